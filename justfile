@@ -1,0 +1,35 @@
+protos:
+    npm run --silent protos
+
+swagger:
+    npm run --silent swagger
+
+codegen:
+    npm run --silent codegen
+
+codegen-fds:
+    npm run --silent codegen-fds
+
+generate:
+    npm run --silent generate
+
+build:
+    npm run --silent build
+
+package:
+    npm run --silent package
+
+test:
+    npm run --silent test
+
+lint:
+    npm run --silent lint
+
+typecheck:
+    npm run --silent typecheck
+
+demo:
+    npm run --silent demo
+
+bench *args:
+    npm run --silent bench -- {{args}}
