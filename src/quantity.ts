@@ -1,0 +1,52 @@
+import { formatAmount, nanosPerUnit, parseAmount, type Amount } from "./runtime/amount.js";
+import { KubewireError } from "./runtime/errors.js";
+import type { Quantity } from "./runtime/types.js";
+
+export class QuantityError extends KubewireError {
+  override name = "QuantityError";
+}
+
+/** A quantity's exact value in billionths, and the family of its suffix. */
+export type ParsedQuantity = Pick<Amount, "nanos" | "format">;
+
+/** Parses as the API server does. Throws a `QuantityError` on text that it would refuse. */
+export function parseQuantity(quantity: Quantity): ParsedQuantity {
+  const amount = (typeof quantity === "string" || Number.isFinite(quantity)) && parseAmount(`${quantity}`.trim());
+  if (!amount) throw new QuantityError(`invalid quantity ${JSON.stringify(String(quantity).slice(0, 100))}`);
+  return { nanos: amount.nanos, format: amount.format };
+}
+
+/** The canonical text: `0.5` is `500m`, and `1.5Gi` is `1536Mi`. */
+export function formatQuantity(quantity: Quantity | ParsedQuantity): string {
+  return formatAmount(typeof quantity === "object" ? quantity : parseQuantity(quantity));
+}
+
+export function compareQuantities(a: Quantity, b: Quantity): -1 | 0 | 1 {
+  const difference = parseQuantity(a).nanos - parseQuantity(b).nanos;
+  return difference < 0n ? -1 : difference > 0n ? 1 : 0;
+}
+
+/** As in Go, a sum keeps the suffix family of its first term that is not zero. */
+const plus = (a: Amount, b: Amount): Amount => ({ nanos: a.nanos + b.nanos, format: a.nanos ? a.format : b.format });
+
+export function addQuantities(...terms: Quantity[]): string {
+  return formatAmount(terms.map(parseQuantity).reduce(plus, parseQuantity(0)));
+}
+
+export function subtractQuantities(a: Quantity, b: Quantity): string {
+  const { nanos, format } = parseQuantity(b);
+  return formatAmount(plus(parseQuantity(a), { nanos: -nanos, format }));
+}
+
+/** A product finer than a billionth is rounded away from zero. */
+export function multiplyQuantity(quantity: Quantity, factor: number | bigint): string {
+  const { nanos, format } = parseQuantity(quantity);
+  const product = nanos * parseQuantity(`${factor}`).nanos;
+  const rounding = product < 0n ? 1n - nanosPerUnit : nanosPerUnit - 1n;
+  return formatAmount({ nanos: (product + rounding) / nanosPerUnit, format });
+}
+
+/** The nearest number, in whole units: cores or bytes. */
+export function quantityToNumber(quantity: Quantity): number {
+  return Number(`${parseQuantity(quantity).nanos}e-9`);
+}

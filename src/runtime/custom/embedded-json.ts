@@ -1,0 +1,75 @@
+import { EncodeError, type DecodeError } from "../errors.js";
+import { exactDigits, isExactRecord, takeExact } from "../exact.js";
+import { parseJson } from "../json.js";
+import { maxDepth, tooDeep } from "../limits.js";
+import { isRecord, refuse } from "../objects.js";
+import type { JsonValue } from "../types.js";
+import { advance, bytes, enter, fail, leave, position, span, tag } from "../wire/cursor.js";
+import { begin, end, putByte, putText } from "../wire/output.js";
+import { counted } from "../wire/write.js";
+
+/** Parses JSON that lies inside protobuf, and reports a fault at its field. */
+export function parseEmbedded(json: string | Uint8Array, holder?: object, key?: string): JsonValue {
+  try {
+    return parseJson(json, holder, key) as JsonValue;
+  } catch (error) {
+    return fail((error as DecodeError).message);
+  }
+}
+
+/** Reads a message whose one field holds bytes; none, or no bytes, is `null`. */
+export function readRaw<T>(expected: number, convert: (input: Uint8Array, start: number, stop: number) => T): T | null {
+  enter(expected, "s");
+  let value: T | null = null;
+  if (tag === 10) {
+    const stop = span();
+    if (stop > position) value = convert(bytes, position, stop);
+    advance(stop);
+  }
+  leave();
+  return value;
+}
+
+export function readJson(expected: number, holder?: object, key?: string): JsonValue {
+  return readRaw(expected, (input, start, stop) => parseEmbedded(input.subarray(start, stop), holder, key));
+}
+
+/** Writes compact JSON, and refuses what `JSON.stringify` would change or drop. */
+function putJson(value: unknown, kept: string[] | undefined, depth: number): void {
+  if (typeof value !== "object" || value === null) {
+    const isJson = value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+    return putText(takeExact(kept, value) ?? (isJson ? JSON.stringify(value) : refuse("a JSON value", value)));
+  }
+  if (depth > maxDepth) throw new EncodeError(tooDeep);
+  let count = 0;
+  if (Array.isArray(value)) {
+    putByte(91);
+    for (const item of value) {
+      if (count++) putByte(44);
+      putJson(item, kept, depth + 1);
+    }
+    return putByte(93);
+  }
+  if (!isRecord(value)) refuse("a JSON value", value);
+  putByte(123);
+  for (const key in value) {
+    const child = value[key];
+    if (child === undefined || isExactRecord(key, child)) continue;
+    if (count++) putByte(44);
+    putText(JSON.stringify(key));
+    putByte(58);
+    putJson(child, typeof child === "number" || Array.isArray(child) ? exactDigits(value, key) : undefined, depth + 1);
+  }
+  putByte(125);
+}
+
+export function writeJson(fieldTag: number, value: unknown, kept?: string[]): number {
+  begin(fieldTag);
+  if (value != null) {
+    begin(10);
+    putJson(value, kept, 1);
+    end();
+  }
+  end();
+  return counted(value);
+}

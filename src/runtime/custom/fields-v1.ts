@@ -1,0 +1,49 @@
+import { defineLazyFields, unparsedFields } from "../lazy-fields.js";
+import { decodeUtf8 } from "../text.js";
+import { begin, end, putString } from "../wire/output.js";
+import { writeOptional } from "../wire/write.js";
+import { parseEmbedded, readRaw, writeJson } from "./embedded-json.js";
+
+/** Longer texts are checked on each sight, so that the cache stays within 4 MB. */
+const longestShared = 16384;
+const recentTexts: string[] = /* @__PURE__ */ Array<string>(256);
+let fieldSet: RegExp | undefined;
+
+/** Matches what servers write: compact objects of objects. Such text can wait, since parsing it cannot fail. */
+function fieldSetPattern(): RegExp {
+  const plain = '[^"\\\\\\0-\\x1f]*';
+  const key = `"${plain}(?:\\\\(?:["\\\\]|u[\\da-f]{4})${plain})*":`;
+  let object = "{}";
+  for (let depth = 0; depth < 16; depth++) object = `{(?:${key}${object}(?:,(?=")|(?=})))*}`;
+  return new RegExp(`^${object}$`);
+}
+
+/** Replicas have the same text; they share one string, which is checked once. */
+function checkedText(text: string): string | undefined {
+  const slot = text.length & 255;
+  const recent = recentTexts[slot];
+  if (recent === text) return recent;
+  if (text.length > 2 ** 20 || !(fieldSet ??= fieldSetPattern()).test(text)) return undefined;
+  if (text.length <= longestShared) recentTexts[slot] = text;
+  return text;
+}
+
+export function readFieldsV1(expected: number, entry: { fieldsV1?: unknown }): void {
+  const found = readRaw(expected, (input, start, stop) => {
+    const text = decodeUtf8(input, start, stop);
+    const checked = checkedText(text);
+    if (checked) defineLazyFields(entry, checked);
+    else entry.fieldsV1 = parseEmbedded(text, entry, "fieldsV1");
+    return true;
+  });
+  if (!found) entry.fieldsV1 = null;
+}
+
+export function writeFieldsV1(fieldTag: number, entry: { fieldsV1?: unknown }): number {
+  const text = unparsedFields(entry);
+  if (!text) return writeOptional(fieldTag, entry.fieldsV1, writeJson);
+  begin(fieldTag);
+  putString(10, text);
+  end();
+  return 1;
+}

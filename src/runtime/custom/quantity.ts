@@ -1,0 +1,35 @@
+import { formatAmount, parseAmount } from "../amount.js";
+import { EncodeError } from "../errors.js";
+import { refuse } from "../objects.js";
+import { enter, fail, leave, tag } from "../wire/cursor.js";
+import { begin, end, putString } from "../wire/output.js";
+import { readString } from "../wire/read.js";
+import { counted } from "../wire/write.js";
+
+/** Nearly every quantity in practice. Go prints these back unchanged. */
+const plainlyCanonical = /^(?:0|[1-9]\d{0,14}(?<!000)[numkMG]?|[1-9]\d{0,2}[KMGT]i)$/;
+
+/** What Go prints after parsing the text. */
+function reprint(text: string): string | undefined {
+  if (plainlyCanonical.test(text)) return text;
+  const amount = parseAmount(text);
+  return amount && (amount.verbatim ?? formatAmount(amount, true));
+}
+
+export function readQuantity(expected: number): string {
+  enter(expected, "s");
+  const text = tag === 10 ? (reprint(readString(10)) ?? fail("invalid quantity")) : "0";
+  leave();
+  return text;
+}
+
+export function writeQuantity(fieldTag: number, value: unknown): number {
+  const amount = value ?? 0;
+  if (typeof amount !== "string" && !Number.isFinite(amount)) refuse("a quantity", value);
+  const text = reprint(`${amount}`.trim());
+  if (!text) throw new EncodeError("expected a quantity, such as 250m or 1.5Gi");
+  begin(fieldTag);
+  putString(10, text);
+  end();
+  return counted(value);
+}

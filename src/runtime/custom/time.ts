@@ -1,0 +1,135 @@
+import { EncodeError } from "../errors.js";
+import { isRecord, refuse } from "../objects.js";
+import { enter, fail, leave, tag } from "../wire/cursor.js";
+import { begin, end } from "../wire/output.js";
+import { readInt32, readInt64 } from "../wire/read.js";
+import { counted, writeInt32, writeInt64 } from "../wire/write.js";
+
+/** The first instant of year 1, which Go takes for "no time". */
+const zeroSeconds = -62135596800;
+
+const tens = (value: number): number => 48 + (((value / 10) | 0) % 10);
+const ones = (value: number): number => 48 + (value % 10);
+
+/** One flat string without a Date; the calendar arithmetic counts years from March, so that leap days come last. */
+function formatSeconds(seconds: number): string {
+  if (seconds < -62162035200 || seconds > 253402300799) return formatOutlier(seconds);
+  const days = ((seconds + 62162035200) / 86400) | 0;
+  const clock = (seconds + 62162035200 - days * 86400) | 0;
+  const centuries = ((4 * days + 3) / 146097) | 0;
+  const quarterDays = ((4 * days + 3) % 146097) | 3;
+  const dayOfYear = (quarterDays % 1461) >> 2;
+  const monthFromMarch = ((5 * dayOfYear + 2) / 153) | 0;
+  const day = dayOfYear - (((153 * monthFromMarch + 2) / 5) | 0) + 1;
+  const month = monthFromMarch + (monthFromMarch < 10 ? 3 : -9);
+  const year = 100 * centuries + ((quarterDays / 1461) | 0) + (month < 3 ? 1 : 0);
+  const century = (year / 100) | 0;
+  const hour = (clock / 3600) | 0;
+  const minute = ((clock / 60) | 0) % 60;
+  const second = clock % 60;
+  // prettier-ignore
+  return String.fromCharCode(
+    tens(century), ones(century), tens(year), ones(year), 45, tens(month), ones(month), 45, tens(day), ones(day), 84,
+    tens(hour), ones(hour), 58, tens(minute), ones(minute), 58, tens(second), ones(second), 90,
+  );
+}
+
+/** An offset can push a time past year 9999. Go prints that, so it must not fail a whole list. */
+function formatOutlier(seconds: number): string {
+  const text: string = new Date(seconds * 1000).toJSON() ?? fail("time out of range");
+  return text.replace(/^\+?(-?)0*(\d{4,}.*)\.000/, "$1$2");
+}
+
+export function readTime(expected: number): string | null {
+  enter(expected, "vv");
+  const seconds = tag ? readInt64(8) : zeroSeconds;
+  const text = seconds === zeroSeconds ? null : formatSeconds(seconds);
+  readInt32(16);
+  leave();
+  return text;
+}
+
+export function readMicroTime(expected: number): string | null {
+  enter(expected, "vv");
+  const seconds = tag ? readInt64(8) : zeroSeconds;
+  const fraction = (readInt32(16) / 1000) | 0;
+  const carry = Math.floor(fraction / 1e6);
+  const text =
+    seconds === zeroSeconds && !fraction
+      ? null
+      : `${formatSeconds(seconds + carry).slice(0, -1)}.${`${fraction - carry * 1e6}`.padStart(6, "0")}Z`;
+  leave();
+  return text;
+}
+
+const rfc3339 = /^\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$/;
+
+const twoDigits = (text: string, at: number): number => text.charCodeAt(at) * 10 + text.charCodeAt(at + 1) - 528;
+
+function parseSeconds(text: unknown): number {
+  if (typeof text !== "string") refuse("an RFC 3339 string", text);
+  const year = twoDigits(text, 0) * 100 + twoDigits(text, 2);
+  const month = twoDigits(text, 5);
+  const day = twoDigits(text, 8);
+  const daysTo = (toMonth: number): number => {
+    const years = toMonth < 3 ? year + 399 : year + 400;
+    const leapDays = (years >> 2) - ((years / 100) | 0) + ((years / 400) | 0);
+    return years * 365 + leapDays + (((153 * (toMonth + (toMonth < 3 ? 9 : -3)) + 2) / 5) | 0) - 865566;
+  };
+  const days = daysTo(month) + day;
+  if (!rfc3339.test(text) || !month || month > 12 || !day || days > daysTo(month + 1)) {
+    throw new EncodeError("expected an RFC 3339 time, such as 2006-01-02T15:04:05Z");
+  }
+  const zone = text.length - 6;
+  const offset = text[zone + 5] === "Z" ? 0 : twoDigits(text, zone + 1) * 3600 + twoDigits(text, zone + 4) * 60;
+  const clock = twoDigits(text, 11) * 3600 + twoDigits(text, 14) * 60 + twoDigits(text, 17);
+  return days * 86400 + clock + (text[zone] === "-" ? offset : -offset);
+}
+
+const microDigits = (text: string): string => (/\.(\d{1,6})/.exec(text)?.[1] ?? "").padEnd(6, "0");
+
+function putTime(fieldTag: number, value: unknown, keepMicros: boolean): number {
+  begin(fieldTag);
+  if (value != null) {
+    const seconds = parseSeconds(value);
+    const nanos = keepMicros ? +microDigits(value as string) * 1000 : 0;
+    if (seconds !== zeroSeconds || nanos) {
+      writeInt64(8, seconds);
+      writeInt32(16, nanos);
+    }
+  }
+  end();
+  return counted(value);
+}
+
+export const writeTime = (fieldTag: number, value: unknown): number => putTime(fieldTag, value, false);
+
+export const writeMicroTime = (fieldTag: number, value: unknown): number => putTime(fieldTag, value, true);
+
+/** The keys that lead to MicroTime fields, which are `true`. Arrays on the way are passed through. */
+export interface MicroTimePaths {
+  [key: string]: MicroTimePaths | true;
+}
+
+function withSixDigits(value: unknown, paths: MicroTimePaths | true): unknown {
+  if (Array.isArray(value)) return value.map((item) => withSixDigits(item, paths));
+  if (paths === true) {
+    if (typeof value !== "string" || (value.length === 27 && value[19] === "." && value[26] === "Z")) return value;
+    return rfc3339.test(value)
+      ? `${value.slice(0, 19)}.${microDigits(value)}${/Z|.{6}$(?<!Z)/.exec(value)![0]}`
+      : value;
+  }
+  if (!isRecord(value)) return value;
+  let result = value;
+  for (const key in paths) {
+    const child = value[key];
+    const changed = child && withSixDigits(child, paths[key]!);
+    if (changed !== child) result = { ...result, [key]: changed };
+  }
+  return result;
+}
+
+/** The server's JSON takes a MicroTime only with exactly six fraction digits; `toISOString` gives three. */
+export function microTimesAt(paths: MicroTimePaths): (object: object) => object {
+  return (object) => withSixDigits(object, paths) as object;
+}

@@ -1,0 +1,79 @@
+import { isRecord, refuse } from "../objects.js";
+import { enter, fail, leave, tag } from "../wire/cursor.js";
+import { begin, end } from "../wire/output.js";
+import { readBoolean, readInt32, readInt64, readList, readString, type Read } from "../wire/read.js";
+import { counted, writeBoolean, writeInt32, writeList, writeOptional, writeString, type Write } from "../wire/write.js";
+
+// Messages that JSON shows as one of their fields.
+
+export function readIntOrString(expected: number): number | string {
+  enter(expected, "vvs");
+  const type = readInt64(8);
+  if (type !== 0 && type !== 1) fail(`invalid IntOrString type ${type}`);
+  const integer = readInt32(16);
+  const text = readString(26);
+  leave();
+  return type ? text : integer;
+}
+
+export function writeIntOrString(fieldTag: number, value: unknown): number {
+  const isText = typeof value === "string";
+  if (!isText && value != null && typeof value !== "number") refuse("an integer or a string", value);
+  begin(fieldTag);
+  writeBoolean(8, isText);
+  writeInt32(16, isText ? 0 : value);
+  writeString(26, isText ? value : "");
+  end();
+  return counted(value);
+}
+
+export function readStringList(expected: number): string[] {
+  enter(expected, "r");
+  const items = tag === 10 ? readList(readString) : [];
+  leave();
+  return items;
+}
+
+export function writeStringList(fieldTag: number, value: unknown): number {
+  begin(fieldTag);
+  writeList(10, value, writeString);
+  end();
+  return counted(value);
+}
+
+export function readOneOrList<One, Item>(
+  expected: number,
+  readOne: Read<One>,
+  readItem: Read<Item>,
+): One | Item[] | null {
+  enter(expected, "mr");
+  const one = tag === 10 ? readOne(10) : null;
+  const value = tag === 18 ? readList(readItem) : one;
+  leave();
+  return value;
+}
+
+export function writeOneOrList(fieldTag: number, value: unknown, writeOne: Write, writeItem: Write): number {
+  begin(fieldTag);
+  if (Array.isArray(value)) writeList(18, value, writeItem);
+  else writeOptional(10, value, writeOne);
+  end();
+  return counted(value);
+}
+
+export function readBooleanOr<T>(expected: number, read: Read<T>): boolean | T {
+  enter(expected, "vm");
+  const allows = readBoolean(8);
+  const value = tag === 18 ? read(18) : allows;
+  leave();
+  return value;
+}
+
+export function writeBooleanOr(fieldTag: number, value: unknown, write: Write): number {
+  if (typeof value !== "boolean" && !isRecord(value)) refuse("a boolean or an object", value);
+  begin(fieldTag);
+  writeBoolean(8, value !== false);
+  if (isRecord(value)) write(18, value);
+  end();
+  return 1;
+}

@@ -1,0 +1,111 @@
+import { DecodeError, EncodeError } from "./errors.js";
+import { exactDigits, isExactRecord, keepExact, takeExact } from "./exact.js";
+import { maxDepth, tooDeep } from "./limits.js";
+import { isRecord, refuse, type Fields } from "./objects.js";
+import { decodeUtf8 } from "./text.js";
+import { withErrorPath } from "./trace.js";
+
+/** Whether parsing may have rounded an integer. Also enforces the nesting limit. */
+function hasLargeNumber(value: unknown, depth: number): boolean {
+  if (typeof value !== "object") return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+  if (depth > maxDepth) throw new DecodeError(tooDeep);
+  let found = false;
+  if (Array.isArray(value)) {
+    for (const item of value) found = hasLargeNumber(item, depth + 1) || found;
+  } else {
+    for (const key in value) {
+      const child = (value as Fields)[key];
+      if (typeof child !== "string" && key !== "fieldsV1") found = hasLargeNumber(child, depth + 1) || found;
+    }
+  }
+  return found;
+}
+
+/** Applies `change` to a value, or to everything in an array, at any depth. */
+const throughArrays = (value: unknown, change: (value: unknown) => unknown): unknown =>
+  Array.isArray(value) ? value.map((item) => throughArrays(item, change)) : change(value);
+
+/** Large integers cross the built-ins as strings that start with this; no input can guess it. */
+const newMarker = (): string => `#${Math.random()}#`;
+
+function parseExactly(text: string, rootHolder: object, rootKey: string): unknown {
+  const marker = newMarker();
+  const marked = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
+    /^-?\d+$/.test(token) && !Number.isSafeInteger(+token) ? `"${marker}${token}"` : token,
+  );
+  const restore = (holder: object, key: string, value: unknown): unknown => {
+    if (typeof value === "object" && !Array.isArray(value)) {
+      for (const name in value) (value as Fields)[name] = restore(value, name, (value as Fields)[name]);
+    }
+    if (Array.isArray(value)) return value.map((item) => restore(holder, key, item));
+    if (typeof value !== "string" || !value.startsWith(marker)) return value;
+    const digits = value.slice(marker.length);
+    // A schema's bounds are Go's only doubles: their digits are a rounding already.
+    return /^(m(ax|in)imum|multipleOf)$/.test(key) && `${+digits}` === digits
+      ? +digits
+      : keepExact(holder, key, digits);
+  };
+  return restore(rootHolder, rootKey, JSON.parse(marked));
+}
+
+/**
+ * `JSON.parse` that keeps integers past 2^53 under `$exact`. A value that is itself such an integer, or an array
+ * of them, keeps its digits in `holder`.
+ */
+export function parseJson(json: string | Uint8Array, holder: object = {}, key = ""): unknown {
+  if (typeof json !== "string" && !ArrayBuffer.isView(json)) throw new DecodeError("expected text or a Uint8Array");
+  let text = typeof json === "string" ? json : decodeUtf8(json, 0, json.length);
+  if (text[0] === "\ufeff") text = text.slice(1);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    // The engine's message can quote the input, which may be a secret.
+    const cause = (error as Error).message.replace(/, (\.\.\.)?".*/s, "");
+    throw new DecodeError(text.startsWith("k8s\0") ? "expected JSON, got protobuf" : `invalid JSON: ${cause}`);
+  }
+  return hasLargeNumber(value, 1) ? parseExactly(text, holder, key) : value;
+}
+
+/** Whether any object has kept digits. Refuses what `JSON.stringify` would silently turn into `null` or `{}`. */
+function hasExactDigits(value: unknown, depth: number): boolean {
+  if (typeof value !== "object") {
+    if (
+      typeof value === "number" ? !Number.isFinite(value) : typeof value === "bigint" || typeof value === "function"
+    ) {
+      refuse("a JSON value", value);
+    }
+    return false;
+  }
+  if (depth > maxDepth) throw new EncodeError(tooDeep);
+  let found = false;
+  if (Array.isArray(value)) {
+    for (const item of value) found = hasExactDigits(item, depth + 1) || found;
+    return found;
+  }
+  let isEmpty = true;
+  for (const key in value) {
+    isEmpty = false;
+    if (key === "fieldsV1") continue;
+    const child = (value as Fields)[key];
+    if (typeof child !== "string") found = hasExactDigits(child, depth + 1) || key === "$exact" || found;
+  }
+  if (isEmpty && value && !isRecord(value) && !("toJSON" in value)) refuse("a JSON value", value);
+  return found;
+}
+
+/** `JSON.stringify` that writes the digits kept under `$exact` in place of their rounded numbers. */
+export function stringifyJson(root: unknown): string {
+  if (!withErrorPath(root, (value) => hasExactDigits(value, 1))) return JSON.stringify(root);
+  const marker = newMarker();
+  const text = JSON.stringify(root, function (this: object, key, value) {
+    if (isExactRecord(key, value)) return undefined;
+    const kept = exactDigits(this, key);
+    if (!kept) return value;
+    return throughArrays(value, (item) => {
+      const digits = takeExact(kept, item);
+      return digits ? marker + digits : item;
+    });
+  });
+  return text.replace(new RegExp(`"${marker}(.*?)"`, "g"), "$1");
+}

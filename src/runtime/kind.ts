@@ -1,0 +1,75 @@
+import { readEnvelope, writeEnvelope } from "./envelope.js";
+import { DecodeError } from "./errors.js";
+import { parseJson, stringifyJson } from "./json.js";
+import { isRecord, refuse, typeName, type Fields } from "./objects.js";
+import { withErrorPath } from "./trace.js";
+import type { Kind, KindFacts, ProtobufKind } from "./types.js";
+import { checkTypeMeta, type Write } from "./wire/write.js";
+
+/** Reads the message under a tag into an object. */
+export type ReadInto<T> = (expected: number, object?: T) => T;
+
+/** Returns the object, or a copy of it, as the server's JSON must have it. */
+type PrepareJson = (object: object) => object;
+
+function expectKind(facts: KindFacts, apiVersion: unknown, kind: unknown): void {
+  if ((kind && kind !== facts.kind) || (apiVersion && apiVersion !== facts.apiVersion && !facts.unversioned)) {
+    const found = JSON.stringify(`${apiVersion ?? ""} ${kind ?? ""}`.trim().slice(0, 200));
+    throw new DecodeError(`wrong kind: expected "${facts.apiVersion} ${facts.kind}", got ${found}`);
+  }
+}
+
+/** Checks a parsed JSON value against a kind, and fills in what the kind's type promises. */
+export function adoptJson(facts: KindFacts, value: unknown): Fields {
+  if (!isRecord(value)) throw new DecodeError(`expected a JSON object, got ${typeName(value)}`);
+  expectKind(facts, value["apiVersion"], value["kind"]);
+  if (!facts.unversioned) value["apiVersion"] ||= facts.apiVersion;
+  if (!facts.anonymous) value["kind"] ||= facts.kind;
+  if (facts.isList && !Array.isArray((value["items"] ??= []))) throw new DecodeError("items: expected an array");
+  return value;
+}
+
+const asObject = (value: unknown): Fields => (isRecord(value) ? value : refuse("an object", value));
+
+export function jsonKind<T extends object, F extends KindFacts>(facts: F, prepareJson?: PrepareJson): Kind<T, F> {
+  const { apiVersion, kind, unversioned, anonymous } = facts;
+  const checkOwn = (value: unknown): number =>
+    checkTypeMeta(asObject(value), kind, unversioned ? undefined : apiVersion);
+  return {
+    ...facts,
+    is: (value: unknown) =>
+      isRecord(value) && value["kind"] === kind && (unversioned || value["apiVersion"] === apiVersion),
+    fromJson: (json: string | Uint8Array) => adoptJson(facts, parseJson(json)),
+    toJson(object: Fields): string {
+      withErrorPath(object, checkOwn);
+      if (!anonymous && !(object["kind"] && object["apiVersion"])) {
+        const typeMeta = { apiVersion: object["apiVersion"] || apiVersion, kind };
+        object = { ...typeMeta, ...object, ...typeMeta };
+      }
+      return stringifyJson(prepareJson ? prepareJson(object) : object);
+    },
+  } as unknown as Kind<T, F>;
+}
+
+export function protobufKind<T extends object, F extends KindFacts>(
+  facts: F,
+  read: ReadInto<T>,
+  write: Write,
+  prepareJson?: PrepareJson,
+): ProtobufKind<T, F> {
+  const { anonymous } = facts;
+  const readObject = (apiVersion: string, kind: string): T => {
+    expectKind(facts, apiVersion, kind);
+    if (!facts.unversioned) apiVersion = facts.apiVersion;
+    return read(18, (anonymous ? {} : apiVersion ? { apiVersion, kind: facts.kind } : { kind: facts.kind }) as T);
+  };
+  return {
+    ...jsonKind<T, F>(facts, prepareJson),
+    fromProtobuf: (bytes: Uint8Array) => readEnvelope(bytes, readObject),
+    toProtobuf(object: T): Uint8Array<ArrayBuffer> {
+      const own = asObject(object)["apiVersion"];
+      const apiVersion = own && typeof own === "string" ? own : facts.apiVersion;
+      return writeEnvelope(anonymous ? "" : apiVersion, anonymous ? "" : facts.kind, object, write);
+    },
+  } as unknown as ProtobufKind<T, F>;
+}

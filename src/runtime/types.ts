@@ -1,0 +1,106 @@
+/** RFC 3339 text. The server keeps whole seconds, in UTC. */
+export type Time = string;
+
+/** RFC 3339 text. The server keeps microseconds, in UTC. */
+export type MicroTime = string;
+
+/** Go's duration text, such as `1m30s`. */
+export type Duration = string;
+
+/** An amount such as `"250m"` or `"1.5Gi"`. Built-in kinds always read as a string; a number is accepted on input. */
+export type Quantity = string | number;
+
+export type IntOrString = number | string;
+
+/** Bytes as padded base64. */
+export type Base64 = string;
+
+export type JsonValue = null | boolean | number | string | JsonValue[] | JsonObject;
+
+export interface JsonObject {
+  [key: string]: JsonValue | undefined;
+}
+
+/** A verb, in the words of API discovery. */
+export type Verb = "create" | "delete" | "deletecollection" | "get" | "list" | "patch" | "update" | "watch";
+
+export type Scope = "Namespaced" | "Cluster";
+
+/** What names a kind. */
+export interface KindFacts {
+  readonly apiVersion: string;
+  readonly group: string;
+  readonly version: string;
+  readonly kind: string;
+  /** Set on Status, the option kinds and the like, which the server sends and takes under any `apiVersion`. */
+  readonly unversioned?: true;
+  /** Set on WatchEvent, whose objects carry no `apiVersion` or `kind`. */
+  readonly anonymous?: true;
+  /** Set on list kinds. */
+  readonly isList?: true;
+}
+
+export interface Subresource {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly verbs: readonly Verb[];
+}
+
+/** What the API server does with a kind that has a REST path. */
+export interface ResourceFacts extends KindFacts {
+  readonly plural: string;
+  readonly scope: Scope;
+  readonly verbs: readonly Verb[];
+  /** The verbs of a namespaced resource that also work across all namespaces. */
+  readonly allNamespacesVerbs: readonly Verb[];
+  /** The media types in which the server can answer. */
+  readonly contentTypes: readonly string[];
+  readonly subresources: { readonly [name: string]: Subresource };
+  /** The list kind's name; absent where the resource cannot be listed. */
+  readonly listKind?: string;
+  /** The list kind itself. */
+  readonly list?: Kind;
+}
+
+/** An object that says what it is, as far as its kind is known to. */
+export type Typed<T, F extends KindFacts> = F extends { anonymous: true }
+  ? T
+  : F extends { unversioned: true }
+    ? T & { kind: F["kind"] }
+    : string extends F["kind"]
+      ? T
+      : T & { apiVersion: F["apiVersion"]; kind: F["kind"] };
+
+export interface JsonCodec<T, Read = T> {
+  /** Reads JSON text or its UTF-8 bytes. Throws a `DecodeError` on bad JSON or another kind. */
+  fromJson(json: string | Uint8Array): Read;
+  /** Writes JSON text, with `apiVersion` and `kind`. Values are left for the server to judge. */
+  toJson(object: T): string;
+}
+
+export interface ProtobufCodec<T, Read = T> {
+  /** Reads bytes as the API server sends them, envelope included. Throws a `DecodeError` on anything else. */
+  fromProtobuf(bytes: Uint8Array): Read;
+  /** Writes the bytes that Go writes. Throws an `EncodeError` on a wrong value or an unknown key. */
+  toProtobuf(object: T): Uint8Array<ArrayBuffer>;
+}
+
+export interface KindGuard<Read> {
+  /** Whether a value's `apiVersion` and `kind` name this kind. */
+  is(value: unknown): value is Read;
+}
+
+/** A kind: its facts, a type guard and the JSON codec. Custom kinds have no more than this. */
+export type Kind<T extends object = object, F extends KindFacts = KindFacts> = F &
+  JsonCodec<T, Typed<T, F>> &
+  KindGuard<Typed<T, F>>;
+
+/** A built-in kind, which also has a protobuf codec. */
+export type ProtobufKind<T extends object = object, F extends KindFacts = KindFacts> = Kind<T, F> &
+  ProtobufCodec<T, Typed<T, F>>;
+
+/** A kind with a REST path. */
+export type Resource<T extends object = object, F extends ResourceFacts = ResourceFacts> = Kind<T, F>;
+
+/** The object type of a kind: `ObjectOf<typeof Pod>` is `Pod`. */
+export type ObjectOf<K extends { toJson(object: never): string }> = Parameters<K["toJson"]>[0];

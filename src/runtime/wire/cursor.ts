@@ -1,0 +1,214 @@
+import { DecodeError } from "../errors.js";
+import { maxDepth, tooDeep } from "../limits.js";
+import type { Fields } from "../objects.js";
+import { toBase64 } from "../text.js";
+
+// Generated readers expect fields as Go writes them: once each, by ascending number. Any other valid order sends
+// the decoding round again "by plan", where each message is scanned first and its fields are served in that order.
+
+/**
+ * One letter per field number: `v` varint, `d` double, `s` length-delimited, `m` message (repeats merge),
+ * `r` repeated length-delimited, `p` repeated varint, `.` no such field.
+ */
+export type Shape = string;
+
+interface PlannedField {
+  tag: number;
+  order: number;
+  start: number;
+  /** Where its value is; a message that came in parts has several. */
+  values: number[];
+}
+
+const noBytes = /* @__PURE__ */ new Uint8Array(0);
+const noView = /* @__PURE__ */ (() => new DataView(noBytes.buffer))();
+
+export let bytes: Uint8Array = noBytes;
+export let view: DataView = noView;
+/** The tag of the field whose value is next, or 0 at the end of the message. */
+export let tag = 0;
+export let position = 0;
+/** The upper half of the last varint. */
+export let high = 0;
+let fieldStart = 0;
+let limit = 0;
+let depth = 0;
+/** Per open message: its parent's limit, and its own highest known field number. */
+const frames = /* @__PURE__ */ new Int32Array(1024);
+/** Per open message, the fields still to be read, last first. */
+let plans: PlannedField[][] | undefined;
+
+const outOfOrder = {};
+
+export function fail(reason: string): never {
+  throw new DecodeError(reason, fieldStart);
+}
+
+/** Returns the lower half, signed. */
+export function varint(): number {
+  let low = (high = 0);
+  for (let shift = 0; shift < 70; shift += 7) {
+    if (position >= limit) fail("truncated input");
+    const byte = bytes[position++]!;
+    if (shift < 32) low |= (byte & 127) << shift;
+    if (shift > 25) high |= shift < 32 ? (byte & 127) >> 4 : (byte & 127) << (shift - 32);
+    if (byte < 128) return low;
+  }
+  return fail("varint longer than ten bytes");
+}
+
+/** Reads a length, and returns where the value, which now starts at `position`, ends. */
+export function span(): number {
+  let length = bytes[position]!;
+  if (length < 128) position++;
+  else if ((length = varint()) < 0 || high) length = limit;
+  if (length > limit - position) fail("truncated input: a length runs past the end");
+  return position + length;
+}
+
+function readTag(): number {
+  const value = varint();
+  return value < 8 || high ? fail("invalid field number") : value;
+}
+
+/** Moves to the field that starts at `next`. */
+export function advance(next: number): void {
+  if (plans) return advanceByPlan();
+  fieldStart = position = next;
+  if (next < limit) {
+    const first = bytes[next]!;
+    if (first < 128 && first > 7) {
+      tag = first;
+      position++;
+    } else tag = readTag();
+  } else tag = 0;
+}
+
+/** Returns where the value at `position` ends. */
+export function valueEnd(wireType: number): number {
+  if (wireType === 2) return span();
+  if (wireType === 0) varint();
+  else if (wireType === 1 || wireType === 5) position += wireType === 1 ? 8 : 4;
+  else fail(`invalid wire type ${wireType}`);
+  return position > limit ? fail("truncated input") : position;
+}
+
+function advanceByPlan(): void {
+  const plan = plans![depth]!;
+  plan.pop();
+  const field = plan.at(-1);
+  tag = field?.tag ?? 0;
+  if (field) {
+    fieldStart = field.start;
+    position = field.values[0]!;
+  }
+}
+
+/** Scans the parts of a message, each given by where its length is; or, without parts, the rest of the input. */
+function plan(shape: Shape, parts?: number[]): void {
+  const fields: PlannedField[] = [];
+  const singles: PlannedField[] = [];
+  const inputEnd = limit;
+  for (const part of parts ?? [position]) {
+    position = part;
+    if (parts) limit = span();
+    while (position < limit) {
+      const start = (fieldStart = position);
+      const fieldTag = readTag();
+      const number = fieldTag >> 3;
+      const wireType = fieldTag & 7;
+      const form = shape[number - 1] ?? ".";
+      const add = (asTag: number, order: number): PlannedField =>
+        (fields[fields.length] = { tag: asTag, order, start, values: [position] });
+      if (form === ".") add(fieldTag, 2 ** 29);
+      else if (form === "p" && wireType === 2) {
+        const messageEnd = limit;
+        for (limit = span(); position < limit; varint()) add(fieldTag - 2, number);
+        limit = messageEnd;
+        continue;
+      } else if (wireType !== ("vp".includes(form) ? 0 : form === "d" ? 1 : 2)) {
+        fail(`wrong wire type ${wireType} for field ${number}`);
+      } else if ("rp".includes(form)) add(fieldTag, number);
+      else if (!singles[number]) singles[number] = add(fieldTag, number);
+      else if (form === "m") singles[number].values.push(position);
+      else singles[number].values = [position];
+      position = valueEnd(wireType);
+    }
+    limit = inputEnd;
+  }
+  plans![depth] = fields.sort((a, b) => a.order - b.order).reverse();
+  repeatField(depth);
+  advanceByPlan();
+}
+
+/** Makes the next advance at a depth stay on the current field. */
+function repeatField(at: number): void {
+  plans![at]!.length++;
+}
+
+/** Opens the message under the tag `expected`. If another field is next, opens an empty one, as Go's zero. */
+export function enter(expected: number, shape: Shape): void {
+  if (++depth > maxDepth) fail(tooDeep);
+  frames[depth * 2] = limit;
+  frames[depth * 2 + 1] = shape.length;
+  if (plans) {
+    if (tag !== expected) repeatField(depth - 1);
+    plan(shape, tag === expected ? plans[depth - 1]!.at(-1)!.values : []);
+  } else if (tag === expected) {
+    limit = span();
+    advance(position);
+  } else {
+    limit = fieldStart;
+    tag = 0;
+  }
+}
+
+/** What the reader left: fields of a newer release, as base64. */
+function unknownFields(): string {
+  const kept: number[] = [];
+  while (tag) {
+    if (!plans && tag >> 3 <= frames[depth * 2 + 1]!) throw outOfOrder;
+    const end = valueEnd(tag & 7);
+    for (let at = fieldStart; at < end; at++) kept.push(bytes[at]!);
+    advance(end);
+  }
+  return toBase64(new Uint8Array(kept), 0, kept.length);
+}
+
+/** Closes a message, and keeps its unknown fields in the object that it was read into. */
+export function leave<T>(object?: T, unknownKey = "$unknown"): T {
+  if (tag) ((object ?? {}) as Fields)[unknownKey] = unknownFields();
+  const end = limit;
+  limit = frames[depth-- * 2]!;
+  advance(end);
+  return object as T;
+}
+
+/** Checks that the outermost message has been read to its end. */
+export function finish(): void {
+  if (tag) unknownFields();
+}
+
+/** Runs `read` over the message that fills `input` after its first four bytes: the magic, or a frame's length. */
+export function decode<T>(input: Uint8Array, shape: Shape, read: () => T, byPlan?: boolean): T {
+  bytes = input;
+  view = new DataView(input.buffer, input.byteOffset, input.length);
+  limit = input.length;
+  position = 4;
+  depth = 0;
+  frames[1] = shape.length;
+  try {
+    if (byPlan) {
+      plans = [];
+      plan(shape);
+    } else advance(4);
+    return read();
+  } catch (error) {
+    if (error !== outOfOrder) throw error;
+    return decode(input, shape, read, true);
+  } finally {
+    bytes = noBytes;
+    view = noView;
+    plans = undefined;
+  }
+}

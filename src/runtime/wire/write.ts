@@ -1,0 +1,173 @@
+import { EncodeError } from "../errors.js";
+import { takeExact } from "../exact.js";
+import { unparsedFields } from "../lazy-fields.js";
+import { isRecord, refuse, type Fields } from "../objects.js";
+import { begin, end, putBinary, putDouble, putString, putVarint } from "./output.js";
+
+/**
+ * Writes a value under a tag, or Go's zero for `null` and `undefined`. Returns how many of the parent's keys that
+ * accounts for, so that the parent can tell that it has no others. `kept` holds the value's exact digits, if any.
+ */
+export type Write = (tag: number, value: unknown, kept?: string[]) => number;
+
+export const counted = (value: unknown): number => (value === undefined ? 0 : 1);
+
+export function writeString(tag: number, value: unknown): number {
+  putString(tag, typeof value === "string" ? value : value == null ? "" : refuse("a string", value));
+  return counted(value);
+}
+
+export function writeBoolean(tag: number, value: unknown): number {
+  putVarint(tag, value === true ? 1 : value === false || value == null ? 0 : refuse("a boolean", value), 0);
+  return counted(value);
+}
+
+export function writeInt32(tag: number, value: unknown): number {
+  const integer = value ?? 0;
+  if (typeof integer !== "number" || (integer | 0) !== integer) refuse("a 32-bit integer", value);
+  putVarint(tag, integer, integer >> 31);
+  return counted(value);
+}
+
+export function putBigInt(tag: number, value: bigint): void {
+  if (BigInt.asIntN(64, value) !== value) throw new EncodeError("out of the 64-bit range");
+  putVarint(tag, Number(value & 0xffffffffn) | 0, Number(value >> 32n));
+}
+
+export function writeInt64(tag: number, value: unknown, kept?: string[]): number {
+  const integer = (value ?? 0) as number;
+  if (Number.isSafeInteger(integer)) putVarint(tag, integer | 0, Math.floor(integer / 2 ** 32));
+  else putBigInt(tag, BigInt(takeExact(kept, value) ?? refuse("an integer within 2^53, or one from setInt64", value)));
+  return counted(value);
+}
+
+export function writeDouble(tag: number, value: unknown): number {
+  putDouble(tag, Number.isFinite(value ?? 0) ? ((value ?? 0) as number) : refuse("a finite number", value));
+  return counted(value);
+}
+
+/** As strict as Go: padded, in the standard alphabet, with line breaks ignored. */
+function putBase64(value: unknown): void {
+  let binary: string | undefined;
+  if (typeof value === "string") {
+    try {
+      binary = atob(value);
+    } catch {
+      // Refused below.
+    }
+  }
+  const size = binary === undefined ? -1 : Math.ceil(binary.length / 3) * 4;
+  if (size < 0 || ((value as string).length !== size && (value as string).replace(/[\r\n]/g, "").length !== size)) {
+    refuse("padded base64", value);
+  }
+  putBinary(binary!);
+}
+
+/** Go writes no nil bytes, even as a map's value. */
+export function writeBytes(tag: number, value: unknown): number {
+  if (value != null) {
+    begin(tag);
+    putBase64(value);
+    end();
+  }
+  return counted(value);
+}
+
+/** Writes a pointer: nothing for nil. */
+export function writeOptional(tag: number, value: unknown, write: Write, kept?: string[]): number {
+  return value == null ? counted(value) : write(tag, value, kept);
+}
+
+/** `nullable` is for items that JSON can show as `null`; any other would be silently turned into a zero. */
+export function writeList(tag: number, value: unknown, write: Write, nullable?: boolean, kept?: string[]): number {
+  if (value == null) return counted(value);
+  if (!Array.isArray(value)) refuse("an array", value);
+  for (let index = 0; index < value.length; index++) {
+    const item: unknown = value[index];
+    if (item === undefined || (item === null && !nullable)) refuse(`a value at index ${index}`, item);
+    write(tag, item, kept);
+  }
+  return 1;
+}
+
+/** The order of UTF-8 bytes, which is that of code points and not that of `<`. */
+function byCodePoint(a: string, b: string): number {
+  let index = 0;
+  while (a.charCodeAt(index) === b.charCodeAt(index)) index++;
+  return (a.codePointAt(index) ?? -1) - (b.codePointAt(index) ?? -1);
+}
+
+export function writeMap(tag: number, value: unknown, write: Write, nullable?: boolean): number {
+  if (value == null) return counted(value);
+  if (!isRecord(value)) refuse("an object", value);
+  const keys = Object.keys(value);
+  for (let index = 1; index < keys.length; index++) {
+    if (byCodePoint(keys[index - 1]!, keys[index]!) > 0) {
+      keys.sort(byCodePoint);
+      break;
+    }
+  }
+  for (const key of keys) {
+    const item = value[key];
+    if (item === undefined) continue;
+    if (item === null && !nullable) refuse("a value", item);
+    begin(tag);
+    putString(10, key);
+    write(18, item);
+    end();
+  }
+  return 1;
+}
+
+const absent = {};
+const nil = {};
+
+/** Opens a message, and returns the object to take its fields from. */
+export function open<T>(tag: number, value: unknown): T {
+  begin(tag);
+  if (value == null) return (value === null ? nil : absent) as T;
+  return (typeof value === "object" && !Array.isArray(value) ? value : refuse("an object", value)) as T;
+}
+
+/** Writes back what `leave` kept. */
+function putUnknown(kept: unknown): number {
+  if (kept !== undefined) putBase64(kept);
+  return counted(kept);
+}
+
+/** Closes a message whose fields accounted for `known` of the object's keys; any other key is an error. */
+export function close(object: object, known: number): number {
+  let keys = 0;
+  for (const key in object) {
+    if (key === "fieldsV1" && unparsedFields(object)) keys++;
+    else if (key !== "$exact" && (object as Fields)[key] !== undefined) keys++;
+  }
+  if (keys !== known && keys !== known + putUnknown((object as Fields)["$unknown"])) {
+    throw new EncodeError("unknown field", "unknown-field");
+  }
+  if (keys === 0 && !isRecord(object)) refuse("an object", object);
+  end();
+  return object === absent ? 0 : 1;
+}
+
+/** Closes a message whose fields JSON shows in the parent, which answers for the keys. */
+export function closeInlined(object: object, known: number, unknownKey: string): number {
+  known += putUnknown((object as Fields)[unknownKey]);
+  end();
+  return known;
+}
+
+/** A kind inside another object may carry `apiVersion` and `kind`, for which protobuf has no place. */
+export function checkTypeMeta(
+  object: { apiVersion?: unknown; kind?: unknown },
+  kind: string,
+  apiVersion?: string,
+): number {
+  const check = (value: unknown, expected: unknown): number => {
+    if (value != null && (typeof value !== "string" || (value && expected && value !== expected))) {
+      throw new EncodeError(`expected ${expected ?? "a string"}, got ${JSON.stringify(value)}`);
+    }
+    return counted(value);
+  };
+  return check(object.kind, kind) + check(object.apiVersion, apiVersion);
+}
