@@ -1,0 +1,189 @@
+import { withoutNull } from "../model/queries.js";
+import type { Alias, Field, Reference, Scalar, Struct, Type, Wire } from "../model/types.js";
+import { wirePath, type Context } from "./context.js";
+import { member, quote } from "./syntax.js";
+
+interface ScalarCodec {
+  /** The runtime has `read<name>`, and `write<name>` unless `writer` says otherwise. */
+  name: string;
+  writer?: string;
+  wireType: 0 | 1 | 2;
+  /** May hold integers past 2^53, whose digits go in the parent. */
+  exact?: true;
+  /** JSON can show it as `null`, although its type does not say so on its own. */
+  takesNull?: true;
+  /** Its codec takes the parent and sets the property itself. */
+  lazy?: true;
+}
+
+const scalarCodecs: Record<Scalar, ScalarCodec> = {
+  string: { name: "String", wireType: 2 },
+  boolean: { name: "Boolean", wireType: 0 },
+  int32: { name: "Int32", wireType: 0 },
+  int64: { name: "Int64", wireType: 0, exact: true },
+  double: { name: "Double", wireType: 1 },
+  bytes: { name: "Bytes", wireType: 2, takesNull: true },
+  time: { name: "Time", wireType: 2 },
+  microTime: { name: "MicroTime", wireType: 2 },
+  duration: { name: "Duration", wireType: 2 },
+  quantity: { name: "Quantity", wireType: 2 },
+  intOrString: { name: "IntOrString", wireType: 2 },
+  json: { name: "Json", wireType: 2, exact: true, takesNull: true },
+  rawExtension: { name: "RawExtension", writer: "Json", wireType: 2, exact: true, takesNull: true },
+  fieldsV1: { name: "FieldsV1", wireType: 2, lazy: true },
+  stringList: { name: "StringList", wireType: 2 },
+};
+
+/** A field, taken apart for printing. */
+interface Layout extends Wire {
+  name: string;
+  field: Field;
+  collection: "List" | "Map" | undefined;
+  /** The type of the field, or of each of its elements. */
+  element: Type;
+  scalar: ScalarCodec | undefined;
+  tag: number;
+}
+
+function layoutOf(field: Field): Layout {
+  const type = withoutNull(field.type);
+  const element = type.form === "list" ? type.item : type.form === "map" ? type.value : type;
+  const bare = withoutNull(element);
+  const scalar = bare.form === "scalar" ? scalarCodecs[bare.scalar] : undefined;
+  const collection = type.form === "list" ? "List" : type.form === "map" ? "Map" : undefined;
+  const wireType = collection === "Map" ? 2 : (scalar?.wireType ?? 2);
+  return {
+    ...field.wire!,
+    name: field.name,
+    field,
+    collection,
+    element,
+    scalar,
+    tag: field.wire!.number * 8 + wireType,
+  };
+}
+
+function codecName(direction: "read" | "write", type: Type, { imports, module }: Context): string {
+  const bare = withoutNull(type);
+  if (bare.form === "scalar") {
+    const { name, writer = name } = scalarCodecs[bare.scalar];
+    return imports.runtime(direction === "read" ? `read${name}` : `write${writer}`);
+  }
+  const target = bare as Reference;
+  const name = `${direction === "read" ? "decode" : "encode"}${target.name}`;
+  return target.module === module.path ? name : `${imports.generated(wirePath(target.module), false)}.${name}`;
+}
+
+/** See `Shape` in the runtime's cursor. */
+function shapeOf(layouts: Layout[]): string {
+  const letters = Array<string>(layouts.at(-1)?.number ?? 0).fill(".");
+  for (const { number, collection, scalar, tag } of layouts) {
+    letters[number - 1] = collection ? (tag & 7 ? "r" : "p") : scalar ? "vds"[scalar.wireType]! : "m";
+  }
+  return quote(letters.join(""));
+}
+
+const unknownKey = ({ name }: Layout): string => quote(`$unknown:${name}`);
+
+function printRead(layout: Layout, context: Context): string {
+  const { name, tag, collection, element, scalar, pointer, whenZero, inline } = layout;
+  const { imports } = context;
+  const read = codecName("read", element, context);
+  const target = member("object", name);
+  const isNext = (): string => `${imports.runtime("tag")} === ${tag}`;
+  const holder = scalar?.exact ? `, object, ${quote(name)}` : "";
+  if (inline) return `${read}(${tag}, object, ${unknownKey(layout)});`;
+  if (scalar?.lazy) return `if (${isNext()}) ${read}(${tag}, object);`;
+  const value = collection ? `${imports.runtime(`read${collection}`)}(${read}${holder})` : `${read}(${tag}${holder})`;
+  const canBeNil = pointer || collection;
+  if (whenZero !== "omit") {
+    if (!canBeNil) return `${target} = ${value};`;
+    // A list that validation keeps non-empty is still `null` in a bookmark, as in JSON.
+    const nil = whenZero === "empty-list" ? "[]" : layout.field.type.form === "nullable" ? "null" : "null!";
+    return `${target} = ${isNext()} ? ${value} : ${nil};`;
+  }
+  // `omitempty` drops empty bytes as well as nil ones.
+  if (canBeNil && (collection || scalar !== scalarCodecs.bytes)) return `if (${isNext()}) ${target} = ${value};`;
+  return `if ((value = ${value})) ${target} = value;`;
+}
+
+function printWrite(layout: Layout, context: Context): string {
+  const { name, tag, collection, element, scalar, pointer, inline } = layout;
+  const { imports } = context;
+  const write = codecName("write", element, context);
+  const value = member("object", name);
+  const kept = scalar?.exact ? `, ${imports.runtime("exactDigits")}(object, ${quote(name)})` : "";
+  if (inline) return `${write}(${tag}, object, undefined, ${unknownKey(layout)})`;
+  if (scalar?.lazy) return `${write}(${tag}, object)`;
+  if (collection) {
+    const takesNull = Boolean(element.form === "nullable" || scalar?.takesNull);
+    return `${imports.runtime(`write${collection}`)}(${tag}, ${value}, ${write}${takesNull || kept ? `, ${takesNull}` : ""}${kept})`;
+  }
+  return pointer
+    ? `${imports.runtime("writeOptional")}(${tag}, ${value}, ${write}${kept})`
+    : `${write}(${tag}, ${value}${kept})`;
+}
+
+function printDecoder(struct: Struct, layouts: Layout[], type: string, isInlined: boolean, context: Context): string {
+  const { imports } = context;
+  const takesObject = isInlined || struct.kind;
+  const reads = layouts.map((layout) => printRead(layout, context));
+  const parameters = [
+    "expected: number",
+    ...(takesObject ? [`object = {} as ${type}`] : []),
+    ...(isInlined ? ["unknownKey?: string"] : []),
+  ];
+  const body = [
+    ...(takesObject ? [] : [`const object = {} as ${type};`]),
+    ...(reads.some((line) => line.startsWith("if ((value")) ? ["let value;"] : []),
+    `${imports.runtime("enter")}(expected, ${shapeOf(layouts)});`,
+    ...reads,
+    `return ${imports.runtime("leave")}(object${isInlined ? ", unknownKey" : ""});`,
+  ];
+  return `export function decode${struct.name}(${parameters.join(", ")}): ${type} {\n  ${body.join("\n  ")}\n}`;
+}
+
+function printEncoder(struct: Struct, layouts: Layout[], type: string, isInlined: boolean, context: Context): string {
+  const { imports } = context;
+  const facts = struct.kind?.facts;
+  const apiVersion = facts && !facts.unversioned ? `, ${quote(facts.apiVersion)}` : "";
+  const terms = [
+    ...(facts ? [`${imports.runtime("checkTypeMeta")}(object, ${quote(facts.kind)}${apiVersion})`] : []),
+    ...layouts.map((layout) => printWrite(layout, context)),
+  ];
+  const close = `${imports.runtime("close")}(object, known)`;
+  return [
+    `export function encode${struct.name}(fieldTag: number, value: unknown${isInlined ? ", _kept?: string[], unknownKey?: string" : ""}): number {`,
+    `  const object = ${imports.runtime("open")}<${type}>(fieldTag, value);`,
+    `  const known =\n    ${terms.join(" +\n    ") || 0};`,
+    `  return ${isInlined ? `unknownKey ? ${imports.runtime("closeInlined")}(object, known, unknownKey) : ${close}` : close};`,
+    "}",
+  ].join("\n");
+}
+
+function printUnionCodecs({ name, codec }: Alias, type: string, context: Context): string[] {
+  if (!codec) return [];
+  const call = (direction: "read" | "write", args: string): string => {
+    const members = codec.members.map((each) => codecName(direction, each, context));
+    return `${context.imports.runtime(direction + codec.name)}(${args}, ${members.join(", ")})`;
+  };
+  const result = codec.name === "OneOrList" ? `${type} | null` : type;
+  return [
+    `export function decode${name}(expected: number): ${result} {\n  return ${call("read", "expected")};\n}`,
+    `export function encode${name}(fieldTag: number, value: unknown): number {\n  return ${call("write", "fieldTag, value")};\n}`,
+  ];
+}
+
+/** A decoder and an encoder per message: straight-line code in field order. `inlined` are flattened somewhere. */
+export function printCodecs(context: Context, inlined: Set<Struct>): string[] {
+  const { module, imports } = context;
+  return module.declarations.flatMap((declaration) => {
+    if (declaration.form === "alias" ? !declaration.codec : !declaration.protobuf) return [];
+    const type = `${imports.generated(module.path, true)}.${declaration.name}`;
+    if (declaration.form === "alias") return printUnionCodecs(declaration, type, context);
+    const layouts = declaration.fields.map(layoutOf).sort((a, b) => a.number - b.number);
+    return [printDecoder, printEncoder].map((print) =>
+      print(declaration, layouts, type, inlined.has(declaration), context),
+    );
+  });
+}

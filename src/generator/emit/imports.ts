@@ -1,0 +1,57 @@
+import { posix } from "node:path";
+import { quote } from "./syntax.js";
+
+/** Collects what one file uses, and prints its imports. Aliases start in lower case, so no declaration hides one. */
+export class Imports {
+  readonly #from: string;
+  readonly #extension: string;
+  readonly #runtimeNames = new Set<string>();
+  readonly #namespaces = new Map<string, { alias: string; typeOnly: boolean }>();
+
+  /** `from` is the importing file's path in the output. */
+  constructor(from: string, extension: string) {
+    this.#from = from;
+    this.#extension = extension;
+  }
+
+  runtime(name: string): string {
+    this.#runtimeNames.add(name);
+    return name;
+  }
+
+  runtimeType(name: string): string {
+    return `${this.#namespace("kubewire/runtime", "kubewire", true)}.${name}`;
+  }
+
+  /** The alias of another generated file, given without extension. */
+  generated(path: string, typeOnly: boolean): string {
+    const relative = posix.relative(posix.dirname(`/${this.#from}`), `/${path}`);
+    return this.#namespace(`${relative.startsWith("../") ? "" : "./"}${relative}.${this.#extension}`, path, typeOnly);
+  }
+
+  /** The alias of one of kubewire's own group modules. */
+  builtInTypes(path: string): string {
+    return this.#namespace(`kubewire/${path}`, path, true);
+  }
+
+  #namespace(specifier: string, name: string, typeOnly: boolean): string {
+    const known = this.#namespaces.get(specifier);
+    if (known) return known.alias;
+    const camelCase = name.replace(/[^A-Za-z\d]+(.?)/g, (_, first: string) => first.toUpperCase());
+    let alias = /^[a-z]/.test(camelCase) ? camelCase : `_${camelCase}`;
+    while ([...this.#namespaces.values()].some((other) => other.alias === alias)) alias += "_";
+    this.#namespaces.set(specifier, { alias, typeOnly });
+    return alias;
+  }
+
+  toString(): string {
+    const names = [...this.#runtimeNames].sort().join(", ");
+    const lines = [...this.#namespaces]
+      .sort(([a], [b]) => (a < b ? 1 : -1))
+      .map(
+        ([specifier, { alias, typeOnly }]) =>
+          `import ${typeOnly ? "type " : ""}* as ${alias} from ${quote(specifier)};`,
+      );
+    return [...(names ? [`import { ${names} } from "kubewire/runtime";`] : []), ...lines].join("\n");
+  }
+}

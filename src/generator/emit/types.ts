@@ -1,0 +1,72 @@
+import { jsonFields } from "../model/queries.js";
+import type { Declaration, Scalar, Struct, Type } from "../model/types.js";
+import type { Context } from "./context.js";
+import { jsDoc, propertyName, quote } from "./syntax.js";
+
+/** Capitalised names are the runtime's. */
+const scalarTypes: Record<Scalar, string> = {
+  string: "string",
+  boolean: "boolean",
+  int32: "number",
+  int64: "number",
+  double: "number",
+  bytes: "Base64",
+  time: "Time",
+  microTime: "MicroTime",
+  duration: "Duration",
+  quantity: "Quantity",
+  intOrString: "IntOrString",
+  json: "JsonValue",
+  rawExtension: "JsonValue",
+  fieldsV1: "JsonObject",
+  stringList: "string[]",
+};
+
+function printType(type: Type, context: Context): string {
+  const { imports, module, resolve } = context;
+  switch (type.form) {
+    case "scalar": {
+      const name = scalarTypes[type.scalar];
+      return /^[A-Z]/.test(name) ? imports.runtimeType(name) : name;
+    }
+    case "reference":
+      if (type.module === module.path) return type.name;
+      return `${resolve(type) ? imports.generated(type.module, true) : imports.builtInTypes(type.module)}.${type.name}`;
+    case "list": {
+      const item = printType(type.item, context);
+      return type.item.form === "nullable" || type.item.form === "union" ? `(${item})[]` : `${item}[]`;
+    }
+    case "map":
+      return `{ [key: string]: ${printType(type.value, context)} }`;
+    case "nullable":
+      return `${printType(type.type, context)} | null`;
+    case "literal":
+      return JSON.stringify(type.value);
+    case "union":
+      return type.members.map((each) => printType(each, context)).join(" | ") || "never";
+  }
+}
+
+function printMembers(struct: Struct, context: Context): string[] {
+  const facts = struct.kind?.facts;
+  // Optional, since list items and templates go without.
+  const typeMeta = facts
+    ? [`apiVersion?: ${facts.unversioned ? "string" : quote(facts.apiVersion)}`, `kind?: ${quote(facts.kind)}`]
+    : [];
+  return [
+    ...typeMeta.map((line) => `  ${line};\n`),
+    ...jsonFields(struct, context.resolve).map(
+      ({ name, type, required, description }) =>
+        `${jsDoc(description, "  ")}  ${propertyName(name)}${required ? "" : "?"}: ${printType(type, context)};\n`,
+    ),
+    ...(struct.rest ? [`  [key: string]: ${printType(struct.rest, context)} | undefined;\n`] : []),
+  ];
+}
+
+/** Type aliases rather than interfaces, because only they are assignable to `JsonValue`. */
+export function printDeclaration(declaration: Declaration, context: Context): string {
+  const head = `${jsDoc(declaration.description)}export type ${declaration.name} = `;
+  if (declaration.form === "alias") return `${head}${printType(declaration.type, context)};`;
+  const members = printMembers(declaration, context);
+  return members.length > 0 ? `${head}{\n${members.join("")}};` : `${head}{ [key: string]: never };`;
+}

@@ -1,0 +1,45 @@
+import type { Scalar } from "./types.js";
+
+// Everything that the generator knows about a Kubernetes type by its name. Patterns match a message's full name.
+
+/** Messages with their own JSON form, and the runtime type that stands for each. */
+export const scalarMessages: [RegExp, Scalar][] = [
+  [/\.meta\.v1\.Time$/, "time"],
+  [/\.meta\.v1\.MicroTime$/, "microTime"],
+  [/\.meta\.v1\.Duration$/, "duration"],
+  [/\.meta\.v1\.FieldsV1$/, "fieldsV1"],
+  [/\.api\.resource\.Quantity(Value)?$/, "quantity"],
+  [/\.intstr\.IntOrString$/, "intOrString"],
+  [/\.runtime\.RawExtension$/, "rawExtension"],
+  [/\.apiextensions\.\w+\.JSON$/, "json"],
+];
+
+/** Messages that JSON shows as one of their two fields. */
+export const unionMessages: [RegExp, "OneOrList" | "BooleanOr"][] = [
+  [/\.JSONSchemaPropsOr(String)?Array$/, "OneOrList"],
+  [/\.JSONSchemaPropsOrBool$/, "BooleanOr"],
+];
+
+/** The envelope, which the runtime handles, and a custom type that no field uses. A field of one fails the run. */
+export const omittedMessages: RegExp = /\.runtime\.(Unknown|TypeMeta)$|\.meta\.v1\.GroupVersion$/;
+
+/** Kinds that meta/v1 registers outside its own group: they come as `v1`, or under the request's group. */
+export const unversionedKinds: RegExp =
+  /\.meta\.v1\.(Status|APIVersions|APIGroup|APIGroupList|APIResourceList|WatchEvent|(List|Get|Delete|Create|Update|Patch|Apply)Options)$/;
+
+/** Registered as a kind, though it has no TypeMeta. */
+export const anonymousKinds: RegExp = /\.meta\.v1\.WatchEvent$/;
+
+/** Lists that Go would show as `null` when empty, but that the server's validation keeps non-empty. */
+export const neverEmptyFields: RegExp[] = [
+  /\.core\.v1\.PodSpec\.containers$/,
+  /\.core\.v1\.NodeSelector\.nodeSelectorTerms$/,
+  /\.apiextensions\.v1\.CustomResourceDefinitionSpec\.versions$/,
+  /\.networking\.v1\.HTTPIngressRuleValue\.paths$/,
+  /\.discovery\.v1\.Endpoint\.addresses$/,
+  /\.rbac\.v1\.PolicyRule\.verbs$/,
+  /\.admissionregistration\.v1\.(Mutating|Validating)Webhook\.admissionReviewVersions$/,
+];
+
+/** The one definition in swagger.json that has no message. */
+export const definitionsWithoutMessage: RegExp = /\.version\.Info$/;

@@ -1,0 +1,50 @@
+import type { Declaration, Field, Model, Module, Reference, Struct, Type } from "./types.js";
+
+export type Resolve = (reference: Reference) => Declaration | undefined;
+
+export function resolver(modules: Module[]): Resolve {
+  const index = new Map(
+    modules.map(({ path, declarations }) => [path, new Map(declarations.map((each) => [each.name, each]))]),
+  );
+  return ({ module, name }) => index.get(module)?.get(name);
+}
+
+export const withoutNull = (type: Type): Type => (type.form === "nullable" ? type.type : type);
+
+/** The scalars, literals and references that a type is made of. */
+export function leavesOf(type: Type): Type[] {
+  switch (type.form) {
+    case "list":
+      return leavesOf(type.item);
+    case "map":
+      return leavesOf(type.value);
+    case "nullable":
+      return leavesOf(type.type);
+    case "union":
+      return type.members.flatMap(leavesOf);
+    default:
+      return [type];
+  }
+}
+
+export const referencesIn = (type: Type): Reference[] => leavesOf(type).filter((leaf) => leaf.form === "reference");
+
+/** A struct's fields as JSON shows them, with inlined structs flattened. */
+export function jsonFields(struct: Struct, resolve: Resolve): Field[] {
+  return struct.fields.flatMap((field) =>
+    field.wire?.inline ? jsonFields(resolve(field.type as Reference) as Struct, resolve) : [field],
+  );
+}
+
+/** The model cut down to some modules and those that they need. */
+export function withModules(model: Model, isWanted: (module: Module) => boolean): Model {
+  const kept = new Set(model.modules.filter(isWanted));
+  for (const { declarations } of kept) {
+    const types = declarations.flatMap((each) =>
+      each.form === "alias" ? [each.type] : each.fields.map((field) => field.type),
+    );
+    const needed = new Set(types.flatMap(referencesIn).map((reference) => reference.module));
+    for (const module of model.modules) if (needed.has(module.path)) kept.add(module);
+  }
+  return { ...model, modules: model.modules.filter((module) => kept.has(module)) };
+}

@@ -1,0 +1,112 @@
+import type { JsonValue, KindFacts, ResourceFacts } from "../../runtime/types.js";
+
+/** Everything that the emitters know. Protos, swagger and CRDs all end here. */
+export interface Model {
+  /** The subcommand that owns the output; it leaves the other's files alone. */
+  command: "generate" | "crd";
+  /** Names the input in each file's header, such as "Kubernetes 1.36.0". */
+  source: string;
+  /** Whose text the descriptions are, if the header must say so. */
+  credit?: string;
+  modules: Module[];
+}
+
+/** One group and version. */
+export interface Module {
+  /** `<group>/<version>`: where the module goes, without extension. */
+  path: string;
+  declarations: Declaration[];
+}
+
+export type Declaration = Struct | Alias;
+
+interface Named {
+  /** An identifier that starts with a capital letter and is unique in its module. */
+  name: string;
+  description?: string | undefined;
+}
+
+export interface Struct extends Named {
+  form: "struct";
+  fields: Field[];
+  /** The type of the values under other keys, for an object that keeps unknown fields. */
+  rest?: Type;
+  /** Whether it is also a protobuf message; all its fields then have `wire`. */
+  protobuf?: boolean;
+  /** Makes it a kind. The emitter adds `apiVersion` and `kind` to the type; they are not among `fields`. */
+  kind?: KindInfo;
+}
+
+export interface Alias extends Named {
+  form: "alias";
+  type: Type;
+  /** For a message that JSON shows as one of its fields: the runtime's codec, and the types that it takes. */
+  codec?: { name: "OneOrList" | "BooleanOr"; members: Type[] };
+}
+
+export interface KindInfo {
+  facts: KindFacts | Omit<ResourceFacts, "list">;
+  /** The name of the struct, in the same module, that lists this kind. */
+  list?: string;
+  /** More facts, emitted with literal types. */
+  extraFacts?: Record<string, JsonValue>;
+  /** An OpenAPI schema, emitted as the fact `schema` with the type `JsonObject`. */
+  schema?: JsonValue;
+}
+
+export interface Field {
+  /** The JSON name; for an inlined struct, the proto's. */
+  name: string;
+  type: Type;
+  required: boolean;
+  description?: string | undefined;
+  wire?: Wire;
+}
+
+/** How Go holds a field, which decides what each encoding shows of it. */
+export interface Wire {
+  number: number;
+  /** Nil is distinct from zero. */
+  pointer: boolean;
+  /** What JSON does with nil, or with the zero of a field that is no pointer. */
+  whenZero: "omit" | "show" | "empty-list";
+  /** A nested message whose fields JSON shows in the parent. */
+  inline: boolean;
+}
+
+/** Types that the runtime knows by name. */
+export type Scalar =
+  | "string"
+  | "boolean"
+  | "int32"
+  | "int64"
+  | "double"
+  | "bytes"
+  | "time"
+  | "microTime"
+  | "duration"
+  | "quantity"
+  | "intOrString"
+  /** Any JSON value. */
+  | "json"
+  /** JSON or CBOR inside protobuf. */
+  | "rawExtension"
+  | "fieldsV1"
+  /** A list of strings that protobuf wraps in a message. */
+  | "stringList";
+
+export interface Reference {
+  form: "reference";
+  /** A module's path; one that is not in the model is imported from kubewire itself. */
+  module: string;
+  name: string;
+}
+
+export type Type =
+  | { form: "scalar"; scalar: Scalar }
+  | Reference
+  | { form: "list"; item: Type }
+  | { form: "map"; value: Type }
+  | { form: "nullable"; type: Type }
+  | { form: "literal"; value: string | number | boolean }
+  | { form: "union"; members: Type[] };

@@ -1,0 +1,33 @@
+import type { Source } from "./download/source.js";
+import { obtainDeclarations, obtainSwagger, type Lock } from "./download/upstream.js";
+import type { ReleaseFacts } from "./model/kubernetes.js";
+import { correct } from "./read/corrections.js";
+import type { Descriptions, PackageFacts, SwaggerFacts } from "./read/facts.js";
+import { readProtos } from "./read/protos.js";
+import { readSwagger } from "./read/swagger.js";
+
+// From a release's name to its facts: the stages that the recipes and the CLI share.
+
+export async function protoFacts(
+  source: Source,
+  locked?: Lock,
+): Promise<{ packages: PackageFacts[]; descriptions: Descriptions; lock: Lock }> {
+  const { files, lock } = await obtainDeclarations(source, locked);
+  source.progress(`reading ${files.size} .proto and .go files`);
+  return { ...readProtos(files), lock };
+}
+
+export async function swaggerFacts(source: Source, locked?: Lock): Promise<{ swagger: SwaggerFacts; lock: Lock }> {
+  const { document, lock } = await obtainSwagger(source, locked);
+  return { swagger: correct(readSwagger(document), source.release), lock };
+}
+
+/** A release's facts with upstream's descriptions. */
+export async function releaseFacts(
+  source: Source,
+  locks: { protos?: Lock; swagger?: Lock } = {},
+): Promise<ReleaseFacts> {
+  const { packages, descriptions } = await protoFacts(source, locks.protos);
+  const { swagger } = await swaggerFacts(source, locks.swagger);
+  return { release: source.release, packages, swagger, descriptions };
+}

@@ -1,0 +1,50 @@
+import { GeneratorError } from "../error.js";
+import { minorOf } from "../release.js";
+import type { SwaggerFacts } from "./facts.js";
+
+/** A place where swagger.json misdescribes the server. Our own choices of representation are in `model/choices.ts`. */
+export interface Correction {
+  name: string;
+  /** The first and last minor release that have the fault. Without `last`, the newest still does. */
+  first: number;
+  last?: number;
+  apply(facts: SwaggerFacts): void;
+}
+
+export const corrections: Correction[] = [
+  {
+    // CBOR is behind the alpha gate CBORServingAndStorage; a default server answers 406.
+    name: "cbor-is-not-served",
+    first: 32,
+    apply({ resources }) {
+      for (const row of resources) row.contentTypes = row.contentTypes.filter((type) => type !== "application/cbor");
+    },
+  },
+  {
+    // DeleteOptions and WatchEvent are listed under every group and version, even ones that are not served.
+    name: "shared-kinds-belong-to-v1",
+    first: 30,
+    apply({ definitions }) {
+      for (const definition of Object.values(definitions)) {
+        const inCore = definition.kinds?.filter((label) => label.startsWith("v1 "));
+        if (inCore?.length) definition.kinds = inCore;
+      }
+    },
+  },
+];
+
+/** A correction that changes nothing is stale, and fails the run. */
+export function correct(facts: SwaggerFacts, release: string, entries: Correction[] = corrections): SwaggerFacts {
+  const minor = minorOf(release);
+  for (const { name, first, last = Infinity, apply } of entries) {
+    if (minor < first || minor > last) continue;
+    const before = JSON.stringify(facts);
+    apply(facts);
+    if (JSON.stringify(facts) === before) {
+      throw new GeneratorError(
+        `the correction "${name}" changes nothing in ${release}; narrow the releases that it names`,
+      );
+    }
+  }
+  return facts;
+}

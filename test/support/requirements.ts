@@ -1,0 +1,39 @@
+import { existsSync } from "node:fs";
+import { sharedFolder, tools } from "../../scripts/tools.js";
+
+/** What a suite can need beyond Node and npm, and how to provide it. */
+export const requirements = {
+  cluster: {
+    met: () => Boolean(tools.apiServer() && tools.etcd() && tools.kubectl()),
+    suites: "tests against a real API server",
+    remedy: "put micromamba on the PATH, or set KUBEBUILDER_ASSETS to a folder with kube-apiserver, etcd and kubectl",
+  },
+  legacyEtcd: {
+    met: () => Boolean(tools.apiServer() && tools.legacyEtcd()),
+    suites: "tests of the fallback from streaming lists",
+    remedy: "put micromamba on the PATH and unset KUBEBUILDER_ASSETS",
+  },
+  streamingEtcd: {
+    met: () => Boolean(tools.apiServer() && tools.streamingEtcd()),
+    suites: "tests of streaming lists",
+    remedy: "run on Debian with micromamba, or set KUBEBUILDER_ASSETS to a folder with etcd 3.5.13 or later",
+  },
+  shared: {
+    met: () => existsSync(`${sharedFolder}/upstream`),
+    suites: "tests on upstream's fixtures, captured replies and real CRDs",
+    remedy: "set KUBEWIRE_SHARED to the reference folder that docs/testing.md describes",
+  },
+  denoAndBun: {
+    met: () => Boolean(tools.deno() && tools.bun()),
+    suites: "tests in Deno and Bun",
+    remedy: "put micromamba, or deno and bun, on the PATH",
+  },
+  chromium: {
+    met: () => Boolean(tools.chromium()),
+    suites: "tests in a browser",
+    remedy: "put chromium on the PATH",
+  },
+};
+
+/** For `describe.runIf`. `npm test` lists what is unmet, and in CI fails on it. */
+export const has = (...needs: (keyof typeof requirements)[]) => needs.every((need) => requirements[need].met());
