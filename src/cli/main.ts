@@ -2,13 +2,17 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { KubewireError } from "../runtime/errors.js";
+import { addCrdCommand } from "./crd.js";
 import { addGenerateCommand } from "./generate.js";
+import { addValidateCommand } from "./validate.js";
 
 const { version, description } = createRequire(import.meta.url)("kubewire/package.json") as Record<string, string>;
 
 // Each command loads its implementation only when it runs.
 const program = new Command("kubewire").description(description!).version(version!).showHelpAfterError("(see --help)");
 addGenerateCommand(program);
+addCrdCommand(program);
+addValidateCommand(program);
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

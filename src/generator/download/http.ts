@@ -7,7 +7,11 @@ const silenceMs = 60_000;
 const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;
 
 /** Downloads a URL whole. Honours `HTTPS_PROXY` and `NO_PROXY`, and never prints the URL's credentials. */
-export async function download(url: string, progress: (status: string) => void): Promise<Buffer> {
+export async function download(
+  url: string,
+  progress: (status: string) => void,
+  maxBytes: number = maxDownloadBytes,
+): Promise<Buffer> {
   const { EnvHttpProxyAgent, fetch } = await import("undici");
   const target = new URL(url);
   const login = target.username && `${decodeURIComponent(target.username)}:${decodeURIComponent(target.password)}`;
@@ -25,7 +29,7 @@ export async function download(url: string, progress: (status: string) => void):
     for await (const chunk of response.body ?? []) {
       chunks.push(chunk);
       size += chunk.length;
-      if (size > maxDownloadBytes) throw new Error(`it is larger than ${megabytes(maxDownloadBytes)}`);
+      if (size > maxBytes) throw new Error(`it is larger than ${megabytes(maxBytes)}`);
       if (Date.now() - lastReport < 1000) continue;
       lastReport = Date.now();
       progress(`${megabytes(size)} so far`);

@@ -63,10 +63,24 @@ function printMembers(struct: Struct, context: Context): string[] {
   ];
 }
 
+function printVariants({ variants, fields }: Struct, context: Context): string {
+  if (!variants) return "";
+  const types = new Map(fields.map(({ name, type }) => [name, type]));
+  const lines = variants.map(({ present, absent }) => {
+    const members = [
+      ...present.map((name) => `${propertyName(name)}: ${printType(types.get(name)!, context)}`),
+      ...absent.map((name) => `${propertyName(name)}?: never`),
+    ];
+    return `  | { ${members.join("; ")} }\n`;
+  });
+  return ` & (\n${lines.join("")})`;
+}
+
 /** Type aliases rather than interfaces, because only they are assignable to `JsonValue`. */
 export function printDeclaration(declaration: Declaration, context: Context): string {
   const head = `${jsDoc(declaration.description)}export type ${declaration.name} = `;
   if (declaration.form === "alias") return `${head}${printType(declaration.type, context)};`;
   const members = printMembers(declaration, context);
-  return members.length > 0 ? `${head}{\n${members.join("")}};` : `${head}{ [key: string]: never };`;
+  if (members.length === 0) return `${head}{ [key: string]: never };`;
+  return `${head}{\n${members.join("")}}${printVariants(declaration, context)};`;
 }

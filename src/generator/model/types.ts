@@ -31,10 +31,18 @@ export interface Struct extends Named {
   fields: Field[];
   /** The type of the values under other keys, for an object that keeps unknown fields. */
   rest?: Type;
+  /** Its objects fit at least one of these. */
+  variants?: Variant[] | undefined;
   /** Whether it is also a protobuf message; all its fields then have `wire`. */
   protobuf?: boolean;
   /** Makes it a kind. The emitter adds `apiVersion` and `kind` to the type; they are not among `fields`. */
   kind?: KindInfo;
+}
+
+/** Fields of a struct that are set together, and those that then are not. */
+export interface Variant {
+  present: string[];
+  absent: string[];
 }
 
 export interface Alias extends Named {

@@ -1,0 +1,29 @@
+import type { Command } from "commander";
+import { GeneratorError } from "../generator/error.js";
+import { loadDefinitions, withClusterOptions, type SourceOptions } from "./crd-sources.js";
+import type { ReportOptions } from "./validate-report.js";
+
+interface ValidateOptions extends SourceOptions, ReportOptions {
+  crd?: string[];
+}
+
+async function validate(sources: string[], options: ValidateOptions): Promise<void> {
+  const { crd = [], fromCluster } = options;
+  if (crd.length === 0 && !fromCluster) throw new GeneratorError("name the CRDs with --crd, or pass --from-cluster");
+  if (sources.includes("-") && crd.includes("-")) {
+    throw new GeneratorError("standard input can hold the manifests or the CRDs, not both");
+  }
+  const { reportOn } = await import("./validate-report.js");
+  if (!(await reportOn(sources, await loadDefinitions(crd, options), options))) process.exitCode = 1;
+}
+
+export function addValidateCommand(program: Command): void {
+  const command = program
+    .command("validate")
+    .description("check manifests of custom resources as the API server would")
+    .argument("<sources...>", "YAML or JSON files, folders, URLs, or - for standard input")
+    .option("--crd <sources...>", "where the CRDs are: files, folders, URLs or -")
+    .option("--strict", "fail on unknown fields, as kubectl apply does, and on custom kinds without a CRD")
+    .option("--show-unchecked", "list the CEL rules, which only the server can evaluate");
+  withClusterOptions(command).action(validate);
+}

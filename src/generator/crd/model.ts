@@ -1,0 +1,58 @@
+import { GeneratorError } from "../error.js";
+import type { Model, Module } from "../model/types.js";
+import { Declarations, metaType } from "./declarations.js";
+import type { Definition, Version } from "./definitions.js";
+import { factsOf } from "./facts.js";
+
+interface Served {
+  definition: Definition;
+  version: Version;
+}
+
+function addKinds(declarations: Declarations, { definition, version }: Served, name: string, listName: string): void {
+  const { schema, scalePaths, ...facts } = factsOf(definition, version);
+  const { singular, shortNames, categories, storageVersion, listKind } = definition;
+  const struct = declarations.addKind(name, version.schema);
+  if (version.deprecation !== undefined) {
+    const notice = `Deprecated: ${version.deprecation || `${facts.apiVersion} ${facts.kind} is deprecated.`}`;
+    struct.description = `${struct.description ?? ""}\n\n${notice}`;
+  }
+  const storage = version.name === storageVersion;
+  const extraFacts = { singular, shortNames, categories, storage, storageVersion, ...(scalePaths && { scalePaths }) };
+  struct.kind = { facts, list: listName, extraFacts, schema };
+  declarations.module.declarations.push({
+    form: "struct",
+    name: listName,
+    fields: [
+      { name: "metadata", type: metaType("ListMeta"), required: false },
+      { name: "items", type: { form: "list", item: declarations.reference(name) }, required: true },
+    ],
+    kind: {
+      facts: { apiVersion: facts.apiVersion, group: facts.group, version: facts.version, kind: listKind, isList: true },
+    },
+  });
+}
+
+function moduleOf(path: string, served: Served[]): Module {
+  const declarations = new Declarations(path);
+  // Kinds choose their names before any nested type does.
+  const names = served.map(
+    ({ definition }) => [declarations.claim(definition.kind), declarations.claim(definition.listKind)] as const,
+  );
+  served.forEach((each, index) => addKinds(declarations, each, ...names[index]!));
+  return declarations.module;
+}
+
+export function crdModel(definitions: Definition[]): Model {
+  const byPath = new Map<string, Served[]>();
+  for (const definition of definitions) {
+    for (const version of definition.versions) {
+      const path = `${definition.group}/${version.name}`;
+      if (!byPath.has(path)) byPath.set(path, []);
+      byPath.get(path)!.push({ definition, version });
+    }
+  }
+  if (byPath.size === 0) throw new GeneratorError("no CRD in the input has a served version");
+  const modules = [...byPath.keys()].sort().map((path) => moduleOf(path, byPath.get(path)!));
+  return { command: "crd", source: "CustomResourceDefinitions", modules };
+}
