@@ -8,6 +8,7 @@ import type { Place, SchemaFacts } from "../schema/types.js";
 import { expandSources, readManifests } from "./inputs.js";
 
 export interface ReportOptions {
+  kubernetes?: string;
   strict?: boolean;
   showUnchecked?: boolean;
 }
@@ -70,7 +71,10 @@ class Report {
     if (!facts) return this.#addUnknownKind(manifest, apiVersion, kind);
     const name = isRecord(metadata) && typeof metadata["name"] === "string" ? `/${metadata["name"].slice(0, 253)}` : "";
     const about = ({ path }: Place): string => `${kind}${name}: ${path && `${path}: `}`;
-    const { issues, unchecked } = validate(facts, value, { unknownFields: "report" });
+    const { issues, unchecked } = validate(facts, value, {
+      unknownFields: "report",
+      kubernetes: this.#options.kubernetes,
+    });
     for (const issue of issues)
       this.#complain(locate(issue.keys), about(issue) + issue.message, issue.code === "unknown-field");
     for (const rule of this.#options.showUnchecked ? unchecked : [])

@@ -23,6 +23,7 @@ export function addValidateCommand(program: Command): void {
     .description("check manifests of custom resources as the API server would")
     .argument("<sources...>", "YAML or JSON files, folders, URLs, or - for standard input")
     .option("--crd <sources...>", "where the CRDs are: files, folders, URLs or -")
+    .option("-k, --kubernetes <release>", "judge as an older server does, which checks fewer formats, such as 1.34")
     .option("--strict", "fail on unknown fields, as kubectl apply does, and on custom kinds without a CRD")
     .option("--show-unchecked", "list the CEL rules, which only the server can evaluate");
   withClusterOptions(command).action(validate);

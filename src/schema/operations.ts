@@ -2,9 +2,9 @@ import { clone } from "../runtime/clone.js";
 import { KubewireError } from "../runtime/errors.js";
 import { isRecord, typeName, type Fields } from "../runtime/objects.js";
 import { Findings } from "./findings.js";
-import { SchemaNode } from "./node.js";
+import { rootsOf } from "./roots.js";
 import { checkScale } from "./scale.js";
-import type { CustomKind, Schema, SchemaFacts, Verdict } from "./types.js";
+import type { CustomKind, SchemaFacts, Verdict } from "./types.js";
 import { allSteps, Walk, type Steps } from "./walk.js";
 
 export interface ValidateOptions {
@@ -12,27 +12,8 @@ export interface ValidateOptions {
   unknownFields?: "prune" | "report";
   /** Where there is a `status` subresource, a write of the object ignores `status`. `check` checks it all the same. */
   status?: "ignore" | "check";
-}
-
-interface Roots {
-  whole: SchemaNode;
-  /** The object as it is checked once the server has dropped its status. */
-  withoutStatus: SchemaNode;
-}
-
-const roots = new WeakMap<object, Roots>();
-
-function rootsOf(kind: SchemaFacts): Roots {
-  let known = roots.get(kind?.schema);
-  if (known) return known;
-  if (!isRecord(kind?.schema)) {
-    throw new KubewireError(`${kind?.kind ?? "the first argument"} has no schema; use a kind from "kubewire crd"`);
-  }
-  const schema: Schema = { ...kind.schema, "x-kubernetes-embedded-resource": true };
-  const { status: _status, ...properties } = schema.properties ?? {};
-  known = { whole: new SchemaNode(schema), withoutStatus: new SchemaNode({ ...schema, properties }) };
-  roots.set(kind.schema, known);
-  return known;
+  /** The server's release, such as `1.34`. Older ones check fewer formats. The default checks them all. */
+  kubernetes?: string;
 }
 
 function transform<T>(kind: SchemaFacts, object: unknown, steps: Steps): T {
@@ -72,7 +53,7 @@ function completed({ apiVersion, kind }: SchemaFacts, object: Fields, findings: 
  * server accepts it if there are no `issues` and every rule under `unchecked` holds.
  */
 export function validate(kind: SchemaFacts, object: unknown, options?: ValidateOptions): Verdict {
-  const { whole, withoutStatus } = rootsOf(kind);
+  const { whole, withoutStatus } = rootsOf(kind, options?.kubernetes);
   const findings = new Findings(options?.unknownFields === "report");
   if (isRecord(object)) {
     let fields = completed(kind, object, findings);

@@ -1,0 +1,156 @@
+import fc from "fast-check";
+import { applyDefaults, prune, validate } from "kubewire/schema";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { parseJson } from "../../src/runtime/json.js";
+import { objectsOf } from "../../src/schema/arbitrary.js";
+import { install, kindsOf, objectsUnder, post } from "../crd/support.js";
+import { startCluster, type Cluster } from "../support/cluster.js";
+import { has } from "../support/requirements.js";
+import { sharedPath } from "../support/shared.js";
+import { invalidMetadata, keywordCases, keywordsCrd, validMetadata } from "./keywords.js";
+import { mutationsOf } from "./mutate.js";
+
+// To search further: KUBEWIRE_SEED=2 KUBEWIRE_MUTATIONS=500, and KUBEWIRE_CRDS for another folder of CRDs and examples.
+const seed = Number(process.env.KUBEWIRE_SEED ?? 1);
+const mutations = Number(process.env.KUBEWIRE_MUTATIONS ?? 20);
+
+type Kind = ReturnType<typeof kindsOf>[number];
+
+let cluster: Cluster;
+let kubernetes: string;
+
+function dryRun(kind: Kind, object: any, fieldValidation = "Ignore") {
+  const namespace = kind.scope === "Namespaced" ? "/namespaces/default" : "";
+  return post(
+    cluster,
+    `/apis/${kind.apiVersion}${namespace}/${kind.plural}?dryRun=All&fieldValidation=${fieldValidation}`,
+    object,
+  );
+}
+
+function withoutServerFields({ metadata, ...rest }: any) {
+  const {
+    uid: _uid,
+    creationTimestamp: _created,
+    generation: _generation,
+    managedFields: _managed,
+    namespace: _namespace,
+    ...kept
+  } = metadata;
+  return { ...rest, metadata: kept.generateName ? { ...kept, name: undefined } : kept };
+}
+
+/** Asks the server and us about an object, expects the same answer, and says whether it is valid. */
+async function expectAgreement(kind: Kind, object: any) {
+  const { status, text } = await dryRun(kind, object);
+  const { issues } = validate(kind, object, { kubernetes });
+  const context = JSON.stringify({ issues, server: text.slice(0, 700), object }).slice(0, 4000);
+  expect.soft(issues.length === 0, context).toBe(status === 201);
+  if (status !== 201 || issues.length > 0) return false;
+  const sent = kind.subresources.status ? { ...object, status: undefined } : object;
+  expect
+    .soft(withoutServerFields(parseJson(kind.toJson(applyDefaults(kind, prune(kind, sent))))), context)
+    .toEqual(withoutServerFields(parseJson(text)));
+  const strict = await dryRun(kind, object, "Strict");
+  expect
+    .soft(validate(kind, object, { kubernetes, unknownFields: "report" }).issues.length === 0, context)
+    .toBe(strict.status === 201);
+  return true;
+}
+
+describe.runIf(has("cluster"))("the API server", () => {
+  beforeAll(async () => {
+    cluster = await startCluster();
+    kubernetes = JSON.parse((await cluster.request("/version")).body.toString()).gitVersion;
+  });
+  afterAll(() => cluster?.stop());
+
+  describe("agrees on each keyword", () => {
+    const [kind] = kindsOf(keywordsCrd);
+    const base = { apiVersion: kind.apiVersion, kind: kind.kind, metadata: { name: "a" } };
+    beforeAll(() => install(cluster, [keywordsCrd]));
+
+    test.each(Object.keys(keywordCases))("%s", async (name) => {
+      const [, valid, invalid] = keywordCases[name];
+      for (const value of [...valid, ...invalid]) await expectAgreement(kind, { ...base, spec: { [name]: value } });
+    });
+
+    test("metadata", async () => {
+      const names = [{ name: "" }, { name: "A" }, { name: "a".repeat(21) }];
+      const prefixes = ["a-", "a.", "-", "A", "a".repeat(15), "a".repeat(16)].map((generateName) => ({
+        name: undefined,
+        generateName,
+      }));
+      for (const metadata of [...validMetadata, ...invalidMetadata, ...names, ...prefixes]) {
+        await expectAgreement(kind, { ...base, metadata: { name: "a", ...metadata } });
+      }
+    });
+
+    test("a status that a create drops", async () => {
+      for (const status of [{ replicas: "x" }, { surprise: 1 }, null])
+        expect(await expectAgreement(kind, { ...base, status })).toBe(true);
+    });
+
+    test("integers at the ends of int64", async () => {
+      const verdicts = [];
+      for (const digits of ["9223372036854775807", "-9223372036854775808", "9223372036854775808"]) {
+        verdicts.push(await expectAgreement(kind, { ...base, spec: parseJson(`{"integer": ${digits}}`) }));
+      }
+      expect(verdicts).toEqual([true, true, false]);
+    });
+
+    test("generated objects and mutations of them", async () => {
+      for (const [index, object] of fc.sample(objectsOf(kind), { seed, numRuns: mutations * 2 }).entries()) {
+        expect(await expectAgreement(kind, object)).toBe(true);
+        for (const mutated of mutationsOf(object, kind.schema, seed + index, 5)) await expectAgreement(kind, mutated);
+      }
+    }, 600_000);
+  });
+
+  describe.runIf(has("shared"))("agrees on real CRDs", () => {
+    const objects = has("shared") ? objectsUnder(process.env.KUBEWIRE_CRDS ?? sharedPath("crds")) : [];
+    const crds = objects.filter((each) => each.kind === "CustomResourceDefinition");
+    const cases = kindsOf(...crds).flatMap((kind) => {
+      const examples = objects
+        .filter((each) => kind.is(each))
+        .map((each) => ({ ...each, metadata: { ...each.metadata, namespace: undefined } }));
+      return examples.length > 0 ? [{ title: `${kind.apiVersion} ${kind.kind}`, kind, examples }] : [];
+    });
+
+    /** The version alone, without CEL rules, in another group: what the server says of it is what we must say. */
+    function twinOf(kind: Kind) {
+      const { spec } = crds.find((each) => each.spec.group === kind.group && each.spec.names.kind === kind.kind);
+      const group = `${kind.version}.${kind.group}.example`;
+      const versions = [{ ...spec.versions.find(({ name }: any) => name === kind.version), storage: true }];
+      const twin = { ...crds[0], metadata: { name: `${kind.plural}.${group}` }, spec: { ...spec, group, versions } };
+      return JSON.parse(JSON.stringify(twin, (key, value) => (key === "x-kubernetes-validations" ? undefined : value)));
+    }
+
+    beforeAll(() => install(cluster, [...crds, ...cases.map(({ kind }) => twinOf(kind))]), 300_000);
+
+    test("there are examples", () => expect(cases.length).toBeGreaterThan(0));
+
+    test.each(cases)("$title", { timeout: 600_000 }, async ({ kind, examples }) => {
+      const [twin] = kindsOf(twinOf(kind));
+      const verdicts = new Set<boolean>();
+      for (const example of examples) expect((await dryRun(kind, example)).text).toContain('"uid"');
+      const generated = fc.sample(objectsOf(kind), { seed, numRuns: Math.ceil(mutations / 10) });
+      for (const [index, start] of [...examples, ...generated].entries()) {
+        for (const object of [
+          start,
+          ...mutationsOf(start, kind.schema, seed + index, index < examples.length ? mutations : 3),
+        ]) {
+          const isValid = await expectAgreement(twin, { ...object, apiVersion: twin.apiVersion });
+          verdicts.add(isValid);
+          const { issues, unchecked } = validate(kind, object, { kubernetes });
+          expect(issues.length === 0).toBe(isValid);
+          // The CRD as published may refuse more than its twin, but only where we named a rule.
+          const { status, text } = await dryRun(kind, object);
+          if (!isValid) expect(status).not.toBe(201);
+          else if (status !== 201) expect(unchecked, text).not.toEqual([]);
+        }
+      }
+      expect(verdicts).toContain(true);
+    });
+  });
+});
