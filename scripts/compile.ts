@@ -7,11 +7,11 @@ import { $, glob } from "zx";
 export async function compile(root: string): Promise<void> {
   const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8")) as Record<
     "exports" | "bin",
-    Record<string, string | null>
+    Record<string, string | Record<string, string> | null>
   >;
-  const published = Object.values({ ...manifest.exports, ...manifest.bin }).flatMap(
-    (path) => path?.match(/dist\/(src.*)\.js$/)?.[1] ?? [],
-  );
+  const published = Object.values({ ...manifest.exports, ...manifest.bin })
+    .flatMap((target) => (typeof target === "string" ? target : Object.values(target ?? {})))
+    .flatMap((path) => path.match(/dist\/(src.*)\.js$/)?.[1] ?? []);
   const modules = await glob(["out/**/*.ts", "!**/*.wire.ts"], { cwd: root });
   const dist = join(root, "dist");
   rmSync(dist, { recursive: true, force: true });
@@ -35,5 +35,5 @@ export async function compile(root: string): Promise<void> {
     $({ preferLocal: true, stdio: "inherit" })`tsc -p ${join(root, "tsconfig.build.json")}`,
   ]);
   for (const path of await glob("out/**/*.wire.d.ts", { cwd: dist })) rmSync(join(dist, path));
-  chmodSync(join(root, manifest.bin["kubewire"]!), 0o755);
+  chmodSync(join(root, manifest.bin["kubewire"] as string), 0o755);
 }

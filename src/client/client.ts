@@ -1,0 +1,80 @@
+import { KubewireError } from "../runtime/errors.js";
+import { parseJson, stringifyJson } from "../runtime/json.js";
+import type { Resource } from "../runtime/types.js";
+import { jsonBody } from "./bodies.js";
+import type { ClientSettings } from "./config.js";
+import { createDiscovery, unknownResource, type ResourceName } from "./discovery.js";
+import type { AllNamespacesClient, Handle, ResourceClient } from "./handles.js";
+import { applyManifest, type HandleFor, type Manifest, type ManifestOptions } from "./manifest.js";
+import type { AnyResource, Stored, UntypedResource } from "./objects.js";
+import type { CallOptions } from "./options.js";
+import { isJson } from "./replies.js";
+import { json, type Query } from "./request.js";
+import { createHandle, type HandleOptions } from "./resource.js";
+import { openSession, type Platform } from "./session.js";
+
+export interface RequestOptions extends CallOptions {
+  method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
+  query?: Query;
+  /** Sent as JSON. */
+  body?: unknown;
+  contentType?: string;
+}
+
+type IfNamespaced<K extends AnyResource, T> = "Namespaced" extends K["scope"] ? T : never;
+
+export interface Client {
+  readonly server: string;
+  /** The namespace of handles that name none. */
+  readonly namespace: string;
+  /** A handle on a kind across all namespaces. */
+  resource<K extends AnyResource>(
+    kind: K,
+    options: { allNamespaces: IfNamespaced<K, true>; namespace?: never; encoding?: "json" },
+  ): AllNamespacesClient<K>;
+  /** A handle on a kind: in one namespace, if the kind has them. */
+  resource<K extends AnyResource>(
+    kind: K,
+    options?: { namespace?: IfNamespaced<K, string>; allNamespaces?: never; encoding?: "json" },
+  ): ResourceClient<K>;
+  /** Finds a kind on the server by its name, plural or short name. */
+  resolve(name: ResourceName, options?: CallOptions): Promise<UntypedResource>;
+  /** Every kind that the server has, in each of its versions. */
+  discover(options?: CallOptions): Promise<UntypedResource[]>;
+  /** Applies each object of a manifest on the server side, and gives the results in the manifest's order. */
+  applyManifest(manifest: Manifest, options: ManifestOptions): Promise<Stored<UntypedResource>[]>;
+  /** Calls any other path, such as `/version`. Gives a JSON reply parsed and any other as text. */
+  request(path: string, options?: RequestOptions): Promise<unknown>;
+  /** Fails whatever is under way and frees the connections. An idle client does not keep a process alive. */
+  close(): Promise<void>;
+}
+
+export async function createClient(platform: Platform, settings: ClientSettings): Promise<Client> {
+  const session = await openSession(platform, settings);
+  const discovery = createDiscovery(session);
+  const namespace = settings.namespace ?? "default";
+  const resource = (kind: Resource, options: HandleOptions = {}): Handle =>
+    createHandle(session, kind, { ...options, encoding: options.encoding ?? settings.encoding }, namespace);
+  const handleFor = ((kind, namespace) => resource(kind, { namespace })) as HandleFor;
+
+  return {
+    server: session.server,
+    namespace,
+    resource: resource as Client["resource"],
+    async resolve(name, options = {}) {
+      const found = await discovery.find(name, options);
+      if (!found) throw unknownResource(name);
+      return found;
+    },
+    discover: (options = {}) => discovery.resources(options),
+    applyManifest: (manifest, options) => applyManifest(discovery, handleFor, manifest, { ...options }),
+    async request(path, options = {}) {
+      if (!path.startsWith("/")) throw new KubewireError(`the path ${JSON.stringify(path)} must start with "/"`);
+      const { method = "GET", query } = options;
+      const body = options.body === undefined ? undefined : jsonBody(stringifyJson(options.body), options.contentType);
+      const { contentType, bytes } = await session.send({ method, path, query, body, accept: `${json},*/*` }, options);
+      return isJson(contentType) && bytes.length > 0 ? parseJson(bytes) : new TextDecoder().decode(bytes);
+    },
+    close: session.close,
+  };
+}

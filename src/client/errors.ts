@@ -1,0 +1,79 @@
+import type { Status } from "kubewire/meta/v1";
+import { KubewireError } from "../runtime/errors.js";
+
+/** The server refused a request. */
+export class ApiError extends KubewireError {
+  override name = "ApiError";
+  /** The HTTP status code. */
+  readonly code: number;
+  /** The Status's reason, such as `NotFound`; empty if the server gave none. */
+  readonly reason: string;
+  /** The server's Status, or one made from a reply that held none. */
+  readonly status: Status;
+  /** How long the server asked the client to wait. */
+  readonly retryAfterSeconds: number | undefined;
+
+  constructor(status: Status, request: string, retryAfterSeconds = status.details?.retryAfterSeconds) {
+    super(`${status.message || "the request failed"} (${[status.code, status.reason].join(" ").trim()}, ${request})`);
+    this.code = status.code ?? 500;
+    this.reason = status.reason ?? "";
+    this.status = status;
+    this.retryAfterSeconds = retryAfterSeconds;
+  }
+}
+
+/** A watch or a paged list cannot go on from where it was (410). List again. */
+export class ExpiredError extends ApiError {
+  override name = "ExpiredError";
+}
+
+/** No whole reply arrived. A write may or may not have happened. */
+export class ConnectionError extends KubewireError {
+  override name = "ConnectionError";
+  /** `ETIMEDOUT`, or the transport's code, such as `ECONNREFUSED`. */
+  readonly code: string | undefined;
+
+  constructor(message: string, code?: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+/** The configuration or the credentials are missing or unusable. */
+export class ConfigError extends KubewireError {
+  override name = "ConfigError";
+}
+
+export function errorFromStatus(status: Status, request: string, retryAfterSeconds?: number): ApiError {
+  return new (status.code === 410 ? ExpiredError : ApiError)(status, request, retryAfterSeconds);
+}
+
+/** Wraps what a transport threw. `fetch` keeps the telling error in `cause`. */
+export function connectionFailure(thrown: unknown, request: string): KubewireError {
+  if (thrown instanceof KubewireError) return thrown;
+  const { message, code } = Object((thrown as Error | undefined)?.cause ?? thrown) as Error & { code?: unknown };
+  const text = `${message || code || "the connection failed"} (${request})`;
+  return new ConnectionError(text, typeof code === "string" ? code : undefined, { cause: thrown });
+}
+
+const hasCode = (error: unknown, code: number): error is ApiError => error instanceof ApiError && error.code === code;
+
+export const isUnauthorized = (error: unknown): error is ApiError & { code: 401 } => hasCode(error, 401);
+export const isForbidden = (error: unknown): error is ApiError & { code: 403 } => hasCode(error, 403);
+export const isNotFound = (error: unknown): error is ApiError & { code: 404 } => hasCode(error, 404);
+export const isInvalid = (error: unknown): error is ApiError & { code: 422 } => hasCode(error, 422);
+export const isTooManyRequests = (error: unknown): error is ApiError & { code: 429 } => hasCode(error, 429);
+export const isExpired = (error: unknown): error is ExpiredError & { code: 410 } => hasCode(error, 410);
+
+export const isAlreadyExists = (error: unknown): error is ApiError & { reason: "AlreadyExists" } =>
+  hasCode(error, 409) && error.reason === "AlreadyExists";
+
+/** The object changed since it was read, a precondition failed, or another manager owns an applied field. */
+export const isConflict = (error: unknown): error is ApiError & { reason: "Conflict" } =>
+  hasCode(error, 409) && !isAlreadyExists(error);
+
+/** Whether waiting may help: throttling, a server fault, or a network fault other than a refused certificate. */
+export function isTransient(error: unknown): boolean {
+  if (error instanceof ConnectionError) return !/CERT|^ERR_(TLS|OSSL)|^UNABLE_TO/.test(error.code ?? "");
+  return error instanceof ApiError && (error.code === 429 || (error.code >= 500 && error.code !== 501));
+}

@@ -1,0 +1,15 @@
+import { createClient, type Client } from "./client.js";
+import type { ConnectOptions } from "./config.js";
+import { findConfig } from "./node/find-config.js";
+import { nodePlatform } from "./node/platform.js";
+
+export * from "./public.js";
+
+/**
+ * Makes a client for the given `server`, or else for the one that `KUBECONFIG`, `~/.kube/config` or the pod's service
+ * account names. Loads the credentials, but sends no request. Throws a `ConfigError` if they are unusable.
+ */
+export async function connect(options: ConnectOptions = {}): Promise<Client> {
+  const config = await findConfig(options);
+  return createClient(await nodePlatform(config), config);
+}

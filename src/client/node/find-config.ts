@@ -1,0 +1,36 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import type { Config, ConfigSearch, ConnectOptions } from "../config.js";
+import { ConfigError } from "../errors.js";
+import { loadInCluster } from "./in-cluster.js";
+import { loadKubeconfig } from "./kubeconfig.js";
+
+const endpointOptions = ["server", "token", "tokenFile", "username", "password", "exec", "tls", "proxyUrl"];
+
+async function search({ kubeconfig, context, serviceAccountFolder }: ConfigSearch): Promise<Config> {
+  const listed = process.env["KUBECONFIG"]?.split(delimiter).filter(Boolean) ?? [];
+  const candidates = listed.length > 0 ? listed : [join(homedir(), ".kube", "config")];
+  const paths = kubeconfig === undefined ? candidates.filter((path) => existsSync(path)) : [kubeconfig].flat();
+  // Whoever names a file or a context does not mean the cluster that the program happens to run in.
+  const isNamed = kubeconfig !== undefined || context !== undefined || listed.length > 0;
+  const fromFiles = paths.length > 0 ? await loadKubeconfig(paths, context) : undefined;
+  const config = fromFiles ?? (isNamed ? undefined : await loadInCluster(serviceAccountFolder));
+  if (config) return config;
+  if (paths.length > 0)
+    throw new ConfigError(`${paths.join(", ")}: no current-context is set; pass the option context`);
+  throw new ConfigError(`found no kubeconfig at ${candidates.join(", ")}${isNamed ? "" : ", and this is not a pod"}`);
+}
+
+export async function findConfig(options: ConnectOptions): Promise<Config> {
+  if (options.server !== undefined) {
+    if (options.kubeconfig || options.context)
+      throw new ConfigError("give a server or a kubeconfig's context, not both");
+    return options;
+  }
+  // Searching in spite of these could reach another cluster, or act as someone else.
+  const stray = endpointOptions.find((name) => name in options);
+  if (stray) throw new ConfigError(stray === "server" ? "server is undefined" : `the option ${stray} needs a server`);
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  return { ...(await search(options)), ...Object.fromEntries(given) };
+}
