@@ -11,14 +11,21 @@ export interface SourceOptions {
   groups?: string[];
 }
 
-export function withClusterOptions(command: Command): Command {
+export function withSourceOptions(command: Command): Command {
   return command
+    .option("-g, --groups <names...>", "only the CRDs of these groups, such as cert-manager.io")
     .option("--from-cluster", "read the CRDs that are installed in a cluster")
     .option("--kubeconfig <file>", "with --from-cluster (default: $KUBECONFIG, then ~/.kube/config)")
     .option("--context <name>", "with --from-cluster (default: the current context)");
 }
 
-export async function loadDefinitions(sources: string[], options: SourceOptions): Promise<Definition[]> {
+export interface LoadedCrds {
+  definitions: Definition[];
+  /** The release of the cluster that was read, if one was. */
+  release: string | undefined;
+}
+
+export async function loadCrds(sources: string[], options: SourceOptions): Promise<LoadedCrds> {
   if (!options.fromCluster && (options.kubeconfig ?? options.context) !== undefined) {
     throw new GeneratorError("--kubeconfig and --context need --from-cluster");
   }
@@ -28,8 +35,10 @@ export async function loadDefinitions(sources: string[], options: SourceOptions)
   ]);
   const manifests: Manifest[][] = [];
   for (const source of expandSources(sources)) manifests.push(await readManifests(source));
+  const cluster = options.fromCluster ? await (await import("./cluster-crds.js")).readClusterCrds(options) : undefined;
+  if (cluster) manifests.push(cluster.manifests);
   const groups = options.groups?.flatMap((list) => list.split(",")).map((group) => group.trim());
   const definitions = readDefinitions(manifests.flat(), groups);
   if (definitions.length === 0) throw new GeneratorError("the input has no CustomResourceDefinition");
-  return definitions;
+  return { definitions, release: cluster?.release };
 }

@@ -8,7 +8,7 @@ import { GeneratorError } from "../generator/error.js";
 import { maxInputSize, tooLarge } from "../yaml/limits.js";
 
 /** Stops at the limit, since a pipe or a device has no size to ask for. */
-async function readLimited(stream: Readable, name: string): Promise<Buffer> {
+export async function readLimited(stream: Readable, name: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of stream as AsyncIterable<Buffer>) {

@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { KubewireError } from "../runtime/errors.js";
+import { addConvertCommands } from "./convert.js";
 import { addCrdCommand } from "./crd.js";
 import { addGenerateCommand } from "./generate.js";
 import { addValidateCommand } from "./validate.js";
@@ -13,6 +14,7 @@ const program = new Command("kubewire").description(description!).version(versio
 addGenerateCommand(program);
 addCrdCommand(program);
 addValidateCommand(program);
+addConvertCommands(program);
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

@@ -4,6 +4,7 @@ import type { Manifest } from "../generator/crd/place.js";
 import { KubewireError } from "../runtime/errors.js";
 import { isRecord } from "../runtime/objects.js";
 import { validate } from "../schema/operations.js";
+import { formatsIgnoredBy } from "../schema/releases.js";
 import type { Place, SchemaFacts } from "../schema/types.js";
 import { expandSources, readManifests } from "./inputs.js";
 
@@ -33,6 +34,8 @@ class Report {
   readonly #options: ReportOptions;
 
   constructor(definitions: Definition[], options: ReportOptions) {
+    // A release that is none fails once, here, and not for each file.
+    if (options.kubernetes !== undefined) formatsIgnoredBy(options.kubernetes);
     this.#options = options;
     this.#definitions = new Map(definitions.map((each) => [`${each.group} ${each.kind}`, each]));
     for (const definition of definitions) {

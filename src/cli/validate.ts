@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { GeneratorError } from "../generator/error.js";
-import { loadDefinitions, withClusterOptions, type SourceOptions } from "./crd-sources.js";
+import { loadCrds, withSourceOptions, type SourceOptions } from "./crd-sources.js";
 import type { ReportOptions } from "./validate-report.js";
 
 interface ValidateOptions extends SourceOptions, ReportOptions {
@@ -14,7 +14,8 @@ async function validate(sources: string[], options: ValidateOptions): Promise<vo
     throw new GeneratorError("standard input can hold the manifests or the CRDs, not both");
   }
   const { reportOn } = await import("./validate-report.js");
-  if (!(await reportOn(sources, await loadDefinitions(crd, options), options))) process.exitCode = 1;
+  const { definitions, release } = await loadCrds(crd, options);
+  if (!(await reportOn(sources, definitions, { kubernetes: release, ...options }))) process.exitCode = 1;
 }
 
 export function addValidateCommand(program: Command): void {
@@ -26,5 +27,5 @@ export function addValidateCommand(program: Command): void {
     .option("-k, --kubernetes <release>", "judge as an older server does, which checks fewer formats, such as 1.34")
     .option("--strict", "fail on unknown fields, as kubectl apply does, and on custom kinds without a CRD")
     .option("--show-unchecked", "list the CEL rules, which only the server can evaluate");
-  withClusterOptions(command).action(validate);
+  withSourceOptions(command).action(validate);
 }

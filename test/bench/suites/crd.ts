@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { buildSync } from "esbuild";
@@ -11,8 +11,9 @@ import { race, report } from "../measure.js";
 import { peerPath, peersFolder } from "../peers.js";
 
 const only = new RegExp(process.env.BENCH_ONLY ?? "");
-const folder = resolve(".cache/bench/crd");
-const [ours, theirs] = [join(folder, "kubewire"), join(folder, "peer")];
+// Each output goes where its imports resolve.
+const ours = resolve(".cache/bench/crd");
+const theirs = join(peersFolder, "node_modules/.cache/crd");
 
 /** Each command as a user runs it: a new process, writing into an empty folder. */
 function generators(files: string[]) {
@@ -43,9 +44,7 @@ async function kindsFor(objects: any[], out: string, moduleOf: (object: any) => 
     bundle: true,
     format: "esm",
     platform: "node",
-    external: ["kubewire"],
-    nodePaths: [join(peersFolder, "node_modules")],
-    banner: { js: `import { createRequire } from "node:module"; const require = createRequire(import.meta.url);` },
+    packages: "external",
     tsconfigRaw: { compilerOptions: { useDefineForClassFields: false } },
   });
   return (await import(pathToFileURL(outfile).href)).default;
@@ -84,7 +83,6 @@ async function raceValidation(objects: any[]) {
 }
 
 if (existsSync(sharedPath("crds"))) {
-  mkdirSync(folder, { recursive: true });
   const files = expandSources([sharedPath("crds")]);
   const isExample = (file: string) => /[\\/]examples[\\/]/.test(file);
   const commands = generators(files.filter((file) => !isExample(file)));
