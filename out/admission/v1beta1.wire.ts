@@ -20,10 +20,10 @@ export function decodeAdmissionRequest(expected: number): admissionV1beta1.Admis
   object.userInfo = authenticationV1Wire.decodeUserInfo(66);
   object.object = readRawExtension(74, object, "object");
   object.oldObject = readRawExtension(82, object, "oldObject");
-  if (tag === 88) object.dryRun = readBoolean(88);
+  if (tag === 88) object.dryRun = readBoolean(tag);
   object.options = readRawExtension(98, object, "options");
-  if (tag === 106) object.requestKind = metaV1Wire.decodeGroupVersionKind(106);
-  if (tag === 114) object.requestResource = metaV1Wire.decodeGroupVersionResource(114);
+  if (tag === 106) object.requestKind = metaV1Wire.decodeGroupVersionKind(tag);
+  if (tag === 114) object.requestResource = metaV1Wire.decodeGroupVersionResource(tag);
   if ((value = readString(122))) object.requestSubResource = value;
   return leave(object);
 }
@@ -55,9 +55,9 @@ export function decodeAdmissionResponse(expected: number): admissionV1beta1.Admi
   enter(expected, "svmssrr");
   object.uid = readString(10);
   object.allowed = readBoolean(16);
-  if (tag === 26) object.status = metaV1Wire.decodeStatus(26);
+  if (tag === 26) object.status = metaV1Wire.decodeStatus(tag);
   if ((value = readBytes(34))) object.patch = value;
-  if (tag === 42) object.patchType = readString(42);
+  if (tag === 42) object.patchType = readString(tag);
   if (tag === 50) object.auditAnnotations = readMap(readString);
   if (tag === 58) object.warnings = readList(readString);
   return leave(object);
@@ -78,8 +78,8 @@ export function encodeAdmissionResponse(fieldTag: number, value: unknown): numbe
 
 export function decodeAdmissionReview(expected: number, object = {} as admissionV1beta1.AdmissionReview): admissionV1beta1.AdmissionReview {
   enter(expected, "mm");
-  if (tag === 10) object.request = decodeAdmissionRequest(10);
-  if (tag === 18) object.response = decodeAdmissionResponse(18);
+  if (tag === 10) object.request = decodeAdmissionRequest(tag);
+  if (tag === 18) object.response = decodeAdmissionResponse(tag);
   return leave(object);
 }
 

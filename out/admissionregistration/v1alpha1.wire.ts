@@ -87,11 +87,11 @@ export function encodeMatchCondition(fieldTag: number, value: unknown): number {
 export function decodeMatchResources(expected: number): admissionregistrationV1alpha1.MatchResources {
   const object = {} as admissionregistrationV1alpha1.MatchResources;
   enter(expected, "mmrr..s");
-  if (tag === 10) object.namespaceSelector = metaV1Wire.decodeLabelSelector(10);
-  if (tag === 18) object.objectSelector = metaV1Wire.decodeLabelSelector(18);
+  if (tag === 10) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 18) object.objectSelector = metaV1Wire.decodeLabelSelector(tag);
   if (tag === 26) object.resourceRules = readList(decodeNamedRuleWithOperations);
   if (tag === 34) object.excludeResourceRules = readList(decodeNamedRuleWithOperations);
-  if (tag === 58) object.matchPolicy = readString(58);
+  if (tag === 58) object.matchPolicy = readString(tag);
   return leave(object);
 }
 
@@ -159,8 +159,8 @@ export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admi
   let value;
   enter(expected, "smm");
   if ((value = readString(10))) object.policyName = value;
-  if (tag === 18) object.paramRef = decodeParamRef(18);
-  if (tag === 26) object.matchResources = decodeMatchResources(26);
+  if (tag === 18) object.paramRef = decodeParamRef(tag);
+  if (tag === 26) object.matchResources = decodeMatchResources(tag);
   return leave(object);
 }
 
@@ -193,11 +193,11 @@ export function decodeMutatingAdmissionPolicySpec(expected: number): admissionre
   const object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicySpec;
   let value;
   enter(expected, "mmrrsrs");
-  if (tag === 10) object.paramKind = decodeParamKind(10);
-  if (tag === 18) object.matchConstraints = decodeMatchResources(18);
+  if (tag === 10) object.paramKind = decodeParamKind(tag);
+  if (tag === 18) object.matchConstraints = decodeMatchResources(tag);
   if (tag === 26) object.variables = readList(decodeVariable);
   if (tag === 34) object.mutations = readList(decodeMutation);
-  if (tag === 42) object.failurePolicy = readString(42);
+  if (tag === 42) object.failurePolicy = readString(tag);
   if (tag === 50) object.matchConditions = readList(decodeMatchCondition);
   if ((value = readString(58))) object.reinvocationPolicy = value;
   return leave(object);
@@ -220,8 +220,8 @@ export function decodeMutation(expected: number): admissionregistrationV1alpha1.
   const object = {} as admissionregistrationV1alpha1.Mutation;
   enter(expected, ".smm");
   object.patchType = readString(18);
-  if (tag === 26) object.applyConfiguration = decodeApplyConfiguration(26);
-  if (tag === 34) object.jsonPatch = decodeJSONPatch(34);
+  if (tag === 26) object.applyConfiguration = decodeApplyConfiguration(tag);
+  if (tag === 34) object.jsonPatch = decodeJSONPatch(tag);
   return leave(object);
 }
 
@@ -273,8 +273,8 @@ export function decodeParamRef(expected: number): admissionregistrationV1alpha1.
   enter(expected, "ssms");
   if ((value = readString(10))) object.name = value;
   if ((value = readString(18))) object.namespace = value;
-  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(26);
-  if (tag === 34) object.parameterNotFoundAction = readString(34);
+  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 34) object.parameterNotFoundAction = readString(tag);
   return leave(object);
 }
 
@@ -357,8 +357,8 @@ export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): ad
   let value;
   enter(expected, "smmr");
   if ((value = readString(10))) object.policyName = value;
-  if (tag === 18) object.paramRef = decodeParamRef(18);
-  if (tag === 26) object.matchResources = decodeMatchResources(26);
+  if (tag === 18) object.paramRef = decodeParamRef(tag);
+  if (tag === 26) object.matchResources = decodeMatchResources(tag);
   if (tag === 34) object.validationActions = readList(readString);
   return leave(object);
 }
@@ -392,10 +392,10 @@ export function encodeValidatingAdmissionPolicyList(fieldTag: number, value: unk
 export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec;
   enter(expected, "mmrsrrr");
-  if (tag === 10) object.paramKind = decodeParamKind(10);
-  if (tag === 18) object.matchConstraints = decodeMatchResources(18);
+  if (tag === 10) object.paramKind = decodeParamKind(tag);
+  if (tag === 18) object.matchConstraints = decodeMatchResources(tag);
   if (tag === 26) object.validations = readList(decodeValidation);
-  if (tag === 34) object.failurePolicy = readString(34);
+  if (tag === 34) object.failurePolicy = readString(tag);
   if (tag === 42) object.auditAnnotations = readList(decodeAuditAnnotation);
   if (tag === 50) object.matchConditions = readList(decodeMatchCondition);
   if (tag === 58) object.variables = readList(decodeVariable);
@@ -420,7 +420,7 @@ export function decodeValidatingAdmissionPolicyStatus(expected: number): admissi
   let value;
   enter(expected, "vmr");
   if ((value = readInt64(8, object, "observedGeneration"))) object.observedGeneration = value;
-  if (tag === 18) object.typeChecking = decodeTypeChecking(18);
+  if (tag === 18) object.typeChecking = decodeTypeChecking(tag);
   if (tag === 26) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
@@ -440,7 +440,7 @@ export function decodeValidation(expected: number): admissionregistrationV1alpha
   enter(expected, "ssss");
   object.expression = readString(10);
   if ((value = readString(18))) object.message = value;
-  if (tag === 26) object.reason = readString(26);
+  if (tag === 26) object.reason = readString(tag);
   if ((value = readString(34))) object.messageExpression = value;
   return leave(object);
 }

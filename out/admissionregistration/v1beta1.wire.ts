@@ -87,11 +87,11 @@ export function encodeMatchCondition(fieldTag: number, value: unknown): number {
 export function decodeMatchResources(expected: number): admissionregistrationV1beta1.MatchResources {
   const object = {} as admissionregistrationV1beta1.MatchResources;
   enter(expected, "mmrr..s");
-  if (tag === 10) object.namespaceSelector = metaV1Wire.decodeLabelSelector(10);
-  if (tag === 18) object.objectSelector = metaV1Wire.decodeLabelSelector(18);
+  if (tag === 10) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 18) object.objectSelector = metaV1Wire.decodeLabelSelector(tag);
   if (tag === 26) object.resourceRules = readList(decodeNamedRuleWithOperations);
   if (tag === 34) object.excludeResourceRules = readList(decodeNamedRuleWithOperations);
-  if (tag === 58) object.matchPolicy = readString(58);
+  if (tag === 58) object.matchPolicy = readString(tag);
   return leave(object);
 }
 
@@ -159,8 +159,8 @@ export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admi
   let value;
   enter(expected, "smm");
   if ((value = readString(10))) object.policyName = value;
-  if (tag === 18) object.paramRef = decodeParamRef(18);
-  if (tag === 26) object.matchResources = decodeMatchResources(26);
+  if (tag === 18) object.paramRef = decodeParamRef(tag);
+  if (tag === 26) object.matchResources = decodeMatchResources(tag);
   return leave(object);
 }
 
@@ -193,11 +193,11 @@ export function decodeMutatingAdmissionPolicySpec(expected: number): admissionre
   const object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicySpec;
   let value;
   enter(expected, "mmrrsrs");
-  if (tag === 10) object.paramKind = decodeParamKind(10);
-  if (tag === 18) object.matchConstraints = decodeMatchResources(18);
+  if (tag === 10) object.paramKind = decodeParamKind(tag);
+  if (tag === 18) object.matchConstraints = decodeMatchResources(tag);
   if (tag === 26) object.variables = readList(decodeVariable);
   if (tag === 34) object.mutations = readList(decodeMutation);
-  if (tag === 42) object.failurePolicy = readString(42);
+  if (tag === 42) object.failurePolicy = readString(tag);
   if (tag === 50) object.matchConditions = readList(decodeMatchCondition);
   if ((value = readString(58))) object.reinvocationPolicy = value;
   return leave(object);
@@ -222,14 +222,14 @@ export function decodeMutatingWebhook(expected: number): admissionregistrationV1
   object.name = readString(10);
   object.clientConfig = decodeWebhookClientConfig(18);
   if (tag === 26) object.rules = readList(admissionregistrationV1Wire.decodeRuleWithOperations);
-  if (tag === 34) object.failurePolicy = readString(34);
-  if (tag === 42) object.namespaceSelector = metaV1Wire.decodeLabelSelector(42);
-  if (tag === 50) object.sideEffects = readString(50);
-  if (tag === 56) object.timeoutSeconds = readInt32(56);
+  if (tag === 34) object.failurePolicy = readString(tag);
+  if (tag === 42) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 50) object.sideEffects = readString(tag);
+  if (tag === 56) object.timeoutSeconds = readInt32(tag);
   if (tag === 66) object.admissionReviewVersions = readList(readString);
-  if (tag === 74) object.matchPolicy = readString(74);
-  if (tag === 82) object.reinvocationPolicy = readString(82);
-  if (tag === 90) object.objectSelector = metaV1Wire.decodeLabelSelector(90);
+  if (tag === 74) object.matchPolicy = readString(tag);
+  if (tag === 82) object.reinvocationPolicy = readString(tag);
+  if (tag === 90) object.objectSelector = metaV1Wire.decodeLabelSelector(tag);
   if (tag === 98) object.matchConditions = readList(decodeMatchCondition);
   return leave(object);
 }
@@ -288,8 +288,8 @@ export function decodeMutation(expected: number): admissionregistrationV1beta1.M
   const object = {} as admissionregistrationV1beta1.Mutation;
   enter(expected, ".smm");
   object.patchType = readString(18);
-  if (tag === 26) object.applyConfiguration = decodeApplyConfiguration(26);
-  if (tag === 34) object.jsonPatch = decodeJSONPatch(34);
+  if (tag === 26) object.applyConfiguration = decodeApplyConfiguration(tag);
+  if (tag === 34) object.jsonPatch = decodeJSONPatch(tag);
   return leave(object);
 }
 
@@ -341,8 +341,8 @@ export function decodeParamRef(expected: number): admissionregistrationV1beta1.P
   enter(expected, "ssms");
   if ((value = readString(10))) object.name = value;
   if ((value = readString(18))) object.namespace = value;
-  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(26);
-  if (tag === 34) object.parameterNotFoundAction = readString(34);
+  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 34) object.parameterNotFoundAction = readString(tag);
   return leave(object);
 }
 
@@ -361,8 +361,8 @@ export function decodeServiceReference(expected: number): admissionregistrationV
   enter(expected, "sssv");
   object.namespace = readString(10);
   object.name = readString(18);
-  if (tag === 26) object.path = readString(26);
-  if (tag === 32) object.port = readInt32(32);
+  if (tag === 26) object.path = readString(tag);
+  if (tag === 32) object.port = readInt32(tag);
   return leave(object);
 }
 
@@ -445,8 +445,8 @@ export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): ad
   let value;
   enter(expected, "smmr");
   if ((value = readString(10))) object.policyName = value;
-  if (tag === 18) object.paramRef = decodeParamRef(18);
-  if (tag === 26) object.matchResources = decodeMatchResources(26);
+  if (tag === 18) object.paramRef = decodeParamRef(tag);
+  if (tag === 26) object.matchResources = decodeMatchResources(tag);
   if (tag === 34) object.validationActions = readList(readString);
   return leave(object);
 }
@@ -480,10 +480,10 @@ export function encodeValidatingAdmissionPolicyList(fieldTag: number, value: unk
 export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicySpec;
   enter(expected, "mmrsrrr");
-  if (tag === 10) object.paramKind = decodeParamKind(10);
-  if (tag === 18) object.matchConstraints = decodeMatchResources(18);
+  if (tag === 10) object.paramKind = decodeParamKind(tag);
+  if (tag === 18) object.matchConstraints = decodeMatchResources(tag);
   if (tag === 26) object.validations = readList(decodeValidation);
-  if (tag === 34) object.failurePolicy = readString(34);
+  if (tag === 34) object.failurePolicy = readString(tag);
   if (tag === 42) object.auditAnnotations = readList(decodeAuditAnnotation);
   if (tag === 50) object.matchConditions = readList(decodeMatchCondition);
   if (tag === 58) object.variables = readList(decodeVariable);
@@ -508,7 +508,7 @@ export function decodeValidatingAdmissionPolicyStatus(expected: number): admissi
   let value;
   enter(expected, "vmr");
   if ((value = readInt64(8, object, "observedGeneration"))) object.observedGeneration = value;
-  if (tag === 18) object.typeChecking = decodeTypeChecking(18);
+  if (tag === 18) object.typeChecking = decodeTypeChecking(tag);
   if (tag === 26) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
@@ -528,13 +528,13 @@ export function decodeValidatingWebhook(expected: number): admissionregistration
   object.name = readString(10);
   object.clientConfig = decodeWebhookClientConfig(18);
   if (tag === 26) object.rules = readList(admissionregistrationV1Wire.decodeRuleWithOperations);
-  if (tag === 34) object.failurePolicy = readString(34);
-  if (tag === 42) object.namespaceSelector = metaV1Wire.decodeLabelSelector(42);
-  if (tag === 50) object.sideEffects = readString(50);
-  if (tag === 56) object.timeoutSeconds = readInt32(56);
+  if (tag === 34) object.failurePolicy = readString(tag);
+  if (tag === 42) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 50) object.sideEffects = readString(tag);
+  if (tag === 56) object.timeoutSeconds = readInt32(tag);
   if (tag === 66) object.admissionReviewVersions = readList(readString);
-  if (tag === 74) object.matchPolicy = readString(74);
-  if (tag === 82) object.objectSelector = metaV1Wire.decodeLabelSelector(82);
+  if (tag === 74) object.matchPolicy = readString(tag);
+  if (tag === 82) object.objectSelector = metaV1Wire.decodeLabelSelector(tag);
   if (tag === 90) object.matchConditions = readList(decodeMatchCondition);
   return leave(object);
 }
@@ -594,7 +594,7 @@ export function decodeValidation(expected: number): admissionregistrationV1beta1
   enter(expected, "ssss");
   object.expression = readString(10);
   if ((value = readString(18))) object.message = value;
-  if (tag === 26) object.reason = readString(26);
+  if (tag === 26) object.reason = readString(tag);
   if ((value = readString(34))) object.messageExpression = value;
   return leave(object);
 }
@@ -629,9 +629,9 @@ export function decodeWebhookClientConfig(expected: number): admissionregistrati
   const object = {} as admissionregistrationV1beta1.WebhookClientConfig;
   let value;
   enter(expected, "mss");
-  if (tag === 10) object.service = decodeServiceReference(10);
+  if (tag === 10) object.service = decodeServiceReference(tag);
   if ((value = readBytes(18))) object.caBundle = value;
-  if (tag === 26) object.url = readString(26);
+  if (tag === 26) object.url = readString(tag);
   return leave(object);
 }
 

@@ -41,7 +41,7 @@ export function decodeAPIResourceDiscovery(expected: number): apidiscoveryV2beta
   const object = {} as apidiscoveryV2beta1.APIResourceDiscovery;
   enter(expected, "smssrrrr");
   object.resource = readString(10);
-  if (tag === 18) object.responseKind = metaV1Wire.decodeGroupVersionKind(18);
+  if (tag === 18) object.responseKind = metaV1Wire.decodeGroupVersionKind(tag);
   object.scope = readString(26);
   object.singularResource = readString(34);
   object.verbs = tag === 42 ? readList(readString) : null;
@@ -69,7 +69,7 @@ export function decodeAPISubresourceDiscovery(expected: number): apidiscoveryV2b
   const object = {} as apidiscoveryV2beta1.APISubresourceDiscovery;
   enter(expected, "smrr");
   object.subresource = readString(10);
-  if (tag === 18) object.responseKind = metaV1Wire.decodeGroupVersionKind(18);
+  if (tag === 18) object.responseKind = metaV1Wire.decodeGroupVersionKind(tag);
   if (tag === 26) object.acceptedTypes = readList(metaV1Wire.decodeGroupVersionKind);
   object.verbs = tag === 34 ? readList(readString) : null;
   return leave(object);

@@ -43,8 +43,8 @@ export function encodeConversionResponse(fieldTag: number, value: unknown): numb
 
 export function decodeConversionReview(expected: number, object = {} as apiextensionsV1.ConversionReview): apiextensionsV1.ConversionReview {
   enter(expected, "mm");
-  if (tag === 10) object.request = decodeConversionRequest(10);
-  if (tag === 18) object.response = decodeConversionResponse(18);
+  if (tag === 10) object.request = decodeConversionRequest(tag);
+  if (tag === 18) object.response = decodeConversionResponse(tag);
   return leave(object);
 }
 
@@ -86,7 +86,7 @@ export function decodeCustomResourceConversion(expected: number): apiextensionsV
   const object = {} as apiextensionsV1.CustomResourceConversion;
   enter(expected, "sm");
   object.strategy = readString(10);
-  if (tag === 18) object.webhook = decodeWebhookConversion(18);
+  if (tag === 18) object.webhook = decodeWebhookConversion(tag);
   return leave(object);
 }
 
@@ -190,7 +190,7 @@ export function decodeCustomResourceDefinitionSpec(expected: number): apiextensi
   object.names = decodeCustomResourceDefinitionNames(26);
   object.scope = readString(34);
   object.versions = tag === 58 ? readList(decodeCustomResourceDefinitionVersion) : null!;
-  if (tag === 74) object.conversion = decodeCustomResourceConversion(74);
+  if (tag === 74) object.conversion = decodeCustomResourceConversion(tag);
   if ((value = readBoolean(80))) object.preserveUnknownFields = value;
   return leave(object);
 }
@@ -235,11 +235,11 @@ export function decodeCustomResourceDefinitionVersion(expected: number): apiexte
   object.name = readString(10);
   object.served = readBoolean(16);
   object.storage = readBoolean(24);
-  if (tag === 34) object.schema = decodeCustomResourceValidation(34);
-  if (tag === 42) object.subresources = decodeCustomResourceSubresources(42);
+  if (tag === 34) object.schema = decodeCustomResourceValidation(tag);
+  if (tag === 42) object.subresources = decodeCustomResourceSubresources(tag);
   if (tag === 50) object.additionalPrinterColumns = readList(decodeCustomResourceColumnDefinition);
   if ((value = readBoolean(56))) object.deprecated = value;
-  if (tag === 66) object.deprecationWarning = readString(66);
+  if (tag === 66) object.deprecationWarning = readString(tag);
   if (tag === 74) object.selectableFields = readList(decodeSelectableField);
   return leave(object);
 }
@@ -264,7 +264,7 @@ export function decodeCustomResourceSubresourceScale(expected: number): apiexten
   enter(expected, "sss");
   object.specReplicasPath = readString(10);
   object.statusReplicasPath = readString(18);
-  if (tag === 26) object.labelSelectorPath = readString(26);
+  if (tag === 26) object.labelSelectorPath = readString(tag);
   return leave(object);
 }
 
@@ -293,8 +293,8 @@ export function encodeCustomResourceSubresourceStatus(fieldTag: number, value: u
 export function decodeCustomResourceSubresources(expected: number): apiextensionsV1.CustomResourceSubresources {
   const object = {} as apiextensionsV1.CustomResourceSubresources;
   enter(expected, "mm");
-  if (tag === 10) object.status = decodeCustomResourceSubresourceStatus(10);
-  if (tag === 18) object.scale = decodeCustomResourceSubresourceScale(18);
+  if (tag === 10) object.status = decodeCustomResourceSubresourceStatus(tag);
+  if (tag === 18) object.scale = decodeCustomResourceSubresourceScale(tag);
   return leave(object);
 }
 
@@ -309,7 +309,7 @@ export function encodeCustomResourceSubresources(fieldTag: number, value: unknow
 export function decodeCustomResourceValidation(expected: number): apiextensionsV1.CustomResourceValidation {
   const object = {} as apiextensionsV1.CustomResourceValidation;
   enter(expected, "m");
-  if (tag === 10) object.openAPIV3Schema = decodeJSONSchemaProps(10);
+  if (tag === 10) object.openAPIV3Schema = decodeJSONSchemaProps(tag);
   return leave(object);
 }
 
@@ -343,47 +343,47 @@ export function decodeJSONSchemaProps(expected: number): apiextensionsV1.JSONSch
   enter(expected, "ssssssssdvdvvvsvvvdrvvrmrrrmrmrrmrmsvvvvrssr");
   if ((value = readString(10))) object.id = value;
   if ((value = readString(18))) object.$schema = value;
-  if (tag === 26) object.$ref = readString(26);
+  if (tag === 26) object.$ref = readString(tag);
   if ((value = readString(34))) object.description = value;
   if ((value = readString(42))) object.type = value;
   if ((value = readString(50))) object.format = value;
   if ((value = readString(58))) object.title = value;
-  if (tag === 66) object.default = readJson(66, object, "default");
-  if (tag === 73) object.maximum = readDouble(73);
+  if (tag === 66) object.default = readJson(tag, object, "default");
+  if (tag === 73) object.maximum = readDouble(tag);
   if ((value = readBoolean(80))) object.exclusiveMaximum = value;
-  if (tag === 89) object.minimum = readDouble(89);
+  if (tag === 89) object.minimum = readDouble(tag);
   if ((value = readBoolean(96))) object.exclusiveMinimum = value;
-  if (tag === 104) object.maxLength = readInt64(104, object, "maxLength");
-  if (tag === 112) object.minLength = readInt64(112, object, "minLength");
+  if (tag === 104) object.maxLength = readInt64(tag, object, "maxLength");
+  if (tag === 112) object.minLength = readInt64(tag, object, "minLength");
   if ((value = readString(122))) object.pattern = value;
-  if (tag === 128) object.maxItems = readInt64(128, object, "maxItems");
-  if (tag === 136) object.minItems = readInt64(136, object, "minItems");
+  if (tag === 128) object.maxItems = readInt64(tag, object, "maxItems");
+  if (tag === 136) object.minItems = readInt64(tag, object, "minItems");
   if ((value = readBoolean(144))) object.uniqueItems = value;
-  if (tag === 153) object.multipleOf = readDouble(153);
+  if (tag === 153) object.multipleOf = readDouble(tag);
   if (tag === 162) object.enum = readList(readJson, object, "enum");
-  if (tag === 168) object.maxProperties = readInt64(168, object, "maxProperties");
-  if (tag === 176) object.minProperties = readInt64(176, object, "minProperties");
+  if (tag === 168) object.maxProperties = readInt64(tag, object, "maxProperties");
+  if (tag === 176) object.minProperties = readInt64(tag, object, "minProperties");
   if (tag === 186) object.required = readList(readString);
-  if (tag === 194) object.items = decodeJSONSchemaPropsOrArray(194);
+  if (tag === 194) object.items = decodeJSONSchemaPropsOrArray(tag);
   if (tag === 202) object.allOf = readList(decodeJSONSchemaProps);
   if (tag === 210) object.oneOf = readList(decodeJSONSchemaProps);
   if (tag === 218) object.anyOf = readList(decodeJSONSchemaProps);
-  if (tag === 226) object.not = decodeJSONSchemaProps(226);
+  if (tag === 226) object.not = decodeJSONSchemaProps(tag);
   if (tag === 234) object.properties = readMap(decodeJSONSchemaProps);
-  if (tag === 242) object.additionalProperties = decodeJSONSchemaPropsOrBool(242);
+  if (tag === 242) object.additionalProperties = decodeJSONSchemaPropsOrBool(tag);
   if (tag === 250) object.patternProperties = readMap(decodeJSONSchemaProps);
   if (tag === 258) object.dependencies = readMap(decodeJSONSchemaPropsOrStringArray);
-  if (tag === 266) object.additionalItems = decodeJSONSchemaPropsOrBool(266);
+  if (tag === 266) object.additionalItems = decodeJSONSchemaPropsOrBool(tag);
   if (tag === 274) object.definitions = readMap(decodeJSONSchemaProps);
-  if (tag === 282) object.externalDocs = decodeExternalDocumentation(282);
-  if (tag === 290) object.example = readJson(290, object, "example");
+  if (tag === 282) object.externalDocs = decodeExternalDocumentation(tag);
+  if (tag === 290) object.example = readJson(tag, object, "example");
   if ((value = readBoolean(296))) object.nullable = value;
-  if (tag === 304) object["x-kubernetes-preserve-unknown-fields"] = readBoolean(304);
+  if (tag === 304) object["x-kubernetes-preserve-unknown-fields"] = readBoolean(tag);
   if ((value = readBoolean(312))) object["x-kubernetes-embedded-resource"] = value;
   if ((value = readBoolean(320))) object["x-kubernetes-int-or-string"] = value;
   if (tag === 330) object["x-kubernetes-list-map-keys"] = readList(readString);
-  if (tag === 338) object["x-kubernetes-list-type"] = readString(338);
-  if (tag === 346) object["x-kubernetes-map-type"] = readString(346);
+  if (tag === 338) object["x-kubernetes-list-type"] = readString(tag);
+  if (tag === 346) object["x-kubernetes-map-type"] = readString(tag);
   if (tag === 354) object["x-kubernetes-validations"] = readList(decodeValidationRule);
   return leave(object);
 }
@@ -481,8 +481,8 @@ export function decodeServiceReference(expected: number): apiextensionsV1.Servic
   enter(expected, "sssv");
   object.namespace = readString(10);
   object.name = readString(18);
-  if (tag === 26) object.path = readString(26);
-  if (tag === 32) object.port = readInt32(32);
+  if (tag === 26) object.path = readString(tag);
+  if (tag === 32) object.port = readInt32(tag);
   return leave(object);
 }
 
@@ -503,9 +503,9 @@ export function decodeValidationRule(expected: number): apiextensionsV1.Validati
   object.rule = readString(10);
   if ((value = readString(18))) object.message = value;
   if ((value = readString(26))) object.messageExpression = value;
-  if (tag === 34) object.reason = readString(34);
+  if (tag === 34) object.reason = readString(tag);
   if ((value = readString(42))) object.fieldPath = value;
-  if (tag === 48) object.optionalOldSelf = readBoolean(48);
+  if (tag === 48) object.optionalOldSelf = readBoolean(tag);
   return leave(object);
 }
 
@@ -525,9 +525,9 @@ export function decodeWebhookClientConfig(expected: number): apiextensionsV1.Web
   const object = {} as apiextensionsV1.WebhookClientConfig;
   let value;
   enter(expected, "mss");
-  if (tag === 10) object.service = decodeServiceReference(10);
+  if (tag === 10) object.service = decodeServiceReference(tag);
   if ((value = readBytes(18))) object.caBundle = value;
-  if (tag === 26) object.url = readString(26);
+  if (tag === 26) object.url = readString(tag);
   return leave(object);
 }
 
@@ -543,7 +543,7 @@ export function encodeWebhookClientConfig(fieldTag: number, value: unknown): num
 export function decodeWebhookConversion(expected: number): apiextensionsV1.WebhookConversion {
   const object = {} as apiextensionsV1.WebhookConversion;
   enter(expected, ".mr");
-  if (tag === 18) object.clientConfig = decodeWebhookClientConfig(18);
+  if (tag === 18) object.clientConfig = decodeWebhookClientConfig(tag);
   object.conversionReviewVersions = tag === 26 ? readList(readString) : null;
   return leave(object);
 }

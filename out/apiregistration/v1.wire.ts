@@ -66,7 +66,7 @@ export function decodeAPIServiceSpec(expected: number): apiregistrationV1.APISer
   const object = {} as apiregistrationV1.APIServiceSpec;
   let value;
   enter(expected, "mssvs.vv");
-  if (tag === 10) object.service = decodeServiceReference(10);
+  if (tag === 10) object.service = decodeServiceReference(tag);
   if ((value = readString(18))) object.group = value;
   if ((value = readString(26))) object.version = value;
   if ((value = readBoolean(32))) object.insecureSkipTLSVerify = value;
@@ -109,7 +109,7 @@ export function decodeServiceReference(expected: number): apiregistrationV1.Serv
   enter(expected, "ssv");
   if ((value = readString(10))) object.namespace = value;
   if ((value = readString(18))) object.name = value;
-  if (tag === 24) object.port = readInt32(24);
+  if (tag === 24) object.port = readInt32(tag);
   return leave(object);
 }
 

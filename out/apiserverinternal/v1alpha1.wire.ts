@@ -102,7 +102,7 @@ export function decodeStorageVersionStatus(expected: number): apiserverinternalV
   const object = {} as apiserverinternalV1alpha1.StorageVersionStatus;
   enter(expected, "rsr");
   if (tag === 10) object.storageVersions = readList(decodeServerStorageVersion);
-  if (tag === 18) object.commonEncodingVersion = readString(18);
+  if (tag === 18) object.commonEncodingVersion = readString(tag);
   if (tag === 26) object.conditions = readList(decodeStorageVersionCondition);
   return leave(object);
 }

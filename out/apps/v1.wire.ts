@@ -101,11 +101,11 @@ export function decodeDaemonSetSpec(expected: number): appsV1.DaemonSetSpec {
   const object = {} as appsV1.DaemonSetSpec;
   let value;
   enter(expected, "mmmv.v");
-  object.selector = tag === 10 ? metaV1Wire.decodeLabelSelector(10) : null;
+  object.selector = tag === 10 ? metaV1Wire.decodeLabelSelector(tag) : null;
   object.template = coreV1Wire.decodePodTemplateSpec(18);
   object.updateStrategy = decodeDaemonSetUpdateStrategy(26);
   if ((value = readInt32(32))) object.minReadySeconds = value;
-  if (tag === 48) object.revisionHistoryLimit = readInt32(48);
+  if (tag === 48) object.revisionHistoryLimit = readInt32(tag);
   return leave(object);
 }
 
@@ -132,7 +132,7 @@ export function decodeDaemonSetStatus(expected: number): appsV1.DaemonSetStatus 
   if ((value = readInt32(48))) object.updatedNumberScheduled = value;
   if ((value = readInt32(56))) object.numberAvailable = value;
   if ((value = readInt32(64))) object.numberUnavailable = value;
-  if (tag === 72) object.collisionCount = readInt32(72);
+  if (tag === 72) object.collisionCount = readInt32(tag);
   if (tag === 82) object.conditions = readList(decodeDaemonSetCondition);
   return leave(object);
 }
@@ -158,7 +158,7 @@ export function decodeDaemonSetUpdateStrategy(expected: number): appsV1.DaemonSe
   let value;
   enter(expected, "sm");
   if ((value = readString(10))) object.type = value;
-  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDaemonSet(18);
+  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDaemonSet(tag);
   return leave(object);
 }
 
@@ -233,14 +233,14 @@ export function decodeDeploymentSpec(expected: number): appsV1.DeploymentSpec {
   const object = {} as appsV1.DeploymentSpec;
   let value;
   enter(expected, "vmmmvvv.v");
-  if (tag === 8) object.replicas = readInt32(8);
-  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(18) : null;
+  if (tag === 8) object.replicas = readInt32(tag);
+  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(tag) : null;
   object.template = coreV1Wire.decodePodTemplateSpec(26);
   object.strategy = decodeDeploymentStrategy(34);
   if ((value = readInt32(40))) object.minReadySeconds = value;
-  if (tag === 48) object.revisionHistoryLimit = readInt32(48);
+  if (tag === 48) object.revisionHistoryLimit = readInt32(tag);
   if ((value = readBoolean(56))) object.paused = value;
-  if (tag === 72) object.progressDeadlineSeconds = readInt32(72);
+  if (tag === 72) object.progressDeadlineSeconds = readInt32(tag);
   return leave(object);
 }
 
@@ -269,8 +269,8 @@ export function decodeDeploymentStatus(expected: number): appsV1.DeploymentStatu
   if ((value = readInt32(40))) object.unavailableReplicas = value;
   if (tag === 50) object.conditions = readList(decodeDeploymentCondition);
   if ((value = readInt32(56))) object.readyReplicas = value;
-  if (tag === 64) object.collisionCount = readInt32(64);
-  if (tag === 72) object.terminatingReplicas = readInt32(72);
+  if (tag === 64) object.collisionCount = readInt32(tag);
+  if (tag === 72) object.terminatingReplicas = readInt32(tag);
   return leave(object);
 }
 
@@ -294,7 +294,7 @@ export function decodeDeploymentStrategy(expected: number): appsV1.DeploymentStr
   let value;
   enter(expected, "sm");
   if ((value = readString(10))) object.type = value;
-  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDeployment(18);
+  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDeployment(tag);
   return leave(object);
 }
 
@@ -367,8 +367,8 @@ export function decodeReplicaSetSpec(expected: number): appsV1.ReplicaSetSpec {
   const object = {} as appsV1.ReplicaSetSpec;
   let value;
   enter(expected, "vmmv");
-  if (tag === 8) object.replicas = readInt32(8);
-  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(18) : null;
+  if (tag === 8) object.replicas = readInt32(tag);
+  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(tag) : null;
   object.template = coreV1Wire.decodePodTemplateSpec(26);
   if ((value = readInt32(32))) object.minReadySeconds = value;
   return leave(object);
@@ -394,7 +394,7 @@ export function decodeReplicaSetStatus(expected: number): appsV1.ReplicaSetStatu
   if ((value = readInt32(32))) object.readyReplicas = value;
   if ((value = readInt32(40))) object.availableReplicas = value;
   if (tag === 50) object.conditions = readList(decodeReplicaSetCondition);
-  if (tag === 56) object.terminatingReplicas = readInt32(56);
+  if (tag === 56) object.terminatingReplicas = readInt32(tag);
   return leave(object);
 }
 
@@ -414,8 +414,8 @@ export function encodeReplicaSetStatus(fieldTag: number, value: unknown): number
 export function decodeRollingUpdateDaemonSet(expected: number): appsV1.RollingUpdateDaemonSet {
   const object = {} as appsV1.RollingUpdateDaemonSet;
   enter(expected, "ss");
-  if (tag === 10) object.maxUnavailable = readIntOrString(10);
-  if (tag === 18) object.maxSurge = readIntOrString(18);
+  if (tag === 10) object.maxUnavailable = readIntOrString(tag);
+  if (tag === 18) object.maxSurge = readIntOrString(tag);
   return leave(object);
 }
 
@@ -430,8 +430,8 @@ export function encodeRollingUpdateDaemonSet(fieldTag: number, value: unknown): 
 export function decodeRollingUpdateDeployment(expected: number): appsV1.RollingUpdateDeployment {
   const object = {} as appsV1.RollingUpdateDeployment;
   enter(expected, "ss");
-  if (tag === 10) object.maxUnavailable = readIntOrString(10);
-  if (tag === 18) object.maxSurge = readIntOrString(18);
+  if (tag === 10) object.maxUnavailable = readIntOrString(tag);
+  if (tag === 18) object.maxSurge = readIntOrString(tag);
   return leave(object);
 }
 
@@ -446,8 +446,8 @@ export function encodeRollingUpdateDeployment(fieldTag: number, value: unknown):
 export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1.RollingUpdateStatefulSetStrategy;
   enter(expected, "vs");
-  if (tag === 8) object.partition = readInt32(8);
-  if (tag === 18) object.maxUnavailable = readIntOrString(18);
+  if (tag === 8) object.partition = readInt32(tag);
+  if (tag === 18) object.maxUnavailable = readIntOrString(tag);
   return leave(object);
 }
 
@@ -551,17 +551,17 @@ export function decodeStatefulSetSpec(expected: number): appsV1.StatefulSetSpec 
   const object = {} as appsV1.StatefulSetSpec;
   let value;
   enter(expected, "vmmrssmvvmm");
-  if (tag === 8) object.replicas = readInt32(8);
-  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(18) : null;
+  if (tag === 8) object.replicas = readInt32(tag);
+  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(tag) : null;
   object.template = coreV1Wire.decodePodTemplateSpec(26);
   if (tag === 34) object.volumeClaimTemplates = readList(coreV1Wire.decodePersistentVolumeClaim);
   object.serviceName = readString(42);
   if ((value = readString(50))) object.podManagementPolicy = value;
   object.updateStrategy = decodeStatefulSetUpdateStrategy(58);
-  if (tag === 64) object.revisionHistoryLimit = readInt32(64);
+  if (tag === 64) object.revisionHistoryLimit = readInt32(tag);
   if ((value = readInt32(72))) object.minReadySeconds = value;
-  if (tag === 82) object.persistentVolumeClaimRetentionPolicy = decodeStatefulSetPersistentVolumeClaimRetentionPolicy(82);
-  if (tag === 90) object.ordinals = decodeStatefulSetOrdinals(90);
+  if (tag === 82) object.persistentVolumeClaimRetentionPolicy = decodeStatefulSetPersistentVolumeClaimRetentionPolicy(tag);
+  if (tag === 90) object.ordinals = decodeStatefulSetOrdinals(tag);
   return leave(object);
 }
 
@@ -593,7 +593,7 @@ export function decodeStatefulSetStatus(expected: number): appsV1.StatefulSetSta
   if ((value = readInt32(40))) object.updatedReplicas = value;
   if ((value = readString(50))) object.currentRevision = value;
   if ((value = readString(58))) object.updateRevision = value;
-  if (tag === 72) object.collisionCount = readInt32(72);
+  if (tag === 72) object.collisionCount = readInt32(tag);
   if (tag === 82) object.conditions = readList(decodeStatefulSetCondition);
   object.availableReplicas = readInt32(88);
   return leave(object);
@@ -620,7 +620,7 @@ export function decodeStatefulSetUpdateStrategy(expected: number): appsV1.Statef
   let value;
   enter(expected, "sm");
   if ((value = readString(10))) object.type = value;
-  if (tag === 18) object.rollingUpdate = decodeRollingUpdateStatefulSetStrategy(18);
+  if (tag === 18) object.rollingUpdate = decodeRollingUpdateStatefulSetStrategy(tag);
   return leave(object);
 }
 

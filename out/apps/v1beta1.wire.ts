@@ -121,15 +121,15 @@ export function decodeDeploymentSpec(expected: number): appsV1beta1.DeploymentSp
   const object = {} as appsV1beta1.DeploymentSpec;
   let value;
   enter(expected, "vmmmvvvmv");
-  if (tag === 8) object.replicas = readInt32(8);
-  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(18);
+  if (tag === 8) object.replicas = readInt32(tag);
+  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(tag);
   object.template = coreV1Wire.decodePodTemplateSpec(26);
   object.strategy = decodeDeploymentStrategy(34);
   if ((value = readInt32(40))) object.minReadySeconds = value;
-  if (tag === 48) object.revisionHistoryLimit = readInt32(48);
+  if (tag === 48) object.revisionHistoryLimit = readInt32(tag);
   if ((value = readBoolean(56))) object.paused = value;
-  if (tag === 66) object.rollbackTo = decodeRollbackConfig(66);
-  if (tag === 72) object.progressDeadlineSeconds = readInt32(72);
+  if (tag === 66) object.rollbackTo = decodeRollbackConfig(tag);
+  if (tag === 72) object.progressDeadlineSeconds = readInt32(tag);
   return leave(object);
 }
 
@@ -159,8 +159,8 @@ export function decodeDeploymentStatus(expected: number): appsV1beta1.Deployment
   if ((value = readInt32(40))) object.unavailableReplicas = value;
   if (tag === 50) object.conditions = readList(decodeDeploymentCondition);
   if ((value = readInt32(56))) object.readyReplicas = value;
-  if (tag === 64) object.collisionCount = readInt32(64);
-  if (tag === 72) object.terminatingReplicas = readInt32(72);
+  if (tag === 64) object.collisionCount = readInt32(tag);
+  if (tag === 72) object.terminatingReplicas = readInt32(tag);
   return leave(object);
 }
 
@@ -184,7 +184,7 @@ export function decodeDeploymentStrategy(expected: number): appsV1beta1.Deployme
   let value;
   enter(expected, "sm");
   if ((value = readString(10))) object.type = value;
-  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDeployment(18);
+  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDeployment(tag);
   return leave(object);
 }
 
@@ -214,8 +214,8 @@ export function encodeRollbackConfig(fieldTag: number, value: unknown): number {
 export function decodeRollingUpdateDeployment(expected: number): appsV1beta1.RollingUpdateDeployment {
   const object = {} as appsV1beta1.RollingUpdateDeployment;
   enter(expected, "ss");
-  if (tag === 10) object.maxUnavailable = readIntOrString(10);
-  if (tag === 18) object.maxSurge = readIntOrString(18);
+  if (tag === 10) object.maxUnavailable = readIntOrString(tag);
+  if (tag === 18) object.maxSurge = readIntOrString(tag);
   return leave(object);
 }
 
@@ -230,8 +230,8 @@ export function encodeRollingUpdateDeployment(fieldTag: number, value: unknown):
 export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta1.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1beta1.RollingUpdateStatefulSetStrategy;
   enter(expected, "vs");
-  if (tag === 8) object.partition = readInt32(8);
-  if (tag === 18) object.maxUnavailable = readIntOrString(18);
+  if (tag === 8) object.partition = readInt32(tag);
+  if (tag === 18) object.maxUnavailable = readIntOrString(tag);
   return leave(object);
 }
 
@@ -387,17 +387,17 @@ export function decodeStatefulSetSpec(expected: number): appsV1beta1.StatefulSet
   const object = {} as appsV1beta1.StatefulSetSpec;
   let value;
   enter(expected, "vmmrssmvvmm");
-  if (tag === 8) object.replicas = readInt32(8);
-  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(18);
+  if (tag === 8) object.replicas = readInt32(tag);
+  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(tag);
   object.template = coreV1Wire.decodePodTemplateSpec(26);
   if (tag === 34) object.volumeClaimTemplates = readList(coreV1Wire.decodePersistentVolumeClaim);
   object.serviceName = readString(42);
   if ((value = readString(50))) object.podManagementPolicy = value;
   object.updateStrategy = decodeStatefulSetUpdateStrategy(58);
-  if (tag === 64) object.revisionHistoryLimit = readInt32(64);
+  if (tag === 64) object.revisionHistoryLimit = readInt32(tag);
   if ((value = readInt32(72))) object.minReadySeconds = value;
-  if (tag === 82) object.persistentVolumeClaimRetentionPolicy = decodeStatefulSetPersistentVolumeClaimRetentionPolicy(82);
-  if (tag === 90) object.ordinals = decodeStatefulSetOrdinals(90);
+  if (tag === 82) object.persistentVolumeClaimRetentionPolicy = decodeStatefulSetPersistentVolumeClaimRetentionPolicy(tag);
+  if (tag === 90) object.ordinals = decodeStatefulSetOrdinals(tag);
   return leave(object);
 }
 
@@ -422,14 +422,14 @@ export function decodeStatefulSetStatus(expected: number): appsV1beta1.StatefulS
   const object = {} as appsV1beta1.StatefulSetStatus;
   let value;
   enter(expected, "vvvvvss.vrv");
-  if (tag === 8) object.observedGeneration = readInt64(8, object, "observedGeneration");
+  if (tag === 8) object.observedGeneration = readInt64(tag, object, "observedGeneration");
   object.replicas = readInt32(16);
   if ((value = readInt32(24))) object.readyReplicas = value;
   if ((value = readInt32(32))) object.currentReplicas = value;
   if ((value = readInt32(40))) object.updatedReplicas = value;
   if ((value = readString(50))) object.currentRevision = value;
   if ((value = readString(58))) object.updateRevision = value;
-  if (tag === 72) object.collisionCount = readInt32(72);
+  if (tag === 72) object.collisionCount = readInt32(tag);
   if (tag === 82) object.conditions = readList(decodeStatefulSetCondition);
   object.availableReplicas = readInt32(88);
   return leave(object);
@@ -456,7 +456,7 @@ export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta1.S
   let value;
   enter(expected, "sm");
   if ((value = readString(10))) object.type = value;
-  if (tag === 18) object.rollingUpdate = decodeRollingUpdateStatefulSetStrategy(18);
+  if (tag === 18) object.rollingUpdate = decodeRollingUpdateStatefulSetStrategy(tag);
   return leave(object);
 }
 

@@ -78,8 +78,8 @@ export function decodeTokenRequestSpec(expected: number): authenticationV1.Token
   const object = {} as authenticationV1.TokenRequestSpec;
   enter(expected, "r.mv");
   object.audiences = tag === 10 ? readList(readString) : null;
-  object.boundObjectRef = tag === 26 ? decodeBoundObjectReference(26) : null;
-  object.expirationSeconds = tag === 32 ? readInt64(32, object, "expirationSeconds") : null;
+  object.boundObjectRef = tag === 26 ? decodeBoundObjectReference(tag) : null;
+  object.expirationSeconds = tag === 32 ? readInt64(tag, object, "expirationSeconds") : null;
   return leave(object);
 }
 

@@ -101,8 +101,8 @@ export function decodeResourceAttributes(expected: number): authorizationV1.Reso
   if ((value = readString(42))) object.resource = value;
   if ((value = readString(50))) object.subresource = value;
   if ((value = readString(58))) object.name = value;
-  if (tag === 66) object.fieldSelector = decodeFieldSelectorAttributes(66);
-  if (tag === 74) object.labelSelector = decodeLabelSelectorAttributes(74);
+  if (tag === 66) object.fieldSelector = decodeFieldSelectorAttributes(tag);
+  if (tag === 74) object.labelSelector = decodeLabelSelectorAttributes(tag);
   return leave(object);
 }
 
@@ -162,8 +162,8 @@ export function encodeSelfSubjectAccessReview(fieldTag: number, value: unknown):
 export function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1.SelfSubjectAccessReviewSpec {
   const object = {} as authorizationV1.SelfSubjectAccessReviewSpec;
   enter(expected, "mm");
-  if (tag === 10) object.resourceAttributes = decodeResourceAttributes(10);
-  if (tag === 18) object.nonResourceAttributes = decodeNonResourceAttributes(18);
+  if (tag === 10) object.resourceAttributes = decodeResourceAttributes(tag);
+  if (tag === 18) object.nonResourceAttributes = decodeNonResourceAttributes(tag);
   return leave(object);
 }
 
@@ -230,8 +230,8 @@ export function decodeSubjectAccessReviewSpec(expected: number): authorizationV1
   const object = {} as authorizationV1.SubjectAccessReviewSpec;
   let value;
   enter(expected, "mmsrrs");
-  if (tag === 10) object.resourceAttributes = decodeResourceAttributes(10);
-  if (tag === 18) object.nonResourceAttributes = decodeNonResourceAttributes(18);
+  if (tag === 10) object.resourceAttributes = decodeResourceAttributes(tag);
+  if (tag === 18) object.nonResourceAttributes = decodeNonResourceAttributes(tag);
   if ((value = readString(26))) object.user = value;
   if (tag === 34) object.groups = readList(readString);
   if (tag === 42) object.extra = readMap(readStringList);

@@ -9,8 +9,8 @@ export function decodeContainerResourceMetricSource(expected: number): autoscali
   const object = {} as autoscalingV1.ContainerResourceMetricSource;
   enter(expected, "svs.s");
   object.name = readString(10);
-  if (tag === 16) object.targetAverageUtilization = readInt32(16);
-  if (tag === 26) object.targetAverageValue = readQuantity(26);
+  if (tag === 16) object.targetAverageUtilization = readInt32(tag);
+  if (tag === 26) object.targetAverageValue = readQuantity(tag);
   object.container = readString(42);
   return leave(object);
 }
@@ -29,7 +29,7 @@ export function decodeContainerResourceMetricStatus(expected: number): autoscali
   const object = {} as autoscalingV1.ContainerResourceMetricStatus;
   enter(expected, "svss");
   object.name = readString(10);
-  if (tag === 16) object.currentAverageUtilization = readInt32(16);
+  if (tag === 16) object.currentAverageUtilization = readInt32(tag);
   object.currentAverageValue = readQuantity(26);
   object.container = readString(34);
   return leave(object);
@@ -68,9 +68,9 @@ export function decodeExternalMetricSource(expected: number): autoscalingV1.Exte
   const object = {} as autoscalingV1.ExternalMetricSource;
   enter(expected, "smss");
   object.metricName = readString(10);
-  if (tag === 18) object.metricSelector = metaV1Wire.decodeLabelSelector(18);
-  if (tag === 26) object.targetValue = readQuantity(26);
-  if (tag === 34) object.targetAverageValue = readQuantity(34);
+  if (tag === 18) object.metricSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 26) object.targetValue = readQuantity(tag);
+  if (tag === 34) object.targetAverageValue = readQuantity(tag);
   return leave(object);
 }
 
@@ -88,9 +88,9 @@ export function decodeExternalMetricStatus(expected: number): autoscalingV1.Exte
   const object = {} as autoscalingV1.ExternalMetricStatus;
   enter(expected, "smss");
   object.metricName = readString(10);
-  if (tag === 18) object.metricSelector = metaV1Wire.decodeLabelSelector(18);
+  if (tag === 18) object.metricSelector = metaV1Wire.decodeLabelSelector(tag);
   object.currentValue = readQuantity(26);
-  if (tag === 34) object.currentAverageValue = readQuantity(34);
+  if (tag === 34) object.currentAverageValue = readQuantity(tag);
   return leave(object);
 }
 
@@ -165,9 +165,9 @@ export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscaling
   const object = {} as autoscalingV1.HorizontalPodAutoscalerSpec;
   enter(expected, "mvvv");
   object.scaleTargetRef = decodeCrossVersionObjectReference(10);
-  if (tag === 16) object.minReplicas = readInt32(16);
+  if (tag === 16) object.minReplicas = readInt32(tag);
   object.maxReplicas = readInt32(24);
-  if (tag === 32) object.targetCPUUtilizationPercentage = readInt32(32);
+  if (tag === 32) object.targetCPUUtilizationPercentage = readInt32(tag);
   return leave(object);
 }
 
@@ -184,11 +184,11 @@ export function encodeHorizontalPodAutoscalerSpec(fieldTag: number, value: unkno
 export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV1.HorizontalPodAutoscalerStatus {
   const object = {} as autoscalingV1.HorizontalPodAutoscalerStatus;
   enter(expected, "vsvvv");
-  if (tag === 8) object.observedGeneration = readInt64(8, object, "observedGeneration");
-  if (tag === 18) object.lastScaleTime = readTime(18);
+  if (tag === 8) object.observedGeneration = readInt64(tag, object, "observedGeneration");
+  if (tag === 18) object.lastScaleTime = readTime(tag);
   object.currentReplicas = readInt32(24);
   object.desiredReplicas = readInt32(32);
-  if (tag === 40) object.currentCPUUtilizationPercentage = readInt32(40);
+  if (tag === 40) object.currentCPUUtilizationPercentage = readInt32(tag);
   return leave(object);
 }
 
@@ -207,11 +207,11 @@ export function decodeMetricSpec(expected: number): autoscalingV1.MetricSpec {
   const object = {} as autoscalingV1.MetricSpec;
   enter(expected, "smmmm.m");
   object.type = readString(10);
-  if (tag === 18) object.object = decodeObjectMetricSource(18);
-  if (tag === 26) object.pods = decodePodsMetricSource(26);
-  if (tag === 34) object.resource = decodeResourceMetricSource(34);
-  if (tag === 42) object.external = decodeExternalMetricSource(42);
-  if (tag === 58) object.containerResource = decodeContainerResourceMetricSource(58);
+  if (tag === 18) object.object = decodeObjectMetricSource(tag);
+  if (tag === 26) object.pods = decodePodsMetricSource(tag);
+  if (tag === 34) object.resource = decodeResourceMetricSource(tag);
+  if (tag === 42) object.external = decodeExternalMetricSource(tag);
+  if (tag === 58) object.containerResource = decodeContainerResourceMetricSource(tag);
   return leave(object);
 }
 
@@ -231,11 +231,11 @@ export function decodeMetricStatus(expected: number): autoscalingV1.MetricStatus
   const object = {} as autoscalingV1.MetricStatus;
   enter(expected, "smmmm.m");
   object.type = readString(10);
-  if (tag === 18) object.object = decodeObjectMetricStatus(18);
-  if (tag === 26) object.pods = decodePodsMetricStatus(26);
-  if (tag === 34) object.resource = decodeResourceMetricStatus(34);
-  if (tag === 42) object.external = decodeExternalMetricStatus(42);
-  if (tag === 58) object.containerResource = decodeContainerResourceMetricStatus(58);
+  if (tag === 18) object.object = decodeObjectMetricStatus(tag);
+  if (tag === 26) object.pods = decodePodsMetricStatus(tag);
+  if (tag === 34) object.resource = decodeResourceMetricStatus(tag);
+  if (tag === 42) object.external = decodeExternalMetricStatus(tag);
+  if (tag === 58) object.containerResource = decodeContainerResourceMetricStatus(tag);
   return leave(object);
 }
 
@@ -257,8 +257,8 @@ export function decodeObjectMetricSource(expected: number): autoscalingV1.Object
   object.target = decodeCrossVersionObjectReference(10);
   object.metricName = readString(18);
   object.targetValue = readQuantity(26);
-  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(34);
-  if (tag === 42) object.averageValue = readQuantity(42);
+  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 42) object.averageValue = readQuantity(tag);
   return leave(object);
 }
 
@@ -279,8 +279,8 @@ export function decodeObjectMetricStatus(expected: number): autoscalingV1.Object
   object.target = decodeCrossVersionObjectReference(10);
   object.metricName = readString(18);
   object.currentValue = readQuantity(26);
-  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(34);
-  if (tag === 42) object.averageValue = readQuantity(42);
+  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 42) object.averageValue = readQuantity(tag);
   return leave(object);
 }
 
@@ -300,7 +300,7 @@ export function decodePodsMetricSource(expected: number): autoscalingV1.PodsMetr
   enter(expected, "ssm");
   object.metricName = readString(10);
   object.targetAverageValue = readQuantity(18);
-  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(26);
+  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(tag);
   return leave(object);
 }
 
@@ -318,7 +318,7 @@ export function decodePodsMetricStatus(expected: number): autoscalingV1.PodsMetr
   enter(expected, "ssm");
   object.metricName = readString(10);
   object.currentAverageValue = readQuantity(18);
-  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(26);
+  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(tag);
   return leave(object);
 }
 
@@ -335,8 +335,8 @@ export function decodeResourceMetricSource(expected: number): autoscalingV1.Reso
   const object = {} as autoscalingV1.ResourceMetricSource;
   enter(expected, "svs");
   object.name = readString(10);
-  if (tag === 16) object.targetAverageUtilization = readInt32(16);
-  if (tag === 26) object.targetAverageValue = readQuantity(26);
+  if (tag === 16) object.targetAverageUtilization = readInt32(tag);
+  if (tag === 26) object.targetAverageValue = readQuantity(tag);
   return leave(object);
 }
 
@@ -353,7 +353,7 @@ export function decodeResourceMetricStatus(expected: number): autoscalingV1.Reso
   const object = {} as autoscalingV1.ResourceMetricStatus;
   enter(expected, "svs");
   object.name = readString(10);
-  if (tag === 16) object.currentAverageUtilization = readInt32(16);
+  if (tag === 16) object.currentAverageUtilization = readInt32(tag);
   object.currentAverageValue = readQuantity(26);
   return leave(object);
 }

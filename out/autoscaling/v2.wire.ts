@@ -113,10 +113,10 @@ export function encodeHPAScalingPolicy(fieldTag: number, value: unknown): number
 export function decodeHPAScalingRules(expected: number): autoscalingV2.HPAScalingRules {
   const object = {} as autoscalingV2.HPAScalingRules;
   enter(expected, "srvs");
-  if (tag === 10) object.selectPolicy = readString(10);
+  if (tag === 10) object.selectPolicy = readString(tag);
   if (tag === 18) object.policies = readList(decodeHPAScalingPolicy);
-  if (tag === 24) object.stabilizationWindowSeconds = readInt32(24);
-  if (tag === 34) object.tolerance = readQuantity(34);
+  if (tag === 24) object.stabilizationWindowSeconds = readInt32(tag);
+  if (tag === 34) object.tolerance = readQuantity(tag);
   return leave(object);
 }
 
@@ -151,8 +151,8 @@ export function encodeHorizontalPodAutoscaler(fieldTag: number, value: unknown):
 export function decodeHorizontalPodAutoscalerBehavior(expected: number): autoscalingV2.HorizontalPodAutoscalerBehavior {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerBehavior;
   enter(expected, "mm");
-  if (tag === 10) object.scaleUp = decodeHPAScalingRules(10);
-  if (tag === 18) object.scaleDown = decodeHPAScalingRules(18);
+  if (tag === 10) object.scaleUp = decodeHPAScalingRules(tag);
+  if (tag === 18) object.scaleDown = decodeHPAScalingRules(tag);
   return leave(object);
 }
 
@@ -207,10 +207,10 @@ export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscaling
   const object = {} as autoscalingV2.HorizontalPodAutoscalerSpec;
   enter(expected, "mvvrm");
   object.scaleTargetRef = decodeCrossVersionObjectReference(10);
-  if (tag === 16) object.minReplicas = readInt32(16);
+  if (tag === 16) object.minReplicas = readInt32(tag);
   object.maxReplicas = readInt32(24);
   if (tag === 34) object.metrics = readList(decodeMetricSpec);
-  if (tag === 42) object.behavior = decodeHorizontalPodAutoscalerBehavior(42);
+  if (tag === 42) object.behavior = decodeHorizontalPodAutoscalerBehavior(tag);
   return leave(object);
 }
 
@@ -229,8 +229,8 @@ export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscali
   const object = {} as autoscalingV2.HorizontalPodAutoscalerStatus;
   let value;
   enter(expected, "vsvvrr");
-  if (tag === 8) object.observedGeneration = readInt64(8, object, "observedGeneration");
-  if (tag === 18) object.lastScaleTime = readTime(18);
+  if (tag === 8) object.observedGeneration = readInt64(tag, object, "observedGeneration");
+  if (tag === 18) object.lastScaleTime = readTime(tag);
   if ((value = readInt32(24))) object.currentReplicas = value;
   object.desiredReplicas = readInt32(32);
   object.currentMetrics = tag === 42 ? readList(decodeMetricStatus) : null;
@@ -254,7 +254,7 @@ export function decodeMetricIdentifier(expected: number): autoscalingV2.MetricId
   const object = {} as autoscalingV2.MetricIdentifier;
   enter(expected, "sm");
   object.name = readString(10);
-  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(18);
+  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(tag);
   return leave(object);
 }
 
@@ -270,11 +270,11 @@ export function decodeMetricSpec(expected: number): autoscalingV2.MetricSpec {
   const object = {} as autoscalingV2.MetricSpec;
   enter(expected, "smmmm.m");
   object.type = readString(10);
-  if (tag === 18) object.object = decodeObjectMetricSource(18);
-  if (tag === 26) object.pods = decodePodsMetricSource(26);
-  if (tag === 34) object.resource = decodeResourceMetricSource(34);
-  if (tag === 42) object.external = decodeExternalMetricSource(42);
-  if (tag === 58) object.containerResource = decodeContainerResourceMetricSource(58);
+  if (tag === 18) object.object = decodeObjectMetricSource(tag);
+  if (tag === 26) object.pods = decodePodsMetricSource(tag);
+  if (tag === 34) object.resource = decodeResourceMetricSource(tag);
+  if (tag === 42) object.external = decodeExternalMetricSource(tag);
+  if (tag === 58) object.containerResource = decodeContainerResourceMetricSource(tag);
   return leave(object);
 }
 
@@ -294,11 +294,11 @@ export function decodeMetricStatus(expected: number): autoscalingV2.MetricStatus
   const object = {} as autoscalingV2.MetricStatus;
   enter(expected, "smmmm.m");
   object.type = readString(10);
-  if (tag === 18) object.object = decodeObjectMetricStatus(18);
-  if (tag === 26) object.pods = decodePodsMetricStatus(26);
-  if (tag === 34) object.resource = decodeResourceMetricStatus(34);
-  if (tag === 42) object.external = decodeExternalMetricStatus(42);
-  if (tag === 58) object.containerResource = decodeContainerResourceMetricStatus(58);
+  if (tag === 18) object.object = decodeObjectMetricStatus(tag);
+  if (tag === 26) object.pods = decodePodsMetricStatus(tag);
+  if (tag === 34) object.resource = decodeResourceMetricStatus(tag);
+  if (tag === 42) object.external = decodeExternalMetricStatus(tag);
+  if (tag === 58) object.containerResource = decodeContainerResourceMetricStatus(tag);
   return leave(object);
 }
 
@@ -318,9 +318,9 @@ export function decodeMetricTarget(expected: number): autoscalingV2.MetricTarget
   const object = {} as autoscalingV2.MetricTarget;
   enter(expected, "sssv");
   object.type = readString(10);
-  if (tag === 18) object.value = readQuantity(18);
-  if (tag === 26) object.averageValue = readQuantity(26);
-  if (tag === 32) object.averageUtilization = readInt32(32);
+  if (tag === 18) object.value = readQuantity(tag);
+  if (tag === 26) object.averageValue = readQuantity(tag);
+  if (tag === 32) object.averageUtilization = readInt32(tag);
   return leave(object);
 }
 
@@ -337,9 +337,9 @@ export function encodeMetricTarget(fieldTag: number, value: unknown): number {
 export function decodeMetricValueStatus(expected: number): autoscalingV2.MetricValueStatus {
   const object = {} as autoscalingV2.MetricValueStatus;
   enter(expected, "ssv");
-  if (tag === 10) object.value = readQuantity(10);
-  if (tag === 18) object.averageValue = readQuantity(18);
-  if (tag === 24) object.averageUtilization = readInt32(24);
+  if (tag === 10) object.value = readQuantity(tag);
+  if (tag === 18) object.averageValue = readQuantity(tag);
+  if (tag === 24) object.averageUtilization = readInt32(tag);
   return leave(object);
 }
 

@@ -45,13 +45,13 @@ export function decodeCronJobSpec(expected: number): batchV1.CronJobSpec {
   let value;
   enter(expected, "svsvmvvs");
   object.schedule = readString(10);
-  if (tag === 16) object.startingDeadlineSeconds = readInt64(16, object, "startingDeadlineSeconds");
+  if (tag === 16) object.startingDeadlineSeconds = readInt64(tag, object, "startingDeadlineSeconds");
   if ((value = readString(26))) object.concurrencyPolicy = value;
-  if (tag === 32) object.suspend = readBoolean(32);
+  if (tag === 32) object.suspend = readBoolean(tag);
   object.jobTemplate = decodeJobTemplateSpec(42);
-  if (tag === 48) object.successfulJobsHistoryLimit = readInt32(48);
-  if (tag === 56) object.failedJobsHistoryLimit = readInt32(56);
-  if (tag === 66) object.timeZone = readString(66);
+  if (tag === 48) object.successfulJobsHistoryLimit = readInt32(tag);
+  if (tag === 56) object.failedJobsHistoryLimit = readInt32(tag);
+  if (tag === 66) object.timeZone = readString(tag);
   return leave(object);
 }
 
@@ -73,8 +73,8 @@ export function decodeCronJobStatus(expected: number): batchV1.CronJobStatus {
   const object = {} as batchV1.CronJobStatus;
   enter(expected, "r..ss");
   if (tag === 10) object.active = readList(coreV1Wire.decodeObjectReference);
-  if (tag === 34) object.lastScheduleTime = readTime(34);
-  if (tag === 42) object.lastSuccessfulTime = readTime(42);
+  if (tag === 34) object.lastScheduleTime = readTime(tag);
+  if (tag === 42) object.lastSuccessfulTime = readTime(tag);
   return leave(object);
 }
 
@@ -149,22 +149,22 @@ export function encodeJobList(fieldTag: number, value: unknown): number {
 export function decodeJobSpec(expected: number): batchV1.JobSpec {
   const object = {} as batchV1.JobSpec;
   enter(expected, "vvvmvmvvsvmvvssm");
-  if (tag === 8) object.parallelism = readInt32(8);
-  if (tag === 16) object.completions = readInt32(16);
-  if (tag === 24) object.activeDeadlineSeconds = readInt64(24, object, "activeDeadlineSeconds");
-  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(34);
-  if (tag === 40) object.manualSelector = readBoolean(40);
+  if (tag === 8) object.parallelism = readInt32(tag);
+  if (tag === 16) object.completions = readInt32(tag);
+  if (tag === 24) object.activeDeadlineSeconds = readInt64(tag, object, "activeDeadlineSeconds");
+  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 40) object.manualSelector = readBoolean(tag);
   object.template = coreV1Wire.decodePodTemplateSpec(50);
-  if (tag === 56) object.backoffLimit = readInt32(56);
-  if (tag === 64) object.ttlSecondsAfterFinished = readInt32(64);
-  if (tag === 74) object.completionMode = readString(74);
-  if (tag === 80) object.suspend = readBoolean(80);
-  if (tag === 90) object.podFailurePolicy = decodePodFailurePolicy(90);
-  if (tag === 96) object.backoffLimitPerIndex = readInt32(96);
-  if (tag === 104) object.maxFailedIndexes = readInt32(104);
-  if (tag === 114) object.podReplacementPolicy = readString(114);
-  if (tag === 122) object.managedBy = readString(122);
-  if (tag === 130) object.successPolicy = decodeSuccessPolicy(130);
+  if (tag === 56) object.backoffLimit = readInt32(tag);
+  if (tag === 64) object.ttlSecondsAfterFinished = readInt32(tag);
+  if (tag === 74) object.completionMode = readString(tag);
+  if (tag === 80) object.suspend = readBoolean(tag);
+  if (tag === 90) object.podFailurePolicy = decodePodFailurePolicy(tag);
+  if (tag === 96) object.backoffLimitPerIndex = readInt32(tag);
+  if (tag === 104) object.maxFailedIndexes = readInt32(tag);
+  if (tag === 114) object.podReplacementPolicy = readString(tag);
+  if (tag === 122) object.managedBy = readString(tag);
+  if (tag === 130) object.successPolicy = decodeSuccessPolicy(tag);
   return leave(object);
 }
 
@@ -195,16 +195,16 @@ export function decodeJobStatus(expected: number): batchV1.JobStatus {
   let value;
   enter(expected, "rssvvvsmvsv");
   if (tag === 10) object.conditions = readList(decodeJobCondition);
-  if (tag === 18) object.startTime = readTime(18);
-  if (tag === 26) object.completionTime = readTime(26);
+  if (tag === 18) object.startTime = readTime(tag);
+  if (tag === 26) object.completionTime = readTime(tag);
   if ((value = readInt32(32))) object.active = value;
   if ((value = readInt32(40))) object.succeeded = value;
   if ((value = readInt32(48))) object.failed = value;
   if ((value = readString(58))) object.completedIndexes = value;
-  if (tag === 66) object.uncountedTerminatedPods = decodeUncountedTerminatedPods(66);
-  if (tag === 72) object.ready = readInt32(72);
-  if (tag === 82) object.failedIndexes = readString(82);
-  if (tag === 88) object.terminating = readInt32(88);
+  if (tag === 66) object.uncountedTerminatedPods = decodeUncountedTerminatedPods(tag);
+  if (tag === 72) object.ready = readInt32(tag);
+  if (tag === 82) object.failedIndexes = readString(tag);
+  if (tag === 88) object.terminating = readInt32(tag);
   return leave(object);
 }
 
@@ -258,7 +258,7 @@ export function encodePodFailurePolicy(fieldTag: number, value: unknown): number
 export function decodePodFailurePolicyOnExitCodesRequirement(expected: number): batchV1.PodFailurePolicyOnExitCodesRequirement {
   const object = {} as batchV1.PodFailurePolicyOnExitCodesRequirement;
   enter(expected, "ssp");
-  if (tag === 10) object.containerName = readString(10);
+  if (tag === 10) object.containerName = readString(tag);
   object.operator = readString(18);
   object.values = tag === 24 ? readList(readInt32) : null;
   return leave(object);
@@ -293,7 +293,7 @@ export function decodePodFailurePolicyRule(expected: number): batchV1.PodFailure
   const object = {} as batchV1.PodFailurePolicyRule;
   enter(expected, "smr");
   object.action = readString(10);
-  if (tag === 18) object.onExitCodes = decodePodFailurePolicyOnExitCodesRequirement(18);
+  if (tag === 18) object.onExitCodes = decodePodFailurePolicyOnExitCodesRequirement(tag);
   if (tag === 26) object.onPodConditions = readList(decodePodFailurePolicyOnPodConditionsPattern);
   return leave(object);
 }
@@ -324,8 +324,8 @@ export function encodeSuccessPolicy(fieldTag: number, value: unknown): number {
 export function decodeSuccessPolicyRule(expected: number): batchV1.SuccessPolicyRule {
   const object = {} as batchV1.SuccessPolicyRule;
   enter(expected, "sv");
-  if (tag === 10) object.succeededIndexes = readString(10);
-  if (tag === 16) object.succeededCount = readInt32(16);
+  if (tag === 10) object.succeededIndexes = readString(tag);
+  if (tag === 16) object.succeededCount = readInt32(tag);
   return leave(object);
 }
 

@@ -46,13 +46,13 @@ export function decodeCronJobSpec(expected: number): batchV1beta1.CronJobSpec {
   let value;
   enter(expected, "svsvmvvs");
   object.schedule = readString(10);
-  if (tag === 16) object.startingDeadlineSeconds = readInt64(16, object, "startingDeadlineSeconds");
+  if (tag === 16) object.startingDeadlineSeconds = readInt64(tag, object, "startingDeadlineSeconds");
   if ((value = readString(26))) object.concurrencyPolicy = value;
-  if (tag === 32) object.suspend = readBoolean(32);
+  if (tag === 32) object.suspend = readBoolean(tag);
   object.jobTemplate = decodeJobTemplateSpec(42);
-  if (tag === 48) object.successfulJobsHistoryLimit = readInt32(48);
-  if (tag === 56) object.failedJobsHistoryLimit = readInt32(56);
-  if (tag === 66) object.timeZone = readString(66);
+  if (tag === 48) object.successfulJobsHistoryLimit = readInt32(tag);
+  if (tag === 56) object.failedJobsHistoryLimit = readInt32(tag);
+  if (tag === 66) object.timeZone = readString(tag);
   return leave(object);
 }
 
@@ -74,8 +74,8 @@ export function decodeCronJobStatus(expected: number): batchV1beta1.CronJobStatu
   const object = {} as batchV1beta1.CronJobStatus;
   enter(expected, "r..ss");
   if (tag === 10) object.active = readList(coreV1Wire.decodeObjectReference);
-  if (tag === 34) object.lastScheduleTime = readTime(34);
-  if (tag === 42) object.lastSuccessfulTime = readTime(42);
+  if (tag === 34) object.lastScheduleTime = readTime(tag);
+  if (tag === 42) object.lastSuccessfulTime = readTime(tag);
   return leave(object);
 }
 

@@ -68,14 +68,14 @@ export function decodeCertificateSigningRequestSpec(expected: number): certifica
   const object = {} as certificatesV1.CertificateSigningRequestSpec;
   let value;
   enter(expected, "sssrrrsv");
-  object.request = tag === 10 ? readBytes(10) : null;
+  object.request = tag === 10 ? readBytes(tag) : null;
   if ((value = readString(18))) object.username = value;
   if ((value = readString(26))) object.uid = value;
   if (tag === 34) object.groups = readList(readString);
   if (tag === 42) object.usages = readList(readString);
   if (tag === 50) object.extra = readMap(readStringList);
   object.signerName = readString(58);
-  if (tag === 64) object.expirationSeconds = readInt32(64);
+  if (tag === 64) object.expirationSeconds = readInt32(tag);
   return leave(object);
 }
 

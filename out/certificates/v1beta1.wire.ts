@@ -68,14 +68,14 @@ export function decodeCertificateSigningRequestSpec(expected: number): certifica
   const object = {} as certificatesV1beta1.CertificateSigningRequestSpec;
   let value;
   enter(expected, "sssrrrsv");
-  object.request = tag === 10 ? readBytes(10) : null;
+  object.request = tag === 10 ? readBytes(tag) : null;
   if ((value = readString(18))) object.username = value;
   if ((value = readString(26))) object.uid = value;
   if (tag === 34) object.groups = readList(readString);
   if (tag === 42) object.usages = readList(readString);
   if (tag === 50) object.extra = readMap(readStringList);
-  if (tag === 58) object.signerName = readString(58);
-  if (tag === 64) object.expirationSeconds = readInt32(64);
+  if (tag === 58) object.signerName = readString(tag);
+  if (tag === 64) object.expirationSeconds = readInt32(tag);
   return leave(object);
 }
 
@@ -203,11 +203,11 @@ export function decodePodCertificateRequestSpec(expected: number): certificatesV
   object.serviceAccountUID = readString(42);
   object.nodeName = readString(50);
   object.nodeUID = readString(58);
-  if (tag === 64) object.maxExpirationSeconds = readInt32(64);
-  object.pkixPublicKey = tag === 74 ? readBytes(74) : null;
-  object.proofOfPossession = tag === 82 ? readBytes(82) : null;
+  if (tag === 64) object.maxExpirationSeconds = readInt32(tag);
+  object.pkixPublicKey = tag === 74 ? readBytes(tag) : null;
+  object.proofOfPossession = tag === 82 ? readBytes(tag) : null;
   if (tag === 90) object.unverifiedUserAnnotations = readMap(readString);
-  object.stubPKCS10Request = tag === 98 ? readBytes(98) : null;
+  object.stubPKCS10Request = tag === 98 ? readBytes(tag) : null;
   return leave(object);
 }
 
@@ -235,9 +235,9 @@ export function decodePodCertificateRequestStatus(expected: number): certificate
   enter(expected, "rs.sss");
   if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
   if ((value = readString(18))) object.certificateChain = value;
-  if (tag === 34) object.notBefore = readTime(34);
-  if (tag === 42) object.beginRefreshAt = readTime(42);
-  if (tag === 50) object.notAfter = readTime(50);
+  if (tag === 34) object.notBefore = readTime(tag);
+  if (tag === 42) object.beginRefreshAt = readTime(tag);
+  if (tag === 50) object.notAfter = readTime(tag);
   return leave(object);
 }
 

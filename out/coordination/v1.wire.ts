@@ -40,13 +40,13 @@ export function encodeLeaseList(fieldTag: number, value: unknown): number {
 export function decodeLeaseSpec(expected: number): coordinationV1.LeaseSpec {
   const object = {} as coordinationV1.LeaseSpec;
   enter(expected, "svssvss");
-  if (tag === 10) object.holderIdentity = readString(10);
-  if (tag === 16) object.leaseDurationSeconds = readInt32(16);
-  if (tag === 26) object.acquireTime = readMicroTime(26);
-  if (tag === 34) object.renewTime = readMicroTime(34);
-  if (tag === 40) object.leaseTransitions = readInt32(40);
-  if (tag === 50) object.strategy = readString(50);
-  if (tag === 58) object.preferredHolder = readString(58);
+  if (tag === 10) object.holderIdentity = readString(tag);
+  if (tag === 16) object.leaseDurationSeconds = readInt32(tag);
+  if (tag === 26) object.acquireTime = readMicroTime(tag);
+  if (tag === 34) object.renewTime = readMicroTime(tag);
+  if (tag === 40) object.leaseTransitions = readInt32(tag);
+  if (tag === 50) object.strategy = readString(tag);
+  if (tag === 58) object.preferredHolder = readString(tag);
   return leave(object);
 }
 

@@ -42,8 +42,8 @@ export function decodeLeaseCandidateSpec(expected: number): coordinationV1alpha2
   let value;
   enter(expected, "ssssss");
   object.leaseName = readString(10);
-  if (tag === 18) object.pingTime = readMicroTime(18);
-  if (tag === 26) object.renewTime = readMicroTime(26);
+  if (tag === 18) object.pingTime = readMicroTime(tag);
+  if (tag === 26) object.renewTime = readMicroTime(tag);
   object.binaryVersion = readString(34);
   if ((value = readString(42))) object.emulationVersion = value;
   if ((value = readString(50))) object.strategy = value;

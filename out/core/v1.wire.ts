@@ -29,9 +29,9 @@ export function encodeAWSElasticBlockStoreVolumeSource(fieldTag: number, value: 
 export function decodeAffinity(expected: number): coreV1.Affinity {
   const object = {} as coreV1.Affinity;
   enter(expected, "mmm");
-  if (tag === 10) object.nodeAffinity = decodeNodeAffinity(10);
-  if (tag === 18) object.podAffinity = decodePodAffinity(18);
-  if (tag === 26) object.podAntiAffinity = decodePodAntiAffinity(26);
+  if (tag === 10) object.nodeAffinity = decodeNodeAffinity(tag);
+  if (tag === 18) object.podAffinity = decodePodAffinity(tag);
+  if (tag === 26) object.podAntiAffinity = decodePodAntiAffinity(tag);
   return leave(object);
 }
 
@@ -48,7 +48,7 @@ export function decodeAppArmorProfile(expected: number): coreV1.AppArmorProfile 
   const object = {} as coreV1.AppArmorProfile;
   enter(expected, "ss");
   object.type = readString(10);
-  if (tag === 18) object.localhostProfile = readString(18);
+  if (tag === 18) object.localhostProfile = readString(tag);
   return leave(object);
 }
 
@@ -95,10 +95,10 @@ export function decodeAzureDiskVolumeSource(expected: number): coreV1.AzureDiskV
   enter(expected, "ssssvs");
   object.diskName = readString(10);
   object.diskURI = readString(18);
-  if (tag === 26) object.cachingMode = readString(26);
-  if (tag === 34) object.fsType = readString(34);
-  if (tag === 40) object.readOnly = readBoolean(40);
-  if (tag === 50) object.kind = readString(50);
+  if (tag === 26) object.cachingMode = readString(tag);
+  if (tag === 34) object.fsType = readString(tag);
+  if (tag === 40) object.readOnly = readBoolean(tag);
+  if (tag === 50) object.kind = readString(tag);
   return leave(object);
 }
 
@@ -121,7 +121,7 @@ export function decodeAzureFilePersistentVolumeSource(expected: number): coreV1.
   object.secretName = readString(10);
   object.shareName = readString(18);
   if ((value = readBoolean(24))) object.readOnly = value;
-  object.secretNamespace = tag === 34 ? readString(34) : null;
+  object.secretNamespace = tag === 34 ? readString(tag) : null;
   return leave(object);
 }
 
@@ -179,11 +179,11 @@ export function decodeCSIPersistentVolumeSource(expected: number): coreV1.CSIPer
   if ((value = readBoolean(24))) object.readOnly = value;
   if ((value = readString(34))) object.fsType = value;
   if (tag === 42) object.volumeAttributes = readMap(readString);
-  if (tag === 50) object.controllerPublishSecretRef = decodeSecretReference(50);
-  if (tag === 58) object.nodeStageSecretRef = decodeSecretReference(58);
-  if (tag === 66) object.nodePublishSecretRef = decodeSecretReference(66);
-  if (tag === 74) object.controllerExpandSecretRef = decodeSecretReference(74);
-  if (tag === 82) object.nodeExpandSecretRef = decodeSecretReference(82);
+  if (tag === 50) object.controllerPublishSecretRef = decodeSecretReference(tag);
+  if (tag === 58) object.nodeStageSecretRef = decodeSecretReference(tag);
+  if (tag === 66) object.nodePublishSecretRef = decodeSecretReference(tag);
+  if (tag === 74) object.controllerExpandSecretRef = decodeSecretReference(tag);
+  if (tag === 82) object.nodeExpandSecretRef = decodeSecretReference(tag);
   return leave(object);
 }
 
@@ -207,10 +207,10 @@ export function decodeCSIVolumeSource(expected: number): coreV1.CSIVolumeSource 
   const object = {} as coreV1.CSIVolumeSource;
   enter(expected, "svsrm");
   object.driver = readString(10);
-  if (tag === 16) object.readOnly = readBoolean(16);
-  if (tag === 26) object.fsType = readString(26);
+  if (tag === 16) object.readOnly = readBoolean(tag);
+  if (tag === 26) object.fsType = readString(tag);
   if (tag === 34) object.volumeAttributes = readMap(readString);
-  if (tag === 42) object.nodePublishSecretRef = decodeLocalObjectReference(42);
+  if (tag === 42) object.nodePublishSecretRef = decodeLocalObjectReference(tag);
   return leave(object);
 }
 
@@ -249,7 +249,7 @@ export function decodeCephFSPersistentVolumeSource(expected: number): coreV1.Cep
   if ((value = readString(18))) object.path = value;
   if ((value = readString(26))) object.user = value;
   if ((value = readString(34))) object.secretFile = value;
-  if (tag === 42) object.secretRef = decodeSecretReference(42);
+  if (tag === 42) object.secretRef = decodeSecretReference(tag);
   if ((value = readBoolean(48))) object.readOnly = value;
   return leave(object);
 }
@@ -274,7 +274,7 @@ export function decodeCephFSVolumeSource(expected: number): coreV1.CephFSVolumeS
   if ((value = readString(18))) object.path = value;
   if ((value = readString(26))) object.user = value;
   if ((value = readString(34))) object.secretFile = value;
-  if (tag === 42) object.secretRef = decodeLocalObjectReference(42);
+  if (tag === 42) object.secretRef = decodeLocalObjectReference(tag);
   if ((value = readBoolean(48))) object.readOnly = value;
   return leave(object);
 }
@@ -298,7 +298,7 @@ export function decodeCinderPersistentVolumeSource(expected: number): coreV1.Cin
   object.volumeID = readString(10);
   if ((value = readString(18))) object.fsType = value;
   if ((value = readBoolean(24))) object.readOnly = value;
-  if (tag === 34) object.secretRef = decodeSecretReference(34);
+  if (tag === 34) object.secretRef = decodeSecretReference(tag);
   return leave(object);
 }
 
@@ -319,7 +319,7 @@ export function decodeCinderVolumeSource(expected: number): coreV1.CinderVolumeS
   object.volumeID = readString(10);
   if ((value = readString(18))) object.fsType = value;
   if ((value = readBoolean(24))) object.readOnly = value;
-  if (tag === 34) object.secretRef = decodeLocalObjectReference(34);
+  if (tag === 34) object.secretRef = decodeLocalObjectReference(tag);
   return leave(object);
 }
 
@@ -336,7 +336,7 @@ export function encodeCinderVolumeSource(fieldTag: number, value: unknown): numb
 export function decodeClientIPConfig(expected: number): coreV1.ClientIPConfig {
   const object = {} as coreV1.ClientIPConfig;
   enter(expected, "v");
-  if (tag === 8) object.timeoutSeconds = readInt32(8);
+  if (tag === 8) object.timeoutSeconds = readInt32(tag);
   return leave(object);
 }
 
@@ -350,11 +350,11 @@ export function encodeClientIPConfig(fieldTag: number, value: unknown): number {
 export function decodeClusterTrustBundleProjection(expected: number): coreV1.ClusterTrustBundleProjection {
   const object = {} as coreV1.ClusterTrustBundleProjection;
   enter(expected, "ssmsv");
-  if (tag === 10) object.name = readString(10);
-  if (tag === 18) object.signerName = readString(18);
-  if (tag === 26) object.labelSelector = metaV1Wire.decodeLabelSelector(26);
+  if (tag === 10) object.name = readString(tag);
+  if (tag === 18) object.signerName = readString(tag);
+  if (tag === 26) object.labelSelector = metaV1Wire.decodeLabelSelector(tag);
   object.path = readString(34);
-  if (tag === 40) object.optional = readBoolean(40);
+  if (tag === 40) object.optional = readBoolean(tag);
   return leave(object);
 }
 
@@ -427,7 +427,7 @@ export function decodeConfigMap(expected: number, object = {} as coreV1.ConfigMa
   object.metadata = metaV1Wire.decodeObjectMeta(10);
   if (tag === 18) object.data = readMap(readString);
   if (tag === 26) object.binaryData = readMap(readBytes);
-  if (tag === 32) object.immutable = readBoolean(32);
+  if (tag === 32) object.immutable = readBoolean(tag);
   return leave(object);
 }
 
@@ -446,7 +446,7 @@ export function decodeConfigMapEnvSource(expected: number): coreV1.ConfigMapEnvS
   const object = {} as coreV1.ConfigMapEnvSource;
   enter(expected, "mv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
-  if (tag === 16) object.optional = readBoolean(16);
+  if (tag === 16) object.optional = readBoolean(tag);
   return leave(object);
 }
 
@@ -463,7 +463,7 @@ export function decodeConfigMapKeySelector(expected: number): coreV1.ConfigMapKe
   enter(expected, "msv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
   object.key = readString(18);
-  if (tag === 24) object.optional = readBoolean(24);
+  if (tag === 24) object.optional = readBoolean(tag);
   return leave(object);
 }
 
@@ -520,7 +520,7 @@ export function decodeConfigMapProjection(expected: number): coreV1.ConfigMapPro
   enter(expected, "mr.v");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
   if (tag === 18) object.items = readList(decodeKeyToPath);
-  if (tag === 32) object.optional = readBoolean(32);
+  if (tag === 32) object.optional = readBoolean(tag);
   return leave(object);
 }
 
@@ -538,8 +538,8 @@ export function decodeConfigMapVolumeSource(expected: number): coreV1.ConfigMapV
   enter(expected, "mrvv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
   if (tag === 18) object.items = readList(decodeKeyToPath);
-  if (tag === 24) object.defaultMode = readInt32(24);
-  if (tag === 32) object.optional = readBoolean(32);
+  if (tag === 24) object.defaultMode = readInt32(tag);
+  if (tag === 32) object.optional = readBoolean(tag);
   return leave(object);
 }
 
@@ -566,21 +566,21 @@ export function decodeContainer(expected: number): coreV1.Container {
   if (tag === 58) object.env = readList(decodeEnvVar);
   object.resources = decodeResourceRequirements(66);
   if (tag === 74) object.volumeMounts = readList(decodeVolumeMount);
-  if (tag === 82) object.livenessProbe = decodeProbe(82);
-  if (tag === 90) object.readinessProbe = decodeProbe(90);
-  if (tag === 98) object.lifecycle = decodeLifecycle(98);
+  if (tag === 82) object.livenessProbe = decodeProbe(tag);
+  if (tag === 90) object.readinessProbe = decodeProbe(tag);
+  if (tag === 98) object.lifecycle = decodeLifecycle(tag);
   if ((value = readString(106))) object.terminationMessagePath = value;
   if ((value = readString(114))) object.imagePullPolicy = value;
-  if (tag === 122) object.securityContext = decodeSecurityContext(122);
+  if (tag === 122) object.securityContext = decodeSecurityContext(tag);
   if ((value = readBoolean(128))) object.stdin = value;
   if ((value = readBoolean(136))) object.stdinOnce = value;
   if ((value = readBoolean(144))) object.tty = value;
   if (tag === 154) object.envFrom = readList(decodeEnvFromSource);
   if ((value = readString(162))) object.terminationMessagePolicy = value;
   if (tag === 170) object.volumeDevices = readList(decodeVolumeDevice);
-  if (tag === 178) object.startupProbe = decodeProbe(178);
+  if (tag === 178) object.startupProbe = decodeProbe(tag);
   if (tag === 186) object.resizePolicy = readList(decodeContainerResizePolicy);
-  if (tag === 194) object.restartPolicy = readString(194);
+  if (tag === 194) object.restartPolicy = readString(tag);
   if (tag === 202) object.restartPolicyRules = readList(decodeContainerRestartRule);
   return leave(object);
 }
@@ -695,7 +695,7 @@ export function decodeContainerRestartRule(expected: number): coreV1.ContainerRe
   let value;
   enter(expected, "sm");
   if ((value = readString(10))) object.action = value;
-  if (tag === 18) object.exitCodes = decodeContainerRestartRuleOnExitCodes(18);
+  if (tag === 18) object.exitCodes = decodeContainerRestartRuleOnExitCodes(tag);
   return leave(object);
 }
 
@@ -727,9 +727,9 @@ export function encodeContainerRestartRuleOnExitCodes(fieldTag: number, value: u
 export function decodeContainerState(expected: number): coreV1.ContainerState {
   const object = {} as coreV1.ContainerState;
   enter(expected, "mmm");
-  if (tag === 10) object.waiting = decodeContainerStateWaiting(10);
-  if (tag === 18) object.running = decodeContainerStateRunning(18);
-  if (tag === 26) object.terminated = decodeContainerStateTerminated(26);
+  if (tag === 10) object.waiting = decodeContainerStateWaiting(tag);
+  if (tag === 18) object.running = decodeContainerStateRunning(tag);
+  if (tag === 26) object.terminated = decodeContainerStateTerminated(tag);
   return leave(object);
 }
 
@@ -812,13 +812,13 @@ export function decodeContainerStatus(expected: number): coreV1.ContainerStatus 
   object.image = readString(50);
   object.imageID = readString(58);
   if ((value = readString(66))) object.containerID = value;
-  if (tag === 72) object.started = readBoolean(72);
+  if (tag === 72) object.started = readBoolean(tag);
   if (tag === 82) object.allocatedResources = readMap(readQuantity);
-  if (tag === 90) object.resources = decodeResourceRequirements(90);
+  if (tag === 90) object.resources = decodeResourceRequirements(tag);
   if (tag === 98) object.volumeMounts = readList(decodeVolumeMountStatus);
-  if (tag === 106) object.user = decodeContainerUser(106);
+  if (tag === 106) object.user = decodeContainerUser(tag);
   if (tag === 114) object.allocatedResourcesStatus = readList(decodeResourceStatus);
-  if (tag === 122) object.stopSignal = readString(122);
+  if (tag === 122) object.stopSignal = readString(tag);
   return leave(object);
 }
 
@@ -846,7 +846,7 @@ export function encodeContainerStatus(fieldTag: number, value: unknown): number 
 export function decodeContainerUser(expected: number): coreV1.ContainerUser {
   const object = {} as coreV1.ContainerUser;
   enter(expected, "m");
-  if (tag === 10) object.linux = decodeLinuxContainerUser(10);
+  if (tag === 10) object.linux = decodeLinuxContainerUser(tag);
   return leave(object);
 }
 
@@ -889,9 +889,9 @@ export function decodeDownwardAPIVolumeFile(expected: number): coreV1.DownwardAP
   const object = {} as coreV1.DownwardAPIVolumeFile;
   enter(expected, "smmv");
   object.path = readString(10);
-  if (tag === 18) object.fieldRef = decodeObjectFieldSelector(18);
-  if (tag === 26) object.resourceFieldRef = decodeResourceFieldSelector(26);
-  if (tag === 32) object.mode = readInt32(32);
+  if (tag === 18) object.fieldRef = decodeObjectFieldSelector(tag);
+  if (tag === 26) object.resourceFieldRef = decodeResourceFieldSelector(tag);
+  if (tag === 32) object.mode = readInt32(tag);
   return leave(object);
 }
 
@@ -909,7 +909,7 @@ export function decodeDownwardAPIVolumeSource(expected: number): coreV1.Downward
   const object = {} as coreV1.DownwardAPIVolumeSource;
   enter(expected, "rv");
   if (tag === 10) object.items = readList(decodeDownwardAPIVolumeFile);
-  if (tag === 16) object.defaultMode = readInt32(16);
+  if (tag === 16) object.defaultMode = readInt32(tag);
   return leave(object);
 }
 
@@ -926,7 +926,7 @@ export function decodeEmptyDirVolumeSource(expected: number): coreV1.EmptyDirVol
   let value;
   enter(expected, "ss");
   if ((value = readString(10))) object.medium = value;
-  if (tag === 18) object.sizeLimit = readQuantity(18);
+  if (tag === 18) object.sizeLimit = readQuantity(tag);
   return leave(object);
 }
 
@@ -943,9 +943,9 @@ export function decodeEndpointAddress(expected: number): coreV1.EndpointAddress 
   let value;
   enter(expected, "smss");
   object.ip = readString(10);
-  if (tag === 18) object.targetRef = decodeObjectReference(18);
+  if (tag === 18) object.targetRef = decodeObjectReference(tag);
   if ((value = readString(26))) object.hostname = value;
-  if (tag === 34) object.nodeName = readString(34);
+  if (tag === 34) object.nodeName = readString(tag);
   return leave(object);
 }
 
@@ -966,7 +966,7 @@ export function decodeEndpointPort(expected: number): coreV1.EndpointPort {
   if ((value = readString(10))) object.name = value;
   object.port = readInt32(16);
   if ((value = readString(26))) object.protocol = value;
-  if (tag === 34) object.appProtocol = readString(34);
+  if (tag === 34) object.appProtocol = readString(tag);
   return leave(object);
 }
 
@@ -1035,8 +1035,8 @@ export function decodeEnvFromSource(expected: number): coreV1.EnvFromSource {
   let value;
   enter(expected, "smm");
   if ((value = readString(10))) object.prefix = value;
-  if (tag === 18) object.configMapRef = decodeConfigMapEnvSource(18);
-  if (tag === 26) object.secretRef = decodeSecretEnvSource(26);
+  if (tag === 18) object.configMapRef = decodeConfigMapEnvSource(tag);
+  if (tag === 26) object.secretRef = decodeSecretEnvSource(tag);
   return leave(object);
 }
 
@@ -1055,7 +1055,7 @@ export function decodeEnvVar(expected: number): coreV1.EnvVar {
   enter(expected, "ssm");
   object.name = readString(10);
   if ((value = readString(18))) object.value = value;
-  if (tag === 26) object.valueFrom = decodeEnvVarSource(26);
+  if (tag === 26) object.valueFrom = decodeEnvVarSource(tag);
   return leave(object);
 }
 
@@ -1071,11 +1071,11 @@ export function encodeEnvVar(fieldTag: number, value: unknown): number {
 export function decodeEnvVarSource(expected: number): coreV1.EnvVarSource {
   const object = {} as coreV1.EnvVarSource;
   enter(expected, "mmmmm");
-  if (tag === 10) object.fieldRef = decodeObjectFieldSelector(10);
-  if (tag === 18) object.resourceFieldRef = decodeResourceFieldSelector(18);
-  if (tag === 26) object.configMapKeyRef = decodeConfigMapKeySelector(26);
-  if (tag === 34) object.secretKeyRef = decodeSecretKeySelector(34);
-  if (tag === 42) object.fileKeyRef = decodeFileKeySelector(42);
+  if (tag === 10) object.fieldRef = decodeObjectFieldSelector(tag);
+  if (tag === 18) object.resourceFieldRef = decodeResourceFieldSelector(tag);
+  if (tag === 26) object.configMapKeyRef = decodeConfigMapKeySelector(tag);
+  if (tag === 34) object.secretKeyRef = decodeSecretKeySelector(tag);
+  if (tag === 42) object.fileKeyRef = decodeFileKeySelector(tag);
   return leave(object);
 }
 
@@ -1119,21 +1119,21 @@ export function decodeEphemeralContainerCommon(expected: number, object = {} as 
   if (tag === 58) object.env = readList(decodeEnvVar);
   object.resources = decodeResourceRequirements(66);
   if (tag === 74) object.volumeMounts = readList(decodeVolumeMount);
-  if (tag === 82) object.livenessProbe = decodeProbe(82);
-  if (tag === 90) object.readinessProbe = decodeProbe(90);
-  if (tag === 98) object.lifecycle = decodeLifecycle(98);
+  if (tag === 82) object.livenessProbe = decodeProbe(tag);
+  if (tag === 90) object.readinessProbe = decodeProbe(tag);
+  if (tag === 98) object.lifecycle = decodeLifecycle(tag);
   if ((value = readString(106))) object.terminationMessagePath = value;
   if ((value = readString(114))) object.imagePullPolicy = value;
-  if (tag === 122) object.securityContext = decodeSecurityContext(122);
+  if (tag === 122) object.securityContext = decodeSecurityContext(tag);
   if ((value = readBoolean(128))) object.stdin = value;
   if ((value = readBoolean(136))) object.stdinOnce = value;
   if ((value = readBoolean(144))) object.tty = value;
   if (tag === 154) object.envFrom = readList(decodeEnvFromSource);
   if ((value = readString(162))) object.terminationMessagePolicy = value;
   if (tag === 170) object.volumeDevices = readList(decodeVolumeDevice);
-  if (tag === 178) object.startupProbe = decodeProbe(178);
+  if (tag === 178) object.startupProbe = decodeProbe(tag);
   if (tag === 186) object.resizePolicy = readList(decodeContainerResizePolicy);
-  if (tag === 194) object.restartPolicy = readString(194);
+  if (tag === 194) object.restartPolicy = readString(tag);
   if (tag === 202) object.restartPolicyRules = readList(decodeContainerRestartRule);
   return leave(object, unknownKey);
 }
@@ -1172,7 +1172,7 @@ export function encodeEphemeralContainerCommon(fieldTag: number, value: unknown,
 export function decodeEphemeralVolumeSource(expected: number): coreV1.EphemeralVolumeSource {
   const object = {} as coreV1.EphemeralVolumeSource;
   enter(expected, "m");
-  if (tag === 10) object.volumeClaimTemplate = decodePersistentVolumeClaimTemplate(10);
+  if (tag === 10) object.volumeClaimTemplate = decodePersistentVolumeClaimTemplate(tag);
   return leave(object);
 }
 
@@ -1196,9 +1196,9 @@ export function decodeEvent(expected: number, object = {} as coreV1.Event): core
   if ((value = readInt32(64))) object.count = value;
   if ((value = readString(74))) object.type = value;
   object.eventTime = readMicroTime(82);
-  if (tag === 90) object.series = decodeEventSeries(90);
+  if (tag === 90) object.series = decodeEventSeries(tag);
   if ((value = readString(98))) object.action = value;
-  if (tag === 106) object.related = decodeObjectReference(106);
+  if (tag === 106) object.related = decodeObjectReference(tag);
   object.reportingComponent = readString(114);
   object.reportingInstance = readString(122);
   return leave(object);
@@ -1295,7 +1295,7 @@ export function decodeFCVolumeSource(expected: number): coreV1.FCVolumeSource {
   let value;
   enter(expected, "rvsvr");
   if (tag === 10) object.targetWWNs = readList(readString);
-  if (tag === 16) object.lun = readInt32(16);
+  if (tag === 16) object.lun = readInt32(tag);
   if ((value = readString(26))) object.fsType = value;
   if ((value = readBoolean(32))) object.readOnly = value;
   if (tag === 42) object.wwids = readList(readString);
@@ -1319,7 +1319,7 @@ export function decodeFileKeySelector(expected: number): coreV1.FileKeySelector 
   object.volumeName = readString(10);
   object.path = readString(18);
   object.key = readString(26);
-  if (tag === 32) object.optional = readBoolean(32);
+  if (tag === 32) object.optional = readBoolean(tag);
   return leave(object);
 }
 
@@ -1339,7 +1339,7 @@ export function decodeFlexPersistentVolumeSource(expected: number): coreV1.FlexP
   enter(expected, "ssmvr");
   object.driver = readString(10);
   if ((value = readString(18))) object.fsType = value;
-  if (tag === 26) object.secretRef = decodeSecretReference(26);
+  if (tag === 26) object.secretRef = decodeSecretReference(tag);
   if ((value = readBoolean(32))) object.readOnly = value;
   if (tag === 42) object.options = readMap(readString);
   return leave(object);
@@ -1362,7 +1362,7 @@ export function decodeFlexVolumeSource(expected: number): coreV1.FlexVolumeSourc
   enter(expected, "ssmvr");
   object.driver = readString(10);
   if ((value = readString(18))) object.fsType = value;
-  if (tag === 26) object.secretRef = decodeLocalObjectReference(26);
+  if (tag === 26) object.secretRef = decodeLocalObjectReference(tag);
   if ((value = readBoolean(32))) object.readOnly = value;
   if (tag === 42) object.options = readMap(readString);
   return leave(object);
@@ -1421,7 +1421,7 @@ export function decodeGRPCAction(expected: number): coreV1.GRPCAction {
   const object = {} as coreV1.GRPCAction;
   enter(expected, "vs");
   object.port = readInt32(8);
-  object.service = tag === 18 ? readString(18) : null;
+  object.service = tag === 18 ? readString(tag) : null;
   return leave(object);
 }
 
@@ -1459,7 +1459,7 @@ export function decodeGlusterfsPersistentVolumeSource(expected: number): coreV1.
   object.endpoints = readString(10);
   object.path = readString(18);
   if ((value = readBoolean(24))) object.readOnly = value;
-  if (tag === 34) object.endpointsNamespace = readString(34);
+  if (tag === 34) object.endpointsNamespace = readString(tag);
   return leave(object);
 }
 
@@ -1565,7 +1565,7 @@ export function decodeHostPathVolumeSource(expected: number): coreV1.HostPathVol
   const object = {} as coreV1.HostPathVolumeSource;
   enter(expected, "ss");
   object.path = readString(10);
-  if (tag === 18) object.type = readString(18);
+  if (tag === 18) object.type = readString(tag);
   return leave(object);
 }
 
@@ -1589,9 +1589,9 @@ export function decodeISCSIPersistentVolumeSource(expected: number): coreV1.ISCS
   if ((value = readBoolean(48))) object.readOnly = value;
   if (tag === 58) object.portals = readList(readString);
   if ((value = readBoolean(64))) object.chapAuthDiscovery = value;
-  if (tag === 82) object.secretRef = decodeSecretReference(82);
+  if (tag === 82) object.secretRef = decodeSecretReference(tag);
   if ((value = readBoolean(88))) object.chapAuthSession = value;
-  if (tag === 98) object.initiatorName = readString(98);
+  if (tag === 98) object.initiatorName = readString(tag);
   return leave(object);
 }
 
@@ -1624,9 +1624,9 @@ export function decodeISCSIVolumeSource(expected: number): coreV1.ISCSIVolumeSou
   if ((value = readBoolean(48))) object.readOnly = value;
   if (tag === 58) object.portals = readList(readString);
   if ((value = readBoolean(64))) object.chapAuthDiscovery = value;
-  if (tag === 82) object.secretRef = decodeLocalObjectReference(82);
+  if (tag === 82) object.secretRef = decodeLocalObjectReference(tag);
   if ((value = readBoolean(88))) object.chapAuthSession = value;
-  if (tag === 98) object.initiatorName = readString(98);
+  if (tag === 98) object.initiatorName = readString(tag);
   return leave(object);
 }
 
@@ -1684,7 +1684,7 @@ export function decodeKeyToPath(expected: number): coreV1.KeyToPath {
   enter(expected, "ssv");
   object.key = readString(10);
   object.path = readString(18);
-  if (tag === 24) object.mode = readInt32(24);
+  if (tag === 24) object.mode = readInt32(tag);
   return leave(object);
 }
 
@@ -1700,9 +1700,9 @@ export function encodeKeyToPath(fieldTag: number, value: unknown): number {
 export function decodeLifecycle(expected: number): coreV1.Lifecycle {
   const object = {} as coreV1.Lifecycle;
   enter(expected, "mms");
-  if (tag === 10) object.postStart = decodeLifecycleHandler(10);
-  if (tag === 18) object.preStop = decodeLifecycleHandler(18);
-  if (tag === 26) object.stopSignal = readString(26);
+  if (tag === 10) object.postStart = decodeLifecycleHandler(tag);
+  if (tag === 18) object.preStop = decodeLifecycleHandler(tag);
+  if (tag === 26) object.stopSignal = readString(tag);
   return leave(object);
 }
 
@@ -1718,10 +1718,10 @@ export function encodeLifecycle(fieldTag: number, value: unknown): number {
 export function decodeLifecycleHandler(expected: number): coreV1.LifecycleHandler {
   const object = {} as coreV1.LifecycleHandler;
   enter(expected, "mmmm");
-  if (tag === 10) object.exec = decodeExecAction(10);
-  if (tag === 18) object.httpGet = decodeHTTPGetAction(18);
-  if (tag === 26) object.tcpSocket = decodeTCPSocketAction(26);
-  if (tag === 34) object.sleep = decodeSleepAction(34);
+  if (tag === 10) object.exec = decodeExecAction(tag);
+  if (tag === 18) object.httpGet = decodeHTTPGetAction(tag);
+  if (tag === 26) object.tcpSocket = decodeTCPSocketAction(tag);
+  if (tag === 34) object.sleep = decodeSleepAction(tag);
   return leave(object);
 }
 
@@ -1845,7 +1845,7 @@ export function decodeLoadBalancerIngress(expected: number): coreV1.LoadBalancer
   enter(expected, "sssr");
   if ((value = readString(10))) object.ip = value;
   if ((value = readString(18))) object.hostname = value;
-  if (tag === 26) object.ipMode = readString(26);
+  if (tag === 26) object.ipMode = readString(tag);
   if (tag === 34) object.ports = readList(decodePortStatus);
   return leave(object);
 }
@@ -1892,7 +1892,7 @@ export function decodeLocalVolumeSource(expected: number): coreV1.LocalVolumeSou
   const object = {} as coreV1.LocalVolumeSource;
   enter(expected, "ss");
   object.path = readString(10);
-  if (tag === 18) object.fsType = readString(18);
+  if (tag === 18) object.fsType = readString(tag);
   return leave(object);
 }
 
@@ -2065,7 +2065,7 @@ export function encodeNodeAddress(fieldTag: number, value: unknown): number {
 export function decodeNodeAffinity(expected: number): coreV1.NodeAffinity {
   const object = {} as coreV1.NodeAffinity;
   enter(expected, "mr");
-  if (tag === 10) object.requiredDuringSchedulingIgnoredDuringExecution = decodeNodeSelector(10);
+  if (tag === 10) object.requiredDuringSchedulingIgnoredDuringExecution = decodeNodeSelector(tag);
   if (tag === 18) object.preferredDuringSchedulingIgnoredDuringExecution = readList(decodePreferredSchedulingTerm);
   return leave(object);
 }
@@ -2124,7 +2124,7 @@ export function encodeNodeCondition(fieldTag: number, value: unknown): number {
 export function decodeNodeConfigSource(expected: number): coreV1.NodeConfigSource {
   const object = {} as coreV1.NodeConfigSource;
   enter(expected, ".m");
-  if (tag === 18) object.configMap = decodeConfigMapNodeConfigSource(18);
+  if (tag === 18) object.configMap = decodeConfigMapNodeConfigSource(tag);
   return leave(object);
 }
 
@@ -2139,9 +2139,9 @@ export function decodeNodeConfigStatus(expected: number): coreV1.NodeConfigStatu
   const object = {} as coreV1.NodeConfigStatus;
   let value;
   enter(expected, "mmms");
-  if (tag === 10) object.assigned = decodeNodeConfigSource(10);
-  if (tag === 18) object.active = decodeNodeConfigSource(18);
-  if (tag === 26) object.lastKnownGood = decodeNodeConfigSource(26);
+  if (tag === 10) object.assigned = decodeNodeConfigSource(tag);
+  if (tag === 18) object.active = decodeNodeConfigSource(tag);
+  if (tag === 26) object.lastKnownGood = decodeNodeConfigSource(tag);
   if ((value = readString(34))) object.error = value;
   return leave(object);
 }
@@ -2173,7 +2173,7 @@ export function encodeNodeDaemonEndpoints(fieldTag: number, value: unknown): num
 export function decodeNodeFeatures(expected: number): coreV1.NodeFeatures {
   const object = {} as coreV1.NodeFeatures;
   enter(expected, "v");
-  if (tag === 8) object.supplementalGroupsPolicy = readBoolean(8);
+  if (tag === 8) object.supplementalGroupsPolicy = readBoolean(tag);
   return leave(object);
 }
 
@@ -2219,7 +2219,7 @@ export function decodeNodeRuntimeHandler(expected: number): coreV1.NodeRuntimeHa
   const object = {} as coreV1.NodeRuntimeHandler;
   enter(expected, "sm");
   object.name = readString(10);
-  if (tag === 18) object.features = decodeNodeRuntimeHandlerFeatures(18);
+  if (tag === 18) object.features = decodeNodeRuntimeHandlerFeatures(tag);
   return leave(object);
 }
 
@@ -2234,8 +2234,8 @@ export function encodeNodeRuntimeHandler(fieldTag: number, value: unknown): numb
 export function decodeNodeRuntimeHandlerFeatures(expected: number): coreV1.NodeRuntimeHandlerFeatures {
   const object = {} as coreV1.NodeRuntimeHandlerFeatures;
   enter(expected, "vv");
-  if (tag === 8) object.recursiveReadOnlyMounts = readBoolean(8);
-  if (tag === 16) object.userNamespaces = readBoolean(16);
+  if (tag === 8) object.recursiveReadOnlyMounts = readBoolean(tag);
+  if (tag === 16) object.userNamespaces = readBoolean(tag);
   return leave(object);
 }
 
@@ -2304,7 +2304,7 @@ export function decodeNodeSpec(expected: number): coreV1.NodeSpec {
   if ((value = readString(26))) object.providerID = value;
   if ((value = readBoolean(32))) object.unschedulable = value;
   if (tag === 42) object.taints = readList(decodeTaint);
-  if (tag === 50) object.configSource = decodeNodeConfigSource(50);
+  if (tag === 50) object.configSource = decodeNodeConfigSource(tag);
   if (tag === 58) object.podCIDRs = readList(readString);
   return leave(object);
 }
@@ -2336,9 +2336,9 @@ export function decodeNodeStatus(expected: number): coreV1.NodeStatus {
   if (tag === 66) object.images = readList(decodeContainerImage);
   if (tag === 74) object.volumesInUse = readList(readString);
   if (tag === 82) object.volumesAttached = readList(decodeAttachedVolume);
-  if (tag === 90) object.config = decodeNodeConfigStatus(90);
+  if (tag === 90) object.config = decodeNodeConfigStatus(tag);
   if (tag === 98) object.runtimeHandlers = readList(decodeNodeRuntimeHandler);
-  if (tag === 106) object.features = decodeNodeFeatures(106);
+  if (tag === 106) object.features = decodeNodeFeatures(tag);
   if (tag === 114) object.declaredFeatures = readList(readString);
   return leave(object);
 }
@@ -2366,7 +2366,7 @@ export function encodeNodeStatus(fieldTag: number, value: unknown): number {
 export function decodeNodeSwapStatus(expected: number): coreV1.NodeSwapStatus {
   const object = {} as coreV1.NodeSwapStatus;
   enter(expected, "v");
-  if (tag === 8) object.capacity = readInt64(8, object, "capacity");
+  if (tag === 8) object.capacity = readInt64(tag, object, "capacity");
   return leave(object);
 }
 
@@ -2390,7 +2390,7 @@ export function decodeNodeSystemInfo(expected: number): coreV1.NodeSystemInfo {
   object.kubeProxyVersion = readString(66);
   object.operatingSystem = readString(74);
   object.architecture = readString(82);
-  if (tag === 90) object.swap = decodeNodeSwapStatus(90);
+  if (tag === 90) object.swap = decodeNodeSwapStatus(tag);
   return leave(object);
 }
 
@@ -2539,12 +2539,12 @@ export function decodePersistentVolumeClaimSpec(expected: number): coreV1.Persis
   if (tag === 10) object.accessModes = readList(readString);
   object.resources = decodeVolumeResourceRequirements(18);
   if ((value = readString(26))) object.volumeName = value;
-  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(34);
-  if (tag === 42) object.storageClassName = readString(42);
-  if (tag === 50) object.volumeMode = readString(50);
-  if (tag === 58) object.dataSource = decodeTypedLocalObjectReference(58);
-  if (tag === 66) object.dataSourceRef = decodeTypedObjectReference(66);
-  if (tag === 74) object.volumeAttributesClassName = readString(74);
+  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 42) object.storageClassName = readString(tag);
+  if (tag === 50) object.volumeMode = readString(tag);
+  if (tag === 58) object.dataSource = decodeTypedLocalObjectReference(tag);
+  if (tag === 66) object.dataSourceRef = decodeTypedObjectReference(tag);
+  if (tag === 74) object.volumeAttributesClassName = readString(tag);
   return leave(object);
 }
 
@@ -2573,8 +2573,8 @@ export function decodePersistentVolumeClaimStatus(expected: number): coreV1.Pers
   if (tag === 34) object.conditions = readList(decodePersistentVolumeClaimCondition);
   if (tag === 42) object.allocatedResources = readMap(readQuantity);
   if (tag === 58) object.allocatedResourceStatuses = readMap(readString);
-  if (tag === 66) object.currentVolumeAttributesClassName = readString(66);
-  if (tag === 74) object.modifyVolumeStatus = decodeModifyVolumeStatus(74);
+  if (tag === 66) object.currentVolumeAttributesClassName = readString(tag);
+  if (tag === 74) object.modifyVolumeStatus = decodeModifyVolumeStatus(tag);
   return leave(object);
 }
 
@@ -2643,28 +2643,28 @@ export function encodePersistentVolumeList(fieldTag: number, value: unknown): nu
 
 export function decodePersistentVolumeSource(expected: number, object = {} as coreV1.PersistentVolumeSource, unknownKey?: string): coreV1.PersistentVolumeSource {
   enter(expected, "mmmmmmmmmmmmmmmmmmmmmm");
-  if (tag === 10) object.gcePersistentDisk = decodeGCEPersistentDiskVolumeSource(10);
-  if (tag === 18) object.awsElasticBlockStore = decodeAWSElasticBlockStoreVolumeSource(18);
-  if (tag === 26) object.hostPath = decodeHostPathVolumeSource(26);
-  if (tag === 34) object.glusterfs = decodeGlusterfsPersistentVolumeSource(34);
-  if (tag === 42) object.nfs = decodeNFSVolumeSource(42);
-  if (tag === 50) object.rbd = decodeRBDPersistentVolumeSource(50);
-  if (tag === 58) object.iscsi = decodeISCSIPersistentVolumeSource(58);
-  if (tag === 66) object.cinder = decodeCinderPersistentVolumeSource(66);
-  if (tag === 74) object.cephfs = decodeCephFSPersistentVolumeSource(74);
-  if (tag === 82) object.fc = decodeFCVolumeSource(82);
-  if (tag === 90) object.flocker = decodeFlockerVolumeSource(90);
-  if (tag === 98) object.flexVolume = decodeFlexPersistentVolumeSource(98);
-  if (tag === 106) object.azureFile = decodeAzureFilePersistentVolumeSource(106);
-  if (tag === 114) object.vsphereVolume = decodeVsphereVirtualDiskVolumeSource(114);
-  if (tag === 122) object.quobyte = decodeQuobyteVolumeSource(122);
-  if (tag === 130) object.azureDisk = decodeAzureDiskVolumeSource(130);
-  if (tag === 138) object.photonPersistentDisk = decodePhotonPersistentDiskVolumeSource(138);
-  if (tag === 146) object.portworxVolume = decodePortworxVolumeSource(146);
-  if (tag === 154) object.scaleIO = decodeScaleIOPersistentVolumeSource(154);
-  if (tag === 162) object.local = decodeLocalVolumeSource(162);
-  if (tag === 170) object.storageos = decodeStorageOSPersistentVolumeSource(170);
-  if (tag === 178) object.csi = decodeCSIPersistentVolumeSource(178);
+  if (tag === 10) object.gcePersistentDisk = decodeGCEPersistentDiskVolumeSource(tag);
+  if (tag === 18) object.awsElasticBlockStore = decodeAWSElasticBlockStoreVolumeSource(tag);
+  if (tag === 26) object.hostPath = decodeHostPathVolumeSource(tag);
+  if (tag === 34) object.glusterfs = decodeGlusterfsPersistentVolumeSource(tag);
+  if (tag === 42) object.nfs = decodeNFSVolumeSource(tag);
+  if (tag === 50) object.rbd = decodeRBDPersistentVolumeSource(tag);
+  if (tag === 58) object.iscsi = decodeISCSIPersistentVolumeSource(tag);
+  if (tag === 66) object.cinder = decodeCinderPersistentVolumeSource(tag);
+  if (tag === 74) object.cephfs = decodeCephFSPersistentVolumeSource(tag);
+  if (tag === 82) object.fc = decodeFCVolumeSource(tag);
+  if (tag === 90) object.flocker = decodeFlockerVolumeSource(tag);
+  if (tag === 98) object.flexVolume = decodeFlexPersistentVolumeSource(tag);
+  if (tag === 106) object.azureFile = decodeAzureFilePersistentVolumeSource(tag);
+  if (tag === 114) object.vsphereVolume = decodeVsphereVirtualDiskVolumeSource(tag);
+  if (tag === 122) object.quobyte = decodeQuobyteVolumeSource(tag);
+  if (tag === 130) object.azureDisk = decodeAzureDiskVolumeSource(tag);
+  if (tag === 138) object.photonPersistentDisk = decodePhotonPersistentDiskVolumeSource(tag);
+  if (tag === 146) object.portworxVolume = decodePortworxVolumeSource(tag);
+  if (tag === 154) object.scaleIO = decodeScaleIOPersistentVolumeSource(tag);
+  if (tag === 162) object.local = decodeLocalVolumeSource(tag);
+  if (tag === 170) object.storageos = decodeStorageOSPersistentVolumeSource(tag);
+  if (tag === 178) object.csi = decodeCSIPersistentVolumeSource(tag);
   return leave(object, unknownKey);
 }
 
@@ -2703,13 +2703,13 @@ export function decodePersistentVolumeSpec(expected: number): coreV1.PersistentV
   if (tag === 10) object.capacity = readMap(readQuantity);
   decodePersistentVolumeSource(18, object, "$unknown:persistentVolumeSource");
   if (tag === 26) object.accessModes = readList(readString);
-  if (tag === 34) object.claimRef = decodeObjectReference(34);
+  if (tag === 34) object.claimRef = decodeObjectReference(tag);
   if ((value = readString(42))) object.persistentVolumeReclaimPolicy = value;
   if ((value = readString(50))) object.storageClassName = value;
   if (tag === 58) object.mountOptions = readList(readString);
-  if (tag === 66) object.volumeMode = readString(66);
-  if (tag === 74) object.nodeAffinity = decodeVolumeNodeAffinity(74);
-  if (tag === 82) object.volumeAttributesClassName = readString(82);
+  if (tag === 66) object.volumeMode = readString(tag);
+  if (tag === 74) object.nodeAffinity = decodeVolumeNodeAffinity(tag);
+  if (tag === 82) object.volumeAttributesClassName = readString(tag);
   return leave(object);
 }
 
@@ -2736,7 +2736,7 @@ export function decodePersistentVolumeStatus(expected: number): coreV1.Persisten
   if ((value = readString(10))) object.phase = value;
   if ((value = readString(18))) object.message = value;
   if ((value = readString(26))) object.reason = value;
-  if (tag === 34) object.lastPhaseTransitionTime = readTime(34);
+  if (tag === 34) object.lastPhaseTransitionTime = readTime(tag);
   return leave(object);
 }
 
@@ -2804,10 +2804,10 @@ export function encodePodAffinity(fieldTag: number, value: unknown): number {
 export function decodePodAffinityTerm(expected: number): coreV1.PodAffinityTerm {
   const object = {} as coreV1.PodAffinityTerm;
   enter(expected, "mrsmrr");
-  if (tag === 10) object.labelSelector = metaV1Wire.decodeLabelSelector(10);
+  if (tag === 10) object.labelSelector = metaV1Wire.decodeLabelSelector(tag);
   if (tag === 18) object.namespaces = readList(readString);
   object.topologyKey = readString(26);
-  if (tag === 34) object.namespaceSelector = metaV1Wire.decodeLabelSelector(34);
+  if (tag === 34) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
   if (tag === 42) object.matchLabelKeys = readList(readString);
   if (tag === 50) object.mismatchLabelKeys = readList(readString);
   return leave(object);
@@ -2870,7 +2870,7 @@ export function decodePodCertificateProjection(expected: number): coreV1.PodCert
   enter(expected, "ssvsssr");
   if ((value = readString(10))) object.signerName = value;
   if ((value = readString(18))) object.keyType = value;
-  if (tag === 24) object.maxExpirationSeconds = readInt32(24);
+  if (tag === 24) object.maxExpirationSeconds = readInt32(tag);
   if ((value = readString(34))) object.credentialBundlePath = value;
   if ((value = readString(42))) object.keyPath = value;
   if ((value = readString(50))) object.certificateChainPath = value;
@@ -2941,7 +2941,7 @@ export function decodePodDNSConfigOption(expected: number): coreV1.PodDNSConfigO
   let value;
   enter(expected, "ss");
   if ((value = readString(10))) object.name = value;
-  if (tag === 18) object.value = readString(18);
+  if (tag === 18) object.value = readString(tag);
   return leave(object);
 }
 
@@ -3030,13 +3030,13 @@ export function decodePodLogOptions(expected: number, object = {} as coreV1.PodL
   if ((value = readString(10))) object.container = value;
   if ((value = readBoolean(16))) object.follow = value;
   if ((value = readBoolean(24))) object.previous = value;
-  if (tag === 32) object.sinceSeconds = readInt64(32, object, "sinceSeconds");
-  if (tag === 42) object.sinceTime = readTime(42);
+  if (tag === 32) object.sinceSeconds = readInt64(tag, object, "sinceSeconds");
+  if (tag === 42) object.sinceTime = readTime(tag);
   if ((value = readBoolean(48))) object.timestamps = value;
-  if (tag === 56) object.tailLines = readInt64(56, object, "tailLines");
-  if (tag === 64) object.limitBytes = readInt64(64, object, "limitBytes");
+  if (tag === 56) object.tailLines = readInt64(tag, object, "tailLines");
+  if (tag === 64) object.limitBytes = readInt64(tag, object, "limitBytes");
   if ((value = readBoolean(72))) object.insecureSkipTLSVerifyBackend = value;
-  if (tag === 82) object.stream = readString(82);
+  if (tag === 82) object.stream = readString(tag);
   return leave(object);
 }
 
@@ -3118,8 +3118,8 @@ export function decodePodResourceClaim(expected: number): coreV1.PodResourceClai
   const object = {} as coreV1.PodResourceClaim;
   enter(expected, "s.ss");
   object.name = readString(10);
-  if (tag === 26) object.resourceClaimName = readString(26);
-  if (tag === 34) object.resourceClaimTemplateName = readString(34);
+  if (tag === 26) object.resourceClaimName = readString(tag);
+  if (tag === 34) object.resourceClaimTemplateName = readString(tag);
   return leave(object);
 }
 
@@ -3136,7 +3136,7 @@ export function decodePodResourceClaimStatus(expected: number): coreV1.PodResour
   const object = {} as coreV1.PodResourceClaimStatus;
   enter(expected, "ss");
   object.name = readString(10);
-  if (tag === 18) object.resourceClaimName = readString(18);
+  if (tag === 18) object.resourceClaimName = readString(tag);
   return leave(object);
 }
 
@@ -3165,7 +3165,7 @@ export function encodePodSchedulingGate(fieldTag: number, value: unknown): numbe
 export function decodePodSchedulingGroup(expected: number): coreV1.PodSchedulingGroup {
   const object = {} as coreV1.PodSchedulingGroup;
   enter(expected, "s");
-  if (tag === 10) object.podGroupName = readString(10);
+  if (tag === 10) object.podGroupName = readString(tag);
   return leave(object);
 }
 
@@ -3179,19 +3179,19 @@ export function encodePodSchedulingGroup(fieldTag: number, value: unknown): numb
 export function decodePodSecurityContext(expected: number): coreV1.PodSecurityContext {
   const object = {} as coreV1.PodSecurityContext;
   enter(expected, "mvvpvvrmsmmss");
-  if (tag === 10) object.seLinuxOptions = decodeSELinuxOptions(10);
-  if (tag === 16) object.runAsUser = readInt64(16, object, "runAsUser");
-  if (tag === 24) object.runAsNonRoot = readBoolean(24);
+  if (tag === 10) object.seLinuxOptions = decodeSELinuxOptions(tag);
+  if (tag === 16) object.runAsUser = readInt64(tag, object, "runAsUser");
+  if (tag === 24) object.runAsNonRoot = readBoolean(tag);
   if (tag === 32) object.supplementalGroups = readList(readInt64, object, "supplementalGroups");
-  if (tag === 40) object.fsGroup = readInt64(40, object, "fsGroup");
-  if (tag === 48) object.runAsGroup = readInt64(48, object, "runAsGroup");
+  if (tag === 40) object.fsGroup = readInt64(tag, object, "fsGroup");
+  if (tag === 48) object.runAsGroup = readInt64(tag, object, "runAsGroup");
   if (tag === 58) object.sysctls = readList(decodeSysctl);
-  if (tag === 66) object.windowsOptions = decodeWindowsSecurityContextOptions(66);
-  if (tag === 74) object.fsGroupChangePolicy = readString(74);
-  if (tag === 82) object.seccompProfile = decodeSeccompProfile(82);
-  if (tag === 90) object.appArmorProfile = decodeAppArmorProfile(90);
-  if (tag === 98) object.supplementalGroupsPolicy = readString(98);
-  if (tag === 106) object.seLinuxChangePolicy = readString(106);
+  if (tag === 66) object.windowsOptions = decodeWindowsSecurityContextOptions(tag);
+  if (tag === 74) object.fsGroupChangePolicy = readString(tag);
+  if (tag === 82) object.seccompProfile = decodeSeccompProfile(tag);
+  if (tag === 90) object.appArmorProfile = decodeAppArmorProfile(tag);
+  if (tag === 98) object.supplementalGroupsPolicy = readString(tag);
+  if (tag === 106) object.seLinuxChangePolicy = readString(tag);
   return leave(object);
 }
 
@@ -3217,7 +3217,7 @@ export function encodePodSecurityContext(fieldTag: number, value: unknown): numb
 export function decodePodSignature(expected: number): coreV1.PodSignature {
   const object = {} as coreV1.PodSignature;
   enter(expected, "m");
-  if (tag === 10) object.podController = metaV1Wire.decodeOwnerReference(10);
+  if (tag === 10) object.podController = metaV1Wire.decodeOwnerReference(tag);
   return leave(object);
 }
 
@@ -3235,8 +3235,8 @@ export function decodePodSpec(expected: number): coreV1.PodSpec {
   if (tag === 10) object.volumes = readList(decodeVolume);
   object.containers = tag === 18 ? readList(decodeContainer) : null!;
   if ((value = readString(26))) object.restartPolicy = value;
-  if (tag === 32) object.terminationGracePeriodSeconds = readInt64(32, object, "terminationGracePeriodSeconds");
-  if (tag === 40) object.activeDeadlineSeconds = readInt64(40, object, "activeDeadlineSeconds");
+  if (tag === 32) object.terminationGracePeriodSeconds = readInt64(tag, object, "terminationGracePeriodSeconds");
+  if (tag === 40) object.activeDeadlineSeconds = readInt64(tag, object, "activeDeadlineSeconds");
   if ((value = readString(50))) object.dnsPolicy = value;
   if (tag === 58) object.nodeSelector = readMap(readString);
   if ((value = readString(66))) object.serviceAccountName = value;
@@ -3245,35 +3245,35 @@ export function decodePodSpec(expected: number): coreV1.PodSpec {
   if ((value = readBoolean(88))) object.hostNetwork = value;
   if ((value = readBoolean(96))) object.hostPID = value;
   if ((value = readBoolean(104))) object.hostIPC = value;
-  if (tag === 114) object.securityContext = decodePodSecurityContext(114);
+  if (tag === 114) object.securityContext = decodePodSecurityContext(tag);
   if (tag === 122) object.imagePullSecrets = readList(decodeLocalObjectReference);
   if ((value = readString(130))) object.hostname = value;
   if ((value = readString(138))) object.subdomain = value;
-  if (tag === 146) object.affinity = decodeAffinity(146);
+  if (tag === 146) object.affinity = decodeAffinity(tag);
   if ((value = readString(154))) object.schedulerName = value;
   if (tag === 162) object.initContainers = readList(decodeContainer);
-  if (tag === 168) object.automountServiceAccountToken = readBoolean(168);
+  if (tag === 168) object.automountServiceAccountToken = readBoolean(tag);
   if (tag === 178) object.tolerations = readList(decodeToleration);
   if (tag === 186) object.hostAliases = readList(decodeHostAlias);
   if ((value = readString(194))) object.priorityClassName = value;
-  if (tag === 200) object.priority = readInt32(200);
-  if (tag === 210) object.dnsConfig = decodePodDNSConfig(210);
-  if (tag === 216) object.shareProcessNamespace = readBoolean(216);
+  if (tag === 200) object.priority = readInt32(tag);
+  if (tag === 210) object.dnsConfig = decodePodDNSConfig(tag);
+  if (tag === 216) object.shareProcessNamespace = readBoolean(tag);
   if (tag === 226) object.readinessGates = readList(decodePodReadinessGate);
-  if (tag === 234) object.runtimeClassName = readString(234);
-  if (tag === 240) object.enableServiceLinks = readBoolean(240);
-  if (tag === 250) object.preemptionPolicy = readString(250);
+  if (tag === 234) object.runtimeClassName = readString(tag);
+  if (tag === 240) object.enableServiceLinks = readBoolean(tag);
+  if (tag === 250) object.preemptionPolicy = readString(tag);
   if (tag === 258) object.overhead = readMap(readQuantity);
   if (tag === 266) object.topologySpreadConstraints = readList(decodeTopologySpreadConstraint);
   if (tag === 274) object.ephemeralContainers = readList(decodeEphemeralContainer);
-  if (tag === 280) object.setHostnameAsFQDN = readBoolean(280);
-  if (tag === 290) object.os = decodePodOS(290);
-  if (tag === 296) object.hostUsers = readBoolean(296);
+  if (tag === 280) object.setHostnameAsFQDN = readBoolean(tag);
+  if (tag === 290) object.os = decodePodOS(tag);
+  if (tag === 296) object.hostUsers = readBoolean(tag);
   if (tag === 306) object.schedulingGates = readList(decodePodSchedulingGate);
   if (tag === 314) object.resourceClaims = readList(decodePodResourceClaim);
-  if (tag === 322) object.resources = decodeResourceRequirements(322);
-  if (tag === 330) object.hostnameOverride = readString(330);
-  if (tag === 346) object.schedulingGroup = decodePodSchedulingGroup(346);
+  if (tag === 322) object.resources = decodeResourceRequirements(tag);
+  if (tag === 330) object.hostnameOverride = readString(tag);
+  if (tag === 346) object.schedulingGroup = decodePodSchedulingGroup(tag);
   return leave(object);
 }
 
@@ -3335,7 +3335,7 @@ export function decodePodStatus(expected: number): coreV1.PodStatus {
   if ((value = readString(34))) object.reason = value;
   if ((value = readString(42))) object.hostIP = value;
   if ((value = readString(50))) object.podIP = value;
-  if (tag === 58) object.startTime = readTime(58);
+  if (tag === 58) object.startTime = readTime(tag);
   if (tag === 66) object.containerStatuses = readList(decodeContainerStatus);
   if ((value = readString(74))) object.qosClass = value;
   if (tag === 82) object.initContainerStatuses = readList(decodeContainerStatus);
@@ -3346,9 +3346,9 @@ export function decodePodStatus(expected: number): coreV1.PodStatus {
   if (tag === 122) object.resourceClaimStatuses = readList(decodePodResourceClaimStatus);
   if (tag === 130) object.hostIPs = readList(decodeHostIP);
   if ((value = readInt64(136, object, "observedGeneration"))) object.observedGeneration = value;
-  if (tag === 146) object.extendedResourceClaimStatus = decodePodExtendedResourceClaimStatus(146);
+  if (tag === 146) object.extendedResourceClaimStatus = decodePodExtendedResourceClaimStatus(tag);
   if (tag === 154) object.allocatedResources = readMap(readQuantity);
-  if (tag === 162) object.resources = decodeResourceRequirements(162);
+  if (tag === 162) object.resources = decodeResourceRequirements(tag);
   if (tag === 170) object.nodeAllocatableResourceClaimStatuses = readList(decodeNodeAllocatableResourceClaimStatus);
   return leave(object);
 }
@@ -3449,7 +3449,7 @@ export function decodePortStatus(expected: number): coreV1.PortStatus {
   enter(expected, "vss");
   object.port = readInt32(8);
   object.protocol = readString(18);
-  if (tag === 26) object.error = readString(26);
+  if (tag === 26) object.error = readString(tag);
   return leave(object);
 }
 
@@ -3484,7 +3484,7 @@ export function encodePortworxVolumeSource(fieldTag: number, value: unknown): nu
 export function decodePreconditions(expected: number): coreV1.Preconditions {
   const object = {} as coreV1.Preconditions;
   enter(expected, "s");
-  if (tag === 10) object.uid = readString(10);
+  if (tag === 10) object.uid = readString(tag);
   return leave(object);
 }
 
@@ -3542,7 +3542,7 @@ export function decodeProbe(expected: number): coreV1.Probe {
   if ((value = readInt32(32))) object.periodSeconds = value;
   if ((value = readInt32(40))) object.successThreshold = value;
   if ((value = readInt32(48))) object.failureThreshold = value;
-  if (tag === 56) object.terminationGracePeriodSeconds = readInt64(56, object, "terminationGracePeriodSeconds");
+  if (tag === 56) object.terminationGracePeriodSeconds = readInt64(tag, object, "terminationGracePeriodSeconds");
   return leave(object);
 }
 
@@ -3561,10 +3561,10 @@ export function encodeProbe(fieldTag: number, value: unknown): number {
 
 export function decodeProbeHandler(expected: number, object = {} as coreV1.ProbeHandler, unknownKey?: string): coreV1.ProbeHandler {
   enter(expected, "mmmm");
-  if (tag === 10) object.exec = decodeExecAction(10);
-  if (tag === 18) object.httpGet = decodeHTTPGetAction(18);
-  if (tag === 26) object.tcpSocket = decodeTCPSocketAction(26);
-  if (tag === 34) object.grpc = decodeGRPCAction(34);
+  if (tag === 10) object.exec = decodeExecAction(tag);
+  if (tag === 18) object.httpGet = decodeHTTPGetAction(tag);
+  if (tag === 26) object.tcpSocket = decodeTCPSocketAction(tag);
+  if (tag === 34) object.grpc = decodeGRPCAction(tag);
   return leave(object, unknownKey);
 }
 
@@ -3582,7 +3582,7 @@ export function decodeProjectedVolumeSource(expected: number): coreV1.ProjectedV
   const object = {} as coreV1.ProjectedVolumeSource;
   enter(expected, "rv");
   object.sources = tag === 10 ? readList(decodeVolumeProjection) : null;
-  if (tag === 16) object.defaultMode = readInt32(16);
+  if (tag === 16) object.defaultMode = readInt32(tag);
   return leave(object);
 }
 
@@ -3629,7 +3629,7 @@ export function decodeRBDPersistentVolumeSource(expected: number): coreV1.RBDPer
   if ((value = readString(34))) object.pool = value;
   if ((value = readString(42))) object.user = value;
   if ((value = readString(50))) object.keyring = value;
-  if (tag === 58) object.secretRef = decodeSecretReference(58);
+  if (tag === 58) object.secretRef = decodeSecretReference(tag);
   if ((value = readBoolean(64))) object.readOnly = value;
   return leave(object);
 }
@@ -3658,7 +3658,7 @@ export function decodeRBDVolumeSource(expected: number): coreV1.RBDVolumeSource 
   if ((value = readString(34))) object.pool = value;
   if ((value = readString(42))) object.user = value;
   if ((value = readString(50))) object.keyring = value;
-  if (tag === 58) object.secretRef = decodeLocalObjectReference(58);
+  if (tag === 58) object.secretRef = decodeLocalObjectReference(tag);
   if ((value = readBoolean(64))) object.readOnly = value;
   return leave(object);
 }
@@ -3681,7 +3681,7 @@ export function decodeRangeAllocation(expected: number, object = {} as coreV1.Ra
   enter(expected, "mss");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
   object.range = readString(18);
-  object.data = tag === 26 ? readBytes(26) : null;
+  object.data = tag === 26 ? readBytes(tag) : null;
   return leave(object);
 }
 
@@ -3756,9 +3756,9 @@ export function decodeReplicationControllerSpec(expected: number): coreV1.Replic
   const object = {} as coreV1.ReplicationControllerSpec;
   let value;
   enter(expected, "vrmv");
-  if (tag === 8) object.replicas = readInt32(8);
+  if (tag === 8) object.replicas = readInt32(tag);
   if (tag === 18) object.selector = readMap(readString);
-  if (tag === 26) object.template = decodePodTemplateSpec(26);
+  if (tag === 26) object.template = decodePodTemplateSpec(tag);
   if ((value = readInt32(32))) object.minReadySeconds = value;
   return leave(object);
 }
@@ -3840,7 +3840,7 @@ export function decodeResourceHealth(expected: number): coreV1.ResourceHealth {
   enter(expected, "ss...s");
   object.resourceID = readString(10);
   if ((value = readString(18))) object.health = value;
-  if (tag === 50) object.message = readString(50);
+  if (tag === 50) object.message = readString(tag);
   return leave(object);
 }
 
@@ -3892,7 +3892,7 @@ export function decodeResourceQuotaSpec(expected: number): coreV1.ResourceQuotaS
   enter(expected, "rrm");
   if (tag === 10) object.hard = readMap(readQuantity);
   if (tag === 18) object.scopes = readList(readString);
-  if (tag === 26) object.scopeSelector = decodeScopeSelector(26);
+  if (tag === 26) object.scopeSelector = decodeScopeSelector(tag);
   return leave(object);
 }
 
@@ -3982,7 +3982,7 @@ export function decodeScaleIOPersistentVolumeSource(expected: number): coreV1.Sc
   enter(expected, "ssmvsssssv");
   object.gateway = readString(10);
   object.system = readString(18);
-  object.secretRef = tag === 26 ? decodeSecretReference(26) : null;
+  object.secretRef = tag === 26 ? decodeSecretReference(tag) : null;
   if ((value = readBoolean(32))) object.sslEnabled = value;
   if ((value = readString(42))) object.protectionDomain = value;
   if ((value = readString(50))) object.storagePool = value;
@@ -4015,7 +4015,7 @@ export function decodeScaleIOVolumeSource(expected: number): coreV1.ScaleIOVolum
   enter(expected, "ssmvsssssv");
   object.gateway = readString(10);
   object.system = readString(18);
-  object.secretRef = tag === 26 ? decodeLocalObjectReference(26) : null;
+  object.secretRef = tag === 26 ? decodeLocalObjectReference(tag) : null;
   if ((value = readBoolean(32))) object.sslEnabled = value;
   if ((value = readString(42))) object.protectionDomain = value;
   if ((value = readString(50))) object.storagePool = value;
@@ -4078,7 +4078,7 @@ export function decodeSeccompProfile(expected: number): coreV1.SeccompProfile {
   const object = {} as coreV1.SeccompProfile;
   enter(expected, "ss");
   object.type = readString(10);
-  if (tag === 18) object.localhostProfile = readString(18);
+  if (tag === 18) object.localhostProfile = readString(tag);
   return leave(object);
 }
 
@@ -4097,7 +4097,7 @@ export function decodeSecret(expected: number, object = {} as coreV1.Secret): co
   if (tag === 18) object.data = readMap(readBytes);
   if ((value = readString(26))) object.type = value;
   if (tag === 34) object.stringData = readMap(readString);
-  if (tag === 40) object.immutable = readBoolean(40);
+  if (tag === 40) object.immutable = readBoolean(tag);
   return leave(object);
 }
 
@@ -4117,7 +4117,7 @@ export function decodeSecretEnvSource(expected: number): coreV1.SecretEnvSource 
   const object = {} as coreV1.SecretEnvSource;
   enter(expected, "mv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
-  if (tag === 16) object.optional = readBoolean(16);
+  if (tag === 16) object.optional = readBoolean(tag);
   return leave(object);
 }
 
@@ -4134,7 +4134,7 @@ export function decodeSecretKeySelector(expected: number): coreV1.SecretKeySelec
   enter(expected, "msv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
   object.key = readString(18);
-  if (tag === 24) object.optional = readBoolean(24);
+  if (tag === 24) object.optional = readBoolean(tag);
   return leave(object);
 }
 
@@ -4168,7 +4168,7 @@ export function decodeSecretProjection(expected: number): coreV1.SecretProjectio
   enter(expected, "mr.v");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
   if (tag === 18) object.items = readList(decodeKeyToPath);
-  if (tag === 32) object.optional = readBoolean(32);
+  if (tag === 32) object.optional = readBoolean(tag);
   return leave(object);
 }
 
@@ -4204,8 +4204,8 @@ export function decodeSecretVolumeSource(expected: number): coreV1.SecretVolumeS
   enter(expected, "srvv");
   if ((value = readString(10))) object.secretName = value;
   if (tag === 18) object.items = readList(decodeKeyToPath);
-  if (tag === 24) object.defaultMode = readInt32(24);
-  if (tag === 32) object.optional = readBoolean(32);
+  if (tag === 24) object.defaultMode = readInt32(tag);
+  if (tag === 32) object.optional = readBoolean(tag);
   return leave(object);
 }
 
@@ -4222,18 +4222,18 @@ export function encodeSecretVolumeSource(fieldTag: number, value: unknown): numb
 export function decodeSecurityContext(expected: number): coreV1.SecurityContext {
   const object = {} as coreV1.SecurityContext;
   enter(expected, "mvmvvvvvsmmm");
-  if (tag === 10) object.capabilities = decodeCapabilities(10);
-  if (tag === 16) object.privileged = readBoolean(16);
-  if (tag === 26) object.seLinuxOptions = decodeSELinuxOptions(26);
-  if (tag === 32) object.runAsUser = readInt64(32, object, "runAsUser");
-  if (tag === 40) object.runAsNonRoot = readBoolean(40);
-  if (tag === 48) object.readOnlyRootFilesystem = readBoolean(48);
-  if (tag === 56) object.allowPrivilegeEscalation = readBoolean(56);
-  if (tag === 64) object.runAsGroup = readInt64(64, object, "runAsGroup");
-  if (tag === 74) object.procMount = readString(74);
-  if (tag === 82) object.windowsOptions = decodeWindowsSecurityContextOptions(82);
-  if (tag === 90) object.seccompProfile = decodeSeccompProfile(90);
-  if (tag === 98) object.appArmorProfile = decodeAppArmorProfile(98);
+  if (tag === 10) object.capabilities = decodeCapabilities(tag);
+  if (tag === 16) object.privileged = readBoolean(tag);
+  if (tag === 26) object.seLinuxOptions = decodeSELinuxOptions(tag);
+  if (tag === 32) object.runAsUser = readInt64(tag, object, "runAsUser");
+  if (tag === 40) object.runAsNonRoot = readBoolean(tag);
+  if (tag === 48) object.readOnlyRootFilesystem = readBoolean(tag);
+  if (tag === 56) object.allowPrivilegeEscalation = readBoolean(tag);
+  if (tag === 64) object.runAsGroup = readInt64(tag, object, "runAsGroup");
+  if (tag === 74) object.procMount = readString(tag);
+  if (tag === 82) object.windowsOptions = decodeWindowsSecurityContextOptions(tag);
+  if (tag === 90) object.seccompProfile = decodeSeccompProfile(tag);
+  if (tag === 98) object.appArmorProfile = decodeAppArmorProfile(tag);
   return leave(object);
 }
 
@@ -4292,7 +4292,7 @@ export function decodeServiceAccount(expected: number, object = {} as coreV1.Ser
   object.metadata = metaV1Wire.decodeObjectMeta(10);
   if (tag === 18) object.secrets = readList(decodeObjectReference);
   if (tag === 26) object.imagePullSecrets = readList(decodeLocalObjectReference);
-  if (tag === 32) object.automountServiceAccountToken = readBoolean(32);
+  if (tag === 32) object.automountServiceAccountToken = readBoolean(tag);
   return leave(object);
 }
 
@@ -4328,7 +4328,7 @@ export function decodeServiceAccountTokenProjection(expected: number): coreV1.Se
   let value;
   enter(expected, "svs");
   if ((value = readString(10))) object.audience = value;
-  if (tag === 16) object.expirationSeconds = readInt64(16, object, "expirationSeconds");
+  if (tag === 16) object.expirationSeconds = readInt64(tag, object, "expirationSeconds");
   object.path = readString(26);
   return leave(object);
 }
@@ -4367,7 +4367,7 @@ export function decodeServicePort(expected: number): coreV1.ServicePort {
   object.port = readInt32(24);
   object.targetPort = readIntOrString(34);
   if ((value = readInt32(40))) object.nodePort = value;
-  if (tag === 50) object.appProtocol = readString(50);
+  if (tag === 50) object.appProtocol = readString(tag);
   return leave(object);
 }
 
@@ -4414,14 +4414,14 @@ export function decodeServiceSpec(expected: number): coreV1.ServiceSpec {
   if ((value = readString(90))) object.externalTrafficPolicy = value;
   if ((value = readInt32(96))) object.healthCheckNodePort = value;
   if ((value = readBoolean(104))) object.publishNotReadyAddresses = value;
-  if (tag === 114) object.sessionAffinityConfig = decodeSessionAffinityConfig(114);
-  if (tag === 138) object.ipFamilyPolicy = readString(138);
+  if (tag === 114) object.sessionAffinityConfig = decodeSessionAffinityConfig(tag);
+  if (tag === 138) object.ipFamilyPolicy = readString(tag);
   if (tag === 146) object.clusterIPs = readList(readString);
   if (tag === 154) object.ipFamilies = readList(readString);
-  if (tag === 160) object.allocateLoadBalancerNodePorts = readBoolean(160);
-  if (tag === 170) object.loadBalancerClass = readString(170);
-  if (tag === 178) object.internalTrafficPolicy = readString(178);
-  if (tag === 186) object.trafficDistribution = readString(186);
+  if (tag === 160) object.allocateLoadBalancerNodePorts = readBoolean(tag);
+  if (tag === 170) object.loadBalancerClass = readString(tag);
+  if (tag === 178) object.internalTrafficPolicy = readString(tag);
+  if (tag === 186) object.trafficDistribution = readString(tag);
   return leave(object);
 }
 
@@ -4470,7 +4470,7 @@ export function encodeServiceStatus(fieldTag: number, value: unknown): number {
 export function decodeSessionAffinityConfig(expected: number): coreV1.SessionAffinityConfig {
   const object = {} as coreV1.SessionAffinityConfig;
   enter(expected, "m");
-  if (tag === 10) object.clientIP = decodeClientIPConfig(10);
+  if (tag === 10) object.clientIP = decodeClientIPConfig(tag);
   return leave(object);
 }
 
@@ -4503,7 +4503,7 @@ export function decodeStorageOSPersistentVolumeSource(expected: number): coreV1.
   if ((value = readString(18))) object.volumeNamespace = value;
   if ((value = readString(26))) object.fsType = value;
   if ((value = readBoolean(32))) object.readOnly = value;
-  if (tag === 42) object.secretRef = decodeObjectReference(42);
+  if (tag === 42) object.secretRef = decodeObjectReference(tag);
   return leave(object);
 }
 
@@ -4526,7 +4526,7 @@ export function decodeStorageOSVolumeSource(expected: number): coreV1.StorageOSV
   if ((value = readString(18))) object.volumeNamespace = value;
   if ((value = readString(26))) object.fsType = value;
   if ((value = readBoolean(32))) object.readOnly = value;
-  if (tag === 42) object.secretRef = decodeLocalObjectReference(42);
+  if (tag === 42) object.secretRef = decodeLocalObjectReference(tag);
   return leave(object);
 }
 
@@ -4581,7 +4581,7 @@ export function decodeTaint(expected: number): coreV1.Taint {
   object.key = readString(10);
   if ((value = readString(18))) object.value = value;
   object.effect = readString(26);
-  if (tag === 34) object.timeAdded = readTime(34);
+  if (tag === 34) object.timeAdded = readTime(tag);
   return leave(object);
 }
 
@@ -4603,7 +4603,7 @@ export function decodeToleration(expected: number): coreV1.Toleration {
   if ((value = readString(18))) object.operator = value;
   if ((value = readString(26))) object.value = value;
   if ((value = readString(34))) object.effect = value;
-  if (tag === 40) object.tolerationSeconds = readInt64(40, object, "tolerationSeconds");
+  if (tag === 40) object.tolerationSeconds = readInt64(tag, object, "tolerationSeconds");
   return leave(object);
 }
 
@@ -4654,10 +4654,10 @@ export function decodeTopologySpreadConstraint(expected: number): coreV1.Topolog
   object.maxSkew = readInt32(8);
   object.topologyKey = readString(18);
   object.whenUnsatisfiable = readString(26);
-  if (tag === 34) object.labelSelector = metaV1Wire.decodeLabelSelector(34);
-  if (tag === 40) object.minDomains = readInt32(40);
-  if (tag === 50) object.nodeAffinityPolicy = readString(50);
-  if (tag === 58) object.nodeTaintsPolicy = readString(58);
+  if (tag === 34) object.labelSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 40) object.minDomains = readInt32(tag);
+  if (tag === 50) object.nodeAffinityPolicy = readString(tag);
+  if (tag === 58) object.nodeTaintsPolicy = readString(tag);
   if (tag === 66) object.matchLabelKeys = readList(readString);
   return leave(object);
 }
@@ -4679,7 +4679,7 @@ export function encodeTopologySpreadConstraint(fieldTag: number, value: unknown)
 export function decodeTypedLocalObjectReference(expected: number): coreV1.TypedLocalObjectReference {
   const object = {} as coreV1.TypedLocalObjectReference;
   enter(expected, "sss");
-  object.apiGroup = tag === 10 ? readString(10) : null;
+  object.apiGroup = tag === 10 ? readString(tag) : null;
   object.kind = readString(18);
   object.name = readString(26);
   return leave(object);
@@ -4697,10 +4697,10 @@ export function encodeTypedLocalObjectReference(fieldTag: number, value: unknown
 export function decodeTypedObjectReference(expected: number): coreV1.TypedObjectReference {
   const object = {} as coreV1.TypedObjectReference;
   enter(expected, "ssss");
-  object.apiGroup = tag === 10 ? readString(10) : null;
+  object.apiGroup = tag === 10 ? readString(tag) : null;
   object.kind = readString(18);
   object.name = readString(26);
-  if (tag === 34) object.namespace = readString(34);
+  if (tag === 34) object.namespace = readString(tag);
   return leave(object);
 }
 
@@ -4754,9 +4754,9 @@ export function decodeVolumeMount(expected: number): coreV1.VolumeMount {
   if ((value = readBoolean(16))) object.readOnly = value;
   object.mountPath = readString(26);
   if ((value = readString(34))) object.subPath = value;
-  if (tag === 42) object.mountPropagation = readString(42);
+  if (tag === 42) object.mountPropagation = readString(tag);
   if ((value = readString(50))) object.subPathExpr = value;
-  if (tag === 58) object.recursiveReadOnly = readString(58);
+  if (tag === 58) object.recursiveReadOnly = readString(tag);
   return leave(object);
 }
 
@@ -4780,8 +4780,8 @@ export function decodeVolumeMountStatus(expected: number): coreV1.VolumeMountSta
   object.name = readString(10);
   object.mountPath = readString(18);
   if ((value = readBoolean(24))) object.readOnly = value;
-  if (tag === 34) object.recursiveReadOnly = readString(34);
-  if (tag === 42) object.volumeStatus = decodeVolumeStatus(42);
+  if (tag === 34) object.recursiveReadOnly = readString(tag);
+  if (tag === 42) object.volumeStatus = decodeVolumeStatus(tag);
   return leave(object);
 }
 
@@ -4799,7 +4799,7 @@ export function encodeVolumeMountStatus(fieldTag: number, value: unknown): numbe
 export function decodeVolumeNodeAffinity(expected: number): coreV1.VolumeNodeAffinity {
   const object = {} as coreV1.VolumeNodeAffinity;
   enter(expected, "m");
-  if (tag === 10) object.required = decodeNodeSelector(10);
+  if (tag === 10) object.required = decodeNodeSelector(tag);
   return leave(object);
 }
 
@@ -4813,12 +4813,12 @@ export function encodeVolumeNodeAffinity(fieldTag: number, value: unknown): numb
 export function decodeVolumeProjection(expected: number): coreV1.VolumeProjection {
   const object = {} as coreV1.VolumeProjection;
   enter(expected, "mmmmmm");
-  if (tag === 10) object.secret = decodeSecretProjection(10);
-  if (tag === 18) object.downwardAPI = decodeDownwardAPIProjection(18);
-  if (tag === 26) object.configMap = decodeConfigMapProjection(26);
-  if (tag === 34) object.serviceAccountToken = decodeServiceAccountTokenProjection(34);
-  if (tag === 42) object.clusterTrustBundle = decodeClusterTrustBundleProjection(42);
-  if (tag === 50) object.podCertificate = decodePodCertificateProjection(50);
+  if (tag === 10) object.secret = decodeSecretProjection(tag);
+  if (tag === 18) object.downwardAPI = decodeDownwardAPIProjection(tag);
+  if (tag === 26) object.configMap = decodeConfigMapProjection(tag);
+  if (tag === 34) object.serviceAccountToken = decodeServiceAccountTokenProjection(tag);
+  if (tag === 42) object.clusterTrustBundle = decodeClusterTrustBundleProjection(tag);
+  if (tag === 50) object.podCertificate = decodePodCertificateProjection(tag);
   return leave(object);
 }
 
@@ -4852,36 +4852,36 @@ export function encodeVolumeResourceRequirements(fieldTag: number, value: unknow
 
 export function decodeVolumeSource(expected: number, object = {} as coreV1.VolumeSource, unknownKey?: string): coreV1.VolumeSource {
   enter(expected, "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmm");
-  if (tag === 10) object.hostPath = decodeHostPathVolumeSource(10);
-  if (tag === 18) object.emptyDir = decodeEmptyDirVolumeSource(18);
-  if (tag === 26) object.gcePersistentDisk = decodeGCEPersistentDiskVolumeSource(26);
-  if (tag === 34) object.awsElasticBlockStore = decodeAWSElasticBlockStoreVolumeSource(34);
-  if (tag === 42) object.gitRepo = decodeGitRepoVolumeSource(42);
-  if (tag === 50) object.secret = decodeSecretVolumeSource(50);
-  if (tag === 58) object.nfs = decodeNFSVolumeSource(58);
-  if (tag === 66) object.iscsi = decodeISCSIVolumeSource(66);
-  if (tag === 74) object.glusterfs = decodeGlusterfsVolumeSource(74);
-  if (tag === 82) object.persistentVolumeClaim = decodePersistentVolumeClaimVolumeSource(82);
-  if (tag === 90) object.rbd = decodeRBDVolumeSource(90);
-  if (tag === 98) object.flexVolume = decodeFlexVolumeSource(98);
-  if (tag === 106) object.cinder = decodeCinderVolumeSource(106);
-  if (tag === 114) object.cephfs = decodeCephFSVolumeSource(114);
-  if (tag === 122) object.flocker = decodeFlockerVolumeSource(122);
-  if (tag === 130) object.downwardAPI = decodeDownwardAPIVolumeSource(130);
-  if (tag === 138) object.fc = decodeFCVolumeSource(138);
-  if (tag === 146) object.azureFile = decodeAzureFileVolumeSource(146);
-  if (tag === 154) object.configMap = decodeConfigMapVolumeSource(154);
-  if (tag === 162) object.vsphereVolume = decodeVsphereVirtualDiskVolumeSource(162);
-  if (tag === 170) object.quobyte = decodeQuobyteVolumeSource(170);
-  if (tag === 178) object.azureDisk = decodeAzureDiskVolumeSource(178);
-  if (tag === 186) object.photonPersistentDisk = decodePhotonPersistentDiskVolumeSource(186);
-  if (tag === 194) object.portworxVolume = decodePortworxVolumeSource(194);
-  if (tag === 202) object.scaleIO = decodeScaleIOVolumeSource(202);
-  if (tag === 210) object.projected = decodeProjectedVolumeSource(210);
-  if (tag === 218) object.storageos = decodeStorageOSVolumeSource(218);
-  if (tag === 226) object.csi = decodeCSIVolumeSource(226);
-  if (tag === 234) object.ephemeral = decodeEphemeralVolumeSource(234);
-  if (tag === 242) object.image = decodeImageVolumeSource(242);
+  if (tag === 10) object.hostPath = decodeHostPathVolumeSource(tag);
+  if (tag === 18) object.emptyDir = decodeEmptyDirVolumeSource(tag);
+  if (tag === 26) object.gcePersistentDisk = decodeGCEPersistentDiskVolumeSource(tag);
+  if (tag === 34) object.awsElasticBlockStore = decodeAWSElasticBlockStoreVolumeSource(tag);
+  if (tag === 42) object.gitRepo = decodeGitRepoVolumeSource(tag);
+  if (tag === 50) object.secret = decodeSecretVolumeSource(tag);
+  if (tag === 58) object.nfs = decodeNFSVolumeSource(tag);
+  if (tag === 66) object.iscsi = decodeISCSIVolumeSource(tag);
+  if (tag === 74) object.glusterfs = decodeGlusterfsVolumeSource(tag);
+  if (tag === 82) object.persistentVolumeClaim = decodePersistentVolumeClaimVolumeSource(tag);
+  if (tag === 90) object.rbd = decodeRBDVolumeSource(tag);
+  if (tag === 98) object.flexVolume = decodeFlexVolumeSource(tag);
+  if (tag === 106) object.cinder = decodeCinderVolumeSource(tag);
+  if (tag === 114) object.cephfs = decodeCephFSVolumeSource(tag);
+  if (tag === 122) object.flocker = decodeFlockerVolumeSource(tag);
+  if (tag === 130) object.downwardAPI = decodeDownwardAPIVolumeSource(tag);
+  if (tag === 138) object.fc = decodeFCVolumeSource(tag);
+  if (tag === 146) object.azureFile = decodeAzureFileVolumeSource(tag);
+  if (tag === 154) object.configMap = decodeConfigMapVolumeSource(tag);
+  if (tag === 162) object.vsphereVolume = decodeVsphereVirtualDiskVolumeSource(tag);
+  if (tag === 170) object.quobyte = decodeQuobyteVolumeSource(tag);
+  if (tag === 178) object.azureDisk = decodeAzureDiskVolumeSource(tag);
+  if (tag === 186) object.photonPersistentDisk = decodePhotonPersistentDiskVolumeSource(tag);
+  if (tag === 194) object.portworxVolume = decodePortworxVolumeSource(tag);
+  if (tag === 202) object.scaleIO = decodeScaleIOVolumeSource(tag);
+  if (tag === 210) object.projected = decodeProjectedVolumeSource(tag);
+  if (tag === 218) object.storageos = decodeStorageOSVolumeSource(tag);
+  if (tag === 226) object.csi = decodeCSIVolumeSource(tag);
+  if (tag === 234) object.ephemeral = decodeEphemeralVolumeSource(tag);
+  if (tag === 242) object.image = decodeImageVolumeSource(tag);
   return leave(object, unknownKey);
 }
 
@@ -4924,7 +4924,7 @@ export function encodeVolumeSource(fieldTag: number, value: unknown, _kept?: str
 export function decodeVolumeStatus(expected: number): coreV1.VolumeStatus {
   const object = {} as coreV1.VolumeStatus;
   enter(expected, "m");
-  if (tag === 10) object.image = decodeImageVolumeStatus(10);
+  if (tag === 10) object.image = decodeImageVolumeStatus(tag);
   return leave(object);
 }
 
@@ -4975,10 +4975,10 @@ export function encodeWeightedPodAffinityTerm(fieldTag: number, value: unknown):
 export function decodeWindowsSecurityContextOptions(expected: number): coreV1.WindowsSecurityContextOptions {
   const object = {} as coreV1.WindowsSecurityContextOptions;
   enter(expected, "sssv");
-  if (tag === 10) object.gmsaCredentialSpecName = readString(10);
-  if (tag === 18) object.gmsaCredentialSpec = readString(18);
-  if (tag === 26) object.runAsUserName = readString(26);
-  if (tag === 32) object.hostProcess = readBoolean(32);
+  if (tag === 10) object.gmsaCredentialSpecName = readString(tag);
+  if (tag === 18) object.gmsaCredentialSpec = readString(tag);
+  if (tag === 26) object.runAsUserName = readString(tag);
+  if (tag === 32) object.hostProcess = readBoolean(tag);
   return leave(object);
 }
 

@@ -28,9 +28,9 @@ export function decodeMetricValue(expected: number, object = {} as customMetrics
   object.describedObject = coreV1Wire.decodeObjectReference(10);
   object.metricName = readString(18);
   object.timestamp = readTime(26);
-  if (tag === 32) object.window = readInt64(32, object, "window");
+  if (tag === 32) object.window = readInt64(tag, object, "window");
   object.value = readQuantity(42);
-  object.selector = tag === 50 ? metaV1Wire.decodeLabelSelector(50) : null;
+  object.selector = tag === 50 ? metaV1Wire.decodeLabelSelector(tag) : null;
   return leave(object);
 }
 

@@ -10,7 +10,7 @@ export function decodeMetricIdentifier(expected: number): customMetricsV1beta2.M
   const object = {} as customMetricsV1beta2.MetricIdentifier;
   enter(expected, "sm");
   object.name = readString(10);
-  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(18) : null;
+  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(tag) : null;
   return leave(object);
 }
 
@@ -44,7 +44,7 @@ export function decodeMetricValue(expected: number, object = {} as customMetrics
   object.describedObject = coreV1Wire.decodeObjectReference(10);
   object.metric = decodeMetricIdentifier(18);
   object.timestamp = readTime(26);
-  if (tag === 32) object.windowSeconds = readInt64(32, object, "windowSeconds");
+  if (tag === 32) object.windowSeconds = readInt64(tag, object, "windowSeconds");
   object.value = readQuantity(42);
   return leave(object);
 }

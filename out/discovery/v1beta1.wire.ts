@@ -11,11 +11,11 @@ export function decodeEndpoint(expected: number): discoveryV1beta1.Endpoint {
   enter(expected, "rmsmrsm");
   object.addresses = tag === 10 ? readList(readString) : null;
   object.conditions = decodeEndpointConditions(18);
-  if (tag === 26) object.hostname = readString(26);
-  if (tag === 34) object.targetRef = coreV1Wire.decodeObjectReference(34);
+  if (tag === 26) object.hostname = readString(tag);
+  if (tag === 34) object.targetRef = coreV1Wire.decodeObjectReference(tag);
   if (tag === 42) object.topology = readMap(readString);
-  if (tag === 50) object.nodeName = readString(50);
-  if (tag === 58) object.hints = decodeEndpointHints(58);
+  if (tag === 50) object.nodeName = readString(tag);
+  if (tag === 58) object.hints = decodeEndpointHints(tag);
   return leave(object);
 }
 
@@ -35,9 +35,9 @@ export function encodeEndpoint(fieldTag: number, value: unknown): number {
 export function decodeEndpointConditions(expected: number): discoveryV1beta1.EndpointConditions {
   const object = {} as discoveryV1beta1.EndpointConditions;
   enter(expected, "vvv");
-  if (tag === 8) object.ready = readBoolean(8);
-  if (tag === 16) object.serving = readBoolean(16);
-  if (tag === 24) object.terminating = readBoolean(24);
+  if (tag === 8) object.ready = readBoolean(tag);
+  if (tag === 16) object.serving = readBoolean(tag);
+  if (tag === 24) object.terminating = readBoolean(tag);
   return leave(object);
 }
 
@@ -69,10 +69,10 @@ export function encodeEndpointHints(fieldTag: number, value: unknown): number {
 export function decodeEndpointPort(expected: number): discoveryV1beta1.EndpointPort {
   const object = {} as discoveryV1beta1.EndpointPort;
   enter(expected, "ssvs");
-  if (tag === 10) object.name = readString(10);
-  if (tag === 18) object.protocol = readString(18);
-  if (tag === 24) object.port = readInt32(24);
-  if (tag === 34) object.appProtocol = readString(34);
+  if (tag === 10) object.name = readString(tag);
+  if (tag === 18) object.protocol = readString(tag);
+  if (tag === 24) object.port = readInt32(tag);
+  if (tag === 34) object.appProtocol = readString(tag);
   return leave(object);
 }
 

@@ -11,13 +11,13 @@ export function decodeEvent(expected: number, object = {} as eventsV1beta1.Event
   enter(expected, "msmssssmmssmssv");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
   object.eventTime = readMicroTime(18);
-  if (tag === 26) object.series = decodeEventSeries(26);
+  if (tag === 26) object.series = decodeEventSeries(tag);
   if ((value = readString(34))) object.reportingController = value;
   if ((value = readString(42))) object.reportingInstance = value;
   if ((value = readString(50))) object.action = value;
   if ((value = readString(58))) object.reason = value;
   object.regarding = coreV1Wire.decodeObjectReference(66);
-  if (tag === 74) object.related = coreV1Wire.decodeObjectReference(74);
+  if (tag === 74) object.related = coreV1Wire.decodeObjectReference(tag);
   if ((value = readString(82))) object.note = value;
   if ((value = readString(90))) object.type = value;
   object.deprecatedSource = coreV1Wire.decodeEventSource(98);

@@ -67,12 +67,12 @@ export function decodeDaemonSetSpec(expected: number): extensionsV1beta1.DaemonS
   const object = {} as extensionsV1beta1.DaemonSetSpec;
   let value;
   enter(expected, "mmmvvv");
-  if (tag === 10) object.selector = metaV1Wire.decodeLabelSelector(10);
+  if (tag === 10) object.selector = metaV1Wire.decodeLabelSelector(tag);
   object.template = coreV1Wire.decodePodTemplateSpec(18);
   object.updateStrategy = decodeDaemonSetUpdateStrategy(26);
   if ((value = readInt32(32))) object.minReadySeconds = value;
   if ((value = readInt64(40, object, "templateGeneration"))) object.templateGeneration = value;
-  if (tag === 48) object.revisionHistoryLimit = readInt32(48);
+  if (tag === 48) object.revisionHistoryLimit = readInt32(tag);
   return leave(object);
 }
 
@@ -100,7 +100,7 @@ export function decodeDaemonSetStatus(expected: number): extensionsV1beta1.Daemo
   if ((value = readInt32(48))) object.updatedNumberScheduled = value;
   if ((value = readInt32(56))) object.numberAvailable = value;
   if ((value = readInt32(64))) object.numberUnavailable = value;
-  if (tag === 72) object.collisionCount = readInt32(72);
+  if (tag === 72) object.collisionCount = readInt32(tag);
   if (tag === 82) object.conditions = readList(decodeDaemonSetCondition);
   return leave(object);
 }
@@ -126,7 +126,7 @@ export function decodeDaemonSetUpdateStrategy(expected: number): extensionsV1bet
   let value;
   enter(expected, "sm");
   if ((value = readString(10))) object.type = value;
-  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDaemonSet(18);
+  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDaemonSet(tag);
   return leave(object);
 }
 
@@ -219,15 +219,15 @@ export function decodeDeploymentSpec(expected: number): extensionsV1beta1.Deploy
   const object = {} as extensionsV1beta1.DeploymentSpec;
   let value;
   enter(expected, "vmmmvvvmv");
-  if (tag === 8) object.replicas = readInt32(8);
-  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(18);
+  if (tag === 8) object.replicas = readInt32(tag);
+  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(tag);
   object.template = coreV1Wire.decodePodTemplateSpec(26);
   object.strategy = decodeDeploymentStrategy(34);
   if ((value = readInt32(40))) object.minReadySeconds = value;
-  if (tag === 48) object.revisionHistoryLimit = readInt32(48);
+  if (tag === 48) object.revisionHistoryLimit = readInt32(tag);
   if ((value = readBoolean(56))) object.paused = value;
-  if (tag === 66) object.rollbackTo = decodeRollbackConfig(66);
-  if (tag === 72) object.progressDeadlineSeconds = readInt32(72);
+  if (tag === 66) object.rollbackTo = decodeRollbackConfig(tag);
+  if (tag === 72) object.progressDeadlineSeconds = readInt32(tag);
   return leave(object);
 }
 
@@ -257,8 +257,8 @@ export function decodeDeploymentStatus(expected: number): extensionsV1beta1.Depl
   if ((value = readInt32(40))) object.unavailableReplicas = value;
   if (tag === 50) object.conditions = readList(decodeDeploymentCondition);
   if ((value = readInt32(56))) object.readyReplicas = value;
-  if (tag === 64) object.collisionCount = readInt32(64);
-  if (tag === 72) object.terminatingReplicas = readInt32(72);
+  if (tag === 64) object.collisionCount = readInt32(tag);
+  if (tag === 72) object.terminatingReplicas = readInt32(tag);
   return leave(object);
 }
 
@@ -282,7 +282,7 @@ export function decodeDeploymentStrategy(expected: number): extensionsV1beta1.De
   let value;
   enter(expected, "sm");
   if ((value = readString(10))) object.type = value;
-  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDeployment(18);
+  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDeployment(tag);
   return leave(object);
 }
 
@@ -300,7 +300,7 @@ export function decodeHTTPIngressPath(expected: number): extensionsV1beta1.HTTPI
   enter(expected, "sms");
   if ((value = readString(10))) object.path = value;
   object.backend = decodeIngressBackend(18);
-  if (tag === 26) object.pathType = readString(26);
+  if (tag === 26) object.pathType = readString(tag);
   return leave(object);
 }
 
@@ -367,7 +367,7 @@ export function decodeIngressBackend(expected: number): extensionsV1beta1.Ingres
   enter(expected, "ssm");
   if ((value = readString(10))) object.serviceName = value;
   object.servicePort = readIntOrString(18);
-  if (tag === 26) object.resource = coreV1Wire.decodeTypedLocalObjectReference(26);
+  if (tag === 26) object.resource = coreV1Wire.decodeTypedLocalObjectReference(tag);
   return leave(object);
 }
 
@@ -434,7 +434,7 @@ export function decodeIngressPortStatus(expected: number): extensionsV1beta1.Ing
   enter(expected, "vss");
   object.port = readInt32(8);
   object.protocol = readString(18);
-  if (tag === 26) object.error = readString(26);
+  if (tag === 26) object.error = readString(tag);
   return leave(object);
 }
 
@@ -466,7 +466,7 @@ export function encodeIngressRule(fieldTag: number, value: unknown): number {
 
 export function decodeIngressRuleValue(expected: number, object = {} as extensionsV1beta1.IngressRuleValue, unknownKey?: string): extensionsV1beta1.IngressRuleValue {
   enter(expected, "m");
-  if (tag === 10) object.http = decodeHTTPIngressRuleValue(10);
+  if (tag === 10) object.http = decodeHTTPIngressRuleValue(tag);
   return leave(object, unknownKey);
 }
 
@@ -480,10 +480,10 @@ export function encodeIngressRuleValue(fieldTag: number, value: unknown, _kept?:
 export function decodeIngressSpec(expected: number): extensionsV1beta1.IngressSpec {
   const object = {} as extensionsV1beta1.IngressSpec;
   enter(expected, "mrrs");
-  if (tag === 10) object.backend = decodeIngressBackend(10);
+  if (tag === 10) object.backend = decodeIngressBackend(tag);
   if (tag === 18) object.tls = readList(decodeIngressTLS);
   if (tag === 26) object.rules = readList(decodeIngressRule);
-  if (tag === 34) object.ingressClassName = readString(34);
+  if (tag === 34) object.ingressClassName = readString(tag);
   return leave(object);
 }
 
@@ -595,9 +595,9 @@ export function encodeNetworkPolicyList(fieldTag: number, value: unknown): numbe
 export function decodeNetworkPolicyPeer(expected: number): extensionsV1beta1.NetworkPolicyPeer {
   const object = {} as extensionsV1beta1.NetworkPolicyPeer;
   enter(expected, "mmm");
-  if (tag === 10) object.podSelector = metaV1Wire.decodeLabelSelector(10);
-  if (tag === 18) object.namespaceSelector = metaV1Wire.decodeLabelSelector(18);
-  if (tag === 26) object.ipBlock = decodeIPBlock(26);
+  if (tag === 10) object.podSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 18) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 26) object.ipBlock = decodeIPBlock(tag);
   return leave(object);
 }
 
@@ -613,9 +613,9 @@ export function encodeNetworkPolicyPeer(fieldTag: number, value: unknown): numbe
 export function decodeNetworkPolicyPort(expected: number): extensionsV1beta1.NetworkPolicyPort {
   const object = {} as extensionsV1beta1.NetworkPolicyPort;
   enter(expected, "ssv");
-  if (tag === 10) object.protocol = readString(10);
-  if (tag === 18) object.port = readIntOrString(18);
-  if (tag === 24) object.endPort = readInt32(24);
+  if (tag === 10) object.protocol = readString(tag);
+  if (tag === 18) object.port = readIntOrString(tag);
+  if (tag === 24) object.endPort = readInt32(tag);
   return leave(object);
 }
 
@@ -709,8 +709,8 @@ export function decodeReplicaSetSpec(expected: number): extensionsV1beta1.Replic
   const object = {} as extensionsV1beta1.ReplicaSetSpec;
   let value;
   enter(expected, "vmmv");
-  if (tag === 8) object.replicas = readInt32(8);
-  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(18);
+  if (tag === 8) object.replicas = readInt32(tag);
+  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(tag);
   object.template = coreV1Wire.decodePodTemplateSpec(26);
   if ((value = readInt32(32))) object.minReadySeconds = value;
   return leave(object);
@@ -736,7 +736,7 @@ export function decodeReplicaSetStatus(expected: number): extensionsV1beta1.Repl
   if ((value = readInt32(32))) object.readyReplicas = value;
   if ((value = readInt32(40))) object.availableReplicas = value;
   if (tag === 50) object.conditions = readList(decodeReplicaSetCondition);
-  if (tag === 56) object.terminatingReplicas = readInt32(56);
+  if (tag === 56) object.terminatingReplicas = readInt32(tag);
   return leave(object);
 }
 
@@ -771,8 +771,8 @@ export function encodeRollbackConfig(fieldTag: number, value: unknown): number {
 export function decodeRollingUpdateDaemonSet(expected: number): extensionsV1beta1.RollingUpdateDaemonSet {
   const object = {} as extensionsV1beta1.RollingUpdateDaemonSet;
   enter(expected, "ss");
-  if (tag === 10) object.maxUnavailable = readIntOrString(10);
-  if (tag === 18) object.maxSurge = readIntOrString(18);
+  if (tag === 10) object.maxUnavailable = readIntOrString(tag);
+  if (tag === 18) object.maxSurge = readIntOrString(tag);
   return leave(object);
 }
 
@@ -787,8 +787,8 @@ export function encodeRollingUpdateDaemonSet(fieldTag: number, value: unknown): 
 export function decodeRollingUpdateDeployment(expected: number): extensionsV1beta1.RollingUpdateDeployment {
   const object = {} as extensionsV1beta1.RollingUpdateDeployment;
   enter(expected, "ss");
-  if (tag === 10) object.maxUnavailable = readIntOrString(10);
-  if (tag === 18) object.maxSurge = readIntOrString(18);
+  if (tag === 10) object.maxUnavailable = readIntOrString(tag);
+  if (tag === 18) object.maxSurge = readIntOrString(tag);
   return leave(object);
 }
 

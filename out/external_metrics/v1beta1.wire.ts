@@ -10,7 +10,7 @@ export function decodeExternalMetricValue(expected: number, object = {} as exter
   object.metricName = readString(10);
   object.metricLabels = tag === 18 ? readMap(readString) : null;
   object.timestamp = readTime(26);
-  if (tag === 32) object.window = readInt64(32, object, "window");
+  if (tag === 32) object.window = readInt64(tag, object, "window");
   object.value = readQuantity(42);
   return leave(object);
 }

@@ -8,8 +8,8 @@ import * as metaV1Wire from "../meta/v1.wire.js";
 export function decodeExemptPriorityLevelConfiguration(expected: number): flowcontrolV1beta1.ExemptPriorityLevelConfiguration {
   const object = {} as flowcontrolV1beta1.ExemptPriorityLevelConfiguration;
   enter(expected, "vv");
-  if (tag === 8) object.nominalConcurrencyShares = readInt32(8);
-  if (tag === 16) object.lendablePercent = readInt32(16);
+  if (tag === 8) object.nominalConcurrencyShares = readInt32(tag);
+  if (tag === 16) object.lendablePercent = readInt32(tag);
   return leave(object);
 }
 
@@ -97,7 +97,7 @@ export function decodeFlowSchemaSpec(expected: number): flowcontrolV1beta1.FlowS
   enter(expected, "mvmr");
   object.priorityLevelConfiguration = decodePriorityLevelConfigurationReference(10);
   object.matchingPrecedence = readInt32(16);
-  if (tag === 26) object.distinguisherMethod = decodeFlowDistinguisherMethod(26);
+  if (tag === 26) object.distinguisherMethod = decodeFlowDistinguisherMethod(tag);
   if (tag === 34) object.rules = readList(decodePolicyRulesWithSubjects);
   return leave(object);
 }
@@ -144,7 +144,7 @@ export function decodeLimitResponse(expected: number): flowcontrolV1beta1.LimitR
   const object = {} as flowcontrolV1beta1.LimitResponse;
   enter(expected, "sm");
   object.type = readString(10);
-  if (tag === 18) object.queuing = decodeQueuingConfiguration(18);
+  if (tag === 18) object.queuing = decodeQueuingConfiguration(tag);
   return leave(object);
 }
 
@@ -161,8 +161,8 @@ export function decodeLimitedPriorityLevelConfiguration(expected: number): flowc
   enter(expected, "vmvv");
   object.assuredConcurrencyShares = readInt32(8);
   object.limitResponse = decodeLimitResponse(18);
-  if (tag === 24) object.lendablePercent = readInt32(24);
-  if (tag === 32) object.borrowingLimitPercent = readInt32(32);
+  if (tag === 24) object.lendablePercent = readInt32(tag);
+  if (tag === 32) object.borrowingLimitPercent = readInt32(tag);
   return leave(object);
 }
 
@@ -285,8 +285,8 @@ export function decodePriorityLevelConfigurationSpec(expected: number): flowcont
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationSpec;
   enter(expected, "smm");
   object.type = readString(10);
-  if (tag === 18) object.limited = decodeLimitedPriorityLevelConfiguration(18);
-  if (tag === 26) object.exempt = decodeExemptPriorityLevelConfiguration(26);
+  if (tag === 18) object.limited = decodeLimitedPriorityLevelConfiguration(tag);
+  if (tag === 26) object.exempt = decodeExemptPriorityLevelConfiguration(tag);
   return leave(object);
 }
 
@@ -374,9 +374,9 @@ export function decodeSubject(expected: number): flowcontrolV1beta1.Subject {
   const object = {} as flowcontrolV1beta1.Subject;
   enter(expected, "smmm");
   object.kind = readString(10);
-  if (tag === 18) object.user = decodeUserSubject(18);
-  if (tag === 26) object.group = decodeGroupSubject(26);
-  if (tag === 34) object.serviceAccount = decodeServiceAccountSubject(34);
+  if (tag === 18) object.user = decodeUserSubject(tag);
+  if (tag === 26) object.group = decodeGroupSubject(tag);
+  if (tag === 34) object.serviceAccount = decodeServiceAccountSubject(tag);
   return leave(object);
 }
 

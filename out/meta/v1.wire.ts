@@ -45,7 +45,7 @@ export function decodeAPIResource(expected: number): metaV1.APIResource {
   object.name = readString(10);
   object.namespaced = readBoolean(16);
   object.kind = readString(26);
-  object.verbs = tag === 34 ? readStringList(34) : null;
+  object.verbs = tag === 34 ? readStringList(tag) : null;
   if (tag === 42) object.shortNames = readList(readString);
   object.singularName = readString(50);
   if (tag === 58) object.categories = readList(readString);
@@ -167,12 +167,12 @@ export function encodeCreateOptions(fieldTag: number, value: unknown): number {
 
 export function decodeDeleteOptions(expected: number, object = {} as metaV1.DeleteOptions): metaV1.DeleteOptions {
   enter(expected, "vmvsrv");
-  if (tag === 8) object.gracePeriodSeconds = readInt64(8, object, "gracePeriodSeconds");
-  if (tag === 18) object.preconditions = decodePreconditions(18);
-  if (tag === 24) object.orphanDependents = readBoolean(24);
-  if (tag === 34) object.propagationPolicy = readString(34);
+  if (tag === 8) object.gracePeriodSeconds = readInt64(tag, object, "gracePeriodSeconds");
+  if (tag === 18) object.preconditions = decodePreconditions(tag);
+  if (tag === 24) object.orphanDependents = readBoolean(tag);
+  if (tag === 34) object.propagationPolicy = readString(tag);
   if (tag === 42) object.dryRun = readList(readString);
-  if (tag === 48) object.ignoreStoreReadErrorWithClusterBreakingPotential = readBoolean(48);
+  if (tag === 48) object.ignoreStoreReadErrorWithClusterBreakingPotential = readBoolean(tag);
   return leave(object);
 }
 
@@ -363,8 +363,8 @@ export function decodeListMeta(expected: number): metaV1.ListMeta {
   if ((value = readString(10))) object.selfLink = value;
   if ((value = readString(18))) object.resourceVersion = value;
   if ((value = readString(26))) object.continue = value;
-  if (tag === 32) object.remainingItemCount = readInt64(32, object, "remainingItemCount");
-  if (tag === 42) object.shardInfo = decodeShardInfo(42);
+  if (tag === 32) object.remainingItemCount = readInt64(tag, object, "remainingItemCount");
+  if (tag === 42) object.shardInfo = decodeShardInfo(tag);
   return leave(object);
 }
 
@@ -386,12 +386,12 @@ export function decodeListOptions(expected: number, object = {} as metaV1.ListOp
   if ((value = readString(18))) object.fieldSelector = value;
   if ((value = readBoolean(24))) object.watch = value;
   if ((value = readString(34))) object.resourceVersion = value;
-  if (tag === 40) object.timeoutSeconds = readInt64(40, object, "timeoutSeconds");
+  if (tag === 40) object.timeoutSeconds = readInt64(tag, object, "timeoutSeconds");
   if ((value = readInt64(56, object, "limit"))) object.limit = value;
   if ((value = readString(66))) object.continue = value;
   if ((value = readBoolean(72))) object.allowWatchBookmarks = value;
   if ((value = readString(82))) object.resourceVersionMatch = value;
-  if (tag === 88) object.sendInitialEvents = readBoolean(88);
+  if (tag === 88) object.sendInitialEvents = readBoolean(tag);
   if ((value = readString(122))) object.shardSelector = value;
   return leave(object);
 }
@@ -421,7 +421,7 @@ export function decodeManagedFieldsEntry(expected: number): metaV1.ManagedFields
   if ((value = readString(10))) object.manager = value;
   if ((value = readString(18))) object.operation = value;
   if ((value = readString(26))) object.apiVersion = value;
-  if (tag === 34) object.time = readTime(34);
+  if (tag === 34) object.time = readTime(tag);
   if ((value = readString(50))) object.fieldsType = value;
   if (tag === 58) readFieldsV1(58, object);
   if ((value = readString(66))) object.subresource = value;
@@ -453,8 +453,8 @@ export function decodeObjectMeta(expected: number): metaV1.ObjectMeta {
   if ((value = readString(50))) object.resourceVersion = value;
   if ((value = readInt64(56, object, "generation"))) object.generation = value;
   if ((value = readTime(66))) object.creationTimestamp = value;
-  if (tag === 74) object.deletionTimestamp = readTime(74);
-  if (tag === 80) object.deletionGracePeriodSeconds = readInt64(80, object, "deletionGracePeriodSeconds");
+  if (tag === 74) object.deletionTimestamp = readTime(tag);
+  if (tag === 80) object.deletionGracePeriodSeconds = readInt64(tag, object, "deletionGracePeriodSeconds");
   if (tag === 90) object.labels = readMap(readString);
   if (tag === 98) object.annotations = readMap(readString);
   if (tag === 106) object.ownerReferences = readList(decodeOwnerReference);
@@ -491,8 +491,8 @@ export function decodeOwnerReference(expected: number): metaV1.OwnerReference {
   object.name = readString(26);
   object.uid = readString(34);
   object.apiVersion = readString(42);
-  if (tag === 48) object.controller = readBoolean(48);
-  if (tag === 56) object.blockOwnerDeletion = readBoolean(56);
+  if (tag === 48) object.controller = readBoolean(tag);
+  if (tag === 56) object.blockOwnerDeletion = readBoolean(tag);
   return leave(object);
 }
 
@@ -555,7 +555,7 @@ export function decodePatchOptions(expected: number, object = {} as metaV1.Patch
   let value;
   enter(expected, "rvss");
   if (tag === 10) object.dryRun = readList(readString);
-  if (tag === 16) object.force = readBoolean(16);
+  if (tag === 16) object.force = readBoolean(tag);
   if ((value = readString(26))) object.fieldManager = value;
   if ((value = readString(34))) object.fieldValidation = value;
   return leave(object);
@@ -575,8 +575,8 @@ export function encodePatchOptions(fieldTag: number, value: unknown): number {
 export function decodePreconditions(expected: number): metaV1.Preconditions {
   const object = {} as metaV1.Preconditions;
   enter(expected, "ss");
-  if (tag === 10) object.uid = readString(10);
-  if (tag === 18) object.resourceVersion = readString(18);
+  if (tag === 10) object.uid = readString(tag);
+  if (tag === 18) object.resourceVersion = readString(tag);
   return leave(object);
 }
 
@@ -639,7 +639,7 @@ export function decodeStatus(expected: number, object = {} as metaV1.Status): me
   if ((value = readString(18))) object.status = value;
   if ((value = readString(26))) object.message = value;
   if ((value = readString(34))) object.reason = value;
-  if (tag === 42) object.details = decodeStatusDetails(42);
+  if (tag === 42) object.details = decodeStatusDetails(tag);
   if ((value = readInt32(48))) object.code = value;
   return leave(object);
 }

@@ -12,7 +12,7 @@ export function decodeHTTPIngressPath(expected: number): networkingV1.HTTPIngres
   enter(expected, "sms");
   if ((value = readString(10))) object.path = value;
   object.backend = decodeIngressBackend(18);
-  object.pathType = tag === 26 ? readString(26) : null;
+  object.pathType = tag === 26 ? readString(tag) : null;
   return leave(object);
 }
 
@@ -74,7 +74,7 @@ export function encodeIPAddressList(fieldTag: number, value: unknown): number {
 export function decodeIPAddressSpec(expected: number): networkingV1.IPAddressSpec {
   const object = {} as networkingV1.IPAddressSpec;
   enter(expected, "m");
-  if (tag === 10) object.parentRef = decodeParentReference(10);
+  if (tag === 10) object.parentRef = decodeParentReference(tag);
   return leave(object);
 }
 
@@ -122,8 +122,8 @@ export function encodeIngress(fieldTag: number, value: unknown): number {
 export function decodeIngressBackend(expected: number): networkingV1.IngressBackend {
   const object = {} as networkingV1.IngressBackend;
   enter(expected, "..mm");
-  if (tag === 26) object.resource = coreV1Wire.decodeTypedLocalObjectReference(26);
-  if (tag === 34) object.service = decodeIngressServiceBackend(34);
+  if (tag === 26) object.resource = coreV1Wire.decodeTypedLocalObjectReference(tag);
+  if (tag === 34) object.service = decodeIngressServiceBackend(tag);
   return leave(object);
 }
 
@@ -170,11 +170,11 @@ export function encodeIngressClassList(fieldTag: number, value: unknown): number
 export function decodeIngressClassParametersReference(expected: number): networkingV1.IngressClassParametersReference {
   const object = {} as networkingV1.IngressClassParametersReference;
   enter(expected, "sssss");
-  if (tag === 10) object.apiGroup = readString(10);
+  if (tag === 10) object.apiGroup = readString(tag);
   object.kind = readString(18);
   object.name = readString(26);
-  object.scope = tag === 34 ? readString(34) : null;
-  if (tag === 42) object.namespace = readString(42);
+  object.scope = tag === 34 ? readString(tag) : null;
+  if (tag === 42) object.namespace = readString(tag);
   return leave(object);
 }
 
@@ -194,7 +194,7 @@ export function decodeIngressClassSpec(expected: number): networkingV1.IngressCl
   let value;
   enter(expected, "sm");
   if ((value = readString(10))) object.controller = value;
-  if (tag === 18) object.parameters = decodeIngressClassParametersReference(18);
+  if (tag === 18) object.parameters = decodeIngressClassParametersReference(tag);
   return leave(object);
 }
 
@@ -260,7 +260,7 @@ export function decodeIngressPortStatus(expected: number): networkingV1.IngressP
   enter(expected, "vss");
   object.port = readInt32(8);
   object.protocol = readString(18);
-  if (tag === 26) object.error = readString(26);
+  if (tag === 26) object.error = readString(tag);
   return leave(object);
 }
 
@@ -292,7 +292,7 @@ export function encodeIngressRule(fieldTag: number, value: unknown): number {
 
 export function decodeIngressRuleValue(expected: number, object = {} as networkingV1.IngressRuleValue, unknownKey?: string): networkingV1.IngressRuleValue {
   enter(expected, "m");
-  if (tag === 10) object.http = decodeHTTPIngressRuleValue(10);
+  if (tag === 10) object.http = decodeHTTPIngressRuleValue(tag);
   return leave(object, unknownKey);
 }
 
@@ -322,10 +322,10 @@ export function encodeIngressServiceBackend(fieldTag: number, value: unknown): n
 export function decodeIngressSpec(expected: number): networkingV1.IngressSpec {
   const object = {} as networkingV1.IngressSpec;
   enter(expected, "mrrs");
-  if (tag === 10) object.defaultBackend = decodeIngressBackend(10);
+  if (tag === 10) object.defaultBackend = decodeIngressBackend(tag);
   if (tag === 18) object.tls = readList(decodeIngressTLS);
   if (tag === 26) object.rules = readList(decodeIngressRule);
-  if (tag === 34) object.ingressClassName = readString(34);
+  if (tag === 34) object.ingressClassName = readString(tag);
   return leave(object);
 }
 
@@ -437,9 +437,9 @@ export function encodeNetworkPolicyList(fieldTag: number, value: unknown): numbe
 export function decodeNetworkPolicyPeer(expected: number): networkingV1.NetworkPolicyPeer {
   const object = {} as networkingV1.NetworkPolicyPeer;
   enter(expected, "mmm");
-  if (tag === 10) object.podSelector = metaV1Wire.decodeLabelSelector(10);
-  if (tag === 18) object.namespaceSelector = metaV1Wire.decodeLabelSelector(18);
-  if (tag === 26) object.ipBlock = decodeIPBlock(26);
+  if (tag === 10) object.podSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 18) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 26) object.ipBlock = decodeIPBlock(tag);
   return leave(object);
 }
 
@@ -455,9 +455,9 @@ export function encodeNetworkPolicyPeer(fieldTag: number, value: unknown): numbe
 export function decodeNetworkPolicyPort(expected: number): networkingV1.NetworkPolicyPort {
   const object = {} as networkingV1.NetworkPolicyPort;
   enter(expected, "ssv");
-  if (tag === 10) object.protocol = readString(10);
-  if (tag === 18) object.port = readIntOrString(18);
-  if (tag === 24) object.endPort = readInt32(24);
+  if (tag === 10) object.protocol = readString(tag);
+  if (tag === 18) object.port = readIntOrString(tag);
+  if (tag === 24) object.endPort = readInt32(tag);
   return leave(object);
 }
 

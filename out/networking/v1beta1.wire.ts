@@ -12,7 +12,7 @@ export function decodeHTTPIngressPath(expected: number): networkingV1beta1.HTTPI
   enter(expected, "sms");
   if ((value = readString(10))) object.path = value;
   object.backend = decodeIngressBackend(18);
-  if (tag === 26) object.pathType = readString(26);
+  if (tag === 26) object.pathType = readString(tag);
   return leave(object);
 }
 
@@ -74,7 +74,7 @@ export function encodeIPAddressList(fieldTag: number, value: unknown): number {
 export function decodeIPAddressSpec(expected: number): networkingV1beta1.IPAddressSpec {
   const object = {} as networkingV1beta1.IPAddressSpec;
   enter(expected, "m");
-  if (tag === 10) object.parentRef = decodeParentReference(10);
+  if (tag === 10) object.parentRef = decodeParentReference(tag);
   return leave(object);
 }
 
@@ -109,7 +109,7 @@ export function decodeIngressBackend(expected: number): networkingV1beta1.Ingres
   enter(expected, "ssm");
   if ((value = readString(10))) object.serviceName = value;
   object.servicePort = readIntOrString(18);
-  if (tag === 26) object.resource = coreV1Wire.decodeTypedLocalObjectReference(26);
+  if (tag === 26) object.resource = coreV1Wire.decodeTypedLocalObjectReference(tag);
   return leave(object);
 }
 
@@ -157,11 +157,11 @@ export function encodeIngressClassList(fieldTag: number, value: unknown): number
 export function decodeIngressClassParametersReference(expected: number): networkingV1beta1.IngressClassParametersReference {
   const object = {} as networkingV1beta1.IngressClassParametersReference;
   enter(expected, "sssss");
-  if (tag === 10) object.apiGroup = readString(10);
+  if (tag === 10) object.apiGroup = readString(tag);
   object.kind = readString(18);
   object.name = readString(26);
-  object.scope = tag === 34 ? readString(34) : null;
-  if (tag === 42) object.namespace = readString(42);
+  object.scope = tag === 34 ? readString(tag) : null;
+  if (tag === 42) object.namespace = readString(tag);
   return leave(object);
 }
 
@@ -181,7 +181,7 @@ export function decodeIngressClassSpec(expected: number): networkingV1beta1.Ingr
   let value;
   enter(expected, "sm");
   if ((value = readString(10))) object.controller = value;
-  if (tag === 18) object.parameters = decodeIngressClassParametersReference(18);
+  if (tag === 18) object.parameters = decodeIngressClassParametersReference(tag);
   return leave(object);
 }
 
@@ -247,7 +247,7 @@ export function decodeIngressPortStatus(expected: number): networkingV1beta1.Ing
   enter(expected, "vss");
   object.port = readInt32(8);
   object.protocol = readString(18);
-  if (tag === 26) object.error = readString(26);
+  if (tag === 26) object.error = readString(tag);
   return leave(object);
 }
 
@@ -279,7 +279,7 @@ export function encodeIngressRule(fieldTag: number, value: unknown): number {
 
 export function decodeIngressRuleValue(expected: number, object = {} as networkingV1beta1.IngressRuleValue, unknownKey?: string): networkingV1beta1.IngressRuleValue {
   enter(expected, "m");
-  if (tag === 10) object.http = decodeHTTPIngressRuleValue(10);
+  if (tag === 10) object.http = decodeHTTPIngressRuleValue(tag);
   return leave(object, unknownKey);
 }
 
@@ -293,10 +293,10 @@ export function encodeIngressRuleValue(fieldTag: number, value: unknown, _kept?:
 export function decodeIngressSpec(expected: number): networkingV1beta1.IngressSpec {
   const object = {} as networkingV1beta1.IngressSpec;
   enter(expected, "mrrs");
-  if (tag === 10) object.backend = decodeIngressBackend(10);
+  if (tag === 10) object.backend = decodeIngressBackend(tag);
   if (tag === 18) object.tls = readList(decodeIngressTLS);
   if (tag === 26) object.rules = readList(decodeIngressRule);
-  if (tag === 34) object.ingressClassName = readString(34);
+  if (tag === 34) object.ingressClassName = readString(tag);
   return leave(object);
 }
 

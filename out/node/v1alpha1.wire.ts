@@ -56,8 +56,8 @@ export function decodeRuntimeClassSpec(expected: number): nodeV1alpha1.RuntimeCl
   const object = {} as nodeV1alpha1.RuntimeClassSpec;
   enter(expected, "smm");
   object.runtimeHandler = readString(10);
-  if (tag === 18) object.overhead = decodeOverhead(18);
-  if (tag === 26) object.scheduling = decodeScheduling(26);
+  if (tag === 18) object.overhead = decodeOverhead(tag);
+  if (tag === 26) object.scheduling = decodeScheduling(tag);
   return leave(object);
 }
 

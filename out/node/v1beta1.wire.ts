@@ -24,8 +24,8 @@ export function decodeRuntimeClass(expected: number, object = {} as nodeV1beta1.
   enter(expected, "msmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
   object.handler = readString(18);
-  if (tag === 26) object.overhead = decodeOverhead(26);
-  if (tag === 34) object.scheduling = decodeScheduling(34);
+  if (tag === 26) object.overhead = decodeOverhead(tag);
+  if (tag === 34) object.scheduling = decodeScheduling(tag);
   return leave(object);
 }
 

@@ -8,7 +8,7 @@ import * as metaV1Wire from "../meta/v1.wire.js";
 export function decodeEviction(expected: number, object = {} as policyV1beta1.Eviction): policyV1beta1.Eviction {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
-  if (tag === 18) object.deleteOptions = metaV1Wire.decodeDeleteOptions(18);
+  if (tag === 18) object.deleteOptions = metaV1Wire.decodeDeleteOptions(tag);
   return leave(object);
 }
 
@@ -58,10 +58,10 @@ export function encodePodDisruptionBudgetList(fieldTag: number, value: unknown):
 export function decodePodDisruptionBudgetSpec(expected: number): policyV1beta1.PodDisruptionBudgetSpec {
   const object = {} as policyV1beta1.PodDisruptionBudgetSpec;
   enter(expected, "smss");
-  if (tag === 10) object.minAvailable = readIntOrString(10);
-  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(18);
-  if (tag === 26) object.maxUnavailable = readIntOrString(26);
-  if (tag === 34) object.unhealthyPodEvictionPolicy = readString(34);
+  if (tag === 10) object.minAvailable = readIntOrString(tag);
+  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 26) object.maxUnavailable = readIntOrString(tag);
+  if (tag === 34) object.unhealthyPodEvictionPolicy = readString(tag);
   return leave(object);
 }
 

@@ -23,7 +23,7 @@ export function decodeClusterRole(expected: number, object = {} as rbacV1beta1.C
   enter(expected, "mrm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
   object.rules = tag === 18 ? readList(decodePolicyRule) : null;
-  if (tag === 26) object.aggregationRule = decodeAggregationRule(26);
+  if (tag === 26) object.aggregationRule = decodeAggregationRule(tag);
   return leave(object);
 }
 

@@ -22,7 +22,7 @@ export function encodeCELDeviceSelector(fieldTag: number, value: unknown): numbe
 export function decodeDeviceSelector(expected: number): resourceV1alpha3.DeviceSelector {
   const object = {} as resourceV1alpha3.DeviceSelector;
   enter(expected, "m");
-  if (tag === 10) object.cel = decodeCELDeviceSelector(10);
+  if (tag === 10) object.cel = decodeCELDeviceSelector(tag);
   return leave(object);
 }
 
@@ -40,7 +40,7 @@ export function decodeDeviceTaint(expected: number): resourceV1alpha3.DeviceTain
   object.key = readString(10);
   if ((value = readString(18))) object.value = value;
   object.effect = readString(26);
-  if (tag === 34) object.timeAdded = readTime(34);
+  if (tag === 34) object.timeAdded = readTime(tag);
   return leave(object);
 }
 
@@ -91,7 +91,7 @@ export function encodeDeviceTaintRuleList(fieldTag: number, value: unknown): num
 export function decodeDeviceTaintRuleSpec(expected: number): resourceV1alpha3.DeviceTaintRuleSpec {
   const object = {} as resourceV1alpha3.DeviceTaintRuleSpec;
   enter(expected, "mm");
-  if (tag === 10) object.deviceSelector = decodeDeviceTaintSelector(10);
+  if (tag === 10) object.deviceSelector = decodeDeviceTaintSelector(tag);
   object.taint = decodeDeviceTaint(18);
   return leave(object);
 }
@@ -121,9 +121,9 @@ export function encodeDeviceTaintRuleStatus(fieldTag: number, value: unknown): n
 export function decodeDeviceTaintSelector(expected: number): resourceV1alpha3.DeviceTaintSelector {
   const object = {} as resourceV1alpha3.DeviceTaintSelector;
   enter(expected, ".sss");
-  if (tag === 18) object.driver = readString(18);
-  if (tag === 26) object.pool = readString(26);
-  if (tag === 34) object.device = readString(34);
+  if (tag === 18) object.driver = readString(tag);
+  if (tag === 26) object.pool = readString(tag);
+  if (tag === 34) object.device = readString(tag);
   return leave(object);
 }
 
@@ -142,14 +142,14 @@ export function decodePoolStatus(expected: number): resourceV1alpha3.PoolStatus 
   enter(expected, "sssvvvvvvs");
   if ((value = readString(10))) object.driver = value;
   if ((value = readString(18))) object.poolName = value;
-  if (tag === 26) object.nodeName = readString(26);
-  if (tag === 32) object.totalDevices = readInt32(32);
-  if (tag === 40) object.allocatedDevices = readInt32(40);
-  if (tag === 48) object.availableDevices = readInt32(48);
-  if (tag === 56) object.unavailableDevices = readInt32(56);
-  if (tag === 64) object.resourceSliceCount = readInt32(64);
+  if (tag === 26) object.nodeName = readString(tag);
+  if (tag === 32) object.totalDevices = readInt32(tag);
+  if (tag === 40) object.allocatedDevices = readInt32(tag);
+  if (tag === 48) object.availableDevices = readInt32(tag);
+  if (tag === 56) object.unavailableDevices = readInt32(tag);
+  if (tag === 64) object.resourceSliceCount = readInt32(tag);
   object.generation = readInt64(72, object, "generation");
-  if (tag === 82) object.validationError = readString(82);
+  if (tag === 82) object.validationError = readString(tag);
   return leave(object);
 }
 
@@ -173,7 +173,7 @@ export function decodeResourcePoolStatusRequest(expected: number, object = {} as
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
   object.spec = decodeResourcePoolStatusRequestSpec(18);
-  if (tag === 26) object.status = decodeResourcePoolStatusRequestStatus(26);
+  if (tag === 26) object.status = decodeResourcePoolStatusRequestStatus(tag);
   return leave(object);
 }
 
@@ -207,8 +207,8 @@ export function decodeResourcePoolStatusRequestSpec(expected: number): resourceV
   const object = {} as resourceV1alpha3.ResourcePoolStatusRequestSpec;
   enter(expected, "ssv");
   object.driver = readString(10);
-  if (tag === 18) object.poolName = readString(18);
-  if (tag === 24) object.limit = readInt32(24);
+  if (tag === 18) object.poolName = readString(tag);
+  if (tag === 24) object.limit = readInt32(tag);
   return leave(object);
 }
 
@@ -226,7 +226,7 @@ export function decodeResourcePoolStatusRequestStatus(expected: number): resourc
   enter(expected, ".rr..v");
   if (tag === 18) object.pools = readList(decodePoolStatus);
   if (tag === 26) object.conditions = readList(metaV1Wire.decodeCondition);
-  if (tag === 48) object.poolCount = readInt32(48);
+  if (tag === 48) object.poolCount = readInt32(tag);
   return leave(object);
 }
 

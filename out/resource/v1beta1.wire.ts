@@ -13,9 +13,9 @@ export function decodeAllocatedDeviceStatus(expected: number): resourceV1beta1.A
   object.pool = readString(18);
   object.device = readString(26);
   object.conditions = tag === 34 ? readList(metaV1Wire.decodeCondition) : null;
-  if (tag === 42) object.data = readRawExtension(42, object, "data");
-  if (tag === 50) object.networkData = decodeNetworkDeviceData(50);
-  if (tag === 58) object.shareID = readString(58);
+  if (tag === 42) object.data = readRawExtension(tag, object, "data");
+  if (tag === 50) object.networkData = decodeNetworkDeviceData(tag);
+  if (tag === 58) object.shareID = readString(tag);
   return leave(object);
 }
 
@@ -36,8 +36,8 @@ export function decodeAllocationResult(expected: number): resourceV1beta1.Alloca
   const object = {} as resourceV1beta1.AllocationResult;
   enter(expected, "m.m.s");
   object.devices = decodeDeviceAllocationResult(10);
-  if (tag === 26) object.nodeSelector = coreV1Wire.decodeNodeSelector(26);
-  if (tag === 42) object.allocationTimestamp = readTime(42);
+  if (tag === 26) object.nodeSelector = coreV1Wire.decodeNodeSelector(tag);
+  if (tag === 42) object.allocationTimestamp = readTime(tag);
   return leave(object);
 }
 
@@ -56,14 +56,14 @@ export function decodeBasicDevice(expected: number): resourceV1beta1.BasicDevice
   if (tag === 10) object.attributes = readMap(decodeDeviceAttribute);
   if (tag === 18) object.capacity = readMap(decodeDeviceCapacity);
   if (tag === 26) object.consumesCounters = readList(decodeDeviceCounterConsumption);
-  if (tag === 34) object.nodeName = readString(34);
-  if (tag === 42) object.nodeSelector = coreV1Wire.decodeNodeSelector(42);
-  if (tag === 48) object.allNodes = readBoolean(48);
+  if (tag === 34) object.nodeName = readString(tag);
+  if (tag === 42) object.nodeSelector = coreV1Wire.decodeNodeSelector(tag);
+  if (tag === 48) object.allNodes = readBoolean(tag);
   if (tag === 58) object.taints = readList(decodeDeviceTaint);
-  if (tag === 64) object.bindsToNode = readBoolean(64);
+  if (tag === 64) object.bindsToNode = readBoolean(tag);
   if (tag === 74) object.bindingConditions = readList(readString);
   if (tag === 82) object.bindingFailureConditions = readList(readString);
-  if (tag === 88) object.allowMultipleAllocations = readBoolean(88);
+  if (tag === 88) object.allowMultipleAllocations = readBoolean(tag);
   if (tag === 98) object.nodeAllocatableResourceMappings = readMap(decodeNodeAllocatableResourceMapping);
   return leave(object);
 }
@@ -103,9 +103,9 @@ export function encodeCELDeviceSelector(fieldTag: number, value: unknown): numbe
 export function decodeCapacityRequestPolicy(expected: number): resourceV1beta1.CapacityRequestPolicy {
   const object = {} as resourceV1beta1.CapacityRequestPolicy;
   enter(expected, "s.rm");
-  object.default = tag === 10 ? readQuantity(10) : null;
+  object.default = tag === 10 ? readQuantity(tag) : null;
   if (tag === 26) object.validValues = readList(readQuantity);
-  if (tag === 34) object.validRange = decodeCapacityRequestPolicyRange(34);
+  if (tag === 34) object.validRange = decodeCapacityRequestPolicyRange(tag);
   return leave(object);
 }
 
@@ -121,9 +121,9 @@ export function encodeCapacityRequestPolicy(fieldTag: number, value: unknown): n
 export function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta1.CapacityRequestPolicyRange {
   const object = {} as resourceV1beta1.CapacityRequestPolicyRange;
   enter(expected, "sss");
-  if (tag === 10) object.min = readQuantity(10);
-  if (tag === 18) object.max = readQuantity(18);
-  if (tag === 26) object.step = readQuantity(26);
+  if (tag === 10) object.min = readQuantity(tag);
+  if (tag === 18) object.max = readQuantity(tag);
+  if (tag === 26) object.step = readQuantity(tag);
   return leave(object);
 }
 
@@ -184,7 +184,7 @@ export function decodeDevice(expected: number): resourceV1beta1.Device {
   const object = {} as resourceV1beta1.Device;
   enter(expected, "sm");
   object.name = readString(10);
-  if (tag === 18) object.basic = decodeBasicDevice(18);
+  if (tag === 18) object.basic = decodeBasicDevice(tag);
   return leave(object);
 }
 
@@ -233,10 +233,10 @@ export function encodeDeviceAllocationResult(fieldTag: number, value: unknown): 
 export function decodeDeviceAttribute(expected: number): resourceV1beta1.DeviceAttribute {
   const object = {} as resourceV1beta1.DeviceAttribute;
   enter(expected, ".vvsspprr");
-  if (tag === 16) object.int = readInt64(16, object, "int");
-  if (tag === 24) object.bool = readBoolean(24);
-  if (tag === 34) object.string = readString(34);
-  if (tag === 42) object.version = readString(42);
+  if (tag === 16) object.int = readInt64(tag, object, "int");
+  if (tag === 24) object.bool = readBoolean(tag);
+  if (tag === 34) object.string = readString(tag);
+  if (tag === 42) object.version = readString(tag);
   if (tag === 48) object.ints = readList(readInt64, object, "ints");
   if (tag === 56) object.bools = readList(readBoolean);
   if (tag === 66) object.strings = readList(readString);
@@ -262,7 +262,7 @@ export function decodeDeviceCapacity(expected: number): resourceV1beta1.DeviceCa
   const object = {} as resourceV1beta1.DeviceCapacity;
   enter(expected, "sm");
   object.value = readQuantity(10);
-  if (tag === 18) object.requestPolicy = decodeCapacityRequestPolicy(18);
+  if (tag === 18) object.requestPolicy = decodeCapacityRequestPolicy(tag);
   return leave(object);
 }
 
@@ -359,7 +359,7 @@ export function decodeDeviceClassSpec(expected: number): resourceV1beta1.DeviceC
   enter(expected, "rr.s");
   if (tag === 10) object.selectors = readList(decodeDeviceSelector);
   if (tag === 18) object.config = readList(decodeDeviceClassConfiguration);
-  if (tag === 34) object.extendedResourceName = readString(34);
+  if (tag === 34) object.extendedResourceName = readString(tag);
   return leave(object);
 }
 
@@ -374,7 +374,7 @@ export function encodeDeviceClassSpec(fieldTag: number, value: unknown): number 
 
 export function decodeDeviceConfiguration(expected: number, object = {} as resourceV1beta1.DeviceConfiguration, unknownKey?: string): resourceV1beta1.DeviceConfiguration {
   enter(expected, "m");
-  if (tag === 10) object.opaque = decodeOpaqueDeviceConfiguration(10);
+  if (tag === 10) object.opaque = decodeOpaqueDeviceConfiguration(tag);
   return leave(object, unknownKey);
 }
 
@@ -389,8 +389,8 @@ export function decodeDeviceConstraint(expected: number): resourceV1beta1.Device
   const object = {} as resourceV1beta1.DeviceConstraint;
   enter(expected, "rss");
   if (tag === 10) object.requests = readList(readString);
-  if (tag === 18) object.matchAttribute = readString(18);
-  if (tag === 26) object.distinctAttribute = readString(26);
+  if (tag === 18) object.matchAttribute = readString(tag);
+  if (tag === 26) object.distinctAttribute = readString(tag);
   return leave(object);
 }
 
@@ -428,10 +428,10 @@ export function decodeDeviceRequest(expected: number): resourceV1beta1.DeviceReq
   if (tag === 26) object.selectors = readList(decodeDeviceSelector);
   if ((value = readString(34))) object.allocationMode = value;
   if ((value = readInt64(40, object, "count"))) object.count = value;
-  if (tag === 48) object.adminAccess = readBoolean(48);
+  if (tag === 48) object.adminAccess = readBoolean(tag);
   if (tag === 58) object.firstAvailable = readList(decodeDeviceSubRequest);
   if (tag === 66) object.tolerations = readList(decodeDeviceToleration);
-  if (tag === 74) object.capacity = decodeCapacityRequirements(74);
+  if (tag === 74) object.capacity = decodeCapacityRequirements(tag);
   return leave(object);
 }
 
@@ -457,11 +457,11 @@ export function decodeDeviceRequestAllocationResult(expected: number): resourceV
   object.driver = readString(18);
   object.pool = readString(26);
   object.device = readString(34);
-  if (tag === 40) object.adminAccess = readBoolean(40);
+  if (tag === 40) object.adminAccess = readBoolean(tag);
   if (tag === 50) object.tolerations = readList(decodeDeviceToleration);
   if (tag === 58) object.bindingConditions = readList(readString);
   if (tag === 66) object.bindingFailureConditions = readList(readString);
-  if (tag === 74) object.shareID = readString(74);
+  if (tag === 74) object.shareID = readString(tag);
   if (tag === 82) object.consumedCapacity = readMap(readQuantity);
   return leave(object);
 }
@@ -485,7 +485,7 @@ export function encodeDeviceRequestAllocationResult(fieldTag: number, value: unk
 export function decodeDeviceSelector(expected: number): resourceV1beta1.DeviceSelector {
   const object = {} as resourceV1beta1.DeviceSelector;
   enter(expected, "m");
-  if (tag === 10) object.cel = decodeCELDeviceSelector(10);
+  if (tag === 10) object.cel = decodeCELDeviceSelector(tag);
   return leave(object);
 }
 
@@ -506,7 +506,7 @@ export function decodeDeviceSubRequest(expected: number): resourceV1beta1.Device
   if ((value = readString(34))) object.allocationMode = value;
   if ((value = readInt64(40, object, "count"))) object.count = value;
   if (tag === 58) object.tolerations = readList(decodeDeviceToleration);
-  if (tag === 66) object.capacity = decodeCapacityRequirements(66);
+  if (tag === 66) object.capacity = decodeCapacityRequirements(tag);
   return leave(object);
 }
 
@@ -530,7 +530,7 @@ export function decodeDeviceTaint(expected: number): resourceV1beta1.DeviceTaint
   object.key = readString(10);
   if ((value = readString(18))) object.value = value;
   object.effect = readString(26);
-  if (tag === 34) object.timeAdded = readTime(34);
+  if (tag === 34) object.timeAdded = readTime(tag);
   return leave(object);
 }
 
@@ -552,7 +552,7 @@ export function decodeDeviceToleration(expected: number): resourceV1beta1.Device
   if ((value = readString(18))) object.operator = value;
   if ((value = readString(26))) object.value = value;
   if ((value = readString(34))) object.effect = value;
-  if (tag === 40) object.tolerationSeconds = readInt64(40, object, "tolerationSeconds");
+  if (tag === 40) object.tolerationSeconds = readInt64(tag, object, "tolerationSeconds");
   return leave(object);
 }
 
@@ -589,8 +589,8 @@ export function encodeNetworkDeviceData(fieldTag: number, value: unknown): numbe
 export function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta1.NodeAllocatableResourceMapping {
   const object = {} as resourceV1beta1.NodeAllocatableResourceMapping;
   enter(expected, "ss");
-  if (tag === 10) object.capacityKey = readString(10);
-  if (tag === 18) object.allocationMultiplier = readQuantity(18);
+  if (tag === 10) object.capacityKey = readString(tag);
+  if (tag === 18) object.allocationMultiplier = readQuantity(tag);
   return leave(object);
 }
 
@@ -690,7 +690,7 @@ export function encodeResourceClaimSpec(fieldTag: number, value: unknown): numbe
 export function decodeResourceClaimStatus(expected: number): resourceV1beta1.ResourceClaimStatus {
   const object = {} as resourceV1beta1.ResourceClaimStatus;
   enter(expected, "mr.r");
-  if (tag === 10) object.allocation = decodeAllocationResult(10);
+  if (tag === 10) object.allocation = decodeAllocationResult(tag);
   if (tag === 18) object.reservedFor = readList(decodeResourceClaimConsumerReference);
   if (tag === 34) object.devices = readList(decodeAllocatedDeviceStatus);
   return leave(object);
@@ -810,10 +810,10 @@ export function decodeResourceSliceSpec(expected: number): resourceV1beta1.Resou
   object.driver = readString(10);
   object.pool = decodeResourcePool(18);
   if ((value = readString(26))) object.nodeName = value;
-  if (tag === 34) object.nodeSelector = coreV1Wire.decodeNodeSelector(34);
+  if (tag === 34) object.nodeSelector = coreV1Wire.decodeNodeSelector(tag);
   if ((value = readBoolean(40))) object.allNodes = value;
   if (tag === 50) object.devices = readList(decodeDevice);
-  if (tag === 56) object.perDeviceNodeSelection = readBoolean(56);
+  if (tag === 56) object.perDeviceNodeSelection = readBoolean(tag);
   if (tag === 66) object.sharedCounters = readList(decodeCounterSet);
   return leave(object);
 }

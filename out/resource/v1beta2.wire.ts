@@ -13,9 +13,9 @@ export function decodeAllocatedDeviceStatus(expected: number): resourceV1beta2.A
   object.pool = readString(18);
   object.device = readString(26);
   object.conditions = tag === 34 ? readList(metaV1Wire.decodeCondition) : null;
-  if (tag === 42) object.data = readRawExtension(42, object, "data");
-  if (tag === 50) object.networkData = decodeNetworkDeviceData(50);
-  if (tag === 58) object.shareID = readString(58);
+  if (tag === 42) object.data = readRawExtension(tag, object, "data");
+  if (tag === 50) object.networkData = decodeNetworkDeviceData(tag);
+  if (tag === 58) object.shareID = readString(tag);
   return leave(object);
 }
 
@@ -36,8 +36,8 @@ export function decodeAllocationResult(expected: number): resourceV1beta2.Alloca
   const object = {} as resourceV1beta2.AllocationResult;
   enter(expected, "m.m.s");
   object.devices = decodeDeviceAllocationResult(10);
-  if (tag === 26) object.nodeSelector = coreV1Wire.decodeNodeSelector(26);
-  if (tag === 42) object.allocationTimestamp = readTime(42);
+  if (tag === 26) object.nodeSelector = coreV1Wire.decodeNodeSelector(tag);
+  if (tag === 42) object.allocationTimestamp = readTime(tag);
   return leave(object);
 }
 
@@ -67,9 +67,9 @@ export function encodeCELDeviceSelector(fieldTag: number, value: unknown): numbe
 export function decodeCapacityRequestPolicy(expected: number): resourceV1beta2.CapacityRequestPolicy {
   const object = {} as resourceV1beta2.CapacityRequestPolicy;
   enter(expected, "s.rm");
-  object.default = tag === 10 ? readQuantity(10) : null;
+  object.default = tag === 10 ? readQuantity(tag) : null;
   if (tag === 26) object.validValues = readList(readQuantity);
-  if (tag === 34) object.validRange = decodeCapacityRequestPolicyRange(34);
+  if (tag === 34) object.validRange = decodeCapacityRequestPolicyRange(tag);
   return leave(object);
 }
 
@@ -85,9 +85,9 @@ export function encodeCapacityRequestPolicy(fieldTag: number, value: unknown): n
 export function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta2.CapacityRequestPolicyRange {
   const object = {} as resourceV1beta2.CapacityRequestPolicyRange;
   enter(expected, "sss");
-  if (tag === 10) object.min = readQuantity(10);
-  if (tag === 18) object.max = readQuantity(18);
-  if (tag === 26) object.step = readQuantity(26);
+  if (tag === 10) object.min = readQuantity(tag);
+  if (tag === 18) object.max = readQuantity(tag);
+  if (tag === 26) object.step = readQuantity(tag);
   return leave(object);
 }
 
@@ -151,14 +151,14 @@ export function decodeDevice(expected: number): resourceV1beta2.Device {
   if (tag === 18) object.attributes = readMap(decodeDeviceAttribute);
   if (tag === 26) object.capacity = readMap(decodeDeviceCapacity);
   if (tag === 34) object.consumesCounters = readList(decodeDeviceCounterConsumption);
-  if (tag === 42) object.nodeName = readString(42);
-  if (tag === 50) object.nodeSelector = coreV1Wire.decodeNodeSelector(50);
-  if (tag === 56) object.allNodes = readBoolean(56);
+  if (tag === 42) object.nodeName = readString(tag);
+  if (tag === 50) object.nodeSelector = coreV1Wire.decodeNodeSelector(tag);
+  if (tag === 56) object.allNodes = readBoolean(tag);
   if (tag === 66) object.taints = readList(decodeDeviceTaint);
-  if (tag === 72) object.bindsToNode = readBoolean(72);
+  if (tag === 72) object.bindsToNode = readBoolean(tag);
   if (tag === 82) object.bindingConditions = readList(readString);
   if (tag === 90) object.bindingFailureConditions = readList(readString);
-  if (tag === 96) object.allowMultipleAllocations = readBoolean(96);
+  if (tag === 96) object.allowMultipleAllocations = readBoolean(tag);
   if (tag === 106) object.nodeAllocatableResourceMappings = readMap(decodeNodeAllocatableResourceMapping);
   return leave(object);
 }
@@ -219,10 +219,10 @@ export function encodeDeviceAllocationResult(fieldTag: number, value: unknown): 
 export function decodeDeviceAttribute(expected: number): resourceV1beta2.DeviceAttribute {
   const object = {} as resourceV1beta2.DeviceAttribute;
   enter(expected, ".vvsspprr");
-  if (tag === 16) object.int = readInt64(16, object, "int");
-  if (tag === 24) object.bool = readBoolean(24);
-  if (tag === 34) object.string = readString(34);
-  if (tag === 42) object.version = readString(42);
+  if (tag === 16) object.int = readInt64(tag, object, "int");
+  if (tag === 24) object.bool = readBoolean(tag);
+  if (tag === 34) object.string = readString(tag);
+  if (tag === 42) object.version = readString(tag);
   if (tag === 48) object.ints = readList(readInt64, object, "ints");
   if (tag === 56) object.bools = readList(readBoolean);
   if (tag === 66) object.strings = readList(readString);
@@ -248,7 +248,7 @@ export function decodeDeviceCapacity(expected: number): resourceV1beta2.DeviceCa
   const object = {} as resourceV1beta2.DeviceCapacity;
   enter(expected, "sm");
   object.value = readQuantity(10);
-  if (tag === 18) object.requestPolicy = decodeCapacityRequestPolicy(18);
+  if (tag === 18) object.requestPolicy = decodeCapacityRequestPolicy(tag);
   return leave(object);
 }
 
@@ -345,7 +345,7 @@ export function decodeDeviceClassSpec(expected: number): resourceV1beta2.DeviceC
   enter(expected, "rr.s");
   if (tag === 10) object.selectors = readList(decodeDeviceSelector);
   if (tag === 18) object.config = readList(decodeDeviceClassConfiguration);
-  if (tag === 34) object.extendedResourceName = readString(34);
+  if (tag === 34) object.extendedResourceName = readString(tag);
   return leave(object);
 }
 
@@ -360,7 +360,7 @@ export function encodeDeviceClassSpec(fieldTag: number, value: unknown): number 
 
 export function decodeDeviceConfiguration(expected: number, object = {} as resourceV1beta2.DeviceConfiguration, unknownKey?: string): resourceV1beta2.DeviceConfiguration {
   enter(expected, "m");
-  if (tag === 10) object.opaque = decodeOpaqueDeviceConfiguration(10);
+  if (tag === 10) object.opaque = decodeOpaqueDeviceConfiguration(tag);
   return leave(object, unknownKey);
 }
 
@@ -375,8 +375,8 @@ export function decodeDeviceConstraint(expected: number): resourceV1beta2.Device
   const object = {} as resourceV1beta2.DeviceConstraint;
   enter(expected, "rss");
   if (tag === 10) object.requests = readList(readString);
-  if (tag === 18) object.matchAttribute = readString(18);
-  if (tag === 26) object.distinctAttribute = readString(26);
+  if (tag === 18) object.matchAttribute = readString(tag);
+  if (tag === 26) object.distinctAttribute = readString(tag);
   return leave(object);
 }
 
@@ -409,7 +409,7 @@ export function decodeDeviceRequest(expected: number): resourceV1beta2.DeviceReq
   const object = {} as resourceV1beta2.DeviceRequest;
   enter(expected, "smr");
   object.name = readString(10);
-  if (tag === 18) object.exactly = decodeExactDeviceRequest(18);
+  if (tag === 18) object.exactly = decodeExactDeviceRequest(tag);
   if (tag === 26) object.firstAvailable = readList(decodeDeviceSubRequest);
   return leave(object);
 }
@@ -430,11 +430,11 @@ export function decodeDeviceRequestAllocationResult(expected: number): resourceV
   object.driver = readString(18);
   object.pool = readString(26);
   object.device = readString(34);
-  if (tag === 40) object.adminAccess = readBoolean(40);
+  if (tag === 40) object.adminAccess = readBoolean(tag);
   if (tag === 50) object.tolerations = readList(decodeDeviceToleration);
   if (tag === 58) object.bindingConditions = readList(readString);
   if (tag === 66) object.bindingFailureConditions = readList(readString);
-  if (tag === 74) object.shareID = readString(74);
+  if (tag === 74) object.shareID = readString(tag);
   if (tag === 82) object.consumedCapacity = readMap(readQuantity);
   return leave(object);
 }
@@ -458,7 +458,7 @@ export function encodeDeviceRequestAllocationResult(fieldTag: number, value: unk
 export function decodeDeviceSelector(expected: number): resourceV1beta2.DeviceSelector {
   const object = {} as resourceV1beta2.DeviceSelector;
   enter(expected, "m");
-  if (tag === 10) object.cel = decodeCELDeviceSelector(10);
+  if (tag === 10) object.cel = decodeCELDeviceSelector(tag);
   return leave(object);
 }
 
@@ -479,7 +479,7 @@ export function decodeDeviceSubRequest(expected: number): resourceV1beta2.Device
   if ((value = readString(34))) object.allocationMode = value;
   if ((value = readInt64(40, object, "count"))) object.count = value;
   if (tag === 50) object.tolerations = readList(decodeDeviceToleration);
-  if (tag === 58) object.capacity = decodeCapacityRequirements(58);
+  if (tag === 58) object.capacity = decodeCapacityRequirements(tag);
   return leave(object);
 }
 
@@ -503,7 +503,7 @@ export function decodeDeviceTaint(expected: number): resourceV1beta2.DeviceTaint
   object.key = readString(10);
   if ((value = readString(18))) object.value = value;
   object.effect = readString(26);
-  if (tag === 34) object.timeAdded = readTime(34);
+  if (tag === 34) object.timeAdded = readTime(tag);
   return leave(object);
 }
 
@@ -554,7 +554,7 @@ export function encodeDeviceTaintRuleList(fieldTag: number, value: unknown): num
 export function decodeDeviceTaintRuleSpec(expected: number): resourceV1beta2.DeviceTaintRuleSpec {
   const object = {} as resourceV1beta2.DeviceTaintRuleSpec;
   enter(expected, "mm");
-  if (tag === 10) object.deviceSelector = decodeDeviceTaintSelector(10);
+  if (tag === 10) object.deviceSelector = decodeDeviceTaintSelector(tag);
   object.taint = decodeDeviceTaint(18);
   return leave(object);
 }
@@ -584,9 +584,9 @@ export function encodeDeviceTaintRuleStatus(fieldTag: number, value: unknown): n
 export function decodeDeviceTaintSelector(expected: number): resourceV1beta2.DeviceTaintSelector {
   const object = {} as resourceV1beta2.DeviceTaintSelector;
   enter(expected, ".sss");
-  if (tag === 18) object.driver = readString(18);
-  if (tag === 26) object.pool = readString(26);
-  if (tag === 34) object.device = readString(34);
+  if (tag === 18) object.driver = readString(tag);
+  if (tag === 26) object.pool = readString(tag);
+  if (tag === 34) object.device = readString(tag);
   return leave(object);
 }
 
@@ -607,7 +607,7 @@ export function decodeDeviceToleration(expected: number): resourceV1beta2.Device
   if ((value = readString(18))) object.operator = value;
   if ((value = readString(26))) object.value = value;
   if ((value = readString(34))) object.effect = value;
-  if (tag === 40) object.tolerationSeconds = readInt64(40, object, "tolerationSeconds");
+  if (tag === 40) object.tolerationSeconds = readInt64(tag, object, "tolerationSeconds");
   return leave(object);
 }
 
@@ -630,9 +630,9 @@ export function decodeExactDeviceRequest(expected: number): resourceV1beta2.Exac
   if (tag === 18) object.selectors = readList(decodeDeviceSelector);
   if ((value = readString(26))) object.allocationMode = value;
   if ((value = readInt64(32, object, "count"))) object.count = value;
-  if (tag === 40) object.adminAccess = readBoolean(40);
+  if (tag === 40) object.adminAccess = readBoolean(tag);
   if (tag === 50) object.tolerations = readList(decodeDeviceToleration);
-  if (tag === 58) object.capacity = decodeCapacityRequirements(58);
+  if (tag === 58) object.capacity = decodeCapacityRequirements(tag);
   return leave(object);
 }
 
@@ -671,8 +671,8 @@ export function encodeNetworkDeviceData(fieldTag: number, value: unknown): numbe
 export function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta2.NodeAllocatableResourceMapping {
   const object = {} as resourceV1beta2.NodeAllocatableResourceMapping;
   enter(expected, "ss");
-  if (tag === 10) object.capacityKey = readString(10);
-  if (tag === 18) object.allocationMultiplier = readQuantity(18);
+  if (tag === 10) object.capacityKey = readString(tag);
+  if (tag === 18) object.allocationMultiplier = readQuantity(tag);
   return leave(object);
 }
 
@@ -772,7 +772,7 @@ export function encodeResourceClaimSpec(fieldTag: number, value: unknown): numbe
 export function decodeResourceClaimStatus(expected: number): resourceV1beta2.ResourceClaimStatus {
   const object = {} as resourceV1beta2.ResourceClaimStatus;
   enter(expected, "mr.r");
-  if (tag === 10) object.allocation = decodeAllocationResult(10);
+  if (tag === 10) object.allocation = decodeAllocationResult(tag);
   if (tag === 18) object.reservedFor = readList(decodeResourceClaimConsumerReference);
   if (tag === 34) object.devices = readList(decodeAllocatedDeviceStatus);
   return leave(object);
@@ -890,11 +890,11 @@ export function decodeResourceSliceSpec(expected: number): resourceV1beta2.Resou
   enter(expected, "smsmvrvr");
   object.driver = readString(10);
   object.pool = decodeResourcePool(18);
-  if (tag === 26) object.nodeName = readString(26);
-  if (tag === 34) object.nodeSelector = coreV1Wire.decodeNodeSelector(34);
-  if (tag === 40) object.allNodes = readBoolean(40);
+  if (tag === 26) object.nodeName = readString(tag);
+  if (tag === 34) object.nodeSelector = coreV1Wire.decodeNodeSelector(tag);
+  if (tag === 40) object.allNodes = readBoolean(tag);
   if (tag === 50) object.devices = readList(decodeDevice);
-  if (tag === 56) object.perDeviceNodeSelection = readBoolean(56);
+  if (tag === 56) object.perDeviceNodeSelection = readBoolean(tag);
   if (tag === 66) object.sharedCounters = readList(decodeCounterSet);
   return leave(object);
 }

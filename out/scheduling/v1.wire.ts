@@ -12,7 +12,7 @@ export function decodePriorityClass(expected: number, object = {} as schedulingV
   object.value = readInt32(16);
   if ((value = readBoolean(24))) object.globalDefault = value;
   if ((value = readString(34))) object.description = value;
-  if (tag === 42) object.preemptionPolicy = readString(42);
+  if (tag === 42) object.preemptionPolicy = readString(tag);
   return leave(object);
 }
 

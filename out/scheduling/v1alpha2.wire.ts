@@ -70,8 +70,8 @@ export function decodePodGroupResourceClaim(expected: number): schedulingV1alpha
   const object = {} as schedulingV1alpha2.PodGroupResourceClaim;
   enter(expected, "sss");
   object.name = readString(10);
-  if (tag === 18) object.resourceClaimName = readString(18);
-  if (tag === 26) object.resourceClaimTemplateName = readString(26);
+  if (tag === 18) object.resourceClaimName = readString(tag);
+  if (tag === 26) object.resourceClaimTemplateName = readString(tag);
   return leave(object);
 }
 
@@ -88,7 +88,7 @@ export function decodePodGroupResourceClaimStatus(expected: number): schedulingV
   const object = {} as schedulingV1alpha2.PodGroupResourceClaimStatus;
   enter(expected, "ss");
   object.name = readString(10);
-  if (tag === 18) object.resourceClaimName = readString(18);
+  if (tag === 18) object.resourceClaimName = readString(tag);
   return leave(object);
 }
 
@@ -117,8 +117,8 @@ export function encodePodGroupSchedulingConstraints(fieldTag: number, value: unk
 export function decodePodGroupSchedulingPolicy(expected: number): schedulingV1alpha2.PodGroupSchedulingPolicy {
   const object = {} as schedulingV1alpha2.PodGroupSchedulingPolicy;
   enter(expected, "mm");
-  if (tag === 10) object.basic = decodeBasicSchedulingPolicy(10);
-  if (tag === 18) object.gang = decodeGangSchedulingPolicy(18);
+  if (tag === 10) object.basic = decodeBasicSchedulingPolicy(tag);
+  if (tag === 18) object.gang = decodeGangSchedulingPolicy(tag);
   return leave(object);
 }
 
@@ -134,13 +134,13 @@ export function decodePodGroupSpec(expected: number): schedulingV1alpha2.PodGrou
   const object = {} as schedulingV1alpha2.PodGroupSpec;
   let value;
   enter(expected, "mmmrssv");
-  object.podGroupTemplateRef = tag === 10 ? decodePodGroupTemplateReference(10) : null;
+  object.podGroupTemplateRef = tag === 10 ? decodePodGroupTemplateReference(tag) : null;
   object.schedulingPolicy = decodePodGroupSchedulingPolicy(18);
-  if (tag === 26) object.schedulingConstraints = decodePodGroupSchedulingConstraints(26);
+  if (tag === 26) object.schedulingConstraints = decodePodGroupSchedulingConstraints(tag);
   if (tag === 34) object.resourceClaims = readList(decodePodGroupResourceClaim);
-  if (tag === 42) object.disruptionMode = readString(42);
+  if (tag === 42) object.disruptionMode = readString(tag);
   if ((value = readString(50))) object.priorityClassName = value;
-  if (tag === 56) object.priority = readInt32(56);
+  if (tag === 56) object.priority = readInt32(tag);
   return leave(object);
 }
 
@@ -179,11 +179,11 @@ export function decodePodGroupTemplate(expected: number): schedulingV1alpha2.Pod
   enter(expected, "smmrssv");
   object.name = readString(10);
   object.schedulingPolicy = decodePodGroupSchedulingPolicy(18);
-  object.schedulingConstraints = tag === 26 ? decodePodGroupSchedulingConstraints(26) : null;
+  object.schedulingConstraints = tag === 26 ? decodePodGroupSchedulingConstraints(tag) : null;
   if (tag === 34) object.resourceClaims = readList(decodePodGroupResourceClaim);
-  if (tag === 42) object.disruptionMode = readString(42);
+  if (tag === 42) object.disruptionMode = readString(tag);
   if ((value = readString(50))) object.priorityClassName = value;
-  if (tag === 56) object.priority = readInt32(56);
+  if (tag === 56) object.priority = readInt32(tag);
   return leave(object);
 }
 
@@ -203,7 +203,7 @@ export function encodePodGroupTemplate(fieldTag: number, value: unknown): number
 export function decodePodGroupTemplateReference(expected: number): schedulingV1alpha2.PodGroupTemplateReference {
   const object = {} as schedulingV1alpha2.PodGroupTemplateReference;
   enter(expected, "m");
-  object.workload = tag === 10 ? decodeWorkloadPodGroupTemplateReference(10) : null;
+  object.workload = tag === 10 ? decodeWorkloadPodGroupTemplateReference(tag) : null;
   return leave(object);
 }
 
@@ -298,7 +298,7 @@ export function encodeWorkloadPodGroupTemplateReference(fieldTag: number, value:
 export function decodeWorkloadSpec(expected: number): schedulingV1alpha2.WorkloadSpec {
   const object = {} as schedulingV1alpha2.WorkloadSpec;
   enter(expected, "mr");
-  if (tag === 10) object.controllerRef = decodeTypedLocalObjectReference(10);
+  if (tag === 10) object.controllerRef = decodeTypedLocalObjectReference(tag);
   object.podGroupTemplates = tag === 18 ? readList(decodePodGroupTemplate) : null;
   return leave(object);
 }

@@ -9,10 +9,10 @@ import * as coreV1Wire from "../core/v1.wire.js";
 export function decodeCSIStorageCapacity(expected: number, object = {} as storageV1alpha1.CSIStorageCapacity): storageV1alpha1.CSIStorageCapacity {
   enter(expected, "mmsss");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
-  if (tag === 18) object.nodeTopology = metaV1Wire.decodeLabelSelector(18);
+  if (tag === 18) object.nodeTopology = metaV1Wire.decodeLabelSelector(tag);
   object.storageClassName = readString(26);
-  if (tag === 34) object.capacity = readQuantity(34);
-  if (tag === 42) object.maximumVolumeSize = readQuantity(42);
+  if (tag === 34) object.capacity = readQuantity(tag);
+  if (tag === 42) object.maximumVolumeSize = readQuantity(tag);
   return leave(object);
 }
 
@@ -81,8 +81,8 @@ export function encodeVolumeAttachmentList(fieldTag: number, value: unknown): nu
 export function decodeVolumeAttachmentSource(expected: number): storageV1alpha1.VolumeAttachmentSource {
   const object = {} as storageV1alpha1.VolumeAttachmentSource;
   enter(expected, "sm");
-  if (tag === 10) object.persistentVolumeName = readString(10);
-  if (tag === 18) object.inlineVolumeSpec = coreV1Wire.decodePersistentVolumeSpec(18);
+  if (tag === 10) object.persistentVolumeName = readString(tag);
+  if (tag === 18) object.inlineVolumeSpec = coreV1Wire.decodePersistentVolumeSpec(tag);
   return leave(object);
 }
 
@@ -117,8 +117,8 @@ export function decodeVolumeAttachmentStatus(expected: number): storageV1alpha1.
   enter(expected, "vrmm");
   object.attached = readBoolean(8);
   if (tag === 18) object.attachmentMetadata = readMap(readString);
-  if (tag === 26) object.attachError = decodeVolumeError(26);
-  if (tag === 34) object.detachError = decodeVolumeError(34);
+  if (tag === 26) object.attachError = decodeVolumeError(tag);
+  if (tag === 34) object.detachError = decodeVolumeError(tag);
   return leave(object);
 }
 
@@ -172,7 +172,7 @@ export function decodeVolumeError(expected: number): storageV1alpha1.VolumeError
   enter(expected, "ssv");
   object.time = readTime(10);
   if ((value = readString(18))) object.message = value;
-  if (tag === 24) object.errorCode = readInt32(24);
+  if (tag === 24) object.errorCode = readInt32(tag);
   return leave(object);
 }
 

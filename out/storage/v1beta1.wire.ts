@@ -41,17 +41,17 @@ export function encodeCSIDriverList(fieldTag: number, value: unknown): number {
 export function decodeCSIDriverSpec(expected: number): storageV1beta1.CSIDriverSpec {
   const object = {} as storageV1beta1.CSIDriverSpec;
   enter(expected, "vvrvsrvvvvv");
-  if (tag === 8) object.attachRequired = readBoolean(8);
-  if (tag === 16) object.podInfoOnMount = readBoolean(16);
+  if (tag === 8) object.attachRequired = readBoolean(tag);
+  if (tag === 16) object.podInfoOnMount = readBoolean(tag);
   if (tag === 26) object.volumeLifecycleModes = readList(readString);
-  if (tag === 32) object.storageCapacity = readBoolean(32);
-  if (tag === 42) object.fsGroupPolicy = readString(42);
+  if (tag === 32) object.storageCapacity = readBoolean(tag);
+  if (tag === 42) object.fsGroupPolicy = readString(tag);
   if (tag === 50) object.tokenRequests = readList(decodeTokenRequest);
-  if (tag === 56) object.requiresRepublish = readBoolean(56);
-  if (tag === 64) object.seLinuxMount = readBoolean(64);
-  if (tag === 72) object.nodeAllocatableUpdatePeriodSeconds = readInt64(72, object, "nodeAllocatableUpdatePeriodSeconds");
-  if (tag === 80) object.serviceAccountTokenInSecrets = readBoolean(80);
-  if (tag === 88) object.preventPodSchedulingIfMissing = readBoolean(88);
+  if (tag === 56) object.requiresRepublish = readBoolean(tag);
+  if (tag === 64) object.seLinuxMount = readBoolean(tag);
+  if (tag === 72) object.nodeAllocatableUpdatePeriodSeconds = readInt64(tag, object, "nodeAllocatableUpdatePeriodSeconds");
+  if (tag === 80) object.serviceAccountTokenInSecrets = readBoolean(tag);
+  if (tag === 88) object.preventPodSchedulingIfMissing = readBoolean(tag);
   return leave(object);
 }
 
@@ -94,7 +94,7 @@ export function decodeCSINodeDriver(expected: number): storageV1beta1.CSINodeDri
   object.name = readString(10);
   object.nodeID = readString(18);
   object.topologyKeys = tag === 26 ? readList(readString) : null;
-  if (tag === 34) object.allocatable = decodeVolumeNodeResources(34);
+  if (tag === 34) object.allocatable = decodeVolumeNodeResources(tag);
   return leave(object);
 }
 
@@ -141,10 +141,10 @@ export function encodeCSINodeSpec(fieldTag: number, value: unknown): number {
 export function decodeCSIStorageCapacity(expected: number, object = {} as storageV1beta1.CSIStorageCapacity): storageV1beta1.CSIStorageCapacity {
   enter(expected, "mmsss");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
-  if (tag === 18) object.nodeTopology = metaV1Wire.decodeLabelSelector(18);
+  if (tag === 18) object.nodeTopology = metaV1Wire.decodeLabelSelector(tag);
   object.storageClassName = readString(26);
-  if (tag === 34) object.capacity = readQuantity(34);
-  if (tag === 42) object.maximumVolumeSize = readQuantity(42);
+  if (tag === 34) object.capacity = readQuantity(tag);
+  if (tag === 42) object.maximumVolumeSize = readQuantity(tag);
   return leave(object);
 }
 
@@ -181,10 +181,10 @@ export function decodeStorageClass(expected: number, object = {} as storageV1bet
   object.metadata = metaV1Wire.decodeObjectMeta(10);
   object.provisioner = readString(18);
   if (tag === 26) object.parameters = readMap(readString);
-  if (tag === 34) object.reclaimPolicy = readString(34);
+  if (tag === 34) object.reclaimPolicy = readString(tag);
   if (tag === 42) object.mountOptions = readList(readString);
-  if (tag === 48) object.allowVolumeExpansion = readBoolean(48);
-  if (tag === 58) object.volumeBindingMode = readString(58);
+  if (tag === 48) object.allowVolumeExpansion = readBoolean(tag);
+  if (tag === 58) object.volumeBindingMode = readString(tag);
   if (tag === 66) object.allowedTopologies = readList(coreV1Wire.decodeTopologySelectorTerm);
   return leave(object);
 }
@@ -224,7 +224,7 @@ export function decodeTokenRequest(expected: number): storageV1beta1.TokenReques
   const object = {} as storageV1beta1.TokenRequest;
   enter(expected, "sv");
   object.audience = readString(10);
-  if (tag === 16) object.expirationSeconds = readInt64(16, object, "expirationSeconds");
+  if (tag === 16) object.expirationSeconds = readInt64(tag, object, "expirationSeconds");
   return leave(object);
 }
 
@@ -273,8 +273,8 @@ export function encodeVolumeAttachmentList(fieldTag: number, value: unknown): nu
 export function decodeVolumeAttachmentSource(expected: number): storageV1beta1.VolumeAttachmentSource {
   const object = {} as storageV1beta1.VolumeAttachmentSource;
   enter(expected, "sm");
-  if (tag === 10) object.persistentVolumeName = readString(10);
-  if (tag === 18) object.inlineVolumeSpec = coreV1Wire.decodePersistentVolumeSpec(18);
+  if (tag === 10) object.persistentVolumeName = readString(tag);
+  if (tag === 18) object.inlineVolumeSpec = coreV1Wire.decodePersistentVolumeSpec(tag);
   return leave(object);
 }
 
@@ -309,8 +309,8 @@ export function decodeVolumeAttachmentStatus(expected: number): storageV1beta1.V
   enter(expected, "vrmm");
   object.attached = readBoolean(8);
   if (tag === 18) object.attachmentMetadata = readMap(readString);
-  if (tag === 26) object.attachError = decodeVolumeError(26);
-  if (tag === 34) object.detachError = decodeVolumeError(34);
+  if (tag === 26) object.attachError = decodeVolumeError(tag);
+  if (tag === 34) object.detachError = decodeVolumeError(tag);
   return leave(object);
 }
 
@@ -364,7 +364,7 @@ export function decodeVolumeError(expected: number): storageV1beta1.VolumeError 
   enter(expected, "ssv");
   object.time = readTime(10);
   if ((value = readString(18))) object.message = value;
-  if (tag === 24) object.errorCode = readInt32(24);
+  if (tag === 24) object.errorCode = readInt32(tag);
   return leave(object);
 }
 
@@ -380,7 +380,7 @@ export function encodeVolumeError(fieldTag: number, value: unknown): number {
 export function decodeVolumeNodeResources(expected: number): storageV1beta1.VolumeNodeResources {
   const object = {} as storageV1beta1.VolumeNodeResources;
   enter(expected, "v");
-  if (tag === 8) object.count = readInt32(8);
+  if (tag === 8) object.count = readInt32(tag);
   return leave(object);
 }
 

@@ -25,7 +25,8 @@ export function parseAmount(text: string): Amount | undefined {
   const digits = (whole || "0") + fraction;
   const powerOf1024 = binary ? binarySuffixes.indexOf(binary) : 0;
   const scale = (binary ? 0 : exponent ? +exponent : decimalSuffixes.indexOf(decimal!) * 3 - 9) - fraction.length;
-  if (scale > mostDigits) return undefined;
+  // Go takes a bare suffix for zero, except where it turns to its decimal library.
+  if (scale > mostDigits || ((powerOf1024 > 4 || scale < -9) && !/^[+-]?\.?\d/.test(text))) return undefined;
   let nanos = BigInt(digits) << BigInt(10 * powerOf1024);
   const shift = 10n ** BigInt(Math.min(Math.abs(scale + 9), 2 * mostDigits));
   nanos = scale < -9 ? (nanos + shift - 1n) / shift : nanos * shift;

@@ -1,29 +1,41 @@
 import { KubewireError } from "./errors.js";
 import { defineLazyFields, unparsedFields } from "./lazy-fields.js";
 import { maxDepth, tooDeep } from "./limits.js";
-import { isRecord, setOwn, type Fields } from "./objects.js";
+import { isRecord, mayBeRecord, setOwn, type Fields } from "./objects.js";
 
-function copy(value: unknown, depth: number): unknown {
-  if (typeof value !== "object" || value === null) return value;
+function copy(value: object | null, depth: number, mayBeLazy?: boolean): unknown {
   if (depth > maxDepth) throw new KubewireError(`cannot clone a value ${tooDeep}`);
   if (Array.isArray(value)) {
     const items = value.slice();
     for (let index = 0; index < items.length; index++) {
-      if (typeof items[index] === "object") items[index] = copy(items[index], depth + 1);
+      if (typeof items[index] === "object") items[index] = copy(items[index], depth + 1, mayBeLazy);
     }
     return items;
   }
-  if (!isRecord(value)) return structuredClone(value);
-  const result: Fields = {};
+  if (value === null) return value;
+  if (!mayBeRecord(value)) return structuredClone(value);
+  const text = mayBeLazy && unparsedFields(value);
+  if (text) return copyLazyEntry(value, text, depth);
+  let result: Fields | undefined;
   for (const key in value) {
-    const text = key === "fieldsV1" && unparsedFields(value);
-    if (text) defineLazyFields(result, text);
-    else setOwn(result, key, copy(value[key], depth + 1));
+    result ??= { ...value };
+    const child = value[key];
+    if (typeof child === "object") result[key] = copy(child, depth + 1, key === "managedFields");
+  }
+  return result ?? (isRecord(value) ? {} : structuredClone(value));
+}
+
+/** A spread would parse `fieldsV1`. Its own loop also keeps accessors from slowing the common one. */
+function copyLazyEntry(entry: Fields, text: string, depth: number): Fields {
+  const result: Fields = {};
+  for (const key in entry) {
+    if (key === "fieldsV1") defineLazyFields(result, text);
+    else setOwn(result, key, typeof entry[key] === "object" ? copy(entry[key], depth + 1) : entry[key]);
   }
   return result;
 }
 
 /** A deep copy that shares nothing changeable with the original. */
 export function clone<T>(value: T): T {
-  return copy(value, 1) as T;
+  return typeof value === "object" ? (copy(value, 1) as T) : value;
 }

@@ -30,7 +30,7 @@ export function takeExact(kept: string[] | undefined, value: unknown): string | 
 
 /** Tells our key from a user's property of the same name, as a schema's `properties` could hold. */
 export function isExactRecord(key: string, value: unknown): boolean {
-  return key === "$exact" && Object.values(value ?? 0).every((kept) => Array.isArray(kept) && /^-?\d+$/.test(kept[0]));
+  return key === "$exact" && Object.keys(value ?? 0).some((name) => exactDigits({ $exact: value }, name)?.length);
 }
 
 type NumberKey<T> = { [K in keyof T]-?: number extends T[K] ? K : never }[keyof T] & string;

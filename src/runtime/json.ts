@@ -5,17 +5,22 @@ import { isRecord, refuse, type Fields } from "./objects.js";
 import { decodeUtf8 } from "./text.js";
 import { withErrorPath } from "./trace.js";
 
-/** Whether parsing may have rounded an integer. Also enforces the nesting limit. */
+function deeper(depth: number): number {
+  if (depth >= maxDepth) throw new DecodeError(tooDeep);
+  return depth + 1;
+}
+
+/** Whether parsing may have rounded an integer. Also enforces the nesting limit. `fieldsV1` is large and holds none. */
 function hasLargeNumber(value: unknown, depth: number): boolean {
   if (typeof value !== "object") return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-  if (depth > maxDepth) throw new DecodeError(tooDeep);
+  depth = deeper(depth);
   let found = false;
   if (Array.isArray(value)) {
-    for (const item of value) found = hasLargeNumber(item, depth + 1) || found;
+    for (const item of value) found = hasLargeNumber(item, depth) || found;
   } else {
     for (const key in value) {
       const child = (value as Fields)[key];
-      if (typeof child !== "string" && key !== "fieldsV1") found = hasLargeNumber(child, depth + 1) || found;
+      if (typeof child !== "string" && key !== "fieldsV1") found = hasLargeNumber(child, depth) || found;
     }
   }
   return found;
@@ -33,11 +38,11 @@ function parseExactly(text: string, rootHolder: object, rootKey: string): unknow
   const marked = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
     /^-?\d+$/.test(token) && !Number.isSafeInteger(+token) ? `"${marker}${token}"` : token,
   );
-  const restore = (holder: object, key: string, value: unknown): unknown => {
-    if (typeof value === "object" && !Array.isArray(value)) {
-      for (const name in value) (value as Fields)[name] = restore(value, name, (value as Fields)[name]);
+  const restore = (holder: object, key: string, value: unknown, depth: number): unknown => {
+    if (Array.isArray(value)) return value.map((item) => restore(holder, key, item, deeper(depth)));
+    if (typeof value === "object") {
+      for (const name in value) (value as Fields)[name] = restore(value, name, (value as Fields)[name], deeper(depth));
     }
-    if (Array.isArray(value)) return value.map((item) => restore(holder, key, item));
     if (typeof value !== "string" || !value.startsWith(marker)) return value;
     const digits = value.slice(marker.length);
     // A schema's bounds are Go's only doubles: their digits are a rounding already.
@@ -45,7 +50,7 @@ function parseExactly(text: string, rootHolder: object, rootKey: string): unknow
       ? +digits
       : keepExact(holder, key, digits);
   };
-  return restore(rootHolder, rootKey, JSON.parse(marked));
+  return restore(rootHolder, rootKey, JSON.parse(marked), 0);
 }
 
 /**
@@ -64,7 +69,7 @@ export function parseJson(json: string | Uint8Array, holder: object = {}, key = 
     const cause = (error as Error).message.replace(/, (\.\.\.)?".*/s, "");
     throw new DecodeError(text.startsWith("k8s\0") ? "expected JSON, got protobuf" : `invalid JSON: ${cause}`);
   }
-  return hasLargeNumber(value, 1) ? parseExactly(text, holder, key) : value;
+  return hasLargeNumber(value, 0) ? parseExactly(text, holder, key) : value;
 }
 
 /** Whether any object has kept digits. Refuses what `JSON.stringify` would silently turn into `null` or `{}`. */
@@ -95,17 +100,30 @@ function hasExactDigits(value: unknown, depth: number): boolean {
 }
 
 /** `JSON.stringify` that writes the digits kept under `$exact` in place of their rounded numbers. */
-export function stringifyJson(root: unknown): string {
-  if (!withErrorPath(root, (value) => hasExactDigits(value, 1))) return JSON.stringify(root);
+export function stringifyJson(root: unknown, indent?: number): string {
+  const isExact = withErrorPath(root, (value) => hasExactDigits(value, 1));
+  try {
+    return isExact ? stringifyExactly(root, indent) : JSON.stringify(root, null, indent);
+  } catch (error) {
+    // The check above passes over `fieldsV1`.
+    throw new EncodeError((error as Error).message);
+  }
+}
+
+function stringifyExactly(root: unknown, indent?: number): string {
   const marker = newMarker();
-  const text = JSON.stringify(root, function (this: object, key, value) {
-    if (isExactRecord(key, value)) return undefined;
-    const kept = exactDigits(this, key);
-    if (!kept) return value;
-    return throughArrays(value, (item) => {
-      const digits = takeExact(kept, item);
-      return digits ? marker + digits : item;
-    });
-  });
+  const text = JSON.stringify(
+    root,
+    function (this: object, key, value) {
+      if (isExactRecord(key, value)) return undefined;
+      const kept = exactDigits(this, key);
+      if (!kept) return value;
+      return throughArrays(value, (item) => {
+        const digits = takeExact(kept, item);
+        return digits ? marker + digits : item;
+      });
+    },
+    indent,
+  );
   return text.replace(new RegExp(`"${marker}(.*?)"`, "g"), "$1");
 }

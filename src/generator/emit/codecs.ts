@@ -94,16 +94,19 @@ function printRead(layout: Layout, context: Context): string {
   const holder = scalar?.exact ? `, object, ${quote(name)}` : "";
   if (inline) return `${read}(${tag}, object, ${unknownKey(layout)});`;
   if (scalar?.lazy) return `if (${isNext()}) ${read}(${tag}, object);`;
-  const value = collection ? `${imports.runtime(`read${collection}`)}(${read}${holder})` : `${read}(${tag}${holder})`;
-  const canBeNil = pointer || collection;
+  // `omitempty` drops empty bytes as well as nil ones.
+  const canBeNil = collection || (pointer && !(whenZero === "omit" && scalar === scalarCodecs.bytes));
+  // After a test of the tag, its name compresses better than its number again.
+  const value = collection
+    ? `${imports.runtime(`read${collection}`)}(${read}${holder})`
+    : `${read}(${canBeNil ? "tag" : tag}${holder})`;
   if (whenZero !== "omit") {
     if (!canBeNil) return `${target} = ${value};`;
     // A list that validation keeps non-empty is still `null` in a bookmark, as in JSON.
     const nil = whenZero === "empty-list" ? "[]" : layout.field.type.form === "nullable" ? "null" : "null!";
     return `${target} = ${isNext()} ? ${value} : ${nil};`;
   }
-  // `omitempty` drops empty bytes as well as nil ones.
-  if (canBeNil && (collection || scalar !== scalarCodecs.bytes)) return `if (${isNext()}) ${target} = ${value};`;
+  if (canBeNil) return `if (${isNext()}) ${target} = ${value};`;
   return `if ((value = ${value})) ${target} = value;`;
 }
 

@@ -2,14 +2,17 @@ import { EncodeError, type DecodeError } from "../errors.js";
 import { exactDigits, isExactRecord, takeExact } from "../exact.js";
 import { parseJson } from "../json.js";
 import { maxDepth, tooDeep } from "../limits.js";
-import { isRecord, refuse } from "../objects.js";
+import { isRecord, mayBeRecord, refuse } from "../objects.js";
 import type { JsonValue } from "../types.js";
-import { advance, bytes, enter, fail, leave, position, span, tag } from "../wire/cursor.js";
-import { begin, end, putByte, putText } from "../wire/output.js";
+import { advance, bytes, enter, fail, leave, position, span, tag, view } from "../wire/cursor.js";
+import { begin, end, putByte, putJsonString, putText } from "../wire/output.js";
+import { stringAt } from "../wire/strings.js";
 import { counted } from "../wire/write.js";
 
 /** Parses JSON that lies inside protobuf, and reports a fault at its field. */
 export function parseEmbedded(json: string | Uint8Array, holder?: object, key?: string): JsonValue {
+  // Enums and defaults are mostly plain words, which need no parser.
+  if (typeof json === "string" && /^"[ !#-[\]-~]*"$/.test(json)) return json.slice(1, -1);
   try {
     return parseJson(json, holder, key) as JsonValue;
   } catch (error) {
@@ -31,15 +34,14 @@ export function readRaw<T>(expected: number, convert: (input: Uint8Array, start:
 }
 
 export function readJson(expected: number, holder?: object, key?: string): JsonValue {
-  return readRaw(expected, (input, start, stop) => parseEmbedded(input.subarray(start, stop), holder, key));
+  return readRaw(expected, (input, start, stop) => parseEmbedded(stringAt(input, view, start, stop), holder, key));
 }
 
 /** Writes compact JSON, and refuses what `JSON.stringify` would change or drop. */
 function putJson(value: unknown, kept: string[] | undefined, depth: number): void {
-  if (typeof value !== "object" || value === null) {
-    const isJson = value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
-    return putText(takeExact(kept, value) ?? (isJson ? JSON.stringify(value) : refuse("a JSON value", value)));
-  }
+  if (typeof value === "string") return putJsonString(value);
+  if (value === null || typeof value === "boolean" || Number.isFinite(value))
+    return putText(takeExact(kept, value) ?? `${value}`);
   if (depth > maxDepth) throw new EncodeError(tooDeep);
   let count = 0;
   if (Array.isArray(value)) {
@@ -50,16 +52,17 @@ function putJson(value: unknown, kept: string[] | undefined, depth: number): voi
     }
     return putByte(93);
   }
-  if (!isRecord(value)) refuse("a JSON value", value);
+  if (!mayBeRecord(value)) refuse("a JSON value", value);
   putByte(123);
   for (const key in value) {
     const child = value[key];
     if (child === undefined || isExactRecord(key, child)) continue;
     if (count++) putByte(44);
-    putText(JSON.stringify(key));
+    putJsonString(key);
     putByte(58);
     putJson(child, typeof child === "number" || Array.isArray(child) ? exactDigits(value, key) : undefined, depth + 1);
   }
+  if (count === 0 && !isRecord(value)) refuse("a JSON value", value);
   putByte(125);
 }
 

@@ -1,5 +1,6 @@
 import { defineLazyFields, unparsedFields } from "../lazy-fields.js";
-import { decodeUtf8 } from "../text.js";
+import { view } from "../wire/cursor.js";
+import { stringAt } from "../wire/strings.js";
 import { begin, end, putString } from "../wire/output.js";
 import { writeOptional } from "../wire/write.js";
 import { parseEmbedded, readRaw, writeJson } from "./embedded-json.js";
@@ -30,7 +31,7 @@ function checkedText(text: string): string | undefined {
 
 export function readFieldsV1(expected: number, entry: { fieldsV1?: unknown }): void {
   const found = readRaw(expected, (input, start, stop) => {
-    const text = decodeUtf8(input, start, stop);
+    const text = stringAt(input, view, start, stop);
     const checked = checkedText(text);
     if (checked) defineLazyFields(entry, checked);
     else entry.fieldsV1 = parseEmbedded(text, entry, "fieldsV1");

@@ -6,12 +6,12 @@ import { begin, end, putString } from "../wire/output.js";
 import { readString } from "../wire/read.js";
 import { counted } from "../wire/write.js";
 
-/** Nearly every quantity in practice. Go prints these back unchanged. */
-const plainlyCanonical = /^(?:0|[1-9]\d{0,14}(?<!000)[numkMG]?|[1-9]\d{0,2}[KMGT]i)$/;
+/** Nearly every quantity in practice. Go prints these back unchanged, unless a larger binary suffix fits. */
+const plain = /^[1-9](?:\d{0,14}(?<!000)[numkMG]?|\d{0,8}[KMG]i)$/;
 
 /** What Go prints after parsing the text. */
 function reprint(text: string): string | undefined {
-  if (plainlyCanonical.test(text)) return text;
+  if (text === "0" || (plain.test(text) && (text.length < 6 || parseInt(text) % 1024))) return text;
   const amount = parseAmount(text);
   return amount && (amount.verbatim ?? formatAmount(amount, true));
 }

@@ -1,6 +1,5 @@
-import { EncodeError } from "../errors.js";
 import { isRecord, refuse } from "../objects.js";
-import { enter, fail, leave, tag } from "../wire/cursor.js";
+import { advance, bytes, enter, fail, leave, limit, position, tag, view } from "../wire/cursor.js";
 import { begin, end } from "../wire/output.js";
 import { readInt32, readInt64 } from "../wire/read.js";
 import { counted, writeInt32, writeInt64 } from "../wire/write.js";
@@ -41,6 +40,24 @@ function formatOutlier(seconds: number): string {
 }
 
 export function readTime(expected: number): string | null {
+  const at = position;
+  // Go's bytes for any time from 1978 to 3058: a length of 8, a five-byte varint, and nanos of zero.
+  if (
+    tag === expected &&
+    bytes[at] === 8 &&
+    at + 9 <= limit &&
+    bytes[at + 1] === 8 &&
+    view.getUint16(at + 7) === 0x1000
+  ) {
+    const low = view.getInt32(at + 2, true);
+    const top = bytes[at + 6]!;
+    if ((low & 0x80808080) === ~0x7f7f7f7f && top < 128) {
+      advance(at + 9);
+      return formatSeconds(
+        top * 2 ** 28 + ((low & 127) | ((low >> 1) & 0x3f80) | ((low >> 2) & 0x1fc000) | ((low >> 3) & 0xfe00000)),
+      );
+    }
+  }
   enter(expected, "vv");
   const seconds = tag ? readInt64(8) : zeroSeconds;
   const text = seconds === zeroSeconds ? null : formatSeconds(seconds);
@@ -57,7 +74,7 @@ export function readMicroTime(expected: number): string | null {
   const text =
     seconds === zeroSeconds && !fraction
       ? null
-      : `${formatSeconds(seconds + carry).slice(0, -1)}.${`${fraction - carry * 1e6}`.padStart(6, "0")}Z`;
+      : `${formatSeconds(seconds + carry).slice(0, -1)}.${sixDigits(fraction - carry * 1e6)}Z`;
   leave();
   return text;
 }
@@ -66,33 +83,48 @@ const rfc3339 = /^\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]
 
 const twoDigits = (text: string, at: number): number => text.charCodeAt(at) * 10 + text.charCodeAt(at + 1) - 528;
 
-function parseSeconds(text: unknown): number {
-  if (typeof text !== "string") refuse("an RFC 3339 string", text);
-  const year = twoDigits(text, 0) * 100 + twoDigits(text, 2);
-  const month = twoDigits(text, 5);
-  const day = twoDigits(text, 8);
-  const daysTo = (toMonth: number): number => {
-    const years = toMonth < 3 ? year + 399 : year + 400;
-    const leapDays = (years >> 2) - ((years / 100) | 0) + ((years / 400) | 0);
-    return years * 365 + leapDays + (((153 * (toMonth + (toMonth < 3 ? 9 : -3)) + 2) / 5) | 0) - 865566;
-  };
-  const days = daysTo(month) + day;
-  if (!rfc3339.test(text) || !month || month > 12 || !day || days > daysTo(month + 1)) {
-    throw new EncodeError("expected an RFC 3339 time, such as 2006-01-02T15:04:05Z");
-  }
-  const zone = text.length - 6;
-  const offset = text[zone + 5] === "Z" ? 0 : twoDigits(text, zone + 1) * 3600 + twoDigits(text, zone + 4) * 60;
-  const clock = twoDigits(text, 11) * 3600 + twoDigits(text, 14) * 60 + twoDigits(text, 17);
-  return days * 86400 + clock + (text[zone] === "-" ? offset : -offset);
+/** Of `hh:mm`. */
+const secondsAt = (text: string, at: number): number => twoDigits(text, at) * 3600 + twoDigits(text, at + 3) * 60;
+
+function daysBefore(year: number, month: number): number {
+  const years = month < 3 ? year + 399 : year + 400;
+  const leapDays = (years >> 2) - ((years / 100) | 0) + ((years / 400) | 0);
+  return years * 365 + leapDays + (((153 * (month + (month < 3 ? 9 : -3)) + 2) / 5) | 0) - 865566;
 }
 
-const microDigits = (text: string): string => (/\.(\d{1,6})/.exec(text)?.[1] ?? "").padEnd(6, "0");
+function parseSeconds(text: unknown): number {
+  if (typeof text === "string" && rfc3339.test(text)) {
+    const year = twoDigits(text, 0) * 100 + twoDigits(text, 2);
+    const month = twoDigits(text, 5);
+    const day = twoDigits(text, 8);
+    const days = daysBefore(year, month) + day;
+    const zone = text.length - 6;
+    const offset = text[zone + 5] === "Z" ? 0 : secondsAt(text, zone + 1) * (text[zone] === "-" ? 1 : -1);
+    if (month && month < 13 && day && (day < 29 || days <= daysBefore(year, month + 1))) {
+      return days * 86400 + secondsAt(text, 11) + twoDigits(text, 17) + offset;
+    }
+  }
+  return refuse("an RFC 3339 time, such as 2006-01-02T15:04:05Z", text);
+}
+
+/** The first six digits of the fraction, as a number. */
+function parseMicros(text: string): number {
+  let micros = 0;
+  for (let at = 20, scale = 1e5; at < 26 && text[19] === "."; at++, scale /= 10) {
+    const digit = text.charCodeAt(at) - 48;
+    if (digit < 0 || digit > 9) break;
+    micros += digit * scale;
+  }
+  return micros;
+}
+
+const sixDigits = (micros: number): string => `${1e6 + micros}`.slice(1);
 
 function putTime(fieldTag: number, value: unknown, keepMicros: boolean): number {
   begin(fieldTag);
   if (value != null) {
     const seconds = parseSeconds(value);
-    const nanos = keepMicros ? +microDigits(value as string) * 1000 : 0;
+    const nanos = keepMicros ? parseMicros(value as string) * 1000 : 0;
     if (seconds !== zeroSeconds || nanos) {
       writeInt64(8, seconds);
       writeInt32(16, nanos);
@@ -116,7 +148,7 @@ function withSixDigits(value: unknown, paths: MicroTimePaths | true): unknown {
   if (paths === true) {
     if (typeof value !== "string" || (value.length === 27 && value[19] === "." && value[26] === "Z")) return value;
     return rfc3339.test(value)
-      ? `${value.slice(0, 19)}.${microDigits(value)}${/Z|.{6}$(?<!Z)/.exec(value)![0]}`
+      ? `${value.slice(0, 19)}.${sixDigits(parseMicros(value))}${/Z|.{6}$(?<!Z)/.exec(value)![0]}`
       : value;
   }
   if (!isRecord(value)) return value;

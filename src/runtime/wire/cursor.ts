@@ -31,7 +31,7 @@ export let position = 0;
 /** The upper half of the last varint. */
 export let high = 0;
 let fieldStart = 0;
-let limit = 0;
+export let limit = 0;
 let depth = 0;
 /** Per open message: its parent's limit, and its own highest known field number. */
 const frames = /* @__PURE__ */ new Int32Array(1024);
@@ -57,31 +57,39 @@ export function varint(): number {
   return fail("varint longer than ten bytes");
 }
 
+/** A tag or a length, which nearly always takes one or two bytes; negative past 31 bits. The caller checks the limit. */
+function unsigned(): number {
+  const first = bytes[position]!;
+  if (first < 128) {
+    position++;
+    return first;
+  }
+  const second = bytes[position + 1]!;
+  if (second < 128) {
+    position += 2;
+    return first - 128 + (second << 7);
+  }
+  const value = varint();
+  return high ? -1 : value;
+}
+
 /** Reads a length, and returns where the value, which now starts at `position`, ends. */
 export function span(): number {
-  let length = bytes[position]!;
-  if (length < 128) position++;
-  else if ((length = varint()) < 0 || high) length = limit;
-  if (length > limit - position) fail("truncated input: a length runs past the end");
+  const length = unsigned();
+  if (length < 0 || length > limit - position) fail("truncated input: a length runs past the end");
   return position + length;
 }
 
 function readTag(): number {
-  const value = varint();
-  return value < 8 || high ? fail("invalid field number") : value;
+  const value = unsigned();
+  return value < 8 || position > limit ? fail("invalid field number") : value;
 }
 
 /** Moves to the field that starts at `next`. */
 export function advance(next: number): void {
   if (plans) return advanceByPlan();
   fieldStart = position = next;
-  if (next < limit) {
-    const first = bytes[next]!;
-    if (first < 128 && first > 7) {
-      tag = first;
-      position++;
-    } else tag = readTag();
-  } else tag = 0;
+  tag = next < limit ? readTag() : 0;
 }
 
 /** Returns where the value at `position` ends. */

@@ -56,19 +56,7 @@ export function putDouble(tag: number, value: number): void {
 
 /** Writes text as UTF-8, without a length. */
 export function putText(text: string): void {
-  const { length } = text;
-  reserve(length * 3);
-  // Below this length a loop beats the call into the engine.
-  if (length < 40) {
-    const target = bytes;
-    const start = position;
-    let seen = 0;
-    for (let index = 0; index < length; index++) seen |= target[start + index] = text.charCodeAt(index);
-    if (seen < 128) {
-      position = start + length;
-      return;
-    }
-  }
+  reserve(text.length * 3);
   position += encodeUtf8(text, bytes, position);
 }
 
@@ -95,14 +83,38 @@ function putLength(start: number): void {
 }
 
 export function putString(tag: number, text: string): void {
-  reserve(6);
+  const { length } = text;
+  reserve(32);
   putUnsigned(tag);
-  if (text === "") bytes[position++] = 0;
-  else {
-    const start = ++position;
-    putText(text);
-    putLength(start);
+  const target = bytes;
+  const start = position + 1;
+  // Below this length a loop beats the call into the engine.
+  if (length < 24) {
+    let seen = 0;
+    for (let index = 0; index < length; index++) seen |= target[start + index] = text.charCodeAt(index);
+    target[start - 1] = length;
+    position = start + length;
+    if (seen < 128) return;
   }
+  position = start;
+  putText(text);
+  putLength(start);
+}
+
+/** Writes text as a JSON string. */
+export function putJsonString(text: string): void {
+  reserve(text.length * 2 + 2);
+  const target = bytes;
+  let at = position;
+  target[at++] = 34;
+  for (let index = 0; index < text.length; index++) {
+    const code = text.charCodeAt(index);
+    if (code < 32 || code > 126) return putText(JSON.stringify(text));
+    if (code === 34 || code === 92) target[at++] = 92;
+    target[at++] = code;
+  }
+  target[at++] = 34;
+  position = at;
 }
 
 /** Opens a length-delimited value. */

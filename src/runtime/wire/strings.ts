@@ -1,34 +1,41 @@
 import { decodeGoString } from "../text.js";
 
 // Most strings in a reply recur. Finding one by its bytes is quicker than making it, and saves its memory.
-const slotBits = 12;
-const longestCached = 128;
 const cachedText: string[] = /* @__PURE__ */ Array<string>(4096);
-/** Per slot: the length, the last word, then the other words. */
-const cachedWords = /* @__PURE__ */ new Int32Array(4096 * 33);
+/** Per slot: the hash of the last string that missed, and that of the cached one. */
+const hashes = /* @__PURE__ */ new Int32Array(4096 * 2);
+/** Per slot: the cached string's bytes, up to 256. */
+const cachedWords = /* @__PURE__ */ new Int32Array(4096 * 65);
 
 export function stringAt(bytes: Uint8Array, view: DataView, start: number, end: number): string {
   const length = end - start;
-  if (length > longestCached) return decodeGoString(bytes, start, end);
+  if (length > 256) return decodeGoString(bytes, start, end);
   const lastAt = end - 4;
   // Before a shorter string lie its tag, its length and the magic; they are shifted out.
-  const last = length < 4 ? view.getInt32(lastAt, true) >> (32 - 8 * length) : view.getInt32(lastAt, true);
-  let hash = last + length;
+  const last = view.getInt32(lastAt, true) >> (length < 4 ? 32 - 8 * length : 0);
+  let hash = last;
   if (length > 4) {
-    hash = Math.imul(hash, 0x85ebca6b) ^ view.getInt32(start, true);
-    hash = Math.imul(hash, 0x85ebca6b) ^ view.getInt32((start + lastAt) >>> 1, true);
+    hash = Math.imul(hash, 0x9e3779b1) ^ view.getInt32(start, true);
+    hash = Math.imul(hash, 0x9e3779b1) ^ view.getInt32((start + lastAt) >>> 1, true);
   }
-  const slot = Math.imul(hash ^ (hash >>> 15), 0x9e3779b1) >>> (32 - slotBits);
+  // The low bits hold the length, so that equal hashes mean equal lengths.
+  hash = (Math.imul(hash ^ (hash >>> 15) ^ length, 0x9e3779b1) & ~511) | length;
+  const slot = hash >>> 20;
   const words = cachedWords;
-  const base = slot * 33;
   let at = start;
-  let word = base + 2;
-  if (words[base] === length && words[base + 1] === last) {
+  let word = slot * 65;
+  if (hashes[slot * 2 + 1] === hash && words[word++] === last) {
     for (; at < lastAt && words[word] === view.getInt32(at, true); at += 4) word++;
     if (at >= lastAt) return cachedText[slot]!;
   }
-  words[base] = length;
-  words[base + 1] = last;
-  for (; at < lastAt; at += 4) words[word++] = view.getInt32(at, true);
-  return (cachedText[slot] = decodeGoString(bytes, start, end));
+  const text = decodeGoString(bytes, start, end);
+  // Only a second sighting gets in, so that names and UIDs neither pay for caching nor evict what recurs.
+  if (hashes[slot * 2] === hash) {
+    hashes[slot * 2 + 1] = hash;
+    cachedText[slot] = text;
+    words[(word = slot * 65)] = last;
+    for (at = start; at < lastAt; at += 4) words[++word] = view.getInt32(at, true);
+  }
+  hashes[slot * 2] = hash;
+  return text;
 }

@@ -1,7 +1,6 @@
 import { EncodeError } from "../errors.js";
 import { takeExact } from "../exact.js";
-import { unparsedFields } from "../lazy-fields.js";
-import { isRecord, refuse, type Fields } from "../objects.js";
+import { isRecord, mayBeRecord, refuse, type Fields } from "../objects.js";
 import { begin, end, putBinary, putDouble, putString, putVarint } from "./output.js";
 
 /**
@@ -97,25 +96,28 @@ function byCodePoint(a: string, b: string): number {
   return (a.codePointAt(index) ?? -1) - (b.codePointAt(index) ?? -1);
 }
 
+function putEntry(tag: number, key: string, item: unknown, write: Write, nullable?: boolean): void {
+  if (item === undefined) return;
+  if (item === null && !nullable) refuse("a value", item);
+  begin(tag);
+  putString(10, key);
+  write(18, item);
+  end();
+}
+
 export function writeMap(tag: number, value: unknown, write: Write, nullable?: boolean): number {
   if (value == null) return counted(value);
-  if (!isRecord(value)) refuse("an object", value);
-  const keys = Object.keys(value);
-  for (let index = 1; index < keys.length; index++) {
-    if (byCodePoint(keys[index - 1]!, keys[index]!) > 0) {
-      keys.sort(byCodePoint);
-      break;
-    }
+  if (!mayBeRecord(value)) refuse("an object", value);
+  let last: string | undefined;
+  let isSorted = true;
+  for (const key in value) {
+    isSorted &&= last === undefined || byCodePoint(last, key) < 0;
+    last = key;
   }
-  for (const key of keys) {
-    const item = value[key];
-    if (item === undefined) continue;
-    if (item === null && !nullable) refuse("a value", item);
-    begin(tag);
-    putString(10, key);
-    write(18, item);
-    end();
-  }
+  if (last === undefined && !isRecord(value)) refuse("an object", value);
+  // Inside `for in`, the engine finds a value without looking up its key.
+  if (isSorted) for (const key in value) putEntry(tag, key, value[key], write, nullable);
+  else for (const key of Object.keys(value).sort(byCodePoint)) putEntry(tag, key, value[key], write, nullable);
   return 1;
 }
 
@@ -126,7 +128,7 @@ const nil = {};
 export function open<T>(tag: number, value: unknown): T {
   begin(tag);
   if (value == null) return (value === null ? nil : absent) as T;
-  return (typeof value === "object" && !Array.isArray(value) ? value : refuse("an object", value)) as T;
+  return (mayBeRecord(value) ? value : refuse("an object", value)) as T;
 }
 
 /** Writes back what `leave` kept. */
@@ -135,17 +137,18 @@ function putUnknown(kept: unknown): number {
   return counted(kept);
 }
 
+function checkKeys(object: Fields, known: number): void {
+  if (!isRecord(object)) refuse("an object", object);
+  known += putUnknown(object["$unknown"]);
+  for (const key in object) if (key !== "$exact" && object[key] !== undefined) known--;
+  if (known) throw new EncodeError("unknown field", "unknown-field");
+}
+
 /** Closes a message whose fields accounted for `known` of the object's keys; any other key is an error. */
 export function close(object: object, known: number): number {
   let keys = 0;
-  for (const key in object) {
-    if (key === "fieldsV1" && unparsedFields(object)) keys++;
-    else if (key !== "$exact" && (object as Fields)[key] !== undefined) keys++;
-  }
-  if (keys !== known && keys !== known + putUnknown((object as Fields)["$unknown"])) {
-    throw new EncodeError("unknown field", "unknown-field");
-  }
-  if (keys === 0 && !isRecord(object)) refuse("an object", object);
+  for (const _ in object) keys++;
+  if (keys !== known || !keys) checkKeys(object as Fields, known);
   end();
   return object === absent ? 0 : 1;
 }
