@@ -43,3 +43,6 @@ export const neverEmptyFields: RegExp[] = [
 
 /** The one definition in swagger.json that has no message. */
 export const definitionsWithoutMessage: RegExp = /\.version\.Info$/;
+
+/** 1.31.0 alone calls this list's metadata `listMeta`. Mirrors of its swagger.json have either name; Go's counts. */
+export const definitionsThatMayDisagree: RegExp = /\.resource\.v1alpha3\.ResourceSliceList$/;

@@ -221,5 +221,6 @@ function checkProperties(name: string, struct: Struct, fields: Field[], { proper
     ...ours.filter((key) => !properties.includes(key)),
     ...properties.filter((key) => !ours.includes(key)),
   ];
-  if (differing.length > 0) unaccounted(name, `swagger.json and the protos disagree on ${differing.join(", ")}`);
+  if (differing.length > 0 && !choices.definitionsThatMayDisagree.test(name))
+    unaccounted(name, `swagger.json and the protos disagree on ${differing.join(", ")}`);
 }

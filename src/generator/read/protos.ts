@@ -41,7 +41,8 @@ function protoFacts(packageName: string, field: protobuf.Field): FieldFacts {
   return {
     number: field.id,
     name: field.name,
-    type: isScalar ? field.type : field.type.startsWith(".") ? field.type.slice(1) : `${packageName}.${field.type}`,
+    // Before 1.31, a name from another package has no leading dot.
+    type: isScalar || field.type.includes(".") ? field.type.replace(/^\./, "") : `${packageName}.${field.type}`,
     ...(field.map ? { label: "map" } : field.repeated ? { label: "repeated" } : {}),
   };
 }
