@@ -33,3 +33,6 @@ demo:
 
 bench *args:
     npm run --silent bench -- {{args}}
+
+test-releases:
+    npm run --silent test:releases

@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 
 const local = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   resolve: {
     alias: [
       { find: /^kubewire$/, replacement: local("src/index.ts") },
@@ -12,8 +12,9 @@ export default defineConfig({
     ],
   },
   test: {
-    include: ["test/**/*.test.ts"],
+    // `npm run test:releases` needs upstream's archives, which the other tests do without.
+    include: [mode === "releases" ? "test/releases/*.check.ts" : "test/**/*.test.ts"],
     testTimeout: 60_000,
     hookTimeout: 120_000,
   },
-});
+}));

@@ -4,4 +4,11 @@ export { DecodeError, EncodeError, KubewireError, type EncodeErrorCode } from ".
 export { getInt64, setInt64 } from "./runtime/exact.js";
 export { createScheme, type ObjectIn, type Scheme } from "./runtime/scheme.js";
 export type * from "./runtime/types.js";
-export * from "./watch.js";
+export {
+  createWatchDecoder,
+  decodeWatch,
+  maxWatchEventBytes,
+  type WatchDecoder,
+  type WatchedKind,
+  type WatchEvent,
+} from "./watch.js";

@@ -34,8 +34,10 @@ export const maxWatchEventBytes = 67108864;
 
 const eventTypes: unknown[] = ["ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"];
 
+export const isWatchEventType = (type: unknown): boolean => eventTypes.includes(type);
+
 function checkType(type: unknown): void {
-  if (!eventTypes.includes(type)) throw new DecodeError("expected a watch event's type");
+  if (!isWatchEventType(type)) throw new DecodeError("expected a watch event's type");
 }
 
 /** `frame` starts with its length. */

@@ -1,0 +1,80 @@
+import { once } from "node:events";
+import { createReadStream } from "node:fs";
+import { pipeline, Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { decodeWatch } from "kubewire";
+import * as scheme from "kubewire/scheme";
+import { hasMagic } from "../runtime/envelope.js";
+import { DecodeError, KubewireError } from "../runtime/errors.js";
+import { stringifyJson } from "../runtime/json.js";
+import { printYaml } from "../yaml/print.js";
+
+type Chunks = AsyncIterable<Buffer>;
+
+/** A list of 100,000 pods is about 700 MB, but its text would not fit a string. */
+const maxObjectBytes = 256 * 2 ** 20;
+
+/** The first four bytes, and the whole input again. */
+async function peek(input: Chunks): Promise<[Buffer, Chunks]> {
+  const iterator = input[Symbol.asyncIterator]();
+  let head = Buffer.alloc(0);
+  for (let next; head.length < 4 && !(next = await iterator.next()).done;) head = Buffer.concat([head, next.value]);
+  async function* whole(): Chunks {
+    yield head;
+    yield* { [Symbol.asyncIterator]: () => iterator };
+  }
+  return [head.subarray(0, 4), whole()];
+}
+
+async function readWhole(input: Chunks): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of input) {
+    if ((size += chunk.length) > maxObjectBytes) throw new DecodeError("the input is larger than the limit of 256 MiB");
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** etcdctl prints the key on a line before the value, unless told not to, and a line break after it. */
+function withoutEtcdctlFraming(input: Buffer): Buffer {
+  const value = input[0] === 0x2f ? input.subarray(input.indexOf(10) + 1) : input;
+  if (value.toString("latin1", 0, 8) === "k8s:enc:") {
+    throw new DecodeError("this value is encrypted at rest; only the API server can read it");
+  }
+  return hasMagic(value) && value.at(-1) === 10 && value.at(-2) === 0 ? value.subarray(0, -1) : value;
+}
+
+/** A stream's events come out as they arrive. */
+async function* valuesIn(source: Chunks, isUnzipped = false): AsyncGenerator<{ value: unknown; isEvent: boolean }> {
+  const [head, input] = await peek(source);
+  if (head.length === 0) throw new DecodeError("the input is empty");
+  if (head[0] === 0x1f && head[1] === 0x8b && !isUnzipped) {
+    yield* valuesIn(
+      pipeline(Readable.from(input), createGunzip(), () => {}),
+      true,
+    );
+  } else if (head[0]! < 4) {
+    // A frame's length is far below 2^26.
+    for await (const value of decodeWatch(scheme, input, "application/vnd.kubernetes.protobuf"))
+      yield { value, isEvent: true };
+  } else yield { value: scheme.fromProtobuf(withoutEtcdctlFraming(await readWhole(input))), isEvent: false };
+}
+
+export async function decodeFile(file: string, format: "yaml" | "json"): Promise<void> {
+  try {
+    for await (const { value, isEvent } of valuesIn(file === "-" ? process.stdin : createReadStream(file))) {
+      const text =
+        format === "json"
+          ? `${stringifyJson(value, isEvent ? 0 : 2)}\n`
+          : `${isEvent ? "---\n" : ""}${printYaml(value)}`;
+      if (!process.stdout.write(text)) await once(process.stdout, "drain");
+    }
+  } catch (error) {
+    const isGzipFault = (error as NodeJS.ErrnoException).code?.startsWith("Z_");
+    if (!(error instanceof DecodeError) && !isGzipFault) throw error;
+    throw new KubewireError(
+      `${file === "-" ? "<stdin>" : file}: ${isGzipFault ? "bad gzip data: " : ""}${(error as Error).message}`,
+    );
+  }
+}

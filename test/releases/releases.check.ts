@@ -1,0 +1,56 @@
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { extract } from "tar";
+import { beforeAll, describe, expect, it } from "vitest";
+import { runCli, succeed } from "../support/run.js";
+import { scratchFolders } from "../support/scratch.js";
+import { expectNewerFieldToSurvive } from "../support/skew.js";
+
+// Runs every release in the KUBEWIRE_UPSTREAM folder against the fixtures in its own archives.
+
+const upstream = process.env.KUBEWIRE_UPSTREAM;
+if (!upstream) throw new Error("set KUBEWIRE_UPSTREAM to a folder of releases; see docs/testing.md");
+const newFolder = scratchFolders();
+
+describe.each(readdirSync(upstream))("Kubernetes %s", (release) => {
+  const out = newFolder();
+  beforeAll(async () => {
+    const { code, stderr } = await runCli(["generate", "--kubernetes", release, "--out", out]);
+    if (code !== 0) throw new Error(stderr);
+  });
+
+  it("compiles under strict, with descriptions", async () => {
+    expect(readFileSync(join(out, "apps/v1.ts"), "utf8")).toMatch(/\*\/\nexport type Deployment =/);
+    writeFileSync(join(out, "tsconfig.json"), JSON.stringify({ extends: resolve("tsconfig.json"), include: ["."] }));
+    await succeed(resolve("node_modules/.bin/tsc"), ["-p", out]);
+  });
+
+  it("decodes its fixtures to their JSON and encodes them to their bytes", async () => {
+    const folder = newFolder();
+    for (const repository of ["api", "apiextensions-apiserver"]) {
+      await extract({
+        file: join(upstream, release, `${repository}.tar.gz`),
+        cwd: folder,
+        filter: (path) => path.includes("testdata/HEAD/"),
+      });
+    }
+    const stems = (readdirSync(folder, { recursive: true }) as string[])
+      .filter((path) => path.endsWith(".pb"))
+      .map((path) => join(folder, path.slice(0, -3)));
+    const scheme = await import(join(out, "scheme.ts"));
+    for (const stem of stems) {
+      const [bytes, expected] = [readFileSync(`${stem}.pb`), JSON.parse(readFileSync(`${stem}.json`, "utf8"))];
+      const codec = stem.endsWith(".WatchEvent") ? scheme.findKind("v1", "WatchEvent") : scheme;
+      assert.deepEqual(codec.fromProtobuf(bytes), expected);
+      expect(bytes.equals(codec.toProtobuf(expected)), stem).toBe(true);
+    }
+    expect(stems.length).toBeGreaterThan(150);
+    console.log(`${release}: ${stems.length} fixtures`);
+  });
+
+  if (release.startsWith("1.33.")) {
+    it("keeps a field of the 1.34 server", async () =>
+      expectNewerFieldToSurvive((await import(join(out, "core/v1.ts"))).Pod));
+  }
+});
