@@ -20,6 +20,10 @@ function decode(input: Uint8Array, fileName: string): string {
   }
 }
 
+/** kubectl takes JSON objects one after another, as jq prints them. The markers go in without moving any line. */
+const withDocumentMarkers = (text: string): string =>
+  /^\s*\{\s*"/.test(text) ? text.replace(/(\}[ \t\r\n]*\n)\{/g, "$1--- {") : text;
+
 function readEvents(source: Source): Event[] {
   try {
     // The parser counts scalars and some keys as levels too; the exact limit is applied to the values.
@@ -48,7 +52,7 @@ function offsetOf({ value, offset }: Root, offsets: Offsets, path: (string | num
  */
 export function parseDocuments(input: string | Uint8Array, fileName: string): Document[] {
   if (input.length > maxInputSize) throw new KubewireError(`${fileName}: ${tooLarge}`);
-  const source = new Source(typeof input === "string" ? input : decode(input, fileName), fileName);
+  const source = new Source(withDocumentMarkers(typeof input === "string" ? input : decode(input, fileName)), fileName);
   // Lines are wanted only for messages, so the first request pays for them with a second reading.
   const offsets: Offsets = new Map();
   let located: Root[] | undefined;

@@ -46,6 +46,12 @@ test("empty documents are skipped; a BOM and CRLF change nothing", () => {
   expect(values("")).toEqual([]);
 });
 
+test("JSON objects may follow one another", () => {
+  const text = '{"a": "}\\n{"}\r\n\n{\n  "b": [\n{},\n{}\n]\n}\n';
+  expect(values(text)).toEqual([{ a: "}\n{" }, { b: [{}, {}] }]);
+  expect(parseDocuments(text, "f")[1].lineOf(["b", 1])).toBe(6);
+});
+
 test("aliases are separate copies of the anchor in force where they stand", () => {
   const [value] = values("a: &x [1]\nb: &y {k: *x}\nc: &x [2]\nd: *y\ne: *x");
   expect(value).toEqual({ a: [1], b: { k: [1] }, c: [2], d: { k: [1] }, e: [2] });
