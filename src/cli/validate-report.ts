@@ -19,7 +19,7 @@ const builtInGroup =
   /^[^.]*$|^(admissionregistration|apiextensions|apiregistration|authentication|authorization|certificates|coordination|discovery|events|(flowcontrol|internal)\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage|storagemigration)\.k8s\.io$|\.config\.k8s\.io$/;
 
 /** One finding takes one line, whatever the input holds. */
-const print = (line: string): void => console.log(line.replace(/\s*[\p{Cc}\u2028\u2029][\s\p{Cc}]*/gu, " "));
+const print = (line: string): void => console.log(line.replace(/[\p{Cc}\u2028\u2029][\s\p{Cc}]*/gu, " "));
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 

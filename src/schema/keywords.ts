@@ -49,6 +49,12 @@ export function keywordCheck(schema: Schema): KeywordCheck {
   return check;
 }
 
+const spellings: Record<string, string> = {
+  datetime: "date-time",
+  k8sshortname: "k8s-short-name",
+  k8slongname: "k8s-long-name",
+};
+
 /** Names what an alternative requires, where that is all there is to it. */
 function describeAlternatives(alternatives: Fields[]): string {
   const names = alternatives.map(({ required, format }) => (required as string[] | undefined)?.join(" + ") ?? format);
@@ -69,7 +75,7 @@ function describe({ keyword, schema, data, message = "", params }: ErrorObject):
     case "enum":
       return ["enum", `must be one of ${(schema as unknown[]).map((member) => JSON.stringify(member)).join(", ")}`];
     case "format":
-      return ["format", `must be a valid ${schema as string}`];
+      return ["format", `must be a valid ${spellings[schema as string] ?? (schema as string)}`];
     case "pattern":
       return ["pattern", `must match ${schema as string}`];
     case "nearMultipleOf":

@@ -1,3 +1,4 @@
+import { exactDigits } from "../runtime/exact.js";
 import { ownKeywords } from "./dialect.js";
 import { keywordCheck, type KeywordCheck } from "./keywords.js";
 import type { Schema } from "./types.js";
@@ -14,16 +15,23 @@ export class SchemaNode {
   readonly rules: Schema["x-kubernetes-validations"];
   /** The properties that have defaults. */
   readonly defaulted: string[];
-  /** The type, if the schema asks nothing else of the value itself. */
-  readonly onlyType: string | undefined;
+  readonly defaultDigits: string[];
+  /** The type, if the schema asks no more of the value itself, apart from required fields. Most do not. */
+  readonly plainType: string | undefined;
+  readonly takesAnyString: boolean;
+  /** Whether the object around the value requires it. */
+  readonly isRequired: boolean;
+  readonly requiredCount: number;
   readonly items: SchemaNode | undefined;
   readonly additional: SchemaNode | undefined;
+  readonly #hasProperties: boolean;
   readonly #properties = new Map<string, SchemaNode>();
   #check: KeywordCheck | undefined;
 
-  constructor(schema: Schema) {
+  constructor(schema: Schema, isRequired = false) {
     const { items, additionalProperties: additional, properties = {} } = schema;
     this.schema = schema;
+    this.#hasProperties = schema.properties !== undefined;
     this.nullable = schema.nullable === true;
     this.hasDefault = schema.default != null;
     this.keepsUnknown = schema["x-kubernetes-preserve-unknown-fields"] === true;
@@ -32,8 +40,14 @@ export class SchemaNode {
     this.isUniqueList = (schema["x-kubernetes-list-type"] ?? "atomic") !== "atomic";
     this.rules = schema["x-kubernetes-validations"];
     this.defaulted = Object.keys(properties).filter((key) => properties[key]!.default != null);
-    const asked = Object.values(ownKeywords(schema)).filter((value) => value !== undefined);
-    this.onlyType = asked.length === 1 && !schema["x-kubernetes-int-or-string"] ? schema.type : undefined;
+    this.defaultDigits = exactDigits(schema, "default") ?? [];
+    const { type: _type, required: _required, ...others } = ownKeywords(schema);
+    const isPlain =
+      Object.values(others).every((value) => value === undefined) && !schema["x-kubernetes-int-or-string"];
+    this.plainType = isPlain ? schema.type : undefined;
+    this.takesAnyString = this.plainType === "string" && !this.rules;
+    this.isRequired = isRequired;
+    this.requiredCount = schema.required?.length ?? 0;
     this.items = items && new SchemaNode(items);
     this.additional =
       typeof additional === "boolean"
@@ -49,11 +63,23 @@ export class SchemaNode {
 
   /** The node for the value under a key, if the schema knows the key. */
   child(key: string): SchemaNode | undefined {
-    const { properties } = this.schema;
-    if (!properties) return this.additional;
-    let node = this.#properties.get(key);
-    if (!node && Object.hasOwn(properties, key)) this.#properties.set(key, (node = new SchemaNode(properties[key]!)));
-    return node ?? this.additional;
+    if (!this.#hasProperties) return this.additional;
+    return this.#properties.get(key) ?? this.#addProperty(key) ?? this.additional;
+  }
+
+  #addProperty(key: string): SchemaNode | undefined {
+    const { properties = {}, required } = this.schema;
+    if (!Object.hasOwn(properties, key)) return undefined;
+    const node = new SchemaNode(properties[key]!, required?.includes(key));
+    this.#properties.set(key, node);
+    return node;
+  }
+
+  /** Whether a scalar is valid at a glance. If not, `check` decides. */
+  plainlyAccepts(value: unknown): boolean {
+    return typeof value === "string"
+      ? this.plainType === "string"
+      : typeof value === "boolean" && this.plainType === "boolean";
   }
 }
 

@@ -21,6 +21,8 @@ export const allSteps: Steps = { prunes: true, defaults: true, checks: true };
 /** The largest number below 2^63, which stands in for the int64 values that round up to 2^63. */
 const largestInt64 = 2 ** 63 - 1024;
 
+const withoutDigits = ({ $exact: _digits, ...fields }: Fields): Fields => fields;
+
 const fitsInt64 = (digits: string): boolean => BigInt.asIntN(64, BigInt(digits)) === BigInt(digits);
 
 /**
@@ -33,8 +35,6 @@ export class Walk {
   readonly #scope: Scope | undefined;
   #prunes: boolean;
   readonly #checks: boolean;
-  /** The digits kept for the large integers under the current key. */
-  #digits: string[] | undefined;
 
   /** With a scope, the walk starts at an object of a kind; without, anywhere inside one. */
   constructor({ prunes, defaults, checks }: Steps, findings: Findings, scope?: Scope) {
@@ -45,85 +45,88 @@ export class Walk {
     this.#scope = scope;
   }
 
-  /** `keepsUnknown` is passed down by a list that keeps unknown fields. */
-  visit(value: unknown, node: SchemaNode, keepsUnknown = false): unknown {
-    let type: string = typeof value;
-    if (type === "object" && value !== null) {
-      if (Array.isArray(value)) {
-        type = "array";
-        value = this.#visitItems(value, node, keepsUnknown || node.keepsUnknown);
-      } else if (isRecord(value)) value = this.#visitFields(value, node, keepsUnknown || node.keepsUnknown);
-      else {
-        this.#findings.add("type", `must be a JSON value, not ${typeName(value)}`);
-        return value;
-      }
+  /** `holder` is the nearest object around the value. `keepsUnknown` comes from a list that keeps unknown fields. */
+  visit(value: unknown, node: SchemaNode, holder?: Fields, keepsUnknown = false): unknown {
+    if (typeof value !== "object" || value === null) {
+      if (this.#checks && !node.plainlyAccepts(value)) this.#checkKeywords(this.#checkable(value, holder), node);
+    } else if (Array.isArray(value)) value = this.#visitItems(value, node, holder, keepsUnknown || node.keepsUnknown);
+    else if (isRecord(value)) value = this.#visitFields(value, node, keepsUnknown || node.keepsUnknown);
+    else {
+      this.#findings.add("type", `must be a JSON value, not ${typeName(value)}`);
+      return value;
     }
-    if (!this.#checks) return value;
-    if (type !== node.onlyType || value === null || type === "number") this.#checkKeywords(value, node);
-    if (node.rules && value !== null) this.#findings.addRules(node.rules);
+    if (node.rules && this.#checks && value !== null) this.#findings.addRules(node.rules);
     return value;
   }
 
   #checkKeywords(value: unknown, { check }: SchemaNode): void {
-    if (typeof value === "object") {
-      if (value !== null && "$exact" in value && isExactRecord("$exact", value.$exact)) {
-        const { $exact: _digits, ...fields } = value;
-        value = fields;
-      }
-    } else if (this.#digits?.some((digits) => +digits === value && fitsInt64(digits))) {
-      value = Math.max(-largestInt64, Math.min(value as number, largestInt64));
-    }
     if (!check(value)) reportKeywords(check, value, this.#findings);
   }
 
-  #visitItems(items: unknown[], node: SchemaNode, keepsUnknown: boolean): unknown[] {
+  /** The digits kept for the large integers at the current place. */
+  #digitsIn(holder: Fields | undefined): string[] | undefined {
+    return holder?.["$exact"]
+      ? exactDigits(
+          holder,
+          this.#findings.keys.findLast((key) => typeof key === "string")!,
+        )
+      : undefined;
+  }
+
+  #checkable(value: unknown, holder: Fields | undefined): unknown {
+    if (typeof value !== "number" || Math.abs(value) !== 2 ** 63) return value;
+    const isInt64 = this.#digitsIn(holder)?.some((digits) => +digits === value && fitsInt64(digits));
+    return isInt64 ? Math.sign(value) * largestInt64 : value;
+  }
+
+  #visitItems(items: unknown[], node: SchemaNode, holder: Fields | undefined, keepsUnknown: boolean): unknown[] {
     const { keys } = this.#findings;
-    if (!node.items && keepsUnknown) return items;
     if (keys.length > maxDepth) throw new KubewireError(`the object is ${tooDeep}`);
-    const child = node.items ?? unspecified();
-    const digits = this.#digits;
+    const child = node.items ?? (keepsUnknown ? undefined : unspecified());
     let result = items;
-    for (let index = 0; index < items.length; index++) {
+    for (let index = 0; child && index < items.length; index++) {
       const given = items[index];
       const takesDefault = given == null && this.#defaults && child.hasDefault && !child.nullable;
       keys.push(index);
-      const item = this.visit(takesDefault ? child.schema.default : (given ?? null), child, keepsUnknown);
+      const item = this.visit(takesDefault ? child.schema.default : (given ?? null), child, holder, keepsUnknown);
       keys.pop();
       if (item === given) continue;
       if (result === items) result = items.slice();
       result[index] = item;
     }
-    if (this.#checks && node.isUniqueList && items.length > 1) checkUnique(result, node.schema, digits, this.#findings);
+    if (!this.#checks) return result;
+    if (node.plainType !== "array") this.#checkKeywords(result, node);
+    if (node.isUniqueList && items.length > 1) checkUnique(result, node.schema, this.#digitsIn(holder), this.#findings);
     return result;
   }
 
   #visitFields(object: Fields, node: SchemaNode, keepsUnknown: boolean): Fields {
     const { keys } = this.#findings;
-    const hasDigits = object["$exact"] !== undefined;
     let result = object;
+    let requiredSeen = 0;
+    let hasDigits = false;
     for (const key in object) {
       const given = object[key];
       const child = node.child(key);
+      if (child?.isRequired && given != null) requiredSeen++;
+      if (typeof given === "string" && child?.takesAnyString) continue;
       let value = given;
       if (given === undefined) value = undefined;
       else if (node.isResource && (key === "metadata" || key === "kind" || key === "apiVersion")) {
         value = this.#visitMetaField(key, given, child);
-      } else if (hasDigits && isExactRecord(key, given)) continue;
+      } else if (key === "$exact" && isExactRecord(key, given)) hasDigits = true;
       else if (!child) {
         if (keepsUnknown || !this.#prunes) continue;
         this.#findings.addUnknown(key);
         value = undefined;
       } else if (given === null && !child.nullable) {
-        if (child.hasDefault && this.#defaults) {
+        if (child.hasDefault && this.#defaults)
           this.#setDefault((result = result === object ? { ...object } : result), key, child);
-          continue;
-        }
-        if (this.#prunes && !child.hasDefault) value = undefined;
+        else if (this.#prunes && !child.hasDefault) value = undefined;
       } else {
         if (node.isClosed && this.#checks) this.#findings.add("invalid", "is not allowed", key);
-        this.#digits = hasDigits ? exactDigits(object, key) : undefined;
         keys.push(key);
-        value = this.visit(given, child);
+        value = this.visit(given, child, object);
         keys.pop();
       }
       if (value === given && given !== undefined) continue;
@@ -135,9 +138,14 @@ export class Walk {
       for (const key of node.defaulted) {
         if (Object.hasOwn(result, key)) continue;
         this.#setDefault((result = result === object ? { ...object } : result), key, node.child(key)!);
+        hasDigits ||= node.child(key)!.defaultDigits.length > 0;
       }
     }
-    if (node.isResource && this.#checks && !this.#scopeAt(0)) checkEmbeddedTypeMeta(result, this.#findings);
+    if (!this.#checks) return result;
+    if (node.plainType !== "object" || requiredSeen < node.requiredCount) {
+      this.#checkKeywords(hasDigits ? withoutDigits(result) : result, node);
+    }
+    if (node.isResource && !this.#scopeAt(0)) checkEmbeddedTypeMeta(result, this.#findings);
     return result;
   }
 
@@ -147,14 +155,13 @@ export class Walk {
   }
 
   #setDefault(object: Fields, key: string, node: SchemaNode): void {
-    this.#digits = exactDigits(node.schema, "default");
-    for (const digits of this.#digits ?? []) {
+    for (const digits of node.defaultDigits) {
       // The record of digits may still be the input's.
       object["$exact"] = structuredClone(object["$exact"]);
       keepExact(object, key, digits);
     }
     this.#findings.keys.push(key);
-    setOwn(object, key, this.visit(node.schema.default, node));
+    setOwn(object, key, this.visit(node.schema.default, node, object));
     this.#findings.keys.pop();
   }
 

@@ -52,6 +52,12 @@ describe("input as people have it gives the same output as a clean file", () => 
   });
 });
 
+test("a long name is not repeated by every type below it", () => {
+  const fields = Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`f${index}`, object({ a: string })]));
+  const text = JSON.stringify(crd(object({ ["x".repeat(100_000)]: object(fields) })));
+  expect(emitted(text).files.get("example.com/v1.ts")!.length).toBeLessThan(text.length * 4);
+});
+
 describe("bad input is refused with the file, the place and the cause", () => {
   const lineOf = (text: string, marker: string) => text.split("\n").findIndex((line) => line.includes(marker)) + 1;
 

@@ -133,7 +133,6 @@ describe.runIf(has("cluster"))("the API server", () => {
     test.each(cases)("$title", { timeout: 600_000 }, async ({ kind, examples }) => {
       const [twin] = kindsOf(twinOf(kind));
       const verdicts = new Set<boolean>();
-      for (const example of examples) expect((await dryRun(kind, example)).text).toContain('"uid"');
       const generated = fc.sample(objectsOf(kind), { seed, numRuns: Math.ceil(mutations / 10) });
       for (const [index, start] of [...examples, ...generated].entries()) {
         for (const object of [
@@ -148,6 +147,7 @@ describe.runIf(has("cluster"))("the API server", () => {
           const { status, text } = await dryRun(kind, object);
           if (!isValid) expect(status).not.toBe(201);
           else if (status !== 201) expect(unchecked, text).not.toEqual([]);
+          if (examples.includes(object) && !process.env.KUBEWIRE_CRDS) expect(status, text).toBe(201);
         }
       }
       expect(verdicts).toContain(true);

@@ -45,7 +45,7 @@ test("issues have a path, keys, a code and a message without the value", () => {
     'spec.map["a.b"] (type) must be of type integer, not string',
     'spec.enum (enum) must be one of "!=", "replace"',
     "spec.oneOf (logic) must match exactly one alternative (a, b), but matches none",
-    "spec.datetime (format) must be a valid datetime",
+    "spec.datetime (format) must be a valid date-time",
   ]);
   expect(issues[0].keys).toEqual(["spec", "listMap", 1, "port"]);
 });

@@ -11,6 +11,9 @@ export const metaType = (name: string): Type => ({ form: "reference", module: "m
 const pascalCase = (text: string): string =>
   text.replace(/(?:^|[^A-Za-z\d]+)([A-Za-z\d]?)/g, (_, first: string) => first.toUpperCase());
 
+/** Every type below a field repeats its name, so without a limit the output could grow with the square of the input. */
+const nestedName = (parent: string, key: string): string => (parent + (pascalCase(key) || "Field")).slice(0, 240);
+
 function scalarOf(schema: Schema): Scalar {
   if (schema["x-kubernetes-int-or-string"] || (!schema.type && isIntOrStringChoice(schema.anyOf))) return "intOrString";
   switch (schema.type) {
@@ -85,10 +88,7 @@ export class Declarations {
     const required = new Set(schema.required);
     struct.fields = Object.entries(schema.properties ?? {}).map(([key, child]): Field => ({
       name: key,
-      type:
-        isResource && key === "metadata"
-          ? metaType("ObjectMeta")
-          : this.#typeOf(child, name + (pascalCase(key) || "Field")),
+      type: isResource && key === "metadata" ? metaType("ObjectMeta") : this.#typeOf(child, nestedName(name, key)),
       // The server fills in a default before it asks for the field.
       required: required.has(key) && child.default === undefined,
       description: child.description ?? (child.items?.properties ? undefined : child.items?.description),
