@@ -34,8 +34,9 @@ export function subresourceActions(parent: Target): Evicter & Binder & TokenIssu
     const body = objectBody(target.view.kind, { metadata: { name }, ...fields }, false);
     return write(target, { method: "POST", path: objectPath(target, name), body }, options, codec);
   }
-  const log = (name: string, options: LogOptions): AsyncGenerator<string, void> =>
-    readLog(parent.session, objectPath(subresourceTarget(parent, "log"), name), options);
+  async function* log(name: string, options: LogOptions): AsyncGenerator<string, void> {
+    yield* readLog(parent.session, objectPath(subresourceTarget(parent, "log"), name), options);
+  }
 
   return {
     async evict(name, options = {}) {

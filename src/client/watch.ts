@@ -91,7 +91,9 @@ export function watch(collection: Collection, options: WatchOptions): Watch<Even
       let openedAt = Infinity;
       let failure: Error | undefined;
       try {
-        reply = await session.open(watchRequest(collection, options, renewSeconds, version), { signal, timeoutMs }, 0);
+        const request = watchRequest(collection, options, renewSeconds, version);
+        // A connection from the pool may be as dead as the last one.
+        reply = await session.open(request, { signal, timeoutMs: timeoutMs ?? silentSeconds * 1000 }, 0);
         openedAt = Date.now();
         hasConnected = true;
         options.onConnect?.();

@@ -77,6 +77,8 @@ export async function runExecPlugin(
     ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value])),
     KUBERNETES_EXEC_INFO: pluginInput(plugin, config, ca, interactive),
   };
+  // `spawn` would quote the value in its complaint.
+  if ([plugin.args, Object.values(env)].join().includes("\0")) fail(plugin, "could not run: its input holds a NUL");
   const child = spawn(plugin.command, plugin.args ?? [], {
     env,
     signal,

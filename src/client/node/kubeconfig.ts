@@ -14,10 +14,7 @@ async function readKubeconfig(file: string): Promise<Section> {
   try {
     return new Section(parseDocuments(bytes, file)[0]?.value, file);
   } catch (error) {
-    if (error instanceof ConfigError || !(error instanceof KubewireError)) throw error;
-    // The parser's message can quote the text around the fault, which may be a secret.
-    const place = /^(:\d+)+/.exec(error.message.slice(file.length))?.[0] ?? "";
-    throw new ConfigError(`${file}${place}: the kubeconfig is not valid YAML or JSON`);
+    throw error instanceof KubewireError ? new ConfigError(error.message) : error;
   }
 }
 

@@ -24,7 +24,8 @@ async function loadIdentity(
 export async function nodePlatform(config: Config): Promise<Platform> {
   const server = serverUrl(config);
   const ca = await readPem("the certificate authority", config.tls?.ca, config.tls?.caFile);
-  const transport = config.fetch ? undefined : (await import("./transport.js")).createTransport(server, config, ca);
+  const { createTransport } = await import("./transport.js");
+  const transport = config.fetch ? undefined : await createTransport(server, config, ca);
   return {
     server,
     fetch: config.fetch ?? transport!.fetch,

@@ -46,7 +46,7 @@ export class Section {
 
   base64(key: string): string | undefined {
     const data = this.text(key);
-    return data && Buffer.from(data, "base64").toString();
+    return data && (Buffer.from(data, "base64").toString() || this.fail(key, "is not base64"));
   }
 
   section(key: string): Section {

@@ -1,12 +1,12 @@
 import { pipeline } from "node:stream";
 import { createSecureContext, type ConnectionOptions, type SecureContext } from "node:tls";
 import { createGunzip } from "node:zlib";
-import { Agent, EnvHttpProxyAgent, ProxyAgent, type Dispatcher } from "undici";
-import { unlessAborted } from "../abort.js";
-import { isLoopback, parseUrl, type Config } from "../config.js";
+import { isLoopback, type Config } from "../config.js";
 import { ConfigError } from "../errors.js";
 import type { Fetch } from "../transport.js";
-import { bypassesProxy } from "./proxy-rules.js";
+import { directPool } from "./direct-pool.js";
+import type { Pool } from "./pool.js";
+import { chooseProxy } from "./proxy-choice.js";
 
 export interface NodeTransport {
   fetch: Fetch;
@@ -24,54 +24,31 @@ function secureContextOf(ca?: string, cert?: string, key?: string): SecureContex
   }
 }
 
-function createDispatcher(server: URL, { proxyUrl }: Config, tls: ConnectionOptions): Dispatcher {
-  // The session keeps the time, and a watch may rightly be quiet.
-  const settings = { headersTimeout: 0, bodyTimeout: 0, keepAliveTimeout: 30_000, allowH2: false };
-  if (proxyUrl) {
-    const uri = parseUrl("the proxy", proxyUrl, ["http", "https", "socks5"]).href;
-    return new ProxyAgent({ ...settings, uri, requestTls: tls });
-  }
-  const { NO_PROXY, no_proxy, HTTPS_PROXY, https_proxy, HTTP_PROXY, http_proxy } = process.env;
-  const noProxy = NO_PROXY || no_proxy || "";
-  const proxy = server.protocol === "https:" ? HTTPS_PROXY || https_proxy : HTTP_PROXY || http_proxy;
-  if (!proxy || bypassesProxy(server, noProxy)) return new Agent({ ...settings, connect: tls });
-  const { href } = parseUrl("the environment's proxy", proxy.includes("://") ? proxy : `http://${proxy}`, [
-    "http",
-    "https",
-    "socks5",
-  ]);
-  return new EnvHttpProxyAgent({
-    ...settings,
-    httpProxy: href,
-    httpsProxy: href,
-    noProxy,
-    connect: tls,
-    requestTls: tls,
-  });
+async function poolMaker(server: URL, { proxyUrl }: Config): Promise<(tls: ConnectionOptions) => Pool> {
+  const proxy = chooseProxy(server, proxyUrl, process.env);
+  if (!proxy) return (tls) => directPool(server, tls);
+  const { proxiedPool } = await import("./proxied-pool.js");
+  return (tls) => proxiedPool(proxy, tls);
 }
 
-/** undici's `request` in the shape of `fetch`, which is slower and cannot repeat a header. */
-export function createTransport(server: URL, config: Config, ca: string | undefined): NodeTransport {
+/** Has the shape of `fetch`, which itself is slower, takes no certificates and cannot repeat a header. */
+export async function createTransport(server: URL, config: Config, ca: string | undefined): Promise<NodeTransport> {
   const { serverName, insecureSkipVerify } = config.tls ?? {};
   if (ca && insecureSkipVerify) throw new ConfigError("give a certificate authority or skip verification, not both");
-  const ownHeaders = ["user-agent", "kubewire"];
-  if (config.compression ?? !isLoopback(server)) ownHeaders.push("accept-encoding", "gzip");
-  let current: { dispatcher: Dispatcher; cert: string | undefined } | undefined;
+  const verification = { ...(serverName && { servername: serverName }), rejectUnauthorized: !insecureSkipVerify };
+  const ownHeaders: [string, string][] = [["user-agent", "kubewire"]];
+  if (config.compression ?? !isLoopback(server)) ownHeaders.push(["accept-encoding", "gzip"]);
+  const makePool = await poolMaker(server, config);
+  let current: { pool: Pool; cert: string | undefined } | undefined;
 
   return {
     identify(cert, key) {
       if (current && current.cert === cert) return;
-      const secureContext = secureContextOf(ca, cert, key);
-      const tls = { secureContext, servername: serverName, rejectUnauthorized: !insecureSkipVerify };
-      // Requests under way finish on the old connections.
-      current?.dispatcher.close().catch(() => {});
-      current = { dispatcher: createDispatcher(server, config, tls), cert };
+      // Requests under way finish on the old connections, which then idle out.
+      current = { pool: makePool({ ...verification, secureContext: secureContextOf(ca, cert, key) }), cert };
     },
-    async fetch(url, { method, headers, body, signal }) {
-      const { origin, pathname, search } = new URL(url);
-      const request = { origin, path: pathname + search, method, headers: ownHeaders.concat(...headers), body, signal };
-      // undici heeds the signal only once it has connected.
-      const reply = await unlessAborted(current!.dispatcher.request(request), signal);
+    async fetch(url, init) {
+      const reply = await current!.pool.request(new URL(url), { ...init, headers: [...ownHeaders, ...init.headers] });
       const isGzipped = reply.headers["content-encoding"] === "gzip";
       return {
         status: reply.statusCode,
@@ -80,6 +57,6 @@ export function createTransport(server: URL, config: Config, ca: string | undefi
         body: isGzipped ? pipeline(reply.body, createGunzip({ chunkSize: 2 ** 18 }), () => {}) : reply.body,
       };
     },
-    close: async () => current?.dispatcher.destroy(),
+    close: async () => current?.pool.destroy(),
   };
 }
