@@ -1,0 +1,60 @@
+// Turns what the server says into changes of the store, and tells which changes those were.
+import type { StoredObject } from "../client/objects.js";
+import { KubewireError } from "../runtime/errors.js";
+import { deepFreeze } from "./freeze.js";
+import { keyOf } from "./keys.js";
+import type { Change } from "./listeners.js";
+import type { Store } from "./store.js";
+
+type Identity = Pick<StoredObject["metadata"], "uid" | "resourceVersion">;
+
+const isSameVersion = (object: StoredObject | undefined, { uid, resourceVersion }: Identity): boolean =>
+  object?.metadata?.resourceVersion === resourceVersion && object?.metadata?.uid === uid;
+
+/** The object as it is cached. An unchanged one is not held twice during a relist. */
+export function prepare<T extends StoredObject, Kept extends StoredObject>(
+  object: T,
+  cached: Kept | undefined,
+  transform: ((object: T) => Kept | void) | undefined,
+): Kept {
+  const { uid, resourceVersion } = object.metadata;
+  if (cached && resourceVersion && isSameVersion(cached, object.metadata)) return cached;
+  let kept = object as StoredObject as Kept;
+  if (transform) {
+    const key = keyOf(object);
+    kept = transform(object) ?? kept;
+    if (!isSameVersion(kept, { uid, resourceVersion }) || keyOf(kept) !== key) {
+      throw new KubewireError(`the transform must keep the name, namespace, uid and resourceVersion of ${key}`);
+    }
+  }
+  deepFreeze(kept);
+  return kept;
+}
+
+export function put<T extends StoredObject>(store: Store<T>, key: string, object: T): Change<T>[] {
+  const previous = store.objects.get(key);
+  if (previous === object) return [];
+  store.set(key, object);
+  if (!previous) return [{ type: "add", object }];
+  if (previous.metadata.uid === object.metadata.uid) return [{ type: "update", object, previous }];
+  // Another object has taken the name.
+  return [
+    { type: "delete", object: previous, wasMissed: true },
+    { type: "add", object },
+  ];
+}
+
+/** Without the object's final state, the deletion was missed. */
+export function remove<T extends StoredObject>(store: Store<T>, key: string, final?: T): Change<T>[] {
+  const previous = store.objects.get(key);
+  if (!previous) return [];
+  store.set(key, undefined);
+  return [{ type: "delete", object: final ?? previous, wasMissed: !final }];
+}
+
+export function replace<T extends StoredObject>(store: Store<T>, snapshot: Map<string, T>): Change<T>[] {
+  const changes: Change<T>[] = [];
+  for (const key of store.objects.keys()) if (!snapshot.has(key)) changes.push(...remove(store, key));
+  for (const [key, object] of snapshot) changes.push(...put(store, key, object));
+  return changes;
+}

@@ -1,0 +1,162 @@
+import { callSafely } from "../callbacks.js";
+import { follow } from "../client/abort.js";
+import type { ListWatcher } from "../client/handles.js";
+import type { StoredObject } from "../client/objects.js";
+import { startTimer } from "../client/timing.js";
+import { KubewireError } from "../runtime/errors.js";
+import { prepare, put, remove, replace } from "./cache.js";
+import { checkDuration } from "./checks.js";
+import { joinKey, keyOf, splitKey } from "./keys.js";
+import { createListeners, type Handlers } from "./listeners.js";
+import { reflect, type Mirror, type SyncOptions } from "./reflector.js";
+import { createStore, type IndexFunction, type Query, type Store } from "./store.js";
+
+export interface InformerOptions<T, Kept = T, Index extends string = never> extends SyncOptions {
+  /** Edits each object, or returns another, before it is cached. */
+  transform?(object: T): Kept | void;
+  /** The functions behind `byIndex`. */
+  indexes?: Record<Index, IndexFunction<NoInfer<Kept>>>;
+  /** How often every cached object is told to the handlers again, as an update. By default never. */
+  resyncMs?: number;
+  /** Gets the errors that the informer outlives: a handler's, with its object, and failed requests. */
+  onError?(error: unknown, object?: NoInfer<Kept>): void;
+  /** Aborting does what `stop` does. */
+  signal?: AbortSignal;
+}
+
+/** A cache that follows the server. Its objects are shared and frozen: `clone` one to change it. */
+export interface Informer<T, Index extends string = never> {
+  /** Resolves once the cache is full and the handlers have seen it. Rejects on a permanent error, or if stopped. */
+  start(): Promise<void>;
+  /** Resolves once no request or timer is left. No handler is called after the call. */
+  stop(): Promise<void>;
+  /** Resolves after `stop`. Rejects with a permanent error, which ends the process if nobody handles it. */
+  readonly done: Promise<void>;
+  /** Whether lookups answer. They throw before the first sync and after a permanent error. */
+  readonly hasSynced: boolean;
+  /** Adds a handler, which first sees what is cached as additions. Returns a function that removes it. */
+  on<Event extends keyof Handlers<T>>(event: Event, handler: Handlers<T>[Event]): () => void;
+  /** An informer across all namespaces needs the namespace. */
+  get(name: string, namespace?: string): T | undefined;
+  /** Takes what `keyOf` gives. */
+  getByKey(key: string): T | undefined;
+  /** The matching objects, in no particular order. */
+  list(query?: Query): T[];
+  byIndex(index: Index, value: string): T[];
+  readonly size: number;
+}
+
+function deferred(): { promise: Promise<void>; resolve(): void; reject(error: unknown): void } {
+  let settlers!: { resolve(): void; reject(error: unknown): void };
+  const promise = new Promise<void>((resolve, reject) => (settlers = { resolve, reject }));
+  return { promise, ...settlers };
+}
+
+/** An informer on a handle such as `client.resource(Pod)`. It does nothing until `start`. */
+export function createInformer<T extends StoredObject, Kept extends StoredObject = T, Index extends string = never>(
+  source: ListWatcher<T>,
+  options: InformerOptions<T, Kept, Index> = {},
+): Informer<Kept, Index> {
+  if (typeof source?.watch !== "function") throw new KubewireError("expected a handle, such as client.resource(Pod)");
+  const { transform, resyncMs = 0, graceMs = 0 } = options;
+  checkDuration("resyncMs", resyncMs);
+  checkDuration("graceMs", graceMs);
+  const name = `the informer on ${source.kind.plural}`;
+  const { onError = printError } = options;
+  const report = (error: unknown, object?: Kept): void => callSafely(() => onError(error, object));
+  const controller = new AbortController();
+  const store = createStore<Kept>(options.indexes ?? {});
+  const listeners = createListeners<Kept>(controller.signal, report);
+  const [synced, done] = [deferred(), deferred()];
+  let running: Promise<void> | undefined;
+  let resyncTimer: ReturnType<typeof setTimeout> | undefined;
+  let hasSynced = false;
+  let hasStarted = false;
+  let failure: ErrorOptions | undefined;
+
+  function printError(error: unknown, object?: Kept): void {
+    if (object) console.error(`kubewire: a handler of ${name} failed on ${keyOf(object)}:`, error);
+    else console.error(`kubewire: ${name} will try again: ${(error as Error).message}`);
+  }
+
+  function scheduleResync(): void {
+    if (!resyncMs) return;
+    resyncTimer = startTimer(resyncMs, () => {
+      scheduleResync();
+      listeners.tell([...store.objects.values()].map((object) => ({ type: "update", object, previous: object })));
+    });
+  }
+
+  const mirror: Mirror<T, Kept> = {
+    prepare: (key, object) => prepare(object, store.objects.get(key), transform),
+    replace(snapshot) {
+      const changes = replace(store, snapshot);
+      hasSynced = true;
+      listeners.tell(changes);
+    },
+    change: (key, object, isDeleted) => listeners.tell((isDeleted ? remove : put)(store, key, object)),
+    following() {
+      if (hasStarted) return;
+      hasStarted = true;
+      scheduleResync();
+      synced.resolve();
+    },
+    retrying: report,
+  };
+
+  async function run(): Promise<void> {
+    const release = follow(controller, options.signal);
+    const error = await reflect(source, mirror, options, controller.signal).catch((error: unknown) => error);
+    release();
+    clearTimeout(resyncTimer);
+    synced.reject(error);
+    if (controller.signal.aborted) return done.resolve();
+    controller.abort(error);
+    [hasSynced, failure] = [false, { cause: error }];
+    // The caller of `start` hears of it there.
+    if (!hasStarted) done.promise.catch(() => {});
+    done.reject(error);
+  }
+
+  /** An empty or abandoned cache would pass for the truth, and so would silence on another namespace. */
+  function storeFor(namespace?: string): Store<Kept> {
+    if (failure) throw new KubewireError(`${name} has failed, so its cache is out of date`, failure);
+    if (!hasSynced) throw new KubewireError(`${name} has not synced; await start() first`);
+    if (namespace === undefined || namespace === source.namespace) return store;
+    if (source.namespace === undefined && source.kind.scope === "Namespaced") return store;
+    throw new KubewireError(`${name} does not watch the namespace ${JSON.stringify(namespace)}`);
+  }
+
+  function get(objectName: string, namespace = source.namespace): Kept | undefined {
+    if (source.kind.scope === "Cluster") return storeFor().objects.get(objectName);
+    if (!namespace) throw new KubewireError(`${name} spans all namespaces, so a lookup must name one`);
+    return storeFor(namespace).objects.get(joinKey(objectName, namespace));
+  }
+
+  return {
+    start() {
+      if (controller.signal.aborted) return Promise.reject(controller.signal.reason);
+      running ??= run();
+      return synced.promise;
+    },
+    async stop() {
+      controller.abort(new KubewireError(`${name} was stopped`));
+      await (running ?? done.resolve());
+    },
+    done: done.promise,
+    get hasSynced() {
+      return hasSynced;
+    },
+    on: (event, handler) => listeners.add(event, handler, store.objects.values()),
+    get,
+    getByKey(key) {
+      const parts = splitKey(key);
+      return get(parts.name, parts.namespace);
+    },
+    list: (query = {}) => storeFor(query.namespace).list(query),
+    byIndex: (index, value) => storeFor().byIndex(index, value),
+    get size() {
+      return store.objects.size;
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import { callSafely } from "../callbacks.js";
+import { KubewireError } from "../runtime/errors.js";
+
+export interface Handlers<T> {
+  add(object: T): unknown;
+  /** On a resync, both are the same object. */
+  update(object: T, previous: T): unknown;
+  /** `wasMissed` means that it went while the informer was not watching, so this may not be its final state. */
+  delete(object: T, wasMissed: boolean): unknown;
+  /** Any of the three. Only an update has `previous`. */
+  change(object: T, previous: T | undefined): unknown;
+}
+
+export interface Change<T> {
+  type: "add" | "update" | "delete";
+  object: T;
+  previous?: T;
+  wasMissed?: boolean;
+}
+
+export interface Listeners<T> {
+  /** `existing` is told to this handler alone, as additions. Returns a function that removes the handler. */
+  add(event: keyof Handlers<T>, handler: Handlers<T>[keyof Handlers<T>], existing: Iterable<T>): () => void;
+  tell(changes: Change<T>[]): void;
+}
+
+export function createListeners<T>(signal: AbortSignal, onError: (error: unknown, object: T) => void): Listeners<T> {
+  const listeners = new Set<(change: Change<T>) => void>();
+  return {
+    add(event, handler, existing) {
+      if (!["add", "update", "delete", "change"].includes(event) || typeof handler !== "function") {
+        throw new KubewireError('expected "add", "update", "delete" or "change", and a function');
+      }
+      const call = handler as (object: T, detail?: T | boolean) => unknown;
+      const listener = ({ type, object, previous, wasMissed }: Change<T>): void => {
+        if ((event !== type && event !== "change") || signal.aborted || !listeners.has(listener)) return;
+        callSafely(
+          () => (event === "add" ? call(object) : call(object, event === "delete" ? wasMissed : previous)),
+          (error) => onError(error, object),
+        );
+      };
+      listeners.add(listener);
+      for (const object of existing) listener({ type: "add", object });
+      return () => void listeners.delete(listener);
+    },
+    tell(changes) {
+      // A handler that is added meanwhile starts from a cache that has all these changes.
+      const present = [...listeners];
+      for (const change of changes) for (const listener of present) listener(change);
+    },
+  };
+}

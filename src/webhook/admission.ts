@@ -1,0 +1,157 @@
+import type { AdmissionRequest, AdmissionResponse } from "kubewire/admission/v1";
+import type { ObjectMeta } from "kubewire/meta/v1";
+import type { UntypedObject } from "../client/objects.js";
+import { clone } from "../runtime/clone.js";
+import { KubewireError } from "../runtime/errors.js";
+import { parseJson, stringifyJson } from "../runtime/json.js";
+import { isRecord, type Fields } from "../runtime/objects.js";
+import { toBase64 } from "../runtime/text.js";
+import type { ObjectOf, ResourceFacts } from "../runtime/types.js";
+import { jsonPatch } from "./json-patch.js";
+import { rememberDigits } from "./large-integers.js";
+import { kindOf, type AnyKind } from "./objects.js";
+import { Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
+import { deny, type Allowed, type Denied } from "./verdicts.js";
+
+/** One kind, several, or `"*"` for any. */
+export type AdmittedKinds = AnyKind | readonly AnyKind[] | "*";
+
+type Each<Kinds> = Kinds extends readonly (infer K)[] ? K : Kinds;
+
+type Received<K> = K extends AnyKind
+  ? ReturnType<K["fromJson"]> & (K extends ResourceFacts ? { metadata: ObjectMeta } : unknown)
+  : UntypedObject;
+
+type Returned<K> = K extends AnyKind ? ObjectOf<K> : UntypedObject;
+
+/** An object under review. It may have no name yet. */
+export type Admitted<Kinds extends AdmittedKinds> = Received<Each<Kinds>>;
+
+/** The server's request. `operation` tells which objects it has. */
+export type Admission<T> = Omit<AdmissionRequest, "operation" | "object" | "oldObject"> &
+  Required<Pick<AdmissionRequest, "uid" | "userInfo" | "dryRun">> & {
+    /** Aborts when the server has stopped waiting. */
+    signal: AbortSignal;
+  } & (
+    | { operation: "CREATE" | "CONNECT"; readonly object: T; oldObject: undefined }
+    | { operation: "UPDATE"; readonly object: T; oldObject: T }
+    | { operation: "DELETE"; readonly object: undefined; oldObject: T }
+  );
+
+export type AdmissionHandler<T, Replacement = never> = (
+  request: Admission<T>,
+) => Allowed<Replacement> | Denied | Promise<Allowed<Replacement> | Denied>;
+
+type AnyHandler = AdmissionHandler<Fields, object>;
+
+const objectsByOperation = new Map<unknown, ("object" | "oldObject")[]>([
+  ["CREATE", ["object"]],
+  ["CONNECT", ["object"]],
+  ["UPDATE", ["object", "oldObject"]],
+  ["DELETE", ["oldObject"]],
+]);
+
+function readAdmission(request: Fields, kinds: AdmittedKinds, signal: AbortSignal): Admission<Fields> {
+  const names = objectsByOperation.get(request["operation"]);
+  if (!names) throw new Refusal("the review's operation must be CREATE, UPDATE, DELETE or CONNECT");
+  const admission: Fields = {
+    userInfo: {},
+    dryRun: false,
+    ...request,
+    object: undefined,
+    oldObject: undefined,
+    signal,
+  };
+  for (const name of names) {
+    const object = request[name];
+    if (!isRecord(object)) throw new Refusal(`the review has no ${name}`);
+    if (kinds !== "*") kindOf(object, [kinds].flat());
+    admission[name] = object;
+  }
+  return admission as Admission<Fields>;
+}
+
+async function judge(handle: AnyHandler, admission: Admission<Fields>): Promise<[AdmissionResponse, object?]> {
+  const verdict = await handle(admission);
+  if (typeof verdict?.allowed !== "boolean") throw new KubewireError("the handler must return allow() or deny()");
+  const { allowed, warnings, auditAnnotations } = verdict;
+  // The server could not read a reply with anything else here, and might then ignore the webhook.
+  const texts = [...Object.values(warnings ?? []), ...Object.values(auditAnnotations ?? {})];
+  if (
+    !Array.isArray(warnings ?? []) ||
+    !isRecord(auditAnnotations ?? {}) ||
+    texts.some((text) => typeof text !== "string")
+  ) {
+    throw new KubewireError("warnings and auditAnnotations must hold only strings");
+  }
+  const response = { allowed, warnings, auditAnnotations };
+  if (verdict.allowed) return [response, verdict.object];
+  const { status } = verdict;
+  return [{ ...response, status: { ...status, message: String(status?.message ?? "") } }];
+}
+
+async function validate(handle: AnyHandler, admission: Admission<Fields>): Promise<AdmissionResponse> {
+  const [response, replacement] = await judge(handle, admission);
+  if (replacement) throw new KubewireError("a validating webhook cannot change the object");
+  return response;
+}
+
+async function mutate(
+  handle: AnyHandler,
+  admission: Admission<Fields>,
+  kinds: AdmittedKinds,
+): Promise<AdmissionResponse> {
+  const before = admission.object;
+  if (!before) return validate(handle, admission);
+  const restoreDigits = rememberDigits(before, admission.oldObject);
+  const draft = { ...admission, object: clone(before) };
+  const [response, replacement = draft.object] = await judge(handle, draft);
+  if (!response.allowed) return response;
+  if (!isRecord(replacement)) throw new KubewireError("allow({ object }) takes the whole changed object");
+  const changed = restoreDigits({ apiVersion: before["apiVersion"], kind: before["kind"], ...replacement });
+  // Through JSON, so that the patch has what the codec would send: no `undefined`, and times in the server's form.
+  const json = kinds === "*" ? stringifyJson(changed) : kindOf(before, [kinds].flat()).toJson(changed as never);
+  const patch = jsonPatch(before, parseJson(json) as object);
+  if (!patch) return response;
+  const bytes = new TextEncoder().encode(patch);
+  return { ...response, patchType: "JSONPatch", patch: toBase64(bytes, 0, bytes.length) };
+}
+
+function serveAdmission(
+  kinds: AdmittedKinds,
+  decide: (admission: Admission<Fields>) => Promise<AdmissionResponse>,
+  options: WebhookOptions,
+): Webhook {
+  if (kinds !== "*" && ![kinds].flat().every((kind) => typeof kind?.is === "function")) {
+    throw new KubewireError('expected a kind such as Pod, an array of kinds, or "*"');
+  }
+  return serveReviews(
+    {
+      apiVersion: "admission.k8s.io/v1",
+      kind: "AdmissionReview",
+      // Two objects of 3 MiB, which JSON can make larger.
+      defaultMaxBytes: 16 * 2 ** 20,
+      respond: (request, signal) => decide(readAdmission(request, kinds, signal)),
+      refuse: (message, code) => deny(message, { code }),
+    },
+    options,
+  );
+}
+
+/** Admits a request only if the handler returns `allow()`. */
+export function createValidatingWebhook<const Kinds extends AdmittedKinds>(
+  kinds: Kinds,
+  handle: AdmissionHandler<Admitted<Kinds>>,
+  options: WebhookOptions = {},
+): Webhook {
+  return serveAdmission(kinds, (admission) => validate(handle as AnyHandler, admission), options);
+}
+
+/** The handler edits `object` and returns `allow()`, or returns `allow({ object })`. The difference is sent as a patch. */
+export function createMutatingWebhook<const Kinds extends AdmittedKinds>(
+  kinds: Kinds,
+  handle: AdmissionHandler<Admitted<Kinds>, NoInfer<Returned<Each<Kinds>>>>,
+  options: WebhookOptions = {},
+): Webhook {
+  return serveAdmission(kinds, (admission) => mutate(handle as AnyHandler, admission, kinds), options);
+}

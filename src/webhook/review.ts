@@ -1,0 +1,100 @@
+// The exchange that admission and conversion share: a review comes in, and one with the same uid goes back.
+import { callSafely } from "../callbacks.js";
+import { chunkReader } from "../client/transport.js";
+import { DecodeError, KubewireError } from "../runtime/errors.js";
+import { parseJson, stringifyJson } from "../runtime/json.js";
+import { isRecord, type Fields } from "../runtime/objects.js";
+
+/** Never rejects: whatever goes wrong becomes a refusal. */
+export type Webhook = (request: Request) => Promise<Response>;
+
+export interface WebhookOptions {
+  /** The longest review that is read. */
+  maxBytes?: number;
+  /** Gets what a handler threw, which the reply does not show. By default it is printed. */
+  onError?(error: unknown): void;
+}
+
+/** A failure whose message may be shown to the server, and so to its users. */
+export class Refusal extends KubewireError {
+  readonly code: number;
+
+  constructor(message: string, code = 400) {
+    super(message);
+    this.code = code;
+  }
+}
+
+export interface Protocol {
+  apiVersion: string;
+  kind: string;
+  defaultMaxBytes: number;
+  /** The review's `response`, but for its uid. */
+  respond(request: Fields, signal: AbortSignal): Promise<object>;
+  refuse(message: string, code: number): object;
+}
+
+/** How the API server starts every review. */
+const opening = /^\{"kind":"\w+","apiVersion":"[\w./]+","request":\{"uid":"([\w-]+)"/;
+
+async function readUpTo(maxBytes: number, { body }: Request): Promise<{ text: string; isWhole: boolean }> {
+  const read = chunkReader(body);
+  const decoder = new TextDecoder();
+  let text = "";
+  for (let length = 0, chunk; (chunk = await read());) {
+    text += decoder.decode(chunk, { stream: true });
+    if ((length += chunk.length) > maxBytes) return { text, isWhole: false };
+  }
+  return { text: text + decoder.decode(), isWhole: true };
+}
+
+function parseRequest(text: string, { apiVersion, kind }: Protocol): Fields & { uid: string } {
+  let review: unknown;
+  try {
+    review = parseJson(text);
+  } catch (error) {
+    throw error instanceof DecodeError ? new Refusal(`the review cannot be read: ${error.message}`) : error;
+  }
+  if (!isRecord(review) || review["apiVersion"] !== apiVersion || review["kind"] !== kind) {
+    throw new Refusal(`the body must be of the kind ${kind}, in ${apiVersion}`);
+  }
+  const { request } = review;
+  if (isRecord(request) && typeof request["uid"] === "string" && request["uid"])
+    return request as Fields & { uid: string };
+  throw new Refusal("the review has no request with a uid");
+}
+
+const printError = (error: unknown): void => console.error("kubewire: a webhook failed:", error);
+
+export function serveReviews(protocol: Protocol, options: WebhookOptions): Webhook {
+  const { apiVersion, kind } = protocol;
+  const { maxBytes = protocol.defaultMaxBytes, onError = printError } = options;
+  if (!(maxBytes > 0)) throw new KubewireError(`maxBytes must be above 0, got ${maxBytes}`);
+  const answer = (uid: string, response: object): Response =>
+    new Response(stringifyJson({ apiVersion, kind, response: { uid, ...response } }), {
+      headers: { "content-type": "application/json" },
+    });
+
+  return async (http) => {
+    if (http.method !== "POST") return new Response("expected POST", { status: 405, headers: { allow: "POST" } });
+    if (!/^application\/json\s*(;|$)/i.test(http.headers.get("content-type") ?? "")) {
+      return new Response("expected application/json", { status: 415 });
+    }
+    let uid: string | undefined;
+    try {
+      const { text, isWhole } = await readUpTo(maxBytes, http).catch(() => {
+        throw new Refusal("the review was cut off");
+      });
+      // Under `failurePolicy: Ignore` an HTTP error admits, so an object too large or deep to read needs an answer too.
+      uid = opening.exec(text)?.[1];
+      if (!isWhole) throw new Refusal(`the review is longer than ${maxBytes} bytes`, 413);
+      const request = parseRequest(text, protocol);
+      uid = request.uid;
+      return answer(uid, await protocol.respond(request, http.signal));
+    } catch (error) {
+      if (!(error instanceof Refusal)) callSafely(() => onError(error));
+      const { message, code } = error instanceof Refusal ? error : new Refusal("the webhook failed; see its log", 500);
+      return uid ? answer(uid, protocol.refuse(message, code)) : new Response(message, { status: code });
+    }
+  };
+}
