@@ -2,7 +2,7 @@ import { KubewireError } from "../runtime/errors.js";
 import { isExpired } from "./errors.js";
 import type { ObjectList, StoredObject } from "./objects.js";
 import type { ListOptions, PageOptions } from "./options.js";
-import { decodeList } from "./replies.js";
+import { readList } from "./replies.js";
 import { selectorQuery } from "./selectors.js";
 import type { Session } from "./session.js";
 import type { View } from "./view.js";
@@ -28,8 +28,8 @@ export async function* listPages(
     // A token names its version, and the server refuses a second one.
     const position = token ? { continue: token } : { resourceVersion, resourceVersionMatch };
     const query = { ...selectorQuery(options), limit: pageSize, ...position };
-    const reply = await session.send({ method: "GET", path, query, accept: view.acceptList }, options);
-    const page = decodeList(view.kind, view.listKind, reply);
+    const request = { method: "GET", path, query, accept: view.acceptList };
+    const page = await session.receive(request, options, (read, contentType) => readList(view, read, contentType));
     token = page.metadata?.continue;
     yield page;
   } while (token);

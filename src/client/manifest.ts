@@ -52,9 +52,9 @@ async function readEntries(manifest: Manifest, fileName: string): Promise<Entry[
   if (Array.isArray(manifest))
     return manifest.flatMap((value, index) => entriesOf(value, () => `${fileName}[${index}]`));
   const { parseDocuments } = await import("../yaml/documents.js");
-  return parseDocuments(manifest as string | Uint8Array, fileName).flatMap((document) =>
-    entriesOf(document.value, (path) => `${fileName}:${document.lineOf(path)}`),
-  );
+  const documents = parseDocuments(manifest as string | Uint8Array, fileName);
+  if (documents.length === 0) throw new KubewireError(`${fileName}: there is nothing to apply`);
+  return documents.flatMap((document) => entriesOf(document.value, (path) => `${fileName}:${document.lineOf(path)}`));
 }
 
 const isDefinition = ({ object }: Entry): boolean =>

@@ -3,12 +3,13 @@ import { DecodeError } from "../runtime/errors.js";
 import { parseJson } from "../runtime/json.js";
 import { adoptJson } from "../runtime/kind.js";
 import { isRecord } from "../runtime/objects.js";
-import type { Kind } from "../runtime/types.js";
 import type { WatchedKind } from "../watch.js";
 import { errorFromStatus, type ApiError } from "./errors.js";
+import { listBatches } from "./list-batches.js";
 import type { ObjectList, StoredObject } from "./objects.js";
 import { protobuf } from "./request.js";
-import type { FetchReply } from "./transport.js";
+import { readAll, withSizeLimit, type FetchReply, type ReadChunk } from "./transport.js";
+import type { View } from "./view.js";
 
 export interface Reply {
   contentType: string;
@@ -33,7 +34,7 @@ export function decodeObject<T>(codec: WatchedKind<T>, { contentType, bytes }: R
 }
 
 /** Custom kinds need no list kind: their lists are JSON, and each item is checked. */
-export function decodeList(kind: Kind, listKind: Kind | undefined, reply: Reply): ObjectList<StoredObject> {
+function decodeList({ kind, listKind }: View, reply: Reply): ObjectList<StoredObject> {
   const fromJson = (bytes: Uint8Array): object => {
     const value = parseJson(bytes);
     if (isRecord(value) && "items" in value && Array.isArray((value["items"] ??= []))) return value;
@@ -42,6 +43,14 @@ export function decodeList(kind: Kind, listKind: Kind | undefined, reply: Reply)
   const list = decodeObject<object>({ ...listKind, fromJson }, reply) as ObjectList<object>;
   for (const item of list.items) adoptJson(kind, item);
   return list as ObjectList<StoredObject>;
+}
+
+export async function readList(view: View, read: ReadChunk, contentType: string): Promise<ObjectList<StoredObject>> {
+  if (!isProtobuf(contentType)) return decodeList(view, { contentType, bytes: await readAll(read) });
+  const lists: ObjectList<StoredObject>[] = [];
+  for await (const bytes of listBatches(withSizeLimit(read))) lists.push(decodeList(view, { contentType, bytes }));
+  const metadata = Object.assign({}, ...lists.map((list) => list.metadata));
+  return { ...lists[0]!, metadata, items: lists.flatMap((list) => list.items) };
 }
 
 function readStatus(reply: Reply): Status | undefined {

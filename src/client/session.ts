@@ -8,7 +8,7 @@ import type { CallOptions } from "./options.js";
 import { contentTypeOf, decodeFailure, type Reply } from "./replies.js";
 import { describe, pathWithQuery, type ApiRequest } from "./request.js";
 import { backoffMs, sleep, startTimer } from "./timing.js";
-import { chunkReader, readAll, type Fetch, type FetchReply, type ReadChunk } from "./transport.js";
+import { chunkReader, readAll, type Fetch, type ReadChunk } from "./transport.js";
 import { createWarningPrinter, parseWarnings } from "./warnings.js";
 
 /** What differs between Node and a browser. */
@@ -18,6 +18,9 @@ export interface Platform {
   loadCredentials(signal: AbortSignal): Promise<Credentials>;
   close?(): Promise<void>;
 }
+
+/** Reads a successful reply. It runs again if the request is repeated. */
+type Consume<T> = (read: ReadChunk, contentType: string) => T | Promise<T>;
 
 export interface OpenReply {
   contentType: string;
@@ -32,6 +35,8 @@ export interface Session {
   readonly closed: AbortSignal;
   /** Gets a whole successful reply. */
   send(request: ApiRequest, options: CallOptions): Promise<Reply>;
+  /** Has `consume` read a whole successful reply as it arrives. */
+  receive<T>(request: ApiRequest, options: CallOptions, consume: Consume<T>): Promise<T>;
   /** Gets the start of a successful reply. */
   open(request: ApiRequest, options: CallOptions, retries?: number): Promise<OpenReply>;
   close(): Promise<void>;
@@ -66,8 +71,8 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     request: ApiRequest,
     { authorization }: Credentials,
     signal: AbortSignal,
-    consume: (read: ReadChunk) => T | Promise<T>,
-  ): Promise<[FetchReply, T]> {
+    consume: Consume<T>,
+  ): Promise<T> {
     const { method, body, accept } = request;
     const headers: [string, string][] = [["accept", accept], ...impersonation];
     if (authorization) headers.push(["authorization", authorization]);
@@ -81,7 +86,7 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     const readChunk = chunkReader(head.body);
     const read: ReadChunk = () => readChunk().catch(fail);
     for (const warning of parseWarnings(head.headers.get("warning"))) warn(warning);
-    if (head.status >= 200 && head.status < 300) return [head, await consume(read)];
+    if (head.status >= 200 && head.status < 300) return consume(read, contentTypeOf(head));
     throw decodeFailure(head, await readAll(read), describe(request), authorization?.replace(/^\w+ /, ""));
   }
 
@@ -89,9 +94,9 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     request: ApiRequest,
     { timeoutMs = settings.timeoutMs ?? 90_000 }: CallOptions,
     controller: AbortController,
-    consume: (read: ReadChunk) => T | Promise<T>,
+    consume: Consume<T>,
     retries = settings.retries ?? 5,
-  ): Promise<[FetchReply, T]> {
+  ): Promise<T> {
     const { signal } = controller;
     const deadline = Date.now() + (timeoutMs || Infinity);
     const timer = startTimer(timeoutMs || Infinity, () => {
@@ -122,15 +127,18 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     }
   }
 
+  function receive<T>(request: ApiRequest, options: CallOptions, consume: Consume<T>): Promise<T> {
+    const controller = new AbortController();
+    const release = follow(controller, options.signal, closing.signal);
+    return exchangeWithRetries(request, options, controller, consume).finally(release);
+  }
+
   return {
     server,
     closed: closing.signal,
-    async send(request, options) {
-      const controller = new AbortController();
-      const release = follow(controller, options.signal, closing.signal);
-      const [head, bytes] = await exchangeWithRetries(request, options, controller, readAll).finally(release);
-      return { contentType: contentTypeOf(head), bytes };
-    },
+    receive,
+    send: (request, options) =>
+      receive(request, options, async (read, contentType) => ({ contentType, bytes: await readAll(read) })),
     async open(request, options, retries) {
       const controller = new AbortController();
       const release = follow(controller, options.signal, closing.signal);
@@ -139,8 +147,8 @@ export async function openSession(platform: Platform, settings: ClientSettings):
         controller.abort(reason);
       };
       try {
-        const [head, read] = await exchangeWithRetries(request, options, controller, (read) => read, retries);
-        return { contentType: contentTypeOf(head), read, close };
+        const keepOpen: Consume<OpenReply> = (read, contentType) => ({ contentType, read, close });
+        return await exchangeWithRetries(request, options, controller, keepOpen, retries);
       } catch (error) {
         close();
         throw error;

@@ -33,7 +33,7 @@ export function createStream<T>(
         controller.signal.throwIfAborted();
         const result = await values.next();
         if (result.done) stop();
-        return isStopped ? done : result;
+        return result;
       } catch (error) {
         if (isStopped) return done;
         stop();

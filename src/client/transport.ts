@@ -18,7 +18,7 @@ export interface FetchReply {
 /** As much of `fetch` as the client uses. */
 export type Fetch = (url: string, init: FetchInit) => Promise<FetchReply>;
 
-export const maxReplyBytes: number = 2 ** 30;
+const maxReplyBytes = 2 ** 30;
 
 /** Gives a body's next chunk, or undefined at its end. */
 export type ReadChunk = () => Promise<Uint8Array | undefined>;
@@ -34,20 +34,30 @@ export function chunkReader(body: FetchReply["body"]): ReadChunk {
   return async () => (await chunks.next()).value;
 }
 
-export async function readAll(read: ReadChunk): Promise<Uint8Array> {
-  const chunks: Uint8Array[] = [];
+/** For a body that is kept whole, as opposed to a stream. */
+export function withSizeLimit(read: ReadChunk): ReadChunk {
   let length = 0;
-  for (let chunk = await read(); chunk; chunk = await read()) {
-    length += chunk.length;
+  return async () => {
+    const chunk = await read();
+    length += chunk?.length ?? 0;
     if (length > maxReplyBytes) throw new DecodeError(`the reply is longer than ${maxReplyBytes} bytes; list in pages`);
-    chunks.push(chunk);
-  }
+    return chunk;
+  };
+}
+
+export function concatenate(chunks: Uint8Array[]): Uint8Array {
   if (chunks.length === 1) return chunks[0]!;
-  const whole = new Uint8Array(length);
+  const whole = new Uint8Array(chunks.reduce((length, chunk) => length + chunk.length, 0));
   let offset = 0;
   for (const chunk of chunks) {
     whole.set(chunk, offset);
     offset += chunk.length;
   }
   return whole;
+}
+
+export async function readAll(read: ReadChunk): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  for (let chunk, next = withSizeLimit(read); (chunk = await next());) chunks.push(chunk);
+  return concatenate(chunks);
 }

@@ -8,7 +8,7 @@ import type * as handles from "./handles.js";
 import { listAll, listPages, type Collection } from "./list.js";
 import type { StoredObject, UntypedObject } from "./objects.js";
 import type { DeleteOptions, WatchOptions } from "./options.js";
-import { decodeList, decodeObject } from "./replies.js";
+import { decodeObject, readList } from "./replies.js";
 import { collectionPath, type Body } from "./request.js";
 import { selectorQuery } from "./selectors.js";
 import { homePath, objectPath, write, type Target } from "./target.js";
@@ -129,7 +129,7 @@ export function lifecycleVerbs(
         body: deleteBody(options),
         accept: view.acceptList,
       };
-      return decodeList(view.kind, view.listKind, await session.send(request, options)).items;
+      return (await session.receive(request, options, (read, contentType) => readList(view, read, contentType))).items;
     },
   };
 }

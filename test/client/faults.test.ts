@@ -194,6 +194,7 @@ test("bad input is refused before any request", async () => {
   await expect(maps.patch("a", { data: {} } as any)).rejects.toThrow(/exactly one/);
   await expect(maps.create({ data: { a: 1 } } as any)).rejects.toThrow(/data.a/);
   await expect(maps.list({ pageSize: 0 })).rejects.toThrow(/pageSize/);
+  await expect(client.applyManifest("---\n", { fieldManager: "me" })).rejects.toThrow(/nothing to apply/);
   await expect(client.request("version")).rejects.toThrow(/must start/);
   expect(asked).toEqual([]);
 });

@@ -18,7 +18,9 @@ export function directPool(server: URL, tls: ConnectionOptions): Pool {
         });
         outgoing.on("error", reject);
         // Node's own `signal` option crashes the process if it aborts a reply that has arrived but is not yet read.
-        signal.addEventListener("abort", () => (reply ?? outgoing).destroy());
+        const abort = (): unknown => (reply ?? outgoing).destroy();
+        signal.addEventListener("abort", abort);
+        outgoing.on("close", () => signal.removeEventListener("abort", abort));
         for (const [name, value] of headers) outgoing.appendHeader(name, value);
         // Text would make Node write the headers as UTF-8 too, and a DELETE gets no length by itself.
         const bytes = typeof body === "string" ? Buffer.from(body) : body;

@@ -1,4 +1,5 @@
 import { pipeline } from "node:stream";
+import { setImmediate } from "node:timers/promises";
 import { createSecureContext, type ConnectionOptions, type SecureContext } from "node:tls";
 import { createGunzip } from "node:zlib";
 import { isLoopback, type Config } from "../config.js";
@@ -31,6 +32,14 @@ async function poolMaker(server: URL, { proxyUrl }: Config): Promise<(tls: Conne
   return (tls) => proxiedPool(proxy, tls);
 }
 
+/** Node hands over each event by itself; letting it finish a socket read first makes a busy watch cheaper. */
+async function* gathered(body: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array, void> {
+  for await (const chunk of body) {
+    yield chunk;
+    await setImmediate();
+  }
+}
+
 /** Has the shape of `fetch`, which itself is slower, takes no certificates and cannot repeat a header. */
 export async function createTransport(server: URL, config: Config, ca: string | undefined): Promise<NodeTransport> {
   const { serverName, insecureSkipVerify } = config.tls ?? {};
@@ -48,13 +57,15 @@ export async function createTransport(server: URL, config: Config, ca: string | 
       current = { pool: makePool({ ...verification, secureContext: secureContextOf(ca, cert, key) }), cert };
     },
     async fetch(url, init) {
-      const reply = await current!.pool.request(new URL(url), { ...init, headers: [...ownHeaders, ...init.headers] });
+      const target = new URL(url);
+      const reply = await current!.pool.request(target, { ...init, headers: [...ownHeaders, ...init.headers] });
       const isGzipped = reply.headers["content-encoding"] === "gzip";
+      // A fault on either side reaches the reader through the last stream.
+      const body = isGzipped ? pipeline(reply.body, createGunzip({ chunkSize: 2 ** 18 }), () => {}) : reply.body;
       return {
         status: reply.statusCode,
         headers: { get: (name) => reply.headers[name.toLowerCase()]?.toString() ?? null },
-        // A fault on either side reaches the reader through the last stream.
-        body: isGzipped ? pipeline(reply.body, createGunzip({ chunkSize: 2 ** 18 }), () => {}) : reply.body,
+        body: target.searchParams.has("watch") ? gathered(body) : body,
       };
     },
     close: async () => current?.pool.destroy(),
