@@ -8,13 +8,17 @@ import type { IssueCode, Key, Schema } from "./types.js";
 
 export type KeywordCheck = ValidateFunction;
 
-/** The server allows for rounding, so that 0.3 is a multiple of 0.1. */
+/** The server allows for rounding, but only just above a positive multiple. */
 function isNearMultiple(factor: number, value: number): boolean {
   if (factor <= 0) return false;
-  if (Number.isInteger(factor) && Number.isInteger(value)) return value % factor === 0;
+  // Past 2^53 the server sees the digits that JSON gives a number, which are not its exact value.
+  if (Number.isInteger(factor) && Number.isInteger(value) && Math.abs(value) < 2 ** 63)
+    return BigInt(`${value}`) % BigInt(factor) === 0n;
   const quotient = factor < 1 ? (1 / factor) * value : value / factor;
   const whole = Math.trunc(quotient);
-  return quotient === whole || Math.abs(quotient - whole) < 1e-9 * (Math.abs(quotient) + Math.abs(whole));
+  return (
+    Number.isSafeInteger(whole) && (quotient === whole || (whole > 0 && quotient - whole < 1e-9 * (quotient + whole)))
+  );
 }
 
 function createAjv(): Ajv {

@@ -123,7 +123,11 @@ describe.runIf(has("cluster"))("the API server", () => {
       const group = `${kind.version}.${kind.group}.example`;
       const versions = [{ ...spec.versions.find(({ name }: any) => name === kind.version), storage: true }];
       const twin = { ...crds[0], metadata: { name: `${kind.plural}.${group}` }, spec: { ...spec, group, versions } };
-      return JSON.parse(JSON.stringify(twin, (key, value) => (key === "x-kubernetes-validations" ? undefined : value)));
+      return JSON.parse(
+        JSON.stringify(twin, (key, value) =>
+          key === "x-kubernetes-validations" && Array.isArray(value) ? undefined : value,
+        ),
+      );
     }
 
     beforeAll(() => install(cluster, [...crds, ...cases.map(({ kind }) => twinOf(kind))]), 300_000);
