@@ -1,36 +1,55 @@
-import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { build } from "esbuild";
+import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { join, posix, resolve } from "node:path";
+import { build, type BuildOptions, type Plugin } from "esbuild";
 import { $, glob } from "zx";
 
-/** Compiles a copy of the project into its `dist/`. Shared code goes in few chunks, since each file costs import time. */
+type Targets = Record<string, string | Record<string, string> | null>;
+
+const runtimeEntry = "src/runtime/index";
+
+/** Leaves the runtime and the bindings out of a bundle, so that the package has one copy of each. */
+const shareRuntime: Plugin = {
+  name: "share-runtime",
+  setup({ onResolve }): void {
+    onResolve({ filter: /^kubewire($|\/)/ }, ({ path }) => ({ path, external: true }));
+    onResolve({ filter: /^\..*\/runtime\/[\w-]+\.js$/ }, () => ({ path: "kubewire/runtime", external: true }));
+  },
+};
+
+/**
+ * Compiles a copy of the project into its `dist/`. Each file costs import time, so the runtime becomes one file,
+ * and a group module loads only that and its codecs.
+ */
 export async function compile(root: string): Promise<void> {
-  const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8")) as Record<
-    "exports" | "bin",
-    Record<string, string | Record<string, string> | null>
-  >;
-  const published = Object.values({ ...manifest.exports, ...manifest.bin })
+  const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8")) as Record<"exports" | "bin", Targets>;
+  const entries = Object.values({ ...manifest.exports, ...manifest.bin })
     .flatMap((target) => (typeof target === "string" ? target : Object.values(target ?? {})))
     .flatMap((path) => path.match(/dist\/(src.*)\.js$/)?.[1] ?? []);
-  const modules = await glob(["out/**/*.ts", "!**/*.wire.ts"], { cwd: root });
+  const runtimeFiles = (await glob("src/runtime/*.ts", { cwd: root })).sort();
   const dist = join(root, "dist");
+  const common: BuildOptions = { absWorkingDir: resolve(root), format: "esm", platform: "node", target: "node20" };
+  const toDist: BuildOptions = { ...common, outdir: "dist", outbase: "." };
+
   rmSync(dist, { recursive: true, force: true });
   await Promise.all([
     build({
-      absWorkingDir: resolve(root),
-      entryPoints: [
-        ...published.map((path) => `${path}.ts`).filter((path) => existsSync(join(root, path))),
-        ...modules,
-      ],
-      outdir: "dist",
-      outbase: ".",
+      ...common,
+      stdin: {
+        contents: runtimeFiles.map((path) => `export * from "./${path}";`).join("\n"),
+        resolveDir: resolve(root),
+      },
+      outfile: posix.join("dist", `${runtimeEntry}.js`),
+      bundle: true,
+    }),
+    build({ ...toDist, entryPoints: ["out/**/*.ts"] }),
+    build({
+      ...toDist,
+      entryPoints: entries.filter((path) => path !== runtimeEntry).map((path) => `${path}.ts`),
       chunkNames: "chunks/[name]-[hash]",
       bundle: true,
       splitting: true,
-      format: "esm",
-      platform: "node",
-      target: "node20",
       packages: "external",
+      plugins: [shareRuntime],
     }),
     $({ preferLocal: true, stdio: "inherit" })`tsc -p ${join(root, "tsconfig.build.json")}`,
   ]);

@@ -4,9 +4,7 @@ import { parseJson, stringifyJson } from "./runtime/json.js";
 import { adoptJson } from "./runtime/kind.js";
 import { isRecord } from "./runtime/objects.js";
 import type { KindFacts } from "./runtime/types.js";
-import { decode, finish } from "./runtime/wire/cursor.js";
-import { readRaw } from "./runtime/custom/embedded-json.js";
-import { readString } from "./runtime/wire/read.js";
+import { readWatchFrame } from "./runtime/watch-frame.js";
 
 export type WatchEvent<T> =
   | { type: "ADDED" | "MODIFIED" | "DELETED"; object: T }
@@ -42,11 +40,7 @@ function checkType(type: unknown): void {
 
 /** `frame` starts with its length. */
 function decodeFrame<T>(kind: WatchedKind<T>, frame: Uint8Array): WatchEvent<T> {
-  const { type, raw } = decode(frame, "sm", () => {
-    const event = { type: readString(10), raw: readRaw(18, (input, start, stop) => input.subarray(start, stop)) };
-    finish();
-    return event;
-  });
+  const { type, object: raw } = readWatchFrame(frame);
   checkType(type);
   if (!raw) throw new DecodeError("a watch event holds no object");
   const reader = type === "ERROR" ? Status : kind;

@@ -6,6 +6,23 @@ import type * as admissionV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as authenticationV1Wire from "../authentication/v1.wire.js";
 
+export function decodeAdmissionReview(expected: number, object = {} as admissionV1beta1.AdmissionReview): admissionV1beta1.AdmissionReview {
+  enter(expected, "mm");
+  if (tag === 10) object.request = decodeAdmissionRequest(tag);
+  if (tag === 18) object.response = decodeAdmissionResponse(tag);
+  return leave(object);
+}
+
+export function encodeAdmissionReview(field: number, value: unknown): number {
+  const object = open<admissionV1beta1.AdmissionReview>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "AdmissionReview", "admission.k8s.io/v1beta1") +
+    writeOptional(1, object.request, encodeAdmissionRequest) +
+    writeOptional(2, object.response, encodeAdmissionResponse),
+  );
+}
+
 export function decodeAdmissionRequest(expected: number): admissionV1beta1.AdmissionRequest {
   const object = {} as admissionV1beta1.AdmissionRequest;
   let value;
@@ -28,25 +45,26 @@ export function decodeAdmissionRequest(expected: number): admissionV1beta1.Admis
   return leave(object);
 }
 
-export function encodeAdmissionRequest(fieldTag: number, value: unknown): number {
-  const object = open<admissionV1beta1.AdmissionRequest>(fieldTag, value);
-  const known =
-    writeString(10, object.uid) +
-    metaV1Wire.encodeGroupVersionKind(18, object.kind) +
-    metaV1Wire.encodeGroupVersionResource(26, object.resource) +
-    writeString(34, object.subResource) +
-    writeString(42, object.name) +
-    writeString(50, object.namespace) +
-    writeString(58, object.operation) +
-    authenticationV1Wire.encodeUserInfo(66, object.userInfo) +
-    writeJson(74, object.object, exactDigits(object, "object")) +
-    writeJson(82, object.oldObject, exactDigits(object, "oldObject")) +
-    writeOptional(88, object.dryRun, writeBoolean) +
-    writeJson(98, object.options, exactDigits(object, "options")) +
-    writeOptional(106, object.requestKind, metaV1Wire.encodeGroupVersionKind) +
-    writeOptional(114, object.requestResource, metaV1Wire.encodeGroupVersionResource) +
-    writeString(122, object.requestSubResource);
-  return close(object, known);
+export function encodeAdmissionRequest(field: number, value: unknown): number {
+  const object = open<admissionV1beta1.AdmissionRequest>(field, value);
+  return close(
+    object,
+    writeString(1, object.uid) +
+    metaV1Wire.encodeGroupVersionKind(2, object.kind) +
+    metaV1Wire.encodeGroupVersionResource(3, object.resource) +
+    writeString(4, object.subResource) +
+    writeString(5, object.name) +
+    writeString(6, object.namespace) +
+    writeString(7, object.operation) +
+    authenticationV1Wire.encodeUserInfo(8, object.userInfo) +
+    writeJson(9, object.object, exactDigits(object, "object")) +
+    writeJson(10, object.oldObject, exactDigits(object, "oldObject")) +
+    writeOptional(11, object.dryRun, writeBoolean) +
+    writeJson(12, object.options, exactDigits(object, "options")) +
+    writeOptional(13, object.requestKind, metaV1Wire.encodeGroupVersionKind) +
+    writeOptional(14, object.requestResource, metaV1Wire.encodeGroupVersionResource) +
+    writeString(15, object.requestSubResource),
+  );
 }
 
 export function decodeAdmissionResponse(expected: number): admissionV1beta1.AdmissionResponse {
@@ -63,31 +81,16 @@ export function decodeAdmissionResponse(expected: number): admissionV1beta1.Admi
   return leave(object);
 }
 
-export function encodeAdmissionResponse(fieldTag: number, value: unknown): number {
-  const object = open<admissionV1beta1.AdmissionResponse>(fieldTag, value);
-  const known =
-    writeString(10, object.uid) +
-    writeBoolean(16, object.allowed) +
-    writeOptional(26, object.status, metaV1Wire.encodeStatus) +
-    writeOptional(34, object.patch, writeBytes) +
-    writeOptional(42, object.patchType, writeString) +
-    writeMap(50, object.auditAnnotations, writeString) +
-    writeList(58, object.warnings, writeString);
-  return close(object, known);
-}
-
-export function decodeAdmissionReview(expected: number, object = {} as admissionV1beta1.AdmissionReview): admissionV1beta1.AdmissionReview {
-  enter(expected, "mm");
-  if (tag === 10) object.request = decodeAdmissionRequest(tag);
-  if (tag === 18) object.response = decodeAdmissionResponse(tag);
-  return leave(object);
-}
-
-export function encodeAdmissionReview(fieldTag: number, value: unknown): number {
-  const object = open<admissionV1beta1.AdmissionReview>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "AdmissionReview", "admission.k8s.io/v1beta1") +
-    writeOptional(10, object.request, encodeAdmissionRequest) +
-    writeOptional(18, object.response, encodeAdmissionResponse);
-  return close(object, known);
+export function encodeAdmissionResponse(field: number, value: unknown): number {
+  const object = open<admissionV1beta1.AdmissionResponse>(field, value);
+  return close(
+    object,
+    writeString(1, object.uid) +
+    writeBoolean(2, object.allowed) +
+    writeOptional(3, object.status, metaV1Wire.encodeStatus) +
+    writeOptional(4, object.patch, writeBytes) +
+    writeOptional(5, object.patchType, writeString) +
+    writeMap(6, object.auditAnnotations, writeString) +
+    writeList(7, object.warnings, writeString),
+  );
 }

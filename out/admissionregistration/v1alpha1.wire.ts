@@ -6,35 +6,23 @@ import type * as admissionregistrationV1alpha1 from "./v1alpha1.js";
 import * as admissionregistrationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeApplyConfiguration(expected: number): admissionregistrationV1alpha1.ApplyConfiguration {
-  const object = {} as admissionregistrationV1alpha1.ApplyConfiguration;
-  let value;
-  enter(expected, "s");
-  if ((value = readString(10))) object.expression = value;
+export function decodeMutation(expected: number): admissionregistrationV1alpha1.Mutation {
+  const object = {} as admissionregistrationV1alpha1.Mutation;
+  enter(expected, ".smm");
+  object.patchType = readString(18);
+  if (tag === 26) object.applyConfiguration = decodeApplyConfiguration(tag);
+  if (tag === 34) object.jsonPatch = decodeJSONPatch(tag);
   return leave(object);
 }
 
-export function encodeApplyConfiguration(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.ApplyConfiguration>(fieldTag, value);
-  const known =
-    writeString(10, object.expression);
-  return close(object, known);
-}
-
-export function decodeAuditAnnotation(expected: number): admissionregistrationV1alpha1.AuditAnnotation {
-  const object = {} as admissionregistrationV1alpha1.AuditAnnotation;
-  enter(expected, "ss");
-  object.key = readString(10);
-  object.valueExpression = readString(18);
-  return leave(object);
-}
-
-export function encodeAuditAnnotation(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.AuditAnnotation>(fieldTag, value);
-  const known =
-    writeString(10, object.key) +
-    writeString(18, object.valueExpression);
-  return close(object, known);
+export function encodeMutation(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.Mutation>(field, value);
+  return close(
+    object,
+    writeString(2, object.patchType) +
+    writeOptional(3, object.applyConfiguration, encodeApplyConfiguration) +
+    writeOptional(4, object.jsonPatch, encodeJSONPatch),
+  );
 }
 
 export function decodeExpressionWarning(expected: number): admissionregistrationV1alpha1.ExpressionWarning {
@@ -45,43 +33,83 @@ export function decodeExpressionWarning(expected: number): admissionregistration
   return leave(object);
 }
 
-export function encodeExpressionWarning(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.ExpressionWarning>(fieldTag, value);
-  const known =
-    writeString(18, object.fieldRef) +
-    writeString(26, object.warning);
-  return close(object, known);
+export function encodeExpressionWarning(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.ExpressionWarning>(field, value);
+  return close(
+    object,
+    writeString(2, object.fieldRef) +
+    writeString(3, object.warning),
+  );
 }
 
-export function decodeJSONPatch(expected: number): admissionregistrationV1alpha1.JSONPatch {
-  const object = {} as admissionregistrationV1alpha1.JSONPatch;
-  let value;
-  enter(expected, "s");
-  if ((value = readString(10))) object.expression = value;
+export function decodeMutatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicy): admissionregistrationV1alpha1.MutatingAdmissionPolicy {
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeMutatingAdmissionPolicySpec(18);
   return leave(object);
 }
 
-export function encodeJSONPatch(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.JSONPatch>(fieldTag, value);
-  const known =
-    writeString(10, object.expression);
-  return close(object, known);
+export function encodeMutatingAdmissionPolicy(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicy>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MutatingAdmissionPolicy", "admissionregistration.k8s.io/v1alpha1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeMutatingAdmissionPolicySpec(2, object.spec),
+  );
 }
 
-export function decodeMatchCondition(expected: number): admissionregistrationV1alpha1.MatchCondition {
-  const object = {} as admissionregistrationV1alpha1.MatchCondition;
-  enter(expected, "ss");
-  object.name = readString(10);
-  object.expression = readString(18);
+export function decodeMutatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBinding): admissionregistrationV1alpha1.MutatingAdmissionPolicyBinding {
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeMutatingAdmissionPolicyBindingSpec(18);
   return leave(object);
 }
 
-export function encodeMatchCondition(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.MatchCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeString(18, object.expression);
-  return close(object, known);
+export function encodeMutatingAdmissionPolicyBinding(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicyBinding>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MutatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1alpha1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeMutatingAdmissionPolicyBindingSpec(2, object.spec),
+  );
+}
+
+export function decodeValidatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBinding): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBinding {
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeValidatingAdmissionPolicyBindingSpec(18);
+  return leave(object);
+}
+
+export function encodeValidatingAdmissionPolicyBinding(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyBinding>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1alpha1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeValidatingAdmissionPolicyBindingSpec(2, object.spec),
+  );
+}
+
+export function decodeValidatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicy): admissionregistrationV1alpha1.ValidatingAdmissionPolicy {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeValidatingAdmissionPolicySpec(18);
+  object.status = decodeValidatingAdmissionPolicyStatus(26);
+  return leave(object);
+}
+
+export function encodeValidatingAdmissionPolicy(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicy>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ValidatingAdmissionPolicy", "admissionregistration.k8s.io/v1alpha1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeValidatingAdmissionPolicySpec(2, object.spec) +
+    encodeValidatingAdmissionPolicyStatus(3, object.status),
+  );
 }
 
 export function decodeMatchResources(expected: number): admissionregistrationV1alpha1.MatchResources {
@@ -95,98 +123,16 @@ export function decodeMatchResources(expected: number): admissionregistrationV1a
   return leave(object);
 }
 
-export function encodeMatchResources(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.MatchResources>(fieldTag, value);
-  const known =
-    writeOptional(10, object.namespaceSelector, metaV1Wire.encodeLabelSelector) +
-    writeOptional(18, object.objectSelector, metaV1Wire.encodeLabelSelector) +
-    writeList(26, object.resourceRules, encodeNamedRuleWithOperations) +
-    writeList(34, object.excludeResourceRules, encodeNamedRuleWithOperations) +
-    writeOptional(58, object.matchPolicy, writeString);
-  return close(object, known);
-}
-
-export function decodeMutatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicy): admissionregistrationV1alpha1.MutatingAdmissionPolicy {
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeMutatingAdmissionPolicySpec(18);
-  return leave(object);
-}
-
-export function encodeMutatingAdmissionPolicy(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicy>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MutatingAdmissionPolicy", "admissionregistration.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeMutatingAdmissionPolicySpec(18, object.spec);
-  return close(object, known);
-}
-
-export function decodeMutatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBinding): admissionregistrationV1alpha1.MutatingAdmissionPolicyBinding {
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeMutatingAdmissionPolicyBindingSpec(18);
-  return leave(object);
-}
-
-export function encodeMutatingAdmissionPolicyBinding(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicyBinding>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MutatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeMutatingAdmissionPolicyBindingSpec(18, object.spec);
-  return close(object, known);
-}
-
-export function decodeMutatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingList): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeMutatingAdmissionPolicyBinding) : [];
-  return leave(object);
-}
-
-export function encodeMutatingAdmissionPolicyBindingList(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MutatingAdmissionPolicyBindingList", "admissionregistration.k8s.io/v1alpha1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeMutatingAdmissionPolicyBinding);
-  return close(object, known);
-}
-
-export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec {
-  const object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec;
-  let value;
-  enter(expected, "smm");
-  if ((value = readString(10))) object.policyName = value;
-  if (tag === 18) object.paramRef = decodeParamRef(tag);
-  if (tag === 26) object.matchResources = decodeMatchResources(tag);
-  return leave(object);
-}
-
-export function encodeMutatingAdmissionPolicyBindingSpec(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.policyName) +
-    writeOptional(18, object.paramRef, encodeParamRef) +
-    writeOptional(26, object.matchResources, encodeMatchResources);
-  return close(object, known);
-}
-
-export function decodeMutatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyList): admissionregistrationV1alpha1.MutatingAdmissionPolicyList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeMutatingAdmissionPolicy) : [];
-  return leave(object);
-}
-
-export function encodeMutatingAdmissionPolicyList(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicyList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MutatingAdmissionPolicyList", "admissionregistration.k8s.io/v1alpha1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeMutatingAdmissionPolicy);
-  return close(object, known);
+export function encodeMatchResources(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.MatchResources>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.namespaceSelector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(2, object.objectSelector, metaV1Wire.encodeLabelSelector) +
+    writeList(3, object.resourceRules, encodeNamedRuleWithOperations) +
+    writeList(4, object.excludeResourceRules, encodeNamedRuleWithOperations) +
+    writeOptional(7, object.matchPolicy, writeString),
+  );
 }
 
 export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicySpec {
@@ -203,190 +149,18 @@ export function decodeMutatingAdmissionPolicySpec(expected: number): admissionre
   return leave(object);
 }
 
-export function encodeMutatingAdmissionPolicySpec(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicySpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.paramKind, encodeParamKind) +
-    writeOptional(18, object.matchConstraints, encodeMatchResources) +
-    writeList(26, object.variables, encodeVariable) +
-    writeList(34, object.mutations, encodeMutation) +
-    writeOptional(42, object.failurePolicy, writeString) +
-    writeList(50, object.matchConditions, encodeMatchCondition) +
-    writeString(58, object.reinvocationPolicy);
-  return close(object, known);
-}
-
-export function decodeMutation(expected: number): admissionregistrationV1alpha1.Mutation {
-  const object = {} as admissionregistrationV1alpha1.Mutation;
-  enter(expected, ".smm");
-  object.patchType = readString(18);
-  if (tag === 26) object.applyConfiguration = decodeApplyConfiguration(tag);
-  if (tag === 34) object.jsonPatch = decodeJSONPatch(tag);
-  return leave(object);
-}
-
-export function encodeMutation(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.Mutation>(fieldTag, value);
-  const known =
-    writeString(18, object.patchType) +
-    writeOptional(26, object.applyConfiguration, encodeApplyConfiguration) +
-    writeOptional(34, object.jsonPatch, encodeJSONPatch);
-  return close(object, known);
-}
-
-export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1alpha1.NamedRuleWithOperations {
-  const object = {} as admissionregistrationV1alpha1.NamedRuleWithOperations;
-  enter(expected, "rm");
-  if (tag === 10) object.resourceNames = readList(readString);
-  admissionregistrationV1Wire.decodeRuleWithOperations(18, object, "$unknown:ruleWithOperations");
-  return leave(object);
-}
-
-export function encodeNamedRuleWithOperations(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.NamedRuleWithOperations>(fieldTag, value);
-  const known =
-    writeList(10, object.resourceNames, writeString) +
-    admissionregistrationV1Wire.encodeRuleWithOperations(18, object, undefined, "$unknown:ruleWithOperations");
-  return close(object, known);
-}
-
-export function decodeParamKind(expected: number): admissionregistrationV1alpha1.ParamKind {
-  const object = {} as admissionregistrationV1alpha1.ParamKind;
-  let value;
-  enter(expected, "ss");
-  if ((value = readString(10))) object.apiVersion = value;
-  if ((value = readString(18))) object.kind = value;
-  return leave(object);
-}
-
-export function encodeParamKind(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.ParamKind>(fieldTag, value);
-  const known =
-    writeString(10, object.apiVersion) +
-    writeString(18, object.kind);
-  return close(object, known);
-}
-
-export function decodeParamRef(expected: number): admissionregistrationV1alpha1.ParamRef {
-  const object = {} as admissionregistrationV1alpha1.ParamRef;
-  let value;
-  enter(expected, "ssms");
-  if ((value = readString(10))) object.name = value;
-  if ((value = readString(18))) object.namespace = value;
-  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(tag);
-  if (tag === 34) object.parameterNotFoundAction = readString(tag);
-  return leave(object);
-}
-
-export function encodeParamRef(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.ParamRef>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeString(18, object.namespace) +
-    writeOptional(26, object.selector, metaV1Wire.encodeLabelSelector) +
-    writeOptional(34, object.parameterNotFoundAction, writeString);
-  return close(object, known);
-}
-
-export function decodeTypeChecking(expected: number): admissionregistrationV1alpha1.TypeChecking {
-  const object = {} as admissionregistrationV1alpha1.TypeChecking;
-  enter(expected, "r");
-  if (tag === 10) object.expressionWarnings = readList(decodeExpressionWarning);
-  return leave(object);
-}
-
-export function encodeTypeChecking(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.TypeChecking>(fieldTag, value);
-  const known =
-    writeList(10, object.expressionWarnings, encodeExpressionWarning);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicy): admissionregistrationV1alpha1.ValidatingAdmissionPolicy {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeValidatingAdmissionPolicySpec(18);
-  object.status = decodeValidatingAdmissionPolicyStatus(26);
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicy(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicy>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ValidatingAdmissionPolicy", "admissionregistration.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeValidatingAdmissionPolicySpec(18, object.spec) +
-    encodeValidatingAdmissionPolicyStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBinding): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBinding {
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeValidatingAdmissionPolicyBindingSpec(18);
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicyBinding(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyBinding>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeValidatingAdmissionPolicyBindingSpec(18, object.spec);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingList): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeValidatingAdmissionPolicyBinding) : [];
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicyBindingList(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ValidatingAdmissionPolicyBindingList", "admissionregistration.k8s.io/v1alpha1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeValidatingAdmissionPolicyBinding);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec {
-  const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec;
-  let value;
-  enter(expected, "smmr");
-  if ((value = readString(10))) object.policyName = value;
-  if (tag === 18) object.paramRef = decodeParamRef(tag);
-  if (tag === 26) object.matchResources = decodeMatchResources(tag);
-  if (tag === 34) object.validationActions = readList(readString);
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicyBindingSpec(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.policyName) +
-    writeOptional(18, object.paramRef, encodeParamRef) +
-    writeOptional(26, object.matchResources, encodeMatchResources) +
-    writeList(34, object.validationActions, writeString);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyList): admissionregistrationV1alpha1.ValidatingAdmissionPolicyList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeValidatingAdmissionPolicy) : [];
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicyList(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ValidatingAdmissionPolicyList", "admissionregistration.k8s.io/v1alpha1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeValidatingAdmissionPolicy);
-  return close(object, known);
+export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicySpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.paramKind, encodeParamKind) +
+    writeOptional(2, object.matchConstraints, encodeMatchResources) +
+    writeList(3, object.variables, encodeVariable) +
+    writeList(4, object.mutations, encodeMutation) +
+    writeOptional(5, object.failurePolicy, writeString) +
+    writeList(6, object.matchConditions, encodeMatchCondition) +
+    writeString(7, object.reinvocationPolicy),
+  );
 }
 
 export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec {
@@ -402,36 +176,283 @@ export function decodeValidatingAdmissionPolicySpec(expected: number): admission
   return leave(object);
 }
 
-export function encodeValidatingAdmissionPolicySpec(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.paramKind, encodeParamKind) +
-    writeOptional(18, object.matchConstraints, encodeMatchResources) +
-    writeList(26, object.validations, encodeValidation) +
-    writeOptional(34, object.failurePolicy, writeString) +
-    writeList(42, object.auditAnnotations, encodeAuditAnnotation) +
-    writeList(50, object.matchConditions, encodeMatchCondition) +
-    writeList(58, object.variables, encodeVariable);
-  return close(object, known);
+export function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.paramKind, encodeParamKind) +
+    writeOptional(2, object.matchConstraints, encodeMatchResources) +
+    writeList(3, object.validations, encodeValidation) +
+    writeOptional(4, object.failurePolicy, writeString) +
+    writeList(5, object.auditAnnotations, encodeAuditAnnotation) +
+    writeList(6, object.matchConditions, encodeMatchCondition) +
+    writeList(7, object.variables, encodeVariable),
+  );
 }
 
-export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus {
-  const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus;
-  let value;
-  enter(expected, "vmr");
-  if ((value = readInt64(8, object, "observedGeneration"))) object.observedGeneration = value;
-  if (tag === 18) object.typeChecking = decodeTypeChecking(tag);
-  if (tag === 26) object.conditions = readList(metaV1Wire.decodeCondition);
+export function decodeMutatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingList): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeMutatingAdmissionPolicyBinding) : [];
   return leave(object);
 }
 
-export function encodeValidatingAdmissionPolicyStatus(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus>(fieldTag, value);
-  const known =
-    writeInt64(8, object.observedGeneration, exactDigits(object, "observedGeneration")) +
-    writeOptional(18, object.typeChecking, encodeTypeChecking) +
-    writeList(26, object.conditions, metaV1Wire.encodeCondition);
-  return close(object, known);
+export function encodeMutatingAdmissionPolicyBindingList(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MutatingAdmissionPolicyBindingList", "admissionregistration.k8s.io/v1alpha1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeMutatingAdmissionPolicyBinding),
+  );
+}
+
+export function decodeMutatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyList): admissionregistrationV1alpha1.MutatingAdmissionPolicyList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeMutatingAdmissionPolicy) : [];
+  return leave(object);
+}
+
+export function encodeMutatingAdmissionPolicyList(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicyList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MutatingAdmissionPolicyList", "admissionregistration.k8s.io/v1alpha1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeMutatingAdmissionPolicy),
+  );
+}
+
+export function decodeValidatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingList): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeValidatingAdmissionPolicyBinding) : [];
+  return leave(object);
+}
+
+export function encodeValidatingAdmissionPolicyBindingList(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ValidatingAdmissionPolicyBindingList", "admissionregistration.k8s.io/v1alpha1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeValidatingAdmissionPolicyBinding),
+  );
+}
+
+export function decodeValidatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyList): admissionregistrationV1alpha1.ValidatingAdmissionPolicyList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeValidatingAdmissionPolicy) : [];
+  return leave(object);
+}
+
+export function encodeValidatingAdmissionPolicyList(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ValidatingAdmissionPolicyList", "admissionregistration.k8s.io/v1alpha1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeValidatingAdmissionPolicy),
+  );
+}
+
+export function decodeTypeChecking(expected: number): admissionregistrationV1alpha1.TypeChecking {
+  const object = {} as admissionregistrationV1alpha1.TypeChecking;
+  enter(expected, "r");
+  if (tag === 10) object.expressionWarnings = readList(decodeExpressionWarning);
+  return leave(object);
+}
+
+export function encodeTypeChecking(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.TypeChecking>(field, value);
+  return close(
+    object,
+    writeList(1, object.expressionWarnings, encodeExpressionWarning),
+  );
+}
+
+export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1alpha1.NamedRuleWithOperations {
+  const object = {} as admissionregistrationV1alpha1.NamedRuleWithOperations;
+  enter(expected, "rm");
+  if (tag === 10) object.resourceNames = readList(readString);
+  admissionregistrationV1Wire.decodeRuleWithOperations(18, object, "$unknown:ruleWithOperations");
+  return leave(object);
+}
+
+export function encodeNamedRuleWithOperations(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.NamedRuleWithOperations>(field, value);
+  return close(
+    object,
+    writeList(1, object.resourceNames, writeString) +
+    admissionregistrationV1Wire.encodeRuleWithOperations(2, object, undefined, "$unknown:ruleWithOperations"),
+  );
+}
+
+export function decodeApplyConfiguration(expected: number): admissionregistrationV1alpha1.ApplyConfiguration {
+  const object = {} as admissionregistrationV1alpha1.ApplyConfiguration;
+  let value;
+  enter(expected, "s");
+  if ((value = readString(10))) object.expression = value;
+  return leave(object);
+}
+
+export function encodeApplyConfiguration(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.ApplyConfiguration>(field, value);
+  return close(
+    object,
+    writeString(1, object.expression),
+  );
+}
+
+export function decodeJSONPatch(expected: number): admissionregistrationV1alpha1.JSONPatch {
+  const object = {} as admissionregistrationV1alpha1.JSONPatch;
+  let value;
+  enter(expected, "s");
+  if ((value = readString(10))) object.expression = value;
+  return leave(object);
+}
+
+export function encodeJSONPatch(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.JSONPatch>(field, value);
+  return close(
+    object,
+    writeString(1, object.expression),
+  );
+}
+
+export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec {
+  const object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec;
+  let value;
+  enter(expected, "smm");
+  if ((value = readString(10))) object.policyName = value;
+  if (tag === 18) object.paramRef = decodeParamRef(tag);
+  if (tag === 26) object.matchResources = decodeMatchResources(tag);
+  return leave(object);
+}
+
+export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.policyName) +
+    writeOptional(2, object.paramRef, encodeParamRef) +
+    writeOptional(3, object.matchResources, encodeMatchResources),
+  );
+}
+
+export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec {
+  const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec;
+  let value;
+  enter(expected, "smmr");
+  if ((value = readString(10))) object.policyName = value;
+  if (tag === 18) object.paramRef = decodeParamRef(tag);
+  if (tag === 26) object.matchResources = decodeMatchResources(tag);
+  if (tag === 34) object.validationActions = readList(readString);
+  return leave(object);
+}
+
+export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.policyName) +
+    writeOptional(2, object.paramRef, encodeParamRef) +
+    writeOptional(3, object.matchResources, encodeMatchResources) +
+    writeList(4, object.validationActions, writeString),
+  );
+}
+
+export function decodeAuditAnnotation(expected: number): admissionregistrationV1alpha1.AuditAnnotation {
+  const object = {} as admissionregistrationV1alpha1.AuditAnnotation;
+  enter(expected, "ss");
+  object.key = readString(10);
+  object.valueExpression = readString(18);
+  return leave(object);
+}
+
+export function encodeAuditAnnotation(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.AuditAnnotation>(field, value);
+  return close(
+    object,
+    writeString(1, object.key) +
+    writeString(2, object.valueExpression),
+  );
+}
+
+export function decodeMatchCondition(expected: number): admissionregistrationV1alpha1.MatchCondition {
+  const object = {} as admissionregistrationV1alpha1.MatchCondition;
+  enter(expected, "ss");
+  object.name = readString(10);
+  object.expression = readString(18);
+  return leave(object);
+}
+
+export function encodeMatchCondition(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.MatchCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeString(2, object.expression),
+  );
+}
+
+export function decodeParamKind(expected: number): admissionregistrationV1alpha1.ParamKind {
+  const object = {} as admissionregistrationV1alpha1.ParamKind;
+  let value;
+  enter(expected, "ss");
+  if ((value = readString(10))) object.apiVersion = value;
+  if ((value = readString(18))) object.kind = value;
+  return leave(object);
+}
+
+export function encodeParamKind(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.ParamKind>(field, value);
+  return close(
+    object,
+    writeString(1, object.apiVersion) +
+    writeString(2, object.kind),
+  );
+}
+
+export function decodeVariable(expected: number): admissionregistrationV1alpha1.Variable {
+  const object = {} as admissionregistrationV1alpha1.Variable;
+  enter(expected, "ss");
+  object.name = readString(10);
+  object.expression = readString(18);
+  return leave(object);
+}
+
+export function encodeVariable(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.Variable>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeString(2, object.expression),
+  );
+}
+
+export function decodeParamRef(expected: number): admissionregistrationV1alpha1.ParamRef {
+  const object = {} as admissionregistrationV1alpha1.ParamRef;
+  let value;
+  enter(expected, "ssms");
+  if ((value = readString(10))) object.name = value;
+  if ((value = readString(18))) object.namespace = value;
+  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 34) object.parameterNotFoundAction = readString(tag);
+  return leave(object);
+}
+
+export function encodeParamRef(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.ParamRef>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeString(2, object.namespace) +
+    writeOptional(3, object.selector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(4, object.parameterNotFoundAction, writeString),
+  );
 }
 
 export function decodeValidation(expected: number): admissionregistrationV1alpha1.Validation {
@@ -445,28 +466,33 @@ export function decodeValidation(expected: number): admissionregistrationV1alpha
   return leave(object);
 }
 
-export function encodeValidation(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.Validation>(fieldTag, value);
-  const known =
-    writeString(10, object.expression) +
-    writeString(18, object.message) +
-    writeOptional(26, object.reason, writeString) +
-    writeString(34, object.messageExpression);
-  return close(object, known);
+export function encodeValidation(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.Validation>(field, value);
+  return close(
+    object,
+    writeString(1, object.expression) +
+    writeString(2, object.message) +
+    writeOptional(3, object.reason, writeString) +
+    writeString(4, object.messageExpression),
+  );
 }
 
-export function decodeVariable(expected: number): admissionregistrationV1alpha1.Variable {
-  const object = {} as admissionregistrationV1alpha1.Variable;
-  enter(expected, "ss");
-  object.name = readString(10);
-  object.expression = readString(18);
+export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus {
+  const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus;
+  let value;
+  enter(expected, "vmr");
+  if ((value = readInt64(8, object, "observedGeneration"))) object.observedGeneration = value;
+  if (tag === 18) object.typeChecking = decodeTypeChecking(tag);
+  if (tag === 26) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
 
-export function encodeVariable(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1alpha1.Variable>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeString(18, object.expression);
-  return close(object, known);
+export function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus>(field, value);
+  return close(
+    object,
+    writeInt64(1, object.observedGeneration, exactDigits(object, "observedGeneration")) +
+    writeOptional(2, object.typeChecking, encodeTypeChecking) +
+    writeList(3, object.conditions, metaV1Wire.encodeCondition),
+  );
 }

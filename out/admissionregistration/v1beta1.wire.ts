@@ -6,35 +6,23 @@ import type * as admissionregistrationV1beta1 from "./v1beta1.js";
 import * as admissionregistrationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeApplyConfiguration(expected: number): admissionregistrationV1beta1.ApplyConfiguration {
-  const object = {} as admissionregistrationV1beta1.ApplyConfiguration;
-  let value;
-  enter(expected, "s");
-  if ((value = readString(10))) object.expression = value;
+export function decodeMutation(expected: number): admissionregistrationV1beta1.Mutation {
+  const object = {} as admissionregistrationV1beta1.Mutation;
+  enter(expected, ".smm");
+  object.patchType = readString(18);
+  if (tag === 26) object.applyConfiguration = decodeApplyConfiguration(tag);
+  if (tag === 34) object.jsonPatch = decodeJSONPatch(tag);
   return leave(object);
 }
 
-export function encodeApplyConfiguration(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ApplyConfiguration>(fieldTag, value);
-  const known =
-    writeString(10, object.expression);
-  return close(object, known);
-}
-
-export function decodeAuditAnnotation(expected: number): admissionregistrationV1beta1.AuditAnnotation {
-  const object = {} as admissionregistrationV1beta1.AuditAnnotation;
-  enter(expected, "ss");
-  object.key = readString(10);
-  object.valueExpression = readString(18);
-  return leave(object);
-}
-
-export function encodeAuditAnnotation(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.AuditAnnotation>(fieldTag, value);
-  const known =
-    writeString(10, object.key) +
-    writeString(18, object.valueExpression);
-  return close(object, known);
+export function encodeMutation(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.Mutation>(field, value);
+  return close(
+    object,
+    writeString(2, object.patchType) +
+    writeOptional(3, object.applyConfiguration, encodeApplyConfiguration) +
+    writeOptional(4, object.jsonPatch, encodeJSONPatch),
+  );
 }
 
 export function decodeExpressionWarning(expected: number): admissionregistrationV1beta1.ExpressionWarning {
@@ -45,43 +33,83 @@ export function decodeExpressionWarning(expected: number): admissionregistration
   return leave(object);
 }
 
-export function encodeExpressionWarning(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ExpressionWarning>(fieldTag, value);
-  const known =
-    writeString(18, object.fieldRef) +
-    writeString(26, object.warning);
-  return close(object, known);
+export function encodeExpressionWarning(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ExpressionWarning>(field, value);
+  return close(
+    object,
+    writeString(2, object.fieldRef) +
+    writeString(3, object.warning),
+  );
 }
 
-export function decodeJSONPatch(expected: number): admissionregistrationV1beta1.JSONPatch {
-  const object = {} as admissionregistrationV1beta1.JSONPatch;
-  let value;
-  enter(expected, "s");
-  if ((value = readString(10))) object.expression = value;
+export function decodeMutatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicy): admissionregistrationV1beta1.MutatingAdmissionPolicy {
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeMutatingAdmissionPolicySpec(18);
   return leave(object);
 }
 
-export function encodeJSONPatch(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.JSONPatch>(fieldTag, value);
-  const known =
-    writeString(10, object.expression);
-  return close(object, known);
+export function encodeMutatingAdmissionPolicy(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicy>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MutatingAdmissionPolicy", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeMutatingAdmissionPolicySpec(2, object.spec),
+  );
 }
 
-export function decodeMatchCondition(expected: number): admissionregistrationV1beta1.MatchCondition {
-  const object = {} as admissionregistrationV1beta1.MatchCondition;
-  enter(expected, "ss");
-  object.name = readString(10);
-  object.expression = readString(18);
+export function decodeMutatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyBinding): admissionregistrationV1beta1.MutatingAdmissionPolicyBinding {
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeMutatingAdmissionPolicyBindingSpec(18);
   return leave(object);
 }
 
-export function encodeMatchCondition(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.MatchCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeString(18, object.expression);
-  return close(object, known);
+export function encodeMutatingAdmissionPolicyBinding(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicyBinding>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MutatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeMutatingAdmissionPolicyBindingSpec(2, object.spec),
+  );
+}
+
+export function decodeValidatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyBinding): admissionregistrationV1beta1.ValidatingAdmissionPolicyBinding {
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeValidatingAdmissionPolicyBindingSpec(18);
+  return leave(object);
+}
+
+export function encodeValidatingAdmissionPolicyBinding(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyBinding>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeValidatingAdmissionPolicyBindingSpec(2, object.spec),
+  );
+}
+
+export function decodeValidatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicy): admissionregistrationV1beta1.ValidatingAdmissionPolicy {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeValidatingAdmissionPolicySpec(18);
+  object.status = decodeValidatingAdmissionPolicyStatus(26);
+  return leave(object);
+}
+
+export function encodeValidatingAdmissionPolicy(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicy>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ValidatingAdmissionPolicy", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeValidatingAdmissionPolicySpec(2, object.spec) +
+    encodeValidatingAdmissionPolicyStatus(3, object.status),
+  );
 }
 
 export function decodeMatchResources(expected: number): admissionregistrationV1beta1.MatchResources {
@@ -95,98 +123,16 @@ export function decodeMatchResources(expected: number): admissionregistrationV1b
   return leave(object);
 }
 
-export function encodeMatchResources(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.MatchResources>(fieldTag, value);
-  const known =
-    writeOptional(10, object.namespaceSelector, metaV1Wire.encodeLabelSelector) +
-    writeOptional(18, object.objectSelector, metaV1Wire.encodeLabelSelector) +
-    writeList(26, object.resourceRules, encodeNamedRuleWithOperations) +
-    writeList(34, object.excludeResourceRules, encodeNamedRuleWithOperations) +
-    writeOptional(58, object.matchPolicy, writeString);
-  return close(object, known);
-}
-
-export function decodeMutatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicy): admissionregistrationV1beta1.MutatingAdmissionPolicy {
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeMutatingAdmissionPolicySpec(18);
-  return leave(object);
-}
-
-export function encodeMutatingAdmissionPolicy(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicy>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MutatingAdmissionPolicy", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeMutatingAdmissionPolicySpec(18, object.spec);
-  return close(object, known);
-}
-
-export function decodeMutatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyBinding): admissionregistrationV1beta1.MutatingAdmissionPolicyBinding {
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeMutatingAdmissionPolicyBindingSpec(18);
-  return leave(object);
-}
-
-export function encodeMutatingAdmissionPolicyBinding(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicyBinding>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MutatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeMutatingAdmissionPolicyBindingSpec(18, object.spec);
-  return close(object, known);
-}
-
-export function decodeMutatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyBindingList): admissionregistrationV1beta1.MutatingAdmissionPolicyBindingList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeMutatingAdmissionPolicyBinding) : [];
-  return leave(object);
-}
-
-export function encodeMutatingAdmissionPolicyBindingList(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicyBindingList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MutatingAdmissionPolicyBindingList", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeMutatingAdmissionPolicyBinding);
-  return close(object, known);
-}
-
-export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec {
-  const object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec;
-  let value;
-  enter(expected, "smm");
-  if ((value = readString(10))) object.policyName = value;
-  if (tag === 18) object.paramRef = decodeParamRef(tag);
-  if (tag === 26) object.matchResources = decodeMatchResources(tag);
-  return leave(object);
-}
-
-export function encodeMutatingAdmissionPolicyBindingSpec(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.policyName) +
-    writeOptional(18, object.paramRef, encodeParamRef) +
-    writeOptional(26, object.matchResources, encodeMatchResources);
-  return close(object, known);
-}
-
-export function decodeMutatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyList): admissionregistrationV1beta1.MutatingAdmissionPolicyList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeMutatingAdmissionPolicy) : [];
-  return leave(object);
-}
-
-export function encodeMutatingAdmissionPolicyList(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicyList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MutatingAdmissionPolicyList", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeMutatingAdmissionPolicy);
-  return close(object, known);
+export function encodeMatchResources(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.MatchResources>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.namespaceSelector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(2, object.objectSelector, metaV1Wire.encodeLabelSelector) +
+    writeList(3, object.resourceRules, encodeNamedRuleWithOperations) +
+    writeList(4, object.excludeResourceRules, encodeNamedRuleWithOperations) +
+    writeOptional(7, object.matchPolicy, writeString),
+  );
 }
 
 export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicySpec {
@@ -203,17 +149,342 @@ export function decodeMutatingAdmissionPolicySpec(expected: number): admissionre
   return leave(object);
 }
 
-export function encodeMutatingAdmissionPolicySpec(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicySpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.paramKind, encodeParamKind) +
-    writeOptional(18, object.matchConstraints, encodeMatchResources) +
-    writeList(26, object.variables, encodeVariable) +
-    writeList(34, object.mutations, encodeMutation) +
-    writeOptional(42, object.failurePolicy, writeString) +
-    writeList(50, object.matchConditions, encodeMatchCondition) +
-    writeString(58, object.reinvocationPolicy);
-  return close(object, known);
+export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicySpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.paramKind, encodeParamKind) +
+    writeOptional(2, object.matchConstraints, encodeMatchResources) +
+    writeList(3, object.variables, encodeVariable) +
+    writeList(4, object.mutations, encodeMutation) +
+    writeOptional(5, object.failurePolicy, writeString) +
+    writeList(6, object.matchConditions, encodeMatchCondition) +
+    writeString(7, object.reinvocationPolicy),
+  );
+}
+
+export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicySpec {
+  const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicySpec;
+  enter(expected, "mmrsrrr");
+  if (tag === 10) object.paramKind = decodeParamKind(tag);
+  if (tag === 18) object.matchConstraints = decodeMatchResources(tag);
+  if (tag === 26) object.validations = readList(decodeValidation);
+  if (tag === 34) object.failurePolicy = readString(tag);
+  if (tag === 42) object.auditAnnotations = readList(decodeAuditAnnotation);
+  if (tag === 50) object.matchConditions = readList(decodeMatchCondition);
+  if (tag === 58) object.variables = readList(decodeVariable);
+  return leave(object);
+}
+
+export function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicySpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.paramKind, encodeParamKind) +
+    writeOptional(2, object.matchConstraints, encodeMatchResources) +
+    writeList(3, object.validations, encodeValidation) +
+    writeOptional(4, object.failurePolicy, writeString) +
+    writeList(5, object.auditAnnotations, encodeAuditAnnotation) +
+    writeList(6, object.matchConditions, encodeMatchCondition) +
+    writeList(7, object.variables, encodeVariable),
+  );
+}
+
+export function decodeMutatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyBindingList): admissionregistrationV1beta1.MutatingAdmissionPolicyBindingList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeMutatingAdmissionPolicyBinding) : [];
+  return leave(object);
+}
+
+export function encodeMutatingAdmissionPolicyBindingList(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicyBindingList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MutatingAdmissionPolicyBindingList", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeMutatingAdmissionPolicyBinding),
+  );
+}
+
+export function decodeMutatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyList): admissionregistrationV1beta1.MutatingAdmissionPolicyList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeMutatingAdmissionPolicy) : [];
+  return leave(object);
+}
+
+export function encodeMutatingAdmissionPolicyList(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicyList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MutatingAdmissionPolicyList", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeMutatingAdmissionPolicy),
+  );
+}
+
+export function decodeMutatingWebhookConfiguration(expected: number, object = {} as admissionregistrationV1beta1.MutatingWebhookConfiguration): admissionregistrationV1beta1.MutatingWebhookConfiguration {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  if (tag === 18) object.webhooks = readList(decodeMutatingWebhook);
+  return leave(object);
+}
+
+export function encodeMutatingWebhookConfiguration(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.MutatingWebhookConfiguration>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeList(2, object.webhooks, encodeMutatingWebhook),
+  );
+}
+
+export function decodeMutatingWebhookConfigurationList(expected: number, object = {} as admissionregistrationV1beta1.MutatingWebhookConfigurationList): admissionregistrationV1beta1.MutatingWebhookConfigurationList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeMutatingWebhookConfiguration) : [];
+  return leave(object);
+}
+
+export function encodeMutatingWebhookConfigurationList(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.MutatingWebhookConfigurationList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MutatingWebhookConfigurationList", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeMutatingWebhookConfiguration),
+  );
+}
+
+export function decodeValidatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingList): admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeValidatingAdmissionPolicyBinding) : [];
+  return leave(object);
+}
+
+export function encodeValidatingAdmissionPolicyBindingList(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ValidatingAdmissionPolicyBindingList", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeValidatingAdmissionPolicyBinding),
+  );
+}
+
+export function decodeValidatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyList): admissionregistrationV1beta1.ValidatingAdmissionPolicyList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeValidatingAdmissionPolicy) : [];
+  return leave(object);
+}
+
+export function encodeValidatingAdmissionPolicyList(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ValidatingAdmissionPolicyList", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeValidatingAdmissionPolicy),
+  );
+}
+
+export function decodeValidatingWebhookConfiguration(expected: number, object = {} as admissionregistrationV1beta1.ValidatingWebhookConfiguration): admissionregistrationV1beta1.ValidatingWebhookConfiguration {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  if (tag === 18) object.webhooks = readList(decodeValidatingWebhook);
+  return leave(object);
+}
+
+export function encodeValidatingWebhookConfiguration(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ValidatingWebhookConfiguration>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeList(2, object.webhooks, encodeValidatingWebhook),
+  );
+}
+
+export function decodeValidatingWebhookConfigurationList(expected: number, object = {} as admissionregistrationV1beta1.ValidatingWebhookConfigurationList): admissionregistrationV1beta1.ValidatingWebhookConfigurationList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeValidatingWebhookConfiguration) : [];
+  return leave(object);
+}
+
+export function encodeValidatingWebhookConfigurationList(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ValidatingWebhookConfigurationList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ValidatingWebhookConfigurationList", "admissionregistration.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeValidatingWebhookConfiguration),
+  );
+}
+
+export function decodeWebhookClientConfig(expected: number): admissionregistrationV1beta1.WebhookClientConfig {
+  const object = {} as admissionregistrationV1beta1.WebhookClientConfig;
+  let value;
+  enter(expected, "mss");
+  if (tag === 10) object.service = decodeServiceReference(tag);
+  if ((value = readBytes(18))) object.caBundle = value;
+  if (tag === 26) object.url = readString(tag);
+  return leave(object);
+}
+
+export function encodeWebhookClientConfig(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.WebhookClientConfig>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.service, encodeServiceReference) +
+    writeOptional(2, object.caBundle, writeBytes) +
+    writeOptional(3, object.url, writeString),
+  );
+}
+
+export function decodeTypeChecking(expected: number): admissionregistrationV1beta1.TypeChecking {
+  const object = {} as admissionregistrationV1beta1.TypeChecking;
+  enter(expected, "r");
+  if (tag === 10) object.expressionWarnings = readList(decodeExpressionWarning);
+  return leave(object);
+}
+
+export function encodeTypeChecking(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.TypeChecking>(field, value);
+  return close(
+    object,
+    writeList(1, object.expressionWarnings, encodeExpressionWarning),
+  );
+}
+
+export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1beta1.NamedRuleWithOperations {
+  const object = {} as admissionregistrationV1beta1.NamedRuleWithOperations;
+  enter(expected, "rm");
+  if (tag === 10) object.resourceNames = readList(readString);
+  admissionregistrationV1Wire.decodeRuleWithOperations(18, object, "$unknown:ruleWithOperations");
+  return leave(object);
+}
+
+export function encodeNamedRuleWithOperations(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.NamedRuleWithOperations>(field, value);
+  return close(
+    object,
+    writeList(1, object.resourceNames, writeString) +
+    admissionregistrationV1Wire.encodeRuleWithOperations(2, object, undefined, "$unknown:ruleWithOperations"),
+  );
+}
+
+export function decodeApplyConfiguration(expected: number): admissionregistrationV1beta1.ApplyConfiguration {
+  const object = {} as admissionregistrationV1beta1.ApplyConfiguration;
+  let value;
+  enter(expected, "s");
+  if ((value = readString(10))) object.expression = value;
+  return leave(object);
+}
+
+export function encodeApplyConfiguration(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ApplyConfiguration>(field, value);
+  return close(
+    object,
+    writeString(1, object.expression),
+  );
+}
+
+export function decodeJSONPatch(expected: number): admissionregistrationV1beta1.JSONPatch {
+  const object = {} as admissionregistrationV1beta1.JSONPatch;
+  let value;
+  enter(expected, "s");
+  if ((value = readString(10))) object.expression = value;
+  return leave(object);
+}
+
+export function encodeJSONPatch(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.JSONPatch>(field, value);
+  return close(
+    object,
+    writeString(1, object.expression),
+  );
+}
+
+export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec {
+  const object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec;
+  let value;
+  enter(expected, "smm");
+  if ((value = readString(10))) object.policyName = value;
+  if (tag === 18) object.paramRef = decodeParamRef(tag);
+  if (tag === 26) object.matchResources = decodeMatchResources(tag);
+  return leave(object);
+}
+
+export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.policyName) +
+    writeOptional(2, object.paramRef, encodeParamRef) +
+    writeOptional(3, object.matchResources, encodeMatchResources),
+  );
+}
+
+export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec {
+  const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec;
+  let value;
+  enter(expected, "smmr");
+  if ((value = readString(10))) object.policyName = value;
+  if (tag === 18) object.paramRef = decodeParamRef(tag);
+  if (tag === 26) object.matchResources = decodeMatchResources(tag);
+  if (tag === 34) object.validationActions = readList(readString);
+  return leave(object);
+}
+
+export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.policyName) +
+    writeOptional(2, object.paramRef, encodeParamRef) +
+    writeOptional(3, object.matchResources, encodeMatchResources) +
+    writeList(4, object.validationActions, writeString),
+  );
+}
+
+export function decodeValidatingWebhook(expected: number): admissionregistrationV1beta1.ValidatingWebhook {
+  const object = {} as admissionregistrationV1beta1.ValidatingWebhook;
+  enter(expected, "smrsmsvrsmr");
+  object.name = readString(10);
+  object.clientConfig = decodeWebhookClientConfig(18);
+  if (tag === 26) object.rules = readList(admissionregistrationV1Wire.decodeRuleWithOperations);
+  if (tag === 34) object.failurePolicy = readString(tag);
+  if (tag === 42) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 50) object.sideEffects = readString(tag);
+  if (tag === 56) object.timeoutSeconds = readInt32(tag);
+  if (tag === 66) object.admissionReviewVersions = readList(readString);
+  if (tag === 74) object.matchPolicy = readString(tag);
+  if (tag === 82) object.objectSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 90) object.matchConditions = readList(decodeMatchCondition);
+  return leave(object);
+}
+
+export function encodeValidatingWebhook(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ValidatingWebhook>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    encodeWebhookClientConfig(2, object.clientConfig) +
+    writeList(3, object.rules, admissionregistrationV1Wire.encodeRuleWithOperations) +
+    writeOptional(4, object.failurePolicy, writeString) +
+    writeOptional(5, object.namespaceSelector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(6, object.sideEffects, writeString) +
+    writeOptional(7, object.timeoutSeconds, writeInt32) +
+    writeList(8, object.admissionReviewVersions, writeString) +
+    writeOptional(9, object.matchPolicy, writeString) +
+    writeOptional(10, object.objectSelector, metaV1Wire.encodeLabelSelector) +
+    writeList(11, object.matchConditions, encodeMatchCondition),
+  );
 }
 
 export function decodeMutatingWebhook(expected: number): admissionregistrationV1beta1.MutatingWebhook {
@@ -234,88 +505,57 @@ export function decodeMutatingWebhook(expected: number): admissionregistrationV1
   return leave(object);
 }
 
-export function encodeMutatingWebhook(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.MutatingWebhook>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    encodeWebhookClientConfig(18, object.clientConfig) +
-    writeList(26, object.rules, admissionregistrationV1Wire.encodeRuleWithOperations) +
-    writeOptional(34, object.failurePolicy, writeString) +
-    writeOptional(42, object.namespaceSelector, metaV1Wire.encodeLabelSelector) +
-    writeOptional(50, object.sideEffects, writeString) +
-    writeOptional(56, object.timeoutSeconds, writeInt32) +
-    writeList(66, object.admissionReviewVersions, writeString) +
-    writeOptional(74, object.matchPolicy, writeString) +
-    writeOptional(82, object.reinvocationPolicy, writeString) +
-    writeOptional(90, object.objectSelector, metaV1Wire.encodeLabelSelector) +
-    writeList(98, object.matchConditions, encodeMatchCondition);
-  return close(object, known);
+export function encodeMutatingWebhook(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.MutatingWebhook>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    encodeWebhookClientConfig(2, object.clientConfig) +
+    writeList(3, object.rules, admissionregistrationV1Wire.encodeRuleWithOperations) +
+    writeOptional(4, object.failurePolicy, writeString) +
+    writeOptional(5, object.namespaceSelector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(6, object.sideEffects, writeString) +
+    writeOptional(7, object.timeoutSeconds, writeInt32) +
+    writeList(8, object.admissionReviewVersions, writeString) +
+    writeOptional(9, object.matchPolicy, writeString) +
+    writeOptional(10, object.reinvocationPolicy, writeString) +
+    writeOptional(11, object.objectSelector, metaV1Wire.encodeLabelSelector) +
+    writeList(12, object.matchConditions, encodeMatchCondition),
+  );
 }
 
-export function decodeMutatingWebhookConfiguration(expected: number, object = {} as admissionregistrationV1beta1.MutatingWebhookConfiguration): admissionregistrationV1beta1.MutatingWebhookConfiguration {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  if (tag === 18) object.webhooks = readList(decodeMutatingWebhook);
+export function decodeAuditAnnotation(expected: number): admissionregistrationV1beta1.AuditAnnotation {
+  const object = {} as admissionregistrationV1beta1.AuditAnnotation;
+  enter(expected, "ss");
+  object.key = readString(10);
+  object.valueExpression = readString(18);
   return leave(object);
 }
 
-export function encodeMutatingWebhookConfiguration(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.MutatingWebhookConfiguration>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MutatingWebhookConfiguration", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeList(18, object.webhooks, encodeMutatingWebhook);
-  return close(object, known);
+export function encodeAuditAnnotation(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.AuditAnnotation>(field, value);
+  return close(
+    object,
+    writeString(1, object.key) +
+    writeString(2, object.valueExpression),
+  );
 }
 
-export function decodeMutatingWebhookConfigurationList(expected: number, object = {} as admissionregistrationV1beta1.MutatingWebhookConfigurationList): admissionregistrationV1beta1.MutatingWebhookConfigurationList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeMutatingWebhookConfiguration) : [];
+export function decodeMatchCondition(expected: number): admissionregistrationV1beta1.MatchCondition {
+  const object = {} as admissionregistrationV1beta1.MatchCondition;
+  enter(expected, "ss");
+  object.name = readString(10);
+  object.expression = readString(18);
   return leave(object);
 }
 
-export function encodeMutatingWebhookConfigurationList(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.MutatingWebhookConfigurationList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MutatingWebhookConfigurationList", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeMutatingWebhookConfiguration);
-  return close(object, known);
-}
-
-export function decodeMutation(expected: number): admissionregistrationV1beta1.Mutation {
-  const object = {} as admissionregistrationV1beta1.Mutation;
-  enter(expected, ".smm");
-  object.patchType = readString(18);
-  if (tag === 26) object.applyConfiguration = decodeApplyConfiguration(tag);
-  if (tag === 34) object.jsonPatch = decodeJSONPatch(tag);
-  return leave(object);
-}
-
-export function encodeMutation(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.Mutation>(fieldTag, value);
-  const known =
-    writeString(18, object.patchType) +
-    writeOptional(26, object.applyConfiguration, encodeApplyConfiguration) +
-    writeOptional(34, object.jsonPatch, encodeJSONPatch);
-  return close(object, known);
-}
-
-export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1beta1.NamedRuleWithOperations {
-  const object = {} as admissionregistrationV1beta1.NamedRuleWithOperations;
-  enter(expected, "rm");
-  if (tag === 10) object.resourceNames = readList(readString);
-  admissionregistrationV1Wire.decodeRuleWithOperations(18, object, "$unknown:ruleWithOperations");
-  return leave(object);
-}
-
-export function encodeNamedRuleWithOperations(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.NamedRuleWithOperations>(fieldTag, value);
-  const known =
-    writeList(10, object.resourceNames, writeString) +
-    admissionregistrationV1Wire.encodeRuleWithOperations(18, object, undefined, "$unknown:ruleWithOperations");
-  return close(object, known);
+export function encodeMatchCondition(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.MatchCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeString(2, object.expression),
+  );
 }
 
 export function decodeParamKind(expected: number): admissionregistrationV1beta1.ParamKind {
@@ -327,12 +567,30 @@ export function decodeParamKind(expected: number): admissionregistrationV1beta1.
   return leave(object);
 }
 
-export function encodeParamKind(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ParamKind>(fieldTag, value);
-  const known =
-    writeString(10, object.apiVersion) +
-    writeString(18, object.kind);
-  return close(object, known);
+export function encodeParamKind(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ParamKind>(field, value);
+  return close(
+    object,
+    writeString(1, object.apiVersion) +
+    writeString(2, object.kind),
+  );
+}
+
+export function decodeVariable(expected: number): admissionregistrationV1beta1.Variable {
+  const object = {} as admissionregistrationV1beta1.Variable;
+  enter(expected, "ss");
+  object.name = readString(10);
+  object.expression = readString(18);
+  return leave(object);
+}
+
+export function encodeVariable(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.Variable>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeString(2, object.expression),
+  );
 }
 
 export function decodeParamRef(expected: number): admissionregistrationV1beta1.ParamRef {
@@ -346,246 +604,15 @@ export function decodeParamRef(expected: number): admissionregistrationV1beta1.P
   return leave(object);
 }
 
-export function encodeParamRef(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ParamRef>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeString(18, object.namespace) +
-    writeOptional(26, object.selector, metaV1Wire.encodeLabelSelector) +
-    writeOptional(34, object.parameterNotFoundAction, writeString);
-  return close(object, known);
-}
-
-export function decodeServiceReference(expected: number): admissionregistrationV1beta1.ServiceReference {
-  const object = {} as admissionregistrationV1beta1.ServiceReference;
-  enter(expected, "sssv");
-  object.namespace = readString(10);
-  object.name = readString(18);
-  if (tag === 26) object.path = readString(tag);
-  if (tag === 32) object.port = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeServiceReference(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ServiceReference>(fieldTag, value);
-  const known =
-    writeString(10, object.namespace) +
-    writeString(18, object.name) +
-    writeOptional(26, object.path, writeString) +
-    writeOptional(32, object.port, writeInt32);
-  return close(object, known);
-}
-
-export function decodeTypeChecking(expected: number): admissionregistrationV1beta1.TypeChecking {
-  const object = {} as admissionregistrationV1beta1.TypeChecking;
-  enter(expected, "r");
-  if (tag === 10) object.expressionWarnings = readList(decodeExpressionWarning);
-  return leave(object);
-}
-
-export function encodeTypeChecking(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.TypeChecking>(fieldTag, value);
-  const known =
-    writeList(10, object.expressionWarnings, encodeExpressionWarning);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicy): admissionregistrationV1beta1.ValidatingAdmissionPolicy {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeValidatingAdmissionPolicySpec(18);
-  object.status = decodeValidatingAdmissionPolicyStatus(26);
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicy(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicy>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ValidatingAdmissionPolicy", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeValidatingAdmissionPolicySpec(18, object.spec) +
-    encodeValidatingAdmissionPolicyStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyBinding): admissionregistrationV1beta1.ValidatingAdmissionPolicyBinding {
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeValidatingAdmissionPolicyBindingSpec(18);
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicyBinding(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyBinding>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ValidatingAdmissionPolicyBinding", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeValidatingAdmissionPolicyBindingSpec(18, object.spec);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingList): admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeValidatingAdmissionPolicyBinding) : [];
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicyBindingList(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ValidatingAdmissionPolicyBindingList", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeValidatingAdmissionPolicyBinding);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec {
-  const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec;
-  let value;
-  enter(expected, "smmr");
-  if ((value = readString(10))) object.policyName = value;
-  if (tag === 18) object.paramRef = decodeParamRef(tag);
-  if (tag === 26) object.matchResources = decodeMatchResources(tag);
-  if (tag === 34) object.validationActions = readList(readString);
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicyBindingSpec(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.policyName) +
-    writeOptional(18, object.paramRef, encodeParamRef) +
-    writeOptional(26, object.matchResources, encodeMatchResources) +
-    writeList(34, object.validationActions, writeString);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyList): admissionregistrationV1beta1.ValidatingAdmissionPolicyList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeValidatingAdmissionPolicy) : [];
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicyList(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ValidatingAdmissionPolicyList", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeValidatingAdmissionPolicy);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicySpec {
-  const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicySpec;
-  enter(expected, "mmrsrrr");
-  if (tag === 10) object.paramKind = decodeParamKind(tag);
-  if (tag === 18) object.matchConstraints = decodeMatchResources(tag);
-  if (tag === 26) object.validations = readList(decodeValidation);
-  if (tag === 34) object.failurePolicy = readString(tag);
-  if (tag === 42) object.auditAnnotations = readList(decodeAuditAnnotation);
-  if (tag === 50) object.matchConditions = readList(decodeMatchCondition);
-  if (tag === 58) object.variables = readList(decodeVariable);
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicySpec(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicySpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.paramKind, encodeParamKind) +
-    writeOptional(18, object.matchConstraints, encodeMatchResources) +
-    writeList(26, object.validations, encodeValidation) +
-    writeOptional(34, object.failurePolicy, writeString) +
-    writeList(42, object.auditAnnotations, encodeAuditAnnotation) +
-    writeList(50, object.matchConditions, encodeMatchCondition) +
-    writeList(58, object.variables, encodeVariable);
-  return close(object, known);
-}
-
-export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus {
-  const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus;
-  let value;
-  enter(expected, "vmr");
-  if ((value = readInt64(8, object, "observedGeneration"))) object.observedGeneration = value;
-  if (tag === 18) object.typeChecking = decodeTypeChecking(tag);
-  if (tag === 26) object.conditions = readList(metaV1Wire.decodeCondition);
-  return leave(object);
-}
-
-export function encodeValidatingAdmissionPolicyStatus(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus>(fieldTag, value);
-  const known =
-    writeInt64(8, object.observedGeneration, exactDigits(object, "observedGeneration")) +
-    writeOptional(18, object.typeChecking, encodeTypeChecking) +
-    writeList(26, object.conditions, metaV1Wire.encodeCondition);
-  return close(object, known);
-}
-
-export function decodeValidatingWebhook(expected: number): admissionregistrationV1beta1.ValidatingWebhook {
-  const object = {} as admissionregistrationV1beta1.ValidatingWebhook;
-  enter(expected, "smrsmsvrsmr");
-  object.name = readString(10);
-  object.clientConfig = decodeWebhookClientConfig(18);
-  if (tag === 26) object.rules = readList(admissionregistrationV1Wire.decodeRuleWithOperations);
-  if (tag === 34) object.failurePolicy = readString(tag);
-  if (tag === 42) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
-  if (tag === 50) object.sideEffects = readString(tag);
-  if (tag === 56) object.timeoutSeconds = readInt32(tag);
-  if (tag === 66) object.admissionReviewVersions = readList(readString);
-  if (tag === 74) object.matchPolicy = readString(tag);
-  if (tag === 82) object.objectSelector = metaV1Wire.decodeLabelSelector(tag);
-  if (tag === 90) object.matchConditions = readList(decodeMatchCondition);
-  return leave(object);
-}
-
-export function encodeValidatingWebhook(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ValidatingWebhook>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    encodeWebhookClientConfig(18, object.clientConfig) +
-    writeList(26, object.rules, admissionregistrationV1Wire.encodeRuleWithOperations) +
-    writeOptional(34, object.failurePolicy, writeString) +
-    writeOptional(42, object.namespaceSelector, metaV1Wire.encodeLabelSelector) +
-    writeOptional(50, object.sideEffects, writeString) +
-    writeOptional(56, object.timeoutSeconds, writeInt32) +
-    writeList(66, object.admissionReviewVersions, writeString) +
-    writeOptional(74, object.matchPolicy, writeString) +
-    writeOptional(82, object.objectSelector, metaV1Wire.encodeLabelSelector) +
-    writeList(90, object.matchConditions, encodeMatchCondition);
-  return close(object, known);
-}
-
-export function decodeValidatingWebhookConfiguration(expected: number, object = {} as admissionregistrationV1beta1.ValidatingWebhookConfiguration): admissionregistrationV1beta1.ValidatingWebhookConfiguration {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  if (tag === 18) object.webhooks = readList(decodeValidatingWebhook);
-  return leave(object);
-}
-
-export function encodeValidatingWebhookConfiguration(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ValidatingWebhookConfiguration>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeList(18, object.webhooks, encodeValidatingWebhook);
-  return close(object, known);
-}
-
-export function decodeValidatingWebhookConfigurationList(expected: number, object = {} as admissionregistrationV1beta1.ValidatingWebhookConfigurationList): admissionregistrationV1beta1.ValidatingWebhookConfigurationList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeValidatingWebhookConfiguration) : [];
-  return leave(object);
-}
-
-export function encodeValidatingWebhookConfigurationList(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.ValidatingWebhookConfigurationList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ValidatingWebhookConfigurationList", "admissionregistration.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeValidatingWebhookConfiguration);
-  return close(object, known);
+export function encodeParamRef(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ParamRef>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeString(2, object.namespace) +
+    writeOptional(3, object.selector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(4, object.parameterNotFoundAction, writeString),
+  );
 }
 
 export function decodeValidation(expected: number): admissionregistrationV1beta1.Validation {
@@ -599,47 +626,54 @@ export function decodeValidation(expected: number): admissionregistrationV1beta1
   return leave(object);
 }
 
-export function encodeValidation(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.Validation>(fieldTag, value);
-  const known =
-    writeString(10, object.expression) +
-    writeString(18, object.message) +
-    writeOptional(26, object.reason, writeString) +
-    writeString(34, object.messageExpression);
-  return close(object, known);
+export function encodeValidation(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.Validation>(field, value);
+  return close(
+    object,
+    writeString(1, object.expression) +
+    writeString(2, object.message) +
+    writeOptional(3, object.reason, writeString) +
+    writeString(4, object.messageExpression),
+  );
 }
 
-export function decodeVariable(expected: number): admissionregistrationV1beta1.Variable {
-  const object = {} as admissionregistrationV1beta1.Variable;
-  enter(expected, "ss");
-  object.name = readString(10);
-  object.expression = readString(18);
+export function decodeServiceReference(expected: number): admissionregistrationV1beta1.ServiceReference {
+  const object = {} as admissionregistrationV1beta1.ServiceReference;
+  enter(expected, "sssv");
+  object.namespace = readString(10);
+  object.name = readString(18);
+  if (tag === 26) object.path = readString(tag);
+  if (tag === 32) object.port = readInt32(tag);
   return leave(object);
 }
 
-export function encodeVariable(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.Variable>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeString(18, object.expression);
-  return close(object, known);
+export function encodeServiceReference(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ServiceReference>(field, value);
+  return close(
+    object,
+    writeString(1, object.namespace) +
+    writeString(2, object.name) +
+    writeOptional(3, object.path, writeString) +
+    writeOptional(4, object.port, writeInt32),
+  );
 }
 
-export function decodeWebhookClientConfig(expected: number): admissionregistrationV1beta1.WebhookClientConfig {
-  const object = {} as admissionregistrationV1beta1.WebhookClientConfig;
+export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus {
+  const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus;
   let value;
-  enter(expected, "mss");
-  if (tag === 10) object.service = decodeServiceReference(tag);
-  if ((value = readBytes(18))) object.caBundle = value;
-  if (tag === 26) object.url = readString(tag);
+  enter(expected, "vmr");
+  if ((value = readInt64(8, object, "observedGeneration"))) object.observedGeneration = value;
+  if (tag === 18) object.typeChecking = decodeTypeChecking(tag);
+  if (tag === 26) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
 
-export function encodeWebhookClientConfig(fieldTag: number, value: unknown): number {
-  const object = open<admissionregistrationV1beta1.WebhookClientConfig>(fieldTag, value);
-  const known =
-    writeOptional(10, object.service, encodeServiceReference) +
-    writeOptional(18, object.caBundle, writeBytes) +
-    writeOptional(26, object.url, writeString);
-  return close(object, known);
+export function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
+  const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus>(field, value);
+  return close(
+    object,
+    writeInt64(1, object.observedGeneration, exactDigits(object, "observedGeneration")) +
+    writeOptional(2, object.typeChecking, encodeTypeChecking) +
+    writeList(3, object.conditions, metaV1Wire.encodeCondition),
+  );
 }

@@ -12,13 +12,14 @@ export function decodeAPIGroupDiscovery(expected: number, object = {} as apidisc
   return leave(object);
 }
 
-export function encodeAPIGroupDiscovery(fieldTag: number, value: unknown): number {
-  const object = open<apidiscoveryV2.APIGroupDiscovery>(fieldTag, value);
-  const known =
+export function encodeAPIGroupDiscovery(field: number, value: unknown): number {
+  const object = open<apidiscoveryV2.APIGroupDiscovery>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "APIGroupDiscovery", "apidiscovery.k8s.io/v2") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeList(18, object.versions, encodeAPIVersionDiscovery);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeList(2, object.versions, encodeAPIVersionDiscovery),
+  );
 }
 
 export function decodeAPIGroupDiscoveryList(expected: number, object = {} as apidiscoveryV2.APIGroupDiscoveryList): apidiscoveryV2.APIGroupDiscoveryList {
@@ -28,13 +29,35 @@ export function decodeAPIGroupDiscoveryList(expected: number, object = {} as api
   return leave(object);
 }
 
-export function encodeAPIGroupDiscoveryList(fieldTag: number, value: unknown): number {
-  const object = open<apidiscoveryV2.APIGroupDiscoveryList>(fieldTag, value);
-  const known =
+export function encodeAPIGroupDiscoveryList(field: number, value: unknown): number {
+  const object = open<apidiscoveryV2.APIGroupDiscoveryList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "APIGroupDiscoveryList", "apidiscovery.k8s.io/v2") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeAPIGroupDiscovery);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeAPIGroupDiscovery),
+  );
+}
+
+export function decodeAPISubresourceDiscovery(expected: number): apidiscoveryV2.APISubresourceDiscovery {
+  const object = {} as apidiscoveryV2.APISubresourceDiscovery;
+  enter(expected, "smrr");
+  object.subresource = readString(10);
+  if (tag === 18) object.responseKind = metaV1Wire.decodeGroupVersionKind(tag);
+  if (tag === 26) object.acceptedTypes = readList(metaV1Wire.decodeGroupVersionKind);
+  object.verbs = tag === 34 ? readList(readString) : null;
+  return leave(object);
+}
+
+export function encodeAPISubresourceDiscovery(field: number, value: unknown): number {
+  const object = open<apidiscoveryV2.APISubresourceDiscovery>(field, value);
+  return close(
+    object,
+    writeString(1, object.subresource) +
+    writeOptional(2, object.responseKind, metaV1Wire.encodeGroupVersionKind) +
+    writeList(3, object.acceptedTypes, metaV1Wire.encodeGroupVersionKind) +
+    writeList(4, object.verbs, writeString),
+  );
 }
 
 export function decodeAPIResourceDiscovery(expected: number): apidiscoveryV2.APIResourceDiscovery {
@@ -51,38 +74,19 @@ export function decodeAPIResourceDiscovery(expected: number): apidiscoveryV2.API
   return leave(object);
 }
 
-export function encodeAPIResourceDiscovery(fieldTag: number, value: unknown): number {
-  const object = open<apidiscoveryV2.APIResourceDiscovery>(fieldTag, value);
-  const known =
-    writeString(10, object.resource) +
-    writeOptional(18, object.responseKind, metaV1Wire.encodeGroupVersionKind) +
-    writeString(26, object.scope) +
-    writeString(34, object.singularResource) +
-    writeList(42, object.verbs, writeString) +
-    writeList(50, object.shortNames, writeString) +
-    writeList(58, object.categories, writeString) +
-    writeList(66, object.subresources, encodeAPISubresourceDiscovery);
-  return close(object, known);
-}
-
-export function decodeAPISubresourceDiscovery(expected: number): apidiscoveryV2.APISubresourceDiscovery {
-  const object = {} as apidiscoveryV2.APISubresourceDiscovery;
-  enter(expected, "smrr");
-  object.subresource = readString(10);
-  if (tag === 18) object.responseKind = metaV1Wire.decodeGroupVersionKind(tag);
-  if (tag === 26) object.acceptedTypes = readList(metaV1Wire.decodeGroupVersionKind);
-  object.verbs = tag === 34 ? readList(readString) : null;
-  return leave(object);
-}
-
-export function encodeAPISubresourceDiscovery(fieldTag: number, value: unknown): number {
-  const object = open<apidiscoveryV2.APISubresourceDiscovery>(fieldTag, value);
-  const known =
-    writeString(10, object.subresource) +
-    writeOptional(18, object.responseKind, metaV1Wire.encodeGroupVersionKind) +
-    writeList(26, object.acceptedTypes, metaV1Wire.encodeGroupVersionKind) +
-    writeList(34, object.verbs, writeString);
-  return close(object, known);
+export function encodeAPIResourceDiscovery(field: number, value: unknown): number {
+  const object = open<apidiscoveryV2.APIResourceDiscovery>(field, value);
+  return close(
+    object,
+    writeString(1, object.resource) +
+    writeOptional(2, object.responseKind, metaV1Wire.encodeGroupVersionKind) +
+    writeString(3, object.scope) +
+    writeString(4, object.singularResource) +
+    writeList(5, object.verbs, writeString) +
+    writeList(6, object.shortNames, writeString) +
+    writeList(7, object.categories, writeString) +
+    writeList(8, object.subresources, encodeAPISubresourceDiscovery),
+  );
 }
 
 export function decodeAPIVersionDiscovery(expected: number): apidiscoveryV2.APIVersionDiscovery {
@@ -95,11 +99,12 @@ export function decodeAPIVersionDiscovery(expected: number): apidiscoveryV2.APIV
   return leave(object);
 }
 
-export function encodeAPIVersionDiscovery(fieldTag: number, value: unknown): number {
-  const object = open<apidiscoveryV2.APIVersionDiscovery>(fieldTag, value);
-  const known =
-    writeString(10, object.version) +
-    writeList(18, object.resources, encodeAPIResourceDiscovery) +
-    writeString(26, object.freshness);
-  return close(object, known);
+export function encodeAPIVersionDiscovery(field: number, value: unknown): number {
+  const object = open<apidiscoveryV2.APIVersionDiscovery>(field, value);
+  return close(
+    object,
+    writeString(1, object.version) +
+    writeList(2, object.resources, encodeAPIResourceDiscovery) +
+    writeString(3, object.freshness),
+  );
 }

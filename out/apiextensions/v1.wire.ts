@@ -5,40 +5,74 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, rea
 import type * as apiextensionsV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeConversionRequest(expected: number): apiextensionsV1.ConversionRequest {
-  const object = {} as apiextensionsV1.ConversionRequest;
-  enter(expected, "ssr");
-  object.uid = readString(10);
-  object.desiredAPIVersion = readString(18);
-  object.objects = tag === 26 ? readList(readRawExtension, object, "objects") : null;
+export function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1.JSONSchemaPropsOrArray | null {
+  return readOneOrList(expected, decodeJSONSchemaProps, decodeJSONSchemaProps);
+}
+
+export function encodeJSONSchemaPropsOrArray(field: number, value: unknown): number {
+  return writeOneOrList(field, value, encodeJSONSchemaProps, encodeJSONSchemaProps);
+}
+
+export function decodeJSONSchemaPropsOrBool(expected: number): apiextensionsV1.JSONSchemaPropsOrBool {
+  return readBooleanOr(expected, decodeJSONSchemaProps);
+}
+
+export function encodeJSONSchemaPropsOrBool(field: number, value: unknown): number {
+  return writeBooleanOr(field, value, encodeJSONSchemaProps);
+}
+
+export function decodeJSONSchemaPropsOrStringArray(expected: number): apiextensionsV1.JSONSchemaPropsOrStringArray | null {
+  return readOneOrList(expected, decodeJSONSchemaProps, readString);
+}
+
+export function encodeJSONSchemaPropsOrStringArray(field: number, value: unknown): number {
+  return writeOneOrList(field, value, encodeJSONSchemaProps, writeString);
+}
+
+export function decodeCustomResourceSubresourceStatus(expected: number): apiextensionsV1.CustomResourceSubresourceStatus {
+  const object = {} as apiextensionsV1.CustomResourceSubresourceStatus;
+  enter(expected, "");
   return leave(object);
 }
 
-export function encodeConversionRequest(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.ConversionRequest>(fieldTag, value);
-  const known =
-    writeString(10, object.uid) +
-    writeString(18, object.desiredAPIVersion) +
-    writeList(26, object.objects, writeJson, true, exactDigits(object, "objects"));
-  return close(object, known);
+export function encodeCustomResourceSubresourceStatus(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceSubresourceStatus>(field, value);
+  return close(
+    object,
+    0,
+  );
 }
 
-export function decodeConversionResponse(expected: number): apiextensionsV1.ConversionResponse {
-  const object = {} as apiextensionsV1.ConversionResponse;
-  enter(expected, "srm");
-  object.uid = readString(10);
-  object.convertedObjects = tag === 18 ? readList(readRawExtension, object, "convertedObjects") : null;
-  object.result = metaV1Wire.decodeStatus(26);
+export function decodeWebhookConversion(expected: number): apiextensionsV1.WebhookConversion {
+  const object = {} as apiextensionsV1.WebhookConversion;
+  enter(expected, ".mr");
+  if (tag === 18) object.clientConfig = decodeWebhookClientConfig(tag);
+  object.conversionReviewVersions = tag === 26 ? readList(readString) : null;
   return leave(object);
 }
 
-export function encodeConversionResponse(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.ConversionResponse>(fieldTag, value);
-  const known =
-    writeString(10, object.uid) +
-    writeList(18, object.convertedObjects, writeJson, true, exactDigits(object, "convertedObjects")) +
-    metaV1Wire.encodeStatus(26, object.result);
-  return close(object, known);
+export function encodeWebhookConversion(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.WebhookConversion>(field, value);
+  return close(
+    object,
+    writeOptional(2, object.clientConfig, encodeWebhookClientConfig) +
+    writeList(3, object.conversionReviewVersions, writeString),
+  );
+}
+
+export function decodeCustomResourceValidation(expected: number): apiextensionsV1.CustomResourceValidation {
+  const object = {} as apiextensionsV1.CustomResourceValidation;
+  enter(expected, "m");
+  if (tag === 10) object.openAPIV3Schema = decodeJSONSchemaProps(tag);
+  return leave(object);
+}
+
+export function encodeCustomResourceValidation(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceValidation>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.openAPIV3Schema, encodeJSONSchemaProps),
+  );
 }
 
 export function decodeConversionReview(expected: number, object = {} as apiextensionsV1.ConversionReview): apiextensionsV1.ConversionReview {
@@ -48,54 +82,31 @@ export function decodeConversionReview(expected: number, object = {} as apiexten
   return leave(object);
 }
 
-export function encodeConversionReview(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.ConversionReview>(fieldTag, value);
-  const known =
+export function encodeConversionReview(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.ConversionReview>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "ConversionReview", "apiextensions.k8s.io/v1") +
-    writeOptional(10, object.request, encodeConversionRequest) +
-    writeOptional(18, object.response, encodeConversionResponse);
-  return close(object, known);
+    writeOptional(1, object.request, encodeConversionRequest) +
+    writeOptional(2, object.response, encodeConversionResponse),
+  );
 }
 
-export function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1.CustomResourceColumnDefinition {
-  const object = {} as apiextensionsV1.CustomResourceColumnDefinition;
-  let value;
-  enter(expected, "ssssvs");
-  object.name = readString(10);
-  object.type = readString(18);
-  if ((value = readString(26))) object.format = value;
-  if ((value = readString(34))) object.description = value;
-  if ((value = readInt32(40))) object.priority = value;
-  object.jsonPath = readString(50);
+export function decodeCustomResourceSubresources(expected: number): apiextensionsV1.CustomResourceSubresources {
+  const object = {} as apiextensionsV1.CustomResourceSubresources;
+  enter(expected, "mm");
+  if (tag === 10) object.status = decodeCustomResourceSubresourceStatus(tag);
+  if (tag === 18) object.scale = decodeCustomResourceSubresourceScale(tag);
   return leave(object);
 }
 
-export function encodeCustomResourceColumnDefinition(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceColumnDefinition>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeString(18, object.type) +
-    writeString(26, object.format) +
-    writeString(34, object.description) +
-    writeInt32(40, object.priority) +
-    writeString(50, object.jsonPath);
-  return close(object, known);
-}
-
-export function decodeCustomResourceConversion(expected: number): apiextensionsV1.CustomResourceConversion {
-  const object = {} as apiextensionsV1.CustomResourceConversion;
-  enter(expected, "sm");
-  object.strategy = readString(10);
-  if (tag === 18) object.webhook = decodeWebhookConversion(tag);
-  return leave(object);
-}
-
-export function encodeCustomResourceConversion(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceConversion>(fieldTag, value);
-  const known =
-    writeString(10, object.strategy) +
-    writeOptional(18, object.webhook, encodeWebhookConversion);
-  return close(object, known);
+export function encodeCustomResourceSubresources(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceSubresources>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.status, encodeCustomResourceSubresourceStatus) +
+    writeOptional(2, object.scale, encodeCustomResourceSubresourceScale),
+  );
 }
 
 export function decodeCustomResourceDefinition(expected: number, object = {} as apiextensionsV1.CustomResourceDefinition): apiextensionsV1.CustomResourceDefinition {
@@ -106,39 +117,15 @@ export function decodeCustomResourceDefinition(expected: number, object = {} as 
   return leave(object);
 }
 
-export function encodeCustomResourceDefinition(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceDefinition>(fieldTag, value);
-  const known =
+export function encodeCustomResourceDefinition(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceDefinition>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CustomResourceDefinition", "apiextensions.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeCustomResourceDefinitionSpec(18, object.spec) +
-    encodeCustomResourceDefinitionStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1.CustomResourceDefinitionCondition {
-  const object = {} as apiextensionsV1.CustomResourceDefinitionCondition;
-  let value;
-  enter(expected, "sssssv");
-  object.type = readString(10);
-  object.status = readString(18);
-  object.lastTransitionTime = readTime(26);
-  if ((value = readString(34))) object.reason = value;
-  if ((value = readString(42))) object.message = value;
-  if ((value = readInt64(48, object, "observedGeneration"))) object.observedGeneration = value;
-  return leave(object);
-}
-
-export function encodeCustomResourceDefinitionCondition(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceDefinitionCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeTime(26, object.lastTransitionTime) +
-    writeString(34, object.reason) +
-    writeString(42, object.message) +
-    writeInt64(48, object.observedGeneration, exactDigits(object, "observedGeneration"));
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeCustomResourceDefinitionSpec(2, object.spec) +
+    encodeCustomResourceDefinitionStatus(3, object.status),
+  );
 }
 
 export function decodeCustomResourceDefinitionList(expected: number, object = {} as apiextensionsV1.CustomResourceDefinitionList): apiextensionsV1.CustomResourceDefinitionList {
@@ -148,38 +135,71 @@ export function decodeCustomResourceDefinitionList(expected: number, object = {}
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionList(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceDefinitionList>(fieldTag, value);
-  const known =
+export function encodeCustomResourceDefinitionList(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceDefinitionList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CustomResourceDefinitionList", "apiextensions.k8s.io/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeCustomResourceDefinition);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeCustomResourceDefinition),
+  );
 }
 
-export function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1.CustomResourceDefinitionNames {
-  const object = {} as apiextensionsV1.CustomResourceDefinitionNames;
+export function decodeWebhookClientConfig(expected: number): apiextensionsV1.WebhookClientConfig {
+  const object = {} as apiextensionsV1.WebhookClientConfig;
   let value;
-  enter(expected, "ssrssr");
-  object.plural = readString(10);
-  if ((value = readString(18))) object.singular = value;
-  if (tag === 26) object.shortNames = readList(readString);
-  object.kind = readString(34);
-  if ((value = readString(42))) object.listKind = value;
-  if (tag === 50) object.categories = readList(readString);
+  enter(expected, "mss");
+  if (tag === 10) object.service = decodeServiceReference(tag);
+  if ((value = readBytes(18))) object.caBundle = value;
+  if (tag === 26) object.url = readString(tag);
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionNames(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceDefinitionNames>(fieldTag, value);
-  const known =
-    writeString(10, object.plural) +
-    writeString(18, object.singular) +
-    writeList(26, object.shortNames, writeString) +
-    writeString(34, object.kind) +
-    writeString(42, object.listKind) +
-    writeList(50, object.categories, writeString);
-  return close(object, known);
+export function encodeWebhookClientConfig(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.WebhookClientConfig>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.service, encodeServiceReference) +
+    writeOptional(2, object.caBundle, writeBytes) +
+    writeOptional(3, object.url, writeString),
+  );
+}
+
+export function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1.CustomResourceDefinitionStatus {
+  const object = {} as apiextensionsV1.CustomResourceDefinitionStatus;
+  let value;
+  enter(expected, "rmrv");
+  object.conditions = tag === 10 ? readList(decodeCustomResourceDefinitionCondition) : null;
+  object.acceptedNames = decodeCustomResourceDefinitionNames(18);
+  object.storedVersions = tag === 26 ? readList(readString) : null;
+  if ((value = readInt64(32, object, "observedGeneration"))) object.observedGeneration = value;
+  return leave(object);
+}
+
+export function encodeCustomResourceDefinitionStatus(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceDefinitionStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.conditions, encodeCustomResourceDefinitionCondition) +
+    encodeCustomResourceDefinitionNames(2, object.acceptedNames) +
+    writeList(3, object.storedVersions, writeString) +
+    writeInt64(4, object.observedGeneration, exactDigits(object, "observedGeneration")),
+  );
+}
+
+export function decodeSelectableField(expected: number): apiextensionsV1.SelectableField {
+  const object = {} as apiextensionsV1.SelectableField;
+  enter(expected, "s");
+  object.jsonPath = readString(10);
+  return leave(object);
+}
+
+export function encodeSelectableField(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.SelectableField>(field, value);
+  return close(
+    object,
+    writeString(1, object.jsonPath),
+  );
 }
 
 export function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1.CustomResourceDefinitionSpec {
@@ -195,129 +215,53 @@ export function decodeCustomResourceDefinitionSpec(expected: number): apiextensi
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionSpec(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceDefinitionSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.group) +
-    encodeCustomResourceDefinitionNames(26, object.names) +
-    writeString(34, object.scope) +
-    writeList(58, object.versions, encodeCustomResourceDefinitionVersion) +
-    writeOptional(74, object.conversion, encodeCustomResourceConversion) +
-    writeBoolean(80, object.preserveUnknownFields);
-  return close(object, known);
+export function encodeCustomResourceDefinitionSpec(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceDefinitionSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.group) +
+    encodeCustomResourceDefinitionNames(3, object.names) +
+    writeString(4, object.scope) +
+    writeList(7, object.versions, encodeCustomResourceDefinitionVersion) +
+    writeOptional(9, object.conversion, encodeCustomResourceConversion) +
+    writeBoolean(10, object.preserveUnknownFields),
+  );
 }
 
-export function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1.CustomResourceDefinitionStatus {
-  const object = {} as apiextensionsV1.CustomResourceDefinitionStatus;
-  let value;
-  enter(expected, "rmrv");
-  object.conditions = tag === 10 ? readList(decodeCustomResourceDefinitionCondition) : null;
-  object.acceptedNames = decodeCustomResourceDefinitionNames(18);
-  object.storedVersions = tag === 26 ? readList(readString) : null;
-  if ((value = readInt64(32, object, "observedGeneration"))) object.observedGeneration = value;
+export function decodeCustomResourceConversion(expected: number): apiextensionsV1.CustomResourceConversion {
+  const object = {} as apiextensionsV1.CustomResourceConversion;
+  enter(expected, "sm");
+  object.strategy = readString(10);
+  if (tag === 18) object.webhook = decodeWebhookConversion(tag);
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionStatus(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceDefinitionStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.conditions, encodeCustomResourceDefinitionCondition) +
-    encodeCustomResourceDefinitionNames(18, object.acceptedNames) +
-    writeList(26, object.storedVersions, writeString) +
-    writeInt64(32, object.observedGeneration, exactDigits(object, "observedGeneration"));
-  return close(object, known);
+export function encodeCustomResourceConversion(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceConversion>(field, value);
+  return close(
+    object,
+    writeString(1, object.strategy) +
+    writeOptional(2, object.webhook, encodeWebhookConversion),
+  );
 }
 
-export function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1.CustomResourceDefinitionVersion {
-  const object = {} as apiextensionsV1.CustomResourceDefinitionVersion;
-  let value;
-  enter(expected, "svvmmrvsr");
-  object.name = readString(10);
-  object.served = readBoolean(16);
-  object.storage = readBoolean(24);
-  if (tag === 34) object.schema = decodeCustomResourceValidation(tag);
-  if (tag === 42) object.subresources = decodeCustomResourceSubresources(tag);
-  if (tag === 50) object.additionalPrinterColumns = readList(decodeCustomResourceColumnDefinition);
-  if ((value = readBoolean(56))) object.deprecated = value;
-  if (tag === 66) object.deprecationWarning = readString(tag);
-  if (tag === 74) object.selectableFields = readList(decodeSelectableField);
+export function decodeConversionResponse(expected: number): apiextensionsV1.ConversionResponse {
+  const object = {} as apiextensionsV1.ConversionResponse;
+  enter(expected, "srm");
+  object.uid = readString(10);
+  object.convertedObjects = tag === 18 ? readList(readRawExtension, object, "convertedObjects") : null;
+  object.result = metaV1Wire.decodeStatus(26);
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionVersion(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceDefinitionVersion>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeBoolean(16, object.served) +
-    writeBoolean(24, object.storage) +
-    writeOptional(34, object.schema, encodeCustomResourceValidation) +
-    writeOptional(42, object.subresources, encodeCustomResourceSubresources) +
-    writeList(50, object.additionalPrinterColumns, encodeCustomResourceColumnDefinition) +
-    writeBoolean(56, object.deprecated) +
-    writeOptional(66, object.deprecationWarning, writeString) +
-    writeList(74, object.selectableFields, encodeSelectableField);
-  return close(object, known);
-}
-
-export function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1.CustomResourceSubresourceScale {
-  const object = {} as apiextensionsV1.CustomResourceSubresourceScale;
-  enter(expected, "sss");
-  object.specReplicasPath = readString(10);
-  object.statusReplicasPath = readString(18);
-  if (tag === 26) object.labelSelectorPath = readString(tag);
-  return leave(object);
-}
-
-export function encodeCustomResourceSubresourceScale(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceSubresourceScale>(fieldTag, value);
-  const known =
-    writeString(10, object.specReplicasPath) +
-    writeString(18, object.statusReplicasPath) +
-    writeOptional(26, object.labelSelectorPath, writeString);
-  return close(object, known);
-}
-
-export function decodeCustomResourceSubresourceStatus(expected: number): apiextensionsV1.CustomResourceSubresourceStatus {
-  const object = {} as apiextensionsV1.CustomResourceSubresourceStatus;
-  enter(expected, "");
-  return leave(object);
-}
-
-export function encodeCustomResourceSubresourceStatus(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceSubresourceStatus>(fieldTag, value);
-  const known =
-    0;
-  return close(object, known);
-}
-
-export function decodeCustomResourceSubresources(expected: number): apiextensionsV1.CustomResourceSubresources {
-  const object = {} as apiextensionsV1.CustomResourceSubresources;
-  enter(expected, "mm");
-  if (tag === 10) object.status = decodeCustomResourceSubresourceStatus(tag);
-  if (tag === 18) object.scale = decodeCustomResourceSubresourceScale(tag);
-  return leave(object);
-}
-
-export function encodeCustomResourceSubresources(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceSubresources>(fieldTag, value);
-  const known =
-    writeOptional(10, object.status, encodeCustomResourceSubresourceStatus) +
-    writeOptional(18, object.scale, encodeCustomResourceSubresourceScale);
-  return close(object, known);
-}
-
-export function decodeCustomResourceValidation(expected: number): apiextensionsV1.CustomResourceValidation {
-  const object = {} as apiextensionsV1.CustomResourceValidation;
-  enter(expected, "m");
-  if (tag === 10) object.openAPIV3Schema = decodeJSONSchemaProps(tag);
-  return leave(object);
-}
-
-export function encodeCustomResourceValidation(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.CustomResourceValidation>(fieldTag, value);
-  const known =
-    writeOptional(10, object.openAPIV3Schema, encodeJSONSchemaProps);
-  return close(object, known);
+export function encodeConversionResponse(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.ConversionResponse>(field, value);
+  return close(
+    object,
+    writeString(1, object.uid) +
+    writeList(2, object.convertedObjects, writeJson, true, exactDigits(object, "convertedObjects")) +
+    metaV1Wire.encodeStatus(3, object.result),
+  );
 }
 
 export function decodeExternalDocumentation(expected: number): apiextensionsV1.ExternalDocumentation {
@@ -329,12 +273,77 @@ export function decodeExternalDocumentation(expected: number): apiextensionsV1.E
   return leave(object);
 }
 
-export function encodeExternalDocumentation(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.ExternalDocumentation>(fieldTag, value);
-  const known =
-    writeString(10, object.description) +
-    writeString(18, object.url);
-  return close(object, known);
+export function encodeExternalDocumentation(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.ExternalDocumentation>(field, value);
+  return close(
+    object,
+    writeString(1, object.description) +
+    writeString(2, object.url),
+  );
+}
+
+export function decodeConversionRequest(expected: number): apiextensionsV1.ConversionRequest {
+  const object = {} as apiextensionsV1.ConversionRequest;
+  enter(expected, "ssr");
+  object.uid = readString(10);
+  object.desiredAPIVersion = readString(18);
+  object.objects = tag === 26 ? readList(readRawExtension, object, "objects") : null;
+  return leave(object);
+}
+
+export function encodeConversionRequest(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.ConversionRequest>(field, value);
+  return close(
+    object,
+    writeString(1, object.uid) +
+    writeString(2, object.desiredAPIVersion) +
+    writeList(3, object.objects, writeJson, true, exactDigits(object, "objects")),
+  );
+}
+
+export function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1.CustomResourceDefinitionNames {
+  const object = {} as apiextensionsV1.CustomResourceDefinitionNames;
+  let value;
+  enter(expected, "ssrssr");
+  object.plural = readString(10);
+  if ((value = readString(18))) object.singular = value;
+  if (tag === 26) object.shortNames = readList(readString);
+  object.kind = readString(34);
+  if ((value = readString(42))) object.listKind = value;
+  if (tag === 50) object.categories = readList(readString);
+  return leave(object);
+}
+
+export function encodeCustomResourceDefinitionNames(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceDefinitionNames>(field, value);
+  return close(
+    object,
+    writeString(1, object.plural) +
+    writeString(2, object.singular) +
+    writeList(3, object.shortNames, writeString) +
+    writeString(4, object.kind) +
+    writeString(5, object.listKind) +
+    writeList(6, object.categories, writeString),
+  );
+}
+
+export function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1.CustomResourceSubresourceScale {
+  const object = {} as apiextensionsV1.CustomResourceSubresourceScale;
+  enter(expected, "sss");
+  object.specReplicasPath = readString(10);
+  object.statusReplicasPath = readString(18);
+  if (tag === 26) object.labelSelectorPath = readString(tag);
+  return leave(object);
+}
+
+export function encodeCustomResourceSubresourceScale(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceSubresourceScale>(field, value);
+  return close(
+    object,
+    writeString(1, object.specReplicasPath) +
+    writeString(2, object.statusReplicasPath) +
+    writeOptional(3, object.labelSelectorPath, writeString),
+  );
 }
 
 export function decodeJSONSchemaProps(expected: number): apiextensionsV1.JSONSchemaProps {
@@ -388,112 +397,81 @@ export function decodeJSONSchemaProps(expected: number): apiextensionsV1.JSONSch
   return leave(object);
 }
 
-export function encodeJSONSchemaProps(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.JSONSchemaProps>(fieldTag, value);
-  const known =
-    writeString(10, object.id) +
-    writeString(18, object.$schema) +
-    writeOptional(26, object.$ref, writeString) +
-    writeString(34, object.description) +
-    writeString(42, object.type) +
-    writeString(50, object.format) +
-    writeString(58, object.title) +
-    writeOptional(66, object.default, writeJson, exactDigits(object, "default")) +
-    writeOptional(73, object.maximum, writeDouble) +
-    writeBoolean(80, object.exclusiveMaximum) +
-    writeOptional(89, object.minimum, writeDouble) +
-    writeBoolean(96, object.exclusiveMinimum) +
-    writeOptional(104, object.maxLength, writeInt64, exactDigits(object, "maxLength")) +
-    writeOptional(112, object.minLength, writeInt64, exactDigits(object, "minLength")) +
-    writeString(122, object.pattern) +
-    writeOptional(128, object.maxItems, writeInt64, exactDigits(object, "maxItems")) +
-    writeOptional(136, object.minItems, writeInt64, exactDigits(object, "minItems")) +
-    writeBoolean(144, object.uniqueItems) +
-    writeOptional(153, object.multipleOf, writeDouble) +
-    writeList(162, object.enum, writeJson, true, exactDigits(object, "enum")) +
-    writeOptional(168, object.maxProperties, writeInt64, exactDigits(object, "maxProperties")) +
-    writeOptional(176, object.minProperties, writeInt64, exactDigits(object, "minProperties")) +
-    writeList(186, object.required, writeString) +
-    writeOptional(194, object.items, encodeJSONSchemaPropsOrArray) +
-    writeList(202, object.allOf, encodeJSONSchemaProps) +
-    writeList(210, object.oneOf, encodeJSONSchemaProps) +
-    writeList(218, object.anyOf, encodeJSONSchemaProps) +
-    writeOptional(226, object.not, encodeJSONSchemaProps) +
-    writeMap(234, object.properties, encodeJSONSchemaProps) +
-    writeOptional(242, object.additionalProperties, encodeJSONSchemaPropsOrBool) +
-    writeMap(250, object.patternProperties, encodeJSONSchemaProps) +
-    writeMap(258, object.dependencies, encodeJSONSchemaPropsOrStringArray, true) +
-    writeOptional(266, object.additionalItems, encodeJSONSchemaPropsOrBool) +
-    writeMap(274, object.definitions, encodeJSONSchemaProps) +
-    writeOptional(282, object.externalDocs, encodeExternalDocumentation) +
-    writeOptional(290, object.example, writeJson, exactDigits(object, "example")) +
-    writeBoolean(296, object.nullable) +
-    writeOptional(304, object["x-kubernetes-preserve-unknown-fields"], writeBoolean) +
-    writeBoolean(312, object["x-kubernetes-embedded-resource"]) +
-    writeBoolean(320, object["x-kubernetes-int-or-string"]) +
-    writeList(330, object["x-kubernetes-list-map-keys"], writeString) +
-    writeOptional(338, object["x-kubernetes-list-type"], writeString) +
-    writeOptional(346, object["x-kubernetes-map-type"], writeString) +
-    writeList(354, object["x-kubernetes-validations"], encodeValidationRule);
-  return close(object, known);
+export function encodeJSONSchemaProps(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.JSONSchemaProps>(field, value);
+  return close(
+    object,
+    writeString(1, object.id) +
+    writeString(2, object.$schema) +
+    writeOptional(3, object.$ref, writeString) +
+    writeString(4, object.description) +
+    writeString(5, object.type) +
+    writeString(6, object.format) +
+    writeString(7, object.title) +
+    writeOptional(8, object.default, writeJson, exactDigits(object, "default")) +
+    writeOptional(9, object.maximum, writeDouble) +
+    writeBoolean(10, object.exclusiveMaximum) +
+    writeOptional(11, object.minimum, writeDouble) +
+    writeBoolean(12, object.exclusiveMinimum) +
+    writeOptional(13, object.maxLength, writeInt64, exactDigits(object, "maxLength")) +
+    writeOptional(14, object.minLength, writeInt64, exactDigits(object, "minLength")) +
+    writeString(15, object.pattern) +
+    writeOptional(16, object.maxItems, writeInt64, exactDigits(object, "maxItems")) +
+    writeOptional(17, object.minItems, writeInt64, exactDigits(object, "minItems")) +
+    writeBoolean(18, object.uniqueItems) +
+    writeOptional(19, object.multipleOf, writeDouble) +
+    writeList(20, object.enum, writeJson, true, exactDigits(object, "enum")) +
+    writeOptional(21, object.maxProperties, writeInt64, exactDigits(object, "maxProperties")) +
+    writeOptional(22, object.minProperties, writeInt64, exactDigits(object, "minProperties")) +
+    writeList(23, object.required, writeString) +
+    writeOptional(24, object.items, encodeJSONSchemaPropsOrArray) +
+    writeList(25, object.allOf, encodeJSONSchemaProps) +
+    writeList(26, object.oneOf, encodeJSONSchemaProps) +
+    writeList(27, object.anyOf, encodeJSONSchemaProps) +
+    writeOptional(28, object.not, encodeJSONSchemaProps) +
+    writeMap(29, object.properties, encodeJSONSchemaProps) +
+    writeOptional(30, object.additionalProperties, encodeJSONSchemaPropsOrBool) +
+    writeMap(31, object.patternProperties, encodeJSONSchemaProps) +
+    writeMap(32, object.dependencies, encodeJSONSchemaPropsOrStringArray, true) +
+    writeOptional(33, object.additionalItems, encodeJSONSchemaPropsOrBool) +
+    writeMap(34, object.definitions, encodeJSONSchemaProps) +
+    writeOptional(35, object.externalDocs, encodeExternalDocumentation) +
+    writeOptional(36, object.example, writeJson, exactDigits(object, "example")) +
+    writeBoolean(37, object.nullable) +
+    writeOptional(38, object["x-kubernetes-preserve-unknown-fields"], writeBoolean) +
+    writeBoolean(39, object["x-kubernetes-embedded-resource"]) +
+    writeBoolean(40, object["x-kubernetes-int-or-string"]) +
+    writeList(41, object["x-kubernetes-list-map-keys"], writeString) +
+    writeOptional(42, object["x-kubernetes-list-type"], writeString) +
+    writeOptional(43, object["x-kubernetes-map-type"], writeString) +
+    writeList(44, object["x-kubernetes-validations"], encodeValidationRule),
+  );
 }
 
-export function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1.JSONSchemaPropsOrArray | null {
-  return readOneOrList(expected, decodeJSONSchemaProps, decodeJSONSchemaProps);
-}
-
-export function encodeJSONSchemaPropsOrArray(fieldTag: number, value: unknown): number {
-  return writeOneOrList(fieldTag, value, encodeJSONSchemaProps, encodeJSONSchemaProps);
-}
-
-export function decodeJSONSchemaPropsOrBool(expected: number): apiextensionsV1.JSONSchemaPropsOrBool {
-  return readBooleanOr(expected, decodeJSONSchemaProps);
-}
-
-export function encodeJSONSchemaPropsOrBool(fieldTag: number, value: unknown): number {
-  return writeBooleanOr(fieldTag, value, encodeJSONSchemaProps);
-}
-
-export function decodeJSONSchemaPropsOrStringArray(expected: number): apiextensionsV1.JSONSchemaPropsOrStringArray | null {
-  return readOneOrList(expected, decodeJSONSchemaProps, readString);
-}
-
-export function encodeJSONSchemaPropsOrStringArray(fieldTag: number, value: unknown): number {
-  return writeOneOrList(fieldTag, value, encodeJSONSchemaProps, writeString);
-}
-
-export function decodeSelectableField(expected: number): apiextensionsV1.SelectableField {
-  const object = {} as apiextensionsV1.SelectableField;
-  enter(expected, "s");
-  object.jsonPath = readString(10);
+export function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1.CustomResourceDefinitionCondition {
+  const object = {} as apiextensionsV1.CustomResourceDefinitionCondition;
+  let value;
+  enter(expected, "sssssv");
+  object.type = readString(10);
+  object.status = readString(18);
+  object.lastTransitionTime = readTime(26);
+  if ((value = readString(34))) object.reason = value;
+  if ((value = readString(42))) object.message = value;
+  if ((value = readInt64(48, object, "observedGeneration"))) object.observedGeneration = value;
   return leave(object);
 }
 
-export function encodeSelectableField(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.SelectableField>(fieldTag, value);
-  const known =
-    writeString(10, object.jsonPath);
-  return close(object, known);
-}
-
-export function decodeServiceReference(expected: number): apiextensionsV1.ServiceReference {
-  const object = {} as apiextensionsV1.ServiceReference;
-  enter(expected, "sssv");
-  object.namespace = readString(10);
-  object.name = readString(18);
-  if (tag === 26) object.path = readString(tag);
-  if (tag === 32) object.port = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeServiceReference(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.ServiceReference>(fieldTag, value);
-  const known =
-    writeString(10, object.namespace) +
-    writeString(18, object.name) +
-    writeOptional(26, object.path, writeString) +
-    writeOptional(32, object.port, writeInt32);
-  return close(object, known);
+export function encodeCustomResourceDefinitionCondition(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceDefinitionCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastTransitionTime) +
+    writeString(4, object.reason) +
+    writeString(5, object.message) +
+    writeInt64(6, object.observedGeneration, exactDigits(object, "observedGeneration")),
+  );
 }
 
 export function decodeValidationRule(expected: number): apiextensionsV1.ValidationRule {
@@ -509,49 +487,94 @@ export function decodeValidationRule(expected: number): apiextensionsV1.Validati
   return leave(object);
 }
 
-export function encodeValidationRule(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.ValidationRule>(fieldTag, value);
-  const known =
-    writeString(10, object.rule) +
-    writeString(18, object.message) +
-    writeString(26, object.messageExpression) +
-    writeOptional(34, object.reason, writeString) +
-    writeString(42, object.fieldPath) +
-    writeOptional(48, object.optionalOldSelf, writeBoolean);
-  return close(object, known);
+export function encodeValidationRule(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.ValidationRule>(field, value);
+  return close(
+    object,
+    writeString(1, object.rule) +
+    writeString(2, object.message) +
+    writeString(3, object.messageExpression) +
+    writeOptional(4, object.reason, writeString) +
+    writeString(5, object.fieldPath) +
+    writeOptional(6, object.optionalOldSelf, writeBoolean),
+  );
 }
 
-export function decodeWebhookClientConfig(expected: number): apiextensionsV1.WebhookClientConfig {
-  const object = {} as apiextensionsV1.WebhookClientConfig;
+export function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1.CustomResourceColumnDefinition {
+  const object = {} as apiextensionsV1.CustomResourceColumnDefinition;
   let value;
-  enter(expected, "mss");
-  if (tag === 10) object.service = decodeServiceReference(tag);
-  if ((value = readBytes(18))) object.caBundle = value;
-  if (tag === 26) object.url = readString(tag);
+  enter(expected, "ssssvs");
+  object.name = readString(10);
+  object.type = readString(18);
+  if ((value = readString(26))) object.format = value;
+  if ((value = readString(34))) object.description = value;
+  if ((value = readInt32(40))) object.priority = value;
+  object.jsonPath = readString(50);
   return leave(object);
 }
 
-export function encodeWebhookClientConfig(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.WebhookClientConfig>(fieldTag, value);
-  const known =
-    writeOptional(10, object.service, encodeServiceReference) +
-    writeOptional(18, object.caBundle, writeBytes) +
-    writeOptional(26, object.url, writeString);
-  return close(object, known);
+export function encodeCustomResourceColumnDefinition(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceColumnDefinition>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeString(2, object.type) +
+    writeString(3, object.format) +
+    writeString(4, object.description) +
+    writeInt32(5, object.priority) +
+    writeString(6, object.jsonPath),
+  );
 }
 
-export function decodeWebhookConversion(expected: number): apiextensionsV1.WebhookConversion {
-  const object = {} as apiextensionsV1.WebhookConversion;
-  enter(expected, ".mr");
-  if (tag === 18) object.clientConfig = decodeWebhookClientConfig(tag);
-  object.conversionReviewVersions = tag === 26 ? readList(readString) : null;
+export function decodeServiceReference(expected: number): apiextensionsV1.ServiceReference {
+  const object = {} as apiextensionsV1.ServiceReference;
+  enter(expected, "sssv");
+  object.namespace = readString(10);
+  object.name = readString(18);
+  if (tag === 26) object.path = readString(tag);
+  if (tag === 32) object.port = readInt32(tag);
   return leave(object);
 }
 
-export function encodeWebhookConversion(fieldTag: number, value: unknown): number {
-  const object = open<apiextensionsV1.WebhookConversion>(fieldTag, value);
-  const known =
-    writeOptional(18, object.clientConfig, encodeWebhookClientConfig) +
-    writeList(26, object.conversionReviewVersions, writeString);
-  return close(object, known);
+export function encodeServiceReference(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.ServiceReference>(field, value);
+  return close(
+    object,
+    writeString(1, object.namespace) +
+    writeString(2, object.name) +
+    writeOptional(3, object.path, writeString) +
+    writeOptional(4, object.port, writeInt32),
+  );
+}
+
+export function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1.CustomResourceDefinitionVersion {
+  const object = {} as apiextensionsV1.CustomResourceDefinitionVersion;
+  let value;
+  enter(expected, "svvmmrvsr");
+  object.name = readString(10);
+  object.served = readBoolean(16);
+  object.storage = readBoolean(24);
+  if (tag === 34) object.schema = decodeCustomResourceValidation(tag);
+  if (tag === 42) object.subresources = decodeCustomResourceSubresources(tag);
+  if (tag === 50) object.additionalPrinterColumns = readList(decodeCustomResourceColumnDefinition);
+  if ((value = readBoolean(56))) object.deprecated = value;
+  if (tag === 66) object.deprecationWarning = readString(tag);
+  if (tag === 74) object.selectableFields = readList(decodeSelectableField);
+  return leave(object);
+}
+
+export function encodeCustomResourceDefinitionVersion(field: number, value: unknown): number {
+  const object = open<apiextensionsV1.CustomResourceDefinitionVersion>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeBoolean(2, object.served) +
+    writeBoolean(3, object.storage) +
+    writeOptional(4, object.schema, encodeCustomResourceValidation) +
+    writeOptional(5, object.subresources, encodeCustomResourceSubresources) +
+    writeList(6, object.additionalPrinterColumns, encodeCustomResourceColumnDefinition) +
+    writeBoolean(7, object.deprecated) +
+    writeOptional(8, object.deprecationWarning, writeString) +
+    writeList(9, object.selectableFields, encodeSelectableField),
+  );
 }

@@ -13,37 +13,15 @@ export function decodeAPIService(expected: number, object = {} as apiregistratio
   return leave(object);
 }
 
-export function encodeAPIService(fieldTag: number, value: unknown): number {
-  const object = open<apiregistrationV1.APIService>(fieldTag, value);
-  const known =
+export function encodeAPIService(field: number, value: unknown): number {
+  const object = open<apiregistrationV1.APIService>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "APIService", "apiregistration.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeAPIServiceSpec(18, object.spec) +
-    encodeAPIServiceStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeAPIServiceCondition(expected: number): apiregistrationV1.APIServiceCondition {
-  const object = {} as apiregistrationV1.APIServiceCondition;
-  let value;
-  enter(expected, "sssss");
-  object.type = readString(10);
-  object.status = readString(18);
-  object.lastTransitionTime = readTime(26);
-  if ((value = readString(34))) object.reason = value;
-  if ((value = readString(42))) object.message = value;
-  return leave(object);
-}
-
-export function encodeAPIServiceCondition(fieldTag: number, value: unknown): number {
-  const object = open<apiregistrationV1.APIServiceCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeTime(26, object.lastTransitionTime) +
-    writeString(34, object.reason) +
-    writeString(42, object.message);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeAPIServiceSpec(2, object.spec) +
+    encodeAPIServiceStatus(3, object.status),
+  );
 }
 
 export function decodeAPIServiceList(expected: number, object = {} as apiregistrationV1.APIServiceList): apiregistrationV1.APIServiceList {
@@ -53,13 +31,14 @@ export function decodeAPIServiceList(expected: number, object = {} as apiregistr
   return leave(object);
 }
 
-export function encodeAPIServiceList(fieldTag: number, value: unknown): number {
-  const object = open<apiregistrationV1.APIServiceList>(fieldTag, value);
-  const known =
+export function encodeAPIServiceList(field: number, value: unknown): number {
+  const object = open<apiregistrationV1.APIServiceList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "APIServiceList", "apiregistration.k8s.io/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeAPIService);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeAPIService),
+  );
 }
 
 export function decodeAPIServiceSpec(expected: number): apiregistrationV1.APIServiceSpec {
@@ -76,17 +55,18 @@ export function decodeAPIServiceSpec(expected: number): apiregistrationV1.APISer
   return leave(object);
 }
 
-export function encodeAPIServiceSpec(fieldTag: number, value: unknown): number {
-  const object = open<apiregistrationV1.APIServiceSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.service, encodeServiceReference) +
-    writeString(18, object.group) +
-    writeString(26, object.version) +
-    writeBoolean(32, object.insecureSkipTLSVerify) +
-    writeOptional(42, object.caBundle, writeBytes) +
-    writeInt32(56, object.groupPriorityMinimum) +
-    writeInt32(64, object.versionPriority);
-  return close(object, known);
+export function encodeAPIServiceSpec(field: number, value: unknown): number {
+  const object = open<apiregistrationV1.APIServiceSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.service, encodeServiceReference) +
+    writeString(2, object.group) +
+    writeString(3, object.version) +
+    writeBoolean(4, object.insecureSkipTLSVerify) +
+    writeOptional(5, object.caBundle, writeBytes) +
+    writeInt32(7, object.groupPriorityMinimum) +
+    writeInt32(8, object.versionPriority),
+  );
 }
 
 export function decodeAPIServiceStatus(expected: number): apiregistrationV1.APIServiceStatus {
@@ -96,11 +76,36 @@ export function decodeAPIServiceStatus(expected: number): apiregistrationV1.APIS
   return leave(object);
 }
 
-export function encodeAPIServiceStatus(fieldTag: number, value: unknown): number {
-  const object = open<apiregistrationV1.APIServiceStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.conditions, encodeAPIServiceCondition);
-  return close(object, known);
+export function encodeAPIServiceStatus(field: number, value: unknown): number {
+  const object = open<apiregistrationV1.APIServiceStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.conditions, encodeAPIServiceCondition),
+  );
+}
+
+export function decodeAPIServiceCondition(expected: number): apiregistrationV1.APIServiceCondition {
+  const object = {} as apiregistrationV1.APIServiceCondition;
+  let value;
+  enter(expected, "sssss");
+  object.type = readString(10);
+  object.status = readString(18);
+  object.lastTransitionTime = readTime(26);
+  if ((value = readString(34))) object.reason = value;
+  if ((value = readString(42))) object.message = value;
+  return leave(object);
+}
+
+export function encodeAPIServiceCondition(field: number, value: unknown): number {
+  const object = open<apiregistrationV1.APIServiceCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastTransitionTime) +
+    writeString(4, object.reason) +
+    writeString(5, object.message),
+  );
 }
 
 export function decodeServiceReference(expected: number): apiregistrationV1.ServiceReference {
@@ -113,11 +118,12 @@ export function decodeServiceReference(expected: number): apiregistrationV1.Serv
   return leave(object);
 }
 
-export function encodeServiceReference(fieldTag: number, value: unknown): number {
-  const object = open<apiregistrationV1.ServiceReference>(fieldTag, value);
-  const known =
-    writeString(10, object.namespace) +
-    writeString(18, object.name) +
-    writeOptional(24, object.port, writeInt32);
-  return close(object, known);
+export function encodeServiceReference(field: number, value: unknown): number {
+  const object = open<apiregistrationV1.ServiceReference>(field, value);
+  return close(
+    object,
+    writeString(1, object.namespace) +
+    writeString(2, object.name) +
+    writeOptional(3, object.port, writeInt32),
+  );
 }

@@ -5,6 +5,75 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt64, readL
 import type * as apiserverinternalV1alpha1 from "./v1alpha1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
+export function decodeStorageVersionSpec(expected: number): apiserverinternalV1alpha1.StorageVersionSpec {
+  const object = {} as apiserverinternalV1alpha1.StorageVersionSpec;
+  enter(expected, "");
+  return leave(object);
+}
+
+export function encodeStorageVersionSpec(field: number, value: unknown): number {
+  const object = open<apiserverinternalV1alpha1.StorageVersionSpec>(field, value);
+  return close(
+    object,
+    0,
+  );
+}
+
+export function decodeStorageVersion(expected: number, object = {} as apiserverinternalV1alpha1.StorageVersion): apiserverinternalV1alpha1.StorageVersion {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeStorageVersionSpec(18);
+  object.status = decodeStorageVersionStatus(26);
+  return leave(object);
+}
+
+export function encodeStorageVersion(field: number, value: unknown): number {
+  const object = open<apiserverinternalV1alpha1.StorageVersion>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "StorageVersion", "internal.apiserver.k8s.io/v1alpha1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeStorageVersionSpec(2, object.spec) +
+    encodeStorageVersionStatus(3, object.status),
+  );
+}
+
+export function decodeStorageVersionList(expected: number, object = {} as apiserverinternalV1alpha1.StorageVersionList): apiserverinternalV1alpha1.StorageVersionList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeStorageVersion) : [];
+  return leave(object);
+}
+
+export function encodeStorageVersionList(field: number, value: unknown): number {
+  const object = open<apiserverinternalV1alpha1.StorageVersionList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "StorageVersionList", "internal.apiserver.k8s.io/v1alpha1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeStorageVersion),
+  );
+}
+
+export function decodeStorageVersionStatus(expected: number): apiserverinternalV1alpha1.StorageVersionStatus {
+  const object = {} as apiserverinternalV1alpha1.StorageVersionStatus;
+  enter(expected, "rsr");
+  if (tag === 10) object.storageVersions = readList(decodeServerStorageVersion);
+  if (tag === 18) object.commonEncodingVersion = readString(tag);
+  if (tag === 26) object.conditions = readList(decodeStorageVersionCondition);
+  return leave(object);
+}
+
+export function encodeStorageVersionStatus(field: number, value: unknown): number {
+  const object = open<apiserverinternalV1alpha1.StorageVersionStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.storageVersions, encodeServerStorageVersion) +
+    writeOptional(2, object.commonEncodingVersion, writeString) +
+    writeList(3, object.conditions, encodeStorageVersionCondition),
+  );
+}
+
 export function decodeServerStorageVersion(expected: number): apiserverinternalV1alpha1.ServerStorageVersion {
   const object = {} as apiserverinternalV1alpha1.ServerStorageVersion;
   let value;
@@ -16,32 +85,15 @@ export function decodeServerStorageVersion(expected: number): apiserverinternalV
   return leave(object);
 }
 
-export function encodeServerStorageVersion(fieldTag: number, value: unknown): number {
-  const object = open<apiserverinternalV1alpha1.ServerStorageVersion>(fieldTag, value);
-  const known =
-    writeString(10, object.apiServerID) +
-    writeString(18, object.encodingVersion) +
-    writeList(26, object.decodableVersions, writeString) +
-    writeList(34, object.servedVersions, writeString);
-  return close(object, known);
-}
-
-export function decodeStorageVersion(expected: number, object = {} as apiserverinternalV1alpha1.StorageVersion): apiserverinternalV1alpha1.StorageVersion {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeStorageVersionSpec(18);
-  object.status = decodeStorageVersionStatus(26);
-  return leave(object);
-}
-
-export function encodeStorageVersion(fieldTag: number, value: unknown): number {
-  const object = open<apiserverinternalV1alpha1.StorageVersion>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "StorageVersion", "internal.apiserver.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeStorageVersionSpec(18, object.spec) +
-    encodeStorageVersionStatus(26, object.status);
-  return close(object, known);
+export function encodeServerStorageVersion(field: number, value: unknown): number {
+  const object = open<apiserverinternalV1alpha1.ServerStorageVersion>(field, value);
+  return close(
+    object,
+    writeString(1, object.apiServerID) +
+    writeString(2, object.encodingVersion) +
+    writeList(3, object.decodableVersions, writeString) +
+    writeList(4, object.servedVersions, writeString),
+  );
 }
 
 export function decodeStorageVersionCondition(expected: number): apiserverinternalV1alpha1.StorageVersionCondition {
@@ -57,61 +109,15 @@ export function decodeStorageVersionCondition(expected: number): apiserverintern
   return leave(object);
 }
 
-export function encodeStorageVersionCondition(fieldTag: number, value: unknown): number {
-  const object = open<apiserverinternalV1alpha1.StorageVersionCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeInt64(24, object.observedGeneration, exactDigits(object, "observedGeneration")) +
-    writeTime(34, object.lastTransitionTime) +
-    writeString(42, object.reason) +
-    writeString(50, object.message);
-  return close(object, known);
-}
-
-export function decodeStorageVersionList(expected: number, object = {} as apiserverinternalV1alpha1.StorageVersionList): apiserverinternalV1alpha1.StorageVersionList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeStorageVersion) : [];
-  return leave(object);
-}
-
-export function encodeStorageVersionList(fieldTag: number, value: unknown): number {
-  const object = open<apiserverinternalV1alpha1.StorageVersionList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "StorageVersionList", "internal.apiserver.k8s.io/v1alpha1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeStorageVersion);
-  return close(object, known);
-}
-
-export function decodeStorageVersionSpec(expected: number): apiserverinternalV1alpha1.StorageVersionSpec {
-  const object = {} as apiserverinternalV1alpha1.StorageVersionSpec;
-  enter(expected, "");
-  return leave(object);
-}
-
-export function encodeStorageVersionSpec(fieldTag: number, value: unknown): number {
-  const object = open<apiserverinternalV1alpha1.StorageVersionSpec>(fieldTag, value);
-  const known =
-    0;
-  return close(object, known);
-}
-
-export function decodeStorageVersionStatus(expected: number): apiserverinternalV1alpha1.StorageVersionStatus {
-  const object = {} as apiserverinternalV1alpha1.StorageVersionStatus;
-  enter(expected, "rsr");
-  if (tag === 10) object.storageVersions = readList(decodeServerStorageVersion);
-  if (tag === 18) object.commonEncodingVersion = readString(tag);
-  if (tag === 26) object.conditions = readList(decodeStorageVersionCondition);
-  return leave(object);
-}
-
-export function encodeStorageVersionStatus(fieldTag: number, value: unknown): number {
-  const object = open<apiserverinternalV1alpha1.StorageVersionStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.storageVersions, encodeServerStorageVersion) +
-    writeOptional(18, object.commonEncodingVersion, writeString) +
-    writeList(26, object.conditions, encodeStorageVersionCondition);
-  return close(object, known);
+export function encodeStorageVersionCondition(field: number, value: unknown): number {
+  const object = open<apiserverinternalV1alpha1.StorageVersionCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeInt64(3, object.observedGeneration, exactDigits(object, "observedGeneration")) +
+    writeTime(4, object.lastTransitionTime) +
+    writeString(5, object.reason) +
+    writeString(6, object.message),
+  );
 }

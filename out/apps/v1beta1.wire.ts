@@ -6,22 +6,61 @@ import type * as appsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeControllerRevision(expected: number, object = {} as appsV1beta1.ControllerRevision): appsV1beta1.ControllerRevision {
-  enter(expected, "msv");
+export function decodeDeployment(expected: number, object = {} as appsV1beta1.Deployment): appsV1beta1.Deployment {
+  enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.data = readRawExtension(18, object, "data");
-  object.revision = readInt64(24, object, "revision");
+  object.spec = decodeDeploymentSpec(18);
+  object.status = decodeDeploymentStatus(26);
   return leave(object);
 }
 
-export function encodeControllerRevision(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.ControllerRevision>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ControllerRevision", "apps/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeJson(18, object.data, exactDigits(object, "data")) +
-    writeInt64(24, object.revision, exactDigits(object, "revision"));
-  return close(object, known);
+export function encodeDeployment(field: number, value: unknown): number {
+  const object = open<appsV1beta1.Deployment>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "Deployment", "apps/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeDeploymentSpec(2, object.spec) +
+    encodeDeploymentStatus(3, object.status),
+  );
+}
+
+export function decodeScale(expected: number, object = {} as appsV1beta1.Scale): appsV1beta1.Scale {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeScaleSpec(18);
+  object.status = decodeScaleStatus(26);
+  return leave(object);
+}
+
+export function encodeScale(field: number, value: unknown): number {
+  const object = open<appsV1beta1.Scale>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "Scale", "apps/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeScaleSpec(2, object.spec) +
+    encodeScaleStatus(3, object.status),
+  );
+}
+
+export function decodeStatefulSet(expected: number, object = {} as appsV1beta1.StatefulSet): appsV1beta1.StatefulSet {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeStatefulSetSpec(18);
+  object.status = decodeStatefulSetStatus(26);
+  return leave(object);
+}
+
+export function encodeStatefulSet(field: number, value: unknown): number {
+  const object = open<appsV1beta1.StatefulSet>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "StatefulSet", "apps/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeStatefulSetSpec(2, object.spec) +
+    encodeStatefulSetStatus(3, object.status),
+  );
 }
 
 export function decodeControllerRevisionList(expected: number, object = {} as appsV1beta1.ControllerRevisionList): appsV1beta1.ControllerRevisionList {
@@ -31,31 +70,157 @@ export function decodeControllerRevisionList(expected: number, object = {} as ap
   return leave(object);
 }
 
-export function encodeControllerRevisionList(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.ControllerRevisionList>(fieldTag, value);
-  const known =
+export function encodeControllerRevisionList(field: number, value: unknown): number {
+  const object = open<appsV1beta1.ControllerRevisionList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "ControllerRevisionList", "apps/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeControllerRevision);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeControllerRevision),
+  );
 }
 
-export function decodeDeployment(expected: number, object = {} as appsV1beta1.Deployment): appsV1beta1.Deployment {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeDeploymentSpec(18);
-  object.status = decodeDeploymentStatus(26);
+export function decodeDeploymentList(expected: number, object = {} as appsV1beta1.DeploymentList): appsV1beta1.DeploymentList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeDeployment) : [];
   return leave(object);
 }
 
-export function encodeDeployment(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.Deployment>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "Deployment", "apps/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeDeploymentSpec(18, object.spec) +
-    encodeDeploymentStatus(26, object.status);
-  return close(object, known);
+export function encodeDeploymentList(field: number, value: unknown): number {
+  const object = open<appsV1beta1.DeploymentList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "DeploymentList", "apps/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeDeployment),
+  );
+}
+
+export function decodeStatefulSetList(expected: number, object = {} as appsV1beta1.StatefulSetList): appsV1beta1.StatefulSetList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeStatefulSet) : [];
+  return leave(object);
+}
+
+export function encodeStatefulSetList(field: number, value: unknown): number {
+  const object = open<appsV1beta1.StatefulSetList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "StatefulSetList", "apps/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeStatefulSet),
+  );
+}
+
+export function decodeControllerRevision(expected: number, object = {} as appsV1beta1.ControllerRevision): appsV1beta1.ControllerRevision {
+  enter(expected, "msv");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.data = readRawExtension(18, object, "data");
+  object.revision = readInt64(24, object, "revision");
+  return leave(object);
+}
+
+export function encodeControllerRevision(field: number, value: unknown): number {
+  const object = open<appsV1beta1.ControllerRevision>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ControllerRevision", "apps/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeJson(2, object.data, exactDigits(object, "data")) +
+    writeInt64(3, object.revision, exactDigits(object, "revision")),
+  );
+}
+
+export function decodeDeploymentStrategy(expected: number): appsV1beta1.DeploymentStrategy {
+  const object = {} as appsV1beta1.DeploymentStrategy;
+  let value;
+  enter(expected, "sm");
+  if ((value = readString(10))) object.type = value;
+  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDeployment(tag);
+  return leave(object);
+}
+
+export function encodeDeploymentStrategy(field: number, value: unknown): number {
+  const object = open<appsV1beta1.DeploymentStrategy>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.rollingUpdate, encodeRollingUpdateDeployment),
+  );
+}
+
+export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta1.StatefulSetUpdateStrategy {
+  const object = {} as appsV1beta1.StatefulSetUpdateStrategy;
+  let value;
+  enter(expected, "sm");
+  if ((value = readString(10))) object.type = value;
+  if (tag === 18) object.rollingUpdate = decodeRollingUpdateStatefulSetStrategy(tag);
+  return leave(object);
+}
+
+export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
+  const object = open<appsV1beta1.StatefulSetUpdateStrategy>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.rollingUpdate, encodeRollingUpdateStatefulSetStrategy),
+  );
+}
+
+export function decodeDeploymentRollback(expected: number, object = {} as appsV1beta1.DeploymentRollback): appsV1beta1.DeploymentRollback {
+  enter(expected, "srm");
+  object.name = readString(10);
+  if (tag === 18) object.updatedAnnotations = readMap(readString);
+  object.rollbackTo = decodeRollbackConfig(26);
+  return leave(object);
+}
+
+export function encodeDeploymentRollback(field: number, value: unknown): number {
+  const object = open<appsV1beta1.DeploymentRollback>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "DeploymentRollback", "apps/v1beta1") +
+    writeString(1, object.name) +
+    writeMap(2, object.updatedAnnotations, writeString) +
+    encodeRollbackConfig(3, object.rollbackTo),
+  );
+}
+
+export function decodeRollingUpdateDeployment(expected: number): appsV1beta1.RollingUpdateDeployment {
+  const object = {} as appsV1beta1.RollingUpdateDeployment;
+  enter(expected, "ss");
+  if (tag === 10) object.maxUnavailable = readIntOrString(tag);
+  if (tag === 18) object.maxSurge = readIntOrString(tag);
+  return leave(object);
+}
+
+export function encodeRollingUpdateDeployment(field: number, value: unknown): number {
+  const object = open<appsV1beta1.RollingUpdateDeployment>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.maxUnavailable, writeIntOrString) +
+    writeOptional(2, object.maxSurge, writeIntOrString),
+  );
+}
+
+export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy {
+  const object = {} as appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy;
+  let value;
+  enter(expected, "ss");
+  if ((value = readString(10))) object.whenDeleted = value;
+  if ((value = readString(18))) object.whenScaled = value;
+  return leave(object);
+}
+
+export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
+  const object = open<appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy>(field, value);
+  return close(
+    object,
+    writeString(1, object.whenDeleted) +
+    writeString(2, object.whenScaled),
+  );
 }
 
 export function decodeDeploymentCondition(expected: number): appsV1beta1.DeploymentCondition {
@@ -71,50 +236,88 @@ export function decodeDeploymentCondition(expected: number): appsV1beta1.Deploym
   return leave(object);
 }
 
-export function encodeDeploymentCondition(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.DeploymentCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeString(34, object.reason) +
-    writeString(42, object.message) +
-    writeTime(50, object.lastUpdateTime) +
-    writeTime(58, object.lastTransitionTime);
-  return close(object, known);
+export function encodeDeploymentCondition(field: number, value: unknown): number {
+  const object = open<appsV1beta1.DeploymentCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeString(4, object.reason) +
+    writeString(5, object.message) +
+    writeTime(6, object.lastUpdateTime) +
+    writeTime(7, object.lastTransitionTime),
+  );
 }
 
-export function decodeDeploymentList(expected: number, object = {} as appsV1beta1.DeploymentList): appsV1beta1.DeploymentList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeDeployment) : [];
+export function decodeStatefulSetCondition(expected: number): appsV1beta1.StatefulSetCondition {
+  const object = {} as appsV1beta1.StatefulSetCondition;
+  let value;
+  enter(expected, "sssss");
+  object.type = readString(10);
+  object.status = readString(18);
+  object.lastTransitionTime = readTime(26);
+  if ((value = readString(34))) object.reason = value;
+  if ((value = readString(42))) object.message = value;
   return leave(object);
 }
 
-export function encodeDeploymentList(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.DeploymentList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "DeploymentList", "apps/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeDeployment);
-  return close(object, known);
+export function encodeStatefulSetCondition(field: number, value: unknown): number {
+  const object = open<appsV1beta1.StatefulSetCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastTransitionTime) +
+    writeString(4, object.reason) +
+    writeString(5, object.message),
+  );
 }
 
-export function decodeDeploymentRollback(expected: number, object = {} as appsV1beta1.DeploymentRollback): appsV1beta1.DeploymentRollback {
-  enter(expected, "srm");
-  object.name = readString(10);
-  if (tag === 18) object.updatedAnnotations = readMap(readString);
-  object.rollbackTo = decodeRollbackConfig(26);
+export function decodeRollbackConfig(expected: number): appsV1beta1.RollbackConfig {
+  const object = {} as appsV1beta1.RollbackConfig;
+  let value;
+  enter(expected, "v");
+  if ((value = readInt64(8, object, "revision"))) object.revision = value;
   return leave(object);
 }
 
-export function encodeDeploymentRollback(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.DeploymentRollback>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "DeploymentRollback", "apps/v1beta1") +
-    writeString(10, object.name) +
-    writeMap(18, object.updatedAnnotations, writeString) +
-    encodeRollbackConfig(26, object.rollbackTo);
-  return close(object, known);
+export function encodeRollbackConfig(field: number, value: unknown): number {
+  const object = open<appsV1beta1.RollbackConfig>(field, value);
+  return close(
+    object,
+    writeInt64(1, object.revision, exactDigits(object, "revision")),
+  );
+}
+
+export function decodeScaleSpec(expected: number): appsV1beta1.ScaleSpec {
+  const object = {} as appsV1beta1.ScaleSpec;
+  let value;
+  enter(expected, "v");
+  if ((value = readInt32(8))) object.replicas = value;
+  return leave(object);
+}
+
+export function encodeScaleSpec(field: number, value: unknown): number {
+  const object = open<appsV1beta1.ScaleSpec>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.replicas),
+  );
+}
+
+export function decodeStatefulSetOrdinals(expected: number): appsV1beta1.StatefulSetOrdinals {
+  const object = {} as appsV1beta1.StatefulSetOrdinals;
+  enter(expected, "v");
+  object.start = readInt32(8);
+  return leave(object);
+}
+
+export function encodeStatefulSetOrdinals(field: number, value: unknown): number {
+  const object = open<appsV1beta1.StatefulSetOrdinals>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.start),
+  );
 }
 
 export function decodeDeploymentSpec(expected: number): appsV1beta1.DeploymentSpec {
@@ -133,254 +336,20 @@ export function decodeDeploymentSpec(expected: number): appsV1beta1.DeploymentSp
   return leave(object);
 }
 
-export function encodeDeploymentSpec(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.DeploymentSpec>(fieldTag, value);
-  const known =
-    writeOptional(8, object.replicas, writeInt32) +
-    writeOptional(18, object.selector, metaV1Wire.encodeLabelSelector) +
-    coreV1Wire.encodePodTemplateSpec(26, object.template) +
-    encodeDeploymentStrategy(34, object.strategy) +
-    writeInt32(40, object.minReadySeconds) +
-    writeOptional(48, object.revisionHistoryLimit, writeInt32) +
-    writeBoolean(56, object.paused) +
-    writeOptional(66, object.rollbackTo, encodeRollbackConfig) +
-    writeOptional(72, object.progressDeadlineSeconds, writeInt32);
-  return close(object, known);
-}
-
-export function decodeDeploymentStatus(expected: number): appsV1beta1.DeploymentStatus {
-  const object = {} as appsV1beta1.DeploymentStatus;
-  let value;
-  enter(expected, "vvvvvrvvv");
-  if ((value = readInt64(8, object, "observedGeneration"))) object.observedGeneration = value;
-  if ((value = readInt32(16))) object.replicas = value;
-  if ((value = readInt32(24))) object.updatedReplicas = value;
-  if ((value = readInt32(32))) object.availableReplicas = value;
-  if ((value = readInt32(40))) object.unavailableReplicas = value;
-  if (tag === 50) object.conditions = readList(decodeDeploymentCondition);
-  if ((value = readInt32(56))) object.readyReplicas = value;
-  if (tag === 64) object.collisionCount = readInt32(tag);
-  if (tag === 72) object.terminatingReplicas = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeDeploymentStatus(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.DeploymentStatus>(fieldTag, value);
-  const known =
-    writeInt64(8, object.observedGeneration, exactDigits(object, "observedGeneration")) +
-    writeInt32(16, object.replicas) +
-    writeInt32(24, object.updatedReplicas) +
-    writeInt32(32, object.availableReplicas) +
-    writeInt32(40, object.unavailableReplicas) +
-    writeList(50, object.conditions, encodeDeploymentCondition) +
-    writeInt32(56, object.readyReplicas) +
-    writeOptional(64, object.collisionCount, writeInt32) +
-    writeOptional(72, object.terminatingReplicas, writeInt32);
-  return close(object, known);
-}
-
-export function decodeDeploymentStrategy(expected: number): appsV1beta1.DeploymentStrategy {
-  const object = {} as appsV1beta1.DeploymentStrategy;
-  let value;
-  enter(expected, "sm");
-  if ((value = readString(10))) object.type = value;
-  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDeployment(tag);
-  return leave(object);
-}
-
-export function encodeDeploymentStrategy(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.DeploymentStrategy>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.rollingUpdate, encodeRollingUpdateDeployment);
-  return close(object, known);
-}
-
-export function decodeRollbackConfig(expected: number): appsV1beta1.RollbackConfig {
-  const object = {} as appsV1beta1.RollbackConfig;
-  let value;
-  enter(expected, "v");
-  if ((value = readInt64(8, object, "revision"))) object.revision = value;
-  return leave(object);
-}
-
-export function encodeRollbackConfig(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.RollbackConfig>(fieldTag, value);
-  const known =
-    writeInt64(8, object.revision, exactDigits(object, "revision"));
-  return close(object, known);
-}
-
-export function decodeRollingUpdateDeployment(expected: number): appsV1beta1.RollingUpdateDeployment {
-  const object = {} as appsV1beta1.RollingUpdateDeployment;
-  enter(expected, "ss");
-  if (tag === 10) object.maxUnavailable = readIntOrString(tag);
-  if (tag === 18) object.maxSurge = readIntOrString(tag);
-  return leave(object);
-}
-
-export function encodeRollingUpdateDeployment(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.RollingUpdateDeployment>(fieldTag, value);
-  const known =
-    writeOptional(10, object.maxUnavailable, writeIntOrString) +
-    writeOptional(18, object.maxSurge, writeIntOrString);
-  return close(object, known);
-}
-
-export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta1.RollingUpdateStatefulSetStrategy {
-  const object = {} as appsV1beta1.RollingUpdateStatefulSetStrategy;
-  enter(expected, "vs");
-  if (tag === 8) object.partition = readInt32(tag);
-  if (tag === 18) object.maxUnavailable = readIntOrString(tag);
-  return leave(object);
-}
-
-export function encodeRollingUpdateStatefulSetStrategy(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.RollingUpdateStatefulSetStrategy>(fieldTag, value);
-  const known =
-    writeOptional(8, object.partition, writeInt32) +
-    writeOptional(18, object.maxUnavailable, writeIntOrString);
-  return close(object, known);
-}
-
-export function decodeScale(expected: number, object = {} as appsV1beta1.Scale): appsV1beta1.Scale {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeScaleSpec(18);
-  object.status = decodeScaleStatus(26);
-  return leave(object);
-}
-
-export function encodeScale(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.Scale>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "Scale", "apps/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeScaleSpec(18, object.spec) +
-    encodeScaleStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeScaleSpec(expected: number): appsV1beta1.ScaleSpec {
-  const object = {} as appsV1beta1.ScaleSpec;
-  let value;
-  enter(expected, "v");
-  if ((value = readInt32(8))) object.replicas = value;
-  return leave(object);
-}
-
-export function encodeScaleSpec(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.ScaleSpec>(fieldTag, value);
-  const known =
-    writeInt32(8, object.replicas);
-  return close(object, known);
-}
-
-export function decodeScaleStatus(expected: number): appsV1beta1.ScaleStatus {
-  const object = {} as appsV1beta1.ScaleStatus;
-  let value;
-  enter(expected, "vrs");
-  object.replicas = readInt32(8);
-  if (tag === 18) object.selector = readMap(readString);
-  if ((value = readString(26))) object.targetSelector = value;
-  return leave(object);
-}
-
-export function encodeScaleStatus(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.ScaleStatus>(fieldTag, value);
-  const known =
-    writeInt32(8, object.replicas) +
-    writeMap(18, object.selector, writeString) +
-    writeString(26, object.targetSelector);
-  return close(object, known);
-}
-
-export function decodeStatefulSet(expected: number, object = {} as appsV1beta1.StatefulSet): appsV1beta1.StatefulSet {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeStatefulSetSpec(18);
-  object.status = decodeStatefulSetStatus(26);
-  return leave(object);
-}
-
-export function encodeStatefulSet(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.StatefulSet>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "StatefulSet", "apps/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeStatefulSetSpec(18, object.spec) +
-    encodeStatefulSetStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeStatefulSetCondition(expected: number): appsV1beta1.StatefulSetCondition {
-  const object = {} as appsV1beta1.StatefulSetCondition;
-  let value;
-  enter(expected, "sssss");
-  object.type = readString(10);
-  object.status = readString(18);
-  object.lastTransitionTime = readTime(26);
-  if ((value = readString(34))) object.reason = value;
-  if ((value = readString(42))) object.message = value;
-  return leave(object);
-}
-
-export function encodeStatefulSetCondition(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.StatefulSetCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeTime(26, object.lastTransitionTime) +
-    writeString(34, object.reason) +
-    writeString(42, object.message);
-  return close(object, known);
-}
-
-export function decodeStatefulSetList(expected: number, object = {} as appsV1beta1.StatefulSetList): appsV1beta1.StatefulSetList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeStatefulSet) : [];
-  return leave(object);
-}
-
-export function encodeStatefulSetList(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.StatefulSetList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "StatefulSetList", "apps/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeStatefulSet);
-  return close(object, known);
-}
-
-export function decodeStatefulSetOrdinals(expected: number): appsV1beta1.StatefulSetOrdinals {
-  const object = {} as appsV1beta1.StatefulSetOrdinals;
-  enter(expected, "v");
-  object.start = readInt32(8);
-  return leave(object);
-}
-
-export function encodeStatefulSetOrdinals(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.StatefulSetOrdinals>(fieldTag, value);
-  const known =
-    writeInt32(8, object.start);
-  return close(object, known);
-}
-
-export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy {
-  const object = {} as appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy;
-  let value;
-  enter(expected, "ss");
-  if ((value = readString(10))) object.whenDeleted = value;
-  if ((value = readString(18))) object.whenScaled = value;
-  return leave(object);
-}
-
-export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy>(fieldTag, value);
-  const known =
-    writeString(10, object.whenDeleted) +
-    writeString(18, object.whenScaled);
-  return close(object, known);
+export function encodeDeploymentSpec(field: number, value: unknown): number {
+  const object = open<appsV1beta1.DeploymentSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.replicas, writeInt32) +
+    writeOptional(2, object.selector, metaV1Wire.encodeLabelSelector) +
+    coreV1Wire.encodePodTemplateSpec(3, object.template) +
+    encodeDeploymentStrategy(4, object.strategy) +
+    writeInt32(5, object.minReadySeconds) +
+    writeOptional(6, object.revisionHistoryLimit, writeInt32) +
+    writeBoolean(7, object.paused) +
+    writeOptional(8, object.rollbackTo, encodeRollbackConfig) +
+    writeOptional(9, object.progressDeadlineSeconds, writeInt32),
+  );
 }
 
 export function decodeStatefulSetSpec(expected: number): appsV1beta1.StatefulSetSpec {
@@ -401,21 +370,91 @@ export function decodeStatefulSetSpec(expected: number): appsV1beta1.StatefulSet
   return leave(object);
 }
 
-export function encodeStatefulSetSpec(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.StatefulSetSpec>(fieldTag, value);
-  const known =
-    writeOptional(8, object.replicas, writeInt32) +
-    writeOptional(18, object.selector, metaV1Wire.encodeLabelSelector) +
-    coreV1Wire.encodePodTemplateSpec(26, object.template) +
-    writeList(34, object.volumeClaimTemplates, coreV1Wire.encodePersistentVolumeClaim) +
-    writeString(42, object.serviceName) +
-    writeString(50, object.podManagementPolicy) +
-    encodeStatefulSetUpdateStrategy(58, object.updateStrategy) +
-    writeOptional(64, object.revisionHistoryLimit, writeInt32) +
-    writeInt32(72, object.minReadySeconds) +
-    writeOptional(82, object.persistentVolumeClaimRetentionPolicy, encodeStatefulSetPersistentVolumeClaimRetentionPolicy) +
-    writeOptional(90, object.ordinals, encodeStatefulSetOrdinals);
-  return close(object, known);
+export function encodeStatefulSetSpec(field: number, value: unknown): number {
+  const object = open<appsV1beta1.StatefulSetSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.replicas, writeInt32) +
+    writeOptional(2, object.selector, metaV1Wire.encodeLabelSelector) +
+    coreV1Wire.encodePodTemplateSpec(3, object.template) +
+    writeList(4, object.volumeClaimTemplates, coreV1Wire.encodePersistentVolumeClaim) +
+    writeString(5, object.serviceName) +
+    writeString(6, object.podManagementPolicy) +
+    encodeStatefulSetUpdateStrategy(7, object.updateStrategy) +
+    writeOptional(8, object.revisionHistoryLimit, writeInt32) +
+    writeInt32(9, object.minReadySeconds) +
+    writeOptional(10, object.persistentVolumeClaimRetentionPolicy, encodeStatefulSetPersistentVolumeClaimRetentionPolicy) +
+    writeOptional(11, object.ordinals, encodeStatefulSetOrdinals),
+  );
+}
+
+export function decodeScaleStatus(expected: number): appsV1beta1.ScaleStatus {
+  const object = {} as appsV1beta1.ScaleStatus;
+  let value;
+  enter(expected, "vrs");
+  object.replicas = readInt32(8);
+  if (tag === 18) object.selector = readMap(readString);
+  if ((value = readString(26))) object.targetSelector = value;
+  return leave(object);
+}
+
+export function encodeScaleStatus(field: number, value: unknown): number {
+  const object = open<appsV1beta1.ScaleStatus>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.replicas) +
+    writeMap(2, object.selector, writeString) +
+    writeString(3, object.targetSelector),
+  );
+}
+
+export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta1.RollingUpdateStatefulSetStrategy {
+  const object = {} as appsV1beta1.RollingUpdateStatefulSetStrategy;
+  enter(expected, "vs");
+  if (tag === 8) object.partition = readInt32(tag);
+  if (tag === 18) object.maxUnavailable = readIntOrString(tag);
+  return leave(object);
+}
+
+export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
+  const object = open<appsV1beta1.RollingUpdateStatefulSetStrategy>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.partition, writeInt32) +
+    writeOptional(2, object.maxUnavailable, writeIntOrString),
+  );
+}
+
+export function decodeDeploymentStatus(expected: number): appsV1beta1.DeploymentStatus {
+  const object = {} as appsV1beta1.DeploymentStatus;
+  let value;
+  enter(expected, "vvvvvrvvv");
+  if ((value = readInt64(8, object, "observedGeneration"))) object.observedGeneration = value;
+  if ((value = readInt32(16))) object.replicas = value;
+  if ((value = readInt32(24))) object.updatedReplicas = value;
+  if ((value = readInt32(32))) object.availableReplicas = value;
+  if ((value = readInt32(40))) object.unavailableReplicas = value;
+  if (tag === 50) object.conditions = readList(decodeDeploymentCondition);
+  if ((value = readInt32(56))) object.readyReplicas = value;
+  if (tag === 64) object.collisionCount = readInt32(tag);
+  if (tag === 72) object.terminatingReplicas = readInt32(tag);
+  return leave(object);
+}
+
+export function encodeDeploymentStatus(field: number, value: unknown): number {
+  const object = open<appsV1beta1.DeploymentStatus>(field, value);
+  return close(
+    object,
+    writeInt64(1, object.observedGeneration, exactDigits(object, "observedGeneration")) +
+    writeInt32(2, object.replicas) +
+    writeInt32(3, object.updatedReplicas) +
+    writeInt32(4, object.availableReplicas) +
+    writeInt32(5, object.unavailableReplicas) +
+    writeList(6, object.conditions, encodeDeploymentCondition) +
+    writeInt32(7, object.readyReplicas) +
+    writeOptional(8, object.collisionCount, writeInt32) +
+    writeOptional(9, object.terminatingReplicas, writeInt32),
+  );
 }
 
 export function decodeStatefulSetStatus(expected: number): appsV1beta1.StatefulSetStatus {
@@ -435,35 +474,19 @@ export function decodeStatefulSetStatus(expected: number): appsV1beta1.StatefulS
   return leave(object);
 }
 
-export function encodeStatefulSetStatus(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.StatefulSetStatus>(fieldTag, value);
-  const known =
-    writeOptional(8, object.observedGeneration, writeInt64, exactDigits(object, "observedGeneration")) +
-    writeInt32(16, object.replicas) +
-    writeInt32(24, object.readyReplicas) +
-    writeInt32(32, object.currentReplicas) +
-    writeInt32(40, object.updatedReplicas) +
-    writeString(50, object.currentRevision) +
-    writeString(58, object.updateRevision) +
-    writeOptional(72, object.collisionCount, writeInt32) +
-    writeList(82, object.conditions, encodeStatefulSetCondition) +
-    writeInt32(88, object.availableReplicas);
-  return close(object, known);
-}
-
-export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta1.StatefulSetUpdateStrategy {
-  const object = {} as appsV1beta1.StatefulSetUpdateStrategy;
-  let value;
-  enter(expected, "sm");
-  if ((value = readString(10))) object.type = value;
-  if (tag === 18) object.rollingUpdate = decodeRollingUpdateStatefulSetStrategy(tag);
-  return leave(object);
-}
-
-export function encodeStatefulSetUpdateStrategy(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta1.StatefulSetUpdateStrategy>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.rollingUpdate, encodeRollingUpdateStatefulSetStrategy);
-  return close(object, known);
+export function encodeStatefulSetStatus(field: number, value: unknown): number {
+  const object = open<appsV1beta1.StatefulSetStatus>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.observedGeneration, writeInt64, exactDigits(object, "observedGeneration")) +
+    writeInt32(2, object.replicas) +
+    writeInt32(3, object.readyReplicas) +
+    writeInt32(4, object.currentReplicas) +
+    writeInt32(5, object.updatedReplicas) +
+    writeString(6, object.currentRevision) +
+    writeString(7, object.updateRevision) +
+    writeOptional(9, object.collisionCount, writeInt32) +
+    writeList(10, object.conditions, encodeStatefulSetCondition) +
+    writeInt32(11, object.availableReplicas),
+  );
 }

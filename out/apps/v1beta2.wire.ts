@@ -6,40 +6,6 @@ import type * as appsV1beta2 from "./v1beta2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeControllerRevision(expected: number, object = {} as appsV1beta2.ControllerRevision): appsV1beta2.ControllerRevision {
-  enter(expected, "msv");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.data = readRawExtension(18, object, "data");
-  object.revision = readInt64(24, object, "revision");
-  return leave(object);
-}
-
-export function encodeControllerRevision(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.ControllerRevision>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ControllerRevision", "apps/v1beta2") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeJson(18, object.data, exactDigits(object, "data")) +
-    writeInt64(24, object.revision, exactDigits(object, "revision"));
-  return close(object, known);
-}
-
-export function decodeControllerRevisionList(expected: number, object = {} as appsV1beta2.ControllerRevisionList): appsV1beta2.ControllerRevisionList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeControllerRevision) : [];
-  return leave(object);
-}
-
-export function encodeControllerRevisionList(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.ControllerRevisionList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ControllerRevisionList", "apps/v1beta2") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeControllerRevision);
-  return close(object, known);
-}
-
 export function decodeDaemonSet(expected: number, object = {} as appsV1beta2.DaemonSet): appsV1beta2.DaemonSet {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -48,53 +14,91 @@ export function decodeDaemonSet(expected: number, object = {} as appsV1beta2.Dae
   return leave(object);
 }
 
-export function encodeDaemonSet(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.DaemonSet>(fieldTag, value);
-  const known =
+export function encodeDaemonSet(field: number, value: unknown): number {
+  const object = open<appsV1beta2.DaemonSet>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "DaemonSet", "apps/v1beta2") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeDaemonSetSpec(18, object.spec) +
-    encodeDaemonSetStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeDaemonSetSpec(2, object.spec) +
+    encodeDaemonSetStatus(3, object.status),
+  );
 }
 
-export function decodeDaemonSetCondition(expected: number): appsV1beta2.DaemonSetCondition {
-  const object = {} as appsV1beta2.DaemonSetCondition;
-  let value;
-  enter(expected, "sssss");
-  object.type = readString(10);
-  object.status = readString(18);
-  object.lastTransitionTime = readTime(26);
-  if ((value = readString(34))) object.reason = value;
-  if ((value = readString(42))) object.message = value;
+export function decodeDeployment(expected: number, object = {} as appsV1beta2.Deployment): appsV1beta2.Deployment {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeDeploymentSpec(18);
+  object.status = decodeDeploymentStatus(26);
   return leave(object);
 }
 
-export function encodeDaemonSetCondition(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.DaemonSetCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeTime(26, object.lastTransitionTime) +
-    writeString(34, object.reason) +
-    writeString(42, object.message);
-  return close(object, known);
+export function encodeDeployment(field: number, value: unknown): number {
+  const object = open<appsV1beta2.Deployment>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "Deployment", "apps/v1beta2") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeDeploymentSpec(2, object.spec) +
+    encodeDeploymentStatus(3, object.status),
+  );
 }
 
-export function decodeDaemonSetList(expected: number, object = {} as appsV1beta2.DaemonSetList): appsV1beta2.DaemonSetList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeDaemonSet) : [];
+export function decodeReplicaSet(expected: number, object = {} as appsV1beta2.ReplicaSet): appsV1beta2.ReplicaSet {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeReplicaSetSpec(18);
+  object.status = decodeReplicaSetStatus(26);
   return leave(object);
 }
 
-export function encodeDaemonSetList(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.DaemonSetList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "DaemonSetList", "apps/v1beta2") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeDaemonSet);
-  return close(object, known);
+export function encodeReplicaSet(field: number, value: unknown): number {
+  const object = open<appsV1beta2.ReplicaSet>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ReplicaSet", "apps/v1beta2") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeReplicaSetSpec(2, object.spec) +
+    encodeReplicaSetStatus(3, object.status),
+  );
+}
+
+export function decodeScale(expected: number, object = {} as appsV1beta2.Scale): appsV1beta2.Scale {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeScaleSpec(18);
+  object.status = decodeScaleStatus(26);
+  return leave(object);
+}
+
+export function encodeScale(field: number, value: unknown): number {
+  const object = open<appsV1beta2.Scale>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "Scale", "apps/v1beta2") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeScaleSpec(2, object.spec) +
+    encodeScaleStatus(3, object.status),
+  );
+}
+
+export function decodeStatefulSet(expected: number, object = {} as appsV1beta2.StatefulSet): appsV1beta2.StatefulSet {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeStatefulSetSpec(18);
+  object.status = decodeStatefulSetStatus(26);
+  return leave(object);
+}
+
+export function encodeStatefulSet(field: number, value: unknown): number {
+  const object = open<appsV1beta2.StatefulSet>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "StatefulSet", "apps/v1beta2") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeStatefulSetSpec(2, object.spec) +
+    encodeStatefulSetStatus(3, object.status),
+  );
 }
 
 export function decodeDaemonSetSpec(expected: number): appsV1beta2.DaemonSetSpec {
@@ -109,48 +113,120 @@ export function decodeDaemonSetSpec(expected: number): appsV1beta2.DaemonSetSpec
   return leave(object);
 }
 
-export function encodeDaemonSetSpec(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.DaemonSetSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.selector, metaV1Wire.encodeLabelSelector) +
-    coreV1Wire.encodePodTemplateSpec(18, object.template) +
-    encodeDaemonSetUpdateStrategy(26, object.updateStrategy) +
-    writeInt32(32, object.minReadySeconds) +
-    writeOptional(48, object.revisionHistoryLimit, writeInt32);
-  return close(object, known);
+export function encodeDaemonSetSpec(field: number, value: unknown): number {
+  const object = open<appsV1beta2.DaemonSetSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.selector, metaV1Wire.encodeLabelSelector) +
+    coreV1Wire.encodePodTemplateSpec(2, object.template) +
+    encodeDaemonSetUpdateStrategy(3, object.updateStrategy) +
+    writeInt32(4, object.minReadySeconds) +
+    writeOptional(6, object.revisionHistoryLimit, writeInt32),
+  );
 }
 
-export function decodeDaemonSetStatus(expected: number): appsV1beta2.DaemonSetStatus {
-  const object = {} as appsV1beta2.DaemonSetStatus;
-  let value;
-  enter(expected, "vvvvvvvvvr");
-  object.currentNumberScheduled = readInt32(8);
-  object.numberMisscheduled = readInt32(16);
-  object.desiredNumberScheduled = readInt32(24);
-  object.numberReady = readInt32(32);
-  if ((value = readInt64(40, object, "observedGeneration"))) object.observedGeneration = value;
-  if ((value = readInt32(48))) object.updatedNumberScheduled = value;
-  if ((value = readInt32(56))) object.numberAvailable = value;
-  if ((value = readInt32(64))) object.numberUnavailable = value;
-  if (tag === 72) object.collisionCount = readInt32(tag);
-  if (tag === 82) object.conditions = readList(decodeDaemonSetCondition);
+export function decodeControllerRevisionList(expected: number, object = {} as appsV1beta2.ControllerRevisionList): appsV1beta2.ControllerRevisionList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeControllerRevision) : [];
   return leave(object);
 }
 
-export function encodeDaemonSetStatus(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.DaemonSetStatus>(fieldTag, value);
-  const known =
-    writeInt32(8, object.currentNumberScheduled) +
-    writeInt32(16, object.numberMisscheduled) +
-    writeInt32(24, object.desiredNumberScheduled) +
-    writeInt32(32, object.numberReady) +
-    writeInt64(40, object.observedGeneration, exactDigits(object, "observedGeneration")) +
-    writeInt32(48, object.updatedNumberScheduled) +
-    writeInt32(56, object.numberAvailable) +
-    writeInt32(64, object.numberUnavailable) +
-    writeOptional(72, object.collisionCount, writeInt32) +
-    writeList(82, object.conditions, encodeDaemonSetCondition);
-  return close(object, known);
+export function encodeControllerRevisionList(field: number, value: unknown): number {
+  const object = open<appsV1beta2.ControllerRevisionList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ControllerRevisionList", "apps/v1beta2") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeControllerRevision),
+  );
+}
+
+export function decodeDaemonSetList(expected: number, object = {} as appsV1beta2.DaemonSetList): appsV1beta2.DaemonSetList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeDaemonSet) : [];
+  return leave(object);
+}
+
+export function encodeDaemonSetList(field: number, value: unknown): number {
+  const object = open<appsV1beta2.DaemonSetList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "DaemonSetList", "apps/v1beta2") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeDaemonSet),
+  );
+}
+
+export function decodeDeploymentList(expected: number, object = {} as appsV1beta2.DeploymentList): appsV1beta2.DeploymentList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeDeployment) : [];
+  return leave(object);
+}
+
+export function encodeDeploymentList(field: number, value: unknown): number {
+  const object = open<appsV1beta2.DeploymentList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "DeploymentList", "apps/v1beta2") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeDeployment),
+  );
+}
+
+export function decodeReplicaSetList(expected: number, object = {} as appsV1beta2.ReplicaSetList): appsV1beta2.ReplicaSetList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeReplicaSet) : [];
+  return leave(object);
+}
+
+export function encodeReplicaSetList(field: number, value: unknown): number {
+  const object = open<appsV1beta2.ReplicaSetList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ReplicaSetList", "apps/v1beta2") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeReplicaSet),
+  );
+}
+
+export function decodeStatefulSetList(expected: number, object = {} as appsV1beta2.StatefulSetList): appsV1beta2.StatefulSetList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeStatefulSet) : [];
+  return leave(object);
+}
+
+export function encodeStatefulSetList(field: number, value: unknown): number {
+  const object = open<appsV1beta2.StatefulSetList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "StatefulSetList", "apps/v1beta2") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeStatefulSet),
+  );
+}
+
+export function decodeControllerRevision(expected: number, object = {} as appsV1beta2.ControllerRevision): appsV1beta2.ControllerRevision {
+  enter(expected, "msv");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.data = readRawExtension(18, object, "data");
+  object.revision = readInt64(24, object, "revision");
+  return leave(object);
+}
+
+export function encodeControllerRevision(field: number, value: unknown): number {
+  const object = open<appsV1beta2.ControllerRevision>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ControllerRevision", "apps/v1beta2") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeJson(2, object.data, exactDigits(object, "data")) +
+    writeInt64(3, object.revision, exactDigits(object, "revision")),
+  );
 }
 
 export function decodeDaemonSetUpdateStrategy(expected: number): appsV1beta2.DaemonSetUpdateStrategy {
@@ -162,30 +238,101 @@ export function decodeDaemonSetUpdateStrategy(expected: number): appsV1beta2.Dae
   return leave(object);
 }
 
-export function encodeDaemonSetUpdateStrategy(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.DaemonSetUpdateStrategy>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.rollingUpdate, encodeRollingUpdateDaemonSet);
-  return close(object, known);
+export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
+  const object = open<appsV1beta2.DaemonSetUpdateStrategy>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.rollingUpdate, encodeRollingUpdateDaemonSet),
+  );
 }
 
-export function decodeDeployment(expected: number, object = {} as appsV1beta2.Deployment): appsV1beta2.Deployment {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeDeploymentSpec(18);
-  object.status = decodeDeploymentStatus(26);
+export function decodeDeploymentStrategy(expected: number): appsV1beta2.DeploymentStrategy {
+  const object = {} as appsV1beta2.DeploymentStrategy;
+  let value;
+  enter(expected, "sm");
+  if ((value = readString(10))) object.type = value;
+  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDeployment(tag);
   return leave(object);
 }
 
-export function encodeDeployment(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.Deployment>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "Deployment", "apps/v1beta2") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeDeploymentSpec(18, object.spec) +
-    encodeDeploymentStatus(26, object.status);
-  return close(object, known);
+export function encodeDeploymentStrategy(field: number, value: unknown): number {
+  const object = open<appsV1beta2.DeploymentStrategy>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.rollingUpdate, encodeRollingUpdateDeployment),
+  );
+}
+
+export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta2.StatefulSetUpdateStrategy {
+  const object = {} as appsV1beta2.StatefulSetUpdateStrategy;
+  let value;
+  enter(expected, "sm");
+  if ((value = readString(10))) object.type = value;
+  if (tag === 18) object.rollingUpdate = decodeRollingUpdateStatefulSetStrategy(tag);
+  return leave(object);
+}
+
+export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
+  const object = open<appsV1beta2.StatefulSetUpdateStrategy>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.rollingUpdate, encodeRollingUpdateStatefulSetStrategy),
+  );
+}
+
+export function decodeRollingUpdateDaemonSet(expected: number): appsV1beta2.RollingUpdateDaemonSet {
+  const object = {} as appsV1beta2.RollingUpdateDaemonSet;
+  enter(expected, "ss");
+  if (tag === 10) object.maxUnavailable = readIntOrString(tag);
+  if (tag === 18) object.maxSurge = readIntOrString(tag);
+  return leave(object);
+}
+
+export function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
+  const object = open<appsV1beta2.RollingUpdateDaemonSet>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.maxUnavailable, writeIntOrString) +
+    writeOptional(2, object.maxSurge, writeIntOrString),
+  );
+}
+
+export function decodeRollingUpdateDeployment(expected: number): appsV1beta2.RollingUpdateDeployment {
+  const object = {} as appsV1beta2.RollingUpdateDeployment;
+  enter(expected, "ss");
+  if (tag === 10) object.maxUnavailable = readIntOrString(tag);
+  if (tag === 18) object.maxSurge = readIntOrString(tag);
+  return leave(object);
+}
+
+export function encodeRollingUpdateDeployment(field: number, value: unknown): number {
+  const object = open<appsV1beta2.RollingUpdateDeployment>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.maxUnavailable, writeIntOrString) +
+    writeOptional(2, object.maxSurge, writeIntOrString),
+  );
+}
+
+export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy {
+  const object = {} as appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy;
+  let value;
+  enter(expected, "ss");
+  if ((value = readString(10))) object.whenDeleted = value;
+  if ((value = readString(18))) object.whenScaled = value;
+  return leave(object);
+}
+
+export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
+  const object = open<appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy>(field, value);
+  return close(
+    object,
+    writeString(1, object.whenDeleted) +
+    writeString(2, object.whenScaled),
+  );
 }
 
 export function decodeDeploymentCondition(expected: number): appsV1beta2.DeploymentCondition {
@@ -201,32 +348,120 @@ export function decodeDeploymentCondition(expected: number): appsV1beta2.Deploym
   return leave(object);
 }
 
-export function encodeDeploymentCondition(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.DeploymentCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeString(34, object.reason) +
-    writeString(42, object.message) +
-    writeTime(50, object.lastUpdateTime) +
-    writeTime(58, object.lastTransitionTime);
-  return close(object, known);
+export function encodeDeploymentCondition(field: number, value: unknown): number {
+  const object = open<appsV1beta2.DeploymentCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeString(4, object.reason) +
+    writeString(5, object.message) +
+    writeTime(6, object.lastUpdateTime) +
+    writeTime(7, object.lastTransitionTime),
+  );
 }
 
-export function decodeDeploymentList(expected: number, object = {} as appsV1beta2.DeploymentList): appsV1beta2.DeploymentList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeDeployment) : [];
+export function decodeDaemonSetCondition(expected: number): appsV1beta2.DaemonSetCondition {
+  const object = {} as appsV1beta2.DaemonSetCondition;
+  let value;
+  enter(expected, "sssss");
+  object.type = readString(10);
+  object.status = readString(18);
+  object.lastTransitionTime = readTime(26);
+  if ((value = readString(34))) object.reason = value;
+  if ((value = readString(42))) object.message = value;
   return leave(object);
 }
 
-export function encodeDeploymentList(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.DeploymentList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "DeploymentList", "apps/v1beta2") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeDeployment);
-  return close(object, known);
+export function encodeDaemonSetCondition(field: number, value: unknown): number {
+  const object = open<appsV1beta2.DaemonSetCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastTransitionTime) +
+    writeString(4, object.reason) +
+    writeString(5, object.message),
+  );
+}
+
+export function decodeReplicaSetCondition(expected: number): appsV1beta2.ReplicaSetCondition {
+  const object = {} as appsV1beta2.ReplicaSetCondition;
+  let value;
+  enter(expected, "sssss");
+  object.type = readString(10);
+  object.status = readString(18);
+  object.lastTransitionTime = readTime(26);
+  if ((value = readString(34))) object.reason = value;
+  if ((value = readString(42))) object.message = value;
+  return leave(object);
+}
+
+export function encodeReplicaSetCondition(field: number, value: unknown): number {
+  const object = open<appsV1beta2.ReplicaSetCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastTransitionTime) +
+    writeString(4, object.reason) +
+    writeString(5, object.message),
+  );
+}
+
+export function decodeStatefulSetCondition(expected: number): appsV1beta2.StatefulSetCondition {
+  const object = {} as appsV1beta2.StatefulSetCondition;
+  let value;
+  enter(expected, "sssss");
+  object.type = readString(10);
+  object.status = readString(18);
+  object.lastTransitionTime = readTime(26);
+  if ((value = readString(34))) object.reason = value;
+  if ((value = readString(42))) object.message = value;
+  return leave(object);
+}
+
+export function encodeStatefulSetCondition(field: number, value: unknown): number {
+  const object = open<appsV1beta2.StatefulSetCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastTransitionTime) +
+    writeString(4, object.reason) +
+    writeString(5, object.message),
+  );
+}
+
+export function decodeScaleSpec(expected: number): appsV1beta2.ScaleSpec {
+  const object = {} as appsV1beta2.ScaleSpec;
+  let value;
+  enter(expected, "v");
+  if ((value = readInt32(8))) object.replicas = value;
+  return leave(object);
+}
+
+export function encodeScaleSpec(field: number, value: unknown): number {
+  const object = open<appsV1beta2.ScaleSpec>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.replicas),
+  );
+}
+
+export function decodeStatefulSetOrdinals(expected: number): appsV1beta2.StatefulSetOrdinals {
+  const object = {} as appsV1beta2.StatefulSetOrdinals;
+  enter(expected, "v");
+  object.start = readInt32(8);
+  return leave(object);
+}
+
+export function encodeStatefulSetOrdinals(field: number, value: unknown): number {
+  const object = open<appsV1beta2.StatefulSetOrdinals>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.start),
+  );
 }
 
 export function decodeDeploymentSpec(expected: number): appsV1beta2.DeploymentSpec {
@@ -244,359 +479,19 @@ export function decodeDeploymentSpec(expected: number): appsV1beta2.DeploymentSp
   return leave(object);
 }
 
-export function encodeDeploymentSpec(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.DeploymentSpec>(fieldTag, value);
-  const known =
-    writeOptional(8, object.replicas, writeInt32) +
-    writeOptional(18, object.selector, metaV1Wire.encodeLabelSelector) +
-    coreV1Wire.encodePodTemplateSpec(26, object.template) +
-    encodeDeploymentStrategy(34, object.strategy) +
-    writeInt32(40, object.minReadySeconds) +
-    writeOptional(48, object.revisionHistoryLimit, writeInt32) +
-    writeBoolean(56, object.paused) +
-    writeOptional(72, object.progressDeadlineSeconds, writeInt32);
-  return close(object, known);
-}
-
-export function decodeDeploymentStatus(expected: number): appsV1beta2.DeploymentStatus {
-  const object = {} as appsV1beta2.DeploymentStatus;
-  let value;
-  enter(expected, "vvvvvrvvv");
-  if ((value = readInt64(8, object, "observedGeneration"))) object.observedGeneration = value;
-  if ((value = readInt32(16))) object.replicas = value;
-  if ((value = readInt32(24))) object.updatedReplicas = value;
-  if ((value = readInt32(32))) object.availableReplicas = value;
-  if ((value = readInt32(40))) object.unavailableReplicas = value;
-  if (tag === 50) object.conditions = readList(decodeDeploymentCondition);
-  if ((value = readInt32(56))) object.readyReplicas = value;
-  if (tag === 64) object.collisionCount = readInt32(tag);
-  if (tag === 72) object.terminatingReplicas = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeDeploymentStatus(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.DeploymentStatus>(fieldTag, value);
-  const known =
-    writeInt64(8, object.observedGeneration, exactDigits(object, "observedGeneration")) +
-    writeInt32(16, object.replicas) +
-    writeInt32(24, object.updatedReplicas) +
-    writeInt32(32, object.availableReplicas) +
-    writeInt32(40, object.unavailableReplicas) +
-    writeList(50, object.conditions, encodeDeploymentCondition) +
-    writeInt32(56, object.readyReplicas) +
-    writeOptional(64, object.collisionCount, writeInt32) +
-    writeOptional(72, object.terminatingReplicas, writeInt32);
-  return close(object, known);
-}
-
-export function decodeDeploymentStrategy(expected: number): appsV1beta2.DeploymentStrategy {
-  const object = {} as appsV1beta2.DeploymentStrategy;
-  let value;
-  enter(expected, "sm");
-  if ((value = readString(10))) object.type = value;
-  if (tag === 18) object.rollingUpdate = decodeRollingUpdateDeployment(tag);
-  return leave(object);
-}
-
-export function encodeDeploymentStrategy(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.DeploymentStrategy>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.rollingUpdate, encodeRollingUpdateDeployment);
-  return close(object, known);
-}
-
-export function decodeReplicaSet(expected: number, object = {} as appsV1beta2.ReplicaSet): appsV1beta2.ReplicaSet {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeReplicaSetSpec(18);
-  object.status = decodeReplicaSetStatus(26);
-  return leave(object);
-}
-
-export function encodeReplicaSet(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.ReplicaSet>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ReplicaSet", "apps/v1beta2") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeReplicaSetSpec(18, object.spec) +
-    encodeReplicaSetStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeReplicaSetCondition(expected: number): appsV1beta2.ReplicaSetCondition {
-  const object = {} as appsV1beta2.ReplicaSetCondition;
-  let value;
-  enter(expected, "sssss");
-  object.type = readString(10);
-  object.status = readString(18);
-  object.lastTransitionTime = readTime(26);
-  if ((value = readString(34))) object.reason = value;
-  if ((value = readString(42))) object.message = value;
-  return leave(object);
-}
-
-export function encodeReplicaSetCondition(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.ReplicaSetCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeTime(26, object.lastTransitionTime) +
-    writeString(34, object.reason) +
-    writeString(42, object.message);
-  return close(object, known);
-}
-
-export function decodeReplicaSetList(expected: number, object = {} as appsV1beta2.ReplicaSetList): appsV1beta2.ReplicaSetList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeReplicaSet) : [];
-  return leave(object);
-}
-
-export function encodeReplicaSetList(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.ReplicaSetList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ReplicaSetList", "apps/v1beta2") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeReplicaSet);
-  return close(object, known);
-}
-
-export function decodeReplicaSetSpec(expected: number): appsV1beta2.ReplicaSetSpec {
-  const object = {} as appsV1beta2.ReplicaSetSpec;
-  let value;
-  enter(expected, "vmmv");
-  if (tag === 8) object.replicas = readInt32(tag);
-  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(tag) : null;
-  object.template = coreV1Wire.decodePodTemplateSpec(26);
-  if ((value = readInt32(32))) object.minReadySeconds = value;
-  return leave(object);
-}
-
-export function encodeReplicaSetSpec(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.ReplicaSetSpec>(fieldTag, value);
-  const known =
-    writeOptional(8, object.replicas, writeInt32) +
-    writeOptional(18, object.selector, metaV1Wire.encodeLabelSelector) +
-    coreV1Wire.encodePodTemplateSpec(26, object.template) +
-    writeInt32(32, object.minReadySeconds);
-  return close(object, known);
-}
-
-export function decodeReplicaSetStatus(expected: number): appsV1beta2.ReplicaSetStatus {
-  const object = {} as appsV1beta2.ReplicaSetStatus;
-  let value;
-  enter(expected, "vvvvvrv");
-  object.replicas = readInt32(8);
-  if ((value = readInt32(16))) object.fullyLabeledReplicas = value;
-  if ((value = readInt64(24, object, "observedGeneration"))) object.observedGeneration = value;
-  if ((value = readInt32(32))) object.readyReplicas = value;
-  if ((value = readInt32(40))) object.availableReplicas = value;
-  if (tag === 50) object.conditions = readList(decodeReplicaSetCondition);
-  if (tag === 56) object.terminatingReplicas = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeReplicaSetStatus(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.ReplicaSetStatus>(fieldTag, value);
-  const known =
-    writeInt32(8, object.replicas) +
-    writeInt32(16, object.fullyLabeledReplicas) +
-    writeInt64(24, object.observedGeneration, exactDigits(object, "observedGeneration")) +
-    writeInt32(32, object.readyReplicas) +
-    writeInt32(40, object.availableReplicas) +
-    writeList(50, object.conditions, encodeReplicaSetCondition) +
-    writeOptional(56, object.terminatingReplicas, writeInt32);
-  return close(object, known);
-}
-
-export function decodeRollingUpdateDaemonSet(expected: number): appsV1beta2.RollingUpdateDaemonSet {
-  const object = {} as appsV1beta2.RollingUpdateDaemonSet;
-  enter(expected, "ss");
-  if (tag === 10) object.maxUnavailable = readIntOrString(tag);
-  if (tag === 18) object.maxSurge = readIntOrString(tag);
-  return leave(object);
-}
-
-export function encodeRollingUpdateDaemonSet(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.RollingUpdateDaemonSet>(fieldTag, value);
-  const known =
-    writeOptional(10, object.maxUnavailable, writeIntOrString) +
-    writeOptional(18, object.maxSurge, writeIntOrString);
-  return close(object, known);
-}
-
-export function decodeRollingUpdateDeployment(expected: number): appsV1beta2.RollingUpdateDeployment {
-  const object = {} as appsV1beta2.RollingUpdateDeployment;
-  enter(expected, "ss");
-  if (tag === 10) object.maxUnavailable = readIntOrString(tag);
-  if (tag === 18) object.maxSurge = readIntOrString(tag);
-  return leave(object);
-}
-
-export function encodeRollingUpdateDeployment(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.RollingUpdateDeployment>(fieldTag, value);
-  const known =
-    writeOptional(10, object.maxUnavailable, writeIntOrString) +
-    writeOptional(18, object.maxSurge, writeIntOrString);
-  return close(object, known);
-}
-
-export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta2.RollingUpdateStatefulSetStrategy {
-  const object = {} as appsV1beta2.RollingUpdateStatefulSetStrategy;
-  enter(expected, "vs");
-  if (tag === 8) object.partition = readInt32(tag);
-  if (tag === 18) object.maxUnavailable = readIntOrString(tag);
-  return leave(object);
-}
-
-export function encodeRollingUpdateStatefulSetStrategy(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.RollingUpdateStatefulSetStrategy>(fieldTag, value);
-  const known =
-    writeOptional(8, object.partition, writeInt32) +
-    writeOptional(18, object.maxUnavailable, writeIntOrString);
-  return close(object, known);
-}
-
-export function decodeScale(expected: number, object = {} as appsV1beta2.Scale): appsV1beta2.Scale {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeScaleSpec(18);
-  object.status = decodeScaleStatus(26);
-  return leave(object);
-}
-
-export function encodeScale(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.Scale>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "Scale", "apps/v1beta2") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeScaleSpec(18, object.spec) +
-    encodeScaleStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeScaleSpec(expected: number): appsV1beta2.ScaleSpec {
-  const object = {} as appsV1beta2.ScaleSpec;
-  let value;
-  enter(expected, "v");
-  if ((value = readInt32(8))) object.replicas = value;
-  return leave(object);
-}
-
-export function encodeScaleSpec(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.ScaleSpec>(fieldTag, value);
-  const known =
-    writeInt32(8, object.replicas);
-  return close(object, known);
-}
-
-export function decodeScaleStatus(expected: number): appsV1beta2.ScaleStatus {
-  const object = {} as appsV1beta2.ScaleStatus;
-  let value;
-  enter(expected, "vrs");
-  object.replicas = readInt32(8);
-  if (tag === 18) object.selector = readMap(readString);
-  if ((value = readString(26))) object.targetSelector = value;
-  return leave(object);
-}
-
-export function encodeScaleStatus(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.ScaleStatus>(fieldTag, value);
-  const known =
-    writeInt32(8, object.replicas) +
-    writeMap(18, object.selector, writeString) +
-    writeString(26, object.targetSelector);
-  return close(object, known);
-}
-
-export function decodeStatefulSet(expected: number, object = {} as appsV1beta2.StatefulSet): appsV1beta2.StatefulSet {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeStatefulSetSpec(18);
-  object.status = decodeStatefulSetStatus(26);
-  return leave(object);
-}
-
-export function encodeStatefulSet(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.StatefulSet>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "StatefulSet", "apps/v1beta2") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeStatefulSetSpec(18, object.spec) +
-    encodeStatefulSetStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeStatefulSetCondition(expected: number): appsV1beta2.StatefulSetCondition {
-  const object = {} as appsV1beta2.StatefulSetCondition;
-  let value;
-  enter(expected, "sssss");
-  object.type = readString(10);
-  object.status = readString(18);
-  object.lastTransitionTime = readTime(26);
-  if ((value = readString(34))) object.reason = value;
-  if ((value = readString(42))) object.message = value;
-  return leave(object);
-}
-
-export function encodeStatefulSetCondition(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.StatefulSetCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeTime(26, object.lastTransitionTime) +
-    writeString(34, object.reason) +
-    writeString(42, object.message);
-  return close(object, known);
-}
-
-export function decodeStatefulSetList(expected: number, object = {} as appsV1beta2.StatefulSetList): appsV1beta2.StatefulSetList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeStatefulSet) : [];
-  return leave(object);
-}
-
-export function encodeStatefulSetList(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.StatefulSetList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "StatefulSetList", "apps/v1beta2") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeStatefulSet);
-  return close(object, known);
-}
-
-export function decodeStatefulSetOrdinals(expected: number): appsV1beta2.StatefulSetOrdinals {
-  const object = {} as appsV1beta2.StatefulSetOrdinals;
-  enter(expected, "v");
-  object.start = readInt32(8);
-  return leave(object);
-}
-
-export function encodeStatefulSetOrdinals(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.StatefulSetOrdinals>(fieldTag, value);
-  const known =
-    writeInt32(8, object.start);
-  return close(object, known);
-}
-
-export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy {
-  const object = {} as appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy;
-  let value;
-  enter(expected, "ss");
-  if ((value = readString(10))) object.whenDeleted = value;
-  if ((value = readString(18))) object.whenScaled = value;
-  return leave(object);
-}
-
-export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy>(fieldTag, value);
-  const known =
-    writeString(10, object.whenDeleted) +
-    writeString(18, object.whenScaled);
-  return close(object, known);
+export function encodeDeploymentSpec(field: number, value: unknown): number {
+  const object = open<appsV1beta2.DeploymentSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.replicas, writeInt32) +
+    writeOptional(2, object.selector, metaV1Wire.encodeLabelSelector) +
+    coreV1Wire.encodePodTemplateSpec(3, object.template) +
+    encodeDeploymentStrategy(4, object.strategy) +
+    writeInt32(5, object.minReadySeconds) +
+    writeOptional(6, object.revisionHistoryLimit, writeInt32) +
+    writeBoolean(7, object.paused) +
+    writeOptional(9, object.progressDeadlineSeconds, writeInt32),
+  );
 }
 
 export function decodeStatefulSetSpec(expected: number): appsV1beta2.StatefulSetSpec {
@@ -617,21 +512,141 @@ export function decodeStatefulSetSpec(expected: number): appsV1beta2.StatefulSet
   return leave(object);
 }
 
-export function encodeStatefulSetSpec(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.StatefulSetSpec>(fieldTag, value);
-  const known =
-    writeOptional(8, object.replicas, writeInt32) +
-    writeOptional(18, object.selector, metaV1Wire.encodeLabelSelector) +
-    coreV1Wire.encodePodTemplateSpec(26, object.template) +
-    writeList(34, object.volumeClaimTemplates, coreV1Wire.encodePersistentVolumeClaim) +
-    writeString(42, object.serviceName) +
-    writeString(50, object.podManagementPolicy) +
-    encodeStatefulSetUpdateStrategy(58, object.updateStrategy) +
-    writeOptional(64, object.revisionHistoryLimit, writeInt32) +
-    writeInt32(72, object.minReadySeconds) +
-    writeOptional(82, object.persistentVolumeClaimRetentionPolicy, encodeStatefulSetPersistentVolumeClaimRetentionPolicy) +
-    writeOptional(90, object.ordinals, encodeStatefulSetOrdinals);
-  return close(object, known);
+export function encodeStatefulSetSpec(field: number, value: unknown): number {
+  const object = open<appsV1beta2.StatefulSetSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.replicas, writeInt32) +
+    writeOptional(2, object.selector, metaV1Wire.encodeLabelSelector) +
+    coreV1Wire.encodePodTemplateSpec(3, object.template) +
+    writeList(4, object.volumeClaimTemplates, coreV1Wire.encodePersistentVolumeClaim) +
+    writeString(5, object.serviceName) +
+    writeString(6, object.podManagementPolicy) +
+    encodeStatefulSetUpdateStrategy(7, object.updateStrategy) +
+    writeOptional(8, object.revisionHistoryLimit, writeInt32) +
+    writeInt32(9, object.minReadySeconds) +
+    writeOptional(10, object.persistentVolumeClaimRetentionPolicy, encodeStatefulSetPersistentVolumeClaimRetentionPolicy) +
+    writeOptional(11, object.ordinals, encodeStatefulSetOrdinals),
+  );
+}
+
+export function decodeReplicaSetSpec(expected: number): appsV1beta2.ReplicaSetSpec {
+  const object = {} as appsV1beta2.ReplicaSetSpec;
+  let value;
+  enter(expected, "vmmv");
+  if (tag === 8) object.replicas = readInt32(tag);
+  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(tag) : null;
+  object.template = coreV1Wire.decodePodTemplateSpec(26);
+  if ((value = readInt32(32))) object.minReadySeconds = value;
+  return leave(object);
+}
+
+export function encodeReplicaSetSpec(field: number, value: unknown): number {
+  const object = open<appsV1beta2.ReplicaSetSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.replicas, writeInt32) +
+    writeOptional(2, object.selector, metaV1Wire.encodeLabelSelector) +
+    coreV1Wire.encodePodTemplateSpec(3, object.template) +
+    writeInt32(4, object.minReadySeconds),
+  );
+}
+
+export function decodeScaleStatus(expected: number): appsV1beta2.ScaleStatus {
+  const object = {} as appsV1beta2.ScaleStatus;
+  let value;
+  enter(expected, "vrs");
+  object.replicas = readInt32(8);
+  if (tag === 18) object.selector = readMap(readString);
+  if ((value = readString(26))) object.targetSelector = value;
+  return leave(object);
+}
+
+export function encodeScaleStatus(field: number, value: unknown): number {
+  const object = open<appsV1beta2.ScaleStatus>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.replicas) +
+    writeMap(2, object.selector, writeString) +
+    writeString(3, object.targetSelector),
+  );
+}
+
+export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta2.RollingUpdateStatefulSetStrategy {
+  const object = {} as appsV1beta2.RollingUpdateStatefulSetStrategy;
+  enter(expected, "vs");
+  if (tag === 8) object.partition = readInt32(tag);
+  if (tag === 18) object.maxUnavailable = readIntOrString(tag);
+  return leave(object);
+}
+
+export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
+  const object = open<appsV1beta2.RollingUpdateStatefulSetStrategy>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.partition, writeInt32) +
+    writeOptional(2, object.maxUnavailable, writeIntOrString),
+  );
+}
+
+export function decodeReplicaSetStatus(expected: number): appsV1beta2.ReplicaSetStatus {
+  const object = {} as appsV1beta2.ReplicaSetStatus;
+  let value;
+  enter(expected, "vvvvvrv");
+  object.replicas = readInt32(8);
+  if ((value = readInt32(16))) object.fullyLabeledReplicas = value;
+  if ((value = readInt64(24, object, "observedGeneration"))) object.observedGeneration = value;
+  if ((value = readInt32(32))) object.readyReplicas = value;
+  if ((value = readInt32(40))) object.availableReplicas = value;
+  if (tag === 50) object.conditions = readList(decodeReplicaSetCondition);
+  if (tag === 56) object.terminatingReplicas = readInt32(tag);
+  return leave(object);
+}
+
+export function encodeReplicaSetStatus(field: number, value: unknown): number {
+  const object = open<appsV1beta2.ReplicaSetStatus>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.replicas) +
+    writeInt32(2, object.fullyLabeledReplicas) +
+    writeInt64(3, object.observedGeneration, exactDigits(object, "observedGeneration")) +
+    writeInt32(4, object.readyReplicas) +
+    writeInt32(5, object.availableReplicas) +
+    writeList(6, object.conditions, encodeReplicaSetCondition) +
+    writeOptional(7, object.terminatingReplicas, writeInt32),
+  );
+}
+
+export function decodeDeploymentStatus(expected: number): appsV1beta2.DeploymentStatus {
+  const object = {} as appsV1beta2.DeploymentStatus;
+  let value;
+  enter(expected, "vvvvvrvvv");
+  if ((value = readInt64(8, object, "observedGeneration"))) object.observedGeneration = value;
+  if ((value = readInt32(16))) object.replicas = value;
+  if ((value = readInt32(24))) object.updatedReplicas = value;
+  if ((value = readInt32(32))) object.availableReplicas = value;
+  if ((value = readInt32(40))) object.unavailableReplicas = value;
+  if (tag === 50) object.conditions = readList(decodeDeploymentCondition);
+  if ((value = readInt32(56))) object.readyReplicas = value;
+  if (tag === 64) object.collisionCount = readInt32(tag);
+  if (tag === 72) object.terminatingReplicas = readInt32(tag);
+  return leave(object);
+}
+
+export function encodeDeploymentStatus(field: number, value: unknown): number {
+  const object = open<appsV1beta2.DeploymentStatus>(field, value);
+  return close(
+    object,
+    writeInt64(1, object.observedGeneration, exactDigits(object, "observedGeneration")) +
+    writeInt32(2, object.replicas) +
+    writeInt32(3, object.updatedReplicas) +
+    writeInt32(4, object.availableReplicas) +
+    writeInt32(5, object.unavailableReplicas) +
+    writeList(6, object.conditions, encodeDeploymentCondition) +
+    writeInt32(7, object.readyReplicas) +
+    writeOptional(8, object.collisionCount, writeInt32) +
+    writeOptional(9, object.terminatingReplicas, writeInt32),
+  );
 }
 
 export function decodeStatefulSetStatus(expected: number): appsV1beta2.StatefulSetStatus {
@@ -651,35 +666,53 @@ export function decodeStatefulSetStatus(expected: number): appsV1beta2.StatefulS
   return leave(object);
 }
 
-export function encodeStatefulSetStatus(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.StatefulSetStatus>(fieldTag, value);
-  const known =
-    writeInt64(8, object.observedGeneration, exactDigits(object, "observedGeneration")) +
-    writeInt32(16, object.replicas) +
-    writeInt32(24, object.readyReplicas) +
-    writeInt32(32, object.currentReplicas) +
-    writeInt32(40, object.updatedReplicas) +
-    writeString(50, object.currentRevision) +
-    writeString(58, object.updateRevision) +
-    writeOptional(72, object.collisionCount, writeInt32) +
-    writeList(82, object.conditions, encodeStatefulSetCondition) +
-    writeInt32(88, object.availableReplicas);
-  return close(object, known);
+export function encodeStatefulSetStatus(field: number, value: unknown): number {
+  const object = open<appsV1beta2.StatefulSetStatus>(field, value);
+  return close(
+    object,
+    writeInt64(1, object.observedGeneration, exactDigits(object, "observedGeneration")) +
+    writeInt32(2, object.replicas) +
+    writeInt32(3, object.readyReplicas) +
+    writeInt32(4, object.currentReplicas) +
+    writeInt32(5, object.updatedReplicas) +
+    writeString(6, object.currentRevision) +
+    writeString(7, object.updateRevision) +
+    writeOptional(9, object.collisionCount, writeInt32) +
+    writeList(10, object.conditions, encodeStatefulSetCondition) +
+    writeInt32(11, object.availableReplicas),
+  );
 }
 
-export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta2.StatefulSetUpdateStrategy {
-  const object = {} as appsV1beta2.StatefulSetUpdateStrategy;
+export function decodeDaemonSetStatus(expected: number): appsV1beta2.DaemonSetStatus {
+  const object = {} as appsV1beta2.DaemonSetStatus;
   let value;
-  enter(expected, "sm");
-  if ((value = readString(10))) object.type = value;
-  if (tag === 18) object.rollingUpdate = decodeRollingUpdateStatefulSetStrategy(tag);
+  enter(expected, "vvvvvvvvvr");
+  object.currentNumberScheduled = readInt32(8);
+  object.numberMisscheduled = readInt32(16);
+  object.desiredNumberScheduled = readInt32(24);
+  object.numberReady = readInt32(32);
+  if ((value = readInt64(40, object, "observedGeneration"))) object.observedGeneration = value;
+  if ((value = readInt32(48))) object.updatedNumberScheduled = value;
+  if ((value = readInt32(56))) object.numberAvailable = value;
+  if ((value = readInt32(64))) object.numberUnavailable = value;
+  if (tag === 72) object.collisionCount = readInt32(tag);
+  if (tag === 82) object.conditions = readList(decodeDaemonSetCondition);
   return leave(object);
 }
 
-export function encodeStatefulSetUpdateStrategy(fieldTag: number, value: unknown): number {
-  const object = open<appsV1beta2.StatefulSetUpdateStrategy>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.rollingUpdate, encodeRollingUpdateStatefulSetStrategy);
-  return close(object, known);
+export function encodeDaemonSetStatus(field: number, value: unknown): number {
+  const object = open<appsV1beta2.DaemonSetStatus>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.currentNumberScheduled) +
+    writeInt32(2, object.numberMisscheduled) +
+    writeInt32(3, object.desiredNumberScheduled) +
+    writeInt32(4, object.numberReady) +
+    writeInt64(5, object.observedGeneration, exactDigits(object, "observedGeneration")) +
+    writeInt32(6, object.updatedNumberScheduled) +
+    writeInt32(7, object.numberAvailable) +
+    writeInt32(8, object.numberUnavailable) +
+    writeOptional(9, object.collisionCount, writeInt32) +
+    writeList(10, object.conditions, encodeDaemonSetCondition),
+  );
 }

@@ -5,25 +5,19 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, rea
 import type * as authenticationV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeBoundObjectReference(expected: number): authenticationV1.BoundObjectReference {
-  const object = {} as authenticationV1.BoundObjectReference;
-  let value;
-  enter(expected, "ssss");
-  if ((value = readString(10))) object.kind = value;
-  if ((value = readString(18))) object.apiVersion = value;
-  if ((value = readString(26))) object.name = value;
-  if ((value = readString(34))) object.uid = value;
+export function decodeSelfSubjectReviewStatus(expected: number): authenticationV1.SelfSubjectReviewStatus {
+  const object = {} as authenticationV1.SelfSubjectReviewStatus;
+  enter(expected, "m");
+  object.userInfo = decodeUserInfo(10);
   return leave(object);
 }
 
-export function encodeBoundObjectReference(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1.BoundObjectReference>(fieldTag, value);
-  const known =
-    writeString(10, object.kind) +
-    writeString(18, object.apiVersion) +
-    writeString(26, object.name) +
-    writeString(34, object.uid);
-  return close(object, known);
+export function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
+  const object = open<authenticationV1.SelfSubjectReviewStatus>(field, value);
+  return close(
+    object,
+    encodeUserInfo(1, object.userInfo),
+  );
 }
 
 export function decodeSelfSubjectReview(expected: number, object = {} as authenticationV1.SelfSubjectReview): authenticationV1.SelfSubjectReview {
@@ -33,27 +27,14 @@ export function decodeSelfSubjectReview(expected: number, object = {} as authent
   return leave(object);
 }
 
-export function encodeSelfSubjectReview(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1.SelfSubjectReview>(fieldTag, value);
-  const known =
+export function encodeSelfSubjectReview(field: number, value: unknown): number {
+  const object = open<authenticationV1.SelfSubjectReview>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "SelfSubjectReview", "authentication.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeSelfSubjectReviewStatus(18, object.status);
-  return close(object, known);
-}
-
-export function decodeSelfSubjectReviewStatus(expected: number): authenticationV1.SelfSubjectReviewStatus {
-  const object = {} as authenticationV1.SelfSubjectReviewStatus;
-  enter(expected, "m");
-  object.userInfo = decodeUserInfo(10);
-  return leave(object);
-}
-
-export function encodeSelfSubjectReviewStatus(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1.SelfSubjectReviewStatus>(fieldTag, value);
-  const known =
-    encodeUserInfo(10, object.userInfo);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeSelfSubjectReviewStatus(2, object.status),
+  );
 }
 
 export function decodeTokenRequest(expected: number, object = {} as authenticationV1.TokenRequest): authenticationV1.TokenRequest {
@@ -64,14 +45,34 @@ export function decodeTokenRequest(expected: number, object = {} as authenticati
   return leave(object);
 }
 
-export function encodeTokenRequest(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1.TokenRequest>(fieldTag, value);
-  const known =
+export function encodeTokenRequest(field: number, value: unknown): number {
+  const object = open<authenticationV1.TokenRequest>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "TokenRequest", "authentication.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeTokenRequestSpec(18, object.spec) +
-    encodeTokenRequestStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeTokenRequestSpec(2, object.spec) +
+    encodeTokenRequestStatus(3, object.status),
+  );
+}
+
+export function decodeTokenReview(expected: number, object = {} as authenticationV1.TokenReview): authenticationV1.TokenReview {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeTokenReviewSpec(18);
+  object.status = decodeTokenReviewStatus(26);
+  return leave(object);
+}
+
+export function encodeTokenReview(field: number, value: unknown): number {
+  const object = open<authenticationV1.TokenReview>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "TokenReview", "authentication.k8s.io/v1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeTokenReviewSpec(2, object.spec) +
+    encodeTokenReviewStatus(3, object.status),
+  );
 }
 
 export function decodeTokenRequestSpec(expected: number): authenticationV1.TokenRequestSpec {
@@ -83,47 +84,14 @@ export function decodeTokenRequestSpec(expected: number): authenticationV1.Token
   return leave(object);
 }
 
-export function encodeTokenRequestSpec(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1.TokenRequestSpec>(fieldTag, value);
-  const known =
-    writeList(10, object.audiences, writeString) +
-    writeOptional(26, object.boundObjectRef, encodeBoundObjectReference) +
-    writeOptional(32, object.expirationSeconds, writeInt64, exactDigits(object, "expirationSeconds"));
-  return close(object, known);
-}
-
-export function decodeTokenRequestStatus(expected: number): authenticationV1.TokenRequestStatus {
-  const object = {} as authenticationV1.TokenRequestStatus;
-  enter(expected, "ss");
-  object.token = readString(10);
-  object.expirationTimestamp = readTime(18);
-  return leave(object);
-}
-
-export function encodeTokenRequestStatus(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1.TokenRequestStatus>(fieldTag, value);
-  const known =
-    writeString(10, object.token) +
-    writeTime(18, object.expirationTimestamp);
-  return close(object, known);
-}
-
-export function decodeTokenReview(expected: number, object = {} as authenticationV1.TokenReview): authenticationV1.TokenReview {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeTokenReviewSpec(18);
-  object.status = decodeTokenReviewStatus(26);
-  return leave(object);
-}
-
-export function encodeTokenReview(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1.TokenReview>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "TokenReview", "authentication.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeTokenReviewSpec(18, object.spec) +
-    encodeTokenReviewStatus(26, object.status);
-  return close(object, known);
+export function encodeTokenRequestSpec(field: number, value: unknown): number {
+  const object = open<authenticationV1.TokenRequestSpec>(field, value);
+  return close(
+    object,
+    writeList(1, object.audiences, writeString) +
+    writeOptional(3, object.boundObjectRef, encodeBoundObjectReference) +
+    writeOptional(4, object.expirationSeconds, writeInt64, exactDigits(object, "expirationSeconds")),
+  );
 }
 
 export function decodeTokenReviewSpec(expected: number): authenticationV1.TokenReviewSpec {
@@ -135,33 +103,30 @@ export function decodeTokenReviewSpec(expected: number): authenticationV1.TokenR
   return leave(object);
 }
 
-export function encodeTokenReviewSpec(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1.TokenReviewSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.token) +
-    writeList(18, object.audiences, writeString);
-  return close(object, known);
+export function encodeTokenReviewSpec(field: number, value: unknown): number {
+  const object = open<authenticationV1.TokenReviewSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.token) +
+    writeList(2, object.audiences, writeString),
+  );
 }
 
-export function decodeTokenReviewStatus(expected: number): authenticationV1.TokenReviewStatus {
-  const object = {} as authenticationV1.TokenReviewStatus;
-  let value;
-  enter(expected, "vmsr");
-  if ((value = readBoolean(8))) object.authenticated = value;
-  object.user = decodeUserInfo(18);
-  if ((value = readString(26))) object.error = value;
-  if (tag === 34) object.audiences = readList(readString);
+export function decodeTokenRequestStatus(expected: number): authenticationV1.TokenRequestStatus {
+  const object = {} as authenticationV1.TokenRequestStatus;
+  enter(expected, "ss");
+  object.token = readString(10);
+  object.expirationTimestamp = readTime(18);
   return leave(object);
 }
 
-export function encodeTokenReviewStatus(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1.TokenReviewStatus>(fieldTag, value);
-  const known =
-    writeBoolean(8, object.authenticated) +
-    encodeUserInfo(18, object.user) +
-    writeString(26, object.error) +
-    writeList(34, object.audiences, writeString);
-  return close(object, known);
+export function encodeTokenRequestStatus(field: number, value: unknown): number {
+  const object = open<authenticationV1.TokenRequestStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.token) +
+    writeTime(2, object.expirationTimestamp),
+  );
 }
 
 export function decodeUserInfo(expected: number): authenticationV1.UserInfo {
@@ -175,12 +140,57 @@ export function decodeUserInfo(expected: number): authenticationV1.UserInfo {
   return leave(object);
 }
 
-export function encodeUserInfo(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1.UserInfo>(fieldTag, value);
-  const known =
-    writeString(10, object.username) +
-    writeString(18, object.uid) +
-    writeList(26, object.groups, writeString) +
-    writeMap(34, object.extra, writeStringList);
-  return close(object, known);
+export function encodeUserInfo(field: number, value: unknown): number {
+  const object = open<authenticationV1.UserInfo>(field, value);
+  return close(
+    object,
+    writeString(1, object.username) +
+    writeString(2, object.uid) +
+    writeList(3, object.groups, writeString) +
+    writeMap(4, object.extra, writeStringList),
+  );
+}
+
+export function decodeBoundObjectReference(expected: number): authenticationV1.BoundObjectReference {
+  const object = {} as authenticationV1.BoundObjectReference;
+  let value;
+  enter(expected, "ssss");
+  if ((value = readString(10))) object.kind = value;
+  if ((value = readString(18))) object.apiVersion = value;
+  if ((value = readString(26))) object.name = value;
+  if ((value = readString(34))) object.uid = value;
+  return leave(object);
+}
+
+export function encodeBoundObjectReference(field: number, value: unknown): number {
+  const object = open<authenticationV1.BoundObjectReference>(field, value);
+  return close(
+    object,
+    writeString(1, object.kind) +
+    writeString(2, object.apiVersion) +
+    writeString(3, object.name) +
+    writeString(4, object.uid),
+  );
+}
+
+export function decodeTokenReviewStatus(expected: number): authenticationV1.TokenReviewStatus {
+  const object = {} as authenticationV1.TokenReviewStatus;
+  let value;
+  enter(expected, "vmsr");
+  if ((value = readBoolean(8))) object.authenticated = value;
+  object.user = decodeUserInfo(18);
+  if ((value = readString(26))) object.error = value;
+  if (tag === 34) object.audiences = readList(readString);
+  return leave(object);
+}
+
+export function encodeTokenReviewStatus(field: number, value: unknown): number {
+  const object = open<authenticationV1.TokenReviewStatus>(field, value);
+  return close(
+    object,
+    writeBoolean(1, object.authenticated) +
+    encodeUserInfo(2, object.user) +
+    writeString(3, object.error) +
+    writeList(4, object.audiences, writeString),
+  );
 }

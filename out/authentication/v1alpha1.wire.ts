@@ -6,22 +6,6 @@ import type * as authenticationV1alpha1 from "./v1alpha1.js";
 import * as authenticationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeSelfSubjectReview(expected: number, object = {} as authenticationV1alpha1.SelfSubjectReview): authenticationV1alpha1.SelfSubjectReview {
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.status = decodeSelfSubjectReviewStatus(18);
-  return leave(object);
-}
-
-export function encodeSelfSubjectReview(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1alpha1.SelfSubjectReview>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "SelfSubjectReview", "authentication.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeSelfSubjectReviewStatus(18, object.status);
-  return close(object, known);
-}
-
 export function decodeSelfSubjectReviewStatus(expected: number): authenticationV1alpha1.SelfSubjectReviewStatus {
   const object = {} as authenticationV1alpha1.SelfSubjectReviewStatus;
   enter(expected, "m");
@@ -29,9 +13,27 @@ export function decodeSelfSubjectReviewStatus(expected: number): authenticationV
   return leave(object);
 }
 
-export function encodeSelfSubjectReviewStatus(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1alpha1.SelfSubjectReviewStatus>(fieldTag, value);
-  const known =
-    authenticationV1Wire.encodeUserInfo(10, object.userInfo);
-  return close(object, known);
+export function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
+  const object = open<authenticationV1alpha1.SelfSubjectReviewStatus>(field, value);
+  return close(
+    object,
+    authenticationV1Wire.encodeUserInfo(1, object.userInfo),
+  );
+}
+
+export function decodeSelfSubjectReview(expected: number, object = {} as authenticationV1alpha1.SelfSubjectReview): authenticationV1alpha1.SelfSubjectReview {
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.status = decodeSelfSubjectReviewStatus(18);
+  return leave(object);
+}
+
+export function encodeSelfSubjectReview(field: number, value: unknown): number {
+  const object = open<authenticationV1alpha1.SelfSubjectReview>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "SelfSubjectReview", "authentication.k8s.io/v1alpha1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeSelfSubjectReviewStatus(2, object.status),
+  );
 }

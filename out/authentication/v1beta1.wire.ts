@@ -6,22 +6,6 @@ import type * as authenticationV1beta1 from "./v1beta1.js";
 import * as authenticationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeSelfSubjectReview(expected: number, object = {} as authenticationV1beta1.SelfSubjectReview): authenticationV1beta1.SelfSubjectReview {
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.status = decodeSelfSubjectReviewStatus(18);
-  return leave(object);
-}
-
-export function encodeSelfSubjectReview(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1beta1.SelfSubjectReview>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "SelfSubjectReview", "authentication.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeSelfSubjectReviewStatus(18, object.status);
-  return close(object, known);
-}
-
 export function decodeSelfSubjectReviewStatus(expected: number): authenticationV1beta1.SelfSubjectReviewStatus {
   const object = {} as authenticationV1beta1.SelfSubjectReviewStatus;
   enter(expected, "m");
@@ -29,11 +13,29 @@ export function decodeSelfSubjectReviewStatus(expected: number): authenticationV
   return leave(object);
 }
 
-export function encodeSelfSubjectReviewStatus(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1beta1.SelfSubjectReviewStatus>(fieldTag, value);
-  const known =
-    authenticationV1Wire.encodeUserInfo(10, object.userInfo);
-  return close(object, known);
+export function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
+  const object = open<authenticationV1beta1.SelfSubjectReviewStatus>(field, value);
+  return close(
+    object,
+    authenticationV1Wire.encodeUserInfo(1, object.userInfo),
+  );
+}
+
+export function decodeSelfSubjectReview(expected: number, object = {} as authenticationV1beta1.SelfSubjectReview): authenticationV1beta1.SelfSubjectReview {
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.status = decodeSelfSubjectReviewStatus(18);
+  return leave(object);
+}
+
+export function encodeSelfSubjectReview(field: number, value: unknown): number {
+  const object = open<authenticationV1beta1.SelfSubjectReview>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "SelfSubjectReview", "authentication.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeSelfSubjectReviewStatus(2, object.status),
+  );
 }
 
 export function decodeTokenReview(expected: number, object = {} as authenticationV1beta1.TokenReview): authenticationV1beta1.TokenReview {
@@ -44,14 +46,15 @@ export function decodeTokenReview(expected: number, object = {} as authenticatio
   return leave(object);
 }
 
-export function encodeTokenReview(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1beta1.TokenReview>(fieldTag, value);
-  const known =
+export function encodeTokenReview(field: number, value: unknown): number {
+  const object = open<authenticationV1beta1.TokenReview>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "TokenReview", "authentication.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeTokenReviewSpec(18, object.spec) +
-    encodeTokenReviewStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeTokenReviewSpec(2, object.spec) +
+    encodeTokenReviewStatus(3, object.status),
+  );
 }
 
 export function decodeTokenReviewSpec(expected: number): authenticationV1beta1.TokenReviewSpec {
@@ -63,33 +66,13 @@ export function decodeTokenReviewSpec(expected: number): authenticationV1beta1.T
   return leave(object);
 }
 
-export function encodeTokenReviewSpec(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1beta1.TokenReviewSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.token) +
-    writeList(18, object.audiences, writeString);
-  return close(object, known);
-}
-
-export function decodeTokenReviewStatus(expected: number): authenticationV1beta1.TokenReviewStatus {
-  const object = {} as authenticationV1beta1.TokenReviewStatus;
-  let value;
-  enter(expected, "vmsr");
-  if ((value = readBoolean(8))) object.authenticated = value;
-  object.user = decodeUserInfo(18);
-  if ((value = readString(26))) object.error = value;
-  if (tag === 34) object.audiences = readList(readString);
-  return leave(object);
-}
-
-export function encodeTokenReviewStatus(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1beta1.TokenReviewStatus>(fieldTag, value);
-  const known =
-    writeBoolean(8, object.authenticated) +
-    encodeUserInfo(18, object.user) +
-    writeString(26, object.error) +
-    writeList(34, object.audiences, writeString);
-  return close(object, known);
+export function encodeTokenReviewSpec(field: number, value: unknown): number {
+  const object = open<authenticationV1beta1.TokenReviewSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.token) +
+    writeList(2, object.audiences, writeString),
+  );
 }
 
 export function decodeUserInfo(expected: number): authenticationV1beta1.UserInfo {
@@ -103,12 +86,35 @@ export function decodeUserInfo(expected: number): authenticationV1beta1.UserInfo
   return leave(object);
 }
 
-export function encodeUserInfo(fieldTag: number, value: unknown): number {
-  const object = open<authenticationV1beta1.UserInfo>(fieldTag, value);
-  const known =
-    writeString(10, object.username) +
-    writeString(18, object.uid) +
-    writeList(26, object.groups, writeString) +
-    writeMap(34, object.extra, writeStringList);
-  return close(object, known);
+export function encodeUserInfo(field: number, value: unknown): number {
+  const object = open<authenticationV1beta1.UserInfo>(field, value);
+  return close(
+    object,
+    writeString(1, object.username) +
+    writeString(2, object.uid) +
+    writeList(3, object.groups, writeString) +
+    writeMap(4, object.extra, writeStringList),
+  );
+}
+
+export function decodeTokenReviewStatus(expected: number): authenticationV1beta1.TokenReviewStatus {
+  const object = {} as authenticationV1beta1.TokenReviewStatus;
+  let value;
+  enter(expected, "vmsr");
+  if ((value = readBoolean(8))) object.authenticated = value;
+  object.user = decodeUserInfo(18);
+  if ((value = readString(26))) object.error = value;
+  if (tag === 34) object.audiences = readList(readString);
+  return leave(object);
+}
+
+export function encodeTokenReviewStatus(field: number, value: unknown): number {
+  const object = open<authenticationV1beta1.TokenReviewStatus>(field, value);
+  return close(
+    object,
+    writeBoolean(1, object.authenticated) +
+    encodeUserInfo(2, object.user) +
+    writeString(3, object.error) +
+    writeList(4, object.audiences, writeString),
+  );
 }

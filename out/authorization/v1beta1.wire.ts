@@ -6,6 +6,23 @@ import type * as authorizationV1beta1 from "./v1beta1.js";
 import * as authorizationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
+export function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SelfSubjectAccessReviewSpec {
+  const object = {} as authorizationV1beta1.SelfSubjectAccessReviewSpec;
+  enter(expected, "mm");
+  if (tag === 10) object.resourceAttributes = decodeResourceAttributes(tag);
+  if (tag === 18) object.nonResourceAttributes = decodeNonResourceAttributes(tag);
+  return leave(object);
+}
+
+export function encodeSelfSubjectAccessReviewSpec(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.SelfSubjectAccessReviewSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.resourceAttributes, encodeResourceAttributes) +
+    writeOptional(2, object.nonResourceAttributes, encodeNonResourceAttributes),
+  );
+}
+
 export function decodeLocalSubjectAccessReview(expected: number, object = {} as authorizationV1beta1.LocalSubjectAccessReview): authorizationV1beta1.LocalSubjectAccessReview {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -14,14 +31,174 @@ export function decodeLocalSubjectAccessReview(expected: number, object = {} as 
   return leave(object);
 }
 
-export function encodeLocalSubjectAccessReview(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.LocalSubjectAccessReview>(fieldTag, value);
-  const known =
+export function encodeLocalSubjectAccessReview(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.LocalSubjectAccessReview>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "LocalSubjectAccessReview", "authorization.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeSubjectAccessReviewSpec(18, object.spec) +
-    encodeSubjectAccessReviewStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeSubjectAccessReviewSpec(2, object.spec) +
+    encodeSubjectAccessReviewStatus(3, object.status),
+  );
+}
+
+export function decodeSelfSubjectAccessReview(expected: number, object = {} as authorizationV1beta1.SelfSubjectAccessReview): authorizationV1beta1.SelfSubjectAccessReview {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeSelfSubjectAccessReviewSpec(18);
+  object.status = decodeSubjectAccessReviewStatus(26);
+  return leave(object);
+}
+
+export function encodeSelfSubjectAccessReview(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.SelfSubjectAccessReview>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "SelfSubjectAccessReview", "authorization.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeSelfSubjectAccessReviewSpec(2, object.spec) +
+    encodeSubjectAccessReviewStatus(3, object.status),
+  );
+}
+
+export function decodeSelfSubjectRulesReview(expected: number, object = {} as authorizationV1beta1.SelfSubjectRulesReview): authorizationV1beta1.SelfSubjectRulesReview {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeSelfSubjectRulesReviewSpec(18);
+  object.status = decodeSubjectRulesReviewStatus(26);
+  return leave(object);
+}
+
+export function encodeSelfSubjectRulesReview(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.SelfSubjectRulesReview>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "SelfSubjectRulesReview", "authorization.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeSelfSubjectRulesReviewSpec(2, object.spec) +
+    encodeSubjectRulesReviewStatus(3, object.status),
+  );
+}
+
+export function decodeSubjectAccessReview(expected: number, object = {} as authorizationV1beta1.SubjectAccessReview): authorizationV1beta1.SubjectAccessReview {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeSubjectAccessReviewSpec(18);
+  object.status = decodeSubjectAccessReviewStatus(26);
+  return leave(object);
+}
+
+export function encodeSubjectAccessReview(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.SubjectAccessReview>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "SubjectAccessReview", "authorization.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeSubjectAccessReviewSpec(2, object.spec) +
+    encodeSubjectAccessReviewStatus(3, object.status),
+  );
+}
+
+export function decodeSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SubjectAccessReviewSpec {
+  const object = {} as authorizationV1beta1.SubjectAccessReviewSpec;
+  let value;
+  enter(expected, "mmsrrs");
+  if (tag === 10) object.resourceAttributes = decodeResourceAttributes(tag);
+  if (tag === 18) object.nonResourceAttributes = decodeNonResourceAttributes(tag);
+  if ((value = readString(26))) object.user = value;
+  if (tag === 34) object.group = readList(readString);
+  if (tag === 42) object.extra = readMap(readStringList);
+  if ((value = readString(50))) object.uid = value;
+  return leave(object);
+}
+
+export function encodeSubjectAccessReviewSpec(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.SubjectAccessReviewSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.resourceAttributes, encodeResourceAttributes) +
+    writeOptional(2, object.nonResourceAttributes, encodeNonResourceAttributes) +
+    writeString(3, object.user) +
+    writeList(4, object.group, writeString) +
+    writeMap(5, object.extra, writeStringList) +
+    writeString(6, object.uid),
+  );
+}
+
+export function decodeNonResourceRule(expected: number): authorizationV1beta1.NonResourceRule {
+  const object = {} as authorizationV1beta1.NonResourceRule;
+  enter(expected, "rr");
+  object.verbs = tag === 10 ? readList(readString) : null;
+  if (tag === 18) object.nonResourceURLs = readList(readString);
+  return leave(object);
+}
+
+export function encodeNonResourceRule(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.NonResourceRule>(field, value);
+  return close(
+    object,
+    writeList(1, object.verbs, writeString) +
+    writeList(2, object.nonResourceURLs, writeString),
+  );
+}
+
+export function decodeResourceRule(expected: number): authorizationV1beta1.ResourceRule {
+  const object = {} as authorizationV1beta1.ResourceRule;
+  enter(expected, "rrrr");
+  object.verbs = tag === 10 ? readList(readString) : null;
+  if (tag === 18) object.apiGroups = readList(readString);
+  if (tag === 26) object.resources = readList(readString);
+  if (tag === 34) object.resourceNames = readList(readString);
+  return leave(object);
+}
+
+export function encodeResourceRule(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.ResourceRule>(field, value);
+  return close(
+    object,
+    writeList(1, object.verbs, writeString) +
+    writeList(2, object.apiGroups, writeString) +
+    writeList(3, object.resources, writeString) +
+    writeList(4, object.resourceNames, writeString),
+  );
+}
+
+export function decodeSubjectRulesReviewStatus(expected: number): authorizationV1beta1.SubjectRulesReviewStatus {
+  const object = {} as authorizationV1beta1.SubjectRulesReviewStatus;
+  let value;
+  enter(expected, "rrvs");
+  object.resourceRules = tag === 10 ? readList(decodeResourceRule) : null;
+  object.nonResourceRules = tag === 18 ? readList(decodeNonResourceRule) : null;
+  object.incomplete = readBoolean(24);
+  if ((value = readString(34))) object.evaluationError = value;
+  return leave(object);
+}
+
+export function encodeSubjectRulesReviewStatus(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.SubjectRulesReviewStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.resourceRules, encodeResourceRule) +
+    writeList(2, object.nonResourceRules, encodeNonResourceRule) +
+    writeBoolean(3, object.incomplete) +
+    writeString(4, object.evaluationError),
+  );
+}
+
+export function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1beta1.SelfSubjectRulesReviewSpec {
+  const object = {} as authorizationV1beta1.SelfSubjectRulesReviewSpec;
+  let value;
+  enter(expected, "s");
+  if ((value = readString(10))) object.namespace = value;
+  return leave(object);
+}
+
+export function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.SelfSubjectRulesReviewSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.namespace),
+  );
 }
 
 export function decodeNonResourceAttributes(expected: number): authorizationV1beta1.NonResourceAttributes {
@@ -33,28 +210,13 @@ export function decodeNonResourceAttributes(expected: number): authorizationV1be
   return leave(object);
 }
 
-export function encodeNonResourceAttributes(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.NonResourceAttributes>(fieldTag, value);
-  const known =
-    writeString(10, object.path) +
-    writeString(18, object.verb);
-  return close(object, known);
-}
-
-export function decodeNonResourceRule(expected: number): authorizationV1beta1.NonResourceRule {
-  const object = {} as authorizationV1beta1.NonResourceRule;
-  enter(expected, "rr");
-  object.verbs = tag === 10 ? readList(readString) : null;
-  if (tag === 18) object.nonResourceURLs = readList(readString);
-  return leave(object);
-}
-
-export function encodeNonResourceRule(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.NonResourceRule>(fieldTag, value);
-  const known =
-    writeList(10, object.verbs, writeString) +
-    writeList(18, object.nonResourceURLs, writeString);
-  return close(object, known);
+export function encodeNonResourceAttributes(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.NonResourceAttributes>(field, value);
+  return close(
+    object,
+    writeString(1, object.path) +
+    writeString(2, object.verb),
+  );
 }
 
 export function decodeResourceAttributes(expected: number): authorizationV1beta1.ResourceAttributes {
@@ -73,149 +235,20 @@ export function decodeResourceAttributes(expected: number): authorizationV1beta1
   return leave(object);
 }
 
-export function encodeResourceAttributes(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.ResourceAttributes>(fieldTag, value);
-  const known =
-    writeString(10, object.namespace) +
-    writeString(18, object.verb) +
-    writeString(26, object.group) +
-    writeString(34, object.version) +
-    writeString(42, object.resource) +
-    writeString(50, object.subresource) +
-    writeString(58, object.name) +
-    writeOptional(66, object.fieldSelector, authorizationV1Wire.encodeFieldSelectorAttributes) +
-    writeOptional(74, object.labelSelector, authorizationV1Wire.encodeLabelSelectorAttributes);
-  return close(object, known);
-}
-
-export function decodeResourceRule(expected: number): authorizationV1beta1.ResourceRule {
-  const object = {} as authorizationV1beta1.ResourceRule;
-  enter(expected, "rrrr");
-  object.verbs = tag === 10 ? readList(readString) : null;
-  if (tag === 18) object.apiGroups = readList(readString);
-  if (tag === 26) object.resources = readList(readString);
-  if (tag === 34) object.resourceNames = readList(readString);
-  return leave(object);
-}
-
-export function encodeResourceRule(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.ResourceRule>(fieldTag, value);
-  const known =
-    writeList(10, object.verbs, writeString) +
-    writeList(18, object.apiGroups, writeString) +
-    writeList(26, object.resources, writeString) +
-    writeList(34, object.resourceNames, writeString);
-  return close(object, known);
-}
-
-export function decodeSelfSubjectAccessReview(expected: number, object = {} as authorizationV1beta1.SelfSubjectAccessReview): authorizationV1beta1.SelfSubjectAccessReview {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeSelfSubjectAccessReviewSpec(18);
-  object.status = decodeSubjectAccessReviewStatus(26);
-  return leave(object);
-}
-
-export function encodeSelfSubjectAccessReview(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.SelfSubjectAccessReview>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "SelfSubjectAccessReview", "authorization.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeSelfSubjectAccessReviewSpec(18, object.spec) +
-    encodeSubjectAccessReviewStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SelfSubjectAccessReviewSpec {
-  const object = {} as authorizationV1beta1.SelfSubjectAccessReviewSpec;
-  enter(expected, "mm");
-  if (tag === 10) object.resourceAttributes = decodeResourceAttributes(tag);
-  if (tag === 18) object.nonResourceAttributes = decodeNonResourceAttributes(tag);
-  return leave(object);
-}
-
-export function encodeSelfSubjectAccessReviewSpec(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.SelfSubjectAccessReviewSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.resourceAttributes, encodeResourceAttributes) +
-    writeOptional(18, object.nonResourceAttributes, encodeNonResourceAttributes);
-  return close(object, known);
-}
-
-export function decodeSelfSubjectRulesReview(expected: number, object = {} as authorizationV1beta1.SelfSubjectRulesReview): authorizationV1beta1.SelfSubjectRulesReview {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeSelfSubjectRulesReviewSpec(18);
-  object.status = decodeSubjectRulesReviewStatus(26);
-  return leave(object);
-}
-
-export function encodeSelfSubjectRulesReview(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.SelfSubjectRulesReview>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "SelfSubjectRulesReview", "authorization.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeSelfSubjectRulesReviewSpec(18, object.spec) +
-    encodeSubjectRulesReviewStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1beta1.SelfSubjectRulesReviewSpec {
-  const object = {} as authorizationV1beta1.SelfSubjectRulesReviewSpec;
-  let value;
-  enter(expected, "s");
-  if ((value = readString(10))) object.namespace = value;
-  return leave(object);
-}
-
-export function encodeSelfSubjectRulesReviewSpec(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.SelfSubjectRulesReviewSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.namespace);
-  return close(object, known);
-}
-
-export function decodeSubjectAccessReview(expected: number, object = {} as authorizationV1beta1.SubjectAccessReview): authorizationV1beta1.SubjectAccessReview {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeSubjectAccessReviewSpec(18);
-  object.status = decodeSubjectAccessReviewStatus(26);
-  return leave(object);
-}
-
-export function encodeSubjectAccessReview(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.SubjectAccessReview>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "SubjectAccessReview", "authorization.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeSubjectAccessReviewSpec(18, object.spec) +
-    encodeSubjectAccessReviewStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SubjectAccessReviewSpec {
-  const object = {} as authorizationV1beta1.SubjectAccessReviewSpec;
-  let value;
-  enter(expected, "mmsrrs");
-  if (tag === 10) object.resourceAttributes = decodeResourceAttributes(tag);
-  if (tag === 18) object.nonResourceAttributes = decodeNonResourceAttributes(tag);
-  if ((value = readString(26))) object.user = value;
-  if (tag === 34) object.group = readList(readString);
-  if (tag === 42) object.extra = readMap(readStringList);
-  if ((value = readString(50))) object.uid = value;
-  return leave(object);
-}
-
-export function encodeSubjectAccessReviewSpec(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.SubjectAccessReviewSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.resourceAttributes, encodeResourceAttributes) +
-    writeOptional(18, object.nonResourceAttributes, encodeNonResourceAttributes) +
-    writeString(26, object.user) +
-    writeList(34, object.group, writeString) +
-    writeMap(42, object.extra, writeStringList) +
-    writeString(50, object.uid);
-  return close(object, known);
+export function encodeResourceAttributes(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.ResourceAttributes>(field, value);
+  return close(
+    object,
+    writeString(1, object.namespace) +
+    writeString(2, object.verb) +
+    writeString(3, object.group) +
+    writeString(4, object.version) +
+    writeString(5, object.resource) +
+    writeString(6, object.subresource) +
+    writeString(7, object.name) +
+    writeOptional(8, object.fieldSelector, authorizationV1Wire.encodeFieldSelectorAttributes) +
+    writeOptional(9, object.labelSelector, authorizationV1Wire.encodeLabelSelectorAttributes),
+  );
 }
 
 export function decodeSubjectAccessReviewStatus(expected: number): authorizationV1beta1.SubjectAccessReviewStatus {
@@ -229,33 +262,13 @@ export function decodeSubjectAccessReviewStatus(expected: number): authorization
   return leave(object);
 }
 
-export function encodeSubjectAccessReviewStatus(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.SubjectAccessReviewStatus>(fieldTag, value);
-  const known =
-    writeBoolean(8, object.allowed) +
-    writeString(18, object.reason) +
-    writeString(26, object.evaluationError) +
-    writeBoolean(32, object.denied);
-  return close(object, known);
-}
-
-export function decodeSubjectRulesReviewStatus(expected: number): authorizationV1beta1.SubjectRulesReviewStatus {
-  const object = {} as authorizationV1beta1.SubjectRulesReviewStatus;
-  let value;
-  enter(expected, "rrvs");
-  object.resourceRules = tag === 10 ? readList(decodeResourceRule) : null;
-  object.nonResourceRules = tag === 18 ? readList(decodeNonResourceRule) : null;
-  object.incomplete = readBoolean(24);
-  if ((value = readString(34))) object.evaluationError = value;
-  return leave(object);
-}
-
-export function encodeSubjectRulesReviewStatus(fieldTag: number, value: unknown): number {
-  const object = open<authorizationV1beta1.SubjectRulesReviewStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.resourceRules, encodeResourceRule) +
-    writeList(18, object.nonResourceRules, encodeNonResourceRule) +
-    writeBoolean(24, object.incomplete) +
-    writeString(34, object.evaluationError);
-  return close(object, known);
+export function encodeSubjectAccessReviewStatus(field: number, value: unknown): number {
+  const object = open<authorizationV1beta1.SubjectAccessReviewStatus>(field, value);
+  return close(
+    object,
+    writeBoolean(1, object.allowed) +
+    writeString(2, object.reason) +
+    writeString(3, object.evaluationError) +
+    writeBoolean(4, object.denied),
+  );
 }

@@ -5,105 +5,6 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readI
 import type * as autoscalingV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeContainerResourceMetricSource(expected: number): autoscalingV1.ContainerResourceMetricSource {
-  const object = {} as autoscalingV1.ContainerResourceMetricSource;
-  enter(expected, "svs.s");
-  object.name = readString(10);
-  if (tag === 16) object.targetAverageUtilization = readInt32(tag);
-  if (tag === 26) object.targetAverageValue = readQuantity(tag);
-  object.container = readString(42);
-  return leave(object);
-}
-
-export function encodeContainerResourceMetricSource(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.ContainerResourceMetricSource>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeOptional(16, object.targetAverageUtilization, writeInt32) +
-    writeOptional(26, object.targetAverageValue, writeQuantity) +
-    writeString(42, object.container);
-  return close(object, known);
-}
-
-export function decodeContainerResourceMetricStatus(expected: number): autoscalingV1.ContainerResourceMetricStatus {
-  const object = {} as autoscalingV1.ContainerResourceMetricStatus;
-  enter(expected, "svss");
-  object.name = readString(10);
-  if (tag === 16) object.currentAverageUtilization = readInt32(tag);
-  object.currentAverageValue = readQuantity(26);
-  object.container = readString(34);
-  return leave(object);
-}
-
-export function encodeContainerResourceMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.ContainerResourceMetricStatus>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeOptional(16, object.currentAverageUtilization, writeInt32) +
-    writeQuantity(26, object.currentAverageValue) +
-    writeString(34, object.container);
-  return close(object, known);
-}
-
-export function decodeCrossVersionObjectReference(expected: number): autoscalingV1.CrossVersionObjectReference {
-  const object = {} as autoscalingV1.CrossVersionObjectReference;
-  let value;
-  enter(expected, "sss");
-  object.kind = readString(10);
-  object.name = readString(18);
-  if ((value = readString(26))) object.apiVersion = value;
-  return leave(object);
-}
-
-export function encodeCrossVersionObjectReference(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.CrossVersionObjectReference>(fieldTag, value);
-  const known =
-    writeString(10, object.kind) +
-    writeString(18, object.name) +
-    writeString(26, object.apiVersion);
-  return close(object, known);
-}
-
-export function decodeExternalMetricSource(expected: number): autoscalingV1.ExternalMetricSource {
-  const object = {} as autoscalingV1.ExternalMetricSource;
-  enter(expected, "smss");
-  object.metricName = readString(10);
-  if (tag === 18) object.metricSelector = metaV1Wire.decodeLabelSelector(tag);
-  if (tag === 26) object.targetValue = readQuantity(tag);
-  if (tag === 34) object.targetAverageValue = readQuantity(tag);
-  return leave(object);
-}
-
-export function encodeExternalMetricSource(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.ExternalMetricSource>(fieldTag, value);
-  const known =
-    writeString(10, object.metricName) +
-    writeOptional(18, object.metricSelector, metaV1Wire.encodeLabelSelector) +
-    writeOptional(26, object.targetValue, writeQuantity) +
-    writeOptional(34, object.targetAverageValue, writeQuantity);
-  return close(object, known);
-}
-
-export function decodeExternalMetricStatus(expected: number): autoscalingV1.ExternalMetricStatus {
-  const object = {} as autoscalingV1.ExternalMetricStatus;
-  enter(expected, "smss");
-  object.metricName = readString(10);
-  if (tag === 18) object.metricSelector = metaV1Wire.decodeLabelSelector(tag);
-  object.currentValue = readQuantity(26);
-  if (tag === 34) object.currentAverageValue = readQuantity(tag);
-  return leave(object);
-}
-
-export function encodeExternalMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.ExternalMetricStatus>(fieldTag, value);
-  const known =
-    writeString(10, object.metricName) +
-    writeOptional(18, object.metricSelector, metaV1Wire.encodeLabelSelector) +
-    writeQuantity(26, object.currentValue) +
-    writeOptional(34, object.currentAverageValue, writeQuantity);
-  return close(object, known);
-}
-
 export function decodeHorizontalPodAutoscaler(expected: number, object = {} as autoscalingV1.HorizontalPodAutoscaler): autoscalingV1.HorizontalPodAutoscaler {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -112,37 +13,34 @@ export function decodeHorizontalPodAutoscaler(expected: number, object = {} as a
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscaler(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.HorizontalPodAutoscaler>(fieldTag, value);
-  const known =
+export function encodeHorizontalPodAutoscaler(field: number, value: unknown): number {
+  const object = open<autoscalingV1.HorizontalPodAutoscaler>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "HorizontalPodAutoscaler", "autoscaling/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeHorizontalPodAutoscalerSpec(18, object.spec) +
-    encodeHorizontalPodAutoscalerStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeHorizontalPodAutoscalerSpec(2, object.spec) +
+    encodeHorizontalPodAutoscalerStatus(3, object.status),
+  );
 }
 
-export function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV1.HorizontalPodAutoscalerCondition {
-  const object = {} as autoscalingV1.HorizontalPodAutoscalerCondition;
-  let value;
-  enter(expected, "sssss");
-  object.type = readString(10);
-  object.status = readString(18);
-  object.lastTransitionTime = readTime(26);
-  if ((value = readString(34))) object.reason = value;
-  if ((value = readString(42))) object.message = value;
+export function decodeScale(expected: number, object = {} as autoscalingV1.Scale): autoscalingV1.Scale {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeScaleSpec(18);
+  object.status = decodeScaleStatus(26);
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscalerCondition(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.HorizontalPodAutoscalerCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeTime(26, object.lastTransitionTime) +
-    writeString(34, object.reason) +
-    writeString(42, object.message);
-  return close(object, known);
+export function encodeScale(field: number, value: unknown): number {
+  const object = open<autoscalingV1.Scale>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "Scale", "autoscaling/v1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeScaleSpec(2, object.spec) +
+    encodeScaleStatus(3, object.status),
+  );
 }
 
 export function decodeHorizontalPodAutoscalerList(expected: number, object = {} as autoscalingV1.HorizontalPodAutoscalerList): autoscalingV1.HorizontalPodAutoscalerList {
@@ -152,13 +50,60 @@ export function decodeHorizontalPodAutoscalerList(expected: number, object = {} 
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscalerList(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.HorizontalPodAutoscalerList>(fieldTag, value);
-  const known =
+export function encodeHorizontalPodAutoscalerList(field: number, value: unknown): number {
+  const object = open<autoscalingV1.HorizontalPodAutoscalerList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "HorizontalPodAutoscalerList", "autoscaling/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeHorizontalPodAutoscaler);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeHorizontalPodAutoscaler),
+  );
+}
+
+export function decodeObjectMetricSource(expected: number): autoscalingV1.ObjectMetricSource {
+  const object = {} as autoscalingV1.ObjectMetricSource;
+  enter(expected, "mssms");
+  object.target = decodeCrossVersionObjectReference(10);
+  object.metricName = readString(18);
+  object.targetValue = readQuantity(26);
+  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 42) object.averageValue = readQuantity(tag);
+  return leave(object);
+}
+
+export function encodeObjectMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ObjectMetricSource>(field, value);
+  return close(
+    object,
+    encodeCrossVersionObjectReference(1, object.target) +
+    writeString(2, object.metricName) +
+    writeQuantity(3, object.targetValue) +
+    writeOptional(4, object.selector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(5, object.averageValue, writeQuantity),
+  );
+}
+
+export function decodeObjectMetricStatus(expected: number): autoscalingV1.ObjectMetricStatus {
+  const object = {} as autoscalingV1.ObjectMetricStatus;
+  enter(expected, "mssms");
+  object.target = decodeCrossVersionObjectReference(10);
+  object.metricName = readString(18);
+  object.currentValue = readQuantity(26);
+  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 42) object.averageValue = readQuantity(tag);
+  return leave(object);
+}
+
+export function encodeObjectMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ObjectMetricStatus>(field, value);
+  return close(
+    object,
+    encodeCrossVersionObjectReference(1, object.target) +
+    writeString(2, object.metricName) +
+    writeQuantity(3, object.currentValue) +
+    writeOptional(4, object.selector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(5, object.averageValue, writeQuantity),
+  );
 }
 
 export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV1.HorizontalPodAutoscalerSpec {
@@ -171,36 +116,15 @@ export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscaling
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscalerSpec(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.HorizontalPodAutoscalerSpec>(fieldTag, value);
-  const known =
-    encodeCrossVersionObjectReference(10, object.scaleTargetRef) +
-    writeOptional(16, object.minReplicas, writeInt32) +
-    writeInt32(24, object.maxReplicas) +
-    writeOptional(32, object.targetCPUUtilizationPercentage, writeInt32);
-  return close(object, known);
-}
-
-export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV1.HorizontalPodAutoscalerStatus {
-  const object = {} as autoscalingV1.HorizontalPodAutoscalerStatus;
-  enter(expected, "vsvvv");
-  if (tag === 8) object.observedGeneration = readInt64(tag, object, "observedGeneration");
-  if (tag === 18) object.lastScaleTime = readTime(tag);
-  object.currentReplicas = readInt32(24);
-  object.desiredReplicas = readInt32(32);
-  if (tag === 40) object.currentCPUUtilizationPercentage = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeHorizontalPodAutoscalerStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.HorizontalPodAutoscalerStatus>(fieldTag, value);
-  const known =
-    writeOptional(8, object.observedGeneration, writeInt64, exactDigits(object, "observedGeneration")) +
-    writeOptional(18, object.lastScaleTime, writeTime) +
-    writeInt32(24, object.currentReplicas) +
-    writeInt32(32, object.desiredReplicas) +
-    writeOptional(40, object.currentCPUUtilizationPercentage, writeInt32);
-  return close(object, known);
+export function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown): number {
+  const object = open<autoscalingV1.HorizontalPodAutoscalerSpec>(field, value);
+  return close(
+    object,
+    encodeCrossVersionObjectReference(1, object.scaleTargetRef) +
+    writeOptional(2, object.minReplicas, writeInt32) +
+    writeInt32(3, object.maxReplicas) +
+    writeOptional(4, object.targetCPUUtilizationPercentage, writeInt32),
+  );
 }
 
 export function decodeMetricSpec(expected: number): autoscalingV1.MetricSpec {
@@ -215,16 +139,17 @@ export function decodeMetricSpec(expected: number): autoscalingV1.MetricSpec {
   return leave(object);
 }
 
-export function encodeMetricSpec(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.MetricSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.object, encodeObjectMetricSource) +
-    writeOptional(26, object.pods, encodePodsMetricSource) +
-    writeOptional(34, object.resource, encodeResourceMetricSource) +
-    writeOptional(42, object.external, encodeExternalMetricSource) +
-    writeOptional(58, object.containerResource, encodeContainerResourceMetricSource);
-  return close(object, known);
+export function encodeMetricSpec(field: number, value: unknown): number {
+  const object = open<autoscalingV1.MetricSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.object, encodeObjectMetricSource) +
+    writeOptional(3, object.pods, encodePodsMetricSource) +
+    writeOptional(4, object.resource, encodeResourceMetricSource) +
+    writeOptional(5, object.external, encodeExternalMetricSource) +
+    writeOptional(7, object.containerResource, encodeContainerResourceMetricSource),
+  );
 }
 
 export function decodeMetricStatus(expected: number): autoscalingV1.MetricStatus {
@@ -239,60 +164,59 @@ export function decodeMetricStatus(expected: number): autoscalingV1.MetricStatus
   return leave(object);
 }
 
-export function encodeMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.MetricStatus>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.object, encodeObjectMetricStatus) +
-    writeOptional(26, object.pods, encodePodsMetricStatus) +
-    writeOptional(34, object.resource, encodeResourceMetricStatus) +
-    writeOptional(42, object.external, encodeExternalMetricStatus) +
-    writeOptional(58, object.containerResource, encodeContainerResourceMetricStatus);
-  return close(object, known);
+export function encodeMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.MetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.object, encodeObjectMetricStatus) +
+    writeOptional(3, object.pods, encodePodsMetricStatus) +
+    writeOptional(4, object.resource, encodeResourceMetricStatus) +
+    writeOptional(5, object.external, encodeExternalMetricStatus) +
+    writeOptional(7, object.containerResource, encodeContainerResourceMetricStatus),
+  );
 }
 
-export function decodeObjectMetricSource(expected: number): autoscalingV1.ObjectMetricSource {
-  const object = {} as autoscalingV1.ObjectMetricSource;
-  enter(expected, "mssms");
-  object.target = decodeCrossVersionObjectReference(10);
-  object.metricName = readString(18);
-  object.targetValue = readQuantity(26);
-  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(tag);
-  if (tag === 42) object.averageValue = readQuantity(tag);
+export function decodeExternalMetricSource(expected: number): autoscalingV1.ExternalMetricSource {
+  const object = {} as autoscalingV1.ExternalMetricSource;
+  enter(expected, "smss");
+  object.metricName = readString(10);
+  if (tag === 18) object.metricSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 26) object.targetValue = readQuantity(tag);
+  if (tag === 34) object.targetAverageValue = readQuantity(tag);
   return leave(object);
 }
 
-export function encodeObjectMetricSource(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.ObjectMetricSource>(fieldTag, value);
-  const known =
-    encodeCrossVersionObjectReference(10, object.target) +
-    writeString(18, object.metricName) +
-    writeQuantity(26, object.targetValue) +
-    writeOptional(34, object.selector, metaV1Wire.encodeLabelSelector) +
-    writeOptional(42, object.averageValue, writeQuantity);
-  return close(object, known);
+export function encodeExternalMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ExternalMetricSource>(field, value);
+  return close(
+    object,
+    writeString(1, object.metricName) +
+    writeOptional(2, object.metricSelector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(3, object.targetValue, writeQuantity) +
+    writeOptional(4, object.targetAverageValue, writeQuantity),
+  );
 }
 
-export function decodeObjectMetricStatus(expected: number): autoscalingV1.ObjectMetricStatus {
-  const object = {} as autoscalingV1.ObjectMetricStatus;
-  enter(expected, "mssms");
-  object.target = decodeCrossVersionObjectReference(10);
-  object.metricName = readString(18);
+export function decodeExternalMetricStatus(expected: number): autoscalingV1.ExternalMetricStatus {
+  const object = {} as autoscalingV1.ExternalMetricStatus;
+  enter(expected, "smss");
+  object.metricName = readString(10);
+  if (tag === 18) object.metricSelector = metaV1Wire.decodeLabelSelector(tag);
   object.currentValue = readQuantity(26);
-  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(tag);
-  if (tag === 42) object.averageValue = readQuantity(tag);
+  if (tag === 34) object.currentAverageValue = readQuantity(tag);
   return leave(object);
 }
 
-export function encodeObjectMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.ObjectMetricStatus>(fieldTag, value);
-  const known =
-    encodeCrossVersionObjectReference(10, object.target) +
-    writeString(18, object.metricName) +
-    writeQuantity(26, object.currentValue) +
-    writeOptional(34, object.selector, metaV1Wire.encodeLabelSelector) +
-    writeOptional(42, object.averageValue, writeQuantity);
-  return close(object, known);
+export function encodeExternalMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ExternalMetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.metricName) +
+    writeOptional(2, object.metricSelector, metaV1Wire.encodeLabelSelector) +
+    writeQuantity(3, object.currentValue) +
+    writeOptional(4, object.currentAverageValue, writeQuantity),
+  );
 }
 
 export function decodePodsMetricSource(expected: number): autoscalingV1.PodsMetricSource {
@@ -304,13 +228,14 @@ export function decodePodsMetricSource(expected: number): autoscalingV1.PodsMetr
   return leave(object);
 }
 
-export function encodePodsMetricSource(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.PodsMetricSource>(fieldTag, value);
-  const known =
-    writeString(10, object.metricName) +
-    writeQuantity(18, object.targetAverageValue) +
-    writeOptional(26, object.selector, metaV1Wire.encodeLabelSelector);
-  return close(object, known);
+export function encodePodsMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV1.PodsMetricSource>(field, value);
+  return close(
+    object,
+    writeString(1, object.metricName) +
+    writeQuantity(2, object.targetAverageValue) +
+    writeOptional(3, object.selector, metaV1Wire.encodeLabelSelector),
+  );
 }
 
 export function decodePodsMetricStatus(expected: number): autoscalingV1.PodsMetricStatus {
@@ -322,13 +247,58 @@ export function decodePodsMetricStatus(expected: number): autoscalingV1.PodsMetr
   return leave(object);
 }
 
-export function encodePodsMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.PodsMetricStatus>(fieldTag, value);
-  const known =
-    writeString(10, object.metricName) +
-    writeQuantity(18, object.currentAverageValue) +
-    writeOptional(26, object.selector, metaV1Wire.encodeLabelSelector);
-  return close(object, known);
+export function encodePodsMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.PodsMetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.metricName) +
+    writeQuantity(2, object.currentAverageValue) +
+    writeOptional(3, object.selector, metaV1Wire.encodeLabelSelector),
+  );
+}
+
+export function decodeCrossVersionObjectReference(expected: number): autoscalingV1.CrossVersionObjectReference {
+  const object = {} as autoscalingV1.CrossVersionObjectReference;
+  let value;
+  enter(expected, "sss");
+  object.kind = readString(10);
+  object.name = readString(18);
+  if ((value = readString(26))) object.apiVersion = value;
+  return leave(object);
+}
+
+export function encodeCrossVersionObjectReference(field: number, value: unknown): number {
+  const object = open<autoscalingV1.CrossVersionObjectReference>(field, value);
+  return close(
+    object,
+    writeString(1, object.kind) +
+    writeString(2, object.name) +
+    writeString(3, object.apiVersion),
+  );
+}
+
+export function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV1.HorizontalPodAutoscalerCondition {
+  const object = {} as autoscalingV1.HorizontalPodAutoscalerCondition;
+  let value;
+  enter(expected, "sssss");
+  object.type = readString(10);
+  object.status = readString(18);
+  object.lastTransitionTime = readTime(26);
+  if ((value = readString(34))) object.reason = value;
+  if ((value = readString(42))) object.message = value;
+  return leave(object);
+}
+
+export function encodeHorizontalPodAutoscalerCondition(field: number, value: unknown): number {
+  const object = open<autoscalingV1.HorizontalPodAutoscalerCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastTransitionTime) +
+    writeString(4, object.reason) +
+    writeString(5, object.message),
+  );
 }
 
 export function decodeResourceMetricSource(expected: number): autoscalingV1.ResourceMetricSource {
@@ -340,13 +310,14 @@ export function decodeResourceMetricSource(expected: number): autoscalingV1.Reso
   return leave(object);
 }
 
-export function encodeResourceMetricSource(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.ResourceMetricSource>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeOptional(16, object.targetAverageUtilization, writeInt32) +
-    writeOptional(26, object.targetAverageValue, writeQuantity);
-  return close(object, known);
+export function encodeResourceMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ResourceMetricSource>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.targetAverageUtilization, writeInt32) +
+    writeOptional(3, object.targetAverageValue, writeQuantity),
+  );
 }
 
 export function decodeResourceMetricStatus(expected: number): autoscalingV1.ResourceMetricStatus {
@@ -358,31 +329,56 @@ export function decodeResourceMetricStatus(expected: number): autoscalingV1.Reso
   return leave(object);
 }
 
-export function encodeResourceMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.ResourceMetricStatus>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeOptional(16, object.currentAverageUtilization, writeInt32) +
-    writeQuantity(26, object.currentAverageValue);
-  return close(object, known);
+export function encodeResourceMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ResourceMetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.currentAverageUtilization, writeInt32) +
+    writeQuantity(3, object.currentAverageValue),
+  );
 }
 
-export function decodeScale(expected: number, object = {} as autoscalingV1.Scale): autoscalingV1.Scale {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeScaleSpec(18);
-  object.status = decodeScaleStatus(26);
+export function decodeContainerResourceMetricSource(expected: number): autoscalingV1.ContainerResourceMetricSource {
+  const object = {} as autoscalingV1.ContainerResourceMetricSource;
+  enter(expected, "svs.s");
+  object.name = readString(10);
+  if (tag === 16) object.targetAverageUtilization = readInt32(tag);
+  if (tag === 26) object.targetAverageValue = readQuantity(tag);
+  object.container = readString(42);
   return leave(object);
 }
 
-export function encodeScale(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.Scale>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "Scale", "autoscaling/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeScaleSpec(18, object.spec) +
-    encodeScaleStatus(26, object.status);
-  return close(object, known);
+export function encodeContainerResourceMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ContainerResourceMetricSource>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.targetAverageUtilization, writeInt32) +
+    writeOptional(3, object.targetAverageValue, writeQuantity) +
+    writeString(5, object.container),
+  );
+}
+
+export function decodeContainerResourceMetricStatus(expected: number): autoscalingV1.ContainerResourceMetricStatus {
+  const object = {} as autoscalingV1.ContainerResourceMetricStatus;
+  enter(expected, "svss");
+  object.name = readString(10);
+  if (tag === 16) object.currentAverageUtilization = readInt32(tag);
+  object.currentAverageValue = readQuantity(26);
+  object.container = readString(34);
+  return leave(object);
+}
+
+export function encodeContainerResourceMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ContainerResourceMetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.currentAverageUtilization, writeInt32) +
+    writeQuantity(3, object.currentAverageValue) +
+    writeString(4, object.container),
+  );
 }
 
 export function decodeScaleSpec(expected: number): autoscalingV1.ScaleSpec {
@@ -393,11 +389,12 @@ export function decodeScaleSpec(expected: number): autoscalingV1.ScaleSpec {
   return leave(object);
 }
 
-export function encodeScaleSpec(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.ScaleSpec>(fieldTag, value);
-  const known =
-    writeInt32(8, object.replicas);
-  return close(object, known);
+export function encodeScaleSpec(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ScaleSpec>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.replicas),
+  );
 }
 
 export function decodeScaleStatus(expected: number): autoscalingV1.ScaleStatus {
@@ -409,10 +406,34 @@ export function decodeScaleStatus(expected: number): autoscalingV1.ScaleStatus {
   return leave(object);
 }
 
-export function encodeScaleStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV1.ScaleStatus>(fieldTag, value);
-  const known =
-    writeInt32(8, object.replicas) +
-    writeString(18, object.selector);
-  return close(object, known);
+export function encodeScaleStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ScaleStatus>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.replicas) +
+    writeString(2, object.selector),
+  );
+}
+
+export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV1.HorizontalPodAutoscalerStatus {
+  const object = {} as autoscalingV1.HorizontalPodAutoscalerStatus;
+  enter(expected, "vsvvv");
+  if (tag === 8) object.observedGeneration = readInt64(tag, object, "observedGeneration");
+  if (tag === 18) object.lastScaleTime = readTime(tag);
+  object.currentReplicas = readInt32(24);
+  object.desiredReplicas = readInt32(32);
+  if (tag === 40) object.currentCPUUtilizationPercentage = readInt32(tag);
+  return leave(object);
+}
+
+export function encodeHorizontalPodAutoscalerStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.HorizontalPodAutoscalerStatus>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.observedGeneration, writeInt64, exactDigits(object, "observedGeneration")) +
+    writeOptional(2, object.lastScaleTime, writeTime) +
+    writeInt32(3, object.currentReplicas) +
+    writeInt32(4, object.desiredReplicas) +
+    writeOptional(5, object.currentCPUUtilizationPercentage, writeInt32),
+  );
 }

@@ -5,6 +5,289 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readI
 import type * as autoscalingV2 from "./v2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
+export function decodeExternalMetricSource(expected: number): autoscalingV2.ExternalMetricSource {
+  const object = {} as autoscalingV2.ExternalMetricSource;
+  enter(expected, "mm");
+  object.metric = decodeMetricIdentifier(10);
+  object.target = decodeMetricTarget(18);
+  return leave(object);
+}
+
+export function encodeExternalMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV2.ExternalMetricSource>(field, value);
+  return close(
+    object,
+    encodeMetricIdentifier(1, object.metric) +
+    encodeMetricTarget(2, object.target),
+  );
+}
+
+export function decodeExternalMetricStatus(expected: number): autoscalingV2.ExternalMetricStatus {
+  const object = {} as autoscalingV2.ExternalMetricStatus;
+  enter(expected, "mm");
+  object.metric = decodeMetricIdentifier(10);
+  object.current = decodeMetricValueStatus(18);
+  return leave(object);
+}
+
+export function encodeExternalMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV2.ExternalMetricStatus>(field, value);
+  return close(
+    object,
+    encodeMetricIdentifier(1, object.metric) +
+    encodeMetricValueStatus(2, object.current),
+  );
+}
+
+export function decodeHorizontalPodAutoscalerBehavior(expected: number): autoscalingV2.HorizontalPodAutoscalerBehavior {
+  const object = {} as autoscalingV2.HorizontalPodAutoscalerBehavior;
+  enter(expected, "mm");
+  if (tag === 10) object.scaleUp = decodeHPAScalingRules(tag);
+  if (tag === 18) object.scaleDown = decodeHPAScalingRules(tag);
+  return leave(object);
+}
+
+export function encodeHorizontalPodAutoscalerBehavior(field: number, value: unknown): number {
+  const object = open<autoscalingV2.HorizontalPodAutoscalerBehavior>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.scaleUp, encodeHPAScalingRules) +
+    writeOptional(2, object.scaleDown, encodeHPAScalingRules),
+  );
+}
+
+export function decodePodsMetricSource(expected: number): autoscalingV2.PodsMetricSource {
+  const object = {} as autoscalingV2.PodsMetricSource;
+  enter(expected, "mm");
+  object.metric = decodeMetricIdentifier(10);
+  object.target = decodeMetricTarget(18);
+  return leave(object);
+}
+
+export function encodePodsMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV2.PodsMetricSource>(field, value);
+  return close(
+    object,
+    encodeMetricIdentifier(1, object.metric) +
+    encodeMetricTarget(2, object.target),
+  );
+}
+
+export function decodePodsMetricStatus(expected: number): autoscalingV2.PodsMetricStatus {
+  const object = {} as autoscalingV2.PodsMetricStatus;
+  enter(expected, "mm");
+  object.metric = decodeMetricIdentifier(10);
+  object.current = decodeMetricValueStatus(18);
+  return leave(object);
+}
+
+export function encodePodsMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV2.PodsMetricStatus>(field, value);
+  return close(
+    object,
+    encodeMetricIdentifier(1, object.metric) +
+    encodeMetricValueStatus(2, object.current),
+  );
+}
+
+export function decodeHorizontalPodAutoscaler(expected: number, object = {} as autoscalingV2.HorizontalPodAutoscaler): autoscalingV2.HorizontalPodAutoscaler {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeHorizontalPodAutoscalerSpec(18);
+  object.status = decodeHorizontalPodAutoscalerStatus(26);
+  return leave(object);
+}
+
+export function encodeHorizontalPodAutoscaler(field: number, value: unknown): number {
+  const object = open<autoscalingV2.HorizontalPodAutoscaler>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "HorizontalPodAutoscaler", "autoscaling/v2") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeHorizontalPodAutoscalerSpec(2, object.spec) +
+    encodeHorizontalPodAutoscalerStatus(3, object.status),
+  );
+}
+
+export function decodeObjectMetricSource(expected: number): autoscalingV2.ObjectMetricSource {
+  const object = {} as autoscalingV2.ObjectMetricSource;
+  enter(expected, "mmm");
+  object.describedObject = decodeCrossVersionObjectReference(10);
+  object.target = decodeMetricTarget(18);
+  object.metric = decodeMetricIdentifier(26);
+  return leave(object);
+}
+
+export function encodeObjectMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV2.ObjectMetricSource>(field, value);
+  return close(
+    object,
+    encodeCrossVersionObjectReference(1, object.describedObject) +
+    encodeMetricTarget(2, object.target) +
+    encodeMetricIdentifier(3, object.metric),
+  );
+}
+
+export function decodeObjectMetricStatus(expected: number): autoscalingV2.ObjectMetricStatus {
+  const object = {} as autoscalingV2.ObjectMetricStatus;
+  enter(expected, "mmm");
+  object.metric = decodeMetricIdentifier(10);
+  object.current = decodeMetricValueStatus(18);
+  object.describedObject = decodeCrossVersionObjectReference(26);
+  return leave(object);
+}
+
+export function encodeObjectMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV2.ObjectMetricStatus>(field, value);
+  return close(
+    object,
+    encodeMetricIdentifier(1, object.metric) +
+    encodeMetricValueStatus(2, object.current) +
+    encodeCrossVersionObjectReference(3, object.describedObject),
+  );
+}
+
+export function decodeHorizontalPodAutoscalerList(expected: number, object = {} as autoscalingV2.HorizontalPodAutoscalerList): autoscalingV2.HorizontalPodAutoscalerList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeHorizontalPodAutoscaler) : [];
+  return leave(object);
+}
+
+export function encodeHorizontalPodAutoscalerList(field: number, value: unknown): number {
+  const object = open<autoscalingV2.HorizontalPodAutoscalerList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "HorizontalPodAutoscalerList", "autoscaling/v2") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeHorizontalPodAutoscaler),
+  );
+}
+
+export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV2.HorizontalPodAutoscalerSpec {
+  const object = {} as autoscalingV2.HorizontalPodAutoscalerSpec;
+  enter(expected, "mvvrm");
+  object.scaleTargetRef = decodeCrossVersionObjectReference(10);
+  if (tag === 16) object.minReplicas = readInt32(tag);
+  object.maxReplicas = readInt32(24);
+  if (tag === 34) object.metrics = readList(decodeMetricSpec);
+  if (tag === 42) object.behavior = decodeHorizontalPodAutoscalerBehavior(tag);
+  return leave(object);
+}
+
+export function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown): number {
+  const object = open<autoscalingV2.HorizontalPodAutoscalerSpec>(field, value);
+  return close(
+    object,
+    encodeCrossVersionObjectReference(1, object.scaleTargetRef) +
+    writeOptional(2, object.minReplicas, writeInt32) +
+    writeInt32(3, object.maxReplicas) +
+    writeList(4, object.metrics, encodeMetricSpec) +
+    writeOptional(5, object.behavior, encodeHorizontalPodAutoscalerBehavior),
+  );
+}
+
+export function decodeMetricIdentifier(expected: number): autoscalingV2.MetricIdentifier {
+  const object = {} as autoscalingV2.MetricIdentifier;
+  enter(expected, "sm");
+  object.name = readString(10);
+  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  return leave(object);
+}
+
+export function encodeMetricIdentifier(field: number, value: unknown): number {
+  const object = open<autoscalingV2.MetricIdentifier>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.selector, metaV1Wire.encodeLabelSelector),
+  );
+}
+
+export function decodeResourceMetricSource(expected: number): autoscalingV2.ResourceMetricSource {
+  const object = {} as autoscalingV2.ResourceMetricSource;
+  enter(expected, "sm");
+  object.name = readString(10);
+  object.target = decodeMetricTarget(18);
+  return leave(object);
+}
+
+export function encodeResourceMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV2.ResourceMetricSource>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    encodeMetricTarget(2, object.target),
+  );
+}
+
+export function decodeResourceMetricStatus(expected: number): autoscalingV2.ResourceMetricStatus {
+  const object = {} as autoscalingV2.ResourceMetricStatus;
+  enter(expected, "sm");
+  object.name = readString(10);
+  object.current = decodeMetricValueStatus(18);
+  return leave(object);
+}
+
+export function encodeResourceMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV2.ResourceMetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    encodeMetricValueStatus(2, object.current),
+  );
+}
+
+export function decodeMetricSpec(expected: number): autoscalingV2.MetricSpec {
+  const object = {} as autoscalingV2.MetricSpec;
+  enter(expected, "smmmm.m");
+  object.type = readString(10);
+  if (tag === 18) object.object = decodeObjectMetricSource(tag);
+  if (tag === 26) object.pods = decodePodsMetricSource(tag);
+  if (tag === 34) object.resource = decodeResourceMetricSource(tag);
+  if (tag === 42) object.external = decodeExternalMetricSource(tag);
+  if (tag === 58) object.containerResource = decodeContainerResourceMetricSource(tag);
+  return leave(object);
+}
+
+export function encodeMetricSpec(field: number, value: unknown): number {
+  const object = open<autoscalingV2.MetricSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.object, encodeObjectMetricSource) +
+    writeOptional(3, object.pods, encodePodsMetricSource) +
+    writeOptional(4, object.resource, encodeResourceMetricSource) +
+    writeOptional(5, object.external, encodeExternalMetricSource) +
+    writeOptional(7, object.containerResource, encodeContainerResourceMetricSource),
+  );
+}
+
+export function decodeMetricStatus(expected: number): autoscalingV2.MetricStatus {
+  const object = {} as autoscalingV2.MetricStatus;
+  enter(expected, "smmmm.m");
+  object.type = readString(10);
+  if (tag === 18) object.object = decodeObjectMetricStatus(tag);
+  if (tag === 26) object.pods = decodePodsMetricStatus(tag);
+  if (tag === 34) object.resource = decodeResourceMetricStatus(tag);
+  if (tag === 42) object.external = decodeExternalMetricStatus(tag);
+  if (tag === 58) object.containerResource = decodeContainerResourceMetricStatus(tag);
+  return leave(object);
+}
+
+export function encodeMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV2.MetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.object, encodeObjectMetricStatus) +
+    writeOptional(3, object.pods, encodePodsMetricStatus) +
+    writeOptional(4, object.resource, encodeResourceMetricStatus) +
+    writeOptional(5, object.external, encodeExternalMetricStatus) +
+    writeOptional(7, object.containerResource, encodeContainerResourceMetricStatus),
+  );
+}
+
 export function decodeContainerResourceMetricSource(expected: number): autoscalingV2.ContainerResourceMetricSource {
   const object = {} as autoscalingV2.ContainerResourceMetricSource;
   enter(expected, "sms");
@@ -14,13 +297,14 @@ export function decodeContainerResourceMetricSource(expected: number): autoscali
   return leave(object);
 }
 
-export function encodeContainerResourceMetricSource(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.ContainerResourceMetricSource>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    encodeMetricTarget(18, object.target) +
-    writeString(26, object.container);
-  return close(object, known);
+export function encodeContainerResourceMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV2.ContainerResourceMetricSource>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    encodeMetricTarget(2, object.target) +
+    writeString(3, object.container),
+  );
 }
 
 export function decodeContainerResourceMetricStatus(expected: number): autoscalingV2.ContainerResourceMetricStatus {
@@ -32,82 +316,14 @@ export function decodeContainerResourceMetricStatus(expected: number): autoscali
   return leave(object);
 }
 
-export function encodeContainerResourceMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.ContainerResourceMetricStatus>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    encodeMetricValueStatus(18, object.current) +
-    writeString(26, object.container);
-  return close(object, known);
-}
-
-export function decodeCrossVersionObjectReference(expected: number): autoscalingV2.CrossVersionObjectReference {
-  const object = {} as autoscalingV2.CrossVersionObjectReference;
-  let value;
-  enter(expected, "sss");
-  object.kind = readString(10);
-  object.name = readString(18);
-  if ((value = readString(26))) object.apiVersion = value;
-  return leave(object);
-}
-
-export function encodeCrossVersionObjectReference(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.CrossVersionObjectReference>(fieldTag, value);
-  const known =
-    writeString(10, object.kind) +
-    writeString(18, object.name) +
-    writeString(26, object.apiVersion);
-  return close(object, known);
-}
-
-export function decodeExternalMetricSource(expected: number): autoscalingV2.ExternalMetricSource {
-  const object = {} as autoscalingV2.ExternalMetricSource;
-  enter(expected, "mm");
-  object.metric = decodeMetricIdentifier(10);
-  object.target = decodeMetricTarget(18);
-  return leave(object);
-}
-
-export function encodeExternalMetricSource(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.ExternalMetricSource>(fieldTag, value);
-  const known =
-    encodeMetricIdentifier(10, object.metric) +
-    encodeMetricTarget(18, object.target);
-  return close(object, known);
-}
-
-export function decodeExternalMetricStatus(expected: number): autoscalingV2.ExternalMetricStatus {
-  const object = {} as autoscalingV2.ExternalMetricStatus;
-  enter(expected, "mm");
-  object.metric = decodeMetricIdentifier(10);
-  object.current = decodeMetricValueStatus(18);
-  return leave(object);
-}
-
-export function encodeExternalMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.ExternalMetricStatus>(fieldTag, value);
-  const known =
-    encodeMetricIdentifier(10, object.metric) +
-    encodeMetricValueStatus(18, object.current);
-  return close(object, known);
-}
-
-export function decodeHPAScalingPolicy(expected: number): autoscalingV2.HPAScalingPolicy {
-  const object = {} as autoscalingV2.HPAScalingPolicy;
-  enter(expected, "svv");
-  object.type = readString(10);
-  object.value = readInt32(16);
-  object.periodSeconds = readInt32(24);
-  return leave(object);
-}
-
-export function encodeHPAScalingPolicy(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.HPAScalingPolicy>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeInt32(16, object.value) +
-    writeInt32(24, object.periodSeconds);
-  return close(object, known);
+export function encodeContainerResourceMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV2.ContainerResourceMetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    encodeMetricValueStatus(2, object.current) +
+    writeString(3, object.container),
+  );
 }
 
 export function decodeHPAScalingRules(expected: number): autoscalingV2.HPAScalingRules {
@@ -120,48 +336,35 @@ export function decodeHPAScalingRules(expected: number): autoscalingV2.HPAScalin
   return leave(object);
 }
 
-export function encodeHPAScalingRules(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.HPAScalingRules>(fieldTag, value);
-  const known =
-    writeOptional(10, object.selectPolicy, writeString) +
-    writeList(18, object.policies, encodeHPAScalingPolicy) +
-    writeOptional(24, object.stabilizationWindowSeconds, writeInt32) +
-    writeOptional(34, object.tolerance, writeQuantity);
-  return close(object, known);
+export function encodeHPAScalingRules(field: number, value: unknown): number {
+  const object = open<autoscalingV2.HPAScalingRules>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.selectPolicy, writeString) +
+    writeList(2, object.policies, encodeHPAScalingPolicy) +
+    writeOptional(3, object.stabilizationWindowSeconds, writeInt32) +
+    writeOptional(4, object.tolerance, writeQuantity),
+  );
 }
 
-export function decodeHorizontalPodAutoscaler(expected: number, object = {} as autoscalingV2.HorizontalPodAutoscaler): autoscalingV2.HorizontalPodAutoscaler {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeHorizontalPodAutoscalerSpec(18);
-  object.status = decodeHorizontalPodAutoscalerStatus(26);
+export function decodeCrossVersionObjectReference(expected: number): autoscalingV2.CrossVersionObjectReference {
+  const object = {} as autoscalingV2.CrossVersionObjectReference;
+  let value;
+  enter(expected, "sss");
+  object.kind = readString(10);
+  object.name = readString(18);
+  if ((value = readString(26))) object.apiVersion = value;
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscaler(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.HorizontalPodAutoscaler>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "HorizontalPodAutoscaler", "autoscaling/v2") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeHorizontalPodAutoscalerSpec(18, object.spec) +
-    encodeHorizontalPodAutoscalerStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeHorizontalPodAutoscalerBehavior(expected: number): autoscalingV2.HorizontalPodAutoscalerBehavior {
-  const object = {} as autoscalingV2.HorizontalPodAutoscalerBehavior;
-  enter(expected, "mm");
-  if (tag === 10) object.scaleUp = decodeHPAScalingRules(tag);
-  if (tag === 18) object.scaleDown = decodeHPAScalingRules(tag);
-  return leave(object);
-}
-
-export function encodeHorizontalPodAutoscalerBehavior(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.HorizontalPodAutoscalerBehavior>(fieldTag, value);
-  const known =
-    writeOptional(10, object.scaleUp, encodeHPAScalingRules) +
-    writeOptional(18, object.scaleDown, encodeHPAScalingRules);
-  return close(object, known);
+export function encodeCrossVersionObjectReference(field: number, value: unknown): number {
+  const object = open<autoscalingV2.CrossVersionObjectReference>(field, value);
+  return close(
+    object,
+    writeString(1, object.kind) +
+    writeString(2, object.name) +
+    writeString(3, object.apiVersion),
+  );
 }
 
 export function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV2.HorizontalPodAutoscalerCondition {
@@ -176,53 +379,75 @@ export function decodeHorizontalPodAutoscalerCondition(expected: number): autosc
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscalerCondition(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.HorizontalPodAutoscalerCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeTime(26, object.lastTransitionTime) +
-    writeString(34, object.reason) +
-    writeString(42, object.message);
-  return close(object, known);
+export function encodeHorizontalPodAutoscalerCondition(field: number, value: unknown): number {
+  const object = open<autoscalingV2.HorizontalPodAutoscalerCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastTransitionTime) +
+    writeString(4, object.reason) +
+    writeString(5, object.message),
+  );
 }
 
-export function decodeHorizontalPodAutoscalerList(expected: number, object = {} as autoscalingV2.HorizontalPodAutoscalerList): autoscalingV2.HorizontalPodAutoscalerList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeHorizontalPodAutoscaler) : [];
+export function decodeMetricTarget(expected: number): autoscalingV2.MetricTarget {
+  const object = {} as autoscalingV2.MetricTarget;
+  enter(expected, "sssv");
+  object.type = readString(10);
+  if (tag === 18) object.value = readQuantity(tag);
+  if (tag === 26) object.averageValue = readQuantity(tag);
+  if (tag === 32) object.averageUtilization = readInt32(tag);
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscalerList(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.HorizontalPodAutoscalerList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "HorizontalPodAutoscalerList", "autoscaling/v2") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeHorizontalPodAutoscaler);
-  return close(object, known);
+export function encodeMetricTarget(field: number, value: unknown): number {
+  const object = open<autoscalingV2.MetricTarget>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.value, writeQuantity) +
+    writeOptional(3, object.averageValue, writeQuantity) +
+    writeOptional(4, object.averageUtilization, writeInt32),
+  );
 }
 
-export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV2.HorizontalPodAutoscalerSpec {
-  const object = {} as autoscalingV2.HorizontalPodAutoscalerSpec;
-  enter(expected, "mvvrm");
-  object.scaleTargetRef = decodeCrossVersionObjectReference(10);
-  if (tag === 16) object.minReplicas = readInt32(tag);
-  object.maxReplicas = readInt32(24);
-  if (tag === 34) object.metrics = readList(decodeMetricSpec);
-  if (tag === 42) object.behavior = decodeHorizontalPodAutoscalerBehavior(tag);
+export function decodeMetricValueStatus(expected: number): autoscalingV2.MetricValueStatus {
+  const object = {} as autoscalingV2.MetricValueStatus;
+  enter(expected, "ssv");
+  if (tag === 10) object.value = readQuantity(tag);
+  if (tag === 18) object.averageValue = readQuantity(tag);
+  if (tag === 24) object.averageUtilization = readInt32(tag);
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscalerSpec(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.HorizontalPodAutoscalerSpec>(fieldTag, value);
-  const known =
-    encodeCrossVersionObjectReference(10, object.scaleTargetRef) +
-    writeOptional(16, object.minReplicas, writeInt32) +
-    writeInt32(24, object.maxReplicas) +
-    writeList(34, object.metrics, encodeMetricSpec) +
-    writeOptional(42, object.behavior, encodeHorizontalPodAutoscalerBehavior);
-  return close(object, known);
+export function encodeMetricValueStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV2.MetricValueStatus>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.value, writeQuantity) +
+    writeOptional(2, object.averageValue, writeQuantity) +
+    writeOptional(3, object.averageUtilization, writeInt32),
+  );
+}
+
+export function decodeHPAScalingPolicy(expected: number): autoscalingV2.HPAScalingPolicy {
+  const object = {} as autoscalingV2.HPAScalingPolicy;
+  enter(expected, "svv");
+  object.type = readString(10);
+  object.value = readInt32(16);
+  object.periodSeconds = readInt32(24);
+  return leave(object);
+}
+
+export function encodeHPAScalingPolicy(field: number, value: unknown): number {
+  const object = open<autoscalingV2.HPAScalingPolicy>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeInt32(2, object.value) +
+    writeInt32(3, object.periodSeconds),
+  );
 }
 
 export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV2.HorizontalPodAutoscalerStatus {
@@ -238,216 +463,15 @@ export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscali
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscalerStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.HorizontalPodAutoscalerStatus>(fieldTag, value);
-  const known =
-    writeOptional(8, object.observedGeneration, writeInt64, exactDigits(object, "observedGeneration")) +
-    writeOptional(18, object.lastScaleTime, writeTime) +
-    writeInt32(24, object.currentReplicas) +
-    writeInt32(32, object.desiredReplicas) +
-    writeList(42, object.currentMetrics, encodeMetricStatus) +
-    writeList(50, object.conditions, encodeHorizontalPodAutoscalerCondition);
-  return close(object, known);
-}
-
-export function decodeMetricIdentifier(expected: number): autoscalingV2.MetricIdentifier {
-  const object = {} as autoscalingV2.MetricIdentifier;
-  enter(expected, "sm");
-  object.name = readString(10);
-  if (tag === 18) object.selector = metaV1Wire.decodeLabelSelector(tag);
-  return leave(object);
-}
-
-export function encodeMetricIdentifier(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.MetricIdentifier>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeOptional(18, object.selector, metaV1Wire.encodeLabelSelector);
-  return close(object, known);
-}
-
-export function decodeMetricSpec(expected: number): autoscalingV2.MetricSpec {
-  const object = {} as autoscalingV2.MetricSpec;
-  enter(expected, "smmmm.m");
-  object.type = readString(10);
-  if (tag === 18) object.object = decodeObjectMetricSource(tag);
-  if (tag === 26) object.pods = decodePodsMetricSource(tag);
-  if (tag === 34) object.resource = decodeResourceMetricSource(tag);
-  if (tag === 42) object.external = decodeExternalMetricSource(tag);
-  if (tag === 58) object.containerResource = decodeContainerResourceMetricSource(tag);
-  return leave(object);
-}
-
-export function encodeMetricSpec(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.MetricSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.object, encodeObjectMetricSource) +
-    writeOptional(26, object.pods, encodePodsMetricSource) +
-    writeOptional(34, object.resource, encodeResourceMetricSource) +
-    writeOptional(42, object.external, encodeExternalMetricSource) +
-    writeOptional(58, object.containerResource, encodeContainerResourceMetricSource);
-  return close(object, known);
-}
-
-export function decodeMetricStatus(expected: number): autoscalingV2.MetricStatus {
-  const object = {} as autoscalingV2.MetricStatus;
-  enter(expected, "smmmm.m");
-  object.type = readString(10);
-  if (tag === 18) object.object = decodeObjectMetricStatus(tag);
-  if (tag === 26) object.pods = decodePodsMetricStatus(tag);
-  if (tag === 34) object.resource = decodeResourceMetricStatus(tag);
-  if (tag === 42) object.external = decodeExternalMetricStatus(tag);
-  if (tag === 58) object.containerResource = decodeContainerResourceMetricStatus(tag);
-  return leave(object);
-}
-
-export function encodeMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.MetricStatus>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.object, encodeObjectMetricStatus) +
-    writeOptional(26, object.pods, encodePodsMetricStatus) +
-    writeOptional(34, object.resource, encodeResourceMetricStatus) +
-    writeOptional(42, object.external, encodeExternalMetricStatus) +
-    writeOptional(58, object.containerResource, encodeContainerResourceMetricStatus);
-  return close(object, known);
-}
-
-export function decodeMetricTarget(expected: number): autoscalingV2.MetricTarget {
-  const object = {} as autoscalingV2.MetricTarget;
-  enter(expected, "sssv");
-  object.type = readString(10);
-  if (tag === 18) object.value = readQuantity(tag);
-  if (tag === 26) object.averageValue = readQuantity(tag);
-  if (tag === 32) object.averageUtilization = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeMetricTarget(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.MetricTarget>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.value, writeQuantity) +
-    writeOptional(26, object.averageValue, writeQuantity) +
-    writeOptional(32, object.averageUtilization, writeInt32);
-  return close(object, known);
-}
-
-export function decodeMetricValueStatus(expected: number): autoscalingV2.MetricValueStatus {
-  const object = {} as autoscalingV2.MetricValueStatus;
-  enter(expected, "ssv");
-  if (tag === 10) object.value = readQuantity(tag);
-  if (tag === 18) object.averageValue = readQuantity(tag);
-  if (tag === 24) object.averageUtilization = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeMetricValueStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.MetricValueStatus>(fieldTag, value);
-  const known =
-    writeOptional(10, object.value, writeQuantity) +
-    writeOptional(18, object.averageValue, writeQuantity) +
-    writeOptional(24, object.averageUtilization, writeInt32);
-  return close(object, known);
-}
-
-export function decodeObjectMetricSource(expected: number): autoscalingV2.ObjectMetricSource {
-  const object = {} as autoscalingV2.ObjectMetricSource;
-  enter(expected, "mmm");
-  object.describedObject = decodeCrossVersionObjectReference(10);
-  object.target = decodeMetricTarget(18);
-  object.metric = decodeMetricIdentifier(26);
-  return leave(object);
-}
-
-export function encodeObjectMetricSource(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.ObjectMetricSource>(fieldTag, value);
-  const known =
-    encodeCrossVersionObjectReference(10, object.describedObject) +
-    encodeMetricTarget(18, object.target) +
-    encodeMetricIdentifier(26, object.metric);
-  return close(object, known);
-}
-
-export function decodeObjectMetricStatus(expected: number): autoscalingV2.ObjectMetricStatus {
-  const object = {} as autoscalingV2.ObjectMetricStatus;
-  enter(expected, "mmm");
-  object.metric = decodeMetricIdentifier(10);
-  object.current = decodeMetricValueStatus(18);
-  object.describedObject = decodeCrossVersionObjectReference(26);
-  return leave(object);
-}
-
-export function encodeObjectMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.ObjectMetricStatus>(fieldTag, value);
-  const known =
-    encodeMetricIdentifier(10, object.metric) +
-    encodeMetricValueStatus(18, object.current) +
-    encodeCrossVersionObjectReference(26, object.describedObject);
-  return close(object, known);
-}
-
-export function decodePodsMetricSource(expected: number): autoscalingV2.PodsMetricSource {
-  const object = {} as autoscalingV2.PodsMetricSource;
-  enter(expected, "mm");
-  object.metric = decodeMetricIdentifier(10);
-  object.target = decodeMetricTarget(18);
-  return leave(object);
-}
-
-export function encodePodsMetricSource(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.PodsMetricSource>(fieldTag, value);
-  const known =
-    encodeMetricIdentifier(10, object.metric) +
-    encodeMetricTarget(18, object.target);
-  return close(object, known);
-}
-
-export function decodePodsMetricStatus(expected: number): autoscalingV2.PodsMetricStatus {
-  const object = {} as autoscalingV2.PodsMetricStatus;
-  enter(expected, "mm");
-  object.metric = decodeMetricIdentifier(10);
-  object.current = decodeMetricValueStatus(18);
-  return leave(object);
-}
-
-export function encodePodsMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.PodsMetricStatus>(fieldTag, value);
-  const known =
-    encodeMetricIdentifier(10, object.metric) +
-    encodeMetricValueStatus(18, object.current);
-  return close(object, known);
-}
-
-export function decodeResourceMetricSource(expected: number): autoscalingV2.ResourceMetricSource {
-  const object = {} as autoscalingV2.ResourceMetricSource;
-  enter(expected, "sm");
-  object.name = readString(10);
-  object.target = decodeMetricTarget(18);
-  return leave(object);
-}
-
-export function encodeResourceMetricSource(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.ResourceMetricSource>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    encodeMetricTarget(18, object.target);
-  return close(object, known);
-}
-
-export function decodeResourceMetricStatus(expected: number): autoscalingV2.ResourceMetricStatus {
-  const object = {} as autoscalingV2.ResourceMetricStatus;
-  enter(expected, "sm");
-  object.name = readString(10);
-  object.current = decodeMetricValueStatus(18);
-  return leave(object);
-}
-
-export function encodeResourceMetricStatus(fieldTag: number, value: unknown): number {
-  const object = open<autoscalingV2.ResourceMetricStatus>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    encodeMetricValueStatus(18, object.current);
-  return close(object, known);
+export function encodeHorizontalPodAutoscalerStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV2.HorizontalPodAutoscalerStatus>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.observedGeneration, writeInt64, exactDigits(object, "observedGeneration")) +
+    writeOptional(2, object.lastScaleTime, writeTime) +
+    writeInt32(3, object.currentReplicas) +
+    writeInt32(4, object.desiredReplicas) +
+    writeList(5, object.currentMetrics, encodeMetricStatus) +
+    writeList(6, object.conditions, encodeHorizontalPodAutoscalerCondition),
+  );
 }

@@ -6,6 +6,23 @@ import type * as batchV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
+export function decodeJobTemplateSpec(expected: number): batchV1.JobTemplateSpec {
+  const object = {} as batchV1.JobTemplateSpec;
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeJobSpec(18);
+  return leave(object);
+}
+
+export function encodeJobTemplateSpec(field: number, value: unknown): number {
+  const object = open<batchV1.JobTemplateSpec>(field, value);
+  return close(
+    object,
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeJobSpec(2, object.spec),
+  );
+}
+
 export function decodeCronJob(expected: number, object = {} as batchV1.CronJob): batchV1.CronJob {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -14,14 +31,34 @@ export function decodeCronJob(expected: number, object = {} as batchV1.CronJob):
   return leave(object);
 }
 
-export function encodeCronJob(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.CronJob>(fieldTag, value);
-  const known =
+export function encodeCronJob(field: number, value: unknown): number {
+  const object = open<batchV1.CronJob>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CronJob", "batch/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeCronJobSpec(18, object.spec) +
-    encodeCronJobStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeCronJobSpec(2, object.spec) +
+    encodeCronJobStatus(3, object.status),
+  );
+}
+
+export function decodeJob(expected: number, object = {} as batchV1.Job): batchV1.Job {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeJobSpec(18);
+  object.status = decodeJobStatus(26);
+  return leave(object);
+}
+
+export function encodeJob(field: number, value: unknown): number {
+  const object = open<batchV1.Job>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "Job", "batch/v1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeJobSpec(2, object.spec) +
+    encodeJobStatus(3, object.status),
+  );
 }
 
 export function decodeCronJobList(expected: number, object = {} as batchV1.CronJobList): batchV1.CronJobList {
@@ -31,13 +68,231 @@ export function decodeCronJobList(expected: number, object = {} as batchV1.CronJ
   return leave(object);
 }
 
-export function encodeCronJobList(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.CronJobList>(fieldTag, value);
-  const known =
+export function encodeCronJobList(field: number, value: unknown): number {
+  const object = open<batchV1.CronJobList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CronJobList", "batch/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeCronJob);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeCronJob),
+  );
+}
+
+export function decodeJobList(expected: number, object = {} as batchV1.JobList): batchV1.JobList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeJob) : [];
+  return leave(object);
+}
+
+export function encodeJobList(field: number, value: unknown): number {
+  const object = open<batchV1.JobList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "JobList", "batch/v1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeJob),
+  );
+}
+
+export function decodePodFailurePolicy(expected: number): batchV1.PodFailurePolicy {
+  const object = {} as batchV1.PodFailurePolicy;
+  enter(expected, "r");
+  object.rules = tag === 10 ? readList(decodePodFailurePolicyRule) : null;
+  return leave(object);
+}
+
+export function encodePodFailurePolicy(field: number, value: unknown): number {
+  const object = open<batchV1.PodFailurePolicy>(field, value);
+  return close(
+    object,
+    writeList(1, object.rules, encodePodFailurePolicyRule),
+  );
+}
+
+export function decodeSuccessPolicy(expected: number): batchV1.SuccessPolicy {
+  const object = {} as batchV1.SuccessPolicy;
+  enter(expected, "r");
+  object.rules = tag === 10 ? readList(decodeSuccessPolicyRule) : null;
+  return leave(object);
+}
+
+export function encodeSuccessPolicy(field: number, value: unknown): number {
+  const object = open<batchV1.SuccessPolicy>(field, value);
+  return close(
+    object,
+    writeList(1, object.rules, encodeSuccessPolicyRule),
+  );
+}
+
+export function decodeCronJobStatus(expected: number): batchV1.CronJobStatus {
+  const object = {} as batchV1.CronJobStatus;
+  enter(expected, "r..ss");
+  if (tag === 10) object.active = readList(coreV1Wire.decodeObjectReference);
+  if (tag === 34) object.lastScheduleTime = readTime(tag);
+  if (tag === 42) object.lastSuccessfulTime = readTime(tag);
+  return leave(object);
+}
+
+export function encodeCronJobStatus(field: number, value: unknown): number {
+  const object = open<batchV1.CronJobStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.active, coreV1Wire.encodeObjectReference) +
+    writeOptional(4, object.lastScheduleTime, writeTime) +
+    writeOptional(5, object.lastSuccessfulTime, writeTime),
+  );
+}
+
+export function decodeUncountedTerminatedPods(expected: number): batchV1.UncountedTerminatedPods {
+  const object = {} as batchV1.UncountedTerminatedPods;
+  enter(expected, "rr");
+  if (tag === 10) object.succeeded = readList(readString);
+  if (tag === 18) object.failed = readList(readString);
+  return leave(object);
+}
+
+export function encodeUncountedTerminatedPods(field: number, value: unknown): number {
+  const object = open<batchV1.UncountedTerminatedPods>(field, value);
+  return close(
+    object,
+    writeList(1, object.succeeded, writeString) +
+    writeList(2, object.failed, writeString),
+  );
+}
+
+export function decodeJobStatus(expected: number): batchV1.JobStatus {
+  const object = {} as batchV1.JobStatus;
+  let value;
+  enter(expected, "rssvvvsmvsv");
+  if (tag === 10) object.conditions = readList(decodeJobCondition);
+  if (tag === 18) object.startTime = readTime(tag);
+  if (tag === 26) object.completionTime = readTime(tag);
+  if ((value = readInt32(32))) object.active = value;
+  if ((value = readInt32(40))) object.succeeded = value;
+  if ((value = readInt32(48))) object.failed = value;
+  if ((value = readString(58))) object.completedIndexes = value;
+  if (tag === 66) object.uncountedTerminatedPods = decodeUncountedTerminatedPods(tag);
+  if (tag === 72) object.ready = readInt32(tag);
+  if (tag === 82) object.failedIndexes = readString(tag);
+  if (tag === 88) object.terminating = readInt32(tag);
+  return leave(object);
+}
+
+export function encodeJobStatus(field: number, value: unknown): number {
+  const object = open<batchV1.JobStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.conditions, encodeJobCondition) +
+    writeOptional(2, object.startTime, writeTime) +
+    writeOptional(3, object.completionTime, writeTime) +
+    writeInt32(4, object.active) +
+    writeInt32(5, object.succeeded) +
+    writeInt32(6, object.failed) +
+    writeString(7, object.completedIndexes) +
+    writeOptional(8, object.uncountedTerminatedPods, encodeUncountedTerminatedPods) +
+    writeOptional(9, object.ready, writeInt32) +
+    writeOptional(10, object.failedIndexes, writeString) +
+    writeOptional(11, object.terminating, writeInt32),
+  );
+}
+
+export function decodePodFailurePolicyRule(expected: number): batchV1.PodFailurePolicyRule {
+  const object = {} as batchV1.PodFailurePolicyRule;
+  enter(expected, "smr");
+  object.action = readString(10);
+  if (tag === 18) object.onExitCodes = decodePodFailurePolicyOnExitCodesRequirement(tag);
+  if (tag === 26) object.onPodConditions = readList(decodePodFailurePolicyOnPodConditionsPattern);
+  return leave(object);
+}
+
+export function encodePodFailurePolicyRule(field: number, value: unknown): number {
+  const object = open<batchV1.PodFailurePolicyRule>(field, value);
+  return close(
+    object,
+    writeString(1, object.action) +
+    writeOptional(2, object.onExitCodes, encodePodFailurePolicyOnExitCodesRequirement) +
+    writeList(3, object.onPodConditions, encodePodFailurePolicyOnPodConditionsPattern),
+  );
+}
+
+export function decodePodFailurePolicyOnPodConditionsPattern(expected: number): batchV1.PodFailurePolicyOnPodConditionsPattern {
+  const object = {} as batchV1.PodFailurePolicyOnPodConditionsPattern;
+  enter(expected, "ss");
+  object.type = readString(10);
+  object.status = readString(18);
+  return leave(object);
+}
+
+export function encodePodFailurePolicyOnPodConditionsPattern(field: number, value: unknown): number {
+  const object = open<batchV1.PodFailurePolicyOnPodConditionsPattern>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status),
+  );
+}
+
+export function decodePodFailurePolicyOnExitCodesRequirement(expected: number): batchV1.PodFailurePolicyOnExitCodesRequirement {
+  const object = {} as batchV1.PodFailurePolicyOnExitCodesRequirement;
+  enter(expected, "ssp");
+  if (tag === 10) object.containerName = readString(tag);
+  object.operator = readString(18);
+  object.values = tag === 24 ? readList(readInt32) : null;
+  return leave(object);
+}
+
+export function encodePodFailurePolicyOnExitCodesRequirement(field: number, value: unknown): number {
+  const object = open<batchV1.PodFailurePolicyOnExitCodesRequirement>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.containerName, writeString) +
+    writeString(2, object.operator) +
+    writeList(3, object.values, writeInt32),
+  );
+}
+
+export function decodeJobCondition(expected: number): batchV1.JobCondition {
+  const object = {} as batchV1.JobCondition;
+  let value;
+  enter(expected, "ssssss");
+  object.type = readString(10);
+  object.status = readString(18);
+  object.lastProbeTime = readTime(26);
+  object.lastTransitionTime = readTime(34);
+  if ((value = readString(42))) object.reason = value;
+  if ((value = readString(50))) object.message = value;
+  return leave(object);
+}
+
+export function encodeJobCondition(field: number, value: unknown): number {
+  const object = open<batchV1.JobCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastProbeTime) +
+    writeTime(4, object.lastTransitionTime) +
+    writeString(5, object.reason) +
+    writeString(6, object.message),
+  );
+}
+
+export function decodeSuccessPolicyRule(expected: number): batchV1.SuccessPolicyRule {
+  const object = {} as batchV1.SuccessPolicyRule;
+  enter(expected, "sv");
+  if (tag === 10) object.succeededIndexes = readString(tag);
+  if (tag === 16) object.succeededCount = readInt32(tag);
+  return leave(object);
+}
+
+export function encodeSuccessPolicyRule(field: number, value: unknown): number {
+  const object = open<batchV1.SuccessPolicyRule>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.succeededIndexes, writeString) +
+    writeOptional(2, object.succeededCount, writeInt32),
+  );
 }
 
 export function decodeCronJobSpec(expected: number): batchV1.CronJobSpec {
@@ -55,95 +310,19 @@ export function decodeCronJobSpec(expected: number): batchV1.CronJobSpec {
   return leave(object);
 }
 
-export function encodeCronJobSpec(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.CronJobSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.schedule) +
-    writeOptional(16, object.startingDeadlineSeconds, writeInt64, exactDigits(object, "startingDeadlineSeconds")) +
-    writeString(26, object.concurrencyPolicy) +
-    writeOptional(32, object.suspend, writeBoolean) +
-    encodeJobTemplateSpec(42, object.jobTemplate) +
-    writeOptional(48, object.successfulJobsHistoryLimit, writeInt32) +
-    writeOptional(56, object.failedJobsHistoryLimit, writeInt32) +
-    writeOptional(66, object.timeZone, writeString);
-  return close(object, known);
-}
-
-export function decodeCronJobStatus(expected: number): batchV1.CronJobStatus {
-  const object = {} as batchV1.CronJobStatus;
-  enter(expected, "r..ss");
-  if (tag === 10) object.active = readList(coreV1Wire.decodeObjectReference);
-  if (tag === 34) object.lastScheduleTime = readTime(tag);
-  if (tag === 42) object.lastSuccessfulTime = readTime(tag);
-  return leave(object);
-}
-
-export function encodeCronJobStatus(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.CronJobStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.active, coreV1Wire.encodeObjectReference) +
-    writeOptional(34, object.lastScheduleTime, writeTime) +
-    writeOptional(42, object.lastSuccessfulTime, writeTime);
-  return close(object, known);
-}
-
-export function decodeJob(expected: number, object = {} as batchV1.Job): batchV1.Job {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeJobSpec(18);
-  object.status = decodeJobStatus(26);
-  return leave(object);
-}
-
-export function encodeJob(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.Job>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "Job", "batch/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeJobSpec(18, object.spec) +
-    encodeJobStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeJobCondition(expected: number): batchV1.JobCondition {
-  const object = {} as batchV1.JobCondition;
-  let value;
-  enter(expected, "ssssss");
-  object.type = readString(10);
-  object.status = readString(18);
-  object.lastProbeTime = readTime(26);
-  object.lastTransitionTime = readTime(34);
-  if ((value = readString(42))) object.reason = value;
-  if ((value = readString(50))) object.message = value;
-  return leave(object);
-}
-
-export function encodeJobCondition(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.JobCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeTime(26, object.lastProbeTime) +
-    writeTime(34, object.lastTransitionTime) +
-    writeString(42, object.reason) +
-    writeString(50, object.message);
-  return close(object, known);
-}
-
-export function decodeJobList(expected: number, object = {} as batchV1.JobList): batchV1.JobList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeJob) : [];
-  return leave(object);
-}
-
-export function encodeJobList(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.JobList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "JobList", "batch/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeJob);
-  return close(object, known);
+export function encodeCronJobSpec(field: number, value: unknown): number {
+  const object = open<batchV1.CronJobSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.schedule) +
+    writeOptional(2, object.startingDeadlineSeconds, writeInt64, exactDigits(object, "startingDeadlineSeconds")) +
+    writeString(3, object.concurrencyPolicy) +
+    writeOptional(4, object.suspend, writeBoolean) +
+    encodeJobTemplateSpec(5, object.jobTemplate) +
+    writeOptional(6, object.successfulJobsHistoryLimit, writeInt32) +
+    writeOptional(7, object.failedJobsHistoryLimit, writeInt32) +
+    writeOptional(8, object.timeZone, writeString),
+  );
 }
 
 export function decodeJobSpec(expected: number): batchV1.JobSpec {
@@ -168,187 +347,25 @@ export function decodeJobSpec(expected: number): batchV1.JobSpec {
   return leave(object);
 }
 
-export function encodeJobSpec(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.JobSpec>(fieldTag, value);
-  const known =
-    writeOptional(8, object.parallelism, writeInt32) +
-    writeOptional(16, object.completions, writeInt32) +
-    writeOptional(24, object.activeDeadlineSeconds, writeInt64, exactDigits(object, "activeDeadlineSeconds")) +
-    writeOptional(34, object.selector, metaV1Wire.encodeLabelSelector) +
-    writeOptional(40, object.manualSelector, writeBoolean) +
-    coreV1Wire.encodePodTemplateSpec(50, object.template) +
-    writeOptional(56, object.backoffLimit, writeInt32) +
-    writeOptional(64, object.ttlSecondsAfterFinished, writeInt32) +
-    writeOptional(74, object.completionMode, writeString) +
-    writeOptional(80, object.suspend, writeBoolean) +
-    writeOptional(90, object.podFailurePolicy, encodePodFailurePolicy) +
-    writeOptional(96, object.backoffLimitPerIndex, writeInt32) +
-    writeOptional(104, object.maxFailedIndexes, writeInt32) +
-    writeOptional(114, object.podReplacementPolicy, writeString) +
-    writeOptional(122, object.managedBy, writeString) +
-    writeOptional(130, object.successPolicy, encodeSuccessPolicy);
-  return close(object, known);
-}
-
-export function decodeJobStatus(expected: number): batchV1.JobStatus {
-  const object = {} as batchV1.JobStatus;
-  let value;
-  enter(expected, "rssvvvsmvsv");
-  if (tag === 10) object.conditions = readList(decodeJobCondition);
-  if (tag === 18) object.startTime = readTime(tag);
-  if (tag === 26) object.completionTime = readTime(tag);
-  if ((value = readInt32(32))) object.active = value;
-  if ((value = readInt32(40))) object.succeeded = value;
-  if ((value = readInt32(48))) object.failed = value;
-  if ((value = readString(58))) object.completedIndexes = value;
-  if (tag === 66) object.uncountedTerminatedPods = decodeUncountedTerminatedPods(tag);
-  if (tag === 72) object.ready = readInt32(tag);
-  if (tag === 82) object.failedIndexes = readString(tag);
-  if (tag === 88) object.terminating = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeJobStatus(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.JobStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.conditions, encodeJobCondition) +
-    writeOptional(18, object.startTime, writeTime) +
-    writeOptional(26, object.completionTime, writeTime) +
-    writeInt32(32, object.active) +
-    writeInt32(40, object.succeeded) +
-    writeInt32(48, object.failed) +
-    writeString(58, object.completedIndexes) +
-    writeOptional(66, object.uncountedTerminatedPods, encodeUncountedTerminatedPods) +
-    writeOptional(72, object.ready, writeInt32) +
-    writeOptional(82, object.failedIndexes, writeString) +
-    writeOptional(88, object.terminating, writeInt32);
-  return close(object, known);
-}
-
-export function decodeJobTemplateSpec(expected: number): batchV1.JobTemplateSpec {
-  const object = {} as batchV1.JobTemplateSpec;
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeJobSpec(18);
-  return leave(object);
-}
-
-export function encodeJobTemplateSpec(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.JobTemplateSpec>(fieldTag, value);
-  const known =
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeJobSpec(18, object.spec);
-  return close(object, known);
-}
-
-export function decodePodFailurePolicy(expected: number): batchV1.PodFailurePolicy {
-  const object = {} as batchV1.PodFailurePolicy;
-  enter(expected, "r");
-  object.rules = tag === 10 ? readList(decodePodFailurePolicyRule) : null;
-  return leave(object);
-}
-
-export function encodePodFailurePolicy(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.PodFailurePolicy>(fieldTag, value);
-  const known =
-    writeList(10, object.rules, encodePodFailurePolicyRule);
-  return close(object, known);
-}
-
-export function decodePodFailurePolicyOnExitCodesRequirement(expected: number): batchV1.PodFailurePolicyOnExitCodesRequirement {
-  const object = {} as batchV1.PodFailurePolicyOnExitCodesRequirement;
-  enter(expected, "ssp");
-  if (tag === 10) object.containerName = readString(tag);
-  object.operator = readString(18);
-  object.values = tag === 24 ? readList(readInt32) : null;
-  return leave(object);
-}
-
-export function encodePodFailurePolicyOnExitCodesRequirement(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.PodFailurePolicyOnExitCodesRequirement>(fieldTag, value);
-  const known =
-    writeOptional(10, object.containerName, writeString) +
-    writeString(18, object.operator) +
-    writeList(24, object.values, writeInt32);
-  return close(object, known);
-}
-
-export function decodePodFailurePolicyOnPodConditionsPattern(expected: number): batchV1.PodFailurePolicyOnPodConditionsPattern {
-  const object = {} as batchV1.PodFailurePolicyOnPodConditionsPattern;
-  enter(expected, "ss");
-  object.type = readString(10);
-  object.status = readString(18);
-  return leave(object);
-}
-
-export function encodePodFailurePolicyOnPodConditionsPattern(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.PodFailurePolicyOnPodConditionsPattern>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status);
-  return close(object, known);
-}
-
-export function decodePodFailurePolicyRule(expected: number): batchV1.PodFailurePolicyRule {
-  const object = {} as batchV1.PodFailurePolicyRule;
-  enter(expected, "smr");
-  object.action = readString(10);
-  if (tag === 18) object.onExitCodes = decodePodFailurePolicyOnExitCodesRequirement(tag);
-  if (tag === 26) object.onPodConditions = readList(decodePodFailurePolicyOnPodConditionsPattern);
-  return leave(object);
-}
-
-export function encodePodFailurePolicyRule(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.PodFailurePolicyRule>(fieldTag, value);
-  const known =
-    writeString(10, object.action) +
-    writeOptional(18, object.onExitCodes, encodePodFailurePolicyOnExitCodesRequirement) +
-    writeList(26, object.onPodConditions, encodePodFailurePolicyOnPodConditionsPattern);
-  return close(object, known);
-}
-
-export function decodeSuccessPolicy(expected: number): batchV1.SuccessPolicy {
-  const object = {} as batchV1.SuccessPolicy;
-  enter(expected, "r");
-  object.rules = tag === 10 ? readList(decodeSuccessPolicyRule) : null;
-  return leave(object);
-}
-
-export function encodeSuccessPolicy(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.SuccessPolicy>(fieldTag, value);
-  const known =
-    writeList(10, object.rules, encodeSuccessPolicyRule);
-  return close(object, known);
-}
-
-export function decodeSuccessPolicyRule(expected: number): batchV1.SuccessPolicyRule {
-  const object = {} as batchV1.SuccessPolicyRule;
-  enter(expected, "sv");
-  if (tag === 10) object.succeededIndexes = readString(tag);
-  if (tag === 16) object.succeededCount = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeSuccessPolicyRule(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.SuccessPolicyRule>(fieldTag, value);
-  const known =
-    writeOptional(10, object.succeededIndexes, writeString) +
-    writeOptional(16, object.succeededCount, writeInt32);
-  return close(object, known);
-}
-
-export function decodeUncountedTerminatedPods(expected: number): batchV1.UncountedTerminatedPods {
-  const object = {} as batchV1.UncountedTerminatedPods;
-  enter(expected, "rr");
-  if (tag === 10) object.succeeded = readList(readString);
-  if (tag === 18) object.failed = readList(readString);
-  return leave(object);
-}
-
-export function encodeUncountedTerminatedPods(fieldTag: number, value: unknown): number {
-  const object = open<batchV1.UncountedTerminatedPods>(fieldTag, value);
-  const known =
-    writeList(10, object.succeeded, writeString) +
-    writeList(18, object.failed, writeString);
-  return close(object, known);
+export function encodeJobSpec(field: number, value: unknown): number {
+  const object = open<batchV1.JobSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.parallelism, writeInt32) +
+    writeOptional(2, object.completions, writeInt32) +
+    writeOptional(3, object.activeDeadlineSeconds, writeInt64, exactDigits(object, "activeDeadlineSeconds")) +
+    writeOptional(4, object.selector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(5, object.manualSelector, writeBoolean) +
+    coreV1Wire.encodePodTemplateSpec(6, object.template) +
+    writeOptional(7, object.backoffLimit, writeInt32) +
+    writeOptional(8, object.ttlSecondsAfterFinished, writeInt32) +
+    writeOptional(9, object.completionMode, writeString) +
+    writeOptional(10, object.suspend, writeBoolean) +
+    writeOptional(11, object.podFailurePolicy, encodePodFailurePolicy) +
+    writeOptional(12, object.backoffLimitPerIndex, writeInt32) +
+    writeOptional(13, object.maxFailedIndexes, writeInt32) +
+    writeOptional(14, object.podReplacementPolicy, writeString) +
+    writeOptional(15, object.managedBy, writeString) +
+    writeOptional(16, object.successPolicy, encodeSuccessPolicy),
+  );
 }

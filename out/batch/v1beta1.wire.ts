@@ -7,6 +7,23 @@ import * as batchV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
+export function decodeJobTemplateSpec(expected: number): batchV1beta1.JobTemplateSpec {
+  const object = {} as batchV1beta1.JobTemplateSpec;
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = batchV1Wire.decodeJobSpec(18);
+  return leave(object);
+}
+
+export function encodeJobTemplateSpec(field: number, value: unknown): number {
+  const object = open<batchV1beta1.JobTemplateSpec>(field, value);
+  return close(
+    object,
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    batchV1Wire.encodeJobSpec(2, object.spec),
+  );
+}
+
 export function decodeCronJob(expected: number, object = {} as batchV1beta1.CronJob): batchV1beta1.CronJob {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -15,14 +32,15 @@ export function decodeCronJob(expected: number, object = {} as batchV1beta1.Cron
   return leave(object);
 }
 
-export function encodeCronJob(fieldTag: number, value: unknown): number {
-  const object = open<batchV1beta1.CronJob>(fieldTag, value);
-  const known =
+export function encodeCronJob(field: number, value: unknown): number {
+  const object = open<batchV1beta1.CronJob>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CronJob", "batch/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeCronJobSpec(18, object.spec) +
-    encodeCronJobStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeCronJobSpec(2, object.spec) +
+    encodeCronJobStatus(3, object.status),
+  );
 }
 
 export function decodeCronJobList(expected: number, object = {} as batchV1beta1.CronJobList): batchV1beta1.CronJobList {
@@ -32,13 +50,33 @@ export function decodeCronJobList(expected: number, object = {} as batchV1beta1.
   return leave(object);
 }
 
-export function encodeCronJobList(fieldTag: number, value: unknown): number {
-  const object = open<batchV1beta1.CronJobList>(fieldTag, value);
-  const known =
+export function encodeCronJobList(field: number, value: unknown): number {
+  const object = open<batchV1beta1.CronJobList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CronJobList", "batch/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeCronJob);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeCronJob),
+  );
+}
+
+export function decodeCronJobStatus(expected: number): batchV1beta1.CronJobStatus {
+  const object = {} as batchV1beta1.CronJobStatus;
+  enter(expected, "r..ss");
+  if (tag === 10) object.active = readList(coreV1Wire.decodeObjectReference);
+  if (tag === 34) object.lastScheduleTime = readTime(tag);
+  if (tag === 42) object.lastSuccessfulTime = readTime(tag);
+  return leave(object);
+}
+
+export function encodeCronJobStatus(field: number, value: unknown): number {
+  const object = open<batchV1beta1.CronJobStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.active, coreV1Wire.encodeObjectReference) +
+    writeOptional(4, object.lastScheduleTime, writeTime) +
+    writeOptional(5, object.lastSuccessfulTime, writeTime),
+  );
 }
 
 export function decodeCronJobSpec(expected: number): batchV1beta1.CronJobSpec {
@@ -56,50 +94,17 @@ export function decodeCronJobSpec(expected: number): batchV1beta1.CronJobSpec {
   return leave(object);
 }
 
-export function encodeCronJobSpec(fieldTag: number, value: unknown): number {
-  const object = open<batchV1beta1.CronJobSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.schedule) +
-    writeOptional(16, object.startingDeadlineSeconds, writeInt64, exactDigits(object, "startingDeadlineSeconds")) +
-    writeString(26, object.concurrencyPolicy) +
-    writeOptional(32, object.suspend, writeBoolean) +
-    encodeJobTemplateSpec(42, object.jobTemplate) +
-    writeOptional(48, object.successfulJobsHistoryLimit, writeInt32) +
-    writeOptional(56, object.failedJobsHistoryLimit, writeInt32) +
-    writeOptional(66, object.timeZone, writeString);
-  return close(object, known);
-}
-
-export function decodeCronJobStatus(expected: number): batchV1beta1.CronJobStatus {
-  const object = {} as batchV1beta1.CronJobStatus;
-  enter(expected, "r..ss");
-  if (tag === 10) object.active = readList(coreV1Wire.decodeObjectReference);
-  if (tag === 34) object.lastScheduleTime = readTime(tag);
-  if (tag === 42) object.lastSuccessfulTime = readTime(tag);
-  return leave(object);
-}
-
-export function encodeCronJobStatus(fieldTag: number, value: unknown): number {
-  const object = open<batchV1beta1.CronJobStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.active, coreV1Wire.encodeObjectReference) +
-    writeOptional(34, object.lastScheduleTime, writeTime) +
-    writeOptional(42, object.lastSuccessfulTime, writeTime);
-  return close(object, known);
-}
-
-export function decodeJobTemplateSpec(expected: number): batchV1beta1.JobTemplateSpec {
-  const object = {} as batchV1beta1.JobTemplateSpec;
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = batchV1Wire.decodeJobSpec(18);
-  return leave(object);
-}
-
-export function encodeJobTemplateSpec(fieldTag: number, value: unknown): number {
-  const object = open<batchV1beta1.JobTemplateSpec>(fieldTag, value);
-  const known =
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    batchV1Wire.encodeJobSpec(18, object.spec);
-  return close(object, known);
+export function encodeCronJobSpec(field: number, value: unknown): number {
+  const object = open<batchV1beta1.CronJobSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.schedule) +
+    writeOptional(2, object.startingDeadlineSeconds, writeInt64, exactDigits(object, "startingDeadlineSeconds")) +
+    writeString(3, object.concurrencyPolicy) +
+    writeOptional(4, object.suspend, writeBoolean) +
+    encodeJobTemplateSpec(5, object.jobTemplate) +
+    writeOptional(6, object.successfulJobsHistoryLimit, writeInt32) +
+    writeOptional(7, object.failedJobsHistoryLimit, writeInt32) +
+    writeOptional(8, object.timeZone, writeString),
+  );
 }

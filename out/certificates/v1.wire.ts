@@ -13,39 +13,15 @@ export function decodeCertificateSigningRequest(expected: number, object = {} as
   return leave(object);
 }
 
-export function encodeCertificateSigningRequest(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1.CertificateSigningRequest>(fieldTag, value);
-  const known =
+export function encodeCertificateSigningRequest(field: number, value: unknown): number {
+  const object = open<certificatesV1.CertificateSigningRequest>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CertificateSigningRequest", "certificates.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeCertificateSigningRequestSpec(18, object.spec) +
-    encodeCertificateSigningRequestStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeCertificateSigningRequestCondition(expected: number): certificatesV1.CertificateSigningRequestCondition {
-  const object = {} as certificatesV1.CertificateSigningRequestCondition;
-  let value;
-  enter(expected, "ssssss");
-  object.type = readString(10);
-  if ((value = readString(18))) object.reason = value;
-  if ((value = readString(26))) object.message = value;
-  object.lastUpdateTime = readTime(34);
-  object.lastTransitionTime = readTime(42);
-  object.status = readString(50);
-  return leave(object);
-}
-
-export function encodeCertificateSigningRequestCondition(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1.CertificateSigningRequestCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.reason) +
-    writeString(26, object.message) +
-    writeTime(34, object.lastUpdateTime) +
-    writeTime(42, object.lastTransitionTime) +
-    writeString(50, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeCertificateSigningRequestSpec(2, object.spec) +
+    encodeCertificateSigningRequestStatus(3, object.status),
+  );
 }
 
 export function decodeCertificateSigningRequestList(expected: number, object = {} as certificatesV1.CertificateSigningRequestList): certificatesV1.CertificateSigningRequestList {
@@ -55,13 +31,32 @@ export function decodeCertificateSigningRequestList(expected: number, object = {
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestList(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1.CertificateSigningRequestList>(fieldTag, value);
-  const known =
+export function encodeCertificateSigningRequestList(field: number, value: unknown): number {
+  const object = open<certificatesV1.CertificateSigningRequestList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CertificateSigningRequestList", "certificates.k8s.io/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeCertificateSigningRequest);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeCertificateSigningRequest),
+  );
+}
+
+export function decodeCertificateSigningRequestStatus(expected: number): certificatesV1.CertificateSigningRequestStatus {
+  const object = {} as certificatesV1.CertificateSigningRequestStatus;
+  let value;
+  enter(expected, "rs");
+  if (tag === 10) object.conditions = readList(decodeCertificateSigningRequestCondition);
+  if ((value = readBytes(18))) object.certificate = value;
+  return leave(object);
+}
+
+export function encodeCertificateSigningRequestStatus(field: number, value: unknown): number {
+  const object = open<certificatesV1.CertificateSigningRequestStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.conditions, encodeCertificateSigningRequestCondition) +
+    writeOptional(2, object.certificate, writeBytes),
+  );
 }
 
 export function decodeCertificateSigningRequestSpec(expected: number): certificatesV1.CertificateSigningRequestSpec {
@@ -79,33 +74,43 @@ export function decodeCertificateSigningRequestSpec(expected: number): certifica
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestSpec(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1.CertificateSigningRequestSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.request, writeBytes) +
-    writeString(18, object.username) +
-    writeString(26, object.uid) +
-    writeList(34, object.groups, writeString) +
-    writeList(42, object.usages, writeString) +
-    writeMap(50, object.extra, writeStringList) +
-    writeString(58, object.signerName) +
-    writeOptional(64, object.expirationSeconds, writeInt32);
-  return close(object, known);
+export function encodeCertificateSigningRequestSpec(field: number, value: unknown): number {
+  const object = open<certificatesV1.CertificateSigningRequestSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.request, writeBytes) +
+    writeString(2, object.username) +
+    writeString(3, object.uid) +
+    writeList(4, object.groups, writeString) +
+    writeList(5, object.usages, writeString) +
+    writeMap(6, object.extra, writeStringList) +
+    writeString(7, object.signerName) +
+    writeOptional(8, object.expirationSeconds, writeInt32),
+  );
 }
 
-export function decodeCertificateSigningRequestStatus(expected: number): certificatesV1.CertificateSigningRequestStatus {
-  const object = {} as certificatesV1.CertificateSigningRequestStatus;
+export function decodeCertificateSigningRequestCondition(expected: number): certificatesV1.CertificateSigningRequestCondition {
+  const object = {} as certificatesV1.CertificateSigningRequestCondition;
   let value;
-  enter(expected, "rs");
-  if (tag === 10) object.conditions = readList(decodeCertificateSigningRequestCondition);
-  if ((value = readBytes(18))) object.certificate = value;
+  enter(expected, "ssssss");
+  object.type = readString(10);
+  if ((value = readString(18))) object.reason = value;
+  if ((value = readString(26))) object.message = value;
+  object.lastUpdateTime = readTime(34);
+  object.lastTransitionTime = readTime(42);
+  object.status = readString(50);
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestStatus(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1.CertificateSigningRequestStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.conditions, encodeCertificateSigningRequestCondition) +
-    writeOptional(18, object.certificate, writeBytes);
-  return close(object, known);
+export function encodeCertificateSigningRequestCondition(field: number, value: unknown): number {
+  const object = open<certificatesV1.CertificateSigningRequestCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.reason) +
+    writeString(3, object.message) +
+    writeTime(4, object.lastUpdateTime) +
+    writeTime(5, object.lastTransitionTime) +
+    writeString(6, object.status),
+  );
 }

@@ -12,13 +12,14 @@ export function decodeClusterTrustBundle(expected: number, object = {} as certif
   return leave(object);
 }
 
-export function encodeClusterTrustBundle(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1alpha1.ClusterTrustBundle>(fieldTag, value);
-  const known =
+export function encodeClusterTrustBundle(field: number, value: unknown): number {
+  const object = open<certificatesV1alpha1.ClusterTrustBundle>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "ClusterTrustBundle", "certificates.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeClusterTrustBundleSpec(18, object.spec);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeClusterTrustBundleSpec(2, object.spec),
+  );
 }
 
 export function decodeClusterTrustBundleList(expected: number, object = {} as certificatesV1alpha1.ClusterTrustBundleList): certificatesV1alpha1.ClusterTrustBundleList {
@@ -28,13 +29,14 @@ export function decodeClusterTrustBundleList(expected: number, object = {} as ce
   return leave(object);
 }
 
-export function encodeClusterTrustBundleList(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1alpha1.ClusterTrustBundleList>(fieldTag, value);
-  const known =
+export function encodeClusterTrustBundleList(field: number, value: unknown): number {
+  const object = open<certificatesV1alpha1.ClusterTrustBundleList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "ClusterTrustBundleList", "certificates.k8s.io/v1alpha1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeClusterTrustBundle);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeClusterTrustBundle),
+  );
 }
 
 export function decodeClusterTrustBundleSpec(expected: number): certificatesV1alpha1.ClusterTrustBundleSpec {
@@ -46,10 +48,11 @@ export function decodeClusterTrustBundleSpec(expected: number): certificatesV1al
   return leave(object);
 }
 
-export function encodeClusterTrustBundleSpec(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1alpha1.ClusterTrustBundleSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.signerName) +
-    writeString(18, object.trustBundle);
-  return close(object, known);
+export function encodeClusterTrustBundleSpec(field: number, value: unknown): number {
+  const object = open<certificatesV1alpha1.ClusterTrustBundleSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.signerName) +
+    writeString(2, object.trustBundle),
+  );
 }

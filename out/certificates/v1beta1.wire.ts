@@ -5,6 +5,23 @@ import { checkTypeMeta, close, enter, leave, open, readBytes, readInt32, readLis
 import type * as certificatesV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
+export function decodeClusterTrustBundle(expected: number, object = {} as certificatesV1beta1.ClusterTrustBundle): certificatesV1beta1.ClusterTrustBundle {
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeClusterTrustBundleSpec(18);
+  return leave(object);
+}
+
+export function encodeClusterTrustBundle(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.ClusterTrustBundle>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ClusterTrustBundle", "certificates.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeClusterTrustBundleSpec(2, object.spec),
+  );
+}
+
 export function decodeCertificateSigningRequest(expected: number, object = {} as certificatesV1beta1.CertificateSigningRequest): certificatesV1beta1.CertificateSigningRequest {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -13,39 +30,34 @@ export function decodeCertificateSigningRequest(expected: number, object = {} as
   return leave(object);
 }
 
-export function encodeCertificateSigningRequest(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.CertificateSigningRequest>(fieldTag, value);
-  const known =
+export function encodeCertificateSigningRequest(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.CertificateSigningRequest>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CertificateSigningRequest", "certificates.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeCertificateSigningRequestSpec(18, object.spec) +
-    encodeCertificateSigningRequestStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeCertificateSigningRequestSpec(2, object.spec) +
+    encodeCertificateSigningRequestStatus(3, object.status),
+  );
 }
 
-export function decodeCertificateSigningRequestCondition(expected: number): certificatesV1beta1.CertificateSigningRequestCondition {
-  const object = {} as certificatesV1beta1.CertificateSigningRequestCondition;
-  let value;
-  enter(expected, "ssssss");
-  object.type = readString(10);
-  if ((value = readString(18))) object.reason = value;
-  if ((value = readString(26))) object.message = value;
-  object.lastUpdateTime = readTime(34);
-  object.lastTransitionTime = readTime(42);
-  object.status = readString(50);
+export function decodePodCertificateRequest(expected: number, object = {} as certificatesV1beta1.PodCertificateRequest): certificatesV1beta1.PodCertificateRequest {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodePodCertificateRequestSpec(18);
+  object.status = decodePodCertificateRequestStatus(26);
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestCondition(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.CertificateSigningRequestCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.reason) +
-    writeString(26, object.message) +
-    writeTime(34, object.lastUpdateTime) +
-    writeTime(42, object.lastTransitionTime) +
-    writeString(50, object.status);
-  return close(object, known);
+export function encodePodCertificateRequest(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.PodCertificateRequest>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "PodCertificateRequest", "certificates.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodePodCertificateRequestSpec(2, object.spec) +
+    encodePodCertificateRequestStatus(3, object.status),
+  );
 }
 
 export function decodeCertificateSigningRequestList(expected: number, object = {} as certificatesV1beta1.CertificateSigningRequestList): certificatesV1beta1.CertificateSigningRequestList {
@@ -55,13 +67,108 @@ export function decodeCertificateSigningRequestList(expected: number, object = {
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestList(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.CertificateSigningRequestList>(fieldTag, value);
-  const known =
+export function encodeCertificateSigningRequestList(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.CertificateSigningRequestList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CertificateSigningRequestList", "certificates.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeCertificateSigningRequest);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeCertificateSigningRequest),
+  );
+}
+
+export function decodeClusterTrustBundleList(expected: number, object = {} as certificatesV1beta1.ClusterTrustBundleList): certificatesV1beta1.ClusterTrustBundleList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeClusterTrustBundle) : [];
+  return leave(object);
+}
+
+export function encodeClusterTrustBundleList(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.ClusterTrustBundleList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ClusterTrustBundleList", "certificates.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeClusterTrustBundle),
+  );
+}
+
+export function decodePodCertificateRequestList(expected: number, object = {} as certificatesV1beta1.PodCertificateRequestList): certificatesV1beta1.PodCertificateRequestList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodePodCertificateRequest) : [];
+  return leave(object);
+}
+
+export function encodePodCertificateRequestList(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.PodCertificateRequestList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "PodCertificateRequestList", "certificates.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodePodCertificateRequest),
+  );
+}
+
+export function decodeCertificateSigningRequestStatus(expected: number): certificatesV1beta1.CertificateSigningRequestStatus {
+  const object = {} as certificatesV1beta1.CertificateSigningRequestStatus;
+  let value;
+  enter(expected, "rs");
+  if (tag === 10) object.conditions = readList(decodeCertificateSigningRequestCondition);
+  if ((value = readBytes(18))) object.certificate = value;
+  return leave(object);
+}
+
+export function encodeCertificateSigningRequestStatus(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.CertificateSigningRequestStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.conditions, encodeCertificateSigningRequestCondition) +
+    writeOptional(2, object.certificate, writeBytes),
+  );
+}
+
+export function decodePodCertificateRequestStatus(expected: number): certificatesV1beta1.PodCertificateRequestStatus {
+  const object = {} as certificatesV1beta1.PodCertificateRequestStatus;
+  let value;
+  enter(expected, "rs.sss");
+  if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
+  if ((value = readString(18))) object.certificateChain = value;
+  if (tag === 34) object.notBefore = readTime(tag);
+  if (tag === 42) object.beginRefreshAt = readTime(tag);
+  if (tag === 50) object.notAfter = readTime(tag);
+  return leave(object);
+}
+
+export function encodePodCertificateRequestStatus(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.PodCertificateRequestStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.conditions, metaV1Wire.encodeCondition) +
+    writeString(2, object.certificateChain) +
+    writeOptional(4, object.notBefore, writeTime) +
+    writeOptional(5, object.beginRefreshAt, writeTime) +
+    writeOptional(6, object.notAfter, writeTime),
+  );
+}
+
+export function decodeClusterTrustBundleSpec(expected: number): certificatesV1beta1.ClusterTrustBundleSpec {
+  const object = {} as certificatesV1beta1.ClusterTrustBundleSpec;
+  let value;
+  enter(expected, "ss");
+  if ((value = readString(10))) object.signerName = value;
+  object.trustBundle = readString(18);
+  return leave(object);
+}
+
+export function encodeClusterTrustBundleSpec(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.ClusterTrustBundleSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.signerName) +
+    writeString(2, object.trustBundle),
+  );
 }
 
 export function decodeCertificateSigningRequestSpec(expected: number): certificatesV1beta1.CertificateSigningRequestSpec {
@@ -79,118 +186,45 @@ export function decodeCertificateSigningRequestSpec(expected: number): certifica
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestSpec(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.CertificateSigningRequestSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.request, writeBytes) +
-    writeString(18, object.username) +
-    writeString(26, object.uid) +
-    writeList(34, object.groups, writeString) +
-    writeList(42, object.usages, writeString) +
-    writeMap(50, object.extra, writeStringList) +
-    writeOptional(58, object.signerName, writeString) +
-    writeOptional(64, object.expirationSeconds, writeInt32);
-  return close(object, known);
+export function encodeCertificateSigningRequestSpec(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.CertificateSigningRequestSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.request, writeBytes) +
+    writeString(2, object.username) +
+    writeString(3, object.uid) +
+    writeList(4, object.groups, writeString) +
+    writeList(5, object.usages, writeString) +
+    writeMap(6, object.extra, writeStringList) +
+    writeOptional(7, object.signerName, writeString) +
+    writeOptional(8, object.expirationSeconds, writeInt32),
+  );
 }
 
-export function decodeCertificateSigningRequestStatus(expected: number): certificatesV1beta1.CertificateSigningRequestStatus {
-  const object = {} as certificatesV1beta1.CertificateSigningRequestStatus;
+export function decodeCertificateSigningRequestCondition(expected: number): certificatesV1beta1.CertificateSigningRequestCondition {
+  const object = {} as certificatesV1beta1.CertificateSigningRequestCondition;
   let value;
-  enter(expected, "rs");
-  if (tag === 10) object.conditions = readList(decodeCertificateSigningRequestCondition);
-  if ((value = readBytes(18))) object.certificate = value;
+  enter(expected, "ssssss");
+  object.type = readString(10);
+  if ((value = readString(18))) object.reason = value;
+  if ((value = readString(26))) object.message = value;
+  object.lastUpdateTime = readTime(34);
+  object.lastTransitionTime = readTime(42);
+  object.status = readString(50);
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestStatus(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.CertificateSigningRequestStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.conditions, encodeCertificateSigningRequestCondition) +
-    writeOptional(18, object.certificate, writeBytes);
-  return close(object, known);
-}
-
-export function decodeClusterTrustBundle(expected: number, object = {} as certificatesV1beta1.ClusterTrustBundle): certificatesV1beta1.ClusterTrustBundle {
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeClusterTrustBundleSpec(18);
-  return leave(object);
-}
-
-export function encodeClusterTrustBundle(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.ClusterTrustBundle>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ClusterTrustBundle", "certificates.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeClusterTrustBundleSpec(18, object.spec);
-  return close(object, known);
-}
-
-export function decodeClusterTrustBundleList(expected: number, object = {} as certificatesV1beta1.ClusterTrustBundleList): certificatesV1beta1.ClusterTrustBundleList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeClusterTrustBundle) : [];
-  return leave(object);
-}
-
-export function encodeClusterTrustBundleList(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.ClusterTrustBundleList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ClusterTrustBundleList", "certificates.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeClusterTrustBundle);
-  return close(object, known);
-}
-
-export function decodeClusterTrustBundleSpec(expected: number): certificatesV1beta1.ClusterTrustBundleSpec {
-  const object = {} as certificatesV1beta1.ClusterTrustBundleSpec;
-  let value;
-  enter(expected, "ss");
-  if ((value = readString(10))) object.signerName = value;
-  object.trustBundle = readString(18);
-  return leave(object);
-}
-
-export function encodeClusterTrustBundleSpec(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.ClusterTrustBundleSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.signerName) +
-    writeString(18, object.trustBundle);
-  return close(object, known);
-}
-
-export function decodePodCertificateRequest(expected: number, object = {} as certificatesV1beta1.PodCertificateRequest): certificatesV1beta1.PodCertificateRequest {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodePodCertificateRequestSpec(18);
-  object.status = decodePodCertificateRequestStatus(26);
-  return leave(object);
-}
-
-export function encodePodCertificateRequest(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.PodCertificateRequest>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "PodCertificateRequest", "certificates.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodePodCertificateRequestSpec(18, object.spec) +
-    encodePodCertificateRequestStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodePodCertificateRequestList(expected: number, object = {} as certificatesV1beta1.PodCertificateRequestList): certificatesV1beta1.PodCertificateRequestList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodePodCertificateRequest) : [];
-  return leave(object);
-}
-
-export function encodePodCertificateRequestList(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.PodCertificateRequestList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "PodCertificateRequestList", "certificates.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodePodCertificateRequest);
-  return close(object, known);
+export function encodeCertificateSigningRequestCondition(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.CertificateSigningRequestCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.reason) +
+    writeString(3, object.message) +
+    writeTime(4, object.lastUpdateTime) +
+    writeTime(5, object.lastTransitionTime) +
+    writeString(6, object.status),
+  );
 }
 
 export function decodePodCertificateRequestSpec(expected: number): certificatesV1beta1.PodCertificateRequestSpec {
@@ -211,43 +245,21 @@ export function decodePodCertificateRequestSpec(expected: number): certificatesV
   return leave(object);
 }
 
-export function encodePodCertificateRequestSpec(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.PodCertificateRequestSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.signerName) +
-    writeString(18, object.podName) +
-    writeString(26, object.podUID) +
-    writeString(34, object.serviceAccountName) +
-    writeString(42, object.serviceAccountUID) +
-    writeString(50, object.nodeName) +
-    writeString(58, object.nodeUID) +
-    writeOptional(64, object.maxExpirationSeconds, writeInt32) +
-    writeOptional(74, object.pkixPublicKey, writeBytes) +
-    writeOptional(82, object.proofOfPossession, writeBytes) +
-    writeMap(90, object.unverifiedUserAnnotations, writeString) +
-    writeOptional(98, object.stubPKCS10Request, writeBytes);
-  return close(object, known);
-}
-
-export function decodePodCertificateRequestStatus(expected: number): certificatesV1beta1.PodCertificateRequestStatus {
-  const object = {} as certificatesV1beta1.PodCertificateRequestStatus;
-  let value;
-  enter(expected, "rs.sss");
-  if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
-  if ((value = readString(18))) object.certificateChain = value;
-  if (tag === 34) object.notBefore = readTime(tag);
-  if (tag === 42) object.beginRefreshAt = readTime(tag);
-  if (tag === 50) object.notAfter = readTime(tag);
-  return leave(object);
-}
-
-export function encodePodCertificateRequestStatus(fieldTag: number, value: unknown): number {
-  const object = open<certificatesV1beta1.PodCertificateRequestStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.conditions, metaV1Wire.encodeCondition) +
-    writeString(18, object.certificateChain) +
-    writeOptional(34, object.notBefore, writeTime) +
-    writeOptional(42, object.beginRefreshAt, writeTime) +
-    writeOptional(50, object.notAfter, writeTime);
-  return close(object, known);
+export function encodePodCertificateRequestSpec(field: number, value: unknown): number {
+  const object = open<certificatesV1beta1.PodCertificateRequestSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.signerName) +
+    writeString(2, object.podName) +
+    writeString(3, object.podUID) +
+    writeString(4, object.serviceAccountName) +
+    writeString(5, object.serviceAccountUID) +
+    writeString(6, object.nodeName) +
+    writeString(7, object.nodeUID) +
+    writeOptional(8, object.maxExpirationSeconds, writeInt32) +
+    writeOptional(9, object.pkixPublicKey, writeBytes) +
+    writeOptional(10, object.proofOfPossession, writeBytes) +
+    writeMap(11, object.unverifiedUserAnnotations, writeString) +
+    writeOptional(12, object.stubPKCS10Request, writeBytes),
+  );
 }

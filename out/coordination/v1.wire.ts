@@ -12,13 +12,14 @@ export function decodeLease(expected: number, object = {} as coordinationV1.Leas
   return leave(object);
 }
 
-export function encodeLease(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1.Lease>(fieldTag, value);
-  const known =
+export function encodeLease(field: number, value: unknown): number {
+  const object = open<coordinationV1.Lease>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "Lease", "coordination.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeLeaseSpec(18, object.spec);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeLeaseSpec(2, object.spec),
+  );
 }
 
 export function decodeLeaseList(expected: number, object = {} as coordinationV1.LeaseList): coordinationV1.LeaseList {
@@ -28,13 +29,14 @@ export function decodeLeaseList(expected: number, object = {} as coordinationV1.
   return leave(object);
 }
 
-export function encodeLeaseList(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1.LeaseList>(fieldTag, value);
-  const known =
+export function encodeLeaseList(field: number, value: unknown): number {
+  const object = open<coordinationV1.LeaseList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "LeaseList", "coordination.k8s.io/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeLease);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeLease),
+  );
 }
 
 export function decodeLeaseSpec(expected: number): coordinationV1.LeaseSpec {
@@ -50,15 +52,16 @@ export function decodeLeaseSpec(expected: number): coordinationV1.LeaseSpec {
   return leave(object);
 }
 
-export function encodeLeaseSpec(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1.LeaseSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.holderIdentity, writeString) +
-    writeOptional(16, object.leaseDurationSeconds, writeInt32) +
-    writeOptional(26, object.acquireTime, writeMicroTime) +
-    writeOptional(34, object.renewTime, writeMicroTime) +
-    writeOptional(40, object.leaseTransitions, writeInt32) +
-    writeOptional(50, object.strategy, writeString) +
-    writeOptional(58, object.preferredHolder, writeString);
-  return close(object, known);
+export function encodeLeaseSpec(field: number, value: unknown): number {
+  const object = open<coordinationV1.LeaseSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.holderIdentity, writeString) +
+    writeOptional(2, object.leaseDurationSeconds, writeInt32) +
+    writeOptional(3, object.acquireTime, writeMicroTime) +
+    writeOptional(4, object.renewTime, writeMicroTime) +
+    writeOptional(5, object.leaseTransitions, writeInt32) +
+    writeOptional(6, object.strategy, writeString) +
+    writeOptional(7, object.preferredHolder, writeString),
+  );
 }

@@ -12,13 +12,14 @@ export function decodeLeaseCandidate(expected: number, object = {} as coordinati
   return leave(object);
 }
 
-export function encodeLeaseCandidate(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1alpha2.LeaseCandidate>(fieldTag, value);
-  const known =
+export function encodeLeaseCandidate(field: number, value: unknown): number {
+  const object = open<coordinationV1alpha2.LeaseCandidate>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "LeaseCandidate", "coordination.k8s.io/v1alpha2") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeLeaseCandidateSpec(18, object.spec);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeLeaseCandidateSpec(2, object.spec),
+  );
 }
 
 export function decodeLeaseCandidateList(expected: number, object = {} as coordinationV1alpha2.LeaseCandidateList): coordinationV1alpha2.LeaseCandidateList {
@@ -28,13 +29,14 @@ export function decodeLeaseCandidateList(expected: number, object = {} as coordi
   return leave(object);
 }
 
-export function encodeLeaseCandidateList(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1alpha2.LeaseCandidateList>(fieldTag, value);
-  const known =
+export function encodeLeaseCandidateList(field: number, value: unknown): number {
+  const object = open<coordinationV1alpha2.LeaseCandidateList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "LeaseCandidateList", "coordination.k8s.io/v1alpha2") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeLeaseCandidate);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeLeaseCandidate),
+  );
 }
 
 export function decodeLeaseCandidateSpec(expected: number): coordinationV1alpha2.LeaseCandidateSpec {
@@ -50,14 +52,15 @@ export function decodeLeaseCandidateSpec(expected: number): coordinationV1alpha2
   return leave(object);
 }
 
-export function encodeLeaseCandidateSpec(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1alpha2.LeaseCandidateSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.leaseName) +
-    writeOptional(18, object.pingTime, writeMicroTime) +
-    writeOptional(26, object.renewTime, writeMicroTime) +
-    writeString(34, object.binaryVersion) +
-    writeString(42, object.emulationVersion) +
-    writeString(50, object.strategy);
-  return close(object, known);
+export function encodeLeaseCandidateSpec(field: number, value: unknown): number {
+  const object = open<coordinationV1alpha2.LeaseCandidateSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.leaseName) +
+    writeOptional(2, object.pingTime, writeMicroTime) +
+    writeOptional(3, object.renewTime, writeMicroTime) +
+    writeString(4, object.binaryVersion) +
+    writeString(5, object.emulationVersion) +
+    writeString(6, object.strategy),
+  );
 }

@@ -12,13 +12,14 @@ export function decodeLease(expected: number, object = {} as coordinationV1beta1
   return leave(object);
 }
 
-export function encodeLease(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1beta1.Lease>(fieldTag, value);
-  const known =
+export function encodeLease(field: number, value: unknown): number {
+  const object = open<coordinationV1beta1.Lease>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "Lease", "coordination.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeLeaseSpec(18, object.spec);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeLeaseSpec(2, object.spec),
+  );
 }
 
 export function decodeLeaseCandidate(expected: number, object = {} as coordinationV1beta1.LeaseCandidate): coordinationV1beta1.LeaseCandidate {
@@ -28,13 +29,14 @@ export function decodeLeaseCandidate(expected: number, object = {} as coordinati
   return leave(object);
 }
 
-export function encodeLeaseCandidate(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1beta1.LeaseCandidate>(fieldTag, value);
-  const known =
+export function encodeLeaseCandidate(field: number, value: unknown): number {
+  const object = open<coordinationV1beta1.LeaseCandidate>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "LeaseCandidate", "coordination.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeLeaseCandidateSpec(18, object.spec);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeLeaseCandidateSpec(2, object.spec),
+  );
 }
 
 export function decodeLeaseCandidateList(expected: number, object = {} as coordinationV1beta1.LeaseCandidateList): coordinationV1beta1.LeaseCandidateList {
@@ -44,13 +46,31 @@ export function decodeLeaseCandidateList(expected: number, object = {} as coordi
   return leave(object);
 }
 
-export function encodeLeaseCandidateList(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1beta1.LeaseCandidateList>(fieldTag, value);
-  const known =
+export function encodeLeaseCandidateList(field: number, value: unknown): number {
+  const object = open<coordinationV1beta1.LeaseCandidateList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "LeaseCandidateList", "coordination.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeLeaseCandidate);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeLeaseCandidate),
+  );
+}
+
+export function decodeLeaseList(expected: number, object = {} as coordinationV1beta1.LeaseList): coordinationV1beta1.LeaseList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeLease) : [];
+  return leave(object);
+}
+
+export function encodeLeaseList(field: number, value: unknown): number {
+  const object = open<coordinationV1beta1.LeaseList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "LeaseList", "coordination.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeLease),
+  );
 }
 
 export function decodeLeaseCandidateSpec(expected: number): coordinationV1beta1.LeaseCandidateSpec {
@@ -66,32 +86,17 @@ export function decodeLeaseCandidateSpec(expected: number): coordinationV1beta1.
   return leave(object);
 }
 
-export function encodeLeaseCandidateSpec(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1beta1.LeaseCandidateSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.leaseName) +
-    writeOptional(18, object.pingTime, writeMicroTime) +
-    writeOptional(26, object.renewTime, writeMicroTime) +
-    writeString(34, object.binaryVersion) +
-    writeString(42, object.emulationVersion) +
-    writeString(50, object.strategy);
-  return close(object, known);
-}
-
-export function decodeLeaseList(expected: number, object = {} as coordinationV1beta1.LeaseList): coordinationV1beta1.LeaseList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeLease) : [];
-  return leave(object);
-}
-
-export function encodeLeaseList(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1beta1.LeaseList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "LeaseList", "coordination.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeLease);
-  return close(object, known);
+export function encodeLeaseCandidateSpec(field: number, value: unknown): number {
+  const object = open<coordinationV1beta1.LeaseCandidateSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.leaseName) +
+    writeOptional(2, object.pingTime, writeMicroTime) +
+    writeOptional(3, object.renewTime, writeMicroTime) +
+    writeString(4, object.binaryVersion) +
+    writeString(5, object.emulationVersion) +
+    writeString(6, object.strategy),
+  );
 }
 
 export function decodeLeaseSpec(expected: number): coordinationV1beta1.LeaseSpec {
@@ -107,15 +112,16 @@ export function decodeLeaseSpec(expected: number): coordinationV1beta1.LeaseSpec
   return leave(object);
 }
 
-export function encodeLeaseSpec(fieldTag: number, value: unknown): number {
-  const object = open<coordinationV1beta1.LeaseSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.holderIdentity, writeString) +
-    writeOptional(16, object.leaseDurationSeconds, writeInt32) +
-    writeOptional(26, object.acquireTime, writeMicroTime) +
-    writeOptional(34, object.renewTime, writeMicroTime) +
-    writeOptional(40, object.leaseTransitions, writeInt32) +
-    writeOptional(50, object.strategy, writeString) +
-    writeOptional(58, object.preferredHolder, writeString);
-  return close(object, known);
+export function encodeLeaseSpec(field: number, value: unknown): number {
+  const object = open<coordinationV1beta1.LeaseSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.holderIdentity, writeString) +
+    writeOptional(2, object.leaseDurationSeconds, writeInt32) +
+    writeOptional(3, object.acquireTime, writeMicroTime) +
+    writeOptional(4, object.renewTime, writeMicroTime) +
+    writeOptional(5, object.leaseTransitions, writeInt32) +
+    writeOptional(6, object.strategy, writeString) +
+    writeOptional(7, object.preferredHolder, writeString),
+  );
 }

@@ -6,21 +6,21 @@ import type * as customMetricsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeMetricListOptions(expected: number, object = {} as customMetricsV1beta1.MetricListOptions): customMetricsV1beta1.MetricListOptions {
-  let value;
-  enter(expected, "ss");
-  if ((value = readString(10))) object.labelSelector = value;
-  if ((value = readString(18))) object.metricLabelSelector = value;
+export function decodeMetricValueList(expected: number, object = {} as customMetricsV1beta1.MetricValueList): customMetricsV1beta1.MetricValueList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeMetricValue) : [];
   return leave(object);
 }
 
-export function encodeMetricListOptions(fieldTag: number, value: unknown): number {
-  const object = open<customMetricsV1beta1.MetricListOptions>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MetricListOptions", "custom.metrics.k8s.io/v1beta1") +
-    writeString(10, object.labelSelector) +
-    writeString(18, object.metricLabelSelector);
-  return close(object, known);
+export function encodeMetricValueList(field: number, value: unknown): number {
+  const object = open<customMetricsV1beta1.MetricValueList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MetricValueList", "custom.metrics.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeMetricValue),
+  );
 }
 
 export function decodeMetricValue(expected: number, object = {} as customMetricsV1beta1.MetricValue): customMetricsV1beta1.MetricValue {
@@ -34,31 +34,34 @@ export function decodeMetricValue(expected: number, object = {} as customMetrics
   return leave(object);
 }
 
-export function encodeMetricValue(fieldTag: number, value: unknown): number {
-  const object = open<customMetricsV1beta1.MetricValue>(fieldTag, value);
-  const known =
+export function encodeMetricValue(field: number, value: unknown): number {
+  const object = open<customMetricsV1beta1.MetricValue>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "MetricValue", "custom.metrics.k8s.io/v1beta1") +
-    coreV1Wire.encodeObjectReference(10, object.describedObject) +
-    writeString(18, object.metricName) +
-    writeTime(26, object.timestamp) +
-    writeOptional(32, object.window, writeInt64, exactDigits(object, "window")) +
-    writeQuantity(42, object.value) +
-    writeOptional(50, object.selector, metaV1Wire.encodeLabelSelector);
-  return close(object, known);
+    coreV1Wire.encodeObjectReference(1, object.describedObject) +
+    writeString(2, object.metricName) +
+    writeTime(3, object.timestamp) +
+    writeOptional(4, object.window, writeInt64, exactDigits(object, "window")) +
+    writeQuantity(5, object.value) +
+    writeOptional(6, object.selector, metaV1Wire.encodeLabelSelector),
+  );
 }
 
-export function decodeMetricValueList(expected: number, object = {} as customMetricsV1beta1.MetricValueList): customMetricsV1beta1.MetricValueList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeMetricValue) : [];
+export function decodeMetricListOptions(expected: number, object = {} as customMetricsV1beta1.MetricListOptions): customMetricsV1beta1.MetricListOptions {
+  let value;
+  enter(expected, "ss");
+  if ((value = readString(10))) object.labelSelector = value;
+  if ((value = readString(18))) object.metricLabelSelector = value;
   return leave(object);
 }
 
-export function encodeMetricValueList(fieldTag: number, value: unknown): number {
-  const object = open<customMetricsV1beta1.MetricValueList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MetricValueList", "custom.metrics.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeMetricValue);
-  return close(object, known);
+export function encodeMetricListOptions(field: number, value: unknown): number {
+  const object = open<customMetricsV1beta1.MetricListOptions>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MetricListOptions", "custom.metrics.k8s.io/v1beta1") +
+    writeString(1, object.labelSelector) +
+    writeString(2, object.metricLabelSelector),
+  );
 }

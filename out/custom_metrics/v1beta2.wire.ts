@@ -6,39 +6,6 @@ import type * as customMetricsV1beta2 from "./v1beta2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeMetricIdentifier(expected: number): customMetricsV1beta2.MetricIdentifier {
-  const object = {} as customMetricsV1beta2.MetricIdentifier;
-  enter(expected, "sm");
-  object.name = readString(10);
-  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(tag) : null;
-  return leave(object);
-}
-
-export function encodeMetricIdentifier(fieldTag: number, value: unknown): number {
-  const object = open<customMetricsV1beta2.MetricIdentifier>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeOptional(18, object.selector, metaV1Wire.encodeLabelSelector);
-  return close(object, known);
-}
-
-export function decodeMetricListOptions(expected: number, object = {} as customMetricsV1beta2.MetricListOptions): customMetricsV1beta2.MetricListOptions {
-  let value;
-  enter(expected, "ss");
-  if ((value = readString(10))) object.labelSelector = value;
-  if ((value = readString(18))) object.metricLabelSelector = value;
-  return leave(object);
-}
-
-export function encodeMetricListOptions(fieldTag: number, value: unknown): number {
-  const object = open<customMetricsV1beta2.MetricListOptions>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "MetricListOptions", "custom.metrics.k8s.io/v1beta2") +
-    writeString(10, object.labelSelector) +
-    writeString(18, object.metricLabelSelector);
-  return close(object, known);
-}
-
 export function decodeMetricValue(expected: number, object = {} as customMetricsV1beta2.MetricValue): customMetricsV1beta2.MetricValue {
   enter(expected, "mmsvs");
   object.describedObject = coreV1Wire.decodeObjectReference(10);
@@ -49,16 +16,17 @@ export function decodeMetricValue(expected: number, object = {} as customMetrics
   return leave(object);
 }
 
-export function encodeMetricValue(fieldTag: number, value: unknown): number {
-  const object = open<customMetricsV1beta2.MetricValue>(fieldTag, value);
-  const known =
+export function encodeMetricValue(field: number, value: unknown): number {
+  const object = open<customMetricsV1beta2.MetricValue>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "MetricValue", "custom.metrics.k8s.io/v1beta2") +
-    coreV1Wire.encodeObjectReference(10, object.describedObject) +
-    encodeMetricIdentifier(18, object.metric) +
-    writeTime(26, object.timestamp) +
-    writeOptional(32, object.windowSeconds, writeInt64, exactDigits(object, "windowSeconds")) +
-    writeQuantity(42, object.value);
-  return close(object, known);
+    coreV1Wire.encodeObjectReference(1, object.describedObject) +
+    encodeMetricIdentifier(2, object.metric) +
+    writeTime(3, object.timestamp) +
+    writeOptional(4, object.windowSeconds, writeInt64, exactDigits(object, "windowSeconds")) +
+    writeQuantity(5, object.value),
+  );
 }
 
 export function decodeMetricValueList(expected: number, object = {} as customMetricsV1beta2.MetricValueList): customMetricsV1beta2.MetricValueList {
@@ -68,11 +36,47 @@ export function decodeMetricValueList(expected: number, object = {} as customMet
   return leave(object);
 }
 
-export function encodeMetricValueList(fieldTag: number, value: unknown): number {
-  const object = open<customMetricsV1beta2.MetricValueList>(fieldTag, value);
-  const known =
+export function encodeMetricValueList(field: number, value: unknown): number {
+  const object = open<customMetricsV1beta2.MetricValueList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "MetricValueList", "custom.metrics.k8s.io/v1beta2") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeMetricValue);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeMetricValue),
+  );
+}
+
+export function decodeMetricIdentifier(expected: number): customMetricsV1beta2.MetricIdentifier {
+  const object = {} as customMetricsV1beta2.MetricIdentifier;
+  enter(expected, "sm");
+  object.name = readString(10);
+  object.selector = tag === 18 ? metaV1Wire.decodeLabelSelector(tag) : null;
+  return leave(object);
+}
+
+export function encodeMetricIdentifier(field: number, value: unknown): number {
+  const object = open<customMetricsV1beta2.MetricIdentifier>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.selector, metaV1Wire.encodeLabelSelector),
+  );
+}
+
+export function decodeMetricListOptions(expected: number, object = {} as customMetricsV1beta2.MetricListOptions): customMetricsV1beta2.MetricListOptions {
+  let value;
+  enter(expected, "ss");
+  if ((value = readString(10))) object.labelSelector = value;
+  if ((value = readString(18))) object.metricLabelSelector = value;
+  return leave(object);
+}
+
+export function encodeMetricListOptions(field: number, value: unknown): number {
+  const object = open<customMetricsV1beta2.MetricListOptions>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "MetricListOptions", "custom.metrics.k8s.io/v1beta2") +
+    writeString(1, object.labelSelector) +
+    writeString(2, object.metricLabelSelector),
+  );
 }

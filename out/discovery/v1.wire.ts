@@ -6,6 +6,44 @@ import type * as discoveryV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
+export function decodeEndpointSliceList(expected: number, object = {} as discoveryV1.EndpointSliceList): discoveryV1.EndpointSliceList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeEndpointSlice) : [];
+  return leave(object);
+}
+
+export function encodeEndpointSliceList(field: number, value: unknown): number {
+  const object = open<discoveryV1.EndpointSliceList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "EndpointSliceList", "discovery.k8s.io/v1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeEndpointSlice),
+  );
+}
+
+export function decodeEndpointSlice(expected: number, object = {} as discoveryV1.EndpointSlice): discoveryV1.EndpointSlice {
+  enter(expected, "mrrs");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.endpoints = tag === 18 ? readList(decodeEndpoint) : null;
+  object.ports = tag === 26 ? readList(decodeEndpointPort) : null;
+  object.addressType = readString(34);
+  return leave(object);
+}
+
+export function encodeEndpointSlice(field: number, value: unknown): number {
+  const object = open<discoveryV1.EndpointSlice>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "EndpointSlice", "discovery.k8s.io/v1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeList(2, object.endpoints, encodeEndpoint) +
+    writeList(3, object.ports, encodeEndpointPort) +
+    writeString(4, object.addressType),
+  );
+}
+
 export function decodeEndpoint(expected: number): discoveryV1.Endpoint {
   const object = {} as discoveryV1.Endpoint;
   enter(expected, "rmsmrssm");
@@ -20,36 +58,19 @@ export function decodeEndpoint(expected: number): discoveryV1.Endpoint {
   return leave(object);
 }
 
-export function encodeEndpoint(fieldTag: number, value: unknown): number {
-  const object = open<discoveryV1.Endpoint>(fieldTag, value);
-  const known =
-    writeList(10, object.addresses, writeString) +
-    encodeEndpointConditions(18, object.conditions) +
-    writeOptional(26, object.hostname, writeString) +
-    writeOptional(34, object.targetRef, coreV1Wire.encodeObjectReference) +
-    writeMap(42, object.deprecatedTopology, writeString) +
-    writeOptional(50, object.nodeName, writeString) +
-    writeOptional(58, object.zone, writeString) +
-    writeOptional(66, object.hints, encodeEndpointHints);
-  return close(object, known);
-}
-
-export function decodeEndpointConditions(expected: number): discoveryV1.EndpointConditions {
-  const object = {} as discoveryV1.EndpointConditions;
-  enter(expected, "vvv");
-  if (tag === 8) object.ready = readBoolean(tag);
-  if (tag === 16) object.serving = readBoolean(tag);
-  if (tag === 24) object.terminating = readBoolean(tag);
-  return leave(object);
-}
-
-export function encodeEndpointConditions(fieldTag: number, value: unknown): number {
-  const object = open<discoveryV1.EndpointConditions>(fieldTag, value);
-  const known =
-    writeOptional(8, object.ready, writeBoolean) +
-    writeOptional(16, object.serving, writeBoolean) +
-    writeOptional(24, object.terminating, writeBoolean);
-  return close(object, known);
+export function encodeEndpoint(field: number, value: unknown): number {
+  const object = open<discoveryV1.Endpoint>(field, value);
+  return close(
+    object,
+    writeList(1, object.addresses, writeString) +
+    encodeEndpointConditions(2, object.conditions) +
+    writeOptional(3, object.hostname, writeString) +
+    writeOptional(4, object.targetRef, coreV1Wire.encodeObjectReference) +
+    writeMap(5, object.deprecatedTopology, writeString) +
+    writeOptional(6, object.nodeName, writeString) +
+    writeOptional(7, object.zone, writeString) +
+    writeOptional(8, object.hints, encodeEndpointHints),
+  );
 }
 
 export function decodeEndpointHints(expected: number): discoveryV1.EndpointHints {
@@ -60,12 +81,43 @@ export function decodeEndpointHints(expected: number): discoveryV1.EndpointHints
   return leave(object);
 }
 
-export function encodeEndpointHints(fieldTag: number, value: unknown): number {
-  const object = open<discoveryV1.EndpointHints>(fieldTag, value);
-  const known =
-    writeList(10, object.forZones, encodeForZone) +
-    writeList(18, object.forNodes, encodeForNode);
-  return close(object, known);
+export function encodeEndpointHints(field: number, value: unknown): number {
+  const object = open<discoveryV1.EndpointHints>(field, value);
+  return close(
+    object,
+    writeList(1, object.forZones, encodeForZone) +
+    writeList(2, object.forNodes, encodeForNode),
+  );
+}
+
+export function decodeForNode(expected: number): discoveryV1.ForNode {
+  const object = {} as discoveryV1.ForNode;
+  enter(expected, "s");
+  object.name = readString(10);
+  return leave(object);
+}
+
+export function encodeForNode(field: number, value: unknown): number {
+  const object = open<discoveryV1.ForNode>(field, value);
+  return close(
+    object,
+    writeString(1, object.name),
+  );
+}
+
+export function decodeForZone(expected: number): discoveryV1.ForZone {
+  const object = {} as discoveryV1.ForZone;
+  enter(expected, "s");
+  object.name = readString(10);
+  return leave(object);
+}
+
+export function encodeForZone(field: number, value: unknown): number {
+  const object = open<discoveryV1.ForZone>(field, value);
+  return close(
+    object,
+    writeString(1, object.name),
+  );
 }
 
 export function decodeEndpointPort(expected: number): discoveryV1.EndpointPort {
@@ -78,76 +130,32 @@ export function decodeEndpointPort(expected: number): discoveryV1.EndpointPort {
   return leave(object);
 }
 
-export function encodeEndpointPort(fieldTag: number, value: unknown): number {
-  const object = open<discoveryV1.EndpointPort>(fieldTag, value);
-  const known =
-    writeOptional(10, object.name, writeString) +
-    writeOptional(18, object.protocol, writeString) +
-    writeOptional(24, object.port, writeInt32) +
-    writeOptional(34, object.appProtocol, writeString);
-  return close(object, known);
+export function encodeEndpointPort(field: number, value: unknown): number {
+  const object = open<discoveryV1.EndpointPort>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.name, writeString) +
+    writeOptional(2, object.protocol, writeString) +
+    writeOptional(3, object.port, writeInt32) +
+    writeOptional(4, object.appProtocol, writeString),
+  );
 }
 
-export function decodeEndpointSlice(expected: number, object = {} as discoveryV1.EndpointSlice): discoveryV1.EndpointSlice {
-  enter(expected, "mrrs");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.endpoints = tag === 18 ? readList(decodeEndpoint) : null;
-  object.ports = tag === 26 ? readList(decodeEndpointPort) : null;
-  object.addressType = readString(34);
+export function decodeEndpointConditions(expected: number): discoveryV1.EndpointConditions {
+  const object = {} as discoveryV1.EndpointConditions;
+  enter(expected, "vvv");
+  if (tag === 8) object.ready = readBoolean(tag);
+  if (tag === 16) object.serving = readBoolean(tag);
+  if (tag === 24) object.terminating = readBoolean(tag);
   return leave(object);
 }
 
-export function encodeEndpointSlice(fieldTag: number, value: unknown): number {
-  const object = open<discoveryV1.EndpointSlice>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "EndpointSlice", "discovery.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeList(18, object.endpoints, encodeEndpoint) +
-    writeList(26, object.ports, encodeEndpointPort) +
-    writeString(34, object.addressType);
-  return close(object, known);
-}
-
-export function decodeEndpointSliceList(expected: number, object = {} as discoveryV1.EndpointSliceList): discoveryV1.EndpointSliceList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeEndpointSlice) : [];
-  return leave(object);
-}
-
-export function encodeEndpointSliceList(fieldTag: number, value: unknown): number {
-  const object = open<discoveryV1.EndpointSliceList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "EndpointSliceList", "discovery.k8s.io/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeEndpointSlice);
-  return close(object, known);
-}
-
-export function decodeForNode(expected: number): discoveryV1.ForNode {
-  const object = {} as discoveryV1.ForNode;
-  enter(expected, "s");
-  object.name = readString(10);
-  return leave(object);
-}
-
-export function encodeForNode(fieldTag: number, value: unknown): number {
-  const object = open<discoveryV1.ForNode>(fieldTag, value);
-  const known =
-    writeString(10, object.name);
-  return close(object, known);
-}
-
-export function decodeForZone(expected: number): discoveryV1.ForZone {
-  const object = {} as discoveryV1.ForZone;
-  enter(expected, "s");
-  object.name = readString(10);
-  return leave(object);
-}
-
-export function encodeForZone(fieldTag: number, value: unknown): number {
-  const object = open<discoveryV1.ForZone>(fieldTag, value);
-  const known =
-    writeString(10, object.name);
-  return close(object, known);
+export function encodeEndpointConditions(field: number, value: unknown): number {
+  const object = open<discoveryV1.EndpointConditions>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.ready, writeBoolean) +
+    writeOptional(2, object.serving, writeBoolean) +
+    writeOptional(3, object.terminating, writeBoolean),
+  );
 }

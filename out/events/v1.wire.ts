@@ -6,6 +6,23 @@ import type * as eventsV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
+export function decodeEventList(expected: number, object = {} as eventsV1.EventList): eventsV1.EventList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeEvent) : [];
+  return leave(object);
+}
+
+export function encodeEventList(field: number, value: unknown): number {
+  const object = open<eventsV1.EventList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "EventList", "events.k8s.io/v1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeEvent),
+  );
+}
+
 export function decodeEvent(expected: number, object = {} as eventsV1.Event): eventsV1.Event {
   let value;
   enter(expected, "msmssssmmssmssv");
@@ -27,42 +44,27 @@ export function decodeEvent(expected: number, object = {} as eventsV1.Event): ev
   return leave(object);
 }
 
-export function encodeEvent(fieldTag: number, value: unknown): number {
-  const object = open<eventsV1.Event>(fieldTag, value);
-  const known =
+export function encodeEvent(field: number, value: unknown): number {
+  const object = open<eventsV1.Event>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "Event", "events.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeMicroTime(18, object.eventTime) +
-    writeOptional(26, object.series, encodeEventSeries) +
-    writeString(34, object.reportingController) +
-    writeString(42, object.reportingInstance) +
-    writeString(50, object.action) +
-    writeString(58, object.reason) +
-    coreV1Wire.encodeObjectReference(66, object.regarding) +
-    writeOptional(74, object.related, coreV1Wire.encodeObjectReference) +
-    writeString(82, object.note) +
-    writeString(90, object.type) +
-    coreV1Wire.encodeEventSource(98, object.deprecatedSource) +
-    writeTime(106, object.deprecatedFirstTimestamp) +
-    writeTime(114, object.deprecatedLastTimestamp) +
-    writeInt32(120, object.deprecatedCount);
-  return close(object, known);
-}
-
-export function decodeEventList(expected: number, object = {} as eventsV1.EventList): eventsV1.EventList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeEvent) : [];
-  return leave(object);
-}
-
-export function encodeEventList(fieldTag: number, value: unknown): number {
-  const object = open<eventsV1.EventList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "EventList", "events.k8s.io/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeEvent);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeMicroTime(2, object.eventTime) +
+    writeOptional(3, object.series, encodeEventSeries) +
+    writeString(4, object.reportingController) +
+    writeString(5, object.reportingInstance) +
+    writeString(6, object.action) +
+    writeString(7, object.reason) +
+    coreV1Wire.encodeObjectReference(8, object.regarding) +
+    writeOptional(9, object.related, coreV1Wire.encodeObjectReference) +
+    writeString(10, object.note) +
+    writeString(11, object.type) +
+    coreV1Wire.encodeEventSource(12, object.deprecatedSource) +
+    writeTime(13, object.deprecatedFirstTimestamp) +
+    writeTime(14, object.deprecatedLastTimestamp) +
+    writeInt32(15, object.deprecatedCount),
+  );
 }
 
 export function decodeEventSeries(expected: number): eventsV1.EventSeries {
@@ -73,10 +75,11 @@ export function decodeEventSeries(expected: number): eventsV1.EventSeries {
   return leave(object);
 }
 
-export function encodeEventSeries(fieldTag: number, value: unknown): number {
-  const object = open<eventsV1.EventSeries>(fieldTag, value);
-  const known =
-    writeInt32(8, object.count) +
-    writeMicroTime(18, object.lastObservedTime);
-  return close(object, known);
+export function encodeEventSeries(field: number, value: unknown): number {
+  const object = open<eventsV1.EventSeries>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.count) +
+    writeMicroTime(2, object.lastObservedTime),
+  );
 }

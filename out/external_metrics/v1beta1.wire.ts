@@ -5,6 +5,23 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt64, readL
 import type * as externalMetricsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
+export function decodeExternalMetricValueList(expected: number, object = {} as externalMetricsV1beta1.ExternalMetricValueList): externalMetricsV1beta1.ExternalMetricValueList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeExternalMetricValue) : [];
+  return leave(object);
+}
+
+export function encodeExternalMetricValueList(field: number, value: unknown): number {
+  const object = open<externalMetricsV1beta1.ExternalMetricValueList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ExternalMetricValueList", "external.metrics.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeExternalMetricValue),
+  );
+}
+
 export function decodeExternalMetricValue(expected: number, object = {} as externalMetricsV1beta1.ExternalMetricValue): externalMetricsV1beta1.ExternalMetricValue {
   enter(expected, "srsvs");
   object.metricName = readString(10);
@@ -15,30 +32,15 @@ export function decodeExternalMetricValue(expected: number, object = {} as exter
   return leave(object);
 }
 
-export function encodeExternalMetricValue(fieldTag: number, value: unknown): number {
-  const object = open<externalMetricsV1beta1.ExternalMetricValue>(fieldTag, value);
-  const known =
+export function encodeExternalMetricValue(field: number, value: unknown): number {
+  const object = open<externalMetricsV1beta1.ExternalMetricValue>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "ExternalMetricValue", "external.metrics.k8s.io/v1beta1") +
-    writeString(10, object.metricName) +
-    writeMap(18, object.metricLabels, writeString) +
-    writeTime(26, object.timestamp) +
-    writeOptional(32, object.window, writeInt64, exactDigits(object, "window")) +
-    writeQuantity(42, object.value);
-  return close(object, known);
-}
-
-export function decodeExternalMetricValueList(expected: number, object = {} as externalMetricsV1beta1.ExternalMetricValueList): externalMetricsV1beta1.ExternalMetricValueList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeExternalMetricValue) : [];
-  return leave(object);
-}
-
-export function encodeExternalMetricValueList(fieldTag: number, value: unknown): number {
-  const object = open<externalMetricsV1beta1.ExternalMetricValueList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ExternalMetricValueList", "external.metrics.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeExternalMetricValue);
-  return close(object, known);
+    writeString(1, object.metricName) +
+    writeMap(2, object.metricLabels, writeString) +
+    writeTime(3, object.timestamp) +
+    writeOptional(4, object.window, writeInt64, exactDigits(object, "window")) +
+    writeQuantity(5, object.value),
+  );
 }

@@ -5,36 +5,6 @@ import { checkTypeMeta, close, enter, leave, open, readBoolean, readInt32, readL
 import type * as flowcontrolV1beta3 from "./v1beta3.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeExemptPriorityLevelConfiguration(expected: number): flowcontrolV1beta3.ExemptPriorityLevelConfiguration {
-  const object = {} as flowcontrolV1beta3.ExemptPriorityLevelConfiguration;
-  enter(expected, "vv");
-  if (tag === 8) object.nominalConcurrencyShares = readInt32(tag);
-  if (tag === 16) object.lendablePercent = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeExemptPriorityLevelConfiguration(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.ExemptPriorityLevelConfiguration>(fieldTag, value);
-  const known =
-    writeOptional(8, object.nominalConcurrencyShares, writeInt32) +
-    writeOptional(16, object.lendablePercent, writeInt32);
-  return close(object, known);
-}
-
-export function decodeFlowDistinguisherMethod(expected: number): flowcontrolV1beta3.FlowDistinguisherMethod {
-  const object = {} as flowcontrolV1beta3.FlowDistinguisherMethod;
-  enter(expected, "s");
-  object.type = readString(10);
-  return leave(object);
-}
-
-export function encodeFlowDistinguisherMethod(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.FlowDistinguisherMethod>(fieldTag, value);
-  const known =
-    writeString(10, object.type);
-  return close(object, known);
-}
-
 export function decodeFlowSchema(expected: number, object = {} as flowcontrolV1beta3.FlowSchema): flowcontrolV1beta3.FlowSchema {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -43,37 +13,34 @@ export function decodeFlowSchema(expected: number, object = {} as flowcontrolV1b
   return leave(object);
 }
 
-export function encodeFlowSchema(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.FlowSchema>(fieldTag, value);
-  const known =
+export function encodeFlowSchema(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.FlowSchema>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "FlowSchema", "flowcontrol.apiserver.k8s.io/v1beta3") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeFlowSchemaSpec(18, object.spec) +
-    encodeFlowSchemaStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeFlowSchemaSpec(2, object.spec) +
+    encodeFlowSchemaStatus(3, object.status),
+  );
 }
 
-export function decodeFlowSchemaCondition(expected: number): flowcontrolV1beta3.FlowSchemaCondition {
-  const object = {} as flowcontrolV1beta3.FlowSchemaCondition;
-  let value;
-  enter(expected, "sssss");
-  if ((value = readString(10))) object.type = value;
-  if ((value = readString(18))) object.status = value;
-  object.lastTransitionTime = readTime(26);
-  if ((value = readString(34))) object.reason = value;
-  if ((value = readString(42))) object.message = value;
+export function decodePriorityLevelConfiguration(expected: number, object = {} as flowcontrolV1beta3.PriorityLevelConfiguration): flowcontrolV1beta3.PriorityLevelConfiguration {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodePriorityLevelConfigurationSpec(18);
+  object.status = decodePriorityLevelConfigurationStatus(26);
   return leave(object);
 }
 
-export function encodeFlowSchemaCondition(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.FlowSchemaCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeTime(26, object.lastTransitionTime) +
-    writeString(34, object.reason) +
-    writeString(42, object.message);
-  return close(object, known);
+export function encodePriorityLevelConfiguration(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.PriorityLevelConfiguration>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "PriorityLevelConfiguration", "flowcontrol.apiserver.k8s.io/v1beta3") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodePriorityLevelConfigurationSpec(2, object.spec) +
+    encodePriorityLevelConfigurationStatus(3, object.status),
+  );
 }
 
 export function decodeFlowSchemaList(expected: number, object = {} as flowcontrolV1beta3.FlowSchemaList): flowcontrolV1beta3.FlowSchemaList {
@@ -83,13 +50,31 @@ export function decodeFlowSchemaList(expected: number, object = {} as flowcontro
   return leave(object);
 }
 
-export function encodeFlowSchemaList(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.FlowSchemaList>(fieldTag, value);
-  const known =
+export function encodeFlowSchemaList(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.FlowSchemaList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "FlowSchemaList", "flowcontrol.apiserver.k8s.io/v1beta3") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeFlowSchema);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeFlowSchema),
+  );
+}
+
+export function decodePriorityLevelConfigurationList(expected: number, object = {} as flowcontrolV1beta3.PriorityLevelConfigurationList): flowcontrolV1beta3.PriorityLevelConfigurationList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodePriorityLevelConfiguration) : [];
+  return leave(object);
+}
+
+export function encodePriorityLevelConfigurationList(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.PriorityLevelConfigurationList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "PriorityLevelConfigurationList", "flowcontrol.apiserver.k8s.io/v1beta3") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodePriorityLevelConfiguration),
+  );
 }
 
 export function decodeFlowSchemaSpec(expected: number): flowcontrolV1beta3.FlowSchemaSpec {
@@ -102,14 +87,15 @@ export function decodeFlowSchemaSpec(expected: number): flowcontrolV1beta3.FlowS
   return leave(object);
 }
 
-export function encodeFlowSchemaSpec(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.FlowSchemaSpec>(fieldTag, value);
-  const known =
-    encodePriorityLevelConfigurationReference(10, object.priorityLevelConfiguration) +
-    writeInt32(16, object.matchingPrecedence) +
-    writeOptional(26, object.distinguisherMethod, encodeFlowDistinguisherMethod) +
-    writeList(34, object.rules, encodePolicyRulesWithSubjects);
-  return close(object, known);
+export function encodeFlowSchemaSpec(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.FlowSchemaSpec>(field, value);
+  return close(
+    object,
+    encodePriorityLevelConfigurationReference(1, object.priorityLevelConfiguration) +
+    writeInt32(2, object.matchingPrecedence) +
+    writeOptional(3, object.distinguisherMethod, encodeFlowDistinguisherMethod) +
+    writeList(4, object.rules, encodePolicyRulesWithSubjects),
+  );
 }
 
 export function decodeFlowSchemaStatus(expected: number): flowcontrolV1beta3.FlowSchemaStatus {
@@ -119,61 +105,27 @@ export function decodeFlowSchemaStatus(expected: number): flowcontrolV1beta3.Flo
   return leave(object);
 }
 
-export function encodeFlowSchemaStatus(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.FlowSchemaStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.conditions, encodeFlowSchemaCondition);
-  return close(object, known);
+export function encodeFlowSchemaStatus(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.FlowSchemaStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.conditions, encodeFlowSchemaCondition),
+  );
 }
 
-export function decodeGroupSubject(expected: number): flowcontrolV1beta3.GroupSubject {
-  const object = {} as flowcontrolV1beta3.GroupSubject;
-  enter(expected, "s");
-  object.name = readString(10);
+export function decodePriorityLevelConfigurationStatus(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationStatus {
+  const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationStatus;
+  enter(expected, "r");
+  if (tag === 10) object.conditions = readList(decodePriorityLevelConfigurationCondition);
   return leave(object);
 }
 
-export function encodeGroupSubject(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.GroupSubject>(fieldTag, value);
-  const known =
-    writeString(10, object.name);
-  return close(object, known);
-}
-
-export function decodeLimitResponse(expected: number): flowcontrolV1beta3.LimitResponse {
-  const object = {} as flowcontrolV1beta3.LimitResponse;
-  enter(expected, "sm");
-  object.type = readString(10);
-  if (tag === 18) object.queuing = decodeQueuingConfiguration(tag);
-  return leave(object);
-}
-
-export function encodeLimitResponse(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.LimitResponse>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.queuing, encodeQueuingConfiguration);
-  return close(object, known);
-}
-
-export function decodeLimitedPriorityLevelConfiguration(expected: number): flowcontrolV1beta3.LimitedPriorityLevelConfiguration {
-  const object = {} as flowcontrolV1beta3.LimitedPriorityLevelConfiguration;
-  enter(expected, "vmvv");
-  object.nominalConcurrencyShares = readInt32(8);
-  object.limitResponse = decodeLimitResponse(18);
-  if (tag === 24) object.lendablePercent = readInt32(tag);
-  if (tag === 32) object.borrowingLimitPercent = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeLimitedPriorityLevelConfiguration(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.LimitedPriorityLevelConfiguration>(fieldTag, value);
-  const known =
-    writeInt32(8, object.nominalConcurrencyShares) +
-    encodeLimitResponse(18, object.limitResponse) +
-    writeOptional(24, object.lendablePercent, writeInt32) +
-    writeOptional(32, object.borrowingLimitPercent, writeInt32);
-  return close(object, known);
+export function encodePriorityLevelConfigurationStatus(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.PriorityLevelConfigurationStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.conditions, encodePriorityLevelConfigurationCondition),
+  );
 }
 
 export function decodeNonResourcePolicyRule(expected: number): flowcontrolV1beta3.NonResourcePolicyRule {
@@ -184,12 +136,13 @@ export function decodeNonResourcePolicyRule(expected: number): flowcontrolV1beta
   return leave(object);
 }
 
-export function encodeNonResourcePolicyRule(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.NonResourcePolicyRule>(fieldTag, value);
-  const known =
-    writeList(10, object.verbs, writeString) +
-    writeList(50, object.nonResourceURLs, writeString);
-  return close(object, known);
+export function encodeNonResourcePolicyRule(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.NonResourcePolicyRule>(field, value);
+  return close(
+    object,
+    writeList(1, object.verbs, writeString) +
+    writeList(6, object.nonResourceURLs, writeString),
+  );
 }
 
 export function decodePolicyRulesWithSubjects(expected: number): flowcontrolV1beta3.PolicyRulesWithSubjects {
@@ -201,134 +154,14 @@ export function decodePolicyRulesWithSubjects(expected: number): flowcontrolV1be
   return leave(object);
 }
 
-export function encodePolicyRulesWithSubjects(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.PolicyRulesWithSubjects>(fieldTag, value);
-  const known =
-    writeList(10, object.subjects, encodeSubject) +
-    writeList(18, object.resourceRules, encodeResourcePolicyRule) +
-    writeList(26, object.nonResourceRules, encodeNonResourcePolicyRule);
-  return close(object, known);
-}
-
-export function decodePriorityLevelConfiguration(expected: number, object = {} as flowcontrolV1beta3.PriorityLevelConfiguration): flowcontrolV1beta3.PriorityLevelConfiguration {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodePriorityLevelConfigurationSpec(18);
-  object.status = decodePriorityLevelConfigurationStatus(26);
-  return leave(object);
-}
-
-export function encodePriorityLevelConfiguration(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.PriorityLevelConfiguration>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "PriorityLevelConfiguration", "flowcontrol.apiserver.k8s.io/v1beta3") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodePriorityLevelConfigurationSpec(18, object.spec) +
-    encodePriorityLevelConfigurationStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodePriorityLevelConfigurationCondition(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationCondition {
-  const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationCondition;
-  let value;
-  enter(expected, "sssss");
-  if ((value = readString(10))) object.type = value;
-  if ((value = readString(18))) object.status = value;
-  object.lastTransitionTime = readTime(26);
-  if ((value = readString(34))) object.reason = value;
-  if ((value = readString(42))) object.message = value;
-  return leave(object);
-}
-
-export function encodePriorityLevelConfigurationCondition(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.PriorityLevelConfigurationCondition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeTime(26, object.lastTransitionTime) +
-    writeString(34, object.reason) +
-    writeString(42, object.message);
-  return close(object, known);
-}
-
-export function decodePriorityLevelConfigurationList(expected: number, object = {} as flowcontrolV1beta3.PriorityLevelConfigurationList): flowcontrolV1beta3.PriorityLevelConfigurationList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodePriorityLevelConfiguration) : [];
-  return leave(object);
-}
-
-export function encodePriorityLevelConfigurationList(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.PriorityLevelConfigurationList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "PriorityLevelConfigurationList", "flowcontrol.apiserver.k8s.io/v1beta3") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodePriorityLevelConfiguration);
-  return close(object, known);
-}
-
-export function decodePriorityLevelConfigurationReference(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationReference {
-  const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationReference;
-  enter(expected, "s");
-  object.name = readString(10);
-  return leave(object);
-}
-
-export function encodePriorityLevelConfigurationReference(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.PriorityLevelConfigurationReference>(fieldTag, value);
-  const known =
-    writeString(10, object.name);
-  return close(object, known);
-}
-
-export function decodePriorityLevelConfigurationSpec(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationSpec {
-  const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationSpec;
-  enter(expected, "smm");
-  object.type = readString(10);
-  if (tag === 18) object.limited = decodeLimitedPriorityLevelConfiguration(tag);
-  if (tag === 26) object.exempt = decodeExemptPriorityLevelConfiguration(tag);
-  return leave(object);
-}
-
-export function encodePriorityLevelConfigurationSpec(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.PriorityLevelConfigurationSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeOptional(18, object.limited, encodeLimitedPriorityLevelConfiguration) +
-    writeOptional(26, object.exempt, encodeExemptPriorityLevelConfiguration);
-  return close(object, known);
-}
-
-export function decodePriorityLevelConfigurationStatus(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationStatus {
-  const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationStatus;
-  enter(expected, "r");
-  if (tag === 10) object.conditions = readList(decodePriorityLevelConfigurationCondition);
-  return leave(object);
-}
-
-export function encodePriorityLevelConfigurationStatus(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.PriorityLevelConfigurationStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.conditions, encodePriorityLevelConfigurationCondition);
-  return close(object, known);
-}
-
-export function decodeQueuingConfiguration(expected: number): flowcontrolV1beta3.QueuingConfiguration {
-  const object = {} as flowcontrolV1beta3.QueuingConfiguration;
-  enter(expected, "vvv");
-  object.queues = readInt32(8);
-  object.handSize = readInt32(16);
-  object.queueLengthLimit = readInt32(24);
-  return leave(object);
-}
-
-export function encodeQueuingConfiguration(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.QueuingConfiguration>(fieldTag, value);
-  const known =
-    writeInt32(8, object.queues) +
-    writeInt32(16, object.handSize) +
-    writeInt32(24, object.queueLengthLimit);
-  return close(object, known);
+export function encodePolicyRulesWithSubjects(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.PolicyRulesWithSubjects>(field, value);
+  return close(
+    object,
+    writeList(1, object.subjects, encodeSubject) +
+    writeList(2, object.resourceRules, encodeResourcePolicyRule) +
+    writeList(3, object.nonResourceRules, encodeNonResourcePolicyRule),
+  );
 }
 
 export function decodeResourcePolicyRule(expected: number): flowcontrolV1beta3.ResourcePolicyRule {
@@ -343,31 +176,112 @@ export function decodeResourcePolicyRule(expected: number): flowcontrolV1beta3.R
   return leave(object);
 }
 
-export function encodeResourcePolicyRule(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.ResourcePolicyRule>(fieldTag, value);
-  const known =
-    writeList(10, object.verbs, writeString) +
-    writeList(18, object.apiGroups, writeString) +
-    writeList(26, object.resources, writeString) +
-    writeBoolean(32, object.clusterScope) +
-    writeList(42, object.namespaces, writeString);
-  return close(object, known);
+export function encodeResourcePolicyRule(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.ResourcePolicyRule>(field, value);
+  return close(
+    object,
+    writeList(1, object.verbs, writeString) +
+    writeList(2, object.apiGroups, writeString) +
+    writeList(3, object.resources, writeString) +
+    writeBoolean(4, object.clusterScope) +
+    writeList(5, object.namespaces, writeString),
+  );
 }
 
-export function decodeServiceAccountSubject(expected: number): flowcontrolV1beta3.ServiceAccountSubject {
-  const object = {} as flowcontrolV1beta3.ServiceAccountSubject;
-  enter(expected, "ss");
-  object.namespace = readString(10);
-  object.name = readString(18);
+export function decodeFlowDistinguisherMethod(expected: number): flowcontrolV1beta3.FlowDistinguisherMethod {
+  const object = {} as flowcontrolV1beta3.FlowDistinguisherMethod;
+  enter(expected, "s");
+  object.type = readString(10);
   return leave(object);
 }
 
-export function encodeServiceAccountSubject(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.ServiceAccountSubject>(fieldTag, value);
-  const known =
-    writeString(10, object.namespace) +
-    writeString(18, object.name);
-  return close(object, known);
+export function encodeFlowDistinguisherMethod(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.FlowDistinguisherMethod>(field, value);
+  return close(
+    object,
+    writeString(1, object.type),
+  );
+}
+
+export function decodeGroupSubject(expected: number): flowcontrolV1beta3.GroupSubject {
+  const object = {} as flowcontrolV1beta3.GroupSubject;
+  enter(expected, "s");
+  object.name = readString(10);
+  return leave(object);
+}
+
+export function encodeGroupSubject(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.GroupSubject>(field, value);
+  return close(
+    object,
+    writeString(1, object.name),
+  );
+}
+
+export function decodePriorityLevelConfigurationReference(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationReference {
+  const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationReference;
+  enter(expected, "s");
+  object.name = readString(10);
+  return leave(object);
+}
+
+export function encodePriorityLevelConfigurationReference(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.PriorityLevelConfigurationReference>(field, value);
+  return close(
+    object,
+    writeString(1, object.name),
+  );
+}
+
+export function decodeUserSubject(expected: number): flowcontrolV1beta3.UserSubject {
+  const object = {} as flowcontrolV1beta3.UserSubject;
+  enter(expected, "s");
+  object.name = readString(10);
+  return leave(object);
+}
+
+export function encodeUserSubject(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.UserSubject>(field, value);
+  return close(
+    object,
+    writeString(1, object.name),
+  );
+}
+
+export function decodeLimitResponse(expected: number): flowcontrolV1beta3.LimitResponse {
+  const object = {} as flowcontrolV1beta3.LimitResponse;
+  enter(expected, "sm");
+  object.type = readString(10);
+  if (tag === 18) object.queuing = decodeQueuingConfiguration(tag);
+  return leave(object);
+}
+
+export function encodeLimitResponse(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.LimitResponse>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.queuing, encodeQueuingConfiguration),
+  );
+}
+
+export function decodePriorityLevelConfigurationSpec(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationSpec {
+  const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationSpec;
+  enter(expected, "smm");
+  object.type = readString(10);
+  if (tag === 18) object.limited = decodeLimitedPriorityLevelConfiguration(tag);
+  if (tag === 26) object.exempt = decodeExemptPriorityLevelConfiguration(tag);
+  return leave(object);
+}
+
+export function encodePriorityLevelConfigurationSpec(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.PriorityLevelConfigurationSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.limited, encodeLimitedPriorityLevelConfiguration) +
+    writeOptional(3, object.exempt, encodeExemptPriorityLevelConfiguration),
+  );
 }
 
 export function decodeSubject(expected: number): flowcontrolV1beta3.Subject {
@@ -380,26 +294,135 @@ export function decodeSubject(expected: number): flowcontrolV1beta3.Subject {
   return leave(object);
 }
 
-export function encodeSubject(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.Subject>(fieldTag, value);
-  const known =
-    writeString(10, object.kind) +
-    writeOptional(18, object.user, encodeUserSubject) +
-    writeOptional(26, object.group, encodeGroupSubject) +
-    writeOptional(34, object.serviceAccount, encodeServiceAccountSubject);
-  return close(object, known);
+export function encodeSubject(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.Subject>(field, value);
+  return close(
+    object,
+    writeString(1, object.kind) +
+    writeOptional(2, object.user, encodeUserSubject) +
+    writeOptional(3, object.group, encodeGroupSubject) +
+    writeOptional(4, object.serviceAccount, encodeServiceAccountSubject),
+  );
 }
 
-export function decodeUserSubject(expected: number): flowcontrolV1beta3.UserSubject {
-  const object = {} as flowcontrolV1beta3.UserSubject;
-  enter(expected, "s");
-  object.name = readString(10);
+export function decodeServiceAccountSubject(expected: number): flowcontrolV1beta3.ServiceAccountSubject {
+  const object = {} as flowcontrolV1beta3.ServiceAccountSubject;
+  enter(expected, "ss");
+  object.namespace = readString(10);
+  object.name = readString(18);
   return leave(object);
 }
 
-export function encodeUserSubject(fieldTag: number, value: unknown): number {
-  const object = open<flowcontrolV1beta3.UserSubject>(fieldTag, value);
-  const known =
-    writeString(10, object.name);
-  return close(object, known);
+export function encodeServiceAccountSubject(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.ServiceAccountSubject>(field, value);
+  return close(
+    object,
+    writeString(1, object.namespace) +
+    writeString(2, object.name),
+  );
+}
+
+export function decodeFlowSchemaCondition(expected: number): flowcontrolV1beta3.FlowSchemaCondition {
+  const object = {} as flowcontrolV1beta3.FlowSchemaCondition;
+  let value;
+  enter(expected, "sssss");
+  if ((value = readString(10))) object.type = value;
+  if ((value = readString(18))) object.status = value;
+  object.lastTransitionTime = readTime(26);
+  if ((value = readString(34))) object.reason = value;
+  if ((value = readString(42))) object.message = value;
+  return leave(object);
+}
+
+export function encodeFlowSchemaCondition(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.FlowSchemaCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastTransitionTime) +
+    writeString(4, object.reason) +
+    writeString(5, object.message),
+  );
+}
+
+export function decodePriorityLevelConfigurationCondition(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationCondition {
+  const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationCondition;
+  let value;
+  enter(expected, "sssss");
+  if ((value = readString(10))) object.type = value;
+  if ((value = readString(18))) object.status = value;
+  object.lastTransitionTime = readTime(26);
+  if ((value = readString(34))) object.reason = value;
+  if ((value = readString(42))) object.message = value;
+  return leave(object);
+}
+
+export function encodePriorityLevelConfigurationCondition(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.PriorityLevelConfigurationCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastTransitionTime) +
+    writeString(4, object.reason) +
+    writeString(5, object.message),
+  );
+}
+
+export function decodeLimitedPriorityLevelConfiguration(expected: number): flowcontrolV1beta3.LimitedPriorityLevelConfiguration {
+  const object = {} as flowcontrolV1beta3.LimitedPriorityLevelConfiguration;
+  enter(expected, "vmvv");
+  object.nominalConcurrencyShares = readInt32(8);
+  object.limitResponse = decodeLimitResponse(18);
+  if (tag === 24) object.lendablePercent = readInt32(tag);
+  if (tag === 32) object.borrowingLimitPercent = readInt32(tag);
+  return leave(object);
+}
+
+export function encodeLimitedPriorityLevelConfiguration(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.LimitedPriorityLevelConfiguration>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.nominalConcurrencyShares) +
+    encodeLimitResponse(2, object.limitResponse) +
+    writeOptional(3, object.lendablePercent, writeInt32) +
+    writeOptional(4, object.borrowingLimitPercent, writeInt32),
+  );
+}
+
+export function decodeExemptPriorityLevelConfiguration(expected: number): flowcontrolV1beta3.ExemptPriorityLevelConfiguration {
+  const object = {} as flowcontrolV1beta3.ExemptPriorityLevelConfiguration;
+  enter(expected, "vv");
+  if (tag === 8) object.nominalConcurrencyShares = readInt32(tag);
+  if (tag === 16) object.lendablePercent = readInt32(tag);
+  return leave(object);
+}
+
+export function encodeExemptPriorityLevelConfiguration(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.ExemptPriorityLevelConfiguration>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.nominalConcurrencyShares, writeInt32) +
+    writeOptional(2, object.lendablePercent, writeInt32),
+  );
+}
+
+export function decodeQueuingConfiguration(expected: number): flowcontrolV1beta3.QueuingConfiguration {
+  const object = {} as flowcontrolV1beta3.QueuingConfiguration;
+  enter(expected, "vvv");
+  object.queues = readInt32(8);
+  object.handSize = readInt32(16);
+  object.queueLengthLimit = readInt32(24);
+  return leave(object);
+}
+
+export function encodeQueuingConfiguration(field: number, value: unknown): number {
+  const object = open<flowcontrolV1beta3.QueuingConfiguration>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.queues) +
+    writeInt32(2, object.handSize) +
+    writeInt32(3, object.queueLengthLimit),
+  );
 }

@@ -13,29 +13,15 @@ export function decodeImageReview(expected: number, object = {} as imagepolicyV1
   return leave(object);
 }
 
-export function encodeImageReview(fieldTag: number, value: unknown): number {
-  const object = open<imagepolicyV1alpha1.ImageReview>(fieldTag, value);
-  const known =
+export function encodeImageReview(field: number, value: unknown): number {
+  const object = open<imagepolicyV1alpha1.ImageReview>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "ImageReview", "imagepolicy.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeImageReviewSpec(18, object.spec) +
-    encodeImageReviewStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeImageReviewContainerSpec(expected: number): imagepolicyV1alpha1.ImageReviewContainerSpec {
-  const object = {} as imagepolicyV1alpha1.ImageReviewContainerSpec;
-  let value;
-  enter(expected, "s");
-  if ((value = readString(10))) object.image = value;
-  return leave(object);
-}
-
-export function encodeImageReviewContainerSpec(fieldTag: number, value: unknown): number {
-  const object = open<imagepolicyV1alpha1.ImageReviewContainerSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.image);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeImageReviewSpec(2, object.spec) +
+    encodeImageReviewStatus(3, object.status),
+  );
 }
 
 export function decodeImageReviewSpec(expected: number): imagepolicyV1alpha1.ImageReviewSpec {
@@ -48,13 +34,30 @@ export function decodeImageReviewSpec(expected: number): imagepolicyV1alpha1.Ima
   return leave(object);
 }
 
-export function encodeImageReviewSpec(fieldTag: number, value: unknown): number {
-  const object = open<imagepolicyV1alpha1.ImageReviewSpec>(fieldTag, value);
-  const known =
-    writeList(10, object.containers, encodeImageReviewContainerSpec) +
-    writeMap(18, object.annotations, writeString) +
-    writeString(26, object.namespace);
-  return close(object, known);
+export function encodeImageReviewSpec(field: number, value: unknown): number {
+  const object = open<imagepolicyV1alpha1.ImageReviewSpec>(field, value);
+  return close(
+    object,
+    writeList(1, object.containers, encodeImageReviewContainerSpec) +
+    writeMap(2, object.annotations, writeString) +
+    writeString(3, object.namespace),
+  );
+}
+
+export function decodeImageReviewContainerSpec(expected: number): imagepolicyV1alpha1.ImageReviewContainerSpec {
+  const object = {} as imagepolicyV1alpha1.ImageReviewContainerSpec;
+  let value;
+  enter(expected, "s");
+  if ((value = readString(10))) object.image = value;
+  return leave(object);
+}
+
+export function encodeImageReviewContainerSpec(field: number, value: unknown): number {
+  const object = open<imagepolicyV1alpha1.ImageReviewContainerSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.image),
+  );
 }
 
 export function decodeImageReviewStatus(expected: number): imagepolicyV1alpha1.ImageReviewStatus {
@@ -67,11 +70,12 @@ export function decodeImageReviewStatus(expected: number): imagepolicyV1alpha1.I
   return leave(object);
 }
 
-export function encodeImageReviewStatus(fieldTag: number, value: unknown): number {
-  const object = open<imagepolicyV1alpha1.ImageReviewStatus>(fieldTag, value);
-  const known =
-    writeBoolean(8, object.allowed) +
-    writeString(18, object.reason) +
-    writeMap(26, object.auditAnnotations, writeString);
-  return close(object, known);
+export function encodeImageReviewStatus(field: number, value: unknown): number {
+  const object = open<imagepolicyV1alpha1.ImageReviewStatus>(field, value);
+  return close(
+    object,
+    writeBoolean(1, object.allowed) +
+    writeString(2, object.reason) +
+    writeMap(3, object.auditAnnotations, writeString),
+  );
 }

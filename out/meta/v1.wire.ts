@@ -4,24 +4,93 @@
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readFieldsV1, readInt32, readInt64, readList, readMap, readRawExtension, readString, readStringList, readTime, tag, writeBoolean, writeFieldsV1, writeInt32, writeInt64, writeJson, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
 import type * as metaV1 from "./v1.js";
 
-export function decodeAPIGroup(expected: number, object = {} as metaV1.APIGroup): metaV1.APIGroup {
-  enter(expected, "srmr");
-  object.name = readString(10);
-  object.versions = tag === 18 ? readList(decodeGroupVersionForDiscovery) : null;
-  object.preferredVersion = decodeGroupVersionForDiscovery(26);
-  if (tag === 34) object.serverAddressByClientCIDRs = readList(decodeServerAddressByClientCIDR);
+export function decodePatch(expected: number): metaV1.Patch {
+  const object = {} as metaV1.Patch;
+  enter(expected, "");
   return leave(object);
 }
 
-export function encodeAPIGroup(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.APIGroup>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "APIGroup") +
-    writeString(10, object.name) +
-    writeList(18, object.versions, encodeGroupVersionForDiscovery) +
-    encodeGroupVersionForDiscovery(26, object.preferredVersion) +
-    writeList(34, object.serverAddressByClientCIDRs, encodeServerAddressByClientCIDR);
-  return close(object, known);
+export function encodePatch(field: number, value: unknown): number {
+  const object = open<metaV1.Patch>(field, value);
+  return close(
+    object,
+    0,
+  );
+}
+
+export function decodePartialObjectMetadata(expected: number, object = {} as metaV1.PartialObjectMetadata): metaV1.PartialObjectMetadata {
+  enter(expected, "m");
+  object.metadata = decodeObjectMeta(10);
+  return leave(object);
+}
+
+export function encodePartialObjectMetadata(field: number, value: unknown): number {
+  const object = open<metaV1.PartialObjectMetadata>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "PartialObjectMetadata", "meta.k8s.io/v1") +
+    encodeObjectMeta(1, object.metadata),
+  );
+}
+
+export function decodeList(expected: number, object = {} as metaV1.List): metaV1.List {
+  enter(expected, "mr");
+  object.metadata = decodeListMeta(10);
+  object.items = tag === 18 ? readList(readRawExtension, object, "items") : [];
+  return leave(object);
+}
+
+export function encodeList(field: number, value: unknown): number {
+  const object = open<metaV1.List>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "List", "meta.k8s.io/v1") +
+    encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, writeJson, true, exactDigits(object, "items")),
+  );
+}
+
+export function decodePartialObjectMetadataList(expected: number, object = {} as metaV1.PartialObjectMetadataList): metaV1.PartialObjectMetadataList {
+  enter(expected, "mr");
+  object.metadata = decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodePartialObjectMetadata) : [];
+  return leave(object);
+}
+
+export function encodePartialObjectMetadataList(field: number, value: unknown): number {
+  const object = open<metaV1.PartialObjectMetadataList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "PartialObjectMetadataList", "meta.k8s.io/v1") +
+    encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodePartialObjectMetadata),
+  );
+}
+
+export function decodeStatus(expected: number, object = {} as metaV1.Status): metaV1.Status {
+  let value;
+  enter(expected, "msssmv");
+  object.metadata = decodeListMeta(10);
+  if ((value = readString(18))) object.status = value;
+  if ((value = readString(26))) object.message = value;
+  if ((value = readString(34))) object.reason = value;
+  if (tag === 42) object.details = decodeStatusDetails(tag);
+  if ((value = readInt32(48))) object.code = value;
+  return leave(object);
+}
+
+export function encodeStatus(field: number, value: unknown): number {
+  const object = open<metaV1.Status>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "Status") +
+    encodeListMeta(1, object.metadata) +
+    writeString(2, object.status) +
+    writeString(3, object.message) +
+    writeString(4, object.reason) +
+    writeOptional(5, object.details, encodeStatusDetails) +
+    writeInt32(6, object.code),
+  );
 }
 
 export function decodeAPIGroupList(expected: number, object = {} as metaV1.APIGroupList): metaV1.APIGroupList {
@@ -30,120 +99,28 @@ export function decodeAPIGroupList(expected: number, object = {} as metaV1.APIGr
   return leave(object);
 }
 
-export function encodeAPIGroupList(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.APIGroupList>(fieldTag, value);
-  const known =
+export function encodeAPIGroupList(field: number, value: unknown): number {
+  const object = open<metaV1.APIGroupList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "APIGroupList") +
-    writeList(10, object.groups, encodeAPIGroup);
-  return close(object, known);
+    writeList(1, object.groups, encodeAPIGroup),
+  );
 }
 
-export function decodeAPIResource(expected: number): metaV1.APIResource {
-  const object = {} as metaV1.APIResource;
-  let value;
-  enter(expected, "svssrsrsss");
-  object.name = readString(10);
-  object.namespaced = readBoolean(16);
-  object.kind = readString(26);
-  object.verbs = tag === 34 ? readStringList(tag) : null;
-  if (tag === 42) object.shortNames = readList(readString);
-  object.singularName = readString(50);
-  if (tag === 58) object.categories = readList(readString);
-  if ((value = readString(66))) object.group = value;
-  if ((value = readString(74))) object.version = value;
-  if ((value = readString(82))) object.storageVersionHash = value;
+export function decodeRootPaths(expected: number): metaV1.RootPaths {
+  const object = {} as metaV1.RootPaths;
+  enter(expected, "r");
+  object.paths = tag === 10 ? readList(readString) : null;
   return leave(object);
 }
 
-export function encodeAPIResource(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.APIResource>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeBoolean(16, object.namespaced) +
-    writeString(26, object.kind) +
-    writeOptional(34, object.verbs, writeStringList) +
-    writeList(42, object.shortNames, writeString) +
-    writeString(50, object.singularName) +
-    writeList(58, object.categories, writeString) +
-    writeString(66, object.group) +
-    writeString(74, object.version) +
-    writeString(82, object.storageVersionHash);
-  return close(object, known);
-}
-
-export function decodeAPIResourceList(expected: number, object = {} as metaV1.APIResourceList): metaV1.APIResourceList {
-  enter(expected, "sr");
-  object.groupVersion = readString(10);
-  object.resources = tag === 18 ? readList(decodeAPIResource) : null;
-  return leave(object);
-}
-
-export function encodeAPIResourceList(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.APIResourceList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "APIResourceList") +
-    writeString(10, object.groupVersion) +
-    writeList(18, object.resources, encodeAPIResource);
-  return close(object, known);
-}
-
-export function decodeAPIVersions(expected: number, object = {} as metaV1.APIVersions): metaV1.APIVersions {
-  enter(expected, "rr");
-  object.versions = tag === 10 ? readList(readString) : null;
-  object.serverAddressByClientCIDRs = tag === 18 ? readList(decodeServerAddressByClientCIDR) : null;
-  return leave(object);
-}
-
-export function encodeAPIVersions(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.APIVersions>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "APIVersions") +
-    writeList(10, object.versions, writeString) +
-    writeList(18, object.serverAddressByClientCIDRs, encodeServerAddressByClientCIDR);
-  return close(object, known);
-}
-
-export function decodeApplyOptions(expected: number, object = {} as metaV1.ApplyOptions): metaV1.ApplyOptions {
-  enter(expected, "rvs");
-  if (tag === 10) object.dryRun = readList(readString);
-  object.force = readBoolean(16);
-  object.fieldManager = readString(26);
-  return leave(object);
-}
-
-export function encodeApplyOptions(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.ApplyOptions>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ApplyOptions") +
-    writeList(10, object.dryRun, writeString) +
-    writeBoolean(16, object.force) +
-    writeString(26, object.fieldManager);
-  return close(object, known);
-}
-
-export function decodeCondition(expected: number): metaV1.Condition {
-  const object = {} as metaV1.Condition;
-  let value;
-  enter(expected, "ssvsss");
-  object.type = readString(10);
-  object.status = readString(18);
-  if ((value = readInt64(24, object, "observedGeneration"))) object.observedGeneration = value;
-  object.lastTransitionTime = readTime(34);
-  object.reason = readString(42);
-  object.message = readString(50);
-  return leave(object);
-}
-
-export function encodeCondition(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.Condition>(fieldTag, value);
-  const known =
-    writeString(10, object.type) +
-    writeString(18, object.status) +
-    writeInt64(24, object.observedGeneration, exactDigits(object, "observedGeneration")) +
-    writeTime(34, object.lastTransitionTime) +
-    writeString(42, object.reason) +
-    writeString(50, object.message);
-  return close(object, known);
+export function encodeRootPaths(field: number, value: unknown): number {
+  const object = open<metaV1.RootPaths>(field, value);
+  return close(
+    object,
+    writeList(1, object.paths, writeString),
+  );
 }
 
 export function decodeCreateOptions(expected: number, object = {} as metaV1.CreateOptions): metaV1.CreateOptions {
@@ -155,38 +132,340 @@ export function decodeCreateOptions(expected: number, object = {} as metaV1.Crea
   return leave(object);
 }
 
-export function encodeCreateOptions(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.CreateOptions>(fieldTag, value);
-  const known =
+export function encodeCreateOptions(field: number, value: unknown): number {
+  const object = open<metaV1.CreateOptions>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CreateOptions") +
-    writeList(10, object.dryRun, writeString) +
-    writeString(26, object.fieldManager) +
-    writeString(34, object.fieldValidation);
-  return close(object, known);
+    writeList(1, object.dryRun, writeString) +
+    writeString(3, object.fieldManager) +
+    writeString(4, object.fieldValidation),
+  );
 }
 
-export function decodeDeleteOptions(expected: number, object = {} as metaV1.DeleteOptions): metaV1.DeleteOptions {
-  enter(expected, "vmvsrv");
-  if (tag === 8) object.gracePeriodSeconds = readInt64(tag, object, "gracePeriodSeconds");
-  if (tag === 18) object.preconditions = decodePreconditions(tag);
-  if (tag === 24) object.orphanDependents = readBoolean(tag);
-  if (tag === 34) object.propagationPolicy = readString(tag);
-  if (tag === 42) object.dryRun = readList(readString);
-  if (tag === 48) object.ignoreStoreReadErrorWithClusterBreakingPotential = readBoolean(tag);
+export function decodeAPIVersions(expected: number, object = {} as metaV1.APIVersions): metaV1.APIVersions {
+  enter(expected, "rr");
+  object.versions = tag === 10 ? readList(readString) : null;
+  object.serverAddressByClientCIDRs = tag === 18 ? readList(decodeServerAddressByClientCIDR) : null;
   return leave(object);
 }
 
-export function encodeDeleteOptions(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.DeleteOptions>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "DeleteOptions") +
-    writeOptional(8, object.gracePeriodSeconds, writeInt64, exactDigits(object, "gracePeriodSeconds")) +
-    writeOptional(18, object.preconditions, encodePreconditions) +
-    writeOptional(24, object.orphanDependents, writeBoolean) +
-    writeOptional(34, object.propagationPolicy, writeString) +
-    writeList(42, object.dryRun, writeString) +
-    writeOptional(48, object.ignoreStoreReadErrorWithClusterBreakingPotential, writeBoolean);
-  return close(object, known);
+export function encodeAPIVersions(field: number, value: unknown): number {
+  const object = open<metaV1.APIVersions>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "APIVersions") +
+    writeList(1, object.versions, writeString) +
+    writeList(2, object.serverAddressByClientCIDRs, encodeServerAddressByClientCIDR),
+  );
+}
+
+export function decodeLabelSelector(expected: number): metaV1.LabelSelector {
+  const object = {} as metaV1.LabelSelector;
+  enter(expected, "rr");
+  if (tag === 10) object.matchLabels = readMap(readString);
+  if (tag === 18) object.matchExpressions = readList(decodeLabelSelectorRequirement);
+  return leave(object);
+}
+
+export function encodeLabelSelector(field: number, value: unknown): number {
+  const object = open<metaV1.LabelSelector>(field, value);
+  return close(
+    object,
+    writeMap(1, object.matchLabels, writeString) +
+    writeList(2, object.matchExpressions, encodeLabelSelectorRequirement),
+  );
+}
+
+export function decodeUpdateOptions(expected: number, object = {} as metaV1.UpdateOptions): metaV1.UpdateOptions {
+  let value;
+  enter(expected, "rss");
+  if (tag === 10) object.dryRun = readList(readString);
+  if ((value = readString(18))) object.fieldManager = value;
+  if ((value = readString(26))) object.fieldValidation = value;
+  return leave(object);
+}
+
+export function encodeUpdateOptions(field: number, value: unknown): number {
+  const object = open<metaV1.UpdateOptions>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "UpdateOptions") +
+    writeList(1, object.dryRun, writeString) +
+    writeString(2, object.fieldManager) +
+    writeString(3, object.fieldValidation),
+  );
+}
+
+export function decodeApplyOptions(expected: number, object = {} as metaV1.ApplyOptions): metaV1.ApplyOptions {
+  enter(expected, "rvs");
+  if (tag === 10) object.dryRun = readList(readString);
+  object.force = readBoolean(16);
+  object.fieldManager = readString(26);
+  return leave(object);
+}
+
+export function encodeApplyOptions(field: number, value: unknown): number {
+  const object = open<metaV1.ApplyOptions>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ApplyOptions") +
+    writeList(1, object.dryRun, writeString) +
+    writeBoolean(2, object.force) +
+    writeString(3, object.fieldManager),
+  );
+}
+
+export function decodePatchOptions(expected: number, object = {} as metaV1.PatchOptions): metaV1.PatchOptions {
+  let value;
+  enter(expected, "rvss");
+  if (tag === 10) object.dryRun = readList(readString);
+  if (tag === 16) object.force = readBoolean(tag);
+  if ((value = readString(26))) object.fieldManager = value;
+  if ((value = readString(34))) object.fieldValidation = value;
+  return leave(object);
+}
+
+export function encodePatchOptions(field: number, value: unknown): number {
+  const object = open<metaV1.PatchOptions>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "PatchOptions") +
+    writeList(1, object.dryRun, writeString) +
+    writeOptional(2, object.force, writeBoolean) +
+    writeString(3, object.fieldManager) +
+    writeString(4, object.fieldValidation),
+  );
+}
+
+export function decodeGetOptions(expected: number, object = {} as metaV1.GetOptions): metaV1.GetOptions {
+  let value;
+  enter(expected, "s");
+  if ((value = readString(10))) object.resourceVersion = value;
+  return leave(object);
+}
+
+export function encodeGetOptions(field: number, value: unknown): number {
+  const object = open<metaV1.GetOptions>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "GetOptions") +
+    writeString(1, object.resourceVersion),
+  );
+}
+
+export function decodeShardInfo(expected: number): metaV1.ShardInfo {
+  const object = {} as metaV1.ShardInfo;
+  enter(expected, "s");
+  object.selector = readString(10);
+  return leave(object);
+}
+
+export function encodeShardInfo(field: number, value: unknown): number {
+  const object = open<metaV1.ShardInfo>(field, value);
+  return close(
+    object,
+    writeString(1, object.selector),
+  );
+}
+
+export function decodeTableOptions(expected: number, object = {} as metaV1.TableOptions): metaV1.TableOptions {
+  let value;
+  enter(expected, "s");
+  if ((value = readString(10))) object.includeObject = value;
+  return leave(object);
+}
+
+export function encodeTableOptions(field: number, value: unknown): number {
+  const object = open<metaV1.TableOptions>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "TableOptions", "meta.k8s.io/v1") +
+    writeString(1, object.includeObject),
+  );
+}
+
+export function decodeOwnerReference(expected: number): metaV1.OwnerReference {
+  const object = {} as metaV1.OwnerReference;
+  enter(expected, "s.sssvv");
+  object.kind = readString(10);
+  object.name = readString(26);
+  object.uid = readString(34);
+  object.apiVersion = readString(42);
+  if (tag === 48) object.controller = readBoolean(tag);
+  if (tag === 56) object.blockOwnerDeletion = readBoolean(tag);
+  return leave(object);
+}
+
+export function encodeOwnerReference(field: number, value: unknown): number {
+  const object = open<metaV1.OwnerReference>(field, value);
+  return close(
+    object,
+    writeString(1, object.kind) +
+    writeString(3, object.name) +
+    writeString(4, object.uid) +
+    writeString(5, object.apiVersion) +
+    writeOptional(6, object.controller, writeBoolean) +
+    writeOptional(7, object.blockOwnerDeletion, writeBoolean),
+  );
+}
+
+export function decodeAPIResourceList(expected: number, object = {} as metaV1.APIResourceList): metaV1.APIResourceList {
+  enter(expected, "sr");
+  object.groupVersion = readString(10);
+  object.resources = tag === 18 ? readList(decodeAPIResource) : null;
+  return leave(object);
+}
+
+export function encodeAPIResourceList(field: number, value: unknown): number {
+  const object = open<metaV1.APIResourceList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "APIResourceList") +
+    writeString(1, object.groupVersion) +
+    writeList(2, object.resources, encodeAPIResource),
+  );
+}
+
+export function decodeAPIGroup(expected: number, object = {} as metaV1.APIGroup): metaV1.APIGroup {
+  enter(expected, "srmr");
+  object.name = readString(10);
+  object.versions = tag === 18 ? readList(decodeGroupVersionForDiscovery) : null;
+  object.preferredVersion = decodeGroupVersionForDiscovery(26);
+  if (tag === 34) object.serverAddressByClientCIDRs = readList(decodeServerAddressByClientCIDR);
+  return leave(object);
+}
+
+export function encodeAPIGroup(field: number, value: unknown): number {
+  const object = open<metaV1.APIGroup>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "APIGroup") +
+    writeString(1, object.name) +
+    writeList(2, object.versions, encodeGroupVersionForDiscovery) +
+    encodeGroupVersionForDiscovery(3, object.preferredVersion) +
+    writeList(4, object.serverAddressByClientCIDRs, encodeServerAddressByClientCIDR),
+  );
+}
+
+export function decodeGroupKind(expected: number): metaV1.GroupKind {
+  const object = {} as metaV1.GroupKind;
+  enter(expected, "ss");
+  object.group = readString(10);
+  object.kind = readString(18);
+  return leave(object);
+}
+
+export function encodeGroupKind(field: number, value: unknown): number {
+  const object = open<metaV1.GroupKind>(field, value);
+  return close(
+    object,
+    writeString(1, object.group) +
+    writeString(2, object.kind),
+  );
+}
+
+export function decodeGroupResource(expected: number): metaV1.GroupResource {
+  const object = {} as metaV1.GroupResource;
+  enter(expected, "ss");
+  object.group = readString(10);
+  object.resource = readString(18);
+  return leave(object);
+}
+
+export function encodeGroupResource(field: number, value: unknown): number {
+  const object = open<metaV1.GroupResource>(field, value);
+  return close(
+    object,
+    writeString(1, object.group) +
+    writeString(2, object.resource),
+  );
+}
+
+export function decodeGroupVersionForDiscovery(expected: number): metaV1.GroupVersionForDiscovery {
+  const object = {} as metaV1.GroupVersionForDiscovery;
+  enter(expected, "ss");
+  object.groupVersion = readString(10);
+  object.version = readString(18);
+  return leave(object);
+}
+
+export function encodeGroupVersionForDiscovery(field: number, value: unknown): number {
+  const object = open<metaV1.GroupVersionForDiscovery>(field, value);
+  return close(
+    object,
+    writeString(1, object.groupVersion) +
+    writeString(2, object.version),
+  );
+}
+
+export function decodePreconditions(expected: number): metaV1.Preconditions {
+  const object = {} as metaV1.Preconditions;
+  enter(expected, "ss");
+  if (tag === 10) object.uid = readString(tag);
+  if (tag === 18) object.resourceVersion = readString(tag);
+  return leave(object);
+}
+
+export function encodePreconditions(field: number, value: unknown): number {
+  const object = open<metaV1.Preconditions>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.uid, writeString) +
+    writeOptional(2, object.resourceVersion, writeString),
+  );
+}
+
+export function decodeServerAddressByClientCIDR(expected: number): metaV1.ServerAddressByClientCIDR {
+  const object = {} as metaV1.ServerAddressByClientCIDR;
+  enter(expected, "ss");
+  object.clientCIDR = readString(10);
+  object.serverAddress = readString(18);
+  return leave(object);
+}
+
+export function encodeServerAddressByClientCIDR(field: number, value: unknown): number {
+  const object = open<metaV1.ServerAddressByClientCIDR>(field, value);
+  return close(
+    object,
+    writeString(1, object.clientCIDR) +
+    writeString(2, object.serverAddress),
+  );
+}
+
+export function decodeTypeMeta(expected: number): metaV1.TypeMeta {
+  const object = {} as metaV1.TypeMeta;
+  let value;
+  enter(expected, "ss");
+  if ((value = readString(10))) object.kind = value;
+  if ((value = readString(18))) object.apiVersion = value;
+  return leave(object);
+}
+
+export function encodeTypeMeta(field: number, value: unknown): number {
+  const object = open<metaV1.TypeMeta>(field, value);
+  return close(
+    object,
+    writeString(1, object.kind) +
+    writeString(2, object.apiVersion),
+  );
+}
+
+export function decodeWatchEvent(expected: number, object = {} as metaV1.WatchEvent): metaV1.WatchEvent {
+  enter(expected, "ss");
+  object.type = readString(10);
+  object.object = readRawExtension(18, object, "object");
+  return leave(object);
+}
+
+export function encodeWatchEvent(field: number, value: unknown): number {
+  const object = open<metaV1.WatchEvent>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "WatchEvent") +
+    writeString(1, object.type) +
+    writeJson(2, object.object, exactDigits(object, "object")),
+  );
 }
 
 export function decodeFieldSelectorRequirement(expected: number): metaV1.FieldSelectorRequirement {
@@ -198,128 +477,14 @@ export function decodeFieldSelectorRequirement(expected: number): metaV1.FieldSe
   return leave(object);
 }
 
-export function encodeFieldSelectorRequirement(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.FieldSelectorRequirement>(fieldTag, value);
-  const known =
-    writeString(10, object.key) +
-    writeString(18, object.operator) +
-    writeList(26, object.values, writeString);
-  return close(object, known);
-}
-
-export function decodeGetOptions(expected: number, object = {} as metaV1.GetOptions): metaV1.GetOptions {
-  let value;
-  enter(expected, "s");
-  if ((value = readString(10))) object.resourceVersion = value;
-  return leave(object);
-}
-
-export function encodeGetOptions(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.GetOptions>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "GetOptions") +
-    writeString(10, object.resourceVersion);
-  return close(object, known);
-}
-
-export function decodeGroupKind(expected: number): metaV1.GroupKind {
-  const object = {} as metaV1.GroupKind;
-  enter(expected, "ss");
-  object.group = readString(10);
-  object.kind = readString(18);
-  return leave(object);
-}
-
-export function encodeGroupKind(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.GroupKind>(fieldTag, value);
-  const known =
-    writeString(10, object.group) +
-    writeString(18, object.kind);
-  return close(object, known);
-}
-
-export function decodeGroupResource(expected: number): metaV1.GroupResource {
-  const object = {} as metaV1.GroupResource;
-  enter(expected, "ss");
-  object.group = readString(10);
-  object.resource = readString(18);
-  return leave(object);
-}
-
-export function encodeGroupResource(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.GroupResource>(fieldTag, value);
-  const known =
-    writeString(10, object.group) +
-    writeString(18, object.resource);
-  return close(object, known);
-}
-
-export function decodeGroupVersionForDiscovery(expected: number): metaV1.GroupVersionForDiscovery {
-  const object = {} as metaV1.GroupVersionForDiscovery;
-  enter(expected, "ss");
-  object.groupVersion = readString(10);
-  object.version = readString(18);
-  return leave(object);
-}
-
-export function encodeGroupVersionForDiscovery(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.GroupVersionForDiscovery>(fieldTag, value);
-  const known =
-    writeString(10, object.groupVersion) +
-    writeString(18, object.version);
-  return close(object, known);
-}
-
-export function decodeGroupVersionKind(expected: number): metaV1.GroupVersionKind {
-  const object = {} as metaV1.GroupVersionKind;
-  enter(expected, "sss");
-  object.group = readString(10);
-  object.version = readString(18);
-  object.kind = readString(26);
-  return leave(object);
-}
-
-export function encodeGroupVersionKind(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.GroupVersionKind>(fieldTag, value);
-  const known =
-    writeString(10, object.group) +
-    writeString(18, object.version) +
-    writeString(26, object.kind);
-  return close(object, known);
-}
-
-export function decodeGroupVersionResource(expected: number): metaV1.GroupVersionResource {
-  const object = {} as metaV1.GroupVersionResource;
-  enter(expected, "sss");
-  object.group = readString(10);
-  object.version = readString(18);
-  object.resource = readString(26);
-  return leave(object);
-}
-
-export function encodeGroupVersionResource(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.GroupVersionResource>(fieldTag, value);
-  const known =
-    writeString(10, object.group) +
-    writeString(18, object.version) +
-    writeString(26, object.resource);
-  return close(object, known);
-}
-
-export function decodeLabelSelector(expected: number): metaV1.LabelSelector {
-  const object = {} as metaV1.LabelSelector;
-  enter(expected, "rr");
-  if (tag === 10) object.matchLabels = readMap(readString);
-  if (tag === 18) object.matchExpressions = readList(decodeLabelSelectorRequirement);
-  return leave(object);
-}
-
-export function encodeLabelSelector(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.LabelSelector>(fieldTag, value);
-  const known =
-    writeMap(10, object.matchLabels, writeString) +
-    writeList(18, object.matchExpressions, encodeLabelSelectorRequirement);
-  return close(object, known);
+export function encodeFieldSelectorRequirement(field: number, value: unknown): number {
+  const object = open<metaV1.FieldSelectorRequirement>(field, value);
+  return close(
+    object,
+    writeString(1, object.key) +
+    writeString(2, object.operator) +
+    writeList(3, object.values, writeString),
+  );
 }
 
 export function decodeLabelSelectorRequirement(expected: number): metaV1.LabelSelectorRequirement {
@@ -331,87 +496,98 @@ export function decodeLabelSelectorRequirement(expected: number): metaV1.LabelSe
   return leave(object);
 }
 
-export function encodeLabelSelectorRequirement(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.LabelSelectorRequirement>(fieldTag, value);
-  const known =
-    writeString(10, object.key) +
-    writeString(18, object.operator) +
-    writeList(26, object.values, writeString);
-  return close(object, known);
+export function encodeLabelSelectorRequirement(field: number, value: unknown): number {
+  const object = open<metaV1.LabelSelectorRequirement>(field, value);
+  return close(
+    object,
+    writeString(1, object.key) +
+    writeString(2, object.operator) +
+    writeList(3, object.values, writeString),
+  );
 }
 
-export function decodeList(expected: number, object = {} as metaV1.List): metaV1.List {
-  enter(expected, "mr");
-  object.metadata = decodeListMeta(10);
-  object.items = tag === 18 ? readList(readRawExtension, object, "items") : [];
+export function decodeGroupVersionKind(expected: number): metaV1.GroupVersionKind {
+  const object = {} as metaV1.GroupVersionKind;
+  enter(expected, "sss");
+  object.group = readString(10);
+  object.version = readString(18);
+  object.kind = readString(26);
   return leave(object);
 }
 
-export function encodeList(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.List>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "List", "meta.k8s.io/v1") +
-    encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, writeJson, true, exactDigits(object, "items"));
-  return close(object, known);
+export function encodeGroupVersionKind(field: number, value: unknown): number {
+  const object = open<metaV1.GroupVersionKind>(field, value);
+  return close(
+    object,
+    writeString(1, object.group) +
+    writeString(2, object.version) +
+    writeString(3, object.kind),
+  );
 }
 
-export function decodeListMeta(expected: number): metaV1.ListMeta {
-  const object = {} as metaV1.ListMeta;
+export function decodeGroupVersionResource(expected: number): metaV1.GroupVersionResource {
+  const object = {} as metaV1.GroupVersionResource;
+  enter(expected, "sss");
+  object.group = readString(10);
+  object.version = readString(18);
+  object.resource = readString(26);
+  return leave(object);
+}
+
+export function encodeGroupVersionResource(field: number, value: unknown): number {
+  const object = open<metaV1.GroupVersionResource>(field, value);
+  return close(
+    object,
+    writeString(1, object.group) +
+    writeString(2, object.version) +
+    writeString(3, object.resource),
+  );
+}
+
+export function decodeStatusCause(expected: number): metaV1.StatusCause {
+  const object = {} as metaV1.StatusCause;
   let value;
-  enter(expected, "sssvm");
-  if ((value = readString(10))) object.selfLink = value;
-  if ((value = readString(18))) object.resourceVersion = value;
-  if ((value = readString(26))) object.continue = value;
-  if (tag === 32) object.remainingItemCount = readInt64(tag, object, "remainingItemCount");
-  if (tag === 42) object.shardInfo = decodeShardInfo(tag);
+  enter(expected, "sss");
+  if ((value = readString(10))) object.reason = value;
+  if ((value = readString(18))) object.message = value;
+  if ((value = readString(26))) object.field = value;
   return leave(object);
 }
 
-export function encodeListMeta(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.ListMeta>(fieldTag, value);
-  const known =
-    writeString(10, object.selfLink) +
-    writeString(18, object.resourceVersion) +
-    writeString(26, object.continue) +
-    writeOptional(32, object.remainingItemCount, writeInt64, exactDigits(object, "remainingItemCount")) +
-    writeOptional(42, object.shardInfo, encodeShardInfo);
-  return close(object, known);
+export function encodeStatusCause(field: number, value: unknown): number {
+  const object = open<metaV1.StatusCause>(field, value);
+  return close(
+    object,
+    writeString(1, object.reason) +
+    writeString(2, object.message) +
+    writeString(3, object.field),
+  );
 }
 
-export function decodeListOptions(expected: number, object = {} as metaV1.ListOptions): metaV1.ListOptions {
+export function decodeStatusDetails(expected: number): metaV1.StatusDetails {
+  const object = {} as metaV1.StatusDetails;
   let value;
-  enter(expected, "ssvsv.vsvsv...s");
-  if ((value = readString(10))) object.labelSelector = value;
-  if ((value = readString(18))) object.fieldSelector = value;
-  if ((value = readBoolean(24))) object.watch = value;
-  if ((value = readString(34))) object.resourceVersion = value;
-  if (tag === 40) object.timeoutSeconds = readInt64(tag, object, "timeoutSeconds");
-  if ((value = readInt64(56, object, "limit"))) object.limit = value;
-  if ((value = readString(66))) object.continue = value;
-  if ((value = readBoolean(72))) object.allowWatchBookmarks = value;
-  if ((value = readString(82))) object.resourceVersionMatch = value;
-  if (tag === 88) object.sendInitialEvents = readBoolean(tag);
-  if ((value = readString(122))) object.shardSelector = value;
+  enter(expected, "sssrvs");
+  if ((value = readString(10))) object.name = value;
+  if ((value = readString(18))) object.group = value;
+  if ((value = readString(26))) object.kind = value;
+  if (tag === 34) object.causes = readList(decodeStatusCause);
+  if ((value = readInt32(40))) object.retryAfterSeconds = value;
+  if ((value = readString(50))) object.uid = value;
   return leave(object);
 }
 
-export function encodeListOptions(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.ListOptions>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ListOptions") +
-    writeString(10, object.labelSelector) +
-    writeString(18, object.fieldSelector) +
-    writeBoolean(24, object.watch) +
-    writeString(34, object.resourceVersion) +
-    writeOptional(40, object.timeoutSeconds, writeInt64, exactDigits(object, "timeoutSeconds")) +
-    writeInt64(56, object.limit, exactDigits(object, "limit")) +
-    writeString(66, object.continue) +
-    writeBoolean(72, object.allowWatchBookmarks) +
-    writeString(82, object.resourceVersionMatch) +
-    writeOptional(88, object.sendInitialEvents, writeBoolean) +
-    writeString(122, object.shardSelector);
-  return close(object, known);
+export function encodeStatusDetails(field: number, value: unknown): number {
+  const object = open<metaV1.StatusDetails>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeString(2, object.group) +
+    writeString(3, object.kind) +
+    writeList(4, object.causes, encodeStatusCause) +
+    writeInt32(5, object.retryAfterSeconds) +
+    writeString(6, object.uid),
+  );
 }
 
 export function decodeManagedFieldsEntry(expected: number): metaV1.ManagedFieldsEntry {
@@ -428,17 +604,18 @@ export function decodeManagedFieldsEntry(expected: number): metaV1.ManagedFields
   return leave(object);
 }
 
-export function encodeManagedFieldsEntry(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.ManagedFieldsEntry>(fieldTag, value);
-  const known =
-    writeString(10, object.manager) +
-    writeString(18, object.operation) +
-    writeString(26, object.apiVersion) +
-    writeOptional(34, object.time, writeTime) +
-    writeString(50, object.fieldsType) +
-    writeFieldsV1(58, object) +
-    writeString(66, object.subresource);
-  return close(object, known);
+export function encodeManagedFieldsEntry(field: number, value: unknown): number {
+  const object = open<metaV1.ManagedFieldsEntry>(field, value);
+  return close(
+    object,
+    writeString(1, object.manager) +
+    writeString(2, object.operation) +
+    writeString(3, object.apiVersion) +
+    writeOptional(4, object.time, writeTime) +
+    writeString(6, object.fieldsType) +
+    writeFieldsV1(7, object) +
+    writeString(8, object.subresource),
+  );
 }
 
 export function decodeObjectMeta(expected: number): metaV1.ObjectMeta {
@@ -463,257 +640,171 @@ export function decodeObjectMeta(expected: number): metaV1.ObjectMeta {
   return leave(object);
 }
 
-export function encodeObjectMeta(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.ObjectMeta>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeString(18, object.generateName) +
-    writeString(26, object.namespace) +
-    writeString(34, object.selfLink) +
-    writeString(42, object.uid) +
-    writeString(50, object.resourceVersion) +
-    writeInt64(56, object.generation, exactDigits(object, "generation")) +
-    writeTime(66, object.creationTimestamp) +
-    writeOptional(74, object.deletionTimestamp, writeTime) +
-    writeOptional(80, object.deletionGracePeriodSeconds, writeInt64, exactDigits(object, "deletionGracePeriodSeconds")) +
-    writeMap(90, object.labels, writeString) +
-    writeMap(98, object.annotations, writeString) +
-    writeList(106, object.ownerReferences, encodeOwnerReference) +
-    writeList(114, object.finalizers, writeString) +
-    writeList(138, object.managedFields, encodeManagedFieldsEntry);
-  return close(object, known);
+export function encodeObjectMeta(field: number, value: unknown): number {
+  const object = open<metaV1.ObjectMeta>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeString(2, object.generateName) +
+    writeString(3, object.namespace) +
+    writeString(4, object.selfLink) +
+    writeString(5, object.uid) +
+    writeString(6, object.resourceVersion) +
+    writeInt64(7, object.generation, exactDigits(object, "generation")) +
+    writeTime(8, object.creationTimestamp) +
+    writeOptional(9, object.deletionTimestamp, writeTime) +
+    writeOptional(10, object.deletionGracePeriodSeconds, writeInt64, exactDigits(object, "deletionGracePeriodSeconds")) +
+    writeMap(11, object.labels, writeString) +
+    writeMap(12, object.annotations, writeString) +
+    writeList(13, object.ownerReferences, encodeOwnerReference) +
+    writeList(14, object.finalizers, writeString) +
+    writeList(17, object.managedFields, encodeManagedFieldsEntry),
+  );
 }
 
-export function decodeOwnerReference(expected: number): metaV1.OwnerReference {
-  const object = {} as metaV1.OwnerReference;
-  enter(expected, "s.sssvv");
-  object.kind = readString(10);
-  object.name = readString(26);
-  object.uid = readString(34);
-  object.apiVersion = readString(42);
-  if (tag === 48) object.controller = readBoolean(tag);
-  if (tag === 56) object.blockOwnerDeletion = readBoolean(tag);
-  return leave(object);
-}
-
-export function encodeOwnerReference(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.OwnerReference>(fieldTag, value);
-  const known =
-    writeString(10, object.kind) +
-    writeString(26, object.name) +
-    writeString(34, object.uid) +
-    writeString(42, object.apiVersion) +
-    writeOptional(48, object.controller, writeBoolean) +
-    writeOptional(56, object.blockOwnerDeletion, writeBoolean);
-  return close(object, known);
-}
-
-export function decodePartialObjectMetadata(expected: number, object = {} as metaV1.PartialObjectMetadata): metaV1.PartialObjectMetadata {
-  enter(expected, "m");
-  object.metadata = decodeObjectMeta(10);
-  return leave(object);
-}
-
-export function encodePartialObjectMetadata(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.PartialObjectMetadata>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "PartialObjectMetadata", "meta.k8s.io/v1") +
-    encodeObjectMeta(10, object.metadata);
-  return close(object, known);
-}
-
-export function decodePartialObjectMetadataList(expected: number, object = {} as metaV1.PartialObjectMetadataList): metaV1.PartialObjectMetadataList {
-  enter(expected, "mr");
-  object.metadata = decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodePartialObjectMetadata) : [];
-  return leave(object);
-}
-
-export function encodePartialObjectMetadataList(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.PartialObjectMetadataList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "PartialObjectMetadataList", "meta.k8s.io/v1") +
-    encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodePartialObjectMetadata);
-  return close(object, known);
-}
-
-export function decodePatch(expected: number): metaV1.Patch {
-  const object = {} as metaV1.Patch;
-  enter(expected, "");
-  return leave(object);
-}
-
-export function encodePatch(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.Patch>(fieldTag, value);
-  const known =
-    0;
-  return close(object, known);
-}
-
-export function decodePatchOptions(expected: number, object = {} as metaV1.PatchOptions): metaV1.PatchOptions {
+export function decodeListMeta(expected: number): metaV1.ListMeta {
+  const object = {} as metaV1.ListMeta;
   let value;
-  enter(expected, "rvss");
-  if (tag === 10) object.dryRun = readList(readString);
-  if (tag === 16) object.force = readBoolean(tag);
-  if ((value = readString(26))) object.fieldManager = value;
-  if ((value = readString(34))) object.fieldValidation = value;
+  enter(expected, "sssvm");
+  if ((value = readString(10))) object.selfLink = value;
+  if ((value = readString(18))) object.resourceVersion = value;
+  if ((value = readString(26))) object.continue = value;
+  if (tag === 32) object.remainingItemCount = readInt64(tag, object, "remainingItemCount");
+  if (tag === 42) object.shardInfo = decodeShardInfo(tag);
   return leave(object);
 }
 
-export function encodePatchOptions(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.PatchOptions>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "PatchOptions") +
-    writeList(10, object.dryRun, writeString) +
-    writeOptional(16, object.force, writeBoolean) +
-    writeString(26, object.fieldManager) +
-    writeString(34, object.fieldValidation);
-  return close(object, known);
+export function encodeListMeta(field: number, value: unknown): number {
+  const object = open<metaV1.ListMeta>(field, value);
+  return close(
+    object,
+    writeString(1, object.selfLink) +
+    writeString(2, object.resourceVersion) +
+    writeString(3, object.continue) +
+    writeOptional(4, object.remainingItemCount, writeInt64, exactDigits(object, "remainingItemCount")) +
+    writeOptional(5, object.shardInfo, encodeShardInfo),
+  );
 }
 
-export function decodePreconditions(expected: number): metaV1.Preconditions {
-  const object = {} as metaV1.Preconditions;
-  enter(expected, "ss");
-  if (tag === 10) object.uid = readString(tag);
-  if (tag === 18) object.resourceVersion = readString(tag);
-  return leave(object);
-}
-
-export function encodePreconditions(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.Preconditions>(fieldTag, value);
-  const known =
-    writeOptional(10, object.uid, writeString) +
-    writeOptional(18, object.resourceVersion, writeString);
-  return close(object, known);
-}
-
-export function decodeRootPaths(expected: number): metaV1.RootPaths {
-  const object = {} as metaV1.RootPaths;
-  enter(expected, "r");
-  object.paths = tag === 10 ? readList(readString) : null;
-  return leave(object);
-}
-
-export function encodeRootPaths(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.RootPaths>(fieldTag, value);
-  const known =
-    writeList(10, object.paths, writeString);
-  return close(object, known);
-}
-
-export function decodeServerAddressByClientCIDR(expected: number): metaV1.ServerAddressByClientCIDR {
-  const object = {} as metaV1.ServerAddressByClientCIDR;
-  enter(expected, "ss");
-  object.clientCIDR = readString(10);
-  object.serverAddress = readString(18);
-  return leave(object);
-}
-
-export function encodeServerAddressByClientCIDR(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.ServerAddressByClientCIDR>(fieldTag, value);
-  const known =
-    writeString(10, object.clientCIDR) +
-    writeString(18, object.serverAddress);
-  return close(object, known);
-}
-
-export function decodeShardInfo(expected: number): metaV1.ShardInfo {
-  const object = {} as metaV1.ShardInfo;
-  enter(expected, "s");
-  object.selector = readString(10);
-  return leave(object);
-}
-
-export function encodeShardInfo(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.ShardInfo>(fieldTag, value);
-  const known =
-    writeString(10, object.selector);
-  return close(object, known);
-}
-
-export function decodeStatus(expected: number, object = {} as metaV1.Status): metaV1.Status {
+export function decodeCondition(expected: number): metaV1.Condition {
+  const object = {} as metaV1.Condition;
   let value;
-  enter(expected, "msssmv");
-  object.metadata = decodeListMeta(10);
-  if ((value = readString(18))) object.status = value;
-  if ((value = readString(26))) object.message = value;
-  if ((value = readString(34))) object.reason = value;
-  if (tag === 42) object.details = decodeStatusDetails(tag);
-  if ((value = readInt32(48))) object.code = value;
+  enter(expected, "ssvsss");
+  object.type = readString(10);
+  object.status = readString(18);
+  if ((value = readInt64(24, object, "observedGeneration"))) object.observedGeneration = value;
+  object.lastTransitionTime = readTime(34);
+  object.reason = readString(42);
+  object.message = readString(50);
   return leave(object);
 }
 
-export function encodeStatus(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.Status>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "Status") +
-    encodeListMeta(10, object.metadata) +
-    writeString(18, object.status) +
-    writeString(26, object.message) +
-    writeString(34, object.reason) +
-    writeOptional(42, object.details, encodeStatusDetails) +
-    writeInt32(48, object.code);
-  return close(object, known);
+export function encodeCondition(field: number, value: unknown): number {
+  const object = open<metaV1.Condition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeInt64(3, object.observedGeneration, exactDigits(object, "observedGeneration")) +
+    writeTime(4, object.lastTransitionTime) +
+    writeString(5, object.reason) +
+    writeString(6, object.message),
+  );
 }
 
-export function decodeStatusCause(expected: number): metaV1.StatusCause {
-  const object = {} as metaV1.StatusCause;
+export function decodeListOptions(expected: number, object = {} as metaV1.ListOptions): metaV1.ListOptions {
   let value;
-  enter(expected, "sss");
-  if ((value = readString(10))) object.reason = value;
-  if ((value = readString(18))) object.message = value;
-  if ((value = readString(26))) object.field = value;
+  enter(expected, "ssvsv.vsvsv...s");
+  if ((value = readString(10))) object.labelSelector = value;
+  if ((value = readString(18))) object.fieldSelector = value;
+  if ((value = readBoolean(24))) object.watch = value;
+  if ((value = readString(34))) object.resourceVersion = value;
+  if (tag === 40) object.timeoutSeconds = readInt64(tag, object, "timeoutSeconds");
+  if ((value = readInt64(56, object, "limit"))) object.limit = value;
+  if ((value = readString(66))) object.continue = value;
+  if ((value = readBoolean(72))) object.allowWatchBookmarks = value;
+  if ((value = readString(82))) object.resourceVersionMatch = value;
+  if (tag === 88) object.sendInitialEvents = readBoolean(tag);
+  if ((value = readString(122))) object.shardSelector = value;
   return leave(object);
 }
 
-export function encodeStatusCause(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.StatusCause>(fieldTag, value);
-  const known =
-    writeString(10, object.reason) +
-    writeString(18, object.message) +
-    writeString(26, object.field);
-  return close(object, known);
+export function encodeListOptions(field: number, value: unknown): number {
+  const object = open<metaV1.ListOptions>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ListOptions") +
+    writeString(1, object.labelSelector) +
+    writeString(2, object.fieldSelector) +
+    writeBoolean(3, object.watch) +
+    writeString(4, object.resourceVersion) +
+    writeOptional(5, object.timeoutSeconds, writeInt64, exactDigits(object, "timeoutSeconds")) +
+    writeInt64(7, object.limit, exactDigits(object, "limit")) +
+    writeString(8, object.continue) +
+    writeBoolean(9, object.allowWatchBookmarks) +
+    writeString(10, object.resourceVersionMatch) +
+    writeOptional(11, object.sendInitialEvents, writeBoolean) +
+    writeString(15, object.shardSelector),
+  );
 }
 
-export function decodeStatusDetails(expected: number): metaV1.StatusDetails {
-  const object = {} as metaV1.StatusDetails;
+export function decodeAPIResource(expected: number): metaV1.APIResource {
+  const object = {} as metaV1.APIResource;
   let value;
-  enter(expected, "sssrvs");
-  if ((value = readString(10))) object.name = value;
-  if ((value = readString(18))) object.group = value;
-  if ((value = readString(26))) object.kind = value;
-  if (tag === 34) object.causes = readList(decodeStatusCause);
-  if ((value = readInt32(40))) object.retryAfterSeconds = value;
-  if ((value = readString(50))) object.uid = value;
+  enter(expected, "svssrsrsss");
+  object.name = readString(10);
+  object.namespaced = readBoolean(16);
+  object.kind = readString(26);
+  object.verbs = tag === 34 ? readStringList(tag) : null;
+  if (tag === 42) object.shortNames = readList(readString);
+  object.singularName = readString(50);
+  if (tag === 58) object.categories = readList(readString);
+  if ((value = readString(66))) object.group = value;
+  if ((value = readString(74))) object.version = value;
+  if ((value = readString(82))) object.storageVersionHash = value;
   return leave(object);
 }
 
-export function encodeStatusDetails(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.StatusDetails>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeString(18, object.group) +
-    writeString(26, object.kind) +
-    writeList(34, object.causes, encodeStatusCause) +
-    writeInt32(40, object.retryAfterSeconds) +
-    writeString(50, object.uid);
-  return close(object, known);
+export function encodeAPIResource(field: number, value: unknown): number {
+  const object = open<metaV1.APIResource>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeBoolean(2, object.namespaced) +
+    writeString(3, object.kind) +
+    writeOptional(4, object.verbs, writeStringList) +
+    writeList(5, object.shortNames, writeString) +
+    writeString(6, object.singularName) +
+    writeList(7, object.categories, writeString) +
+    writeString(8, object.group) +
+    writeString(9, object.version) +
+    writeString(10, object.storageVersionHash),
+  );
 }
 
-export function decodeTableOptions(expected: number, object = {} as metaV1.TableOptions): metaV1.TableOptions {
-  let value;
-  enter(expected, "s");
-  if ((value = readString(10))) object.includeObject = value;
+export function decodeDeleteOptions(expected: number, object = {} as metaV1.DeleteOptions): metaV1.DeleteOptions {
+  enter(expected, "vmvsrv");
+  if (tag === 8) object.gracePeriodSeconds = readInt64(tag, object, "gracePeriodSeconds");
+  if (tag === 18) object.preconditions = decodePreconditions(tag);
+  if (tag === 24) object.orphanDependents = readBoolean(tag);
+  if (tag === 34) object.propagationPolicy = readString(tag);
+  if (tag === 42) object.dryRun = readList(readString);
+  if (tag === 48) object.ignoreStoreReadErrorWithClusterBreakingPotential = readBoolean(tag);
   return leave(object);
 }
 
-export function encodeTableOptions(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.TableOptions>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "TableOptions", "meta.k8s.io/v1") +
-    writeString(10, object.includeObject);
-  return close(object, known);
+export function encodeDeleteOptions(field: number, value: unknown): number {
+  const object = open<metaV1.DeleteOptions>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "DeleteOptions") +
+    writeOptional(1, object.gracePeriodSeconds, writeInt64, exactDigits(object, "gracePeriodSeconds")) +
+    writeOptional(2, object.preconditions, encodePreconditions) +
+    writeOptional(3, object.orphanDependents, writeBoolean) +
+    writeOptional(4, object.propagationPolicy, writeString) +
+    writeList(5, object.dryRun, writeString) +
+    writeOptional(6, object.ignoreStoreReadErrorWithClusterBreakingPotential, writeBoolean),
+  );
 }
 
 export function decodeTimestamp(expected: number): metaV1.Timestamp {
@@ -724,62 +815,11 @@ export function decodeTimestamp(expected: number): metaV1.Timestamp {
   return leave(object);
 }
 
-export function encodeTimestamp(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.Timestamp>(fieldTag, value);
-  const known =
-    writeInt64(8, object.seconds, exactDigits(object, "seconds")) +
-    writeInt32(16, object.nanos);
-  return close(object, known);
-}
-
-export function decodeTypeMeta(expected: number): metaV1.TypeMeta {
-  const object = {} as metaV1.TypeMeta;
-  let value;
-  enter(expected, "ss");
-  if ((value = readString(10))) object.kind = value;
-  if ((value = readString(18))) object.apiVersion = value;
-  return leave(object);
-}
-
-export function encodeTypeMeta(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.TypeMeta>(fieldTag, value);
-  const known =
-    writeString(10, object.kind) +
-    writeString(18, object.apiVersion);
-  return close(object, known);
-}
-
-export function decodeUpdateOptions(expected: number, object = {} as metaV1.UpdateOptions): metaV1.UpdateOptions {
-  let value;
-  enter(expected, "rss");
-  if (tag === 10) object.dryRun = readList(readString);
-  if ((value = readString(18))) object.fieldManager = value;
-  if ((value = readString(26))) object.fieldValidation = value;
-  return leave(object);
-}
-
-export function encodeUpdateOptions(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.UpdateOptions>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "UpdateOptions") +
-    writeList(10, object.dryRun, writeString) +
-    writeString(18, object.fieldManager) +
-    writeString(26, object.fieldValidation);
-  return close(object, known);
-}
-
-export function decodeWatchEvent(expected: number, object = {} as metaV1.WatchEvent): metaV1.WatchEvent {
-  enter(expected, "ss");
-  object.type = readString(10);
-  object.object = readRawExtension(18, object, "object");
-  return leave(object);
-}
-
-export function encodeWatchEvent(fieldTag: number, value: unknown): number {
-  const object = open<metaV1.WatchEvent>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "WatchEvent") +
-    writeString(10, object.type) +
-    writeJson(18, object.object, exactDigits(object, "object"));
-  return close(object, known);
+export function encodeTimestamp(field: number, value: unknown): number {
+  const object = open<metaV1.Timestamp>(field, value);
+  return close(
+    object,
+    writeInt64(1, object.seconds, exactDigits(object, "seconds")) +
+    writeInt32(2, object.nanos),
+  );
 }

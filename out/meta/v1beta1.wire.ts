@@ -12,11 +12,12 @@ export function decodePartialObjectMetadataList(expected: number, object = {} as
   return leave(object);
 }
 
-export function encodePartialObjectMetadataList(fieldTag: number, value: unknown): number {
-  const object = open<metaV1beta1.PartialObjectMetadataList>(fieldTag, value);
-  const known =
+export function encodePartialObjectMetadataList(field: number, value: unknown): number {
+  const object = open<metaV1beta1.PartialObjectMetadataList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "PartialObjectMetadataList", "meta.k8s.io/v1beta1") +
-    writeList(10, object.items, metaV1Wire.encodePartialObjectMetadata) +
-    metaV1Wire.encodeListMeta(18, object.metadata);
-  return close(object, known);
+    writeList(1, object.items, metaV1Wire.encodePartialObjectMetadata) +
+    metaV1Wire.encodeListMeta(2, object.metadata),
+  );
 }

@@ -5,20 +5,38 @@ import { checkTypeMeta, close, enter, leave, open, readDuration, readList, readM
 import type * as metricsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeContainerMetrics(expected: number): metricsV1beta1.ContainerMetrics {
-  const object = {} as metricsV1beta1.ContainerMetrics;
-  enter(expected, "sr");
-  object.name = readString(10);
-  object.usage = tag === 18 ? readMap(readQuantity) : null;
+export function decodeNodeMetricsList(expected: number, object = {} as metricsV1beta1.NodeMetricsList): metricsV1beta1.NodeMetricsList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeNodeMetrics) : [];
   return leave(object);
 }
 
-export function encodeContainerMetrics(fieldTag: number, value: unknown): number {
-  const object = open<metricsV1beta1.ContainerMetrics>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeMap(18, object.usage, writeQuantity);
-  return close(object, known);
+export function encodeNodeMetricsList(field: number, value: unknown): number {
+  const object = open<metricsV1beta1.NodeMetricsList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "NodeMetricsList", "metrics.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeNodeMetrics),
+  );
+}
+
+export function decodePodMetricsList(expected: number, object = {} as metricsV1beta1.PodMetricsList): metricsV1beta1.PodMetricsList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodePodMetrics) : [];
+  return leave(object);
+}
+
+export function encodePodMetricsList(field: number, value: unknown): number {
+  const object = open<metricsV1beta1.PodMetricsList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "PodMetricsList", "metrics.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodePodMetrics),
+  );
 }
 
 export function decodeNodeMetrics(expected: number, object = {} as metricsV1beta1.NodeMetrics): metricsV1beta1.NodeMetrics {
@@ -30,31 +48,16 @@ export function decodeNodeMetrics(expected: number, object = {} as metricsV1beta
   return leave(object);
 }
 
-export function encodeNodeMetrics(fieldTag: number, value: unknown): number {
-  const object = open<metricsV1beta1.NodeMetrics>(fieldTag, value);
-  const known =
+export function encodeNodeMetrics(field: number, value: unknown): number {
+  const object = open<metricsV1beta1.NodeMetrics>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "NodeMetrics", "metrics.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeTime(18, object.timestamp) +
-    writeDuration(26, object.window) +
-    writeMap(34, object.usage, writeQuantity);
-  return close(object, known);
-}
-
-export function decodeNodeMetricsList(expected: number, object = {} as metricsV1beta1.NodeMetricsList): metricsV1beta1.NodeMetricsList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeNodeMetrics) : [];
-  return leave(object);
-}
-
-export function encodeNodeMetricsList(fieldTag: number, value: unknown): number {
-  const object = open<metricsV1beta1.NodeMetricsList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "NodeMetricsList", "metrics.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeNodeMetrics);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeTime(2, object.timestamp) +
+    writeDuration(3, object.window) +
+    writeMap(4, object.usage, writeQuantity),
+  );
 }
 
 export function decodePodMetrics(expected: number, object = {} as metricsV1beta1.PodMetrics): metricsV1beta1.PodMetrics {
@@ -66,29 +69,31 @@ export function decodePodMetrics(expected: number, object = {} as metricsV1beta1
   return leave(object);
 }
 
-export function encodePodMetrics(fieldTag: number, value: unknown): number {
-  const object = open<metricsV1beta1.PodMetrics>(fieldTag, value);
-  const known =
+export function encodePodMetrics(field: number, value: unknown): number {
+  const object = open<metricsV1beta1.PodMetrics>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "PodMetrics", "metrics.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeTime(18, object.timestamp) +
-    writeDuration(26, object.window) +
-    writeList(34, object.containers, encodeContainerMetrics);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeTime(2, object.timestamp) +
+    writeDuration(3, object.window) +
+    writeList(4, object.containers, encodeContainerMetrics),
+  );
 }
 
-export function decodePodMetricsList(expected: number, object = {} as metricsV1beta1.PodMetricsList): metricsV1beta1.PodMetricsList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodePodMetrics) : [];
+export function decodeContainerMetrics(expected: number): metricsV1beta1.ContainerMetrics {
+  const object = {} as metricsV1beta1.ContainerMetrics;
+  enter(expected, "sr");
+  object.name = readString(10);
+  object.usage = tag === 18 ? readMap(readQuantity) : null;
   return leave(object);
 }
 
-export function encodePodMetricsList(fieldTag: number, value: unknown): number {
-  const object = open<metricsV1beta1.PodMetricsList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "PodMetricsList", "metrics.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodePodMetrics);
-  return close(object, known);
+export function encodeContainerMetrics(field: number, value: unknown): number {
+  const object = open<metricsV1beta1.ContainerMetrics>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeMap(2, object.usage, writeQuantity),
+  );
 }

@@ -6,18 +6,21 @@ import type * as nodeV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeOverhead(expected: number): nodeV1.Overhead {
-  const object = {} as nodeV1.Overhead;
-  enter(expected, "r");
-  if (tag === 10) object.podFixed = readMap(readQuantity);
+export function decodeRuntimeClassList(expected: number, object = {} as nodeV1.RuntimeClassList): nodeV1.RuntimeClassList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeRuntimeClass) : [];
   return leave(object);
 }
 
-export function encodeOverhead(fieldTag: number, value: unknown): number {
-  const object = open<nodeV1.Overhead>(fieldTag, value);
-  const known =
-    writeMap(10, object.podFixed, writeQuantity);
-  return close(object, known);
+export function encodeRuntimeClassList(field: number, value: unknown): number {
+  const object = open<nodeV1.RuntimeClassList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "RuntimeClassList", "node.k8s.io/v1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeRuntimeClass),
+  );
 }
 
 export function decodeRuntimeClass(expected: number, object = {} as nodeV1.RuntimeClass): nodeV1.RuntimeClass {
@@ -29,31 +32,31 @@ export function decodeRuntimeClass(expected: number, object = {} as nodeV1.Runti
   return leave(object);
 }
 
-export function encodeRuntimeClass(fieldTag: number, value: unknown): number {
-  const object = open<nodeV1.RuntimeClass>(fieldTag, value);
-  const known =
+export function encodeRuntimeClass(field: number, value: unknown): number {
+  const object = open<nodeV1.RuntimeClass>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "RuntimeClass", "node.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeString(18, object.handler) +
-    writeOptional(26, object.overhead, encodeOverhead) +
-    writeOptional(34, object.scheduling, encodeScheduling);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeString(2, object.handler) +
+    writeOptional(3, object.overhead, encodeOverhead) +
+    writeOptional(4, object.scheduling, encodeScheduling),
+  );
 }
 
-export function decodeRuntimeClassList(expected: number, object = {} as nodeV1.RuntimeClassList): nodeV1.RuntimeClassList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeRuntimeClass) : [];
+export function decodeOverhead(expected: number): nodeV1.Overhead {
+  const object = {} as nodeV1.Overhead;
+  enter(expected, "r");
+  if (tag === 10) object.podFixed = readMap(readQuantity);
   return leave(object);
 }
 
-export function encodeRuntimeClassList(fieldTag: number, value: unknown): number {
-  const object = open<nodeV1.RuntimeClassList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "RuntimeClassList", "node.k8s.io/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeRuntimeClass);
-  return close(object, known);
+export function encodeOverhead(field: number, value: unknown): number {
+  const object = open<nodeV1.Overhead>(field, value);
+  return close(
+    object,
+    writeMap(1, object.podFixed, writeQuantity),
+  );
 }
 
 export function decodeScheduling(expected: number): nodeV1.Scheduling {
@@ -64,10 +67,11 @@ export function decodeScheduling(expected: number): nodeV1.Scheduling {
   return leave(object);
 }
 
-export function encodeScheduling(fieldTag: number, value: unknown): number {
-  const object = open<nodeV1.Scheduling>(fieldTag, value);
-  const known =
-    writeMap(10, object.nodeSelector, writeString) +
-    writeList(18, object.tolerations, coreV1Wire.encodeToleration);
-  return close(object, known);
+export function encodeScheduling(field: number, value: unknown): number {
+  const object = open<nodeV1.Scheduling>(field, value);
+  return close(
+    object,
+    writeMap(1, object.nodeSelector, writeString) +
+    writeList(2, object.tolerations, coreV1Wire.encodeToleration),
+  );
 }

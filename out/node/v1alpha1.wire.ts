@@ -6,20 +6,6 @@ import type * as nodeV1alpha1 from "./v1alpha1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeOverhead(expected: number): nodeV1alpha1.Overhead {
-  const object = {} as nodeV1alpha1.Overhead;
-  enter(expected, "r");
-  if (tag === 10) object.podFixed = readMap(readQuantity);
-  return leave(object);
-}
-
-export function encodeOverhead(fieldTag: number, value: unknown): number {
-  const object = open<nodeV1alpha1.Overhead>(fieldTag, value);
-  const known =
-    writeMap(10, object.podFixed, writeQuantity);
-  return close(object, known);
-}
-
 export function decodeRuntimeClass(expected: number, object = {} as nodeV1alpha1.RuntimeClass): nodeV1alpha1.RuntimeClass {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -27,13 +13,14 @@ export function decodeRuntimeClass(expected: number, object = {} as nodeV1alpha1
   return leave(object);
 }
 
-export function encodeRuntimeClass(fieldTag: number, value: unknown): number {
-  const object = open<nodeV1alpha1.RuntimeClass>(fieldTag, value);
-  const known =
+export function encodeRuntimeClass(field: number, value: unknown): number {
+  const object = open<nodeV1alpha1.RuntimeClass>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "RuntimeClass", "node.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeRuntimeClassSpec(18, object.spec);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeRuntimeClassSpec(2, object.spec),
+  );
 }
 
 export function decodeRuntimeClassList(expected: number, object = {} as nodeV1alpha1.RuntimeClassList): nodeV1alpha1.RuntimeClassList {
@@ -43,13 +30,46 @@ export function decodeRuntimeClassList(expected: number, object = {} as nodeV1al
   return leave(object);
 }
 
-export function encodeRuntimeClassList(fieldTag: number, value: unknown): number {
-  const object = open<nodeV1alpha1.RuntimeClassList>(fieldTag, value);
-  const known =
+export function encodeRuntimeClassList(field: number, value: unknown): number {
+  const object = open<nodeV1alpha1.RuntimeClassList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "RuntimeClassList", "node.k8s.io/v1alpha1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeRuntimeClass);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeRuntimeClass),
+  );
+}
+
+export function decodeOverhead(expected: number): nodeV1alpha1.Overhead {
+  const object = {} as nodeV1alpha1.Overhead;
+  enter(expected, "r");
+  if (tag === 10) object.podFixed = readMap(readQuantity);
+  return leave(object);
+}
+
+export function encodeOverhead(field: number, value: unknown): number {
+  const object = open<nodeV1alpha1.Overhead>(field, value);
+  return close(
+    object,
+    writeMap(1, object.podFixed, writeQuantity),
+  );
+}
+
+export function decodeScheduling(expected: number): nodeV1alpha1.Scheduling {
+  const object = {} as nodeV1alpha1.Scheduling;
+  enter(expected, "rr");
+  if (tag === 10) object.nodeSelector = readMap(readString);
+  if (tag === 18) object.tolerations = readList(coreV1Wire.decodeToleration);
+  return leave(object);
+}
+
+export function encodeScheduling(field: number, value: unknown): number {
+  const object = open<nodeV1alpha1.Scheduling>(field, value);
+  return close(
+    object,
+    writeMap(1, object.nodeSelector, writeString) +
+    writeList(2, object.tolerations, coreV1Wire.encodeToleration),
+  );
 }
 
 export function decodeRuntimeClassSpec(expected: number): nodeV1alpha1.RuntimeClassSpec {
@@ -61,27 +81,12 @@ export function decodeRuntimeClassSpec(expected: number): nodeV1alpha1.RuntimeCl
   return leave(object);
 }
 
-export function encodeRuntimeClassSpec(fieldTag: number, value: unknown): number {
-  const object = open<nodeV1alpha1.RuntimeClassSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.runtimeHandler) +
-    writeOptional(18, object.overhead, encodeOverhead) +
-    writeOptional(26, object.scheduling, encodeScheduling);
-  return close(object, known);
-}
-
-export function decodeScheduling(expected: number): nodeV1alpha1.Scheduling {
-  const object = {} as nodeV1alpha1.Scheduling;
-  enter(expected, "rr");
-  if (tag === 10) object.nodeSelector = readMap(readString);
-  if (tag === 18) object.tolerations = readList(coreV1Wire.decodeToleration);
-  return leave(object);
-}
-
-export function encodeScheduling(fieldTag: number, value: unknown): number {
-  const object = open<nodeV1alpha1.Scheduling>(fieldTag, value);
-  const known =
-    writeMap(10, object.nodeSelector, writeString) +
-    writeList(18, object.tolerations, coreV1Wire.encodeToleration);
-  return close(object, known);
+export function encodeRuntimeClassSpec(field: number, value: unknown): number {
+  const object = open<nodeV1alpha1.RuntimeClassSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.runtimeHandler) +
+    writeOptional(2, object.overhead, encodeOverhead) +
+    writeOptional(3, object.scheduling, encodeScheduling),
+  );
 }

@@ -12,13 +12,14 @@ export function decodeEviction(expected: number, object = {} as policyV1.Evictio
   return leave(object);
 }
 
-export function encodeEviction(fieldTag: number, value: unknown): number {
-  const object = open<policyV1.Eviction>(fieldTag, value);
-  const known =
+export function encodeEviction(field: number, value: unknown): number {
+  const object = open<policyV1.Eviction>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "Eviction", "policy/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeOptional(18, object.deleteOptions, metaV1Wire.encodeDeleteOptions);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeOptional(2, object.deleteOptions, metaV1Wire.encodeDeleteOptions),
+  );
 }
 
 export function decodePodDisruptionBudget(expected: number, object = {} as policyV1.PodDisruptionBudget): policyV1.PodDisruptionBudget {
@@ -29,14 +30,15 @@ export function decodePodDisruptionBudget(expected: number, object = {} as polic
   return leave(object);
 }
 
-export function encodePodDisruptionBudget(fieldTag: number, value: unknown): number {
-  const object = open<policyV1.PodDisruptionBudget>(fieldTag, value);
-  const known =
+export function encodePodDisruptionBudget(field: number, value: unknown): number {
+  const object = open<policyV1.PodDisruptionBudget>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "PodDisruptionBudget", "policy/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodePodDisruptionBudgetSpec(18, object.spec) +
-    encodePodDisruptionBudgetStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodePodDisruptionBudgetSpec(2, object.spec) +
+    encodePodDisruptionBudgetStatus(3, object.status),
+  );
 }
 
 export function decodePodDisruptionBudgetList(expected: number, object = {} as policyV1.PodDisruptionBudgetList): policyV1.PodDisruptionBudgetList {
@@ -46,13 +48,14 @@ export function decodePodDisruptionBudgetList(expected: number, object = {} as p
   return leave(object);
 }
 
-export function encodePodDisruptionBudgetList(fieldTag: number, value: unknown): number {
-  const object = open<policyV1.PodDisruptionBudgetList>(fieldTag, value);
-  const known =
+export function encodePodDisruptionBudgetList(field: number, value: unknown): number {
+  const object = open<policyV1.PodDisruptionBudgetList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "PodDisruptionBudgetList", "policy/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodePodDisruptionBudget);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodePodDisruptionBudget),
+  );
 }
 
 export function decodePodDisruptionBudgetSpec(expected: number): policyV1.PodDisruptionBudgetSpec {
@@ -65,14 +68,15 @@ export function decodePodDisruptionBudgetSpec(expected: number): policyV1.PodDis
   return leave(object);
 }
 
-export function encodePodDisruptionBudgetSpec(fieldTag: number, value: unknown): number {
-  const object = open<policyV1.PodDisruptionBudgetSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.minAvailable, writeIntOrString) +
-    writeOptional(18, object.selector, metaV1Wire.encodeLabelSelector) +
-    writeOptional(26, object.maxUnavailable, writeIntOrString) +
-    writeOptional(34, object.unhealthyPodEvictionPolicy, writeString);
-  return close(object, known);
+export function encodePodDisruptionBudgetSpec(field: number, value: unknown): number {
+  const object = open<policyV1.PodDisruptionBudgetSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.minAvailable, writeIntOrString) +
+    writeOptional(2, object.selector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(3, object.maxUnavailable, writeIntOrString) +
+    writeOptional(4, object.unhealthyPodEvictionPolicy, writeString),
+  );
 }
 
 export function decodePodDisruptionBudgetStatus(expected: number): policyV1.PodDisruptionBudgetStatus {
@@ -89,15 +93,16 @@ export function decodePodDisruptionBudgetStatus(expected: number): policyV1.PodD
   return leave(object);
 }
 
-export function encodePodDisruptionBudgetStatus(fieldTag: number, value: unknown): number {
-  const object = open<policyV1.PodDisruptionBudgetStatus>(fieldTag, value);
-  const known =
-    writeInt64(8, object.observedGeneration, exactDigits(object, "observedGeneration")) +
-    writeMap(18, object.disruptedPods, writeTime, true) +
-    writeInt32(24, object.disruptionsAllowed) +
-    writeInt32(32, object.currentHealthy) +
-    writeInt32(40, object.desiredHealthy) +
-    writeInt32(48, object.expectedPods) +
-    writeList(58, object.conditions, metaV1Wire.encodeCondition);
-  return close(object, known);
+export function encodePodDisruptionBudgetStatus(field: number, value: unknown): number {
+  const object = open<policyV1.PodDisruptionBudgetStatus>(field, value);
+  return close(
+    object,
+    writeInt64(1, object.observedGeneration, exactDigits(object, "observedGeneration")) +
+    writeMap(2, object.disruptedPods, writeTime, true) +
+    writeInt32(3, object.disruptionsAllowed) +
+    writeInt32(4, object.currentHealthy) +
+    writeInt32(5, object.desiredHealthy) +
+    writeInt32(6, object.expectedPods) +
+    writeList(7, object.conditions, metaV1Wire.encodeCondition),
+  );
 }

@@ -5,18 +5,89 @@ import { checkTypeMeta, close, enter, leave, open, readList, readString, tag, wr
 import type * as rbacV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeAggregationRule(expected: number): rbacV1.AggregationRule {
-  const object = {} as rbacV1.AggregationRule;
-  enter(expected, "r");
-  if (tag === 10) object.clusterRoleSelectors = readList(metaV1Wire.decodeLabelSelector);
+export function decodeClusterRoleBindingList(expected: number, object = {} as rbacV1.ClusterRoleBindingList): rbacV1.ClusterRoleBindingList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeClusterRoleBinding) : [];
   return leave(object);
 }
 
-export function encodeAggregationRule(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.AggregationRule>(fieldTag, value);
-  const known =
-    writeList(10, object.clusterRoleSelectors, metaV1Wire.encodeLabelSelector);
-  return close(object, known);
+export function encodeClusterRoleBindingList(field: number, value: unknown): number {
+  const object = open<rbacV1.ClusterRoleBindingList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ClusterRoleBindingList", "rbac.authorization.k8s.io/v1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeClusterRoleBinding),
+  );
+}
+
+export function decodeClusterRoleList(expected: number, object = {} as rbacV1.ClusterRoleList): rbacV1.ClusterRoleList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeClusterRole) : [];
+  return leave(object);
+}
+
+export function encodeClusterRoleList(field: number, value: unknown): number {
+  const object = open<rbacV1.ClusterRoleList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ClusterRoleList", "rbac.authorization.k8s.io/v1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeClusterRole),
+  );
+}
+
+export function decodeRole(expected: number, object = {} as rbacV1.Role): rbacV1.Role {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.rules = tag === 18 ? readList(decodePolicyRule) : null;
+  return leave(object);
+}
+
+export function encodeRole(field: number, value: unknown): number {
+  const object = open<rbacV1.Role>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "Role", "rbac.authorization.k8s.io/v1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeList(2, object.rules, encodePolicyRule),
+  );
+}
+
+export function decodeRoleBindingList(expected: number, object = {} as rbacV1.RoleBindingList): rbacV1.RoleBindingList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeRoleBinding) : [];
+  return leave(object);
+}
+
+export function encodeRoleBindingList(field: number, value: unknown): number {
+  const object = open<rbacV1.RoleBindingList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "RoleBindingList", "rbac.authorization.k8s.io/v1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeRoleBinding),
+  );
+}
+
+export function decodeRoleList(expected: number, object = {} as rbacV1.RoleList): rbacV1.RoleList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeRole) : [];
+  return leave(object);
+}
+
+export function encodeRoleList(field: number, value: unknown): number {
+  const object = open<rbacV1.RoleList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "RoleList", "rbac.authorization.k8s.io/v1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeRole),
+  );
 }
 
 export function decodeClusterRole(expected: number, object = {} as rbacV1.ClusterRole): rbacV1.ClusterRole {
@@ -27,14 +98,15 @@ export function decodeClusterRole(expected: number, object = {} as rbacV1.Cluste
   return leave(object);
 }
 
-export function encodeClusterRole(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.ClusterRole>(fieldTag, value);
-  const known =
+export function encodeClusterRole(field: number, value: unknown): number {
+  const object = open<rbacV1.ClusterRole>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "ClusterRole", "rbac.authorization.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeList(18, object.rules, encodePolicyRule) +
-    writeOptional(26, object.aggregationRule, encodeAggregationRule);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeList(2, object.rules, encodePolicyRule) +
+    writeOptional(3, object.aggregationRule, encodeAggregationRule),
+  );
 }
 
 export function decodeClusterRoleBinding(expected: number, object = {} as rbacV1.ClusterRoleBinding): rbacV1.ClusterRoleBinding {
@@ -45,46 +117,49 @@ export function decodeClusterRoleBinding(expected: number, object = {} as rbacV1
   return leave(object);
 }
 
-export function encodeClusterRoleBinding(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.ClusterRoleBinding>(fieldTag, value);
-  const known =
+export function encodeClusterRoleBinding(field: number, value: unknown): number {
+  const object = open<rbacV1.ClusterRoleBinding>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "ClusterRoleBinding", "rbac.authorization.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeList(18, object.subjects, encodeSubject) +
-    encodeRoleRef(26, object.roleRef);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeList(2, object.subjects, encodeSubject) +
+    encodeRoleRef(3, object.roleRef),
+  );
 }
 
-export function decodeClusterRoleBindingList(expected: number, object = {} as rbacV1.ClusterRoleBindingList): rbacV1.ClusterRoleBindingList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeClusterRoleBinding) : [];
+export function decodeRoleBinding(expected: number, object = {} as rbacV1.RoleBinding): rbacV1.RoleBinding {
+  enter(expected, "mrm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  if (tag === 18) object.subjects = readList(decodeSubject);
+  object.roleRef = decodeRoleRef(26);
   return leave(object);
 }
 
-export function encodeClusterRoleBindingList(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.ClusterRoleBindingList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ClusterRoleBindingList", "rbac.authorization.k8s.io/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeClusterRoleBinding);
-  return close(object, known);
+export function encodeRoleBinding(field: number, value: unknown): number {
+  const object = open<rbacV1.RoleBinding>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "RoleBinding", "rbac.authorization.k8s.io/v1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeList(2, object.subjects, encodeSubject) +
+    encodeRoleRef(3, object.roleRef),
+  );
 }
 
-export function decodeClusterRoleList(expected: number, object = {} as rbacV1.ClusterRoleList): rbacV1.ClusterRoleList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeClusterRole) : [];
+export function decodeAggregationRule(expected: number): rbacV1.AggregationRule {
+  const object = {} as rbacV1.AggregationRule;
+  enter(expected, "r");
+  if (tag === 10) object.clusterRoleSelectors = readList(metaV1Wire.decodeLabelSelector);
   return leave(object);
 }
 
-export function encodeClusterRoleList(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.ClusterRoleList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ClusterRoleList", "rbac.authorization.k8s.io/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeClusterRole);
-  return close(object, known);
+export function encodeAggregationRule(field: number, value: unknown): number {
+  const object = open<rbacV1.AggregationRule>(field, value);
+  return close(
+    object,
+    writeList(1, object.clusterRoleSelectors, metaV1Wire.encodeLabelSelector),
+  );
 }
 
 export function decodePolicyRule(expected: number): rbacV1.PolicyRule {
@@ -98,81 +173,16 @@ export function decodePolicyRule(expected: number): rbacV1.PolicyRule {
   return leave(object);
 }
 
-export function encodePolicyRule(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.PolicyRule>(fieldTag, value);
-  const known =
-    writeList(10, object.verbs, writeString) +
-    writeList(18, object.apiGroups, writeString) +
-    writeList(26, object.resources, writeString) +
-    writeList(34, object.resourceNames, writeString) +
-    writeList(42, object.nonResourceURLs, writeString);
-  return close(object, known);
-}
-
-export function decodeRole(expected: number, object = {} as rbacV1.Role): rbacV1.Role {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.rules = tag === 18 ? readList(decodePolicyRule) : null;
-  return leave(object);
-}
-
-export function encodeRole(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.Role>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "Role", "rbac.authorization.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeList(18, object.rules, encodePolicyRule);
-  return close(object, known);
-}
-
-export function decodeRoleBinding(expected: number, object = {} as rbacV1.RoleBinding): rbacV1.RoleBinding {
-  enter(expected, "mrm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  if (tag === 18) object.subjects = readList(decodeSubject);
-  object.roleRef = decodeRoleRef(26);
-  return leave(object);
-}
-
-export function encodeRoleBinding(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.RoleBinding>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "RoleBinding", "rbac.authorization.k8s.io/v1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeList(18, object.subjects, encodeSubject) +
-    encodeRoleRef(26, object.roleRef);
-  return close(object, known);
-}
-
-export function decodeRoleBindingList(expected: number, object = {} as rbacV1.RoleBindingList): rbacV1.RoleBindingList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeRoleBinding) : [];
-  return leave(object);
-}
-
-export function encodeRoleBindingList(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.RoleBindingList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "RoleBindingList", "rbac.authorization.k8s.io/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeRoleBinding);
-  return close(object, known);
-}
-
-export function decodeRoleList(expected: number, object = {} as rbacV1.RoleList): rbacV1.RoleList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeRole) : [];
-  return leave(object);
-}
-
-export function encodeRoleList(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.RoleList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "RoleList", "rbac.authorization.k8s.io/v1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeRole);
-  return close(object, known);
+export function encodePolicyRule(field: number, value: unknown): number {
+  const object = open<rbacV1.PolicyRule>(field, value);
+  return close(
+    object,
+    writeList(1, object.verbs, writeString) +
+    writeList(2, object.apiGroups, writeString) +
+    writeList(3, object.resources, writeString) +
+    writeList(4, object.resourceNames, writeString) +
+    writeList(5, object.nonResourceURLs, writeString),
+  );
 }
 
 export function decodeRoleRef(expected: number): rbacV1.RoleRef {
@@ -184,13 +194,14 @@ export function decodeRoleRef(expected: number): rbacV1.RoleRef {
   return leave(object);
 }
 
-export function encodeRoleRef(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.RoleRef>(fieldTag, value);
-  const known =
-    writeString(10, object.apiGroup) +
-    writeString(18, object.kind) +
-    writeString(26, object.name);
-  return close(object, known);
+export function encodeRoleRef(field: number, value: unknown): number {
+  const object = open<rbacV1.RoleRef>(field, value);
+  return close(
+    object,
+    writeString(1, object.apiGroup) +
+    writeString(2, object.kind) +
+    writeString(3, object.name),
+  );
 }
 
 export function decodeSubject(expected: number): rbacV1.Subject {
@@ -204,12 +215,13 @@ export function decodeSubject(expected: number): rbacV1.Subject {
   return leave(object);
 }
 
-export function encodeSubject(fieldTag: number, value: unknown): number {
-  const object = open<rbacV1.Subject>(fieldTag, value);
-  const known =
-    writeString(10, object.kind) +
-    writeString(18, object.apiGroup) +
-    writeString(26, object.name) +
-    writeString(34, object.namespace);
-  return close(object, known);
+export function encodeSubject(field: number, value: unknown): number {
+  const object = open<rbacV1.Subject>(field, value);
+  return close(
+    object,
+    writeString(1, object.kind) +
+    writeString(2, object.apiGroup) +
+    writeString(3, object.name) +
+    writeString(4, object.namespace),
+  );
 }

@@ -5,18 +5,42 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readI
 import type * as resourceV1alpha3 from "./v1alpha3.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeCELDeviceSelector(expected: number): resourceV1alpha3.CELDeviceSelector {
-  const object = {} as resourceV1alpha3.CELDeviceSelector;
-  enter(expected, "s");
-  object.expression = readString(10);
+export function decodeResourcePoolStatusRequestStatus(expected: number): resourceV1alpha3.ResourcePoolStatusRequestStatus {
+  const object = {} as resourceV1alpha3.ResourcePoolStatusRequestStatus;
+  enter(expected, ".rr..v");
+  if (tag === 18) object.pools = readList(decodePoolStatus);
+  if (tag === 26) object.conditions = readList(metaV1Wire.decodeCondition);
+  if (tag === 48) object.poolCount = readInt32(tag);
   return leave(object);
 }
 
-export function encodeCELDeviceSelector(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.CELDeviceSelector>(fieldTag, value);
-  const known =
-    writeString(10, object.expression);
-  return close(object, known);
+export function encodeResourcePoolStatusRequestStatus(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.ResourcePoolStatusRequestStatus>(field, value);
+  return close(
+    object,
+    writeList(2, object.pools, encodePoolStatus) +
+    writeList(3, object.conditions, metaV1Wire.encodeCondition) +
+    writeOptional(6, object.poolCount, writeInt32),
+  );
+}
+
+export function decodeDeviceTaintSelector(expected: number): resourceV1alpha3.DeviceTaintSelector {
+  const object = {} as resourceV1alpha3.DeviceTaintSelector;
+  enter(expected, ".sss");
+  if (tag === 18) object.driver = readString(tag);
+  if (tag === 26) object.pool = readString(tag);
+  if (tag === 34) object.device = readString(tag);
+  return leave(object);
+}
+
+export function encodeDeviceTaintSelector(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.DeviceTaintSelector>(field, value);
+  return close(
+    object,
+    writeOptional(2, object.driver, writeString) +
+    writeOptional(3, object.pool, writeString) +
+    writeOptional(4, object.device, writeString),
+  );
 }
 
 export function decodeDeviceSelector(expected: number): resourceV1alpha3.DeviceSelector {
@@ -26,11 +50,131 @@ export function decodeDeviceSelector(expected: number): resourceV1alpha3.DeviceS
   return leave(object);
 }
 
-export function encodeDeviceSelector(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.DeviceSelector>(fieldTag, value);
-  const known =
-    writeOptional(10, object.cel, encodeCELDeviceSelector);
-  return close(object, known);
+export function encodeDeviceSelector(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.DeviceSelector>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.cel, encodeCELDeviceSelector),
+  );
+}
+
+export function decodeDeviceTaintRuleSpec(expected: number): resourceV1alpha3.DeviceTaintRuleSpec {
+  const object = {} as resourceV1alpha3.DeviceTaintRuleSpec;
+  enter(expected, "mm");
+  if (tag === 10) object.deviceSelector = decodeDeviceTaintSelector(tag);
+  object.taint = decodeDeviceTaint(18);
+  return leave(object);
+}
+
+export function encodeDeviceTaintRuleSpec(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.DeviceTaintRuleSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.deviceSelector, encodeDeviceTaintSelector) +
+    encodeDeviceTaint(2, object.taint),
+  );
+}
+
+export function decodeDeviceTaintRule(expected: number, object = {} as resourceV1alpha3.DeviceTaintRule): resourceV1alpha3.DeviceTaintRule {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeDeviceTaintRuleSpec(18);
+  object.status = decodeDeviceTaintRuleStatus(26);
+  return leave(object);
+}
+
+export function encodeDeviceTaintRule(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.DeviceTaintRule>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "DeviceTaintRule", "resource.k8s.io/v1alpha3") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeDeviceTaintRuleSpec(2, object.spec) +
+    encodeDeviceTaintRuleStatus(3, object.status),
+  );
+}
+
+export function decodeResourcePoolStatusRequest(expected: number, object = {} as resourceV1alpha3.ResourcePoolStatusRequest): resourceV1alpha3.ResourcePoolStatusRequest {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeResourcePoolStatusRequestSpec(18);
+  if (tag === 26) object.status = decodeResourcePoolStatusRequestStatus(tag);
+  return leave(object);
+}
+
+export function encodeResourcePoolStatusRequest(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.ResourcePoolStatusRequest>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ResourcePoolStatusRequest", "resource.k8s.io/v1alpha3") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeResourcePoolStatusRequestSpec(2, object.spec) +
+    writeOptional(3, object.status, encodeResourcePoolStatusRequestStatus),
+  );
+}
+
+export function decodeDeviceTaintRuleList(expected: number, object = {} as resourceV1alpha3.DeviceTaintRuleList): resourceV1alpha3.DeviceTaintRuleList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeDeviceTaintRule) : [];
+  return leave(object);
+}
+
+export function encodeDeviceTaintRuleList(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.DeviceTaintRuleList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "DeviceTaintRuleList", "resource.k8s.io/v1alpha3") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeDeviceTaintRule),
+  );
+}
+
+export function decodeResourcePoolStatusRequestList(expected: number, object = {} as resourceV1alpha3.ResourcePoolStatusRequestList): resourceV1alpha3.ResourcePoolStatusRequestList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeResourcePoolStatusRequest) : [];
+  return leave(object);
+}
+
+export function encodeResourcePoolStatusRequestList(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.ResourcePoolStatusRequestList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "ResourcePoolStatusRequestList", "resource.k8s.io/v1alpha3") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeResourcePoolStatusRequest),
+  );
+}
+
+export function decodeDeviceTaintRuleStatus(expected: number): resourceV1alpha3.DeviceTaintRuleStatus {
+  const object = {} as resourceV1alpha3.DeviceTaintRuleStatus;
+  enter(expected, "r");
+  if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
+  return leave(object);
+}
+
+export function encodeDeviceTaintRuleStatus(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.DeviceTaintRuleStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.conditions, metaV1Wire.encodeCondition),
+  );
+}
+
+export function decodeCELDeviceSelector(expected: number): resourceV1alpha3.CELDeviceSelector {
+  const object = {} as resourceV1alpha3.CELDeviceSelector;
+  enter(expected, "s");
+  object.expression = readString(10);
+  return leave(object);
+}
+
+export function encodeCELDeviceSelector(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.CELDeviceSelector>(field, value);
+  return close(
+    object,
+    writeString(1, object.expression),
+  );
 }
 
 export function decodeDeviceTaint(expected: number): resourceV1alpha3.DeviceTaint {
@@ -44,96 +188,15 @@ export function decodeDeviceTaint(expected: number): resourceV1alpha3.DeviceTain
   return leave(object);
 }
 
-export function encodeDeviceTaint(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.DeviceTaint>(fieldTag, value);
-  const known =
-    writeString(10, object.key) +
-    writeString(18, object.value) +
-    writeString(26, object.effect) +
-    writeOptional(34, object.timeAdded, writeTime);
-  return close(object, known);
-}
-
-export function decodeDeviceTaintRule(expected: number, object = {} as resourceV1alpha3.DeviceTaintRule): resourceV1alpha3.DeviceTaintRule {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeDeviceTaintRuleSpec(18);
-  object.status = decodeDeviceTaintRuleStatus(26);
-  return leave(object);
-}
-
-export function encodeDeviceTaintRule(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.DeviceTaintRule>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "DeviceTaintRule", "resource.k8s.io/v1alpha3") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeDeviceTaintRuleSpec(18, object.spec) +
-    encodeDeviceTaintRuleStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeDeviceTaintRuleList(expected: number, object = {} as resourceV1alpha3.DeviceTaintRuleList): resourceV1alpha3.DeviceTaintRuleList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeDeviceTaintRule) : [];
-  return leave(object);
-}
-
-export function encodeDeviceTaintRuleList(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.DeviceTaintRuleList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "DeviceTaintRuleList", "resource.k8s.io/v1alpha3") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeDeviceTaintRule);
-  return close(object, known);
-}
-
-export function decodeDeviceTaintRuleSpec(expected: number): resourceV1alpha3.DeviceTaintRuleSpec {
-  const object = {} as resourceV1alpha3.DeviceTaintRuleSpec;
-  enter(expected, "mm");
-  if (tag === 10) object.deviceSelector = decodeDeviceTaintSelector(tag);
-  object.taint = decodeDeviceTaint(18);
-  return leave(object);
-}
-
-export function encodeDeviceTaintRuleSpec(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.DeviceTaintRuleSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.deviceSelector, encodeDeviceTaintSelector) +
-    encodeDeviceTaint(18, object.taint);
-  return close(object, known);
-}
-
-export function decodeDeviceTaintRuleStatus(expected: number): resourceV1alpha3.DeviceTaintRuleStatus {
-  const object = {} as resourceV1alpha3.DeviceTaintRuleStatus;
-  enter(expected, "r");
-  if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
-  return leave(object);
-}
-
-export function encodeDeviceTaintRuleStatus(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.DeviceTaintRuleStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.conditions, metaV1Wire.encodeCondition);
-  return close(object, known);
-}
-
-export function decodeDeviceTaintSelector(expected: number): resourceV1alpha3.DeviceTaintSelector {
-  const object = {} as resourceV1alpha3.DeviceTaintSelector;
-  enter(expected, ".sss");
-  if (tag === 18) object.driver = readString(tag);
-  if (tag === 26) object.pool = readString(tag);
-  if (tag === 34) object.device = readString(tag);
-  return leave(object);
-}
-
-export function encodeDeviceTaintSelector(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.DeviceTaintSelector>(fieldTag, value);
-  const known =
-    writeOptional(18, object.driver, writeString) +
-    writeOptional(26, object.pool, writeString) +
-    writeOptional(34, object.device, writeString);
-  return close(object, known);
+export function encodeDeviceTaint(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.DeviceTaint>(field, value);
+  return close(
+    object,
+    writeString(1, object.key) +
+    writeString(2, object.value) +
+    writeString(3, object.effect) +
+    writeOptional(4, object.timeAdded, writeTime),
+  );
 }
 
 export function decodePoolStatus(expected: number): resourceV1alpha3.PoolStatus {
@@ -153,54 +216,21 @@ export function decodePoolStatus(expected: number): resourceV1alpha3.PoolStatus 
   return leave(object);
 }
 
-export function encodePoolStatus(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.PoolStatus>(fieldTag, value);
-  const known =
-    writeString(10, object.driver) +
-    writeString(18, object.poolName) +
-    writeOptional(26, object.nodeName, writeString) +
-    writeOptional(32, object.totalDevices, writeInt32) +
-    writeOptional(40, object.allocatedDevices, writeInt32) +
-    writeOptional(48, object.availableDevices, writeInt32) +
-    writeOptional(56, object.unavailableDevices, writeInt32) +
-    writeOptional(64, object.resourceSliceCount, writeInt32) +
-    writeInt64(72, object.generation, exactDigits(object, "generation")) +
-    writeOptional(82, object.validationError, writeString);
-  return close(object, known);
-}
-
-export function decodeResourcePoolStatusRequest(expected: number, object = {} as resourceV1alpha3.ResourcePoolStatusRequest): resourceV1alpha3.ResourcePoolStatusRequest {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeResourcePoolStatusRequestSpec(18);
-  if (tag === 26) object.status = decodeResourcePoolStatusRequestStatus(tag);
-  return leave(object);
-}
-
-export function encodeResourcePoolStatusRequest(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.ResourcePoolStatusRequest>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ResourcePoolStatusRequest", "resource.k8s.io/v1alpha3") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeResourcePoolStatusRequestSpec(18, object.spec) +
-    writeOptional(26, object.status, encodeResourcePoolStatusRequestStatus);
-  return close(object, known);
-}
-
-export function decodeResourcePoolStatusRequestList(expected: number, object = {} as resourceV1alpha3.ResourcePoolStatusRequestList): resourceV1alpha3.ResourcePoolStatusRequestList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeResourcePoolStatusRequest) : [];
-  return leave(object);
-}
-
-export function encodeResourcePoolStatusRequestList(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.ResourcePoolStatusRequestList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "ResourcePoolStatusRequestList", "resource.k8s.io/v1alpha3") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeResourcePoolStatusRequest);
-  return close(object, known);
+export function encodePoolStatus(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.PoolStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.driver) +
+    writeString(2, object.poolName) +
+    writeOptional(3, object.nodeName, writeString) +
+    writeOptional(4, object.totalDevices, writeInt32) +
+    writeOptional(5, object.allocatedDevices, writeInt32) +
+    writeOptional(6, object.availableDevices, writeInt32) +
+    writeOptional(7, object.unavailableDevices, writeInt32) +
+    writeOptional(8, object.resourceSliceCount, writeInt32) +
+    writeInt64(9, object.generation, exactDigits(object, "generation")) +
+    writeOptional(10, object.validationError, writeString),
+  );
 }
 
 export function decodeResourcePoolStatusRequestSpec(expected: number): resourceV1alpha3.ResourcePoolStatusRequestSpec {
@@ -212,29 +242,12 @@ export function decodeResourcePoolStatusRequestSpec(expected: number): resourceV
   return leave(object);
 }
 
-export function encodeResourcePoolStatusRequestSpec(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.ResourcePoolStatusRequestSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.driver) +
-    writeOptional(18, object.poolName, writeString) +
-    writeOptional(24, object.limit, writeInt32);
-  return close(object, known);
-}
-
-export function decodeResourcePoolStatusRequestStatus(expected: number): resourceV1alpha3.ResourcePoolStatusRequestStatus {
-  const object = {} as resourceV1alpha3.ResourcePoolStatusRequestStatus;
-  enter(expected, ".rr..v");
-  if (tag === 18) object.pools = readList(decodePoolStatus);
-  if (tag === 26) object.conditions = readList(metaV1Wire.decodeCondition);
-  if (tag === 48) object.poolCount = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeResourcePoolStatusRequestStatus(fieldTag: number, value: unknown): number {
-  const object = open<resourceV1alpha3.ResourcePoolStatusRequestStatus>(fieldTag, value);
-  const known =
-    writeList(18, object.pools, encodePoolStatus) +
-    writeList(26, object.conditions, metaV1Wire.encodeCondition) +
-    writeOptional(48, object.poolCount, writeInt32);
-  return close(object, known);
+export function encodeResourcePoolStatusRequestSpec(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.ResourcePoolStatusRequestSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.driver) +
+    writeOptional(2, object.poolName, writeString) +
+    writeOptional(3, object.limit, writeInt32),
+  );
 }

@@ -11,107 +11,27 @@ export function decodeBasicSchedulingPolicy(expected: number): schedulingV1alpha
   return leave(object);
 }
 
-export function encodeBasicSchedulingPolicy(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.BasicSchedulingPolicy>(fieldTag, value);
-  const known =
-    0;
-  return close(object, known);
+export function encodeBasicSchedulingPolicy(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.BasicSchedulingPolicy>(field, value);
+  return close(
+    object,
+    0,
+  );
 }
 
-export function decodeGangSchedulingPolicy(expected: number): schedulingV1alpha2.GangSchedulingPolicy {
-  const object = {} as schedulingV1alpha2.GangSchedulingPolicy;
-  enter(expected, "v");
-  object.minCount = readInt32(8);
+export function decodePodGroupTemplateReference(expected: number): schedulingV1alpha2.PodGroupTemplateReference {
+  const object = {} as schedulingV1alpha2.PodGroupTemplateReference;
+  enter(expected, "m");
+  object.workload = tag === 10 ? decodeWorkloadPodGroupTemplateReference(tag) : null;
   return leave(object);
 }
 
-export function encodeGangSchedulingPolicy(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.GangSchedulingPolicy>(fieldTag, value);
-  const known =
-    writeInt32(8, object.minCount);
-  return close(object, known);
-}
-
-export function decodePodGroup(expected: number, object = {} as schedulingV1alpha2.PodGroup): schedulingV1alpha2.PodGroup {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodePodGroupSpec(18);
-  object.status = decodePodGroupStatus(26);
-  return leave(object);
-}
-
-export function encodePodGroup(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.PodGroup>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "PodGroup", "scheduling.k8s.io/v1alpha2") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodePodGroupSpec(18, object.spec) +
-    encodePodGroupStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodePodGroupList(expected: number, object = {} as schedulingV1alpha2.PodGroupList): schedulingV1alpha2.PodGroupList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodePodGroup) : [];
-  return leave(object);
-}
-
-export function encodePodGroupList(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.PodGroupList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "PodGroupList", "scheduling.k8s.io/v1alpha2") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodePodGroup);
-  return close(object, known);
-}
-
-export function decodePodGroupResourceClaim(expected: number): schedulingV1alpha2.PodGroupResourceClaim {
-  const object = {} as schedulingV1alpha2.PodGroupResourceClaim;
-  enter(expected, "sss");
-  object.name = readString(10);
-  if (tag === 18) object.resourceClaimName = readString(tag);
-  if (tag === 26) object.resourceClaimTemplateName = readString(tag);
-  return leave(object);
-}
-
-export function encodePodGroupResourceClaim(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.PodGroupResourceClaim>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeOptional(18, object.resourceClaimName, writeString) +
-    writeOptional(26, object.resourceClaimTemplateName, writeString);
-  return close(object, known);
-}
-
-export function decodePodGroupResourceClaimStatus(expected: number): schedulingV1alpha2.PodGroupResourceClaimStatus {
-  const object = {} as schedulingV1alpha2.PodGroupResourceClaimStatus;
-  enter(expected, "ss");
-  object.name = readString(10);
-  if (tag === 18) object.resourceClaimName = readString(tag);
-  return leave(object);
-}
-
-export function encodePodGroupResourceClaimStatus(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.PodGroupResourceClaimStatus>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeOptional(18, object.resourceClaimName, writeString);
-  return close(object, known);
-}
-
-export function decodePodGroupSchedulingConstraints(expected: number): schedulingV1alpha2.PodGroupSchedulingConstraints {
-  const object = {} as schedulingV1alpha2.PodGroupSchedulingConstraints;
-  enter(expected, "r");
-  if (tag === 10) object.topology = readList(decodeTopologyConstraint);
-  return leave(object);
-}
-
-export function encodePodGroupSchedulingConstraints(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.PodGroupSchedulingConstraints>(fieldTag, value);
-  const known =
-    writeList(10, object.topology, encodeTopologyConstraint);
-  return close(object, known);
+export function encodePodGroupTemplateReference(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.PodGroupTemplateReference>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.workload, encodeWorkloadPodGroupTemplateReference),
+  );
 }
 
 export function decodePodGroupSchedulingPolicy(expected: number): schedulingV1alpha2.PodGroupSchedulingPolicy {
@@ -122,12 +42,49 @@ export function decodePodGroupSchedulingPolicy(expected: number): schedulingV1al
   return leave(object);
 }
 
-export function encodePodGroupSchedulingPolicy(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.PodGroupSchedulingPolicy>(fieldTag, value);
-  const known =
-    writeOptional(10, object.basic, encodeBasicSchedulingPolicy) +
-    writeOptional(18, object.gang, encodeGangSchedulingPolicy);
-  return close(object, known);
+export function encodePodGroupSchedulingPolicy(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.PodGroupSchedulingPolicy>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.basic, encodeBasicSchedulingPolicy) +
+    writeOptional(2, object.gang, encodeGangSchedulingPolicy),
+  );
+}
+
+export function decodeWorkload(expected: number, object = {} as schedulingV1alpha2.Workload): schedulingV1alpha2.Workload {
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeWorkloadSpec(18);
+  return leave(object);
+}
+
+export function encodeWorkload(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.Workload>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "Workload", "scheduling.k8s.io/v1alpha2") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeWorkloadSpec(2, object.spec),
+  );
+}
+
+export function decodePodGroup(expected: number, object = {} as schedulingV1alpha2.PodGroup): schedulingV1alpha2.PodGroup {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodePodGroupSpec(18);
+  object.status = decodePodGroupStatus(26);
+  return leave(object);
+}
+
+export function encodePodGroup(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.PodGroup>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "PodGroup", "scheduling.k8s.io/v1alpha2") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodePodGroupSpec(2, object.spec) +
+    encodePodGroupStatus(3, object.status),
+  );
 }
 
 export function decodePodGroupSpec(expected: number): schedulingV1alpha2.PodGroupSpec {
@@ -144,17 +101,84 @@ export function decodePodGroupSpec(expected: number): schedulingV1alpha2.PodGrou
   return leave(object);
 }
 
-export function encodePodGroupSpec(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.PodGroupSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.podGroupTemplateRef, encodePodGroupTemplateReference) +
-    encodePodGroupSchedulingPolicy(18, object.schedulingPolicy) +
-    writeOptional(26, object.schedulingConstraints, encodePodGroupSchedulingConstraints) +
-    writeList(34, object.resourceClaims, encodePodGroupResourceClaim) +
-    writeOptional(42, object.disruptionMode, writeString) +
-    writeString(50, object.priorityClassName) +
-    writeOptional(56, object.priority, writeInt32);
-  return close(object, known);
+export function encodePodGroupSpec(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.PodGroupSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.podGroupTemplateRef, encodePodGroupTemplateReference) +
+    encodePodGroupSchedulingPolicy(2, object.schedulingPolicy) +
+    writeOptional(3, object.schedulingConstraints, encodePodGroupSchedulingConstraints) +
+    writeList(4, object.resourceClaims, encodePodGroupResourceClaim) +
+    writeOptional(5, object.disruptionMode, writeString) +
+    writeString(6, object.priorityClassName) +
+    writeOptional(7, object.priority, writeInt32),
+  );
+}
+
+export function decodePodGroupList(expected: number, object = {} as schedulingV1alpha2.PodGroupList): schedulingV1alpha2.PodGroupList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodePodGroup) : [];
+  return leave(object);
+}
+
+export function encodePodGroupList(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.PodGroupList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "PodGroupList", "scheduling.k8s.io/v1alpha2") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodePodGroup),
+  );
+}
+
+export function decodeWorkloadList(expected: number, object = {} as schedulingV1alpha2.WorkloadList): schedulingV1alpha2.WorkloadList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeWorkload) : [];
+  return leave(object);
+}
+
+export function encodeWorkloadList(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.WorkloadList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "WorkloadList", "scheduling.k8s.io/v1alpha2") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeWorkload),
+  );
+}
+
+export function decodeWorkloadSpec(expected: number): schedulingV1alpha2.WorkloadSpec {
+  const object = {} as schedulingV1alpha2.WorkloadSpec;
+  enter(expected, "mr");
+  if (tag === 10) object.controllerRef = decodeTypedLocalObjectReference(tag);
+  object.podGroupTemplates = tag === 18 ? readList(decodePodGroupTemplate) : null;
+  return leave(object);
+}
+
+export function encodeWorkloadSpec(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.WorkloadSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.controllerRef, encodeTypedLocalObjectReference) +
+    writeList(2, object.podGroupTemplates, encodePodGroupTemplate),
+  );
+}
+
+export function decodePodGroupSchedulingConstraints(expected: number): schedulingV1alpha2.PodGroupSchedulingConstraints {
+  const object = {} as schedulingV1alpha2.PodGroupSchedulingConstraints;
+  enter(expected, "r");
+  if (tag === 10) object.topology = readList(decodeTopologyConstraint);
+  return leave(object);
+}
+
+export function encodePodGroupSchedulingConstraints(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.PodGroupSchedulingConstraints>(field, value);
+  return close(
+    object,
+    writeList(1, object.topology, encodeTopologyConstraint),
+  );
 }
 
 export function decodePodGroupStatus(expected: number): schedulingV1alpha2.PodGroupStatus {
@@ -165,12 +189,28 @@ export function decodePodGroupStatus(expected: number): schedulingV1alpha2.PodGr
   return leave(object);
 }
 
-export function encodePodGroupStatus(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.PodGroupStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.conditions, metaV1Wire.encodeCondition) +
-    writeList(18, object.resourceClaimStatuses, encodePodGroupResourceClaimStatus);
-  return close(object, known);
+export function encodePodGroupStatus(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.PodGroupStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.conditions, metaV1Wire.encodeCondition) +
+    writeList(2, object.resourceClaimStatuses, encodePodGroupResourceClaimStatus),
+  );
+}
+
+export function decodeTopologyConstraint(expected: number): schedulingV1alpha2.TopologyConstraint {
+  const object = {} as schedulingV1alpha2.TopologyConstraint;
+  enter(expected, "s");
+  object.key = readString(10);
+  return leave(object);
+}
+
+export function encodeTopologyConstraint(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.TopologyConstraint>(field, value);
+  return close(
+    object,
+    writeString(1, object.key),
+  );
 }
 
 export function decodePodGroupTemplate(expected: number): schedulingV1alpha2.PodGroupTemplate {
@@ -187,45 +227,71 @@ export function decodePodGroupTemplate(expected: number): schedulingV1alpha2.Pod
   return leave(object);
 }
 
-export function encodePodGroupTemplate(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.PodGroupTemplate>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    encodePodGroupSchedulingPolicy(18, object.schedulingPolicy) +
-    writeOptional(26, object.schedulingConstraints, encodePodGroupSchedulingConstraints) +
-    writeList(34, object.resourceClaims, encodePodGroupResourceClaim) +
-    writeOptional(42, object.disruptionMode, writeString) +
-    writeString(50, object.priorityClassName) +
-    writeOptional(56, object.priority, writeInt32);
-  return close(object, known);
+export function encodePodGroupTemplate(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.PodGroupTemplate>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    encodePodGroupSchedulingPolicy(2, object.schedulingPolicy) +
+    writeOptional(3, object.schedulingConstraints, encodePodGroupSchedulingConstraints) +
+    writeList(4, object.resourceClaims, encodePodGroupResourceClaim) +
+    writeOptional(5, object.disruptionMode, writeString) +
+    writeString(6, object.priorityClassName) +
+    writeOptional(7, object.priority, writeInt32),
+  );
 }
 
-export function decodePodGroupTemplateReference(expected: number): schedulingV1alpha2.PodGroupTemplateReference {
-  const object = {} as schedulingV1alpha2.PodGroupTemplateReference;
-  enter(expected, "m");
-  object.workload = tag === 10 ? decodeWorkloadPodGroupTemplateReference(tag) : null;
+export function decodePodGroupResourceClaimStatus(expected: number): schedulingV1alpha2.PodGroupResourceClaimStatus {
+  const object = {} as schedulingV1alpha2.PodGroupResourceClaimStatus;
+  enter(expected, "ss");
+  object.name = readString(10);
+  if (tag === 18) object.resourceClaimName = readString(tag);
   return leave(object);
 }
 
-export function encodePodGroupTemplateReference(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.PodGroupTemplateReference>(fieldTag, value);
-  const known =
-    writeOptional(10, object.workload, encodeWorkloadPodGroupTemplateReference);
-  return close(object, known);
+export function encodePodGroupResourceClaimStatus(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.PodGroupResourceClaimStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.resourceClaimName, writeString),
+  );
 }
 
-export function decodeTopologyConstraint(expected: number): schedulingV1alpha2.TopologyConstraint {
-  const object = {} as schedulingV1alpha2.TopologyConstraint;
-  enter(expected, "s");
-  object.key = readString(10);
+export function decodeWorkloadPodGroupTemplateReference(expected: number): schedulingV1alpha2.WorkloadPodGroupTemplateReference {
+  const object = {} as schedulingV1alpha2.WorkloadPodGroupTemplateReference;
+  enter(expected, "ss");
+  object.workloadName = readString(10);
+  object.podGroupTemplateName = readString(18);
   return leave(object);
 }
 
-export function encodeTopologyConstraint(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.TopologyConstraint>(fieldTag, value);
-  const known =
-    writeString(10, object.key);
-  return close(object, known);
+export function encodeWorkloadPodGroupTemplateReference(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.WorkloadPodGroupTemplateReference>(field, value);
+  return close(
+    object,
+    writeString(1, object.workloadName) +
+    writeString(2, object.podGroupTemplateName),
+  );
+}
+
+export function decodePodGroupResourceClaim(expected: number): schedulingV1alpha2.PodGroupResourceClaim {
+  const object = {} as schedulingV1alpha2.PodGroupResourceClaim;
+  enter(expected, "sss");
+  object.name = readString(10);
+  if (tag === 18) object.resourceClaimName = readString(tag);
+  if (tag === 26) object.resourceClaimTemplateName = readString(tag);
+  return leave(object);
+}
+
+export function encodePodGroupResourceClaim(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.PodGroupResourceClaim>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.resourceClaimName, writeString) +
+    writeOptional(3, object.resourceClaimTemplateName, writeString),
+  );
 }
 
 export function decodeTypedLocalObjectReference(expected: number): schedulingV1alpha2.TypedLocalObjectReference {
@@ -238,75 +304,27 @@ export function decodeTypedLocalObjectReference(expected: number): schedulingV1a
   return leave(object);
 }
 
-export function encodeTypedLocalObjectReference(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.TypedLocalObjectReference>(fieldTag, value);
-  const known =
-    writeString(10, object.apiGroup) +
-    writeString(18, object.kind) +
-    writeString(26, object.name);
-  return close(object, known);
+export function encodeTypedLocalObjectReference(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.TypedLocalObjectReference>(field, value);
+  return close(
+    object,
+    writeString(1, object.apiGroup) +
+    writeString(2, object.kind) +
+    writeString(3, object.name),
+  );
 }
 
-export function decodeWorkload(expected: number, object = {} as schedulingV1alpha2.Workload): schedulingV1alpha2.Workload {
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeWorkloadSpec(18);
+export function decodeGangSchedulingPolicy(expected: number): schedulingV1alpha2.GangSchedulingPolicy {
+  const object = {} as schedulingV1alpha2.GangSchedulingPolicy;
+  enter(expected, "v");
+  object.minCount = readInt32(8);
   return leave(object);
 }
 
-export function encodeWorkload(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.Workload>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "Workload", "scheduling.k8s.io/v1alpha2") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeWorkloadSpec(18, object.spec);
-  return close(object, known);
-}
-
-export function decodeWorkloadList(expected: number, object = {} as schedulingV1alpha2.WorkloadList): schedulingV1alpha2.WorkloadList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeWorkload) : [];
-  return leave(object);
-}
-
-export function encodeWorkloadList(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.WorkloadList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "WorkloadList", "scheduling.k8s.io/v1alpha2") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeWorkload);
-  return close(object, known);
-}
-
-export function decodeWorkloadPodGroupTemplateReference(expected: number): schedulingV1alpha2.WorkloadPodGroupTemplateReference {
-  const object = {} as schedulingV1alpha2.WorkloadPodGroupTemplateReference;
-  enter(expected, "ss");
-  object.workloadName = readString(10);
-  object.podGroupTemplateName = readString(18);
-  return leave(object);
-}
-
-export function encodeWorkloadPodGroupTemplateReference(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.WorkloadPodGroupTemplateReference>(fieldTag, value);
-  const known =
-    writeString(10, object.workloadName) +
-    writeString(18, object.podGroupTemplateName);
-  return close(object, known);
-}
-
-export function decodeWorkloadSpec(expected: number): schedulingV1alpha2.WorkloadSpec {
-  const object = {} as schedulingV1alpha2.WorkloadSpec;
-  enter(expected, "mr");
-  if (tag === 10) object.controllerRef = decodeTypedLocalObjectReference(tag);
-  object.podGroupTemplates = tag === 18 ? readList(decodePodGroupTemplate) : null;
-  return leave(object);
-}
-
-export function encodeWorkloadSpec(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1alpha2.WorkloadSpec>(fieldTag, value);
-  const known =
-    writeOptional(10, object.controllerRef, encodeTypedLocalObjectReference) +
-    writeList(18, object.podGroupTemplates, encodePodGroupTemplate);
-  return close(object, known);
+export function encodeGangSchedulingPolicy(field: number, value: unknown): number {
+  const object = open<schedulingV1alpha2.GangSchedulingPolicy>(field, value);
+  return close(
+    object,
+    writeInt32(1, object.minCount),
+  );
 }

@@ -5,6 +5,23 @@ import { checkTypeMeta, close, enter, leave, open, readBoolean, readInt32, readL
 import type * as schedulingV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
+export function decodePriorityClassList(expected: number, object = {} as schedulingV1beta1.PriorityClassList): schedulingV1beta1.PriorityClassList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodePriorityClass) : [];
+  return leave(object);
+}
+
+export function encodePriorityClassList(field: number, value: unknown): number {
+  const object = open<schedulingV1beta1.PriorityClassList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "PriorityClassList", "scheduling.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodePriorityClass),
+  );
+}
+
 export function decodePriorityClass(expected: number, object = {} as schedulingV1beta1.PriorityClass): schedulingV1beta1.PriorityClass {
   let value;
   enter(expected, "mvvss");
@@ -16,30 +33,15 @@ export function decodePriorityClass(expected: number, object = {} as schedulingV
   return leave(object);
 }
 
-export function encodePriorityClass(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1beta1.PriorityClass>(fieldTag, value);
-  const known =
+export function encodePriorityClass(field: number, value: unknown): number {
+  const object = open<schedulingV1beta1.PriorityClass>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "PriorityClass", "scheduling.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeInt32(16, object.value) +
-    writeBoolean(24, object.globalDefault) +
-    writeString(34, object.description) +
-    writeOptional(42, object.preemptionPolicy, writeString);
-  return close(object, known);
-}
-
-export function decodePriorityClassList(expected: number, object = {} as schedulingV1beta1.PriorityClassList): schedulingV1beta1.PriorityClassList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodePriorityClass) : [];
-  return leave(object);
-}
-
-export function encodePriorityClassList(fieldTag: number, value: unknown): number {
-  const object = open<schedulingV1beta1.PriorityClassList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "PriorityClassList", "scheduling.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodePriorityClass);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeInt32(2, object.value) +
+    writeBoolean(3, object.globalDefault) +
+    writeString(4, object.description) +
+    writeOptional(5, object.preemptionPolicy, writeString),
+  );
 }

@@ -6,6 +6,25 @@ import type * as storageV1alpha1 from "./v1alpha1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
+export function decodeVolumeAttachment(expected: number, object = {} as storageV1alpha1.VolumeAttachment): storageV1alpha1.VolumeAttachment {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeVolumeAttachmentSpec(18);
+  object.status = decodeVolumeAttachmentStatus(26);
+  return leave(object);
+}
+
+export function encodeVolumeAttachment(field: number, value: unknown): number {
+  const object = open<storageV1alpha1.VolumeAttachment>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "VolumeAttachment", "storage.k8s.io/v1alpha1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeVolumeAttachmentSpec(2, object.spec) +
+    encodeVolumeAttachmentStatus(3, object.status),
+  );
+}
+
 export function decodeCSIStorageCapacity(expected: number, object = {} as storageV1alpha1.CSIStorageCapacity): storageV1alpha1.CSIStorageCapacity {
   enter(expected, "mmsss");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -16,16 +35,17 @@ export function decodeCSIStorageCapacity(expected: number, object = {} as storag
   return leave(object);
 }
 
-export function encodeCSIStorageCapacity(fieldTag: number, value: unknown): number {
-  const object = open<storageV1alpha1.CSIStorageCapacity>(fieldTag, value);
-  const known =
+export function encodeCSIStorageCapacity(field: number, value: unknown): number {
+  const object = open<storageV1alpha1.CSIStorageCapacity>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CSIStorageCapacity", "storage.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeOptional(18, object.nodeTopology, metaV1Wire.encodeLabelSelector) +
-    writeString(26, object.storageClassName) +
-    writeOptional(34, object.capacity, writeQuantity) +
-    writeOptional(42, object.maximumVolumeSize, writeQuantity);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeOptional(2, object.nodeTopology, metaV1Wire.encodeLabelSelector) +
+    writeString(3, object.storageClassName) +
+    writeOptional(4, object.capacity, writeQuantity) +
+    writeOptional(5, object.maximumVolumeSize, writeQuantity),
+  );
 }
 
 export function decodeCSIStorageCapacityList(expected: number, object = {} as storageV1alpha1.CSIStorageCapacityList): storageV1alpha1.CSIStorageCapacityList {
@@ -35,31 +55,14 @@ export function decodeCSIStorageCapacityList(expected: number, object = {} as st
   return leave(object);
 }
 
-export function encodeCSIStorageCapacityList(fieldTag: number, value: unknown): number {
-  const object = open<storageV1alpha1.CSIStorageCapacityList>(fieldTag, value);
-  const known =
+export function encodeCSIStorageCapacityList(field: number, value: unknown): number {
+  const object = open<storageV1alpha1.CSIStorageCapacityList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CSIStorageCapacityList", "storage.k8s.io/v1alpha1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeCSIStorageCapacity);
-  return close(object, known);
-}
-
-export function decodeVolumeAttachment(expected: number, object = {} as storageV1alpha1.VolumeAttachment): storageV1alpha1.VolumeAttachment {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeVolumeAttachmentSpec(18);
-  object.status = decodeVolumeAttachmentStatus(26);
-  return leave(object);
-}
-
-export function encodeVolumeAttachment(fieldTag: number, value: unknown): number {
-  const object = open<storageV1alpha1.VolumeAttachment>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "VolumeAttachment", "storage.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeVolumeAttachmentSpec(18, object.spec) +
-    encodeVolumeAttachmentStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeCSIStorageCapacity),
+  );
 }
 
 export function decodeVolumeAttachmentList(expected: number, object = {} as storageV1alpha1.VolumeAttachmentList): storageV1alpha1.VolumeAttachmentList {
@@ -69,13 +72,50 @@ export function decodeVolumeAttachmentList(expected: number, object = {} as stor
   return leave(object);
 }
 
-export function encodeVolumeAttachmentList(fieldTag: number, value: unknown): number {
-  const object = open<storageV1alpha1.VolumeAttachmentList>(fieldTag, value);
-  const known =
+export function encodeVolumeAttachmentList(field: number, value: unknown): number {
+  const object = open<storageV1alpha1.VolumeAttachmentList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "VolumeAttachmentList", "storage.k8s.io/v1alpha1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeVolumeAttachment);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeVolumeAttachment),
+  );
+}
+
+export function decodeVolumeAttributesClassList(expected: number, object = {} as storageV1alpha1.VolumeAttributesClassList): storageV1alpha1.VolumeAttributesClassList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeVolumeAttributesClass) : [];
+  return leave(object);
+}
+
+export function encodeVolumeAttributesClassList(field: number, value: unknown): number {
+  const object = open<storageV1alpha1.VolumeAttributesClassList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "VolumeAttributesClassList", "storage.k8s.io/v1alpha1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeVolumeAttributesClass),
+  );
+}
+
+export function decodeVolumeAttributesClass(expected: number, object = {} as storageV1alpha1.VolumeAttributesClass): storageV1alpha1.VolumeAttributesClass {
+  enter(expected, "msr");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.driverName = readString(18);
+  if (tag === 26) object.parameters = readMap(readString);
+  return leave(object);
+}
+
+export function encodeVolumeAttributesClass(field: number, value: unknown): number {
+  const object = open<storageV1alpha1.VolumeAttributesClass>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "VolumeAttributesClass", "storage.k8s.io/v1alpha1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeString(2, object.driverName) +
+    writeMap(3, object.parameters, writeString),
+  );
 }
 
 export function decodeVolumeAttachmentSource(expected: number): storageV1alpha1.VolumeAttachmentSource {
@@ -86,12 +126,13 @@ export function decodeVolumeAttachmentSource(expected: number): storageV1alpha1.
   return leave(object);
 }
 
-export function encodeVolumeAttachmentSource(fieldTag: number, value: unknown): number {
-  const object = open<storageV1alpha1.VolumeAttachmentSource>(fieldTag, value);
-  const known =
-    writeOptional(10, object.persistentVolumeName, writeString) +
-    writeOptional(18, object.inlineVolumeSpec, coreV1Wire.encodePersistentVolumeSpec);
-  return close(object, known);
+export function encodeVolumeAttachmentSource(field: number, value: unknown): number {
+  const object = open<storageV1alpha1.VolumeAttachmentSource>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.persistentVolumeName, writeString) +
+    writeOptional(2, object.inlineVolumeSpec, coreV1Wire.encodePersistentVolumeSpec),
+  );
 }
 
 export function decodeVolumeAttachmentSpec(expected: number): storageV1alpha1.VolumeAttachmentSpec {
@@ -103,67 +144,14 @@ export function decodeVolumeAttachmentSpec(expected: number): storageV1alpha1.Vo
   return leave(object);
 }
 
-export function encodeVolumeAttachmentSpec(fieldTag: number, value: unknown): number {
-  const object = open<storageV1alpha1.VolumeAttachmentSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.attacher) +
-    encodeVolumeAttachmentSource(18, object.source) +
-    writeString(26, object.nodeName);
-  return close(object, known);
-}
-
-export function decodeVolumeAttachmentStatus(expected: number): storageV1alpha1.VolumeAttachmentStatus {
-  const object = {} as storageV1alpha1.VolumeAttachmentStatus;
-  enter(expected, "vrmm");
-  object.attached = readBoolean(8);
-  if (tag === 18) object.attachmentMetadata = readMap(readString);
-  if (tag === 26) object.attachError = decodeVolumeError(tag);
-  if (tag === 34) object.detachError = decodeVolumeError(tag);
-  return leave(object);
-}
-
-export function encodeVolumeAttachmentStatus(fieldTag: number, value: unknown): number {
-  const object = open<storageV1alpha1.VolumeAttachmentStatus>(fieldTag, value);
-  const known =
-    writeBoolean(8, object.attached) +
-    writeMap(18, object.attachmentMetadata, writeString) +
-    writeOptional(26, object.attachError, encodeVolumeError) +
-    writeOptional(34, object.detachError, encodeVolumeError);
-  return close(object, known);
-}
-
-export function decodeVolumeAttributesClass(expected: number, object = {} as storageV1alpha1.VolumeAttributesClass): storageV1alpha1.VolumeAttributesClass {
-  enter(expected, "msr");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.driverName = readString(18);
-  if (tag === 26) object.parameters = readMap(readString);
-  return leave(object);
-}
-
-export function encodeVolumeAttributesClass(fieldTag: number, value: unknown): number {
-  const object = open<storageV1alpha1.VolumeAttributesClass>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "VolumeAttributesClass", "storage.k8s.io/v1alpha1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeString(18, object.driverName) +
-    writeMap(26, object.parameters, writeString);
-  return close(object, known);
-}
-
-export function decodeVolumeAttributesClassList(expected: number, object = {} as storageV1alpha1.VolumeAttributesClassList): storageV1alpha1.VolumeAttributesClassList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeVolumeAttributesClass) : [];
-  return leave(object);
-}
-
-export function encodeVolumeAttributesClassList(fieldTag: number, value: unknown): number {
-  const object = open<storageV1alpha1.VolumeAttributesClassList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "VolumeAttributesClassList", "storage.k8s.io/v1alpha1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeVolumeAttributesClass);
-  return close(object, known);
+export function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
+  const object = open<storageV1alpha1.VolumeAttachmentSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.attacher) +
+    encodeVolumeAttachmentSource(2, object.source) +
+    writeString(3, object.nodeName),
+  );
 }
 
 export function decodeVolumeError(expected: number): storageV1alpha1.VolumeError {
@@ -176,11 +164,33 @@ export function decodeVolumeError(expected: number): storageV1alpha1.VolumeError
   return leave(object);
 }
 
-export function encodeVolumeError(fieldTag: number, value: unknown): number {
-  const object = open<storageV1alpha1.VolumeError>(fieldTag, value);
-  const known =
-    writeTime(10, object.time) +
-    writeString(18, object.message) +
-    writeOptional(24, object.errorCode, writeInt32);
-  return close(object, known);
+export function encodeVolumeError(field: number, value: unknown): number {
+  const object = open<storageV1alpha1.VolumeError>(field, value);
+  return close(
+    object,
+    writeTime(1, object.time) +
+    writeString(2, object.message) +
+    writeOptional(3, object.errorCode, writeInt32),
+  );
+}
+
+export function decodeVolumeAttachmentStatus(expected: number): storageV1alpha1.VolumeAttachmentStatus {
+  const object = {} as storageV1alpha1.VolumeAttachmentStatus;
+  enter(expected, "vrmm");
+  object.attached = readBoolean(8);
+  if (tag === 18) object.attachmentMetadata = readMap(readString);
+  if (tag === 26) object.attachError = decodeVolumeError(tag);
+  if (tag === 34) object.detachError = decodeVolumeError(tag);
+  return leave(object);
+}
+
+export function encodeVolumeAttachmentStatus(field: number, value: unknown): number {
+  const object = open<storageV1alpha1.VolumeAttachmentStatus>(field, value);
+  return close(
+    object,
+    writeBoolean(1, object.attached) +
+    writeMap(2, object.attachmentMetadata, writeString) +
+    writeOptional(3, object.attachError, encodeVolumeError) +
+    writeOptional(4, object.detachError, encodeVolumeError),
+  );
 }

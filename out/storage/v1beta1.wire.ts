@@ -13,13 +13,73 @@ export function decodeCSIDriver(expected: number, object = {} as storageV1beta1.
   return leave(object);
 }
 
-export function encodeCSIDriver(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.CSIDriver>(fieldTag, value);
-  const known =
+export function encodeCSIDriver(field: number, value: unknown): number {
+  const object = open<storageV1beta1.CSIDriver>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CSIDriver", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeCSIDriverSpec(18, object.spec);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeCSIDriverSpec(2, object.spec),
+  );
+}
+
+export function decodeCSINode(expected: number, object = {} as storageV1beta1.CSINode): storageV1beta1.CSINode {
+  enter(expected, "mm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeCSINodeSpec(18);
+  return leave(object);
+}
+
+export function encodeCSINode(field: number, value: unknown): number {
+  const object = open<storageV1beta1.CSINode>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "CSINode", "storage.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeCSINodeSpec(2, object.spec),
+  );
+}
+
+export function decodeVolumeAttachment(expected: number, object = {} as storageV1beta1.VolumeAttachment): storageV1beta1.VolumeAttachment {
+  enter(expected, "mmm");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.spec = decodeVolumeAttachmentSpec(18);
+  object.status = decodeVolumeAttachmentStatus(26);
+  return leave(object);
+}
+
+export function encodeVolumeAttachment(field: number, value: unknown): number {
+  const object = open<storageV1beta1.VolumeAttachment>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "VolumeAttachment", "storage.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeVolumeAttachmentSpec(2, object.spec) +
+    encodeVolumeAttachmentStatus(3, object.status),
+  );
+}
+
+export function decodeCSIStorageCapacity(expected: number, object = {} as storageV1beta1.CSIStorageCapacity): storageV1beta1.CSIStorageCapacity {
+  enter(expected, "mmsss");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  if (tag === 18) object.nodeTopology = metaV1Wire.decodeLabelSelector(tag);
+  object.storageClassName = readString(26);
+  if (tag === 34) object.capacity = readQuantity(tag);
+  if (tag === 42) object.maximumVolumeSize = readQuantity(tag);
+  return leave(object);
+}
+
+export function encodeCSIStorageCapacity(field: number, value: unknown): number {
+  const object = open<storageV1beta1.CSIStorageCapacity>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "CSIStorageCapacity", "storage.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeOptional(2, object.nodeTopology, metaV1Wire.encodeLabelSelector) +
+    writeString(3, object.storageClassName) +
+    writeOptional(4, object.capacity, writeQuantity) +
+    writeOptional(5, object.maximumVolumeSize, writeQuantity),
+  );
 }
 
 export function decodeCSIDriverList(expected: number, object = {} as storageV1beta1.CSIDriverList): storageV1beta1.CSIDriverList {
@@ -29,13 +89,292 @@ export function decodeCSIDriverList(expected: number, object = {} as storageV1be
   return leave(object);
 }
 
-export function encodeCSIDriverList(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.CSIDriverList>(fieldTag, value);
-  const known =
+export function encodeCSIDriverList(field: number, value: unknown): number {
+  const object = open<storageV1beta1.CSIDriverList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "CSIDriverList", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeCSIDriver);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeCSIDriver),
+  );
+}
+
+export function decodeCSINodeList(expected: number, object = {} as storageV1beta1.CSINodeList): storageV1beta1.CSINodeList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeCSINode) : [];
+  return leave(object);
+}
+
+export function encodeCSINodeList(field: number, value: unknown): number {
+  const object = open<storageV1beta1.CSINodeList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "CSINodeList", "storage.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeCSINode),
+  );
+}
+
+export function decodeCSIStorageCapacityList(expected: number, object = {} as storageV1beta1.CSIStorageCapacityList): storageV1beta1.CSIStorageCapacityList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeCSIStorageCapacity) : [];
+  return leave(object);
+}
+
+export function encodeCSIStorageCapacityList(field: number, value: unknown): number {
+  const object = open<storageV1beta1.CSIStorageCapacityList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "CSIStorageCapacityList", "storage.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeCSIStorageCapacity),
+  );
+}
+
+export function decodeStorageClassList(expected: number, object = {} as storageV1beta1.StorageClassList): storageV1beta1.StorageClassList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeStorageClass) : [];
+  return leave(object);
+}
+
+export function encodeStorageClassList(field: number, value: unknown): number {
+  const object = open<storageV1beta1.StorageClassList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "StorageClassList", "storage.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeStorageClass),
+  );
+}
+
+export function decodeVolumeAttachmentList(expected: number, object = {} as storageV1beta1.VolumeAttachmentList): storageV1beta1.VolumeAttachmentList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeVolumeAttachment) : [];
+  return leave(object);
+}
+
+export function encodeVolumeAttachmentList(field: number, value: unknown): number {
+  const object = open<storageV1beta1.VolumeAttachmentList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "VolumeAttachmentList", "storage.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeVolumeAttachment),
+  );
+}
+
+export function decodeVolumeAttributesClassList(expected: number, object = {} as storageV1beta1.VolumeAttributesClassList): storageV1beta1.VolumeAttributesClassList {
+  enter(expected, "mr");
+  object.metadata = metaV1Wire.decodeListMeta(10);
+  object.items = tag === 18 ? readList(decodeVolumeAttributesClass) : [];
+  return leave(object);
+}
+
+export function encodeVolumeAttributesClassList(field: number, value: unknown): number {
+  const object = open<storageV1beta1.VolumeAttributesClassList>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "VolumeAttributesClassList", "storage.k8s.io/v1beta1") +
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeVolumeAttributesClass),
+  );
+}
+
+export function decodeVolumeAttributesClass(expected: number, object = {} as storageV1beta1.VolumeAttributesClass): storageV1beta1.VolumeAttributesClass {
+  enter(expected, "msr");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.driverName = readString(18);
+  if (tag === 26) object.parameters = readMap(readString);
+  return leave(object);
+}
+
+export function encodeVolumeAttributesClass(field: number, value: unknown): number {
+  const object = open<storageV1beta1.VolumeAttributesClass>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "VolumeAttributesClass", "storage.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeString(2, object.driverName) +
+    writeMap(3, object.parameters, writeString),
+  );
+}
+
+export function decodeStorageClass(expected: number, object = {} as storageV1beta1.StorageClass): storageV1beta1.StorageClass {
+  enter(expected, "msrsrvsr");
+  object.metadata = metaV1Wire.decodeObjectMeta(10);
+  object.provisioner = readString(18);
+  if (tag === 26) object.parameters = readMap(readString);
+  if (tag === 34) object.reclaimPolicy = readString(tag);
+  if (tag === 42) object.mountOptions = readList(readString);
+  if (tag === 48) object.allowVolumeExpansion = readBoolean(tag);
+  if (tag === 58) object.volumeBindingMode = readString(tag);
+  if (tag === 66) object.allowedTopologies = readList(coreV1Wire.decodeTopologySelectorTerm);
+  return leave(object);
+}
+
+export function encodeStorageClass(field: number, value: unknown): number {
+  const object = open<storageV1beta1.StorageClass>(field, value);
+  return close(
+    object,
+    checkTypeMeta(object, "StorageClass", "storage.k8s.io/v1beta1") +
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    writeString(2, object.provisioner) +
+    writeMap(3, object.parameters, writeString) +
+    writeOptional(4, object.reclaimPolicy, writeString) +
+    writeList(5, object.mountOptions, writeString) +
+    writeOptional(6, object.allowVolumeExpansion, writeBoolean) +
+    writeOptional(7, object.volumeBindingMode, writeString) +
+    writeList(8, object.allowedTopologies, coreV1Wire.encodeTopologySelectorTerm),
+  );
+}
+
+export function decodeCSINodeSpec(expected: number): storageV1beta1.CSINodeSpec {
+  const object = {} as storageV1beta1.CSINodeSpec;
+  enter(expected, "r");
+  object.drivers = tag === 10 ? readList(decodeCSINodeDriver) : null;
+  return leave(object);
+}
+
+export function encodeCSINodeSpec(field: number, value: unknown): number {
+  const object = open<storageV1beta1.CSINodeSpec>(field, value);
+  return close(
+    object,
+    writeList(1, object.drivers, encodeCSINodeDriver),
+  );
+}
+
+export function decodeVolumeAttachmentSource(expected: number): storageV1beta1.VolumeAttachmentSource {
+  const object = {} as storageV1beta1.VolumeAttachmentSource;
+  enter(expected, "sm");
+  if (tag === 10) object.persistentVolumeName = readString(tag);
+  if (tag === 18) object.inlineVolumeSpec = coreV1Wire.decodePersistentVolumeSpec(tag);
+  return leave(object);
+}
+
+export function encodeVolumeAttachmentSource(field: number, value: unknown): number {
+  const object = open<storageV1beta1.VolumeAttachmentSource>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.persistentVolumeName, writeString) +
+    writeOptional(2, object.inlineVolumeSpec, coreV1Wire.encodePersistentVolumeSpec),
+  );
+}
+
+export function decodeVolumeAttachmentSpec(expected: number): storageV1beta1.VolumeAttachmentSpec {
+  const object = {} as storageV1beta1.VolumeAttachmentSpec;
+  enter(expected, "sms");
+  object.attacher = readString(10);
+  object.source = decodeVolumeAttachmentSource(18);
+  object.nodeName = readString(26);
+  return leave(object);
+}
+
+export function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
+  const object = open<storageV1beta1.VolumeAttachmentSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.attacher) +
+    encodeVolumeAttachmentSource(2, object.source) +
+    writeString(3, object.nodeName),
+  );
+}
+
+export function decodeCSINodeDriver(expected: number): storageV1beta1.CSINodeDriver {
+  const object = {} as storageV1beta1.CSINodeDriver;
+  enter(expected, "ssrm");
+  object.name = readString(10);
+  object.nodeID = readString(18);
+  object.topologyKeys = tag === 26 ? readList(readString) : null;
+  if (tag === 34) object.allocatable = decodeVolumeNodeResources(tag);
+  return leave(object);
+}
+
+export function encodeCSINodeDriver(field: number, value: unknown): number {
+  const object = open<storageV1beta1.CSINodeDriver>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeString(2, object.nodeID) +
+    writeList(3, object.topologyKeys, writeString) +
+    writeOptional(4, object.allocatable, encodeVolumeNodeResources),
+  );
+}
+
+export function decodeVolumeError(expected: number): storageV1beta1.VolumeError {
+  const object = {} as storageV1beta1.VolumeError;
+  let value;
+  enter(expected, "ssv");
+  object.time = readTime(10);
+  if ((value = readString(18))) object.message = value;
+  if (tag === 24) object.errorCode = readInt32(tag);
+  return leave(object);
+}
+
+export function encodeVolumeError(field: number, value: unknown): number {
+  const object = open<storageV1beta1.VolumeError>(field, value);
+  return close(
+    object,
+    writeTime(1, object.time) +
+    writeString(2, object.message) +
+    writeOptional(3, object.errorCode, writeInt32),
+  );
+}
+
+export function decodeTokenRequest(expected: number): storageV1beta1.TokenRequest {
+  const object = {} as storageV1beta1.TokenRequest;
+  enter(expected, "sv");
+  object.audience = readString(10);
+  if (tag === 16) object.expirationSeconds = readInt64(tag, object, "expirationSeconds");
+  return leave(object);
+}
+
+export function encodeTokenRequest(field: number, value: unknown): number {
+  const object = open<storageV1beta1.TokenRequest>(field, value);
+  return close(
+    object,
+    writeString(1, object.audience) +
+    writeOptional(2, object.expirationSeconds, writeInt64, exactDigits(object, "expirationSeconds")),
+  );
+}
+
+export function decodeVolumeNodeResources(expected: number): storageV1beta1.VolumeNodeResources {
+  const object = {} as storageV1beta1.VolumeNodeResources;
+  enter(expected, "v");
+  if (tag === 8) object.count = readInt32(tag);
+  return leave(object);
+}
+
+export function encodeVolumeNodeResources(field: number, value: unknown): number {
+  const object = open<storageV1beta1.VolumeNodeResources>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.count, writeInt32),
+  );
+}
+
+export function decodeVolumeAttachmentStatus(expected: number): storageV1beta1.VolumeAttachmentStatus {
+  const object = {} as storageV1beta1.VolumeAttachmentStatus;
+  enter(expected, "vrmm");
+  object.attached = readBoolean(8);
+  if (tag === 18) object.attachmentMetadata = readMap(readString);
+  if (tag === 26) object.attachError = decodeVolumeError(tag);
+  if (tag === 34) object.detachError = decodeVolumeError(tag);
+  return leave(object);
+}
+
+export function encodeVolumeAttachmentStatus(field: number, value: unknown): number {
+  const object = open<storageV1beta1.VolumeAttachmentStatus>(field, value);
+  return close(
+    object,
+    writeBoolean(1, object.attached) +
+    writeMap(2, object.attachmentMetadata, writeString) +
+    writeOptional(3, object.attachError, encodeVolumeError) +
+    writeOptional(4, object.detachError, encodeVolumeError),
+  );
 }
 
 export function decodeCSIDriverSpec(expected: number): storageV1beta1.CSIDriverSpec {
@@ -55,338 +394,20 @@ export function decodeCSIDriverSpec(expected: number): storageV1beta1.CSIDriverS
   return leave(object);
 }
 
-export function encodeCSIDriverSpec(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.CSIDriverSpec>(fieldTag, value);
-  const known =
-    writeOptional(8, object.attachRequired, writeBoolean) +
-    writeOptional(16, object.podInfoOnMount, writeBoolean) +
-    writeList(26, object.volumeLifecycleModes, writeString) +
-    writeOptional(32, object.storageCapacity, writeBoolean) +
-    writeOptional(42, object.fsGroupPolicy, writeString) +
-    writeList(50, object.tokenRequests, encodeTokenRequest) +
-    writeOptional(56, object.requiresRepublish, writeBoolean) +
-    writeOptional(64, object.seLinuxMount, writeBoolean) +
-    writeOptional(72, object.nodeAllocatableUpdatePeriodSeconds, writeInt64, exactDigits(object, "nodeAllocatableUpdatePeriodSeconds")) +
-    writeOptional(80, object.serviceAccountTokenInSecrets, writeBoolean) +
-    writeOptional(88, object.preventPodSchedulingIfMissing, writeBoolean);
-  return close(object, known);
-}
-
-export function decodeCSINode(expected: number, object = {} as storageV1beta1.CSINode): storageV1beta1.CSINode {
-  enter(expected, "mm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeCSINodeSpec(18);
-  return leave(object);
-}
-
-export function encodeCSINode(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.CSINode>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "CSINode", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeCSINodeSpec(18, object.spec);
-  return close(object, known);
-}
-
-export function decodeCSINodeDriver(expected: number): storageV1beta1.CSINodeDriver {
-  const object = {} as storageV1beta1.CSINodeDriver;
-  enter(expected, "ssrm");
-  object.name = readString(10);
-  object.nodeID = readString(18);
-  object.topologyKeys = tag === 26 ? readList(readString) : null;
-  if (tag === 34) object.allocatable = decodeVolumeNodeResources(tag);
-  return leave(object);
-}
-
-export function encodeCSINodeDriver(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.CSINodeDriver>(fieldTag, value);
-  const known =
-    writeString(10, object.name) +
-    writeString(18, object.nodeID) +
-    writeList(26, object.topologyKeys, writeString) +
-    writeOptional(34, object.allocatable, encodeVolumeNodeResources);
-  return close(object, known);
-}
-
-export function decodeCSINodeList(expected: number, object = {} as storageV1beta1.CSINodeList): storageV1beta1.CSINodeList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeCSINode) : [];
-  return leave(object);
-}
-
-export function encodeCSINodeList(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.CSINodeList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "CSINodeList", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeCSINode);
-  return close(object, known);
-}
-
-export function decodeCSINodeSpec(expected: number): storageV1beta1.CSINodeSpec {
-  const object = {} as storageV1beta1.CSINodeSpec;
-  enter(expected, "r");
-  object.drivers = tag === 10 ? readList(decodeCSINodeDriver) : null;
-  return leave(object);
-}
-
-export function encodeCSINodeSpec(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.CSINodeSpec>(fieldTag, value);
-  const known =
-    writeList(10, object.drivers, encodeCSINodeDriver);
-  return close(object, known);
-}
-
-export function decodeCSIStorageCapacity(expected: number, object = {} as storageV1beta1.CSIStorageCapacity): storageV1beta1.CSIStorageCapacity {
-  enter(expected, "mmsss");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  if (tag === 18) object.nodeTopology = metaV1Wire.decodeLabelSelector(tag);
-  object.storageClassName = readString(26);
-  if (tag === 34) object.capacity = readQuantity(tag);
-  if (tag === 42) object.maximumVolumeSize = readQuantity(tag);
-  return leave(object);
-}
-
-export function encodeCSIStorageCapacity(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.CSIStorageCapacity>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "CSIStorageCapacity", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeOptional(18, object.nodeTopology, metaV1Wire.encodeLabelSelector) +
-    writeString(26, object.storageClassName) +
-    writeOptional(34, object.capacity, writeQuantity) +
-    writeOptional(42, object.maximumVolumeSize, writeQuantity);
-  return close(object, known);
-}
-
-export function decodeCSIStorageCapacityList(expected: number, object = {} as storageV1beta1.CSIStorageCapacityList): storageV1beta1.CSIStorageCapacityList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeCSIStorageCapacity) : [];
-  return leave(object);
-}
-
-export function encodeCSIStorageCapacityList(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.CSIStorageCapacityList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "CSIStorageCapacityList", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeCSIStorageCapacity);
-  return close(object, known);
-}
-
-export function decodeStorageClass(expected: number, object = {} as storageV1beta1.StorageClass): storageV1beta1.StorageClass {
-  enter(expected, "msrsrvsr");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.provisioner = readString(18);
-  if (tag === 26) object.parameters = readMap(readString);
-  if (tag === 34) object.reclaimPolicy = readString(tag);
-  if (tag === 42) object.mountOptions = readList(readString);
-  if (tag === 48) object.allowVolumeExpansion = readBoolean(tag);
-  if (tag === 58) object.volumeBindingMode = readString(tag);
-  if (tag === 66) object.allowedTopologies = readList(coreV1Wire.decodeTopologySelectorTerm);
-  return leave(object);
-}
-
-export function encodeStorageClass(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.StorageClass>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "StorageClass", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeString(18, object.provisioner) +
-    writeMap(26, object.parameters, writeString) +
-    writeOptional(34, object.reclaimPolicy, writeString) +
-    writeList(42, object.mountOptions, writeString) +
-    writeOptional(48, object.allowVolumeExpansion, writeBoolean) +
-    writeOptional(58, object.volumeBindingMode, writeString) +
-    writeList(66, object.allowedTopologies, coreV1Wire.encodeTopologySelectorTerm);
-  return close(object, known);
-}
-
-export function decodeStorageClassList(expected: number, object = {} as storageV1beta1.StorageClassList): storageV1beta1.StorageClassList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeStorageClass) : [];
-  return leave(object);
-}
-
-export function encodeStorageClassList(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.StorageClassList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "StorageClassList", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeStorageClass);
-  return close(object, known);
-}
-
-export function decodeTokenRequest(expected: number): storageV1beta1.TokenRequest {
-  const object = {} as storageV1beta1.TokenRequest;
-  enter(expected, "sv");
-  object.audience = readString(10);
-  if (tag === 16) object.expirationSeconds = readInt64(tag, object, "expirationSeconds");
-  return leave(object);
-}
-
-export function encodeTokenRequest(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.TokenRequest>(fieldTag, value);
-  const known =
-    writeString(10, object.audience) +
-    writeOptional(16, object.expirationSeconds, writeInt64, exactDigits(object, "expirationSeconds"));
-  return close(object, known);
-}
-
-export function decodeVolumeAttachment(expected: number, object = {} as storageV1beta1.VolumeAttachment): storageV1beta1.VolumeAttachment {
-  enter(expected, "mmm");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.spec = decodeVolumeAttachmentSpec(18);
-  object.status = decodeVolumeAttachmentStatus(26);
-  return leave(object);
-}
-
-export function encodeVolumeAttachment(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.VolumeAttachment>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "VolumeAttachment", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeVolumeAttachmentSpec(18, object.spec) +
-    encodeVolumeAttachmentStatus(26, object.status);
-  return close(object, known);
-}
-
-export function decodeVolumeAttachmentList(expected: number, object = {} as storageV1beta1.VolumeAttachmentList): storageV1beta1.VolumeAttachmentList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeVolumeAttachment) : [];
-  return leave(object);
-}
-
-export function encodeVolumeAttachmentList(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.VolumeAttachmentList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "VolumeAttachmentList", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeVolumeAttachment);
-  return close(object, known);
-}
-
-export function decodeVolumeAttachmentSource(expected: number): storageV1beta1.VolumeAttachmentSource {
-  const object = {} as storageV1beta1.VolumeAttachmentSource;
-  enter(expected, "sm");
-  if (tag === 10) object.persistentVolumeName = readString(tag);
-  if (tag === 18) object.inlineVolumeSpec = coreV1Wire.decodePersistentVolumeSpec(tag);
-  return leave(object);
-}
-
-export function encodeVolumeAttachmentSource(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.VolumeAttachmentSource>(fieldTag, value);
-  const known =
-    writeOptional(10, object.persistentVolumeName, writeString) +
-    writeOptional(18, object.inlineVolumeSpec, coreV1Wire.encodePersistentVolumeSpec);
-  return close(object, known);
-}
-
-export function decodeVolumeAttachmentSpec(expected: number): storageV1beta1.VolumeAttachmentSpec {
-  const object = {} as storageV1beta1.VolumeAttachmentSpec;
-  enter(expected, "sms");
-  object.attacher = readString(10);
-  object.source = decodeVolumeAttachmentSource(18);
-  object.nodeName = readString(26);
-  return leave(object);
-}
-
-export function encodeVolumeAttachmentSpec(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.VolumeAttachmentSpec>(fieldTag, value);
-  const known =
-    writeString(10, object.attacher) +
-    encodeVolumeAttachmentSource(18, object.source) +
-    writeString(26, object.nodeName);
-  return close(object, known);
-}
-
-export function decodeVolumeAttachmentStatus(expected: number): storageV1beta1.VolumeAttachmentStatus {
-  const object = {} as storageV1beta1.VolumeAttachmentStatus;
-  enter(expected, "vrmm");
-  object.attached = readBoolean(8);
-  if (tag === 18) object.attachmentMetadata = readMap(readString);
-  if (tag === 26) object.attachError = decodeVolumeError(tag);
-  if (tag === 34) object.detachError = decodeVolumeError(tag);
-  return leave(object);
-}
-
-export function encodeVolumeAttachmentStatus(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.VolumeAttachmentStatus>(fieldTag, value);
-  const known =
-    writeBoolean(8, object.attached) +
-    writeMap(18, object.attachmentMetadata, writeString) +
-    writeOptional(26, object.attachError, encodeVolumeError) +
-    writeOptional(34, object.detachError, encodeVolumeError);
-  return close(object, known);
-}
-
-export function decodeVolumeAttributesClass(expected: number, object = {} as storageV1beta1.VolumeAttributesClass): storageV1beta1.VolumeAttributesClass {
-  enter(expected, "msr");
-  object.metadata = metaV1Wire.decodeObjectMeta(10);
-  object.driverName = readString(18);
-  if (tag === 26) object.parameters = readMap(readString);
-  return leave(object);
-}
-
-export function encodeVolumeAttributesClass(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.VolumeAttributesClass>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "VolumeAttributesClass", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    writeString(18, object.driverName) +
-    writeMap(26, object.parameters, writeString);
-  return close(object, known);
-}
-
-export function decodeVolumeAttributesClassList(expected: number, object = {} as storageV1beta1.VolumeAttributesClassList): storageV1beta1.VolumeAttributesClassList {
-  enter(expected, "mr");
-  object.metadata = metaV1Wire.decodeListMeta(10);
-  object.items = tag === 18 ? readList(decodeVolumeAttributesClass) : [];
-  return leave(object);
-}
-
-export function encodeVolumeAttributesClassList(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.VolumeAttributesClassList>(fieldTag, value);
-  const known =
-    checkTypeMeta(object, "VolumeAttributesClassList", "storage.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeVolumeAttributesClass);
-  return close(object, known);
-}
-
-export function decodeVolumeError(expected: number): storageV1beta1.VolumeError {
-  const object = {} as storageV1beta1.VolumeError;
-  let value;
-  enter(expected, "ssv");
-  object.time = readTime(10);
-  if ((value = readString(18))) object.message = value;
-  if (tag === 24) object.errorCode = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeVolumeError(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.VolumeError>(fieldTag, value);
-  const known =
-    writeTime(10, object.time) +
-    writeString(18, object.message) +
-    writeOptional(24, object.errorCode, writeInt32);
-  return close(object, known);
-}
-
-export function decodeVolumeNodeResources(expected: number): storageV1beta1.VolumeNodeResources {
-  const object = {} as storageV1beta1.VolumeNodeResources;
-  enter(expected, "v");
-  if (tag === 8) object.count = readInt32(tag);
-  return leave(object);
-}
-
-export function encodeVolumeNodeResources(fieldTag: number, value: unknown): number {
-  const object = open<storageV1beta1.VolumeNodeResources>(fieldTag, value);
-  const known =
-    writeOptional(8, object.count, writeInt32);
-  return close(object, known);
+export function encodeCSIDriverSpec(field: number, value: unknown): number {
+  const object = open<storageV1beta1.CSIDriverSpec>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.attachRequired, writeBoolean) +
+    writeOptional(2, object.podInfoOnMount, writeBoolean) +
+    writeList(3, object.volumeLifecycleModes, writeString) +
+    writeOptional(4, object.storageCapacity, writeBoolean) +
+    writeOptional(5, object.fsGroupPolicy, writeString) +
+    writeList(6, object.tokenRequests, encodeTokenRequest) +
+    writeOptional(7, object.requiresRepublish, writeBoolean) +
+    writeOptional(8, object.seLinuxMount, writeBoolean) +
+    writeOptional(9, object.nodeAllocatableUpdatePeriodSeconds, writeInt64, exactDigits(object, "nodeAllocatableUpdatePeriodSeconds")) +
+    writeOptional(10, object.serviceAccountTokenInSecrets, writeBoolean) +
+    writeOptional(11, object.preventPodSchedulingIfMissing, writeBoolean),
+  );
 }

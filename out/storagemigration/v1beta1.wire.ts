@@ -5,6 +5,21 @@ import { checkTypeMeta, close, enter, leave, open, readList, readString, tag, wr
 import type * as storagemigrationV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
+export function decodeStorageVersionMigrationSpec(expected: number): storagemigrationV1beta1.StorageVersionMigrationSpec {
+  const object = {} as storagemigrationV1beta1.StorageVersionMigrationSpec;
+  enter(expected, "m");
+  object.resource = metaV1Wire.decodeGroupResource(10);
+  return leave(object);
+}
+
+export function encodeStorageVersionMigrationSpec(field: number, value: unknown): number {
+  const object = open<storagemigrationV1beta1.StorageVersionMigrationSpec>(field, value);
+  return close(
+    object,
+    metaV1Wire.encodeGroupResource(1, object.resource),
+  );
+}
+
 export function decodeStorageVersionMigration(expected: number, object = {} as storagemigrationV1beta1.StorageVersionMigration): storagemigrationV1beta1.StorageVersionMigration {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -13,14 +28,15 @@ export function decodeStorageVersionMigration(expected: number, object = {} as s
   return leave(object);
 }
 
-export function encodeStorageVersionMigration(fieldTag: number, value: unknown): number {
-  const object = open<storagemigrationV1beta1.StorageVersionMigration>(fieldTag, value);
-  const known =
+export function encodeStorageVersionMigration(field: number, value: unknown): number {
+  const object = open<storagemigrationV1beta1.StorageVersionMigration>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "StorageVersionMigration", "storagemigration.k8s.io/v1beta1") +
-    metaV1Wire.encodeObjectMeta(10, object.metadata) +
-    encodeStorageVersionMigrationSpec(18, object.spec) +
-    encodeStorageVersionMigrationStatus(26, object.status);
-  return close(object, known);
+    metaV1Wire.encodeObjectMeta(1, object.metadata) +
+    encodeStorageVersionMigrationSpec(2, object.spec) +
+    encodeStorageVersionMigrationStatus(3, object.status),
+  );
 }
 
 export function decodeStorageVersionMigrationList(expected: number, object = {} as storagemigrationV1beta1.StorageVersionMigrationList): storagemigrationV1beta1.StorageVersionMigrationList {
@@ -30,27 +46,14 @@ export function decodeStorageVersionMigrationList(expected: number, object = {} 
   return leave(object);
 }
 
-export function encodeStorageVersionMigrationList(fieldTag: number, value: unknown): number {
-  const object = open<storagemigrationV1beta1.StorageVersionMigrationList>(fieldTag, value);
-  const known =
+export function encodeStorageVersionMigrationList(field: number, value: unknown): number {
+  const object = open<storagemigrationV1beta1.StorageVersionMigrationList>(field, value);
+  return close(
+    object,
     checkTypeMeta(object, "StorageVersionMigrationList", "storagemigration.k8s.io/v1beta1") +
-    metaV1Wire.encodeListMeta(10, object.metadata) +
-    writeList(18, object.items, encodeStorageVersionMigration);
-  return close(object, known);
-}
-
-export function decodeStorageVersionMigrationSpec(expected: number): storagemigrationV1beta1.StorageVersionMigrationSpec {
-  const object = {} as storagemigrationV1beta1.StorageVersionMigrationSpec;
-  enter(expected, "m");
-  object.resource = metaV1Wire.decodeGroupResource(10);
-  return leave(object);
-}
-
-export function encodeStorageVersionMigrationSpec(fieldTag: number, value: unknown): number {
-  const object = open<storagemigrationV1beta1.StorageVersionMigrationSpec>(fieldTag, value);
-  const known =
-    metaV1Wire.encodeGroupResource(10, object.resource);
-  return close(object, known);
+    metaV1Wire.encodeListMeta(1, object.metadata) +
+    writeList(2, object.items, encodeStorageVersionMigration),
+  );
 }
 
 export function decodeStorageVersionMigrationStatus(expected: number): storagemigrationV1beta1.StorageVersionMigrationStatus {
@@ -62,10 +65,11 @@ export function decodeStorageVersionMigrationStatus(expected: number): storagemi
   return leave(object);
 }
 
-export function encodeStorageVersionMigrationStatus(fieldTag: number, value: unknown): number {
-  const object = open<storagemigrationV1beta1.StorageVersionMigrationStatus>(fieldTag, value);
-  const known =
-    writeList(10, object.conditions, metaV1Wire.encodeCondition) +
-    writeString(18, object.resourceVersion);
-  return close(object, known);
+export function encodeStorageVersionMigrationStatus(field: number, value: unknown): number {
+  const object = open<storagemigrationV1beta1.StorageVersionMigrationStatus>(field, value);
+  return close(
+    object,
+    writeList(1, object.conditions, metaV1Wire.encodeCondition) +
+    writeString(2, object.resourceVersion),
+  );
 }

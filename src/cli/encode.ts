@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import * as scheme from "kubewire/scheme";
 import { EncodeError, KubewireError } from "../runtime/errors.js";
 import { isRecord } from "../runtime/objects.js";
-import { begin, encode, end, putBinary, putString } from "../runtime/wire/output.js";
+import { writeWatchFrame } from "../runtime/watch-frame.js";
 import { isWatchEventType } from "../watch.js";
 import { parseDocuments, type Document } from "../yaml/documents.js";
 import { readLimited } from "./inputs.js";
@@ -12,36 +12,15 @@ type WrittenEvent = { type: string; object: unknown };
 const isEvent = (value: unknown): value is WrittenEvent =>
   isRecord(value) && isWatchEventType(value["type"]) && !value["kind"];
 
-function watchFrame(type: string, object: Uint8Array): Buffer {
-  const frame = encode(() => {
-    putBinary("\0\0\0\0");
-    putString(10, type);
-    begin(18);
-    begin(10);
-    putBinary(Buffer.from(object).toString("latin1"));
-    end();
-    end();
-  });
-  const bytes = Buffer.from(frame.buffer);
-  bytes.writeUInt32BE(bytes.length - 4);
-  return bytes;
-}
-
-/** The keys in an EncodeError's path, such as `a[0]["b.c"]`. */
-const stepsOf = (path: string): (string | number)[] =>
-  [...path.matchAll(/\[(\d+|"(?:[^"\\]|\\.)*")\]|[\w$-]+/g)].map(([name, bracketed]) =>
-    bracketed ? JSON.parse(bracketed) : name,
-  );
-
 function encodeDocument({ value, lineOf }: Document, name: string): Uint8Array {
   try {
     return isEvent(value)
-      ? watchFrame(value.type, scheme.toProtobuf(value.object as object))
+      ? writeWatchFrame(value.type, scheme.toProtobuf(value.object as object))
       : scheme.toProtobuf(value as object);
   } catch (error) {
     if (!(error instanceof EncodeError)) throw error;
     throw new KubewireError(
-      `${name}:${lineOf([...(isEvent(value) ? ["object"] : []), ...stepsOf(error.path)])}: ${error.message}`,
+      `${name}:${lineOf([...(isEvent(value) ? ["object"] : []), ...error.keys])}: ${error.message}`,
     );
   }
 }

@@ -42,13 +42,13 @@ export function writeEnvelope(
   return withErrorPath(object, (value) =>
     encode(() => {
       putText(magic);
-      begin(10);
-      putString(10, apiVersion);
-      putString(18, kind);
+      begin(1);
+      putString(1, apiVersion);
+      putString(2, kind);
       end();
-      write(18, value);
-      putString(26, "");
-      putString(34, "");
+      write(2, value);
+      putString(3, "");
+      putString(4, "");
     }),
   );
 }

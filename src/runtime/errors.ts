@@ -1,3 +1,5 @@
+import { formatPath, type Key } from "./path.js";
+
 /** The base of every error that kubewire raises on purpose. */
 export class KubewireError extends Error {
   override name = "KubewireError";
@@ -23,10 +25,14 @@ export class EncodeError extends KubewireError {
   readonly code: EncodeErrorCode;
   /** The field at fault, such as `spec.containers[0].name`; empty for the object itself. */
   readonly path: string;
+  /** The same, step by step. */
+  readonly keys: readonly Key[];
 
-  constructor(reason: string, code: EncodeErrorCode = "invalid-value", path = "") {
+  constructor(reason: string, code: EncodeErrorCode = "invalid-value", keys: readonly Key[] = []) {
+    const path = formatPath(keys);
     super(path ? `${path}: ${reason}` : reason);
     this.code = code;
     this.path = path;
+    this.keys = keys;
   }
 }

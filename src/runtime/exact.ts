@@ -43,7 +43,8 @@ export function getInt64<T extends object>(object: T, key: NumberKey<T>): bigint
 
 /** Sets an integer field so that both codecs write it exactly, even past 2^53. */
 export function setInt64<T extends object>(object: T, key: NumberKey<T>, value: bigint): void {
-  if (BigInt.asIntN(64, value) !== value) throw new EncodeError(`${value} does not fit 64 bits`, "invalid-value", key);
+  if (BigInt.asIntN(64, value) !== value)
+    throw new EncodeError(`${value} does not fit 64 bits`, "invalid-value", [key]);
   // A spread copy shares its record with the original, so the record is replaced, not changed.
   const { [key]: _replaced, ...others } = (object as Holder).$exact ?? {};
   if (Object.keys(others).length > 0) (object as Holder).$exact = others;

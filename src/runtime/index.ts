@@ -5,7 +5,7 @@ export { readJson, writeJson } from "./custom/embedded-json.js";
 export { readFieldsV1, writeFieldsV1 } from "./custom/fields-v1.js";
 export { readQuantity, writeQuantity } from "./custom/quantity.js";
 export { readRawExtension } from "./custom/raw-extension.js";
-export { microTimesAt, readMicroTime, readTime, writeMicroTime, writeTime } from "./custom/time.js";
+export { canonicalTime, microTimesAt, readMicroTime, readTime, writeMicroTime, writeTime } from "./custom/time.js";
 export * from "./custom/wrappers.js";
 export { exactDigits } from "./exact.js";
 export { jsonKind, protobufKind } from "./kind.js";
@@ -24,7 +24,6 @@ export {
 export {
   checkTypeMeta,
   close,
-  closeInlined,
   open,
   writeBoolean,
   writeBytes,

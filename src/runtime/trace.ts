@@ -1,5 +1,6 @@
 import { EncodeError } from "./errors.js";
 import { isRecord, type Fields } from "./objects.js";
+import type { Key } from "./path.js";
 
 /**
  * Runs `visit`, and gives the EncodeError that it may throw a path. Encoders keep no path, for speed. They throw
@@ -10,8 +11,8 @@ export function withErrorPath<T>(root: unknown, visit: (value: unknown) => T): T
     return visit(root);
   } catch (error) {
     if (!(error instanceof EncodeError)) throw error;
-    let last = "";
-    const traced = (value: unknown, path: string): unknown => {
+    let last: Key[] = [];
+    const traced = (value: unknown, path: Key[]): unknown => {
       const isList = Array.isArray(value);
       if (!isList && !isRecord(value)) return value;
       const unread = new Set<unknown>(Object.keys(value));
@@ -19,20 +20,16 @@ export function withErrorPath<T>(root: unknown, visit: (value: unknown) => T): T
         get(target, key: string) {
           const child = target[key];
           if (!unread.delete(key) || child === undefined || key === "$exact") return child;
-          last = isList
-            ? `${path}[${key}]`
-            : /^[\w$-]+$/.test(key)
-              ? `${path}.${key}`
-              : `${path}[${JSON.stringify(key)}]`;
+          last = [...path, isList ? +key : key];
           return traced(child, last);
         },
       });
     };
     try {
-      visit(traced(root, ""));
+      visit(traced(root, []));
     } catch {
       // The same fault again, now with `last` set.
     }
-    throw new EncodeError(error.message, error.code, last.replace(/^\./, ""));
+    throw new EncodeError(error.message, error.code, last);
   }
 }

@@ -1,7 +1,7 @@
 import { isExactRecord } from "../runtime/exact.js";
+import { canonicalTime } from "../runtime/index.js";
 import { isRecord, setOwn, type Fields } from "../runtime/objects.js";
 import type { Findings } from "./findings.js";
-import { isDate } from "./formats.js";
 import type { Key } from "./types.js";
 
 // The server reads metadata into Go's ObjectMeta and writes it out again, whatever the schema says of it.
@@ -35,14 +35,8 @@ const omitZero =
   (value, findings) =>
     value === null || value === (coerce === text ? "" : 0) ? undefined : coerce(value, findings);
 
-const time: Coerce = (value, findings) => {
-  if (value === null) return undefined;
-  const isTime =
-    typeof value === "string" &&
-    /^.{10}T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$/.test(value) &&
-    isDate(value.slice(0, 10));
-  return isTime ? new Date(value).toISOString().replace(/\.\d+/, "") : wrong("an RFC 3339 time", value, findings);
-};
+const time: Coerce = (value, findings) =>
+  value === null ? undefined : (canonicalTime(value) ?? wrong("an RFC 3339 time", value, findings));
 
 const listOf =
   (item: Coerce): Coerce =>

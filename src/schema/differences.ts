@@ -1,5 +1,5 @@
 import { isRecord } from "../runtime/objects.js";
-import { formatPath } from "./findings.js";
+import { formatPath } from "../runtime/path.js";
 import type { Key, Place } from "./types.js";
 
 /** A value that changed. `undefined` stands for an absent one, which differs from `null` and from `[]`. */

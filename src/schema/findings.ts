@@ -1,14 +1,5 @@
+import { formatPath } from "../runtime/path.js";
 import type { Issue, IssueCode, Key, Schema, UncheckedRule } from "./types.js";
-
-export function formatPath(keys: readonly Key[]): string {
-  let path = "";
-  for (const key of keys) {
-    if (typeof key === "number") path += `[${key}]`;
-    else if (/^[\w$-]+$/.test(key)) path += path ? `.${key}` : key;
-    else path += `[${JSON.stringify(key)}]`;
-  }
-  return path;
-}
 
 /** Collects what a walk over an object finds, and knows where the walk is. */
 export class Findings {

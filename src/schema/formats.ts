@@ -9,7 +9,7 @@ const matching =
   (text) =>
     pattern.test(text);
 
-export function isDate(text: string): boolean {
+function isDate(text: string): boolean {
   // Engines roll 30 February over into March.
   return /^\d{4}-\d\d-\d\d$/.test(text) && new Date(text).getUTCDate() === +text.slice(8);
 }

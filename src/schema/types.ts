@@ -1,3 +1,4 @@
+import type { Key } from "../runtime/path.js";
 import type { JsonObject, JsonValue, Scope } from "../runtime/types.js";
 
 /** The keywords that a CRD's OpenAPI schema may use. */
@@ -57,7 +58,7 @@ export interface SchemaFacts {
 /** A custom kind whose objects have the type `T`. */
 export type CustomKind<T> = SchemaFacts & { toJson(object: T): string };
 
-export type Key = string | number;
+export type { Key };
 
 export interface Place {
   /** Such as `spec.ports[0].name`; empty for the object itself. */

@@ -26,7 +26,7 @@ describe.concurrent("kubewire generate", () => {
   it.each(["toys", "toys.k8s.io", "toys/v1,meta"])("limits the output to %s and what it needs", async (group) => {
     const out = newFolder();
     await generate(out, ["--groups", group, "--import-extension", "ts"]);
-    expect(Object.keys(snapshot(out)).filter((path) => /v1\.ts$/.test(path))).toEqual(["meta/v1.ts", "toys/v1.ts"]);
+    expect(Object.keys(snapshot(out)).filter((path) => path.endsWith("v1.ts"))).toEqual(["meta/v1.ts", "toys/v1.ts"]);
     expect(readFileSync(join(out, "toys/v1.ts"), "utf8")).toContain('from "./v1.wire.ts"');
   });
 

@@ -12,8 +12,8 @@ import { scratchFolders } from "../support/scratch.js";
 import { bare, envelope } from "../support/wire.js";
 import { objectArbitraries } from "./arbitraries.js";
 
-const seed = Number(process.env.SEED ?? 20270102);
-const effort = Number(process.env.EFFORT ?? 1);
+const seed = Number(process.env.KUBEWIRE_SEED ?? 20270102);
+const effort = Number(process.env.KUBEWIRE_EFFORT ?? 1);
 const model = pinnedModel();
 const { packages } = pinnedFacts();
 const arbitraryOf = objectArbitraries(model);

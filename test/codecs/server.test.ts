@@ -125,7 +125,7 @@ describe.runIf(has("cluster"))("against a real API server", () => {
         suffix,
       )
       .map((parts) => parts.join(""));
-    for (const memory of fc.sample(texts, { seed: 7, numRuns: 400 * Number(process.env.EFFORT ?? 1) })) {
+    for (const memory of fc.sample(texts, { seed: 7, numRuns: 400 * Number(process.env.KUBEWIRE_EFFORT ?? 1) })) {
       // A field that the server neither rounds nor bounds.
       const pod = {
         metadata: { name: "q" },

@@ -49,8 +49,7 @@ describe.each(readdirSync(upstream))("Kubernetes %s", (release) => {
     console.log(`${release}: ${stems.length} fixtures`);
   });
 
-  if (release.startsWith("1.33.")) {
-    it("keeps a field of the 1.34 server", async () =>
-      expectNewerFieldToSurvive((await import(join(out, "core/v1.ts"))).Pod));
-  }
+  it.runIf(release.startsWith("1.33."))("keeps a field of the 1.34 server", async () => {
+    await expectNewerFieldToSurvive((await import(join(out, "core/v1.ts"))).Pod);
+  });
 });

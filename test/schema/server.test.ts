@@ -10,9 +10,9 @@ import { sharedPath } from "../support/shared.js";
 import { invalidMetadata, keywordCases, keywordsCrd, validMetadata } from "./keywords.js";
 import { mutationsOf } from "./mutate.js";
 
-// To search further: KUBEWIRE_SEED=2 KUBEWIRE_MUTATIONS=500, and KUBEWIRE_CRDS for another folder of CRDs and examples.
+// To search further: KUBEWIRE_SEED=2 KUBEWIRE_EFFORT=25, and KUBEWIRE_CRDS for another folder of CRDs and examples.
 const seed = Number(process.env.KUBEWIRE_SEED ?? 1);
-const mutations = Number(process.env.KUBEWIRE_MUTATIONS ?? 20);
+const mutations = 20 * Number(process.env.KUBEWIRE_EFFORT ?? 1);
 
 type Kind = ReturnType<typeof kindsOf>[number];
 

@@ -10,6 +10,7 @@ export async function bundleForBrowser(program: string, folder = ".") {
     format: "esm",
     platform: "browser",
     write: false,
+    logLevel: "error",
     tsconfigRaw: {},
   });
   return outputFiles[0].text;

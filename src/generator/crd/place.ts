@@ -1,5 +1,5 @@
 import { isRecord, typeName, type Fields } from "../../runtime/objects.js";
-import { formatPath } from "../../schema/findings.js";
+import { formatPath } from "../../runtime/path.js";
 import type { Key } from "../../schema/types.js";
 import { GeneratorError } from "../error.js";
 

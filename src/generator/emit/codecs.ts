@@ -111,20 +111,20 @@ function printRead(layout: Layout, context: Context): string {
 }
 
 function printWrite(layout: Layout, context: Context): string {
-  const { name, tag, collection, element, scalar, pointer, inline } = layout;
+  const { name, number, collection, element, scalar, pointer, inline } = layout;
   const { imports } = context;
   const write = codecName("write", element, context);
   const value = member("object", name);
   const kept = scalar?.exact ? `, ${imports.runtime("exactDigits")}(object, ${quote(name)})` : "";
-  if (inline) return `${write}(${tag}, object, undefined, ${unknownKey(layout)})`;
-  if (scalar?.lazy) return `${write}(${tag}, object)`;
+  if (inline) return `${write}(${number}, object, undefined, ${unknownKey(layout)})`;
+  if (scalar?.lazy) return `${write}(${number}, object)`;
   if (collection) {
     const takesNull = Boolean(element.form === "nullable" || scalar?.takesNull);
-    return `${imports.runtime(`write${collection}`)}(${tag}, ${value}, ${write}${takesNull || kept ? `, ${takesNull}` : ""}${kept})`;
+    return `${imports.runtime(`write${collection}`)}(${number}, ${value}, ${write}${takesNull || kept ? `, ${takesNull}` : ""}${kept})`;
   }
   return pointer
-    ? `${imports.runtime("writeOptional")}(${tag}, ${value}, ${write}${kept})`
-    : `${write}(${tag}, ${value}${kept})`;
+    ? `${imports.runtime("writeOptional")}(${number}, ${value}, ${write}${kept})`
+    : `${write}(${number}, ${value}${kept})`;
 }
 
 function printDecoder(struct: Struct, layouts: Layout[], type: string, isInlined: boolean, context: Context): string {
@@ -154,12 +154,14 @@ function printEncoder(struct: Struct, layouts: Layout[], type: string, isInlined
     ...(facts ? [`${imports.runtime("checkTypeMeta")}(object, ${quote(facts.kind)}${apiVersion})`] : []),
     ...layouts.map((layout) => printWrite(layout, context)),
   ];
-  const close = `${imports.runtime("close")}(object, known)`;
   return [
-    `export function encode${struct.name}(fieldTag: number, value: unknown${isInlined ? ", _kept?: string[], unknownKey?: string" : ""}): number {`,
-    `  const object = ${imports.runtime("open")}<${type}>(fieldTag, value);`,
-    `  const known =\n    ${terms.join(" +\n    ") || 0};`,
-    `  return ${isInlined ? `unknownKey ? ${imports.runtime("closeInlined")}(object, known, unknownKey) : ${close}` : close};`,
+    `export function encode${struct.name}(field: number, value: unknown${isInlined ? ", _kept?: string[], unknownKey?: string" : ""}): number {`,
+    `  const object = ${imports.runtime("open")}<${type}>(field, value);`,
+    `  return ${imports.runtime("close")}(`,
+    "    object,",
+    `    ${terms.join(" +\n    ") || 0},`,
+    ...(isInlined ? ["    unknownKey,"] : []),
+    "  );",
     "}",
   ].join("\n");
 }
@@ -173,18 +175,26 @@ function printUnionCodecs({ name, codec }: Alias, type: string, context: Context
   const result = codec.name === "OneOrList" ? `${type} | null` : type;
   return [
     `export function decode${name}(expected: number): ${result} {\n  return ${call("read", "expected")};\n}`,
-    `export function encode${name}(fieldTag: number, value: unknown): number {\n  return ${call("write", "fieldTag, value")};\n}`,
+    `export function encode${name}(field: number, value: unknown): number {\n  return ${call("write", "field, value")};\n}`,
   ];
 }
 
 /** A decoder and an encoder per message: straight-line code in field order. `inlined` are flattened somewhere. */
 export function printCodecs(context: Context, inlined: Set<Struct>): string[] {
   const { module, imports } = context;
-  return module.declarations.flatMap((declaration) => {
+  const layoutsOf = (struct: Struct): Layout[] => struct.fields.map(layoutOf).sort((a, b) => a.number - b.number);
+  const shapes = new Map(
+    module.declarations.map((each) => [each, each.form === "struct" && each.protobuf ? shapeOf(layoutsOf(each)) : ""]),
+  );
+  // Side by side, like codecs compress better.
+  const ordered = module.declarations.toSorted(
+    (a, b) => Number(shapes.get(a)! > shapes.get(b)!) - Number(shapes.get(a)! < shapes.get(b)!),
+  );
+  return ordered.flatMap((declaration) => {
     if (declaration.form === "alias" ? !declaration.codec : !declaration.protobuf) return [];
     const type = `${imports.generated(module.path, true)}.${declaration.name}`;
     if (declaration.form === "alias") return printUnionCodecs(declaration, type, context);
-    const layouts = declaration.fields.map(layoutOf).sort((a, b) => a.number - b.number);
+    const layouts = layoutsOf(declaration);
     return [printDecoder, printEncoder].map((print) =>
       print(declaration, layouts, type, inlined.has(declaration), context),
     );

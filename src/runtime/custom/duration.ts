@@ -46,9 +46,9 @@ export function readDuration(expected: number): string {
   return format(nanos);
 }
 
-export function writeDuration(fieldTag: number, value: unknown): number {
-  begin(fieldTag);
-  putBigInt(8, value === undefined ? 0n : parse(value));
+export function writeDuration(field: number, value: unknown): number {
+  begin(field);
+  putBigInt(1, value === undefined ? 0n : parse(value));
   end();
   return counted(value);
 }

@@ -66,10 +66,10 @@ function putJson(value: unknown, kept: string[] | undefined, depth: number): voi
   putByte(125);
 }
 
-export function writeJson(fieldTag: number, value: unknown, kept?: string[]): number {
-  begin(fieldTag);
+export function writeJson(field: number, value: unknown, kept?: string[]): number {
+  begin(field);
   if (value != null) {
-    begin(10);
+    begin(1);
     putJson(value, kept, 1);
     end();
   }

@@ -40,11 +40,11 @@ export function readFieldsV1(expected: number, entry: { fieldsV1?: unknown }): v
   if (!found) entry.fieldsV1 = null;
 }
 
-export function writeFieldsV1(fieldTag: number, entry: { fieldsV1?: unknown }): number {
+export function writeFieldsV1(field: number, entry: { fieldsV1?: unknown }): number {
   const text = unparsedFields(entry);
-  if (!text) return writeOptional(fieldTag, entry.fieldsV1, writeJson);
-  begin(fieldTag);
-  putString(10, text);
+  if (!text) return writeOptional(field, entry.fieldsV1, writeJson);
+  begin(field);
+  putString(1, text);
   end();
   return 1;
 }

@@ -23,13 +23,13 @@ export function readQuantity(expected: number): string {
   return text;
 }
 
-export function writeQuantity(fieldTag: number, value: unknown): number {
+export function writeQuantity(field: number, value: unknown): number {
   const amount = value ?? 0;
   if (typeof amount !== "string" && !Number.isFinite(amount)) refuse("a quantity", value);
   const text = reprint(`${amount}`.trim());
   if (!text) throw new EncodeError("expected a quantity, such as 250m or 1.5Gi");
-  begin(fieldTag);
-  putString(10, text);
+  begin(field);
+  putString(1, text);
   end();
   return counted(value);
 }

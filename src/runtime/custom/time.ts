@@ -92,7 +92,7 @@ function daysBefore(year: number, month: number): number {
   return years * 365 + leapDays + (((153 * (month + (month < 3 ? 9 : -3)) + 2) / 5) | 0) - 865566;
 }
 
-function parseSeconds(text: unknown): number {
+function parseSeconds(text: unknown): number | undefined {
   if (typeof text === "string" && rfc3339.test(text)) {
     const year = twoDigits(text, 0) * 100 + twoDigits(text, 2);
     const month = twoDigits(text, 5);
@@ -104,7 +104,13 @@ function parseSeconds(text: unknown): number {
       return days * 86400 + secondsAt(text, 11) + twoDigits(text, 17) + offset;
     }
   }
-  return refuse("an RFC 3339 time, such as 2006-01-02T15:04:05Z", text);
+  return undefined;
+}
+
+/** A Time as the server prints it back; undefined if it would refuse the value. */
+export function canonicalTime(value: unknown): string | undefined {
+  const seconds = parseSeconds(value);
+  return seconds === undefined ? undefined : formatSeconds(seconds);
 }
 
 /** The first six digits of the fraction, as a number. */
@@ -120,23 +126,23 @@ function parseMicros(text: string): number {
 
 const sixDigits = (micros: number): string => `${1e6 + micros}`.slice(1);
 
-function putTime(fieldTag: number, value: unknown, keepMicros: boolean): number {
-  begin(fieldTag);
+function putTime(field: number, value: unknown, keepMicros: boolean): number {
+  begin(field);
   if (value != null) {
-    const seconds = parseSeconds(value);
+    const seconds = parseSeconds(value) ?? refuse("an RFC 3339 time, such as 2006-01-02T15:04:05Z", value);
     const nanos = keepMicros ? parseMicros(value as string) * 1000 : 0;
     if (seconds !== zeroSeconds || nanos) {
-      writeInt64(8, seconds);
-      writeInt32(16, nanos);
+      writeInt64(1, seconds);
+      writeInt32(2, nanos);
     }
   }
   end();
   return counted(value);
 }
 
-export const writeTime = (fieldTag: number, value: unknown): number => putTime(fieldTag, value, false);
+export const writeTime = (field: number, value: unknown): number => putTime(field, value, false);
 
-export const writeMicroTime = (fieldTag: number, value: unknown): number => putTime(fieldTag, value, true);
+export const writeMicroTime = (field: number, value: unknown): number => putTime(field, value, true);
 
 /** The keys that lead to MicroTime fields, which are `true`. Arrays on the way are passed through. */
 export interface MicroTimePaths {

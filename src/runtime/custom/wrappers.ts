@@ -16,13 +16,13 @@ export function readIntOrString(expected: number): number | string {
   return type ? text : integer;
 }
 
-export function writeIntOrString(fieldTag: number, value: unknown): number {
+export function writeIntOrString(field: number, value: unknown): number {
   const isText = typeof value === "string";
   if (!isText && value != null && typeof value !== "number") refuse("an integer or a string", value);
-  begin(fieldTag);
-  writeBoolean(8, isText);
-  writeInt32(16, isText ? 0 : value);
-  writeString(26, isText ? value : "");
+  begin(field);
+  writeBoolean(1, isText);
+  writeInt32(2, isText ? 0 : value);
+  writeString(3, isText ? value : "");
   end();
   return counted(value);
 }
@@ -34,9 +34,9 @@ export function readStringList(expected: number): string[] {
   return items;
 }
 
-export function writeStringList(fieldTag: number, value: unknown): number {
-  begin(fieldTag);
-  writeList(10, value, writeString);
+export function writeStringList(field: number, value: unknown): number {
+  begin(field);
+  writeList(1, value, writeString);
   end();
   return counted(value);
 }
@@ -53,10 +53,10 @@ export function readOneOrList<One, Item>(
   return value;
 }
 
-export function writeOneOrList(fieldTag: number, value: unknown, writeOne: Write, writeItem: Write): number {
-  begin(fieldTag);
-  if (Array.isArray(value)) writeList(18, value, writeItem);
-  else writeOptional(10, value, writeOne);
+export function writeOneOrList(field: number, value: unknown, writeOne: Write, writeItem: Write): number {
+  begin(field);
+  if (Array.isArray(value)) writeList(2, value, writeItem);
+  else writeOptional(1, value, writeOne);
   end();
   return counted(value);
 }
@@ -69,11 +69,11 @@ export function readBooleanOr<T>(expected: number, read: Read<T>): boolean | T {
   return value;
 }
 
-export function writeBooleanOr(fieldTag: number, value: unknown, write: Write): number {
+export function writeBooleanOr(field: number, value: unknown, write: Write): number {
   if (typeof value !== "boolean" && !isRecord(value)) refuse("a boolean or an object", value);
-  begin(fieldTag);
-  writeBoolean(8, value !== false);
-  if (isRecord(value)) write(18, value);
+  begin(field);
+  writeBoolean(1, value !== false);
+  if (isRecord(value)) write(2, value);
   end();
   return 1;
 }

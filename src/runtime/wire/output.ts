@@ -36,10 +36,10 @@ function putUnsigned(value: number): void {
   bytes[position++] = value;
 }
 
-/** Writes a tag and the 64-bit integer with these signed halves. */
-export function putVarint(tag: number, low: number, high: number): void {
+/** Writes the 64-bit integer with these signed halves. */
+export function putVarint(field: number, low: number, high: number): void {
   reserve(15);
-  putUnsigned(tag);
+  putUnsigned(field * 8);
   for (; high; high >>>= 7) {
     bytes[position++] = low | 128;
     low = (low >>> 7) | (high << 25);
@@ -47,9 +47,9 @@ export function putVarint(tag: number, low: number, high: number): void {
   putUnsigned(low >>> 0);
 }
 
-export function putDouble(tag: number, value: number): void {
+export function putDouble(field: number, value: number): void {
   reserve(13);
-  putUnsigned(tag);
+  putUnsigned(field * 8 + 1);
   new DataView(bytes.buffer).setFloat64(position, value, true);
   position += 8;
 }
@@ -58,6 +58,12 @@ export function putDouble(tag: number, value: number): void {
 export function putText(text: string): void {
   reserve(text.length * 3);
   position += encodeUtf8(text, bytes, position);
+}
+
+export function putBytes(source: Uint8Array): void {
+  reserve(source.length);
+  bytes.set(source, position);
+  position += source.length;
 }
 
 /** Writes one byte per character, without a length. */
@@ -82,10 +88,10 @@ function putLength(start: number): void {
   position += length;
 }
 
-export function putString(tag: number, text: string): void {
+export function putString(field: number, text: string): void {
   const { length } = text;
   reserve(32);
-  putUnsigned(tag);
+  putUnsigned(field * 8 + 2);
   const target = bytes;
   const start = position + 1;
   // Below this length a loop beats the call into the engine.
@@ -118,10 +124,10 @@ export function putJsonString(text: string): void {
 }
 
 /** Opens a length-delimited value. */
-export function begin(tag: number): void {
+export function begin(field: number): void {
   if (depth >= maxDepth) throw new EncodeError(tooDeep);
   reserve(6);
-  putUnsigned(tag);
+  putUnsigned(field * 8 + 2);
   starts[depth++] = ++position;
 }
 

@@ -4,44 +4,45 @@ import { isRecord, mayBeRecord, refuse, type Fields } from "../objects.js";
 import { begin, end, putBinary, putDouble, putString, putVarint } from "./output.js";
 
 /**
- * Writes a value under a tag, or Go's zero for `null` and `undefined`. Returns how many of the parent's keys that
+ * Writes a value as the field with that number, or Go's zero for `null` and `undefined`. Returns how many of the parent's keys that
  * accounts for, so that the parent can tell that it has no others. `kept` holds the value's exact digits, if any.
  */
-export type Write = (tag: number, value: unknown, kept?: string[]) => number;
+export type Write = (field: number, value: unknown, kept?: string[]) => number;
 
 export const counted = (value: unknown): number => (value === undefined ? 0 : 1);
 
-export function writeString(tag: number, value: unknown): number {
-  putString(tag, typeof value === "string" ? value : value == null ? "" : refuse("a string", value));
+export function writeString(field: number, value: unknown): number {
+  putString(field, typeof value === "string" ? value : value == null ? "" : refuse("a string", value));
   return counted(value);
 }
 
-export function writeBoolean(tag: number, value: unknown): number {
-  putVarint(tag, value === true ? 1 : value === false || value == null ? 0 : refuse("a boolean", value), 0);
+export function writeBoolean(field: number, value: unknown): number {
+  putVarint(field, value === true ? 1 : value === false || value == null ? 0 : refuse("a boolean", value), 0);
   return counted(value);
 }
 
-export function writeInt32(tag: number, value: unknown): number {
+export function writeInt32(field: number, value: unknown): number {
   const integer = value ?? 0;
   if (typeof integer !== "number" || (integer | 0) !== integer) refuse("a 32-bit integer", value);
-  putVarint(tag, integer, integer >> 31);
+  putVarint(field, integer, integer >> 31);
   return counted(value);
 }
 
-export function putBigInt(tag: number, value: bigint): void {
+export function putBigInt(field: number, value: bigint): void {
   if (BigInt.asIntN(64, value) !== value) throw new EncodeError("out of the 64-bit range");
-  putVarint(tag, Number(value & 0xffffffffn) | 0, Number(value >> 32n));
+  putVarint(field, Number(value & 0xffffffffn) | 0, Number(value >> 32n));
 }
 
-export function writeInt64(tag: number, value: unknown, kept?: string[]): number {
+export function writeInt64(field: number, value: unknown, kept?: string[]): number {
   const integer = (value ?? 0) as number;
-  if (Number.isSafeInteger(integer)) putVarint(tag, integer | 0, Math.floor(integer / 2 ** 32));
-  else putBigInt(tag, BigInt(takeExact(kept, value) ?? refuse("an integer within 2^53, or one from setInt64", value)));
+  if (Number.isSafeInteger(integer)) putVarint(field, integer | 0, Math.floor(integer / 2 ** 32));
+  else
+    putBigInt(field, BigInt(takeExact(kept, value) ?? refuse("an integer within 2^53, or one from setInt64", value)));
   return counted(value);
 }
 
-export function writeDouble(tag: number, value: unknown): number {
-  putDouble(tag, Number.isFinite(value ?? 0) ? ((value ?? 0) as number) : refuse("a finite number", value));
+export function writeDouble(field: number, value: unknown): number {
+  putDouble(field, Number.isFinite(value ?? 0) ? ((value ?? 0) as number) : refuse("a finite number", value));
   return counted(value);
 }
 
@@ -63,9 +64,9 @@ function putBase64(value: unknown): void {
 }
 
 /** Go writes no nil bytes, even as a map's value. */
-export function writeBytes(tag: number, value: unknown): number {
+export function writeBytes(field: number, value: unknown): number {
   if (value != null) {
-    begin(tag);
+    begin(field);
     putBase64(value);
     end();
   }
@@ -73,18 +74,18 @@ export function writeBytes(tag: number, value: unknown): number {
 }
 
 /** Writes a pointer: nothing for nil. */
-export function writeOptional(tag: number, value: unknown, write: Write, kept?: string[]): number {
-  return value == null ? counted(value) : write(tag, value, kept);
+export function writeOptional(field: number, value: unknown, write: Write, kept?: string[]): number {
+  return value == null ? counted(value) : write(field, value, kept);
 }
 
 /** `nullable` is for items that JSON can show as `null`; any other would be silently turned into a zero. */
-export function writeList(tag: number, value: unknown, write: Write, nullable?: boolean, kept?: string[]): number {
+export function writeList(field: number, value: unknown, write: Write, nullable?: boolean, kept?: string[]): number {
   if (value == null) return counted(value);
   if (!Array.isArray(value)) refuse("an array", value);
   for (let index = 0; index < value.length; index++) {
     const item: unknown = value[index];
     if (item === undefined || (item === null && !nullable)) refuse(`a value at index ${index}`, item);
-    write(tag, item, kept);
+    write(field, item, kept);
   }
   return 1;
 }
@@ -96,16 +97,16 @@ function byCodePoint(a: string, b: string): number {
   return (a.codePointAt(index) ?? -1) - (b.codePointAt(index) ?? -1);
 }
 
-function putEntry(tag: number, key: string, item: unknown, write: Write, nullable?: boolean): void {
+function putEntry(field: number, key: string, item: unknown, write: Write, nullable?: boolean): void {
   if (item === undefined) return;
   if (item === null && !nullable) refuse("a value", item);
-  begin(tag);
-  putString(10, key);
-  write(18, item);
+  begin(field);
+  putString(1, key);
+  write(2, item);
   end();
 }
 
-export function writeMap(tag: number, value: unknown, write: Write, nullable?: boolean): number {
+export function writeMap(field: number, value: unknown, write: Write, nullable?: boolean): number {
   if (value == null) return counted(value);
   if (!mayBeRecord(value)) refuse("an object", value);
   let last: string | undefined;
@@ -116,8 +117,8 @@ export function writeMap(tag: number, value: unknown, write: Write, nullable?: b
   }
   if (last === undefined && !isRecord(value)) refuse("an object", value);
   // Inside `for in`, the engine finds a value without looking up its key.
-  if (isSorted) for (const key in value) putEntry(tag, key, value[key], write, nullable);
-  else for (const key of Object.keys(value).sort(byCodePoint)) putEntry(tag, key, value[key], write, nullable);
+  if (isSorted) for (const key in value) putEntry(field, key, value[key], write, nullable);
+  else for (const key of Object.keys(value).sort(byCodePoint)) putEntry(field, key, value[key], write, nullable);
   return 1;
 }
 
@@ -125,8 +126,8 @@ const absent = {};
 const nil = {};
 
 /** Opens a message, and returns the object to take its fields from. */
-export function open<T>(tag: number, value: unknown): T {
-  begin(tag);
+export function open<T>(field: number, value: unknown): T {
+  begin(field);
   if (value == null) return (value === null ? nil : absent) as T;
   return (mayBeRecord(value) ? value : refuse("an object", value)) as T;
 }
@@ -144,18 +145,18 @@ function checkKeys(object: Fields, known: number): void {
   if (known) throw new EncodeError("unknown field", "unknown-field");
 }
 
-/** Closes a message whose fields accounted for `known` of the object's keys; any other key is an error. */
-export function close(object: object, known: number): number {
-  let keys = 0;
-  for (const _ in object) keys++;
-  if (keys !== known || !keys) checkKeys(object as Fields, known);
-  end();
-  return object === absent ? 0 : 1;
-}
-
-/** Closes a message whose fields JSON shows in the parent, which answers for the keys. */
-export function closeInlined(object: object, known: number, unknownKey: string): number {
-  known += putUnknown((object as Fields)[unknownKey]);
+/**
+ * Closes a message whose fields accounted for `known` of the object's keys; any other key is an error. An inlined
+ * message, which has its own `unknownKey`, leaves that check to its parent and passes the count up.
+ */
+export function close(object: object, known: number, unknownKey?: string): number {
+  if (unknownKey) known += putUnknown((object as Fields)[unknownKey]);
+  else {
+    let keys = 0;
+    for (const _ in object) keys++;
+    if (keys !== known || !keys) checkKeys(object as Fields, known);
+    known = object === absent ? 0 : 1;
+  }
   end();
   return known;
 }
