@@ -23,7 +23,7 @@ export function encodeAdmissionReview(field: number, value: unknown): number {
   );
 }
 
-export function decodeAdmissionRequest(expected: number): admissionV1.AdmissionRequest {
+function decodeAdmissionRequest(expected: number): admissionV1.AdmissionRequest {
   const object = {} as admissionV1.AdmissionRequest;
   let value;
   enter(expected, "smmssssmssvsmms");
@@ -45,7 +45,7 @@ export function decodeAdmissionRequest(expected: number): admissionV1.AdmissionR
   return leave(object);
 }
 
-export function encodeAdmissionRequest(field: number, value: unknown): number {
+function encodeAdmissionRequest(field: number, value: unknown): number {
   const object = open<admissionV1.AdmissionRequest>(field, value);
   return close(
     object,
@@ -67,7 +67,7 @@ export function encodeAdmissionRequest(field: number, value: unknown): number {
   );
 }
 
-export function decodeAdmissionResponse(expected: number): admissionV1.AdmissionResponse {
+function decodeAdmissionResponse(expected: number): admissionV1.AdmissionResponse {
   const object = {} as admissionV1.AdmissionResponse;
   let value;
   enter(expected, "svmssrr");
@@ -81,7 +81,7 @@ export function decodeAdmissionResponse(expected: number): admissionV1.Admission
   return leave(object);
 }
 
-export function encodeAdmissionResponse(field: number, value: unknown): number {
+function encodeAdmissionResponse(field: number, value: unknown): number {
   const object = open<admissionV1.AdmissionResponse>(field, value);
   return close(
     object,

@@ -23,7 +23,7 @@ export function encodeAdmissionReview(field: number, value: unknown): number {
   );
 }
 
-export function decodeAdmissionRequest(expected: number): admissionV1beta1.AdmissionRequest {
+function decodeAdmissionRequest(expected: number): admissionV1beta1.AdmissionRequest {
   const object = {} as admissionV1beta1.AdmissionRequest;
   let value;
   enter(expected, "smmssssmssvsmms");
@@ -45,7 +45,7 @@ export function decodeAdmissionRequest(expected: number): admissionV1beta1.Admis
   return leave(object);
 }
 
-export function encodeAdmissionRequest(field: number, value: unknown): number {
+function encodeAdmissionRequest(field: number, value: unknown): number {
   const object = open<admissionV1beta1.AdmissionRequest>(field, value);
   return close(
     object,
@@ -67,7 +67,7 @@ export function encodeAdmissionRequest(field: number, value: unknown): number {
   );
 }
 
-export function decodeAdmissionResponse(expected: number): admissionV1beta1.AdmissionResponse {
+function decodeAdmissionResponse(expected: number): admissionV1beta1.AdmissionResponse {
   const object = {} as admissionV1beta1.AdmissionResponse;
   let value;
   enter(expected, "svmssrr");
@@ -81,7 +81,7 @@ export function decodeAdmissionResponse(expected: number): admissionV1beta1.Admi
   return leave(object);
 }
 
-export function encodeAdmissionResponse(field: number, value: unknown): number {
+function encodeAdmissionResponse(field: number, value: unknown): number {
   const object = open<admissionV1beta1.AdmissionResponse>(field, value);
   return close(
     object,

@@ -5,7 +5,7 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readBytes, readI
 import type * as admissionregistrationV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeMutation(expected: number): admissionregistrationV1.Mutation {
+function decodeMutation(expected: number): admissionregistrationV1.Mutation {
   const object = {} as admissionregistrationV1.Mutation;
   enter(expected, ".smm");
   object.patchType = readString(18);
@@ -14,7 +14,7 @@ export function decodeMutation(expected: number): admissionregistrationV1.Mutati
   return leave(object);
 }
 
-export function encodeMutation(field: number, value: unknown): number {
+function encodeMutation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.Mutation>(field, value);
   return close(
     object,
@@ -24,7 +24,7 @@ export function encodeMutation(field: number, value: unknown): number {
   );
 }
 
-export function decodeExpressionWarning(expected: number): admissionregistrationV1.ExpressionWarning {
+function decodeExpressionWarning(expected: number): admissionregistrationV1.ExpressionWarning {
   const object = {} as admissionregistrationV1.ExpressionWarning;
   enter(expected, ".ss");
   object.fieldRef = readString(18);
@@ -32,7 +32,7 @@ export function decodeExpressionWarning(expected: number): admissionregistration
   return leave(object);
 }
 
-export function encodeExpressionWarning(field: number, value: unknown): number {
+function encodeExpressionWarning(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ExpressionWarning>(field, value);
   return close(
     object,
@@ -111,7 +111,7 @@ export function encodeValidatingAdmissionPolicy(field: number, value: unknown): 
   );
 }
 
-export function decodeMatchResources(expected: number): admissionregistrationV1.MatchResources {
+function decodeMatchResources(expected: number): admissionregistrationV1.MatchResources {
   const object = {} as admissionregistrationV1.MatchResources;
   enter(expected, "mmrr..s");
   if (tag === 10) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -122,7 +122,7 @@ export function decodeMatchResources(expected: number): admissionregistrationV1.
   return leave(object);
 }
 
-export function encodeMatchResources(field: number, value: unknown): number {
+function encodeMatchResources(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.MatchResources>(field, value);
   return close(
     object,
@@ -134,7 +134,7 @@ export function encodeMatchResources(field: number, value: unknown): number {
   );
 }
 
-export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1.MutatingAdmissionPolicySpec {
+function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1.MutatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1.MutatingAdmissionPolicySpec;
   let value;
   enter(expected, "mmrrsrs");
@@ -148,7 +148,7 @@ export function decodeMutatingAdmissionPolicySpec(expected: number): admissionre
   return leave(object);
 }
 
-export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
+function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.MutatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -162,7 +162,7 @@ export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown)
   );
 }
 
-export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1.ValidatingAdmissionPolicySpec {
+function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1.ValidatingAdmissionPolicySpec;
   enter(expected, "mmrsrrr");
   if (tag === 10) object.paramKind = decodeParamKind(tag);
@@ -175,7 +175,7 @@ export function decodeValidatingAdmissionPolicySpec(expected: number): admission
   return leave(object);
 }
 
-export function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
+function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ValidatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -325,7 +325,7 @@ export function encodeValidatingWebhookConfigurationList(field: number, value: u
   );
 }
 
-export function decodeWebhookClientConfig(expected: number): admissionregistrationV1.WebhookClientConfig {
+function decodeWebhookClientConfig(expected: number): admissionregistrationV1.WebhookClientConfig {
   const object = {} as admissionregistrationV1.WebhookClientConfig;
   let value;
   enter(expected, "mss");
@@ -335,7 +335,7 @@ export function decodeWebhookClientConfig(expected: number): admissionregistrati
   return leave(object);
 }
 
-export function encodeWebhookClientConfig(field: number, value: unknown): number {
+function encodeWebhookClientConfig(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.WebhookClientConfig>(field, value);
   return close(
     object,
@@ -345,14 +345,14 @@ export function encodeWebhookClientConfig(field: number, value: unknown): number
   );
 }
 
-export function decodeTypeChecking(expected: number): admissionregistrationV1.TypeChecking {
+function decodeTypeChecking(expected: number): admissionregistrationV1.TypeChecking {
   const object = {} as admissionregistrationV1.TypeChecking;
   enter(expected, "r");
   if (tag === 10) object.expressionWarnings = readList(decodeExpressionWarning);
   return leave(object);
 }
 
-export function encodeTypeChecking(field: number, value: unknown): number {
+function encodeTypeChecking(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.TypeChecking>(field, value);
   return close(
     object,
@@ -360,7 +360,7 @@ export function encodeTypeChecking(field: number, value: unknown): number {
   );
 }
 
-export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1.NamedRuleWithOperations {
+function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1.NamedRuleWithOperations {
   const object = {} as admissionregistrationV1.NamedRuleWithOperations;
   enter(expected, "rm");
   if (tag === 10) object.resourceNames = readList(readString);
@@ -368,7 +368,7 @@ export function decodeNamedRuleWithOperations(expected: number): admissionregist
   return leave(object);
 }
 
-export function encodeNamedRuleWithOperations(field: number, value: unknown): number {
+function encodeNamedRuleWithOperations(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.NamedRuleWithOperations>(field, value);
   return close(
     object,
@@ -394,7 +394,7 @@ export function encodeRuleWithOperations(field: number, value: unknown, _kept?: 
   );
 }
 
-export function decodeRule(expected: number, object = {} as admissionregistrationV1.Rule, unknownKey?: string): admissionregistrationV1.Rule {
+function decodeRule(expected: number, object = {} as admissionregistrationV1.Rule, unknownKey?: string): admissionregistrationV1.Rule {
   enter(expected, "rrrs");
   if (tag === 10) object.apiGroups = readList(readString);
   if (tag === 18) object.apiVersions = readList(readString);
@@ -403,7 +403,7 @@ export function decodeRule(expected: number, object = {} as admissionregistratio
   return leave(object, unknownKey);
 }
 
-export function encodeRule(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodeRule(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<admissionregistrationV1.Rule>(field, value);
   return close(
     object,
@@ -415,7 +415,7 @@ export function encodeRule(field: number, value: unknown, _kept?: string[], unkn
   );
 }
 
-export function decodeApplyConfiguration(expected: number): admissionregistrationV1.ApplyConfiguration {
+function decodeApplyConfiguration(expected: number): admissionregistrationV1.ApplyConfiguration {
   const object = {} as admissionregistrationV1.ApplyConfiguration;
   let value;
   enter(expected, "s");
@@ -423,7 +423,7 @@ export function decodeApplyConfiguration(expected: number): admissionregistratio
   return leave(object);
 }
 
-export function encodeApplyConfiguration(field: number, value: unknown): number {
+function encodeApplyConfiguration(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ApplyConfiguration>(field, value);
   return close(
     object,
@@ -431,7 +431,7 @@ export function encodeApplyConfiguration(field: number, value: unknown): number 
   );
 }
 
-export function decodeJSONPatch(expected: number): admissionregistrationV1.JSONPatch {
+function decodeJSONPatch(expected: number): admissionregistrationV1.JSONPatch {
   const object = {} as admissionregistrationV1.JSONPatch;
   let value;
   enter(expected, "s");
@@ -439,7 +439,7 @@ export function decodeJSONPatch(expected: number): admissionregistrationV1.JSONP
   return leave(object);
 }
 
-export function encodeJSONPatch(field: number, value: unknown): number {
+function encodeJSONPatch(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.JSONPatch>(field, value);
   return close(
     object,
@@ -447,7 +447,7 @@ export function encodeJSONPatch(field: number, value: unknown): number {
   );
 }
 
-export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1.MutatingAdmissionPolicyBindingSpec {
+function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1.MutatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1.MutatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smm");
@@ -457,7 +457,7 @@ export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admi
   return leave(object);
 }
 
-export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.MutatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -467,7 +467,7 @@ export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: u
   );
 }
 
-export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1.ValidatingAdmissionPolicyBindingSpec {
+function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1.ValidatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1.ValidatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smmr");
@@ -478,7 +478,7 @@ export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): ad
   return leave(object);
 }
 
-export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ValidatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -489,7 +489,7 @@ export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value:
   );
 }
 
-export function decodeValidatingWebhook(expected: number): admissionregistrationV1.ValidatingWebhook {
+function decodeValidatingWebhook(expected: number): admissionregistrationV1.ValidatingWebhook {
   const object = {} as admissionregistrationV1.ValidatingWebhook;
   enter(expected, "smrsmsvrsmr");
   object.name = readString(10);
@@ -506,7 +506,7 @@ export function decodeValidatingWebhook(expected: number): admissionregistration
   return leave(object);
 }
 
-export function encodeValidatingWebhook(field: number, value: unknown): number {
+function encodeValidatingWebhook(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ValidatingWebhook>(field, value);
   return close(
     object,
@@ -524,7 +524,7 @@ export function encodeValidatingWebhook(field: number, value: unknown): number {
   );
 }
 
-export function decodeMutatingWebhook(expected: number): admissionregistrationV1.MutatingWebhook {
+function decodeMutatingWebhook(expected: number): admissionregistrationV1.MutatingWebhook {
   const object = {} as admissionregistrationV1.MutatingWebhook;
   enter(expected, "smrsmsvrssmr");
   object.name = readString(10);
@@ -542,7 +542,7 @@ export function decodeMutatingWebhook(expected: number): admissionregistrationV1
   return leave(object);
 }
 
-export function encodeMutatingWebhook(field: number, value: unknown): number {
+function encodeMutatingWebhook(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.MutatingWebhook>(field, value);
   return close(
     object,
@@ -561,7 +561,7 @@ export function encodeMutatingWebhook(field: number, value: unknown): number {
   );
 }
 
-export function decodeAuditAnnotation(expected: number): admissionregistrationV1.AuditAnnotation {
+function decodeAuditAnnotation(expected: number): admissionregistrationV1.AuditAnnotation {
   const object = {} as admissionregistrationV1.AuditAnnotation;
   enter(expected, "ss");
   object.key = readString(10);
@@ -569,7 +569,7 @@ export function decodeAuditAnnotation(expected: number): admissionregistrationV1
   return leave(object);
 }
 
-export function encodeAuditAnnotation(field: number, value: unknown): number {
+function encodeAuditAnnotation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.AuditAnnotation>(field, value);
   return close(
     object,
@@ -578,7 +578,7 @@ export function encodeAuditAnnotation(field: number, value: unknown): number {
   );
 }
 
-export function decodeMatchCondition(expected: number): admissionregistrationV1.MatchCondition {
+function decodeMatchCondition(expected: number): admissionregistrationV1.MatchCondition {
   const object = {} as admissionregistrationV1.MatchCondition;
   enter(expected, "ss");
   object.name = readString(10);
@@ -586,7 +586,7 @@ export function decodeMatchCondition(expected: number): admissionregistrationV1.
   return leave(object);
 }
 
-export function encodeMatchCondition(field: number, value: unknown): number {
+function encodeMatchCondition(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.MatchCondition>(field, value);
   return close(
     object,
@@ -595,7 +595,7 @@ export function encodeMatchCondition(field: number, value: unknown): number {
   );
 }
 
-export function decodeParamKind(expected: number): admissionregistrationV1.ParamKind {
+function decodeParamKind(expected: number): admissionregistrationV1.ParamKind {
   const object = {} as admissionregistrationV1.ParamKind;
   let value;
   enter(expected, "ss");
@@ -604,7 +604,7 @@ export function decodeParamKind(expected: number): admissionregistrationV1.Param
   return leave(object);
 }
 
-export function encodeParamKind(field: number, value: unknown): number {
+function encodeParamKind(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ParamKind>(field, value);
   return close(
     object,
@@ -613,7 +613,7 @@ export function encodeParamKind(field: number, value: unknown): number {
   );
 }
 
-export function decodeVariable(expected: number): admissionregistrationV1.Variable {
+function decodeVariable(expected: number): admissionregistrationV1.Variable {
   const object = {} as admissionregistrationV1.Variable;
   enter(expected, "ss");
   object.name = readString(10);
@@ -621,7 +621,7 @@ export function decodeVariable(expected: number): admissionregistrationV1.Variab
   return leave(object);
 }
 
-export function encodeVariable(field: number, value: unknown): number {
+function encodeVariable(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.Variable>(field, value);
   return close(
     object,
@@ -630,7 +630,7 @@ export function encodeVariable(field: number, value: unknown): number {
   );
 }
 
-export function decodeParamRef(expected: number): admissionregistrationV1.ParamRef {
+function decodeParamRef(expected: number): admissionregistrationV1.ParamRef {
   const object = {} as admissionregistrationV1.ParamRef;
   let value;
   enter(expected, "ssms");
@@ -641,7 +641,7 @@ export function decodeParamRef(expected: number): admissionregistrationV1.ParamR
   return leave(object);
 }
 
-export function encodeParamRef(field: number, value: unknown): number {
+function encodeParamRef(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ParamRef>(field, value);
   return close(
     object,
@@ -652,7 +652,7 @@ export function encodeParamRef(field: number, value: unknown): number {
   );
 }
 
-export function decodeValidation(expected: number): admissionregistrationV1.Validation {
+function decodeValidation(expected: number): admissionregistrationV1.Validation {
   const object = {} as admissionregistrationV1.Validation;
   let value;
   enter(expected, "ssss");
@@ -663,7 +663,7 @@ export function decodeValidation(expected: number): admissionregistrationV1.Vali
   return leave(object);
 }
 
-export function encodeValidation(field: number, value: unknown): number {
+function encodeValidation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.Validation>(field, value);
   return close(
     object,
@@ -674,7 +674,7 @@ export function encodeValidation(field: number, value: unknown): number {
   );
 }
 
-export function decodeServiceReference(expected: number): admissionregistrationV1.ServiceReference {
+function decodeServiceReference(expected: number): admissionregistrationV1.ServiceReference {
   const object = {} as admissionregistrationV1.ServiceReference;
   enter(expected, "sssv");
   object.namespace = readString(10);
@@ -684,7 +684,7 @@ export function decodeServiceReference(expected: number): admissionregistrationV
   return leave(object);
 }
 
-export function encodeServiceReference(field: number, value: unknown): number {
+function encodeServiceReference(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ServiceReference>(field, value);
   return close(
     object,
@@ -695,7 +695,7 @@ export function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
-export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1.ValidatingAdmissionPolicyStatus {
+function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1.ValidatingAdmissionPolicyStatus {
   const object = {} as admissionregistrationV1.ValidatingAdmissionPolicyStatus;
   let value;
   enter(expected, "vmr");
@@ -705,7 +705,7 @@ export function decodeValidatingAdmissionPolicyStatus(expected: number): admissi
   return leave(object);
 }
 
-export function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
+function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ValidatingAdmissionPolicyStatus>(field, value);
   return close(
     object,

@@ -6,7 +6,7 @@ import type * as admissionregistrationV1alpha1 from "./v1alpha1.js";
 import * as admissionregistrationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeMutation(expected: number): admissionregistrationV1alpha1.Mutation {
+function decodeMutation(expected: number): admissionregistrationV1alpha1.Mutation {
   const object = {} as admissionregistrationV1alpha1.Mutation;
   enter(expected, ".smm");
   object.patchType = readString(18);
@@ -15,7 +15,7 @@ export function decodeMutation(expected: number): admissionregistrationV1alpha1.
   return leave(object);
 }
 
-export function encodeMutation(field: number, value: unknown): number {
+function encodeMutation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.Mutation>(field, value);
   return close(
     object,
@@ -25,7 +25,7 @@ export function encodeMutation(field: number, value: unknown): number {
   );
 }
 
-export function decodeExpressionWarning(expected: number): admissionregistrationV1alpha1.ExpressionWarning {
+function decodeExpressionWarning(expected: number): admissionregistrationV1alpha1.ExpressionWarning {
   const object = {} as admissionregistrationV1alpha1.ExpressionWarning;
   enter(expected, ".ss");
   object.fieldRef = readString(18);
@@ -33,7 +33,7 @@ export function decodeExpressionWarning(expected: number): admissionregistration
   return leave(object);
 }
 
-export function encodeExpressionWarning(field: number, value: unknown): number {
+function encodeExpressionWarning(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ExpressionWarning>(field, value);
   return close(
     object,
@@ -112,7 +112,7 @@ export function encodeValidatingAdmissionPolicy(field: number, value: unknown): 
   );
 }
 
-export function decodeMatchResources(expected: number): admissionregistrationV1alpha1.MatchResources {
+function decodeMatchResources(expected: number): admissionregistrationV1alpha1.MatchResources {
   const object = {} as admissionregistrationV1alpha1.MatchResources;
   enter(expected, "mmrr..s");
   if (tag === 10) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -123,7 +123,7 @@ export function decodeMatchResources(expected: number): admissionregistrationV1a
   return leave(object);
 }
 
-export function encodeMatchResources(field: number, value: unknown): number {
+function encodeMatchResources(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.MatchResources>(field, value);
   return close(
     object,
@@ -135,7 +135,7 @@ export function encodeMatchResources(field: number, value: unknown): number {
   );
 }
 
-export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicySpec {
+function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicySpec;
   let value;
   enter(expected, "mmrrsrs");
@@ -149,7 +149,7 @@ export function decodeMutatingAdmissionPolicySpec(expected: number): admissionre
   return leave(object);
 }
 
-export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
+function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -163,7 +163,7 @@ export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown)
   );
 }
 
-export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec {
+function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec;
   enter(expected, "mmrsrrr");
   if (tag === 10) object.paramKind = decodeParamKind(tag);
@@ -176,7 +176,7 @@ export function decodeValidatingAdmissionPolicySpec(expected: number): admission
   return leave(object);
 }
 
-export function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
+function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -258,14 +258,14 @@ export function encodeValidatingAdmissionPolicyList(field: number, value: unknow
   );
 }
 
-export function decodeTypeChecking(expected: number): admissionregistrationV1alpha1.TypeChecking {
+function decodeTypeChecking(expected: number): admissionregistrationV1alpha1.TypeChecking {
   const object = {} as admissionregistrationV1alpha1.TypeChecking;
   enter(expected, "r");
   if (tag === 10) object.expressionWarnings = readList(decodeExpressionWarning);
   return leave(object);
 }
 
-export function encodeTypeChecking(field: number, value: unknown): number {
+function encodeTypeChecking(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.TypeChecking>(field, value);
   return close(
     object,
@@ -273,7 +273,7 @@ export function encodeTypeChecking(field: number, value: unknown): number {
   );
 }
 
-export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1alpha1.NamedRuleWithOperations {
+function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1alpha1.NamedRuleWithOperations {
   const object = {} as admissionregistrationV1alpha1.NamedRuleWithOperations;
   enter(expected, "rm");
   if (tag === 10) object.resourceNames = readList(readString);
@@ -281,7 +281,7 @@ export function decodeNamedRuleWithOperations(expected: number): admissionregist
   return leave(object);
 }
 
-export function encodeNamedRuleWithOperations(field: number, value: unknown): number {
+function encodeNamedRuleWithOperations(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.NamedRuleWithOperations>(field, value);
   return close(
     object,
@@ -290,7 +290,7 @@ export function encodeNamedRuleWithOperations(field: number, value: unknown): nu
   );
 }
 
-export function decodeApplyConfiguration(expected: number): admissionregistrationV1alpha1.ApplyConfiguration {
+function decodeApplyConfiguration(expected: number): admissionregistrationV1alpha1.ApplyConfiguration {
   const object = {} as admissionregistrationV1alpha1.ApplyConfiguration;
   let value;
   enter(expected, "s");
@@ -298,7 +298,7 @@ export function decodeApplyConfiguration(expected: number): admissionregistratio
   return leave(object);
 }
 
-export function encodeApplyConfiguration(field: number, value: unknown): number {
+function encodeApplyConfiguration(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ApplyConfiguration>(field, value);
   return close(
     object,
@@ -306,7 +306,7 @@ export function encodeApplyConfiguration(field: number, value: unknown): number 
   );
 }
 
-export function decodeJSONPatch(expected: number): admissionregistrationV1alpha1.JSONPatch {
+function decodeJSONPatch(expected: number): admissionregistrationV1alpha1.JSONPatch {
   const object = {} as admissionregistrationV1alpha1.JSONPatch;
   let value;
   enter(expected, "s");
@@ -314,7 +314,7 @@ export function decodeJSONPatch(expected: number): admissionregistrationV1alpha1
   return leave(object);
 }
 
-export function encodeJSONPatch(field: number, value: unknown): number {
+function encodeJSONPatch(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.JSONPatch>(field, value);
   return close(
     object,
@@ -322,7 +322,7 @@ export function encodeJSONPatch(field: number, value: unknown): number {
   );
 }
 
-export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec {
+function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smm");
@@ -332,7 +332,7 @@ export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admi
   return leave(object);
 }
 
-export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -342,7 +342,7 @@ export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: u
   );
 }
 
-export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec {
+function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smmr");
@@ -353,7 +353,7 @@ export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): ad
   return leave(object);
 }
 
-export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -364,7 +364,7 @@ export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value:
   );
 }
 
-export function decodeAuditAnnotation(expected: number): admissionregistrationV1alpha1.AuditAnnotation {
+function decodeAuditAnnotation(expected: number): admissionregistrationV1alpha1.AuditAnnotation {
   const object = {} as admissionregistrationV1alpha1.AuditAnnotation;
   enter(expected, "ss");
   object.key = readString(10);
@@ -372,7 +372,7 @@ export function decodeAuditAnnotation(expected: number): admissionregistrationV1
   return leave(object);
 }
 
-export function encodeAuditAnnotation(field: number, value: unknown): number {
+function encodeAuditAnnotation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.AuditAnnotation>(field, value);
   return close(
     object,
@@ -381,7 +381,7 @@ export function encodeAuditAnnotation(field: number, value: unknown): number {
   );
 }
 
-export function decodeMatchCondition(expected: number): admissionregistrationV1alpha1.MatchCondition {
+function decodeMatchCondition(expected: number): admissionregistrationV1alpha1.MatchCondition {
   const object = {} as admissionregistrationV1alpha1.MatchCondition;
   enter(expected, "ss");
   object.name = readString(10);
@@ -389,7 +389,7 @@ export function decodeMatchCondition(expected: number): admissionregistrationV1a
   return leave(object);
 }
 
-export function encodeMatchCondition(field: number, value: unknown): number {
+function encodeMatchCondition(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.MatchCondition>(field, value);
   return close(
     object,
@@ -398,7 +398,7 @@ export function encodeMatchCondition(field: number, value: unknown): number {
   );
 }
 
-export function decodeParamKind(expected: number): admissionregistrationV1alpha1.ParamKind {
+function decodeParamKind(expected: number): admissionregistrationV1alpha1.ParamKind {
   const object = {} as admissionregistrationV1alpha1.ParamKind;
   let value;
   enter(expected, "ss");
@@ -407,7 +407,7 @@ export function decodeParamKind(expected: number): admissionregistrationV1alpha1
   return leave(object);
 }
 
-export function encodeParamKind(field: number, value: unknown): number {
+function encodeParamKind(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ParamKind>(field, value);
   return close(
     object,
@@ -416,7 +416,7 @@ export function encodeParamKind(field: number, value: unknown): number {
   );
 }
 
-export function decodeVariable(expected: number): admissionregistrationV1alpha1.Variable {
+function decodeVariable(expected: number): admissionregistrationV1alpha1.Variable {
   const object = {} as admissionregistrationV1alpha1.Variable;
   enter(expected, "ss");
   object.name = readString(10);
@@ -424,7 +424,7 @@ export function decodeVariable(expected: number): admissionregistrationV1alpha1.
   return leave(object);
 }
 
-export function encodeVariable(field: number, value: unknown): number {
+function encodeVariable(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.Variable>(field, value);
   return close(
     object,
@@ -433,7 +433,7 @@ export function encodeVariable(field: number, value: unknown): number {
   );
 }
 
-export function decodeParamRef(expected: number): admissionregistrationV1alpha1.ParamRef {
+function decodeParamRef(expected: number): admissionregistrationV1alpha1.ParamRef {
   const object = {} as admissionregistrationV1alpha1.ParamRef;
   let value;
   enter(expected, "ssms");
@@ -444,7 +444,7 @@ export function decodeParamRef(expected: number): admissionregistrationV1alpha1.
   return leave(object);
 }
 
-export function encodeParamRef(field: number, value: unknown): number {
+function encodeParamRef(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ParamRef>(field, value);
   return close(
     object,
@@ -455,7 +455,7 @@ export function encodeParamRef(field: number, value: unknown): number {
   );
 }
 
-export function decodeValidation(expected: number): admissionregistrationV1alpha1.Validation {
+function decodeValidation(expected: number): admissionregistrationV1alpha1.Validation {
   const object = {} as admissionregistrationV1alpha1.Validation;
   let value;
   enter(expected, "ssss");
@@ -466,7 +466,7 @@ export function decodeValidation(expected: number): admissionregistrationV1alpha
   return leave(object);
 }
 
-export function encodeValidation(field: number, value: unknown): number {
+function encodeValidation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.Validation>(field, value);
   return close(
     object,
@@ -477,7 +477,7 @@ export function encodeValidation(field: number, value: unknown): number {
   );
 }
 
-export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus {
+function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus;
   let value;
   enter(expected, "vmr");
@@ -487,7 +487,7 @@ export function decodeValidatingAdmissionPolicyStatus(expected: number): admissi
   return leave(object);
 }
 
-export function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
+function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus>(field, value);
   return close(
     object,

@@ -6,7 +6,7 @@ import type * as admissionregistrationV1beta1 from "./v1beta1.js";
 import * as admissionregistrationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeMutation(expected: number): admissionregistrationV1beta1.Mutation {
+function decodeMutation(expected: number): admissionregistrationV1beta1.Mutation {
   const object = {} as admissionregistrationV1beta1.Mutation;
   enter(expected, ".smm");
   object.patchType = readString(18);
@@ -15,7 +15,7 @@ export function decodeMutation(expected: number): admissionregistrationV1beta1.M
   return leave(object);
 }
 
-export function encodeMutation(field: number, value: unknown): number {
+function encodeMutation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.Mutation>(field, value);
   return close(
     object,
@@ -25,7 +25,7 @@ export function encodeMutation(field: number, value: unknown): number {
   );
 }
 
-export function decodeExpressionWarning(expected: number): admissionregistrationV1beta1.ExpressionWarning {
+function decodeExpressionWarning(expected: number): admissionregistrationV1beta1.ExpressionWarning {
   const object = {} as admissionregistrationV1beta1.ExpressionWarning;
   enter(expected, ".ss");
   object.fieldRef = readString(18);
@@ -33,7 +33,7 @@ export function decodeExpressionWarning(expected: number): admissionregistration
   return leave(object);
 }
 
-export function encodeExpressionWarning(field: number, value: unknown): number {
+function encodeExpressionWarning(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ExpressionWarning>(field, value);
   return close(
     object,
@@ -112,7 +112,7 @@ export function encodeValidatingAdmissionPolicy(field: number, value: unknown): 
   );
 }
 
-export function decodeMatchResources(expected: number): admissionregistrationV1beta1.MatchResources {
+function decodeMatchResources(expected: number): admissionregistrationV1beta1.MatchResources {
   const object = {} as admissionregistrationV1beta1.MatchResources;
   enter(expected, "mmrr..s");
   if (tag === 10) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -123,7 +123,7 @@ export function decodeMatchResources(expected: number): admissionregistrationV1b
   return leave(object);
 }
 
-export function encodeMatchResources(field: number, value: unknown): number {
+function encodeMatchResources(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.MatchResources>(field, value);
   return close(
     object,
@@ -135,7 +135,7 @@ export function encodeMatchResources(field: number, value: unknown): number {
   );
 }
 
-export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicySpec {
+function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicySpec;
   let value;
   enter(expected, "mmrrsrs");
@@ -149,7 +149,7 @@ export function decodeMutatingAdmissionPolicySpec(expected: number): admissionre
   return leave(object);
 }
 
-export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
+function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -163,7 +163,7 @@ export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown)
   );
 }
 
-export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicySpec {
+function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicySpec;
   enter(expected, "mmrsrrr");
   if (tag === 10) object.paramKind = decodeParamKind(tag);
@@ -176,7 +176,7 @@ export function decodeValidatingAdmissionPolicySpec(expected: number): admission
   return leave(object);
 }
 
-export function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
+function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -326,7 +326,7 @@ export function encodeValidatingWebhookConfigurationList(field: number, value: u
   );
 }
 
-export function decodeWebhookClientConfig(expected: number): admissionregistrationV1beta1.WebhookClientConfig {
+function decodeWebhookClientConfig(expected: number): admissionregistrationV1beta1.WebhookClientConfig {
   const object = {} as admissionregistrationV1beta1.WebhookClientConfig;
   let value;
   enter(expected, "mss");
@@ -336,7 +336,7 @@ export function decodeWebhookClientConfig(expected: number): admissionregistrati
   return leave(object);
 }
 
-export function encodeWebhookClientConfig(field: number, value: unknown): number {
+function encodeWebhookClientConfig(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.WebhookClientConfig>(field, value);
   return close(
     object,
@@ -346,14 +346,14 @@ export function encodeWebhookClientConfig(field: number, value: unknown): number
   );
 }
 
-export function decodeTypeChecking(expected: number): admissionregistrationV1beta1.TypeChecking {
+function decodeTypeChecking(expected: number): admissionregistrationV1beta1.TypeChecking {
   const object = {} as admissionregistrationV1beta1.TypeChecking;
   enter(expected, "r");
   if (tag === 10) object.expressionWarnings = readList(decodeExpressionWarning);
   return leave(object);
 }
 
-export function encodeTypeChecking(field: number, value: unknown): number {
+function encodeTypeChecking(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.TypeChecking>(field, value);
   return close(
     object,
@@ -361,7 +361,7 @@ export function encodeTypeChecking(field: number, value: unknown): number {
   );
 }
 
-export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1beta1.NamedRuleWithOperations {
+function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1beta1.NamedRuleWithOperations {
   const object = {} as admissionregistrationV1beta1.NamedRuleWithOperations;
   enter(expected, "rm");
   if (tag === 10) object.resourceNames = readList(readString);
@@ -369,7 +369,7 @@ export function decodeNamedRuleWithOperations(expected: number): admissionregist
   return leave(object);
 }
 
-export function encodeNamedRuleWithOperations(field: number, value: unknown): number {
+function encodeNamedRuleWithOperations(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.NamedRuleWithOperations>(field, value);
   return close(
     object,
@@ -378,7 +378,7 @@ export function encodeNamedRuleWithOperations(field: number, value: unknown): nu
   );
 }
 
-export function decodeApplyConfiguration(expected: number): admissionregistrationV1beta1.ApplyConfiguration {
+function decodeApplyConfiguration(expected: number): admissionregistrationV1beta1.ApplyConfiguration {
   const object = {} as admissionregistrationV1beta1.ApplyConfiguration;
   let value;
   enter(expected, "s");
@@ -386,7 +386,7 @@ export function decodeApplyConfiguration(expected: number): admissionregistratio
   return leave(object);
 }
 
-export function encodeApplyConfiguration(field: number, value: unknown): number {
+function encodeApplyConfiguration(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ApplyConfiguration>(field, value);
   return close(
     object,
@@ -394,7 +394,7 @@ export function encodeApplyConfiguration(field: number, value: unknown): number 
   );
 }
 
-export function decodeJSONPatch(expected: number): admissionregistrationV1beta1.JSONPatch {
+function decodeJSONPatch(expected: number): admissionregistrationV1beta1.JSONPatch {
   const object = {} as admissionregistrationV1beta1.JSONPatch;
   let value;
   enter(expected, "s");
@@ -402,7 +402,7 @@ export function decodeJSONPatch(expected: number): admissionregistrationV1beta1.
   return leave(object);
 }
 
-export function encodeJSONPatch(field: number, value: unknown): number {
+function encodeJSONPatch(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.JSONPatch>(field, value);
   return close(
     object,
@@ -410,7 +410,7 @@ export function encodeJSONPatch(field: number, value: unknown): number {
   );
 }
 
-export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec {
+function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smm");
@@ -420,7 +420,7 @@ export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admi
   return leave(object);
 }
 
-export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -430,7 +430,7 @@ export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: u
   );
 }
 
-export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec {
+function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smmr");
@@ -441,7 +441,7 @@ export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): ad
   return leave(object);
 }
 
-export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -452,7 +452,7 @@ export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value:
   );
 }
 
-export function decodeValidatingWebhook(expected: number): admissionregistrationV1beta1.ValidatingWebhook {
+function decodeValidatingWebhook(expected: number): admissionregistrationV1beta1.ValidatingWebhook {
   const object = {} as admissionregistrationV1beta1.ValidatingWebhook;
   enter(expected, "smrsmsvrsmr");
   object.name = readString(10);
@@ -469,7 +469,7 @@ export function decodeValidatingWebhook(expected: number): admissionregistration
   return leave(object);
 }
 
-export function encodeValidatingWebhook(field: number, value: unknown): number {
+function encodeValidatingWebhook(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ValidatingWebhook>(field, value);
   return close(
     object,
@@ -487,7 +487,7 @@ export function encodeValidatingWebhook(field: number, value: unknown): number {
   );
 }
 
-export function decodeMutatingWebhook(expected: number): admissionregistrationV1beta1.MutatingWebhook {
+function decodeMutatingWebhook(expected: number): admissionregistrationV1beta1.MutatingWebhook {
   const object = {} as admissionregistrationV1beta1.MutatingWebhook;
   enter(expected, "smrsmsvrssmr");
   object.name = readString(10);
@@ -505,7 +505,7 @@ export function decodeMutatingWebhook(expected: number): admissionregistrationV1
   return leave(object);
 }
 
-export function encodeMutatingWebhook(field: number, value: unknown): number {
+function encodeMutatingWebhook(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.MutatingWebhook>(field, value);
   return close(
     object,
@@ -524,7 +524,7 @@ export function encodeMutatingWebhook(field: number, value: unknown): number {
   );
 }
 
-export function decodeAuditAnnotation(expected: number): admissionregistrationV1beta1.AuditAnnotation {
+function decodeAuditAnnotation(expected: number): admissionregistrationV1beta1.AuditAnnotation {
   const object = {} as admissionregistrationV1beta1.AuditAnnotation;
   enter(expected, "ss");
   object.key = readString(10);
@@ -532,7 +532,7 @@ export function decodeAuditAnnotation(expected: number): admissionregistrationV1
   return leave(object);
 }
 
-export function encodeAuditAnnotation(field: number, value: unknown): number {
+function encodeAuditAnnotation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.AuditAnnotation>(field, value);
   return close(
     object,
@@ -541,7 +541,7 @@ export function encodeAuditAnnotation(field: number, value: unknown): number {
   );
 }
 
-export function decodeMatchCondition(expected: number): admissionregistrationV1beta1.MatchCondition {
+function decodeMatchCondition(expected: number): admissionregistrationV1beta1.MatchCondition {
   const object = {} as admissionregistrationV1beta1.MatchCondition;
   enter(expected, "ss");
   object.name = readString(10);
@@ -549,7 +549,7 @@ export function decodeMatchCondition(expected: number): admissionregistrationV1b
   return leave(object);
 }
 
-export function encodeMatchCondition(field: number, value: unknown): number {
+function encodeMatchCondition(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.MatchCondition>(field, value);
   return close(
     object,
@@ -558,7 +558,7 @@ export function encodeMatchCondition(field: number, value: unknown): number {
   );
 }
 
-export function decodeParamKind(expected: number): admissionregistrationV1beta1.ParamKind {
+function decodeParamKind(expected: number): admissionregistrationV1beta1.ParamKind {
   const object = {} as admissionregistrationV1beta1.ParamKind;
   let value;
   enter(expected, "ss");
@@ -567,7 +567,7 @@ export function decodeParamKind(expected: number): admissionregistrationV1beta1.
   return leave(object);
 }
 
-export function encodeParamKind(field: number, value: unknown): number {
+function encodeParamKind(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ParamKind>(field, value);
   return close(
     object,
@@ -576,7 +576,7 @@ export function encodeParamKind(field: number, value: unknown): number {
   );
 }
 
-export function decodeVariable(expected: number): admissionregistrationV1beta1.Variable {
+function decodeVariable(expected: number): admissionregistrationV1beta1.Variable {
   const object = {} as admissionregistrationV1beta1.Variable;
   enter(expected, "ss");
   object.name = readString(10);
@@ -584,7 +584,7 @@ export function decodeVariable(expected: number): admissionregistrationV1beta1.V
   return leave(object);
 }
 
-export function encodeVariable(field: number, value: unknown): number {
+function encodeVariable(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.Variable>(field, value);
   return close(
     object,
@@ -593,7 +593,7 @@ export function encodeVariable(field: number, value: unknown): number {
   );
 }
 
-export function decodeParamRef(expected: number): admissionregistrationV1beta1.ParamRef {
+function decodeParamRef(expected: number): admissionregistrationV1beta1.ParamRef {
   const object = {} as admissionregistrationV1beta1.ParamRef;
   let value;
   enter(expected, "ssms");
@@ -604,7 +604,7 @@ export function decodeParamRef(expected: number): admissionregistrationV1beta1.P
   return leave(object);
 }
 
-export function encodeParamRef(field: number, value: unknown): number {
+function encodeParamRef(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ParamRef>(field, value);
   return close(
     object,
@@ -615,7 +615,7 @@ export function encodeParamRef(field: number, value: unknown): number {
   );
 }
 
-export function decodeValidation(expected: number): admissionregistrationV1beta1.Validation {
+function decodeValidation(expected: number): admissionregistrationV1beta1.Validation {
   const object = {} as admissionregistrationV1beta1.Validation;
   let value;
   enter(expected, "ssss");
@@ -626,7 +626,7 @@ export function decodeValidation(expected: number): admissionregistrationV1beta1
   return leave(object);
 }
 
-export function encodeValidation(field: number, value: unknown): number {
+function encodeValidation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.Validation>(field, value);
   return close(
     object,
@@ -637,7 +637,7 @@ export function encodeValidation(field: number, value: unknown): number {
   );
 }
 
-export function decodeServiceReference(expected: number): admissionregistrationV1beta1.ServiceReference {
+function decodeServiceReference(expected: number): admissionregistrationV1beta1.ServiceReference {
   const object = {} as admissionregistrationV1beta1.ServiceReference;
   enter(expected, "sssv");
   object.namespace = readString(10);
@@ -647,7 +647,7 @@ export function decodeServiceReference(expected: number): admissionregistrationV
   return leave(object);
 }
 
-export function encodeServiceReference(field: number, value: unknown): number {
+function encodeServiceReference(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ServiceReference>(field, value);
   return close(
     object,
@@ -658,7 +658,7 @@ export function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
-export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus {
+function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus {
   const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus;
   let value;
   enter(expected, "vmr");
@@ -668,7 +668,7 @@ export function decodeValidatingAdmissionPolicyStatus(expected: number): admissi
   return leave(object);
 }
 
-export function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
+function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus>(field, value);
   return close(
     object,

@@ -39,7 +39,7 @@ export function encodeAPIGroupDiscoveryList(field: number, value: unknown): numb
   );
 }
 
-export function decodeAPISubresourceDiscovery(expected: number): apidiscoveryV2.APISubresourceDiscovery {
+function decodeAPISubresourceDiscovery(expected: number): apidiscoveryV2.APISubresourceDiscovery {
   const object = {} as apidiscoveryV2.APISubresourceDiscovery;
   enter(expected, "smrr");
   object.subresource = readString(10);
@@ -49,7 +49,7 @@ export function decodeAPISubresourceDiscovery(expected: number): apidiscoveryV2.
   return leave(object);
 }
 
-export function encodeAPISubresourceDiscovery(field: number, value: unknown): number {
+function encodeAPISubresourceDiscovery(field: number, value: unknown): number {
   const object = open<apidiscoveryV2.APISubresourceDiscovery>(field, value);
   return close(
     object,
@@ -60,7 +60,7 @@ export function encodeAPISubresourceDiscovery(field: number, value: unknown): nu
   );
 }
 
-export function decodeAPIResourceDiscovery(expected: number): apidiscoveryV2.APIResourceDiscovery {
+function decodeAPIResourceDiscovery(expected: number): apidiscoveryV2.APIResourceDiscovery {
   const object = {} as apidiscoveryV2.APIResourceDiscovery;
   enter(expected, "smssrrrr");
   object.resource = readString(10);
@@ -74,7 +74,7 @@ export function decodeAPIResourceDiscovery(expected: number): apidiscoveryV2.API
   return leave(object);
 }
 
-export function encodeAPIResourceDiscovery(field: number, value: unknown): number {
+function encodeAPIResourceDiscovery(field: number, value: unknown): number {
   const object = open<apidiscoveryV2.APIResourceDiscovery>(field, value);
   return close(
     object,
@@ -89,7 +89,7 @@ export function encodeAPIResourceDiscovery(field: number, value: unknown): numbe
   );
 }
 
-export function decodeAPIVersionDiscovery(expected: number): apidiscoveryV2.APIVersionDiscovery {
+function decodeAPIVersionDiscovery(expected: number): apidiscoveryV2.APIVersionDiscovery {
   const object = {} as apidiscoveryV2.APIVersionDiscovery;
   let value;
   enter(expected, "srs");
@@ -99,7 +99,7 @@ export function decodeAPIVersionDiscovery(expected: number): apidiscoveryV2.APIV
   return leave(object);
 }
 
-export function encodeAPIVersionDiscovery(field: number, value: unknown): number {
+function encodeAPIVersionDiscovery(field: number, value: unknown): number {
   const object = open<apidiscoveryV2.APIVersionDiscovery>(field, value);
   return close(
     object,

@@ -5,37 +5,13 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, rea
 import type * as apiextensionsV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1.JSONSchemaPropsOrArray | null {
-  return readOneOrList(expected, decodeJSONSchemaProps, decodeJSONSchemaProps);
-}
-
-export function encodeJSONSchemaPropsOrArray(field: number, value: unknown): number {
-  return writeOneOrList(field, value, encodeJSONSchemaProps, encodeJSONSchemaProps);
-}
-
-export function decodeJSONSchemaPropsOrBool(expected: number): apiextensionsV1.JSONSchemaPropsOrBool {
-  return readBooleanOr(expected, decodeJSONSchemaProps);
-}
-
-export function encodeJSONSchemaPropsOrBool(field: number, value: unknown): number {
-  return writeBooleanOr(field, value, encodeJSONSchemaProps);
-}
-
-export function decodeJSONSchemaPropsOrStringArray(expected: number): apiextensionsV1.JSONSchemaPropsOrStringArray | null {
-  return readOneOrList(expected, decodeJSONSchemaProps, readString);
-}
-
-export function encodeJSONSchemaPropsOrStringArray(field: number, value: unknown): number {
-  return writeOneOrList(field, value, encodeJSONSchemaProps, writeString);
-}
-
-export function decodeCustomResourceSubresourceStatus(expected: number): apiextensionsV1.CustomResourceSubresourceStatus {
+function decodeCustomResourceSubresourceStatus(expected: number): apiextensionsV1.CustomResourceSubresourceStatus {
   const object = {} as apiextensionsV1.CustomResourceSubresourceStatus;
   enter(expected, "");
   return leave(object);
 }
 
-export function encodeCustomResourceSubresourceStatus(field: number, value: unknown): number {
+function encodeCustomResourceSubresourceStatus(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceSubresourceStatus>(field, value);
   return close(
     object,
@@ -43,7 +19,31 @@ export function encodeCustomResourceSubresourceStatus(field: number, value: unkn
   );
 }
 
-export function decodeWebhookConversion(expected: number): apiextensionsV1.WebhookConversion {
+function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1.JSONSchemaPropsOrArray | null {
+  return readOneOrList(expected, decodeJSONSchemaProps, decodeJSONSchemaProps);
+}
+
+function encodeJSONSchemaPropsOrArray(field: number, value: unknown): number {
+  return writeOneOrList(field, value, encodeJSONSchemaProps, encodeJSONSchemaProps);
+}
+
+function decodeJSONSchemaPropsOrBool(expected: number): apiextensionsV1.JSONSchemaPropsOrBool {
+  return readBooleanOr(expected, decodeJSONSchemaProps);
+}
+
+function encodeJSONSchemaPropsOrBool(field: number, value: unknown): number {
+  return writeBooleanOr(field, value, encodeJSONSchemaProps);
+}
+
+function decodeJSONSchemaPropsOrStringArray(expected: number): apiextensionsV1.JSONSchemaPropsOrStringArray | null {
+  return readOneOrList(expected, decodeJSONSchemaProps, readString);
+}
+
+function encodeJSONSchemaPropsOrStringArray(field: number, value: unknown): number {
+  return writeOneOrList(field, value, encodeJSONSchemaProps, writeString);
+}
+
+function decodeWebhookConversion(expected: number): apiextensionsV1.WebhookConversion {
   const object = {} as apiextensionsV1.WebhookConversion;
   enter(expected, ".mr");
   if (tag === 18) object.clientConfig = decodeWebhookClientConfig(tag);
@@ -51,7 +51,7 @@ export function decodeWebhookConversion(expected: number): apiextensionsV1.Webho
   return leave(object);
 }
 
-export function encodeWebhookConversion(field: number, value: unknown): number {
+function encodeWebhookConversion(field: number, value: unknown): number {
   const object = open<apiextensionsV1.WebhookConversion>(field, value);
   return close(
     object,
@@ -60,14 +60,14 @@ export function encodeWebhookConversion(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceValidation(expected: number): apiextensionsV1.CustomResourceValidation {
+function decodeCustomResourceValidation(expected: number): apiextensionsV1.CustomResourceValidation {
   const object = {} as apiextensionsV1.CustomResourceValidation;
   enter(expected, "m");
   if (tag === 10) object.openAPIV3Schema = decodeJSONSchemaProps(tag);
   return leave(object);
 }
 
-export function encodeCustomResourceValidation(field: number, value: unknown): number {
+function encodeCustomResourceValidation(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceValidation>(field, value);
   return close(
     object,
@@ -92,7 +92,7 @@ export function encodeConversionReview(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceSubresources(expected: number): apiextensionsV1.CustomResourceSubresources {
+function decodeCustomResourceSubresources(expected: number): apiextensionsV1.CustomResourceSubresources {
   const object = {} as apiextensionsV1.CustomResourceSubresources;
   enter(expected, "mm");
   if (tag === 10) object.status = decodeCustomResourceSubresourceStatus(tag);
@@ -100,7 +100,7 @@ export function decodeCustomResourceSubresources(expected: number): apiextension
   return leave(object);
 }
 
-export function encodeCustomResourceSubresources(field: number, value: unknown): number {
+function encodeCustomResourceSubresources(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceSubresources>(field, value);
   return close(
     object,
@@ -145,7 +145,7 @@ export function encodeCustomResourceDefinitionList(field: number, value: unknown
   );
 }
 
-export function decodeWebhookClientConfig(expected: number): apiextensionsV1.WebhookClientConfig {
+function decodeWebhookClientConfig(expected: number): apiextensionsV1.WebhookClientConfig {
   const object = {} as apiextensionsV1.WebhookClientConfig;
   let value;
   enter(expected, "mss");
@@ -155,7 +155,7 @@ export function decodeWebhookClientConfig(expected: number): apiextensionsV1.Web
   return leave(object);
 }
 
-export function encodeWebhookClientConfig(field: number, value: unknown): number {
+function encodeWebhookClientConfig(field: number, value: unknown): number {
   const object = open<apiextensionsV1.WebhookClientConfig>(field, value);
   return close(
     object,
@@ -165,7 +165,7 @@ export function encodeWebhookClientConfig(field: number, value: unknown): number
   );
 }
 
-export function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1.CustomResourceDefinitionStatus {
+function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1.CustomResourceDefinitionStatus {
   const object = {} as apiextensionsV1.CustomResourceDefinitionStatus;
   let value;
   enter(expected, "rmrv");
@@ -176,7 +176,7 @@ export function decodeCustomResourceDefinitionStatus(expected: number): apiexten
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionStatus(field: number, value: unknown): number {
+function encodeCustomResourceDefinitionStatus(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceDefinitionStatus>(field, value);
   return close(
     object,
@@ -187,14 +187,14 @@ export function encodeCustomResourceDefinitionStatus(field: number, value: unkno
   );
 }
 
-export function decodeSelectableField(expected: number): apiextensionsV1.SelectableField {
+function decodeSelectableField(expected: number): apiextensionsV1.SelectableField {
   const object = {} as apiextensionsV1.SelectableField;
   enter(expected, "s");
   object.jsonPath = readString(10);
   return leave(object);
 }
 
-export function encodeSelectableField(field: number, value: unknown): number {
+function encodeSelectableField(field: number, value: unknown): number {
   const object = open<apiextensionsV1.SelectableField>(field, value);
   return close(
     object,
@@ -202,7 +202,7 @@ export function encodeSelectableField(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1.CustomResourceDefinitionSpec {
+function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1.CustomResourceDefinitionSpec {
   const object = {} as apiextensionsV1.CustomResourceDefinitionSpec;
   let value;
   enter(expected, "s.ms..r.mv");
@@ -215,7 +215,7 @@ export function decodeCustomResourceDefinitionSpec(expected: number): apiextensi
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionSpec(field: number, value: unknown): number {
+function encodeCustomResourceDefinitionSpec(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceDefinitionSpec>(field, value);
   return close(
     object,
@@ -228,7 +228,7 @@ export function encodeCustomResourceDefinitionSpec(field: number, value: unknown
   );
 }
 
-export function decodeCustomResourceConversion(expected: number): apiextensionsV1.CustomResourceConversion {
+function decodeCustomResourceConversion(expected: number): apiextensionsV1.CustomResourceConversion {
   const object = {} as apiextensionsV1.CustomResourceConversion;
   enter(expected, "sm");
   object.strategy = readString(10);
@@ -236,7 +236,7 @@ export function decodeCustomResourceConversion(expected: number): apiextensionsV
   return leave(object);
 }
 
-export function encodeCustomResourceConversion(field: number, value: unknown): number {
+function encodeCustomResourceConversion(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceConversion>(field, value);
   return close(
     object,
@@ -245,7 +245,7 @@ export function encodeCustomResourceConversion(field: number, value: unknown): n
   );
 }
 
-export function decodeConversionResponse(expected: number): apiextensionsV1.ConversionResponse {
+function decodeConversionResponse(expected: number): apiextensionsV1.ConversionResponse {
   const object = {} as apiextensionsV1.ConversionResponse;
   enter(expected, "srm");
   object.uid = readString(10);
@@ -254,7 +254,7 @@ export function decodeConversionResponse(expected: number): apiextensionsV1.Conv
   return leave(object);
 }
 
-export function encodeConversionResponse(field: number, value: unknown): number {
+function encodeConversionResponse(field: number, value: unknown): number {
   const object = open<apiextensionsV1.ConversionResponse>(field, value);
   return close(
     object,
@@ -264,7 +264,7 @@ export function encodeConversionResponse(field: number, value: unknown): number 
   );
 }
 
-export function decodeExternalDocumentation(expected: number): apiextensionsV1.ExternalDocumentation {
+function decodeExternalDocumentation(expected: number): apiextensionsV1.ExternalDocumentation {
   const object = {} as apiextensionsV1.ExternalDocumentation;
   let value;
   enter(expected, "ss");
@@ -273,7 +273,7 @@ export function decodeExternalDocumentation(expected: number): apiextensionsV1.E
   return leave(object);
 }
 
-export function encodeExternalDocumentation(field: number, value: unknown): number {
+function encodeExternalDocumentation(field: number, value: unknown): number {
   const object = open<apiextensionsV1.ExternalDocumentation>(field, value);
   return close(
     object,
@@ -282,7 +282,7 @@ export function encodeExternalDocumentation(field: number, value: unknown): numb
   );
 }
 
-export function decodeConversionRequest(expected: number): apiextensionsV1.ConversionRequest {
+function decodeConversionRequest(expected: number): apiextensionsV1.ConversionRequest {
   const object = {} as apiextensionsV1.ConversionRequest;
   enter(expected, "ssr");
   object.uid = readString(10);
@@ -291,7 +291,7 @@ export function decodeConversionRequest(expected: number): apiextensionsV1.Conve
   return leave(object);
 }
 
-export function encodeConversionRequest(field: number, value: unknown): number {
+function encodeConversionRequest(field: number, value: unknown): number {
   const object = open<apiextensionsV1.ConversionRequest>(field, value);
   return close(
     object,
@@ -301,7 +301,7 @@ export function encodeConversionRequest(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1.CustomResourceDefinitionNames {
+function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1.CustomResourceDefinitionNames {
   const object = {} as apiextensionsV1.CustomResourceDefinitionNames;
   let value;
   enter(expected, "ssrssr");
@@ -314,7 +314,7 @@ export function decodeCustomResourceDefinitionNames(expected: number): apiextens
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionNames(field: number, value: unknown): number {
+function encodeCustomResourceDefinitionNames(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceDefinitionNames>(field, value);
   return close(
     object,
@@ -327,7 +327,7 @@ export function encodeCustomResourceDefinitionNames(field: number, value: unknow
   );
 }
 
-export function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1.CustomResourceSubresourceScale {
+function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1.CustomResourceSubresourceScale {
   const object = {} as apiextensionsV1.CustomResourceSubresourceScale;
   enter(expected, "sss");
   object.specReplicasPath = readString(10);
@@ -336,7 +336,7 @@ export function decodeCustomResourceSubresourceScale(expected: number): apiexten
   return leave(object);
 }
 
-export function encodeCustomResourceSubresourceScale(field: number, value: unknown): number {
+function encodeCustomResourceSubresourceScale(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceSubresourceScale>(field, value);
   return close(
     object,
@@ -346,7 +346,7 @@ export function encodeCustomResourceSubresourceScale(field: number, value: unkno
   );
 }
 
-export function decodeJSONSchemaProps(expected: number): apiextensionsV1.JSONSchemaProps {
+function decodeJSONSchemaProps(expected: number): apiextensionsV1.JSONSchemaProps {
   const object = {} as apiextensionsV1.JSONSchemaProps;
   let value;
   enter(expected, "ssssssssdvdvvvsvvvdrvvrmrrrmrmrrmrmsvvvvrssr");
@@ -397,7 +397,7 @@ export function decodeJSONSchemaProps(expected: number): apiextensionsV1.JSONSch
   return leave(object);
 }
 
-export function encodeJSONSchemaProps(field: number, value: unknown): number {
+function encodeJSONSchemaProps(field: number, value: unknown): number {
   const object = open<apiextensionsV1.JSONSchemaProps>(field, value);
   return close(
     object,
@@ -448,7 +448,7 @@ export function encodeJSONSchemaProps(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1.CustomResourceDefinitionCondition {
+function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1.CustomResourceDefinitionCondition {
   const object = {} as apiextensionsV1.CustomResourceDefinitionCondition;
   let value;
   enter(expected, "sssssv");
@@ -461,7 +461,7 @@ export function decodeCustomResourceDefinitionCondition(expected: number): apiex
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionCondition(field: number, value: unknown): number {
+function encodeCustomResourceDefinitionCondition(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceDefinitionCondition>(field, value);
   return close(
     object,
@@ -474,7 +474,7 @@ export function encodeCustomResourceDefinitionCondition(field: number, value: un
   );
 }
 
-export function decodeValidationRule(expected: number): apiextensionsV1.ValidationRule {
+function decodeValidationRule(expected: number): apiextensionsV1.ValidationRule {
   const object = {} as apiextensionsV1.ValidationRule;
   let value;
   enter(expected, "sssssv");
@@ -487,7 +487,7 @@ export function decodeValidationRule(expected: number): apiextensionsV1.Validati
   return leave(object);
 }
 
-export function encodeValidationRule(field: number, value: unknown): number {
+function encodeValidationRule(field: number, value: unknown): number {
   const object = open<apiextensionsV1.ValidationRule>(field, value);
   return close(
     object,
@@ -500,7 +500,7 @@ export function encodeValidationRule(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1.CustomResourceColumnDefinition {
+function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1.CustomResourceColumnDefinition {
   const object = {} as apiextensionsV1.CustomResourceColumnDefinition;
   let value;
   enter(expected, "ssssvs");
@@ -513,7 +513,7 @@ export function decodeCustomResourceColumnDefinition(expected: number): apiexten
   return leave(object);
 }
 
-export function encodeCustomResourceColumnDefinition(field: number, value: unknown): number {
+function encodeCustomResourceColumnDefinition(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceColumnDefinition>(field, value);
   return close(
     object,
@@ -526,7 +526,7 @@ export function encodeCustomResourceColumnDefinition(field: number, value: unkno
   );
 }
 
-export function decodeServiceReference(expected: number): apiextensionsV1.ServiceReference {
+function decodeServiceReference(expected: number): apiextensionsV1.ServiceReference {
   const object = {} as apiextensionsV1.ServiceReference;
   enter(expected, "sssv");
   object.namespace = readString(10);
@@ -536,7 +536,7 @@ export function decodeServiceReference(expected: number): apiextensionsV1.Servic
   return leave(object);
 }
 
-export function encodeServiceReference(field: number, value: unknown): number {
+function encodeServiceReference(field: number, value: unknown): number {
   const object = open<apiextensionsV1.ServiceReference>(field, value);
   return close(
     object,
@@ -547,7 +547,7 @@ export function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1.CustomResourceDefinitionVersion {
+function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1.CustomResourceDefinitionVersion {
   const object = {} as apiextensionsV1.CustomResourceDefinitionVersion;
   let value;
   enter(expected, "svvmmrvsr");
@@ -563,7 +563,7 @@ export function decodeCustomResourceDefinitionVersion(expected: number): apiexte
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionVersion(field: number, value: unknown): number {
+function encodeCustomResourceDefinitionVersion(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceDefinitionVersion>(field, value);
   return close(
     object,

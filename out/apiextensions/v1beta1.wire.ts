@@ -5,37 +5,13 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, rea
 import type * as apiextensionsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrArray | null {
-  return readOneOrList(expected, decodeJSONSchemaProps, decodeJSONSchemaProps);
-}
-
-export function encodeJSONSchemaPropsOrArray(field: number, value: unknown): number {
-  return writeOneOrList(field, value, encodeJSONSchemaProps, encodeJSONSchemaProps);
-}
-
-export function decodeJSONSchemaPropsOrBool(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrBool {
-  return readBooleanOr(expected, decodeJSONSchemaProps);
-}
-
-export function encodeJSONSchemaPropsOrBool(field: number, value: unknown): number {
-  return writeBooleanOr(field, value, encodeJSONSchemaProps);
-}
-
-export function decodeJSONSchemaPropsOrStringArray(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrStringArray | null {
-  return readOneOrList(expected, decodeJSONSchemaProps, readString);
-}
-
-export function encodeJSONSchemaPropsOrStringArray(field: number, value: unknown): number {
-  return writeOneOrList(field, value, encodeJSONSchemaProps, writeString);
-}
-
-export function decodeCustomResourceSubresourceStatus(expected: number): apiextensionsV1beta1.CustomResourceSubresourceStatus {
+function decodeCustomResourceSubresourceStatus(expected: number): apiextensionsV1beta1.CustomResourceSubresourceStatus {
   const object = {} as apiextensionsV1beta1.CustomResourceSubresourceStatus;
   enter(expected, "");
   return leave(object);
 }
 
-export function encodeCustomResourceSubresourceStatus(field: number, value: unknown): number {
+function encodeCustomResourceSubresourceStatus(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceSubresourceStatus>(field, value);
   return close(
     object,
@@ -43,14 +19,38 @@ export function encodeCustomResourceSubresourceStatus(field: number, value: unkn
   );
 }
 
-export function decodeCustomResourceValidation(expected: number): apiextensionsV1beta1.CustomResourceValidation {
+function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrArray | null {
+  return readOneOrList(expected, decodeJSONSchemaProps, decodeJSONSchemaProps);
+}
+
+function encodeJSONSchemaPropsOrArray(field: number, value: unknown): number {
+  return writeOneOrList(field, value, encodeJSONSchemaProps, encodeJSONSchemaProps);
+}
+
+function decodeJSONSchemaPropsOrBool(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrBool {
+  return readBooleanOr(expected, decodeJSONSchemaProps);
+}
+
+function encodeJSONSchemaPropsOrBool(field: number, value: unknown): number {
+  return writeBooleanOr(field, value, encodeJSONSchemaProps);
+}
+
+function decodeJSONSchemaPropsOrStringArray(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrStringArray | null {
+  return readOneOrList(expected, decodeJSONSchemaProps, readString);
+}
+
+function encodeJSONSchemaPropsOrStringArray(field: number, value: unknown): number {
+  return writeOneOrList(field, value, encodeJSONSchemaProps, writeString);
+}
+
+function decodeCustomResourceValidation(expected: number): apiextensionsV1beta1.CustomResourceValidation {
   const object = {} as apiextensionsV1beta1.CustomResourceValidation;
   enter(expected, "m");
   if (tag === 10) object.openAPIV3Schema = decodeJSONSchemaProps(tag);
   return leave(object);
 }
 
-export function encodeCustomResourceValidation(field: number, value: unknown): number {
+function encodeCustomResourceValidation(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceValidation>(field, value);
   return close(
     object,
@@ -75,7 +75,7 @@ export function encodeConversionReview(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceSubresources(expected: number): apiextensionsV1beta1.CustomResourceSubresources {
+function decodeCustomResourceSubresources(expected: number): apiextensionsV1beta1.CustomResourceSubresources {
   const object = {} as apiextensionsV1beta1.CustomResourceSubresources;
   enter(expected, "mm");
   if (tag === 10) object.status = decodeCustomResourceSubresourceStatus(tag);
@@ -83,7 +83,7 @@ export function decodeCustomResourceSubresources(expected: number): apiextension
   return leave(object);
 }
 
-export function encodeCustomResourceSubresources(field: number, value: unknown): number {
+function encodeCustomResourceSubresources(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceSubresources>(field, value);
   return close(
     object,
@@ -128,7 +128,7 @@ export function encodeCustomResourceDefinitionList(field: number, value: unknown
   );
 }
 
-export function decodeWebhookClientConfig(expected: number): apiextensionsV1beta1.WebhookClientConfig {
+function decodeWebhookClientConfig(expected: number): apiextensionsV1beta1.WebhookClientConfig {
   const object = {} as apiextensionsV1beta1.WebhookClientConfig;
   let value;
   enter(expected, "mss");
@@ -138,7 +138,7 @@ export function decodeWebhookClientConfig(expected: number): apiextensionsV1beta
   return leave(object);
 }
 
-export function encodeWebhookClientConfig(field: number, value: unknown): number {
+function encodeWebhookClientConfig(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.WebhookClientConfig>(field, value);
   return close(
     object,
@@ -148,7 +148,7 @@ export function encodeWebhookClientConfig(field: number, value: unknown): number
   );
 }
 
-export function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1beta1.CustomResourceDefinitionStatus {
+function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1beta1.CustomResourceDefinitionStatus {
   const object = {} as apiextensionsV1beta1.CustomResourceDefinitionStatus;
   let value;
   enter(expected, "rmrv");
@@ -159,7 +159,7 @@ export function decodeCustomResourceDefinitionStatus(expected: number): apiexten
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionStatus(field: number, value: unknown): number {
+function encodeCustomResourceDefinitionStatus(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceDefinitionStatus>(field, value);
   return close(
     object,
@@ -170,14 +170,14 @@ export function encodeCustomResourceDefinitionStatus(field: number, value: unkno
   );
 }
 
-export function decodeSelectableField(expected: number): apiextensionsV1beta1.SelectableField {
+function decodeSelectableField(expected: number): apiextensionsV1beta1.SelectableField {
   const object = {} as apiextensionsV1beta1.SelectableField;
   enter(expected, "s");
   object.jsonPath = readString(10);
   return leave(object);
 }
 
-export function encodeSelectableField(field: number, value: unknown): number {
+function encodeSelectableField(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.SelectableField>(field, value);
   return close(
     object,
@@ -185,7 +185,7 @@ export function encodeSelectableField(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceConversion(expected: number): apiextensionsV1beta1.CustomResourceConversion {
+function decodeCustomResourceConversion(expected: number): apiextensionsV1beta1.CustomResourceConversion {
   const object = {} as apiextensionsV1beta1.CustomResourceConversion;
   enter(expected, "smr");
   object.strategy = readString(10);
@@ -194,7 +194,7 @@ export function decodeCustomResourceConversion(expected: number): apiextensionsV
   return leave(object);
 }
 
-export function encodeCustomResourceConversion(field: number, value: unknown): number {
+function encodeCustomResourceConversion(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceConversion>(field, value);
   return close(
     object,
@@ -204,7 +204,7 @@ export function encodeCustomResourceConversion(field: number, value: unknown): n
   );
 }
 
-export function decodeConversionResponse(expected: number): apiextensionsV1beta1.ConversionResponse {
+function decodeConversionResponse(expected: number): apiextensionsV1beta1.ConversionResponse {
   const object = {} as apiextensionsV1beta1.ConversionResponse;
   enter(expected, "srm");
   object.uid = readString(10);
@@ -213,7 +213,7 @@ export function decodeConversionResponse(expected: number): apiextensionsV1beta1
   return leave(object);
 }
 
-export function encodeConversionResponse(field: number, value: unknown): number {
+function encodeConversionResponse(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.ConversionResponse>(field, value);
   return close(
     object,
@@ -223,7 +223,7 @@ export function encodeConversionResponse(field: number, value: unknown): number 
   );
 }
 
-export function decodeExternalDocumentation(expected: number): apiextensionsV1beta1.ExternalDocumentation {
+function decodeExternalDocumentation(expected: number): apiextensionsV1beta1.ExternalDocumentation {
   const object = {} as apiextensionsV1beta1.ExternalDocumentation;
   let value;
   enter(expected, "ss");
@@ -232,7 +232,7 @@ export function decodeExternalDocumentation(expected: number): apiextensionsV1be
   return leave(object);
 }
 
-export function encodeExternalDocumentation(field: number, value: unknown): number {
+function encodeExternalDocumentation(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.ExternalDocumentation>(field, value);
   return close(
     object,
@@ -241,7 +241,7 @@ export function encodeExternalDocumentation(field: number, value: unknown): numb
   );
 }
 
-export function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1beta1.CustomResourceDefinitionSpec {
+function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1beta1.CustomResourceDefinitionSpec {
   const object = {} as apiextensionsV1beta1.CustomResourceDefinitionSpec;
   let value;
   enter(expected, "ssmsmmrrmvr");
@@ -259,7 +259,7 @@ export function decodeCustomResourceDefinitionSpec(expected: number): apiextensi
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionSpec(field: number, value: unknown): number {
+function encodeCustomResourceDefinitionSpec(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceDefinitionSpec>(field, value);
   return close(
     object,
@@ -277,7 +277,7 @@ export function encodeCustomResourceDefinitionSpec(field: number, value: unknown
   );
 }
 
-export function decodeConversionRequest(expected: number): apiextensionsV1beta1.ConversionRequest {
+function decodeConversionRequest(expected: number): apiextensionsV1beta1.ConversionRequest {
   const object = {} as apiextensionsV1beta1.ConversionRequest;
   enter(expected, "ssr");
   object.uid = readString(10);
@@ -286,7 +286,7 @@ export function decodeConversionRequest(expected: number): apiextensionsV1beta1.
   return leave(object);
 }
 
-export function encodeConversionRequest(field: number, value: unknown): number {
+function encodeConversionRequest(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.ConversionRequest>(field, value);
   return close(
     object,
@@ -296,7 +296,7 @@ export function encodeConversionRequest(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1beta1.CustomResourceDefinitionNames {
+function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1beta1.CustomResourceDefinitionNames {
   const object = {} as apiextensionsV1beta1.CustomResourceDefinitionNames;
   let value;
   enter(expected, "ssrssr");
@@ -309,7 +309,7 @@ export function decodeCustomResourceDefinitionNames(expected: number): apiextens
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionNames(field: number, value: unknown): number {
+function encodeCustomResourceDefinitionNames(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceDefinitionNames>(field, value);
   return close(
     object,
@@ -322,7 +322,7 @@ export function encodeCustomResourceDefinitionNames(field: number, value: unknow
   );
 }
 
-export function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1beta1.CustomResourceSubresourceScale {
+function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1beta1.CustomResourceSubresourceScale {
   const object = {} as apiextensionsV1beta1.CustomResourceSubresourceScale;
   enter(expected, "sss");
   object.specReplicasPath = readString(10);
@@ -331,7 +331,7 @@ export function decodeCustomResourceSubresourceScale(expected: number): apiexten
   return leave(object);
 }
 
-export function encodeCustomResourceSubresourceScale(field: number, value: unknown): number {
+function encodeCustomResourceSubresourceScale(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceSubresourceScale>(field, value);
   return close(
     object,
@@ -341,7 +341,7 @@ export function encodeCustomResourceSubresourceScale(field: number, value: unkno
   );
 }
 
-export function decodeJSONSchemaProps(expected: number): apiextensionsV1beta1.JSONSchemaProps {
+function decodeJSONSchemaProps(expected: number): apiextensionsV1beta1.JSONSchemaProps {
   const object = {} as apiextensionsV1beta1.JSONSchemaProps;
   let value;
   enter(expected, "ssssssssdvdvvvsvvvdrvvrmrrrmrmrrmrmsvvvvrssr");
@@ -392,7 +392,7 @@ export function decodeJSONSchemaProps(expected: number): apiextensionsV1beta1.JS
   return leave(object);
 }
 
-export function encodeJSONSchemaProps(field: number, value: unknown): number {
+function encodeJSONSchemaProps(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.JSONSchemaProps>(field, value);
   return close(
     object,
@@ -443,7 +443,7 @@ export function encodeJSONSchemaProps(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1beta1.CustomResourceDefinitionCondition {
+function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1beta1.CustomResourceDefinitionCondition {
   const object = {} as apiextensionsV1beta1.CustomResourceDefinitionCondition;
   let value;
   enter(expected, "sssssv");
@@ -456,7 +456,7 @@ export function decodeCustomResourceDefinitionCondition(expected: number): apiex
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionCondition(field: number, value: unknown): number {
+function encodeCustomResourceDefinitionCondition(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceDefinitionCondition>(field, value);
   return close(
     object,
@@ -469,7 +469,7 @@ export function encodeCustomResourceDefinitionCondition(field: number, value: un
   );
 }
 
-export function decodeValidationRule(expected: number): apiextensionsV1beta1.ValidationRule {
+function decodeValidationRule(expected: number): apiextensionsV1beta1.ValidationRule {
   const object = {} as apiextensionsV1beta1.ValidationRule;
   let value;
   enter(expected, "sssssv");
@@ -482,7 +482,7 @@ export function decodeValidationRule(expected: number): apiextensionsV1beta1.Val
   return leave(object);
 }
 
-export function encodeValidationRule(field: number, value: unknown): number {
+function encodeValidationRule(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.ValidationRule>(field, value);
   return close(
     object,
@@ -495,7 +495,7 @@ export function encodeValidationRule(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1beta1.CustomResourceColumnDefinition {
+function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1beta1.CustomResourceColumnDefinition {
   const object = {} as apiextensionsV1beta1.CustomResourceColumnDefinition;
   let value;
   enter(expected, "ssssvs");
@@ -508,7 +508,7 @@ export function decodeCustomResourceColumnDefinition(expected: number): apiexten
   return leave(object);
 }
 
-export function encodeCustomResourceColumnDefinition(field: number, value: unknown): number {
+function encodeCustomResourceColumnDefinition(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceColumnDefinition>(field, value);
   return close(
     object,
@@ -521,7 +521,7 @@ export function encodeCustomResourceColumnDefinition(field: number, value: unkno
   );
 }
 
-export function decodeServiceReference(expected: number): apiextensionsV1beta1.ServiceReference {
+function decodeServiceReference(expected: number): apiextensionsV1beta1.ServiceReference {
   const object = {} as apiextensionsV1beta1.ServiceReference;
   enter(expected, "sssv");
   object.namespace = readString(10);
@@ -531,7 +531,7 @@ export function decodeServiceReference(expected: number): apiextensionsV1beta1.S
   return leave(object);
 }
 
-export function encodeServiceReference(field: number, value: unknown): number {
+function encodeServiceReference(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.ServiceReference>(field, value);
   return close(
     object,
@@ -542,7 +542,7 @@ export function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
-export function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1beta1.CustomResourceDefinitionVersion {
+function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1beta1.CustomResourceDefinitionVersion {
   const object = {} as apiextensionsV1beta1.CustomResourceDefinitionVersion;
   let value;
   enter(expected, "svvmmrvsr");
@@ -558,7 +558,7 @@ export function decodeCustomResourceDefinitionVersion(expected: number): apiexte
   return leave(object);
 }
 
-export function encodeCustomResourceDefinitionVersion(field: number, value: unknown): number {
+function encodeCustomResourceDefinitionVersion(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceDefinitionVersion>(field, value);
   return close(
     object,

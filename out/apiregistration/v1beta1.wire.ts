@@ -41,7 +41,7 @@ export function encodeAPIServiceList(field: number, value: unknown): number {
   );
 }
 
-export function decodeAPIServiceSpec(expected: number): apiregistrationV1beta1.APIServiceSpec {
+function decodeAPIServiceSpec(expected: number): apiregistrationV1beta1.APIServiceSpec {
   const object = {} as apiregistrationV1beta1.APIServiceSpec;
   let value;
   enter(expected, "mssvs.vv");
@@ -55,7 +55,7 @@ export function decodeAPIServiceSpec(expected: number): apiregistrationV1beta1.A
   return leave(object);
 }
 
-export function encodeAPIServiceSpec(field: number, value: unknown): number {
+function encodeAPIServiceSpec(field: number, value: unknown): number {
   const object = open<apiregistrationV1beta1.APIServiceSpec>(field, value);
   return close(
     object,
@@ -69,14 +69,14 @@ export function encodeAPIServiceSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeAPIServiceStatus(expected: number): apiregistrationV1beta1.APIServiceStatus {
+function decodeAPIServiceStatus(expected: number): apiregistrationV1beta1.APIServiceStatus {
   const object = {} as apiregistrationV1beta1.APIServiceStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(decodeAPIServiceCondition);
   return leave(object);
 }
 
-export function encodeAPIServiceStatus(field: number, value: unknown): number {
+function encodeAPIServiceStatus(field: number, value: unknown): number {
   const object = open<apiregistrationV1beta1.APIServiceStatus>(field, value);
   return close(
     object,
@@ -84,7 +84,7 @@ export function encodeAPIServiceStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeAPIServiceCondition(expected: number): apiregistrationV1beta1.APIServiceCondition {
+function decodeAPIServiceCondition(expected: number): apiregistrationV1beta1.APIServiceCondition {
   const object = {} as apiregistrationV1beta1.APIServiceCondition;
   let value;
   enter(expected, "sssss");
@@ -96,7 +96,7 @@ export function decodeAPIServiceCondition(expected: number): apiregistrationV1be
   return leave(object);
 }
 
-export function encodeAPIServiceCondition(field: number, value: unknown): number {
+function encodeAPIServiceCondition(field: number, value: unknown): number {
   const object = open<apiregistrationV1beta1.APIServiceCondition>(field, value);
   return close(
     object,
@@ -108,7 +108,7 @@ export function encodeAPIServiceCondition(field: number, value: unknown): number
   );
 }
 
-export function decodeServiceReference(expected: number): apiregistrationV1beta1.ServiceReference {
+function decodeServiceReference(expected: number): apiregistrationV1beta1.ServiceReference {
   const object = {} as apiregistrationV1beta1.ServiceReference;
   let value;
   enter(expected, "ssv");
@@ -118,7 +118,7 @@ export function decodeServiceReference(expected: number): apiregistrationV1beta1
   return leave(object);
 }
 
-export function encodeServiceReference(field: number, value: unknown): number {
+function encodeServiceReference(field: number, value: unknown): number {
   const object = open<apiregistrationV1beta1.ServiceReference>(field, value);
   return close(
     object,

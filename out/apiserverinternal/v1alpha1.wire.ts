@@ -5,13 +5,13 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt64, readL
 import type * as apiserverinternalV1alpha1 from "./v1alpha1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeStorageVersionSpec(expected: number): apiserverinternalV1alpha1.StorageVersionSpec {
+function decodeStorageVersionSpec(expected: number): apiserverinternalV1alpha1.StorageVersionSpec {
   const object = {} as apiserverinternalV1alpha1.StorageVersionSpec;
   enter(expected, "");
   return leave(object);
 }
 
-export function encodeStorageVersionSpec(field: number, value: unknown): number {
+function encodeStorageVersionSpec(field: number, value: unknown): number {
   const object = open<apiserverinternalV1alpha1.StorageVersionSpec>(field, value);
   return close(
     object,
@@ -55,7 +55,7 @@ export function encodeStorageVersionList(field: number, value: unknown): number 
   );
 }
 
-export function decodeStorageVersionStatus(expected: number): apiserverinternalV1alpha1.StorageVersionStatus {
+function decodeStorageVersionStatus(expected: number): apiserverinternalV1alpha1.StorageVersionStatus {
   const object = {} as apiserverinternalV1alpha1.StorageVersionStatus;
   enter(expected, "rsr");
   if (tag === 10) object.storageVersions = readList(decodeServerStorageVersion);
@@ -64,7 +64,7 @@ export function decodeStorageVersionStatus(expected: number): apiserverinternalV
   return leave(object);
 }
 
-export function encodeStorageVersionStatus(field: number, value: unknown): number {
+function encodeStorageVersionStatus(field: number, value: unknown): number {
   const object = open<apiserverinternalV1alpha1.StorageVersionStatus>(field, value);
   return close(
     object,
@@ -74,7 +74,7 @@ export function encodeStorageVersionStatus(field: number, value: unknown): numbe
   );
 }
 
-export function decodeServerStorageVersion(expected: number): apiserverinternalV1alpha1.ServerStorageVersion {
+function decodeServerStorageVersion(expected: number): apiserverinternalV1alpha1.ServerStorageVersion {
   const object = {} as apiserverinternalV1alpha1.ServerStorageVersion;
   let value;
   enter(expected, "ssrr");
@@ -85,7 +85,7 @@ export function decodeServerStorageVersion(expected: number): apiserverinternalV
   return leave(object);
 }
 
-export function encodeServerStorageVersion(field: number, value: unknown): number {
+function encodeServerStorageVersion(field: number, value: unknown): number {
   const object = open<apiserverinternalV1alpha1.ServerStorageVersion>(field, value);
   return close(
     object,
@@ -96,7 +96,7 @@ export function encodeServerStorageVersion(field: number, value: unknown): numbe
   );
 }
 
-export function decodeStorageVersionCondition(expected: number): apiserverinternalV1alpha1.StorageVersionCondition {
+function decodeStorageVersionCondition(expected: number): apiserverinternalV1alpha1.StorageVersionCondition {
   const object = {} as apiserverinternalV1alpha1.StorageVersionCondition;
   let value;
   enter(expected, "ssvsss");
@@ -109,7 +109,7 @@ export function decodeStorageVersionCondition(expected: number): apiserverintern
   return leave(object);
 }
 
-export function encodeStorageVersionCondition(field: number, value: unknown): number {
+function encodeStorageVersionCondition(field: number, value: unknown): number {
   const object = open<apiserverinternalV1alpha1.StorageVersionCondition>(field, value);
   return close(
     object,

@@ -82,7 +82,7 @@ export function encodeStatefulSet(field: number, value: unknown): number {
   );
 }
 
-export function decodeDaemonSetSpec(expected: number): appsV1.DaemonSetSpec {
+function decodeDaemonSetSpec(expected: number): appsV1.DaemonSetSpec {
   const object = {} as appsV1.DaemonSetSpec;
   let value;
   enter(expected, "mmmv.v");
@@ -94,7 +94,7 @@ export function decodeDaemonSetSpec(expected: number): appsV1.DaemonSetSpec {
   return leave(object);
 }
 
-export function encodeDaemonSetSpec(field: number, value: unknown): number {
+function encodeDaemonSetSpec(field: number, value: unknown): number {
   const object = open<appsV1.DaemonSetSpec>(field, value);
   return close(
     object,
@@ -210,7 +210,7 @@ export function encodeControllerRevision(field: number, value: unknown): number 
   );
 }
 
-export function decodeDaemonSetUpdateStrategy(expected: number): appsV1.DaemonSetUpdateStrategy {
+function decodeDaemonSetUpdateStrategy(expected: number): appsV1.DaemonSetUpdateStrategy {
   const object = {} as appsV1.DaemonSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -219,7 +219,7 @@ export function decodeDaemonSetUpdateStrategy(expected: number): appsV1.DaemonSe
   return leave(object);
 }
 
-export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
+function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<appsV1.DaemonSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -228,7 +228,7 @@ export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): nu
   );
 }
 
-export function decodeDeploymentStrategy(expected: number): appsV1.DeploymentStrategy {
+function decodeDeploymentStrategy(expected: number): appsV1.DeploymentStrategy {
   const object = {} as appsV1.DeploymentStrategy;
   let value;
   enter(expected, "sm");
@@ -237,7 +237,7 @@ export function decodeDeploymentStrategy(expected: number): appsV1.DeploymentStr
   return leave(object);
 }
 
-export function encodeDeploymentStrategy(field: number, value: unknown): number {
+function encodeDeploymentStrategy(field: number, value: unknown): number {
   const object = open<appsV1.DeploymentStrategy>(field, value);
   return close(
     object,
@@ -246,7 +246,7 @@ export function encodeDeploymentStrategy(field: number, value: unknown): number 
   );
 }
 
-export function decodeStatefulSetUpdateStrategy(expected: number): appsV1.StatefulSetUpdateStrategy {
+function decodeStatefulSetUpdateStrategy(expected: number): appsV1.StatefulSetUpdateStrategy {
   const object = {} as appsV1.StatefulSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -255,7 +255,7 @@ export function decodeStatefulSetUpdateStrategy(expected: number): appsV1.Statef
   return leave(object);
 }
 
-export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
+function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -264,7 +264,7 @@ export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): 
   );
 }
 
-export function decodeRollingUpdateDaemonSet(expected: number): appsV1.RollingUpdateDaemonSet {
+function decodeRollingUpdateDaemonSet(expected: number): appsV1.RollingUpdateDaemonSet {
   const object = {} as appsV1.RollingUpdateDaemonSet;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -272,7 +272,7 @@ export function decodeRollingUpdateDaemonSet(expected: number): appsV1.RollingUp
   return leave(object);
 }
 
-export function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
+function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
   const object = open<appsV1.RollingUpdateDaemonSet>(field, value);
   return close(
     object,
@@ -281,7 +281,7 @@ export function encodeRollingUpdateDaemonSet(field: number, value: unknown): num
   );
 }
 
-export function decodeRollingUpdateDeployment(expected: number): appsV1.RollingUpdateDeployment {
+function decodeRollingUpdateDeployment(expected: number): appsV1.RollingUpdateDeployment {
   const object = {} as appsV1.RollingUpdateDeployment;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -289,7 +289,7 @@ export function decodeRollingUpdateDeployment(expected: number): appsV1.RollingU
   return leave(object);
 }
 
-export function encodeRollingUpdateDeployment(field: number, value: unknown): number {
+function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   const object = open<appsV1.RollingUpdateDeployment>(field, value);
   return close(
     object,
@@ -298,7 +298,7 @@ export function encodeRollingUpdateDeployment(field: number, value: unknown): nu
   );
 }
 
-export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1.StatefulSetPersistentVolumeClaimRetentionPolicy {
+function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1.StatefulSetPersistentVolumeClaimRetentionPolicy {
   const object = {} as appsV1.StatefulSetPersistentVolumeClaimRetentionPolicy;
   let value;
   enter(expected, "ss");
@@ -307,7 +307,7 @@ export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: 
   return leave(object);
 }
 
-export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
+function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetPersistentVolumeClaimRetentionPolicy>(field, value);
   return close(
     object,
@@ -316,7 +316,7 @@ export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: num
   );
 }
 
-export function decodeDeploymentCondition(expected: number): appsV1.DeploymentCondition {
+function decodeDeploymentCondition(expected: number): appsV1.DeploymentCondition {
   const object = {} as appsV1.DeploymentCondition;
   let value;
   enter(expected, "ss.ssss");
@@ -329,7 +329,7 @@ export function decodeDeploymentCondition(expected: number): appsV1.DeploymentCo
   return leave(object);
 }
 
-export function encodeDeploymentCondition(field: number, value: unknown): number {
+function encodeDeploymentCondition(field: number, value: unknown): number {
   const object = open<appsV1.DeploymentCondition>(field, value);
   return close(
     object,
@@ -342,7 +342,7 @@ export function encodeDeploymentCondition(field: number, value: unknown): number
   );
 }
 
-export function decodeDaemonSetCondition(expected: number): appsV1.DaemonSetCondition {
+function decodeDaemonSetCondition(expected: number): appsV1.DaemonSetCondition {
   const object = {} as appsV1.DaemonSetCondition;
   let value;
   enter(expected, "sssss");
@@ -354,7 +354,7 @@ export function decodeDaemonSetCondition(expected: number): appsV1.DaemonSetCond
   return leave(object);
 }
 
-export function encodeDaemonSetCondition(field: number, value: unknown): number {
+function encodeDaemonSetCondition(field: number, value: unknown): number {
   const object = open<appsV1.DaemonSetCondition>(field, value);
   return close(
     object,
@@ -366,7 +366,7 @@ export function encodeDaemonSetCondition(field: number, value: unknown): number 
   );
 }
 
-export function decodeReplicaSetCondition(expected: number): appsV1.ReplicaSetCondition {
+function decodeReplicaSetCondition(expected: number): appsV1.ReplicaSetCondition {
   const object = {} as appsV1.ReplicaSetCondition;
   let value;
   enter(expected, "sssss");
@@ -378,7 +378,7 @@ export function decodeReplicaSetCondition(expected: number): appsV1.ReplicaSetCo
   return leave(object);
 }
 
-export function encodeReplicaSetCondition(field: number, value: unknown): number {
+function encodeReplicaSetCondition(field: number, value: unknown): number {
   const object = open<appsV1.ReplicaSetCondition>(field, value);
   return close(
     object,
@@ -390,7 +390,7 @@ export function encodeReplicaSetCondition(field: number, value: unknown): number
   );
 }
 
-export function decodeStatefulSetCondition(expected: number): appsV1.StatefulSetCondition {
+function decodeStatefulSetCondition(expected: number): appsV1.StatefulSetCondition {
   const object = {} as appsV1.StatefulSetCondition;
   let value;
   enter(expected, "sssss");
@@ -402,7 +402,7 @@ export function decodeStatefulSetCondition(expected: number): appsV1.StatefulSet
   return leave(object);
 }
 
-export function encodeStatefulSetCondition(field: number, value: unknown): number {
+function encodeStatefulSetCondition(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetCondition>(field, value);
   return close(
     object,
@@ -414,14 +414,14 @@ export function encodeStatefulSetCondition(field: number, value: unknown): numbe
   );
 }
 
-export function decodeStatefulSetOrdinals(expected: number): appsV1.StatefulSetOrdinals {
+function decodeStatefulSetOrdinals(expected: number): appsV1.StatefulSetOrdinals {
   const object = {} as appsV1.StatefulSetOrdinals;
   enter(expected, "v");
   object.start = readInt32(8);
   return leave(object);
 }
 
-export function encodeStatefulSetOrdinals(field: number, value: unknown): number {
+function encodeStatefulSetOrdinals(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetOrdinals>(field, value);
   return close(
     object,
@@ -429,7 +429,7 @@ export function encodeStatefulSetOrdinals(field: number, value: unknown): number
   );
 }
 
-export function decodeDeploymentSpec(expected: number): appsV1.DeploymentSpec {
+function decodeDeploymentSpec(expected: number): appsV1.DeploymentSpec {
   const object = {} as appsV1.DeploymentSpec;
   let value;
   enter(expected, "vmmmvvv.v");
@@ -444,7 +444,7 @@ export function decodeDeploymentSpec(expected: number): appsV1.DeploymentSpec {
   return leave(object);
 }
 
-export function encodeDeploymentSpec(field: number, value: unknown): number {
+function encodeDeploymentSpec(field: number, value: unknown): number {
   const object = open<appsV1.DeploymentSpec>(field, value);
   return close(
     object,
@@ -459,7 +459,7 @@ export function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeStatefulSetSpec(expected: number): appsV1.StatefulSetSpec {
+function decodeStatefulSetSpec(expected: number): appsV1.StatefulSetSpec {
   const object = {} as appsV1.StatefulSetSpec;
   let value;
   enter(expected, "vmmrssmvvmm");
@@ -477,7 +477,7 @@ export function decodeStatefulSetSpec(expected: number): appsV1.StatefulSetSpec 
   return leave(object);
 }
 
-export function encodeStatefulSetSpec(field: number, value: unknown): number {
+function encodeStatefulSetSpec(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetSpec>(field, value);
   return close(
     object,
@@ -495,7 +495,7 @@ export function encodeStatefulSetSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeReplicaSetSpec(expected: number): appsV1.ReplicaSetSpec {
+function decodeReplicaSetSpec(expected: number): appsV1.ReplicaSetSpec {
   const object = {} as appsV1.ReplicaSetSpec;
   let value;
   enter(expected, "vmmv");
@@ -506,7 +506,7 @@ export function decodeReplicaSetSpec(expected: number): appsV1.ReplicaSetSpec {
   return leave(object);
 }
 
-export function encodeReplicaSetSpec(field: number, value: unknown): number {
+function encodeReplicaSetSpec(field: number, value: unknown): number {
   const object = open<appsV1.ReplicaSetSpec>(field, value);
   return close(
     object,
@@ -517,7 +517,7 @@ export function encodeReplicaSetSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1.RollingUpdateStatefulSetStrategy {
+function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1.RollingUpdateStatefulSetStrategy;
   enter(expected, "vs");
   if (tag === 8) object.partition = readInt32(tag);
@@ -525,7 +525,7 @@ export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1
   return leave(object);
 }
 
-export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
+function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
   const object = open<appsV1.RollingUpdateStatefulSetStrategy>(field, value);
   return close(
     object,
@@ -534,7 +534,7 @@ export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unk
   );
 }
 
-export function decodeReplicaSetStatus(expected: number): appsV1.ReplicaSetStatus {
+function decodeReplicaSetStatus(expected: number): appsV1.ReplicaSetStatus {
   const object = {} as appsV1.ReplicaSetStatus;
   let value;
   enter(expected, "vvvvvrv");
@@ -548,7 +548,7 @@ export function decodeReplicaSetStatus(expected: number): appsV1.ReplicaSetStatu
   return leave(object);
 }
 
-export function encodeReplicaSetStatus(field: number, value: unknown): number {
+function encodeReplicaSetStatus(field: number, value: unknown): number {
   const object = open<appsV1.ReplicaSetStatus>(field, value);
   return close(
     object,
@@ -562,7 +562,7 @@ export function encodeReplicaSetStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeploymentStatus(expected: number): appsV1.DeploymentStatus {
+function decodeDeploymentStatus(expected: number): appsV1.DeploymentStatus {
   const object = {} as appsV1.DeploymentStatus;
   let value;
   enter(expected, "vvvvvrvvv");
@@ -578,7 +578,7 @@ export function decodeDeploymentStatus(expected: number): appsV1.DeploymentStatu
   return leave(object);
 }
 
-export function encodeDeploymentStatus(field: number, value: unknown): number {
+function encodeDeploymentStatus(field: number, value: unknown): number {
   const object = open<appsV1.DeploymentStatus>(field, value);
   return close(
     object,
@@ -594,7 +594,7 @@ export function encodeDeploymentStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeStatefulSetStatus(expected: number): appsV1.StatefulSetStatus {
+function decodeStatefulSetStatus(expected: number): appsV1.StatefulSetStatus {
   const object = {} as appsV1.StatefulSetStatus;
   let value;
   enter(expected, "vvvvvss.vrv");
@@ -611,7 +611,7 @@ export function decodeStatefulSetStatus(expected: number): appsV1.StatefulSetSta
   return leave(object);
 }
 
-export function encodeStatefulSetStatus(field: number, value: unknown): number {
+function encodeStatefulSetStatus(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetStatus>(field, value);
   return close(
     object,
@@ -628,7 +628,7 @@ export function encodeStatefulSetStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeDaemonSetStatus(expected: number): appsV1.DaemonSetStatus {
+function decodeDaemonSetStatus(expected: number): appsV1.DaemonSetStatus {
   const object = {} as appsV1.DaemonSetStatus;
   let value;
   enter(expected, "vvvvvvvvvr");
@@ -645,7 +645,7 @@ export function decodeDaemonSetStatus(expected: number): appsV1.DaemonSetStatus 
   return leave(object);
 }
 
-export function encodeDaemonSetStatus(field: number, value: unknown): number {
+function encodeDaemonSetStatus(field: number, value: unknown): number {
   const object = open<appsV1.DaemonSetStatus>(field, value);
   return close(
     object,

@@ -133,7 +133,7 @@ export function encodeControllerRevision(field: number, value: unknown): number 
   );
 }
 
-export function decodeDeploymentStrategy(expected: number): appsV1beta1.DeploymentStrategy {
+function decodeDeploymentStrategy(expected: number): appsV1beta1.DeploymentStrategy {
   const object = {} as appsV1beta1.DeploymentStrategy;
   let value;
   enter(expected, "sm");
@@ -142,7 +142,7 @@ export function decodeDeploymentStrategy(expected: number): appsV1beta1.Deployme
   return leave(object);
 }
 
-export function encodeDeploymentStrategy(field: number, value: unknown): number {
+function encodeDeploymentStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta1.DeploymentStrategy>(field, value);
   return close(
     object,
@@ -151,7 +151,7 @@ export function encodeDeploymentStrategy(field: number, value: unknown): number 
   );
 }
 
-export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta1.StatefulSetUpdateStrategy {
+function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta1.StatefulSetUpdateStrategy {
   const object = {} as appsV1beta1.StatefulSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -160,7 +160,7 @@ export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta1.S
   return leave(object);
 }
 
-export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
+function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -188,7 +188,7 @@ export function encodeDeploymentRollback(field: number, value: unknown): number 
   );
 }
 
-export function decodeRollingUpdateDeployment(expected: number): appsV1beta1.RollingUpdateDeployment {
+function decodeRollingUpdateDeployment(expected: number): appsV1beta1.RollingUpdateDeployment {
   const object = {} as appsV1beta1.RollingUpdateDeployment;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -196,7 +196,7 @@ export function decodeRollingUpdateDeployment(expected: number): appsV1beta1.Rol
   return leave(object);
 }
 
-export function encodeRollingUpdateDeployment(field: number, value: unknown): number {
+function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   const object = open<appsV1beta1.RollingUpdateDeployment>(field, value);
   return close(
     object,
@@ -205,7 +205,7 @@ export function encodeRollingUpdateDeployment(field: number, value: unknown): nu
   );
 }
 
-export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy {
+function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy {
   const object = {} as appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy;
   let value;
   enter(expected, "ss");
@@ -214,7 +214,7 @@ export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: 
   return leave(object);
 }
 
-export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
+function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy>(field, value);
   return close(
     object,
@@ -223,7 +223,7 @@ export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: num
   );
 }
 
-export function decodeDeploymentCondition(expected: number): appsV1beta1.DeploymentCondition {
+function decodeDeploymentCondition(expected: number): appsV1beta1.DeploymentCondition {
   const object = {} as appsV1beta1.DeploymentCondition;
   let value;
   enter(expected, "ss.ssss");
@@ -236,7 +236,7 @@ export function decodeDeploymentCondition(expected: number): appsV1beta1.Deploym
   return leave(object);
 }
 
-export function encodeDeploymentCondition(field: number, value: unknown): number {
+function encodeDeploymentCondition(field: number, value: unknown): number {
   const object = open<appsV1beta1.DeploymentCondition>(field, value);
   return close(
     object,
@@ -249,7 +249,7 @@ export function encodeDeploymentCondition(field: number, value: unknown): number
   );
 }
 
-export function decodeStatefulSetCondition(expected: number): appsV1beta1.StatefulSetCondition {
+function decodeStatefulSetCondition(expected: number): appsV1beta1.StatefulSetCondition {
   const object = {} as appsV1beta1.StatefulSetCondition;
   let value;
   enter(expected, "sssss");
@@ -261,7 +261,7 @@ export function decodeStatefulSetCondition(expected: number): appsV1beta1.Statef
   return leave(object);
 }
 
-export function encodeStatefulSetCondition(field: number, value: unknown): number {
+function encodeStatefulSetCondition(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetCondition>(field, value);
   return close(
     object,
@@ -273,7 +273,7 @@ export function encodeStatefulSetCondition(field: number, value: unknown): numbe
   );
 }
 
-export function decodeRollbackConfig(expected: number): appsV1beta1.RollbackConfig {
+function decodeRollbackConfig(expected: number): appsV1beta1.RollbackConfig {
   const object = {} as appsV1beta1.RollbackConfig;
   let value;
   enter(expected, "v");
@@ -281,7 +281,7 @@ export function decodeRollbackConfig(expected: number): appsV1beta1.RollbackConf
   return leave(object);
 }
 
-export function encodeRollbackConfig(field: number, value: unknown): number {
+function encodeRollbackConfig(field: number, value: unknown): number {
   const object = open<appsV1beta1.RollbackConfig>(field, value);
   return close(
     object,
@@ -289,7 +289,7 @@ export function encodeRollbackConfig(field: number, value: unknown): number {
   );
 }
 
-export function decodeScaleSpec(expected: number): appsV1beta1.ScaleSpec {
+function decodeScaleSpec(expected: number): appsV1beta1.ScaleSpec {
   const object = {} as appsV1beta1.ScaleSpec;
   let value;
   enter(expected, "v");
@@ -297,7 +297,7 @@ export function decodeScaleSpec(expected: number): appsV1beta1.ScaleSpec {
   return leave(object);
 }
 
-export function encodeScaleSpec(field: number, value: unknown): number {
+function encodeScaleSpec(field: number, value: unknown): number {
   const object = open<appsV1beta1.ScaleSpec>(field, value);
   return close(
     object,
@@ -305,14 +305,14 @@ export function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeStatefulSetOrdinals(expected: number): appsV1beta1.StatefulSetOrdinals {
+function decodeStatefulSetOrdinals(expected: number): appsV1beta1.StatefulSetOrdinals {
   const object = {} as appsV1beta1.StatefulSetOrdinals;
   enter(expected, "v");
   object.start = readInt32(8);
   return leave(object);
 }
 
-export function encodeStatefulSetOrdinals(field: number, value: unknown): number {
+function encodeStatefulSetOrdinals(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetOrdinals>(field, value);
   return close(
     object,
@@ -320,7 +320,7 @@ export function encodeStatefulSetOrdinals(field: number, value: unknown): number
   );
 }
 
-export function decodeDeploymentSpec(expected: number): appsV1beta1.DeploymentSpec {
+function decodeDeploymentSpec(expected: number): appsV1beta1.DeploymentSpec {
   const object = {} as appsV1beta1.DeploymentSpec;
   let value;
   enter(expected, "vmmmvvvmv");
@@ -336,7 +336,7 @@ export function decodeDeploymentSpec(expected: number): appsV1beta1.DeploymentSp
   return leave(object);
 }
 
-export function encodeDeploymentSpec(field: number, value: unknown): number {
+function encodeDeploymentSpec(field: number, value: unknown): number {
   const object = open<appsV1beta1.DeploymentSpec>(field, value);
   return close(
     object,
@@ -352,7 +352,7 @@ export function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeStatefulSetSpec(expected: number): appsV1beta1.StatefulSetSpec {
+function decodeStatefulSetSpec(expected: number): appsV1beta1.StatefulSetSpec {
   const object = {} as appsV1beta1.StatefulSetSpec;
   let value;
   enter(expected, "vmmrssmvvmm");
@@ -370,7 +370,7 @@ export function decodeStatefulSetSpec(expected: number): appsV1beta1.StatefulSet
   return leave(object);
 }
 
-export function encodeStatefulSetSpec(field: number, value: unknown): number {
+function encodeStatefulSetSpec(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetSpec>(field, value);
   return close(
     object,
@@ -388,7 +388,7 @@ export function encodeStatefulSetSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeScaleStatus(expected: number): appsV1beta1.ScaleStatus {
+function decodeScaleStatus(expected: number): appsV1beta1.ScaleStatus {
   const object = {} as appsV1beta1.ScaleStatus;
   let value;
   enter(expected, "vrs");
@@ -398,7 +398,7 @@ export function decodeScaleStatus(expected: number): appsV1beta1.ScaleStatus {
   return leave(object);
 }
 
-export function encodeScaleStatus(field: number, value: unknown): number {
+function encodeScaleStatus(field: number, value: unknown): number {
   const object = open<appsV1beta1.ScaleStatus>(field, value);
   return close(
     object,
@@ -408,7 +408,7 @@ export function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta1.RollingUpdateStatefulSetStrategy {
+function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta1.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1beta1.RollingUpdateStatefulSetStrategy;
   enter(expected, "vs");
   if (tag === 8) object.partition = readInt32(tag);
@@ -416,7 +416,7 @@ export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1
   return leave(object);
 }
 
-export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
+function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta1.RollingUpdateStatefulSetStrategy>(field, value);
   return close(
     object,
@@ -425,7 +425,7 @@ export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unk
   );
 }
 
-export function decodeDeploymentStatus(expected: number): appsV1beta1.DeploymentStatus {
+function decodeDeploymentStatus(expected: number): appsV1beta1.DeploymentStatus {
   const object = {} as appsV1beta1.DeploymentStatus;
   let value;
   enter(expected, "vvvvvrvvv");
@@ -441,7 +441,7 @@ export function decodeDeploymentStatus(expected: number): appsV1beta1.Deployment
   return leave(object);
 }
 
-export function encodeDeploymentStatus(field: number, value: unknown): number {
+function encodeDeploymentStatus(field: number, value: unknown): number {
   const object = open<appsV1beta1.DeploymentStatus>(field, value);
   return close(
     object,
@@ -457,7 +457,7 @@ export function encodeDeploymentStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeStatefulSetStatus(expected: number): appsV1beta1.StatefulSetStatus {
+function decodeStatefulSetStatus(expected: number): appsV1beta1.StatefulSetStatus {
   const object = {} as appsV1beta1.StatefulSetStatus;
   let value;
   enter(expected, "vvvvvss.vrv");
@@ -474,7 +474,7 @@ export function decodeStatefulSetStatus(expected: number): appsV1beta1.StatefulS
   return leave(object);
 }
 
-export function encodeStatefulSetStatus(field: number, value: unknown): number {
+function encodeStatefulSetStatus(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetStatus>(field, value);
   return close(
     object,

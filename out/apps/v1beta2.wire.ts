@@ -101,7 +101,7 @@ export function encodeStatefulSet(field: number, value: unknown): number {
   );
 }
 
-export function decodeDaemonSetSpec(expected: number): appsV1beta2.DaemonSetSpec {
+function decodeDaemonSetSpec(expected: number): appsV1beta2.DaemonSetSpec {
   const object = {} as appsV1beta2.DaemonSetSpec;
   let value;
   enter(expected, "mmmv.v");
@@ -113,7 +113,7 @@ export function decodeDaemonSetSpec(expected: number): appsV1beta2.DaemonSetSpec
   return leave(object);
 }
 
-export function encodeDaemonSetSpec(field: number, value: unknown): number {
+function encodeDaemonSetSpec(field: number, value: unknown): number {
   const object = open<appsV1beta2.DaemonSetSpec>(field, value);
   return close(
     object,
@@ -229,7 +229,7 @@ export function encodeControllerRevision(field: number, value: unknown): number 
   );
 }
 
-export function decodeDaemonSetUpdateStrategy(expected: number): appsV1beta2.DaemonSetUpdateStrategy {
+function decodeDaemonSetUpdateStrategy(expected: number): appsV1beta2.DaemonSetUpdateStrategy {
   const object = {} as appsV1beta2.DaemonSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -238,7 +238,7 @@ export function decodeDaemonSetUpdateStrategy(expected: number): appsV1beta2.Dae
   return leave(object);
 }
 
-export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
+function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta2.DaemonSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -247,7 +247,7 @@ export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): nu
   );
 }
 
-export function decodeDeploymentStrategy(expected: number): appsV1beta2.DeploymentStrategy {
+function decodeDeploymentStrategy(expected: number): appsV1beta2.DeploymentStrategy {
   const object = {} as appsV1beta2.DeploymentStrategy;
   let value;
   enter(expected, "sm");
@@ -256,7 +256,7 @@ export function decodeDeploymentStrategy(expected: number): appsV1beta2.Deployme
   return leave(object);
 }
 
-export function encodeDeploymentStrategy(field: number, value: unknown): number {
+function encodeDeploymentStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta2.DeploymentStrategy>(field, value);
   return close(
     object,
@@ -265,7 +265,7 @@ export function encodeDeploymentStrategy(field: number, value: unknown): number 
   );
 }
 
-export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta2.StatefulSetUpdateStrategy {
+function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta2.StatefulSetUpdateStrategy {
   const object = {} as appsV1beta2.StatefulSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -274,7 +274,7 @@ export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta2.S
   return leave(object);
 }
 
-export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
+function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -283,7 +283,7 @@ export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): 
   );
 }
 
-export function decodeRollingUpdateDaemonSet(expected: number): appsV1beta2.RollingUpdateDaemonSet {
+function decodeRollingUpdateDaemonSet(expected: number): appsV1beta2.RollingUpdateDaemonSet {
   const object = {} as appsV1beta2.RollingUpdateDaemonSet;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -291,7 +291,7 @@ export function decodeRollingUpdateDaemonSet(expected: number): appsV1beta2.Roll
   return leave(object);
 }
 
-export function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
+function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
   const object = open<appsV1beta2.RollingUpdateDaemonSet>(field, value);
   return close(
     object,
@@ -300,7 +300,7 @@ export function encodeRollingUpdateDaemonSet(field: number, value: unknown): num
   );
 }
 
-export function decodeRollingUpdateDeployment(expected: number): appsV1beta2.RollingUpdateDeployment {
+function decodeRollingUpdateDeployment(expected: number): appsV1beta2.RollingUpdateDeployment {
   const object = {} as appsV1beta2.RollingUpdateDeployment;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -308,7 +308,7 @@ export function decodeRollingUpdateDeployment(expected: number): appsV1beta2.Rol
   return leave(object);
 }
 
-export function encodeRollingUpdateDeployment(field: number, value: unknown): number {
+function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   const object = open<appsV1beta2.RollingUpdateDeployment>(field, value);
   return close(
     object,
@@ -317,7 +317,7 @@ export function encodeRollingUpdateDeployment(field: number, value: unknown): nu
   );
 }
 
-export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy {
+function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy {
   const object = {} as appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy;
   let value;
   enter(expected, "ss");
@@ -326,7 +326,7 @@ export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: 
   return leave(object);
 }
 
-export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
+function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy>(field, value);
   return close(
     object,
@@ -335,7 +335,7 @@ export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: num
   );
 }
 
-export function decodeDeploymentCondition(expected: number): appsV1beta2.DeploymentCondition {
+function decodeDeploymentCondition(expected: number): appsV1beta2.DeploymentCondition {
   const object = {} as appsV1beta2.DeploymentCondition;
   let value;
   enter(expected, "ss.ssss");
@@ -348,7 +348,7 @@ export function decodeDeploymentCondition(expected: number): appsV1beta2.Deploym
   return leave(object);
 }
 
-export function encodeDeploymentCondition(field: number, value: unknown): number {
+function encodeDeploymentCondition(field: number, value: unknown): number {
   const object = open<appsV1beta2.DeploymentCondition>(field, value);
   return close(
     object,
@@ -361,7 +361,7 @@ export function encodeDeploymentCondition(field: number, value: unknown): number
   );
 }
 
-export function decodeDaemonSetCondition(expected: number): appsV1beta2.DaemonSetCondition {
+function decodeDaemonSetCondition(expected: number): appsV1beta2.DaemonSetCondition {
   const object = {} as appsV1beta2.DaemonSetCondition;
   let value;
   enter(expected, "sssss");
@@ -373,7 +373,7 @@ export function decodeDaemonSetCondition(expected: number): appsV1beta2.DaemonSe
   return leave(object);
 }
 
-export function encodeDaemonSetCondition(field: number, value: unknown): number {
+function encodeDaemonSetCondition(field: number, value: unknown): number {
   const object = open<appsV1beta2.DaemonSetCondition>(field, value);
   return close(
     object,
@@ -385,7 +385,7 @@ export function encodeDaemonSetCondition(field: number, value: unknown): number 
   );
 }
 
-export function decodeReplicaSetCondition(expected: number): appsV1beta2.ReplicaSetCondition {
+function decodeReplicaSetCondition(expected: number): appsV1beta2.ReplicaSetCondition {
   const object = {} as appsV1beta2.ReplicaSetCondition;
   let value;
   enter(expected, "sssss");
@@ -397,7 +397,7 @@ export function decodeReplicaSetCondition(expected: number): appsV1beta2.Replica
   return leave(object);
 }
 
-export function encodeReplicaSetCondition(field: number, value: unknown): number {
+function encodeReplicaSetCondition(field: number, value: unknown): number {
   const object = open<appsV1beta2.ReplicaSetCondition>(field, value);
   return close(
     object,
@@ -409,7 +409,7 @@ export function encodeReplicaSetCondition(field: number, value: unknown): number
   );
 }
 
-export function decodeStatefulSetCondition(expected: number): appsV1beta2.StatefulSetCondition {
+function decodeStatefulSetCondition(expected: number): appsV1beta2.StatefulSetCondition {
   const object = {} as appsV1beta2.StatefulSetCondition;
   let value;
   enter(expected, "sssss");
@@ -421,7 +421,7 @@ export function decodeStatefulSetCondition(expected: number): appsV1beta2.Statef
   return leave(object);
 }
 
-export function encodeStatefulSetCondition(field: number, value: unknown): number {
+function encodeStatefulSetCondition(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetCondition>(field, value);
   return close(
     object,
@@ -433,7 +433,7 @@ export function encodeStatefulSetCondition(field: number, value: unknown): numbe
   );
 }
 
-export function decodeScaleSpec(expected: number): appsV1beta2.ScaleSpec {
+function decodeScaleSpec(expected: number): appsV1beta2.ScaleSpec {
   const object = {} as appsV1beta2.ScaleSpec;
   let value;
   enter(expected, "v");
@@ -441,7 +441,7 @@ export function decodeScaleSpec(expected: number): appsV1beta2.ScaleSpec {
   return leave(object);
 }
 
-export function encodeScaleSpec(field: number, value: unknown): number {
+function encodeScaleSpec(field: number, value: unknown): number {
   const object = open<appsV1beta2.ScaleSpec>(field, value);
   return close(
     object,
@@ -449,14 +449,14 @@ export function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeStatefulSetOrdinals(expected: number): appsV1beta2.StatefulSetOrdinals {
+function decodeStatefulSetOrdinals(expected: number): appsV1beta2.StatefulSetOrdinals {
   const object = {} as appsV1beta2.StatefulSetOrdinals;
   enter(expected, "v");
   object.start = readInt32(8);
   return leave(object);
 }
 
-export function encodeStatefulSetOrdinals(field: number, value: unknown): number {
+function encodeStatefulSetOrdinals(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetOrdinals>(field, value);
   return close(
     object,
@@ -464,7 +464,7 @@ export function encodeStatefulSetOrdinals(field: number, value: unknown): number
   );
 }
 
-export function decodeDeploymentSpec(expected: number): appsV1beta2.DeploymentSpec {
+function decodeDeploymentSpec(expected: number): appsV1beta2.DeploymentSpec {
   const object = {} as appsV1beta2.DeploymentSpec;
   let value;
   enter(expected, "vmmmvvv.v");
@@ -479,7 +479,7 @@ export function decodeDeploymentSpec(expected: number): appsV1beta2.DeploymentSp
   return leave(object);
 }
 
-export function encodeDeploymentSpec(field: number, value: unknown): number {
+function encodeDeploymentSpec(field: number, value: unknown): number {
   const object = open<appsV1beta2.DeploymentSpec>(field, value);
   return close(
     object,
@@ -494,7 +494,7 @@ export function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeStatefulSetSpec(expected: number): appsV1beta2.StatefulSetSpec {
+function decodeStatefulSetSpec(expected: number): appsV1beta2.StatefulSetSpec {
   const object = {} as appsV1beta2.StatefulSetSpec;
   let value;
   enter(expected, "vmmrssmvvmm");
@@ -512,7 +512,7 @@ export function decodeStatefulSetSpec(expected: number): appsV1beta2.StatefulSet
   return leave(object);
 }
 
-export function encodeStatefulSetSpec(field: number, value: unknown): number {
+function encodeStatefulSetSpec(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetSpec>(field, value);
   return close(
     object,
@@ -530,7 +530,7 @@ export function encodeStatefulSetSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeReplicaSetSpec(expected: number): appsV1beta2.ReplicaSetSpec {
+function decodeReplicaSetSpec(expected: number): appsV1beta2.ReplicaSetSpec {
   const object = {} as appsV1beta2.ReplicaSetSpec;
   let value;
   enter(expected, "vmmv");
@@ -541,7 +541,7 @@ export function decodeReplicaSetSpec(expected: number): appsV1beta2.ReplicaSetSp
   return leave(object);
 }
 
-export function encodeReplicaSetSpec(field: number, value: unknown): number {
+function encodeReplicaSetSpec(field: number, value: unknown): number {
   const object = open<appsV1beta2.ReplicaSetSpec>(field, value);
   return close(
     object,
@@ -552,7 +552,7 @@ export function encodeReplicaSetSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeScaleStatus(expected: number): appsV1beta2.ScaleStatus {
+function decodeScaleStatus(expected: number): appsV1beta2.ScaleStatus {
   const object = {} as appsV1beta2.ScaleStatus;
   let value;
   enter(expected, "vrs");
@@ -562,7 +562,7 @@ export function decodeScaleStatus(expected: number): appsV1beta2.ScaleStatus {
   return leave(object);
 }
 
-export function encodeScaleStatus(field: number, value: unknown): number {
+function encodeScaleStatus(field: number, value: unknown): number {
   const object = open<appsV1beta2.ScaleStatus>(field, value);
   return close(
     object,
@@ -572,7 +572,7 @@ export function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta2.RollingUpdateStatefulSetStrategy {
+function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta2.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1beta2.RollingUpdateStatefulSetStrategy;
   enter(expected, "vs");
   if (tag === 8) object.partition = readInt32(tag);
@@ -580,7 +580,7 @@ export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1
   return leave(object);
 }
 
-export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
+function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta2.RollingUpdateStatefulSetStrategy>(field, value);
   return close(
     object,
@@ -589,7 +589,7 @@ export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unk
   );
 }
 
-export function decodeReplicaSetStatus(expected: number): appsV1beta2.ReplicaSetStatus {
+function decodeReplicaSetStatus(expected: number): appsV1beta2.ReplicaSetStatus {
   const object = {} as appsV1beta2.ReplicaSetStatus;
   let value;
   enter(expected, "vvvvvrv");
@@ -603,7 +603,7 @@ export function decodeReplicaSetStatus(expected: number): appsV1beta2.ReplicaSet
   return leave(object);
 }
 
-export function encodeReplicaSetStatus(field: number, value: unknown): number {
+function encodeReplicaSetStatus(field: number, value: unknown): number {
   const object = open<appsV1beta2.ReplicaSetStatus>(field, value);
   return close(
     object,
@@ -617,7 +617,7 @@ export function encodeReplicaSetStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeploymentStatus(expected: number): appsV1beta2.DeploymentStatus {
+function decodeDeploymentStatus(expected: number): appsV1beta2.DeploymentStatus {
   const object = {} as appsV1beta2.DeploymentStatus;
   let value;
   enter(expected, "vvvvvrvvv");
@@ -633,7 +633,7 @@ export function decodeDeploymentStatus(expected: number): appsV1beta2.Deployment
   return leave(object);
 }
 
-export function encodeDeploymentStatus(field: number, value: unknown): number {
+function encodeDeploymentStatus(field: number, value: unknown): number {
   const object = open<appsV1beta2.DeploymentStatus>(field, value);
   return close(
     object,
@@ -649,7 +649,7 @@ export function encodeDeploymentStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeStatefulSetStatus(expected: number): appsV1beta2.StatefulSetStatus {
+function decodeStatefulSetStatus(expected: number): appsV1beta2.StatefulSetStatus {
   const object = {} as appsV1beta2.StatefulSetStatus;
   let value;
   enter(expected, "vvvvvss.vrv");
@@ -666,7 +666,7 @@ export function decodeStatefulSetStatus(expected: number): appsV1beta2.StatefulS
   return leave(object);
 }
 
-export function encodeStatefulSetStatus(field: number, value: unknown): number {
+function encodeStatefulSetStatus(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetStatus>(field, value);
   return close(
     object,
@@ -683,7 +683,7 @@ export function encodeStatefulSetStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeDaemonSetStatus(expected: number): appsV1beta2.DaemonSetStatus {
+function decodeDaemonSetStatus(expected: number): appsV1beta2.DaemonSetStatus {
   const object = {} as appsV1beta2.DaemonSetStatus;
   let value;
   enter(expected, "vvvvvvvvvr");
@@ -700,7 +700,7 @@ export function decodeDaemonSetStatus(expected: number): appsV1beta2.DaemonSetSt
   return leave(object);
 }
 
-export function encodeDaemonSetStatus(field: number, value: unknown): number {
+function encodeDaemonSetStatus(field: number, value: unknown): number {
   const object = open<appsV1beta2.DaemonSetStatus>(field, value);
   return close(
     object,

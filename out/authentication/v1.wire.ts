@@ -5,14 +5,14 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, rea
 import type * as authenticationV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeSelfSubjectReviewStatus(expected: number): authenticationV1.SelfSubjectReviewStatus {
+function decodeSelfSubjectReviewStatus(expected: number): authenticationV1.SelfSubjectReviewStatus {
   const object = {} as authenticationV1.SelfSubjectReviewStatus;
   enter(expected, "m");
   object.userInfo = decodeUserInfo(10);
   return leave(object);
 }
 
-export function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
+function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
   const object = open<authenticationV1.SelfSubjectReviewStatus>(field, value);
   return close(
     object,
@@ -75,7 +75,7 @@ export function encodeTokenReview(field: number, value: unknown): number {
   );
 }
 
-export function decodeTokenRequestSpec(expected: number): authenticationV1.TokenRequestSpec {
+function decodeTokenRequestSpec(expected: number): authenticationV1.TokenRequestSpec {
   const object = {} as authenticationV1.TokenRequestSpec;
   enter(expected, "r.mv");
   object.audiences = tag === 10 ? readList(readString) : null;
@@ -84,7 +84,7 @@ export function decodeTokenRequestSpec(expected: number): authenticationV1.Token
   return leave(object);
 }
 
-export function encodeTokenRequestSpec(field: number, value: unknown): number {
+function encodeTokenRequestSpec(field: number, value: unknown): number {
   const object = open<authenticationV1.TokenRequestSpec>(field, value);
   return close(
     object,
@@ -94,7 +94,7 @@ export function encodeTokenRequestSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeTokenReviewSpec(expected: number): authenticationV1.TokenReviewSpec {
+function decodeTokenReviewSpec(expected: number): authenticationV1.TokenReviewSpec {
   const object = {} as authenticationV1.TokenReviewSpec;
   let value;
   enter(expected, "sr");
@@ -103,7 +103,7 @@ export function decodeTokenReviewSpec(expected: number): authenticationV1.TokenR
   return leave(object);
 }
 
-export function encodeTokenReviewSpec(field: number, value: unknown): number {
+function encodeTokenReviewSpec(field: number, value: unknown): number {
   const object = open<authenticationV1.TokenReviewSpec>(field, value);
   return close(
     object,
@@ -112,7 +112,7 @@ export function encodeTokenReviewSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeTokenRequestStatus(expected: number): authenticationV1.TokenRequestStatus {
+function decodeTokenRequestStatus(expected: number): authenticationV1.TokenRequestStatus {
   const object = {} as authenticationV1.TokenRequestStatus;
   enter(expected, "ss");
   object.token = readString(10);
@@ -120,7 +120,7 @@ export function decodeTokenRequestStatus(expected: number): authenticationV1.Tok
   return leave(object);
 }
 
-export function encodeTokenRequestStatus(field: number, value: unknown): number {
+function encodeTokenRequestStatus(field: number, value: unknown): number {
   const object = open<authenticationV1.TokenRequestStatus>(field, value);
   return close(
     object,
@@ -151,7 +151,7 @@ export function encodeUserInfo(field: number, value: unknown): number {
   );
 }
 
-export function decodeBoundObjectReference(expected: number): authenticationV1.BoundObjectReference {
+function decodeBoundObjectReference(expected: number): authenticationV1.BoundObjectReference {
   const object = {} as authenticationV1.BoundObjectReference;
   let value;
   enter(expected, "ssss");
@@ -162,7 +162,7 @@ export function decodeBoundObjectReference(expected: number): authenticationV1.B
   return leave(object);
 }
 
-export function encodeBoundObjectReference(field: number, value: unknown): number {
+function encodeBoundObjectReference(field: number, value: unknown): number {
   const object = open<authenticationV1.BoundObjectReference>(field, value);
   return close(
     object,
@@ -173,7 +173,7 @@ export function encodeBoundObjectReference(field: number, value: unknown): numbe
   );
 }
 
-export function decodeTokenReviewStatus(expected: number): authenticationV1.TokenReviewStatus {
+function decodeTokenReviewStatus(expected: number): authenticationV1.TokenReviewStatus {
   const object = {} as authenticationV1.TokenReviewStatus;
   let value;
   enter(expected, "vmsr");
@@ -184,7 +184,7 @@ export function decodeTokenReviewStatus(expected: number): authenticationV1.Toke
   return leave(object);
 }
 
-export function encodeTokenReviewStatus(field: number, value: unknown): number {
+function encodeTokenReviewStatus(field: number, value: unknown): number {
   const object = open<authenticationV1.TokenReviewStatus>(field, value);
   return close(
     object,

@@ -6,14 +6,14 @@ import type * as authenticationV1beta1 from "./v1beta1.js";
 import * as authenticationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeSelfSubjectReviewStatus(expected: number): authenticationV1beta1.SelfSubjectReviewStatus {
+function decodeSelfSubjectReviewStatus(expected: number): authenticationV1beta1.SelfSubjectReviewStatus {
   const object = {} as authenticationV1beta1.SelfSubjectReviewStatus;
   enter(expected, "m");
   object.userInfo = authenticationV1Wire.decodeUserInfo(10);
   return leave(object);
 }
 
-export function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
+function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
   const object = open<authenticationV1beta1.SelfSubjectReviewStatus>(field, value);
   return close(
     object,
@@ -57,7 +57,7 @@ export function encodeTokenReview(field: number, value: unknown): number {
   );
 }
 
-export function decodeTokenReviewSpec(expected: number): authenticationV1beta1.TokenReviewSpec {
+function decodeTokenReviewSpec(expected: number): authenticationV1beta1.TokenReviewSpec {
   const object = {} as authenticationV1beta1.TokenReviewSpec;
   let value;
   enter(expected, "sr");
@@ -66,7 +66,7 @@ export function decodeTokenReviewSpec(expected: number): authenticationV1beta1.T
   return leave(object);
 }
 
-export function encodeTokenReviewSpec(field: number, value: unknown): number {
+function encodeTokenReviewSpec(field: number, value: unknown): number {
   const object = open<authenticationV1beta1.TokenReviewSpec>(field, value);
   return close(
     object,
@@ -75,7 +75,7 @@ export function encodeTokenReviewSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeUserInfo(expected: number): authenticationV1beta1.UserInfo {
+function decodeUserInfo(expected: number): authenticationV1beta1.UserInfo {
   const object = {} as authenticationV1beta1.UserInfo;
   let value;
   enter(expected, "ssrr");
@@ -86,7 +86,7 @@ export function decodeUserInfo(expected: number): authenticationV1beta1.UserInfo
   return leave(object);
 }
 
-export function encodeUserInfo(field: number, value: unknown): number {
+function encodeUserInfo(field: number, value: unknown): number {
   const object = open<authenticationV1beta1.UserInfo>(field, value);
   return close(
     object,
@@ -97,7 +97,7 @@ export function encodeUserInfo(field: number, value: unknown): number {
   );
 }
 
-export function decodeTokenReviewStatus(expected: number): authenticationV1beta1.TokenReviewStatus {
+function decodeTokenReviewStatus(expected: number): authenticationV1beta1.TokenReviewStatus {
   const object = {} as authenticationV1beta1.TokenReviewStatus;
   let value;
   enter(expected, "vmsr");
@@ -108,7 +108,7 @@ export function decodeTokenReviewStatus(expected: number): authenticationV1beta1
   return leave(object);
 }
 
-export function encodeTokenReviewStatus(field: number, value: unknown): number {
+function encodeTokenReviewStatus(field: number, value: unknown): number {
   const object = open<authenticationV1beta1.TokenReviewStatus>(field, value);
   return close(
     object,

@@ -5,7 +5,7 @@ import { checkTypeMeta, close, enter, leave, open, readBoolean, readList, readMa
 import type * as authorizationV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1.SelfSubjectAccessReviewSpec {
+function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1.SelfSubjectAccessReviewSpec {
   const object = {} as authorizationV1.SelfSubjectAccessReviewSpec;
   enter(expected, "mm");
   if (tag === 10) object.resourceAttributes = decodeResourceAttributes(tag);
@@ -13,7 +13,7 @@ export function decodeSelfSubjectAccessReviewSpec(expected: number): authorizati
   return leave(object);
 }
 
-export function encodeSelfSubjectAccessReviewSpec(field: number, value: unknown): number {
+function encodeSelfSubjectAccessReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1.SelfSubjectAccessReviewSpec>(field, value);
   return close(
     object,
@@ -98,7 +98,7 @@ export function encodeSubjectAccessReview(field: number, value: unknown): number
   );
 }
 
-export function decodeSubjectAccessReviewSpec(expected: number): authorizationV1.SubjectAccessReviewSpec {
+function decodeSubjectAccessReviewSpec(expected: number): authorizationV1.SubjectAccessReviewSpec {
   const object = {} as authorizationV1.SubjectAccessReviewSpec;
   let value;
   enter(expected, "mmsrrs");
@@ -111,7 +111,7 @@ export function decodeSubjectAccessReviewSpec(expected: number): authorizationV1
   return leave(object);
 }
 
-export function encodeSubjectAccessReviewSpec(field: number, value: unknown): number {
+function encodeSubjectAccessReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1.SubjectAccessReviewSpec>(field, value);
   return close(
     object,
@@ -124,7 +124,7 @@ export function encodeSubjectAccessReviewSpec(field: number, value: unknown): nu
   );
 }
 
-export function decodeNonResourceRule(expected: number): authorizationV1.NonResourceRule {
+function decodeNonResourceRule(expected: number): authorizationV1.NonResourceRule {
   const object = {} as authorizationV1.NonResourceRule;
   enter(expected, "rr");
   object.verbs = tag === 10 ? readList(readString) : null;
@@ -132,7 +132,7 @@ export function decodeNonResourceRule(expected: number): authorizationV1.NonReso
   return leave(object);
 }
 
-export function encodeNonResourceRule(field: number, value: unknown): number {
+function encodeNonResourceRule(field: number, value: unknown): number {
   const object = open<authorizationV1.NonResourceRule>(field, value);
   return close(
     object,
@@ -141,7 +141,7 @@ export function encodeNonResourceRule(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceRule(expected: number): authorizationV1.ResourceRule {
+function decodeResourceRule(expected: number): authorizationV1.ResourceRule {
   const object = {} as authorizationV1.ResourceRule;
   enter(expected, "rrrr");
   object.verbs = tag === 10 ? readList(readString) : null;
@@ -151,7 +151,7 @@ export function decodeResourceRule(expected: number): authorizationV1.ResourceRu
   return leave(object);
 }
 
-export function encodeResourceRule(field: number, value: unknown): number {
+function encodeResourceRule(field: number, value: unknown): number {
   const object = open<authorizationV1.ResourceRule>(field, value);
   return close(
     object,
@@ -162,7 +162,7 @@ export function encodeResourceRule(field: number, value: unknown): number {
   );
 }
 
-export function decodeSubjectRulesReviewStatus(expected: number): authorizationV1.SubjectRulesReviewStatus {
+function decodeSubjectRulesReviewStatus(expected: number): authorizationV1.SubjectRulesReviewStatus {
   const object = {} as authorizationV1.SubjectRulesReviewStatus;
   let value;
   enter(expected, "rrvs");
@@ -173,7 +173,7 @@ export function decodeSubjectRulesReviewStatus(expected: number): authorizationV
   return leave(object);
 }
 
-export function encodeSubjectRulesReviewStatus(field: number, value: unknown): number {
+function encodeSubjectRulesReviewStatus(field: number, value: unknown): number {
   const object = open<authorizationV1.SubjectRulesReviewStatus>(field, value);
   return close(
     object,
@@ -184,7 +184,7 @@ export function encodeSubjectRulesReviewStatus(field: number, value: unknown): n
   );
 }
 
-export function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1.SelfSubjectRulesReviewSpec {
+function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1.SelfSubjectRulesReviewSpec {
   const object = {} as authorizationV1.SelfSubjectRulesReviewSpec;
   let value;
   enter(expected, "s");
@@ -192,7 +192,7 @@ export function decodeSelfSubjectRulesReviewSpec(expected: number): authorizatio
   return leave(object);
 }
 
-export function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown): number {
+function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1.SelfSubjectRulesReviewSpec>(field, value);
   return close(
     object,
@@ -236,7 +236,7 @@ export function encodeLabelSelectorAttributes(field: number, value: unknown): nu
   );
 }
 
-export function decodeNonResourceAttributes(expected: number): authorizationV1.NonResourceAttributes {
+function decodeNonResourceAttributes(expected: number): authorizationV1.NonResourceAttributes {
   const object = {} as authorizationV1.NonResourceAttributes;
   let value;
   enter(expected, "ss");
@@ -245,7 +245,7 @@ export function decodeNonResourceAttributes(expected: number): authorizationV1.N
   return leave(object);
 }
 
-export function encodeNonResourceAttributes(field: number, value: unknown): number {
+function encodeNonResourceAttributes(field: number, value: unknown): number {
   const object = open<authorizationV1.NonResourceAttributes>(field, value);
   return close(
     object,
@@ -254,7 +254,7 @@ export function encodeNonResourceAttributes(field: number, value: unknown): numb
   );
 }
 
-export function decodeResourceAttributes(expected: number): authorizationV1.ResourceAttributes {
+function decodeResourceAttributes(expected: number): authorizationV1.ResourceAttributes {
   const object = {} as authorizationV1.ResourceAttributes;
   let value;
   enter(expected, "sssssssmm");
@@ -270,7 +270,7 @@ export function decodeResourceAttributes(expected: number): authorizationV1.Reso
   return leave(object);
 }
 
-export function encodeResourceAttributes(field: number, value: unknown): number {
+function encodeResourceAttributes(field: number, value: unknown): number {
   const object = open<authorizationV1.ResourceAttributes>(field, value);
   return close(
     object,
@@ -286,7 +286,7 @@ export function encodeResourceAttributes(field: number, value: unknown): number 
   );
 }
 
-export function decodeSubjectAccessReviewStatus(expected: number): authorizationV1.SubjectAccessReviewStatus {
+function decodeSubjectAccessReviewStatus(expected: number): authorizationV1.SubjectAccessReviewStatus {
   const object = {} as authorizationV1.SubjectAccessReviewStatus;
   let value;
   enter(expected, "vssv");
@@ -297,7 +297,7 @@ export function decodeSubjectAccessReviewStatus(expected: number): authorization
   return leave(object);
 }
 
-export function encodeSubjectAccessReviewStatus(field: number, value: unknown): number {
+function encodeSubjectAccessReviewStatus(field: number, value: unknown): number {
   const object = open<authorizationV1.SubjectAccessReviewStatus>(field, value);
   return close(
     object,

@@ -6,7 +6,7 @@ import type * as authorizationV1beta1 from "./v1beta1.js";
 import * as authorizationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SelfSubjectAccessReviewSpec {
+function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SelfSubjectAccessReviewSpec {
   const object = {} as authorizationV1beta1.SelfSubjectAccessReviewSpec;
   enter(expected, "mm");
   if (tag === 10) object.resourceAttributes = decodeResourceAttributes(tag);
@@ -14,7 +14,7 @@ export function decodeSelfSubjectAccessReviewSpec(expected: number): authorizati
   return leave(object);
 }
 
-export function encodeSelfSubjectAccessReviewSpec(field: number, value: unknown): number {
+function encodeSelfSubjectAccessReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.SelfSubjectAccessReviewSpec>(field, value);
   return close(
     object,
@@ -99,7 +99,7 @@ export function encodeSubjectAccessReview(field: number, value: unknown): number
   );
 }
 
-export function decodeSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SubjectAccessReviewSpec {
+function decodeSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SubjectAccessReviewSpec {
   const object = {} as authorizationV1beta1.SubjectAccessReviewSpec;
   let value;
   enter(expected, "mmsrrs");
@@ -112,7 +112,7 @@ export function decodeSubjectAccessReviewSpec(expected: number): authorizationV1
   return leave(object);
 }
 
-export function encodeSubjectAccessReviewSpec(field: number, value: unknown): number {
+function encodeSubjectAccessReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.SubjectAccessReviewSpec>(field, value);
   return close(
     object,
@@ -125,7 +125,7 @@ export function encodeSubjectAccessReviewSpec(field: number, value: unknown): nu
   );
 }
 
-export function decodeNonResourceRule(expected: number): authorizationV1beta1.NonResourceRule {
+function decodeNonResourceRule(expected: number): authorizationV1beta1.NonResourceRule {
   const object = {} as authorizationV1beta1.NonResourceRule;
   enter(expected, "rr");
   object.verbs = tag === 10 ? readList(readString) : null;
@@ -133,7 +133,7 @@ export function decodeNonResourceRule(expected: number): authorizationV1beta1.No
   return leave(object);
 }
 
-export function encodeNonResourceRule(field: number, value: unknown): number {
+function encodeNonResourceRule(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.NonResourceRule>(field, value);
   return close(
     object,
@@ -142,7 +142,7 @@ export function encodeNonResourceRule(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceRule(expected: number): authorizationV1beta1.ResourceRule {
+function decodeResourceRule(expected: number): authorizationV1beta1.ResourceRule {
   const object = {} as authorizationV1beta1.ResourceRule;
   enter(expected, "rrrr");
   object.verbs = tag === 10 ? readList(readString) : null;
@@ -152,7 +152,7 @@ export function decodeResourceRule(expected: number): authorizationV1beta1.Resou
   return leave(object);
 }
 
-export function encodeResourceRule(field: number, value: unknown): number {
+function encodeResourceRule(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.ResourceRule>(field, value);
   return close(
     object,
@@ -163,7 +163,7 @@ export function encodeResourceRule(field: number, value: unknown): number {
   );
 }
 
-export function decodeSubjectRulesReviewStatus(expected: number): authorizationV1beta1.SubjectRulesReviewStatus {
+function decodeSubjectRulesReviewStatus(expected: number): authorizationV1beta1.SubjectRulesReviewStatus {
   const object = {} as authorizationV1beta1.SubjectRulesReviewStatus;
   let value;
   enter(expected, "rrvs");
@@ -174,7 +174,7 @@ export function decodeSubjectRulesReviewStatus(expected: number): authorizationV
   return leave(object);
 }
 
-export function encodeSubjectRulesReviewStatus(field: number, value: unknown): number {
+function encodeSubjectRulesReviewStatus(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.SubjectRulesReviewStatus>(field, value);
   return close(
     object,
@@ -185,7 +185,7 @@ export function encodeSubjectRulesReviewStatus(field: number, value: unknown): n
   );
 }
 
-export function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1beta1.SelfSubjectRulesReviewSpec {
+function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1beta1.SelfSubjectRulesReviewSpec {
   const object = {} as authorizationV1beta1.SelfSubjectRulesReviewSpec;
   let value;
   enter(expected, "s");
@@ -193,7 +193,7 @@ export function decodeSelfSubjectRulesReviewSpec(expected: number): authorizatio
   return leave(object);
 }
 
-export function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown): number {
+function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.SelfSubjectRulesReviewSpec>(field, value);
   return close(
     object,
@@ -201,7 +201,7 @@ export function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown):
   );
 }
 
-export function decodeNonResourceAttributes(expected: number): authorizationV1beta1.NonResourceAttributes {
+function decodeNonResourceAttributes(expected: number): authorizationV1beta1.NonResourceAttributes {
   const object = {} as authorizationV1beta1.NonResourceAttributes;
   let value;
   enter(expected, "ss");
@@ -210,7 +210,7 @@ export function decodeNonResourceAttributes(expected: number): authorizationV1be
   return leave(object);
 }
 
-export function encodeNonResourceAttributes(field: number, value: unknown): number {
+function encodeNonResourceAttributes(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.NonResourceAttributes>(field, value);
   return close(
     object,
@@ -219,7 +219,7 @@ export function encodeNonResourceAttributes(field: number, value: unknown): numb
   );
 }
 
-export function decodeResourceAttributes(expected: number): authorizationV1beta1.ResourceAttributes {
+function decodeResourceAttributes(expected: number): authorizationV1beta1.ResourceAttributes {
   const object = {} as authorizationV1beta1.ResourceAttributes;
   let value;
   enter(expected, "sssssssmm");
@@ -235,7 +235,7 @@ export function decodeResourceAttributes(expected: number): authorizationV1beta1
   return leave(object);
 }
 
-export function encodeResourceAttributes(field: number, value: unknown): number {
+function encodeResourceAttributes(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.ResourceAttributes>(field, value);
   return close(
     object,
@@ -251,7 +251,7 @@ export function encodeResourceAttributes(field: number, value: unknown): number 
   );
 }
 
-export function decodeSubjectAccessReviewStatus(expected: number): authorizationV1beta1.SubjectAccessReviewStatus {
+function decodeSubjectAccessReviewStatus(expected: number): authorizationV1beta1.SubjectAccessReviewStatus {
   const object = {} as authorizationV1beta1.SubjectAccessReviewStatus;
   let value;
   enter(expected, "vssv");
@@ -262,7 +262,7 @@ export function decodeSubjectAccessReviewStatus(expected: number): authorization
   return leave(object);
 }
 
-export function encodeSubjectAccessReviewStatus(field: number, value: unknown): number {
+function encodeSubjectAccessReviewStatus(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.SubjectAccessReviewStatus>(field, value);
   return close(
     object,

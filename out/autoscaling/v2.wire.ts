@@ -5,7 +5,7 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readI
 import type * as autoscalingV2 from "./v2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeExternalMetricSource(expected: number): autoscalingV2.ExternalMetricSource {
+function decodeExternalMetricSource(expected: number): autoscalingV2.ExternalMetricSource {
   const object = {} as autoscalingV2.ExternalMetricSource;
   enter(expected, "mm");
   object.metric = decodeMetricIdentifier(10);
@@ -13,7 +13,7 @@ export function decodeExternalMetricSource(expected: number): autoscalingV2.Exte
   return leave(object);
 }
 
-export function encodeExternalMetricSource(field: number, value: unknown): number {
+function encodeExternalMetricSource(field: number, value: unknown): number {
   const object = open<autoscalingV2.ExternalMetricSource>(field, value);
   return close(
     object,
@@ -22,7 +22,7 @@ export function encodeExternalMetricSource(field: number, value: unknown): numbe
   );
 }
 
-export function decodeExternalMetricStatus(expected: number): autoscalingV2.ExternalMetricStatus {
+function decodeExternalMetricStatus(expected: number): autoscalingV2.ExternalMetricStatus {
   const object = {} as autoscalingV2.ExternalMetricStatus;
   enter(expected, "mm");
   object.metric = decodeMetricIdentifier(10);
@@ -30,7 +30,7 @@ export function decodeExternalMetricStatus(expected: number): autoscalingV2.Exte
   return leave(object);
 }
 
-export function encodeExternalMetricStatus(field: number, value: unknown): number {
+function encodeExternalMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.ExternalMetricStatus>(field, value);
   return close(
     object,
@@ -39,7 +39,7 @@ export function encodeExternalMetricStatus(field: number, value: unknown): numbe
   );
 }
 
-export function decodeHorizontalPodAutoscalerBehavior(expected: number): autoscalingV2.HorizontalPodAutoscalerBehavior {
+function decodeHorizontalPodAutoscalerBehavior(expected: number): autoscalingV2.HorizontalPodAutoscalerBehavior {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerBehavior;
   enter(expected, "mm");
   if (tag === 10) object.scaleUp = decodeHPAScalingRules(tag);
@@ -47,7 +47,7 @@ export function decodeHorizontalPodAutoscalerBehavior(expected: number): autosca
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscalerBehavior(field: number, value: unknown): number {
+function encodeHorizontalPodAutoscalerBehavior(field: number, value: unknown): number {
   const object = open<autoscalingV2.HorizontalPodAutoscalerBehavior>(field, value);
   return close(
     object,
@@ -56,7 +56,7 @@ export function encodeHorizontalPodAutoscalerBehavior(field: number, value: unkn
   );
 }
 
-export function decodePodsMetricSource(expected: number): autoscalingV2.PodsMetricSource {
+function decodePodsMetricSource(expected: number): autoscalingV2.PodsMetricSource {
   const object = {} as autoscalingV2.PodsMetricSource;
   enter(expected, "mm");
   object.metric = decodeMetricIdentifier(10);
@@ -64,7 +64,7 @@ export function decodePodsMetricSource(expected: number): autoscalingV2.PodsMetr
   return leave(object);
 }
 
-export function encodePodsMetricSource(field: number, value: unknown): number {
+function encodePodsMetricSource(field: number, value: unknown): number {
   const object = open<autoscalingV2.PodsMetricSource>(field, value);
   return close(
     object,
@@ -73,7 +73,7 @@ export function encodePodsMetricSource(field: number, value: unknown): number {
   );
 }
 
-export function decodePodsMetricStatus(expected: number): autoscalingV2.PodsMetricStatus {
+function decodePodsMetricStatus(expected: number): autoscalingV2.PodsMetricStatus {
   const object = {} as autoscalingV2.PodsMetricStatus;
   enter(expected, "mm");
   object.metric = decodeMetricIdentifier(10);
@@ -81,7 +81,7 @@ export function decodePodsMetricStatus(expected: number): autoscalingV2.PodsMetr
   return leave(object);
 }
 
-export function encodePodsMetricStatus(field: number, value: unknown): number {
+function encodePodsMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.PodsMetricStatus>(field, value);
   return close(
     object,
@@ -109,7 +109,7 @@ export function encodeHorizontalPodAutoscaler(field: number, value: unknown): nu
   );
 }
 
-export function decodeObjectMetricSource(expected: number): autoscalingV2.ObjectMetricSource {
+function decodeObjectMetricSource(expected: number): autoscalingV2.ObjectMetricSource {
   const object = {} as autoscalingV2.ObjectMetricSource;
   enter(expected, "mmm");
   object.describedObject = decodeCrossVersionObjectReference(10);
@@ -118,7 +118,7 @@ export function decodeObjectMetricSource(expected: number): autoscalingV2.Object
   return leave(object);
 }
 
-export function encodeObjectMetricSource(field: number, value: unknown): number {
+function encodeObjectMetricSource(field: number, value: unknown): number {
   const object = open<autoscalingV2.ObjectMetricSource>(field, value);
   return close(
     object,
@@ -128,7 +128,7 @@ export function encodeObjectMetricSource(field: number, value: unknown): number 
   );
 }
 
-export function decodeObjectMetricStatus(expected: number): autoscalingV2.ObjectMetricStatus {
+function decodeObjectMetricStatus(expected: number): autoscalingV2.ObjectMetricStatus {
   const object = {} as autoscalingV2.ObjectMetricStatus;
   enter(expected, "mmm");
   object.metric = decodeMetricIdentifier(10);
@@ -137,7 +137,7 @@ export function decodeObjectMetricStatus(expected: number): autoscalingV2.Object
   return leave(object);
 }
 
-export function encodeObjectMetricStatus(field: number, value: unknown): number {
+function encodeObjectMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.ObjectMetricStatus>(field, value);
   return close(
     object,
@@ -164,7 +164,7 @@ export function encodeHorizontalPodAutoscalerList(field: number, value: unknown)
   );
 }
 
-export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV2.HorizontalPodAutoscalerSpec {
+function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV2.HorizontalPodAutoscalerSpec {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerSpec;
   enter(expected, "mvvrm");
   object.scaleTargetRef = decodeCrossVersionObjectReference(10);
@@ -175,7 +175,7 @@ export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscaling
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown): number {
+function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown): number {
   const object = open<autoscalingV2.HorizontalPodAutoscalerSpec>(field, value);
   return close(
     object,
@@ -187,7 +187,7 @@ export function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown)
   );
 }
 
-export function decodeMetricIdentifier(expected: number): autoscalingV2.MetricIdentifier {
+function decodeMetricIdentifier(expected: number): autoscalingV2.MetricIdentifier {
   const object = {} as autoscalingV2.MetricIdentifier;
   enter(expected, "sm");
   object.name = readString(10);
@@ -195,7 +195,7 @@ export function decodeMetricIdentifier(expected: number): autoscalingV2.MetricId
   return leave(object);
 }
 
-export function encodeMetricIdentifier(field: number, value: unknown): number {
+function encodeMetricIdentifier(field: number, value: unknown): number {
   const object = open<autoscalingV2.MetricIdentifier>(field, value);
   return close(
     object,
@@ -204,7 +204,7 @@ export function encodeMetricIdentifier(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceMetricSource(expected: number): autoscalingV2.ResourceMetricSource {
+function decodeResourceMetricSource(expected: number): autoscalingV2.ResourceMetricSource {
   const object = {} as autoscalingV2.ResourceMetricSource;
   enter(expected, "sm");
   object.name = readString(10);
@@ -212,7 +212,7 @@ export function decodeResourceMetricSource(expected: number): autoscalingV2.Reso
   return leave(object);
 }
 
-export function encodeResourceMetricSource(field: number, value: unknown): number {
+function encodeResourceMetricSource(field: number, value: unknown): number {
   const object = open<autoscalingV2.ResourceMetricSource>(field, value);
   return close(
     object,
@@ -221,7 +221,7 @@ export function encodeResourceMetricSource(field: number, value: unknown): numbe
   );
 }
 
-export function decodeResourceMetricStatus(expected: number): autoscalingV2.ResourceMetricStatus {
+function decodeResourceMetricStatus(expected: number): autoscalingV2.ResourceMetricStatus {
   const object = {} as autoscalingV2.ResourceMetricStatus;
   enter(expected, "sm");
   object.name = readString(10);
@@ -229,7 +229,7 @@ export function decodeResourceMetricStatus(expected: number): autoscalingV2.Reso
   return leave(object);
 }
 
-export function encodeResourceMetricStatus(field: number, value: unknown): number {
+function encodeResourceMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.ResourceMetricStatus>(field, value);
   return close(
     object,
@@ -238,7 +238,7 @@ export function encodeResourceMetricStatus(field: number, value: unknown): numbe
   );
 }
 
-export function decodeMetricSpec(expected: number): autoscalingV2.MetricSpec {
+function decodeMetricSpec(expected: number): autoscalingV2.MetricSpec {
   const object = {} as autoscalingV2.MetricSpec;
   enter(expected, "smmmm.m");
   object.type = readString(10);
@@ -250,7 +250,7 @@ export function decodeMetricSpec(expected: number): autoscalingV2.MetricSpec {
   return leave(object);
 }
 
-export function encodeMetricSpec(field: number, value: unknown): number {
+function encodeMetricSpec(field: number, value: unknown): number {
   const object = open<autoscalingV2.MetricSpec>(field, value);
   return close(
     object,
@@ -263,7 +263,7 @@ export function encodeMetricSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeMetricStatus(expected: number): autoscalingV2.MetricStatus {
+function decodeMetricStatus(expected: number): autoscalingV2.MetricStatus {
   const object = {} as autoscalingV2.MetricStatus;
   enter(expected, "smmmm.m");
   object.type = readString(10);
@@ -275,7 +275,7 @@ export function decodeMetricStatus(expected: number): autoscalingV2.MetricStatus
   return leave(object);
 }
 
-export function encodeMetricStatus(field: number, value: unknown): number {
+function encodeMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.MetricStatus>(field, value);
   return close(
     object,
@@ -288,7 +288,7 @@ export function encodeMetricStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeContainerResourceMetricSource(expected: number): autoscalingV2.ContainerResourceMetricSource {
+function decodeContainerResourceMetricSource(expected: number): autoscalingV2.ContainerResourceMetricSource {
   const object = {} as autoscalingV2.ContainerResourceMetricSource;
   enter(expected, "sms");
   object.name = readString(10);
@@ -297,7 +297,7 @@ export function decodeContainerResourceMetricSource(expected: number): autoscali
   return leave(object);
 }
 
-export function encodeContainerResourceMetricSource(field: number, value: unknown): number {
+function encodeContainerResourceMetricSource(field: number, value: unknown): number {
   const object = open<autoscalingV2.ContainerResourceMetricSource>(field, value);
   return close(
     object,
@@ -307,7 +307,7 @@ export function encodeContainerResourceMetricSource(field: number, value: unknow
   );
 }
 
-export function decodeContainerResourceMetricStatus(expected: number): autoscalingV2.ContainerResourceMetricStatus {
+function decodeContainerResourceMetricStatus(expected: number): autoscalingV2.ContainerResourceMetricStatus {
   const object = {} as autoscalingV2.ContainerResourceMetricStatus;
   enter(expected, "sms");
   object.name = readString(10);
@@ -316,7 +316,7 @@ export function decodeContainerResourceMetricStatus(expected: number): autoscali
   return leave(object);
 }
 
-export function encodeContainerResourceMetricStatus(field: number, value: unknown): number {
+function encodeContainerResourceMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.ContainerResourceMetricStatus>(field, value);
   return close(
     object,
@@ -326,7 +326,7 @@ export function encodeContainerResourceMetricStatus(field: number, value: unknow
   );
 }
 
-export function decodeHPAScalingRules(expected: number): autoscalingV2.HPAScalingRules {
+function decodeHPAScalingRules(expected: number): autoscalingV2.HPAScalingRules {
   const object = {} as autoscalingV2.HPAScalingRules;
   enter(expected, "srvs");
   if (tag === 10) object.selectPolicy = readString(tag);
@@ -336,7 +336,7 @@ export function decodeHPAScalingRules(expected: number): autoscalingV2.HPAScalin
   return leave(object);
 }
 
-export function encodeHPAScalingRules(field: number, value: unknown): number {
+function encodeHPAScalingRules(field: number, value: unknown): number {
   const object = open<autoscalingV2.HPAScalingRules>(field, value);
   return close(
     object,
@@ -347,7 +347,7 @@ export function encodeHPAScalingRules(field: number, value: unknown): number {
   );
 }
 
-export function decodeCrossVersionObjectReference(expected: number): autoscalingV2.CrossVersionObjectReference {
+function decodeCrossVersionObjectReference(expected: number): autoscalingV2.CrossVersionObjectReference {
   const object = {} as autoscalingV2.CrossVersionObjectReference;
   let value;
   enter(expected, "sss");
@@ -357,7 +357,7 @@ export function decodeCrossVersionObjectReference(expected: number): autoscaling
   return leave(object);
 }
 
-export function encodeCrossVersionObjectReference(field: number, value: unknown): number {
+function encodeCrossVersionObjectReference(field: number, value: unknown): number {
   const object = open<autoscalingV2.CrossVersionObjectReference>(field, value);
   return close(
     object,
@@ -367,7 +367,7 @@ export function encodeCrossVersionObjectReference(field: number, value: unknown)
   );
 }
 
-export function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV2.HorizontalPodAutoscalerCondition {
+function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV2.HorizontalPodAutoscalerCondition {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerCondition;
   let value;
   enter(expected, "sssss");
@@ -379,7 +379,7 @@ export function decodeHorizontalPodAutoscalerCondition(expected: number): autosc
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscalerCondition(field: number, value: unknown): number {
+function encodeHorizontalPodAutoscalerCondition(field: number, value: unknown): number {
   const object = open<autoscalingV2.HorizontalPodAutoscalerCondition>(field, value);
   return close(
     object,
@@ -391,7 +391,7 @@ export function encodeHorizontalPodAutoscalerCondition(field: number, value: unk
   );
 }
 
-export function decodeMetricTarget(expected: number): autoscalingV2.MetricTarget {
+function decodeMetricTarget(expected: number): autoscalingV2.MetricTarget {
   const object = {} as autoscalingV2.MetricTarget;
   enter(expected, "sssv");
   object.type = readString(10);
@@ -401,7 +401,7 @@ export function decodeMetricTarget(expected: number): autoscalingV2.MetricTarget
   return leave(object);
 }
 
-export function encodeMetricTarget(field: number, value: unknown): number {
+function encodeMetricTarget(field: number, value: unknown): number {
   const object = open<autoscalingV2.MetricTarget>(field, value);
   return close(
     object,
@@ -412,7 +412,7 @@ export function encodeMetricTarget(field: number, value: unknown): number {
   );
 }
 
-export function decodeMetricValueStatus(expected: number): autoscalingV2.MetricValueStatus {
+function decodeMetricValueStatus(expected: number): autoscalingV2.MetricValueStatus {
   const object = {} as autoscalingV2.MetricValueStatus;
   enter(expected, "ssv");
   if (tag === 10) object.value = readQuantity(tag);
@@ -421,7 +421,7 @@ export function decodeMetricValueStatus(expected: number): autoscalingV2.MetricV
   return leave(object);
 }
 
-export function encodeMetricValueStatus(field: number, value: unknown): number {
+function encodeMetricValueStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.MetricValueStatus>(field, value);
   return close(
     object,
@@ -431,7 +431,7 @@ export function encodeMetricValueStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeHPAScalingPolicy(expected: number): autoscalingV2.HPAScalingPolicy {
+function decodeHPAScalingPolicy(expected: number): autoscalingV2.HPAScalingPolicy {
   const object = {} as autoscalingV2.HPAScalingPolicy;
   enter(expected, "svv");
   object.type = readString(10);
@@ -440,7 +440,7 @@ export function decodeHPAScalingPolicy(expected: number): autoscalingV2.HPAScali
   return leave(object);
 }
 
-export function encodeHPAScalingPolicy(field: number, value: unknown): number {
+function encodeHPAScalingPolicy(field: number, value: unknown): number {
   const object = open<autoscalingV2.HPAScalingPolicy>(field, value);
   return close(
     object,
@@ -450,7 +450,7 @@ export function encodeHPAScalingPolicy(field: number, value: unknown): number {
   );
 }
 
-export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV2.HorizontalPodAutoscalerStatus {
+function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV2.HorizontalPodAutoscalerStatus {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerStatus;
   let value;
   enter(expected, "vsvvrr");
@@ -463,7 +463,7 @@ export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscali
   return leave(object);
 }
 
-export function encodeHorizontalPodAutoscalerStatus(field: number, value: unknown): number {
+function encodeHorizontalPodAutoscalerStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.HorizontalPodAutoscalerStatus>(field, value);
   return close(
     object,

@@ -6,7 +6,7 @@ import type * as batchV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeJobTemplateSpec(expected: number): batchV1.JobTemplateSpec {
+function decodeJobTemplateSpec(expected: number): batchV1.JobTemplateSpec {
   const object = {} as batchV1.JobTemplateSpec;
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -14,7 +14,7 @@ export function decodeJobTemplateSpec(expected: number): batchV1.JobTemplateSpec
   return leave(object);
 }
 
-export function encodeJobTemplateSpec(field: number, value: unknown): number {
+function encodeJobTemplateSpec(field: number, value: unknown): number {
   const object = open<batchV1.JobTemplateSpec>(field, value);
   return close(
     object,
@@ -95,14 +95,14 @@ export function encodeJobList(field: number, value: unknown): number {
   );
 }
 
-export function decodePodFailurePolicy(expected: number): batchV1.PodFailurePolicy {
+function decodePodFailurePolicy(expected: number): batchV1.PodFailurePolicy {
   const object = {} as batchV1.PodFailurePolicy;
   enter(expected, "r");
   object.rules = tag === 10 ? readList(decodePodFailurePolicyRule) : null;
   return leave(object);
 }
 
-export function encodePodFailurePolicy(field: number, value: unknown): number {
+function encodePodFailurePolicy(field: number, value: unknown): number {
   const object = open<batchV1.PodFailurePolicy>(field, value);
   return close(
     object,
@@ -110,14 +110,14 @@ export function encodePodFailurePolicy(field: number, value: unknown): number {
   );
 }
 
-export function decodeSuccessPolicy(expected: number): batchV1.SuccessPolicy {
+function decodeSuccessPolicy(expected: number): batchV1.SuccessPolicy {
   const object = {} as batchV1.SuccessPolicy;
   enter(expected, "r");
   object.rules = tag === 10 ? readList(decodeSuccessPolicyRule) : null;
   return leave(object);
 }
 
-export function encodeSuccessPolicy(field: number, value: unknown): number {
+function encodeSuccessPolicy(field: number, value: unknown): number {
   const object = open<batchV1.SuccessPolicy>(field, value);
   return close(
     object,
@@ -125,7 +125,7 @@ export function encodeSuccessPolicy(field: number, value: unknown): number {
   );
 }
 
-export function decodeCronJobStatus(expected: number): batchV1.CronJobStatus {
+function decodeCronJobStatus(expected: number): batchV1.CronJobStatus {
   const object = {} as batchV1.CronJobStatus;
   enter(expected, "r..ss");
   if (tag === 10) object.active = readList(coreV1Wire.decodeObjectReference);
@@ -134,7 +134,7 @@ export function decodeCronJobStatus(expected: number): batchV1.CronJobStatus {
   return leave(object);
 }
 
-export function encodeCronJobStatus(field: number, value: unknown): number {
+function encodeCronJobStatus(field: number, value: unknown): number {
   const object = open<batchV1.CronJobStatus>(field, value);
   return close(
     object,
@@ -144,7 +144,7 @@ export function encodeCronJobStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeUncountedTerminatedPods(expected: number): batchV1.UncountedTerminatedPods {
+function decodeUncountedTerminatedPods(expected: number): batchV1.UncountedTerminatedPods {
   const object = {} as batchV1.UncountedTerminatedPods;
   enter(expected, "rr");
   if (tag === 10) object.succeeded = readList(readString);
@@ -152,7 +152,7 @@ export function decodeUncountedTerminatedPods(expected: number): batchV1.Uncount
   return leave(object);
 }
 
-export function encodeUncountedTerminatedPods(field: number, value: unknown): number {
+function encodeUncountedTerminatedPods(field: number, value: unknown): number {
   const object = open<batchV1.UncountedTerminatedPods>(field, value);
   return close(
     object,
@@ -161,7 +161,7 @@ export function encodeUncountedTerminatedPods(field: number, value: unknown): nu
   );
 }
 
-export function decodeJobStatus(expected: number): batchV1.JobStatus {
+function decodeJobStatus(expected: number): batchV1.JobStatus {
   const object = {} as batchV1.JobStatus;
   let value;
   enter(expected, "rssvvvsmvsv");
@@ -179,7 +179,7 @@ export function decodeJobStatus(expected: number): batchV1.JobStatus {
   return leave(object);
 }
 
-export function encodeJobStatus(field: number, value: unknown): number {
+function encodeJobStatus(field: number, value: unknown): number {
   const object = open<batchV1.JobStatus>(field, value);
   return close(
     object,
@@ -197,7 +197,7 @@ export function encodeJobStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodePodFailurePolicyRule(expected: number): batchV1.PodFailurePolicyRule {
+function decodePodFailurePolicyRule(expected: number): batchV1.PodFailurePolicyRule {
   const object = {} as batchV1.PodFailurePolicyRule;
   enter(expected, "smr");
   object.action = readString(10);
@@ -206,7 +206,7 @@ export function decodePodFailurePolicyRule(expected: number): batchV1.PodFailure
   return leave(object);
 }
 
-export function encodePodFailurePolicyRule(field: number, value: unknown): number {
+function encodePodFailurePolicyRule(field: number, value: unknown): number {
   const object = open<batchV1.PodFailurePolicyRule>(field, value);
   return close(
     object,
@@ -216,7 +216,7 @@ export function encodePodFailurePolicyRule(field: number, value: unknown): numbe
   );
 }
 
-export function decodePodFailurePolicyOnPodConditionsPattern(expected: number): batchV1.PodFailurePolicyOnPodConditionsPattern {
+function decodePodFailurePolicyOnPodConditionsPattern(expected: number): batchV1.PodFailurePolicyOnPodConditionsPattern {
   const object = {} as batchV1.PodFailurePolicyOnPodConditionsPattern;
   enter(expected, "ss");
   object.type = readString(10);
@@ -224,7 +224,7 @@ export function decodePodFailurePolicyOnPodConditionsPattern(expected: number): 
   return leave(object);
 }
 
-export function encodePodFailurePolicyOnPodConditionsPattern(field: number, value: unknown): number {
+function encodePodFailurePolicyOnPodConditionsPattern(field: number, value: unknown): number {
   const object = open<batchV1.PodFailurePolicyOnPodConditionsPattern>(field, value);
   return close(
     object,
@@ -233,7 +233,7 @@ export function encodePodFailurePolicyOnPodConditionsPattern(field: number, valu
   );
 }
 
-export function decodePodFailurePolicyOnExitCodesRequirement(expected: number): batchV1.PodFailurePolicyOnExitCodesRequirement {
+function decodePodFailurePolicyOnExitCodesRequirement(expected: number): batchV1.PodFailurePolicyOnExitCodesRequirement {
   const object = {} as batchV1.PodFailurePolicyOnExitCodesRequirement;
   enter(expected, "ssp");
   if (tag === 10) object.containerName = readString(tag);
@@ -242,7 +242,7 @@ export function decodePodFailurePolicyOnExitCodesRequirement(expected: number): 
   return leave(object);
 }
 
-export function encodePodFailurePolicyOnExitCodesRequirement(field: number, value: unknown): number {
+function encodePodFailurePolicyOnExitCodesRequirement(field: number, value: unknown): number {
   const object = open<batchV1.PodFailurePolicyOnExitCodesRequirement>(field, value);
   return close(
     object,
@@ -252,7 +252,7 @@ export function encodePodFailurePolicyOnExitCodesRequirement(field: number, valu
   );
 }
 
-export function decodeJobCondition(expected: number): batchV1.JobCondition {
+function decodeJobCondition(expected: number): batchV1.JobCondition {
   const object = {} as batchV1.JobCondition;
   let value;
   enter(expected, "ssssss");
@@ -265,7 +265,7 @@ export function decodeJobCondition(expected: number): batchV1.JobCondition {
   return leave(object);
 }
 
-export function encodeJobCondition(field: number, value: unknown): number {
+function encodeJobCondition(field: number, value: unknown): number {
   const object = open<batchV1.JobCondition>(field, value);
   return close(
     object,
@@ -278,7 +278,7 @@ export function encodeJobCondition(field: number, value: unknown): number {
   );
 }
 
-export function decodeSuccessPolicyRule(expected: number): batchV1.SuccessPolicyRule {
+function decodeSuccessPolicyRule(expected: number): batchV1.SuccessPolicyRule {
   const object = {} as batchV1.SuccessPolicyRule;
   enter(expected, "sv");
   if (tag === 10) object.succeededIndexes = readString(tag);
@@ -286,7 +286,7 @@ export function decodeSuccessPolicyRule(expected: number): batchV1.SuccessPolicy
   return leave(object);
 }
 
-export function encodeSuccessPolicyRule(field: number, value: unknown): number {
+function encodeSuccessPolicyRule(field: number, value: unknown): number {
   const object = open<batchV1.SuccessPolicyRule>(field, value);
   return close(
     object,
@@ -295,7 +295,7 @@ export function encodeSuccessPolicyRule(field: number, value: unknown): number {
   );
 }
 
-export function decodeCronJobSpec(expected: number): batchV1.CronJobSpec {
+function decodeCronJobSpec(expected: number): batchV1.CronJobSpec {
   const object = {} as batchV1.CronJobSpec;
   let value;
   enter(expected, "svsvmvvs");
@@ -310,7 +310,7 @@ export function decodeCronJobSpec(expected: number): batchV1.CronJobSpec {
   return leave(object);
 }
 
-export function encodeCronJobSpec(field: number, value: unknown): number {
+function encodeCronJobSpec(field: number, value: unknown): number {
   const object = open<batchV1.CronJobSpec>(field, value);
   return close(
     object,

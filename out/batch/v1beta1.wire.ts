@@ -7,7 +7,7 @@ import * as batchV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeJobTemplateSpec(expected: number): batchV1beta1.JobTemplateSpec {
+function decodeJobTemplateSpec(expected: number): batchV1beta1.JobTemplateSpec {
   const object = {} as batchV1beta1.JobTemplateSpec;
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -15,7 +15,7 @@ export function decodeJobTemplateSpec(expected: number): batchV1beta1.JobTemplat
   return leave(object);
 }
 
-export function encodeJobTemplateSpec(field: number, value: unknown): number {
+function encodeJobTemplateSpec(field: number, value: unknown): number {
   const object = open<batchV1beta1.JobTemplateSpec>(field, value);
   return close(
     object,
@@ -60,7 +60,7 @@ export function encodeCronJobList(field: number, value: unknown): number {
   );
 }
 
-export function decodeCronJobStatus(expected: number): batchV1beta1.CronJobStatus {
+function decodeCronJobStatus(expected: number): batchV1beta1.CronJobStatus {
   const object = {} as batchV1beta1.CronJobStatus;
   enter(expected, "r..ss");
   if (tag === 10) object.active = readList(coreV1Wire.decodeObjectReference);
@@ -69,7 +69,7 @@ export function decodeCronJobStatus(expected: number): batchV1beta1.CronJobStatu
   return leave(object);
 }
 
-export function encodeCronJobStatus(field: number, value: unknown): number {
+function encodeCronJobStatus(field: number, value: unknown): number {
   const object = open<batchV1beta1.CronJobStatus>(field, value);
   return close(
     object,
@@ -79,7 +79,7 @@ export function encodeCronJobStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeCronJobSpec(expected: number): batchV1beta1.CronJobSpec {
+function decodeCronJobSpec(expected: number): batchV1beta1.CronJobSpec {
   const object = {} as batchV1beta1.CronJobSpec;
   let value;
   enter(expected, "svsvmvvs");
@@ -94,7 +94,7 @@ export function decodeCronJobSpec(expected: number): batchV1beta1.CronJobSpec {
   return leave(object);
 }
 
-export function encodeCronJobSpec(field: number, value: unknown): number {
+function encodeCronJobSpec(field: number, value: unknown): number {
   const object = open<batchV1beta1.CronJobSpec>(field, value);
   return close(
     object,

@@ -41,7 +41,7 @@ export function encodeCertificateSigningRequestList(field: number, value: unknow
   );
 }
 
-export function decodeCertificateSigningRequestStatus(expected: number): certificatesV1.CertificateSigningRequestStatus {
+function decodeCertificateSigningRequestStatus(expected: number): certificatesV1.CertificateSigningRequestStatus {
   const object = {} as certificatesV1.CertificateSigningRequestStatus;
   let value;
   enter(expected, "rs");
@@ -50,7 +50,7 @@ export function decodeCertificateSigningRequestStatus(expected: number): certifi
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestStatus(field: number, value: unknown): number {
+function encodeCertificateSigningRequestStatus(field: number, value: unknown): number {
   const object = open<certificatesV1.CertificateSigningRequestStatus>(field, value);
   return close(
     object,
@@ -59,7 +59,7 @@ export function encodeCertificateSigningRequestStatus(field: number, value: unkn
   );
 }
 
-export function decodeCertificateSigningRequestSpec(expected: number): certificatesV1.CertificateSigningRequestSpec {
+function decodeCertificateSigningRequestSpec(expected: number): certificatesV1.CertificateSigningRequestSpec {
   const object = {} as certificatesV1.CertificateSigningRequestSpec;
   let value;
   enter(expected, "sssrrrsv");
@@ -74,7 +74,7 @@ export function decodeCertificateSigningRequestSpec(expected: number): certifica
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestSpec(field: number, value: unknown): number {
+function encodeCertificateSigningRequestSpec(field: number, value: unknown): number {
   const object = open<certificatesV1.CertificateSigningRequestSpec>(field, value);
   return close(
     object,
@@ -89,7 +89,7 @@ export function encodeCertificateSigningRequestSpec(field: number, value: unknow
   );
 }
 
-export function decodeCertificateSigningRequestCondition(expected: number): certificatesV1.CertificateSigningRequestCondition {
+function decodeCertificateSigningRequestCondition(expected: number): certificatesV1.CertificateSigningRequestCondition {
   const object = {} as certificatesV1.CertificateSigningRequestCondition;
   let value;
   enter(expected, "ssssss");
@@ -102,7 +102,7 @@ export function decodeCertificateSigningRequestCondition(expected: number): cert
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestCondition(field: number, value: unknown): number {
+function encodeCertificateSigningRequestCondition(field: number, value: unknown): number {
   const object = open<certificatesV1.CertificateSigningRequestCondition>(field, value);
   return close(
     object,

@@ -39,7 +39,7 @@ export function encodeClusterTrustBundleList(field: number, value: unknown): num
   );
 }
 
-export function decodeClusterTrustBundleSpec(expected: number): certificatesV1alpha1.ClusterTrustBundleSpec {
+function decodeClusterTrustBundleSpec(expected: number): certificatesV1alpha1.ClusterTrustBundleSpec {
   const object = {} as certificatesV1alpha1.ClusterTrustBundleSpec;
   let value;
   enter(expected, "ss");
@@ -48,7 +48,7 @@ export function decodeClusterTrustBundleSpec(expected: number): certificatesV1al
   return leave(object);
 }
 
-export function encodeClusterTrustBundleSpec(field: number, value: unknown): number {
+function encodeClusterTrustBundleSpec(field: number, value: unknown): number {
   const object = open<certificatesV1alpha1.ClusterTrustBundleSpec>(field, value);
   return close(
     object,

@@ -111,7 +111,7 @@ export function encodePodCertificateRequestList(field: number, value: unknown): 
   );
 }
 
-export function decodeCertificateSigningRequestStatus(expected: number): certificatesV1beta1.CertificateSigningRequestStatus {
+function decodeCertificateSigningRequestStatus(expected: number): certificatesV1beta1.CertificateSigningRequestStatus {
   const object = {} as certificatesV1beta1.CertificateSigningRequestStatus;
   let value;
   enter(expected, "rs");
@@ -120,7 +120,7 @@ export function decodeCertificateSigningRequestStatus(expected: number): certifi
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestStatus(field: number, value: unknown): number {
+function encodeCertificateSigningRequestStatus(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.CertificateSigningRequestStatus>(field, value);
   return close(
     object,
@@ -129,7 +129,7 @@ export function encodeCertificateSigningRequestStatus(field: number, value: unkn
   );
 }
 
-export function decodePodCertificateRequestStatus(expected: number): certificatesV1beta1.PodCertificateRequestStatus {
+function decodePodCertificateRequestStatus(expected: number): certificatesV1beta1.PodCertificateRequestStatus {
   const object = {} as certificatesV1beta1.PodCertificateRequestStatus;
   let value;
   enter(expected, "rs.sss");
@@ -141,7 +141,7 @@ export function decodePodCertificateRequestStatus(expected: number): certificate
   return leave(object);
 }
 
-export function encodePodCertificateRequestStatus(field: number, value: unknown): number {
+function encodePodCertificateRequestStatus(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.PodCertificateRequestStatus>(field, value);
   return close(
     object,
@@ -153,7 +153,7 @@ export function encodePodCertificateRequestStatus(field: number, value: unknown)
   );
 }
 
-export function decodeClusterTrustBundleSpec(expected: number): certificatesV1beta1.ClusterTrustBundleSpec {
+function decodeClusterTrustBundleSpec(expected: number): certificatesV1beta1.ClusterTrustBundleSpec {
   const object = {} as certificatesV1beta1.ClusterTrustBundleSpec;
   let value;
   enter(expected, "ss");
@@ -162,7 +162,7 @@ export function decodeClusterTrustBundleSpec(expected: number): certificatesV1be
   return leave(object);
 }
 
-export function encodeClusterTrustBundleSpec(field: number, value: unknown): number {
+function encodeClusterTrustBundleSpec(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.ClusterTrustBundleSpec>(field, value);
   return close(
     object,
@@ -171,7 +171,7 @@ export function encodeClusterTrustBundleSpec(field: number, value: unknown): num
   );
 }
 
-export function decodeCertificateSigningRequestSpec(expected: number): certificatesV1beta1.CertificateSigningRequestSpec {
+function decodeCertificateSigningRequestSpec(expected: number): certificatesV1beta1.CertificateSigningRequestSpec {
   const object = {} as certificatesV1beta1.CertificateSigningRequestSpec;
   let value;
   enter(expected, "sssrrrsv");
@@ -186,7 +186,7 @@ export function decodeCertificateSigningRequestSpec(expected: number): certifica
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestSpec(field: number, value: unknown): number {
+function encodeCertificateSigningRequestSpec(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.CertificateSigningRequestSpec>(field, value);
   return close(
     object,
@@ -201,7 +201,7 @@ export function encodeCertificateSigningRequestSpec(field: number, value: unknow
   );
 }
 
-export function decodeCertificateSigningRequestCondition(expected: number): certificatesV1beta1.CertificateSigningRequestCondition {
+function decodeCertificateSigningRequestCondition(expected: number): certificatesV1beta1.CertificateSigningRequestCondition {
   const object = {} as certificatesV1beta1.CertificateSigningRequestCondition;
   let value;
   enter(expected, "ssssss");
@@ -214,7 +214,7 @@ export function decodeCertificateSigningRequestCondition(expected: number): cert
   return leave(object);
 }
 
-export function encodeCertificateSigningRequestCondition(field: number, value: unknown): number {
+function encodeCertificateSigningRequestCondition(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.CertificateSigningRequestCondition>(field, value);
   return close(
     object,
@@ -227,7 +227,7 @@ export function encodeCertificateSigningRequestCondition(field: number, value: u
   );
 }
 
-export function decodePodCertificateRequestSpec(expected: number): certificatesV1beta1.PodCertificateRequestSpec {
+function decodePodCertificateRequestSpec(expected: number): certificatesV1beta1.PodCertificateRequestSpec {
   const object = {} as certificatesV1beta1.PodCertificateRequestSpec;
   enter(expected, "sssssssvssrs");
   object.signerName = readString(10);
@@ -245,7 +245,7 @@ export function decodePodCertificateRequestSpec(expected: number): certificatesV
   return leave(object);
 }
 
-export function encodePodCertificateRequestSpec(field: number, value: unknown): number {
+function encodePodCertificateRequestSpec(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.PodCertificateRequestSpec>(field, value);
   return close(
     object,

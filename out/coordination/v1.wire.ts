@@ -39,7 +39,7 @@ export function encodeLeaseList(field: number, value: unknown): number {
   );
 }
 
-export function decodeLeaseSpec(expected: number): coordinationV1.LeaseSpec {
+function decodeLeaseSpec(expected: number): coordinationV1.LeaseSpec {
   const object = {} as coordinationV1.LeaseSpec;
   enter(expected, "svssvss");
   if (tag === 10) object.holderIdentity = readString(tag);
@@ -52,7 +52,7 @@ export function decodeLeaseSpec(expected: number): coordinationV1.LeaseSpec {
   return leave(object);
 }
 
-export function encodeLeaseSpec(field: number, value: unknown): number {
+function encodeLeaseSpec(field: number, value: unknown): number {
   const object = open<coordinationV1.LeaseSpec>(field, value);
   return close(
     object,

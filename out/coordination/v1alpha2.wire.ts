@@ -39,7 +39,7 @@ export function encodeLeaseCandidateList(field: number, value: unknown): number 
   );
 }
 
-export function decodeLeaseCandidateSpec(expected: number): coordinationV1alpha2.LeaseCandidateSpec {
+function decodeLeaseCandidateSpec(expected: number): coordinationV1alpha2.LeaseCandidateSpec {
   const object = {} as coordinationV1alpha2.LeaseCandidateSpec;
   let value;
   enter(expected, "ssssss");
@@ -52,7 +52,7 @@ export function decodeLeaseCandidateSpec(expected: number): coordinationV1alpha2
   return leave(object);
 }
 
-export function encodeLeaseCandidateSpec(field: number, value: unknown): number {
+function encodeLeaseCandidateSpec(field: number, value: unknown): number {
   const object = open<coordinationV1alpha2.LeaseCandidateSpec>(field, value);
   return close(
     object,

@@ -73,7 +73,7 @@ export function encodeLeaseList(field: number, value: unknown): number {
   );
 }
 
-export function decodeLeaseCandidateSpec(expected: number): coordinationV1beta1.LeaseCandidateSpec {
+function decodeLeaseCandidateSpec(expected: number): coordinationV1beta1.LeaseCandidateSpec {
   const object = {} as coordinationV1beta1.LeaseCandidateSpec;
   let value;
   enter(expected, "ssssss");
@@ -86,7 +86,7 @@ export function decodeLeaseCandidateSpec(expected: number): coordinationV1beta1.
   return leave(object);
 }
 
-export function encodeLeaseCandidateSpec(field: number, value: unknown): number {
+function encodeLeaseCandidateSpec(field: number, value: unknown): number {
   const object = open<coordinationV1beta1.LeaseCandidateSpec>(field, value);
   return close(
     object,
@@ -99,7 +99,7 @@ export function encodeLeaseCandidateSpec(field: number, value: unknown): number 
   );
 }
 
-export function decodeLeaseSpec(expected: number): coordinationV1beta1.LeaseSpec {
+function decodeLeaseSpec(expected: number): coordinationV1beta1.LeaseSpec {
   const object = {} as coordinationV1beta1.LeaseSpec;
   enter(expected, "svssvss");
   if (tag === 10) object.holderIdentity = readString(tag);
@@ -112,7 +112,7 @@ export function decodeLeaseSpec(expected: number): coordinationV1beta1.LeaseSpec
   return leave(object);
 }
 
-export function encodeLeaseSpec(field: number, value: unknown): number {
+function encodeLeaseSpec(field: number, value: unknown): number {
   const object = open<coordinationV1beta1.LeaseSpec>(field, value);
   return close(
     object,

@@ -5,14 +5,14 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, rea
 import type * as coreV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeNodeConfigSource(expected: number): coreV1.NodeConfigSource {
+function decodeNodeConfigSource(expected: number): coreV1.NodeConfigSource {
   const object = {} as coreV1.NodeConfigSource;
   enter(expected, ".m");
   if (tag === 18) object.configMap = decodeConfigMapNodeConfigSource(tag);
   return leave(object);
 }
 
-export function encodeNodeConfigSource(field: number, value: unknown): number {
+function encodeNodeConfigSource(field: number, value: unknown): number {
   const object = open<coreV1.NodeConfigSource>(field, value);
   return close(
     object,
@@ -20,14 +20,14 @@ export function encodeNodeConfigSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeContainerUser(expected: number): coreV1.ContainerUser {
+function decodeContainerUser(expected: number): coreV1.ContainerUser {
   const object = {} as coreV1.ContainerUser;
   enter(expected, "m");
   if (tag === 10) object.linux = decodeLinuxContainerUser(tag);
   return leave(object);
 }
 
-export function encodeContainerUser(field: number, value: unknown): number {
+function encodeContainerUser(field: number, value: unknown): number {
   const object = open<coreV1.ContainerUser>(field, value);
   return close(
     object,
@@ -35,14 +35,14 @@ export function encodeContainerUser(field: number, value: unknown): number {
   );
 }
 
-export function decodeEphemeralVolumeSource(expected: number): coreV1.EphemeralVolumeSource {
+function decodeEphemeralVolumeSource(expected: number): coreV1.EphemeralVolumeSource {
   const object = {} as coreV1.EphemeralVolumeSource;
   enter(expected, "m");
   if (tag === 10) object.volumeClaimTemplate = decodePersistentVolumeClaimTemplate(tag);
   return leave(object);
 }
 
-export function encodeEphemeralVolumeSource(field: number, value: unknown): number {
+function encodeEphemeralVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.EphemeralVolumeSource>(field, value);
   return close(
     object,
@@ -50,33 +50,18 @@ export function encodeEphemeralVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export function decodeNodeDaemonEndpoints(expected: number): coreV1.NodeDaemonEndpoints {
+function decodeNodeDaemonEndpoints(expected: number): coreV1.NodeDaemonEndpoints {
   const object = {} as coreV1.NodeDaemonEndpoints;
   enter(expected, "m");
   object.kubeletEndpoint = decodeDaemonEndpoint(10);
   return leave(object);
 }
 
-export function encodeNodeDaemonEndpoints(field: number, value: unknown): number {
+function encodeNodeDaemonEndpoints(field: number, value: unknown): number {
   const object = open<coreV1.NodeDaemonEndpoints>(field, value);
   return close(
     object,
     encodeDaemonEndpoint(1, object.kubeletEndpoint),
-  );
-}
-
-export function decodePodSignature(expected: number): coreV1.PodSignature {
-  const object = {} as coreV1.PodSignature;
-  enter(expected, "m");
-  if (tag === 10) object.podController = metaV1Wire.decodeOwnerReference(tag);
-  return leave(object);
-}
-
-export function encodePodSignature(field: number, value: unknown): number {
-  const object = open<coreV1.PodSignature>(field, value);
-  return close(
-    object,
-    writeOptional(1, object.podController, metaV1Wire.encodeOwnerReference),
   );
 }
 
@@ -95,14 +80,14 @@ export function encodeSerializedReference(field: number, value: unknown): number
   );
 }
 
-export function decodeSessionAffinityConfig(expected: number): coreV1.SessionAffinityConfig {
+function decodeSessionAffinityConfig(expected: number): coreV1.SessionAffinityConfig {
   const object = {} as coreV1.SessionAffinityConfig;
   enter(expected, "m");
   if (tag === 10) object.clientIP = decodeClientIPConfig(tag);
   return leave(object);
 }
 
-export function encodeSessionAffinityConfig(field: number, value: unknown): number {
+function encodeSessionAffinityConfig(field: number, value: unknown): number {
   const object = open<coreV1.SessionAffinityConfig>(field, value);
   return close(
     object,
@@ -110,14 +95,14 @@ export function encodeSessionAffinityConfig(field: number, value: unknown): numb
   );
 }
 
-export function decodeVolumeNodeAffinity(expected: number): coreV1.VolumeNodeAffinity {
+function decodeVolumeNodeAffinity(expected: number): coreV1.VolumeNodeAffinity {
   const object = {} as coreV1.VolumeNodeAffinity;
   enter(expected, "m");
   if (tag === 10) object.required = decodeNodeSelector(tag);
   return leave(object);
 }
 
-export function encodeVolumeNodeAffinity(field: number, value: unknown): number {
+function encodeVolumeNodeAffinity(field: number, value: unknown): number {
   const object = open<coreV1.VolumeNodeAffinity>(field, value);
   return close(
     object,
@@ -125,14 +110,14 @@ export function encodeVolumeNodeAffinity(field: number, value: unknown): number 
   );
 }
 
-export function decodeVolumeStatus(expected: number): coreV1.VolumeStatus {
+function decodeVolumeStatus(expected: number): coreV1.VolumeStatus {
   const object = {} as coreV1.VolumeStatus;
   enter(expected, "m");
   if (tag === 10) object.image = decodeImageVolumeStatus(tag);
   return leave(object);
 }
 
-export function encodeVolumeStatus(field: number, value: unknown): number {
+function encodeVolumeStatus(field: number, value: unknown): number {
   const object = open<coreV1.VolumeStatus>(field, value);
   return close(
     object,
@@ -174,7 +159,7 @@ export function encodeLimitRange(field: number, value: unknown): number {
   );
 }
 
-export function decodePersistentVolumeClaimTemplate(expected: number): coreV1.PersistentVolumeClaimTemplate {
+function decodePersistentVolumeClaimTemplate(expected: number): coreV1.PersistentVolumeClaimTemplate {
   const object = {} as coreV1.PersistentVolumeClaimTemplate;
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -182,7 +167,7 @@ export function decodePersistentVolumeClaimTemplate(expected: number): coreV1.Pe
   return leave(object);
 }
 
-export function encodePersistentVolumeClaimTemplate(field: number, value: unknown): number {
+function encodePersistentVolumeClaimTemplate(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeClaimTemplate>(field, value);
   return close(
     object,
@@ -242,7 +227,7 @@ export function encodePodTemplateSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeAffinity(expected: number): coreV1.Affinity {
+function decodeAffinity(expected: number): coreV1.Affinity {
   const object = {} as coreV1.Affinity;
   enter(expected, "mmm");
   if (tag === 10) object.nodeAffinity = decodeNodeAffinity(tag);
@@ -251,7 +236,7 @@ export function decodeAffinity(expected: number): coreV1.Affinity {
   return leave(object);
 }
 
-export function encodeAffinity(field: number, value: unknown): number {
+function encodeAffinity(field: number, value: unknown): number {
   const object = open<coreV1.Affinity>(field, value);
   return close(
     object,
@@ -261,7 +246,7 @@ export function encodeAffinity(field: number, value: unknown): number {
   );
 }
 
-export function decodeContainerState(expected: number): coreV1.ContainerState {
+function decodeContainerState(expected: number): coreV1.ContainerState {
   const object = {} as coreV1.ContainerState;
   enter(expected, "mmm");
   if (tag === 10) object.waiting = decodeContainerStateWaiting(tag);
@@ -270,7 +255,7 @@ export function decodeContainerState(expected: number): coreV1.ContainerState {
   return leave(object);
 }
 
-export function encodeContainerState(field: number, value: unknown): number {
+function encodeContainerState(field: number, value: unknown): number {
   const object = open<coreV1.ContainerState>(field, value);
   return close(
     object,
@@ -432,7 +417,7 @@ export function encodeService(field: number, value: unknown): number {
   );
 }
 
-export function decodeLifecycleHandler(expected: number): coreV1.LifecycleHandler {
+function decodeLifecycleHandler(expected: number): coreV1.LifecycleHandler {
   const object = {} as coreV1.LifecycleHandler;
   enter(expected, "mmmm");
   if (tag === 10) object.exec = decodeExecAction(tag);
@@ -442,7 +427,7 @@ export function decodeLifecycleHandler(expected: number): coreV1.LifecycleHandle
   return leave(object);
 }
 
-export function encodeLifecycleHandler(field: number, value: unknown): number {
+function encodeLifecycleHandler(field: number, value: unknown): number {
   const object = open<coreV1.LifecycleHandler>(field, value);
   return close(
     object,
@@ -453,7 +438,7 @@ export function encodeLifecycleHandler(field: number, value: unknown): number {
   );
 }
 
-export function decodeProbeHandler(expected: number, object = {} as coreV1.ProbeHandler, unknownKey?: string): coreV1.ProbeHandler {
+function decodeProbeHandler(expected: number, object = {} as coreV1.ProbeHandler, unknownKey?: string): coreV1.ProbeHandler {
   enter(expected, "mmmm");
   if (tag === 10) object.exec = decodeExecAction(tag);
   if (tag === 18) object.httpGet = decodeHTTPGetAction(tag);
@@ -462,7 +447,7 @@ export function decodeProbeHandler(expected: number, object = {} as coreV1.Probe
   return leave(object, unknownKey);
 }
 
-export function encodeProbeHandler(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodeProbeHandler(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<coreV1.ProbeHandler>(field, value);
   return close(
     object,
@@ -474,7 +459,7 @@ export function encodeProbeHandler(field: number, value: unknown, _kept?: string
   );
 }
 
-export function decodeEnvVarSource(expected: number): coreV1.EnvVarSource {
+function decodeEnvVarSource(expected: number): coreV1.EnvVarSource {
   const object = {} as coreV1.EnvVarSource;
   enter(expected, "mmmmm");
   if (tag === 10) object.fieldRef = decodeObjectFieldSelector(tag);
@@ -485,7 +470,7 @@ export function decodeEnvVarSource(expected: number): coreV1.EnvVarSource {
   return leave(object);
 }
 
-export function encodeEnvVarSource(field: number, value: unknown): number {
+function encodeEnvVarSource(field: number, value: unknown): number {
   const object = open<coreV1.EnvVarSource>(field, value);
   return close(
     object,
@@ -497,7 +482,7 @@ export function encodeEnvVarSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeVolumeProjection(expected: number): coreV1.VolumeProjection {
+function decodeVolumeProjection(expected: number): coreV1.VolumeProjection {
   const object = {} as coreV1.VolumeProjection;
   enter(expected, "mmmmmm");
   if (tag === 10) object.secret = decodeSecretProjection(tag);
@@ -509,7 +494,7 @@ export function decodeVolumeProjection(expected: number): coreV1.VolumeProjectio
   return leave(object);
 }
 
-export function encodeVolumeProjection(field: number, value: unknown): number {
+function encodeVolumeProjection(field: number, value: unknown): number {
   const object = open<coreV1.VolumeProjection>(field, value);
   return close(
     object,
@@ -522,7 +507,7 @@ export function encodeVolumeProjection(field: number, value: unknown): number {
   );
 }
 
-export function decodePersistentVolumeSource(expected: number, object = {} as coreV1.PersistentVolumeSource, unknownKey?: string): coreV1.PersistentVolumeSource {
+function decodePersistentVolumeSource(expected: number, object = {} as coreV1.PersistentVolumeSource, unknownKey?: string): coreV1.PersistentVolumeSource {
   enter(expected, "mmmmmmmmmmmmmmmmmmmmmm");
   if (tag === 10) object.gcePersistentDisk = decodeGCEPersistentDiskVolumeSource(tag);
   if (tag === 18) object.awsElasticBlockStore = decodeAWSElasticBlockStoreVolumeSource(tag);
@@ -549,7 +534,7 @@ export function decodePersistentVolumeSource(expected: number, object = {} as co
   return leave(object, unknownKey);
 }
 
-export function encodePersistentVolumeSource(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodePersistentVolumeSource(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<coreV1.PersistentVolumeSource>(field, value);
   return close(
     object,
@@ -579,7 +564,7 @@ export function encodePersistentVolumeSource(field: number, value: unknown, _kep
   );
 }
 
-export function decodeVolumeSource(expected: number, object = {} as coreV1.VolumeSource, unknownKey?: string): coreV1.VolumeSource {
+function decodeVolumeSource(expected: number, object = {} as coreV1.VolumeSource, unknownKey?: string): coreV1.VolumeSource {
   enter(expected, "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmm");
   if (tag === 10) object.hostPath = decodeHostPathVolumeSource(tag);
   if (tag === 18) object.emptyDir = decodeEmptyDirVolumeSource(tag);
@@ -614,7 +599,7 @@ export function decodeVolumeSource(expected: number, object = {} as coreV1.Volum
   return leave(object, unknownKey);
 }
 
-export function encodeVolumeSource(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodeVolumeSource(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<coreV1.VolumeSource>(field, value);
   return close(
     object,
@@ -652,7 +637,7 @@ export function encodeVolumeSource(field: number, value: unknown, _kept?: string
   );
 }
 
-export function decodeNodeConfigStatus(expected: number): coreV1.NodeConfigStatus {
+function decodeNodeConfigStatus(expected: number): coreV1.NodeConfigStatus {
   const object = {} as coreV1.NodeConfigStatus;
   let value;
   enter(expected, "mmms");
@@ -663,7 +648,7 @@ export function decodeNodeConfigStatus(expected: number): coreV1.NodeConfigStatu
   return leave(object);
 }
 
-export function encodeNodeConfigStatus(field: number, value: unknown): number {
+function encodeNodeConfigStatus(field: number, value: unknown): number {
   const object = open<coreV1.NodeConfigStatus>(field, value);
   return close(
     object,
@@ -674,7 +659,7 @@ export function encodeNodeConfigStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeLifecycle(expected: number): coreV1.Lifecycle {
+function decodeLifecycle(expected: number): coreV1.Lifecycle {
   const object = {} as coreV1.Lifecycle;
   enter(expected, "mms");
   if (tag === 10) object.postStart = decodeLifecycleHandler(tag);
@@ -683,7 +668,7 @@ export function decodeLifecycle(expected: number): coreV1.Lifecycle {
   return leave(object);
 }
 
-export function encodeLifecycle(field: number, value: unknown): number {
+function encodeLifecycle(field: number, value: unknown): number {
   const object = open<coreV1.Lifecycle>(field, value);
   return close(
     object,
@@ -890,7 +875,7 @@ export function encodeNamespaceList(field: number, value: unknown): number {
   );
 }
 
-export function decodeNodeAffinity(expected: number): coreV1.NodeAffinity {
+function decodeNodeAffinity(expected: number): coreV1.NodeAffinity {
   const object = {} as coreV1.NodeAffinity;
   enter(expected, "mr");
   if (tag === 10) object.requiredDuringSchedulingIgnoredDuringExecution = decodeNodeSelector(tag);
@@ -898,7 +883,7 @@ export function decodeNodeAffinity(expected: number): coreV1.NodeAffinity {
   return leave(object);
 }
 
-export function encodeNodeAffinity(field: number, value: unknown): number {
+function encodeNodeAffinity(field: number, value: unknown): number {
   const object = open<coreV1.NodeAffinity>(field, value);
   return close(
     object,
@@ -1077,7 +1062,7 @@ export function encodeServiceList(field: number, value: unknown): number {
   );
 }
 
-export function decodeServiceStatus(expected: number): coreV1.ServiceStatus {
+function decodeServiceStatus(expected: number): coreV1.ServiceStatus {
   const object = {} as coreV1.ServiceStatus;
   enter(expected, "mr");
   object.loadBalancer = decodeLoadBalancerStatus(10);
@@ -1085,7 +1070,7 @@ export function decodeServiceStatus(expected: number): coreV1.ServiceStatus {
   return leave(object);
 }
 
-export function encodeServiceStatus(field: number, value: unknown): number {
+function encodeServiceStatus(field: number, value: unknown): number {
   const object = open<coreV1.ServiceStatus>(field, value);
   return close(
     object,
@@ -1094,7 +1079,7 @@ export function encodeServiceStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeConfigMapProjection(expected: number): coreV1.ConfigMapProjection {
+function decodeConfigMapProjection(expected: number): coreV1.ConfigMapProjection {
   const object = {} as coreV1.ConfigMapProjection;
   enter(expected, "mr.v");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1103,7 +1088,7 @@ export function decodeConfigMapProjection(expected: number): coreV1.ConfigMapPro
   return leave(object);
 }
 
-export function encodeConfigMapProjection(field: number, value: unknown): number {
+function encodeConfigMapProjection(field: number, value: unknown): number {
   const object = open<coreV1.ConfigMapProjection>(field, value);
   return close(
     object,
@@ -1113,7 +1098,7 @@ export function encodeConfigMapProjection(field: number, value: unknown): number
   );
 }
 
-export function decodeSecretProjection(expected: number): coreV1.SecretProjection {
+function decodeSecretProjection(expected: number): coreV1.SecretProjection {
   const object = {} as coreV1.SecretProjection;
   enter(expected, "mr.v");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1122,7 +1107,7 @@ export function decodeSecretProjection(expected: number): coreV1.SecretProjectio
   return leave(object);
 }
 
-export function encodeSecretProjection(field: number, value: unknown): number {
+function encodeSecretProjection(field: number, value: unknown): number {
   const object = open<coreV1.SecretProjection>(field, value);
   return close(
     object,
@@ -1174,7 +1159,7 @@ export function encodeServiceAccount(field: number, value: unknown): number {
   );
 }
 
-export function decodePodAffinityTerm(expected: number): coreV1.PodAffinityTerm {
+function decodePodAffinityTerm(expected: number): coreV1.PodAffinityTerm {
   const object = {} as coreV1.PodAffinityTerm;
   enter(expected, "mrsmrr");
   if (tag === 10) object.labelSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -1186,7 +1171,7 @@ export function decodePodAffinityTerm(expected: number): coreV1.PodAffinityTerm 
   return leave(object);
 }
 
-export function encodePodAffinityTerm(field: number, value: unknown): number {
+function encodePodAffinityTerm(field: number, value: unknown): number {
   const object = open<coreV1.PodAffinityTerm>(field, value);
   return close(
     object,
@@ -1223,7 +1208,7 @@ export function encodeSecret(field: number, value: unknown): number {
   );
 }
 
-export function decodeConfigMapVolumeSource(expected: number): coreV1.ConfigMapVolumeSource {
+function decodeConfigMapVolumeSource(expected: number): coreV1.ConfigMapVolumeSource {
   const object = {} as coreV1.ConfigMapVolumeSource;
   enter(expected, "mrvv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1233,7 +1218,7 @@ export function decodeConfigMapVolumeSource(expected: number): coreV1.ConfigMapV
   return leave(object);
 }
 
-export function encodeConfigMapVolumeSource(field: number, value: unknown): number {
+function encodeConfigMapVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ConfigMapVolumeSource>(field, value);
   return close(
     object,
@@ -1244,7 +1229,7 @@ export function encodeConfigMapVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export function decodeEphemeralContainer(expected: number): coreV1.EphemeralContainer {
+function decodeEphemeralContainer(expected: number): coreV1.EphemeralContainer {
   const object = {} as coreV1.EphemeralContainer;
   let value;
   enter(expected, "ms");
@@ -1253,7 +1238,7 @@ export function decodeEphemeralContainer(expected: number): coreV1.EphemeralCont
   return leave(object);
 }
 
-export function encodeEphemeralContainer(field: number, value: unknown): number {
+function encodeEphemeralContainer(field: number, value: unknown): number {
   const object = open<coreV1.EphemeralContainer>(field, value);
   return close(
     object,
@@ -1281,29 +1266,7 @@ export function encodeRangeAllocation(field: number, value: unknown): number {
   );
 }
 
-export function decodePreferAvoidPodsEntry(expected: number): coreV1.PreferAvoidPodsEntry {
-  const object = {} as coreV1.PreferAvoidPodsEntry;
-  let value;
-  enter(expected, "msss");
-  object.podSignature = decodePodSignature(10);
-  object.evictionTime = readTime(18);
-  if ((value = readString(26))) object.reason = value;
-  if ((value = readString(34))) object.message = value;
-  return leave(object);
-}
-
-export function encodePreferAvoidPodsEntry(field: number, value: unknown): number {
-  const object = open<coreV1.PreferAvoidPodsEntry>(field, value);
-  return close(
-    object,
-    encodePodSignature(1, object.podSignature) +
-    writeTime(2, object.evictionTime) +
-    writeString(3, object.reason) +
-    writeString(4, object.message),
-  );
-}
-
-export function decodeConfigMapKeySelector(expected: number): coreV1.ConfigMapKeySelector {
+function decodeConfigMapKeySelector(expected: number): coreV1.ConfigMapKeySelector {
   const object = {} as coreV1.ConfigMapKeySelector;
   enter(expected, "msv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1312,7 +1275,7 @@ export function decodeConfigMapKeySelector(expected: number): coreV1.ConfigMapKe
   return leave(object);
 }
 
-export function encodeConfigMapKeySelector(field: number, value: unknown): number {
+function encodeConfigMapKeySelector(field: number, value: unknown): number {
   const object = open<coreV1.ConfigMapKeySelector>(field, value);
   return close(
     object,
@@ -1322,7 +1285,7 @@ export function encodeConfigMapKeySelector(field: number, value: unknown): numbe
   );
 }
 
-export function decodeSecretKeySelector(expected: number): coreV1.SecretKeySelector {
+function decodeSecretKeySelector(expected: number): coreV1.SecretKeySelector {
   const object = {} as coreV1.SecretKeySelector;
   enter(expected, "msv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1331,7 +1294,7 @@ export function decodeSecretKeySelector(expected: number): coreV1.SecretKeySelec
   return leave(object);
 }
 
-export function encodeSecretKeySelector(field: number, value: unknown): number {
+function encodeSecretKeySelector(field: number, value: unknown): number {
   const object = open<coreV1.SecretKeySelector>(field, value);
   return close(
     object,
@@ -1341,7 +1304,7 @@ export function encodeSecretKeySelector(field: number, value: unknown): number {
   );
 }
 
-export function decodeConfigMapEnvSource(expected: number): coreV1.ConfigMapEnvSource {
+function decodeConfigMapEnvSource(expected: number): coreV1.ConfigMapEnvSource {
   const object = {} as coreV1.ConfigMapEnvSource;
   enter(expected, "mv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1349,7 +1312,7 @@ export function decodeConfigMapEnvSource(expected: number): coreV1.ConfigMapEnvS
   return leave(object);
 }
 
-export function encodeConfigMapEnvSource(field: number, value: unknown): number {
+function encodeConfigMapEnvSource(field: number, value: unknown): number {
   const object = open<coreV1.ConfigMapEnvSource>(field, value);
   return close(
     object,
@@ -1358,7 +1321,7 @@ export function encodeConfigMapEnvSource(field: number, value: unknown): number 
   );
 }
 
-export function decodeSecretEnvSource(expected: number): coreV1.SecretEnvSource {
+function decodeSecretEnvSource(expected: number): coreV1.SecretEnvSource {
   const object = {} as coreV1.SecretEnvSource;
   enter(expected, "mv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1366,7 +1329,7 @@ export function decodeSecretEnvSource(expected: number): coreV1.SecretEnvSource 
   return leave(object);
 }
 
-export function encodeSecretEnvSource(field: number, value: unknown): number {
+function encodeSecretEnvSource(field: number, value: unknown): number {
   const object = open<coreV1.SecretEnvSource>(field, value);
   return close(
     object,
@@ -1375,7 +1338,7 @@ export function encodeSecretEnvSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeSecurityContext(expected: number): coreV1.SecurityContext {
+function decodeSecurityContext(expected: number): coreV1.SecurityContext {
   const object = {} as coreV1.SecurityContext;
   enter(expected, "mvmvvvvvsmmm");
   if (tag === 10) object.capabilities = decodeCapabilities(tag);
@@ -1393,7 +1356,7 @@ export function decodeSecurityContext(expected: number): coreV1.SecurityContext 
   return leave(object);
 }
 
-export function encodeSecurityContext(field: number, value: unknown): number {
+function encodeSecurityContext(field: number, value: unknown): number {
   const object = open<coreV1.SecurityContext>(field, value);
   return close(
     object,
@@ -1412,7 +1375,7 @@ export function encodeSecurityContext(field: number, value: unknown): number {
   );
 }
 
-export function decodePodSecurityContext(expected: number): coreV1.PodSecurityContext {
+function decodePodSecurityContext(expected: number): coreV1.PodSecurityContext {
   const object = {} as coreV1.PodSecurityContext;
   enter(expected, "mvvpvvrmsmmss");
   if (tag === 10) object.seLinuxOptions = decodeSELinuxOptions(tag);
@@ -1431,7 +1394,7 @@ export function decodePodSecurityContext(expected: number): coreV1.PodSecurityCo
   return leave(object);
 }
 
-export function encodePodSecurityContext(field: number, value: unknown): number {
+function encodePodSecurityContext(field: number, value: unknown): number {
   const object = open<coreV1.PodSecurityContext>(field, value);
   return close(
     object,
@@ -1451,7 +1414,7 @@ export function encodePodSecurityContext(field: number, value: unknown): number 
   );
 }
 
-export function decodeProbe(expected: number): coreV1.Probe {
+function decodeProbe(expected: number): coreV1.Probe {
   const object = {} as coreV1.Probe;
   let value;
   enter(expected, "mvvvvvv");
@@ -1465,7 +1428,7 @@ export function decodeProbe(expected: number): coreV1.Probe {
   return leave(object);
 }
 
-export function encodeProbe(field: number, value: unknown): number {
+function encodeProbe(field: number, value: unknown): number {
   const object = open<coreV1.Probe>(field, value);
   return close(
     object,
@@ -1494,29 +1457,14 @@ export function encodePodPortForwardOptions(field: number, value: unknown): numb
   );
 }
 
-export function decodeAvoidPods(expected: number): coreV1.AvoidPods {
-  const object = {} as coreV1.AvoidPods;
-  enter(expected, "r");
-  if (tag === 10) object.preferAvoidPods = readList(decodePreferAvoidPodsEntry);
-  return leave(object);
-}
-
-export function encodeAvoidPods(field: number, value: unknown): number {
-  const object = open<coreV1.AvoidPods>(field, value);
-  return close(
-    object,
-    writeList(1, object.preferAvoidPods, encodePreferAvoidPodsEntry),
-  );
-}
-
-export function decodeDownwardAPIProjection(expected: number): coreV1.DownwardAPIProjection {
+function decodeDownwardAPIProjection(expected: number): coreV1.DownwardAPIProjection {
   const object = {} as coreV1.DownwardAPIProjection;
   enter(expected, "r");
   if (tag === 10) object.items = readList(decodeDownwardAPIVolumeFile);
   return leave(object);
 }
 
-export function encodeDownwardAPIProjection(field: number, value: unknown): number {
+function encodeDownwardAPIProjection(field: number, value: unknown): number {
   const object = open<coreV1.DownwardAPIProjection>(field, value);
   return close(
     object,
@@ -1524,14 +1472,14 @@ export function encodeDownwardAPIProjection(field: number, value: unknown): numb
   );
 }
 
-export function decodeExecAction(expected: number): coreV1.ExecAction {
+function decodeExecAction(expected: number): coreV1.ExecAction {
   const object = {} as coreV1.ExecAction;
   enter(expected, "r");
   if (tag === 10) object.command = readList(readString);
   return leave(object);
 }
 
-export function encodeExecAction(field: number, value: unknown): number {
+function encodeExecAction(field: number, value: unknown): number {
   const object = open<coreV1.ExecAction>(field, value);
   return close(
     object,
@@ -1539,14 +1487,14 @@ export function encodeExecAction(field: number, value: unknown): number {
   );
 }
 
-export function decodeLimitRangeSpec(expected: number): coreV1.LimitRangeSpec {
+function decodeLimitRangeSpec(expected: number): coreV1.LimitRangeSpec {
   const object = {} as coreV1.LimitRangeSpec;
   enter(expected, "r");
   object.limits = tag === 10 ? readList(decodeLimitRangeItem) : null;
   return leave(object);
 }
 
-export function encodeLimitRangeSpec(field: number, value: unknown): number {
+function encodeLimitRangeSpec(field: number, value: unknown): number {
   const object = open<coreV1.LimitRangeSpec>(field, value);
   return close(
     object,
@@ -1554,14 +1502,14 @@ export function encodeLimitRangeSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeLoadBalancerStatus(expected: number): coreV1.LoadBalancerStatus {
+function decodeLoadBalancerStatus(expected: number): coreV1.LoadBalancerStatus {
   const object = {} as coreV1.LoadBalancerStatus;
   enter(expected, "r");
   if (tag === 10) object.ingress = readList(decodeLoadBalancerIngress);
   return leave(object);
 }
 
-export function encodeLoadBalancerStatus(field: number, value: unknown): number {
+function encodeLoadBalancerStatus(field: number, value: unknown): number {
   const object = open<coreV1.LoadBalancerStatus>(field, value);
   return close(
     object,
@@ -1569,14 +1517,14 @@ export function encodeLoadBalancerStatus(field: number, value: unknown): number 
   );
 }
 
-export function decodeNamespaceSpec(expected: number): coreV1.NamespaceSpec {
+function decodeNamespaceSpec(expected: number): coreV1.NamespaceSpec {
   const object = {} as coreV1.NamespaceSpec;
   enter(expected, "r");
   if (tag === 10) object.finalizers = readList(readString);
   return leave(object);
 }
 
-export function encodeNamespaceSpec(field: number, value: unknown): number {
+function encodeNamespaceSpec(field: number, value: unknown): number {
   const object = open<coreV1.NamespaceSpec>(field, value);
   return close(
     object,
@@ -1599,14 +1547,14 @@ export function encodeNodeSelector(field: number, value: unknown): number {
   );
 }
 
-export function decodeScopeSelector(expected: number): coreV1.ScopeSelector {
+function decodeScopeSelector(expected: number): coreV1.ScopeSelector {
   const object = {} as coreV1.ScopeSelector;
   enter(expected, "r");
   if (tag === 10) object.matchExpressions = readList(decodeScopedResourceSelectorRequirement);
   return leave(object);
 }
 
-export function encodeScopeSelector(field: number, value: unknown): number {
+function encodeScopeSelector(field: number, value: unknown): number {
   const object = open<coreV1.ScopeSelector>(field, value);
   return close(
     object,
@@ -1663,7 +1611,7 @@ export function encodePersistentVolumeSpec(field: number, value: unknown): numbe
   );
 }
 
-export function decodePersistentVolumeClaimSpec(expected: number): coreV1.PersistentVolumeClaimSpec {
+function decodePersistentVolumeClaimSpec(expected: number): coreV1.PersistentVolumeClaimSpec {
   const object = {} as coreV1.PersistentVolumeClaimSpec;
   let value;
   enter(expected, "rmsmssmms");
@@ -1679,7 +1627,7 @@ export function decodePersistentVolumeClaimSpec(expected: number): coreV1.Persis
   return leave(object);
 }
 
-export function encodePersistentVolumeClaimSpec(field: number, value: unknown): number {
+function encodePersistentVolumeClaimSpec(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeClaimSpec>(field, value);
   return close(
     object,
@@ -1695,7 +1643,7 @@ export function encodePersistentVolumeClaimSpec(field: number, value: unknown): 
   );
 }
 
-export function decodeCapabilities(expected: number): coreV1.Capabilities {
+function decodeCapabilities(expected: number): coreV1.Capabilities {
   const object = {} as coreV1.Capabilities;
   enter(expected, "rr");
   if (tag === 10) object.add = readList(readString);
@@ -1703,7 +1651,7 @@ export function decodeCapabilities(expected: number): coreV1.Capabilities {
   return leave(object);
 }
 
-export function encodeCapabilities(field: number, value: unknown): number {
+function encodeCapabilities(field: number, value: unknown): number {
   const object = open<coreV1.Capabilities>(field, value);
   return close(
     object,
@@ -1712,7 +1660,7 @@ export function encodeCapabilities(field: number, value: unknown): number {
   );
 }
 
-export function decodeNodeSelectorTerm(expected: number): coreV1.NodeSelectorTerm {
+function decodeNodeSelectorTerm(expected: number): coreV1.NodeSelectorTerm {
   const object = {} as coreV1.NodeSelectorTerm;
   enter(expected, "rr");
   if (tag === 10) object.matchExpressions = readList(decodeNodeSelectorRequirement);
@@ -1720,7 +1668,7 @@ export function decodeNodeSelectorTerm(expected: number): coreV1.NodeSelectorTer
   return leave(object);
 }
 
-export function encodeNodeSelectorTerm(field: number, value: unknown): number {
+function encodeNodeSelectorTerm(field: number, value: unknown): number {
   const object = open<coreV1.NodeSelectorTerm>(field, value);
   return close(
     object,
@@ -1729,7 +1677,7 @@ export function encodeNodeSelectorTerm(field: number, value: unknown): number {
   );
 }
 
-export function decodePodAffinity(expected: number): coreV1.PodAffinity {
+function decodePodAffinity(expected: number): coreV1.PodAffinity {
   const object = {} as coreV1.PodAffinity;
   enter(expected, "rr");
   if (tag === 10) object.requiredDuringSchedulingIgnoredDuringExecution = readList(decodePodAffinityTerm);
@@ -1737,7 +1685,7 @@ export function decodePodAffinity(expected: number): coreV1.PodAffinity {
   return leave(object);
 }
 
-export function encodePodAffinity(field: number, value: unknown): number {
+function encodePodAffinity(field: number, value: unknown): number {
   const object = open<coreV1.PodAffinity>(field, value);
   return close(
     object,
@@ -1746,7 +1694,7 @@ export function encodePodAffinity(field: number, value: unknown): number {
   );
 }
 
-export function decodePodAntiAffinity(expected: number): coreV1.PodAntiAffinity {
+function decodePodAntiAffinity(expected: number): coreV1.PodAntiAffinity {
   const object = {} as coreV1.PodAntiAffinity;
   enter(expected, "rr");
   if (tag === 10) object.requiredDuringSchedulingIgnoredDuringExecution = readList(decodePodAffinityTerm);
@@ -1754,7 +1702,7 @@ export function decodePodAntiAffinity(expected: number): coreV1.PodAntiAffinity 
   return leave(object);
 }
 
-export function encodePodAntiAffinity(field: number, value: unknown): number {
+function encodePodAntiAffinity(field: number, value: unknown): number {
   const object = open<coreV1.PodAntiAffinity>(field, value);
   return close(
     object,
@@ -1763,7 +1711,7 @@ export function encodePodAntiAffinity(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceQuotaStatus(expected: number): coreV1.ResourceQuotaStatus {
+function decodeResourceQuotaStatus(expected: number): coreV1.ResourceQuotaStatus {
   const object = {} as coreV1.ResourceQuotaStatus;
   enter(expected, "rr");
   if (tag === 10) object.hard = readMap(readQuantity);
@@ -1771,7 +1719,7 @@ export function decodeResourceQuotaStatus(expected: number): coreV1.ResourceQuot
   return leave(object);
 }
 
-export function encodeResourceQuotaStatus(field: number, value: unknown): number {
+function encodeResourceQuotaStatus(field: number, value: unknown): number {
   const object = open<coreV1.ResourceQuotaStatus>(field, value);
   return close(
     object,
@@ -1780,7 +1728,7 @@ export function encodeResourceQuotaStatus(field: number, value: unknown): number
   );
 }
 
-export function decodeVolumeResourceRequirements(expected: number): coreV1.VolumeResourceRequirements {
+function decodeVolumeResourceRequirements(expected: number): coreV1.VolumeResourceRequirements {
   const object = {} as coreV1.VolumeResourceRequirements;
   enter(expected, "rr");
   if (tag === 10) object.limits = readMap(readQuantity);
@@ -1788,7 +1736,7 @@ export function decodeVolumeResourceRequirements(expected: number): coreV1.Volum
   return leave(object);
 }
 
-export function encodeVolumeResourceRequirements(field: number, value: unknown): number {
+function encodeVolumeResourceRequirements(field: number, value: unknown): number {
   const object = open<coreV1.VolumeResourceRequirements>(field, value);
   return close(
     object,
@@ -1797,7 +1745,7 @@ export function encodeVolumeResourceRequirements(field: number, value: unknown):
   );
 }
 
-export function decodeResourceQuotaSpec(expected: number): coreV1.ResourceQuotaSpec {
+function decodeResourceQuotaSpec(expected: number): coreV1.ResourceQuotaSpec {
   const object = {} as coreV1.ResourceQuotaSpec;
   enter(expected, "rrm");
   if (tag === 10) object.hard = readMap(readQuantity);
@@ -1806,7 +1754,7 @@ export function decodeResourceQuotaSpec(expected: number): coreV1.ResourceQuotaS
   return leave(object);
 }
 
-export function encodeResourceQuotaSpec(field: number, value: unknown): number {
+function encodeResourceQuotaSpec(field: number, value: unknown): number {
   const object = open<coreV1.ResourceQuotaSpec>(field, value);
   return close(
     object,
@@ -1816,7 +1764,7 @@ export function encodeResourceQuotaSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeEndpointSubset(expected: number): coreV1.EndpointSubset {
+function decodeEndpointSubset(expected: number): coreV1.EndpointSubset {
   const object = {} as coreV1.EndpointSubset;
   enter(expected, "rrr");
   if (tag === 10) object.addresses = readList(decodeEndpointAddress);
@@ -1825,7 +1773,7 @@ export function decodeEndpointSubset(expected: number): coreV1.EndpointSubset {
   return leave(object);
 }
 
-export function encodeEndpointSubset(field: number, value: unknown): number {
+function encodeEndpointSubset(field: number, value: unknown): number {
   const object = open<coreV1.EndpointSubset>(field, value);
   return close(
     object,
@@ -1835,7 +1783,7 @@ export function encodeEndpointSubset(field: number, value: unknown): number {
   );
 }
 
-export function decodePodDNSConfig(expected: number): coreV1.PodDNSConfig {
+function decodePodDNSConfig(expected: number): coreV1.PodDNSConfig {
   const object = {} as coreV1.PodDNSConfig;
   enter(expected, "rrr");
   if (tag === 10) object.nameservers = readList(readString);
@@ -1844,7 +1792,7 @@ export function decodePodDNSConfig(expected: number): coreV1.PodDNSConfig {
   return leave(object);
 }
 
-export function encodePodDNSConfig(field: number, value: unknown): number {
+function encodePodDNSConfig(field: number, value: unknown): number {
   const object = open<coreV1.PodDNSConfig>(field, value);
   return close(
     object,
@@ -1854,7 +1802,7 @@ export function encodePodDNSConfig(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceRequirements(expected: number): coreV1.ResourceRequirements {
+function decodeResourceRequirements(expected: number): coreV1.ResourceRequirements {
   const object = {} as coreV1.ResourceRequirements;
   enter(expected, "rrr");
   if (tag === 10) object.limits = readMap(readQuantity);
@@ -1863,7 +1811,7 @@ export function decodeResourceRequirements(expected: number): coreV1.ResourceReq
   return leave(object);
 }
 
-export function encodeResourceRequirements(field: number, value: unknown): number {
+function encodeResourceRequirements(field: number, value: unknown): number {
   const object = open<coreV1.ResourceRequirements>(field, value);
   return close(
     object,
@@ -1873,7 +1821,7 @@ export function encodeResourceRequirements(field: number, value: unknown): numbe
   );
 }
 
-export function decodeNodeStatus(expected: number): coreV1.NodeStatus {
+function decodeNodeStatus(expected: number): coreV1.NodeStatus {
   const object = {} as coreV1.NodeStatus;
   let value;
   enter(expected, "rrsrrmmrrrmrmr");
@@ -1894,7 +1842,7 @@ export function decodeNodeStatus(expected: number): coreV1.NodeStatus {
   return leave(object);
 }
 
-export function encodeNodeStatus(field: number, value: unknown): number {
+function encodeNodeStatus(field: number, value: unknown): number {
   const object = open<coreV1.NodeStatus>(field, value);
   return close(
     object,
@@ -1915,7 +1863,7 @@ export function encodeNodeStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeServiceSpec(expected: number): coreV1.ServiceSpec {
+function decodeServiceSpec(expected: number): coreV1.ServiceSpec {
   const object = {} as coreV1.ServiceSpec;
   let value;
   enter(expected, "rrssr.ssrssvvm..srrvsss");
@@ -1942,7 +1890,7 @@ export function decodeServiceSpec(expected: number): coreV1.ServiceSpec {
   return leave(object);
 }
 
-export function encodeServiceSpec(field: number, value: unknown): number {
+function encodeServiceSpec(field: number, value: unknown): number {
   const object = open<coreV1.ServiceSpec>(field, value);
   return close(
     object,
@@ -1969,7 +1917,7 @@ export function encodeServiceSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodePodSpec(expected: number): coreV1.PodSpec {
+function decodePodSpec(expected: number): coreV1.PodSpec {
   const object = {} as coreV1.PodSpec;
   let value;
   enter(expected, "rrsvvsrsssvvvmrssmsrvrrsvmvrsvsrrrvmvrrms.m");
@@ -2018,7 +1966,7 @@ export function decodePodSpec(expected: number): coreV1.PodSpec {
   return leave(object);
 }
 
-export function encodePodSpec(field: number, value: unknown): number {
+function encodePodSpec(field: number, value: unknown): number {
   const object = open<coreV1.PodSpec>(field, value);
   return close(
     object,
@@ -2067,7 +2015,7 @@ export function encodePodSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodePodExtendedResourceClaimStatus(expected: number): coreV1.PodExtendedResourceClaimStatus {
+function decodePodExtendedResourceClaimStatus(expected: number): coreV1.PodExtendedResourceClaimStatus {
   const object = {} as coreV1.PodExtendedResourceClaimStatus;
   enter(expected, "rs");
   object.requestMappings = tag === 10 ? readList(decodeContainerExtendedResourceRequest) : null;
@@ -2075,7 +2023,7 @@ export function decodePodExtendedResourceClaimStatus(expected: number): coreV1.P
   return leave(object);
 }
 
-export function encodePodExtendedResourceClaimStatus(field: number, value: unknown): number {
+function encodePodExtendedResourceClaimStatus(field: number, value: unknown): number {
   const object = open<coreV1.PodExtendedResourceClaimStatus>(field, value);
   return close(
     object,
@@ -2084,7 +2032,7 @@ export function encodePodExtendedResourceClaimStatus(field: number, value: unkno
   );
 }
 
-export function decodeCephFSPersistentVolumeSource(expected: number): coreV1.CephFSPersistentVolumeSource {
+function decodeCephFSPersistentVolumeSource(expected: number): coreV1.CephFSPersistentVolumeSource {
   const object = {} as coreV1.CephFSPersistentVolumeSource;
   let value;
   enter(expected, "rsssmv");
@@ -2097,7 +2045,7 @@ export function decodeCephFSPersistentVolumeSource(expected: number): coreV1.Cep
   return leave(object);
 }
 
-export function encodeCephFSPersistentVolumeSource(field: number, value: unknown): number {
+function encodeCephFSPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CephFSPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -2110,7 +2058,7 @@ export function encodeCephFSPersistentVolumeSource(field: number, value: unknown
   );
 }
 
-export function decodeCephFSVolumeSource(expected: number): coreV1.CephFSVolumeSource {
+function decodeCephFSVolumeSource(expected: number): coreV1.CephFSVolumeSource {
   const object = {} as coreV1.CephFSVolumeSource;
   let value;
   enter(expected, "rsssmv");
@@ -2123,7 +2071,7 @@ export function decodeCephFSVolumeSource(expected: number): coreV1.CephFSVolumeS
   return leave(object);
 }
 
-export function encodeCephFSVolumeSource(field: number, value: unknown): number {
+function encodeCephFSVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CephFSVolumeSource>(field, value);
   return close(
     object,
@@ -2136,7 +2084,7 @@ export function encodeCephFSVolumeSource(field: number, value: unknown): number 
   );
 }
 
-export function decodeRBDPersistentVolumeSource(expected: number): coreV1.RBDPersistentVolumeSource {
+function decodeRBDPersistentVolumeSource(expected: number): coreV1.RBDPersistentVolumeSource {
   const object = {} as coreV1.RBDPersistentVolumeSource;
   let value;
   enter(expected, "rsssssmv");
@@ -2151,7 +2099,7 @@ export function decodeRBDPersistentVolumeSource(expected: number): coreV1.RBDPer
   return leave(object);
 }
 
-export function encodeRBDPersistentVolumeSource(field: number, value: unknown): number {
+function encodeRBDPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.RBDPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -2166,7 +2114,7 @@ export function encodeRBDPersistentVolumeSource(field: number, value: unknown): 
   );
 }
 
-export function decodeRBDVolumeSource(expected: number): coreV1.RBDVolumeSource {
+function decodeRBDVolumeSource(expected: number): coreV1.RBDVolumeSource {
   const object = {} as coreV1.RBDVolumeSource;
   let value;
   enter(expected, "rsssssmv");
@@ -2181,7 +2129,7 @@ export function decodeRBDVolumeSource(expected: number): coreV1.RBDVolumeSource 
   return leave(object);
 }
 
-export function encodeRBDVolumeSource(field: number, value: unknown): number {
+function encodeRBDVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.RBDVolumeSource>(field, value);
   return close(
     object,
@@ -2196,7 +2144,7 @@ export function encodeRBDVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeContainerImage(expected: number): coreV1.ContainerImage {
+function decodeContainerImage(expected: number): coreV1.ContainerImage {
   const object = {} as coreV1.ContainerImage;
   let value;
   enter(expected, "rv");
@@ -2205,7 +2153,7 @@ export function decodeContainerImage(expected: number): coreV1.ContainerImage {
   return leave(object);
 }
 
-export function encodeContainerImage(field: number, value: unknown): number {
+function encodeContainerImage(field: number, value: unknown): number {
   const object = open<coreV1.ContainerImage>(field, value);
   return close(
     object,
@@ -2214,7 +2162,7 @@ export function encodeContainerImage(field: number, value: unknown): number {
   );
 }
 
-export function decodeDownwardAPIVolumeSource(expected: number): coreV1.DownwardAPIVolumeSource {
+function decodeDownwardAPIVolumeSource(expected: number): coreV1.DownwardAPIVolumeSource {
   const object = {} as coreV1.DownwardAPIVolumeSource;
   enter(expected, "rv");
   if (tag === 10) object.items = readList(decodeDownwardAPIVolumeFile);
@@ -2222,7 +2170,7 @@ export function decodeDownwardAPIVolumeSource(expected: number): coreV1.Downward
   return leave(object);
 }
 
-export function encodeDownwardAPIVolumeSource(field: number, value: unknown): number {
+function encodeDownwardAPIVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.DownwardAPIVolumeSource>(field, value);
   return close(
     object,
@@ -2231,7 +2179,7 @@ export function encodeDownwardAPIVolumeSource(field: number, value: unknown): nu
   );
 }
 
-export function decodeProjectedVolumeSource(expected: number): coreV1.ProjectedVolumeSource {
+function decodeProjectedVolumeSource(expected: number): coreV1.ProjectedVolumeSource {
   const object = {} as coreV1.ProjectedVolumeSource;
   enter(expected, "rv");
   object.sources = tag === 10 ? readList(decodeVolumeProjection) : null;
@@ -2239,7 +2187,7 @@ export function decodeProjectedVolumeSource(expected: number): coreV1.ProjectedV
   return leave(object);
 }
 
-export function encodeProjectedVolumeSource(field: number, value: unknown): number {
+function encodeProjectedVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ProjectedVolumeSource>(field, value);
   return close(
     object,
@@ -2248,7 +2196,7 @@ export function encodeProjectedVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export function decodeFCVolumeSource(expected: number): coreV1.FCVolumeSource {
+function decodeFCVolumeSource(expected: number): coreV1.FCVolumeSource {
   const object = {} as coreV1.FCVolumeSource;
   let value;
   enter(expected, "rvsvr");
@@ -2260,7 +2208,7 @@ export function decodeFCVolumeSource(expected: number): coreV1.FCVolumeSource {
   return leave(object);
 }
 
-export function encodeFCVolumeSource(field: number, value: unknown): number {
+function encodeFCVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.FCVolumeSource>(field, value);
   return close(
     object,
@@ -2272,14 +2220,14 @@ export function encodeFCVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeContainerStateRunning(expected: number): coreV1.ContainerStateRunning {
+function decodeContainerStateRunning(expected: number): coreV1.ContainerStateRunning {
   const object = {} as coreV1.ContainerStateRunning;
   enter(expected, "s");
   object.startedAt = readTime(10);
   return leave(object);
 }
 
-export function encodeContainerStateRunning(field: number, value: unknown): number {
+function encodeContainerStateRunning(field: number, value: unknown): number {
   const object = open<coreV1.ContainerStateRunning>(field, value);
   return close(
     object,
@@ -2287,14 +2235,14 @@ export function encodeContainerStateRunning(field: number, value: unknown): numb
   );
 }
 
-export function decodeHostIP(expected: number): coreV1.HostIP {
+function decodeHostIP(expected: number): coreV1.HostIP {
   const object = {} as coreV1.HostIP;
   enter(expected, "s");
   object.ip = readString(10);
   return leave(object);
 }
 
-export function encodeHostIP(field: number, value: unknown): number {
+function encodeHostIP(field: number, value: unknown): number {
   const object = open<coreV1.HostIP>(field, value);
   return close(
     object,
@@ -2302,7 +2250,7 @@ export function encodeHostIP(field: number, value: unknown): number {
   );
 }
 
-export function decodeImageVolumeStatus(expected: number): coreV1.ImageVolumeStatus {
+function decodeImageVolumeStatus(expected: number): coreV1.ImageVolumeStatus {
   const object = {} as coreV1.ImageVolumeStatus;
   let value;
   enter(expected, "s");
@@ -2310,7 +2258,7 @@ export function decodeImageVolumeStatus(expected: number): coreV1.ImageVolumeSta
   return leave(object);
 }
 
-export function encodeImageVolumeStatus(field: number, value: unknown): number {
+function encodeImageVolumeStatus(field: number, value: unknown): number {
   const object = open<coreV1.ImageVolumeStatus>(field, value);
   return close(
     object,
@@ -2318,14 +2266,14 @@ export function encodeImageVolumeStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeLocalObjectReference(expected: number, object = {} as coreV1.LocalObjectReference, unknownKey?: string): coreV1.LocalObjectReference {
+function decodeLocalObjectReference(expected: number, object = {} as coreV1.LocalObjectReference, unknownKey?: string): coreV1.LocalObjectReference {
   let value;
   enter(expected, "s");
   if ((value = readString(10))) object.name = value;
   return leave(object, unknownKey);
 }
 
-export function encodeLocalObjectReference(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodeLocalObjectReference(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<coreV1.LocalObjectReference>(field, value);
   return close(
     object,
@@ -2350,14 +2298,14 @@ export function encodeNodeProxyOptions(field: number, value: unknown): number {
   );
 }
 
-export function decodePodIP(expected: number): coreV1.PodIP {
+function decodePodIP(expected: number): coreV1.PodIP {
   const object = {} as coreV1.PodIP;
   enter(expected, "s");
   object.ip = readString(10);
   return leave(object);
 }
 
-export function encodePodIP(field: number, value: unknown): number {
+function encodePodIP(field: number, value: unknown): number {
   const object = open<coreV1.PodIP>(field, value);
   return close(
     object,
@@ -2365,14 +2313,14 @@ export function encodePodIP(field: number, value: unknown): number {
   );
 }
 
-export function decodePodOS(expected: number): coreV1.PodOS {
+function decodePodOS(expected: number): coreV1.PodOS {
   const object = {} as coreV1.PodOS;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-export function encodePodOS(field: number, value: unknown): number {
+function encodePodOS(field: number, value: unknown): number {
   const object = open<coreV1.PodOS>(field, value);
   return close(
     object,
@@ -2396,14 +2344,14 @@ export function encodePodProxyOptions(field: number, value: unknown): number {
   );
 }
 
-export function decodePodReadinessGate(expected: number): coreV1.PodReadinessGate {
+function decodePodReadinessGate(expected: number): coreV1.PodReadinessGate {
   const object = {} as coreV1.PodReadinessGate;
   enter(expected, "s");
   object.conditionType = readString(10);
   return leave(object);
 }
 
-export function encodePodReadinessGate(field: number, value: unknown): number {
+function encodePodReadinessGate(field: number, value: unknown): number {
   const object = open<coreV1.PodReadinessGate>(field, value);
   return close(
     object,
@@ -2411,14 +2359,14 @@ export function encodePodReadinessGate(field: number, value: unknown): number {
   );
 }
 
-export function decodePodSchedulingGate(expected: number): coreV1.PodSchedulingGate {
+function decodePodSchedulingGate(expected: number): coreV1.PodSchedulingGate {
   const object = {} as coreV1.PodSchedulingGate;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-export function encodePodSchedulingGate(field: number, value: unknown): number {
+function encodePodSchedulingGate(field: number, value: unknown): number {
   const object = open<coreV1.PodSchedulingGate>(field, value);
   return close(
     object,
@@ -2426,33 +2374,18 @@ export function encodePodSchedulingGate(field: number, value: unknown): number {
   );
 }
 
-export function decodePodSchedulingGroup(expected: number): coreV1.PodSchedulingGroup {
+function decodePodSchedulingGroup(expected: number): coreV1.PodSchedulingGroup {
   const object = {} as coreV1.PodSchedulingGroup;
   enter(expected, "s");
   if (tag === 10) object.podGroupName = readString(tag);
   return leave(object);
 }
 
-export function encodePodSchedulingGroup(field: number, value: unknown): number {
+function encodePodSchedulingGroup(field: number, value: unknown): number {
   const object = open<coreV1.PodSchedulingGroup>(field, value);
   return close(
     object,
     writeOptional(1, object.podGroupName, writeString),
-  );
-}
-
-export function decodePreconditions(expected: number): coreV1.Preconditions {
-  const object = {} as coreV1.Preconditions;
-  enter(expected, "s");
-  if (tag === 10) object.uid = readString(tag);
-  return leave(object);
-}
-
-export function encodePreconditions(field: number, value: unknown): number {
-  const object = open<coreV1.Preconditions>(field, value);
-  return close(
-    object,
-    writeOptional(1, object.uid, writeString),
   );
 }
 
@@ -2472,7 +2405,7 @@ export function encodeServiceProxyOptions(field: number, value: unknown): number
   );
 }
 
-export function decodePodResourceClaim(expected: number): coreV1.PodResourceClaim {
+function decodePodResourceClaim(expected: number): coreV1.PodResourceClaim {
   const object = {} as coreV1.PodResourceClaim;
   enter(expected, "s.ss");
   object.name = readString(10);
@@ -2481,7 +2414,7 @@ export function decodePodResourceClaim(expected: number): coreV1.PodResourceClai
   return leave(object);
 }
 
-export function encodePodResourceClaim(field: number, value: unknown): number {
+function encodePodResourceClaim(field: number, value: unknown): number {
   const object = open<coreV1.PodResourceClaim>(field, value);
   return close(
     object,
@@ -2491,7 +2424,7 @@ export function encodePodResourceClaim(field: number, value: unknown): number {
   );
 }
 
-export function decodeContainerRestartRule(expected: number): coreV1.ContainerRestartRule {
+function decodeContainerRestartRule(expected: number): coreV1.ContainerRestartRule {
   const object = {} as coreV1.ContainerRestartRule;
   let value;
   enter(expected, "sm");
@@ -2500,7 +2433,7 @@ export function decodeContainerRestartRule(expected: number): coreV1.ContainerRe
   return leave(object);
 }
 
-export function encodeContainerRestartRule(field: number, value: unknown): number {
+function encodeContainerRestartRule(field: number, value: unknown): number {
   const object = open<coreV1.ContainerRestartRule>(field, value);
   return close(
     object,
@@ -2509,7 +2442,7 @@ export function encodeContainerRestartRule(field: number, value: unknown): numbe
   );
 }
 
-export function decodeNodeRuntimeHandler(expected: number): coreV1.NodeRuntimeHandler {
+function decodeNodeRuntimeHandler(expected: number): coreV1.NodeRuntimeHandler {
   const object = {} as coreV1.NodeRuntimeHandler;
   enter(expected, "sm");
   object.name = readString(10);
@@ -2517,7 +2450,7 @@ export function decodeNodeRuntimeHandler(expected: number): coreV1.NodeRuntimeHa
   return leave(object);
 }
 
-export function encodeNodeRuntimeHandler(field: number, value: unknown): number {
+function encodeNodeRuntimeHandler(field: number, value: unknown): number {
   const object = open<coreV1.NodeRuntimeHandler>(field, value);
   return close(
     object,
@@ -2526,7 +2459,7 @@ export function encodeNodeRuntimeHandler(field: number, value: unknown): number 
   );
 }
 
-export function decodeVolume(expected: number): coreV1.Volume {
+function decodeVolume(expected: number): coreV1.Volume {
   const object = {} as coreV1.Volume;
   enter(expected, "sm");
   object.name = readString(10);
@@ -2534,7 +2467,7 @@ export function decodeVolume(expected: number): coreV1.Volume {
   return leave(object);
 }
 
-export function encodeVolume(field: number, value: unknown): number {
+function encodeVolume(field: number, value: unknown): number {
   const object = open<coreV1.Volume>(field, value);
   return close(
     object,
@@ -2543,7 +2476,7 @@ export function encodeVolume(field: number, value: unknown): number {
   );
 }
 
-export function decodeEnvFromSource(expected: number): coreV1.EnvFromSource {
+function decodeEnvFromSource(expected: number): coreV1.EnvFromSource {
   const object = {} as coreV1.EnvFromSource;
   let value;
   enter(expected, "smm");
@@ -2553,7 +2486,7 @@ export function decodeEnvFromSource(expected: number): coreV1.EnvFromSource {
   return leave(object);
 }
 
-export function encodeEnvFromSource(field: number, value: unknown): number {
+function encodeEnvFromSource(field: number, value: unknown): number {
   const object = open<coreV1.EnvFromSource>(field, value);
   return close(
     object,
@@ -2563,7 +2496,7 @@ export function encodeEnvFromSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeDownwardAPIVolumeFile(expected: number): coreV1.DownwardAPIVolumeFile {
+function decodeDownwardAPIVolumeFile(expected: number): coreV1.DownwardAPIVolumeFile {
   const object = {} as coreV1.DownwardAPIVolumeFile;
   enter(expected, "smmv");
   object.path = readString(10);
@@ -2573,7 +2506,7 @@ export function decodeDownwardAPIVolumeFile(expected: number): coreV1.DownwardAP
   return leave(object);
 }
 
-export function encodeDownwardAPIVolumeFile(field: number, value: unknown): number {
+function encodeDownwardAPIVolumeFile(field: number, value: unknown): number {
   const object = open<coreV1.DownwardAPIVolumeFile>(field, value);
   return close(
     object,
@@ -2584,7 +2517,7 @@ export function encodeDownwardAPIVolumeFile(field: number, value: unknown): numb
   );
 }
 
-export function decodeContainerStatus(expected: number): coreV1.ContainerStatus {
+function decodeContainerStatus(expected: number): coreV1.ContainerStatus {
   const object = {} as coreV1.ContainerStatus;
   let value;
   enter(expected, "smmvvsssvrmrmrs");
@@ -2606,7 +2539,7 @@ export function decodeContainerStatus(expected: number): coreV1.ContainerStatus 
   return leave(object);
 }
 
-export function encodeContainerStatus(field: number, value: unknown): number {
+function encodeContainerStatus(field: number, value: unknown): number {
   const object = open<coreV1.ContainerStatus>(field, value);
   return close(
     object,
@@ -2628,7 +2561,7 @@ export function encodeContainerStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeEndpointAddress(expected: number): coreV1.EndpointAddress {
+function decodeEndpointAddress(expected: number): coreV1.EndpointAddress {
   const object = {} as coreV1.EndpointAddress;
   let value;
   enter(expected, "smss");
@@ -2639,7 +2572,7 @@ export function decodeEndpointAddress(expected: number): coreV1.EndpointAddress 
   return leave(object);
 }
 
-export function encodeEndpointAddress(field: number, value: unknown): number {
+function encodeEndpointAddress(field: number, value: unknown): number {
   const object = open<coreV1.EndpointAddress>(field, value);
   return close(
     object,
@@ -2650,7 +2583,7 @@ export function encodeEndpointAddress(field: number, value: unknown): number {
   );
 }
 
-export function decodeContainerRestartRuleOnExitCodes(expected: number): coreV1.ContainerRestartRuleOnExitCodes {
+function decodeContainerRestartRuleOnExitCodes(expected: number): coreV1.ContainerRestartRuleOnExitCodes {
   const object = {} as coreV1.ContainerRestartRuleOnExitCodes;
   let value;
   enter(expected, "sp");
@@ -2659,7 +2592,7 @@ export function decodeContainerRestartRuleOnExitCodes(expected: number): coreV1.
   return leave(object);
 }
 
-export function encodeContainerRestartRuleOnExitCodes(field: number, value: unknown): number {
+function encodeContainerRestartRuleOnExitCodes(field: number, value: unknown): number {
   const object = open<coreV1.ContainerRestartRuleOnExitCodes>(field, value);
   return close(
     object,
@@ -2668,7 +2601,7 @@ export function encodeContainerRestartRuleOnExitCodes(field: number, value: unkn
   );
 }
 
-export function decodeHostAlias(expected: number): coreV1.HostAlias {
+function decodeHostAlias(expected: number): coreV1.HostAlias {
   const object = {} as coreV1.HostAlias;
   enter(expected, "sr");
   object.ip = readString(10);
@@ -2676,7 +2609,7 @@ export function decodeHostAlias(expected: number): coreV1.HostAlias {
   return leave(object);
 }
 
-export function encodeHostAlias(field: number, value: unknown): number {
+function encodeHostAlias(field: number, value: unknown): number {
   const object = open<coreV1.HostAlias>(field, value);
   return close(
     object,
@@ -2685,7 +2618,7 @@ export function encodeHostAlias(field: number, value: unknown): number {
   );
 }
 
-export function decodeNamespaceStatus(expected: number): coreV1.NamespaceStatus {
+function decodeNamespaceStatus(expected: number): coreV1.NamespaceStatus {
   const object = {} as coreV1.NamespaceStatus;
   let value;
   enter(expected, "sr");
@@ -2694,7 +2627,7 @@ export function decodeNamespaceStatus(expected: number): coreV1.NamespaceStatus 
   return leave(object);
 }
 
-export function encodeNamespaceStatus(field: number, value: unknown): number {
+function encodeNamespaceStatus(field: number, value: unknown): number {
   const object = open<coreV1.NamespaceStatus>(field, value);
   return close(
     object,
@@ -2703,7 +2636,7 @@ export function encodeNamespaceStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceStatus(expected: number): coreV1.ResourceStatus {
+function decodeResourceStatus(expected: number): coreV1.ResourceStatus {
   const object = {} as coreV1.ResourceStatus;
   enter(expected, "sr");
   object.name = readString(10);
@@ -2711,7 +2644,7 @@ export function decodeResourceStatus(expected: number): coreV1.ResourceStatus {
   return leave(object);
 }
 
-export function encodeResourceStatus(field: number, value: unknown): number {
+function encodeResourceStatus(field: number, value: unknown): number {
   const object = open<coreV1.ResourceStatus>(field, value);
   return close(
     object,
@@ -2720,7 +2653,7 @@ export function encodeResourceStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeTopologySelectorLabelRequirement(expected: number): coreV1.TopologySelectorLabelRequirement {
+function decodeTopologySelectorLabelRequirement(expected: number): coreV1.TopologySelectorLabelRequirement {
   const object = {} as coreV1.TopologySelectorLabelRequirement;
   enter(expected, "sr");
   object.key = readString(10);
@@ -2728,7 +2661,7 @@ export function decodeTopologySelectorLabelRequirement(expected: number): coreV1
   return leave(object);
 }
 
-export function encodeTopologySelectorLabelRequirement(field: number, value: unknown): number {
+function encodeTopologySelectorLabelRequirement(field: number, value: unknown): number {
   const object = open<coreV1.TopologySelectorLabelRequirement>(field, value);
   return close(
     object,
@@ -2737,7 +2670,7 @@ export function encodeTopologySelectorLabelRequirement(field: number, value: unk
   );
 }
 
-export function decodeNodeAllocatableResourceClaimStatus(expected: number): coreV1.NodeAllocatableResourceClaimStatus {
+function decodeNodeAllocatableResourceClaimStatus(expected: number): coreV1.NodeAllocatableResourceClaimStatus {
   const object = {} as coreV1.NodeAllocatableResourceClaimStatus;
   enter(expected, "srr");
   object.resourceClaimName = readString(10);
@@ -2746,7 +2679,7 @@ export function decodeNodeAllocatableResourceClaimStatus(expected: number): core
   return leave(object);
 }
 
-export function encodeNodeAllocatableResourceClaimStatus(field: number, value: unknown): number {
+function encodeNodeAllocatableResourceClaimStatus(field: number, value: unknown): number {
   const object = open<coreV1.NodeAllocatableResourceClaimStatus>(field, value);
   return close(
     object,
@@ -2756,7 +2689,7 @@ export function encodeNodeAllocatableResourceClaimStatus(field: number, value: u
   );
 }
 
-export function decodePersistentVolumeClaimStatus(expected: number): coreV1.PersistentVolumeClaimStatus {
+function decodePersistentVolumeClaimStatus(expected: number): coreV1.PersistentVolumeClaimStatus {
   const object = {} as coreV1.PersistentVolumeClaimStatus;
   let value;
   enter(expected, "srrrr.rsm");
@@ -2771,7 +2704,7 @@ export function decodePersistentVolumeClaimStatus(expected: number): coreV1.Pers
   return leave(object);
 }
 
-export function encodePersistentVolumeClaimStatus(field: number, value: unknown): number {
+function encodePersistentVolumeClaimStatus(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeClaimStatus>(field, value);
   return close(
     object,
@@ -2786,7 +2719,7 @@ export function encodePersistentVolumeClaimStatus(field: number, value: unknown)
   );
 }
 
-export function decodeLimitRangeItem(expected: number): coreV1.LimitRangeItem {
+function decodeLimitRangeItem(expected: number): coreV1.LimitRangeItem {
   const object = {} as coreV1.LimitRangeItem;
   enter(expected, "srrrrr");
   object.type = readString(10);
@@ -2798,7 +2731,7 @@ export function decodeLimitRangeItem(expected: number): coreV1.LimitRangeItem {
   return leave(object);
 }
 
-export function encodeLimitRangeItem(field: number, value: unknown): number {
+function encodeLimitRangeItem(field: number, value: unknown): number {
   const object = open<coreV1.LimitRangeItem>(field, value);
   return close(
     object,
@@ -2811,7 +2744,7 @@ export function encodeLimitRangeItem(field: number, value: unknown): number {
   );
 }
 
-export function decodePodStatus(expected: number): coreV1.PodStatus {
+function decodePodStatus(expected: number): coreV1.PodStatus {
   const object = {} as coreV1.PodStatus;
   let value;
   enter(expected, "srsssssrsrsrrsrrvmrmr");
@@ -2839,7 +2772,7 @@ export function decodePodStatus(expected: number): coreV1.PodStatus {
   return leave(object);
 }
 
-export function encodePodStatus(field: number, value: unknown): number {
+function encodePodStatus(field: number, value: unknown): number {
   const object = open<coreV1.PodStatus>(field, value);
   return close(
     object,
@@ -2867,7 +2800,7 @@ export function encodePodStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeSecretVolumeSource(expected: number): coreV1.SecretVolumeSource {
+function decodeSecretVolumeSource(expected: number): coreV1.SecretVolumeSource {
   const object = {} as coreV1.SecretVolumeSource;
   let value;
   enter(expected, "srvv");
@@ -2878,7 +2811,7 @@ export function decodeSecretVolumeSource(expected: number): coreV1.SecretVolumeS
   return leave(object);
 }
 
-export function encodeSecretVolumeSource(field: number, value: unknown): number {
+function encodeSecretVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.SecretVolumeSource>(field, value);
   return close(
     object,
@@ -2889,7 +2822,7 @@ export function encodeSecretVolumeSource(field: number, value: unknown): number 
   );
 }
 
-export function decodeAppArmorProfile(expected: number): coreV1.AppArmorProfile {
+function decodeAppArmorProfile(expected: number): coreV1.AppArmorProfile {
   const object = {} as coreV1.AppArmorProfile;
   enter(expected, "ss");
   object.type = readString(10);
@@ -2897,7 +2830,7 @@ export function decodeAppArmorProfile(expected: number): coreV1.AppArmorProfile 
   return leave(object);
 }
 
-export function encodeAppArmorProfile(field: number, value: unknown): number {
+function encodeAppArmorProfile(field: number, value: unknown): number {
   const object = open<coreV1.AppArmorProfile>(field, value);
   return close(
     object,
@@ -2906,7 +2839,7 @@ export function encodeAppArmorProfile(field: number, value: unknown): number {
   );
 }
 
-export function decodeAttachedVolume(expected: number): coreV1.AttachedVolume {
+function decodeAttachedVolume(expected: number): coreV1.AttachedVolume {
   const object = {} as coreV1.AttachedVolume;
   enter(expected, "ss");
   object.name = readString(10);
@@ -2914,7 +2847,7 @@ export function decodeAttachedVolume(expected: number): coreV1.AttachedVolume {
   return leave(object);
 }
 
-export function encodeAttachedVolume(field: number, value: unknown): number {
+function encodeAttachedVolume(field: number, value: unknown): number {
   const object = open<coreV1.AttachedVolume>(field, value);
   return close(
     object,
@@ -2923,7 +2856,7 @@ export function encodeAttachedVolume(field: number, value: unknown): number {
   );
 }
 
-export function decodeContainerResizePolicy(expected: number): coreV1.ContainerResizePolicy {
+function decodeContainerResizePolicy(expected: number): coreV1.ContainerResizePolicy {
   const object = {} as coreV1.ContainerResizePolicy;
   enter(expected, "ss");
   object.resourceName = readString(10);
@@ -2931,7 +2864,7 @@ export function decodeContainerResizePolicy(expected: number): coreV1.ContainerR
   return leave(object);
 }
 
-export function encodeContainerResizePolicy(field: number, value: unknown): number {
+function encodeContainerResizePolicy(field: number, value: unknown): number {
   const object = open<coreV1.ContainerResizePolicy>(field, value);
   return close(
     object,
@@ -2940,7 +2873,7 @@ export function encodeContainerResizePolicy(field: number, value: unknown): numb
   );
 }
 
-export function decodeContainerStateWaiting(expected: number): coreV1.ContainerStateWaiting {
+function decodeContainerStateWaiting(expected: number): coreV1.ContainerStateWaiting {
   const object = {} as coreV1.ContainerStateWaiting;
   let value;
   enter(expected, "ss");
@@ -2949,7 +2882,7 @@ export function decodeContainerStateWaiting(expected: number): coreV1.ContainerS
   return leave(object);
 }
 
-export function encodeContainerStateWaiting(field: number, value: unknown): number {
+function encodeContainerStateWaiting(field: number, value: unknown): number {
   const object = open<coreV1.ContainerStateWaiting>(field, value);
   return close(
     object,
@@ -2958,7 +2891,7 @@ export function encodeContainerStateWaiting(field: number, value: unknown): numb
   );
 }
 
-export function decodeEmptyDirVolumeSource(expected: number): coreV1.EmptyDirVolumeSource {
+function decodeEmptyDirVolumeSource(expected: number): coreV1.EmptyDirVolumeSource {
   const object = {} as coreV1.EmptyDirVolumeSource;
   let value;
   enter(expected, "ss");
@@ -2967,7 +2900,7 @@ export function decodeEmptyDirVolumeSource(expected: number): coreV1.EmptyDirVol
   return leave(object);
 }
 
-export function encodeEmptyDirVolumeSource(field: number, value: unknown): number {
+function encodeEmptyDirVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.EmptyDirVolumeSource>(field, value);
   return close(
     object,
@@ -2994,7 +2927,7 @@ export function encodeEventSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeFlockerVolumeSource(expected: number): coreV1.FlockerVolumeSource {
+function decodeFlockerVolumeSource(expected: number): coreV1.FlockerVolumeSource {
   const object = {} as coreV1.FlockerVolumeSource;
   let value;
   enter(expected, "ss");
@@ -3003,7 +2936,7 @@ export function decodeFlockerVolumeSource(expected: number): coreV1.FlockerVolum
   return leave(object);
 }
 
-export function encodeFlockerVolumeSource(field: number, value: unknown): number {
+function encodeFlockerVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.FlockerVolumeSource>(field, value);
   return close(
     object,
@@ -3012,7 +2945,7 @@ export function encodeFlockerVolumeSource(field: number, value: unknown): number
   );
 }
 
-export function decodeHTTPHeader(expected: number): coreV1.HTTPHeader {
+function decodeHTTPHeader(expected: number): coreV1.HTTPHeader {
   const object = {} as coreV1.HTTPHeader;
   enter(expected, "ss");
   object.name = readString(10);
@@ -3020,7 +2953,7 @@ export function decodeHTTPHeader(expected: number): coreV1.HTTPHeader {
   return leave(object);
 }
 
-export function encodeHTTPHeader(field: number, value: unknown): number {
+function encodeHTTPHeader(field: number, value: unknown): number {
   const object = open<coreV1.HTTPHeader>(field, value);
   return close(
     object,
@@ -3029,7 +2962,7 @@ export function encodeHTTPHeader(field: number, value: unknown): number {
   );
 }
 
-export function decodeHostPathVolumeSource(expected: number): coreV1.HostPathVolumeSource {
+function decodeHostPathVolumeSource(expected: number): coreV1.HostPathVolumeSource {
   const object = {} as coreV1.HostPathVolumeSource;
   enter(expected, "ss");
   object.path = readString(10);
@@ -3037,7 +2970,7 @@ export function decodeHostPathVolumeSource(expected: number): coreV1.HostPathVol
   return leave(object);
 }
 
-export function encodeHostPathVolumeSource(field: number, value: unknown): number {
+function encodeHostPathVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.HostPathVolumeSource>(field, value);
   return close(
     object,
@@ -3046,7 +2979,7 @@ export function encodeHostPathVolumeSource(field: number, value: unknown): numbe
   );
 }
 
-export function decodeImageVolumeSource(expected: number): coreV1.ImageVolumeSource {
+function decodeImageVolumeSource(expected: number): coreV1.ImageVolumeSource {
   const object = {} as coreV1.ImageVolumeSource;
   let value;
   enter(expected, "ss");
@@ -3055,7 +2988,7 @@ export function decodeImageVolumeSource(expected: number): coreV1.ImageVolumeSou
   return leave(object);
 }
 
-export function encodeImageVolumeSource(field: number, value: unknown): number {
+function encodeImageVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ImageVolumeSource>(field, value);
   return close(
     object,
@@ -3064,7 +2997,7 @@ export function encodeImageVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeLocalVolumeSource(expected: number): coreV1.LocalVolumeSource {
+function decodeLocalVolumeSource(expected: number): coreV1.LocalVolumeSource {
   const object = {} as coreV1.LocalVolumeSource;
   enter(expected, "ss");
   object.path = readString(10);
@@ -3072,7 +3005,7 @@ export function decodeLocalVolumeSource(expected: number): coreV1.LocalVolumeSou
   return leave(object);
 }
 
-export function encodeLocalVolumeSource(field: number, value: unknown): number {
+function encodeLocalVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.LocalVolumeSource>(field, value);
   return close(
     object,
@@ -3081,7 +3014,7 @@ export function encodeLocalVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeModifyVolumeStatus(expected: number): coreV1.ModifyVolumeStatus {
+function decodeModifyVolumeStatus(expected: number): coreV1.ModifyVolumeStatus {
   const object = {} as coreV1.ModifyVolumeStatus;
   let value;
   enter(expected, "ss");
@@ -3090,7 +3023,7 @@ export function decodeModifyVolumeStatus(expected: number): coreV1.ModifyVolumeS
   return leave(object);
 }
 
-export function encodeModifyVolumeStatus(field: number, value: unknown): number {
+function encodeModifyVolumeStatus(field: number, value: unknown): number {
   const object = open<coreV1.ModifyVolumeStatus>(field, value);
   return close(
     object,
@@ -3099,7 +3032,7 @@ export function encodeModifyVolumeStatus(field: number, value: unknown): number 
   );
 }
 
-export function decodeNodeAddress(expected: number): coreV1.NodeAddress {
+function decodeNodeAddress(expected: number): coreV1.NodeAddress {
   const object = {} as coreV1.NodeAddress;
   enter(expected, "ss");
   object.type = readString(10);
@@ -3107,7 +3040,7 @@ export function decodeNodeAddress(expected: number): coreV1.NodeAddress {
   return leave(object);
 }
 
-export function encodeNodeAddress(field: number, value: unknown): number {
+function encodeNodeAddress(field: number, value: unknown): number {
   const object = open<coreV1.NodeAddress>(field, value);
   return close(
     object,
@@ -3116,7 +3049,7 @@ export function encodeNodeAddress(field: number, value: unknown): number {
   );
 }
 
-export function decodeObjectFieldSelector(expected: number): coreV1.ObjectFieldSelector {
+function decodeObjectFieldSelector(expected: number): coreV1.ObjectFieldSelector {
   const object = {} as coreV1.ObjectFieldSelector;
   let value;
   enter(expected, "ss");
@@ -3125,7 +3058,7 @@ export function decodeObjectFieldSelector(expected: number): coreV1.ObjectFieldS
   return leave(object);
 }
 
-export function encodeObjectFieldSelector(field: number, value: unknown): number {
+function encodeObjectFieldSelector(field: number, value: unknown): number {
   const object = open<coreV1.ObjectFieldSelector>(field, value);
   return close(
     object,
@@ -3134,7 +3067,7 @@ export function encodeObjectFieldSelector(field: number, value: unknown): number
   );
 }
 
-export function decodePhotonPersistentDiskVolumeSource(expected: number): coreV1.PhotonPersistentDiskVolumeSource {
+function decodePhotonPersistentDiskVolumeSource(expected: number): coreV1.PhotonPersistentDiskVolumeSource {
   const object = {} as coreV1.PhotonPersistentDiskVolumeSource;
   let value;
   enter(expected, "ss");
@@ -3143,7 +3076,7 @@ export function decodePhotonPersistentDiskVolumeSource(expected: number): coreV1
   return leave(object);
 }
 
-export function encodePhotonPersistentDiskVolumeSource(field: number, value: unknown): number {
+function encodePhotonPersistentDiskVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.PhotonPersistentDiskVolumeSource>(field, value);
   return close(
     object,
@@ -3152,7 +3085,7 @@ export function encodePhotonPersistentDiskVolumeSource(field: number, value: unk
   );
 }
 
-export function decodePodDNSConfigOption(expected: number): coreV1.PodDNSConfigOption {
+function decodePodDNSConfigOption(expected: number): coreV1.PodDNSConfigOption {
   const object = {} as coreV1.PodDNSConfigOption;
   let value;
   enter(expected, "ss");
@@ -3161,7 +3094,7 @@ export function decodePodDNSConfigOption(expected: number): coreV1.PodDNSConfigO
   return leave(object);
 }
 
-export function encodePodDNSConfigOption(field: number, value: unknown): number {
+function encodePodDNSConfigOption(field: number, value: unknown): number {
   const object = open<coreV1.PodDNSConfigOption>(field, value);
   return close(
     object,
@@ -3170,7 +3103,7 @@ export function encodePodDNSConfigOption(field: number, value: unknown): number 
   );
 }
 
-export function decodePodResourceClaimStatus(expected: number): coreV1.PodResourceClaimStatus {
+function decodePodResourceClaimStatus(expected: number): coreV1.PodResourceClaimStatus {
   const object = {} as coreV1.PodResourceClaimStatus;
   enter(expected, "ss");
   object.name = readString(10);
@@ -3178,7 +3111,7 @@ export function decodePodResourceClaimStatus(expected: number): coreV1.PodResour
   return leave(object);
 }
 
-export function encodePodResourceClaimStatus(field: number, value: unknown): number {
+function encodePodResourceClaimStatus(field: number, value: unknown): number {
   const object = open<coreV1.PodResourceClaimStatus>(field, value);
   return close(
     object,
@@ -3187,7 +3120,7 @@ export function encodePodResourceClaimStatus(field: number, value: unknown): num
   );
 }
 
-export function decodeResourceClaim(expected: number): coreV1.ResourceClaim {
+function decodeResourceClaim(expected: number): coreV1.ResourceClaim {
   const object = {} as coreV1.ResourceClaim;
   let value;
   enter(expected, "ss");
@@ -3196,7 +3129,7 @@ export function decodeResourceClaim(expected: number): coreV1.ResourceClaim {
   return leave(object);
 }
 
-export function encodeResourceClaim(field: number, value: unknown): number {
+function encodeResourceClaim(field: number, value: unknown): number {
   const object = open<coreV1.ResourceClaim>(field, value);
   return close(
     object,
@@ -3205,7 +3138,7 @@ export function encodeResourceClaim(field: number, value: unknown): number {
   );
 }
 
-export function decodeSeccompProfile(expected: number): coreV1.SeccompProfile {
+function decodeSeccompProfile(expected: number): coreV1.SeccompProfile {
   const object = {} as coreV1.SeccompProfile;
   enter(expected, "ss");
   object.type = readString(10);
@@ -3213,7 +3146,7 @@ export function decodeSeccompProfile(expected: number): coreV1.SeccompProfile {
   return leave(object);
 }
 
-export function encodeSeccompProfile(field: number, value: unknown): number {
+function encodeSeccompProfile(field: number, value: unknown): number {
   const object = open<coreV1.SeccompProfile>(field, value);
   return close(
     object,
@@ -3222,7 +3155,7 @@ export function encodeSeccompProfile(field: number, value: unknown): number {
   );
 }
 
-export function decodeSecretReference(expected: number): coreV1.SecretReference {
+function decodeSecretReference(expected: number): coreV1.SecretReference {
   const object = {} as coreV1.SecretReference;
   let value;
   enter(expected, "ss");
@@ -3231,7 +3164,7 @@ export function decodeSecretReference(expected: number): coreV1.SecretReference 
   return leave(object);
 }
 
-export function encodeSecretReference(field: number, value: unknown): number {
+function encodeSecretReference(field: number, value: unknown): number {
   const object = open<coreV1.SecretReference>(field, value);
   return close(
     object,
@@ -3240,7 +3173,7 @@ export function encodeSecretReference(field: number, value: unknown): number {
   );
 }
 
-export function decodeSysctl(expected: number): coreV1.Sysctl {
+function decodeSysctl(expected: number): coreV1.Sysctl {
   const object = {} as coreV1.Sysctl;
   enter(expected, "ss");
   object.name = readString(10);
@@ -3248,7 +3181,7 @@ export function decodeSysctl(expected: number): coreV1.Sysctl {
   return leave(object);
 }
 
-export function encodeSysctl(field: number, value: unknown): number {
+function encodeSysctl(field: number, value: unknown): number {
   const object = open<coreV1.Sysctl>(field, value);
   return close(
     object,
@@ -3257,7 +3190,7 @@ export function encodeSysctl(field: number, value: unknown): number {
   );
 }
 
-export function decodeTCPSocketAction(expected: number): coreV1.TCPSocketAction {
+function decodeTCPSocketAction(expected: number): coreV1.TCPSocketAction {
   const object = {} as coreV1.TCPSocketAction;
   let value;
   enter(expected, "ss");
@@ -3266,7 +3199,7 @@ export function decodeTCPSocketAction(expected: number): coreV1.TCPSocketAction 
   return leave(object);
 }
 
-export function encodeTCPSocketAction(field: number, value: unknown): number {
+function encodeTCPSocketAction(field: number, value: unknown): number {
   const object = open<coreV1.TCPSocketAction>(field, value);
   return close(
     object,
@@ -3275,7 +3208,7 @@ export function encodeTCPSocketAction(field: number, value: unknown): number {
   );
 }
 
-export function decodeVolumeDevice(expected: number): coreV1.VolumeDevice {
+function decodeVolumeDevice(expected: number): coreV1.VolumeDevice {
   const object = {} as coreV1.VolumeDevice;
   enter(expected, "ss");
   object.name = readString(10);
@@ -3283,7 +3216,7 @@ export function decodeVolumeDevice(expected: number): coreV1.VolumeDevice {
   return leave(object);
 }
 
-export function encodeVolumeDevice(field: number, value: unknown): number {
+function encodeVolumeDevice(field: number, value: unknown): number {
   const object = open<coreV1.VolumeDevice>(field, value);
   return close(
     object,
@@ -3292,7 +3225,7 @@ export function encodeVolumeDevice(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceHealth(expected: number): coreV1.ResourceHealth {
+function decodeResourceHealth(expected: number): coreV1.ResourceHealth {
   const object = {} as coreV1.ResourceHealth;
   let value;
   enter(expected, "ss...s");
@@ -3302,7 +3235,7 @@ export function decodeResourceHealth(expected: number): coreV1.ResourceHealth {
   return leave(object);
 }
 
-export function encodeResourceHealth(field: number, value: unknown): number {
+function encodeResourceHealth(field: number, value: unknown): number {
   const object = open<coreV1.ResourceHealth>(field, value);
   return close(
     object,
@@ -3312,7 +3245,7 @@ export function encodeResourceHealth(field: number, value: unknown): number {
   );
 }
 
-export function decodeNamespaceCondition(expected: number): coreV1.NamespaceCondition {
+function decodeNamespaceCondition(expected: number): coreV1.NamespaceCondition {
   const object = {} as coreV1.NamespaceCondition;
   let value;
   enter(expected, "ss.sss");
@@ -3324,7 +3257,7 @@ export function decodeNamespaceCondition(expected: number): coreV1.NamespaceCond
   return leave(object);
 }
 
-export function encodeNamespaceCondition(field: number, value: unknown): number {
+function encodeNamespaceCondition(field: number, value: unknown): number {
   const object = open<coreV1.NamespaceCondition>(field, value);
   return close(
     object,
@@ -3336,7 +3269,7 @@ export function encodeNamespaceCondition(field: number, value: unknown): number 
   );
 }
 
-export function decodeEnvVar(expected: number): coreV1.EnvVar {
+function decodeEnvVar(expected: number): coreV1.EnvVar {
   const object = {} as coreV1.EnvVar;
   let value;
   enter(expected, "ssm");
@@ -3346,7 +3279,7 @@ export function decodeEnvVar(expected: number): coreV1.EnvVar {
   return leave(object);
 }
 
-export function encodeEnvVar(field: number, value: unknown): number {
+function encodeEnvVar(field: number, value: unknown): number {
   const object = open<coreV1.EnvVar>(field, value);
   return close(
     object,
@@ -3356,7 +3289,7 @@ export function encodeEnvVar(field: number, value: unknown): number {
   );
 }
 
-export function decodeClusterTrustBundleProjection(expected: number): coreV1.ClusterTrustBundleProjection {
+function decodeClusterTrustBundleProjection(expected: number): coreV1.ClusterTrustBundleProjection {
   const object = {} as coreV1.ClusterTrustBundleProjection;
   enter(expected, "ssmsv");
   if (tag === 10) object.name = readString(tag);
@@ -3367,7 +3300,7 @@ export function decodeClusterTrustBundleProjection(expected: number): coreV1.Clu
   return leave(object);
 }
 
-export function encodeClusterTrustBundleProjection(field: number, value: unknown): number {
+function encodeClusterTrustBundleProjection(field: number, value: unknown): number {
   const object = open<coreV1.ClusterTrustBundleProjection>(field, value);
   return close(
     object,
@@ -3379,7 +3312,7 @@ export function encodeClusterTrustBundleProjection(field: number, value: unknown
   );
 }
 
-export function decodeFlexPersistentVolumeSource(expected: number): coreV1.FlexPersistentVolumeSource {
+function decodeFlexPersistentVolumeSource(expected: number): coreV1.FlexPersistentVolumeSource {
   const object = {} as coreV1.FlexPersistentVolumeSource;
   let value;
   enter(expected, "ssmvr");
@@ -3391,7 +3324,7 @@ export function decodeFlexPersistentVolumeSource(expected: number): coreV1.FlexP
   return leave(object);
 }
 
-export function encodeFlexPersistentVolumeSource(field: number, value: unknown): number {
+function encodeFlexPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.FlexPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -3403,7 +3336,7 @@ export function encodeFlexPersistentVolumeSource(field: number, value: unknown):
   );
 }
 
-export function decodeFlexVolumeSource(expected: number): coreV1.FlexVolumeSource {
+function decodeFlexVolumeSource(expected: number): coreV1.FlexVolumeSource {
   const object = {} as coreV1.FlexVolumeSource;
   let value;
   enter(expected, "ssmvr");
@@ -3415,7 +3348,7 @@ export function decodeFlexVolumeSource(expected: number): coreV1.FlexVolumeSourc
   return leave(object);
 }
 
-export function encodeFlexVolumeSource(field: number, value: unknown): number {
+function encodeFlexVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.FlexVolumeSource>(field, value);
   return close(
     object,
@@ -3427,7 +3360,7 @@ export function encodeFlexVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeScaleIOPersistentVolumeSource(expected: number): coreV1.ScaleIOPersistentVolumeSource {
+function decodeScaleIOPersistentVolumeSource(expected: number): coreV1.ScaleIOPersistentVolumeSource {
   const object = {} as coreV1.ScaleIOPersistentVolumeSource;
   let value;
   enter(expected, "ssmvsssssv");
@@ -3444,7 +3377,7 @@ export function decodeScaleIOPersistentVolumeSource(expected: number): coreV1.Sc
   return leave(object);
 }
 
-export function encodeScaleIOPersistentVolumeSource(field: number, value: unknown): number {
+function encodeScaleIOPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ScaleIOPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -3461,7 +3394,7 @@ export function encodeScaleIOPersistentVolumeSource(field: number, value: unknow
   );
 }
 
-export function decodeScaleIOVolumeSource(expected: number): coreV1.ScaleIOVolumeSource {
+function decodeScaleIOVolumeSource(expected: number): coreV1.ScaleIOVolumeSource {
   const object = {} as coreV1.ScaleIOVolumeSource;
   let value;
   enter(expected, "ssmvsssssv");
@@ -3478,7 +3411,7 @@ export function decodeScaleIOVolumeSource(expected: number): coreV1.ScaleIOVolum
   return leave(object);
 }
 
-export function encodeScaleIOVolumeSource(field: number, value: unknown): number {
+function encodeScaleIOVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ScaleIOVolumeSource>(field, value);
   return close(
     object,
@@ -3495,7 +3428,7 @@ export function encodeScaleIOVolumeSource(field: number, value: unknown): number
   );
 }
 
-export function decodeNodeSelectorRequirement(expected: number): coreV1.NodeSelectorRequirement {
+function decodeNodeSelectorRequirement(expected: number): coreV1.NodeSelectorRequirement {
   const object = {} as coreV1.NodeSelectorRequirement;
   enter(expected, "ssr");
   object.key = readString(10);
@@ -3504,7 +3437,7 @@ export function decodeNodeSelectorRequirement(expected: number): coreV1.NodeSele
   return leave(object);
 }
 
-export function encodeNodeSelectorRequirement(field: number, value: unknown): number {
+function encodeNodeSelectorRequirement(field: number, value: unknown): number {
   const object = open<coreV1.NodeSelectorRequirement>(field, value);
   return close(
     object,
@@ -3514,7 +3447,7 @@ export function encodeNodeSelectorRequirement(field: number, value: unknown): nu
   );
 }
 
-export function decodeScopedResourceSelectorRequirement(expected: number): coreV1.ScopedResourceSelectorRequirement {
+function decodeScopedResourceSelectorRequirement(expected: number): coreV1.ScopedResourceSelectorRequirement {
   const object = {} as coreV1.ScopedResourceSelectorRequirement;
   enter(expected, "ssr");
   object.scopeName = readString(10);
@@ -3523,7 +3456,7 @@ export function decodeScopedResourceSelectorRequirement(expected: number): coreV
   return leave(object);
 }
 
-export function encodeScopedResourceSelectorRequirement(field: number, value: unknown): number {
+function encodeScopedResourceSelectorRequirement(field: number, value: unknown): number {
   const object = open<coreV1.ScopedResourceSelectorRequirement>(field, value);
   return close(
     object,
@@ -3533,7 +3466,7 @@ export function encodeScopedResourceSelectorRequirement(field: number, value: un
   );
 }
 
-export function decodeContainer(expected: number): coreV1.Container {
+function decodeContainer(expected: number): coreV1.Container {
   const object = {} as coreV1.Container;
   let value;
   enter(expected, "ssrrsrrmrmmmssmvvvrsrmrsr");
@@ -3565,7 +3498,7 @@ export function decodeContainer(expected: number): coreV1.Container {
   return leave(object);
 }
 
-export function encodeContainer(field: number, value: unknown): number {
+function encodeContainer(field: number, value: unknown): number {
   const object = open<coreV1.Container>(field, value);
   return close(
     object,
@@ -3597,7 +3530,7 @@ export function encodeContainer(field: number, value: unknown): number {
   );
 }
 
-export function decodeEphemeralContainerCommon(expected: number, object = {} as coreV1.EphemeralContainerCommon, unknownKey?: string): coreV1.EphemeralContainerCommon {
+function decodeEphemeralContainerCommon(expected: number, object = {} as coreV1.EphemeralContainerCommon, unknownKey?: string): coreV1.EphemeralContainerCommon {
   let value;
   enter(expected, "ssrrsrrmrmmmssmvvvrsrmrsr");
   object.name = readString(10);
@@ -3628,7 +3561,7 @@ export function decodeEphemeralContainerCommon(expected: number, object = {} as 
   return leave(object, unknownKey);
 }
 
-export function encodeEphemeralContainerCommon(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodeEphemeralContainerCommon(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<coreV1.EphemeralContainerCommon>(field, value);
   return close(
     object,
@@ -3661,7 +3594,7 @@ export function encodeEphemeralContainerCommon(field: number, value: unknown, _k
   );
 }
 
-export function decodeContainerExtendedResourceRequest(expected: number): coreV1.ContainerExtendedResourceRequest {
+function decodeContainerExtendedResourceRequest(expected: number): coreV1.ContainerExtendedResourceRequest {
   const object = {} as coreV1.ContainerExtendedResourceRequest;
   enter(expected, "sss");
   object.containerName = readString(10);
@@ -3670,7 +3603,7 @@ export function decodeContainerExtendedResourceRequest(expected: number): coreV1
   return leave(object);
 }
 
-export function encodeContainerExtendedResourceRequest(field: number, value: unknown): number {
+function encodeContainerExtendedResourceRequest(field: number, value: unknown): number {
   const object = open<coreV1.ContainerExtendedResourceRequest>(field, value);
   return close(
     object,
@@ -3680,7 +3613,7 @@ export function encodeContainerExtendedResourceRequest(field: number, value: unk
   );
 }
 
-export function decodeGitRepoVolumeSource(expected: number): coreV1.GitRepoVolumeSource {
+function decodeGitRepoVolumeSource(expected: number): coreV1.GitRepoVolumeSource {
   const object = {} as coreV1.GitRepoVolumeSource;
   let value;
   enter(expected, "sss");
@@ -3690,7 +3623,7 @@ export function decodeGitRepoVolumeSource(expected: number): coreV1.GitRepoVolum
   return leave(object);
 }
 
-export function encodeGitRepoVolumeSource(field: number, value: unknown): number {
+function encodeGitRepoVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.GitRepoVolumeSource>(field, value);
   return close(
     object,
@@ -3700,7 +3633,7 @@ export function encodeGitRepoVolumeSource(field: number, value: unknown): number
   );
 }
 
-export function decodeResourceFieldSelector(expected: number): coreV1.ResourceFieldSelector {
+function decodeResourceFieldSelector(expected: number): coreV1.ResourceFieldSelector {
   const object = {} as coreV1.ResourceFieldSelector;
   let value;
   enter(expected, "sss");
@@ -3710,7 +3643,7 @@ export function decodeResourceFieldSelector(expected: number): coreV1.ResourceFi
   return leave(object);
 }
 
-export function encodeResourceFieldSelector(field: number, value: unknown): number {
+function encodeResourceFieldSelector(field: number, value: unknown): number {
   const object = open<coreV1.ResourceFieldSelector>(field, value);
   return close(
     object,
@@ -3739,7 +3672,7 @@ export function encodeTypedLocalObjectReference(field: number, value: unknown): 
   );
 }
 
-export function decodeLoadBalancerIngress(expected: number): coreV1.LoadBalancerIngress {
+function decodeLoadBalancerIngress(expected: number): coreV1.LoadBalancerIngress {
   const object = {} as coreV1.LoadBalancerIngress;
   let value;
   enter(expected, "sssr");
@@ -3750,7 +3683,7 @@ export function decodeLoadBalancerIngress(expected: number): coreV1.LoadBalancer
   return leave(object);
 }
 
-export function encodeLoadBalancerIngress(field: number, value: unknown): number {
+function encodeLoadBalancerIngress(field: number, value: unknown): number {
   const object = open<coreV1.LoadBalancerIngress>(field, value);
   return close(
     object,
@@ -3761,7 +3694,7 @@ export function encodeLoadBalancerIngress(field: number, value: unknown): number
   );
 }
 
-export function decodeComponentCondition(expected: number): coreV1.ComponentCondition {
+function decodeComponentCondition(expected: number): coreV1.ComponentCondition {
   const object = {} as coreV1.ComponentCondition;
   let value;
   enter(expected, "ssss");
@@ -3772,7 +3705,7 @@ export function decodeComponentCondition(expected: number): coreV1.ComponentCond
   return leave(object);
 }
 
-export function encodeComponentCondition(field: number, value: unknown): number {
+function encodeComponentCondition(field: number, value: unknown): number {
   const object = open<coreV1.ComponentCondition>(field, value);
   return close(
     object,
@@ -3783,7 +3716,7 @@ export function encodeComponentCondition(field: number, value: unknown): number 
   );
 }
 
-export function decodePersistentVolumeStatus(expected: number): coreV1.PersistentVolumeStatus {
+function decodePersistentVolumeStatus(expected: number): coreV1.PersistentVolumeStatus {
   const object = {} as coreV1.PersistentVolumeStatus;
   let value;
   enter(expected, "ssss");
@@ -3794,7 +3727,7 @@ export function decodePersistentVolumeStatus(expected: number): coreV1.Persisten
   return leave(object);
 }
 
-export function encodePersistentVolumeStatus(field: number, value: unknown): number {
+function encodePersistentVolumeStatus(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeStatus>(field, value);
   return close(
     object,
@@ -3805,7 +3738,7 @@ export function encodePersistentVolumeStatus(field: number, value: unknown): num
   );
 }
 
-export function decodeSELinuxOptions(expected: number): coreV1.SELinuxOptions {
+function decodeSELinuxOptions(expected: number): coreV1.SELinuxOptions {
   const object = {} as coreV1.SELinuxOptions;
   let value;
   enter(expected, "ssss");
@@ -3816,7 +3749,7 @@ export function decodeSELinuxOptions(expected: number): coreV1.SELinuxOptions {
   return leave(object);
 }
 
-export function encodeSELinuxOptions(field: number, value: unknown): number {
+function encodeSELinuxOptions(field: number, value: unknown): number {
   const object = open<coreV1.SELinuxOptions>(field, value);
   return close(
     object,
@@ -3827,7 +3760,7 @@ export function encodeSELinuxOptions(field: number, value: unknown): number {
   );
 }
 
-export function decodeTaint(expected: number): coreV1.Taint {
+function decodeTaint(expected: number): coreV1.Taint {
   const object = {} as coreV1.Taint;
   let value;
   enter(expected, "ssss");
@@ -3838,7 +3771,7 @@ export function decodeTaint(expected: number): coreV1.Taint {
   return leave(object);
 }
 
-export function encodeTaint(field: number, value: unknown): number {
+function encodeTaint(field: number, value: unknown): number {
   const object = open<coreV1.Taint>(field, value);
   return close(
     object,
@@ -3849,7 +3782,7 @@ export function encodeTaint(field: number, value: unknown): number {
   );
 }
 
-export function decodeTypedObjectReference(expected: number): coreV1.TypedObjectReference {
+function decodeTypedObjectReference(expected: number): coreV1.TypedObjectReference {
   const object = {} as coreV1.TypedObjectReference;
   enter(expected, "ssss");
   object.apiGroup = tag === 10 ? readString(tag) : null;
@@ -3859,7 +3792,7 @@ export function decodeTypedObjectReference(expected: number): coreV1.TypedObject
   return leave(object);
 }
 
-export function encodeTypedObjectReference(field: number, value: unknown): number {
+function encodeTypedObjectReference(field: number, value: unknown): number {
   const object = open<coreV1.TypedObjectReference>(field, value);
   return close(
     object,
@@ -3870,7 +3803,7 @@ export function encodeTypedObjectReference(field: number, value: unknown): numbe
   );
 }
 
-export function decodeVsphereVirtualDiskVolumeSource(expected: number): coreV1.VsphereVirtualDiskVolumeSource {
+function decodeVsphereVirtualDiskVolumeSource(expected: number): coreV1.VsphereVirtualDiskVolumeSource {
   const object = {} as coreV1.VsphereVirtualDiskVolumeSource;
   let value;
   enter(expected, "ssss");
@@ -3881,7 +3814,7 @@ export function decodeVsphereVirtualDiskVolumeSource(expected: number): coreV1.V
   return leave(object);
 }
 
-export function encodeVsphereVirtualDiskVolumeSource(field: number, value: unknown): number {
+function encodeVsphereVirtualDiskVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.VsphereVirtualDiskVolumeSource>(field, value);
   return close(
     object,
@@ -3892,7 +3825,7 @@ export function encodeVsphereVirtualDiskVolumeSource(field: number, value: unkno
   );
 }
 
-export function decodeHTTPGetAction(expected: number): coreV1.HTTPGetAction {
+function decodeHTTPGetAction(expected: number): coreV1.HTTPGetAction {
   const object = {} as coreV1.HTTPGetAction;
   let value;
   enter(expected, "ssssr");
@@ -3904,7 +3837,7 @@ export function decodeHTTPGetAction(expected: number): coreV1.HTTPGetAction {
   return leave(object);
 }
 
-export function encodeHTTPGetAction(field: number, value: unknown): number {
+function encodeHTTPGetAction(field: number, value: unknown): number {
   const object = open<coreV1.HTTPGetAction>(field, value);
   return close(
     object,
@@ -3916,7 +3849,7 @@ export function encodeHTTPGetAction(field: number, value: unknown): number {
   );
 }
 
-export function decodeConfigMapNodeConfigSource(expected: number): coreV1.ConfigMapNodeConfigSource {
+function decodeConfigMapNodeConfigSource(expected: number): coreV1.ConfigMapNodeConfigSource {
   const object = {} as coreV1.ConfigMapNodeConfigSource;
   let value;
   enter(expected, "sssss");
@@ -3928,7 +3861,7 @@ export function decodeConfigMapNodeConfigSource(expected: number): coreV1.Config
   return leave(object);
 }
 
-export function encodeConfigMapNodeConfigSource(field: number, value: unknown): number {
+function encodeConfigMapNodeConfigSource(field: number, value: unknown): number {
   const object = open<coreV1.ConfigMapNodeConfigSource>(field, value);
   return close(
     object,
@@ -3940,7 +3873,7 @@ export function encodeConfigMapNodeConfigSource(field: number, value: unknown): 
   );
 }
 
-export function decodeReplicationControllerCondition(expected: number): coreV1.ReplicationControllerCondition {
+function decodeReplicationControllerCondition(expected: number): coreV1.ReplicationControllerCondition {
   const object = {} as coreV1.ReplicationControllerCondition;
   let value;
   enter(expected, "sssss");
@@ -3952,7 +3885,7 @@ export function decodeReplicationControllerCondition(expected: number): coreV1.R
   return leave(object);
 }
 
-export function encodeReplicationControllerCondition(field: number, value: unknown): number {
+function encodeReplicationControllerCondition(field: number, value: unknown): number {
   const object = open<coreV1.ReplicationControllerCondition>(field, value);
   return close(
     object,
@@ -3964,7 +3897,7 @@ export function encodeReplicationControllerCondition(field: number, value: unkno
   );
 }
 
-export function decodeNodeCondition(expected: number): coreV1.NodeCondition {
+function decodeNodeCondition(expected: number): coreV1.NodeCondition {
   const object = {} as coreV1.NodeCondition;
   let value;
   enter(expected, "ssssss");
@@ -3977,7 +3910,7 @@ export function decodeNodeCondition(expected: number): coreV1.NodeCondition {
   return leave(object);
 }
 
-export function encodeNodeCondition(field: number, value: unknown): number {
+function encodeNodeCondition(field: number, value: unknown): number {
   const object = open<coreV1.NodeCondition>(field, value);
   return close(
     object,
@@ -3990,7 +3923,7 @@ export function encodeNodeCondition(field: number, value: unknown): number {
   );
 }
 
-export function decodePersistentVolumeClaimCondition(expected: number): coreV1.PersistentVolumeClaimCondition {
+function decodePersistentVolumeClaimCondition(expected: number): coreV1.PersistentVolumeClaimCondition {
   const object = {} as coreV1.PersistentVolumeClaimCondition;
   let value;
   enter(expected, "ssssss");
@@ -4003,7 +3936,7 @@ export function decodePersistentVolumeClaimCondition(expected: number): coreV1.P
   return leave(object);
 }
 
-export function encodePersistentVolumeClaimCondition(field: number, value: unknown): number {
+function encodePersistentVolumeClaimCondition(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeClaimCondition>(field, value);
   return close(
     object,
@@ -4044,7 +3977,7 @@ export function encodeObjectReference(field: number, value: unknown): number {
   );
 }
 
-export function decodeNodeSystemInfo(expected: number): coreV1.NodeSystemInfo {
+function decodeNodeSystemInfo(expected: number): coreV1.NodeSystemInfo {
   const object = {} as coreV1.NodeSystemInfo;
   enter(expected, "ssssssssssm");
   object.machineID = readString(10);
@@ -4061,7 +3994,7 @@ export function decodeNodeSystemInfo(expected: number): coreV1.NodeSystemInfo {
   return leave(object);
 }
 
-export function encodeNodeSystemInfo(field: number, value: unknown): number {
+function encodeNodeSystemInfo(field: number, value: unknown): number {
   const object = open<coreV1.NodeSystemInfo>(field, value);
   return close(
     object,
@@ -4079,7 +4012,7 @@ export function encodeNodeSystemInfo(field: number, value: unknown): number {
   );
 }
 
-export function decodePodCondition(expected: number): coreV1.PodCondition {
+function decodePodCondition(expected: number): coreV1.PodCondition {
   const object = {} as coreV1.PodCondition;
   let value;
   enter(expected, "ssssssv");
@@ -4093,7 +4026,7 @@ export function decodePodCondition(expected: number): coreV1.PodCondition {
   return leave(object);
 }
 
-export function encodePodCondition(field: number, value: unknown): number {
+function encodePodCondition(field: number, value: unknown): number {
   const object = open<coreV1.PodCondition>(field, value);
   return close(
     object,
@@ -4131,7 +4064,7 @@ export function encodeToleration(field: number, value: unknown): number {
   );
 }
 
-export function decodeAzureDiskVolumeSource(expected: number): coreV1.AzureDiskVolumeSource {
+function decodeAzureDiskVolumeSource(expected: number): coreV1.AzureDiskVolumeSource {
   const object = {} as coreV1.AzureDiskVolumeSource;
   enter(expected, "ssssvs");
   object.diskName = readString(10);
@@ -4143,7 +4076,7 @@ export function decodeAzureDiskVolumeSource(expected: number): coreV1.AzureDiskV
   return leave(object);
 }
 
-export function encodeAzureDiskVolumeSource(field: number, value: unknown): number {
+function encodeAzureDiskVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.AzureDiskVolumeSource>(field, value);
   return close(
     object,
@@ -4156,7 +4089,7 @@ export function encodeAzureDiskVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export function decodeFileKeySelector(expected: number): coreV1.FileKeySelector {
+function decodeFileKeySelector(expected: number): coreV1.FileKeySelector {
   const object = {} as coreV1.FileKeySelector;
   enter(expected, "sssv");
   object.volumeName = readString(10);
@@ -4166,7 +4099,7 @@ export function decodeFileKeySelector(expected: number): coreV1.FileKeySelector 
   return leave(object);
 }
 
-export function encodeFileKeySelector(field: number, value: unknown): number {
+function encodeFileKeySelector(field: number, value: unknown): number {
   const object = open<coreV1.FileKeySelector>(field, value);
   return close(
     object,
@@ -4177,7 +4110,7 @@ export function encodeFileKeySelector(field: number, value: unknown): number {
   );
 }
 
-export function decodeWindowsSecurityContextOptions(expected: number): coreV1.WindowsSecurityContextOptions {
+function decodeWindowsSecurityContextOptions(expected: number): coreV1.WindowsSecurityContextOptions {
   const object = {} as coreV1.WindowsSecurityContextOptions;
   enter(expected, "sssv");
   if (tag === 10) object.gmsaCredentialSpecName = readString(tag);
@@ -4187,7 +4120,7 @@ export function decodeWindowsSecurityContextOptions(expected: number): coreV1.Wi
   return leave(object);
 }
 
-export function encodeWindowsSecurityContextOptions(field: number, value: unknown): number {
+function encodeWindowsSecurityContextOptions(field: number, value: unknown): number {
   const object = open<coreV1.WindowsSecurityContextOptions>(field, value);
   return close(
     object,
@@ -4198,7 +4131,7 @@ export function encodeWindowsSecurityContextOptions(field: number, value: unknow
   );
 }
 
-export function decodeStorageOSPersistentVolumeSource(expected: number): coreV1.StorageOSPersistentVolumeSource {
+function decodeStorageOSPersistentVolumeSource(expected: number): coreV1.StorageOSPersistentVolumeSource {
   const object = {} as coreV1.StorageOSPersistentVolumeSource;
   let value;
   enter(expected, "sssvm");
@@ -4210,7 +4143,7 @@ export function decodeStorageOSPersistentVolumeSource(expected: number): coreV1.
   return leave(object);
 }
 
-export function encodeStorageOSPersistentVolumeSource(field: number, value: unknown): number {
+function encodeStorageOSPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.StorageOSPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4222,7 +4155,7 @@ export function encodeStorageOSPersistentVolumeSource(field: number, value: unkn
   );
 }
 
-export function decodeStorageOSVolumeSource(expected: number): coreV1.StorageOSVolumeSource {
+function decodeStorageOSVolumeSource(expected: number): coreV1.StorageOSVolumeSource {
   const object = {} as coreV1.StorageOSVolumeSource;
   let value;
   enter(expected, "sssvm");
@@ -4234,7 +4167,7 @@ export function decodeStorageOSVolumeSource(expected: number): coreV1.StorageOSV
   return leave(object);
 }
 
-export function encodeStorageOSVolumeSource(field: number, value: unknown): number {
+function encodeStorageOSVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.StorageOSVolumeSource>(field, value);
   return close(
     object,
@@ -4246,7 +4179,7 @@ export function encodeStorageOSVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export function decodeNodeSpec(expected: number): coreV1.NodeSpec {
+function decodeNodeSpec(expected: number): coreV1.NodeSpec {
   const object = {} as coreV1.NodeSpec;
   let value;
   enter(expected, "sssvrmr");
@@ -4260,7 +4193,7 @@ export function decodeNodeSpec(expected: number): coreV1.NodeSpec {
   return leave(object);
 }
 
-export function encodeNodeSpec(field: number, value: unknown): number {
+function encodeNodeSpec(field: number, value: unknown): number {
   const object = open<coreV1.NodeSpec>(field, value);
   return close(
     object,
@@ -4274,7 +4207,7 @@ export function encodeNodeSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeAzureFileVolumeSource(expected: number): coreV1.AzureFileVolumeSource {
+function decodeAzureFileVolumeSource(expected: number): coreV1.AzureFileVolumeSource {
   const object = {} as coreV1.AzureFileVolumeSource;
   let value;
   enter(expected, "ssv");
@@ -4284,7 +4217,7 @@ export function decodeAzureFileVolumeSource(expected: number): coreV1.AzureFileV
   return leave(object);
 }
 
-export function encodeAzureFileVolumeSource(field: number, value: unknown): number {
+function encodeAzureFileVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.AzureFileVolumeSource>(field, value);
   return close(
     object,
@@ -4294,7 +4227,7 @@ export function encodeAzureFileVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export function decodeGlusterfsVolumeSource(expected: number): coreV1.GlusterfsVolumeSource {
+function decodeGlusterfsVolumeSource(expected: number): coreV1.GlusterfsVolumeSource {
   const object = {} as coreV1.GlusterfsVolumeSource;
   let value;
   enter(expected, "ssv");
@@ -4304,7 +4237,7 @@ export function decodeGlusterfsVolumeSource(expected: number): coreV1.GlusterfsV
   return leave(object);
 }
 
-export function encodeGlusterfsVolumeSource(field: number, value: unknown): number {
+function encodeGlusterfsVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.GlusterfsVolumeSource>(field, value);
   return close(
     object,
@@ -4314,7 +4247,7 @@ export function encodeGlusterfsVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export function decodeKeyToPath(expected: number): coreV1.KeyToPath {
+function decodeKeyToPath(expected: number): coreV1.KeyToPath {
   const object = {} as coreV1.KeyToPath;
   enter(expected, "ssv");
   object.key = readString(10);
@@ -4323,7 +4256,7 @@ export function decodeKeyToPath(expected: number): coreV1.KeyToPath {
   return leave(object);
 }
 
-export function encodeKeyToPath(field: number, value: unknown): number {
+function encodeKeyToPath(field: number, value: unknown): number {
   const object = open<coreV1.KeyToPath>(field, value);
   return close(
     object,
@@ -4333,7 +4266,7 @@ export function encodeKeyToPath(field: number, value: unknown): number {
   );
 }
 
-export function decodeNFSVolumeSource(expected: number): coreV1.NFSVolumeSource {
+function decodeNFSVolumeSource(expected: number): coreV1.NFSVolumeSource {
   const object = {} as coreV1.NFSVolumeSource;
   let value;
   enter(expected, "ssv");
@@ -4343,7 +4276,7 @@ export function decodeNFSVolumeSource(expected: number): coreV1.NFSVolumeSource 
   return leave(object);
 }
 
-export function encodeNFSVolumeSource(field: number, value: unknown): number {
+function encodeNFSVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.NFSVolumeSource>(field, value);
   return close(
     object,
@@ -4353,7 +4286,7 @@ export function encodeNFSVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export function decodePortworxVolumeSource(expected: number): coreV1.PortworxVolumeSource {
+function decodePortworxVolumeSource(expected: number): coreV1.PortworxVolumeSource {
   const object = {} as coreV1.PortworxVolumeSource;
   let value;
   enter(expected, "ssv");
@@ -4363,7 +4296,7 @@ export function decodePortworxVolumeSource(expected: number): coreV1.PortworxVol
   return leave(object);
 }
 
-export function encodePortworxVolumeSource(field: number, value: unknown): number {
+function encodePortworxVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.PortworxVolumeSource>(field, value);
   return close(
     object,
@@ -4373,7 +4306,7 @@ export function encodePortworxVolumeSource(field: number, value: unknown): numbe
   );
 }
 
-export function decodeCinderPersistentVolumeSource(expected: number): coreV1.CinderPersistentVolumeSource {
+function decodeCinderPersistentVolumeSource(expected: number): coreV1.CinderPersistentVolumeSource {
   const object = {} as coreV1.CinderPersistentVolumeSource;
   let value;
   enter(expected, "ssvm");
@@ -4384,7 +4317,7 @@ export function decodeCinderPersistentVolumeSource(expected: number): coreV1.Cin
   return leave(object);
 }
 
-export function encodeCinderPersistentVolumeSource(field: number, value: unknown): number {
+function encodeCinderPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CinderPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4395,7 +4328,7 @@ export function encodeCinderPersistentVolumeSource(field: number, value: unknown
   );
 }
 
-export function decodeCinderVolumeSource(expected: number): coreV1.CinderVolumeSource {
+function decodeCinderVolumeSource(expected: number): coreV1.CinderVolumeSource {
   const object = {} as coreV1.CinderVolumeSource;
   let value;
   enter(expected, "ssvm");
@@ -4406,7 +4339,7 @@ export function decodeCinderVolumeSource(expected: number): coreV1.CinderVolumeS
   return leave(object);
 }
 
-export function encodeCinderVolumeSource(field: number, value: unknown): number {
+function encodeCinderVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CinderVolumeSource>(field, value);
   return close(
     object,
@@ -4417,7 +4350,7 @@ export function encodeCinderVolumeSource(field: number, value: unknown): number 
   );
 }
 
-export function decodeAzureFilePersistentVolumeSource(expected: number): coreV1.AzureFilePersistentVolumeSource {
+function decodeAzureFilePersistentVolumeSource(expected: number): coreV1.AzureFilePersistentVolumeSource {
   const object = {} as coreV1.AzureFilePersistentVolumeSource;
   let value;
   enter(expected, "ssvs");
@@ -4428,7 +4361,7 @@ export function decodeAzureFilePersistentVolumeSource(expected: number): coreV1.
   return leave(object);
 }
 
-export function encodeAzureFilePersistentVolumeSource(field: number, value: unknown): number {
+function encodeAzureFilePersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.AzureFilePersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4439,7 +4372,7 @@ export function encodeAzureFilePersistentVolumeSource(field: number, value: unkn
   );
 }
 
-export function decodeGlusterfsPersistentVolumeSource(expected: number): coreV1.GlusterfsPersistentVolumeSource {
+function decodeGlusterfsPersistentVolumeSource(expected: number): coreV1.GlusterfsPersistentVolumeSource {
   const object = {} as coreV1.GlusterfsPersistentVolumeSource;
   let value;
   enter(expected, "ssvs");
@@ -4450,7 +4383,7 @@ export function decodeGlusterfsPersistentVolumeSource(expected: number): coreV1.
   return leave(object);
 }
 
-export function encodeGlusterfsPersistentVolumeSource(field: number, value: unknown): number {
+function encodeGlusterfsPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.GlusterfsPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4461,7 +4394,7 @@ export function encodeGlusterfsPersistentVolumeSource(field: number, value: unkn
   );
 }
 
-export function decodeVolumeMountStatus(expected: number): coreV1.VolumeMountStatus {
+function decodeVolumeMountStatus(expected: number): coreV1.VolumeMountStatus {
   const object = {} as coreV1.VolumeMountStatus;
   let value;
   enter(expected, "ssvsm");
@@ -4473,7 +4406,7 @@ export function decodeVolumeMountStatus(expected: number): coreV1.VolumeMountSta
   return leave(object);
 }
 
-export function encodeVolumeMountStatus(field: number, value: unknown): number {
+function encodeVolumeMountStatus(field: number, value: unknown): number {
   const object = open<coreV1.VolumeMountStatus>(field, value);
   return close(
     object,
@@ -4485,7 +4418,7 @@ export function encodeVolumeMountStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeCSIPersistentVolumeSource(expected: number): coreV1.CSIPersistentVolumeSource {
+function decodeCSIPersistentVolumeSource(expected: number): coreV1.CSIPersistentVolumeSource {
   const object = {} as coreV1.CSIPersistentVolumeSource;
   let value;
   enter(expected, "ssvsrmmmmm");
@@ -4502,7 +4435,7 @@ export function decodeCSIPersistentVolumeSource(expected: number): coreV1.CSIPer
   return leave(object);
 }
 
-export function encodeCSIPersistentVolumeSource(field: number, value: unknown): number {
+function encodeCSIPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CSIPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4519,7 +4452,7 @@ export function encodeCSIPersistentVolumeSource(field: number, value: unknown): 
   );
 }
 
-export function decodeQuobyteVolumeSource(expected: number): coreV1.QuobyteVolumeSource {
+function decodeQuobyteVolumeSource(expected: number): coreV1.QuobyteVolumeSource {
   const object = {} as coreV1.QuobyteVolumeSource;
   let value;
   enter(expected, "ssvsss");
@@ -4532,7 +4465,7 @@ export function decodeQuobyteVolumeSource(expected: number): coreV1.QuobyteVolum
   return leave(object);
 }
 
-export function encodeQuobyteVolumeSource(field: number, value: unknown): number {
+function encodeQuobyteVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.QuobyteVolumeSource>(field, value);
   return close(
     object,
@@ -4545,7 +4478,7 @@ export function encodeQuobyteVolumeSource(field: number, value: unknown): number
   );
 }
 
-export function decodePodCertificateProjection(expected: number): coreV1.PodCertificateProjection {
+function decodePodCertificateProjection(expected: number): coreV1.PodCertificateProjection {
   const object = {} as coreV1.PodCertificateProjection;
   let value;
   enter(expected, "ssvsssr");
@@ -4559,7 +4492,7 @@ export function decodePodCertificateProjection(expected: number): coreV1.PodCert
   return leave(object);
 }
 
-export function encodePodCertificateProjection(field: number, value: unknown): number {
+function encodePodCertificateProjection(field: number, value: unknown): number {
   const object = open<coreV1.PodCertificateProjection>(field, value);
   return close(
     object,
@@ -4573,7 +4506,7 @@ export function encodePodCertificateProjection(field: number, value: unknown): n
   );
 }
 
-export function decodeISCSIPersistentVolumeSource(expected: number): coreV1.ISCSIPersistentVolumeSource {
+function decodeISCSIPersistentVolumeSource(expected: number): coreV1.ISCSIPersistentVolumeSource {
   const object = {} as coreV1.ISCSIPersistentVolumeSource;
   let value;
   enter(expected, "ssvssvrv.mvs");
@@ -4591,7 +4524,7 @@ export function decodeISCSIPersistentVolumeSource(expected: number): coreV1.ISCS
   return leave(object);
 }
 
-export function encodeISCSIPersistentVolumeSource(field: number, value: unknown): number {
+function encodeISCSIPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ISCSIPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4609,7 +4542,7 @@ export function encodeISCSIPersistentVolumeSource(field: number, value: unknown)
   );
 }
 
-export function decodeISCSIVolumeSource(expected: number): coreV1.ISCSIVolumeSource {
+function decodeISCSIVolumeSource(expected: number): coreV1.ISCSIVolumeSource {
   const object = {} as coreV1.ISCSIVolumeSource;
   let value;
   enter(expected, "ssvssvrv.mvs");
@@ -4627,7 +4560,7 @@ export function decodeISCSIVolumeSource(expected: number): coreV1.ISCSIVolumeSou
   return leave(object);
 }
 
-export function encodeISCSIVolumeSource(field: number, value: unknown): number {
+function encodeISCSIVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ISCSIVolumeSource>(field, value);
   return close(
     object,
@@ -4645,7 +4578,7 @@ export function encodeISCSIVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeServicePort(expected: number): coreV1.ServicePort {
+function decodeServicePort(expected: number): coreV1.ServicePort {
   const object = {} as coreV1.ServicePort;
   let value;
   enter(expected, "ssvsvs");
@@ -4658,7 +4591,7 @@ export function decodeServicePort(expected: number): coreV1.ServicePort {
   return leave(object);
 }
 
-export function encodeServicePort(field: number, value: unknown): number {
+function encodeServicePort(field: number, value: unknown): number {
   const object = open<coreV1.ServicePort>(field, value);
   return close(
     object,
@@ -4671,7 +4604,7 @@ export function encodeServicePort(field: number, value: unknown): number {
   );
 }
 
-export function decodeAWSElasticBlockStoreVolumeSource(expected: number): coreV1.AWSElasticBlockStoreVolumeSource {
+function decodeAWSElasticBlockStoreVolumeSource(expected: number): coreV1.AWSElasticBlockStoreVolumeSource {
   const object = {} as coreV1.AWSElasticBlockStoreVolumeSource;
   let value;
   enter(expected, "ssvv");
@@ -4682,7 +4615,7 @@ export function decodeAWSElasticBlockStoreVolumeSource(expected: number): coreV1
   return leave(object);
 }
 
-export function encodeAWSElasticBlockStoreVolumeSource(field: number, value: unknown): number {
+function encodeAWSElasticBlockStoreVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.AWSElasticBlockStoreVolumeSource>(field, value);
   return close(
     object,
@@ -4693,7 +4626,7 @@ export function encodeAWSElasticBlockStoreVolumeSource(field: number, value: unk
   );
 }
 
-export function decodeGCEPersistentDiskVolumeSource(expected: number): coreV1.GCEPersistentDiskVolumeSource {
+function decodeGCEPersistentDiskVolumeSource(expected: number): coreV1.GCEPersistentDiskVolumeSource {
   const object = {} as coreV1.GCEPersistentDiskVolumeSource;
   let value;
   enter(expected, "ssvv");
@@ -4704,7 +4637,7 @@ export function decodeGCEPersistentDiskVolumeSource(expected: number): coreV1.GC
   return leave(object);
 }
 
-export function encodeGCEPersistentDiskVolumeSource(field: number, value: unknown): number {
+function encodeGCEPersistentDiskVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.GCEPersistentDiskVolumeSource>(field, value);
   return close(
     object,
@@ -4715,7 +4648,7 @@ export function encodeGCEPersistentDiskVolumeSource(field: number, value: unknow
   );
 }
 
-export function decodePersistentVolumeClaimVolumeSource(expected: number): coreV1.PersistentVolumeClaimVolumeSource {
+function decodePersistentVolumeClaimVolumeSource(expected: number): coreV1.PersistentVolumeClaimVolumeSource {
   const object = {} as coreV1.PersistentVolumeClaimVolumeSource;
   let value;
   enter(expected, "sv");
@@ -4724,7 +4657,7 @@ export function decodePersistentVolumeClaimVolumeSource(expected: number): coreV
   return leave(object);
 }
 
-export function encodePersistentVolumeClaimVolumeSource(field: number, value: unknown): number {
+function encodePersistentVolumeClaimVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeClaimVolumeSource>(field, value);
   return close(
     object,
@@ -4733,7 +4666,7 @@ export function encodePersistentVolumeClaimVolumeSource(field: number, value: un
   );
 }
 
-export function decodeServiceAccountTokenProjection(expected: number): coreV1.ServiceAccountTokenProjection {
+function decodeServiceAccountTokenProjection(expected: number): coreV1.ServiceAccountTokenProjection {
   const object = {} as coreV1.ServiceAccountTokenProjection;
   let value;
   enter(expected, "svs");
@@ -4743,7 +4676,7 @@ export function decodeServiceAccountTokenProjection(expected: number): coreV1.Se
   return leave(object);
 }
 
-export function encodeServiceAccountTokenProjection(field: number, value: unknown): number {
+function encodeServiceAccountTokenProjection(field: number, value: unknown): number {
   const object = open<coreV1.ServiceAccountTokenProjection>(field, value);
   return close(
     object,
@@ -4753,7 +4686,7 @@ export function encodeServiceAccountTokenProjection(field: number, value: unknow
   );
 }
 
-export function decodeCSIVolumeSource(expected: number): coreV1.CSIVolumeSource {
+function decodeCSIVolumeSource(expected: number): coreV1.CSIVolumeSource {
   const object = {} as coreV1.CSIVolumeSource;
   enter(expected, "svsrm");
   object.driver = readString(10);
@@ -4764,7 +4697,7 @@ export function decodeCSIVolumeSource(expected: number): coreV1.CSIVolumeSource 
   return leave(object);
 }
 
-export function encodeCSIVolumeSource(field: number, value: unknown): number {
+function encodeCSIVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CSIVolumeSource>(field, value);
   return close(
     object,
@@ -4776,7 +4709,7 @@ export function encodeCSIVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export function decodeEndpointPort(expected: number): coreV1.EndpointPort {
+function decodeEndpointPort(expected: number): coreV1.EndpointPort {
   const object = {} as coreV1.EndpointPort;
   let value;
   enter(expected, "svss");
@@ -4787,7 +4720,7 @@ export function decodeEndpointPort(expected: number): coreV1.EndpointPort {
   return leave(object);
 }
 
-export function encodeEndpointPort(field: number, value: unknown): number {
+function encodeEndpointPort(field: number, value: unknown): number {
   const object = open<coreV1.EndpointPort>(field, value);
   return close(
     object,
@@ -4798,7 +4731,7 @@ export function encodeEndpointPort(field: number, value: unknown): number {
   );
 }
 
-export function decodeVolumeMount(expected: number): coreV1.VolumeMount {
+function decodeVolumeMount(expected: number): coreV1.VolumeMount {
   const object = {} as coreV1.VolumeMount;
   let value;
   enter(expected, "svsssss");
@@ -4812,7 +4745,7 @@ export function decodeVolumeMount(expected: number): coreV1.VolumeMount {
   return leave(object);
 }
 
-export function encodeVolumeMount(field: number, value: unknown): number {
+function encodeVolumeMount(field: number, value: unknown): number {
   const object = open<coreV1.VolumeMount>(field, value);
   return close(
     object,
@@ -4826,7 +4759,7 @@ export function encodeVolumeMount(field: number, value: unknown): number {
   );
 }
 
-export function decodeContainerPort(expected: number): coreV1.ContainerPort {
+function decodeContainerPort(expected: number): coreV1.ContainerPort {
   const object = {} as coreV1.ContainerPort;
   let value;
   enter(expected, "svvss");
@@ -4838,7 +4771,7 @@ export function decodeContainerPort(expected: number): coreV1.ContainerPort {
   return leave(object);
 }
 
-export function encodeContainerPort(field: number, value: unknown): number {
+function encodeContainerPort(field: number, value: unknown): number {
   const object = open<coreV1.ContainerPort>(field, value);
   return close(
     object,
@@ -4884,14 +4817,14 @@ export function encodePodLogOptions(field: number, value: unknown): number {
   );
 }
 
-export function decodeClientIPConfig(expected: number): coreV1.ClientIPConfig {
+function decodeClientIPConfig(expected: number): coreV1.ClientIPConfig {
   const object = {} as coreV1.ClientIPConfig;
   enter(expected, "v");
   if (tag === 8) object.timeoutSeconds = readInt32(tag);
   return leave(object);
 }
 
-export function encodeClientIPConfig(field: number, value: unknown): number {
+function encodeClientIPConfig(field: number, value: unknown): number {
   const object = open<coreV1.ClientIPConfig>(field, value);
   return close(
     object,
@@ -4899,14 +4832,14 @@ export function encodeClientIPConfig(field: number, value: unknown): number {
   );
 }
 
-export function decodeDaemonEndpoint(expected: number): coreV1.DaemonEndpoint {
+function decodeDaemonEndpoint(expected: number): coreV1.DaemonEndpoint {
   const object = {} as coreV1.DaemonEndpoint;
   enter(expected, "v");
   object.Port = readInt32(8);
   return leave(object);
 }
 
-export function encodeDaemonEndpoint(field: number, value: unknown): number {
+function encodeDaemonEndpoint(field: number, value: unknown): number {
   const object = open<coreV1.DaemonEndpoint>(field, value);
   return close(
     object,
@@ -4914,14 +4847,14 @@ export function encodeDaemonEndpoint(field: number, value: unknown): number {
   );
 }
 
-export function decodeNodeFeatures(expected: number): coreV1.NodeFeatures {
+function decodeNodeFeatures(expected: number): coreV1.NodeFeatures {
   const object = {} as coreV1.NodeFeatures;
   enter(expected, "v");
   if (tag === 8) object.supplementalGroupsPolicy = readBoolean(tag);
   return leave(object);
 }
 
-export function encodeNodeFeatures(field: number, value: unknown): number {
+function encodeNodeFeatures(field: number, value: unknown): number {
   const object = open<coreV1.NodeFeatures>(field, value);
   return close(
     object,
@@ -4929,14 +4862,14 @@ export function encodeNodeFeatures(field: number, value: unknown): number {
   );
 }
 
-export function decodeNodeSwapStatus(expected: number): coreV1.NodeSwapStatus {
+function decodeNodeSwapStatus(expected: number): coreV1.NodeSwapStatus {
   const object = {} as coreV1.NodeSwapStatus;
   enter(expected, "v");
   if (tag === 8) object.capacity = readInt64(tag, object, "capacity");
   return leave(object);
 }
 
-export function encodeNodeSwapStatus(field: number, value: unknown): number {
+function encodeNodeSwapStatus(field: number, value: unknown): number {
   const object = open<coreV1.NodeSwapStatus>(field, value);
   return close(
     object,
@@ -4944,14 +4877,14 @@ export function encodeNodeSwapStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeSleepAction(expected: number): coreV1.SleepAction {
+function decodeSleepAction(expected: number): coreV1.SleepAction {
   const object = {} as coreV1.SleepAction;
   enter(expected, "v");
   object.seconds = readInt64(8, object, "seconds");
   return leave(object);
 }
 
-export function encodeSleepAction(field: number, value: unknown): number {
+function encodeSleepAction(field: number, value: unknown): number {
   const object = open<coreV1.SleepAction>(field, value);
   return close(
     object,
@@ -4959,7 +4892,7 @@ export function encodeSleepAction(field: number, value: unknown): number {
   );
 }
 
-export function decodePreferredSchedulingTerm(expected: number): coreV1.PreferredSchedulingTerm {
+function decodePreferredSchedulingTerm(expected: number): coreV1.PreferredSchedulingTerm {
   const object = {} as coreV1.PreferredSchedulingTerm;
   enter(expected, "vm");
   object.weight = readInt32(8);
@@ -4967,7 +4900,7 @@ export function decodePreferredSchedulingTerm(expected: number): coreV1.Preferre
   return leave(object);
 }
 
-export function encodePreferredSchedulingTerm(field: number, value: unknown): number {
+function encodePreferredSchedulingTerm(field: number, value: unknown): number {
   const object = open<coreV1.PreferredSchedulingTerm>(field, value);
   return close(
     object,
@@ -4976,7 +4909,7 @@ export function encodePreferredSchedulingTerm(field: number, value: unknown): nu
   );
 }
 
-export function decodeWeightedPodAffinityTerm(expected: number): coreV1.WeightedPodAffinityTerm {
+function decodeWeightedPodAffinityTerm(expected: number): coreV1.WeightedPodAffinityTerm {
   const object = {} as coreV1.WeightedPodAffinityTerm;
   enter(expected, "vm");
   object.weight = readInt32(8);
@@ -4984,7 +4917,7 @@ export function decodeWeightedPodAffinityTerm(expected: number): coreV1.Weighted
   return leave(object);
 }
 
-export function encodeWeightedPodAffinityTerm(field: number, value: unknown): number {
+function encodeWeightedPodAffinityTerm(field: number, value: unknown): number {
   const object = open<coreV1.WeightedPodAffinityTerm>(field, value);
   return close(
     object,
@@ -4993,7 +4926,7 @@ export function encodeWeightedPodAffinityTerm(field: number, value: unknown): nu
   );
 }
 
-export function decodeReplicationControllerSpec(expected: number): coreV1.ReplicationControllerSpec {
+function decodeReplicationControllerSpec(expected: number): coreV1.ReplicationControllerSpec {
   const object = {} as coreV1.ReplicationControllerSpec;
   let value;
   enter(expected, "vrmv");
@@ -5004,7 +4937,7 @@ export function decodeReplicationControllerSpec(expected: number): coreV1.Replic
   return leave(object);
 }
 
-export function encodeReplicationControllerSpec(field: number, value: unknown): number {
+function encodeReplicationControllerSpec(field: number, value: unknown): number {
   const object = open<coreV1.ReplicationControllerSpec>(field, value);
   return close(
     object,
@@ -5015,7 +4948,7 @@ export function encodeReplicationControllerSpec(field: number, value: unknown): 
   );
 }
 
-export function decodeEventSeries(expected: number): coreV1.EventSeries {
+function decodeEventSeries(expected: number): coreV1.EventSeries {
   const object = {} as coreV1.EventSeries;
   let value;
   enter(expected, "vs");
@@ -5024,7 +4957,7 @@ export function decodeEventSeries(expected: number): coreV1.EventSeries {
   return leave(object);
 }
 
-export function encodeEventSeries(field: number, value: unknown): number {
+function encodeEventSeries(field: number, value: unknown): number {
   const object = open<coreV1.EventSeries>(field, value);
   return close(
     object,
@@ -5033,7 +4966,7 @@ export function encodeEventSeries(field: number, value: unknown): number {
   );
 }
 
-export function decodeGRPCAction(expected: number): coreV1.GRPCAction {
+function decodeGRPCAction(expected: number): coreV1.GRPCAction {
   const object = {} as coreV1.GRPCAction;
   enter(expected, "vs");
   object.port = readInt32(8);
@@ -5041,7 +4974,7 @@ export function decodeGRPCAction(expected: number): coreV1.GRPCAction {
   return leave(object);
 }
 
-export function encodeGRPCAction(field: number, value: unknown): number {
+function encodeGRPCAction(field: number, value: unknown): number {
   const object = open<coreV1.GRPCAction>(field, value);
   return close(
     object,
@@ -5050,7 +4983,7 @@ export function encodeGRPCAction(field: number, value: unknown): number {
   );
 }
 
-export function decodePortStatus(expected: number): coreV1.PortStatus {
+function decodePortStatus(expected: number): coreV1.PortStatus {
   const object = {} as coreV1.PortStatus;
   enter(expected, "vss");
   object.port = readInt32(8);
@@ -5059,7 +4992,7 @@ export function decodePortStatus(expected: number): coreV1.PortStatus {
   return leave(object);
 }
 
-export function encodePortStatus(field: number, value: unknown): number {
+function encodePortStatus(field: number, value: unknown): number {
   const object = open<coreV1.PortStatus>(field, value);
   return close(
     object,
@@ -5069,7 +5002,7 @@ export function encodePortStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeTopologySpreadConstraint(expected: number): coreV1.TopologySpreadConstraint {
+function decodeTopologySpreadConstraint(expected: number): coreV1.TopologySpreadConstraint {
   const object = {} as coreV1.TopologySpreadConstraint;
   enter(expected, "vssmvssr");
   object.maxSkew = readInt32(8);
@@ -5083,7 +5016,7 @@ export function decodeTopologySpreadConstraint(expected: number): coreV1.Topolog
   return leave(object);
 }
 
-export function encodeTopologySpreadConstraint(field: number, value: unknown): number {
+function encodeTopologySpreadConstraint(field: number, value: unknown): number {
   const object = open<coreV1.TopologySpreadConstraint>(field, value);
   return close(
     object,
@@ -5098,7 +5031,7 @@ export function encodeTopologySpreadConstraint(field: number, value: unknown): n
   );
 }
 
-export function decodeNodeRuntimeHandlerFeatures(expected: number): coreV1.NodeRuntimeHandlerFeatures {
+function decodeNodeRuntimeHandlerFeatures(expected: number): coreV1.NodeRuntimeHandlerFeatures {
   const object = {} as coreV1.NodeRuntimeHandlerFeatures;
   enter(expected, "vv");
   if (tag === 8) object.recursiveReadOnlyMounts = readBoolean(tag);
@@ -5106,7 +5039,7 @@ export function decodeNodeRuntimeHandlerFeatures(expected: number): coreV1.NodeR
   return leave(object);
 }
 
-export function encodeNodeRuntimeHandlerFeatures(field: number, value: unknown): number {
+function encodeNodeRuntimeHandlerFeatures(field: number, value: unknown): number {
   const object = open<coreV1.NodeRuntimeHandlerFeatures>(field, value);
   return close(
     object,
@@ -5115,7 +5048,7 @@ export function encodeNodeRuntimeHandlerFeatures(field: number, value: unknown):
   );
 }
 
-export function decodeLinuxContainerUser(expected: number): coreV1.LinuxContainerUser {
+function decodeLinuxContainerUser(expected: number): coreV1.LinuxContainerUser {
   const object = {} as coreV1.LinuxContainerUser;
   enter(expected, "vvp");
   object.uid = readInt64(8, object, "uid");
@@ -5124,7 +5057,7 @@ export function decodeLinuxContainerUser(expected: number): coreV1.LinuxContaine
   return leave(object);
 }
 
-export function encodeLinuxContainerUser(field: number, value: unknown): number {
+function encodeLinuxContainerUser(field: number, value: unknown): number {
   const object = open<coreV1.LinuxContainerUser>(field, value);
   return close(
     object,
@@ -5134,7 +5067,7 @@ export function encodeLinuxContainerUser(field: number, value: unknown): number 
   );
 }
 
-export function decodeContainerStateTerminated(expected: number): coreV1.ContainerStateTerminated {
+function decodeContainerStateTerminated(expected: number): coreV1.ContainerStateTerminated {
   const object = {} as coreV1.ContainerStateTerminated;
   let value;
   enter(expected, "vvsssss");
@@ -5148,7 +5081,7 @@ export function decodeContainerStateTerminated(expected: number): coreV1.Contain
   return leave(object);
 }
 
-export function encodeContainerStateTerminated(field: number, value: unknown): number {
+function encodeContainerStateTerminated(field: number, value: unknown): number {
   const object = open<coreV1.ContainerStateTerminated>(field, value);
   return close(
     object,
@@ -5212,7 +5145,7 @@ export function encodePodExecOptions(field: number, value: unknown): number {
   );
 }
 
-export function decodeReplicationControllerStatus(expected: number): coreV1.ReplicationControllerStatus {
+function decodeReplicationControllerStatus(expected: number): coreV1.ReplicationControllerStatus {
   const object = {} as coreV1.ReplicationControllerStatus;
   let value;
   enter(expected, "vvvvvr");
@@ -5225,7 +5158,7 @@ export function decodeReplicationControllerStatus(expected: number): coreV1.Repl
   return leave(object);
 }
 
-export function encodeReplicationControllerStatus(field: number, value: unknown): number {
+function encodeReplicationControllerStatus(field: number, value: unknown): number {
   const object = open<coreV1.ReplicationControllerStatus>(field, value);
   return close(
     object,

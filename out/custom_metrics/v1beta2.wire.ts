@@ -46,7 +46,7 @@ export function encodeMetricValueList(field: number, value: unknown): number {
   );
 }
 
-export function decodeMetricIdentifier(expected: number): customMetricsV1beta2.MetricIdentifier {
+function decodeMetricIdentifier(expected: number): customMetricsV1beta2.MetricIdentifier {
   const object = {} as customMetricsV1beta2.MetricIdentifier;
   enter(expected, "sm");
   object.name = readString(10);
@@ -54,7 +54,7 @@ export function decodeMetricIdentifier(expected: number): customMetricsV1beta2.M
   return leave(object);
 }
 
-export function encodeMetricIdentifier(field: number, value: unknown): number {
+function encodeMetricIdentifier(field: number, value: unknown): number {
   const object = open<customMetricsV1beta2.MetricIdentifier>(field, value);
   return close(
     object,

@@ -44,7 +44,7 @@ export function encodeEndpointSlice(field: number, value: unknown): number {
   );
 }
 
-export function decodeEndpoint(expected: number): discoveryV1.Endpoint {
+function decodeEndpoint(expected: number): discoveryV1.Endpoint {
   const object = {} as discoveryV1.Endpoint;
   enter(expected, "rmsmrssm");
   object.addresses = tag === 10 ? readList(readString) : null!;
@@ -58,7 +58,7 @@ export function decodeEndpoint(expected: number): discoveryV1.Endpoint {
   return leave(object);
 }
 
-export function encodeEndpoint(field: number, value: unknown): number {
+function encodeEndpoint(field: number, value: unknown): number {
   const object = open<discoveryV1.Endpoint>(field, value);
   return close(
     object,
@@ -73,7 +73,7 @@ export function encodeEndpoint(field: number, value: unknown): number {
   );
 }
 
-export function decodeEndpointHints(expected: number): discoveryV1.EndpointHints {
+function decodeEndpointHints(expected: number): discoveryV1.EndpointHints {
   const object = {} as discoveryV1.EndpointHints;
   enter(expected, "rr");
   if (tag === 10) object.forZones = readList(decodeForZone);
@@ -81,7 +81,7 @@ export function decodeEndpointHints(expected: number): discoveryV1.EndpointHints
   return leave(object);
 }
 
-export function encodeEndpointHints(field: number, value: unknown): number {
+function encodeEndpointHints(field: number, value: unknown): number {
   const object = open<discoveryV1.EndpointHints>(field, value);
   return close(
     object,
@@ -90,14 +90,14 @@ export function encodeEndpointHints(field: number, value: unknown): number {
   );
 }
 
-export function decodeForNode(expected: number): discoveryV1.ForNode {
+function decodeForNode(expected: number): discoveryV1.ForNode {
   const object = {} as discoveryV1.ForNode;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-export function encodeForNode(field: number, value: unknown): number {
+function encodeForNode(field: number, value: unknown): number {
   const object = open<discoveryV1.ForNode>(field, value);
   return close(
     object,
@@ -105,14 +105,14 @@ export function encodeForNode(field: number, value: unknown): number {
   );
 }
 
-export function decodeForZone(expected: number): discoveryV1.ForZone {
+function decodeForZone(expected: number): discoveryV1.ForZone {
   const object = {} as discoveryV1.ForZone;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-export function encodeForZone(field: number, value: unknown): number {
+function encodeForZone(field: number, value: unknown): number {
   const object = open<discoveryV1.ForZone>(field, value);
   return close(
     object,
@@ -120,7 +120,7 @@ export function encodeForZone(field: number, value: unknown): number {
   );
 }
 
-export function decodeEndpointPort(expected: number): discoveryV1.EndpointPort {
+function decodeEndpointPort(expected: number): discoveryV1.EndpointPort {
   const object = {} as discoveryV1.EndpointPort;
   enter(expected, "ssvs");
   if (tag === 10) object.name = readString(tag);
@@ -130,7 +130,7 @@ export function decodeEndpointPort(expected: number): discoveryV1.EndpointPort {
   return leave(object);
 }
 
-export function encodeEndpointPort(field: number, value: unknown): number {
+function encodeEndpointPort(field: number, value: unknown): number {
   const object = open<discoveryV1.EndpointPort>(field, value);
   return close(
     object,
@@ -141,7 +141,7 @@ export function encodeEndpointPort(field: number, value: unknown): number {
   );
 }
 
-export function decodeEndpointConditions(expected: number): discoveryV1.EndpointConditions {
+function decodeEndpointConditions(expected: number): discoveryV1.EndpointConditions {
   const object = {} as discoveryV1.EndpointConditions;
   enter(expected, "vvv");
   if (tag === 8) object.ready = readBoolean(tag);
@@ -150,7 +150,7 @@ export function decodeEndpointConditions(expected: number): discoveryV1.Endpoint
   return leave(object);
 }
 
-export function encodeEndpointConditions(field: number, value: unknown): number {
+function encodeEndpointConditions(field: number, value: unknown): number {
   const object = open<discoveryV1.EndpointConditions>(field, value);
   return close(
     object,

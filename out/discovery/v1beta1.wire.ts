@@ -44,7 +44,7 @@ export function encodeEndpointSlice(field: number, value: unknown): number {
   );
 }
 
-export function decodeEndpoint(expected: number): discoveryV1beta1.Endpoint {
+function decodeEndpoint(expected: number): discoveryV1beta1.Endpoint {
   const object = {} as discoveryV1beta1.Endpoint;
   enter(expected, "rmsmrsm");
   object.addresses = tag === 10 ? readList(readString) : null;
@@ -57,7 +57,7 @@ export function decodeEndpoint(expected: number): discoveryV1beta1.Endpoint {
   return leave(object);
 }
 
-export function encodeEndpoint(field: number, value: unknown): number {
+function encodeEndpoint(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.Endpoint>(field, value);
   return close(
     object,
@@ -71,7 +71,7 @@ export function encodeEndpoint(field: number, value: unknown): number {
   );
 }
 
-export function decodeEndpointHints(expected: number): discoveryV1beta1.EndpointHints {
+function decodeEndpointHints(expected: number): discoveryV1beta1.EndpointHints {
   const object = {} as discoveryV1beta1.EndpointHints;
   enter(expected, "rr");
   if (tag === 10) object.forZones = readList(decodeForZone);
@@ -79,7 +79,7 @@ export function decodeEndpointHints(expected: number): discoveryV1beta1.Endpoint
   return leave(object);
 }
 
-export function encodeEndpointHints(field: number, value: unknown): number {
+function encodeEndpointHints(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.EndpointHints>(field, value);
   return close(
     object,
@@ -88,14 +88,14 @@ export function encodeEndpointHints(field: number, value: unknown): number {
   );
 }
 
-export function decodeForNode(expected: number): discoveryV1beta1.ForNode {
+function decodeForNode(expected: number): discoveryV1beta1.ForNode {
   const object = {} as discoveryV1beta1.ForNode;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-export function encodeForNode(field: number, value: unknown): number {
+function encodeForNode(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.ForNode>(field, value);
   return close(
     object,
@@ -103,14 +103,14 @@ export function encodeForNode(field: number, value: unknown): number {
   );
 }
 
-export function decodeForZone(expected: number): discoveryV1beta1.ForZone {
+function decodeForZone(expected: number): discoveryV1beta1.ForZone {
   const object = {} as discoveryV1beta1.ForZone;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-export function encodeForZone(field: number, value: unknown): number {
+function encodeForZone(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.ForZone>(field, value);
   return close(
     object,
@@ -118,7 +118,7 @@ export function encodeForZone(field: number, value: unknown): number {
   );
 }
 
-export function decodeEndpointPort(expected: number): discoveryV1beta1.EndpointPort {
+function decodeEndpointPort(expected: number): discoveryV1beta1.EndpointPort {
   const object = {} as discoveryV1beta1.EndpointPort;
   enter(expected, "ssvs");
   if (tag === 10) object.name = readString(tag);
@@ -128,7 +128,7 @@ export function decodeEndpointPort(expected: number): discoveryV1beta1.EndpointP
   return leave(object);
 }
 
-export function encodeEndpointPort(field: number, value: unknown): number {
+function encodeEndpointPort(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.EndpointPort>(field, value);
   return close(
     object,
@@ -139,7 +139,7 @@ export function encodeEndpointPort(field: number, value: unknown): number {
   );
 }
 
-export function decodeEndpointConditions(expected: number): discoveryV1beta1.EndpointConditions {
+function decodeEndpointConditions(expected: number): discoveryV1beta1.EndpointConditions {
   const object = {} as discoveryV1beta1.EndpointConditions;
   enter(expected, "vvv");
   if (tag === 8) object.ready = readBoolean(tag);
@@ -148,7 +148,7 @@ export function decodeEndpointConditions(expected: number): discoveryV1beta1.End
   return leave(object);
 }
 
-export function encodeEndpointConditions(field: number, value: unknown): number {
+function encodeEndpointConditions(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.EndpointConditions>(field, value);
   return close(
     object,

@@ -67,7 +67,7 @@ export function encodeEvent(field: number, value: unknown): number {
   );
 }
 
-export function decodeEventSeries(expected: number): eventsV1beta1.EventSeries {
+function decodeEventSeries(expected: number): eventsV1beta1.EventSeries {
   const object = {} as eventsV1beta1.EventSeries;
   enter(expected, "vs");
   object.count = readInt32(8);
@@ -75,7 +75,7 @@ export function decodeEventSeries(expected: number): eventsV1beta1.EventSeries {
   return leave(object);
 }
 
-export function encodeEventSeries(field: number, value: unknown): number {
+function encodeEventSeries(field: number, value: unknown): number {
   const object = open<eventsV1beta1.EventSeries>(field, value);
   return close(
     object,

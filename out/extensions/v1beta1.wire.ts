@@ -6,13 +6,13 @@ import type * as extensionsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeIngressRuleValue(expected: number, object = {} as extensionsV1beta1.IngressRuleValue, unknownKey?: string): extensionsV1beta1.IngressRuleValue {
+function decodeIngressRuleValue(expected: number, object = {} as extensionsV1beta1.IngressRuleValue, unknownKey?: string): extensionsV1beta1.IngressRuleValue {
   enter(expected, "m");
   if (tag === 10) object.http = decodeHTTPIngressRuleValue(tag);
   return leave(object, unknownKey);
 }
 
-export function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<extensionsV1beta1.IngressRuleValue>(field, value);
   return close(
     object,
@@ -21,14 +21,14 @@ export function encodeIngressRuleValue(field: number, value: unknown, _kept?: st
   );
 }
 
-export function decodeIngressStatus(expected: number): extensionsV1beta1.IngressStatus {
+function decodeIngressStatus(expected: number): extensionsV1beta1.IngressStatus {
   const object = {} as extensionsV1beta1.IngressStatus;
   enter(expected, "m");
   object.loadBalancer = decodeIngressLoadBalancerStatus(10);
   return leave(object);
 }
 
-export function encodeIngressStatus(field: number, value: unknown): number {
+function encodeIngressStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressStatus>(field, value);
   return close(
     object,
@@ -110,7 +110,7 @@ export function encodeIngress(field: number, value: unknown): number {
   );
 }
 
-export function decodeNetworkPolicyPeer(expected: number): extensionsV1beta1.NetworkPolicyPeer {
+function decodeNetworkPolicyPeer(expected: number): extensionsV1beta1.NetworkPolicyPeer {
   const object = {} as extensionsV1beta1.NetworkPolicyPeer;
   enter(expected, "mmm");
   if (tag === 10) object.podSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -119,7 +119,7 @@ export function decodeNetworkPolicyPeer(expected: number): extensionsV1beta1.Net
   return leave(object);
 }
 
-export function encodeNetworkPolicyPeer(field: number, value: unknown): number {
+function encodeNetworkPolicyPeer(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.NetworkPolicyPeer>(field, value);
   return close(
     object,
@@ -167,7 +167,7 @@ export function encodeScale(field: number, value: unknown): number {
   );
 }
 
-export function decodeDaemonSetSpec(expected: number): extensionsV1beta1.DaemonSetSpec {
+function decodeDaemonSetSpec(expected: number): extensionsV1beta1.DaemonSetSpec {
   const object = {} as extensionsV1beta1.DaemonSetSpec;
   let value;
   enter(expected, "mmmvvv");
@@ -180,7 +180,7 @@ export function decodeDaemonSetSpec(expected: number): extensionsV1beta1.DaemonS
   return leave(object);
 }
 
-export function encodeDaemonSetSpec(field: number, value: unknown): number {
+function encodeDaemonSetSpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DaemonSetSpec>(field, value);
   return close(
     object,
@@ -278,7 +278,7 @@ export function encodeReplicaSetList(field: number, value: unknown): number {
   );
 }
 
-export function decodeNetworkPolicySpec(expected: number): extensionsV1beta1.NetworkPolicySpec {
+function decodeNetworkPolicySpec(expected: number): extensionsV1beta1.NetworkPolicySpec {
   const object = {} as extensionsV1beta1.NetworkPolicySpec;
   enter(expected, "mrrr");
   object.podSelector = metaV1Wire.decodeLabelSelector(10);
@@ -288,7 +288,7 @@ export function decodeNetworkPolicySpec(expected: number): extensionsV1beta1.Net
   return leave(object);
 }
 
-export function encodeNetworkPolicySpec(field: number, value: unknown): number {
+function encodeNetworkPolicySpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.NetworkPolicySpec>(field, value);
   return close(
     object,
@@ -299,7 +299,7 @@ export function encodeNetworkPolicySpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressSpec(expected: number): extensionsV1beta1.IngressSpec {
+function decodeIngressSpec(expected: number): extensionsV1beta1.IngressSpec {
   const object = {} as extensionsV1beta1.IngressSpec;
   enter(expected, "mrrs");
   if (tag === 10) object.backend = decodeIngressBackend(tag);
@@ -309,7 +309,7 @@ export function decodeIngressSpec(expected: number): extensionsV1beta1.IngressSp
   return leave(object);
 }
 
-export function encodeIngressSpec(field: number, value: unknown): number {
+function encodeIngressSpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressSpec>(field, value);
   return close(
     object,
@@ -320,14 +320,14 @@ export function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeHTTPIngressRuleValue(expected: number): extensionsV1beta1.HTTPIngressRuleValue {
+function decodeHTTPIngressRuleValue(expected: number): extensionsV1beta1.HTTPIngressRuleValue {
   const object = {} as extensionsV1beta1.HTTPIngressRuleValue;
   enter(expected, "r");
   object.paths = tag === 10 ? readList(decodeHTTPIngressPath) : null;
   return leave(object);
 }
 
-export function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
+function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.HTTPIngressRuleValue>(field, value);
   return close(
     object,
@@ -335,14 +335,14 @@ export function encodeHTTPIngressRuleValue(field: number, value: unknown): numbe
   );
 }
 
-export function decodeIngressLoadBalancerStatus(expected: number): extensionsV1beta1.IngressLoadBalancerStatus {
+function decodeIngressLoadBalancerStatus(expected: number): extensionsV1beta1.IngressLoadBalancerStatus {
   const object = {} as extensionsV1beta1.IngressLoadBalancerStatus;
   enter(expected, "r");
   if (tag === 10) object.ingress = readList(decodeIngressLoadBalancerIngress);
   return leave(object);
 }
 
-export function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
+function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressLoadBalancerStatus>(field, value);
   return close(
     object,
@@ -350,7 +350,7 @@ export function encodeIngressLoadBalancerStatus(field: number, value: unknown): 
   );
 }
 
-export function decodeNetworkPolicyEgressRule(expected: number): extensionsV1beta1.NetworkPolicyEgressRule {
+function decodeNetworkPolicyEgressRule(expected: number): extensionsV1beta1.NetworkPolicyEgressRule {
   const object = {} as extensionsV1beta1.NetworkPolicyEgressRule;
   enter(expected, "rr");
   if (tag === 10) object.ports = readList(decodeNetworkPolicyPort);
@@ -358,7 +358,7 @@ export function decodeNetworkPolicyEgressRule(expected: number): extensionsV1bet
   return leave(object);
 }
 
-export function encodeNetworkPolicyEgressRule(field: number, value: unknown): number {
+function encodeNetworkPolicyEgressRule(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.NetworkPolicyEgressRule>(field, value);
   return close(
     object,
@@ -367,7 +367,7 @@ export function encodeNetworkPolicyEgressRule(field: number, value: unknown): nu
   );
 }
 
-export function decodeNetworkPolicyIngressRule(expected: number): extensionsV1beta1.NetworkPolicyIngressRule {
+function decodeNetworkPolicyIngressRule(expected: number): extensionsV1beta1.NetworkPolicyIngressRule {
   const object = {} as extensionsV1beta1.NetworkPolicyIngressRule;
   enter(expected, "rr");
   if (tag === 10) object.ports = readList(decodeNetworkPolicyPort);
@@ -375,7 +375,7 @@ export function decodeNetworkPolicyIngressRule(expected: number): extensionsV1be
   return leave(object);
 }
 
-export function encodeNetworkPolicyIngressRule(field: number, value: unknown): number {
+function encodeNetworkPolicyIngressRule(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.NetworkPolicyIngressRule>(field, value);
   return close(
     object,
@@ -384,7 +384,7 @@ export function encodeNetworkPolicyIngressRule(field: number, value: unknown): n
   );
 }
 
-export function decodeIngressTLS(expected: number): extensionsV1beta1.IngressTLS {
+function decodeIngressTLS(expected: number): extensionsV1beta1.IngressTLS {
   const object = {} as extensionsV1beta1.IngressTLS;
   let value;
   enter(expected, "rs");
@@ -393,7 +393,7 @@ export function decodeIngressTLS(expected: number): extensionsV1beta1.IngressTLS
   return leave(object);
 }
 
-export function encodeIngressTLS(field: number, value: unknown): number {
+function encodeIngressTLS(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressTLS>(field, value);
   return close(
     object,
@@ -402,7 +402,7 @@ export function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
-export function decodeDaemonSetUpdateStrategy(expected: number): extensionsV1beta1.DaemonSetUpdateStrategy {
+function decodeDaemonSetUpdateStrategy(expected: number): extensionsV1beta1.DaemonSetUpdateStrategy {
   const object = {} as extensionsV1beta1.DaemonSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -411,7 +411,7 @@ export function decodeDaemonSetUpdateStrategy(expected: number): extensionsV1bet
   return leave(object);
 }
 
-export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
+function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DaemonSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -420,7 +420,7 @@ export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): nu
   );
 }
 
-export function decodeDeploymentStrategy(expected: number): extensionsV1beta1.DeploymentStrategy {
+function decodeDeploymentStrategy(expected: number): extensionsV1beta1.DeploymentStrategy {
   const object = {} as extensionsV1beta1.DeploymentStrategy;
   let value;
   enter(expected, "sm");
@@ -429,7 +429,7 @@ export function decodeDeploymentStrategy(expected: number): extensionsV1beta1.De
   return leave(object);
 }
 
-export function encodeDeploymentStrategy(field: number, value: unknown): number {
+function encodeDeploymentStrategy(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DeploymentStrategy>(field, value);
   return close(
     object,
@@ -438,7 +438,7 @@ export function encodeDeploymentStrategy(field: number, value: unknown): number 
   );
 }
 
-export function decodeIngressRule(expected: number): extensionsV1beta1.IngressRule {
+function decodeIngressRule(expected: number): extensionsV1beta1.IngressRule {
   const object = {} as extensionsV1beta1.IngressRule;
   let value;
   enter(expected, "sm");
@@ -447,7 +447,7 @@ export function decodeIngressRule(expected: number): extensionsV1beta1.IngressRu
   return leave(object);
 }
 
-export function encodeIngressRule(field: number, value: unknown): number {
+function encodeIngressRule(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressRule>(field, value);
   return close(
     object,
@@ -456,7 +456,7 @@ export function encodeIngressRule(field: number, value: unknown): number {
   );
 }
 
-export function decodeHTTPIngressPath(expected: number): extensionsV1beta1.HTTPIngressPath {
+function decodeHTTPIngressPath(expected: number): extensionsV1beta1.HTTPIngressPath {
   const object = {} as extensionsV1beta1.HTTPIngressPath;
   let value;
   enter(expected, "sms");
@@ -466,7 +466,7 @@ export function decodeHTTPIngressPath(expected: number): extensionsV1beta1.HTTPI
   return leave(object);
 }
 
-export function encodeHTTPIngressPath(field: number, value: unknown): number {
+function encodeHTTPIngressPath(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.HTTPIngressPath>(field, value);
   return close(
     object,
@@ -476,7 +476,7 @@ export function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
-export function decodeIPBlock(expected: number): extensionsV1beta1.IPBlock {
+function decodeIPBlock(expected: number): extensionsV1beta1.IPBlock {
   const object = {} as extensionsV1beta1.IPBlock;
   enter(expected, "sr");
   object.cidr = readString(10);
@@ -484,7 +484,7 @@ export function decodeIPBlock(expected: number): extensionsV1beta1.IPBlock {
   return leave(object);
 }
 
-export function encodeIPBlock(field: number, value: unknown): number {
+function encodeIPBlock(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IPBlock>(field, value);
   return close(
     object,
@@ -512,7 +512,7 @@ export function encodeDeploymentRollback(field: number, value: unknown): number 
   );
 }
 
-export function decodeRollingUpdateDaemonSet(expected: number): extensionsV1beta1.RollingUpdateDaemonSet {
+function decodeRollingUpdateDaemonSet(expected: number): extensionsV1beta1.RollingUpdateDaemonSet {
   const object = {} as extensionsV1beta1.RollingUpdateDaemonSet;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -520,7 +520,7 @@ export function decodeRollingUpdateDaemonSet(expected: number): extensionsV1beta
   return leave(object);
 }
 
-export function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
+function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.RollingUpdateDaemonSet>(field, value);
   return close(
     object,
@@ -529,7 +529,7 @@ export function encodeRollingUpdateDaemonSet(field: number, value: unknown): num
   );
 }
 
-export function decodeRollingUpdateDeployment(expected: number): extensionsV1beta1.RollingUpdateDeployment {
+function decodeRollingUpdateDeployment(expected: number): extensionsV1beta1.RollingUpdateDeployment {
   const object = {} as extensionsV1beta1.RollingUpdateDeployment;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -537,7 +537,7 @@ export function decodeRollingUpdateDeployment(expected: number): extensionsV1bet
   return leave(object);
 }
 
-export function encodeRollingUpdateDeployment(field: number, value: unknown): number {
+function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.RollingUpdateDeployment>(field, value);
   return close(
     object,
@@ -546,7 +546,7 @@ export function encodeRollingUpdateDeployment(field: number, value: unknown): nu
   );
 }
 
-export function decodeIngressLoadBalancerIngress(expected: number): extensionsV1beta1.IngressLoadBalancerIngress {
+function decodeIngressLoadBalancerIngress(expected: number): extensionsV1beta1.IngressLoadBalancerIngress {
   const object = {} as extensionsV1beta1.IngressLoadBalancerIngress;
   let value;
   enter(expected, "ss.r");
@@ -556,7 +556,7 @@ export function decodeIngressLoadBalancerIngress(expected: number): extensionsV1
   return leave(object);
 }
 
-export function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
+function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressLoadBalancerIngress>(field, value);
   return close(
     object,
@@ -566,7 +566,7 @@ export function encodeIngressLoadBalancerIngress(field: number, value: unknown):
   );
 }
 
-export function decodeDeploymentCondition(expected: number): extensionsV1beta1.DeploymentCondition {
+function decodeDeploymentCondition(expected: number): extensionsV1beta1.DeploymentCondition {
   const object = {} as extensionsV1beta1.DeploymentCondition;
   let value;
   enter(expected, "ss.ssss");
@@ -579,7 +579,7 @@ export function decodeDeploymentCondition(expected: number): extensionsV1beta1.D
   return leave(object);
 }
 
-export function encodeDeploymentCondition(field: number, value: unknown): number {
+function encodeDeploymentCondition(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DeploymentCondition>(field, value);
   return close(
     object,
@@ -592,7 +592,7 @@ export function encodeDeploymentCondition(field: number, value: unknown): number
   );
 }
 
-export function decodeIngressBackend(expected: number): extensionsV1beta1.IngressBackend {
+function decodeIngressBackend(expected: number): extensionsV1beta1.IngressBackend {
   const object = {} as extensionsV1beta1.IngressBackend;
   let value;
   enter(expected, "ssm");
@@ -602,7 +602,7 @@ export function decodeIngressBackend(expected: number): extensionsV1beta1.Ingres
   return leave(object);
 }
 
-export function encodeIngressBackend(field: number, value: unknown): number {
+function encodeIngressBackend(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressBackend>(field, value);
   return close(
     object,
@@ -612,7 +612,7 @@ export function encodeIngressBackend(field: number, value: unknown): number {
   );
 }
 
-export function decodeDaemonSetCondition(expected: number): extensionsV1beta1.DaemonSetCondition {
+function decodeDaemonSetCondition(expected: number): extensionsV1beta1.DaemonSetCondition {
   const object = {} as extensionsV1beta1.DaemonSetCondition;
   let value;
   enter(expected, "sssss");
@@ -624,7 +624,7 @@ export function decodeDaemonSetCondition(expected: number): extensionsV1beta1.Da
   return leave(object);
 }
 
-export function encodeDaemonSetCondition(field: number, value: unknown): number {
+function encodeDaemonSetCondition(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DaemonSetCondition>(field, value);
   return close(
     object,
@@ -636,7 +636,7 @@ export function encodeDaemonSetCondition(field: number, value: unknown): number 
   );
 }
 
-export function decodeReplicaSetCondition(expected: number): extensionsV1beta1.ReplicaSetCondition {
+function decodeReplicaSetCondition(expected: number): extensionsV1beta1.ReplicaSetCondition {
   const object = {} as extensionsV1beta1.ReplicaSetCondition;
   let value;
   enter(expected, "sssss");
@@ -648,7 +648,7 @@ export function decodeReplicaSetCondition(expected: number): extensionsV1beta1.R
   return leave(object);
 }
 
-export function encodeReplicaSetCondition(field: number, value: unknown): number {
+function encodeReplicaSetCondition(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.ReplicaSetCondition>(field, value);
   return close(
     object,
@@ -660,7 +660,7 @@ export function encodeReplicaSetCondition(field: number, value: unknown): number
   );
 }
 
-export function decodeNetworkPolicyPort(expected: number): extensionsV1beta1.NetworkPolicyPort {
+function decodeNetworkPolicyPort(expected: number): extensionsV1beta1.NetworkPolicyPort {
   const object = {} as extensionsV1beta1.NetworkPolicyPort;
   enter(expected, "ssv");
   if (tag === 10) object.protocol = readString(tag);
@@ -669,7 +669,7 @@ export function decodeNetworkPolicyPort(expected: number): extensionsV1beta1.Net
   return leave(object);
 }
 
-export function encodeNetworkPolicyPort(field: number, value: unknown): number {
+function encodeNetworkPolicyPort(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.NetworkPolicyPort>(field, value);
   return close(
     object,
@@ -679,7 +679,7 @@ export function encodeNetworkPolicyPort(field: number, value: unknown): number {
   );
 }
 
-export function decodeRollbackConfig(expected: number): extensionsV1beta1.RollbackConfig {
+function decodeRollbackConfig(expected: number): extensionsV1beta1.RollbackConfig {
   const object = {} as extensionsV1beta1.RollbackConfig;
   let value;
   enter(expected, "v");
@@ -687,7 +687,7 @@ export function decodeRollbackConfig(expected: number): extensionsV1beta1.Rollba
   return leave(object);
 }
 
-export function encodeRollbackConfig(field: number, value: unknown): number {
+function encodeRollbackConfig(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.RollbackConfig>(field, value);
   return close(
     object,
@@ -695,7 +695,7 @@ export function encodeRollbackConfig(field: number, value: unknown): number {
   );
 }
 
-export function decodeScaleSpec(expected: number): extensionsV1beta1.ScaleSpec {
+function decodeScaleSpec(expected: number): extensionsV1beta1.ScaleSpec {
   const object = {} as extensionsV1beta1.ScaleSpec;
   let value;
   enter(expected, "v");
@@ -703,7 +703,7 @@ export function decodeScaleSpec(expected: number): extensionsV1beta1.ScaleSpec {
   return leave(object);
 }
 
-export function encodeScaleSpec(field: number, value: unknown): number {
+function encodeScaleSpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.ScaleSpec>(field, value);
   return close(
     object,
@@ -711,7 +711,7 @@ export function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeploymentSpec(expected: number): extensionsV1beta1.DeploymentSpec {
+function decodeDeploymentSpec(expected: number): extensionsV1beta1.DeploymentSpec {
   const object = {} as extensionsV1beta1.DeploymentSpec;
   let value;
   enter(expected, "vmmmvvvmv");
@@ -727,7 +727,7 @@ export function decodeDeploymentSpec(expected: number): extensionsV1beta1.Deploy
   return leave(object);
 }
 
-export function encodeDeploymentSpec(field: number, value: unknown): number {
+function encodeDeploymentSpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DeploymentSpec>(field, value);
   return close(
     object,
@@ -743,7 +743,7 @@ export function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeReplicaSetSpec(expected: number): extensionsV1beta1.ReplicaSetSpec {
+function decodeReplicaSetSpec(expected: number): extensionsV1beta1.ReplicaSetSpec {
   const object = {} as extensionsV1beta1.ReplicaSetSpec;
   let value;
   enter(expected, "vmmv");
@@ -754,7 +754,7 @@ export function decodeReplicaSetSpec(expected: number): extensionsV1beta1.Replic
   return leave(object);
 }
 
-export function encodeReplicaSetSpec(field: number, value: unknown): number {
+function encodeReplicaSetSpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.ReplicaSetSpec>(field, value);
   return close(
     object,
@@ -765,7 +765,7 @@ export function encodeReplicaSetSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeScaleStatus(expected: number): extensionsV1beta1.ScaleStatus {
+function decodeScaleStatus(expected: number): extensionsV1beta1.ScaleStatus {
   const object = {} as extensionsV1beta1.ScaleStatus;
   let value;
   enter(expected, "vrs");
@@ -775,7 +775,7 @@ export function decodeScaleStatus(expected: number): extensionsV1beta1.ScaleStat
   return leave(object);
 }
 
-export function encodeScaleStatus(field: number, value: unknown): number {
+function encodeScaleStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.ScaleStatus>(field, value);
   return close(
     object,
@@ -785,7 +785,7 @@ export function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressPortStatus(expected: number): extensionsV1beta1.IngressPortStatus {
+function decodeIngressPortStatus(expected: number): extensionsV1beta1.IngressPortStatus {
   const object = {} as extensionsV1beta1.IngressPortStatus;
   enter(expected, "vss");
   object.port = readInt32(8);
@@ -794,7 +794,7 @@ export function decodeIngressPortStatus(expected: number): extensionsV1beta1.Ing
   return leave(object);
 }
 
-export function encodeIngressPortStatus(field: number, value: unknown): number {
+function encodeIngressPortStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressPortStatus>(field, value);
   return close(
     object,
@@ -804,7 +804,7 @@ export function encodeIngressPortStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeReplicaSetStatus(expected: number): extensionsV1beta1.ReplicaSetStatus {
+function decodeReplicaSetStatus(expected: number): extensionsV1beta1.ReplicaSetStatus {
   const object = {} as extensionsV1beta1.ReplicaSetStatus;
   let value;
   enter(expected, "vvvvvrv");
@@ -818,7 +818,7 @@ export function decodeReplicaSetStatus(expected: number): extensionsV1beta1.Repl
   return leave(object);
 }
 
-export function encodeReplicaSetStatus(field: number, value: unknown): number {
+function encodeReplicaSetStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.ReplicaSetStatus>(field, value);
   return close(
     object,
@@ -832,7 +832,7 @@ export function encodeReplicaSetStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeploymentStatus(expected: number): extensionsV1beta1.DeploymentStatus {
+function decodeDeploymentStatus(expected: number): extensionsV1beta1.DeploymentStatus {
   const object = {} as extensionsV1beta1.DeploymentStatus;
   let value;
   enter(expected, "vvvvvrvvv");
@@ -848,7 +848,7 @@ export function decodeDeploymentStatus(expected: number): extensionsV1beta1.Depl
   return leave(object);
 }
 
-export function encodeDeploymentStatus(field: number, value: unknown): number {
+function encodeDeploymentStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DeploymentStatus>(field, value);
   return close(
     object,
@@ -864,7 +864,7 @@ export function encodeDeploymentStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeDaemonSetStatus(expected: number): extensionsV1beta1.DaemonSetStatus {
+function decodeDaemonSetStatus(expected: number): extensionsV1beta1.DaemonSetStatus {
   const object = {} as extensionsV1beta1.DaemonSetStatus;
   let value;
   enter(expected, "vvvvvvvvvr");
@@ -881,7 +881,7 @@ export function decodeDaemonSetStatus(expected: number): extensionsV1beta1.Daemo
   return leave(object);
 }
 
-export function encodeDaemonSetStatus(field: number, value: unknown): number {
+function encodeDaemonSetStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DaemonSetStatus>(field, value);
   return close(
     object,

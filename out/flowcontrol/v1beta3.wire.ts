@@ -77,7 +77,7 @@ export function encodePriorityLevelConfigurationList(field: number, value: unkno
   );
 }
 
-export function decodeFlowSchemaSpec(expected: number): flowcontrolV1beta3.FlowSchemaSpec {
+function decodeFlowSchemaSpec(expected: number): flowcontrolV1beta3.FlowSchemaSpec {
   const object = {} as flowcontrolV1beta3.FlowSchemaSpec;
   enter(expected, "mvmr");
   object.priorityLevelConfiguration = decodePriorityLevelConfigurationReference(10);
@@ -87,7 +87,7 @@ export function decodeFlowSchemaSpec(expected: number): flowcontrolV1beta3.FlowS
   return leave(object);
 }
 
-export function encodeFlowSchemaSpec(field: number, value: unknown): number {
+function encodeFlowSchemaSpec(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.FlowSchemaSpec>(field, value);
   return close(
     object,
@@ -98,14 +98,14 @@ export function encodeFlowSchemaSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeFlowSchemaStatus(expected: number): flowcontrolV1beta3.FlowSchemaStatus {
+function decodeFlowSchemaStatus(expected: number): flowcontrolV1beta3.FlowSchemaStatus {
   const object = {} as flowcontrolV1beta3.FlowSchemaStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(decodeFlowSchemaCondition);
   return leave(object);
 }
 
-export function encodeFlowSchemaStatus(field: number, value: unknown): number {
+function encodeFlowSchemaStatus(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.FlowSchemaStatus>(field, value);
   return close(
     object,
@@ -113,14 +113,14 @@ export function encodeFlowSchemaStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodePriorityLevelConfigurationStatus(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationStatus {
+function decodePriorityLevelConfigurationStatus(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationStatus {
   const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(decodePriorityLevelConfigurationCondition);
   return leave(object);
 }
 
-export function encodePriorityLevelConfigurationStatus(field: number, value: unknown): number {
+function encodePriorityLevelConfigurationStatus(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.PriorityLevelConfigurationStatus>(field, value);
   return close(
     object,
@@ -128,7 +128,7 @@ export function encodePriorityLevelConfigurationStatus(field: number, value: unk
   );
 }
 
-export function decodeNonResourcePolicyRule(expected: number): flowcontrolV1beta3.NonResourcePolicyRule {
+function decodeNonResourcePolicyRule(expected: number): flowcontrolV1beta3.NonResourcePolicyRule {
   const object = {} as flowcontrolV1beta3.NonResourcePolicyRule;
   enter(expected, "r....r");
   object.verbs = tag === 10 ? readList(readString) : null;
@@ -136,7 +136,7 @@ export function decodeNonResourcePolicyRule(expected: number): flowcontrolV1beta
   return leave(object);
 }
 
-export function encodeNonResourcePolicyRule(field: number, value: unknown): number {
+function encodeNonResourcePolicyRule(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.NonResourcePolicyRule>(field, value);
   return close(
     object,
@@ -145,7 +145,7 @@ export function encodeNonResourcePolicyRule(field: number, value: unknown): numb
   );
 }
 
-export function decodePolicyRulesWithSubjects(expected: number): flowcontrolV1beta3.PolicyRulesWithSubjects {
+function decodePolicyRulesWithSubjects(expected: number): flowcontrolV1beta3.PolicyRulesWithSubjects {
   const object = {} as flowcontrolV1beta3.PolicyRulesWithSubjects;
   enter(expected, "rrr");
   object.subjects = tag === 10 ? readList(decodeSubject) : null;
@@ -154,7 +154,7 @@ export function decodePolicyRulesWithSubjects(expected: number): flowcontrolV1be
   return leave(object);
 }
 
-export function encodePolicyRulesWithSubjects(field: number, value: unknown): number {
+function encodePolicyRulesWithSubjects(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.PolicyRulesWithSubjects>(field, value);
   return close(
     object,
@@ -164,7 +164,7 @@ export function encodePolicyRulesWithSubjects(field: number, value: unknown): nu
   );
 }
 
-export function decodeResourcePolicyRule(expected: number): flowcontrolV1beta3.ResourcePolicyRule {
+function decodeResourcePolicyRule(expected: number): flowcontrolV1beta3.ResourcePolicyRule {
   const object = {} as flowcontrolV1beta3.ResourcePolicyRule;
   let value;
   enter(expected, "rrrvr");
@@ -176,7 +176,7 @@ export function decodeResourcePolicyRule(expected: number): flowcontrolV1beta3.R
   return leave(object);
 }
 
-export function encodeResourcePolicyRule(field: number, value: unknown): number {
+function encodeResourcePolicyRule(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.ResourcePolicyRule>(field, value);
   return close(
     object,
@@ -188,14 +188,14 @@ export function encodeResourcePolicyRule(field: number, value: unknown): number 
   );
 }
 
-export function decodeFlowDistinguisherMethod(expected: number): flowcontrolV1beta3.FlowDistinguisherMethod {
+function decodeFlowDistinguisherMethod(expected: number): flowcontrolV1beta3.FlowDistinguisherMethod {
   const object = {} as flowcontrolV1beta3.FlowDistinguisherMethod;
   enter(expected, "s");
   object.type = readString(10);
   return leave(object);
 }
 
-export function encodeFlowDistinguisherMethod(field: number, value: unknown): number {
+function encodeFlowDistinguisherMethod(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.FlowDistinguisherMethod>(field, value);
   return close(
     object,
@@ -203,14 +203,14 @@ export function encodeFlowDistinguisherMethod(field: number, value: unknown): nu
   );
 }
 
-export function decodeGroupSubject(expected: number): flowcontrolV1beta3.GroupSubject {
+function decodeGroupSubject(expected: number): flowcontrolV1beta3.GroupSubject {
   const object = {} as flowcontrolV1beta3.GroupSubject;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-export function encodeGroupSubject(field: number, value: unknown): number {
+function encodeGroupSubject(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.GroupSubject>(field, value);
   return close(
     object,
@@ -218,14 +218,14 @@ export function encodeGroupSubject(field: number, value: unknown): number {
   );
 }
 
-export function decodePriorityLevelConfigurationReference(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationReference {
+function decodePriorityLevelConfigurationReference(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationReference {
   const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationReference;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-export function encodePriorityLevelConfigurationReference(field: number, value: unknown): number {
+function encodePriorityLevelConfigurationReference(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.PriorityLevelConfigurationReference>(field, value);
   return close(
     object,
@@ -233,14 +233,14 @@ export function encodePriorityLevelConfigurationReference(field: number, value: 
   );
 }
 
-export function decodeUserSubject(expected: number): flowcontrolV1beta3.UserSubject {
+function decodeUserSubject(expected: number): flowcontrolV1beta3.UserSubject {
   const object = {} as flowcontrolV1beta3.UserSubject;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-export function encodeUserSubject(field: number, value: unknown): number {
+function encodeUserSubject(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.UserSubject>(field, value);
   return close(
     object,
@@ -248,7 +248,7 @@ export function encodeUserSubject(field: number, value: unknown): number {
   );
 }
 
-export function decodeLimitResponse(expected: number): flowcontrolV1beta3.LimitResponse {
+function decodeLimitResponse(expected: number): flowcontrolV1beta3.LimitResponse {
   const object = {} as flowcontrolV1beta3.LimitResponse;
   enter(expected, "sm");
   object.type = readString(10);
@@ -256,7 +256,7 @@ export function decodeLimitResponse(expected: number): flowcontrolV1beta3.LimitR
   return leave(object);
 }
 
-export function encodeLimitResponse(field: number, value: unknown): number {
+function encodeLimitResponse(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.LimitResponse>(field, value);
   return close(
     object,
@@ -265,7 +265,7 @@ export function encodeLimitResponse(field: number, value: unknown): number {
   );
 }
 
-export function decodePriorityLevelConfigurationSpec(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationSpec {
+function decodePriorityLevelConfigurationSpec(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationSpec {
   const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationSpec;
   enter(expected, "smm");
   object.type = readString(10);
@@ -274,7 +274,7 @@ export function decodePriorityLevelConfigurationSpec(expected: number): flowcont
   return leave(object);
 }
 
-export function encodePriorityLevelConfigurationSpec(field: number, value: unknown): number {
+function encodePriorityLevelConfigurationSpec(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.PriorityLevelConfigurationSpec>(field, value);
   return close(
     object,
@@ -284,7 +284,7 @@ export function encodePriorityLevelConfigurationSpec(field: number, value: unkno
   );
 }
 
-export function decodeSubject(expected: number): flowcontrolV1beta3.Subject {
+function decodeSubject(expected: number): flowcontrolV1beta3.Subject {
   const object = {} as flowcontrolV1beta3.Subject;
   enter(expected, "smmm");
   object.kind = readString(10);
@@ -294,7 +294,7 @@ export function decodeSubject(expected: number): flowcontrolV1beta3.Subject {
   return leave(object);
 }
 
-export function encodeSubject(field: number, value: unknown): number {
+function encodeSubject(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.Subject>(field, value);
   return close(
     object,
@@ -305,7 +305,7 @@ export function encodeSubject(field: number, value: unknown): number {
   );
 }
 
-export function decodeServiceAccountSubject(expected: number): flowcontrolV1beta3.ServiceAccountSubject {
+function decodeServiceAccountSubject(expected: number): flowcontrolV1beta3.ServiceAccountSubject {
   const object = {} as flowcontrolV1beta3.ServiceAccountSubject;
   enter(expected, "ss");
   object.namespace = readString(10);
@@ -313,7 +313,7 @@ export function decodeServiceAccountSubject(expected: number): flowcontrolV1beta
   return leave(object);
 }
 
-export function encodeServiceAccountSubject(field: number, value: unknown): number {
+function encodeServiceAccountSubject(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.ServiceAccountSubject>(field, value);
   return close(
     object,
@@ -322,7 +322,7 @@ export function encodeServiceAccountSubject(field: number, value: unknown): numb
   );
 }
 
-export function decodeFlowSchemaCondition(expected: number): flowcontrolV1beta3.FlowSchemaCondition {
+function decodeFlowSchemaCondition(expected: number): flowcontrolV1beta3.FlowSchemaCondition {
   const object = {} as flowcontrolV1beta3.FlowSchemaCondition;
   let value;
   enter(expected, "sssss");
@@ -334,7 +334,7 @@ export function decodeFlowSchemaCondition(expected: number): flowcontrolV1beta3.
   return leave(object);
 }
 
-export function encodeFlowSchemaCondition(field: number, value: unknown): number {
+function encodeFlowSchemaCondition(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.FlowSchemaCondition>(field, value);
   return close(
     object,
@@ -346,7 +346,7 @@ export function encodeFlowSchemaCondition(field: number, value: unknown): number
   );
 }
 
-export function decodePriorityLevelConfigurationCondition(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationCondition {
+function decodePriorityLevelConfigurationCondition(expected: number): flowcontrolV1beta3.PriorityLevelConfigurationCondition {
   const object = {} as flowcontrolV1beta3.PriorityLevelConfigurationCondition;
   let value;
   enter(expected, "sssss");
@@ -358,7 +358,7 @@ export function decodePriorityLevelConfigurationCondition(expected: number): flo
   return leave(object);
 }
 
-export function encodePriorityLevelConfigurationCondition(field: number, value: unknown): number {
+function encodePriorityLevelConfigurationCondition(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.PriorityLevelConfigurationCondition>(field, value);
   return close(
     object,
@@ -370,7 +370,7 @@ export function encodePriorityLevelConfigurationCondition(field: number, value: 
   );
 }
 
-export function decodeLimitedPriorityLevelConfiguration(expected: number): flowcontrolV1beta3.LimitedPriorityLevelConfiguration {
+function decodeLimitedPriorityLevelConfiguration(expected: number): flowcontrolV1beta3.LimitedPriorityLevelConfiguration {
   const object = {} as flowcontrolV1beta3.LimitedPriorityLevelConfiguration;
   enter(expected, "vmvv");
   object.nominalConcurrencyShares = readInt32(8);
@@ -380,7 +380,7 @@ export function decodeLimitedPriorityLevelConfiguration(expected: number): flowc
   return leave(object);
 }
 
-export function encodeLimitedPriorityLevelConfiguration(field: number, value: unknown): number {
+function encodeLimitedPriorityLevelConfiguration(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.LimitedPriorityLevelConfiguration>(field, value);
   return close(
     object,
@@ -391,7 +391,7 @@ export function encodeLimitedPriorityLevelConfiguration(field: number, value: un
   );
 }
 
-export function decodeExemptPriorityLevelConfiguration(expected: number): flowcontrolV1beta3.ExemptPriorityLevelConfiguration {
+function decodeExemptPriorityLevelConfiguration(expected: number): flowcontrolV1beta3.ExemptPriorityLevelConfiguration {
   const object = {} as flowcontrolV1beta3.ExemptPriorityLevelConfiguration;
   enter(expected, "vv");
   if (tag === 8) object.nominalConcurrencyShares = readInt32(tag);
@@ -399,7 +399,7 @@ export function decodeExemptPriorityLevelConfiguration(expected: number): flowco
   return leave(object);
 }
 
-export function encodeExemptPriorityLevelConfiguration(field: number, value: unknown): number {
+function encodeExemptPriorityLevelConfiguration(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.ExemptPriorityLevelConfiguration>(field, value);
   return close(
     object,
@@ -408,7 +408,7 @@ export function encodeExemptPriorityLevelConfiguration(field: number, value: unk
   );
 }
 
-export function decodeQueuingConfiguration(expected: number): flowcontrolV1beta3.QueuingConfiguration {
+function decodeQueuingConfiguration(expected: number): flowcontrolV1beta3.QueuingConfiguration {
   const object = {} as flowcontrolV1beta3.QueuingConfiguration;
   enter(expected, "vvv");
   object.queues = readInt32(8);
@@ -417,7 +417,7 @@ export function decodeQueuingConfiguration(expected: number): flowcontrolV1beta3
   return leave(object);
 }
 
-export function encodeQueuingConfiguration(field: number, value: unknown): number {
+function encodeQueuingConfiguration(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta3.QueuingConfiguration>(field, value);
   return close(
     object,

@@ -24,7 +24,7 @@ export function encodeImageReview(field: number, value: unknown): number {
   );
 }
 
-export function decodeImageReviewSpec(expected: number): imagepolicyV1alpha1.ImageReviewSpec {
+function decodeImageReviewSpec(expected: number): imagepolicyV1alpha1.ImageReviewSpec {
   const object = {} as imagepolicyV1alpha1.ImageReviewSpec;
   let value;
   enter(expected, "rrs");
@@ -34,7 +34,7 @@ export function decodeImageReviewSpec(expected: number): imagepolicyV1alpha1.Ima
   return leave(object);
 }
 
-export function encodeImageReviewSpec(field: number, value: unknown): number {
+function encodeImageReviewSpec(field: number, value: unknown): number {
   const object = open<imagepolicyV1alpha1.ImageReviewSpec>(field, value);
   return close(
     object,
@@ -44,7 +44,7 @@ export function encodeImageReviewSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeImageReviewContainerSpec(expected: number): imagepolicyV1alpha1.ImageReviewContainerSpec {
+function decodeImageReviewContainerSpec(expected: number): imagepolicyV1alpha1.ImageReviewContainerSpec {
   const object = {} as imagepolicyV1alpha1.ImageReviewContainerSpec;
   let value;
   enter(expected, "s");
@@ -52,7 +52,7 @@ export function decodeImageReviewContainerSpec(expected: number): imagepolicyV1a
   return leave(object);
 }
 
-export function encodeImageReviewContainerSpec(field: number, value: unknown): number {
+function encodeImageReviewContainerSpec(field: number, value: unknown): number {
   const object = open<imagepolicyV1alpha1.ImageReviewContainerSpec>(field, value);
   return close(
     object,
@@ -60,7 +60,7 @@ export function encodeImageReviewContainerSpec(field: number, value: unknown): n
   );
 }
 
-export function decodeImageReviewStatus(expected: number): imagepolicyV1alpha1.ImageReviewStatus {
+function decodeImageReviewStatus(expected: number): imagepolicyV1alpha1.ImageReviewStatus {
   const object = {} as imagepolicyV1alpha1.ImageReviewStatus;
   let value;
   enter(expected, "vsr");
@@ -70,7 +70,7 @@ export function decodeImageReviewStatus(expected: number): imagepolicyV1alpha1.I
   return leave(object);
 }
 
-export function encodeImageReviewStatus(field: number, value: unknown): number {
+function encodeImageReviewStatus(field: number, value: unknown): number {
   const object = open<imagepolicyV1alpha1.ImageReviewStatus>(field, value);
   return close(
     object,

@@ -4,20 +4,6 @@
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readFieldsV1, readInt32, readInt64, readList, readMap, readRawExtension, readString, readStringList, readTime, tag, writeBoolean, writeFieldsV1, writeInt32, writeInt64, writeJson, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
 import type * as metaV1 from "./v1.js";
 
-export function decodePatch(expected: number): metaV1.Patch {
-  const object = {} as metaV1.Patch;
-  enter(expected, "");
-  return leave(object);
-}
-
-export function encodePatch(field: number, value: unknown): number {
-  const object = open<metaV1.Patch>(field, value);
-  return close(
-    object,
-    0,
-  );
-}
-
 export function decodePartialObjectMetadata(expected: number, object = {} as metaV1.PartialObjectMetadata): metaV1.PartialObjectMetadata {
   enter(expected, "m");
   object.metadata = decodeObjectMeta(10);
@@ -105,21 +91,6 @@ export function encodeAPIGroupList(field: number, value: unknown): number {
     object,
     checkTypeMeta(object, "APIGroupList") +
     writeList(1, object.groups, encodeAPIGroup),
-  );
-}
-
-export function decodeRootPaths(expected: number): metaV1.RootPaths {
-  const object = {} as metaV1.RootPaths;
-  enter(expected, "r");
-  object.paths = tag === 10 ? readList(readString) : null;
-  return leave(object);
-}
-
-export function encodeRootPaths(field: number, value: unknown): number {
-  const object = open<metaV1.RootPaths>(field, value);
-  return close(
-    object,
-    writeList(1, object.paths, writeString),
   );
 }
 
@@ -254,14 +225,14 @@ export function encodeGetOptions(field: number, value: unknown): number {
   );
 }
 
-export function decodeShardInfo(expected: number): metaV1.ShardInfo {
+function decodeShardInfo(expected: number): metaV1.ShardInfo {
   const object = {} as metaV1.ShardInfo;
   enter(expected, "s");
   object.selector = readString(10);
   return leave(object);
 }
 
-export function encodeShardInfo(field: number, value: unknown): number {
+function encodeShardInfo(field: number, value: unknown): number {
   const object = open<metaV1.ShardInfo>(field, value);
   return close(
     object,
@@ -285,7 +256,7 @@ export function encodeTableOptions(field: number, value: unknown): number {
   );
 }
 
-export function decodeOwnerReference(expected: number): metaV1.OwnerReference {
+function decodeOwnerReference(expected: number): metaV1.OwnerReference {
   const object = {} as metaV1.OwnerReference;
   enter(expected, "s.sssvv");
   object.kind = readString(10);
@@ -297,7 +268,7 @@ export function decodeOwnerReference(expected: number): metaV1.OwnerReference {
   return leave(object);
 }
 
-export function encodeOwnerReference(field: number, value: unknown): number {
+function encodeOwnerReference(field: number, value: unknown): number {
   const object = open<metaV1.OwnerReference>(field, value);
   return close(
     object,
@@ -348,23 +319,6 @@ export function encodeAPIGroup(field: number, value: unknown): number {
   );
 }
 
-export function decodeGroupKind(expected: number): metaV1.GroupKind {
-  const object = {} as metaV1.GroupKind;
-  enter(expected, "ss");
-  object.group = readString(10);
-  object.kind = readString(18);
-  return leave(object);
-}
-
-export function encodeGroupKind(field: number, value: unknown): number {
-  const object = open<metaV1.GroupKind>(field, value);
-  return close(
-    object,
-    writeString(1, object.group) +
-    writeString(2, object.kind),
-  );
-}
-
 export function decodeGroupResource(expected: number): metaV1.GroupResource {
   const object = {} as metaV1.GroupResource;
   enter(expected, "ss");
@@ -382,7 +336,7 @@ export function encodeGroupResource(field: number, value: unknown): number {
   );
 }
 
-export function decodeGroupVersionForDiscovery(expected: number): metaV1.GroupVersionForDiscovery {
+function decodeGroupVersionForDiscovery(expected: number): metaV1.GroupVersionForDiscovery {
   const object = {} as metaV1.GroupVersionForDiscovery;
   enter(expected, "ss");
   object.groupVersion = readString(10);
@@ -390,7 +344,7 @@ export function decodeGroupVersionForDiscovery(expected: number): metaV1.GroupVe
   return leave(object);
 }
 
-export function encodeGroupVersionForDiscovery(field: number, value: unknown): number {
+function encodeGroupVersionForDiscovery(field: number, value: unknown): number {
   const object = open<metaV1.GroupVersionForDiscovery>(field, value);
   return close(
     object,
@@ -399,7 +353,7 @@ export function encodeGroupVersionForDiscovery(field: number, value: unknown): n
   );
 }
 
-export function decodePreconditions(expected: number): metaV1.Preconditions {
+function decodePreconditions(expected: number): metaV1.Preconditions {
   const object = {} as metaV1.Preconditions;
   enter(expected, "ss");
   if (tag === 10) object.uid = readString(tag);
@@ -407,7 +361,7 @@ export function decodePreconditions(expected: number): metaV1.Preconditions {
   return leave(object);
 }
 
-export function encodePreconditions(field: number, value: unknown): number {
+function encodePreconditions(field: number, value: unknown): number {
   const object = open<metaV1.Preconditions>(field, value);
   return close(
     object,
@@ -416,7 +370,7 @@ export function encodePreconditions(field: number, value: unknown): number {
   );
 }
 
-export function decodeServerAddressByClientCIDR(expected: number): metaV1.ServerAddressByClientCIDR {
+function decodeServerAddressByClientCIDR(expected: number): metaV1.ServerAddressByClientCIDR {
   const object = {} as metaV1.ServerAddressByClientCIDR;
   enter(expected, "ss");
   object.clientCIDR = readString(10);
@@ -424,30 +378,12 @@ export function decodeServerAddressByClientCIDR(expected: number): metaV1.Server
   return leave(object);
 }
 
-export function encodeServerAddressByClientCIDR(field: number, value: unknown): number {
+function encodeServerAddressByClientCIDR(field: number, value: unknown): number {
   const object = open<metaV1.ServerAddressByClientCIDR>(field, value);
   return close(
     object,
     writeString(1, object.clientCIDR) +
     writeString(2, object.serverAddress),
-  );
-}
-
-export function decodeTypeMeta(expected: number): metaV1.TypeMeta {
-  const object = {} as metaV1.TypeMeta;
-  let value;
-  enter(expected, "ss");
-  if ((value = readString(10))) object.kind = value;
-  if ((value = readString(18))) object.apiVersion = value;
-  return leave(object);
-}
-
-export function encodeTypeMeta(field: number, value: unknown): number {
-  const object = open<metaV1.TypeMeta>(field, value);
-  return close(
-    object,
-    writeString(1, object.kind) +
-    writeString(2, object.apiVersion),
   );
 }
 
@@ -544,7 +480,7 @@ export function encodeGroupVersionResource(field: number, value: unknown): numbe
   );
 }
 
-export function decodeStatusCause(expected: number): metaV1.StatusCause {
+function decodeStatusCause(expected: number): metaV1.StatusCause {
   const object = {} as metaV1.StatusCause;
   let value;
   enter(expected, "sss");
@@ -554,7 +490,7 @@ export function decodeStatusCause(expected: number): metaV1.StatusCause {
   return leave(object);
 }
 
-export function encodeStatusCause(field: number, value: unknown): number {
+function encodeStatusCause(field: number, value: unknown): number {
   const object = open<metaV1.StatusCause>(field, value);
   return close(
     object,
@@ -564,7 +500,7 @@ export function encodeStatusCause(field: number, value: unknown): number {
   );
 }
 
-export function decodeStatusDetails(expected: number): metaV1.StatusDetails {
+function decodeStatusDetails(expected: number): metaV1.StatusDetails {
   const object = {} as metaV1.StatusDetails;
   let value;
   enter(expected, "sssrvs");
@@ -577,7 +513,7 @@ export function decodeStatusDetails(expected: number): metaV1.StatusDetails {
   return leave(object);
 }
 
-export function encodeStatusDetails(field: number, value: unknown): number {
+function encodeStatusDetails(field: number, value: unknown): number {
   const object = open<metaV1.StatusDetails>(field, value);
   return close(
     object,
@@ -590,7 +526,7 @@ export function encodeStatusDetails(field: number, value: unknown): number {
   );
 }
 
-export function decodeManagedFieldsEntry(expected: number): metaV1.ManagedFieldsEntry {
+function decodeManagedFieldsEntry(expected: number): metaV1.ManagedFieldsEntry {
   const object = {} as metaV1.ManagedFieldsEntry;
   let value;
   enter(expected, "ssss.sss");
@@ -604,7 +540,7 @@ export function decodeManagedFieldsEntry(expected: number): metaV1.ManagedFields
   return leave(object);
 }
 
-export function encodeManagedFieldsEntry(field: number, value: unknown): number {
+function encodeManagedFieldsEntry(field: number, value: unknown): number {
   const object = open<metaV1.ManagedFieldsEntry>(field, value);
   return close(
     object,
@@ -748,7 +684,7 @@ export function encodeListOptions(field: number, value: unknown): number {
   );
 }
 
-export function decodeAPIResource(expected: number): metaV1.APIResource {
+function decodeAPIResource(expected: number): metaV1.APIResource {
   const object = {} as metaV1.APIResource;
   let value;
   enter(expected, "svssrsrsss");
@@ -765,7 +701,7 @@ export function decodeAPIResource(expected: number): metaV1.APIResource {
   return leave(object);
 }
 
-export function encodeAPIResource(field: number, value: unknown): number {
+function encodeAPIResource(field: number, value: unknown): number {
   const object = open<metaV1.APIResource>(field, value);
   return close(
     object,
@@ -804,22 +740,5 @@ export function encodeDeleteOptions(field: number, value: unknown): number {
     writeOptional(4, object.propagationPolicy, writeString) +
     writeList(5, object.dryRun, writeString) +
     writeOptional(6, object.ignoreStoreReadErrorWithClusterBreakingPotential, writeBoolean),
-  );
-}
-
-export function decodeTimestamp(expected: number): metaV1.Timestamp {
-  const object = {} as metaV1.Timestamp;
-  enter(expected, "vv");
-  object.seconds = readInt64(8, object, "seconds");
-  object.nanos = readInt32(16);
-  return leave(object);
-}
-
-export function encodeTimestamp(field: number, value: unknown): number {
-  const object = open<metaV1.Timestamp>(field, value);
-  return close(
-    object,
-    writeInt64(1, object.seconds, exactDigits(object, "seconds")) +
-    writeInt32(2, object.nanos),
   );
 }

@@ -81,7 +81,7 @@ export function encodePodMetrics(field: number, value: unknown): number {
   );
 }
 
-export function decodeContainerMetrics(expected: number): metricsV1beta1.ContainerMetrics {
+function decodeContainerMetrics(expected: number): metricsV1beta1.ContainerMetrics {
   const object = {} as metricsV1beta1.ContainerMetrics;
   enter(expected, "sr");
   object.name = readString(10);
@@ -89,7 +89,7 @@ export function decodeContainerMetrics(expected: number): metricsV1beta1.Contain
   return leave(object);
 }
 
-export function encodeContainerMetrics(field: number, value: unknown): number {
+function encodeContainerMetrics(field: number, value: unknown): number {
   const object = open<metricsV1beta1.ContainerMetrics>(field, value);
   return close(
     object,

@@ -6,7 +6,7 @@ import type * as networkingV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeIngressBackend(expected: number): networkingV1.IngressBackend {
+function decodeIngressBackend(expected: number): networkingV1.IngressBackend {
   const object = {} as networkingV1.IngressBackend;
   enter(expected, "..mm");
   if (tag === 26) object.resource = coreV1Wire.decodeTypedLocalObjectReference(tag);
@@ -14,7 +14,7 @@ export function decodeIngressBackend(expected: number): networkingV1.IngressBack
   return leave(object);
 }
 
-export function encodeIngressBackend(field: number, value: unknown): number {
+function encodeIngressBackend(field: number, value: unknown): number {
   const object = open<networkingV1.IngressBackend>(field, value);
   return close(
     object,
@@ -23,14 +23,14 @@ export function encodeIngressBackend(field: number, value: unknown): number {
   );
 }
 
-export function decodeIPAddressSpec(expected: number): networkingV1.IPAddressSpec {
+function decodeIPAddressSpec(expected: number): networkingV1.IPAddressSpec {
   const object = {} as networkingV1.IPAddressSpec;
   enter(expected, "m");
   if (tag === 10) object.parentRef = decodeParentReference(tag);
   return leave(object);
 }
 
-export function encodeIPAddressSpec(field: number, value: unknown): number {
+function encodeIPAddressSpec(field: number, value: unknown): number {
   const object = open<networkingV1.IPAddressSpec>(field, value);
   return close(
     object,
@@ -38,13 +38,13 @@ export function encodeIPAddressSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressRuleValue(expected: number, object = {} as networkingV1.IngressRuleValue, unknownKey?: string): networkingV1.IngressRuleValue {
+function decodeIngressRuleValue(expected: number, object = {} as networkingV1.IngressRuleValue, unknownKey?: string): networkingV1.IngressRuleValue {
   enter(expected, "m");
   if (tag === 10) object.http = decodeHTTPIngressRuleValue(tag);
   return leave(object, unknownKey);
 }
 
-export function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<networkingV1.IngressRuleValue>(field, value);
   return close(
     object,
@@ -53,14 +53,14 @@ export function encodeIngressRuleValue(field: number, value: unknown, _kept?: st
   );
 }
 
-export function decodeIngressStatus(expected: number): networkingV1.IngressStatus {
+function decodeIngressStatus(expected: number): networkingV1.IngressStatus {
   const object = {} as networkingV1.IngressStatus;
   enter(expected, "m");
   object.loadBalancer = decodeIngressLoadBalancerStatus(10);
   return leave(object);
 }
 
-export function encodeIngressStatus(field: number, value: unknown): number {
+function encodeIngressStatus(field: number, value: unknown): number {
   const object = open<networkingV1.IngressStatus>(field, value);
   return close(
     object,
@@ -138,7 +138,7 @@ export function encodeIngress(field: number, value: unknown): number {
   );
 }
 
-export function decodeNetworkPolicyPeer(expected: number): networkingV1.NetworkPolicyPeer {
+function decodeNetworkPolicyPeer(expected: number): networkingV1.NetworkPolicyPeer {
   const object = {} as networkingV1.NetworkPolicyPeer;
   enter(expected, "mmm");
   if (tag === 10) object.podSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -147,7 +147,7 @@ export function decodeNetworkPolicyPeer(expected: number): networkingV1.NetworkP
   return leave(object);
 }
 
-export function encodeNetworkPolicyPeer(field: number, value: unknown): number {
+function encodeNetworkPolicyPeer(field: number, value: unknown): number {
   const object = open<networkingV1.NetworkPolicyPeer>(field, value);
   return close(
     object,
@@ -261,7 +261,7 @@ export function encodeServiceCIDRList(field: number, value: unknown): number {
   );
 }
 
-export function decodeNetworkPolicySpec(expected: number): networkingV1.NetworkPolicySpec {
+function decodeNetworkPolicySpec(expected: number): networkingV1.NetworkPolicySpec {
   const object = {} as networkingV1.NetworkPolicySpec;
   enter(expected, "mrrr");
   object.podSelector = metaV1Wire.decodeLabelSelector(10);
@@ -271,7 +271,7 @@ export function decodeNetworkPolicySpec(expected: number): networkingV1.NetworkP
   return leave(object);
 }
 
-export function encodeNetworkPolicySpec(field: number, value: unknown): number {
+function encodeNetworkPolicySpec(field: number, value: unknown): number {
   const object = open<networkingV1.NetworkPolicySpec>(field, value);
   return close(
     object,
@@ -282,7 +282,7 @@ export function encodeNetworkPolicySpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressSpec(expected: number): networkingV1.IngressSpec {
+function decodeIngressSpec(expected: number): networkingV1.IngressSpec {
   const object = {} as networkingV1.IngressSpec;
   enter(expected, "mrrs");
   if (tag === 10) object.defaultBackend = decodeIngressBackend(tag);
@@ -292,7 +292,7 @@ export function decodeIngressSpec(expected: number): networkingV1.IngressSpec {
   return leave(object);
 }
 
-export function encodeIngressSpec(field: number, value: unknown): number {
+function encodeIngressSpec(field: number, value: unknown): number {
   const object = open<networkingV1.IngressSpec>(field, value);
   return close(
     object,
@@ -303,14 +303,14 @@ export function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeHTTPIngressRuleValue(expected: number): networkingV1.HTTPIngressRuleValue {
+function decodeHTTPIngressRuleValue(expected: number): networkingV1.HTTPIngressRuleValue {
   const object = {} as networkingV1.HTTPIngressRuleValue;
   enter(expected, "r");
   object.paths = tag === 10 ? readList(decodeHTTPIngressPath) : null!;
   return leave(object);
 }
 
-export function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
+function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
   const object = open<networkingV1.HTTPIngressRuleValue>(field, value);
   return close(
     object,
@@ -318,14 +318,14 @@ export function encodeHTTPIngressRuleValue(field: number, value: unknown): numbe
   );
 }
 
-export function decodeIngressLoadBalancerStatus(expected: number): networkingV1.IngressLoadBalancerStatus {
+function decodeIngressLoadBalancerStatus(expected: number): networkingV1.IngressLoadBalancerStatus {
   const object = {} as networkingV1.IngressLoadBalancerStatus;
   enter(expected, "r");
   if (tag === 10) object.ingress = readList(decodeIngressLoadBalancerIngress);
   return leave(object);
 }
 
-export function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
+function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
   const object = open<networkingV1.IngressLoadBalancerStatus>(field, value);
   return close(
     object,
@@ -333,14 +333,14 @@ export function encodeIngressLoadBalancerStatus(field: number, value: unknown): 
   );
 }
 
-export function decodeServiceCIDRSpec(expected: number): networkingV1.ServiceCIDRSpec {
+function decodeServiceCIDRSpec(expected: number): networkingV1.ServiceCIDRSpec {
   const object = {} as networkingV1.ServiceCIDRSpec;
   enter(expected, "r");
   if (tag === 10) object.cidrs = readList(readString);
   return leave(object);
 }
 
-export function encodeServiceCIDRSpec(field: number, value: unknown): number {
+function encodeServiceCIDRSpec(field: number, value: unknown): number {
   const object = open<networkingV1.ServiceCIDRSpec>(field, value);
   return close(
     object,
@@ -348,14 +348,14 @@ export function encodeServiceCIDRSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeServiceCIDRStatus(expected: number): networkingV1.ServiceCIDRStatus {
+function decodeServiceCIDRStatus(expected: number): networkingV1.ServiceCIDRStatus {
   const object = {} as networkingV1.ServiceCIDRStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
 
-export function encodeServiceCIDRStatus(field: number, value: unknown): number {
+function encodeServiceCIDRStatus(field: number, value: unknown): number {
   const object = open<networkingV1.ServiceCIDRStatus>(field, value);
   return close(
     object,
@@ -363,7 +363,7 @@ export function encodeServiceCIDRStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeNetworkPolicyEgressRule(expected: number): networkingV1.NetworkPolicyEgressRule {
+function decodeNetworkPolicyEgressRule(expected: number): networkingV1.NetworkPolicyEgressRule {
   const object = {} as networkingV1.NetworkPolicyEgressRule;
   enter(expected, "rr");
   if (tag === 10) object.ports = readList(decodeNetworkPolicyPort);
@@ -371,7 +371,7 @@ export function decodeNetworkPolicyEgressRule(expected: number): networkingV1.Ne
   return leave(object);
 }
 
-export function encodeNetworkPolicyEgressRule(field: number, value: unknown): number {
+function encodeNetworkPolicyEgressRule(field: number, value: unknown): number {
   const object = open<networkingV1.NetworkPolicyEgressRule>(field, value);
   return close(
     object,
@@ -380,7 +380,7 @@ export function encodeNetworkPolicyEgressRule(field: number, value: unknown): nu
   );
 }
 
-export function decodeNetworkPolicyIngressRule(expected: number): networkingV1.NetworkPolicyIngressRule {
+function decodeNetworkPolicyIngressRule(expected: number): networkingV1.NetworkPolicyIngressRule {
   const object = {} as networkingV1.NetworkPolicyIngressRule;
   enter(expected, "rr");
   if (tag === 10) object.ports = readList(decodeNetworkPolicyPort);
@@ -388,7 +388,7 @@ export function decodeNetworkPolicyIngressRule(expected: number): networkingV1.N
   return leave(object);
 }
 
-export function encodeNetworkPolicyIngressRule(field: number, value: unknown): number {
+function encodeNetworkPolicyIngressRule(field: number, value: unknown): number {
   const object = open<networkingV1.NetworkPolicyIngressRule>(field, value);
   return close(
     object,
@@ -397,7 +397,7 @@ export function encodeNetworkPolicyIngressRule(field: number, value: unknown): n
   );
 }
 
-export function decodeIngressTLS(expected: number): networkingV1.IngressTLS {
+function decodeIngressTLS(expected: number): networkingV1.IngressTLS {
   const object = {} as networkingV1.IngressTLS;
   let value;
   enter(expected, "rs");
@@ -406,7 +406,7 @@ export function decodeIngressTLS(expected: number): networkingV1.IngressTLS {
   return leave(object);
 }
 
-export function encodeIngressTLS(field: number, value: unknown): number {
+function encodeIngressTLS(field: number, value: unknown): number {
   const object = open<networkingV1.IngressTLS>(field, value);
   return close(
     object,
@@ -415,7 +415,7 @@ export function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressClassSpec(expected: number): networkingV1.IngressClassSpec {
+function decodeIngressClassSpec(expected: number): networkingV1.IngressClassSpec {
   const object = {} as networkingV1.IngressClassSpec;
   let value;
   enter(expected, "sm");
@@ -424,7 +424,7 @@ export function decodeIngressClassSpec(expected: number): networkingV1.IngressCl
   return leave(object);
 }
 
-export function encodeIngressClassSpec(field: number, value: unknown): number {
+function encodeIngressClassSpec(field: number, value: unknown): number {
   const object = open<networkingV1.IngressClassSpec>(field, value);
   return close(
     object,
@@ -433,7 +433,7 @@ export function encodeIngressClassSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressRule(expected: number): networkingV1.IngressRule {
+function decodeIngressRule(expected: number): networkingV1.IngressRule {
   const object = {} as networkingV1.IngressRule;
   let value;
   enter(expected, "sm");
@@ -442,7 +442,7 @@ export function decodeIngressRule(expected: number): networkingV1.IngressRule {
   return leave(object);
 }
 
-export function encodeIngressRule(field: number, value: unknown): number {
+function encodeIngressRule(field: number, value: unknown): number {
   const object = open<networkingV1.IngressRule>(field, value);
   return close(
     object,
@@ -451,7 +451,7 @@ export function encodeIngressRule(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressServiceBackend(expected: number): networkingV1.IngressServiceBackend {
+function decodeIngressServiceBackend(expected: number): networkingV1.IngressServiceBackend {
   const object = {} as networkingV1.IngressServiceBackend;
   enter(expected, "sm");
   object.name = readString(10);
@@ -459,7 +459,7 @@ export function decodeIngressServiceBackend(expected: number): networkingV1.Ingr
   return leave(object);
 }
 
-export function encodeIngressServiceBackend(field: number, value: unknown): number {
+function encodeIngressServiceBackend(field: number, value: unknown): number {
   const object = open<networkingV1.IngressServiceBackend>(field, value);
   return close(
     object,
@@ -468,7 +468,7 @@ export function encodeIngressServiceBackend(field: number, value: unknown): numb
   );
 }
 
-export function decodeHTTPIngressPath(expected: number): networkingV1.HTTPIngressPath {
+function decodeHTTPIngressPath(expected: number): networkingV1.HTTPIngressPath {
   const object = {} as networkingV1.HTTPIngressPath;
   let value;
   enter(expected, "sms");
@@ -478,7 +478,7 @@ export function decodeHTTPIngressPath(expected: number): networkingV1.HTTPIngres
   return leave(object);
 }
 
-export function encodeHTTPIngressPath(field: number, value: unknown): number {
+function encodeHTTPIngressPath(field: number, value: unknown): number {
   const object = open<networkingV1.HTTPIngressPath>(field, value);
   return close(
     object,
@@ -488,7 +488,7 @@ export function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
-export function decodeIPBlock(expected: number): networkingV1.IPBlock {
+function decodeIPBlock(expected: number): networkingV1.IPBlock {
   const object = {} as networkingV1.IPBlock;
   enter(expected, "sr");
   object.cidr = readString(10);
@@ -496,7 +496,7 @@ export function decodeIPBlock(expected: number): networkingV1.IPBlock {
   return leave(object);
 }
 
-export function encodeIPBlock(field: number, value: unknown): number {
+function encodeIPBlock(field: number, value: unknown): number {
   const object = open<networkingV1.IPBlock>(field, value);
   return close(
     object,
@@ -505,7 +505,7 @@ export function encodeIPBlock(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressLoadBalancerIngress(expected: number): networkingV1.IngressLoadBalancerIngress {
+function decodeIngressLoadBalancerIngress(expected: number): networkingV1.IngressLoadBalancerIngress {
   const object = {} as networkingV1.IngressLoadBalancerIngress;
   let value;
   enter(expected, "ss.r");
@@ -515,7 +515,7 @@ export function decodeIngressLoadBalancerIngress(expected: number): networkingV1
   return leave(object);
 }
 
-export function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
+function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
   const object = open<networkingV1.IngressLoadBalancerIngress>(field, value);
   return close(
     object,
@@ -525,7 +525,7 @@ export function encodeIngressLoadBalancerIngress(field: number, value: unknown):
   );
 }
 
-export function decodeParentReference(expected: number): networkingV1.ParentReference {
+function decodeParentReference(expected: number): networkingV1.ParentReference {
   const object = {} as networkingV1.ParentReference;
   let value;
   enter(expected, "ssss");
@@ -536,7 +536,7 @@ export function decodeParentReference(expected: number): networkingV1.ParentRefe
   return leave(object);
 }
 
-export function encodeParentReference(field: number, value: unknown): number {
+function encodeParentReference(field: number, value: unknown): number {
   const object = open<networkingV1.ParentReference>(field, value);
   return close(
     object,
@@ -547,7 +547,7 @@ export function encodeParentReference(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressClassParametersReference(expected: number): networkingV1.IngressClassParametersReference {
+function decodeIngressClassParametersReference(expected: number): networkingV1.IngressClassParametersReference {
   const object = {} as networkingV1.IngressClassParametersReference;
   enter(expected, "sssss");
   if (tag === 10) object.apiGroup = readString(tag);
@@ -558,7 +558,7 @@ export function decodeIngressClassParametersReference(expected: number): network
   return leave(object);
 }
 
-export function encodeIngressClassParametersReference(field: number, value: unknown): number {
+function encodeIngressClassParametersReference(field: number, value: unknown): number {
   const object = open<networkingV1.IngressClassParametersReference>(field, value);
   return close(
     object,
@@ -570,7 +570,7 @@ export function encodeIngressClassParametersReference(field: number, value: unkn
   );
 }
 
-export function decodeNetworkPolicyPort(expected: number): networkingV1.NetworkPolicyPort {
+function decodeNetworkPolicyPort(expected: number): networkingV1.NetworkPolicyPort {
   const object = {} as networkingV1.NetworkPolicyPort;
   enter(expected, "ssv");
   if (tag === 10) object.protocol = readString(tag);
@@ -579,7 +579,7 @@ export function decodeNetworkPolicyPort(expected: number): networkingV1.NetworkP
   return leave(object);
 }
 
-export function encodeNetworkPolicyPort(field: number, value: unknown): number {
+function encodeNetworkPolicyPort(field: number, value: unknown): number {
   const object = open<networkingV1.NetworkPolicyPort>(field, value);
   return close(
     object,
@@ -589,7 +589,7 @@ export function encodeNetworkPolicyPort(field: number, value: unknown): number {
   );
 }
 
-export function decodeServiceBackendPort(expected: number): networkingV1.ServiceBackendPort {
+function decodeServiceBackendPort(expected: number): networkingV1.ServiceBackendPort {
   const object = {} as networkingV1.ServiceBackendPort;
   let value;
   enter(expected, "sv");
@@ -598,7 +598,7 @@ export function decodeServiceBackendPort(expected: number): networkingV1.Service
   return leave(object);
 }
 
-export function encodeServiceBackendPort(field: number, value: unknown): number {
+function encodeServiceBackendPort(field: number, value: unknown): number {
   const object = open<networkingV1.ServiceBackendPort>(field, value);
   return close(
     object,
@@ -607,7 +607,7 @@ export function encodeServiceBackendPort(field: number, value: unknown): number 
   );
 }
 
-export function decodeIngressPortStatus(expected: number): networkingV1.IngressPortStatus {
+function decodeIngressPortStatus(expected: number): networkingV1.IngressPortStatus {
   const object = {} as networkingV1.IngressPortStatus;
   enter(expected, "vss");
   object.port = readInt32(8);
@@ -616,7 +616,7 @@ export function decodeIngressPortStatus(expected: number): networkingV1.IngressP
   return leave(object);
 }
 
-export function encodeIngressPortStatus(field: number, value: unknown): number {
+function encodeIngressPortStatus(field: number, value: unknown): number {
   const object = open<networkingV1.IngressPortStatus>(field, value);
   return close(
     object,

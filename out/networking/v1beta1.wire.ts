@@ -6,14 +6,14 @@ import type * as networkingV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeIPAddressSpec(expected: number): networkingV1beta1.IPAddressSpec {
+function decodeIPAddressSpec(expected: number): networkingV1beta1.IPAddressSpec {
   const object = {} as networkingV1beta1.IPAddressSpec;
   enter(expected, "m");
   if (tag === 10) object.parentRef = decodeParentReference(tag);
   return leave(object);
 }
 
-export function encodeIPAddressSpec(field: number, value: unknown): number {
+function encodeIPAddressSpec(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IPAddressSpec>(field, value);
   return close(
     object,
@@ -21,13 +21,13 @@ export function encodeIPAddressSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressRuleValue(expected: number, object = {} as networkingV1beta1.IngressRuleValue, unknownKey?: string): networkingV1beta1.IngressRuleValue {
+function decodeIngressRuleValue(expected: number, object = {} as networkingV1beta1.IngressRuleValue, unknownKey?: string): networkingV1beta1.IngressRuleValue {
   enter(expected, "m");
   if (tag === 10) object.http = decodeHTTPIngressRuleValue(tag);
   return leave(object, unknownKey);
 }
 
-export function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<networkingV1beta1.IngressRuleValue>(field, value);
   return close(
     object,
@@ -36,14 +36,14 @@ export function encodeIngressRuleValue(field: number, value: unknown, _kept?: st
   );
 }
 
-export function decodeIngressStatus(expected: number): networkingV1beta1.IngressStatus {
+function decodeIngressStatus(expected: number): networkingV1beta1.IngressStatus {
   const object = {} as networkingV1beta1.IngressStatus;
   enter(expected, "m");
   object.loadBalancer = decodeIngressLoadBalancerStatus(10);
   return leave(object);
 }
 
-export function encodeIngressStatus(field: number, value: unknown): number {
+function encodeIngressStatus(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressStatus>(field, value);
   return close(
     object,
@@ -191,7 +191,7 @@ export function encodeServiceCIDRList(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressSpec(expected: number): networkingV1beta1.IngressSpec {
+function decodeIngressSpec(expected: number): networkingV1beta1.IngressSpec {
   const object = {} as networkingV1beta1.IngressSpec;
   enter(expected, "mrrs");
   if (tag === 10) object.backend = decodeIngressBackend(tag);
@@ -201,7 +201,7 @@ export function decodeIngressSpec(expected: number): networkingV1beta1.IngressSp
   return leave(object);
 }
 
-export function encodeIngressSpec(field: number, value: unknown): number {
+function encodeIngressSpec(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressSpec>(field, value);
   return close(
     object,
@@ -212,14 +212,14 @@ export function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeHTTPIngressRuleValue(expected: number): networkingV1beta1.HTTPIngressRuleValue {
+function decodeHTTPIngressRuleValue(expected: number): networkingV1beta1.HTTPIngressRuleValue {
   const object = {} as networkingV1beta1.HTTPIngressRuleValue;
   enter(expected, "r");
   object.paths = tag === 10 ? readList(decodeHTTPIngressPath) : null;
   return leave(object);
 }
 
-export function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
+function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
   const object = open<networkingV1beta1.HTTPIngressRuleValue>(field, value);
   return close(
     object,
@@ -227,14 +227,14 @@ export function encodeHTTPIngressRuleValue(field: number, value: unknown): numbe
   );
 }
 
-export function decodeIngressLoadBalancerStatus(expected: number): networkingV1beta1.IngressLoadBalancerStatus {
+function decodeIngressLoadBalancerStatus(expected: number): networkingV1beta1.IngressLoadBalancerStatus {
   const object = {} as networkingV1beta1.IngressLoadBalancerStatus;
   enter(expected, "r");
   if (tag === 10) object.ingress = readList(decodeIngressLoadBalancerIngress);
   return leave(object);
 }
 
-export function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
+function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressLoadBalancerStatus>(field, value);
   return close(
     object,
@@ -242,14 +242,14 @@ export function encodeIngressLoadBalancerStatus(field: number, value: unknown): 
   );
 }
 
-export function decodeServiceCIDRSpec(expected: number): networkingV1beta1.ServiceCIDRSpec {
+function decodeServiceCIDRSpec(expected: number): networkingV1beta1.ServiceCIDRSpec {
   const object = {} as networkingV1beta1.ServiceCIDRSpec;
   enter(expected, "r");
   if (tag === 10) object.cidrs = readList(readString);
   return leave(object);
 }
 
-export function encodeServiceCIDRSpec(field: number, value: unknown): number {
+function encodeServiceCIDRSpec(field: number, value: unknown): number {
   const object = open<networkingV1beta1.ServiceCIDRSpec>(field, value);
   return close(
     object,
@@ -257,14 +257,14 @@ export function encodeServiceCIDRSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeServiceCIDRStatus(expected: number): networkingV1beta1.ServiceCIDRStatus {
+function decodeServiceCIDRStatus(expected: number): networkingV1beta1.ServiceCIDRStatus {
   const object = {} as networkingV1beta1.ServiceCIDRStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
 
-export function encodeServiceCIDRStatus(field: number, value: unknown): number {
+function encodeServiceCIDRStatus(field: number, value: unknown): number {
   const object = open<networkingV1beta1.ServiceCIDRStatus>(field, value);
   return close(
     object,
@@ -272,7 +272,7 @@ export function encodeServiceCIDRStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressTLS(expected: number): networkingV1beta1.IngressTLS {
+function decodeIngressTLS(expected: number): networkingV1beta1.IngressTLS {
   const object = {} as networkingV1beta1.IngressTLS;
   let value;
   enter(expected, "rs");
@@ -281,7 +281,7 @@ export function decodeIngressTLS(expected: number): networkingV1beta1.IngressTLS
   return leave(object);
 }
 
-export function encodeIngressTLS(field: number, value: unknown): number {
+function encodeIngressTLS(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressTLS>(field, value);
   return close(
     object,
@@ -290,7 +290,7 @@ export function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressClassSpec(expected: number): networkingV1beta1.IngressClassSpec {
+function decodeIngressClassSpec(expected: number): networkingV1beta1.IngressClassSpec {
   const object = {} as networkingV1beta1.IngressClassSpec;
   let value;
   enter(expected, "sm");
@@ -299,7 +299,7 @@ export function decodeIngressClassSpec(expected: number): networkingV1beta1.Ingr
   return leave(object);
 }
 
-export function encodeIngressClassSpec(field: number, value: unknown): number {
+function encodeIngressClassSpec(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressClassSpec>(field, value);
   return close(
     object,
@@ -308,7 +308,7 @@ export function encodeIngressClassSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressRule(expected: number): networkingV1beta1.IngressRule {
+function decodeIngressRule(expected: number): networkingV1beta1.IngressRule {
   const object = {} as networkingV1beta1.IngressRule;
   let value;
   enter(expected, "sm");
@@ -317,7 +317,7 @@ export function decodeIngressRule(expected: number): networkingV1beta1.IngressRu
   return leave(object);
 }
 
-export function encodeIngressRule(field: number, value: unknown): number {
+function encodeIngressRule(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressRule>(field, value);
   return close(
     object,
@@ -326,7 +326,7 @@ export function encodeIngressRule(field: number, value: unknown): number {
   );
 }
 
-export function decodeHTTPIngressPath(expected: number): networkingV1beta1.HTTPIngressPath {
+function decodeHTTPIngressPath(expected: number): networkingV1beta1.HTTPIngressPath {
   const object = {} as networkingV1beta1.HTTPIngressPath;
   let value;
   enter(expected, "sms");
@@ -336,7 +336,7 @@ export function decodeHTTPIngressPath(expected: number): networkingV1beta1.HTTPI
   return leave(object);
 }
 
-export function encodeHTTPIngressPath(field: number, value: unknown): number {
+function encodeHTTPIngressPath(field: number, value: unknown): number {
   const object = open<networkingV1beta1.HTTPIngressPath>(field, value);
   return close(
     object,
@@ -346,7 +346,7 @@ export function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressLoadBalancerIngress(expected: number): networkingV1beta1.IngressLoadBalancerIngress {
+function decodeIngressLoadBalancerIngress(expected: number): networkingV1beta1.IngressLoadBalancerIngress {
   const object = {} as networkingV1beta1.IngressLoadBalancerIngress;
   let value;
   enter(expected, "ss.r");
@@ -356,7 +356,7 @@ export function decodeIngressLoadBalancerIngress(expected: number): networkingV1
   return leave(object);
 }
 
-export function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
+function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressLoadBalancerIngress>(field, value);
   return close(
     object,
@@ -366,7 +366,7 @@ export function encodeIngressLoadBalancerIngress(field: number, value: unknown):
   );
 }
 
-export function decodeIngressBackend(expected: number): networkingV1beta1.IngressBackend {
+function decodeIngressBackend(expected: number): networkingV1beta1.IngressBackend {
   const object = {} as networkingV1beta1.IngressBackend;
   let value;
   enter(expected, "ssm");
@@ -376,7 +376,7 @@ export function decodeIngressBackend(expected: number): networkingV1beta1.Ingres
   return leave(object);
 }
 
-export function encodeIngressBackend(field: number, value: unknown): number {
+function encodeIngressBackend(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressBackend>(field, value);
   return close(
     object,
@@ -386,7 +386,7 @@ export function encodeIngressBackend(field: number, value: unknown): number {
   );
 }
 
-export function decodeParentReference(expected: number): networkingV1beta1.ParentReference {
+function decodeParentReference(expected: number): networkingV1beta1.ParentReference {
   const object = {} as networkingV1beta1.ParentReference;
   let value;
   enter(expected, "ssss");
@@ -397,7 +397,7 @@ export function decodeParentReference(expected: number): networkingV1beta1.Paren
   return leave(object);
 }
 
-export function encodeParentReference(field: number, value: unknown): number {
+function encodeParentReference(field: number, value: unknown): number {
   const object = open<networkingV1beta1.ParentReference>(field, value);
   return close(
     object,
@@ -408,7 +408,7 @@ export function encodeParentReference(field: number, value: unknown): number {
   );
 }
 
-export function decodeIngressClassParametersReference(expected: number): networkingV1beta1.IngressClassParametersReference {
+function decodeIngressClassParametersReference(expected: number): networkingV1beta1.IngressClassParametersReference {
   const object = {} as networkingV1beta1.IngressClassParametersReference;
   enter(expected, "sssss");
   if (tag === 10) object.apiGroup = readString(tag);
@@ -419,7 +419,7 @@ export function decodeIngressClassParametersReference(expected: number): network
   return leave(object);
 }
 
-export function encodeIngressClassParametersReference(field: number, value: unknown): number {
+function encodeIngressClassParametersReference(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressClassParametersReference>(field, value);
   return close(
     object,
@@ -431,7 +431,7 @@ export function encodeIngressClassParametersReference(field: number, value: unkn
   );
 }
 
-export function decodeIngressPortStatus(expected: number): networkingV1beta1.IngressPortStatus {
+function decodeIngressPortStatus(expected: number): networkingV1beta1.IngressPortStatus {
   const object = {} as networkingV1beta1.IngressPortStatus;
   enter(expected, "vss");
   object.port = readInt32(8);
@@ -440,7 +440,7 @@ export function decodeIngressPortStatus(expected: number): networkingV1beta1.Ing
   return leave(object);
 }
 
-export function encodeIngressPortStatus(field: number, value: unknown): number {
+function encodeIngressPortStatus(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressPortStatus>(field, value);
   return close(
     object,

@@ -40,14 +40,14 @@ export function encodeRuntimeClassList(field: number, value: unknown): number {
   );
 }
 
-export function decodeOverhead(expected: number): nodeV1alpha1.Overhead {
+function decodeOverhead(expected: number): nodeV1alpha1.Overhead {
   const object = {} as nodeV1alpha1.Overhead;
   enter(expected, "r");
   if (tag === 10) object.podFixed = readMap(readQuantity);
   return leave(object);
 }
 
-export function encodeOverhead(field: number, value: unknown): number {
+function encodeOverhead(field: number, value: unknown): number {
   const object = open<nodeV1alpha1.Overhead>(field, value);
   return close(
     object,
@@ -55,7 +55,7 @@ export function encodeOverhead(field: number, value: unknown): number {
   );
 }
 
-export function decodeScheduling(expected: number): nodeV1alpha1.Scheduling {
+function decodeScheduling(expected: number): nodeV1alpha1.Scheduling {
   const object = {} as nodeV1alpha1.Scheduling;
   enter(expected, "rr");
   if (tag === 10) object.nodeSelector = readMap(readString);
@@ -63,7 +63,7 @@ export function decodeScheduling(expected: number): nodeV1alpha1.Scheduling {
   return leave(object);
 }
 
-export function encodeScheduling(field: number, value: unknown): number {
+function encodeScheduling(field: number, value: unknown): number {
   const object = open<nodeV1alpha1.Scheduling>(field, value);
   return close(
     object,
@@ -72,7 +72,7 @@ export function encodeScheduling(field: number, value: unknown): number {
   );
 }
 
-export function decodeRuntimeClassSpec(expected: number): nodeV1alpha1.RuntimeClassSpec {
+function decodeRuntimeClassSpec(expected: number): nodeV1alpha1.RuntimeClassSpec {
   const object = {} as nodeV1alpha1.RuntimeClassSpec;
   enter(expected, "smm");
   object.runtimeHandler = readString(10);
@@ -81,7 +81,7 @@ export function decodeRuntimeClassSpec(expected: number): nodeV1alpha1.RuntimeCl
   return leave(object);
 }
 
-export function encodeRuntimeClassSpec(field: number, value: unknown): number {
+function encodeRuntimeClassSpec(field: number, value: unknown): number {
   const object = open<nodeV1alpha1.RuntimeClassSpec>(field, value);
   return close(
     object,

@@ -44,14 +44,14 @@ export function encodeRuntimeClass(field: number, value: unknown): number {
   );
 }
 
-export function decodeOverhead(expected: number): nodeV1beta1.Overhead {
+function decodeOverhead(expected: number): nodeV1beta1.Overhead {
   const object = {} as nodeV1beta1.Overhead;
   enter(expected, "r");
   if (tag === 10) object.podFixed = readMap(readQuantity);
   return leave(object);
 }
 
-export function encodeOverhead(field: number, value: unknown): number {
+function encodeOverhead(field: number, value: unknown): number {
   const object = open<nodeV1beta1.Overhead>(field, value);
   return close(
     object,
@@ -59,7 +59,7 @@ export function encodeOverhead(field: number, value: unknown): number {
   );
 }
 
-export function decodeScheduling(expected: number): nodeV1beta1.Scheduling {
+function decodeScheduling(expected: number): nodeV1beta1.Scheduling {
   const object = {} as nodeV1beta1.Scheduling;
   enter(expected, "rr");
   if (tag === 10) object.nodeSelector = readMap(readString);
@@ -67,7 +67,7 @@ export function decodeScheduling(expected: number): nodeV1beta1.Scheduling {
   return leave(object);
 }
 
-export function encodeScheduling(field: number, value: unknown): number {
+function encodeScheduling(field: number, value: unknown): number {
   const object = open<nodeV1beta1.Scheduling>(field, value);
   return close(
     object,

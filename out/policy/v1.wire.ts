@@ -58,7 +58,7 @@ export function encodePodDisruptionBudgetList(field: number, value: unknown): nu
   );
 }
 
-export function decodePodDisruptionBudgetSpec(expected: number): policyV1.PodDisruptionBudgetSpec {
+function decodePodDisruptionBudgetSpec(expected: number): policyV1.PodDisruptionBudgetSpec {
   const object = {} as policyV1.PodDisruptionBudgetSpec;
   enter(expected, "smss");
   if (tag === 10) object.minAvailable = readIntOrString(tag);
@@ -68,7 +68,7 @@ export function decodePodDisruptionBudgetSpec(expected: number): policyV1.PodDis
   return leave(object);
 }
 
-export function encodePodDisruptionBudgetSpec(field: number, value: unknown): number {
+function encodePodDisruptionBudgetSpec(field: number, value: unknown): number {
   const object = open<policyV1.PodDisruptionBudgetSpec>(field, value);
   return close(
     object,
@@ -79,7 +79,7 @@ export function encodePodDisruptionBudgetSpec(field: number, value: unknown): nu
   );
 }
 
-export function decodePodDisruptionBudgetStatus(expected: number): policyV1.PodDisruptionBudgetStatus {
+function decodePodDisruptionBudgetStatus(expected: number): policyV1.PodDisruptionBudgetStatus {
   const object = {} as policyV1.PodDisruptionBudgetStatus;
   let value;
   enter(expected, "vrvvvvr");
@@ -93,7 +93,7 @@ export function decodePodDisruptionBudgetStatus(expected: number): policyV1.PodD
   return leave(object);
 }
 
-export function encodePodDisruptionBudgetStatus(field: number, value: unknown): number {
+function encodePodDisruptionBudgetStatus(field: number, value: unknown): number {
   const object = open<policyV1.PodDisruptionBudgetStatus>(field, value);
   return close(
     object,

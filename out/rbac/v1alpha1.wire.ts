@@ -147,14 +147,14 @@ export function encodeRoleBinding(field: number, value: unknown): number {
   );
 }
 
-export function decodeAggregationRule(expected: number): rbacV1alpha1.AggregationRule {
+function decodeAggregationRule(expected: number): rbacV1alpha1.AggregationRule {
   const object = {} as rbacV1alpha1.AggregationRule;
   enter(expected, "r");
   if (tag === 10) object.clusterRoleSelectors = readList(metaV1Wire.decodeLabelSelector);
   return leave(object);
 }
 
-export function encodeAggregationRule(field: number, value: unknown): number {
+function encodeAggregationRule(field: number, value: unknown): number {
   const object = open<rbacV1alpha1.AggregationRule>(field, value);
   return close(
     object,
@@ -162,7 +162,7 @@ export function encodeAggregationRule(field: number, value: unknown): number {
   );
 }
 
-export function decodePolicyRule(expected: number): rbacV1alpha1.PolicyRule {
+function decodePolicyRule(expected: number): rbacV1alpha1.PolicyRule {
   const object = {} as rbacV1alpha1.PolicyRule;
   enter(expected, "r.rrrr");
   object.verbs = tag === 10 ? readList(readString) : null;
@@ -173,7 +173,7 @@ export function decodePolicyRule(expected: number): rbacV1alpha1.PolicyRule {
   return leave(object);
 }
 
-export function encodePolicyRule(field: number, value: unknown): number {
+function encodePolicyRule(field: number, value: unknown): number {
   const object = open<rbacV1alpha1.PolicyRule>(field, value);
   return close(
     object,
@@ -185,7 +185,7 @@ export function encodePolicyRule(field: number, value: unknown): number {
   );
 }
 
-export function decodeRoleRef(expected: number): rbacV1alpha1.RoleRef {
+function decodeRoleRef(expected: number): rbacV1alpha1.RoleRef {
   const object = {} as rbacV1alpha1.RoleRef;
   enter(expected, "sss");
   object.apiGroup = readString(10);
@@ -194,7 +194,7 @@ export function decodeRoleRef(expected: number): rbacV1alpha1.RoleRef {
   return leave(object);
 }
 
-export function encodeRoleRef(field: number, value: unknown): number {
+function encodeRoleRef(field: number, value: unknown): number {
   const object = open<rbacV1alpha1.RoleRef>(field, value);
   return close(
     object,
@@ -204,7 +204,7 @@ export function encodeRoleRef(field: number, value: unknown): number {
   );
 }
 
-export function decodeSubject(expected: number): rbacV1alpha1.Subject {
+function decodeSubject(expected: number): rbacV1alpha1.Subject {
   const object = {} as rbacV1alpha1.Subject;
   let value;
   enter(expected, "ssss");
@@ -215,7 +215,7 @@ export function decodeSubject(expected: number): rbacV1alpha1.Subject {
   return leave(object);
 }
 
-export function encodeSubject(field: number, value: unknown): number {
+function encodeSubject(field: number, value: unknown): number {
   const object = open<rbacV1alpha1.Subject>(field, value);
   return close(
     object,

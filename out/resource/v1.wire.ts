@@ -6,7 +6,7 @@ import type * as resourceV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeDeviceAttribute(expected: number): resourceV1.DeviceAttribute {
+function decodeDeviceAttribute(expected: number): resourceV1.DeviceAttribute {
   const object = {} as resourceV1.DeviceAttribute;
   enter(expected, ".vvsspprr");
   if (tag === 16) object.int = readInt64(tag, object, "int");
@@ -20,7 +20,7 @@ export function decodeDeviceAttribute(expected: number): resourceV1.DeviceAttrib
   return leave(object);
 }
 
-export function encodeDeviceAttribute(field: number, value: unknown): number {
+function encodeDeviceAttribute(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceAttribute>(field, value);
   return close(
     object,
@@ -35,14 +35,14 @@ export function encodeDeviceAttribute(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceClassConfiguration(expected: number): resourceV1.DeviceClassConfiguration {
+function decodeDeviceClassConfiguration(expected: number): resourceV1.DeviceClassConfiguration {
   const object = {} as resourceV1.DeviceClassConfiguration;
   enter(expected, "m");
   decodeDeviceConfiguration(10, object, "$unknown:deviceConfiguration");
   return leave(object);
 }
 
-export function encodeDeviceClassConfiguration(field: number, value: unknown): number {
+function encodeDeviceClassConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceClassConfiguration>(field, value);
   return close(
     object,
@@ -50,13 +50,13 @@ export function encodeDeviceClassConfiguration(field: number, value: unknown): n
   );
 }
 
-export function decodeDeviceConfiguration(expected: number, object = {} as resourceV1.DeviceConfiguration, unknownKey?: string): resourceV1.DeviceConfiguration {
+function decodeDeviceConfiguration(expected: number, object = {} as resourceV1.DeviceConfiguration, unknownKey?: string): resourceV1.DeviceConfiguration {
   enter(expected, "m");
   if (tag === 10) object.opaque = decodeOpaqueDeviceConfiguration(tag);
   return leave(object, unknownKey);
 }
 
-export function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<resourceV1.DeviceConfiguration>(field, value);
   return close(
     object,
@@ -65,14 +65,14 @@ export function encodeDeviceConfiguration(field: number, value: unknown, _kept?:
   );
 }
 
-export function decodeDeviceSelector(expected: number): resourceV1.DeviceSelector {
+function decodeDeviceSelector(expected: number): resourceV1.DeviceSelector {
   const object = {} as resourceV1.DeviceSelector;
   enter(expected, "m");
   if (tag === 10) object.cel = decodeCELDeviceSelector(tag);
   return leave(object);
 }
 
-export function encodeDeviceSelector(field: number, value: unknown): number {
+function encodeDeviceSelector(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceSelector>(field, value);
   return close(
     object,
@@ -80,14 +80,14 @@ export function encodeDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceClaimSpec(expected: number): resourceV1.ResourceClaimSpec {
+function decodeResourceClaimSpec(expected: number): resourceV1.ResourceClaimSpec {
   const object = {} as resourceV1.ResourceClaimSpec;
   enter(expected, "m");
   object.devices = decodeDeviceClaim(10);
   return leave(object);
 }
 
-export function encodeResourceClaimSpec(field: number, value: unknown): number {
+function encodeResourceClaimSpec(field: number, value: unknown): number {
   const object = open<resourceV1.ResourceClaimSpec>(field, value);
   return close(
     object,
@@ -95,7 +95,7 @@ export function encodeResourceClaimSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeAllocationResult(expected: number): resourceV1.AllocationResult {
+function decodeAllocationResult(expected: number): resourceV1.AllocationResult {
   const object = {} as resourceV1.AllocationResult;
   enter(expected, "m.m.s");
   object.devices = decodeDeviceAllocationResult(10);
@@ -104,7 +104,7 @@ export function decodeAllocationResult(expected: number): resourceV1.AllocationR
   return leave(object);
 }
 
-export function encodeAllocationResult(field: number, value: unknown): number {
+function encodeAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1.AllocationResult>(field, value);
   return close(
     object,
@@ -148,7 +148,7 @@ export function encodeResourceClaimTemplate(field: number, value: unknown): numb
   );
 }
 
-export function decodeResourceClaimTemplateSpec(expected: number): resourceV1.ResourceClaimTemplateSpec {
+function decodeResourceClaimTemplateSpec(expected: number): resourceV1.ResourceClaimTemplateSpec {
   const object = {} as resourceV1.ResourceClaimTemplateSpec;
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -156,7 +156,7 @@ export function decodeResourceClaimTemplateSpec(expected: number): resourceV1.Re
   return leave(object);
 }
 
-export function encodeResourceClaimTemplateSpec(field: number, value: unknown): number {
+function encodeResourceClaimTemplateSpec(field: number, value: unknown): number {
   const object = open<resourceV1.ResourceClaimTemplateSpec>(field, value);
   return close(
     object,
@@ -269,7 +269,7 @@ export function encodeResourceSliceList(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceClaimStatus(expected: number): resourceV1.ResourceClaimStatus {
+function decodeResourceClaimStatus(expected: number): resourceV1.ResourceClaimStatus {
   const object = {} as resourceV1.ResourceClaimStatus;
   enter(expected, "mr.r");
   if (tag === 10) object.allocation = decodeAllocationResult(tag);
@@ -278,7 +278,7 @@ export function decodeResourceClaimStatus(expected: number): resourceV1.Resource
   return leave(object);
 }
 
-export function encodeResourceClaimStatus(field: number, value: unknown): number {
+function encodeResourceClaimStatus(field: number, value: unknown): number {
   const object = open<resourceV1.ResourceClaimStatus>(field, value);
   return close(
     object,
@@ -288,14 +288,14 @@ export function encodeResourceClaimStatus(field: number, value: unknown): number
   );
 }
 
-export function decodeCapacityRequirements(expected: number): resourceV1.CapacityRequirements {
+function decodeCapacityRequirements(expected: number): resourceV1.CapacityRequirements {
   const object = {} as resourceV1.CapacityRequirements;
   enter(expected, "r");
   if (tag === 10) object.requests = readMap(readQuantity);
   return leave(object);
 }
 
-export function encodeCapacityRequirements(field: number, value: unknown): number {
+function encodeCapacityRequirements(field: number, value: unknown): number {
   const object = open<resourceV1.CapacityRequirements>(field, value);
   return close(
     object,
@@ -303,7 +303,7 @@ export function encodeCapacityRequirements(field: number, value: unknown): numbe
   );
 }
 
-export function decodeDeviceClaimConfiguration(expected: number): resourceV1.DeviceClaimConfiguration {
+function decodeDeviceClaimConfiguration(expected: number): resourceV1.DeviceClaimConfiguration {
   const object = {} as resourceV1.DeviceClaimConfiguration;
   enter(expected, "rm");
   if (tag === 10) object.requests = readList(readString);
@@ -311,7 +311,7 @@ export function decodeDeviceClaimConfiguration(expected: number): resourceV1.Dev
   return leave(object);
 }
 
-export function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
+function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceClaimConfiguration>(field, value);
   return close(
     object,
@@ -320,7 +320,7 @@ export function encodeDeviceClaimConfiguration(field: number, value: unknown): n
   );
 }
 
-export function decodeDeviceAllocationResult(expected: number): resourceV1.DeviceAllocationResult {
+function decodeDeviceAllocationResult(expected: number): resourceV1.DeviceAllocationResult {
   const object = {} as resourceV1.DeviceAllocationResult;
   enter(expected, "rr");
   if (tag === 10) object.results = readList(decodeDeviceRequestAllocationResult);
@@ -328,7 +328,7 @@ export function decodeDeviceAllocationResult(expected: number): resourceV1.Devic
   return leave(object);
 }
 
-export function encodeDeviceAllocationResult(field: number, value: unknown): number {
+function encodeDeviceAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceAllocationResult>(field, value);
   return close(
     object,
@@ -337,7 +337,7 @@ export function encodeDeviceAllocationResult(field: number, value: unknown): num
   );
 }
 
-export function decodeDeviceClassSpec(expected: number): resourceV1.DeviceClassSpec {
+function decodeDeviceClassSpec(expected: number): resourceV1.DeviceClassSpec {
   const object = {} as resourceV1.DeviceClassSpec;
   enter(expected, "rr.s");
   if (tag === 10) object.selectors = readList(decodeDeviceSelector);
@@ -346,7 +346,7 @@ export function decodeDeviceClassSpec(expected: number): resourceV1.DeviceClassS
   return leave(object);
 }
 
-export function encodeDeviceClassSpec(field: number, value: unknown): number {
+function encodeDeviceClassSpec(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceClassSpec>(field, value);
   return close(
     object,
@@ -356,7 +356,7 @@ export function encodeDeviceClassSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceClaim(expected: number): resourceV1.DeviceClaim {
+function decodeDeviceClaim(expected: number): resourceV1.DeviceClaim {
   const object = {} as resourceV1.DeviceClaim;
   enter(expected, "rrr");
   object.requests = tag === 10 ? readList(decodeDeviceRequest) : null;
@@ -365,7 +365,7 @@ export function decodeDeviceClaim(expected: number): resourceV1.DeviceClaim {
   return leave(object);
 }
 
-export function encodeDeviceClaim(field: number, value: unknown): number {
+function encodeDeviceClaim(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceClaim>(field, value);
   return close(
     object,
@@ -375,7 +375,7 @@ export function encodeDeviceClaim(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceConstraint(expected: number): resourceV1.DeviceConstraint {
+function decodeDeviceConstraint(expected: number): resourceV1.DeviceConstraint {
   const object = {} as resourceV1.DeviceConstraint;
   enter(expected, "rss");
   if (tag === 10) object.requests = readList(readString);
@@ -384,7 +384,7 @@ export function decodeDeviceConstraint(expected: number): resourceV1.DeviceConst
   return leave(object);
 }
 
-export function encodeDeviceConstraint(field: number, value: unknown): number {
+function encodeDeviceConstraint(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceConstraint>(field, value);
   return close(
     object,
@@ -394,14 +394,14 @@ export function encodeDeviceConstraint(field: number, value: unknown): number {
   );
 }
 
-export function decodeCELDeviceSelector(expected: number): resourceV1.CELDeviceSelector {
+function decodeCELDeviceSelector(expected: number): resourceV1.CELDeviceSelector {
   const object = {} as resourceV1.CELDeviceSelector;
   enter(expected, "s");
   object.expression = readString(10);
   return leave(object);
 }
 
-export function encodeCELDeviceSelector(field: number, value: unknown): number {
+function encodeCELDeviceSelector(field: number, value: unknown): number {
   const object = open<resourceV1.CELDeviceSelector>(field, value);
   return close(
     object,
@@ -409,14 +409,14 @@ export function encodeCELDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-export function decodeCounter(expected: number): resourceV1.Counter {
+function decodeCounter(expected: number): resourceV1.Counter {
   const object = {} as resourceV1.Counter;
   enter(expected, "s");
   object.value = readQuantity(10);
   return leave(object);
 }
 
-export function encodeCounter(field: number, value: unknown): number {
+function encodeCounter(field: number, value: unknown): number {
   const object = open<resourceV1.Counter>(field, value);
   return close(
     object,
@@ -424,7 +424,7 @@ export function encodeCounter(field: number, value: unknown): number {
   );
 }
 
-export function decodeCapacityRequestPolicy(expected: number): resourceV1.CapacityRequestPolicy {
+function decodeCapacityRequestPolicy(expected: number): resourceV1.CapacityRequestPolicy {
   const object = {} as resourceV1.CapacityRequestPolicy;
   enter(expected, "s.rm");
   object.default = tag === 10 ? readQuantity(tag) : null;
@@ -433,7 +433,7 @@ export function decodeCapacityRequestPolicy(expected: number): resourceV1.Capaci
   return leave(object);
 }
 
-export function encodeCapacityRequestPolicy(field: number, value: unknown): number {
+function encodeCapacityRequestPolicy(field: number, value: unknown): number {
   const object = open<resourceV1.CapacityRequestPolicy>(field, value);
   return close(
     object,
@@ -443,7 +443,7 @@ export function encodeCapacityRequestPolicy(field: number, value: unknown): numb
   );
 }
 
-export function decodeResourceClaimConsumerReference(expected: number): resourceV1.ResourceClaimConsumerReference {
+function decodeResourceClaimConsumerReference(expected: number): resourceV1.ResourceClaimConsumerReference {
   const object = {} as resourceV1.ResourceClaimConsumerReference;
   let value;
   enter(expected, "s.sss");
@@ -454,7 +454,7 @@ export function decodeResourceClaimConsumerReference(expected: number): resource
   return leave(object);
 }
 
-export function encodeResourceClaimConsumerReference(field: number, value: unknown): number {
+function encodeResourceClaimConsumerReference(field: number, value: unknown): number {
   const object = open<resourceV1.ResourceClaimConsumerReference>(field, value);
   return close(
     object,
@@ -465,7 +465,7 @@ export function encodeResourceClaimConsumerReference(field: number, value: unkno
   );
 }
 
-export function decodeDeviceCapacity(expected: number): resourceV1.DeviceCapacity {
+function decodeDeviceCapacity(expected: number): resourceV1.DeviceCapacity {
   const object = {} as resourceV1.DeviceCapacity;
   enter(expected, "sm");
   object.value = readQuantity(10);
@@ -473,7 +473,7 @@ export function decodeDeviceCapacity(expected: number): resourceV1.DeviceCapacit
   return leave(object);
 }
 
-export function encodeDeviceCapacity(field: number, value: unknown): number {
+function encodeDeviceCapacity(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceCapacity>(field, value);
   return close(
     object,
@@ -482,7 +482,7 @@ export function encodeDeviceCapacity(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceRequest(expected: number): resourceV1.DeviceRequest {
+function decodeDeviceRequest(expected: number): resourceV1.DeviceRequest {
   const object = {} as resourceV1.DeviceRequest;
   enter(expected, "smr");
   object.name = readString(10);
@@ -491,7 +491,7 @@ export function decodeDeviceRequest(expected: number): resourceV1.DeviceRequest 
   return leave(object);
 }
 
-export function encodeDeviceRequest(field: number, value: unknown): number {
+function encodeDeviceRequest(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceRequest>(field, value);
   return close(
     object,
@@ -501,7 +501,7 @@ export function encodeDeviceRequest(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceSliceSpec(expected: number): resourceV1.ResourceSliceSpec {
+function decodeResourceSliceSpec(expected: number): resourceV1.ResourceSliceSpec {
   const object = {} as resourceV1.ResourceSliceSpec;
   enter(expected, "smsmvrvr");
   object.driver = readString(10);
@@ -515,7 +515,7 @@ export function decodeResourceSliceSpec(expected: number): resourceV1.ResourceSl
   return leave(object);
 }
 
-export function encodeResourceSliceSpec(field: number, value: unknown): number {
+function encodeResourceSliceSpec(field: number, value: unknown): number {
   const object = open<resourceV1.ResourceSliceSpec>(field, value);
   return close(
     object,
@@ -530,7 +530,7 @@ export function encodeResourceSliceSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeCounterSet(expected: number): resourceV1.CounterSet {
+function decodeCounterSet(expected: number): resourceV1.CounterSet {
   const object = {} as resourceV1.CounterSet;
   enter(expected, "sr");
   object.name = readString(10);
@@ -538,7 +538,7 @@ export function decodeCounterSet(expected: number): resourceV1.CounterSet {
   return leave(object);
 }
 
-export function encodeCounterSet(field: number, value: unknown): number {
+function encodeCounterSet(field: number, value: unknown): number {
   const object = open<resourceV1.CounterSet>(field, value);
   return close(
     object,
@@ -547,7 +547,7 @@ export function encodeCounterSet(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceCounterConsumption(expected: number): resourceV1.DeviceCounterConsumption {
+function decodeDeviceCounterConsumption(expected: number): resourceV1.DeviceCounterConsumption {
   const object = {} as resourceV1.DeviceCounterConsumption;
   enter(expected, "sr");
   object.counterSet = readString(10);
@@ -555,7 +555,7 @@ export function decodeDeviceCounterConsumption(expected: number): resourceV1.Dev
   return leave(object);
 }
 
-export function encodeDeviceCounterConsumption(field: number, value: unknown): number {
+function encodeDeviceCounterConsumption(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceCounterConsumption>(field, value);
   return close(
     object,
@@ -564,7 +564,7 @@ export function encodeDeviceCounterConsumption(field: number, value: unknown): n
   );
 }
 
-export function decodeDeviceAllocationConfiguration(expected: number): resourceV1.DeviceAllocationConfiguration {
+function decodeDeviceAllocationConfiguration(expected: number): resourceV1.DeviceAllocationConfiguration {
   const object = {} as resourceV1.DeviceAllocationConfiguration;
   enter(expected, "srm");
   object.source = readString(10);
@@ -573,7 +573,7 @@ export function decodeDeviceAllocationConfiguration(expected: number): resourceV
   return leave(object);
 }
 
-export function encodeDeviceAllocationConfiguration(field: number, value: unknown): number {
+function encodeDeviceAllocationConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceAllocationConfiguration>(field, value);
   return close(
     object,
@@ -583,7 +583,7 @@ export function encodeDeviceAllocationConfiguration(field: number, value: unknow
   );
 }
 
-export function decodeDevice(expected: number): resourceV1.Device {
+function decodeDevice(expected: number): resourceV1.Device {
   const object = {} as resourceV1.Device;
   enter(expected, "srrrsmvrvrrvr");
   object.name = readString(10);
@@ -602,7 +602,7 @@ export function decodeDevice(expected: number): resourceV1.Device {
   return leave(object);
 }
 
-export function encodeDevice(field: number, value: unknown): number {
+function encodeDevice(field: number, value: unknown): number {
   const object = open<resourceV1.Device>(field, value);
   return close(
     object,
@@ -622,7 +622,7 @@ export function encodeDevice(field: number, value: unknown): number {
   );
 }
 
-export function decodeNetworkDeviceData(expected: number): resourceV1.NetworkDeviceData {
+function decodeNetworkDeviceData(expected: number): resourceV1.NetworkDeviceData {
   const object = {} as resourceV1.NetworkDeviceData;
   let value;
   enter(expected, "srs");
@@ -632,7 +632,7 @@ export function decodeNetworkDeviceData(expected: number): resourceV1.NetworkDev
   return leave(object);
 }
 
-export function encodeNetworkDeviceData(field: number, value: unknown): number {
+function encodeNetworkDeviceData(field: number, value: unknown): number {
   const object = open<resourceV1.NetworkDeviceData>(field, value);
   return close(
     object,
@@ -642,7 +642,7 @@ export function encodeNetworkDeviceData(field: number, value: unknown): number {
   );
 }
 
-export function decodeExactDeviceRequest(expected: number): resourceV1.ExactDeviceRequest {
+function decodeExactDeviceRequest(expected: number): resourceV1.ExactDeviceRequest {
   const object = {} as resourceV1.ExactDeviceRequest;
   let value;
   enter(expected, "srsvvrm");
@@ -656,7 +656,7 @@ export function decodeExactDeviceRequest(expected: number): resourceV1.ExactDevi
   return leave(object);
 }
 
-export function encodeExactDeviceRequest(field: number, value: unknown): number {
+function encodeExactDeviceRequest(field: number, value: unknown): number {
   const object = open<resourceV1.ExactDeviceRequest>(field, value);
   return close(
     object,
@@ -670,7 +670,7 @@ export function encodeExactDeviceRequest(field: number, value: unknown): number 
   );
 }
 
-export function decodeNodeAllocatableResourceMapping(expected: number): resourceV1.NodeAllocatableResourceMapping {
+function decodeNodeAllocatableResourceMapping(expected: number): resourceV1.NodeAllocatableResourceMapping {
   const object = {} as resourceV1.NodeAllocatableResourceMapping;
   enter(expected, "ss");
   if (tag === 10) object.capacityKey = readString(tag);
@@ -678,7 +678,7 @@ export function decodeNodeAllocatableResourceMapping(expected: number): resource
   return leave(object);
 }
 
-export function encodeNodeAllocatableResourceMapping(field: number, value: unknown): number {
+function encodeNodeAllocatableResourceMapping(field: number, value: unknown): number {
   const object = open<resourceV1.NodeAllocatableResourceMapping>(field, value);
   return close(
     object,
@@ -687,7 +687,7 @@ export function encodeNodeAllocatableResourceMapping(field: number, value: unkno
   );
 }
 
-export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1.OpaqueDeviceConfiguration {
+function decodeOpaqueDeviceConfiguration(expected: number): resourceV1.OpaqueDeviceConfiguration {
   const object = {} as resourceV1.OpaqueDeviceConfiguration;
   enter(expected, "ss");
   object.driver = readString(10);
@@ -695,7 +695,7 @@ export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1.Op
   return leave(object);
 }
 
-export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number {
+function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1.OpaqueDeviceConfiguration>(field, value);
   return close(
     object,
@@ -704,7 +704,7 @@ export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): 
   );
 }
 
-export function decodeDeviceSubRequest(expected: number): resourceV1.DeviceSubRequest {
+function decodeDeviceSubRequest(expected: number): resourceV1.DeviceSubRequest {
   const object = {} as resourceV1.DeviceSubRequest;
   let value;
   enter(expected, "ssrsvrm");
@@ -718,7 +718,7 @@ export function decodeDeviceSubRequest(expected: number): resourceV1.DeviceSubRe
   return leave(object);
 }
 
-export function encodeDeviceSubRequest(field: number, value: unknown): number {
+function encodeDeviceSubRequest(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceSubRequest>(field, value);
   return close(
     object,
@@ -732,7 +732,7 @@ export function encodeDeviceSubRequest(field: number, value: unknown): number {
   );
 }
 
-export function decodeCapacityRequestPolicyRange(expected: number): resourceV1.CapacityRequestPolicyRange {
+function decodeCapacityRequestPolicyRange(expected: number): resourceV1.CapacityRequestPolicyRange {
   const object = {} as resourceV1.CapacityRequestPolicyRange;
   enter(expected, "sss");
   if (tag === 10) object.min = readQuantity(tag);
@@ -741,7 +741,7 @@ export function decodeCapacityRequestPolicyRange(expected: number): resourceV1.C
   return leave(object);
 }
 
-export function encodeCapacityRequestPolicyRange(field: number, value: unknown): number {
+function encodeCapacityRequestPolicyRange(field: number, value: unknown): number {
   const object = open<resourceV1.CapacityRequestPolicyRange>(field, value);
   return close(
     object,
@@ -751,7 +751,7 @@ export function encodeCapacityRequestPolicyRange(field: number, value: unknown):
   );
 }
 
-export function decodeAllocatedDeviceStatus(expected: number): resourceV1.AllocatedDeviceStatus {
+function decodeAllocatedDeviceStatus(expected: number): resourceV1.AllocatedDeviceStatus {
   const object = {} as resourceV1.AllocatedDeviceStatus;
   enter(expected, "sssrsms");
   object.driver = readString(10);
@@ -764,7 +764,7 @@ export function decodeAllocatedDeviceStatus(expected: number): resourceV1.Alloca
   return leave(object);
 }
 
-export function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
+function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
   const object = open<resourceV1.AllocatedDeviceStatus>(field, value);
   return close(
     object,
@@ -778,7 +778,7 @@ export function encodeAllocatedDeviceStatus(field: number, value: unknown): numb
   );
 }
 
-export function decodeDeviceTaint(expected: number): resourceV1.DeviceTaint {
+function decodeDeviceTaint(expected: number): resourceV1.DeviceTaint {
   const object = {} as resourceV1.DeviceTaint;
   let value;
   enter(expected, "ssss");
@@ -789,7 +789,7 @@ export function decodeDeviceTaint(expected: number): resourceV1.DeviceTaint {
   return leave(object);
 }
 
-export function encodeDeviceTaint(field: number, value: unknown): number {
+function encodeDeviceTaint(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceTaint>(field, value);
   return close(
     object,
@@ -800,7 +800,7 @@ export function encodeDeviceTaint(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceToleration(expected: number): resourceV1.DeviceToleration {
+function decodeDeviceToleration(expected: number): resourceV1.DeviceToleration {
   const object = {} as resourceV1.DeviceToleration;
   let value;
   enter(expected, "ssssv");
@@ -812,7 +812,7 @@ export function decodeDeviceToleration(expected: number): resourceV1.DeviceToler
   return leave(object);
 }
 
-export function encodeDeviceToleration(field: number, value: unknown): number {
+function encodeDeviceToleration(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceToleration>(field, value);
   return close(
     object,
@@ -824,7 +824,7 @@ export function encodeDeviceToleration(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceRequestAllocationResult(expected: number): resourceV1.DeviceRequestAllocationResult {
+function decodeDeviceRequestAllocationResult(expected: number): resourceV1.DeviceRequestAllocationResult {
   const object = {} as resourceV1.DeviceRequestAllocationResult;
   enter(expected, "ssssvrrrsr");
   object.request = readString(10);
@@ -840,7 +840,7 @@ export function decodeDeviceRequestAllocationResult(expected: number): resourceV
   return leave(object);
 }
 
-export function encodeDeviceRequestAllocationResult(field: number, value: unknown): number {
+function encodeDeviceRequestAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceRequestAllocationResult>(field, value);
   return close(
     object,
@@ -857,7 +857,7 @@ export function encodeDeviceRequestAllocationResult(field: number, value: unknow
   );
 }
 
-export function decodeResourcePool(expected: number): resourceV1.ResourcePool {
+function decodeResourcePool(expected: number): resourceV1.ResourcePool {
   const object = {} as resourceV1.ResourcePool;
   enter(expected, "svv");
   object.name = readString(10);
@@ -866,7 +866,7 @@ export function decodeResourcePool(expected: number): resourceV1.ResourcePool {
   return leave(object);
 }
 
-export function encodeResourcePool(field: number, value: unknown): number {
+function encodeResourcePool(field: number, value: unknown): number {
   const object = open<resourceV1.ResourcePool>(field, value);
   return close(
     object,

@@ -5,7 +5,7 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readI
 import type * as resourceV1alpha3 from "./v1alpha3.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeResourcePoolStatusRequestStatus(expected: number): resourceV1alpha3.ResourcePoolStatusRequestStatus {
+function decodeResourcePoolStatusRequestStatus(expected: number): resourceV1alpha3.ResourcePoolStatusRequestStatus {
   const object = {} as resourceV1alpha3.ResourcePoolStatusRequestStatus;
   enter(expected, ".rr..v");
   if (tag === 18) object.pools = readList(decodePoolStatus);
@@ -14,7 +14,7 @@ export function decodeResourcePoolStatusRequestStatus(expected: number): resourc
   return leave(object);
 }
 
-export function encodeResourcePoolStatusRequestStatus(field: number, value: unknown): number {
+function encodeResourcePoolStatusRequestStatus(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.ResourcePoolStatusRequestStatus>(field, value);
   return close(
     object,
@@ -24,7 +24,7 @@ export function encodeResourcePoolStatusRequestStatus(field: number, value: unkn
   );
 }
 
-export function decodeDeviceTaintSelector(expected: number): resourceV1alpha3.DeviceTaintSelector {
+function decodeDeviceTaintSelector(expected: number): resourceV1alpha3.DeviceTaintSelector {
   const object = {} as resourceV1alpha3.DeviceTaintSelector;
   enter(expected, ".sss");
   if (tag === 18) object.driver = readString(tag);
@@ -33,7 +33,7 @@ export function decodeDeviceTaintSelector(expected: number): resourceV1alpha3.De
   return leave(object);
 }
 
-export function encodeDeviceTaintSelector(field: number, value: unknown): number {
+function encodeDeviceTaintSelector(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.DeviceTaintSelector>(field, value);
   return close(
     object,
@@ -43,22 +43,7 @@ export function encodeDeviceTaintSelector(field: number, value: unknown): number
   );
 }
 
-export function decodeDeviceSelector(expected: number): resourceV1alpha3.DeviceSelector {
-  const object = {} as resourceV1alpha3.DeviceSelector;
-  enter(expected, "m");
-  if (tag === 10) object.cel = decodeCELDeviceSelector(tag);
-  return leave(object);
-}
-
-export function encodeDeviceSelector(field: number, value: unknown): number {
-  const object = open<resourceV1alpha3.DeviceSelector>(field, value);
-  return close(
-    object,
-    writeOptional(1, object.cel, encodeCELDeviceSelector),
-  );
-}
-
-export function decodeDeviceTaintRuleSpec(expected: number): resourceV1alpha3.DeviceTaintRuleSpec {
+function decodeDeviceTaintRuleSpec(expected: number): resourceV1alpha3.DeviceTaintRuleSpec {
   const object = {} as resourceV1alpha3.DeviceTaintRuleSpec;
   enter(expected, "mm");
   if (tag === 10) object.deviceSelector = decodeDeviceTaintSelector(tag);
@@ -66,7 +51,7 @@ export function decodeDeviceTaintRuleSpec(expected: number): resourceV1alpha3.De
   return leave(object);
 }
 
-export function encodeDeviceTaintRuleSpec(field: number, value: unknown): number {
+function encodeDeviceTaintRuleSpec(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.DeviceTaintRuleSpec>(field, value);
   return close(
     object,
@@ -147,14 +132,14 @@ export function encodeResourcePoolStatusRequestList(field: number, value: unknow
   );
 }
 
-export function decodeDeviceTaintRuleStatus(expected: number): resourceV1alpha3.DeviceTaintRuleStatus {
+function decodeDeviceTaintRuleStatus(expected: number): resourceV1alpha3.DeviceTaintRuleStatus {
   const object = {} as resourceV1alpha3.DeviceTaintRuleStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
 
-export function encodeDeviceTaintRuleStatus(field: number, value: unknown): number {
+function encodeDeviceTaintRuleStatus(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.DeviceTaintRuleStatus>(field, value);
   return close(
     object,
@@ -162,22 +147,7 @@ export function encodeDeviceTaintRuleStatus(field: number, value: unknown): numb
   );
 }
 
-export function decodeCELDeviceSelector(expected: number): resourceV1alpha3.CELDeviceSelector {
-  const object = {} as resourceV1alpha3.CELDeviceSelector;
-  enter(expected, "s");
-  object.expression = readString(10);
-  return leave(object);
-}
-
-export function encodeCELDeviceSelector(field: number, value: unknown): number {
-  const object = open<resourceV1alpha3.CELDeviceSelector>(field, value);
-  return close(
-    object,
-    writeString(1, object.expression),
-  );
-}
-
-export function decodeDeviceTaint(expected: number): resourceV1alpha3.DeviceTaint {
+function decodeDeviceTaint(expected: number): resourceV1alpha3.DeviceTaint {
   const object = {} as resourceV1alpha3.DeviceTaint;
   let value;
   enter(expected, "ssss");
@@ -188,7 +158,7 @@ export function decodeDeviceTaint(expected: number): resourceV1alpha3.DeviceTain
   return leave(object);
 }
 
-export function encodeDeviceTaint(field: number, value: unknown): number {
+function encodeDeviceTaint(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.DeviceTaint>(field, value);
   return close(
     object,
@@ -199,7 +169,7 @@ export function encodeDeviceTaint(field: number, value: unknown): number {
   );
 }
 
-export function decodePoolStatus(expected: number): resourceV1alpha3.PoolStatus {
+function decodePoolStatus(expected: number): resourceV1alpha3.PoolStatus {
   const object = {} as resourceV1alpha3.PoolStatus;
   let value;
   enter(expected, "sssvvvvvvs");
@@ -216,7 +186,7 @@ export function decodePoolStatus(expected: number): resourceV1alpha3.PoolStatus 
   return leave(object);
 }
 
-export function encodePoolStatus(field: number, value: unknown): number {
+function encodePoolStatus(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.PoolStatus>(field, value);
   return close(
     object,
@@ -233,7 +203,7 @@ export function encodePoolStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourcePoolStatusRequestSpec(expected: number): resourceV1alpha3.ResourcePoolStatusRequestSpec {
+function decodeResourcePoolStatusRequestSpec(expected: number): resourceV1alpha3.ResourcePoolStatusRequestSpec {
   const object = {} as resourceV1alpha3.ResourcePoolStatusRequestSpec;
   enter(expected, "ssv");
   object.driver = readString(10);
@@ -242,7 +212,7 @@ export function decodeResourcePoolStatusRequestSpec(expected: number): resourceV
   return leave(object);
 }
 
-export function encodeResourcePoolStatusRequestSpec(field: number, value: unknown): number {
+function encodeResourcePoolStatusRequestSpec(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.ResourcePoolStatusRequestSpec>(field, value);
   return close(
     object,

@@ -6,7 +6,7 @@ import type * as resourceV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeDeviceAttribute(expected: number): resourceV1beta1.DeviceAttribute {
+function decodeDeviceAttribute(expected: number): resourceV1beta1.DeviceAttribute {
   const object = {} as resourceV1beta1.DeviceAttribute;
   enter(expected, ".vvsspprr");
   if (tag === 16) object.int = readInt64(tag, object, "int");
@@ -20,7 +20,7 @@ export function decodeDeviceAttribute(expected: number): resourceV1beta1.DeviceA
   return leave(object);
 }
 
-export function encodeDeviceAttribute(field: number, value: unknown): number {
+function encodeDeviceAttribute(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceAttribute>(field, value);
   return close(
     object,
@@ -35,14 +35,14 @@ export function encodeDeviceAttribute(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceClassConfiguration(expected: number): resourceV1beta1.DeviceClassConfiguration {
+function decodeDeviceClassConfiguration(expected: number): resourceV1beta1.DeviceClassConfiguration {
   const object = {} as resourceV1beta1.DeviceClassConfiguration;
   enter(expected, "m");
   decodeDeviceConfiguration(10, object, "$unknown:deviceConfiguration");
   return leave(object);
 }
 
-export function encodeDeviceClassConfiguration(field: number, value: unknown): number {
+function encodeDeviceClassConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceClassConfiguration>(field, value);
   return close(
     object,
@@ -50,13 +50,13 @@ export function encodeDeviceClassConfiguration(field: number, value: unknown): n
   );
 }
 
-export function decodeDeviceConfiguration(expected: number, object = {} as resourceV1beta1.DeviceConfiguration, unknownKey?: string): resourceV1beta1.DeviceConfiguration {
+function decodeDeviceConfiguration(expected: number, object = {} as resourceV1beta1.DeviceConfiguration, unknownKey?: string): resourceV1beta1.DeviceConfiguration {
   enter(expected, "m");
   if (tag === 10) object.opaque = decodeOpaqueDeviceConfiguration(tag);
   return leave(object, unknownKey);
 }
 
-export function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<resourceV1beta1.DeviceConfiguration>(field, value);
   return close(
     object,
@@ -65,14 +65,14 @@ export function encodeDeviceConfiguration(field: number, value: unknown, _kept?:
   );
 }
 
-export function decodeDeviceSelector(expected: number): resourceV1beta1.DeviceSelector {
+function decodeDeviceSelector(expected: number): resourceV1beta1.DeviceSelector {
   const object = {} as resourceV1beta1.DeviceSelector;
   enter(expected, "m");
   if (tag === 10) object.cel = decodeCELDeviceSelector(tag);
   return leave(object);
 }
 
-export function encodeDeviceSelector(field: number, value: unknown): number {
+function encodeDeviceSelector(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceSelector>(field, value);
   return close(
     object,
@@ -80,14 +80,14 @@ export function encodeDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceClaimSpec(expected: number): resourceV1beta1.ResourceClaimSpec {
+function decodeResourceClaimSpec(expected: number): resourceV1beta1.ResourceClaimSpec {
   const object = {} as resourceV1beta1.ResourceClaimSpec;
   enter(expected, "m");
   object.devices = decodeDeviceClaim(10);
   return leave(object);
 }
 
-export function encodeResourceClaimSpec(field: number, value: unknown): number {
+function encodeResourceClaimSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta1.ResourceClaimSpec>(field, value);
   return close(
     object,
@@ -95,7 +95,7 @@ export function encodeResourceClaimSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeAllocationResult(expected: number): resourceV1beta1.AllocationResult {
+function decodeAllocationResult(expected: number): resourceV1beta1.AllocationResult {
   const object = {} as resourceV1beta1.AllocationResult;
   enter(expected, "m.m.s");
   object.devices = decodeDeviceAllocationResult(10);
@@ -104,7 +104,7 @@ export function decodeAllocationResult(expected: number): resourceV1beta1.Alloca
   return leave(object);
 }
 
-export function encodeAllocationResult(field: number, value: unknown): number {
+function encodeAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1beta1.AllocationResult>(field, value);
   return close(
     object,
@@ -148,7 +148,7 @@ export function encodeResourceClaimTemplate(field: number, value: unknown): numb
   );
 }
 
-export function decodeResourceClaimTemplateSpec(expected: number): resourceV1beta1.ResourceClaimTemplateSpec {
+function decodeResourceClaimTemplateSpec(expected: number): resourceV1beta1.ResourceClaimTemplateSpec {
   const object = {} as resourceV1beta1.ResourceClaimTemplateSpec;
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -156,7 +156,7 @@ export function decodeResourceClaimTemplateSpec(expected: number): resourceV1bet
   return leave(object);
 }
 
-export function encodeResourceClaimTemplateSpec(field: number, value: unknown): number {
+function encodeResourceClaimTemplateSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta1.ResourceClaimTemplateSpec>(field, value);
   return close(
     object,
@@ -269,7 +269,7 @@ export function encodeResourceSliceList(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceClaimStatus(expected: number): resourceV1beta1.ResourceClaimStatus {
+function decodeResourceClaimStatus(expected: number): resourceV1beta1.ResourceClaimStatus {
   const object = {} as resourceV1beta1.ResourceClaimStatus;
   enter(expected, "mr.r");
   if (tag === 10) object.allocation = decodeAllocationResult(tag);
@@ -278,7 +278,7 @@ export function decodeResourceClaimStatus(expected: number): resourceV1beta1.Res
   return leave(object);
 }
 
-export function encodeResourceClaimStatus(field: number, value: unknown): number {
+function encodeResourceClaimStatus(field: number, value: unknown): number {
   const object = open<resourceV1beta1.ResourceClaimStatus>(field, value);
   return close(
     object,
@@ -288,14 +288,14 @@ export function encodeResourceClaimStatus(field: number, value: unknown): number
   );
 }
 
-export function decodeCapacityRequirements(expected: number): resourceV1beta1.CapacityRequirements {
+function decodeCapacityRequirements(expected: number): resourceV1beta1.CapacityRequirements {
   const object = {} as resourceV1beta1.CapacityRequirements;
   enter(expected, "r");
   if (tag === 10) object.requests = readMap(readQuantity);
   return leave(object);
 }
 
-export function encodeCapacityRequirements(field: number, value: unknown): number {
+function encodeCapacityRequirements(field: number, value: unknown): number {
   const object = open<resourceV1beta1.CapacityRequirements>(field, value);
   return close(
     object,
@@ -303,7 +303,7 @@ export function encodeCapacityRequirements(field: number, value: unknown): numbe
   );
 }
 
-export function decodeDeviceClaimConfiguration(expected: number): resourceV1beta1.DeviceClaimConfiguration {
+function decodeDeviceClaimConfiguration(expected: number): resourceV1beta1.DeviceClaimConfiguration {
   const object = {} as resourceV1beta1.DeviceClaimConfiguration;
   enter(expected, "rm");
   if (tag === 10) object.requests = readList(readString);
@@ -311,7 +311,7 @@ export function decodeDeviceClaimConfiguration(expected: number): resourceV1beta
   return leave(object);
 }
 
-export function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
+function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceClaimConfiguration>(field, value);
   return close(
     object,
@@ -320,7 +320,7 @@ export function encodeDeviceClaimConfiguration(field: number, value: unknown): n
   );
 }
 
-export function decodeDeviceAllocationResult(expected: number): resourceV1beta1.DeviceAllocationResult {
+function decodeDeviceAllocationResult(expected: number): resourceV1beta1.DeviceAllocationResult {
   const object = {} as resourceV1beta1.DeviceAllocationResult;
   enter(expected, "rr");
   if (tag === 10) object.results = readList(decodeDeviceRequestAllocationResult);
@@ -328,7 +328,7 @@ export function decodeDeviceAllocationResult(expected: number): resourceV1beta1.
   return leave(object);
 }
 
-export function encodeDeviceAllocationResult(field: number, value: unknown): number {
+function encodeDeviceAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceAllocationResult>(field, value);
   return close(
     object,
@@ -337,7 +337,7 @@ export function encodeDeviceAllocationResult(field: number, value: unknown): num
   );
 }
 
-export function decodeDeviceClassSpec(expected: number): resourceV1beta1.DeviceClassSpec {
+function decodeDeviceClassSpec(expected: number): resourceV1beta1.DeviceClassSpec {
   const object = {} as resourceV1beta1.DeviceClassSpec;
   enter(expected, "rr.s");
   if (tag === 10) object.selectors = readList(decodeDeviceSelector);
@@ -346,7 +346,7 @@ export function decodeDeviceClassSpec(expected: number): resourceV1beta1.DeviceC
   return leave(object);
 }
 
-export function encodeDeviceClassSpec(field: number, value: unknown): number {
+function encodeDeviceClassSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceClassSpec>(field, value);
   return close(
     object,
@@ -356,7 +356,7 @@ export function encodeDeviceClassSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceClaim(expected: number): resourceV1beta1.DeviceClaim {
+function decodeDeviceClaim(expected: number): resourceV1beta1.DeviceClaim {
   const object = {} as resourceV1beta1.DeviceClaim;
   enter(expected, "rrr");
   object.requests = tag === 10 ? readList(decodeDeviceRequest) : null;
@@ -365,7 +365,7 @@ export function decodeDeviceClaim(expected: number): resourceV1beta1.DeviceClaim
   return leave(object);
 }
 
-export function encodeDeviceClaim(field: number, value: unknown): number {
+function encodeDeviceClaim(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceClaim>(field, value);
   return close(
     object,
@@ -375,7 +375,7 @@ export function encodeDeviceClaim(field: number, value: unknown): number {
   );
 }
 
-export function decodeBasicDevice(expected: number): resourceV1beta1.BasicDevice {
+function decodeBasicDevice(expected: number): resourceV1beta1.BasicDevice {
   const object = {} as resourceV1beta1.BasicDevice;
   enter(expected, "rrrsmvrvrrvr");
   if (tag === 10) object.attributes = readMap(decodeDeviceAttribute);
@@ -393,7 +393,7 @@ export function decodeBasicDevice(expected: number): resourceV1beta1.BasicDevice
   return leave(object);
 }
 
-export function encodeBasicDevice(field: number, value: unknown): number {
+function encodeBasicDevice(field: number, value: unknown): number {
   const object = open<resourceV1beta1.BasicDevice>(field, value);
   return close(
     object,
@@ -412,7 +412,7 @@ export function encodeBasicDevice(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceConstraint(expected: number): resourceV1beta1.DeviceConstraint {
+function decodeDeviceConstraint(expected: number): resourceV1beta1.DeviceConstraint {
   const object = {} as resourceV1beta1.DeviceConstraint;
   enter(expected, "rss");
   if (tag === 10) object.requests = readList(readString);
@@ -421,7 +421,7 @@ export function decodeDeviceConstraint(expected: number): resourceV1beta1.Device
   return leave(object);
 }
 
-export function encodeDeviceConstraint(field: number, value: unknown): number {
+function encodeDeviceConstraint(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceConstraint>(field, value);
   return close(
     object,
@@ -431,14 +431,14 @@ export function encodeDeviceConstraint(field: number, value: unknown): number {
   );
 }
 
-export function decodeCELDeviceSelector(expected: number): resourceV1beta1.CELDeviceSelector {
+function decodeCELDeviceSelector(expected: number): resourceV1beta1.CELDeviceSelector {
   const object = {} as resourceV1beta1.CELDeviceSelector;
   enter(expected, "s");
   object.expression = readString(10);
   return leave(object);
 }
 
-export function encodeCELDeviceSelector(field: number, value: unknown): number {
+function encodeCELDeviceSelector(field: number, value: unknown): number {
   const object = open<resourceV1beta1.CELDeviceSelector>(field, value);
   return close(
     object,
@@ -446,14 +446,14 @@ export function encodeCELDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-export function decodeCounter(expected: number): resourceV1beta1.Counter {
+function decodeCounter(expected: number): resourceV1beta1.Counter {
   const object = {} as resourceV1beta1.Counter;
   enter(expected, "s");
   object.value = readQuantity(10);
   return leave(object);
 }
 
-export function encodeCounter(field: number, value: unknown): number {
+function encodeCounter(field: number, value: unknown): number {
   const object = open<resourceV1beta1.Counter>(field, value);
   return close(
     object,
@@ -461,7 +461,7 @@ export function encodeCounter(field: number, value: unknown): number {
   );
 }
 
-export function decodeCapacityRequestPolicy(expected: number): resourceV1beta1.CapacityRequestPolicy {
+function decodeCapacityRequestPolicy(expected: number): resourceV1beta1.CapacityRequestPolicy {
   const object = {} as resourceV1beta1.CapacityRequestPolicy;
   enter(expected, "s.rm");
   object.default = tag === 10 ? readQuantity(tag) : null;
@@ -470,7 +470,7 @@ export function decodeCapacityRequestPolicy(expected: number): resourceV1beta1.C
   return leave(object);
 }
 
-export function encodeCapacityRequestPolicy(field: number, value: unknown): number {
+function encodeCapacityRequestPolicy(field: number, value: unknown): number {
   const object = open<resourceV1beta1.CapacityRequestPolicy>(field, value);
   return close(
     object,
@@ -480,7 +480,7 @@ export function encodeCapacityRequestPolicy(field: number, value: unknown): numb
   );
 }
 
-export function decodeResourceClaimConsumerReference(expected: number): resourceV1beta1.ResourceClaimConsumerReference {
+function decodeResourceClaimConsumerReference(expected: number): resourceV1beta1.ResourceClaimConsumerReference {
   const object = {} as resourceV1beta1.ResourceClaimConsumerReference;
   let value;
   enter(expected, "s.sss");
@@ -491,7 +491,7 @@ export function decodeResourceClaimConsumerReference(expected: number): resource
   return leave(object);
 }
 
-export function encodeResourceClaimConsumerReference(field: number, value: unknown): number {
+function encodeResourceClaimConsumerReference(field: number, value: unknown): number {
   const object = open<resourceV1beta1.ResourceClaimConsumerReference>(field, value);
   return close(
     object,
@@ -502,7 +502,7 @@ export function encodeResourceClaimConsumerReference(field: number, value: unkno
   );
 }
 
-export function decodeDevice(expected: number): resourceV1beta1.Device {
+function decodeDevice(expected: number): resourceV1beta1.Device {
   const object = {} as resourceV1beta1.Device;
   enter(expected, "sm");
   object.name = readString(10);
@@ -510,7 +510,7 @@ export function decodeDevice(expected: number): resourceV1beta1.Device {
   return leave(object);
 }
 
-export function encodeDevice(field: number, value: unknown): number {
+function encodeDevice(field: number, value: unknown): number {
   const object = open<resourceV1beta1.Device>(field, value);
   return close(
     object,
@@ -519,7 +519,7 @@ export function encodeDevice(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceCapacity(expected: number): resourceV1beta1.DeviceCapacity {
+function decodeDeviceCapacity(expected: number): resourceV1beta1.DeviceCapacity {
   const object = {} as resourceV1beta1.DeviceCapacity;
   enter(expected, "sm");
   object.value = readQuantity(10);
@@ -527,7 +527,7 @@ export function decodeDeviceCapacity(expected: number): resourceV1beta1.DeviceCa
   return leave(object);
 }
 
-export function encodeDeviceCapacity(field: number, value: unknown): number {
+function encodeDeviceCapacity(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceCapacity>(field, value);
   return close(
     object,
@@ -536,7 +536,7 @@ export function encodeDeviceCapacity(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceSliceSpec(expected: number): resourceV1beta1.ResourceSliceSpec {
+function decodeResourceSliceSpec(expected: number): resourceV1beta1.ResourceSliceSpec {
   const object = {} as resourceV1beta1.ResourceSliceSpec;
   let value;
   enter(expected, "smsmvrvr");
@@ -551,7 +551,7 @@ export function decodeResourceSliceSpec(expected: number): resourceV1beta1.Resou
   return leave(object);
 }
 
-export function encodeResourceSliceSpec(field: number, value: unknown): number {
+function encodeResourceSliceSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta1.ResourceSliceSpec>(field, value);
   return close(
     object,
@@ -566,7 +566,7 @@ export function encodeResourceSliceSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeCounterSet(expected: number): resourceV1beta1.CounterSet {
+function decodeCounterSet(expected: number): resourceV1beta1.CounterSet {
   const object = {} as resourceV1beta1.CounterSet;
   enter(expected, "sr");
   object.name = readString(10);
@@ -574,7 +574,7 @@ export function decodeCounterSet(expected: number): resourceV1beta1.CounterSet {
   return leave(object);
 }
 
-export function encodeCounterSet(field: number, value: unknown): number {
+function encodeCounterSet(field: number, value: unknown): number {
   const object = open<resourceV1beta1.CounterSet>(field, value);
   return close(
     object,
@@ -583,7 +583,7 @@ export function encodeCounterSet(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceCounterConsumption(expected: number): resourceV1beta1.DeviceCounterConsumption {
+function decodeDeviceCounterConsumption(expected: number): resourceV1beta1.DeviceCounterConsumption {
   const object = {} as resourceV1beta1.DeviceCounterConsumption;
   enter(expected, "sr");
   object.counterSet = readString(10);
@@ -591,7 +591,7 @@ export function decodeDeviceCounterConsumption(expected: number): resourceV1beta
   return leave(object);
 }
 
-export function encodeDeviceCounterConsumption(field: number, value: unknown): number {
+function encodeDeviceCounterConsumption(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceCounterConsumption>(field, value);
   return close(
     object,
@@ -600,7 +600,7 @@ export function encodeDeviceCounterConsumption(field: number, value: unknown): n
   );
 }
 
-export function decodeDeviceAllocationConfiguration(expected: number): resourceV1beta1.DeviceAllocationConfiguration {
+function decodeDeviceAllocationConfiguration(expected: number): resourceV1beta1.DeviceAllocationConfiguration {
   const object = {} as resourceV1beta1.DeviceAllocationConfiguration;
   enter(expected, "srm");
   object.source = readString(10);
@@ -609,7 +609,7 @@ export function decodeDeviceAllocationConfiguration(expected: number): resourceV
   return leave(object);
 }
 
-export function encodeDeviceAllocationConfiguration(field: number, value: unknown): number {
+function encodeDeviceAllocationConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceAllocationConfiguration>(field, value);
   return close(
     object,
@@ -619,7 +619,7 @@ export function encodeDeviceAllocationConfiguration(field: number, value: unknow
   );
 }
 
-export function decodeNetworkDeviceData(expected: number): resourceV1beta1.NetworkDeviceData {
+function decodeNetworkDeviceData(expected: number): resourceV1beta1.NetworkDeviceData {
   const object = {} as resourceV1beta1.NetworkDeviceData;
   let value;
   enter(expected, "srs");
@@ -629,7 +629,7 @@ export function decodeNetworkDeviceData(expected: number): resourceV1beta1.Netwo
   return leave(object);
 }
 
-export function encodeNetworkDeviceData(field: number, value: unknown): number {
+function encodeNetworkDeviceData(field: number, value: unknown): number {
   const object = open<resourceV1beta1.NetworkDeviceData>(field, value);
   return close(
     object,
@@ -639,7 +639,7 @@ export function encodeNetworkDeviceData(field: number, value: unknown): number {
   );
 }
 
-export function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta1.NodeAllocatableResourceMapping {
+function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta1.NodeAllocatableResourceMapping {
   const object = {} as resourceV1beta1.NodeAllocatableResourceMapping;
   enter(expected, "ss");
   if (tag === 10) object.capacityKey = readString(tag);
@@ -647,7 +647,7 @@ export function decodeNodeAllocatableResourceMapping(expected: number): resource
   return leave(object);
 }
 
-export function encodeNodeAllocatableResourceMapping(field: number, value: unknown): number {
+function encodeNodeAllocatableResourceMapping(field: number, value: unknown): number {
   const object = open<resourceV1beta1.NodeAllocatableResourceMapping>(field, value);
   return close(
     object,
@@ -656,7 +656,7 @@ export function encodeNodeAllocatableResourceMapping(field: number, value: unkno
   );
 }
 
-export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1beta1.OpaqueDeviceConfiguration {
+function decodeOpaqueDeviceConfiguration(expected: number): resourceV1beta1.OpaqueDeviceConfiguration {
   const object = {} as resourceV1beta1.OpaqueDeviceConfiguration;
   enter(expected, "ss");
   object.driver = readString(10);
@@ -664,7 +664,7 @@ export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1bet
   return leave(object);
 }
 
-export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number {
+function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta1.OpaqueDeviceConfiguration>(field, value);
   return close(
     object,
@@ -673,7 +673,7 @@ export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): 
   );
 }
 
-export function decodeDeviceSubRequest(expected: number): resourceV1beta1.DeviceSubRequest {
+function decodeDeviceSubRequest(expected: number): resourceV1beta1.DeviceSubRequest {
   const object = {} as resourceV1beta1.DeviceSubRequest;
   let value;
   enter(expected, "ssrsv.rm");
@@ -687,7 +687,7 @@ export function decodeDeviceSubRequest(expected: number): resourceV1beta1.Device
   return leave(object);
 }
 
-export function encodeDeviceSubRequest(field: number, value: unknown): number {
+function encodeDeviceSubRequest(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceSubRequest>(field, value);
   return close(
     object,
@@ -701,7 +701,7 @@ export function encodeDeviceSubRequest(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceRequest(expected: number): resourceV1beta1.DeviceRequest {
+function decodeDeviceRequest(expected: number): resourceV1beta1.DeviceRequest {
   const object = {} as resourceV1beta1.DeviceRequest;
   let value;
   enter(expected, "ssrsvvrrm");
@@ -717,7 +717,7 @@ export function decodeDeviceRequest(expected: number): resourceV1beta1.DeviceReq
   return leave(object);
 }
 
-export function encodeDeviceRequest(field: number, value: unknown): number {
+function encodeDeviceRequest(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceRequest>(field, value);
   return close(
     object,
@@ -733,7 +733,7 @@ export function encodeDeviceRequest(field: number, value: unknown): number {
   );
 }
 
-export function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta1.CapacityRequestPolicyRange {
+function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta1.CapacityRequestPolicyRange {
   const object = {} as resourceV1beta1.CapacityRequestPolicyRange;
   enter(expected, "sss");
   if (tag === 10) object.min = readQuantity(tag);
@@ -742,7 +742,7 @@ export function decodeCapacityRequestPolicyRange(expected: number): resourceV1be
   return leave(object);
 }
 
-export function encodeCapacityRequestPolicyRange(field: number, value: unknown): number {
+function encodeCapacityRequestPolicyRange(field: number, value: unknown): number {
   const object = open<resourceV1beta1.CapacityRequestPolicyRange>(field, value);
   return close(
     object,
@@ -752,7 +752,7 @@ export function encodeCapacityRequestPolicyRange(field: number, value: unknown):
   );
 }
 
-export function decodeAllocatedDeviceStatus(expected: number): resourceV1beta1.AllocatedDeviceStatus {
+function decodeAllocatedDeviceStatus(expected: number): resourceV1beta1.AllocatedDeviceStatus {
   const object = {} as resourceV1beta1.AllocatedDeviceStatus;
   enter(expected, "sssrsms");
   object.driver = readString(10);
@@ -765,7 +765,7 @@ export function decodeAllocatedDeviceStatus(expected: number): resourceV1beta1.A
   return leave(object);
 }
 
-export function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
+function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
   const object = open<resourceV1beta1.AllocatedDeviceStatus>(field, value);
   return close(
     object,
@@ -779,7 +779,7 @@ export function encodeAllocatedDeviceStatus(field: number, value: unknown): numb
   );
 }
 
-export function decodeDeviceTaint(expected: number): resourceV1beta1.DeviceTaint {
+function decodeDeviceTaint(expected: number): resourceV1beta1.DeviceTaint {
   const object = {} as resourceV1beta1.DeviceTaint;
   let value;
   enter(expected, "ssss");
@@ -790,7 +790,7 @@ export function decodeDeviceTaint(expected: number): resourceV1beta1.DeviceTaint
   return leave(object);
 }
 
-export function encodeDeviceTaint(field: number, value: unknown): number {
+function encodeDeviceTaint(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceTaint>(field, value);
   return close(
     object,
@@ -801,7 +801,7 @@ export function encodeDeviceTaint(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceToleration(expected: number): resourceV1beta1.DeviceToleration {
+function decodeDeviceToleration(expected: number): resourceV1beta1.DeviceToleration {
   const object = {} as resourceV1beta1.DeviceToleration;
   let value;
   enter(expected, "ssssv");
@@ -813,7 +813,7 @@ export function decodeDeviceToleration(expected: number): resourceV1beta1.Device
   return leave(object);
 }
 
-export function encodeDeviceToleration(field: number, value: unknown): number {
+function encodeDeviceToleration(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceToleration>(field, value);
   return close(
     object,
@@ -825,7 +825,7 @@ export function encodeDeviceToleration(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceRequestAllocationResult(expected: number): resourceV1beta1.DeviceRequestAllocationResult {
+function decodeDeviceRequestAllocationResult(expected: number): resourceV1beta1.DeviceRequestAllocationResult {
   const object = {} as resourceV1beta1.DeviceRequestAllocationResult;
   enter(expected, "ssssvrrrsr");
   object.request = readString(10);
@@ -841,7 +841,7 @@ export function decodeDeviceRequestAllocationResult(expected: number): resourceV
   return leave(object);
 }
 
-export function encodeDeviceRequestAllocationResult(field: number, value: unknown): number {
+function encodeDeviceRequestAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1beta1.DeviceRequestAllocationResult>(field, value);
   return close(
     object,
@@ -858,7 +858,7 @@ export function encodeDeviceRequestAllocationResult(field: number, value: unknow
   );
 }
 
-export function decodeResourcePool(expected: number): resourceV1beta1.ResourcePool {
+function decodeResourcePool(expected: number): resourceV1beta1.ResourcePool {
   const object = {} as resourceV1beta1.ResourcePool;
   enter(expected, "svv");
   object.name = readString(10);
@@ -867,7 +867,7 @@ export function decodeResourcePool(expected: number): resourceV1beta1.ResourcePo
   return leave(object);
 }
 
-export function encodeResourcePool(field: number, value: unknown): number {
+function encodeResourcePool(field: number, value: unknown): number {
   const object = open<resourceV1beta1.ResourcePool>(field, value);
   return close(
     object,

@@ -6,7 +6,7 @@ import type * as resourceV1beta2 from "./v1beta2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-export function decodeDeviceTaintSelector(expected: number): resourceV1beta2.DeviceTaintSelector {
+function decodeDeviceTaintSelector(expected: number): resourceV1beta2.DeviceTaintSelector {
   const object = {} as resourceV1beta2.DeviceTaintSelector;
   enter(expected, ".sss");
   if (tag === 18) object.driver = readString(tag);
@@ -15,7 +15,7 @@ export function decodeDeviceTaintSelector(expected: number): resourceV1beta2.Dev
   return leave(object);
 }
 
-export function encodeDeviceTaintSelector(field: number, value: unknown): number {
+function encodeDeviceTaintSelector(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceTaintSelector>(field, value);
   return close(
     object,
@@ -25,7 +25,7 @@ export function encodeDeviceTaintSelector(field: number, value: unknown): number
   );
 }
 
-export function decodeDeviceAttribute(expected: number): resourceV1beta2.DeviceAttribute {
+function decodeDeviceAttribute(expected: number): resourceV1beta2.DeviceAttribute {
   const object = {} as resourceV1beta2.DeviceAttribute;
   enter(expected, ".vvsspprr");
   if (tag === 16) object.int = readInt64(tag, object, "int");
@@ -39,7 +39,7 @@ export function decodeDeviceAttribute(expected: number): resourceV1beta2.DeviceA
   return leave(object);
 }
 
-export function encodeDeviceAttribute(field: number, value: unknown): number {
+function encodeDeviceAttribute(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceAttribute>(field, value);
   return close(
     object,
@@ -54,14 +54,14 @@ export function encodeDeviceAttribute(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceClassConfiguration(expected: number): resourceV1beta2.DeviceClassConfiguration {
+function decodeDeviceClassConfiguration(expected: number): resourceV1beta2.DeviceClassConfiguration {
   const object = {} as resourceV1beta2.DeviceClassConfiguration;
   enter(expected, "m");
   decodeDeviceConfiguration(10, object, "$unknown:deviceConfiguration");
   return leave(object);
 }
 
-export function encodeDeviceClassConfiguration(field: number, value: unknown): number {
+function encodeDeviceClassConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceClassConfiguration>(field, value);
   return close(
     object,
@@ -69,13 +69,13 @@ export function encodeDeviceClassConfiguration(field: number, value: unknown): n
   );
 }
 
-export function decodeDeviceConfiguration(expected: number, object = {} as resourceV1beta2.DeviceConfiguration, unknownKey?: string): resourceV1beta2.DeviceConfiguration {
+function decodeDeviceConfiguration(expected: number, object = {} as resourceV1beta2.DeviceConfiguration, unknownKey?: string): resourceV1beta2.DeviceConfiguration {
   enter(expected, "m");
   if (tag === 10) object.opaque = decodeOpaqueDeviceConfiguration(tag);
   return leave(object, unknownKey);
 }
 
-export function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<resourceV1beta2.DeviceConfiguration>(field, value);
   return close(
     object,
@@ -84,14 +84,14 @@ export function encodeDeviceConfiguration(field: number, value: unknown, _kept?:
   );
 }
 
-export function decodeDeviceSelector(expected: number): resourceV1beta2.DeviceSelector {
+function decodeDeviceSelector(expected: number): resourceV1beta2.DeviceSelector {
   const object = {} as resourceV1beta2.DeviceSelector;
   enter(expected, "m");
   if (tag === 10) object.cel = decodeCELDeviceSelector(tag);
   return leave(object);
 }
 
-export function encodeDeviceSelector(field: number, value: unknown): number {
+function encodeDeviceSelector(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceSelector>(field, value);
   return close(
     object,
@@ -99,14 +99,14 @@ export function encodeDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceClaimSpec(expected: number): resourceV1beta2.ResourceClaimSpec {
+function decodeResourceClaimSpec(expected: number): resourceV1beta2.ResourceClaimSpec {
   const object = {} as resourceV1beta2.ResourceClaimSpec;
   enter(expected, "m");
   object.devices = decodeDeviceClaim(10);
   return leave(object);
 }
 
-export function encodeResourceClaimSpec(field: number, value: unknown): number {
+function encodeResourceClaimSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourceClaimSpec>(field, value);
   return close(
     object,
@@ -114,7 +114,7 @@ export function encodeResourceClaimSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeAllocationResult(expected: number): resourceV1beta2.AllocationResult {
+function decodeAllocationResult(expected: number): resourceV1beta2.AllocationResult {
   const object = {} as resourceV1beta2.AllocationResult;
   enter(expected, "m.m.s");
   object.devices = decodeDeviceAllocationResult(10);
@@ -123,7 +123,7 @@ export function decodeAllocationResult(expected: number): resourceV1beta2.Alloca
   return leave(object);
 }
 
-export function encodeAllocationResult(field: number, value: unknown): number {
+function encodeAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1beta2.AllocationResult>(field, value);
   return close(
     object,
@@ -150,7 +150,7 @@ export function encodeDeviceClass(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceTaintRuleSpec(expected: number): resourceV1beta2.DeviceTaintRuleSpec {
+function decodeDeviceTaintRuleSpec(expected: number): resourceV1beta2.DeviceTaintRuleSpec {
   const object = {} as resourceV1beta2.DeviceTaintRuleSpec;
   enter(expected, "mm");
   if (tag === 10) object.deviceSelector = decodeDeviceTaintSelector(tag);
@@ -158,7 +158,7 @@ export function decodeDeviceTaintRuleSpec(expected: number): resourceV1beta2.Dev
   return leave(object);
 }
 
-export function encodeDeviceTaintRuleSpec(field: number, value: unknown): number {
+function encodeDeviceTaintRuleSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceTaintRuleSpec>(field, value);
   return close(
     object,
@@ -184,7 +184,7 @@ export function encodeResourceClaimTemplate(field: number, value: unknown): numb
   );
 }
 
-export function decodeResourceClaimTemplateSpec(expected: number): resourceV1beta2.ResourceClaimTemplateSpec {
+function decodeResourceClaimTemplateSpec(expected: number): resourceV1beta2.ResourceClaimTemplateSpec {
   const object = {} as resourceV1beta2.ResourceClaimTemplateSpec;
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -192,7 +192,7 @@ export function decodeResourceClaimTemplateSpec(expected: number): resourceV1bet
   return leave(object);
 }
 
-export function encodeResourceClaimTemplateSpec(field: number, value: unknown): number {
+function encodeResourceClaimTemplateSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourceClaimTemplateSpec>(field, value);
   return close(
     object,
@@ -341,7 +341,7 @@ export function encodeResourceSliceList(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceClaimStatus(expected: number): resourceV1beta2.ResourceClaimStatus {
+function decodeResourceClaimStatus(expected: number): resourceV1beta2.ResourceClaimStatus {
   const object = {} as resourceV1beta2.ResourceClaimStatus;
   enter(expected, "mr.r");
   if (tag === 10) object.allocation = decodeAllocationResult(tag);
@@ -350,7 +350,7 @@ export function decodeResourceClaimStatus(expected: number): resourceV1beta2.Res
   return leave(object);
 }
 
-export function encodeResourceClaimStatus(field: number, value: unknown): number {
+function encodeResourceClaimStatus(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourceClaimStatus>(field, value);
   return close(
     object,
@@ -360,14 +360,14 @@ export function encodeResourceClaimStatus(field: number, value: unknown): number
   );
 }
 
-export function decodeCapacityRequirements(expected: number): resourceV1beta2.CapacityRequirements {
+function decodeCapacityRequirements(expected: number): resourceV1beta2.CapacityRequirements {
   const object = {} as resourceV1beta2.CapacityRequirements;
   enter(expected, "r");
   if (tag === 10) object.requests = readMap(readQuantity);
   return leave(object);
 }
 
-export function encodeCapacityRequirements(field: number, value: unknown): number {
+function encodeCapacityRequirements(field: number, value: unknown): number {
   const object = open<resourceV1beta2.CapacityRequirements>(field, value);
   return close(
     object,
@@ -375,14 +375,14 @@ export function encodeCapacityRequirements(field: number, value: unknown): numbe
   );
 }
 
-export function decodeDeviceTaintRuleStatus(expected: number): resourceV1beta2.DeviceTaintRuleStatus {
+function decodeDeviceTaintRuleStatus(expected: number): resourceV1beta2.DeviceTaintRuleStatus {
   const object = {} as resourceV1beta2.DeviceTaintRuleStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
 
-export function encodeDeviceTaintRuleStatus(field: number, value: unknown): number {
+function encodeDeviceTaintRuleStatus(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceTaintRuleStatus>(field, value);
   return close(
     object,
@@ -390,7 +390,7 @@ export function encodeDeviceTaintRuleStatus(field: number, value: unknown): numb
   );
 }
 
-export function decodeDeviceClaimConfiguration(expected: number): resourceV1beta2.DeviceClaimConfiguration {
+function decodeDeviceClaimConfiguration(expected: number): resourceV1beta2.DeviceClaimConfiguration {
   const object = {} as resourceV1beta2.DeviceClaimConfiguration;
   enter(expected, "rm");
   if (tag === 10) object.requests = readList(readString);
@@ -398,7 +398,7 @@ export function decodeDeviceClaimConfiguration(expected: number): resourceV1beta
   return leave(object);
 }
 
-export function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
+function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceClaimConfiguration>(field, value);
   return close(
     object,
@@ -407,7 +407,7 @@ export function encodeDeviceClaimConfiguration(field: number, value: unknown): n
   );
 }
 
-export function decodeDeviceAllocationResult(expected: number): resourceV1beta2.DeviceAllocationResult {
+function decodeDeviceAllocationResult(expected: number): resourceV1beta2.DeviceAllocationResult {
   const object = {} as resourceV1beta2.DeviceAllocationResult;
   enter(expected, "rr");
   if (tag === 10) object.results = readList(decodeDeviceRequestAllocationResult);
@@ -415,7 +415,7 @@ export function decodeDeviceAllocationResult(expected: number): resourceV1beta2.
   return leave(object);
 }
 
-export function encodeDeviceAllocationResult(field: number, value: unknown): number {
+function encodeDeviceAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceAllocationResult>(field, value);
   return close(
     object,
@@ -424,7 +424,7 @@ export function encodeDeviceAllocationResult(field: number, value: unknown): num
   );
 }
 
-export function decodeDeviceClassSpec(expected: number): resourceV1beta2.DeviceClassSpec {
+function decodeDeviceClassSpec(expected: number): resourceV1beta2.DeviceClassSpec {
   const object = {} as resourceV1beta2.DeviceClassSpec;
   enter(expected, "rr.s");
   if (tag === 10) object.selectors = readList(decodeDeviceSelector);
@@ -433,7 +433,7 @@ export function decodeDeviceClassSpec(expected: number): resourceV1beta2.DeviceC
   return leave(object);
 }
 
-export function encodeDeviceClassSpec(field: number, value: unknown): number {
+function encodeDeviceClassSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceClassSpec>(field, value);
   return close(
     object,
@@ -443,7 +443,7 @@ export function encodeDeviceClassSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceClaim(expected: number): resourceV1beta2.DeviceClaim {
+function decodeDeviceClaim(expected: number): resourceV1beta2.DeviceClaim {
   const object = {} as resourceV1beta2.DeviceClaim;
   enter(expected, "rrr");
   object.requests = tag === 10 ? readList(decodeDeviceRequest) : null;
@@ -452,7 +452,7 @@ export function decodeDeviceClaim(expected: number): resourceV1beta2.DeviceClaim
   return leave(object);
 }
 
-export function encodeDeviceClaim(field: number, value: unknown): number {
+function encodeDeviceClaim(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceClaim>(field, value);
   return close(
     object,
@@ -462,7 +462,7 @@ export function encodeDeviceClaim(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceConstraint(expected: number): resourceV1beta2.DeviceConstraint {
+function decodeDeviceConstraint(expected: number): resourceV1beta2.DeviceConstraint {
   const object = {} as resourceV1beta2.DeviceConstraint;
   enter(expected, "rss");
   if (tag === 10) object.requests = readList(readString);
@@ -471,7 +471,7 @@ export function decodeDeviceConstraint(expected: number): resourceV1beta2.Device
   return leave(object);
 }
 
-export function encodeDeviceConstraint(field: number, value: unknown): number {
+function encodeDeviceConstraint(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceConstraint>(field, value);
   return close(
     object,
@@ -481,14 +481,14 @@ export function encodeDeviceConstraint(field: number, value: unknown): number {
   );
 }
 
-export function decodeCELDeviceSelector(expected: number): resourceV1beta2.CELDeviceSelector {
+function decodeCELDeviceSelector(expected: number): resourceV1beta2.CELDeviceSelector {
   const object = {} as resourceV1beta2.CELDeviceSelector;
   enter(expected, "s");
   object.expression = readString(10);
   return leave(object);
 }
 
-export function encodeCELDeviceSelector(field: number, value: unknown): number {
+function encodeCELDeviceSelector(field: number, value: unknown): number {
   const object = open<resourceV1beta2.CELDeviceSelector>(field, value);
   return close(
     object,
@@ -496,14 +496,14 @@ export function encodeCELDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-export function decodeCounter(expected: number): resourceV1beta2.Counter {
+function decodeCounter(expected: number): resourceV1beta2.Counter {
   const object = {} as resourceV1beta2.Counter;
   enter(expected, "s");
   object.value = readQuantity(10);
   return leave(object);
 }
 
-export function encodeCounter(field: number, value: unknown): number {
+function encodeCounter(field: number, value: unknown): number {
   const object = open<resourceV1beta2.Counter>(field, value);
   return close(
     object,
@@ -511,7 +511,7 @@ export function encodeCounter(field: number, value: unknown): number {
   );
 }
 
-export function decodeCapacityRequestPolicy(expected: number): resourceV1beta2.CapacityRequestPolicy {
+function decodeCapacityRequestPolicy(expected: number): resourceV1beta2.CapacityRequestPolicy {
   const object = {} as resourceV1beta2.CapacityRequestPolicy;
   enter(expected, "s.rm");
   object.default = tag === 10 ? readQuantity(tag) : null;
@@ -520,7 +520,7 @@ export function decodeCapacityRequestPolicy(expected: number): resourceV1beta2.C
   return leave(object);
 }
 
-export function encodeCapacityRequestPolicy(field: number, value: unknown): number {
+function encodeCapacityRequestPolicy(field: number, value: unknown): number {
   const object = open<resourceV1beta2.CapacityRequestPolicy>(field, value);
   return close(
     object,
@@ -530,7 +530,7 @@ export function encodeCapacityRequestPolicy(field: number, value: unknown): numb
   );
 }
 
-export function decodeResourceClaimConsumerReference(expected: number): resourceV1beta2.ResourceClaimConsumerReference {
+function decodeResourceClaimConsumerReference(expected: number): resourceV1beta2.ResourceClaimConsumerReference {
   const object = {} as resourceV1beta2.ResourceClaimConsumerReference;
   let value;
   enter(expected, "s.sss");
@@ -541,7 +541,7 @@ export function decodeResourceClaimConsumerReference(expected: number): resource
   return leave(object);
 }
 
-export function encodeResourceClaimConsumerReference(field: number, value: unknown): number {
+function encodeResourceClaimConsumerReference(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourceClaimConsumerReference>(field, value);
   return close(
     object,
@@ -552,7 +552,7 @@ export function encodeResourceClaimConsumerReference(field: number, value: unkno
   );
 }
 
-export function decodeDeviceCapacity(expected: number): resourceV1beta2.DeviceCapacity {
+function decodeDeviceCapacity(expected: number): resourceV1beta2.DeviceCapacity {
   const object = {} as resourceV1beta2.DeviceCapacity;
   enter(expected, "sm");
   object.value = readQuantity(10);
@@ -560,7 +560,7 @@ export function decodeDeviceCapacity(expected: number): resourceV1beta2.DeviceCa
   return leave(object);
 }
 
-export function encodeDeviceCapacity(field: number, value: unknown): number {
+function encodeDeviceCapacity(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceCapacity>(field, value);
   return close(
     object,
@@ -569,7 +569,7 @@ export function encodeDeviceCapacity(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceRequest(expected: number): resourceV1beta2.DeviceRequest {
+function decodeDeviceRequest(expected: number): resourceV1beta2.DeviceRequest {
   const object = {} as resourceV1beta2.DeviceRequest;
   enter(expected, "smr");
   object.name = readString(10);
@@ -578,7 +578,7 @@ export function decodeDeviceRequest(expected: number): resourceV1beta2.DeviceReq
   return leave(object);
 }
 
-export function encodeDeviceRequest(field: number, value: unknown): number {
+function encodeDeviceRequest(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceRequest>(field, value);
   return close(
     object,
@@ -588,7 +588,7 @@ export function encodeDeviceRequest(field: number, value: unknown): number {
   );
 }
 
-export function decodeResourceSliceSpec(expected: number): resourceV1beta2.ResourceSliceSpec {
+function decodeResourceSliceSpec(expected: number): resourceV1beta2.ResourceSliceSpec {
   const object = {} as resourceV1beta2.ResourceSliceSpec;
   enter(expected, "smsmvrvr");
   object.driver = readString(10);
@@ -602,7 +602,7 @@ export function decodeResourceSliceSpec(expected: number): resourceV1beta2.Resou
   return leave(object);
 }
 
-export function encodeResourceSliceSpec(field: number, value: unknown): number {
+function encodeResourceSliceSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourceSliceSpec>(field, value);
   return close(
     object,
@@ -617,7 +617,7 @@ export function encodeResourceSliceSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeCounterSet(expected: number): resourceV1beta2.CounterSet {
+function decodeCounterSet(expected: number): resourceV1beta2.CounterSet {
   const object = {} as resourceV1beta2.CounterSet;
   enter(expected, "sr");
   object.name = readString(10);
@@ -625,7 +625,7 @@ export function decodeCounterSet(expected: number): resourceV1beta2.CounterSet {
   return leave(object);
 }
 
-export function encodeCounterSet(field: number, value: unknown): number {
+function encodeCounterSet(field: number, value: unknown): number {
   const object = open<resourceV1beta2.CounterSet>(field, value);
   return close(
     object,
@@ -634,7 +634,7 @@ export function encodeCounterSet(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceCounterConsumption(expected: number): resourceV1beta2.DeviceCounterConsumption {
+function decodeDeviceCounterConsumption(expected: number): resourceV1beta2.DeviceCounterConsumption {
   const object = {} as resourceV1beta2.DeviceCounterConsumption;
   enter(expected, "sr");
   object.counterSet = readString(10);
@@ -642,7 +642,7 @@ export function decodeDeviceCounterConsumption(expected: number): resourceV1beta
   return leave(object);
 }
 
-export function encodeDeviceCounterConsumption(field: number, value: unknown): number {
+function encodeDeviceCounterConsumption(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceCounterConsumption>(field, value);
   return close(
     object,
@@ -651,7 +651,7 @@ export function encodeDeviceCounterConsumption(field: number, value: unknown): n
   );
 }
 
-export function decodeDeviceAllocationConfiguration(expected: number): resourceV1beta2.DeviceAllocationConfiguration {
+function decodeDeviceAllocationConfiguration(expected: number): resourceV1beta2.DeviceAllocationConfiguration {
   const object = {} as resourceV1beta2.DeviceAllocationConfiguration;
   enter(expected, "srm");
   object.source = readString(10);
@@ -660,7 +660,7 @@ export function decodeDeviceAllocationConfiguration(expected: number): resourceV
   return leave(object);
 }
 
-export function encodeDeviceAllocationConfiguration(field: number, value: unknown): number {
+function encodeDeviceAllocationConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceAllocationConfiguration>(field, value);
   return close(
     object,
@@ -670,7 +670,7 @@ export function encodeDeviceAllocationConfiguration(field: number, value: unknow
   );
 }
 
-export function decodeDevice(expected: number): resourceV1beta2.Device {
+function decodeDevice(expected: number): resourceV1beta2.Device {
   const object = {} as resourceV1beta2.Device;
   enter(expected, "srrrsmvrvrrvr");
   object.name = readString(10);
@@ -689,7 +689,7 @@ export function decodeDevice(expected: number): resourceV1beta2.Device {
   return leave(object);
 }
 
-export function encodeDevice(field: number, value: unknown): number {
+function encodeDevice(field: number, value: unknown): number {
   const object = open<resourceV1beta2.Device>(field, value);
   return close(
     object,
@@ -709,7 +709,7 @@ export function encodeDevice(field: number, value: unknown): number {
   );
 }
 
-export function decodeNetworkDeviceData(expected: number): resourceV1beta2.NetworkDeviceData {
+function decodeNetworkDeviceData(expected: number): resourceV1beta2.NetworkDeviceData {
   const object = {} as resourceV1beta2.NetworkDeviceData;
   let value;
   enter(expected, "srs");
@@ -719,7 +719,7 @@ export function decodeNetworkDeviceData(expected: number): resourceV1beta2.Netwo
   return leave(object);
 }
 
-export function encodeNetworkDeviceData(field: number, value: unknown): number {
+function encodeNetworkDeviceData(field: number, value: unknown): number {
   const object = open<resourceV1beta2.NetworkDeviceData>(field, value);
   return close(
     object,
@@ -729,7 +729,7 @@ export function encodeNetworkDeviceData(field: number, value: unknown): number {
   );
 }
 
-export function decodeExactDeviceRequest(expected: number): resourceV1beta2.ExactDeviceRequest {
+function decodeExactDeviceRequest(expected: number): resourceV1beta2.ExactDeviceRequest {
   const object = {} as resourceV1beta2.ExactDeviceRequest;
   let value;
   enter(expected, "srsvvrm");
@@ -743,7 +743,7 @@ export function decodeExactDeviceRequest(expected: number): resourceV1beta2.Exac
   return leave(object);
 }
 
-export function encodeExactDeviceRequest(field: number, value: unknown): number {
+function encodeExactDeviceRequest(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ExactDeviceRequest>(field, value);
   return close(
     object,
@@ -757,7 +757,7 @@ export function encodeExactDeviceRequest(field: number, value: unknown): number 
   );
 }
 
-export function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta2.NodeAllocatableResourceMapping {
+function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta2.NodeAllocatableResourceMapping {
   const object = {} as resourceV1beta2.NodeAllocatableResourceMapping;
   enter(expected, "ss");
   if (tag === 10) object.capacityKey = readString(tag);
@@ -765,7 +765,7 @@ export function decodeNodeAllocatableResourceMapping(expected: number): resource
   return leave(object);
 }
 
-export function encodeNodeAllocatableResourceMapping(field: number, value: unknown): number {
+function encodeNodeAllocatableResourceMapping(field: number, value: unknown): number {
   const object = open<resourceV1beta2.NodeAllocatableResourceMapping>(field, value);
   return close(
     object,
@@ -774,7 +774,7 @@ export function encodeNodeAllocatableResourceMapping(field: number, value: unkno
   );
 }
 
-export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1beta2.OpaqueDeviceConfiguration {
+function decodeOpaqueDeviceConfiguration(expected: number): resourceV1beta2.OpaqueDeviceConfiguration {
   const object = {} as resourceV1beta2.OpaqueDeviceConfiguration;
   enter(expected, "ss");
   object.driver = readString(10);
@@ -782,7 +782,7 @@ export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1bet
   return leave(object);
 }
 
-export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number {
+function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta2.OpaqueDeviceConfiguration>(field, value);
   return close(
     object,
@@ -791,7 +791,7 @@ export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): 
   );
 }
 
-export function decodeDeviceSubRequest(expected: number): resourceV1beta2.DeviceSubRequest {
+function decodeDeviceSubRequest(expected: number): resourceV1beta2.DeviceSubRequest {
   const object = {} as resourceV1beta2.DeviceSubRequest;
   let value;
   enter(expected, "ssrsvrm");
@@ -805,7 +805,7 @@ export function decodeDeviceSubRequest(expected: number): resourceV1beta2.Device
   return leave(object);
 }
 
-export function encodeDeviceSubRequest(field: number, value: unknown): number {
+function encodeDeviceSubRequest(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceSubRequest>(field, value);
   return close(
     object,
@@ -819,7 +819,7 @@ export function encodeDeviceSubRequest(field: number, value: unknown): number {
   );
 }
 
-export function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta2.CapacityRequestPolicyRange {
+function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta2.CapacityRequestPolicyRange {
   const object = {} as resourceV1beta2.CapacityRequestPolicyRange;
   enter(expected, "sss");
   if (tag === 10) object.min = readQuantity(tag);
@@ -828,7 +828,7 @@ export function decodeCapacityRequestPolicyRange(expected: number): resourceV1be
   return leave(object);
 }
 
-export function encodeCapacityRequestPolicyRange(field: number, value: unknown): number {
+function encodeCapacityRequestPolicyRange(field: number, value: unknown): number {
   const object = open<resourceV1beta2.CapacityRequestPolicyRange>(field, value);
   return close(
     object,
@@ -838,7 +838,7 @@ export function encodeCapacityRequestPolicyRange(field: number, value: unknown):
   );
 }
 
-export function decodeAllocatedDeviceStatus(expected: number): resourceV1beta2.AllocatedDeviceStatus {
+function decodeAllocatedDeviceStatus(expected: number): resourceV1beta2.AllocatedDeviceStatus {
   const object = {} as resourceV1beta2.AllocatedDeviceStatus;
   enter(expected, "sssrsms");
   object.driver = readString(10);
@@ -851,7 +851,7 @@ export function decodeAllocatedDeviceStatus(expected: number): resourceV1beta2.A
   return leave(object);
 }
 
-export function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
+function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
   const object = open<resourceV1beta2.AllocatedDeviceStatus>(field, value);
   return close(
     object,
@@ -865,7 +865,7 @@ export function encodeAllocatedDeviceStatus(field: number, value: unknown): numb
   );
 }
 
-export function decodeDeviceTaint(expected: number): resourceV1beta2.DeviceTaint {
+function decodeDeviceTaint(expected: number): resourceV1beta2.DeviceTaint {
   const object = {} as resourceV1beta2.DeviceTaint;
   let value;
   enter(expected, "ssss");
@@ -876,7 +876,7 @@ export function decodeDeviceTaint(expected: number): resourceV1beta2.DeviceTaint
   return leave(object);
 }
 
-export function encodeDeviceTaint(field: number, value: unknown): number {
+function encodeDeviceTaint(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceTaint>(field, value);
   return close(
     object,
@@ -887,7 +887,7 @@ export function encodeDeviceTaint(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceToleration(expected: number): resourceV1beta2.DeviceToleration {
+function decodeDeviceToleration(expected: number): resourceV1beta2.DeviceToleration {
   const object = {} as resourceV1beta2.DeviceToleration;
   let value;
   enter(expected, "ssssv");
@@ -899,7 +899,7 @@ export function decodeDeviceToleration(expected: number): resourceV1beta2.Device
   return leave(object);
 }
 
-export function encodeDeviceToleration(field: number, value: unknown): number {
+function encodeDeviceToleration(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceToleration>(field, value);
   return close(
     object,
@@ -911,7 +911,7 @@ export function encodeDeviceToleration(field: number, value: unknown): number {
   );
 }
 
-export function decodeDeviceRequestAllocationResult(expected: number): resourceV1beta2.DeviceRequestAllocationResult {
+function decodeDeviceRequestAllocationResult(expected: number): resourceV1beta2.DeviceRequestAllocationResult {
   const object = {} as resourceV1beta2.DeviceRequestAllocationResult;
   enter(expected, "ssssvrrrsr");
   object.request = readString(10);
@@ -927,7 +927,7 @@ export function decodeDeviceRequestAllocationResult(expected: number): resourceV
   return leave(object);
 }
 
-export function encodeDeviceRequestAllocationResult(field: number, value: unknown): number {
+function encodeDeviceRequestAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceRequestAllocationResult>(field, value);
   return close(
     object,
@@ -944,7 +944,7 @@ export function encodeDeviceRequestAllocationResult(field: number, value: unknow
   );
 }
 
-export function decodeResourcePool(expected: number): resourceV1beta2.ResourcePool {
+function decodeResourcePool(expected: number): resourceV1beta2.ResourcePool {
   const object = {} as resourceV1beta2.ResourcePool;
   enter(expected, "svv");
   object.name = readString(10);
@@ -953,7 +953,7 @@ export function decodeResourcePool(expected: number): resourceV1beta2.ResourcePo
   return leave(object);
 }
 
-export function encodeResourcePool(field: number, value: unknown): number {
+function encodeResourcePool(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourcePool>(field, value);
   return close(
     object,

@@ -5,13 +5,13 @@ import { checkTypeMeta, close, enter, leave, open, readInt32, readList, readStri
 import type * as schedulingV1alpha2 from "./v1alpha2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeBasicSchedulingPolicy(expected: number): schedulingV1alpha2.BasicSchedulingPolicy {
+function decodeBasicSchedulingPolicy(expected: number): schedulingV1alpha2.BasicSchedulingPolicy {
   const object = {} as schedulingV1alpha2.BasicSchedulingPolicy;
   enter(expected, "");
   return leave(object);
 }
 
-export function encodeBasicSchedulingPolicy(field: number, value: unknown): number {
+function encodeBasicSchedulingPolicy(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.BasicSchedulingPolicy>(field, value);
   return close(
     object,
@@ -19,14 +19,14 @@ export function encodeBasicSchedulingPolicy(field: number, value: unknown): numb
   );
 }
 
-export function decodePodGroupTemplateReference(expected: number): schedulingV1alpha2.PodGroupTemplateReference {
+function decodePodGroupTemplateReference(expected: number): schedulingV1alpha2.PodGroupTemplateReference {
   const object = {} as schedulingV1alpha2.PodGroupTemplateReference;
   enter(expected, "m");
   object.workload = tag === 10 ? decodeWorkloadPodGroupTemplateReference(tag) : null;
   return leave(object);
 }
 
-export function encodePodGroupTemplateReference(field: number, value: unknown): number {
+function encodePodGroupTemplateReference(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupTemplateReference>(field, value);
   return close(
     object,
@@ -34,7 +34,7 @@ export function encodePodGroupTemplateReference(field: number, value: unknown): 
   );
 }
 
-export function decodePodGroupSchedulingPolicy(expected: number): schedulingV1alpha2.PodGroupSchedulingPolicy {
+function decodePodGroupSchedulingPolicy(expected: number): schedulingV1alpha2.PodGroupSchedulingPolicy {
   const object = {} as schedulingV1alpha2.PodGroupSchedulingPolicy;
   enter(expected, "mm");
   if (tag === 10) object.basic = decodeBasicSchedulingPolicy(tag);
@@ -42,7 +42,7 @@ export function decodePodGroupSchedulingPolicy(expected: number): schedulingV1al
   return leave(object);
 }
 
-export function encodePodGroupSchedulingPolicy(field: number, value: unknown): number {
+function encodePodGroupSchedulingPolicy(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupSchedulingPolicy>(field, value);
   return close(
     object,
@@ -87,7 +87,7 @@ export function encodePodGroup(field: number, value: unknown): number {
   );
 }
 
-export function decodePodGroupSpec(expected: number): schedulingV1alpha2.PodGroupSpec {
+function decodePodGroupSpec(expected: number): schedulingV1alpha2.PodGroupSpec {
   const object = {} as schedulingV1alpha2.PodGroupSpec;
   let value;
   enter(expected, "mmmrssv");
@@ -101,7 +101,7 @@ export function decodePodGroupSpec(expected: number): schedulingV1alpha2.PodGrou
   return leave(object);
 }
 
-export function encodePodGroupSpec(field: number, value: unknown): number {
+function encodePodGroupSpec(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupSpec>(field, value);
   return close(
     object,
@@ -149,7 +149,7 @@ export function encodeWorkloadList(field: number, value: unknown): number {
   );
 }
 
-export function decodeWorkloadSpec(expected: number): schedulingV1alpha2.WorkloadSpec {
+function decodeWorkloadSpec(expected: number): schedulingV1alpha2.WorkloadSpec {
   const object = {} as schedulingV1alpha2.WorkloadSpec;
   enter(expected, "mr");
   if (tag === 10) object.controllerRef = decodeTypedLocalObjectReference(tag);
@@ -157,7 +157,7 @@ export function decodeWorkloadSpec(expected: number): schedulingV1alpha2.Workloa
   return leave(object);
 }
 
-export function encodeWorkloadSpec(field: number, value: unknown): number {
+function encodeWorkloadSpec(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.WorkloadSpec>(field, value);
   return close(
     object,
@@ -166,14 +166,14 @@ export function encodeWorkloadSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodePodGroupSchedulingConstraints(expected: number): schedulingV1alpha2.PodGroupSchedulingConstraints {
+function decodePodGroupSchedulingConstraints(expected: number): schedulingV1alpha2.PodGroupSchedulingConstraints {
   const object = {} as schedulingV1alpha2.PodGroupSchedulingConstraints;
   enter(expected, "r");
   if (tag === 10) object.topology = readList(decodeTopologyConstraint);
   return leave(object);
 }
 
-export function encodePodGroupSchedulingConstraints(field: number, value: unknown): number {
+function encodePodGroupSchedulingConstraints(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupSchedulingConstraints>(field, value);
   return close(
     object,
@@ -181,7 +181,7 @@ export function encodePodGroupSchedulingConstraints(field: number, value: unknow
   );
 }
 
-export function decodePodGroupStatus(expected: number): schedulingV1alpha2.PodGroupStatus {
+function decodePodGroupStatus(expected: number): schedulingV1alpha2.PodGroupStatus {
   const object = {} as schedulingV1alpha2.PodGroupStatus;
   enter(expected, "rr");
   if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
@@ -189,7 +189,7 @@ export function decodePodGroupStatus(expected: number): schedulingV1alpha2.PodGr
   return leave(object);
 }
 
-export function encodePodGroupStatus(field: number, value: unknown): number {
+function encodePodGroupStatus(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupStatus>(field, value);
   return close(
     object,
@@ -198,14 +198,14 @@ export function encodePodGroupStatus(field: number, value: unknown): number {
   );
 }
 
-export function decodeTopologyConstraint(expected: number): schedulingV1alpha2.TopologyConstraint {
+function decodeTopologyConstraint(expected: number): schedulingV1alpha2.TopologyConstraint {
   const object = {} as schedulingV1alpha2.TopologyConstraint;
   enter(expected, "s");
   object.key = readString(10);
   return leave(object);
 }
 
-export function encodeTopologyConstraint(field: number, value: unknown): number {
+function encodeTopologyConstraint(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.TopologyConstraint>(field, value);
   return close(
     object,
@@ -213,7 +213,7 @@ export function encodeTopologyConstraint(field: number, value: unknown): number 
   );
 }
 
-export function decodePodGroupTemplate(expected: number): schedulingV1alpha2.PodGroupTemplate {
+function decodePodGroupTemplate(expected: number): schedulingV1alpha2.PodGroupTemplate {
   const object = {} as schedulingV1alpha2.PodGroupTemplate;
   let value;
   enter(expected, "smmrssv");
@@ -227,7 +227,7 @@ export function decodePodGroupTemplate(expected: number): schedulingV1alpha2.Pod
   return leave(object);
 }
 
-export function encodePodGroupTemplate(field: number, value: unknown): number {
+function encodePodGroupTemplate(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupTemplate>(field, value);
   return close(
     object,
@@ -241,7 +241,7 @@ export function encodePodGroupTemplate(field: number, value: unknown): number {
   );
 }
 
-export function decodePodGroupResourceClaimStatus(expected: number): schedulingV1alpha2.PodGroupResourceClaimStatus {
+function decodePodGroupResourceClaimStatus(expected: number): schedulingV1alpha2.PodGroupResourceClaimStatus {
   const object = {} as schedulingV1alpha2.PodGroupResourceClaimStatus;
   enter(expected, "ss");
   object.name = readString(10);
@@ -249,7 +249,7 @@ export function decodePodGroupResourceClaimStatus(expected: number): schedulingV
   return leave(object);
 }
 
-export function encodePodGroupResourceClaimStatus(field: number, value: unknown): number {
+function encodePodGroupResourceClaimStatus(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupResourceClaimStatus>(field, value);
   return close(
     object,
@@ -258,7 +258,7 @@ export function encodePodGroupResourceClaimStatus(field: number, value: unknown)
   );
 }
 
-export function decodeWorkloadPodGroupTemplateReference(expected: number): schedulingV1alpha2.WorkloadPodGroupTemplateReference {
+function decodeWorkloadPodGroupTemplateReference(expected: number): schedulingV1alpha2.WorkloadPodGroupTemplateReference {
   const object = {} as schedulingV1alpha2.WorkloadPodGroupTemplateReference;
   enter(expected, "ss");
   object.workloadName = readString(10);
@@ -266,7 +266,7 @@ export function decodeWorkloadPodGroupTemplateReference(expected: number): sched
   return leave(object);
 }
 
-export function encodeWorkloadPodGroupTemplateReference(field: number, value: unknown): number {
+function encodeWorkloadPodGroupTemplateReference(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.WorkloadPodGroupTemplateReference>(field, value);
   return close(
     object,
@@ -275,7 +275,7 @@ export function encodeWorkloadPodGroupTemplateReference(field: number, value: un
   );
 }
 
-export function decodePodGroupResourceClaim(expected: number): schedulingV1alpha2.PodGroupResourceClaim {
+function decodePodGroupResourceClaim(expected: number): schedulingV1alpha2.PodGroupResourceClaim {
   const object = {} as schedulingV1alpha2.PodGroupResourceClaim;
   enter(expected, "sss");
   object.name = readString(10);
@@ -284,7 +284,7 @@ export function decodePodGroupResourceClaim(expected: number): schedulingV1alpha
   return leave(object);
 }
 
-export function encodePodGroupResourceClaim(field: number, value: unknown): number {
+function encodePodGroupResourceClaim(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupResourceClaim>(field, value);
   return close(
     object,
@@ -294,7 +294,7 @@ export function encodePodGroupResourceClaim(field: number, value: unknown): numb
   );
 }
 
-export function decodeTypedLocalObjectReference(expected: number): schedulingV1alpha2.TypedLocalObjectReference {
+function decodeTypedLocalObjectReference(expected: number): schedulingV1alpha2.TypedLocalObjectReference {
   const object = {} as schedulingV1alpha2.TypedLocalObjectReference;
   let value;
   enter(expected, "sss");
@@ -304,7 +304,7 @@ export function decodeTypedLocalObjectReference(expected: number): schedulingV1a
   return leave(object);
 }
 
-export function encodeTypedLocalObjectReference(field: number, value: unknown): number {
+function encodeTypedLocalObjectReference(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.TypedLocalObjectReference>(field, value);
   return close(
     object,
@@ -314,14 +314,14 @@ export function encodeTypedLocalObjectReference(field: number, value: unknown): 
   );
 }
 
-export function decodeGangSchedulingPolicy(expected: number): schedulingV1alpha2.GangSchedulingPolicy {
+function decodeGangSchedulingPolicy(expected: number): schedulingV1alpha2.GangSchedulingPolicy {
   const object = {} as schedulingV1alpha2.GangSchedulingPolicy;
   enter(expected, "v");
   object.minCount = readInt32(8);
   return leave(object);
 }
 
-export function encodeGangSchedulingPolicy(field: number, value: unknown): number {
+function encodeGangSchedulingPolicy(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.GangSchedulingPolicy>(field, value);
   return close(
     object,

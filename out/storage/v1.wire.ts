@@ -232,14 +232,14 @@ export function encodeStorageClass(field: number, value: unknown): number {
   );
 }
 
-export function decodeCSINodeSpec(expected: number): storageV1.CSINodeSpec {
+function decodeCSINodeSpec(expected: number): storageV1.CSINodeSpec {
   const object = {} as storageV1.CSINodeSpec;
   enter(expected, "r");
   object.drivers = tag === 10 ? readList(decodeCSINodeDriver) : null;
   return leave(object);
 }
 
-export function encodeCSINodeSpec(field: number, value: unknown): number {
+function encodeCSINodeSpec(field: number, value: unknown): number {
   const object = open<storageV1.CSINodeSpec>(field, value);
   return close(
     object,
@@ -247,7 +247,7 @@ export function encodeCSINodeSpec(field: number, value: unknown): number {
   );
 }
 
-export function decodeVolumeAttachmentSource(expected: number): storageV1.VolumeAttachmentSource {
+function decodeVolumeAttachmentSource(expected: number): storageV1.VolumeAttachmentSource {
   const object = {} as storageV1.VolumeAttachmentSource;
   enter(expected, "sm");
   if (tag === 10) object.persistentVolumeName = readString(tag);
@@ -255,7 +255,7 @@ export function decodeVolumeAttachmentSource(expected: number): storageV1.Volume
   return leave(object);
 }
 
-export function encodeVolumeAttachmentSource(field: number, value: unknown): number {
+function encodeVolumeAttachmentSource(field: number, value: unknown): number {
   const object = open<storageV1.VolumeAttachmentSource>(field, value);
   return close(
     object,
@@ -264,7 +264,7 @@ export function encodeVolumeAttachmentSource(field: number, value: unknown): num
   );
 }
 
-export function decodeVolumeAttachmentSpec(expected: number): storageV1.VolumeAttachmentSpec {
+function decodeVolumeAttachmentSpec(expected: number): storageV1.VolumeAttachmentSpec {
   const object = {} as storageV1.VolumeAttachmentSpec;
   enter(expected, "sms");
   object.attacher = readString(10);
@@ -273,7 +273,7 @@ export function decodeVolumeAttachmentSpec(expected: number): storageV1.VolumeAt
   return leave(object);
 }
 
-export function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
+function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
   const object = open<storageV1.VolumeAttachmentSpec>(field, value);
   return close(
     object,
@@ -283,7 +283,7 @@ export function encodeVolumeAttachmentSpec(field: number, value: unknown): numbe
   );
 }
 
-export function decodeCSINodeDriver(expected: number): storageV1.CSINodeDriver {
+function decodeCSINodeDriver(expected: number): storageV1.CSINodeDriver {
   const object = {} as storageV1.CSINodeDriver;
   enter(expected, "ssrm");
   object.name = readString(10);
@@ -293,7 +293,7 @@ export function decodeCSINodeDriver(expected: number): storageV1.CSINodeDriver {
   return leave(object);
 }
 
-export function encodeCSINodeDriver(field: number, value: unknown): number {
+function encodeCSINodeDriver(field: number, value: unknown): number {
   const object = open<storageV1.CSINodeDriver>(field, value);
   return close(
     object,
@@ -304,7 +304,7 @@ export function encodeCSINodeDriver(field: number, value: unknown): number {
   );
 }
 
-export function decodeVolumeError(expected: number): storageV1.VolumeError {
+function decodeVolumeError(expected: number): storageV1.VolumeError {
   const object = {} as storageV1.VolumeError;
   let value;
   enter(expected, "ssv");
@@ -314,7 +314,7 @@ export function decodeVolumeError(expected: number): storageV1.VolumeError {
   return leave(object);
 }
 
-export function encodeVolumeError(field: number, value: unknown): number {
+function encodeVolumeError(field: number, value: unknown): number {
   const object = open<storageV1.VolumeError>(field, value);
   return close(
     object,
@@ -324,7 +324,7 @@ export function encodeVolumeError(field: number, value: unknown): number {
   );
 }
 
-export function decodeTokenRequest(expected: number): storageV1.TokenRequest {
+function decodeTokenRequest(expected: number): storageV1.TokenRequest {
   const object = {} as storageV1.TokenRequest;
   enter(expected, "sv");
   object.audience = readString(10);
@@ -332,7 +332,7 @@ export function decodeTokenRequest(expected: number): storageV1.TokenRequest {
   return leave(object);
 }
 
-export function encodeTokenRequest(field: number, value: unknown): number {
+function encodeTokenRequest(field: number, value: unknown): number {
   const object = open<storageV1.TokenRequest>(field, value);
   return close(
     object,
@@ -341,14 +341,14 @@ export function encodeTokenRequest(field: number, value: unknown): number {
   );
 }
 
-export function decodeVolumeNodeResources(expected: number): storageV1.VolumeNodeResources {
+function decodeVolumeNodeResources(expected: number): storageV1.VolumeNodeResources {
   const object = {} as storageV1.VolumeNodeResources;
   enter(expected, "v");
   if (tag === 8) object.count = readInt32(tag);
   return leave(object);
 }
 
-export function encodeVolumeNodeResources(field: number, value: unknown): number {
+function encodeVolumeNodeResources(field: number, value: unknown): number {
   const object = open<storageV1.VolumeNodeResources>(field, value);
   return close(
     object,
@@ -356,7 +356,7 @@ export function encodeVolumeNodeResources(field: number, value: unknown): number
   );
 }
 
-export function decodeVolumeAttachmentStatus(expected: number): storageV1.VolumeAttachmentStatus {
+function decodeVolumeAttachmentStatus(expected: number): storageV1.VolumeAttachmentStatus {
   const object = {} as storageV1.VolumeAttachmentStatus;
   enter(expected, "vrmm");
   object.attached = readBoolean(8);
@@ -366,7 +366,7 @@ export function decodeVolumeAttachmentStatus(expected: number): storageV1.Volume
   return leave(object);
 }
 
-export function encodeVolumeAttachmentStatus(field: number, value: unknown): number {
+function encodeVolumeAttachmentStatus(field: number, value: unknown): number {
   const object = open<storageV1.VolumeAttachmentStatus>(field, value);
   return close(
     object,
@@ -377,7 +377,7 @@ export function encodeVolumeAttachmentStatus(field: number, value: unknown): num
   );
 }
 
-export function decodeCSIDriverSpec(expected: number): storageV1.CSIDriverSpec {
+function decodeCSIDriverSpec(expected: number): storageV1.CSIDriverSpec {
   const object = {} as storageV1.CSIDriverSpec;
   enter(expected, "vvrvsrvvvvv");
   if (tag === 8) object.attachRequired = readBoolean(tag);
@@ -394,7 +394,7 @@ export function decodeCSIDriverSpec(expected: number): storageV1.CSIDriverSpec {
   return leave(object);
 }
 
-export function encodeCSIDriverSpec(field: number, value: unknown): number {
+function encodeCSIDriverSpec(field: number, value: unknown): number {
   const object = open<storageV1.CSIDriverSpec>(field, value);
   return close(
     object,

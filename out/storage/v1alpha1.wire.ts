@@ -118,7 +118,7 @@ export function encodeVolumeAttributesClass(field: number, value: unknown): numb
   );
 }
 
-export function decodeVolumeAttachmentSource(expected: number): storageV1alpha1.VolumeAttachmentSource {
+function decodeVolumeAttachmentSource(expected: number): storageV1alpha1.VolumeAttachmentSource {
   const object = {} as storageV1alpha1.VolumeAttachmentSource;
   enter(expected, "sm");
   if (tag === 10) object.persistentVolumeName = readString(tag);
@@ -126,7 +126,7 @@ export function decodeVolumeAttachmentSource(expected: number): storageV1alpha1.
   return leave(object);
 }
 
-export function encodeVolumeAttachmentSource(field: number, value: unknown): number {
+function encodeVolumeAttachmentSource(field: number, value: unknown): number {
   const object = open<storageV1alpha1.VolumeAttachmentSource>(field, value);
   return close(
     object,
@@ -135,7 +135,7 @@ export function encodeVolumeAttachmentSource(field: number, value: unknown): num
   );
 }
 
-export function decodeVolumeAttachmentSpec(expected: number): storageV1alpha1.VolumeAttachmentSpec {
+function decodeVolumeAttachmentSpec(expected: number): storageV1alpha1.VolumeAttachmentSpec {
   const object = {} as storageV1alpha1.VolumeAttachmentSpec;
   enter(expected, "sms");
   object.attacher = readString(10);
@@ -144,7 +144,7 @@ export function decodeVolumeAttachmentSpec(expected: number): storageV1alpha1.Vo
   return leave(object);
 }
 
-export function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
+function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
   const object = open<storageV1alpha1.VolumeAttachmentSpec>(field, value);
   return close(
     object,
@@ -154,7 +154,7 @@ export function encodeVolumeAttachmentSpec(field: number, value: unknown): numbe
   );
 }
 
-export function decodeVolumeError(expected: number): storageV1alpha1.VolumeError {
+function decodeVolumeError(expected: number): storageV1alpha1.VolumeError {
   const object = {} as storageV1alpha1.VolumeError;
   let value;
   enter(expected, "ssv");
@@ -164,7 +164,7 @@ export function decodeVolumeError(expected: number): storageV1alpha1.VolumeError
   return leave(object);
 }
 
-export function encodeVolumeError(field: number, value: unknown): number {
+function encodeVolumeError(field: number, value: unknown): number {
   const object = open<storageV1alpha1.VolumeError>(field, value);
   return close(
     object,
@@ -174,7 +174,7 @@ export function encodeVolumeError(field: number, value: unknown): number {
   );
 }
 
-export function decodeVolumeAttachmentStatus(expected: number): storageV1alpha1.VolumeAttachmentStatus {
+function decodeVolumeAttachmentStatus(expected: number): storageV1alpha1.VolumeAttachmentStatus {
   const object = {} as storageV1alpha1.VolumeAttachmentStatus;
   enter(expected, "vrmm");
   object.attached = readBoolean(8);
@@ -184,7 +184,7 @@ export function decodeVolumeAttachmentStatus(expected: number): storageV1alpha1.
   return leave(object);
 }
 
-export function encodeVolumeAttachmentStatus(field: number, value: unknown): number {
+function encodeVolumeAttachmentStatus(field: number, value: unknown): number {
   const object = open<storageV1alpha1.VolumeAttachmentStatus>(field, value);
   return close(
     object,

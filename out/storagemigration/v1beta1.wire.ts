@@ -5,14 +5,14 @@ import { checkTypeMeta, close, enter, leave, open, readList, readString, tag, wr
 import type * as storagemigrationV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-export function decodeStorageVersionMigrationSpec(expected: number): storagemigrationV1beta1.StorageVersionMigrationSpec {
+function decodeStorageVersionMigrationSpec(expected: number): storagemigrationV1beta1.StorageVersionMigrationSpec {
   const object = {} as storagemigrationV1beta1.StorageVersionMigrationSpec;
   enter(expected, "m");
   object.resource = metaV1Wire.decodeGroupResource(10);
   return leave(object);
 }
 
-export function encodeStorageVersionMigrationSpec(field: number, value: unknown): number {
+function encodeStorageVersionMigrationSpec(field: number, value: unknown): number {
   const object = open<storagemigrationV1beta1.StorageVersionMigrationSpec>(field, value);
   return close(
     object,
@@ -56,7 +56,7 @@ export function encodeStorageVersionMigrationList(field: number, value: unknown)
   );
 }
 
-export function decodeStorageVersionMigrationStatus(expected: number): storagemigrationV1beta1.StorageVersionMigrationStatus {
+function decodeStorageVersionMigrationStatus(expected: number): storagemigrationV1beta1.StorageVersionMigrationStatus {
   const object = {} as storagemigrationV1beta1.StorageVersionMigrationStatus;
   let value;
   enter(expected, "rs");
@@ -65,7 +65,7 @@ export function decodeStorageVersionMigrationStatus(expected: number): storagemi
   return leave(object);
 }
 
-export function encodeStorageVersionMigrationStatus(field: number, value: unknown): number {
+function encodeStorageVersionMigrationStatus(field: number, value: unknown): number {
   const object = open<storagemigrationV1beta1.StorageVersionMigrationStatus>(field, value);
   return close(
     object,

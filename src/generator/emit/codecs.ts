@@ -1,5 +1,6 @@
 import { withoutNull } from "../model/queries.js";
 import type { Alias, Field, Reference, Scalar, Struct, Type, Wire } from "../model/types.js";
+import type { Usage } from "../model/usage.js";
 import { wirePath, type Context } from "./context.js";
 import { member, quote } from "./syntax.js";
 
@@ -143,7 +144,7 @@ function printDecoder(struct: Struct, layouts: Layout[], type: string, isInlined
     ...reads,
     `return ${imports.runtime("leave")}(object${isInlined ? ", unknownKey" : ""});`,
   ];
-  return `export function decode${struct.name}(${parameters.join(", ")}): ${type} {\n  ${body.join("\n  ")}\n}`;
+  return `function decode${struct.name}(${parameters.join(", ")}): ${type} {\n  ${body.join("\n  ")}\n}`;
 }
 
 function printEncoder(struct: Struct, layouts: Layout[], type: string, isInlined: boolean, context: Context): string {
@@ -155,7 +156,7 @@ function printEncoder(struct: Struct, layouts: Layout[], type: string, isInlined
     ...layouts.map((layout) => printWrite(layout, context)),
   ];
   return [
-    `export function encode${struct.name}(field: number, value: unknown${isInlined ? ", _kept?: string[], unknownKey?: string" : ""}): number {`,
+    `function encode${struct.name}(field: number, value: unknown${isInlined ? ", _kept?: string[], unknownKey?: string" : ""}): number {`,
     `  const object = ${imports.runtime("open")}<${type}>(field, value);`,
     `  return ${imports.runtime("close")}(`,
     "    object,",
@@ -174,29 +175,34 @@ function printUnionCodecs({ name, codec }: Alias, type: string, context: Context
   };
   const result = codec.name === "OneOrList" ? `${type} | null` : type;
   return [
-    `export function decode${name}(expected: number): ${result} {\n  return ${call("read", "expected")};\n}`,
-    `export function encode${name}(field: number, value: unknown): number {\n  return ${call("write", "field, value")};\n}`,
+    `function decode${name}(expected: number): ${result} {\n  return ${call("read", "expected")};\n}`,
+    `function encode${name}(field: number, value: unknown): number {\n  return ${call("write", "field, value")};\n}`,
   ];
 }
 
-/** A decoder and an encoder per message: straight-line code in field order. `inlined` are flattened somewhere. */
-export function printCodecs(context: Context, inlined: Set<Struct>): string[] {
+/** A decoder and an encoder per message: straight-line code in field order. */
+export function printCodecs(context: Context, { reached, shared, inlined }: Usage): string[] {
   const { module, imports } = context;
-  const layoutsOf = (struct: Struct): Layout[] => struct.fields.map(layoutOf).sort((a, b) => a.number - b.number);
-  const shapes = new Map(
-    module.declarations.map((each) => [each, each.form === "struct" && each.protobuf ? shapeOf(layoutsOf(each)) : ""]),
-  );
+  const codecs = module.declarations
+    .filter((declaration) => reached.has(declaration))
+    .map((declaration) => {
+      const type = `${imports.generated(module.path, true)}.${declaration.name}`;
+      const layouts =
+        declaration.form === "struct" ? declaration.fields.map(layoutOf).sort((a, b) => a.number - b.number) : [];
+      const functions =
+        declaration.form === "alias"
+          ? printUnionCodecs(declaration, type, context)
+          : [printDecoder, printEncoder].map((print) =>
+              print(declaration, layouts, type, inlined.has(declaration), context),
+            );
+      // Each export costs import time.
+      return {
+        shape: shapeOf(layouts),
+        functions: functions.map((code) => (shared.has(declaration) ? `export ${code}` : code)),
+      };
+    });
   // Side by side, like codecs compress better.
-  const ordered = module.declarations.toSorted(
-    (a, b) => Number(shapes.get(a)! > shapes.get(b)!) - Number(shapes.get(a)! < shapes.get(b)!),
-  );
-  return ordered.flatMap((declaration) => {
-    if (declaration.form === "alias" ? !declaration.codec : !declaration.protobuf) return [];
-    const type = `${imports.generated(module.path, true)}.${declaration.name}`;
-    if (declaration.form === "alias") return printUnionCodecs(declaration, type, context);
-    const layouts = layoutsOf(declaration);
-    return [printDecoder, printEncoder].map((print) =>
-      print(declaration, layouts, type, inlined.has(declaration), context),
-    );
-  });
+  return codecs
+    .sort((a, b) => Number(a.shape > b.shape) - Number(a.shape < b.shape))
+    .flatMap(({ functions }) => functions);
 }

@@ -29,6 +29,9 @@ export function leavesOf(type: Type): Type[] {
 
 export const referencesIn = (type: Type): Reference[] => leavesOf(type).filter((leaf) => leaf.form === "reference");
 
+export const typesIn = (declaration: Declaration): Type[] =>
+  declaration.form === "alias" ? [declaration.type] : declaration.fields.map((field) => field.type);
+
 /** A struct's fields as JSON shows them, with inlined structs flattened. */
 export function jsonFields(struct: Struct, resolve: Resolve): Field[] {
   return struct.fields.flatMap((field) =>
@@ -40,10 +43,12 @@ export function jsonFields(struct: Struct, resolve: Resolve): Field[] {
 export function withModules(model: Model, isWanted: (module: Module) => boolean): Model {
   const kept = new Set(model.modules.filter(isWanted));
   for (const { declarations } of kept) {
-    const types = declarations.flatMap((each) =>
-      each.form === "alias" ? [each.type] : each.fields.map((field) => field.type),
+    const needed = new Set(
+      declarations
+        .flatMap(typesIn)
+        .flatMap(referencesIn)
+        .map((reference) => reference.module),
     );
-    const needed = new Set(types.flatMap(referencesIn).map((reference) => reference.module));
     for (const module of model.modules) if (needed.has(module.path)) kept.add(module);
   }
   return { ...model, modules: model.modules.filter((module) => kept.has(module)) };
