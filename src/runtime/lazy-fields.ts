@@ -15,7 +15,8 @@ interface Entry {
 function get(this: Entry): unknown {
   const cell = this[cellKey];
   if (cell.text) {
-    cell.value = JSON.parse(cell.text);
+    // An informer freezes what it shares, and cannot reach a value that is still text.
+    cell.value = JSON.parse(cell.text, Object.isFrozen(this) ? (_, value) => Object.freeze(value) : undefined);
     cell.text = undefined;
   }
   return cell.value;
