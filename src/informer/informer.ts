@@ -96,7 +96,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     },
     change: (key, object, isDeleted) => listeners.tell((isDeleted ? remove : put)(store, key, object)),
     following() {
-      if (hasStarted) return;
+      if (hasStarted || controller.signal.aborted) return;
       hasStarted = true;
       scheduleResync();
       synced.resolve();

@@ -56,13 +56,15 @@ export async function reflect<T extends StoredObject, Kept>(
   function following(): void {
     hasFollowed = true;
     followingSince ??= Date.now();
+    refusedSince = undefined;
     mirror.following();
   }
 
   function resumeOrRelist({ error, attempt }: WatchRetry): void {
     const isServerFault = error instanceof ApiError && !isTooManyRequests(error);
     if (isServerFault && (attempt >= maxServerFaults || isFromTheFuture(error))) throw error;
-    mirror.retrying(error);
+    // One 429 is routine: it is how the server says that it is still filling its cache of a new kind.
+    if (attempt > 1 || !isTooManyRequests(error)) mirror.retrying(error);
   }
 
   function apply(type: string, object: T): void {
@@ -141,7 +143,7 @@ export async function reflect<T extends StoredObject, Kept>(
       signal.throwIfAborted();
       if (!isRequestFailure(error)) throw error;
       const followedMs = Date.now() - (followingSince ?? Infinity);
-      if (followedMs >= healthyMs) [failures, refusedSince] = [0, undefined];
+      if (followedMs >= healthyMs) failures = 0;
       if (isExpired(error) || isTransient(error)) refusedSince = undefined;
       // A server that is starting refuses everyone until it has read its roles.
       else if (!hasFollowed || Date.now() - (refusedSince ??= Date.now()) >= graceMs) throw error;

@@ -1,5 +1,6 @@
-import type { AdmissionRequest, AdmissionResponse } from "kubewire/admission/v1";
+import { AdmissionReview, type AdmissionRequest, type AdmissionResponse } from "kubewire/admission/v1";
 import type { ObjectMeta } from "kubewire/meta/v1";
+import { jsonBody } from "../client/bodies.js";
 import type { UntypedObject } from "../client/objects.js";
 import { clone } from "../runtime/clone.js";
 import { KubewireError } from "../runtime/errors.js";
@@ -75,24 +76,15 @@ async function judge(handle: AnyHandler, admission: Admission<Fields>): Promise<
   const verdict = await handle(admission);
   if (typeof verdict?.allowed !== "boolean") throw new KubewireError("the handler must return allow() or deny()");
   const { allowed, warnings, auditAnnotations } = verdict;
-  // The server could not read a reply with anything else here, and might then ignore the webhook.
-  const texts = [...Object.values(warnings ?? []), ...Object.values(auditAnnotations ?? {})];
-  if (
-    !Array.isArray(warnings ?? []) ||
-    !isRecord(auditAnnotations ?? {}) ||
-    texts.some((text) => typeof text !== "string")
-  ) {
-    throw new KubewireError("warnings and auditAnnotations must hold only strings");
-  }
-  const response = { allowed, warnings, auditAnnotations };
-  if (verdict.allowed) return [response, verdict.object];
-  const { status } = verdict;
-  return [{ ...response, status: { ...status, message: String(status?.message ?? "") } }];
+  const response = { allowed, warnings, auditAnnotations, status: verdict.allowed ? undefined : verdict.status };
+  // The encoder checks each value's type. A reply that the server cannot read may make it ignore the webhook.
+  AdmissionReview.toProtobuf({ response });
+  return [response, verdict.allowed ? verdict.object : undefined];
 }
 
 async function validate(handle: AnyHandler, admission: Admission<Fields>): Promise<AdmissionResponse> {
   const [response, replacement] = await judge(handle, admission);
-  if (replacement) throw new KubewireError("a validating webhook cannot change the object");
+  if (replacement) throw new KubewireError("only a mutating webhook can change the object, and not on DELETE");
   return response;
 }
 
@@ -113,6 +105,8 @@ async function mutate(
   const json = kinds === "*" ? stringifyJson(changed) : kindOf(before, [kinds].flat()).toJson(changed as never);
   const patch = jsonPatch(before, parseJson(json) as object);
   if (!patch) return response;
+  // This refuses what a handler copied from a newer server's protobuf, which the server would drop silently.
+  jsonBody(patch, undefined, "a patch is JSON");
   const bytes = new TextEncoder().encode(patch);
   return { ...response, patchType: "JSONPatch", patch: toBase64(bytes, 0, bytes.length) };
 }
@@ -127,8 +121,8 @@ function serveAdmission(
   }
   return serveReviews(
     {
-      apiVersion: "admission.k8s.io/v1",
-      kind: "AdmissionReview",
+      apiVersion: AdmissionReview.apiVersion,
+      kind: AdmissionReview.kind,
       // Two objects of 3 MiB, which JSON can make larger.
       defaultMaxBytes: 16 * 2 ** 20,
       respond: (request, signal) => decide(readAdmission(request, kinds, signal)),
