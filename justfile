@@ -31,6 +31,9 @@ typecheck:
 demo:
     npm run --silent demo
 
+example *args:
+    npm run --silent example -- {{args}}
+
 bench *args:
     npm run --silent bench -- {{args}}
 
