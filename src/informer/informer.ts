@@ -123,7 +123,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     if (failure) throw new KubewireError(`${name} has failed, so its cache is out of date`, failure);
     if (!hasSynced) throw new KubewireError(`${name} has not synced; await start() first`);
     if (namespace === undefined || namespace === source.namespace) return store;
-    if (source.namespace === undefined && source.kind.scope === "Namespaced") return store;
+    if (namespace && source.namespace === undefined && source.kind.scope === "Namespaced") return store;
     throw new KubewireError(`${name} does not watch the namespace ${JSON.stringify(namespace)}`);
   }
 

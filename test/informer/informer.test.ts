@@ -124,6 +124,7 @@ describe.runIf(has("streamingEtcd"))("on the API server", () => {
       expect(namesOf(informer.list({ namespace: one.namespace }))).toEqual(["b"]);
       expect(["0", "1", "2", "3"].flatMap((value) => informer.byIndex("impure", value))).toHaveLength(2);
       expect(() => informer.get("a")).toThrow("a lookup must name one");
+      expect(() => informer.list({ namespace: "" })).toThrow('does not watch the namespace ""');
       expect(() => informer.byIndex("other", "")).toThrow('no index named "other"');
     });
 
