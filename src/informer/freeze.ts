@@ -1,4 +1,4 @@
-import { unparsedFields } from "../runtime/lazy-fields.js";
+import { freezeUnparsedFields } from "../runtime/lazy-fields.js";
 import type { Fields } from "../runtime/objects.js";
 
 /** Freezes a value at every depth. A `fieldsV1` that is still text stays so. */
@@ -10,7 +10,7 @@ export function deepFreeze(value: object | null, mayBeLazy?: boolean): void {
   } else if (value === null || ArrayBuffer.isView(value)) {
     // The language cannot freeze bytes, which a transform may have added.
     return;
-  } else if (!(mayBeLazy && unparsedFields(value))) {
+  } else if (!(mayBeLazy && freezeUnparsedFields(value))) {
     for (const key in value) {
       const child = (value as Fields)[key];
       if (typeof child === "object") deepFreeze(child, key === "managedFields");

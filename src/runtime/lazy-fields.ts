@@ -3,6 +3,7 @@
 interface Cell {
   text: string | undefined;
   value: unknown;
+  reviver?: (key: string, value: unknown) => unknown;
 }
 
 /** A hidden key rather than a private field, which a reactive framework's proxy could not reach. */
@@ -15,8 +16,7 @@ interface Entry {
 function get(this: Entry): unknown {
   const cell = this[cellKey];
   if (cell.text) {
-    // An informer freezes what it shares, and cannot reach a value that is still text.
-    cell.value = JSON.parse(cell.text, Object.isFrozen(this) ? (_, value) => Object.freeze(value) : undefined);
+    cell.value = JSON.parse(cell.text, cell.reviver);
     cell.text = undefined;
   }
   return cell.value;
@@ -39,4 +39,13 @@ export function defineLazyFields(entry: object, text: string): void {
 export function unparsedFields(entry: object): string | undefined {
   const text = (entry as Partial<Entry>)[cellKey]?.text;
   return text && Object.getOwnPropertyDescriptor(entry, "fieldsV1")?.get === get ? text : undefined;
+}
+
+const freezing = (_: string, value: unknown): unknown => Object.freeze(value);
+
+/** If an entry's `fieldsV1` is still text, has it frozen at every depth once it is parsed. Tells whether it was. */
+export function freezeUnparsedFields(entry: object): boolean {
+  const isUnparsed = unparsedFields(entry) !== undefined;
+  if (isUnparsed) (entry as Entry)[cellKey].reviver = freezing;
+  return isUnparsed;
 }

@@ -3,8 +3,10 @@ export type Key = string | number;
 
 /** Such as `spec.containers[0].resources.limits["example.com/gpu"]`. */
 export function formatPath(keys: readonly Key[]): string {
-  const steps = keys.map((key) =>
-    typeof key === "string" && /^[\w$-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`,
-  );
-  return steps.join("").replace(/^\./, "");
+  let path = "";
+  for (const key of keys) {
+    if (typeof key === "number") path += `[${key}]`;
+    else path += /^[\w$-]+$/.test(key) ? (path && ".") + key : `[${JSON.stringify(key)}]`;
+  }
+  return path;
 }

@@ -269,20 +269,23 @@ contexts:
 describe("configuration", () => {
   const server = "https://127.0.0.1:1";
 
-  test("sends basic auth, under the server's path prefix, and a kubeconfig's credentials only over TLS", async () => {
-    const echo = (request: any, reply: any) => reply.end(`${request.url} ${request.headers.authorization}`);
-    const identity = makeCertificate(home, "server");
-    const port = await listen(createHttpsServer(identity, echo));
-    const ask = async (url: string) => {
-      const config = kubeconfigOf(
-        { server: url, "certificate-authority": identity.certFile },
-        { username: "zoë", password: "a:b" },
-      );
-      return (await connect({ kubeconfig: save("config", config) })).request("/version");
-    };
-    expect(await ask(`https://127.0.0.1:${port}/clusters/a/`)).toBe(`/clusters/a/version Basic ${base64("zoë:a:b")}`);
-    expect(await ask(await serve(echo))).toBe("/version undefined");
-  });
+  test.runIf(has("openssl"))(
+    "sends basic auth, under the server's path prefix, and a kubeconfig's credentials only over TLS",
+    async () => {
+      const echo = (request: any, reply: any) => reply.end(`${request.url} ${request.headers.authorization}`);
+      const identity = makeCertificate(home, "server");
+      const port = await listen(createHttpsServer(identity, echo));
+      const ask = async (url: string) => {
+        const config = kubeconfigOf(
+          { server: url, "certificate-authority": identity.certFile },
+          { username: "zoë", password: "a:b" },
+        );
+        return (await connect({ kubeconfig: save("config", config) })).request("/version");
+      };
+      expect(await ask(`https://127.0.0.1:${port}/clusters/a/`)).toBe(`/clusters/a/version Basic ${base64("zoë:a:b")}`);
+      expect(await ask(await serve(echo))).toBe("/version undefined");
+    },
+  );
 
   const sh = (script: string) => ({ exec: { apiVersion: execVersion, command: "sh", args: ["-c", script] } });
   test.each<[string | object, RegExp]>([

@@ -51,6 +51,7 @@ describe("fieldsV1, which is parsed on first use,", () => {
     expect(() => Object.assign(frozen, { fieldsV1: {} })).toThrow(TypeError);
     expect(frozen.fieldsV1).toEqual(fieldsV1);
     expect(frozen.fieldsV1).toBe(frozen.fieldsV1);
+    expect(Object.isFrozen(frozen.fieldsV1), "freezing is shallow").toBe(false);
     expect(Object.assign(Object.seal(entry()), { fieldsV1: {} }).fieldsV1).toEqual({});
   });
 

@@ -1,4 +1,3 @@
-import { execFile } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -9,6 +8,7 @@ import { readDefinitions } from "../../src/generator/crd/definitions.js";
 import { factsOf } from "../../src/generator/crd/facts.js";
 import { parseManifests } from "../../src/generator/crd/manifests.js";
 import { crdModel } from "../../src/generator/crd/model.js";
+import { run, runCli } from "../support/run.js";
 import { emit } from "../../src/generator/emit/index.js";
 import { writeOutput } from "../../src/generator/write.js";
 import { jsonKind } from "../../src/runtime/index.js";
@@ -77,20 +77,10 @@ export const filesIn = (folder: string) =>
       .map((path) => [relative(folder, path), readFileSync(path, "utf8")]),
   );
 
-function run(command: string, args: string[], input = "", env = {}) {
-  return new Promise<{ code: unknown; stdout: string; stderr: string }>((done) => {
-    const child = execFile(
-      command,
-      args,
-      { env: { ...process.env, ...env }, maxBuffer: 2 ** 26 },
-      (error, stdout, stderr) => done({ code: error ? error.code : 0, stdout, stderr }),
-    );
-    child.stdin!.on("error", () => {}).end(input);
-  });
+export async function kubewire(args: string[], input?: string, env?: Record<string, string>) {
+  const { code, stdout, stderr } = await runCli(args, { input, env });
+  return { code, stdout, stderr };
 }
-
-export const kubewire = (args: string[], input?: string, env?: object) =>
-  run(process.execPath, ["--import", "tsx", "src/cli/main.ts", ...args], input, env);
 
 /** What the compiler says of a folder of generated modules and a program that uses them; empty if all is well. */
 export async function compilerErrors(folder: string, program = "export {};") {

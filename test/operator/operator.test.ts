@@ -10,7 +10,6 @@ import { secretNames, validatePlaylists } from "../../examples/operator/admissio
 import { Playlist } from "../../examples/operator/generated/media.example.com/v1.js";
 import { Playlist as AlphaPlaylist } from "../../examples/operator/generated/media.example.com/v1alpha1.js";
 import { install } from "../../examples/operator/install.js";
-import { tools } from "../../scripts/tools.js";
 import { failure, freshClient, listen } from "../client/support.js";
 import { freePort, startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
@@ -20,7 +19,7 @@ import { loopbackTls, post, registration } from "../webhook/support.js";
 const patiently = { timeout: 50_000 };
 const track = (name: string, seconds: number) => ({ name, length: { seconds } });
 
-describe.runIf(has("cluster") && tools.controllerManager())("the example operator", { timeout: 120_000 }, () => {
+describe.runIf(has("cluster", "controllerManager"))("the example operator", { timeout: 120_000 }, () => {
   let cluster: Cluster;
   let port: number;
   let operator: ChildProcess;

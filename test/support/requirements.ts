@@ -4,9 +4,15 @@ import { sharedFolder, tools } from "../../scripts/tools.js";
 /** What a suite can need beyond Node and npm, and how to provide it. */
 export const requirements = {
   cluster: {
-    met: () => Boolean(tools.apiServer() && tools.etcd() && tools.kubectl()),
+    met: () => Boolean(tools.apiServer() && tools.etcd() && tools.kubectl() && tools.openssl()),
     suites: "tests against a real API server",
-    remedy: "put micromamba on the PATH, or set KUBEBUILDER_ASSETS to a folder with kube-apiserver, etcd and kubectl",
+    remedy:
+      "install openssl; put micromamba on the PATH, or set KUBEBUILDER_ASSETS to a folder with kube-apiserver, etcd and kubectl",
+  },
+  controllerManager: {
+    met: () => Boolean(tools.controllerManager()),
+    suites: "tests of the example operator",
+    remedy: "put micromamba on the PATH and unset KUBEBUILDER_ASSETS, or add kube-controller-manager to that folder",
   },
   legacyEtcd: {
     met: () => Boolean(tools.apiServer() && tools.legacyEtcd()),
@@ -17,6 +23,11 @@ export const requirements = {
     met: () => Boolean(tools.apiServer() && tools.streamingEtcd()),
     suites: "tests of streaming lists",
     remedy: "run on Debian with micromamba, or set KUBEBUILDER_ASSETS to a folder with etcd 3.5.13 or later",
+  },
+  openssl: {
+    met: () => Boolean(tools.openssl()),
+    suites: "tests that make certificates",
+    remedy: "put openssl on the PATH",
   },
   shared: {
     met: () => existsSync(`${sharedFolder}/upstream`),

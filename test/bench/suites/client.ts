@@ -91,12 +91,12 @@ try {
       }),
     };
     const costs = Object.fromEntries(Object.keys(watchers).map((name): [string, number[]] => [name, []]));
-    for (let round = 0; round < 15; round++) {
+    for (let round = 0; round < 45; round++) {
       for (const [name, watchAll] of Object.entries(watchers)) {
         const before = process.cpuUsage();
         await watchAll!();
         const { user, system } = process.cpuUsage(before);
-        if (round >= 4) costs[name].push((user + system) / names.length);
+        if (round >= 14) costs[name].push((user + system) / names.length);
       }
     }
     const medians = Object.entries(costs).map(([name, values]) => [name, median(values)]);

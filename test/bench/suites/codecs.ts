@@ -99,9 +99,15 @@ for (const workload of workloads) {
     if (!only.test(`${name}: ${title}`)) return;
     let count = 1;
     const makeInput = () => {
-      const batch = (pool[turn++ % poolSize] ??= replies(workload));
-      count = batch.length;
-      return mapValues(entries, ([prepare]) => batch.map(prepare));
+      const keys = Object.keys(entries);
+      turn++;
+      // Each gets another input than its neighbour, or the second to parse would find the first's hidden classes.
+      return mapValues(entries, ([prepare], key) => {
+        const offset = Math.floor((keys.indexOf(key) * poolSize) / keys.length);
+        const batch = (pool[(turn + offset) % poolSize] ??= replies(workload));
+        count = batch.length;
+        return batch.map(prepare);
+      });
     };
     const contestants: Contestants<Record<string, unknown[]>> = mapValues(entries, ([, timed], key) => (inputs) => {
       let last;

@@ -65,7 +65,7 @@ try {
       return informer;
     },
   ]);
-  report("sync 10,000 pods", await race(() => {}, Object.fromEntries(metered), { rounds: 5, warmups: 1 }));
+  report("sync 10,000 pods", await race(() => {}, Object.fromEntries(metered), { rounds: 7, warmups: 1 }));
   const cpuMedians = Object.entries(cpu).map(([name, values]) => [name, median(values.slice(1))]);
   report("sync 10,000 pods: client CPU", Object.fromEntries(cpuMedians));
 
