@@ -386,9 +386,9 @@ describe.runIf(has("cluster"))("against the API server", () => {
       object.metadata = decodeObjectMeta(10);
       return leave(object);
     };
-    const write = (tag: number, value: unknown) => {
-      const object = open<any>(tag, value);
-      return close(object, checkTypeMeta(object, "ConfigMap") + encodeObjectMeta(10, object.metadata));
+    const write = (field: number, value: unknown) => {
+      const object = open<any>(field, value);
+      return close(object, checkTypeMeta(object, "ConfigMap") + encodeObjectMeta(1, object.metadata));
     };
     const maps = client.resource(protobufKind<any, typeof facts>(facts, read, write));
     expect((await maps.create({ metadata: { name: "a" }, data: { k: "v" } })).data).toEqual({ k: "v" });
