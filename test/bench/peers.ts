@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -7,8 +8,10 @@ export const peersFolder = resolve("test/bench/peers");
 
 export const peerPath = (name: string) => createRequire(`${peersFolder}/`).resolve(name);
 
-/** Undefined where the peer does not load, as client-node on Node 20. */
-export const loadPeer = (name: string): Promise<any> =>
-  import(pathToFileURL(peerPath(name)).href).catch((error) => {
-    console.log(`${name} does not load on Node ${process.versions.node}: ${error.message.split("\n")[0]}`);
-  });
+/** Undefined where the peer does not load, as client-node on Node 20. There a failed import would end this process. */
+export async function loadPeer(name: string): Promise<any> {
+  const url = pathToFileURL(peerPath(name)).href;
+  const { status } = spawnSync(process.execPath, ["--input-type=module", "-e", `import ${JSON.stringify(url)};`]);
+  if (status === 0) return import(url);
+  console.log(`${name} does not load on Node ${process.versions.node}`);
+}
