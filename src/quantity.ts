@@ -1,4 +1,4 @@
-import { formatAmount, nanosPerUnit, parseAmount, type Amount } from "./runtime/amount.js";
+import { formatAmount, parseAmount, type Amount } from "./runtime/amount.js";
 import { KubewireError } from "./runtime/errors.js";
 import type { Quantity } from "./runtime/types.js";
 
@@ -38,12 +38,15 @@ export function subtractQuantities(a: Quantity, b: Quantity): string {
   return formatAmount(plus(parseQuantity(a), { nanos: -nanos, format }));
 }
 
-/** A product finer than a billionth is rounded away from zero. */
+/** The factor counts as the decimal that it prints as. A product finer than a billionth is rounded away from zero. */
 export function multiplyQuantity(quantity: Quantity, factor: number | bigint): string {
   const { nanos, format } = parseQuantity(quantity);
-  const product = nanos * parseQuantity(`${factor}`).nanos;
-  const rounding = product < 0n ? 1n - nanosPerUnit : nanosPerUnit - 1n;
-  return formatAmount({ nanos: (product + rounding) / nanosPerUnit, format });
+  const [, whole, fraction = "", exponent = 0] = /^(-?\d+)(?:\.(\d+))?(?:e([+-]\d{1,3}))?$/.exec(`${factor}`) ?? [];
+  if (!whole) throw new QuantityError(`invalid factor ${factor}`);
+  const scale = BigInt(Number(exponent) - fraction.length);
+  const product = nanos * BigInt(whole + fraction) * (scale > 0n ? 10n ** scale : 1n);
+  const divisor = scale < 0n ? 10n ** -scale : 1n;
+  return formatAmount({ nanos: (product + (product < 0n ? 1n - divisor : divisor - 1n)) / divisor, format });
 }
 
 /** The nearest number, in whole units: cores or bytes. */

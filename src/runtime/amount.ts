@@ -9,7 +9,7 @@ export interface Amount {
   verbatim?: string | undefined;
 }
 
-export const nanosPerUnit = 1_000_000_000n;
+const nanosPerUnit = 1_000_000_000n;
 
 /** Limits the cost of arithmetic: no more digits than this, and no larger an exponent. */
 const mostDigits = 1000;

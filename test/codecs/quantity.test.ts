@@ -48,5 +48,10 @@ it("does exact arithmetic", () => {
   expect(subtractQuantities("1", "1250m")).toBe("-250m");
   expect(multiplyQuantity("256Mi", 1.5)).toBe("384Mi");
   expect(multiplyQuantity("-1n", 0.5)).toBe("-1n");
+  expect(multiplyQuantity("3", 1 / 3)).toBe("1");
+  expect(multiplyQuantity("1T", 1.5e-12)).toBe("1500m");
+  expect(multiplyQuantity("1n", 1e21)).toBe("1T");
+  expect(multiplyQuantity("1Ki", -1024n)).toBe("-1Mi");
+  expect(() => multiplyQuantity("1", NaN)).toThrow(QuantityError);
   expect(quantityToNumber("250m")).toBe(0.25);
 });
