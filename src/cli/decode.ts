@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { createReadStream } from "node:fs";
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { decodeWatch } from "kubewire";
@@ -8,8 +7,7 @@ import { hasMagic } from "../runtime/envelope.js";
 import { DecodeError, KubewireError } from "../runtime/errors.js";
 import { stringifyJson } from "../runtime/json.js";
 import { printYaml } from "../yaml/print.js";
-
-type Chunks = AsyncIterable<Buffer>;
+import { nameOf, openInput, readLimited, type Chunks } from "./streams.js";
 
 /** A list of 100,000 pods is about 700 MB, but its text would not fit a string. */
 const maxObjectBytes = 256 * 2 ** 20;
@@ -26,15 +24,8 @@ async function peek(input: Chunks): Promise<[Buffer, Chunks]> {
   return [head.subarray(0, 4), whole()];
 }
 
-async function readWhole(input: Chunks): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of input) {
-    if ((size += chunk.length) > maxObjectBytes) throw new DecodeError("the input is larger than the limit of 256 MiB");
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
+const readWhole = (input: Chunks): Promise<Buffer> =>
+  readLimited(input, maxObjectBytes, () => new DecodeError("the input is larger than the limit of 256 MiB"));
 
 /** etcdctl prints the key on a line before the value, unless told not to, and a line break after it. */
 function withoutEtcdctlFraming(input: Buffer): Buffer {
@@ -63,7 +54,7 @@ async function* valuesIn(source: Chunks, isUnzipped = false): AsyncGenerator<{ v
 
 export async function decodeFile(file: string, format: "yaml" | "json"): Promise<void> {
   try {
-    for await (const { value, isEvent } of valuesIn(file === "-" ? process.stdin : createReadStream(file))) {
+    for await (const { value, isEvent } of valuesIn(openInput(file))) {
       const text =
         format === "json"
           ? `${stringifyJson(value, isEvent ? 0 : 2)}\n`
@@ -73,8 +64,6 @@ export async function decodeFile(file: string, format: "yaml" | "json"): Promise
   } catch (error) {
     const isGzipFault = (error as NodeJS.ErrnoException).code?.startsWith("Z_");
     if (!(error instanceof DecodeError) && !isGzipFault) throw error;
-    throw new KubewireError(
-      `${file === "-" ? "<stdin>" : file}: ${isGzipFault ? "bad gzip data: " : ""}${(error as Error).message}`,
-    );
+    throw new KubewireError(`${nameOf(file)}: ${isGzipFault ? "bad gzip data: " : ""}${(error as Error).message}`);
   }
 }

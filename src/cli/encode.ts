@@ -1,11 +1,10 @@
-import { createReadStream } from "node:fs";
 import * as scheme from "kubewire/scheme";
 import { EncodeError, KubewireError } from "../runtime/errors.js";
 import { isRecord } from "../runtime/objects.js";
 import { writeWatchFrame } from "../runtime/watch-frame.js";
 import { isWatchEventType } from "../watch.js";
 import { parseDocuments, type Document } from "../yaml/documents.js";
-import { readLimited } from "./inputs.js";
+import { nameOf, readTextInput } from "./streams.js";
 
 type WrittenEvent = { type: string; object: unknown };
 
@@ -27,11 +26,8 @@ function encodeDocument({ value, lineOf }: Document, name: string): Uint8Array {
 
 export async function encodeFile(file: string): Promise<void> {
   if (process.stdout.isTTY) throw new KubewireError("the output is binary; send it to a file or a pipe");
-  const name = file === "-" ? "<stdin>" : file;
-  const documents = parseDocuments(
-    await readLimited(file === "-" ? process.stdin : createReadStream(file), name),
-    name,
-  );
+  const name = nameOf(file);
+  const documents = parseDocuments(await readTextInput(file), name);
   if (documents.length === 0) throw new KubewireError(`${name}: holds no object`);
   if (documents.length > 1 && !documents.every(({ value }) => isEvent(value))) {
     throw new KubewireError(

@@ -1,22 +1,11 @@
-import { createReadStream, readdirSync, realpathSync, statSync } from "node:fs";
+import { readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Readable } from "node:stream";
 import { parseManifests } from "../generator/crd/manifests.js";
 import type { Manifest } from "../generator/crd/place.js";
 import { download } from "../generator/download/http.js";
 import { GeneratorError } from "../generator/error.js";
-import { maxInputSize, tooLarge } from "../yaml/limits.js";
-
-/** Stops at the limit, since a pipe or a device has no size to ask for. */
-export async function readLimited(stream: Readable, name: string): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > maxInputSize) throw new GeneratorError(`${name}: ${tooLarge}`);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
+import { maxInputSize } from "../yaml/limits.js";
+import { nameOf, readTextInput } from "./streams.js";
 
 /** `seen` keeps a link from leading round in a circle. */
 function filesUnder(folder: string, seen = new Set<string>()): string[] {
@@ -48,9 +37,7 @@ export function expandSources(sources: string[]): string[] {
 
 /** The objects in a file, at a URL or, for `-`, on standard input. */
 export async function readManifests(source: string): Promise<Manifest[]> {
-  if (source === "-") return parseManifests(await readLimited(process.stdin, "<stdin>"), "<stdin>");
-  if (!isUrl(source))
-    return parseManifests(await readLimited(createReadStream(source, { highWaterMark: 2 ** 20 }), source), source);
+  if (!isUrl(source)) return parseManifests(await readTextInput(source), nameOf(source));
   if (!URL.canParse(source)) throw new GeneratorError("an input starts like a URL, but is not a valid one");
   // Credentials and signed queries stay out of messages.
   const { origin, pathname } = new URL(source);

@@ -1,4 +1,5 @@
 import type { APIGroupDiscoveryList, APIResourceDiscovery } from "kubewire/apidiscovery/v2";
+import { apiVersionOf } from "../runtime/api-version.js";
 import { KubewireError } from "../runtime/errors.js";
 import { jsonKind } from "../runtime/kind.js";
 import type { Subresource, Verb } from "../runtime/types.js";
@@ -17,8 +18,6 @@ export interface Discovery {
   /** Asks the server only if the name is not known yet. */
   find(name: ResourceName, options: CallOptions): Promise<UntypedResource | undefined>;
 }
-
-const apiVersionOf = (group: string | undefined, version: string): string => (group ? `${group}/${version}` : version);
 
 function toResource(group: string, version: string, found: APIResourceDiscovery): UntypedResource {
   const apiVersion = apiVersionOf(group, version);

@@ -5,7 +5,8 @@ import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
 import { dump } from "js-yaml";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { crd, emitted, filesIn, integer, kubewire, list, object, scratchFolders, string } from "./support.js";
+import { scratchFolders } from "../support/scratch.js";
+import { crd, emitted, filesIn, integer, kubewire, list, object, string } from "./support.js";
 
 const scratch = scratchFolders();
 const rules = { "x-kubernetes-validations": [{ rule: "self.size < 5" }] };

@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
 import { notStructural } from "./not-structural.js";
+import { scratchFolders } from "../support/scratch.js";
 import {
   compilerErrors,
   crd,
@@ -17,7 +18,6 @@ import {
   kubewire,
   object,
   post,
-  scratchFolders,
   string,
   version,
 } from "./support.js";

@@ -3,6 +3,7 @@ import { validate } from "kubewire/schema";
 import { describe, expect, test } from "vitest";
 import { has } from "../support/requirements.js";
 import { sharedPath } from "../support/shared.js";
+import { scratchFolders } from "../support/scratch.js";
 import {
   compilerErrors,
   crd,
@@ -14,7 +15,6 @@ import {
   object,
   objectsUnder,
   open,
-  scratchFolders,
   string,
   version,
 } from "./support.js";

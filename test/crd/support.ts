@@ -1,19 +1,18 @@
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CustomKind } from "kubewire/schema";
-import { afterAll } from "vitest";
 import { expandSources } from "../../src/cli/inputs.js";
 import { readDefinitions } from "../../src/generator/crd/definitions.js";
 import { factsOf } from "../../src/generator/crd/facts.js";
 import { parseManifests } from "../../src/generator/crd/manifests.js";
 import { crdModel } from "../../src/generator/crd/model.js";
-import { run, runCli } from "../support/run.js";
 import { emit } from "../../src/generator/emit/index.js";
 import { writeOutput } from "../../src/generator/write.js";
 import { jsonKind } from "../../src/runtime/index.js";
 import { stringifyJson } from "../../src/runtime/json.js";
 import type { Cluster } from "../support/cluster.js";
+import { run, runCli } from "../support/run.js";
 
 export const object = (properties: object, more: object = {}) => ({ type: "object", properties, ...more });
 export const list = (items: object, more: object = {}) => ({ type: "array", items, ...more });
@@ -55,14 +54,6 @@ export const kindsOf = (...crds: object[]) =>
 /** Every object in the files under a folder. */
 export const objectsUnder = (...folders: string[]): any[] =>
   expandSources(folders).flatMap((file) => parseManifests(readFileSync(file), file).map(({ value }) => value));
-
-/** A maker of folders from which "kubewire" resolves. They are removed after the file's tests. */
-export function scratchFolders() {
-  mkdirSync(".cache", { recursive: true });
-  const root = mkdtempSync(resolve(".cache/crd-test-"));
-  afterAll(() => rmSync(root, { recursive: true, force: true }));
-  return () => mkdtempSync(join(root, "case-"));
-}
 
 export function generateInto(folder: string, ...crds: object[]) {
   writeOutput(folder, emitted(stringifyJson(crds)));

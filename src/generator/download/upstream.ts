@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { withSortedKeys } from "../../schema/canonical.js";
 import { GeneratorError } from "../error.js";
 import { readArchive } from "./archive.js";
 import { obtain, sha256, type Source } from "./source.js";
@@ -60,16 +61,6 @@ export async function obtainDeclarations(
 }
 
 /** Copies of swagger.json differ in layout and key order, so the digest covers its value. */
-function withSortedKeys(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withSortedKeys);
-  if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(
-    Object.entries(value)
-      .sort(byKey)
-      .map(([key, child]) => [key, withSortedKeys(child)]),
-  );
-}
-
 export function obtainSwagger(source: Source, lock?: Lock): Promise<{ document: unknown; lock: Lock }> {
   const { release } = source;
   const file = "swagger.json";

@@ -1,12 +1,12 @@
+import { apiVersionOf } from "../../runtime/api-version.js";
 import { GeneratorError } from "../error.js";
-import {
-  apiVersionOf,
-  type DefinitionFacts,
-  type Descriptions,
-  type FieldFacts,
-  type MessageFacts,
-  type PackageFacts,
-  type SwaggerFacts,
+import type {
+  DefinitionFacts,
+  Descriptions,
+  FieldFacts,
+  MessageFacts,
+  PackageFacts,
+  SwaggerFacts,
 } from "../read/facts.js";
 import * as choices from "./choices.js";
 import { jsonFields, resolver } from "./queries.js";

@@ -66,5 +66,3 @@ export interface SwaggerFacts {
   resources: ResourceRow[];
   definitions: Record<string, DefinitionFacts>;
 }
-
-export const apiVersionOf = (group: string, version: string): string => (group ? `${group}/${version}` : version);

@@ -1,6 +1,7 @@
+import { apiVersionOf } from "../../runtime/api-version.js";
 import type { Verb } from "../../runtime/types.js";
 import { GeneratorError } from "../error.js";
-import { apiVersionOf, type DefinitionFacts, type ResourceRow, type SwaggerFacts } from "./facts.js";
+import type { DefinitionFacts, ResourceRow, SwaggerFacts } from "./facts.js";
 
 interface GroupVersionKind {
   group: string;
