@@ -1,20 +1,11 @@
 import { chmodSync, readFileSync, rmSync } from "node:fs";
-import { join, posix, resolve } from "node:path";
-import { build, type BuildOptions, type Plugin } from "esbuild";
+import { join, resolve } from "node:path";
+import { build, type BuildOptions } from "esbuild";
 import { $, glob } from "zx";
 
 type Targets = Record<string, string | Record<string, string> | null>;
 
 const runtimeEntry = "src/runtime/index";
-
-/** Leaves the runtime and the bindings out of a bundle, so that the package has one copy of each. */
-const shareRuntime: Plugin = {
-  name: "share-runtime",
-  setup({ onResolve }): void {
-    onResolve({ filter: /^kubewire($|\/)/ }, ({ path }) => ({ path, external: true }));
-    onResolve({ filter: /^\..*\/runtime\/[\w-]+\.js$/ }, () => ({ path: "kubewire/runtime", external: true }));
-  },
-};
 
 /**
  * Compiles a copy of the project into its `dist/`. Each file costs import time, so the runtime becomes one file,
@@ -25,22 +16,13 @@ export async function compile(root: string): Promise<void> {
   const entries = Object.values({ ...manifest.exports, ...manifest.bin })
     .flatMap((target) => (typeof target === "string" ? target : Object.values(target ?? {})))
     .flatMap((path) => path.match(/dist\/(src.*)\.js$/)?.[1] ?? []);
-  const runtimeFiles = (await glob("src/runtime/*.ts", { cwd: root })).sort();
   const dist = join(root, "dist");
   const common: BuildOptions = { absWorkingDir: resolve(root), format: "esm", platform: "node", target: "node20" };
   const toDist: BuildOptions = { ...common, outdir: "dist", outbase: "." };
 
   rmSync(dist, { recursive: true, force: true });
   await Promise.all([
-    build({
-      ...common,
-      stdin: {
-        contents: runtimeFiles.map((path) => `export * from "./${path}";`).join("\n"),
-        resolveDir: resolve(root),
-      },
-      outfile: posix.join("dist", `${runtimeEntry}.js`),
-      bundle: true,
-    }),
+    build({ ...toDist, entryPoints: [`${runtimeEntry}.ts`], bundle: true }),
     build({ ...toDist, entryPoints: ["out/**/*.ts"] }),
     build({
       ...toDist,
@@ -49,7 +31,8 @@ export async function compile(root: string): Promise<void> {
       bundle: true,
       splitting: true,
       packages: "external",
-      plugins: [shareRuntime],
+      // The package has one copy of the runtime and of the bindings.
+      external: ["kubewire", "kubewire/*"],
     }),
     $({ preferLocal: true, stdio: "inherit" })`tsc -p ${join(root, "tsconfig.build.json")}`,
   ]);

@@ -1,8 +1,6 @@
-export * from "./quantity.js";
-export { clone } from "./runtime/clone.js";
-export { DecodeError, EncodeError, KubewireError, type EncodeErrorCode } from "./runtime/errors.js";
-export { getInt64, setInt64 } from "./runtime/exact.js";
-export { createScheme, type ObjectIn, type Scheme } from "./runtime/scheme.js";
+export * from "./core/quantity.js";
+export { clone, createScheme, getInt64, setInt64, type ObjectIn, type Scheme } from "kubewire/runtime";
+export { DecodeError, EncodeError, KubewireError, type EncodeErrorCode } from "kubewire/runtime";
 export type * from "./runtime/types.js";
 export {
   createWatchDecoder,
@@ -11,4 +9,4 @@ export {
   type WatchDecoder,
   type WatchedKind,
   type WatchEvent,
-} from "./watch.js";
+} from "./core/watch-stream.js";

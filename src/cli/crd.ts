@@ -1,13 +1,14 @@
 import type { Command } from "commander";
-import { GeneratorError } from "../generator/error.js";
-import { loadCrds, withSourceOptions, type SourceOptions } from "./crd-sources.js";
-import { deliver, withOutputOptions, type OutputOptions } from "./output.js";
+import { KubewireError } from "kubewire/runtime";
+import type { SourceOptions } from "../inputs/crds.js";
+import { deliver, withOutputOptions, withSourceOptions, type OutputOptions } from "./flags.js";
 
 async function generate(sources: string[], options: SourceOptions & OutputOptions): Promise<void> {
   if (sources.length === 0 && !options.fromCluster) {
-    throw new GeneratorError("name a file, a folder, a URL or - for standard input, or pass --from-cluster");
+    throw new KubewireError("name a file, a folder, a URL or - for standard input, or pass --from-cluster");
   }
   const { crdModel } = await import("../generator/crd/model.js");
+  const { loadCrds } = await import("../inputs/crds.js");
   const { definitions } = await loadCrds(sources, options);
   await deliver(crdModel(definitions), options);
 }

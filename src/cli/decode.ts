@@ -1,56 +1,8 @@
 import { once } from "node:events";
-import { pipeline, Readable } from "node:stream";
-import { createGunzip } from "node:zlib";
-import { decodeWatch } from "kubewire";
-import * as scheme from "kubewire/scheme";
-import { hasMagic } from "../runtime/envelope.js";
-import { DecodeError, KubewireError } from "../runtime/errors.js";
-import { stringifyJson } from "../runtime/json.js";
-import { printYaml } from "../yaml/print.js";
-import { nameOf, openInput, readLimited, type Chunks } from "./streams.js";
-
-/** A list of 100,000 pods is about 700 MB, but its text would not fit a string. */
-const maxObjectBytes = 256 * 2 ** 20;
-
-/** The first four bytes, and the whole input again. */
-async function peek(input: Chunks): Promise<[Buffer, Chunks]> {
-  const iterator = input[Symbol.asyncIterator]();
-  let head = Buffer.alloc(0);
-  for (let next; head.length < 4 && !(next = await iterator.next()).done;) head = Buffer.concat([head, next.value]);
-  async function* whole(): Chunks {
-    yield head;
-    yield* { [Symbol.asyncIterator]: () => iterator };
-  }
-  return [head.subarray(0, 4), whole()];
-}
-
-const readWhole = (input: Chunks): Promise<Buffer> =>
-  readLimited(input, maxObjectBytes, () => new DecodeError("the input is larger than the limit of 256 MiB"));
-
-/** etcdctl prints the key on a line before the value, unless told not to, and a line break after it. */
-function withoutEtcdctlFraming(input: Buffer): Buffer {
-  const value = input[0] === 0x2f ? input.subarray(input.indexOf(10) + 1) : input;
-  if (value.toString("latin1", 0, 8) === "k8s:enc:") {
-    throw new DecodeError("this value is encrypted at rest; only the API server can read it");
-  }
-  return hasMagic(value) && value.at(-1) === 10 && value.at(-2) === 0 ? value.subarray(0, -1) : value;
-}
-
-/** A stream's events come out as they arrive. */
-async function* valuesIn(source: Chunks, isUnzipped = false): AsyncGenerator<{ value: unknown; isEvent: boolean }> {
-  const [head, input] = await peek(source);
-  if (head.length === 0) throw new DecodeError("the input is empty");
-  if (head[0] === 0x1f && head[1] === 0x8b && !isUnzipped) {
-    yield* valuesIn(
-      pipeline(Readable.from(input), createGunzip(), () => {}),
-      true,
-    );
-  } else if (head[0]! < 4) {
-    // A frame's length is far below 2^26.
-    for await (const value of decodeWatch(scheme, input, "application/vnd.kubernetes.protobuf"))
-      yield { value, isEvent: true };
-  } else yield { value: scheme.fromProtobuf(withoutEtcdctlFraming(await readWhole(input))), isEvent: false };
-}
+import { DecodeError, KubewireError, stringifyJson } from "kubewire/runtime";
+import { printYaml } from "../core/yaml/print.js";
+import { nameOf, openInput } from "../inputs/files.js";
+import { valuesIn } from "../inputs/protobuf.js";
 
 export async function decodeFile(file: string, format: "yaml" | "json"): Promise<void> {
   try {

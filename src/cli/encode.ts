@@ -1,10 +1,8 @@
 import * as scheme from "kubewire/scheme";
-import { EncodeError, KubewireError } from "../runtime/errors.js";
-import { isRecord } from "../runtime/objects.js";
-import { writeWatchFrame } from "../runtime/watch-frame.js";
-import { isWatchEventType } from "../watch.js";
-import { parseDocuments, type Document } from "../yaml/documents.js";
-import { nameOf, readTextInput } from "./streams.js";
+import { EncodeError, isRecord, KubewireError, writeWatchFrame } from "kubewire/runtime";
+import { isWatchEventType } from "../core/watch-stream.js";
+import { parseDocuments, type Document } from "../core/yaml/documents.js";
+import { nameOf, readTextInput } from "../inputs/files.js";
 
 type WrittenEvent = { type: string; object: unknown };
 

@@ -1,8 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
-import { Command } from "commander";
-import { KubewireError } from "../runtime/errors.js";
-import { addConvertCommands } from "./convert.js";
+import { Command, Option } from "commander";
+import { KubewireError } from "kubewire/runtime";
 import { addCrdCommand } from "./crd.js";
 import { addGenerateCommand } from "./generate.js";
 import { addValidateCommand } from "./validate.js";
@@ -14,7 +13,19 @@ const program = new Command("kubewire").description(description!).version(versio
 addGenerateCommand(program);
 addCrdCommand(program);
 addValidateCommand(program);
-addConvertCommands(program);
+program
+  .command("decode")
+  .description("print Kubernetes protobuf (an API reply, a watch stream or a value from etcd) as YAML or JSON")
+  .argument("[file]", "the input, gzipped or not; - is standard input", "-")
+  .addOption(new Option("-o, --output <format>", "what to print").choices(["yaml", "json"]).default("yaml"))
+  .action(async (file: string, { output }: { output: "yaml" | "json" }) =>
+    (await import("./decode.js")).decodeFile(file, output),
+  );
+program
+  .command("encode")
+  .description("write a YAML or JSON object, or a series of watch events, as Kubernetes protobuf")
+  .argument("[file]", "the input; - is standard input", "-")
+  .action(async (file: string) => (await import("./encode.js")).encodeFile(file));
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

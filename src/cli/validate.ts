@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import { GeneratorError } from "../generator/error.js";
-import { loadCrds, withSourceOptions, type SourceOptions } from "./crd-sources.js";
+import { KubewireError } from "kubewire/runtime";
+import type { SourceOptions } from "../inputs/crds.js";
+import { withSourceOptions } from "./flags.js";
 import type { ReportOptions } from "./validate-report.js";
 
 interface ValidateOptions extends SourceOptions, ReportOptions {
@@ -9,11 +10,12 @@ interface ValidateOptions extends SourceOptions, ReportOptions {
 
 async function validate(sources: string[], options: ValidateOptions): Promise<void> {
   const { crd = [], fromCluster } = options;
-  if (crd.length === 0 && !fromCluster) throw new GeneratorError("name the CRDs with --crd, or pass --from-cluster");
+  if (crd.length === 0 && !fromCluster) throw new KubewireError("name the CRDs with --crd, or pass --from-cluster");
   if (sources.includes("-") && crd.includes("-")) {
-    throw new GeneratorError("standard input can hold the manifests or the CRDs, not both");
+    throw new KubewireError("standard input can hold the manifests or the CRDs, not both");
   }
   const { reportOn } = await import("./validate-report.js");
+  const { loadCrds } = await import("../inputs/crds.js");
   const { definitions, release } = await loadCrds(crd, options);
   if (!(await reportOn(sources, definitions, { kubernetes: release, ...options }))) process.exitCode = 1;
 }

@@ -1,8 +1,7 @@
 import { createClient, type Client } from "./client.js";
-import { serverUrl, type ConnectOptions } from "./config.js";
-import { inOneMinute } from "./credentials.js";
+import { authorizationOf, inOneMinute } from "./config/credentials.js";
+import { serverUrl, type ConnectOptions } from "./config/settings.js";
 import { ConfigError } from "./errors.js";
-import { authorizationOf } from "./headers.js";
 
 export * from "./public.js";
 

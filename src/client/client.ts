@@ -1,17 +1,14 @@
-import { KubewireError } from "../runtime/errors.js";
-import { parseJson, stringifyJson } from "../runtime/json.js";
-import type { Resource } from "../runtime/types.js";
-import { jsonBody } from "./bodies.js";
-import type { ClientSettings } from "./config.js";
-import { createDiscovery, unknownResource, type ResourceName } from "./discovery.js";
-import type { AllNamespacesClient, Handle, ResourceClient } from "./handles.js";
-import { applyManifest, type HandleFor, type Manifest, type ManifestOptions } from "./manifest.js";
-import type { AnyResource, Stored, UntypedResource } from "./objects.js";
-import type { CallOptions } from "./options.js";
-import { isJson } from "./replies.js";
-import { json, type Query } from "./request.js";
-import { createHandle, type HandleOptions } from "./resource.js";
-import { openSession, type Platform } from "./session.js";
+import { KubewireError, parseJson, stringifyJson, type Resource } from "kubewire/runtime";
+import type { AnyResource, Stored, UntypedResource } from "../core/object-types.js";
+import type { ClientSettings } from "./config/settings.js";
+import { createHandle, type HandleOptions } from "./handle.js";
+import { applyManifest, type HandleFor, type ManifestInput, type ManifestOptions } from "./resources/apply-manifest.js";
+import { jsonBody } from "./resources/bodies.js";
+import { createDiscovery, unknownResource, type ResourceName } from "./resources/discovery.js";
+import type { AllNamespacesClient, Handle, ResourceClient } from "./resources/handle-types.js";
+import { isJson } from "./transport/replies.js";
+import { json, type Query } from "./transport/request.js";
+import { openSession, type CallOptions, type Platform } from "./transport/session.js";
 
 export interface RequestOptions extends CallOptions {
   method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
@@ -42,7 +39,7 @@ export interface Client {
   /** Every kind that the server has, in each of its versions. */
   discover(options?: CallOptions): Promise<UntypedResource[]>;
   /** Applies each object of a manifest on the server side, and gives the results in the manifest's order. */
-  applyManifest(manifest: Manifest, options: ManifestOptions): Promise<Stored<UntypedResource>[]>;
+  applyManifest(manifest: ManifestInput, options: ManifestOptions): Promise<Stored<UntypedResource>[]>;
   /** Calls any other path, such as `/version`. Gives a JSON reply parsed and any other as text. */
   request(path: string, options?: RequestOptions): Promise<unknown>;
   /** Fails whatever is under way and frees the connections. An idle client does not keep a process alive. */

@@ -1,5 +1,6 @@
 import type { Status } from "kubewire/meta/v1";
-import { KubewireError } from "../runtime/errors.js";
+import { KubewireError } from "kubewire/runtime";
+import { backoffMs } from "../core/timing.js";
 
 /** The server refused a request. */
 export class ApiError extends KubewireError {
@@ -77,3 +78,7 @@ export function isTransient(error: unknown): boolean {
   if (error instanceof ConnectionError) return !/CERT|^ERR_(TLS|OSSL)|^UNABLE_TO/.test(error.code ?? "");
   return error instanceof ApiError && (error.code === 429 || (error.code >= 500 && error.code !== 501));
 }
+
+/** How long to wait after the `attempt`th failure in a row: never less than the server asks. */
+export const delayAfter = (error: unknown, attempt: number): number =>
+  Math.max(error instanceof ApiError ? (error.retryAfterSeconds ?? 0) * 1000 : 0, backoffMs(attempt));

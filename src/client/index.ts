@@ -1,7 +1,7 @@
 import { createClient, type Client } from "./client.js";
-import type { ConnectOptions } from "./config.js";
-import { findConfig } from "./node/find-config.js";
-import { nodePlatform } from "./node/platform.js";
+import { findConfig } from "./config/find.js";
+import type { ConnectOptions } from "./config/settings.js";
+import { nodePlatform } from "./transport/node/platform.js";
 
 export * from "./public.js";
 

@@ -8,8 +8,8 @@ export type {
   ExecPlugin,
   Impersonation,
   TlsConfig,
-} from "./config.js";
-export type { ResourceName } from "./discovery.js";
+} from "./config/settings.js";
+export type { ResourceName } from "./resources/discovery.js";
 export {
   ApiError,
   ConfigError,
@@ -25,10 +25,12 @@ export {
   isTransient,
   isUnauthorized,
 } from "./errors.js";
-export type * from "./handles.js";
-export type { Manifest, ManifestOptions } from "./manifest.js";
-export type * from "./objects.js";
-export type * from "./options.js";
-export type { Stream } from "./stream.js";
-export type { Fetch, FetchInit, FetchReply } from "./transport.js";
-export { isInitialEventsEnd } from "./watch.js";
+export type * from "./resources/handle-types.js";
+export type { ManifestInput as Manifest, ManifestOptions } from "./resources/apply-manifest.js";
+export type * from "../core/object-types.js";
+export type { Selectors } from "../core/selectors.js";
+export type * from "./resources/options.js";
+export type { CallOptions } from "./transport/session.js";
+export type { Stream } from "../core/abort.js";
+export type { Fetch, FetchInit, FetchReply } from "./config/settings.js";
+export { isInitialEventsEnd } from "./watch/follow.js";

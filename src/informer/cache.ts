@@ -1,8 +1,7 @@
 // Turns what the server says into changes of the store, and tells which changes those were.
-import type { StoredObject } from "../client/objects.js";
-import { KubewireError } from "../runtime/errors.js";
-import { deepFreeze } from "./freeze.js";
-import { keyOf } from "./keys.js";
+import { deepFreeze, KubewireError } from "kubewire/runtime";
+import { keyOf } from "../core/names.js";
+import type { StoredObject } from "../core/object-types.js";
 import type { Change } from "./listeners.js";
 import type { Store } from "./store.js";
 

@@ -1,14 +1,13 @@
-import { callSafely } from "../callbacks.js";
-import { follow } from "../client/abort.js";
-import type { ListWatcher } from "../client/handles.js";
-import type { StoredObject } from "../client/objects.js";
-import { startTimer } from "../client/timing.js";
-import { KubewireError } from "../runtime/errors.js";
+import { KubewireError } from "kubewire/runtime";
+import type { ListWatcher } from "../client/resources/handle-types.js";
+import type { SyncOptions } from "../client/resources/options.js";
+import { linkedController } from "../core/abort.js";
+import { joinKey, keyOf, splitKey } from "../core/names.js";
+import type { StoredObject } from "../core/object-types.js";
+import { callSafely, checkDuration } from "../core/options.js";
+import { startTimer } from "../core/timing.js";
 import { prepare, put, remove, replace } from "./cache.js";
-import { checkDuration } from "./checks.js";
-import { joinKey, keyOf, splitKey } from "./keys.js";
 import { createListeners, type Handlers } from "./listeners.js";
-import { reflect, type Mirror, type SyncOptions } from "./reflector.js";
 import { createStore, type IndexFunction, type Query, type Store } from "./store.js";
 
 export interface InformerOptions<T, Kept = T, Index extends string = never> extends SyncOptions {
@@ -57,14 +56,14 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
   source: ListWatcher<T>,
   options: InformerOptions<T, Kept, Index> = {},
 ): Informer<Kept, Index> {
-  if (typeof source?.watch !== "function") throw new KubewireError("expected a handle, such as client.resource(Pod)");
+  if (typeof source?.sync !== "function") throw new KubewireError("expected a handle, such as client.resource(Pod)");
   const { transform, resyncMs = 0, graceMs = 0 } = options;
   checkDuration("resyncMs", resyncMs);
   checkDuration("graceMs", graceMs);
   const name = `the informer on ${source.kind.plural}`;
   const { onError = printError } = options;
   const report = (error: unknown, object?: Kept): void => callSafely(() => onError(error, object));
-  const controller = new AbortController();
+  const controller = linkedController(options.signal);
   const store = createStore<Kept>(options.indexes ?? {});
   const listeners = createListeners<Kept>(controller.signal, report);
   const [synced, done] = [deferred(), deferred()];
@@ -87,27 +86,42 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     });
   }
 
-  const mirror: Mirror<T, Kept> = {
-    prepare: (key, object) => prepare(object, store.objects.get(key), transform),
-    replace(snapshot) {
-      const changes = replace(store, snapshot);
-      hasSynced = true;
-      listeners.tell(changes);
-    },
-    change: (key, object, isDeleted) => listeners.tell((isDeleted ? remove : put)(store, key, object)),
-    following() {
-      if (hasStarted || controller.signal.aborted) return;
-      hasStarted = true;
-      scheduleResync();
-      synced.resolve();
-    },
-    retrying: report,
-  };
+  function markStarted(): void {
+    if (hasStarted || controller.signal.aborted) return;
+    hasStarted = true;
+    scheduleResync();
+    synced.resolve();
+  }
+
+  async function mirror(): Promise<void> {
+    /** The objects of a list that is still arriving. Each is transformed at once, to spare memory. */
+    let snapshot: Map<string, Kept> | undefined;
+    let isConnected = false;
+    for await (const progress of source.sync(options, controller.signal)) {
+      if (progress.type === "begin") [snapshot, isConnected] = [new Map(), false];
+      else if (progress.type === "connected") isConnected = true;
+      else if (progress.type === "retry") {
+        if (!progress.isRoutine) report(progress.error);
+      } else if (progress.type === "synced") {
+        const changes = replace(store, snapshot!);
+        [snapshot, hasSynced] = [undefined, true];
+        listeners.tell(changes);
+      } else {
+        for (const { type, object } of progress.events) {
+          if (type === "BOOKMARK" || controller.signal.aborted) continue;
+          const key = keyOf(object);
+          const kept = prepare(object, store.objects.get(key), transform);
+          if (!snapshot) listeners.tell((type === "DELETED" ? remove : put)(store, key, kept));
+          else if (type === "DELETED") snapshot.delete(key);
+          else snapshot.set(key, kept);
+        }
+      }
+      if (isConnected && !snapshot) markStarted();
+    }
+  }
 
   async function run(): Promise<void> {
-    const release = follow(controller, options.signal);
-    const error = await reflect(source, mirror, options, controller.signal).catch((error: unknown) => error);
-    release();
+    const error = await mirror().catch((error: unknown) => error);
     clearTimeout(resyncTimer);
     synced.reject(error);
     if (controller.signal.aborted) return done.resolve();

@@ -1,5 +1,5 @@
-import { callSafely } from "../callbacks.js";
-import { KubewireError } from "../runtime/errors.js";
+import { KubewireError } from "kubewire/runtime";
+import { callSafely } from "../core/options.js";
 
 export interface Handlers<T> {
   add(object: T): unknown;

@@ -1,8 +1,6 @@
-import type { StoredObject } from "../client/objects.js";
-import { KubewireError } from "../runtime/errors.js";
-import { typeName } from "../runtime/objects.js";
-import { createMultimap, type Multimap } from "./multimap.js";
-import { labelTerms, meetsAll, parseSelector, type LabelQuery } from "./selector.js";
+import { KubewireError, typeName } from "kubewire/runtime";
+import type { StoredObject } from "../core/object-types.js";
+import { labelTerms, meetsAll, parseSelector, type LabelQuery } from "../core/selectors.js";
 
 /** The values under which an object is found. `undefined` stands for none. */
 export type IndexFunction<T> = (object: T) => string | undefined | readonly (string | undefined)[];
@@ -18,6 +16,42 @@ export interface Store<T> {
   set(key: string, object: T | undefined): void;
   list(query: Query): T[];
   byIndex(name: string, value: string): T[];
+}
+
+/** Objects by the values that a function gives for them. */
+interface Multimap<T> {
+  add(object: T): void;
+  remove(object: T): void;
+  get(value: string): ReadonlySet<T>;
+}
+
+const nothing: ReadonlySet<never> = /* @__PURE__ */ new Set();
+
+function createMultimap<T>(valuesOf: (object: T) => readonly string[], objects: Iterable<T> = []): Multimap<T> {
+  const groups = new Map<string, Set<T>>();
+  // Remembered, since a function that reads the clock or other state may answer differently later.
+  const filed = new Map<T, readonly string[]>();
+
+  function add(object: T): void {
+    const values = valuesOf(object);
+    filed.set(object, values);
+    for (const value of values) {
+      const group = groups.get(value);
+      if (group) group.add(object);
+      else groups.set(value, new Set<T>().add(object));
+    }
+  }
+
+  function remove(object: T): void {
+    for (const value of filed.get(object) ?? []) {
+      const group = groups.get(value);
+      if (group?.delete(object) && group.size === 0) groups.delete(value);
+    }
+    filed.delete(object);
+  }
+
+  for (const object of objects) add(object);
+  return { add, remove, get: (value) => groups.get(value) ?? nothing };
 }
 
 function checkedIndex<T>(name: string, index: IndexFunction<T>): Multimap<T> {

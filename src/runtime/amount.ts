@@ -1,3 +1,5 @@
+// Mirrors `ParseQuantity` and `CanonicalizeBytes` in apimachinery's pkg/api/resource/quantity.go.
+
 export type AmountFormat = "DecimalSI" | "BinarySI" | "DecimalExponent";
 
 /** A Quantity's exact value, and the family of suffixes that it prints with. */
@@ -16,7 +18,7 @@ const mostDigits = 1000;
 const decimalSuffixes = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const binarySuffixes = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
-/** Parses as Go does: rounds up to a billionth, and caps a binary amount at 2^63 - 1. Undefined if invalid. */
+/** Rounds up to a billionth, and caps a binary amount at 2^63 - 1. Undefined if invalid. */
 export function parseAmount(text: string): Amount | undefined {
   const match =
     text.length <= mostDigits && /^([+-]?)0*(\d*)(?:\.(\d*))?(?:([KMGTPE]i)|[eE]([+-]?\d+)|([numkMGTPE]?))$/.exec(text);

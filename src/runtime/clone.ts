@@ -1,7 +1,6 @@
-import { KubewireError } from "./errors.js";
-import { defineLazyFields, unparsedFields } from "./lazy-fields.js";
-import { maxDepth, tooDeep } from "./limits.js";
-import { isRecord, mayBeRecord, setOwn, type Fields } from "./objects.js";
+import { KubewireError, maxDepth, tooDeep } from "./errors.js";
+import { defineLazyFields, freezeUnparsedFields, unparsedFields } from "./lazy-fields.js";
+import { isRecord, mayBeRecord, setOwn, type Fields } from "./records.js";
 
 function copy(value: object | null, depth: number, mayBeLazy?: boolean): unknown {
   if (depth > maxDepth) throw new KubewireError(`cannot clone a value ${tooDeep}`);
@@ -38,4 +37,22 @@ function copyLazyEntry(entry: Fields, text: string, depth: number): Fields {
 /** A deep copy that shares nothing changeable with the original. */
 export function clone<T>(value: T): T {
   return typeof value === "object" ? (copy(value, 1) as T) : value;
+}
+
+/** Freezes a value at every depth. A `fieldsV1` that is still text stays so. */
+export function deepFreeze(value: object | null, mayBeLazy?: boolean): void {
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) {
+      if (typeof value[index] === "object") deepFreeze(value[index], mayBeLazy);
+    }
+  } else if (value === null || ArrayBuffer.isView(value)) {
+    // The language cannot freeze bytes, which a transform may have added.
+    return;
+  } else if (!(mayBeLazy && freezeUnparsedFields(value))) {
+    for (const key in value) {
+      const child = (value as Fields)[key];
+      if (typeof child === "object") deepFreeze(child, key === "managedFields");
+    }
+  }
+  Object.freeze(value);
 }

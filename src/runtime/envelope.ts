@@ -1,3 +1,4 @@
+// Mirrors `Serializer.Decode` and `doEncode` in apimachinery's pkg/runtime/serializer/protobuf/protobuf.go.
 import { DecodeError } from "./errors.js";
 import { withErrorPath } from "./trace.js";
 import { decode, enter, finish, leave, tag } from "./wire/cursor.js";

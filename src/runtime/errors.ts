@@ -1,5 +1,3 @@
-import { formatPath, type Key } from "./path.js";
-
 /** The base of every error that kubewire raises on purpose. */
 export class KubewireError extends Error {
   override name = "KubewireError";
@@ -36,3 +34,21 @@ export class EncodeError extends KubewireError {
     this.keys = keys;
   }
 }
+
+/** One step into an object or an array. */
+export type Key = string | number;
+
+/** Such as `spec.containers[0].resources.limits["example.com/gpu"]`. */
+export function formatPath(keys: readonly Key[]): string {
+  let path = "";
+  for (const key of keys) {
+    if (typeof key === "number") path += `[${key}]`;
+    else path += /^[\w$-]+$/.test(key) ? (path && ".") + key : `[${JSON.stringify(key)}]`;
+  }
+  return path;
+}
+
+/** How deep messages, objects and arrays may nest. A level of a CRD's schema takes two. */
+export const maxDepth = 500;
+
+export const tooDeep: string = "nested deeper than 500 levels";

@@ -1,15 +1,23 @@
-// What generated modules import. Programs import from "kubewire".
+// The runtime's one entry, for generated modules and for the layers above. Programs import from "kubewire".
 export type * from "./types.js";
 export { readDuration, writeDuration } from "./custom/duration.js";
-export { readJson, writeJson } from "./custom/embedded-json.js";
+export { readJson, readRawExtension, writeJson } from "./custom/embedded-json.js";
 export { readFieldsV1, writeFieldsV1 } from "./custom/fields-v1.js";
 export { readQuantity, writeQuantity } from "./custom/quantity.js";
-export { readRawExtension } from "./custom/raw-extension.js";
 export { canonicalTime, microTimesAt, readMicroTime, readTime, writeMicroTime, writeTime } from "./custom/time.js";
 export * from "./custom/wrappers.js";
-export { exactDigits } from "./exact.js";
-export { jsonKind, protobufKind } from "./kind.js";
-export { createScheme, type ObjectIn, type Scheme } from "./scheme.js";
+export * from "./amount.js";
+export * from "./clone.js";
+export * from "./errors.js";
+export * from "./exact.js";
+export * from "./json.js";
+export * from "./kind.js";
+export * from "./list-batches.js";
+export * from "./records.js";
+export * from "./scheme.js";
+export * from "./watch-frame.js";
+export { hasMagic } from "./envelope.js";
+export { concatenate, toBase64 } from "./text.js";
 export { enter, leave, tag } from "./wire/cursor.js";
 export {
   readBoolean,

@@ -1,7 +1,6 @@
-import { DecodeError, EncodeError } from "./errors.js";
-import { exactDigits, isExactRecord, keepExact, takeExact } from "./exact.js";
-import { maxDepth, tooDeep } from "./limits.js";
-import { isRecord, refuse, type Fields } from "./objects.js";
+import { DecodeError, EncodeError, maxDepth, tooDeep } from "./errors.js";
+import { fromExact, isLarge, toExact } from "./exact.js";
+import { isRecord, refuse, type Fields } from "./records.js";
 import { decodeUtf8 } from "./text.js";
 import { withErrorPath } from "./trace.js";
 
@@ -11,24 +10,20 @@ function deeper(depth: number): number {
 }
 
 /** Whether parsing may have rounded an integer. Also enforces the nesting limit. `fieldsV1` is large and holds none. */
-function hasLargeNumber(value: unknown, depth: number): boolean {
-  if (typeof value !== "object") return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+export function hasLargeNumber(value: unknown, depth: number, skipped = "fieldsV1"): boolean {
+  if (typeof value !== "object") return isLarge(value);
   depth = deeper(depth);
   let found = false;
   if (Array.isArray(value)) {
-    for (const item of value) found = hasLargeNumber(item, depth) || found;
+    for (const item of value) found = hasLargeNumber(item, depth, skipped) || found;
   } else {
     for (const key in value) {
       const child = (value as Fields)[key];
-      if (typeof child !== "string" && key !== "fieldsV1") found = hasLargeNumber(child, depth) || found;
+      if (typeof child !== "string" && key !== skipped) found = hasLargeNumber(child, depth, skipped) || found;
     }
   }
   return found;
 }
-
-/** Applies `change` to a value, or to everything in an array, at any depth. */
-const throughArrays = (value: unknown, change: (value: unknown) => unknown): unknown =>
-  Array.isArray(value) ? value.map((item) => throughArrays(item, change)) : change(value);
 
 /** Large integers cross the built-ins as strings that start with this; no input can guess it. */
 const newMarker = (): string => `#${Math.random()}#`;
@@ -38,19 +33,13 @@ function parseExactly(text: string, rootHolder: object, rootKey: string): unknow
   const marked = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
     /^-?\d+$/.test(token) && !Number.isSafeInteger(+token) ? `"${marker}${token}"` : token,
   );
-  const restore = (holder: object, key: string, value: unknown, depth: number): unknown => {
-    if (Array.isArray(value)) return value.map((item) => restore(holder, key, item, deeper(depth)));
-    if (typeof value === "object") {
-      for (const name in value) (value as Fields)[name] = restore(value, name, (value as Fields)[name], deeper(depth));
-    }
+  const revive = (key: string, value: unknown): unknown => {
     if (typeof value !== "string" || !value.startsWith(marker)) return value;
     const digits = value.slice(marker.length);
     // A schema's bounds are Go's only doubles: their digits are a rounding already.
-    return /^(m(ax|in)imum|multipleOf)$/.test(key) && `${+digits}` === digits
-      ? +digits
-      : keepExact(holder, key, digits);
+    return /^(m(ax|in)imum|multipleOf)$/.test(key) && `${+digits}` === digits ? +digits : BigInt(digits);
   };
-  return restore(rootHolder, rootKey, JSON.parse(marked), 0);
+  return fromExact(JSON.parse(marked, revive), rootHolder, rootKey);
 }
 
 /**
@@ -69,7 +58,7 @@ export function parseJson(json: string | Uint8Array, holder: object = {}, key = 
     const cause = (error as Error).message.replace(/, (\.\.\.)?".*/s, "");
     throw new DecodeError(text.startsWith("k8s\0") ? "expected JSON, got protobuf" : `invalid JSON: ${cause}`);
   }
-  return hasLargeNumber(value, 0) ? parseExactly(text, holder, key) : value;
+  return hasLargeNumber(value, 0) && hasLargeNumber(value, 0, "") ? parseExactly(text, holder, key) : value;
 }
 
 /** Whether any object has kept digits. Refuses what `JSON.stringify` would silently turn into `null` or `{}`. */
@@ -103,27 +92,16 @@ function hasExactDigits(value: unknown, depth: number): boolean {
 export function stringifyJson(root: unknown, indent?: number): string {
   const isExact = withErrorPath(root, (value) => hasExactDigits(value, 1));
   try {
-    return isExact ? stringifyExactly(root, indent) : JSON.stringify(root, null, indent);
+    return isExact ? exactJson(toExact(root), indent) : JSON.stringify(root, null, indent);
   } catch (error) {
     // The check above passes over `fieldsV1`.
     throw new EncodeError((error as Error).message);
   }
 }
 
-function stringifyExactly(root: unknown, indent?: number): string {
+/** The JSON of a value from `toExact`. */
+export function exactJson(root: unknown, indent?: number): string {
   const marker = newMarker();
-  const text = JSON.stringify(
-    root,
-    function (this: object, key, value) {
-      if (isExactRecord(key, value)) return undefined;
-      const kept = exactDigits(this, key);
-      if (!kept) return value;
-      return throughArrays(value, (item) => {
-        const digits = takeExact(kept, item);
-        return digits ? marker + digits : item;
-      });
-    },
-    indent,
-  );
+  const text = JSON.stringify(root, (_, value) => (typeof value === "bigint" ? marker + value : value), indent);
   return text.replace(new RegExp(`"${marker}(.*?)"`, "g"), "$1");
 }

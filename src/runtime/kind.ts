@@ -1,7 +1,7 @@
 import { readEnvelope, writeEnvelope } from "./envelope.js";
 import { DecodeError } from "./errors.js";
 import { parseJson, stringifyJson } from "./json.js";
-import { isRecord, refuse, typeName, type Fields } from "./objects.js";
+import { isRecord, refuse, typeName, type Fields } from "./records.js";
 import { withErrorPath } from "./trace.js";
 import type { Kind, KindFacts, ProtobufKind } from "./types.js";
 import { checkTypeMeta, type Write } from "./wire/write.js";

@@ -2,7 +2,7 @@ import { readEnvelope } from "./envelope.js";
 import { DecodeError, EncodeError } from "./errors.js";
 import { parseJson } from "./json.js";
 import { adoptJson } from "./kind.js";
-import { isRecord, type Fields } from "./objects.js";
+import { isRecord, type Fields } from "./records.js";
 import type { Kind, ProtobufKind } from "./types.js";
 import { advance, span } from "./wire/cursor.js";
 

@@ -45,3 +45,14 @@ export function encodeBinary(text: string, bytes: Uint8Array, start: number): vo
   if (native.latin1Write) native.latin1Write.call(bytes, text, start, text.length);
   else for (let index = 0; index < text.length; index++) bytes[start + index] = text.charCodeAt(index);
 }
+
+export function concatenate(chunks: Uint8Array[]): Uint8Array {
+  if (chunks.length === 1) return chunks[0]!;
+  const whole = new Uint8Array(chunks.reduce((length, chunk) => length + chunk.length, 0));
+  let offset = 0;
+  for (const chunk of chunks) {
+    whole.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return whole;
+}

@@ -1,6 +1,5 @@
-import { EncodeError } from "./errors.js";
-import { isRecord, type Fields } from "./objects.js";
-import type { Key } from "./path.js";
+import { EncodeError, type Key } from "./errors.js";
+import { isRecord, type Fields } from "./records.js";
 
 /**
  * Runs `visit`, and gives the EncodeError that it may throw a path. Encoders keep no path, for speed. They throw

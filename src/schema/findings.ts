@@ -1,5 +1,35 @@
-import { formatPath } from "../runtime/path.js";
-import type { Issue, IssueCode, Key, Schema, UncheckedRule } from "./types.js";
+import { formatPath, type Key } from "kubewire/runtime";
+import type { Located } from "../core/values.js";
+import type { Schema } from "../crd/schema.js";
+
+export type IssueCode =
+  | "type"
+  | "required"
+  | "enum"
+  | "bounds"
+  | "format"
+  | "pattern"
+  | "logic"
+  | "duplicate"
+  | "invalid"
+  | "unknown-field";
+
+/** A reason for which the server would refuse the object. The message never holds the value. */
+export interface Issue extends Located {
+  code: IssueCode;
+  message: string;
+}
+
+/** A CEL rule that applies to the value at the path, and that only the server can evaluate. */
+export interface UncheckedRule extends Located {
+  rule: string;
+  message?: string;
+}
+
+export interface Verdict {
+  issues: Issue[];
+  unchecked: UncheckedRule[];
+}
 
 /** Collects what a walk over an object finds, and knows where the walk is. */
 export class Findings {

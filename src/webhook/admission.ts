@@ -1,17 +1,20 @@
 import { AdmissionReview, type AdmissionRequest, type AdmissionResponse } from "kubewire/admission/v1";
 import type { ObjectMeta } from "kubewire/meta/v1";
-import { jsonBody } from "../client/bodies.js";
-import type { UntypedObject } from "../client/objects.js";
-import { clone } from "../runtime/clone.js";
-import { KubewireError } from "../runtime/errors.js";
-import { parseJson, stringifyJson } from "../runtime/json.js";
-import { isRecord, type Fields } from "../runtime/objects.js";
-import { toBase64 } from "../runtime/text.js";
-import type { ObjectOf, ResourceFacts } from "../runtime/types.js";
+import {
+  clone,
+  isRecord,
+  KubewireError,
+  parseJson,
+  stringifyJson,
+  toBase64,
+  type Fields,
+  type ObjectOf,
+  type ResourceFacts,
+} from "kubewire/runtime";
+import type { AnyKind, UntypedObject } from "../core/object-types.js";
+import { rememberDigits, withoutNewerFields } from "../core/values.js";
 import { jsonPatch } from "./json-patch.js";
-import { rememberDigits } from "./large-integers.js";
-import { kindOf, type AnyKind } from "./objects.js";
-import { Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
+import { kindOf, Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
 import { deny, type Allowed, type Denied } from "./verdicts.js";
 
 /** One kind, several, or `"*"` for any. */
@@ -106,8 +109,7 @@ async function mutate(
   const patch = jsonPatch(before, parseJson(json) as object);
   if (!patch) return response;
   // This refuses what a handler copied from a newer server's protobuf, which the server would drop silently.
-  jsonBody(patch, undefined, "a patch is JSON");
-  const bytes = new TextEncoder().encode(patch);
+  const bytes = new TextEncoder().encode(withoutNewerFields(patch, "a patch is JSON"));
   return { ...response, patchType: "JSONPatch", patch: toBase64(bytes, 0, bytes.length) };
 }
 

@@ -1,10 +1,8 @@
 import type { ObjectMeta } from "kubewire/meta/v1";
-import { KubewireError } from "../runtime/errors.js";
-import { isRecord, type Fields } from "../runtime/objects.js";
-import type { ObjectOf } from "../runtime/types.js";
-import { rememberDigits } from "./large-integers.js";
-import { kindOf, type AnyKind } from "./objects.js";
-import { Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
+import { isRecord, KubewireError, type Fields, type ObjectOf } from "kubewire/runtime";
+import type { AnyKind } from "../core/object-types.js";
+import { rememberDigits } from "../core/values.js";
+import { kindOf, Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
 
 /** Thrown by a converter to tell the user why an object cannot be converted. No other error's message is sent. */
 export class ConversionError extends KubewireError {

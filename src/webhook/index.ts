@@ -15,5 +15,5 @@ export {
 } from "./conversion.js";
 export { toNodeListener } from "./node.js";
 export type { Webhook, WebhookOptions } from "./review.js";
-export { routeWebhooks } from "./routes.js";
+export { routeWebhooks } from "./review.js";
 export { allow, deny, type Allowed, type Denied, type Remarks } from "./verdicts.js";

@@ -1,7 +1,5 @@
-// Libraries that compare JSON know nothing of `$exact`: they would patch that key, and miss or round the integers.
-import { exactDigits, isExactRecord } from "../runtime/exact.js";
-import { stringifyJson } from "../runtime/json.js";
-import { isRecord, type Fields } from "../runtime/objects.js";
+// Libraries that compare JSON would miss or round the integers past 2^53.
+import { exactJson, isRecord, toExact, type Fields } from "kubewire/runtime";
 
 interface Operation {
   op: "add" | "remove" | "replace";
@@ -12,24 +10,11 @@ interface Operation {
 /** RFC 6901, section 3. */
 const pointer = (parent: string, key: string): string => `${parent}/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
 
-const keysOf = (object: Fields): Set<string> =>
-  new Set(Object.keys(object).filter((key) => !isExactRecord(key, object[key])));
-
-/** A field as an operation's `value`, with its digits. */
-function valueAt(holder: Fields, key: string): { value: unknown; $exact?: object } {
-  const digits = exactDigits(holder, key);
-  return { value: holder[key], ...(digits && { $exact: { value: digits } }) };
-}
-
 function* compareObjects(before: Fields, after: Fields, parent: string): Generator<Operation> {
-  const [oldKeys, newKeys] = [keysOf(before), keysOf(after)];
-  for (const key of oldKeys) if (!newKeys.has(key)) yield { op: "remove", path: pointer(parent, key) };
-  for (const key of newKeys) {
-    const path = pointer(parent, key);
-    const [was, is] = [valueAt(before, key), valueAt(after, key)];
-    if (!oldKeys.has(key)) yield { op: "add", path, ...is };
-    else if (!was.$exact && !is.$exact) yield* compare(was.value, is.value, path);
-    else if (stringifyJson(was) !== stringifyJson(is)) yield { op: "replace", path, ...is };
+  for (const key in before) if (!Object.hasOwn(after, key)) yield { op: "remove", path: pointer(parent, key) };
+  for (const [key, value] of Object.entries(after)) {
+    if (Object.hasOwn(before, key)) yield* compare(before[key], value, pointer(parent, key));
+    else yield { op: "add", path: pointer(parent, key), value };
   }
 }
 
@@ -61,6 +46,6 @@ function* compare(before: unknown, after: unknown, path: string): Generator<Oper
 
 /** The JSON Patch between two results of `parseJson`, as text; undefined if they are equal. */
 export function jsonPatch(before: object, after: object): string | undefined {
-  const operations = [...compare(before, after, "")];
-  return operations.length > 0 ? stringifyJson(operations) : undefined;
+  const operations = [...compare(toExact(before), toExact(after), "")];
+  return operations.length > 0 ? exactJson(operations) : undefined;
 }

@@ -1,9 +1,8 @@
 // The exchange that admission and conversion share: a review comes in, and one with the same uid goes back.
-import { callSafely } from "../callbacks.js";
-import { chunkReader } from "../client/transport.js";
-import { DecodeError, KubewireError } from "../runtime/errors.js";
-import { parseJson, stringifyJson } from "../runtime/json.js";
-import { isRecord, type Fields } from "../runtime/objects.js";
+import { DecodeError, isRecord, KubewireError, parseJson, stringifyJson, type Fields } from "kubewire/runtime";
+import { chunkReader } from "../core/chunks.js";
+import type { AnyKind } from "../core/object-types.js";
+import { callSafely } from "../core/options.js";
 
 /** Never rejects: whatever goes wrong becomes a refusal. */
 export type Webhook = (request: Request) => Promise<Response>;
@@ -97,4 +96,23 @@ export function serveReviews(protocol: Protocol, options: WebhookOptions): Webho
       return uid ? answer(uid, protocol.refuse(message, code)) : new Response(message, { status: code });
     }
   };
+}
+
+/** Which of the kinds an object from a review has. Any other means that the webhook is registered wrongly. */
+export function kindOf(object: unknown, kinds: readonly AnyKind[]): AnyKind {
+  const found = kinds.find((kind) => kind.is(object));
+  if (found) return found;
+  const { apiVersion, kind } = isRecord(object) ? object : { apiVersion: undefined, kind: undefined };
+  const got = typeof apiVersion === "string" && typeof kind === "string" && `${apiVersion} ${kind}`.slice(0, 200);
+  const expected = kinds.map((each) => `${each.apiVersion} ${each.kind}`).join(" or ");
+  throw new Refusal(`this webhook takes ${expected}, but got ${got || "an object of no kind"}`);
+}
+
+/** One handler for several webhooks, by exact path. Any other path gets 404. */
+export function routeWebhooks(
+  routes: Record<`/${string}`, (request: Request) => Response | Promise<Response>>,
+): Webhook {
+  const byPath = new Map(Object.entries(routes));
+  return async (request) =>
+    byPath.get(new URL(request.url).pathname)?.(request) ?? new Response("no webhook has this path", { status: 404 });
 }

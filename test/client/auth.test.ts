@@ -9,7 +9,7 @@ import { inspect } from "node:util";
 import { SelfSubjectReview } from "kubewire/authentication/v1";
 import { ConfigError, connect, isTransient, isUnauthorized, type Client } from "kubewire/client";
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
-import { chooseProxy } from "../../src/client/node/proxy-choice.js";
+import { chooseProxy } from "../../src/client/transport/node/proxy-choice.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
 import { failure, listen, makeCertificate, serve } from "./support.js";

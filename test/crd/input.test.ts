@@ -52,6 +52,22 @@ describe("input as people have it gives the same output as a clean file", () => 
   });
 });
 
+test("a CRD is read without loss", () => {
+  const rule = {
+    rule: "self > 0",
+    messageExpression: "'low'",
+    reason: "FieldValueForbidden",
+    fieldPath: ".a",
+    optionalOldSelf: true,
+  };
+  const printerColumns = [{ name: "Size", type: "integer", jsonPath: ".spec" }];
+  const conversion = { strategy: "Webhook", webhook: { conversionReviewVersions: ["v1"] } };
+  const schema = object({ spec: { ...integer, "x-kubernetes-validations": [rule] } });
+  const more = { additionalPrinterColumns: printerColumns, selectableFields: [{ jsonPath: ".spec" }] };
+  const [definition] = definitionsIn(yaml(crd({}, { conversion, versions: [version("v1", schema, more)] })));
+  expect(definition).toMatchObject({ conversion, versions: [{ schema, printerColumns, selectableFields: [".spec"] }] });
+});
+
 test("a long name is not repeated by every type below it", () => {
   const fields = Object.fromEntries(Array.from({ length: 200 }, (_, index) => [`f${index}`, object({ a: string })]));
   const text = JSON.stringify(crd(object({ ["x".repeat(100_000)]: object(fields) })));

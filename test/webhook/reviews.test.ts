@@ -137,7 +137,7 @@ describe("the patch", () => {
     [`"a":${big}`, (o) => setInt64(o, "a", BigInt(next)), `[{"op":"replace","path":"/a","value":${next}}]`],
     [`"a":{"n":${big}}`, (o) => (o.a = { n: o.a.n }), undefined],
     [`"a":{"n":${big}}`, (o) => (o.b = { m: [o.a.n] }), `[{"op":"add","path":"/b","value":{"m":[${big}]}}]`],
-    [`"a":[${big}]`, (o) => o.a.push(o.a[0]), `[{"op":"replace","path":"/a","value":[${big},${big}]}]`],
+    [`"a":[${big}]`, (o) => o.a.push(o.a[0]), `[{"op":"add","path":"/a/0","value":${big}}]`],
     [`"a":${big},"b":${next}`, (o) => (o.c = o.b), "denied"],
     [
       `"a":${big},"b":${next}`,

@@ -1,10 +1,9 @@
-import type { JsonValue } from "../../runtime/types.js";
-import type { Schema } from "../../schema/types.js";
+import type { JsonValue } from "kubewire/runtime";
+import type { Schema } from "../../crd/schema.js";
+import { isIntOrStringChoice } from "../../crd/structural.js";
+import { scalar } from "../model/queries.js";
 import type { Field, Module, Scalar, Struct, Type } from "../model/types.js";
-import { isIntOrStringChoice } from "./structural.js";
 import { variantsOf } from "./variants.js";
-
-const scalar = (name: Scalar): Type => ({ form: "scalar", scalar: name });
 
 export const metaType = (name: string): Type => ({ form: "reference", module: "meta/v1", name });
 

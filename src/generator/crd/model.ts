@@ -1,8 +1,9 @@
+import { groupBy } from "../../core/values.js";
+import type { Definition, Version } from "../../crd/definitions.js";
+import { factsOf } from "../../crd/facts.js";
 import { GeneratorError } from "../error.js";
 import type { Model, Module } from "../model/types.js";
 import { Declarations, metaType } from "./declarations.js";
-import type { Definition, Version } from "./definitions.js";
-import { factsOf } from "./facts.js";
 
 interface Served {
   definition: Definition;
@@ -44,15 +45,9 @@ function moduleOf(path: string, served: Served[]): Module {
 }
 
 export function crdModel(definitions: Definition[]): Model {
-  const byPath = new Map<string, Served[]>();
-  for (const definition of definitions) {
-    for (const version of definition.versions) {
-      const path = `${definition.group}/${version.name}`;
-      if (!byPath.has(path)) byPath.set(path, []);
-      byPath.get(path)!.push({ definition, version });
-    }
-  }
-  if (byPath.size === 0) throw new GeneratorError("no CRD in the input has a served version");
-  const modules = [...byPath.keys()].sort().map((path) => moduleOf(path, byPath.get(path)!));
+  const served = definitions.flatMap((definition) => definition.versions.map((version) => ({ definition, version })));
+  if (served.length === 0) throw new GeneratorError("no CRD in the input has a served version");
+  const byPath = groupBy(served, ({ definition, version }) => `${definition.group}/${version.name}`);
+  const modules = byPath.map(([path, kinds]) => moduleOf(path, kinds));
   return { command: "crd", source: "CustomResourceDefinitions", modules };
 }

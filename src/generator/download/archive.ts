@@ -2,8 +2,8 @@ import { posix } from "node:path";
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import { Parser, type ReadEntry } from "tar";
+import { maxDownloadBytes } from "../../net/download.js";
 import { GeneratorError } from "../error.js";
-import { maxDownloadBytes } from "./http.js";
 
 const escapes = (path: string): boolean => /^([\\/]|[a-z]:)/i.test(path) || path.split(/[\\/]/).includes("..");
 

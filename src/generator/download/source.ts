@@ -2,8 +2,8 @@ import { createHash, randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { download } from "../../net/download.js";
 import { GeneratorError } from "../error.js";
-import { download } from "./http.js";
 
 /** Where a release's files come from, and where they are kept. */
 export interface Source {

@@ -1,7 +1,7 @@
 import { withoutNull } from "../model/queries.js";
 import type { Alias, Field, Reference, Scalar, Struct, Type, Wire } from "../model/types.js";
 import type { Usage } from "../model/usage.js";
-import { wirePath, type Context } from "./context.js";
+import { wirePath, type Context } from "./imports.js";
 import { member, quote } from "./syntax.js";
 
 interface ScalarCodec {
@@ -75,7 +75,12 @@ function codecName(direction: "read" | "write", type: Type, { imports, module }:
   return target.module === module.path ? name : `${imports.generated(wirePath(target.module), false)}.${name}`;
 }
 
-/** See `Shape` in the runtime's cursor. */
+export const codecLegend: string[] = [
+  "A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a",
+  'length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,',
+  "s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.",
+];
+
 function shapeOf(layouts: Layout[]): string {
   const letters = Array<string>(layouts.at(-1)?.number ?? 0).fill(".");
   for (const { number, collection, scalar, tag } of layouts) {

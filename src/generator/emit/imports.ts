@@ -1,4 +1,6 @@
 import { posix } from "node:path";
+import type { Resolve } from "../model/queries.js";
+import type { Module } from "../model/types.js";
 import { quote } from "./syntax.js";
 
 /** Collects what one file uses, and prints its imports. Aliases start in lower case, so no declaration hides one. */
@@ -55,3 +57,13 @@ export class Imports {
     return [...(names ? [`import { ${names} } from "kubewire/runtime";`] : []), ...lines].join("\n");
   }
 }
+
+/** What the printers of one module's file share. */
+export interface Context {
+  module: Module;
+  imports: Imports;
+  resolve: Resolve;
+}
+
+/** Where a module's protobuf codecs go. */
+export const wirePath = (modulePath: string): string => `${modulePath}.wire`;

@@ -1,6 +1,6 @@
 import { jsonFields, leavesOf, type Resolve } from "../model/queries.js";
 import type { KindInfo, Struct } from "../model/types.js";
-import { wirePath, type Context } from "./context.js";
+import { wirePath, type Context } from "./imports.js";
 import { jsDoc, literal, literalKey, pure, quote } from "./syntax.js";
 
 type Paths = { [key: string]: Paths | true };

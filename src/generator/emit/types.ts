@@ -1,6 +1,6 @@
 import { jsonFields } from "../model/queries.js";
 import type { Declaration, Scalar, Struct, Type } from "../model/types.js";
-import type { Context } from "./context.js";
+import type { Context } from "./imports.js";
 import { jsDoc, propertyName, quote } from "./syntax.js";
 
 /** Capitalised names are the runtime's. */

@@ -1,4 +1,4 @@
-import { apiVersionOf } from "../../runtime/api-version.js";
+import { apiVersionOf } from "../../core/names.js";
 import { GeneratorError } from "../error.js";
 import type {
   DefinitionFacts,
@@ -8,9 +8,9 @@ import type {
   PackageFacts,
   SwaggerFacts,
 } from "../read/facts.js";
-import * as choices from "./choices.js";
-import { jsonFields, resolver } from "./queries.js";
+import { jsonFields, resolver, scalar } from "./queries.js";
 import type { Declaration, Field, KindInfo, Model, Module, Scalar, Struct, Type } from "./types.js";
+import * as choices from "./choices.js";
 
 export interface ReleaseFacts {
   release: string;
@@ -37,7 +37,6 @@ const protoScalars: Record<string, Scalar> = {
 /** Their zero is `null` in JSON. JSON values include `null` already. */
 const zeroIsNull: Scalar[] = ["time", "microTime", "fieldsV1"];
 
-const scalar = (name: Scalar): Type => ({ form: "scalar", scalar: name });
 const nullable = (type: Type): Type => (type.form === "nullable" ? type : { form: "nullable", type });
 const lookUp = <T>(table: [RegExp, T][], name: string): T | undefined =>
   table.find(([pattern]) => pattern.test(name))?.[1];

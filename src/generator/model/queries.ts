@@ -1,4 +1,5 @@
-import type { Declaration, Field, Model, Module, Reference, Struct, Type } from "./types.js";
+import { GeneratorError } from "../error.js";
+import type { Declaration, Field, Model, Module, Reference, Scalar, Struct, Type } from "./types.js";
 
 export type Resolve = (reference: Reference) => Declaration | undefined;
 
@@ -8,6 +9,8 @@ export function resolver(modules: Module[]): Resolve {
   );
   return ({ module, name }) => index.get(module)?.get(name);
 }
+
+export const scalar = (name: Scalar): Type => ({ form: "scalar", scalar: name });
 
 export const withoutNull = (type: Type): Type => (type.form === "nullable" ? type.type : type);
 
@@ -52,4 +55,23 @@ export function withModules(model: Model, isWanted: (module: Module) => boolean)
     for (const module of model.modules) if (needed.has(module.path)) kept.add(module);
   }
   return { ...model, modules: model.modules.filter((module) => kept.has(module)) };
+}
+
+/** `rbac`, `rbac/v1`, `rbac.authorization.k8s.io` and `rbac.authorization.k8s.io/v1`. */
+function namesOf({ path, declarations }: Module): string[] {
+  const facts = declarations.flatMap((each) =>
+    each.form === "struct" && each.kind && !each.kind.facts.unversioned ? [each.kind.facts] : [],
+  );
+  return [path, path.split("/")[0]!, ...facts.flatMap(({ group, apiVersion }) => [group, apiVersion])];
+}
+
+export function withGroups(model: Model, groups: string[]): Model {
+  const unknown = groups.find((group) => !model.modules.some((module) => namesOf(module).includes(group)));
+  if (unknown !== undefined) {
+    const known = new Set(model.modules.map(({ path }) => path.split("/")[0]));
+    throw new GeneratorError(
+      `${model.source} has no group ${JSON.stringify(unknown)}; it has ${[...known].join(", ")}`,
+    );
+  }
+  return withModules(model, (module) => namesOf(module).some((name) => groups.includes(name)));
 }

@@ -1,4 +1,4 @@
-import type { JsonValue, KindFacts, ResourceFacts } from "../../runtime/types.js";
+import type { JsonValue, KindFacts, ResourceFacts } from "kubewire/runtime";
 
 /** Everything that the emitters know. Protos, swagger and CRDs all end here. */
 export interface Model {

@@ -1,4 +1,4 @@
-import type { Scope, Subresource, Verb } from "../../runtime/types.js";
+import type { Scope, Subresource, Verb } from "kubewire/runtime";
 
 // What is committed under protos/ and swagger/: names, numbers, types and rules.
 

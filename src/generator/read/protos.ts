@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import protobuf from "protobufjs";
 import { GeneratorError } from "../error.js";
 import type { Descriptions, FieldFacts, MessageFacts, PackageFacts } from "./facts.js";
 import { readGoPackage, tagParts, type GoField, type GoPackage, type GoType } from "./go.js";
+import protobuf from "protobufjs";
 
 const flag = <K extends string>(key: K, isSet: unknown): { [P in K]?: true } =>
   (isSet ? { [key]: true } : {}) as { [P in K]?: true };

@@ -1,5 +1,6 @@
-import { apiVersionOf } from "../../runtime/api-version.js";
-import type { Verb } from "../../runtime/types.js";
+import type { Verb } from "kubewire/runtime";
+import { apiVersionOf } from "../../core/names.js";
+import { groupBy } from "../../core/values.js";
 import { GeneratorError } from "../error.js";
 import type { DefinitionFacts, ResourceRow, SwaggerFacts } from "./facts.js";
 
@@ -69,12 +70,6 @@ function* routesOf(swagger: Swagger): Generator<Route> {
       yield { group, version, plural, subresource, namespaced: Boolean(namespaced), verb, kind, operation };
     }
   }
-}
-
-function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): [string, T[]][] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
-  return [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
 const distinct = <T>(items: T[]): T[] => [...new Set(items)].sort();

@@ -1,6 +1,6 @@
+import { maxDepth, tooDeep } from "../errors.js";
 import { keepExact } from "../exact.js";
-import { maxDepth, tooDeep } from "../limits.js";
-import { setOwn } from "../objects.js";
+import { setOwn } from "../records.js";
 import { decodeGoString, toBase64 } from "../text.js";
 import type { JsonObject, JsonValue } from "../types.js";
 import { fail } from "../wire/cursor.js";

@@ -1,5 +1,6 @@
+// Mirrors `Duration.String` and `ParseDuration` of Go's package time.
 import { EncodeError } from "../errors.js";
-import { refuse } from "../objects.js";
+import { refuse } from "../records.js";
 import { advance, enter, leave, position, tag, varint } from "../wire/cursor.js";
 import { begin, end } from "../wire/output.js";
 import { joinHalves } from "../wire/read.js";

@@ -1,13 +1,13 @@
-import { EncodeError, type DecodeError } from "../errors.js";
+import { EncodeError, maxDepth, tooDeep, type DecodeError } from "../errors.js";
 import { exactDigits, isExactRecord, takeExact } from "../exact.js";
 import { parseJson } from "../json.js";
-import { maxDepth, tooDeep } from "../limits.js";
-import { isRecord, mayBeRecord, refuse } from "../objects.js";
+import { isRecord, mayBeRecord, refuse } from "../records.js";
 import type { JsonValue } from "../types.js";
 import { advance, bytes, enter, fail, leave, position, span, tag, view } from "../wire/cursor.js";
 import { begin, end, putByte, putJsonString, putText } from "../wire/output.js";
 import { stringAt } from "../wire/strings.js";
 import { counted } from "../wire/write.js";
+import { parseCbor } from "./cbor.js";
 
 /** Parses JSON that lies inside protobuf, and reports a fault at its field. */
 export function parseEmbedded(json: string | Uint8Array, holder?: object, key?: string): JsonValue {
@@ -35,6 +35,14 @@ export function readRaw<T>(expected: number, convert: (input: Uint8Array, start:
 
 export function readJson(expected: number, holder?: object, key?: string): JsonValue {
   return readRaw(expected, (input, start, stop) => parseEmbedded(stringAt(input, view, start, stop), holder, key));
+}
+
+export function readRawExtension(expected: number, holder: object = {}, key = ""): JsonValue {
+  return readRaw(expected, (input, start, stop) => {
+    const raw = input.subarray(start, stop);
+    const isCbor = raw[0] === 0xd9 && raw[1] === 0xd9 && raw[2] === 0xf7;
+    return isCbor ? parseCbor(raw, holder, key) : parseEmbedded(raw, holder, key);
+  });
 }
 
 /** Writes compact JSON, and refuses what `JSON.stringify` would change or drop. */

@@ -1,7 +1,7 @@
 import { defineLazyFields, unparsedFields } from "../lazy-fields.js";
 import { view } from "../wire/cursor.js";
-import { stringAt } from "../wire/strings.js";
 import { begin, end, putString } from "../wire/output.js";
+import { stringAt } from "../wire/strings.js";
 import { writeOptional } from "../wire/write.js";
 import { parseEmbedded, readRaw, writeJson } from "./embedded-json.js";
 

@@ -1,6 +1,6 @@
 import { formatAmount, parseAmount } from "../amount.js";
 import { EncodeError } from "../errors.js";
-import { refuse } from "../objects.js";
+import { refuse } from "../records.js";
 import { enter, fail, leave, tag } from "../wire/cursor.js";
 import { begin, end, putString } from "../wire/output.js";
 import { readString } from "../wire/read.js";

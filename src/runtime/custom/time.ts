@@ -1,4 +1,5 @@
-import { isRecord, refuse } from "../objects.js";
+// Mirrors `MarshalJSON` and `ProtoTime` in apimachinery's pkg/apis/meta/v1/time.go and time_proto.go, and MicroTime's.
+import { isRecord, refuse } from "../records.js";
 import { advance, bytes, enter, fail, leave, limit, position, tag, view } from "../wire/cursor.js";
 import { begin, end } from "../wire/output.js";
 import { readInt32, readInt64 } from "../wire/read.js";

@@ -1,4 +1,4 @@
-import { isRecord, refuse } from "../objects.js";
+import { isRecord, refuse } from "../records.js";
 import { enter, fail, leave, tag } from "../wire/cursor.js";
 import { begin, end } from "../wire/output.js";
 import { readBoolean, readInt32, readInt64, readList, readString, type Read } from "../wire/read.js";

@@ -1,6 +1,5 @@
-import { DecodeError } from "../errors.js";
-import { maxDepth, tooDeep } from "../limits.js";
-import type { Fields } from "../objects.js";
+import { DecodeError, maxDepth, tooDeep } from "../errors.js";
+import type { Fields } from "../records.js";
 import { toBase64 } from "../text.js";
 
 // Generated readers expect fields as Go writes them: once each, by ascending number. Any other valid order sends

@@ -1,5 +1,4 @@
-import { EncodeError } from "../errors.js";
-import { maxDepth, tooDeep } from "../limits.js";
+import { EncodeError, maxDepth, tooDeep } from "../errors.js";
 import { encodeBinary, encodeUtf8 } from "../text.js";
 
 const noBytes = /* @__PURE__ */ new Uint8Array(0);

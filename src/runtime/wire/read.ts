@@ -1,5 +1,5 @@
 import { keepExact } from "../exact.js";
-import { setOwn } from "../objects.js";
+import { setOwn } from "../records.js";
 import { toBase64 } from "../text.js";
 import { advance, bytes, enter, fail, high, leave, position, span, tag, valueEnd, varint, view } from "./cursor.js";
 import { stringAt } from "./strings.js";

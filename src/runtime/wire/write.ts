@@ -1,6 +1,6 @@
 import { EncodeError } from "../errors.js";
 import { takeExact } from "../exact.js";
-import { isRecord, mayBeRecord, refuse, type Fields } from "../objects.js";
+import { isRecord, mayBeRecord, refuse, type Fields } from "../records.js";
 import { begin, end, putBinary, putDouble, putString, putVarint } from "./output.js";
 
 /**

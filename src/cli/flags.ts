@@ -1,0 +1,53 @@
+import { Option, type Command } from "commander";
+import { GeneratorError } from "../generator/error.js";
+import type { Model } from "../generator/model/types.js";
+
+/** The flags of every command that generates modules. */
+export interface OutputOptions {
+  out: string;
+  check?: boolean;
+  importExtension: "js" | "ts";
+}
+
+export function withOutputOptions(command: Command): Command {
+  return command
+    .requiredOption("-o, --out <dir>", "where the modules go")
+    .option("--check", "write nothing, and fail if the modules there are out of date")
+    .addOption(
+      new Option(
+        "--import-extension <extension>",
+        "what relative imports end in; ts suits Deno and Node's type stripping",
+      )
+        .choices(["js", "ts"])
+        .default("js"),
+    );
+}
+
+export async function deliver(model: Model, { out, check, importExtension }: OutputOptions): Promise<void> {
+  const [{ emit }, { findChanges, writeOutput }] = await Promise.all([
+    import("../generator/emit/index.js"),
+    import("../generator/write.js"),
+  ]);
+  const { written, removed } = (check ? findChanges : writeOutput)(out, emit(model, { importExtension }));
+  const changed = [...written, ...removed];
+  if (check && changed.length > 0) {
+    throw new GeneratorError(`${out} is out of date; run without --check to update:\n  ${changed.join("\n  ")}`);
+  }
+  const outcome = changed.length > 0 ? `${written.length} files written, ${removed.length} removed` : "up to date";
+  console.error(`${out}: ${model.modules.length} modules, ${outcome}`);
+}
+
+/** For a flag that takes several names, apart or joined by commas. */
+export const addNames = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...(text.match(/[^\s,]+/g) ?? []),
+];
+
+/** The flags of every command that reads CRDs. */
+export function withSourceOptions(command: Command): Command {
+  return command
+    .option("-g, --groups <names...>", "only the CRDs of these groups, such as cert-manager.io", addNames)
+    .option("--from-cluster", "read the CRDs that are installed in a cluster")
+    .option("--kubeconfig <file>", "with --from-cluster (default: $KUBECONFIG, then ~/.kube/config)")
+    .option("--context <name>", "with --from-cluster (default: the current context)");
+}

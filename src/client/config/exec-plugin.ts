@@ -1,0 +1,96 @@
+// Mirrors `Authenticator.refreshCredsLocked` in client-go's plugin/pkg/client/auth/exec/exec.go.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { isatty } from "node:tty";
+import { isRecord, parseJson } from "kubewire/runtime";
+import { chunkReader, readAll } from "../../core/chunks.js";
+import { ConfigError } from "../errors.js";
+import type { Config, ExecPlugin } from "./settings.js";
+
+export interface PluginCredentials {
+  token: string | undefined;
+  cert: string | undefined;
+  key: string | undefined;
+  expiresAt: number;
+}
+
+/** Long enough to log in through a browser. */
+const timeLimitMs = 600_000;
+
+/** A token that expires on the way to the server is as bad as an expired one. */
+const expiryMarginMs = 10_000;
+
+function fail(plugin: ExecPlugin, problem: string): never {
+  throw new ConfigError(`the credential plugin ${plugin.command} ${problem}`);
+}
+
+function pluginInput(plugin: ExecPlugin, config: Config, ca: string | undefined, interactive: boolean): string {
+  const cluster = {
+    server: config.server,
+    "tls-server-name": config.tls?.serverName,
+    "insecure-skip-tls-verify": config.tls?.insecureSkipVerify,
+    "certificate-authority-data": ca && Buffer.from(ca).toString("base64"),
+    "proxy-url": config.proxyUrl,
+    "disable-compression": config.compression === false || undefined,
+    config: plugin.clusterConfig,
+  };
+  const spec = { interactive, cluster: plugin.provideClusterInfo ? cluster : undefined };
+  return JSON.stringify({ apiVersion: plugin.apiVersion, kind: "ExecCredential", spec });
+}
+
+/** No error quotes the output, the arguments or the environment: any of them may hold a secret. */
+function readOutput(plugin: ExecPlugin, output: Uint8Array): PluginCredentials {
+  let value: unknown;
+  try {
+    value = parseJson(output);
+  } catch {
+    fail(plugin, "did not print JSON");
+  }
+  if (!isRecord(value) || value["apiVersion"] !== plugin.apiVersion || !isRecord(value["status"])) {
+    fail(plugin, `did not print an ExecCredential of ${plugin.apiVersion} with a status`);
+  }
+  const {
+    token,
+    clientCertificateData: cert,
+    clientKeyData: key,
+    expirationTimestamp,
+  } = value["status"] as Record<string, string | undefined>;
+  if (!token && !cert && !key) fail(plugin, "gave neither a token nor a certificate");
+  const expiresAt = expirationTimestamp ? Date.parse(expirationTimestamp) - expiryMarginMs : Infinity;
+  if (Number.isNaN(expiresAt)) fail(plugin, "gave an expirationTimestamp that is not a time");
+  return { token, cert, key, expiresAt };
+}
+
+export async function runExecPlugin(
+  plugin: ExecPlugin,
+  config: Config,
+  ca: string | undefined,
+  signal: AbortSignal,
+): Promise<PluginCredentials> {
+  if (!/^client\.authentication\.k8s\.io\/v1(beta1)?$/.test(plugin.apiVersion)) {
+    fail(plugin, `has the apiVersion ${plugin.apiVersion}; use client.authentication.k8s.io/v1 or v1beta1`);
+  }
+  const interactive = plugin.interactiveMode !== "Never" && isatty(0);
+  if (plugin.interactiveMode === "Always" && !interactive) fail(plugin, "needs a terminal on standard input");
+  const env = {
+    ...process.env,
+    ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value])),
+    KUBERNETES_EXEC_INFO: pluginInput(plugin, config, ca, interactive),
+  };
+  // `spawn` would quote the value in its complaint.
+  if ([plugin.args, Object.values(env)].join().includes("\0")) fail(plugin, "could not run: its input holds a NUL");
+  const child = spawn(plugin.command, plugin.args ?? [], {
+    env,
+    signal,
+    stdio: [interactive ? "inherit" : "ignore", "pipe", "inherit"],
+  });
+  // Unlike the option `timeout`, this timer does not outlive a program that never started.
+  const timer = setTimeout(() => child.kill(), timeLimitMs);
+  const [output, [exitCode, exitSignal]] = await Promise.all([readAll(chunkReader(child.stdout)), once(child, "close")])
+    .catch(({ code }: NodeJS.ErrnoException) =>
+      fail(plugin, code === "ENOENT" ? `was not found. ${plugin.installHint ?? ""}`.trim() : `could not run: ${code}`),
+    )
+    .finally(() => clearTimeout(timer));
+  if (exitCode !== 0) fail(plugin, `failed with ${exitSignal ?? `exit code ${exitCode}`}`);
+  return readOutput(plugin, output);
+}

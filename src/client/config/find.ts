@@ -1,0 +1,50 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import { ConfigError } from "../errors.js";
+import { readText } from "./files.js";
+import { loadKubeconfig } from "./kubeconfig.js";
+import type { Config, ConfigSearch, ConnectOptions } from "./settings.js";
+
+const endpointOptions = ["server", "token", "tokenFile", "username", "password", "exec", "tls", "proxyUrl"];
+
+/** Undefined outside a pod. */
+async function loadInCluster(folder = "/var/run/secrets/kubernetes.io/serviceaccount"): Promise<Config | undefined> {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port, POD_NAMESPACE } = process.env;
+  if (!host || !port) return undefined;
+  const namespaceFile = join(folder, "namespace");
+  const namespace = POD_NAMESPACE || (existsSync(namespaceFile) ? await readText("the namespace", namespaceFile) : "");
+  return {
+    server: `https://${host.includes(":") ? `[${host}]` : host}:${port}`,
+    namespace: namespace.trim() || undefined,
+    tokenFile: join(folder, "token"),
+    tls: { caFile: join(folder, "ca.crt") },
+  };
+}
+
+async function search({ kubeconfig, context, serviceAccountFolder }: ConfigSearch): Promise<Config> {
+  const listed = process.env["KUBECONFIG"]?.split(delimiter).filter(Boolean) ?? [];
+  const candidates = listed.length > 0 ? listed : [join(homedir(), ".kube", "config")];
+  const paths = kubeconfig === undefined ? candidates.filter((path) => existsSync(path)) : [kubeconfig].flat();
+  // Whoever names a file or a context does not mean the cluster that the program happens to run in.
+  const isNamed = kubeconfig !== undefined || context !== undefined || listed.length > 0;
+  const fromFiles = paths.length > 0 ? await loadKubeconfig(paths, context) : undefined;
+  const config = fromFiles ?? (isNamed ? undefined : await loadInCluster(serviceAccountFolder));
+  if (config) return config;
+  if (paths.length > 0)
+    throw new ConfigError(`${paths.join(", ")}: no current-context is set; pass the option context`);
+  throw new ConfigError(`found no kubeconfig at ${candidates.join(", ")}${isNamed ? "" : ", and this is not a pod"}`);
+}
+
+export async function findConfig(options: ConnectOptions): Promise<Config> {
+  if (options.server !== undefined) {
+    if (options.kubeconfig || options.context)
+      throw new ConfigError("give a server or a kubeconfig's context, not both");
+    return options;
+  }
+  // Searching in spite of these could reach another cluster, or act as someone else.
+  const stray = endpointOptions.find((name) => name in options);
+  if (stray) throw new ConfigError(stray === "server" ? "server is undefined" : `the option ${stray} needs a server`);
+  const given = Object.entries(options).filter(([, value]) => value !== undefined);
+  return { ...(await search(options)), ...Object.fromEntries(given) };
+}

@@ -1,0 +1,129 @@
+// Mirrors client-go's tools/clientcmd: `Load` in loader.go, and `DirectClientConfig.ClientConfig` in client_config.go.
+import { basename, dirname, resolve } from "node:path";
+import { formatPath, KubewireError, type JsonValue } from "kubewire/runtime";
+import { Place } from "../../core/place.js";
+import { ConfigError } from "../errors.js";
+import { readConfigFile } from "./files.js";
+import type { Config, ExecPlugin, Impersonation } from "./settings.js";
+
+/** A mapping in a kubeconfig, and the file to which the paths in it are relative. */
+interface Section {
+  place: Place;
+  file: string;
+}
+
+function sectionOf(value: unknown, file: string): Section {
+  const place = new Place(value, (keys, problem) => {
+    throw new ConfigError(`${file}: ${formatPath(keys) || "a kubeconfig"} ${problem}`);
+  });
+  return { place, file };
+}
+
+const text = ({ place }: Section, key: string): string | undefined => place.at(key).optionalText();
+
+const required = (place: Place, key: string): string =>
+  place.at(key).optionalText() ?? place.at(key).fail("is missing");
+
+const textList = (place: Place): string[] => place.items().map((item) => item.text());
+
+function path(section: Section, key: string): string | undefined {
+  const name = text(section, key);
+  return name && resolve(dirname(section.file), name);
+}
+
+function base64(section: Section, key: string): string | undefined {
+  const data = text(section, key);
+  return data && (Buffer.from(data, "base64").toString() || section.place.at(key).fail("is not base64"));
+}
+
+async function readKubeconfig(file: string): Promise<Section> {
+  const [bytes, { parseDocuments }] = await Promise.all([
+    readConfigFile("the kubeconfig", file),
+    import("../../core/yaml/documents.js"),
+  ]);
+  try {
+    return sectionOf(parseDocuments(bytes, file)[0]?.value, file);
+  } catch (error) {
+    throw error instanceof KubewireError ? new ConfigError(error.message) : error;
+  }
+}
+
+const nameOf = (entry: Place): string => entry.at("name").optionalText() ?? "";
+
+/** The first file that defines a name wins, whole. */
+function findNamed(files: Section[], what: "cluster" | "user" | "context", name: string): Section {
+  const entriesIn = ({ place }: Section): Place[] => place.at(`${what}s`).items();
+  for (const section of files) {
+    const [entry, twin] = entriesIn(section).filter((candidate) => nameOf(candidate) === name);
+    twin?.at("name").fail(`repeats ${JSON.stringify(name)}`);
+    if (entry) return { ...section, place: entry.at(what) };
+  }
+  const known = files.flatMap(entriesIn).map(nameOf);
+  throw new ConfigError(`the kubeconfig has no ${what} ${JSON.stringify(name)}; it has ${known.join(", ") || "none"}`);
+}
+
+function execPlugin(user: Section, cluster: Section): ExecPlugin {
+  const [exec, extensions] = [user.place.at("exec"), cluster.place.at("extensions").items()];
+  const [command, variables] = [required(exec, "command"), exec.at("env").items()];
+  const extension = extensions.find((entry) => nameOf(entry) === "client.authentication.k8s.io/exec");
+  return {
+    apiVersion: required(exec, "apiVersion"),
+    // A bare name is looked up on the PATH.
+    command: basename(command) === command ? command : resolve(dirname(user.file), command),
+    args: textList(exec.at("args")),
+    env: variables.map((entry) => ({ name: required(entry, "name"), value: "", ...entry.texts("value") })),
+    ...exec.texts("interactiveMode", "installHint"),
+    provideClusterInfo: exec.at("provideClusterInfo").flag(),
+    clusterConfig: extension?.fields()["extension"] as JsonValue | undefined,
+  };
+}
+
+function impersonation(user: Section): Impersonation | undefined {
+  const extras = user.place.at("as-user-extra");
+  const extra = Object.keys(extras.fields()).map((key): [string, string[]] => [key, textList(extras.at(key))]);
+  const [name, uid, groups] = [text(user, "as"), text(user, "as-uid"), textList(user.place.at("as-groups"))];
+  if (name) return { user: name, uid, groups, extra: Object.fromEntries(extra) };
+  const isNeeded = uid || groups.length > 0 || extra.length > 0;
+  return isNeeded ? user.place.at("as").fail("is needed to impersonate a uid, groups or extras") : undefined;
+}
+
+function authentication(user: Section, cluster: Section): Partial<Config> {
+  const provider = user.place.at("auth-provider");
+  if (provider.isSet) provider.fail("is not supported; use the provider's exec plugin");
+  return {
+    ...user.place.texts("token", "username", "password"),
+    tokenFile: path(user, "tokenFile"),
+    exec: user.place.at("exec").isSet ? execPlugin(user, cluster) : undefined,
+    tls: {
+      ca: base64(cluster, "certificate-authority-data"),
+      caFile: path(cluster, "certificate-authority"),
+      cert: base64(user, "client-certificate-data"),
+      certFile: path(user, "client-certificate"),
+      key: base64(user, "client-key-data"),
+      keyFile: path(user, "client-key"),
+      serverName: text(cluster, "tls-server-name"),
+      insecureSkipVerify: cluster.place.at("insecure-skip-tls-verify").flag() || undefined,
+    },
+  };
+}
+
+/** Undefined if the files choose no context. */
+export async function loadKubeconfig(paths: string[], contextName?: string): Promise<Config | undefined> {
+  const files = await Promise.all(paths.map(readKubeconfig));
+  const name = contextName ?? files.map((file) => text(file, "current-context")).find(Boolean);
+  if (name === undefined) return undefined;
+  const context = findNamed(files, "context", name);
+  const cluster = findNamed(files, "cluster", required(context.place, "cluster"));
+  const userName = text(context, "user");
+  const user = userName ? findNamed(files, "user", userName) : sectionOf({}, "");
+  const server = required(cluster.place, "server");
+  return {
+    server: server.includes("://") ? server : `https://${server}`,
+    namespace: text(context, "namespace"),
+    proxyUrl: text(cluster, "proxy-url"),
+    compression: cluster.place.at("disable-compression").flag() ? false : undefined,
+    impersonate: impersonation(user),
+    // Like kubectl, send a kubeconfig's credentials only over TLS.
+    ...(!/^http:/i.test(server) && authentication(user, cluster)),
+  };
+}

@@ -1,0 +1,123 @@
+import type { JsonValue } from "kubewire/runtime";
+import { ConfigError } from "../errors.js";
+
+export interface FetchInit {
+  method: string;
+  /** A name can repeat. */
+  headers: [string, string][];
+  body: string | Uint8Array<ArrayBuffer> | undefined;
+  signal: AbortSignal;
+  redirect: "manual";
+}
+
+export interface FetchReply {
+  status: number;
+  headers: { get(name: string): string | null };
+  body: ReadableStream<Uint8Array> | AsyncIterable<Uint8Array> | null;
+}
+
+/** As much of `fetch` as the client uses. */
+export type Fetch = (url: string, init: FetchInit) => Promise<FetchReply>;
+
+export interface Impersonation {
+  user: string;
+  uid?: string;
+  groups?: string[];
+  extra?: Record<string, string[]>;
+}
+
+/** A program that prints credentials, as in a kubeconfig's `exec`. */
+export interface ExecPlugin {
+  apiVersion: string;
+  command: string;
+  args?: string[];
+  env?: { name: string; value: string }[];
+  interactiveMode?: string;
+  installHint?: string;
+  provideClusterInfo?: boolean;
+  /** The cluster's `client.authentication.k8s.io/exec` extension. */
+  clusterConfig?: JsonValue;
+}
+
+/** Certificates and keys are PEM, given as text or by the name of a file. */
+export interface TlsConfig {
+  ca?: string;
+  caFile?: string;
+  cert?: string;
+  certFile?: string;
+  key?: string;
+  keyFile?: string;
+  /** The name that the server's certificate must have, if not the URL's. */
+  serverName?: string;
+  insecureSkipVerify?: boolean;
+}
+
+/** Where a server is and how to prove who we are. `tokenFile`, `exec`, `tls` and `proxyUrl` need Node. */
+export interface Endpoint {
+  server: string;
+  /** A function is asked again after a minute, and whenever the server refuses its token. */
+  token?: string | (() => string | Promise<string>);
+  tokenFile?: string;
+  username?: string;
+  password?: string;
+  exec?: ExecPlugin;
+  tls?: TlsConfig;
+  proxyUrl?: string;
+}
+
+export interface ClientSettings {
+  /** The namespace of handles that name none; by default the context's, the pod's, or `default`. */
+  namespace?: string;
+  impersonate?: Impersonation;
+  /** `"json"` turns protobuf off. */
+  encoding?: "json";
+  /** Whether to ask for large replies gzipped; by default, unless the server is on this machine. */
+  compression?: boolean;
+  /** The time allowed for a request and its retries; 90 seconds by default, 0 for no limit. */
+  timeoutMs?: number;
+  /** How often a request that is safe to repeat is repeated; 5 by default. */
+  retries?: number;
+  /** Gets the server's warnings. By default each is printed once. */
+  onWarning?(warning: string): void;
+  /** Replaces the transport, and with it all handling of TLS and proxies. */
+  fetch?: Fetch;
+  /** Wraps the transport, for tracing or metrics. */
+  wrapFetch?(next: Fetch): Fetch;
+}
+
+export interface ConfigSearch {
+  /** One or more kubeconfig files, in place of `KUBECONFIG` and the default. */
+  kubeconfig?: string | string[];
+  /** A context other than the current one. */
+  context?: string;
+  /** Where the pod's service account is mounted, if not in the usual place. */
+  serviceAccountFolder?: string;
+}
+
+export type Config = Endpoint & ClientSettings;
+
+/** Either a search for the configuration, or an endpoint in full. */
+export type ConnectOptions = ClientSettings &
+  ((ConfigSearch & { [Key in keyof Endpoint]?: never }) | (Endpoint & { [Key in keyof ConfigSearch]?: never }));
+
+export const isLoopback = ({ hostname }: URL): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
+
+/** The error does not quote the text, which may hold a password. */
+export function parseUrl(what: string, text: string, schemes: string[], base?: string): URL {
+  const url = URL.canParse(text, base) ? new URL(text, base) : undefined;
+  if (url && schemes.includes(url.protocol.slice(0, -1))) return url;
+  throw new ConfigError(`${what} must be a URL that starts with ${schemes.map((name) => `${name}://`).join(" or ")}`);
+}
+
+/** Checks that credentials can go to the server safely, and returns its URL. */
+export function serverUrl(config: Config, base?: string): URL {
+  const url = parseUrl("the server", config.server, ["https", "http"], base);
+  if (url.username || url.password) throw new ConfigError("the server's URL may not hold a user name or a password");
+  const hasToken = Boolean(config.token || config.tokenFile);
+  const hasPassword = Boolean(config.username || config.password);
+  if (hasToken && hasPassword) throw new ConfigError("give a token or a user name and password, not both");
+  if (url.protocol === "http:" && !isLoopback(url) && (hasToken || hasPassword || config.exec)) {
+    throw new ConfigError(`credentials would go to ${url.origin} unencrypted; use https`);
+  }
+  return url;
+}

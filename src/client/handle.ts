@@ -1,0 +1,63 @@
+import { KubewireError, type Resource } from "kubewire/runtime";
+import type { Handle } from "./resources/handle-types.js";
+import { subresourceActions, subresourceTarget } from "./resources/subresources.js";
+import { metadataOnly, wholeObjects, type Target } from "./resources/target.js";
+import { getVerbs, lifecycleVerbs, listVerbs, objectVerbs, type ObjectVerbs } from "./resources/verbs.js";
+import { protobuf, segment } from "./transport/request.js";
+import type { Session } from "./transport/session.js";
+import { watchVerbs } from "./watch/watch.js";
+
+export interface HandleOptions {
+  namespace?: string | undefined;
+  allNamespaces?: boolean | undefined;
+  encoding?: "json" | undefined;
+}
+
+function namespaceOf(
+  resource: Resource,
+  { namespace, allNamespaces }: HandleOptions,
+  fallback: string,
+): string | undefined {
+  if (namespace === undefined) return allNamespaces || resource.scope === "Cluster" ? undefined : fallback;
+  if (resource.scope === "Cluster") throw new KubewireError(`${resource.kind} is cluster-scoped and has no namespace`);
+  if (allNamespaces) throw new KubewireError("give a namespace or allNamespaces, not both");
+  segment("the namespace", namespace);
+  return namespace;
+}
+
+/** Every handle has every method; its type hides those that the kind lacks. */
+export function createHandle(
+  session: Session,
+  resource: Resource,
+  options: HandleOptions,
+  defaultNamespace: string,
+): Handle {
+  if (!resource?.plural) {
+    throw new KubewireError("expected a kind that has a REST path, such as Pod, or one from client.resolve");
+  }
+  const { encoding } = options;
+  const namespace = namespaceOf(resource, options, defaultNamespace);
+  const useProtobuf = encoding !== "json" && "toProtobuf" in resource && resource.contentTypes.includes(protobuf);
+  const view = wholeObjects(resource, resource.list, useProtobuf);
+  const target: Target = { session, resource, namespace, isDefaultNamespace: options.namespace === undefined, view };
+  const subresource = (name: string): ObjectVerbs => objectVerbs(subresourceTarget(target, name));
+  const methods = {
+    ...objectVerbs(target),
+    ...listVerbs(target),
+    ...watchVerbs(target),
+    ...lifecycleVerbs(target),
+    ...subresourceActions(target),
+    ...("status" in resource.subresources && { status: subresource("status") }),
+    ...("scale" in resource.subresources && { scale: subresource("scale") }),
+    subresource,
+    inNamespace(other: string): Handle {
+      segment("the namespace", other);
+      return createHandle(session, resource, { namespace: other, encoding }, defaultNamespace);
+    },
+    metadataOnly(): Handle {
+      const partial = { ...target, view: metadataOnly(encoding !== "json") };
+      return { kind: resource, namespace, ...getVerbs(partial), ...listVerbs(partial), ...watchVerbs(partial) };
+    },
+  };
+  return { kind: resource, namespace, ...methods };
+}

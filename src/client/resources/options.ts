@@ -1,0 +1,83 @@
+import type { PodLogOptions } from "kubewire/core/v1";
+import type { Selectors } from "../../core/selectors.js";
+import type { CallOptions } from "../transport/session.js";
+
+export interface GetOptions extends CallOptions {
+  /** Accept a cached copy that is no older than this; `"0"` for any. */
+  resourceVersion?: string;
+}
+
+export interface ListOptions extends GetOptions, Selectors {
+  resourceVersionMatch?: "Exact" | "NotOlderThan";
+  /** The most items to fetch in one request. */
+  pageSize?: number;
+}
+
+export interface PageOptions extends ListOptions {
+  /** An earlier page's `metadata.continue`. */
+  continue?: string;
+}
+
+export interface WatchRetry {
+  error: Error;
+  /** How many connections in a row have failed. */
+  attempt: number;
+  delayMs: number;
+}
+
+export interface WatchOptions extends CallOptions, Selectors {
+  /** Report the changes after this version. Without it, each existing object comes first, as `ADDED`. */
+  resourceVersion?: string;
+  /** Also yield `BOOKMARK` events. */
+  bookmarks?: boolean;
+  /** Ask for a streaming list: the existing objects, then a bookmark that `isInitialEventsEnd` recognises. */
+  sendInitialEvents?: boolean;
+  /** How long the server keeps each connection. One that stays silent for longer is taken for dead. */
+  renewSeconds?: number;
+  /** Called whenever the server accepts a connection. */
+  onConnect?(): void;
+  /** Called before each wait to reconnect. Throwing ends the watch with that error. */
+  onRetry?(retry: WatchRetry): void;
+}
+
+export interface SyncOptions extends Selectors, Pick<WatchOptions, "renewSeconds"> {
+  /** `false` always lists in pages. By default a streaming list is tried first. */
+  streaming?: boolean;
+  /** The most objects in one page of a list; 500 by default. */
+  pageSize?: number;
+  /** How long a running informer tries again after a refusal such as 403; 30 seconds by default. */
+  graceMs?: number;
+}
+
+export interface WriteOptions extends CallOptions {
+  /** Validate and admit, but store nothing. */
+  dryRun?: boolean;
+  fieldManager?: string;
+  /** What the server does with an unknown field; `Strict` by default. */
+  fieldValidation?: "Strict" | "Warn" | "Ignore";
+}
+
+export interface ApplyOptions extends WriteOptions {
+  fieldManager: string;
+  /** Take over fields that other managers own. */
+  force?: boolean;
+}
+
+export interface UpdateOptions extends WriteOptions {
+  /** How often to try before a conflict is thrown; 10 by default. */
+  attempts?: number;
+}
+
+export interface DeleteOptions extends CallOptions {
+  dryRun?: boolean;
+  propagationPolicy?: "Background" | "Foreground" | "Orphan";
+  gracePeriodSeconds?: number;
+  preconditions?: { uid?: string; resourceVersion?: string };
+}
+
+export interface DeleteCollectionOptions extends DeleteOptions, Selectors {
+  /** Needed when there is no selector, so that an empty one cannot delete everything by accident. */
+  all?: boolean;
+}
+
+export type LogOptions = CallOptions & Omit<PodLogOptions, "apiVersion" | "kind">;

@@ -1,0 +1,142 @@
+// Makes the requests that the machine asks for, and tells what comes of them.
+import type { StoredObject } from "../../core/object-types.js";
+import { checkCount } from "../../core/options.js";
+import { selectorQuery } from "../../core/selectors.js";
+import { sleep, startTimer } from "../../core/timing.js";
+import { createWatchDecoder, type WatchEvent } from "../../core/watch-stream.js";
+import { ConnectionError, delayAfter, errorFromStatus } from "../errors.js";
+import type { BookmarkEvent, ChangeEvent, Progress } from "../resources/handle-types.js";
+import { consistentPages } from "../resources/list.js";
+import type { SyncOptions, WatchOptions } from "../resources/options.js";
+import type { Target } from "../resources/target.js";
+import { isProtobuf } from "../transport/replies.js";
+import { collectionPath } from "../transport/request.js";
+import type { OpenReply } from "../transport/session.js";
+import { initialState, transition, type Outcome, type Policy, type Step } from "./machine.js";
+
+export type Event = ChangeEvent<StoredObject> | BookmarkEvent;
+
+type Attempt = AsyncGenerator<Progress<StoredObject>, Omit<Outcome, "now">>;
+
+export interface FollowOptions extends SyncOptions, Pick<WatchOptions, "resourceVersion" | "timeoutMs"> {
+  first: Step;
+  restart?: Policy["restart"];
+  signal: AbortSignal;
+}
+
+/** A streaming list cannot resume, so its connection is given time to finish. */
+const streamingList = { sendInitialEvents: true, resourceVersionMatch: "NotOlderThan", timeoutSeconds: 1800 };
+
+/** Whether an event is the bookmark that ends the existing objects of a streaming list. */
+export function isInitialEventsEnd({ type, object }: Event): boolean {
+  return type === "BOOKMARK" && object.metadata.annotations?.["k8s.io/initial-events-end"] === "true";
+}
+
+/** The clock runs only while the network is awaited, so a slow consumer is not taken for a dead server. */
+async function readWithin(reply: OpenReply, seconds: number, label: string): Promise<Uint8Array | undefined> {
+  const timer = startTimer(seconds * 1000, () => {
+    reply.close(new ConnectionError(`the connection was silent for ${seconds} seconds (${label})`, "ETIMEDOUT"));
+  });
+  try {
+    return await reply.read();
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function* list(target: Target, options: FollowOptions): Attempt {
+  let version = "";
+  try {
+    for await (const { page, isFirst } of consistentPages(target, options)) {
+      if (isFirst) yield { type: "begin" };
+      yield { type: "events", events: page.items.splice(0).map((object) => ({ type: "ADDED", object })) };
+      version = page.metadata?.resourceVersion ?? "";
+    }
+  } catch (error) {
+    return { error: error as Error };
+  }
+  yield { type: "synced", version };
+  return { version };
+}
+
+/** Moves a chunk's events into `events` one by one, so that those before a fault still count. */
+function decodeInto(events: Event[], decoded: Iterable<WatchEvent<object>>, label: string): Error | undefined {
+  try {
+    for (const event of decoded) {
+      if (event.type === "ERROR") return errorFromStatus(event.object, label);
+      events.push(event as Event);
+    }
+  } catch (error) {
+    return error as Error;
+  }
+  return undefined;
+}
+
+/** One connection. Without a version it asks for a streaming list. */
+async function* connect(target: Target, options: FollowOptions, renewSeconds: number, version?: string): Attempt {
+  const { session, view } = target;
+  const { signal, timeoutMs, resourceVersion } = options;
+  const path = collectionPath(target.resource, target.namespace);
+  const label = `watch ${path}`;
+  const silentSeconds = renewSeconds + 2 + Math.floor(renewSeconds / 10);
+  const start = version === undefined ? streamingList : { resourceVersion: version, timeoutSeconds: renewSeconds };
+  const query = { ...selectorQuery(options), watch: true, allowWatchBookmarks: true, resourceVersion, ...start };
+  const outcome: Omit<Outcome, "now"> = { version };
+  let reply: OpenReply | undefined;
+  try {
+    // A connection from the pool may be as dead as the last one.
+    const limits = { signal, timeoutMs: timeoutMs ?? silentSeconds * 1000 };
+    reply = await session.open({ method: "GET", path, query, accept: view.accept }, limits, 0);
+    outcome.connectedAt = performance.now();
+    if (version === undefined) yield { type: "begin" };
+    yield { type: "connected" };
+    const decoder = createWatchDecoder(view.kind, isProtobuf(reply.contentType) ? "protobuf" : "json");
+    // An event that the end cuts off is not lost: the next connection starts before it.
+    for (let chunk; !outcome.error && (chunk = await readWithin(reply, silentSeconds, label));) {
+      const events: Event[] = [];
+      outcome.error = decodeInto(events, decoder.push(chunk), label);
+      outcome.hasEvents ||= events.length > 0;
+      // Existing objects come in no order of version, so there is none to resume from until they are through.
+      const end = outcome.version === undefined ? events.find(isInitialEventsEnd) : undefined;
+      if (end) {
+        outcome.version = end.object.metadata.resourceVersion;
+        yield { type: "events", events: events.splice(0, events.indexOf(end)) };
+        yield { type: "synced", version: outcome.version };
+      }
+      if (outcome.version !== undefined)
+        outcome.version = events.at(-1)?.object.metadata.resourceVersion || outcome.version;
+      // An ordinary bookmark comes first only from a server that ignores the request to stream.
+      else if (options.restart && events.some(({ type }) => type === "BOOKMARK")) break;
+      yield { type: "events", events };
+    }
+  } catch (error) {
+    outcome.error = error as Error;
+  } finally {
+    reply?.close();
+  }
+  return outcome;
+}
+
+/** Ends only by throwing: the signal's reason, or an error that waiting did not mend. */
+export async function* followCollection(
+  target: Target,
+  options: FollowOptions,
+): AsyncGenerator<Progress<StoredObject>, never> {
+  const { signal, restart, graceMs = 0, renewSeconds = 60 + Math.floor(Math.random() * 30) } = options;
+  checkCount("renewSeconds", renewSeconds);
+  const policy = { restart, graceMs, label: `watch ${collectionPath(target.resource, target.namespace)}` };
+  for (let state = initialState(options.first); ;) {
+    const { step } = state;
+    const outcome = yield* step.name === "list"
+      ? list(target, options)
+      : connect(target, options, renewSeconds, step.name === "watch" ? step.version : undefined);
+    signal.throwIfAborted();
+    const next = transition(state, { ...outcome, now: performance.now() }, policy);
+    if ("end" in next) throw next.end;
+    state = next.state;
+    if (!next.wait) continue;
+    const delayMs = delayAfter(next.wait.error, next.wait.attempt);
+    yield { type: "retry", ...next.wait, delayMs };
+    await sleep(delayMs, signal, target.session.closed);
+  }
+}

@@ -1,0 +1,158 @@
+// What to do after each attempt to list or to watch. It has no I/O and no clock of its own. The rules follow
+// `Reflector.ListAndWatchWithContext` in client-go's tools/cache/reflector.go.
+import { DecodeError } from "kubewire/runtime";
+import {
+  ApiError,
+  ConfigError,
+  ConnectionError,
+  errorFromStatus,
+  isExpired,
+  isTooManyRequests,
+  isTransient,
+} from "../errors.js";
+
+export interface Policy {
+  /** The step that reads the objects anew once track is lost. Without it, losing track ends the watch. */
+  restart?: "stream" | "list" | undefined;
+  /** How long refusals such as 403 are outlasted, once a watch has been accepted. */
+  graceMs: number;
+  /** Names the watch in errors. */
+  label: string;
+}
+
+export type Step =
+  /** Reads the existing objects, and then the changes, over one connection. */
+  { name: "stream" } | { name: "list" } | { name: "watch"; version: string };
+
+export interface State {
+  step: Step;
+  /** Attempts in a row that brought nothing. */
+  failures: number;
+  /** Those among them that the server accepted and closed at once. */
+  emptyConnections: number;
+  /** How often in a row track was lost soon after it was found. */
+  restarts: number;
+  hasConnected: boolean;
+  /** When the server first accepted a watch on what was last listed. */
+  followingSince?: number | undefined;
+  refusedSince?: number | undefined;
+}
+
+/** How an attempt ended. Times are on a monotonic clock, in milliseconds. */
+export interface Outcome {
+  now: number;
+  /** Where a watch would go on; undefined until the existing objects are all in. */
+  version?: string | undefined;
+  connectedAt?: number | undefined;
+  hasEvents?: boolean;
+  error?: Error | undefined;
+}
+
+export interface Wait {
+  error: Error;
+  /** Sets the length of the wait. */
+  attempt: number;
+  /** Happens in the normal run of things, and is not worth a line in a log. */
+  isRoutine: boolean;
+}
+
+export type Transition = { state: State; wait?: Wait } | { end: unknown };
+
+/** A connection that ends sooner than this, with nothing new, has failed. */
+const shortestUsefulMs = 900;
+
+/** After this many server faults or empty connections in a row, the version itself is suspect. */
+const maxFailuresAtOneVersion = 5;
+
+/** A watch that lasted this long ends the run of restarts. */
+const healthyMs = 10_000;
+
+export const initialState = (step: Step): State => ({
+  step,
+  failures: 0,
+  emptyConnections: 0,
+  restarts: 0,
+  hasConnected: false,
+});
+
+const isRequestFailure = (error: unknown): boolean =>
+  [ApiError, ConnectionError, ConfigError, DecodeError].some((type) => error instanceof type);
+
+/** After a restore from backup, the server has not reached the version yet. */
+const isFromTheFuture = (error: ApiError): boolean =>
+  error.status.details?.causes?.some(({ reason }) => reason === "ResourceVersionTooLarge") ?? false;
+
+/** A source that gave credentials before may do so again. */
+const mayPass = (error: unknown, { hasConnected }: State): boolean =>
+  isTransient(error) || (hasConnected && error instanceof ConfigError);
+
+const expired = (message: string, { label }: Policy): ApiError =>
+  errorFromStatus({ status: "Failure", code: 410, reason: "Expired", message }, label);
+
+function startOver(state: State, error: Error, now: number, { restart, graceMs }: Policy): Transition {
+  if (!restart) return { end: error };
+  // A server that is starting refuses everyone until it has read its roles.
+  const refusedSince = isExpired(error) || mayPass(error, state) ? undefined : (state.refusedSince ?? now);
+  if (refusedSince !== undefined && (!state.hasConnected || now - refusedSince >= graceMs)) return { end: error };
+  const restarts = now - (state.followingSince ?? now) >= healthyMs ? 1 : state.restarts + 1;
+  return {
+    state: { ...initialState({ name: restart }), hasConnected: state.hasConnected, restarts, refusedSince },
+    wait: { error, attempt: restarts, isRoutine: isExpired(error) && restarts === 1 },
+  };
+}
+
+function repeat(state: State, error: Error | undefined, now: number, policy: Policy): Transition {
+  const failures = state.failures + 1;
+  const emptyConnections = state.emptyConnections + (error ? 0 : 1);
+  if (emptyConnections >= maxFailuresAtOneVersion) {
+    return startOver(state, expired("the server keeps closing the watch", policy), now, policy);
+  }
+  if (policy.restart && error instanceof ApiError && !isTooManyRequests(error)) {
+    if (failures >= maxFailuresAtOneVersion || isFromTheFuture(error)) return startOver(state, error, now, policy);
+  }
+  error ??= new ConnectionError(`the server closed the connection at once (${policy.label})`);
+  // One 429 is how the server says that it is still filling its cache of a new kind.
+  const isRoutine = failures === 1 && isTooManyRequests(error);
+  return { state: { ...state, failures, emptyConnections }, wait: { error, attempt: failures, isRoutine } };
+}
+
+/** The streaming list stopped before its end, where it cannot be resumed. */
+function afterBrokenStream(state: State, { hasEvents, now, error }: Outcome, policy: Policy): Transition {
+  if (policy.restart) {
+    // A list would fare no better against a server that is busy or down.
+    const mustWait = isTooManyRequests(error) || (error as ConnectionError | undefined)?.code === "ECONNREFUSED";
+    return mustWait ? repeat(state, error, now, policy) : { state: { ...state, step: { name: "list" } } };
+  }
+  // 500 is how a server says that it cannot stream lists.
+  if (error && (!mayPass(error, state) || (error as ApiError).code === 500)) return { end: error };
+  return hasEvents
+    ? { end: expired("the streaming list was cut off before its end", policy) }
+    : repeat(state, error, now, policy);
+}
+
+export function transition(before: State, outcome: Outcome, policy: Policy): Transition {
+  const { step } = before;
+  const { now, version, connectedAt, error } = outcome;
+  if (error !== undefined && !isRequestFailure(error)) return { end: error };
+  if (version === undefined) {
+    if (step.name === "list") return startOver(before, error!, now, policy);
+    const hasConnected = before.hasConnected || (!policy.restart && connectedAt !== undefined);
+    return afterBrokenStream({ ...before, hasConnected }, outcome, policy);
+  }
+  const hasMoved = step.name !== "watch" || version !== step.version;
+  const wasUseful = hasMoved || now - (connectedAt ?? now) >= shortestUsefulMs;
+  const state: State = {
+    ...before,
+    step: { name: "watch", version },
+    ...(wasUseful && { failures: 0, emptyConnections: 0 }),
+    ...(connectedAt !== undefined && {
+      hasConnected: true,
+      followingSince: before.followingSince ?? connectedAt,
+      refusedSince: undefined,
+    }),
+  };
+  // The server was not asked to renew a streaming list's connection, so its silence is no fault.
+  const wasQuiet = step.name === "stream" && (error as ConnectionError | undefined)?.code === "ETIMEDOUT";
+  if (wasUseful && (!error || wasQuiet)) return { state };
+  return !error || mayPass(error, state) ? repeat(state, error, now, policy) : startOver(state, error, now, policy);
+}

@@ -1,0 +1,43 @@
+import { createStream } from "../../core/abort.js";
+import type { StoredObject } from "../../core/object-types.js";
+import { checkCount } from "../../core/options.js";
+import type { Watch, Watcher } from "../resources/handle-types.js";
+import type { WatchOptions } from "../resources/options.js";
+import type { Target } from "../resources/target.js";
+import { followCollection, type Event } from "./follow.js";
+import type { Step } from "./machine.js";
+
+/** Follows a collection until track is lost, and yields the events one by one. */
+function watch(target: Target, options: WatchOptions): Watch<Event> {
+  const { sendInitialEvents, resourceVersion, renewSeconds } = options;
+  if (renewSeconds !== undefined) checkCount("renewSeconds", renewSeconds);
+  let version = sendInitialEvents || resourceVersion === "0" ? undefined : resourceVersion || undefined;
+  const first: Step = version ? { name: "watch", version } : { name: sendInitialEvents ? "stream" : "list" };
+
+  async function* events(signal: AbortSignal): AsyncGenerator<Event, void> {
+    for await (const progress of followCollection(target, { ...options, first, signal })) {
+      if (progress.type === "connected") options.onConnect?.();
+      else if (progress.type === "synced") version = progress.version;
+      else if (progress.type === "retry") {
+        options.onRetry?.({ error: progress.error, attempt: progress.attempt, delayMs: progress.delayMs });
+      } else if (progress.type === "events") {
+        for (const event of progress.events) {
+          if (version !== undefined) version = event.object.metadata.resourceVersion || version;
+          if (event.type !== "BOOKMARK" || options.bookmarks || sendInitialEvents) yield event;
+        }
+      }
+    }
+  }
+
+  const stream = createStream(events, options.signal, target.session.closed);
+  return Object.defineProperty(stream, "resourceVersion", { get: () => version, enumerable: true }) as Watch<Event>;
+}
+
+export const watchVerbs = (target: Target): Watcher<StoredObject> => ({
+  watch: ((options: WatchOptions = {}) => watch(target, options)) as Watcher<StoredObject>["watch"],
+  sync({ labelSelector, fieldSelector, renewSeconds, streaming = true, pageSize = 500, graceMs = 30_000 }, signal) {
+    const restart = streaming ? "stream" : "list";
+    const options = { labelSelector, fieldSelector, renewSeconds, pageSize, graceMs, signal };
+    return followCollection(target, { ...options, restart, first: { name: restart } });
+  },
+});

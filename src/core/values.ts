@@ -1,0 +1,97 @@
+import {
+  EncodeError,
+  formatPath,
+  fromExact,
+  hasLargeNumber,
+  isRecord,
+  KubewireError,
+  throughArrays,
+  toExact,
+  type Key,
+} from "kubewire/runtime";
+
+export interface Located {
+  /** Such as `spec.ports[0].name`; empty for the object itself. */
+  path: string;
+  /** The same path, step by step. */
+  keys: Key[];
+}
+
+/** A value that changed. `undefined` stands for an absent one, which differs from `null` and from `[]`. */
+export interface Difference extends Located {
+  before: unknown;
+  after: unknown;
+}
+
+const own = (holder: object, key: Key): unknown => (Object.hasOwn(holder, key) ? Reflect.get(holder, key) : undefined);
+
+function sharedKeys(before: unknown, after: unknown): Key[] | undefined {
+  if (isRecord(before) && isRecord(after)) return Object.keys({ ...before, ...after });
+  if (Array.isArray(before) && Array.isArray(after)) return [...(before.length > after.length ? before : after).keys()];
+  return undefined;
+}
+
+/** Takes values from `toExact`. */
+export function differencesOf(before: unknown, after: unknown, keys: Key[] = []): Difference[] {
+  if (before === after) return [];
+  return (
+    sharedKeys(before, after)?.flatMap((key) => differencesOf(own(before!, key), own(after!, key), [...keys, key])) ?? [
+      { path: formatPath(keys), keys, before, after },
+    ]
+  );
+}
+
+/** A copy in which keys are sorted at every depth, so that equal values have equal JSON. */
+export function withSortedKeys<T>(value: T): T {
+  if (Array.isArray(value)) return value.map(withSortedKeys) as T;
+  if (!isRecord(value)) return value;
+  const keys = Object.keys(value).sort();
+  return Object.fromEntries(keys.map((key) => [key, withSortedKeys(value[key])])) as T;
+}
+
+/** A copy of a value from `toExact`, with `change` applied to each scalar. */
+export function mapScalars(value: unknown, change: (scalar: unknown, key: string) => unknown, key = ""): unknown {
+  return throughArrays(value, (item) =>
+    isRecord(item) ? mapValues(item, (child, name) => mapScalars(child, change, name)) : change(item, key),
+  );
+}
+
+/**
+ * Code that moves a large integer leaves its digits behind. This notes the sources' digits, and the returned function
+ * gives them back to those numbers wherever they are in a result.
+ */
+export function rememberDigits(...sources: (object | undefined)[]): <T extends object>(result: T) => T {
+  const known = new Map<unknown, Set<unknown>>();
+  const note = (value: unknown): unknown =>
+    typeof value === "bigint" && known.set(Number(value), (known.get(Number(value)) ?? new Set()).add(value));
+  if (hasLargeNumber(sources, 0)) mapScalars(toExact(sources), note);
+
+  function restore(value: unknown, key: string): unknown {
+    const [exact = value, rival] = known.get(value) ?? [];
+    if (rival) throw new KubewireError(`${key} may be ${exact} or ${rival}; copy it with getInt64 and setInt64`);
+    return exact;
+  }
+  return (result) => (known.size > 0 ? (fromExact(mapScalars(toExact(result), restore)) as typeof result) : result);
+}
+
+/** Quotes inside strings are escaped, so this matches only a key. */
+const newerFields = /[{,]"\$unknown(:\w+)?":"/;
+
+/** Gives JSON text back, unless the server would drop a part of it. */
+export function withoutNewerFields(content: string, reason: string): string {
+  if (!newerFields.test(content)) return content;
+  throw new EncodeError(
+    `the object holds fields from a newer server under "$unknown", which only protobuf can carry, but ${reason}; ` +
+      'read it with encoding: "json", or generate bindings for the server\'s release',
+  );
+}
+
+export const mapValues = <T, U>(object: Record<string, T>, change: (value: T, key: string) => U): Record<string, U> =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value, key)]));
+
+/** The groups come in the order of their keys. */
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): [string, T[]][] {
+  const groups = new Map<string, T[]>();
+  for (const item of items) (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item))!).push(item);
+  return [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
+}

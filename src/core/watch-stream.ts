@@ -1,0 +1,136 @@
+import { Status, type ObjectMeta } from "kubewire/meta/v1";
+import {
+  adoptJson,
+  DecodeError,
+  isRecord,
+  parseJson,
+  readWatchFrame,
+  stringifyJson,
+  type KindFacts,
+} from "kubewire/runtime";
+
+export type WatchEvent<T> =
+  | { type: "ADDED" | "MODIFIED" | "DELETED"; object: T }
+  | {
+      type: "BOOKMARK";
+      object: { apiVersion: string; kind: string; metadata: ObjectMeta & { resourceVersion: string } };
+    }
+  | { type: "ERROR"; object: Status };
+
+/** A kind, or a whole scheme. */
+export interface WatchedKind<T> {
+  fromJson(json: string | Uint8Array): T;
+  fromProtobuf?(bytes: Uint8Array): T;
+}
+
+export interface WatchDecoder<T> {
+  /** Takes the stream's next bytes, cut anywhere, and yields the events that they complete. Iterate to the end. */
+  push(chunk: Uint8Array): Generator<WatchEvent<T>, void>;
+  /** Yields a last JSON event that had no line break. Throws a `DecodeError` if the stream stopped inside an event. */
+  end(): Generator<WatchEvent<T>, void>;
+}
+
+/** The server stores no object above about 3 MiB. */
+export const maxWatchEventBytes = 67108864;
+
+const eventTypes: unknown[] = ["ADDED", "MODIFIED", "DELETED", "BOOKMARK", "ERROR"];
+
+export const isWatchEventType = (type: unknown): boolean => eventTypes.includes(type);
+
+function checkType(type: unknown): void {
+  if (!isWatchEventType(type)) throw new DecodeError("expected a watch event's type");
+}
+
+/** `frame` starts with its length. */
+function decodeFrame<T>(kind: WatchedKind<T>, frame: Uint8Array): WatchEvent<T> {
+  const { type, object: raw } = readWatchFrame(frame);
+  checkType(type);
+  if (!raw) throw new DecodeError("a watch event holds no object");
+  const reader = type === "ERROR" ? Status : kind;
+  if (!reader.fromProtobuf) throw new DecodeError("this kind has no protobuf encoding");
+  return { type, object: reader.fromProtobuf(raw) } as WatchEvent<T>;
+}
+
+function decodeLine<T>(kind: WatchedKind<T>, line: Uint8Array): WatchEvent<T> | undefined {
+  if (line.every((byte) => byte <= 32)) return undefined;
+  const event = parseJson(line);
+  const { type, object } = isRecord(event) ? event : { type: undefined, object: undefined };
+  checkType(type);
+  const reader = type === "ERROR" ? Status : kind;
+  // A kind can check the parsed value; anything else has only its `fromJson`.
+  const value =
+    "kind" in reader ? adoptJson(reader as KindFacts, object) : reader.fromJson(stringifyJson(object ?? null));
+  return { type, object: value } as WatchEvent<T>;
+}
+
+/** Decodes a watch stream without doing any I/O. `contentType` is the reply's header. */
+export function createWatchDecoder<T>(kind: WatchedKind<T>, contentType: string): WatchDecoder<T> {
+  const isProtobuf = contentType.includes("protobuf");
+  const decodeEvent = isProtobuf ? decodeFrame : decodeLine;
+  /** A copy of the start of an event that the last chunk cut off. */
+  let held = new Uint8Array(0);
+  let heldLength = 0;
+
+  function checkSize(size: number): void {
+    if (size > maxWatchEventBytes) throw new DecodeError(`a watch event is longer than ${maxWatchEventBytes} bytes`);
+  }
+
+  function hold(part: Uint8Array): void {
+    const length = heldLength + part.length;
+    checkSize(length);
+    if (length > held.length) {
+      const larger = new Uint8Array(2 * length);
+      larger.set(held.subarray(0, heldLength));
+      held = larger;
+    }
+    held.set(part, heldLength);
+    heldLength = length;
+  }
+
+  function release(): Uint8Array {
+    const event = held.subarray(0, heldLength);
+    heldLength = 0;
+    if (held.length > 65536) held = new Uint8Array(0);
+    return event;
+  }
+
+  /** Where the current event ends in the chunk; past its length if it does not. */
+  function eventEnd(chunk: Uint8Array, start: number): number {
+    if (!isProtobuf) return chunk.indexOf(10, start) + 1 || Infinity;
+    if (heldLength + chunk.length - start < 4) return Infinity;
+    let size = 0;
+    for (let at = 0; at < 4; at++) size = size * 256 + (at < heldLength ? held[at]! : chunk[start + at - heldLength]!);
+    checkSize(size);
+    return start + 4 + size - heldLength;
+  }
+
+  return {
+    *push(chunk) {
+      for (let start = 0; start < chunk.length;) {
+        const stop = eventEnd(chunk, start);
+        if (stop > chunk.length) return hold(chunk.subarray(start));
+        const part = chunk.subarray(start, stop);
+        start = stop;
+        if (heldLength > 0) hold(part);
+        const event = decodeEvent(kind, heldLength > 0 ? release() : part);
+        if (event) yield event;
+      }
+    },
+    *end() {
+      if (isProtobuf && heldLength > 0) throw new DecodeError("truncated input: the stream ends inside a watch event");
+      const event = decodeLine(kind, release());
+      if (event) yield event;
+    },
+  };
+}
+
+/** The events of a watch reply's body. `contentType` is the reply's header. */
+export async function* decodeWatch<T>(
+  kind: WatchedKind<T>,
+  body: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+  contentType: string,
+): AsyncGenerator<WatchEvent<T>, void> {
+  const decoder = createWatchDecoder(kind, contentType);
+  for await (const chunk of body) for (const event of decoder.push(chunk)) yield event;
+  yield* decoder.end();
+}

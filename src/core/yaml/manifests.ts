@@ -1,0 +1,33 @@
+import { KubewireError } from "kubewire/runtime";
+import { unwrapLists, type Manifest } from "../manifests.js";
+import { unrenderedTemplate } from "../place.js";
+import { parseDocuments, type Document } from "./documents.js";
+import { YamlError } from "./source.js";
+
+/** The line of the template action that broke the YAML, if one did. Descriptions hold `{{` too, so few count. */
+function templateLine(text: string, errorLine: number): number | undefined {
+  const lines = text.split(/\r\n?|\n/, errorLine);
+  const index = lines.findLastIndex(
+    (line, at) => /^\s*\{\{-|^\{\{/.test(line) || (at >= errorLine - 2 && line.includes("{{")),
+  );
+  return index < 0 ? undefined : index + 1;
+}
+
+function parse(input: string | Uint8Array, fileName: string): Document[] {
+  try {
+    return parseDocuments(input, fileName);
+  } catch (error) {
+    if (!(error instanceof YamlError)) throw error;
+    const line = templateLine(error.text, error.line);
+    throw line ? new KubewireError(`${fileName}:${line}: ${unrenderedTemplate}`) : error;
+  }
+}
+
+/** The objects in a YAML or JSON file. With `ifEmpty`, a file without any document is refused with that reason. */
+export function parseManifests(input: string | Uint8Array, fileName: string, ifEmpty?: string): Manifest[] {
+  const documents = parse(input, fileName);
+  if (ifEmpty && documents.length === 0) throw new KubewireError(`${fileName}: ${ifEmpty}`);
+  return documents.flatMap(({ value, lineOf }) =>
+    unwrapLists({ value, locate: (keys) => `${fileName}:${lineOf(keys)}` }),
+  );
+}

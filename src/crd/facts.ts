@@ -1,0 +1,29 @@
+import type { JsonObject, ResourceFacts, Verb } from "kubewire/runtime";
+import type { Definition, Version } from "./definitions.js";
+import { mapSchema, type SchemaFacts } from "./schema.js";
+
+const subresourceVerbs: Verb[] = ["get", "patch", "update"];
+
+/** What the API server does with one version of a CRD. */
+export function factsOf(definition: Definition, version: Version): Omit<ResourceFacts, "list"> & SchemaFacts {
+  const { group, kind, listKind, plural, scope } = definition;
+  const apiVersion = `${group}/${version.name}`;
+  return {
+    apiVersion,
+    group,
+    version: version.name,
+    kind,
+    listKind,
+    plural,
+    scope,
+    verbs: ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"],
+    allNamespacesVerbs: scope === "Namespaced" ? ["list", "watch"] : [],
+    contentTypes: ["application/json", "application/yaml"],
+    subresources: {
+      ...(version.scalePaths && { scale: { apiVersion: "autoscaling/v1", kind: "Scale", verbs: subresourceVerbs } }),
+      ...(version.hasStatus && { status: { apiVersion, kind, verbs: subresourceVerbs } }),
+    },
+    scalePaths: version.scalePaths,
+    schema: mapSchema(version.schema, ({ description: _description, ...node }) => node) as JsonObject,
+  };
+}

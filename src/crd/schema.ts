@@ -1,0 +1,80 @@
+import type { JsonObject, JsonValue, Scope } from "kubewire/runtime";
+import { mapValues } from "../core/values.js";
+
+/** The keywords that a CRD's OpenAPI schema may use. */
+export interface Schema {
+  type?: "object" | "array" | "string" | "integer" | "number" | "boolean";
+  description?: string;
+  nullable?: boolean;
+  default?: JsonValue;
+  enum?: JsonValue[];
+  format?: string;
+  pattern?: string;
+  minLength?: number;
+  maxLength?: number;
+  minimum?: number;
+  maximum?: number;
+  exclusiveMinimum?: boolean;
+  exclusiveMaximum?: boolean;
+  multipleOf?: number;
+  items?: Schema;
+  minItems?: number;
+  maxItems?: number;
+  properties?: Record<string, Schema>;
+  additionalProperties?: Schema | boolean;
+  required?: string[];
+  minProperties?: number;
+  maxProperties?: number;
+  allOf?: Schema[];
+  anyOf?: Schema[];
+  oneOf?: Schema[];
+  not?: Schema;
+  "x-kubernetes-int-or-string"?: boolean;
+  "x-kubernetes-preserve-unknown-fields"?: boolean;
+  "x-kubernetes-embedded-resource"?: boolean;
+  "x-kubernetes-list-type"?: "atomic" | "set" | "map";
+  "x-kubernetes-list-map-keys"?: string[];
+  "x-kubernetes-map-type"?: "atomic" | "granular";
+  "x-kubernetes-validations"?: Rule[];
+}
+
+/** A CEL rule. */
+export interface Rule {
+  rule: string;
+  message?: string;
+  messageExpression?: string;
+  reason?: string;
+  fieldPath?: string;
+  optionalOldSelf?: boolean;
+}
+
+/** Where the `scale` subresource finds its values, such as `.spec.replicas`. */
+export type ScalePaths = {
+  readonly specReplicasPath: string;
+  readonly statusReplicasPath: string;
+  readonly labelSelectorPath?: string;
+};
+
+/** What `kubewire/schema` needs of a kind. Every kind from `kubewire crd` has it. */
+export interface SchemaFacts {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly scope: Scope;
+  readonly subresources: { readonly [name: string]: unknown };
+  readonly scalePaths?: ScalePaths;
+  readonly schema: JsonObject;
+}
+
+/** A custom kind whose objects have the type `T`. */
+export type CustomKind<T> = SchemaFacts & { toJson(object: T): string };
+
+/** A copy with `change` applied to the schema and to every schema below it. */
+export function mapSchema(root: Schema, change: (node: Schema) => Schema): Schema {
+  const below = (child: Schema): Schema => mapSchema(child, change);
+  const node = { ...change(root) };
+  for (const key of ["items", "not", "additionalProperties"] as const)
+    if (typeof node[key] === "object") node[key] = below(node[key]);
+  for (const key of ["allOf", "anyOf", "oneOf"] as const) if (node[key]) node[key] = node[key].map(below);
+  if (node.properties) node.properties = mapValues(node.properties, below);
+  return node;
+}

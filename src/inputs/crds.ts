@@ -1,0 +1,49 @@
+import { KubewireError } from "kubewire/runtime";
+import type { Manifest } from "../core/manifests.js";
+import { readDefinitions, type Definition } from "../crd/definitions.js";
+import { expandSources, readManifests } from "./files.js";
+
+export interface SourceOptions {
+  fromCluster?: boolean;
+  kubeconfig?: string;
+  context?: string;
+  groups?: string[];
+}
+
+export interface LoadedCrds {
+  definitions: Definition[];
+  /** The release of the cluster that was read, such as `v1.34.3`. */
+  release: string | undefined;
+}
+
+/** One CRD can take more than a megabyte. */
+const pageSize = 50;
+
+async function readCluster({
+  kubeconfig,
+  context,
+}: SourceOptions): Promise<{ manifests: Manifest[]; release: string }> {
+  const { connect } = await import("../client/index.js");
+  const { CustomResourceDefinition } = await import("kubewire/apiextensions/v1");
+  const client = await connect({ kubeconfig, context, encoding: "json" });
+  try {
+    const { items } = await client.resource(CustomResourceDefinition).list({ pageSize });
+    const { gitVersion } = (await client.request("/version")) as { gitVersion: string };
+    const manifests = items.map((value) => ({ value, locate: () => `the cluster's CRD ${value.metadata.name}` }));
+    return { manifests, release: gitVersion };
+  } finally {
+    await client.close();
+  }
+}
+
+export async function loadCrds(sources: string[], options: SourceOptions): Promise<LoadedCrds> {
+  if (!options.fromCluster && (options.kubeconfig ?? options.context) !== undefined) {
+    throw new KubewireError("--kubeconfig and --context need --from-cluster");
+  }
+  const manifests: Manifest[][] = [];
+  for (const source of expandSources(sources)) manifests.push(await readManifests(source));
+  const cluster = options.fromCluster ? await readCluster(options) : undefined;
+  const definitions = readDefinitions([...manifests.flat(), ...(cluster?.manifests ?? [])], options.groups);
+  if (definitions.length === 0) throw new KubewireError("the input has no CustomResourceDefinition");
+  return { definitions, release: cluster?.release };
+}

@@ -1,0 +1,57 @@
+import type { ObjectMeta, OwnerReference } from "kubewire/meta/v1";
+import { KubewireError, type ResourceFacts } from "kubewire/runtime";
+import { joinKey, keyOf, splitApiVersion } from "../core/names.js";
+import type { StoredObject } from "../core/object-types.js";
+
+interface Owned {
+  metadata?: ObjectMeta;
+}
+
+export interface OwnerOptions {
+  /** Whether the owner is the object's one controller; true by default. */
+  controller?: boolean;
+  /** Whether a foreground deletion of the owner waits for the object; by default, if it is the controller. */
+  blockOwnerDeletion?: boolean;
+}
+
+const referencesOf = ({ metadata }: Owned): OwnerReference[] => metadata?.ownerReferences ?? [];
+
+export const controllerOf = (object: Owned): OwnerReference | undefined =>
+  referencesOf(object).find(({ controller }) => controller);
+
+/** Compares uids, so an earlier owner of the same name does not count. */
+export const isOwnedBy = (object: Owned, owner: StoredObject): boolean =>
+  referencesOf(object).some(({ uid }) => uid === owner.metadata.uid);
+
+/** The key of the object's controller, if that is of the given kind, in any version. */
+export function controllerKey(object: Owned, { group, kind, scope }: ResourceFacts): string | undefined {
+  const owner = controllerOf(object);
+  if (owner?.kind !== kind || splitApiVersion(owner.apiVersion).group !== group) return undefined;
+  return joinKey(owner.name, scope === "Namespaced" ? object.metadata?.namespace : undefined);
+}
+
+/** A copy of the object that is garbage-collected with `owner`. Without a namespace, it gets the owner's. */
+export function withOwner<T extends Owned>(
+  object: T,
+  owner: StoredObject,
+  { controller = true, blockOwnerDeletion = controller }: OwnerOptions = {},
+): T & { metadata: { ownerReferences: OwnerReference[] } } {
+  const { apiVersion, kind } = owner;
+  const { name, uid, namespace } = owner.metadata;
+  if (!(apiVersion && kind && name && uid) || kind === "PartialObjectMetadata") {
+    throw new KubewireError("an owner must have its uid, and its own apiVersion and kind, as the server returns it");
+  }
+  // The garbage collector would look for the owner in the object's namespace, and delete the object.
+  if (namespace && (object.metadata?.namespace || namespace) !== namespace) {
+    throw new KubewireError(`${kind} ${keyOf(owner)} cannot own an object in another namespace`);
+  }
+  const rival = controllerOf(object);
+  if (controller && rival && rival.uid !== uid) {
+    throw new KubewireError(`the object is already controlled by ${rival.kind} ${rival.name} (uid ${rival.uid})`);
+  }
+  const references = referencesOf(object);
+  const reference = { apiVersion, kind, name, uid, controller, blockOwnerDeletion };
+  const index = references.findIndex((other) => other.uid === uid);
+  const ownerReferences = index < 0 ? [...references, reference] : references.with(index, reference);
+  return { ...object, metadata: { ...object.metadata, ...(namespace && { namespace }), ownerReferences } };
+}

@@ -1,0 +1,114 @@
+import { KubewireError, typeName } from "kubewire/runtime";
+import { linkedController } from "../core/abort.js";
+import { callSafely, checkCount, checkDuration } from "../core/options.js";
+import { backoffMs, startTimer } from "../core/timing.js";
+
+/** Throw to be called again after a backoff. `attempt` is 1 plus the failures in a row; `signal` aborts on `stop`. */
+export type Reconcile = (key: string, context: { attempt: number; signal: AbortSignal }) => unknown;
+
+export interface WorkQueueOptions {
+  /** How many different keys are worked on at once; 1 by default. */
+  concurrency?: number;
+  /** The wait after a key's `attempt`th failure in a row. By default it doubles from 50 ms to 30 seconds. */
+  backoffMs?(attempt: number): number;
+  /** Gets each failure. By default it is printed. */
+  onError?(error: unknown, key: string, attempt: number): void;
+  /** Aborting does what `stop` does. */
+  signal?: AbortSignal;
+}
+
+export interface WorkQueue {
+  /** A key that is waiting is not added twice. One that is being worked on runs once more afterwards. */
+  add(key: string): void;
+  /** Adds the key later. Of several delays for one key, the one that ends first counts. */
+  addAfter(key: string, delayMs: number): void;
+  /** How many keys wait for their turn, not counting delayed ones. */
+  readonly size: number;
+  /** Drops what is waiting, aborts the reconciles' signal, and resolves once they have returned. */
+  stop(): Promise<void>;
+}
+
+const printError = (error: unknown, key: string): void => console.error(`kubewire: reconciling ${key} failed:`, error);
+
+/** A queue that calls `reconcile` for each added key, never twice at once for the same key. */
+export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions = {}): WorkQueue {
+  const { concurrency = 1, onError = printError, backoffMs: delayAfter = (n) => backoffMs(n, 50) } = options;
+  checkCount("concurrency", concurrency);
+  const waiting = new Set<string>();
+  // A Set's iterator sees later additions. A new one would have to step over every removed key.
+  const turns = waiting.values();
+  const running = new Map<string, Promise<void>>();
+  const addedWhileRunning = new Set<string>();
+  const delayed = new Map<string, { dueAt: number; timer: ReturnType<typeof setTimeout> }>();
+  const failures = new Map<string, number>();
+  const controller = linkedController(options.signal);
+  const { signal } = controller;
+  signal.addEventListener("abort", () => {
+    for (const { timer } of delayed.values()) clearTimeout(timer);
+    for (const keys of [waiting, addedWhileRunning, delayed, failures]) keys.clear();
+  });
+
+  function accepts(key: string): boolean {
+    if (typeof key !== "string") throw new KubewireError(`a key must be a string, got ${typeName(key)}; see keyOf`);
+    return !signal.aborted;
+  }
+
+  function add(key: string): void {
+    if (!accepts(key)) return;
+    (running.has(key) ? addedWhileRunning : waiting).add(key);
+    // Not at once, so that a burst of events for one key gives one reconcile.
+    queueMicrotask(startWork);
+  }
+
+  function addAfter(key: string, delayMs: number): void {
+    checkDuration("a delay", delayMs);
+    const dueAt = performance.now() + delayMs;
+    const earlier = delayed.get(key);
+    if (!accepts(key) || (earlier && earlier.dueAt <= dueAt)) return;
+    clearTimeout(earlier?.timer);
+    const timer = startTimer(delayMs, () => {
+      delayed.delete(key);
+      add(key);
+    });
+    delayed.set(key, { dueAt, timer });
+  }
+
+  function startWork(): void {
+    while (waiting.size > 0 && running.size < concurrency) {
+      const key = turns.next().value!;
+      waiting.delete(key);
+      running.set(key, Promise.resolve(key).then(work));
+    }
+  }
+
+  async function work(key: string): Promise<void> {
+    const attempt = (failures.get(key) ?? 0) + 1;
+    try {
+      signal.throwIfAborted();
+      await reconcile(key, { attempt, signal });
+      failures.delete(key);
+    } catch (error) {
+      if (signal.aborted && (error === signal.reason || (error as Error | undefined)?.cause === signal.reason)) return;
+      failures.set(key, attempt);
+      callSafely(() => onError(error, key, attempt));
+      addAfter(key, delayAfter(attempt));
+    } finally {
+      running.delete(key);
+      // Through a timer, so that a reconcile that adds its own key cannot starve the event loop.
+      if (addedWhileRunning.delete(key)) setTimeout(add, 0, key);
+      startWork();
+    }
+  }
+
+  return {
+    add,
+    addAfter,
+    get size() {
+      return waiting.size + addedWhileRunning.size;
+    },
+    async stop() {
+      controller.abort(new KubewireError("the work queue was stopped"));
+      await Promise.all(running.values());
+    },
+  };
+}

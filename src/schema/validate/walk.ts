@@ -1,0 +1,183 @@
+// Mirrors `PruneWithOptions` and `Default` in apiextensions-apiserver's pkg/apiserver/schema/{pruning,defaulting}.
+import {
+  exactEntries,
+  isLarge,
+  isRecord,
+  KubewireError,
+  maxDepth,
+  mayKeepDigits,
+  setOwn,
+  tooDeep,
+  typeName,
+  type Fields,
+  type Scope,
+} from "kubewire/runtime";
+import { mapScalars } from "../../core/values.js";
+import type { Findings } from "../findings.js";
+import { checkEmbeddedTypeMeta, checkMetadata, type Metadata } from "../metadata/check.js";
+import { coerceMetadata } from "../metadata/coerce.js";
+import { reportKeywords } from "./keywords.js";
+import { checkUnique } from "./lists.js";
+import { unspecified, type SchemaNode } from "./node.js";
+
+export interface Steps {
+  prunes: boolean;
+  defaults: boolean;
+  checks: boolean;
+}
+
+export const allSteps: Steps = { prunes: true, defaults: true, checks: true };
+
+/** The largest number below 2^63, which stands in for the int64 values that round up to 2^63. */
+const largestInt64 = 2 ** 63 - 1024;
+
+/** The keywords are checked on numbers. */
+function rounded(value: unknown): unknown {
+  if (typeof value !== "bigint" || !isLarge(Number(value))) return value;
+  return BigInt.asIntN(64, value) === value
+    ? Math.max(-largestInt64, Math.min(Number(value), largestInt64))
+    : Number(value);
+}
+
+/**
+ * Prunes, defaults and checks in one pass: a value is checked once all below it is final. The input is never changed.
+ * The result shares with it, and with the schema's defaults, whatever needed no change. Its large integers may
+ * be bigints.
+ */
+export class Walk {
+  readonly #findings: Findings;
+  readonly #defaults: boolean;
+  readonly #scope: Scope | undefined;
+  #prunes: boolean;
+  readonly #checks: boolean;
+  #hasBigints = false;
+
+  /** With a scope, the walk starts at an object of a kind; without, anywhere inside one. */
+  constructor({ prunes, defaults, checks }: Steps, findings: Findings, scope?: Scope) {
+    this.#prunes = prunes;
+    this.#defaults = defaults;
+    this.#checks = checks;
+    this.#findings = findings;
+    this.#scope = scope;
+  }
+
+  /** `keepsUnknown` comes from a list that keeps unknown fields. */
+  visit(value: unknown, node: SchemaNode, keepsUnknown = false): unknown {
+    if (typeof value !== "object" || value === null) {
+      if (typeof value === "bigint") this.#hasBigints = true;
+      if (this.#checks && !node.plainlyAccepts(value)) this.#checkKeywords(value, node);
+    } else if (Array.isArray(value)) value = this.#visitItems(value, node, keepsUnknown || node.keepsUnknown);
+    else if (isRecord(value)) value = this.#visitFields(value, node, keepsUnknown || node.keepsUnknown);
+    else {
+      this.#findings.add("type", `must be a JSON value, not ${typeName(value)}`);
+      return value;
+    }
+    if (node.rules && this.#checks && value !== null) this.#findings.addRules(node.rules);
+    return value;
+  }
+
+  #checkKeywords(value: unknown, { check }: SchemaNode): void {
+    if (this.#hasBigints) value = mapScalars(value, rounded);
+    if (!check(value)) reportKeywords(check, value, this.#findings);
+  }
+
+  #visitItems(items: unknown[], node: SchemaNode, keepsUnknown: boolean): unknown[] {
+    const { keys } = this.#findings;
+    if (keys.length > maxDepth) throw new KubewireError(`the object is ${tooDeep}`);
+    const child = node.items ?? (keepsUnknown ? undefined : unspecified());
+    let result = items;
+    for (let index = 0; child && index < items.length; index++) {
+      const given = items[index];
+      const takesDefault = given == null && this.#defaults && child.hasDefault && !child.nullable;
+      keys.push(index);
+      const item = this.visit(takesDefault ? child.default : (given ?? null), child, keepsUnknown);
+      keys.pop();
+      if (item === given) continue;
+      if (result === items) result = items.slice();
+      result[index] = item;
+    }
+    if (!this.#checks) return result;
+    if (node.plainType !== "array") this.#checkKeywords(result, node);
+    if (node.isUniqueList && items.length > 1) checkUnique(result, node.schema, this.#findings);
+    return result;
+  }
+
+  #visitFields(object: Fields, node: SchemaNode, keepsUnknown: boolean): Fields {
+    const { keys } = this.#findings;
+    if (mayKeepDigits(object)) object = Object.fromEntries(exactEntries(object));
+    let result = object;
+    let requiredSeen = 0;
+    for (const key in object) {
+      const given = object[key];
+      const child = node.child(key);
+      if (child?.isRequired && given != null) requiredSeen++;
+      if (typeof given === "string" && child?.takesAnyString) continue;
+      let value = given;
+      if (given === undefined) value = undefined;
+      else if (node.isResource && (key === "metadata" || key === "kind" || key === "apiVersion")) {
+        value = this.#visitMetaField(key, given, child);
+      } else if (!child) {
+        if (keepsUnknown || !this.#prunes) continue;
+        this.#findings.addUnknown(key);
+        value = undefined;
+      } else if (given === null && !child.nullable) {
+        if (child.hasDefault && this.#defaults)
+          this.#setDefault((result = result === object ? { ...object } : result), key, child);
+        else if (this.#prunes && !child.hasDefault) value = undefined;
+      } else {
+        if (node.isClosed && this.#checks) this.#findings.add("invalid", "is not allowed", key);
+        keys.push(key);
+        value = this.visit(given, child);
+        keys.pop();
+      }
+      if (value === given && given !== undefined) continue;
+      if (result === object) result = { ...object };
+      if (value === undefined) delete result[key];
+      else setOwn(result, key, value);
+    }
+    if (this.#defaults) {
+      for (const key of node.defaulted) {
+        if (Object.hasOwn(result, key)) continue;
+        this.#setDefault((result = result === object ? { ...object } : result), key, node.child(key)!);
+      }
+    }
+    if (!this.#checks) return result;
+    if (node.plainType !== "object" || requiredSeen < node.requiredCount) this.#checkKeywords(result, node);
+    if (node.isResource && !this.#scopeAt(0)) checkEmbeddedTypeMeta(result, this.#findings);
+    return result;
+  }
+
+  /** The kind's scope, if the walk is that many steps from the object's top. */
+  #scopeAt(depth: number): Scope | undefined {
+    return this.#findings.keys.length === depth ? this.#scope : undefined;
+  }
+
+  #setDefault(object: Fields, key: string, node: SchemaNode): void {
+    this.#findings.keys.push(key);
+    setOwn(object, key, this.visit(node.default, node));
+    this.#findings.keys.pop();
+  }
+
+  /** A resource's `apiVersion`, `kind` and `metadata` follow Go's types. A schema can only add defaults and limits. */
+  #visitMetaField(key: string, value: unknown, node: SchemaNode | undefined): unknown {
+    if (value === null && node && !node.nullable) {
+      if (!node.hasDefault) return this.#prunes ? undefined : null;
+      if (!this.#defaults) return null;
+      value = node.schema.default;
+    }
+    const findings = this.#findings;
+    const issuesBefore = findings.issues.length;
+    const prunes = this.#prunes;
+    findings.keys.push(key);
+    if (key === "metadata" && prunes) value = coerceMetadata(value, findings);
+    const isWellTyped =
+      findings.issues.length === issuesBefore ||
+      findings.issues.slice(issuesBefore).every(({ code }) => code !== "type");
+    this.#prunes = false;
+    if (node && isWellTyped) value = this.visit(value, node);
+    this.#prunes = prunes;
+    if (key === "metadata" && this.#checks && isWellTyped) checkMetadata(value as Metadata, this.#scopeAt(1), findings);
+    findings.keys.pop();
+    return value;
+  }
+}
