@@ -7,6 +7,6 @@ import { recipe } from "./recipe.js";
 
 await recipe(() => {
   const model = kubernetesModel(loadFacts(".", pinnedRelease));
-  const { written, removed } = writeOutput("out", emit(model));
+  const { written, removed } = writeOutput("out", emit(model, { isPackage: true }));
   return `out/: ${model.modules.length} modules, ${written.length + removed.length} files changed`;
 });

@@ -5,6 +5,8 @@ import { $, glob } from "zx";
 
 type Targets = Record<string, string | Record<string, string> | null>;
 
+type Manifest = Record<"exports" | "bin" | "dependencies", Targets>;
+
 const runtimeEntry = "src/runtime/index";
 
 /**
@@ -12,7 +14,7 @@ const runtimeEntry = "src/runtime/index";
  * and a group module loads only that and its codecs.
  */
 export async function compile(root: string): Promise<void> {
-  const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8")) as Record<"exports" | "bin", Targets>;
+  const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8")) as Manifest;
   const entries = Object.values({ ...manifest.exports, ...manifest.bin })
     .flatMap((target) => (typeof target === "string" ? target : Object.values(target ?? {})))
     .flatMap((path) => path.match(/dist\/(src.*)\.js$/)?.[1] ?? []);
@@ -22,7 +24,11 @@ export async function compile(root: string): Promise<void> {
 
   rmSync(dist, { recursive: true, force: true });
   await Promise.all([
-    build({ ...toDist, entryPoints: [`${runtimeEntry}.ts`], bundle: true }),
+    build({
+      ...toDist,
+      entryPoints: [`${runtimeEntry}.ts`],
+      bundle: true,
+    }),
     build({ ...toDist, entryPoints: ["out/**/*.ts"] }),
     build({
       ...toDist,
@@ -30,9 +36,9 @@ export async function compile(root: string): Promise<void> {
       chunkNames: "chunks/[name]-[hash]",
       bundle: true,
       splitting: true,
-      packages: "external",
-      // The package has one copy of the runtime and of the bindings.
-      external: ["kubewire", "kubewire/*"],
+      // The package has one copy of the runtime and of the bindings. A library that is not among the dependencies
+      // is bundled, since we need one small function of it.
+      external: ["kubewire", "kubewire/*", ...Object.keys(manifest.dependencies)],
     }),
     $({ preferLocal: true, stdio: "inherit" })`tsc -p ${join(root, "tsconfig.build.json")}`,
   ]);

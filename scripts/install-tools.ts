@@ -34,6 +34,7 @@ const installers = {
   apiServer: () => fromCondaForge("cluster", ["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16"]),
   streamingEtcd: etcdFromDebian,
   node24: () => fromCondaForge("node24", ["nodejs=24"]),
+  newestNode: () => fromCondaForge("newest-node", ["nodejs>=26"]),
   deno: () => fromCondaForge("runtimes", ["deno", "bun"]),
 } satisfies Partial<Record<keyof typeof tools, () => Promise<void>>>;
 

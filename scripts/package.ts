@@ -38,7 +38,7 @@ await recipe(async () => {
       ...manifest
     } = JSON.parse(readFileSync("package.json", "utf8"));
     writeFileSync(join(staging, "package.json"), JSON.stringify(manifest, null, 2));
-    writeOutput(join(staging, "out"), emit(kubernetesModel(facts)));
+    writeOutput(join(staging, "out"), emit(kubernetesModel(facts), { isPackage: true }));
     await compile(staging);
     const destination = resolve(options["out"]);
     mkdirSync(destination, { recursive: true });

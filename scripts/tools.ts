@@ -39,6 +39,7 @@ export const tools = {
   streamingEtcd: (): string | undefined => etcds().find(canStream),
   openssl: (): string | undefined => find("openssl", ...onPath),
   node24: (): string | undefined => find("node", join(toolsFolder, "node24/bin")),
+  newestNode: (): string | undefined => find("node", join(toolsFolder, "newest-node/bin")),
   deno: (): string | undefined => find("deno", join(toolsFolder, "runtimes/bin"), ...onPath),
   bun: (): string | undefined => find("bun", join(toolsFolder, "runtimes/bin"), ...onPath),
   chromium: (): string | undefined => find("chromium", ...onPath),

@@ -4,7 +4,7 @@
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
 
-import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readBytes, readList, readMap, readRawExtension, readString, tag, writeBoolean, writeBytes, writeJson, writeList, writeMap, writeOptional, writeString } from "kubewire/runtime";
+import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readBytes, readList, readMap, readRawExtension, readString, tag, writeBoolean, writeBytes, writeList, writeMap, writeOptional, writeString } from "kubewire/runtime";
 import type * as admissionV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as authenticationV1Wire from "../authentication/v1.wire.js";
@@ -60,10 +60,10 @@ function encodeAdmissionRequest(field: number, value: unknown): number {
     writeString(6, object.namespace) +
     writeString(7, object.operation) +
     authenticationV1Wire.encodeUserInfo(8, object.userInfo) +
-    writeJson(9, object.object, exactDigits(object, "object")) +
-    writeJson(10, object.oldObject, exactDigits(object, "oldObject")) +
+    rawExtensionWriter(object, "object")(9, object.object, exactDigits(object, "object")) +
+    rawExtensionWriter(object, "oldObject")(10, object.oldObject, exactDigits(object, "oldObject")) +
     writeOptional(11, object.dryRun, writeBoolean) +
-    writeJson(12, object.options, exactDigits(object, "options")) +
+    rawExtensionWriter(object, "options")(12, object.options, exactDigits(object, "options")) +
     writeOptional(13, object.requestKind, metaV1Wire.encodeGroupVersionKind) +
     writeOptional(14, object.requestResource, metaV1Wire.encodeGroupVersionResource) +
     writeString(15, object.requestSubResource),

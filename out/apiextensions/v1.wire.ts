@@ -4,7 +4,7 @@
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
 
-import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readBooleanOr, readBytes, readDouble, readInt32, readInt64, readJson, readList, readMap, readOneOrList, readRawExtension, readString, readTime, tag, writeBoolean, writeBooleanOr, writeBytes, writeDouble, writeInt32, writeInt64, writeJson, writeList, writeMap, writeOneOrList, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readBooleanOr, readBytes, readDouble, readInt32, readInt64, readJson, readList, readMap, readOneOrList, readRawExtension, readString, readTime, tag, writeBoolean, writeBooleanOr, writeBytes, writeDouble, writeInt32, writeInt64, writeJson, writeList, writeMap, writeOneOrList, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as apiextensionsV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -262,7 +262,7 @@ function encodeConversionResponse(field: number, value: unknown): number {
   return close(
     object,
     writeString(1, object.uid) +
-    writeList(2, object.convertedObjects, writeJson, true, exactDigits(object, "convertedObjects")) +
+    writeList(2, object.convertedObjects, rawExtensionWriter(object, "convertedObjects"), true, exactDigits(object, "convertedObjects")) +
     metaV1Wire.encodeStatus(3, object.result),
   );
 }
@@ -300,7 +300,7 @@ function encodeConversionRequest(field: number, value: unknown): number {
     object,
     writeString(1, object.uid) +
     writeString(2, object.desiredAPIVersion) +
-    writeList(3, object.objects, writeJson, true, exactDigits(object, "objects")),
+    writeList(3, object.objects, rawExtensionWriter(object, "objects"), true, exactDigits(object, "objects")),
   );
 }
 

@@ -4,7 +4,7 @@
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
 
-import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt32, readInt64, readIntOrString, readList, readRawExtension, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeIntOrString, writeJson, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readInt32, readInt64, readIntOrString, readList, readRawExtension, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeIntOrString, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as appsV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -208,7 +208,7 @@ export function encodeControllerRevision(field: number, value: unknown): number 
     object,
     checkTypeMeta(object, "ControllerRevision", "apps/v1") +
     metaV1Wire.encodeObjectMeta(1, object.metadata) +
-    writeJson(2, object.data, exactDigits(object, "data")) +
+    rawExtensionWriter(object, "data")(2, object.data, exactDigits(object, "data")) +
     writeInt64(3, object.revision, exactDigits(object, "revision")),
   );
 }

@@ -346,7 +346,7 @@ function encodeHPAScalingRules(field: number, value: unknown): number {
     writeOptional(1, object.selectPolicy, writeString) +
     writeList(2, object.policies, encodeHPAScalingPolicy) +
     writeOptional(3, object.stabilizationWindowSeconds, writeInt32) +
-    writeOptional(4, object.tolerance, writeQuantity),
+    writeOptional(4, object.tolerance, writeQuantity, exactDigits(object, "tolerance")),
   );
 }
 
@@ -409,8 +409,8 @@ function encodeMetricTarget(field: number, value: unknown): number {
   return close(
     object,
     writeString(1, object.type) +
-    writeOptional(2, object.value, writeQuantity) +
-    writeOptional(3, object.averageValue, writeQuantity) +
+    writeOptional(2, object.value, writeQuantity, exactDigits(object, "value")) +
+    writeOptional(3, object.averageValue, writeQuantity, exactDigits(object, "averageValue")) +
     writeOptional(4, object.averageUtilization, writeInt32),
   );
 }
@@ -428,8 +428,8 @@ function encodeMetricValueStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.MetricValueStatus>(field, value);
   return close(
     object,
-    writeOptional(1, object.value, writeQuantity) +
-    writeOptional(2, object.averageValue, writeQuantity) +
+    writeOptional(1, object.value, writeQuantity, exactDigits(object, "value")) +
+    writeOptional(2, object.averageValue, writeQuantity, exactDigits(object, "averageValue")) +
     writeOptional(3, object.averageUtilization, writeInt32),
   );
 }

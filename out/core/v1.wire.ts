@@ -4,7 +4,7 @@
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
 
-import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readBytes, readInt32, readInt64, readIntOrString, readList, readMap, readMicroTime, readQuantity, readRawExtension, readString, readTime, tag, writeBoolean, writeBytes, writeInt32, writeInt64, writeIntOrString, writeJson, writeList, writeMap, writeMicroTime, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readBytes, readInt32, readInt64, readIntOrString, readList, readMap, readMicroTime, readQuantity, readRawExtension, readString, readTime, tag, writeBoolean, writeBytes, writeInt32, writeInt64, writeIntOrString, writeList, writeMap, writeMicroTime, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as coreV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -857,7 +857,7 @@ export function encodeList(field: number, value: unknown): number {
     object,
     checkTypeMeta(object, "List", "v1") +
     metaV1Wire.encodeListMeta(1, object.metadata) +
-    writeList(2, object.items, writeJson, true, exactDigits(object, "items")),
+    writeList(2, object.items, rawExtensionWriter(object, "items"), true, exactDigits(object, "items")),
   );
 }
 
@@ -2908,7 +2908,7 @@ function encodeEmptyDirVolumeSource(field: number, value: unknown): number {
   return close(
     object,
     writeString(1, object.medium) +
-    writeOptional(2, object.sizeLimit, writeQuantity),
+    writeOptional(2, object.sizeLimit, writeQuantity, exactDigits(object, "sizeLimit")),
   );
 }
 
@@ -3652,7 +3652,7 @@ function encodeResourceFieldSelector(field: number, value: unknown): number {
     object,
     writeString(1, object.containerName) +
     writeString(2, object.resource) +
-    writeQuantity(3, object.divisor),
+    writeQuantity(3, object.divisor, exactDigits(object, "divisor")),
   );
 }
 

@@ -46,7 +46,7 @@ export function encodeMetricValue(field: number, value: unknown): number {
     writeString(2, object.metricName) +
     writeTime(3, object.timestamp) +
     writeOptional(4, object.window, writeInt64, exactDigits(object, "window")) +
-    writeQuantity(5, object.value) +
+    writeQuantity(5, object.value, exactDigits(object, "value")) +
     writeOptional(6, object.selector, metaV1Wire.encodeLabelSelector),
   );
 }

@@ -28,7 +28,7 @@ export function encodeMetricValue(field: number, value: unknown): number {
     encodeMetricIdentifier(2, object.metric) +
     writeTime(3, object.timestamp) +
     writeOptional(4, object.windowSeconds, writeInt64, exactDigits(object, "windowSeconds")) +
-    writeQuantity(5, object.value),
+    writeQuantity(5, object.value, exactDigits(object, "value")),
   );
 }
 

@@ -44,6 +44,6 @@ export function encodeExternalMetricValue(field: number, value: unknown): number
     writeMap(2, object.metricLabels, writeString) +
     writeTime(3, object.timestamp) +
     writeOptional(4, object.window, writeInt64, exactDigits(object, "window")) +
-    writeQuantity(5, object.value),
+    writeQuantity(5, object.value, exactDigits(object, "value")),
   );
 }

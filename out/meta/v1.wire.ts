@@ -4,7 +4,7 @@
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
 
-import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readFieldsV1, readInt32, readInt64, readList, readMap, readRawExtension, readString, readStringList, readTime, tag, writeBoolean, writeFieldsV1, writeInt32, writeInt64, writeJson, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
+import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readFieldsV1, readInt32, readInt64, readList, readMap, readRawExtension, readString, readStringList, readTime, tag, writeBoolean, writeFieldsV1, writeInt32, writeInt64, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
 import type * as metaV1 from "./v1.js";
 
 export function decodePartialObjectMetadata(expected: number, object = {} as metaV1.PartialObjectMetadata): metaV1.PartialObjectMetadata {
@@ -35,7 +35,7 @@ export function encodeList(field: number, value: unknown): number {
     object,
     checkTypeMeta(object, "List", "meta.k8s.io/v1") +
     encodeListMeta(1, object.metadata) +
-    writeList(2, object.items, writeJson, true, exactDigits(object, "items")),
+    writeList(2, object.items, rawExtensionWriter(object, "items"), true, exactDigits(object, "items")),
   );
 }
 
@@ -403,7 +403,7 @@ export function encodeWatchEvent(field: number, value: unknown): number {
     object,
     checkTypeMeta(object, "WatchEvent") +
     writeString(1, object.type) +
-    writeJson(2, object.object, exactDigits(object, "object")),
+    rawExtensionWriter(object, "object")(2, object.object, exactDigits(object, "object")),
   );
 }
 

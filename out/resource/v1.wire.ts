@@ -4,7 +4,7 @@
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
 
-import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt64, readList, readMap, readQuantity, readRawExtension, readString, readTime, tag, writeBoolean, writeInt64, writeJson, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readInt64, readList, readMap, readQuantity, readRawExtension, readString, readTime, tag, writeBoolean, writeInt64, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as resourceV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -423,7 +423,7 @@ function encodeCounter(field: number, value: unknown): number {
   const object = open<resourceV1.Counter>(field, value);
   return close(
     object,
-    writeQuantity(1, object.value),
+    writeQuantity(1, object.value, exactDigits(object, "value")),
   );
 }
 
@@ -440,8 +440,8 @@ function encodeCapacityRequestPolicy(field: number, value: unknown): number {
   const object = open<resourceV1.CapacityRequestPolicy>(field, value);
   return close(
     object,
-    writeOptional(1, object.default, writeQuantity) +
-    writeList(3, object.validValues, writeQuantity) +
+    writeOptional(1, object.default, writeQuantity, exactDigits(object, "default")) +
+    writeList(3, object.validValues, writeQuantity, false, exactDigits(object, "validValues")) +
     writeOptional(4, object.validRange, encodeCapacityRequestPolicyRange),
   );
 }
@@ -480,7 +480,7 @@ function encodeDeviceCapacity(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceCapacity>(field, value);
   return close(
     object,
-    writeQuantity(1, object.value) +
+    writeQuantity(1, object.value, exactDigits(object, "value")) +
     writeOptional(2, object.requestPolicy, encodeCapacityRequestPolicy),
   );
 }
@@ -686,7 +686,7 @@ function encodeNodeAllocatableResourceMapping(field: number, value: unknown): nu
   return close(
     object,
     writeOptional(1, object.capacityKey, writeString) +
-    writeOptional(2, object.allocationMultiplier, writeQuantity),
+    writeOptional(2, object.allocationMultiplier, writeQuantity, exactDigits(object, "allocationMultiplier")),
   );
 }
 
@@ -703,7 +703,7 @@ function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number 
   return close(
     object,
     writeString(1, object.driver) +
-    writeJson(2, object.parameters, exactDigits(object, "parameters")),
+    rawExtensionWriter(object, "parameters")(2, object.parameters, exactDigits(object, "parameters")),
   );
 }
 
@@ -748,9 +748,9 @@ function encodeCapacityRequestPolicyRange(field: number, value: unknown): number
   const object = open<resourceV1.CapacityRequestPolicyRange>(field, value);
   return close(
     object,
-    writeOptional(1, object.min, writeQuantity) +
-    writeOptional(2, object.max, writeQuantity) +
-    writeOptional(3, object.step, writeQuantity),
+    writeOptional(1, object.min, writeQuantity, exactDigits(object, "min")) +
+    writeOptional(2, object.max, writeQuantity, exactDigits(object, "max")) +
+    writeOptional(3, object.step, writeQuantity, exactDigits(object, "step")),
   );
 }
 
@@ -775,7 +775,7 @@ function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
     writeString(2, object.pool) +
     writeString(3, object.device) +
     writeList(4, object.conditions, metaV1Wire.encodeCondition) +
-    writeOptional(5, object.data, writeJson, exactDigits(object, "data")) +
+    writeOptional(5, object.data, rawExtensionWriter(object, "data"), exactDigits(object, "data")) +
     writeOptional(6, object.networkData, encodeNetworkDeviceData) +
     writeOptional(7, object.shareID, writeString),
   );

@@ -80,8 +80,8 @@ export function encodeCSIStorageCapacity(field: number, value: unknown): number 
     metaV1Wire.encodeObjectMeta(1, object.metadata) +
     writeOptional(2, object.nodeTopology, metaV1Wire.encodeLabelSelector) +
     writeString(3, object.storageClassName) +
-    writeOptional(4, object.capacity, writeQuantity) +
-    writeOptional(5, object.maximumVolumeSize, writeQuantity),
+    writeOptional(4, object.capacity, writeQuantity, exactDigits(object, "capacity")) +
+    writeOptional(5, object.maximumVolumeSize, writeQuantity, exactDigits(object, "maximumVolumeSize")),
   );
 }
 

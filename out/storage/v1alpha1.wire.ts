@@ -4,7 +4,7 @@
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
 
-import { checkTypeMeta, close, enter, leave, open, readBoolean, readInt32, readList, readMap, readQuantity, readString, readTime, tag, writeBoolean, writeInt32, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt32, readList, readMap, readQuantity, readString, readTime, tag, writeBoolean, writeInt32, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as storageV1alpha1 from "./v1alpha1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -46,8 +46,8 @@ export function encodeCSIStorageCapacity(field: number, value: unknown): number 
     metaV1Wire.encodeObjectMeta(1, object.metadata) +
     writeOptional(2, object.nodeTopology, metaV1Wire.encodeLabelSelector) +
     writeString(3, object.storageClassName) +
-    writeOptional(4, object.capacity, writeQuantity) +
-    writeOptional(5, object.maximumVolumeSize, writeQuantity),
+    writeOptional(4, object.capacity, writeQuantity, exactDigits(object, "capacity")) +
+    writeOptional(5, object.maximumVolumeSize, writeQuantity, exactDigits(object, "maximumVolumeSize")),
   );
 }
 

@@ -29,8 +29,9 @@ program
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-  if (error.code !== "EPIPE") throw error;
-  process.exit();
+  if (error.code === "EPIPE") process.exit();
+  console.error(`error: cannot write the output: ${error.message}`);
+  process.exit(1);
 });
 
 try {

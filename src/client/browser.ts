@@ -1,7 +1,7 @@
+import { ConfigError } from "../core/urls.js";
 import { createClient, type Client } from "./client.js";
-import { authorizationOf, inOneMinute } from "./config/credentials.js";
+import { authorizationOf, forOneMinute } from "./config/credentials.js";
 import { serverUrl, type ConnectOptions } from "./config/settings.js";
-import { ConfigError } from "./errors.js";
 
 export * from "./public.js";
 
@@ -17,7 +17,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Client> {
     {
       server: serverUrl(config, globalThis.location?.href),
       fetch: config.fetch,
-      loadCredentials: async () => ({ authorization: await authorizationOf(config), expiresAt: inOneMinute() }),
+      loadCredentials: async () => ({ authorization: await authorizationOf(config), ...forOneMinute() }),
     },
     config,
   );

@@ -4,7 +4,7 @@ import type { ClientSettings } from "./config/settings.js";
 import { createHandle, type HandleOptions } from "./handle.js";
 import { applyManifest, type HandleFor, type ManifestInput, type ManifestOptions } from "./resources/apply-manifest.js";
 import { jsonBody } from "./resources/bodies.js";
-import { createDiscovery, unknownResource, type ResourceName } from "./resources/discovery.js";
+import { createDiscovery, type ResourceName } from "./resources/discovery.js";
 import type { AllNamespacesClient, Handle, ResourceClient } from "./resources/handle-types.js";
 import { isJson } from "./transport/replies.js";
 import { json, type Query } from "./transport/request.js";
@@ -59,9 +59,7 @@ export async function createClient(platform: Platform, settings: ClientSettings)
     namespace,
     resource: resource as Client["resource"],
     async resolve(name, options = {}) {
-      const found = await discovery.find(name, options);
-      if (!found) throw unknownResource(name);
-      return found;
+      return (await discovery.find(name, options)) ?? discovery.refuse(name);
     },
     discover: (options = {}) => discovery.resources(options),
     applyManifest: (manifest, options) => applyManifest(discovery, handleFor, manifest, { ...options }),
@@ -69,8 +67,9 @@ export async function createClient(platform: Platform, settings: ClientSettings)
       if (!path.startsWith("/")) throw new KubewireError(`the path ${JSON.stringify(path)} must start with "/"`);
       const { method = "GET", query } = options;
       const body = options.body === undefined ? undefined : jsonBody(stringifyJson(options.body), options.contentType);
-      const { contentType, bytes } = await session.send({ method, path, query, body, accept: `${json},*/*` }, options);
-      return isJson(contentType) && bytes.length > 0 ? parseJson(bytes) : new TextDecoder().decode(bytes);
+      return session.send({ method, path, query, body, accept: `${json},*/*` }, options, ({ contentType, bytes }) =>
+        isJson(contentType) && bytes.length > 0 ? parseJson(bytes) : new TextDecoder().decode(bytes),
+      );
     },
     close: session.close,
   };

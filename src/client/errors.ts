@@ -40,11 +40,6 @@ export class ConnectionError extends KubewireError {
   }
 }
 
-/** The configuration or the credentials are missing or unusable. */
-export class ConfigError extends KubewireError {
-  override name = "ConfigError";
-}
-
 export function errorFromStatus(status: Status, request: string, retryAfterSeconds?: number): ApiError {
   return new (status.code === 410 ? ExpiredError : ApiError)(status, request, retryAfterSeconds);
 }
@@ -73,9 +68,12 @@ export const isAlreadyExists = (error: unknown): error is ApiError & { reason: "
 export const isConflict = (error: unknown): error is ApiError & { reason: "Conflict" } =>
   hasCode(error, 409) && !isAlreadyExists(error);
 
-/** Whether waiting may help: throttling, a server fault, or a network fault other than a refused certificate. */
+export const isUntrusted = (error: unknown): boolean =>
+  error instanceof ConnectionError && /CERT|^ERR_(TLS|OSSL)|^UNABLE_TO/.test(error.code ?? "");
+
+/** Whether waiting may help: throttling, a server fault, or a network fault other than a refused certificate or tunnel. */
 export function isTransient(error: unknown): boolean {
-  if (error instanceof ConnectionError) return !/CERT|^ERR_(TLS|OSSL)|^UNABLE_TO/.test(error.code ?? "");
+  if (error instanceof ConnectionError) return !isUntrusted(error) && error.code !== "ERR_PROXY_REFUSED";
   return error instanceof ApiError && (error.code === 429 || (error.code >= 500 && error.code !== 501));
 }
 

@@ -1,8 +1,9 @@
 import { KubewireError, type Resource } from "kubewire/runtime";
 import type { Handle } from "./resources/handle-types.js";
 import { subresourceActions, subresourceTarget } from "./resources/subresources.js";
-import { metadataOnly, wholeObjects, type Target } from "./resources/target.js";
+import type { Target } from "./resources/target.js";
 import { getVerbs, lifecycleVerbs, listVerbs, objectVerbs, type ObjectVerbs } from "./resources/verbs.js";
+import { metadataOnly, wholeObjects } from "./resources/view.js";
 import { protobuf, segment } from "./transport/request.js";
 import type { Session } from "./transport/session.js";
 import { watchVerbs } from "./watch/watch.js";
@@ -39,7 +40,15 @@ export function createHandle(
   const namespace = namespaceOf(resource, options, defaultNamespace);
   const useProtobuf = encoding !== "json" && "toProtobuf" in resource && resource.contentTypes.includes(protobuf);
   const view = wholeObjects(resource, resource.list, useProtobuf);
-  const target: Target = { session, resource, namespace, isDefaultNamespace: options.namespace === undefined, view };
+  const target: Target = {
+    session,
+    resource,
+    namespace,
+    isDefaultNamespace: options.namespace === undefined,
+    kind: resource,
+    useProtobuf,
+    view,
+  };
   const subresource = (name: string): ObjectVerbs => objectVerbs(subresourceTarget(target, name));
   const methods = {
     ...objectVerbs(target),
@@ -55,7 +64,7 @@ export function createHandle(
       return createHandle(session, resource, { namespace: other, encoding }, defaultNamespace);
     },
     metadataOnly(): Handle {
-      const partial = { ...target, view: metadataOnly(encoding !== "json") };
+      const partial = { ...target, view: metadataOnly(resource, encoding !== "json") };
       return { kind: resource, namespace, ...getVerbs(partial), ...listVerbs(partial), ...watchVerbs(partial) };
     },
   };

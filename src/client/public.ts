@@ -12,7 +12,6 @@ export type {
 export type { ResourceName } from "./resources/discovery.js";
 export {
   ApiError,
-  ConfigError,
   ConnectionError,
   ExpiredError,
   isAlreadyExists,
@@ -25,6 +24,7 @@ export {
   isTransient,
   isUnauthorized,
 } from "./errors.js";
+export { ConfigError } from "../core/urls.js";
 export type * from "./resources/handle-types.js";
 export type { ManifestInput as Manifest, ManifestOptions } from "./resources/apply-manifest.js";
 export type * from "../core/object-types.js";

@@ -122,3 +122,9 @@ export const meetsAll = (requirements: Requirement[], labels: ObjectMeta["labels
 /** Whether the server would list the object under this selector. */
 export const matchesLabels = (object: { metadata?: ObjectMeta }, selector: LabelQuery): boolean =>
   meetsAll(parseSelector(selector), object.metadata?.labels);
+
+/** The server drops a field selector's empty terms, and those without a field: `ParseSelector` in pkg/fields/selector.go. */
+export function selectsEverything(selectors: Selectors): boolean {
+  const terms = selectorQuery(selectors).fieldSelector.match(/(?:[^\\,]|\\.)+/gs) ?? [];
+  return parseSelector(selectors.labelSelector).length === 0 && !terms.some((term) => /^\s*[^\s!=]/.test(term));
+}

@@ -2,9 +2,9 @@ import {
   EncodeError,
   formatPath,
   fromExact,
-  hasLargeNumber,
   isRecord,
   KubewireError,
+  mayBeInexact,
   throughArrays,
   toExact,
   type Key,
@@ -64,7 +64,7 @@ export function rememberDigits(...sources: (object | undefined)[]): <T extends o
   const known = new Map<unknown, Set<unknown>>();
   const note = (value: unknown): unknown =>
     typeof value === "bigint" && known.set(Number(value), (known.get(Number(value)) ?? new Set()).add(value));
-  if (hasLargeNumber(sources, 0)) mapScalars(toExact(sources), note);
+  if (mayBeInexact(sources)) toExact(sources, note);
 
   function restore(value: unknown, key: string): unknown {
     const [exact = value, rival] = known.get(value) ?? [];
@@ -74,15 +74,24 @@ export function rememberDigits(...sources: (object | undefined)[]): <T extends o
   return (result) => (known.size > 0 ? (fromExact(mapScalars(toExact(result), restore)) as typeof result) : result);
 }
 
-/** Quotes inside strings are escaped, so this matches only a key. */
-const newerFields = /[{,]"\$unknown(:\w+)?":"/;
+/** Quotes inside strings are escaped, so this matches only a key, and only with base64 under it. */
+const keptBytes =
+  /[{,]"(\$unknown|\$raw)(?::\w+)?":\[?"(?=[^"])(?:[A-Za-z\d+/]{4})*(?:[A-Za-z\d+/]{2}[A-Za-z\d+/=]=)?"/;
 
-/** Gives JSON text back, unless the server would drop a part of it. */
-export function withoutNewerFields(content: string, reason: string): string {
-  if (!newerFields.test(content)) return content;
+/** Which of our keys in a built-in object's JSON holds what only protobuf can carry. A custom object's keys are the user's. */
+export const needsProtobuf = (kind: object, json: string): string | undefined =>
+  "toProtobuf" in kind && json.includes('"$') ? keptBytes.exec(json)?.[1] : undefined;
+
+/** Gives JSON text back, unless the server would not get all of the object from it. */
+export function refuseIfNeedsProtobuf(kind: object, json: string, reason: string): string {
+  const key = needsProtobuf(kind, json);
+  if (!key) return json;
+  const [what, remedy] =
+    key === "$raw"
+      ? ["bytes that are not UTF-8", "write it with replace or update"]
+      : ["fields from a newer server", 'read it with encoding: "json", or generate bindings for the server\'s release'];
   throw new EncodeError(
-    `the object holds fields from a newer server under "$unknown", which only protobuf can carry, but ${reason}; ` +
-      'read it with encoding: "json", or generate bindings for the server\'s release',
+    `the object holds ${what} under "${key}", which only protobuf can carry, but ${reason}; ${remedy}`,
   );
 }
 

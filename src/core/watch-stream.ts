@@ -1,13 +1,5 @@
 import { Status, type ObjectMeta } from "kubewire/meta/v1";
-import {
-  adoptJson,
-  DecodeError,
-  isRecord,
-  parseJson,
-  readWatchFrame,
-  stringifyJson,
-  type KindFacts,
-} from "kubewire/runtime";
+import { DecodeError, isRecord, jsonText, parseJson, readWatchFrame, stringifyJson } from "kubewire/runtime";
 
 export type WatchEvent<T> =
   | { type: "ADDED" | "MODIFIED" | "DELETED"; object: T }
@@ -21,7 +13,11 @@ export type WatchEvent<T> =
 export interface WatchedKind<T> {
   fromJson(json: string | Uint8Array): T;
   fromProtobuf?(bytes: Uint8Array): T;
+  adopt?(value: unknown, text?: string, under?: string): T;
 }
+
+/** The client's readers take parsed JSON. */
+type Source<T> = WatchedKind<T> | (Omit<WatchedKind<T>, "fromJson"> & Required<Pick<WatchedKind<T>, "adopt">>);
 
 export interface WatchDecoder<T> {
   /** Takes the stream's next bytes, cut anywhere, and yields the events that they complete. Iterate to the end. */
@@ -42,7 +38,7 @@ function checkType(type: unknown): void {
 }
 
 /** `frame` starts with its length. */
-function decodeFrame<T>(kind: WatchedKind<T>, frame: Uint8Array): WatchEvent<T> {
+function decodeFrame<T>(kind: Source<T>, frame: Uint8Array): WatchEvent<T> {
   const { type, object: raw } = readWatchFrame(frame);
   checkType(type);
   if (!raw) throw new DecodeError("a watch event holds no object");
@@ -51,20 +47,22 @@ function decodeFrame<T>(kind: WatchedKind<T>, frame: Uint8Array): WatchEvent<T> 
   return { type, object: reader.fromProtobuf(raw) } as WatchEvent<T>;
 }
 
-function decodeLine<T>(kind: WatchedKind<T>, line: Uint8Array): WatchEvent<T> | undefined {
+function decodeLine<T>(kind: Source<T>, line: Uint8Array): WatchEvent<T> | undefined {
   if (line.every((byte) => byte <= 32)) return undefined;
-  const event = parseJson(line);
+  const text = jsonText(line);
+  const event = parseJson(text);
   const { type, object } = isRecord(event) ? event : { type: undefined, object: undefined };
   checkType(type);
   const reader = type === "ERROR" ? Status : kind;
   // A kind can check the parsed value; anything else has only its `fromJson`.
-  const value =
-    "kind" in reader ? adoptJson(reader as KindFacts, object) : reader.fromJson(stringifyJson(object ?? null));
+  const value = reader.adopt
+    ? reader.adopt(object, text, "object")
+    : (reader as WatchedKind<T>).fromJson(stringifyJson(object ?? null));
   return { type, object: value } as WatchEvent<T>;
 }
 
 /** Decodes a watch stream without doing any I/O. `contentType` is the reply's header. */
-export function createWatchDecoder<T>(kind: WatchedKind<T>, contentType: string): WatchDecoder<T> {
+export function createWatchDecoder<T>(kind: Source<T>, contentType: string): WatchDecoder<T> {
   const isProtobuf = contentType.includes("protobuf");
   const decodeEvent = isProtobuf ? decodeFrame : decodeLine;
   /** A copy of the start of an event that the last chunk cut off. */

@@ -3,7 +3,7 @@ import { isRecord, KubewireError, type Scope } from "kubewire/runtime";
 import { placeOf, type Manifest } from "../core/manifests.js";
 import { isDnsSubdomain, isKindName, isLetterLabel } from "../core/names.js";
 import { Place } from "../core/place.js";
-import { withSortedKeys } from "../core/values.js";
+import { groupBy, withSortedKeys } from "../core/values.js";
 import { readSchema } from "./read-schema.js";
 import type { ScalePaths, Schema } from "./schema.js";
 import { checkStructural } from "./structural.js";
@@ -120,32 +120,42 @@ const isCrd = (value: unknown): boolean =>
   !/^(?!apiextensions\.k8s\.io\/)[a-z\d.-]+\//.test(String(value["apiVersion"]));
 
 /** Copies of a CRD may differ in what does not show in bindings: a cluster's has its webhook's address. */
-const bindingsOf = (definition: Definition): string =>
-  JSON.stringify({
-    ...definition,
-    conversion: undefined,
-    versions: definition.versions.map((each) => ({ ...each, printerColumns: undefined, selectableFields: undefined })),
-  });
+const bindingsOf = (part: Definition | Version): string =>
+  JSON.stringify({ ...part, conversion: 0, storageVersion: 0, versions: 0, printerColumns: 0, selectableFields: 0 });
 
-/** The CRDs among the manifests, in an order that does not depend on theirs. A repeated CRD counts once. */
+/** Stable before beta before alpha, then by number: `CompareKubeAwareVersionStrings` in apimachinery's pkg/version. */
+function rankOf(version: string): number {
+  const [, major, stage, minor = 0] = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(version) ?? [];
+  return major ? (stage === "alpha" ? 1 : stage ? 2 : 3) * 1e12 + +major * 1e6 + +minor : 0;
+}
+
+/** One CRD from two copies with other versions; undefined if they disagree. The later storage version counts. */
+function merge(one: Definition, other: Definition): Definition | undefined {
+  const byName = groupBy([...one.versions, ...other.versions], ({ name }) => name).map(([, copies]) => copies);
+  if ([[one, other], ...byName].some((copies) => new Set(copies.map(bindingsOf)).size > 1)) return undefined;
+  const [storageVersion] = [one.storageVersion, other.storageVersion].sort().sort((a, b) => rankOf(b) - rankOf(a));
+  return { ...one, storageVersion: storageVersion!, versions: byName.map(([first]) => first!) };
+}
+
+/** The CRDs among the manifests, in an order that does not depend on theirs. Copies of one CRD are merged. */
 export function readDefinitions(manifests: Manifest[], groups?: string[]): Definition[] {
-  const owners = new Map<string, { definition: Definition; manifest: Manifest }>();
-  const definitions: Definition[] = [];
+  const owners = new Map<string, Manifest>();
+  const byKind = new Map<string, Definition>();
   for (const manifest of manifests.filter(({ value }) => isCrd(value))) {
     const crd = placeOf(manifest);
     if (groups && !groups.includes(crd.at("spec").at("group").text())) continue;
     const definition = readDefinition(crd);
     const { group, kind, listKind, plural } = definition;
-    const names = crd.at("spec").at("names");
-    const earlier = owners.get(`${group} ${kind}`)?.definition;
-    if (earlier && bindingsOf(earlier) === bindingsOf(definition)) continue;
-    for (const name of [kind, listKind, `resource ${plural}`]) {
-      const other = owners.get(`${group} ${name}`)?.manifest;
+    const [names, earlier] = [crd.at("spec").at("names"), byKind.get(`${group} ${kind}`)];
+    const merged = earlier && merge(earlier, definition);
+    for (const name of merged ? [] : [kind, listKind, `resource ${plural}`]) {
+      const other = owners.get(`${group} ${name}`);
       if (other) names.fail(`${name} in ${group} is defined differently at ${other.locate([])}`);
-      owners.set(`${group} ${name}`, { definition, manifest });
+      owners.set(`${group} ${name}`, manifest);
     }
-    definitions.push(definition);
+    byKind.set(`${group} ${kind}`, merged ?? definition);
   }
+  const definitions = [...byKind.values()];
   const missing = groups?.find((name) => !definitions.some(({ group }) => group === name));
   if (missing !== undefined) throw new KubewireError(`the input has no CRD in the group ${JSON.stringify(missing)}`);
   return definitions.sort((a, b) => (`${a.group} ${a.kind}` < `${b.group} ${b.kind}` ? -1 : 1));

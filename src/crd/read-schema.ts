@@ -1,4 +1,4 @@
-import { exactValue, fromExact, setOwn, type Fields } from "kubewire/runtime";
+import { exactValue, fromExact, setOwn, toExact, type Fields } from "kubewire/runtime";
 import type { Place } from "../core/place.js";
 import { withSortedKeys } from "../core/values.js";
 import { compilePattern } from "./pattern.js";
@@ -100,6 +100,6 @@ export function readSchema(place: Place): Schema {
     if (value !== undefined) schema[keyword] = value;
   }
   if ("default" in schema)
-    schema["default"] = fromExact(withSortedKeys(exactValue(fields, "default")), schema, "default");
+    schema["default"] = fromExact(withSortedKeys(toExact(exactValue(fields, "default"))), false, schema, "default");
   return schema;
 }

@@ -44,6 +44,8 @@ export function findChanges(folder: string, { files, signature }: Emitted): Chan
     if (!/^(\w[\w.-]*\/)?\w[\w.-]*$/.test(path))
       throw new GeneratorError(`${JSON.stringify(path)} is not a safe file name`);
     const parent = dirname(path);
+    if (files.has(parent))
+      throw new GeneratorError(`${parent} cannot be both a file and a folder; no group can have that name`);
     const blocked = parent !== "." && statOf(join(folder, parent))?.isDirectory() === false;
     if (blocked || (!owned.has(path) && statOf(join(folder, path)))) {
       throw new GeneratorError(
@@ -57,16 +59,41 @@ export function findChanges(folder: string, { files, signature }: Emitted): Chan
   };
 }
 
-/**
- * Brings a folder in line with what was emitted, or on failure leaves it as it was. Everything is staged first and
- * then renamed into place; being synchronous, it runs no other code between two renames.
- */
+const stagingPrefix = ".kubewire-";
+
+/** Holds back a signal that would end the process until the synchronous `work` is over. */
+function uninterrupted(work: () => void): void {
+  const signals = (["SIGINT", "SIGTERM", "SIGHUP"] as const).filter((signal) => process.listenerCount(signal) === 0);
+  const release = (): void => signals.forEach((signal) => process.off(signal, resend));
+  function resend(signal: NodeJS.Signals): void {
+    release();
+    process.kill(process.pid, signal);
+  }
+  for (const signal of signals) process.on(signal, resend);
+  try {
+    work();
+  } finally {
+    // A signal that has arrived is handed over before the second turn of the event loop ends.
+    setImmediate(() => setImmediate(release));
+  }
+}
+
+/** Brings a folder in line with what was emitted, or on failure leaves it as it was. */
 export function writeOutput(folder: string, emitted: Emitted): Changes {
   const changes = findChanges(folder, emitted);
-  const { written, removed } = changes;
-  if (written.length + removed.length === 0) return changes;
+  // Only a run that was killed outright leaves its staging folder.
+  for (const name of statOf(folder) ? readdirSync(folder) : []) {
+    if (name.startsWith(stagingPrefix) && /^\w{6}$/.test(name.slice(stagingPrefix.length)))
+      rmSync(join(folder, name), { recursive: true });
+  }
+  if (changes.written.length + changes.removed.length > 0) uninterrupted(() => swap(folder, emitted, changes));
+  return changes;
+}
+
+/** Everything is staged first and then renamed into place. */
+function swap(folder: string, emitted: Emitted, { written, removed }: Changes): void {
   mkdirSync(folder, { recursive: true });
-  const staging = mkdtempSync(join(folder, ".kubewire-"));
+  const staging = mkdtempSync(join(folder, stagingPrefix));
   const undo: (() => void)[] = [];
   const move = (from: string, to: string): void => {
     renameSync(from, to);
@@ -89,5 +116,4 @@ export function writeOutput(folder: string, emitted: Emitted): Changes {
   for (const parent of new Set(removed.map((path) => join(folder, dirname(path))))) {
     if (readdirSync(parent).length === 0) rmdirSync(parent);
   }
-  return changes;
 }

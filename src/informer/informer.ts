@@ -45,6 +45,9 @@ export interface Informer<T, Index extends string = never> {
   readonly size: number;
 }
 
+/** After its list, `start` waits this long to hear whether the watch is allowed. A proxy may hold the answer back. */
+const watchAnswerMs = 1000;
+
 function deferred(): { promise: Promise<void>; resolve(): void; reject(error: unknown): void } {
   let settlers!: { resolve(): void; reject(error: unknown): void };
   const promise = new Promise<void>((resolve, reject) => (settlers = { resolve, reject }));
@@ -69,6 +72,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
   const [synced, done] = [deferred(), deferred()];
   let running: Promise<void> | undefined;
   let resyncTimer: ReturnType<typeof setTimeout> | undefined;
+  let answerTimer: ReturnType<typeof setTimeout> | undefined;
   let hasSynced = false;
   let hasStarted = false;
   let failure: ErrorOptions | undefined;
@@ -89,6 +93,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
   function markStarted(): void {
     if (hasStarted || controller.signal.aborted) return;
     hasStarted = true;
+    clearTimeout(answerTimer);
     scheduleResync();
     synced.resolve();
   }
@@ -106,6 +111,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
         const changes = replace(store, snapshot!);
         [snapshot, hasSynced] = [undefined, true];
         listeners.tell(changes);
+        if (!hasStarted) answerTimer ??= startTimer(watchAnswerMs, markStarted);
       } else {
         for (const { type, object } of progress.events) {
           if (type === "BOOKMARK" || controller.signal.aborted) continue;
@@ -122,7 +128,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
 
   async function run(): Promise<void> {
     const error = await mirror().catch((error: unknown) => error);
-    clearTimeout(resyncTimer);
+    for (const timer of [resyncTimer, answerTimer]) clearTimeout(timer);
     synced.reject(error);
     if (controller.signal.aborted) return done.resolve();
     controller.abort(error);
@@ -147,6 +153,10 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     return storeFor(namespace).objects.get(joinKey(objectName, namespace));
   }
 
+  const endUnstarted = (): unknown => running ?? done.resolve();
+  if (controller.signal.aborted) endUnstarted();
+  controller.signal.addEventListener("abort", endUnstarted);
+
   return {
     start() {
       if (controller.signal.aborted) return Promise.reject(controller.signal.reason);
@@ -155,7 +165,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     },
     async stop() {
       controller.abort(new KubewireError(`${name} was stopped`));
-      await (running ?? done.resolve());
+      await running;
     },
     done: done.promise,
     get hasSynced() {

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { KubewireError } from "kubewire/runtime";
 import { chunkReader, readAll, withSizeLimit } from "../core/chunks.js";
 import type { Manifest } from "../core/manifests.js";
+import { maxInputSize, tooLarge } from "../core/yaml/limits.js";
 import { parseManifests } from "../core/yaml/manifests.js";
-import { maxInputSize, tooLarge } from "../core/yaml/source.js";
 import { download } from "../net/download.js";
 
 export type Chunks = AsyncIterable<Buffer>;

@@ -1,6 +1,6 @@
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { DecodeError, hasMagic } from "kubewire/runtime";
+import { DecodeError, hasMagic, parseJson } from "kubewire/runtime";
 import { decodeWatch } from "../core/watch-stream.js";
 import { readLimited, type Chunks } from "./files.js";
 import * as scheme from "kubewire/scheme";
@@ -46,5 +46,9 @@ export async function* valuesIn(
     // A frame's length is far below 2^26.
     for await (const value of decodeWatch(scheme, input, "application/vnd.kubernetes.protobuf"))
       yield { value, isEvent: true };
-  } else yield { value: scheme.fromProtobuf(withoutEtcdctlFraming(await readWhole(input))), isEvent: false };
+  } else {
+    const bytes = withoutEtcdctlFraming(await readWhole(input));
+    // etcd holds custom resources, CRDs and APIServices as JSON.
+    yield { value: bytes[0] === 0x7b ? parseJson(bytes) : scheme.fromProtobuf(bytes), isEvent: false };
+  }
 }

@@ -24,11 +24,16 @@ export interface WorkQueue {
   addAfter(key: string, delayMs: number): void;
   /** How many keys wait for their turn, not counting delayed ones. */
   readonly size: number;
-  /** Drops what is waiting, aborts the reconciles' signal, and resolves once they have returned. */
+  /** Drops what is waiting, aborts the reconciles' signal, and resolves once they have returned; inside one, at once. */
   stop(): Promise<void>;
 }
 
 const printError = (error: unknown, key: string): void => console.error(`kubewire: reconciling ${key} failed:`, error);
+
+/** Reconciles that do no I/O never leave the microtask queue, so timers and sockets get a turn after this long. */
+const sliceMs = 4;
+
+const nextTurn = (run: () => void): unknown => (globalThis.setImmediate ?? setTimeout)(run);
 
 /** A queue that calls `reconcile` for each added key, never twice at once for the same key. */
 export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions = {}): WorkQueue {
@@ -41,6 +46,11 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
   const addedWhileRunning = new Set<string>();
   const delayed = new Map<string, { dueAt: number; timer: ReturnType<typeof setTimeout> }>();
   const failures = new Map<string, number>();
+  // Tells `stop` which reconcile calls it. A browser has no such thing.
+  const Context = globalThis.process?.getBuiltinModule?.("node:async_hooks").AsyncLocalStorage;
+  const caller = Context && new Context<{ isRunning: boolean }>();
+  /** When work began in this turn of the event loop. */
+  let busySince: number | undefined;
   const controller = linkedController(options.signal);
   const { signal } = controller;
   signal.addEventListener("abort", () => {
@@ -75,6 +85,13 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
 
   function startWork(): void {
     while (waiting.size > 0 && running.size < concurrency) {
+      if (busySince === undefined) {
+        busySince = performance.now();
+        nextTurn(() => {
+          busySince = undefined;
+          startWork();
+        });
+      } else if (performance.now() - busySince > sliceMs) return;
       const key = turns.next().value!;
       waiting.delete(key);
       running.set(key, Promise.resolve(key).then(work));
@@ -83,9 +100,10 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
 
   async function work(key: string): Promise<void> {
     const attempt = (failures.get(key) ?? 0) + 1;
+    const call = { isRunning: true };
     try {
       signal.throwIfAborted();
-      await reconcile(key, { attempt, signal });
+      await (caller ? caller.run(call, reconcile, key, { attempt, signal }) : reconcile(key, { attempt, signal }));
       failures.delete(key);
     } catch (error) {
       if (signal.aborted && (error === signal.reason || (error as Error | undefined)?.cause === signal.reason)) return;
@@ -93,9 +111,9 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
       callSafely(() => onError(error, key, attempt));
       addAfter(key, delayAfter(attempt));
     } finally {
+      call.isRunning = false;
       running.delete(key);
-      // Through a timer, so that a reconcile that adds its own key cannot starve the event loop.
-      if (addedWhileRunning.delete(key)) setTimeout(add, 0, key);
+      if (addedWhileRunning.delete(key)) waiting.add(key);
       startWork();
     }
   }
@@ -108,7 +126,8 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
     },
     async stop() {
       controller.abort(new KubewireError("the work queue was stopped"));
-      await Promise.all(running.values());
+      // A reconcile cannot wait for itself, nor two for each other.
+      if (!caller?.getStore()?.isRunning) await Promise.all(running.values());
     },
   };
 }

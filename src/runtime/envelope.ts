@@ -4,7 +4,7 @@ import { withErrorPath } from "./trace.js";
 import { decode, enter, finish, leave, tag } from "./wire/cursor.js";
 import { begin, encode, end, putString, putText } from "./wire/output.js";
 import { readString } from "./wire/read.js";
-import type { Write } from "./wire/write.js";
+import { withRawStrings, type Write } from "./wire/write.js";
 
 const magic = "k8s\0";
 
@@ -40,7 +40,7 @@ export function writeEnvelope(
   object: unknown,
   write: Write,
 ): Uint8Array<ArrayBuffer> {
-  return withErrorPath(object, (value) =>
+  const encodeObject = (value: unknown): Uint8Array<ArrayBuffer> =>
     encode(() => {
       putText(magic);
       begin(1);
@@ -50,6 +50,14 @@ export function writeEnvelope(
       write(2, value);
       putString(3, "");
       putString(4, "");
-    }),
-  );
+    });
+  return withErrorPath(object, (value) => withRawStrings(() => encodeObject(value)));
 }
+
+/** The kind that an envelope names, without reading the rest. */
+export const kindIn = (input: Uint8Array): string =>
+  decode(input, "msss", () => {
+    enter(10, "ss");
+    readString(10);
+    return readString(18);
+  });

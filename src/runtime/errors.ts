@@ -7,7 +7,7 @@ export class KubewireError extends Error {
 export class DecodeError extends KubewireError {
   override name = "DecodeError";
   /** Where in the input the fault lies, in bytes, if that is known. */
-  readonly offset: number | undefined;
+  declare readonly offset: number | undefined;
 
   constructor(reason: string, offset?: number) {
     super(offset === undefined ? reason : `${reason} at offset ${offset}`);
@@ -20,11 +20,11 @@ export type EncodeErrorCode = "invalid-value" | "unknown-field";
 /** An object holds something that its kind cannot carry. */
 export class EncodeError extends KubewireError {
   override name = "EncodeError";
-  readonly code: EncodeErrorCode;
+  declare readonly code: EncodeErrorCode;
   /** The field at fault, such as `spec.containers[0].name`; empty for the object itself. */
-  readonly path: string;
+  declare readonly path: string;
   /** The same, step by step. */
-  readonly keys: readonly Key[];
+  declare readonly keys: readonly Key[];
 
   constructor(reason: string, code: EncodeErrorCode = "invalid-value", keys: readonly Key[] = []) {
     const path = formatPath(keys);

@@ -1,6 +1,7 @@
 // An integer past 2^53 shows as the nearest number, and the object that holds it keeps its digits in a record:
-// `{ id: 9007199254740992, $exact: { id: ["9007199254740993"] } }`. Code outside the runtime never sees that record.
-// It walks with `exactEntries` or `toExact`, which give such integers as bigints, and builds with `fromExact`.
+// `{ id: 9007199254740992, $exact: { id: ["9007199254740993"] } }`. If the user's data has that key, the record goes
+// under `$exact$`, and so on. Code outside the runtime never sees it: that walks with `exactEntries` or `toExact`,
+// which give such integers as bigints, and builds with `fromExact`.
 import { EncodeError, maxDepth, tooDeep } from "./errors.js";
 import { isRecord, setOwn, type Fields } from "./records.js";
 
@@ -11,10 +12,11 @@ interface Holder {
   $exact?: Digits;
 }
 
-export const isLarge = (value: unknown): value is number =>
-  typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+export const isLarge = (value: unknown): value is number => typeof value === "number" && Math.abs(value) >= 2 ** 53;
 
-/** Adds digits to an object that is being read. */
+export const isBigint = (value: unknown): value is bigint => typeof value === "bigint";
+
+/** For a message that is being read, which has no keys of the user's. */
 export function keepExact(holder: object, key: string, digits: string): number {
   const record = ((holder as Holder).$exact ??= {});
   if (Object.hasOwn(record, key)) record[key]!.push(digits);
@@ -22,21 +24,26 @@ export function keepExact(holder: object, key: string, digits: string): number {
   return Number(digits);
 }
 
-/** A copy of the digits kept for a key, for `takeExact` to use up. */
+const isDigitList = (list: unknown): list is string[] =>
+  Array.isArray(list) && list.every((text) => typeof text === "string" && /^-?\d{16,}$/.test(text)) && list.length > 0;
+
+/** For a message that is being written. */
 export function exactDigits(holder: object, key: string): string[] | undefined {
-  const kept = (holder as Holder).$exact?.[key];
-  return Array.isArray(kept) ? kept.filter((digits) => /^-?\d+$/.test(digits)) : undefined;
+  return (holder as Holder).$exact?.[key];
 }
 
-/** The digits behind a number, unless the number has been changed since it was read. */
-export function takeExact(kept: string[] | undefined, value: unknown): string | undefined {
-  const index = kept?.findIndex((digits) => Number(digits) === value) ?? -1;
-  return index < 0 ? undefined : kept!.splice(index, 1)[0];
-}
+/** Of the keys `$exact`, `$exact$` and so on, the longest that the object has. */
+const lastKeyOf = (holder: object): string | undefined =>
+  Object.keys(holder)
+    .filter((key) => /^\$exact\$*$/.test(key))
+    .sort()
+    .pop();
 
-/** Tells our key from a user's property of the same name, as a schema's `properties` could hold. */
-export function isExactRecord(key: string, value: unknown): boolean {
-  return key === "$exact" && Object.keys(value ?? 0).some((name) => exactDigits({ $exact: value }, name)?.length);
+function recordKeyOf(holder: Fields): string | undefined {
+  const key = lastKeyOf(holder);
+  const lists = key && isRecord(holder[key]) && Object.values(holder[key]);
+  // An empty record only says that the key before it is the user's.
+  return lists && (lists.length > 0 || key.slice(0, -1) in holder) && lists.every(isDigitList) ? key : undefined;
 }
 
 /** False where `exactEntries` would give just what `Object.entries` does. */
@@ -46,31 +53,119 @@ export const mayKeepDigits = (holder: object): boolean => "$exact" in holder;
 export const throughArrays = (value: unknown, change: (value: unknown) => unknown): unknown =>
   Array.isArray(value) ? value.map((item) => throughArrays(item, change)) : change(value);
 
-/** One field of `exactEntries`. */
-export function exactValue(holder: object, key: string): unknown {
-  const [value, kept] = [(holder as Fields)[key], exactDigits(holder, key)];
-  return kept ? throughArrays(value, (item) => (isLarge(item) && BigInt(takeExact(kept, item) ?? 0)) || item) : value;
+export type Dealer = [take: (value: unknown) => string | undefined, finish: () => void];
+
+/**
+ * Hands out the kept originals of values that read alike, in order. Where several differ, only their order tells which
+ * is which, so `finish` refuses if one has been added or removed.
+ */
+export function dealer(kept: string[], read: (original: string) => unknown): Dealer {
+  const groups = new Map<unknown, [originals: string[], taken: number]>();
+  for (const original of kept) {
+    const value = read(original);
+    (groups.get(value) ?? groups.set(value, [[], 0]).get(value)!)[0].push(original);
+  }
+  function take(value: unknown): string | undefined {
+    const group = groups.get(value);
+    return group?.[0][group[1]++ % group[0].length];
+  }
+  function finish(): void {
+    for (const [originals, taken] of groups.values()) {
+      if (taken && taken !== originals.length && new Set(originals).size > 1) {
+        throw new EncodeError("cannot tell which of several values that read alike was changed");
+      }
+    }
+  }
+  return [take, finish];
+}
+
+/** The value with a bigint for each number that has not been changed since its digits were kept. */
+export function withDigits(value: unknown, kept: string[] | undefined): unknown {
+  if (!isDigitList(kept)) return value;
+  // Format 1 could list a number's own rounded digits after its real ones.
+  const [take, finish] = dealer(
+    Array.isArray(value) ? kept : kept.filter((text, at) => !at || `${+text}` !== text),
+    Number,
+  );
+  const exact = throughArrays(value, (item) => BigInt(take(item) ?? 0) || item);
+  finish();
+  return exact;
 }
 
 /** An object's fields without our record, and with each large integer, in an array too, as a bigint. */
-export const exactEntries = (holder: object): [string, unknown][] =>
-  Object.keys(holder)
-    .filter((key) => !isExactRecord(key, (holder as Fields)[key]))
-    .map((key) => [key, exactValue(holder, key)]);
-
-/** A deep copy in which every object holds its `exactEntries`. */
-export function toExact(value: unknown, depth = 1): unknown {
-  if (depth > maxDepth && typeof value === "object") throw new EncodeError(tooDeep);
-  if (Array.isArray(value)) return value.map((item) => toExact(item, depth + 1));
-  if (!isRecord(value)) return value;
-  return Object.fromEntries(exactEntries(value).map(([key, child]) => [key, toExact(child, depth + 1)]));
+export function exactEntries(
+  holder: object,
+  change = (value: unknown, _key: string): unknown => value,
+): [string, unknown][] {
+  const recordKey = recordKeyOf(holder as Fields);
+  const record = recordKey ? ((holder as Fields)[recordKey] as Digits) : {};
+  return Object.keys(holder)
+    .filter((key) => key !== recordKey)
+    .map((key) => [key, change(withDigits((holder as Fields)[key], record[key]), key)]);
 }
 
-/** The reverse of `toExact`, in place. A value that is itself a bigint, or an array of them, needs a `holder`. */
-export function fromExact(value: unknown, holder: object = {}, key = ""): unknown {
+/** One field of `exactEntries`. */
+export const exactValue = (holder: object, key: string): unknown => new Map(exactEntries(holder)).get(key);
+
+/** A deep copy in which every object holds its `exactEntries`. `look` is shown each scalar and its key. */
+export function toExact(
+  value: unknown,
+  look?: (scalar: unknown, key: string) => unknown,
+  key = "",
+  depth = 1,
+): unknown {
+  if (depth > maxDepth && typeof value === "object") throw new EncodeError(tooDeep);
+  const below = (child: unknown, name: string): unknown => toExact(child, look, name, depth + 1);
+  if (Array.isArray(value)) return value.map((item) => below(item, key));
+  if (isRecord(value) && typeof value["toJSON"] !== "function") return Object.fromEntries(exactEntries(value, below));
+  look?.(value, key);
+  return value;
+}
+
+/** `JSON.stringify` prints a record beside the rounded numbers. A server's JSON has the digits themselves. */
+function reopenSaved(holder: Fields): void {
+  const recordKey = recordKeyOf(holder);
+  if (!recordKey) return;
+  const record = Object.entries(holder[recordKey] as Digits);
+  const present = record.filter(([key]) => key in holder);
+  const isRounded = (item: unknown): boolean => !isBigint(item) || `${Number(item)}` === `${item}`;
+  if (
+    (record.length > 0 && present.length === 0) ||
+    !present
+      .flatMap(([key]) => holder[key])
+      .flat(maxDepth)
+      .every(isRounded)
+  )
+    return;
+  for (const [key, kept] of present) {
+    const [take] = dealer(kept, Number);
+    setOwn(
+      holder,
+      key,
+      throughArrays(holder[key], (item) => BigInt(take(isBigint(item) ? Number(item) : item) ?? 0) || item),
+    );
+  }
+  delete holder[recordKey];
+}
+
+/** Without digits, an object needs a record only if a key of the user's would be taken for one. */
+function attachRecord(holder: Fields, record: Digits | undefined): void {
+  const taken = lastKeyOf(holder);
+  if (record || recordKeyOf(holder)) holder[taken ? `${taken}$` : "$exact"] = record ?? {};
+}
+
+/**
+ * The reverse of `toExact`, in place. A value that is itself a bigint, or an array of them, needs a `holder`.
+ * `mayBeSaved` is for users' files, which may hold our records; in a server's reply every key is the user's.
+ */
+export function fromExact(value: unknown, mayBeSaved?: boolean, holder: object = {}, key = ""): unknown {
   return throughArrays(value, (item) => {
-    if (typeof item === "bigint") return keepExact(holder, key, `${item}`);
-    if (isRecord(item)) for (const name of Object.keys(item)) setOwn(item, name, fromExact(item[name], item, name));
+    if (isBigint(item)) return keepExact(holder, key, `${item}`);
+    if (!isRecord(item)) return item;
+    if (mayBeSaved) reopenSaved(item);
+    const digits: Holder = {};
+    for (const name of Object.keys(item)) setOwn(item, name, fromExact(item[name], mayBeSaved, digits, name));
+    attachRecord(item, digits.$exact);
     return item;
   });
 }
@@ -79,16 +174,22 @@ type NumberKey<T> = { [K in keyof T]-?: number extends T[K] ? K : never }[keyof 
 
 /** An integer field's value, exact even past 2^53. */
 export function getInt64<T extends object>(object: T, key: NumberKey<T>): bigint | undefined {
-  return object[key] == null ? undefined : BigInt(exactValue(object, key) as number | bigint);
+  const value = object[key] as number | null | undefined;
+  if (!isLarge(value)) return value == null ? undefined : BigInt(value);
+  const record = (object as Record<string, Digits>)[recordKeyOf(object as Fields) ?? ""];
+  return BigInt(withDigits(value, record?.[key]) as number | bigint);
 }
 
 /** Sets an integer field so that both codecs write it exactly, even past 2^53. */
 export function setInt64<T extends object>(object: T, key: NumberKey<T>, value: bigint): void {
   if (BigInt.asIntN(64, value) !== value)
     throw new EncodeError(`${value} does not fit 64 bits`, "invalid-value", [key]);
+  const holder = object as Fields;
+  const recordKey = recordKeyOf(holder);
   // A spread copy shares its record with the original, so the record is replaced, not changed.
-  const { [key]: _replaced, ...others } = (object as Holder).$exact ?? {};
-  if (Object.keys(others).length > 0) (object as Holder).$exact = others;
-  else delete (object as Holder).$exact;
-  (object as Fields)[key] = Number.isSafeInteger(Number(value)) ? Number(value) : keepExact(object, key, `${value}`);
+  const { [key]: _replaced, ...record } = recordKey ? (holder[recordKey] as Digits) : {};
+  if (recordKey) delete holder[recordKey];
+  setOwn(holder, key, Number(value));
+  if (isLarge(Number(value))) setOwn(record, key, [`${value}`]);
+  attachRecord(holder, Object.keys(record).length > 0 ? record : undefined);
 }

@@ -1,7 +1,8 @@
 // The runtime's one entry, for generated modules and for the layers above. Programs import from "kubewire".
 export type * from "./types.js";
 export { readDuration, writeDuration } from "./custom/duration.js";
-export { readJson, readRawExtension, writeJson } from "./custom/embedded-json.js";
+export { readJson, writeJson } from "./custom/embedded-json.js";
+export { rawExtensionsAt, rawExtensionWriter, readRawExtension } from "./custom/raw-extension.js";
 export { readFieldsV1, writeFieldsV1 } from "./custom/fields-v1.js";
 export { readQuantity, writeQuantity } from "./custom/quantity.js";
 export { canonicalTime, microTimesAt, readMicroTime, readTime, writeMicroTime, writeTime } from "./custom/time.js";
@@ -16,8 +17,8 @@ export * from "./list-batches.js";
 export * from "./records.js";
 export * from "./scheme.js";
 export * from "./watch-frame.js";
-export { hasMagic } from "./envelope.js";
-export { concatenate, toBase64 } from "./text.js";
+export { hasMagic, kindIn } from "./envelope.js";
+export { concatenate, fromBase64, toBase64 } from "./text.js";
 export { enter, leave, tag } from "./wire/cursor.js";
 export {
   readBoolean,

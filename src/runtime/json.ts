@@ -1,55 +1,72 @@
 import { DecodeError, EncodeError, maxDepth, tooDeep } from "./errors.js";
-import { fromExact, isLarge, toExact } from "./exact.js";
-import { isRecord, refuse, type Fields } from "./records.js";
+import { fromExact, isBigint, isLarge, toExact } from "./exact.js";
+import { checkPlain, exactInteger, isPlain, refuse, type Fields } from "./records.js";
 import { decodeUtf8 } from "./text.js";
 import { withErrorPath } from "./trace.js";
 
-function deeper(depth: number): number {
-  if (depth >= maxDepth) throw new DecodeError(tooDeep);
-  return depth + 1;
-}
+/** A string holds at most about 512 MiB. */
+export const maxJsonBytes = 524288000;
 
-/** Whether parsing may have rounded an integer. Also enforces the nesting limit. `fieldsV1` is large and holds none. */
-export function hasLargeNumber(value: unknown, depth: number, skipped = "fieldsV1"): boolean {
+/**
+ * Where a walk is on its way to a resource's own `metadata.managedFields[].fieldsV1`, which is large, holds no numbers,
+ * and is passed over: 3 in a resource, a list or an event, 2 in its metadata, 1 in the entries, 0 elsewhere.
+ */
+const stepInto = (level: number, key: string): number =>
+  level === 3
+    ? key === "metadata"
+      ? 2
+      : key === "items" || key === "object"
+        ? 3
+        : 0
+    : +(level === 2 && key === "managedFields");
+
+/** Whether a parsed value has a rounded integer or a key like ours. Also enforces the nesting limit. */
+export function mayBeInexact(value: unknown, level = 3, depth = 1): boolean {
   if (typeof value !== "object") return isLarge(value);
-  depth = deeper(depth);
+  if (depth > maxDepth) throw new DecodeError(tooDeep);
   let found = false;
   if (Array.isArray(value)) {
-    for (const item of value) found = hasLargeNumber(item, depth, skipped) || found;
-  } else {
-    for (const key in value) {
-      const child = (value as Fields)[key];
-      if (typeof child !== "string" && key !== skipped) found = hasLargeNumber(child, depth, skipped) || found;
-    }
+    for (const item of value) found = mayBeInexact(item, level, depth + 1) || found;
+    return found;
+  }
+  for (const key in value) {
+    const child = (value as Fields)[key];
+    if (typeof child === "string" || (level === 1 && key === "fieldsV1")) continue;
+    found = mayBeInexact(child, level && stepInto(level, key), depth + 1) || key[0] === "$" || found;
   }
   return found;
 }
 
 /** Large integers cross the built-ins as strings that start with this; no input can guess it. */
-const newMarker = (): string => `#${Math.random()}#`;
+export const newMarker = (): string => `#${Math.random()}#`;
 
-function parseExactly(text: string, rootHolder: object, rootKey: string): unknown {
+/** Matches each string and each number in JSON text. */
+export const jsonTokens: RegExp = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** A schema's bounds are Go's only doubles: their digits are a rounding already. */
+const isBound = (key: string): boolean => /^(m(ax|in)imum|multipleOf)$/.test(key);
+
+function parseExactly(text: string): unknown {
   const marker = newMarker();
-  const marked = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
-    /^-?\d+$/.test(token) && !Number.isSafeInteger(+token) ? `"${marker}${token}"` : token,
+  const marked = text.replace(jsonTokens, (token) =>
+    /^-?\d{16,309}$/.test(token) && isLarge(+token) ? `"${marker}${token}"` : token,
   );
-  const revive = (key: string, value: unknown): unknown => {
-    if (typeof value !== "string" || !value.startsWith(marker)) return value;
-    const digits = value.slice(marker.length);
-    // A schema's bounds are Go's only doubles: their digits are a rounding already.
-    return /^(m(ax|in)imum|multipleOf)$/.test(key) && `${+digits}` === digits ? +digits : BigInt(digits);
-  };
-  return fromExact(JSON.parse(marked, revive), rootHolder, rootKey);
+  return JSON.parse(marked, (key, value) => {
+    const digits = typeof value === "string" && value.split(marker)[1];
+    return !digits ? value : isBound(key) && `${+digits}` === digits ? +digits : BigInt(digits);
+  });
 }
 
-/**
- * `JSON.parse` that keeps integers past 2^53 under `$exact`. A value that is itself such an integer, or an array
- * of them, keeps its digits in `holder`.
- */
-export function parseJson(json: string | Uint8Array, holder: object = {}, key = ""): unknown {
+export function jsonText(json: string | Uint8Array): string {
   if (typeof json !== "string" && !ArrayBuffer.isView(json)) throw new DecodeError("expected text or a Uint8Array");
-  let text = typeof json === "string" ? json : decodeUtf8(json, 0, json.length);
-  if (text[0] === "\ufeff") text = text.slice(1);
+  if (json.length > maxJsonBytes) throw new DecodeError("the JSON is longer than 500 MiB");
+  const text = typeof json === "string" ? json : decodeUtf8(json, 0, json.length);
+  return text[0] === "\ufeff" ? text.slice(1) : text;
+}
+
+/** `JSON.parse` that keeps integers past 2^53. The other arguments are those of `fromExact`. */
+export function parseJson(json: string | Uint8Array, mayBeSaved?: boolean, holder?: object, key?: string): unknown {
+  const text = jsonText(json);
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -58,50 +75,68 @@ export function parseJson(json: string | Uint8Array, holder: object = {}, key = 
     const cause = (error as Error).message.replace(/, (\.\.\.)?".*/s, "");
     throw new DecodeError(text.startsWith("k8s\0") ? "expected JSON, got protobuf" : `invalid JSON: ${cause}`);
   }
-  return hasLargeNumber(value, 0) && hasLargeNumber(value, 0, "") ? parseExactly(text, holder, key) : value;
+  // The second look is at the nesting of what the first passed over.
+  return mayBeInexact(value, holder ? 0 : 3) && mayBeInexact(value, 0)
+    ? fromExact(parseExactly(text), mayBeSaved, holder, key)
+    : value;
 }
 
-/** Whether any object has kept digits. Refuses what `JSON.stringify` would silently turn into `null` or `{}`. */
-function hasExactDigits(value: unknown, depth: number): boolean {
+/** As `mayBeInexact`, for a user's value. Refuses what `JSON.stringify` would silently drop or change. */
+function checkJson(value: unknown, level: number, depth: number): boolean {
   if (typeof value !== "object") {
-    if (
-      typeof value === "number" ? !Number.isFinite(value) : typeof value === "bigint" || typeof value === "function"
-    ) {
+    if (typeof value !== "boolean" && typeof value !== "string" && !Number.isFinite(value))
       refuse("a JSON value", value);
-    }
-    return false;
+    return isLarge(value);
   }
   if (depth > maxDepth) throw new EncodeError(tooDeep);
   let found = false;
   if (Array.isArray(value)) {
-    for (const item of value) found = hasExactDigits(item, depth + 1) || found;
+    for (let index = 0; index < value.length; index++) {
+      const item: unknown = value[index];
+      if (typeof item !== "string") found = checkJson(item, level, depth + 1) || found;
+    }
     return found;
   }
-  let isEmpty = true;
+  if (value && !isPlain(value)) {
+    // An invalid Date becomes null.
+    if ("toJSON" in value) return (value as Date).toJSON() == null && refuse("a JSON value", value);
+    checkPlain(value);
+  }
   for (const key in value) {
-    isEmpty = false;
-    if (key === "fieldsV1") continue;
+    if (level === 1 && key === "fieldsV1") continue;
     const child = (value as Fields)[key];
-    if (typeof child !== "string") found = hasExactDigits(child, depth + 1) || key === "$exact" || found;
+    if (typeof child === "string" || child === undefined) continue;
+    found = checkJson(child, level && stepInto(level, key), depth + 1) || key[0] === "$" || found;
   }
-  if (isEmpty && value && !isRecord(value) && !("toJSON" in value)) refuse("a JSON value", value);
   return found;
-}
-
-/** `JSON.stringify` that writes the digits kept under `$exact` in place of their rounded numbers. */
-export function stringifyJson(root: unknown, indent?: number): string {
-  const isExact = withErrorPath(root, (value) => hasExactDigits(value, 1));
-  try {
-    return isExact ? exactJson(toExact(root), indent) : JSON.stringify(root, null, indent);
-  } catch (error) {
-    // The check above passes over `fieldsV1`.
-    throw new EncodeError((error as Error).message);
-  }
 }
 
 /** The JSON of a value from `toExact`. */
 export function exactJson(root: unknown, indent?: number): string {
   const marker = newMarker();
-  const text = JSON.stringify(root, (_, value) => (typeof value === "bigint" ? marker + value : value), indent);
+  const text = JSON.stringify(root, (_, value) => (isBigint(value) ? marker + value : value), indent);
   return text.replace(new RegExp(`"${marker}(.*?)"`, "g"), "$1");
 }
+
+/** `stringifyJson` without the error's path. */
+export function printJson(root: unknown, indent?: number): string {
+  const isInexact = checkJson(root, 3, 1);
+  try {
+    if (!isInexact) return JSON.stringify(root, null, indent);
+    const known = new Set<unknown>();
+    const exact = toExact(root, (value) => isBigint(value) && known.add(Number(value)));
+    // A large integer that was copied without its digits would be written as another.
+    toExact(root, (value, key) => known.has(value) && !isBound(key) && refuse(exactInteger, value));
+    return exactJson(exact, indent);
+  } catch (error) {
+    // The check above passes over `fieldsV1`.
+    throw error instanceof EncodeError ? error : new EncodeError((error as Error).message);
+  }
+}
+
+/** `JSON.stringify` that writes kept digits in place of their rounded numbers. */
+export const stringifyJson = (root: unknown, indent?: number): string =>
+  withErrorPath(root, (value) => printJson(value, indent));
+
+export const escapeInJson = (text: string, characters: RegExp): string =>
+  text.replace(characters, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);

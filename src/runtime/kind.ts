@@ -1,7 +1,7 @@
 import { readEnvelope, writeEnvelope } from "./envelope.js";
 import { DecodeError } from "./errors.js";
-import { parseJson, stringifyJson } from "./json.js";
-import { isRecord, refuse, typeName, type Fields } from "./records.js";
+import { jsonText, parseJson, stringifyJson } from "./json.js";
+import { checkPlain, isRecord, typeName, type Fields } from "./records.js";
 import { withErrorPath } from "./trace.js";
 import type { Kind, KindFacts, ProtobufKind } from "./types.js";
 import { checkTypeMeta, type Write } from "./wire/write.js";
@@ -12,6 +12,13 @@ export type ReadInto<T> = (expected: number, object?: T) => T;
 /** Returns the object, or a copy of it, as the server's JSON must have it. */
 type PrepareJson = (object: object) => object;
 
+/** Keeps the bytes of embedded JSON through the JSON codec. */
+export interface EmbeddedJson {
+  /** `text` is what `value` was parsed from, or holds it under the key `under`. */
+  keep(value: object, text: string, under?: string): void;
+  print(object: object): string;
+}
+
 function expectKind(facts: KindFacts, apiVersion: unknown, kind: unknown): void {
   if ((kind && kind !== facts.kind) || (apiVersion && apiVersion !== facts.apiVersion && !facts.unversioned)) {
     const found = JSON.stringify(`${apiVersion ?? ""} ${kind ?? ""}`.trim().slice(0, 200));
@@ -20,7 +27,7 @@ function expectKind(facts: KindFacts, apiVersion: unknown, kind: unknown): void 
 }
 
 /** Checks a parsed JSON value against a kind, and fills in what the kind's type promises. */
-export function adoptJson(facts: KindFacts, value: unknown): Fields {
+function adoptJson(facts: KindFacts, value: unknown): Fields {
   if (!isRecord(value)) throw new DecodeError(`expected a JSON object, got ${typeName(value)}`);
   expectKind(facts, value["apiVersion"], value["kind"]);
   if (!facts.unversioned) value["apiVersion"] ||= facts.apiVersion;
@@ -29,24 +36,40 @@ export function adoptJson(facts: KindFacts, value: unknown): Fields {
   return value;
 }
 
-const asObject = (value: unknown): Fields => (isRecord(value) ? value : refuse("an object", value));
+function asObject(value: unknown): Fields {
+  checkPlain(value);
+  return value;
+}
 
-export function jsonKind<T extends object, F extends KindFacts>(facts: F, prepareJson?: PrepareJson): Kind<T, F> {
+export function jsonKind<T extends object, F extends KindFacts>(
+  facts: F,
+  prepareJson?: PrepareJson,
+  embedded?: EmbeddedJson,
+): Kind<T, F> {
   const { apiVersion, kind, unversioned, anonymous } = facts;
   const checkOwn = (value: unknown): number =>
     checkTypeMeta(asObject(value), kind, unversioned ? undefined : apiVersion);
+  function adopt(value: unknown, text?: string, under?: string): Fields {
+    const object = adoptJson(facts, value);
+    if (text) embedded?.keep(object, text, under);
+    return object;
+  }
   return {
     ...facts,
+    adopt,
     is: (value: unknown) =>
       isRecord(value) && value["kind"] === kind && (unversioned || value["apiVersion"] === apiVersion),
-    fromJson: (json: string | Uint8Array) => adoptJson(facts, parseJson(json)),
+    fromJson(json: string | Uint8Array): Fields {
+      const text = jsonText(json);
+      return adopt(parseJson(text, true), text);
+    },
     toJson(object: Fields): string {
       withErrorPath(object, checkOwn);
       if (!anonymous && !(object["kind"] && object["apiVersion"])) {
         const typeMeta = { apiVersion: object["apiVersion"] || apiVersion, kind };
         object = { ...typeMeta, ...object, ...typeMeta };
       }
-      return stringifyJson(prepareJson ? prepareJson(object) : object);
+      return (embedded?.print ?? stringifyJson)(prepareJson ? prepareJson(object) : object);
     },
   } as unknown as Kind<T, F>;
 }
@@ -56,6 +79,7 @@ export function protobufKind<T extends object, F extends KindFacts>(
   read: ReadInto<T>,
   write: Write,
   prepareJson?: PrepareJson,
+  embedded?: EmbeddedJson,
 ): ProtobufKind<T, F> {
   const { anonymous } = facts;
   const readObject = (apiVersion: string, kind: string): T => {
@@ -64,7 +88,7 @@ export function protobufKind<T extends object, F extends KindFacts>(
     return read(18, (anonymous ? {} : apiVersion ? { apiVersion, kind: facts.kind } : { kind: facts.kind }) as T);
   };
   return {
-    ...jsonKind<T, F>(facts, prepareJson),
+    ...jsonKind<T, F>(facts, prepareJson, embedded),
     fromProtobuf: (bytes: Uint8Array) => readEnvelope(bytes, readObject),
     toProtobuf(object: T): Uint8Array<ArrayBuffer> {
       const own = asObject(object)["apiVersion"];

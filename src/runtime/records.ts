@@ -25,3 +25,27 @@ export function setOwn(object: Fields, key: string, value: unknown): void {
   if (key !== "__proto__") object[key] = value;
   else Object.defineProperty(object, key, { value, writable: true, enumerable: true, configurable: true });
 }
+
+export const isPlain = (value: object): boolean => Object.getPrototypeOf(value) === Object.prototype;
+
+/** An instance of a class may stand for an object if all its data is its own: JSON would drop a getter's. */
+export function checkPlain(value: unknown): asserts value is Fields {
+  if (value && isPlain(value)) return;
+  if (!isRecord(value)) refuse("an object", value);
+  for (let parent = value; (parent = Object.getPrototypeOf(parent)) && Object.getPrototypeOf(parent);) {
+    for (const key of Object.getOwnPropertyNames(parent)) {
+      if (typeof Object.getOwnPropertyDescriptor(parent, key)!.value !== "function")
+        throw new EncodeError(`expected plain data, but ${key} is inherited`);
+    }
+  }
+}
+
+export const exactInteger = "an integer within 2^53, or one from setInt64";
+
+/** In a message, a key under which we keep digits or bytes. */
+export const isOurKey = (key: string): boolean => /^\$(exact|raw)/.test(key);
+
+/** The keys that lead to some fields, which are `true`, or `"list"` for a list. Arrays on the way are passed through. */
+export interface Paths {
+  [key: string]: Paths | true | "list";
+}

@@ -1,7 +1,6 @@
 import { readEnvelope } from "./envelope.js";
 import { DecodeError, EncodeError } from "./errors.js";
-import { parseJson } from "./json.js";
-import { adoptJson } from "./kind.js";
+import { jsonText, parseJson } from "./json.js";
 import { isRecord, type Fields } from "./records.js";
 import type { Kind, ProtobufKind } from "./types.js";
 import { advance, span } from "./wire/cursor.js";
@@ -45,8 +44,9 @@ export function createScheme<K extends Kind>(kinds: readonly K[]): Scheme<K> {
   return {
     findKind,
     fromJson(json) {
-      const value = parseJson(json);
-      return adoptJson(kindOf(value, DecodeError), value) as ObjectIn<K>;
+      const text = jsonText(json);
+      const value = parseJson(text, true);
+      return kindOf(value, DecodeError).adopt(value, text) as ObjectIn<K>;
     },
     toJson: (object) => kindOf(object, EncodeError).toJson(object as object),
     fromProtobuf: (bytes) =>

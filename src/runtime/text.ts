@@ -1,3 +1,5 @@
+import { refuse } from "./records.js";
+
 /** Buffer's own converters, which take any Uint8Array and a range, and so need no view per call. */
 interface BufferMethods {
   utf8Slice?(this: Uint8Array, start: number, end: number): string;
@@ -15,10 +17,8 @@ export function decodeUtf8(bytes: Uint8Array, start: number, end: number): strin
 }
 
 /** As `decodeUtf8`, but with one U+FFFD per bad byte, as Go has it, rather than one per cut-off character. */
-export function decodeGoString(bytes: Uint8Array, start: number, end: number): string {
-  const text = decodeUtf8(bytes, start, end);
-  if (text.length === end - start || !text.includes("\ufffd")) return text;
-  const marked = bytes.subarray(start, end).map((byte, at, all) => {
+export function decodeGoString(bytes: Uint8Array): string {
+  const marked = bytes.map((byte, at, all) => {
     const continues = (offset: number): boolean => all[at + offset]! >> 6 === 2;
     return byte < 0xe0 || (continues(2) && (byte < 0xf0 || continues(3))) ? byte : 0xff;
   });
@@ -56,3 +56,15 @@ export function concatenate(chunks: Uint8Array[]): Uint8Array {
   }
   return whole;
 }
+
+/** One character for each byte. */
+export function binaryOf(base64: unknown): string {
+  try {
+    if (typeof base64 === "string") return atob(base64);
+  } catch {
+    // Refused below.
+  }
+  return refuse("padded base64", base64);
+}
+
+export const fromBase64 = (text: string): Uint8Array => Uint8Array.from(binaryOf(text), (byte) => byte.charCodeAt(0));

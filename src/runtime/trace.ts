@@ -1,9 +1,9 @@
 import { EncodeError, type Key } from "./errors.js";
-import { isRecord, type Fields } from "./records.js";
+import { isOurKey, isRecord, type Fields } from "./records.js";
 
 /**
  * Runs `visit`, and gives the EncodeError that it may throw a path. Encoders keep no path, for speed. They throw
- * right after reading the value at fault, so a second run over proxies finds it: the last key to be read anew.
+ * right after reading the value at fault, so a second run over proxies finds it: the last key to be read.
  */
 export function withErrorPath<T>(root: unknown, visit: (value: unknown) => T): T {
   try {
@@ -14,13 +14,18 @@ export function withErrorPath<T>(root: unknown, visit: (value: unknown) => T): T
     const traced = (value: unknown, path: Key[]): unknown => {
       const isList = Array.isArray(value);
       if (!isList && !isRecord(value)) return value;
-      const unread = new Set<unknown>(Object.keys(value));
-      return new Proxy((isList ? [...value] : { ...value }) as Fields, {
-        get(target, key: string) {
-          const child = target[key];
-          if (!unread.delete(key) || child === undefined || key === "$exact") return child;
-          last = [...path, isList ? +key : key];
-          return traced(child, last);
+      const copy = Object.setPrototypeOf(isList ? [...value] : { ...value }, Object.getPrototypeOf(value)) as Fields;
+      const read = new Set<string>();
+      return new Proxy(copy, {
+        get(_, key: string) {
+          const child = copy[key];
+          if (!Object.hasOwn(copy, key) || (isList ? key === "length" : child === undefined || isOurKey(key)))
+            return child;
+          const keys = [...path, isList ? +key : key];
+          // An unknown key is the one that only the final count reads.
+          if (error.code !== "unknown-field" || !read.has(key)) last = keys;
+          read.add(key);
+          return traced(child, keys);
         },
       });
     };

@@ -74,6 +74,8 @@ export type Typed<T, F extends KindFacts> = F extends { anonymous: true }
 export interface JsonCodec<T, Read = T> {
   /** Reads JSON text or its UTF-8 bytes. Throws a `DecodeError` on bad JSON or another kind. */
   fromJson(json: string | Uint8Array): Read;
+  /** For kubewire's own layers: checks a parsed value, which came from `text` or from its key `under`. */
+  adopt(value: unknown, text?: string, under?: string): Read;
   /** Writes JSON text, with `apiVersion` and `kind`. Values are left for the server to judge. */
   toJson(object: T): string;
 }

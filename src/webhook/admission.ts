@@ -12,7 +12,7 @@ import {
   type ResourceFacts,
 } from "kubewire/runtime";
 import type { AnyKind, UntypedObject } from "../core/object-types.js";
-import { rememberDigits, withoutNewerFields } from "../core/values.js";
+import { refuseIfNeedsProtobuf, rememberDigits } from "../core/values.js";
 import { jsonPatch } from "./json-patch.js";
 import { kindOf, Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
 import { deny, type Allowed, type Denied } from "./verdicts.js";
@@ -105,11 +105,12 @@ async function mutate(
   if (!isRecord(replacement)) throw new KubewireError("allow({ object }) takes the whole changed object");
   const changed = restoreDigits({ apiVersion: before["apiVersion"], kind: before["kind"], ...replacement });
   // Through JSON, so that the patch has what the codec would send: no `undefined`, and times in the server's form.
-  const json = kinds === "*" ? stringifyJson(changed) : kindOf(before, [kinds].flat()).toJson(changed as never);
+  const kind = kinds === "*" ? undefined : kindOf(before, [kinds].flat());
+  const json = kind ? kind.toJson(changed as never) : stringifyJson(changed);
   const patch = jsonPatch(before, parseJson(json) as object);
   if (!patch) return response;
   // This refuses what a handler copied from a newer server's protobuf, which the server would drop silently.
-  const bytes = new TextEncoder().encode(withoutNewerFields(patch, "a patch is JSON"));
+  const bytes = new TextEncoder().encode(refuseIfNeedsProtobuf(kind ?? {}, patch, "a patch is JSON"));
   return { ...response, patchType: "JSONPatch", patch: toBase64(bytes, 0, bytes.length) };
 }
 

@@ -1,5 +1,5 @@
 // Adapter packages import Node's modules, which would tie the whole entry point to Node. This imports only types.
-import type { IncomingMessage, ServerResponse } from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { Webhook } from "./review.js";
 
 function toRequest(incoming: IncomingMessage, signal: AbortSignal): Request {
@@ -9,9 +9,21 @@ function toRequest(incoming: IncomingMessage, signal: AbortSignal): Request {
   return new Request(`https://localhost${url}`, { method, headers, body, signal, duplex: "half" } as RequestInit);
 }
 
+/** The API server keeps an idle connection for 90 seconds, and fails a call that races our closing it. */
+const idleMs = 120_000;
+
+function outlastApiServer({ socket }: IncomingMessage): void {
+  const { server } = socket as { server?: Server };
+  // The second applies to a spare connection that has carried no request yet.
+  for (const limit of ["keepAliveTimeout", "headersTimeout"] as const) {
+    if (server?.[limit] && server[limit] < idleMs) server[limit] = idleMs;
+  }
+}
+
 /** A listener for `https.createServer`. */
 export function toNodeListener(webhook: Webhook): (request: IncomingMessage, response: ServerResponse) => void {
   return async (incoming, outgoing) => {
+    outlastApiServer(incoming);
     const controller = new AbortController();
     outgoing.once("close", () => outgoing.writableFinished || controller.abort());
     try {

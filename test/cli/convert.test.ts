@@ -52,7 +52,7 @@ describe.concurrent("decode and encode", () => {
 
   it.each([
     [["decode"], "", "<stdin>: the input is empty"],
-    [["decode"], '{"kind":"Pod"}', "got JSON"],
+    [["decode"], '{"kind":', "invalid JSON"],
     [["decode"], configMap.subarray(0, 40), "truncated input"],
     [["decode"], gzipSync(configMap).subarray(0, 30), "bad gzip data"],
     [["decode"], "k8s:enc:aescbc:v1:key:...", "encrypted at rest"],

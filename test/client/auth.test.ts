@@ -1,64 +1,30 @@
-import { chmodSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
 import { createServer as createHttpsServer } from "node:https";
 import { connect as dial, createServer as createTcpServer } from "node:net";
-import { tmpdir } from "node:os";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, join } from "node:path";
 import { pipeline } from "node:stream";
-import { inspect } from "node:util";
 import { SelfSubjectReview } from "kubewire/authentication/v1";
 import { ConfigError, connect, isTransient, isUnauthorized, type Client } from "kubewire/client";
-import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from "vitest";
-import { chooseProxy } from "../../src/client/transport/node/proxy-choice.js";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { chooseProxy } from "../../src/net/proxy.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
+import {
+  base64,
+  execVersion,
+  home,
+  installPlugin,
+  kubeconfigOf,
+  root,
+  save,
+  shown,
+  skipMinutes,
+  useScratchHome,
+} from "./home.js";
 import { failure, listen, makeCertificate, serve } from "./support.js";
 
-const root = mkdtempSync(join(tmpdir(), "kubewire-auth-"));
-let home: string;
-afterAll(() => rmSync(root, { recursive: true }));
-beforeEach(() => {
-  home = mkdtempSync(join(root, "home-"));
-  vi.stubEnv("HOME", home);
-  const unset = "KUBECONFIG KUBERNETES_SERVICE_HOST KUBERNETES_SERVICE_PORT POD_NAMESPACE NO_PROXY no_proxy";
-  for (const name of unset.split(" ")) vi.stubEnv(name, "");
-});
-afterEach(() => {
-  vi.unstubAllEnvs();
-  vi.useRealTimers();
-});
-
-function save(name: string, content: string | object) {
-  const path = join(home, name);
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content));
-  return path;
-}
-
-const kubeconfigOf = (cluster: object, user: object, context: object = {}) => ({
-  "current-context": "it",
-  clusters: [{ name: "it", cluster }],
-  users: [{ name: "it", user }],
-  contexts: [{ name: "it", context: { cluster: "it", user: "it", ...context } }],
-});
-const base64 = (text: string) => Buffer.from(text).toString("base64");
-const shown = (value: unknown) => inspect(value, { depth: Infinity, showHidden: true });
-const skipMinutes = (minutes: number) => vi.setSystemTime(Date.now() + minutes * 60_000);
-const execVersion = "client.authentication.k8s.io/v1";
-
-/** A plugin that prints the status in `status.json` and logs each run. */
-function installPlugin(status: object) {
-  save("status.json", status);
-  const script = `#!/bin/sh
-echo "$KUBERNETES_EXEC_INFO" >> "$FOLDER/runs"
-printf %s "{\\"apiVersion\\":\\"${execVersion}\\",\\"kind\\":\\"ExecCredential\\",\\"status\\":$(cat "$FOLDER/$1")}"`;
-  chmodSync(save("bin/plugin", script), 0o755);
-  const env = [{ name: "FOLDER", value: home }];
-  return {
-    exec: { apiVersion: execVersion, command: "./bin/plugin", args: ["status.json"], env, interactiveMode: "Never" },
-    runs: () => readFileSync(join(home, "runs"), "utf8").trim().split("\n"),
-  };
-}
+useScratchHome();
 
 describe.runIf(has("cluster"))("authentication against the API server", () => {
   let cluster: Cluster;
@@ -293,7 +259,7 @@ describe("configuration", () => {
     ["SECRET", /must be a mapping/],
     [{ clusters: [] }, /no current-context/],
     [{ ...kubeconfigOf({ server }, {}), "current-context": "gone" }, /no context "gone"; it has it/],
-    [kubeconfigOf({ server }, {}, { user: "gone" }), /no user "gone"/],
+    [kubeconfigOf({ server }, {}, { cluster: "gone" }), /no cluster "gone"/],
     [kubeconfigOf({}, {}), /clusters\[0\].cluster.server is missing/],
     [kubeconfigOf({ server: "https://me:SECRET@127.0.0.1" }, {}), /may not hold/],
     [kubeconfigOf({ server, "proxy-url": "ftp://me:SECRET@127.0.0.1" }, {}), /the proxy must be a URL/],
@@ -345,6 +311,14 @@ describe("configuration", () => {
     ["https://10.96.0.1", "10.0.0.0/16,fd00::/8,10.96.0.0/99", false],
     ["https://[fd00::1]", "fd00::/8", true],
     ["https://example.com", "0.0.0.0/0", false],
+    ["https://[fd00::1]", "a.test,fd00:0::1", true],
+    ["https://[fd00::1]:6443", "[fd00::1]:443", false],
+    ["https://example.com", "a.test, *", true],
+    ["https://example.com", "EXAMPLE.com:443", true],
+    ["https://a.example.com", "example.com", true],
+    ["https://a.example.com", "*.example.com", true],
+    ["https://example.com", ".example.com", false],
+    ["https://badexample.com", "example.com,,", false],
   ])("%s with NO_PROXY=%s bypasses the proxy: %s", (url, noProxy, expected) => {
     expect(!chooseProxy(new URL(url), undefined, { HTTPS_PROXY: "127.0.0.1:1", NO_PROXY: noProxy })).toBe(expected);
   });

@@ -112,6 +112,8 @@ test("a write is repeated only when throttled, and never past the limits", async
   const get = (maps: any) => maps.get("a");
   expect(await tries(refusal(429, now), create)).toBe(3);
   expect(await tries(refusal(429), create)).toBe(1);
+  expect(await tries(refusal(503, now), create)).toBe(3);
+  expect(await tries(refusal(503), create)).toBe(1);
   expect(await tries(refusal(504, now), create)).toBe(1);
   expect(await tries(refusal(503), get)).toBe(3);
   expect(await tries(refusal(500), get)).toBe(1);
@@ -206,4 +208,104 @@ test("by default each warning is printed once", async () => {
   await maps.get("a");
   await maps.get("a");
   expect(warn.mock.calls).toEqual([['Kubernetes warning: a, "b"'], ["Kubernetes warning: c"]]);
+});
+
+test("a gateway's JSON is not taken for an object or a list", async () => {
+  const { maps } = await scripted([answer(200, { message: "maintenance" })]);
+  for (const call of [
+    maps.get("a"),
+    maps.list(),
+    maps.create(object(1)),
+    maps.delete("a"),
+    maps.metadataOnly().get("a"),
+  ]) {
+    expect(await failure(call)).toMatchObject({ name: "DecodeError" });
+  }
+});
+
+test("deleteCollection may be answered by a Status", async () => {
+  const { maps } = await scripted([answer(200, { kind: "Status", apiVersion: "v1", status: "Success" })]);
+  expect(await maps.deleteCollection({ all: true })).toEqual([]);
+});
+
+test("a JSON list too long for a string is refused at the stated limit", async () => {
+  const chunk = new Uint8Array(2 ** 24);
+  const body = (ReadableStream as any).from(Array.from({ length: 34 }, () => chunk));
+  const { maps } = await scripted([], {
+    fetch: async () => ({ status: 200, headers: new Headers({ "content-type": "application/json" }), body }),
+  });
+  expect(await failure(maps.list())).toMatchObject({
+    name: "DecodeError",
+    message: expect.stringContaining("500 MiB"),
+  });
+});
+
+test.each(["json", "protobuf"])(
+  "metadataOnly works where the server answers with whole objects in %s",
+  async (encoding) => {
+    const send =
+      (kind: any, value: object): Step =>
+      (reply) =>
+        encoding === "json"
+          ? answer(200, kind.toJson(value))(reply)
+          : reply.writeHead(200, { "content-type": "application/vnd.kubernetes.protobuf" }).end(kind.toProtobuf(value));
+    const { metadata, data } = object(1);
+    const list = { metadata: { resourceVersion: "1" }, items: [{ metadata, data }] };
+    const { maps } = await scripted([send(ConfigMap, object(1)), send(ConfigMap.list, list), answer(200, added(1))]);
+    const partial = maps.metadataOnly();
+    const found = [
+      await partial.get("a"),
+      (await partial.list()).items[0],
+      (await collect(partial.watch({ resourceVersion: "9" }), 1))[0].object,
+    ];
+    expect(found).toEqual(
+      [1, 2, 3].map(() => ({ apiVersion: "meta.k8s.io/v1", kind: "PartialObjectMetadata", metadata })),
+    );
+  },
+);
+
+describe("discovery", () => {
+  const resource = (name: string, kind: string, verbs: string[]) => ({
+    resource: name,
+    singularResource: kind.toLowerCase(),
+    responseKind: { kind },
+    scope: "Namespaced",
+    verbs,
+  });
+  const group = (name: string, resources: object[], freshness = "Current") => ({
+    metadata: { name },
+    versions: [{ version: "v1", resources, freshness }],
+  });
+  const items = [
+    group("template.openshift.io", [
+      resource("processedtemplates", "Template", ["create"]),
+      resource("templates", "Template", ["create", "get", "patch"]),
+    ]),
+    group("networking.k8s.io", [resource("ingresses", "Ingress", ["get"])]),
+    group("metrics.k8s.io", [], "Stale"),
+  ];
+  const discovering = async () => {
+    const server = await serve(({ url }, reply) =>
+      answer(200, { kind: "APIGroupDiscoveryList", items: url === "/apis" ? items : [] })(reply),
+    );
+    return connect({ server });
+  };
+
+  test.each([
+    ["template", "templates"],
+    [{ apiVersion: "template.openshift.io/v1", kind: "Template" }, "templates"],
+    ["processedtemplates", "processedtemplates"],
+    ["ingress.networking", "ingresses"],
+  ])("resolves %j", async (name, plural) => expect((await (await discovering()).resolve(name)).plural).toBe(plural));
+
+  test("says that a stale API is down", async () => {
+    const client = await discovering();
+    for (const name of ["pods.metrics.k8s.io", { apiVersion: "metrics.k8s.io/v1", kind: "PodMetrics" }]) {
+      expect(await failure(client.resolve(name))).toMatchObject({
+        code: 503,
+        message: expect.stringContaining("metrics.k8s.io/v1 is down"),
+      });
+    }
+    await expect(client.resolve("pods.example.com")).rejects.toThrow("the server has no resource");
+  });
 });

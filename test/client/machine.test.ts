@@ -67,7 +67,7 @@ describe("a watch", () => {
     ["ends if the server cannot stream", stream, [{ connected, error: status(500) }], ["end 500"]],
     ["renews a quiet stream", stream, [{ connected, version: "2", error: network("ETIMEDOUT") }], ["watch 2"]],
   ])("%s", (_, first, attempts, expected) => {
-    expect(play({ graceMs: 0, label: "watch" }, first, attempts)).toEqual(expected);
+    expect(play({ graceMs: 0, renewSeconds: 20, label: "watch" }, first, attempts)).toEqual(expected);
   });
 });
 
@@ -104,9 +104,41 @@ describe("an informer", () => {
       [synced, ...times(7, { error: network("EPIPE") })],
       ["watch 1", ...waits("watch 1", 7)],
     ],
-    ["gives up a version from the future", [synced, { error: tooLarge }], ["watch 1", "stream after wait 1"]],
+    ["gives up a version from the future", [synced, { error: tooLarge }], ["watch 1", "stream after routine wait 1"]],
+    [
+      "lists again if the API has no versions",
+      [{}, { version: "" }, { connected, ms: 20_000 }],
+      ["list", "watch ", "stream after routine wait 1"],
+    ],
     ["ends on an error that is no request's", [{ error: new TypeError() }], ["end TypeError"]],
   ])("%s", (_, attempts, expected) => {
-    expect(play({ restart: "stream", graceMs: 30_000, label: "watch" }, stream, attempts)).toEqual(expected);
+    expect(play({ restart: "stream", graceMs: 30_000, renewSeconds: 20, label: "watch" }, stream, attempts)).toEqual(
+      expected,
+    );
+  });
+});
+
+describe("after a connection ends", () => {
+  const policy = { graceMs: 0, renewSeconds: 20, label: "watch" };
+  const cut = network("ECONNRESET");
+  test.each<[string, object, Partial<Outcome>, object]>([
+    [
+      "on time, the version is trusted",
+      {},
+      { now: 20_000, heardAt: 18_000 },
+      { mayBeAhead: undefined, renewSeconds: 20 },
+    ],
+    ["early, it is in doubt", {}, { now: 5000, heardAt: 4900 }, { mayBeAhead: true, renewSeconds: 20 }],
+    ["on time but silent, a doubt stays", { mayBeAhead: true }, { now: 20_000 }, { mayBeAhead: true }],
+    ["on time and checked, it goes", { mayBeAhead: true }, { now: 20_000, isChecked: true }, { mayBeAhead: false }],
+    ["by a cut after a silence, it renews sooner", {}, { now: 10_000, heardAt: 0, error: cut }, { renewSeconds: 7 }],
+    ["on time again, it renews later", { renewSeconds: 7 }, { now: 7000 }, { renewSeconds: 14 }],
+  ])("%s", (_, before, outcome, expected) => {
+    const next = transition(
+      { ...initialState(watch), ...before },
+      { now: 0, connectedAt: 0, version: "1", ...outcome },
+      policy,
+    );
+    expect(next).toEqual({ state: expect.objectContaining(expected) });
   });
 });

@@ -69,7 +69,7 @@ describe.runIf(has("cluster"))("against the API server", () => {
   const seenByKubectl = async (namespace: string, ...what: string[]) =>
     JSON.parse(await cluster.kubectl("get", "-n", namespace, "-o", "json", "--show-managed-fields", ...what));
 
-  test("creates, reads and replaces in protobuf, and kubectl sees the same", async () => {
+  test("writes JSON and reads protobuf, and kubectl sees the same", async () => {
     const { client, namespace, requests } = await freshClient(cluster);
     const deployments = client.resource(Deployment);
     const created = await deployments.create(deployment("web"));
@@ -79,8 +79,8 @@ describe.runIf(has("cluster"))("against the API server", () => {
     expect(replaced.spec!.replicas).toBe(0);
     expect(await deployments.get("web")).toEqual(await seenByKubectl(namespace, "deployment/web"));
     expect(requests.map(({ headers, replyType }) => [headers["content-type"], replyType])).toEqual([
-      [protobuf, protobuf],
-      [protobuf, protobuf],
+      ["application/json", protobuf],
+      ["application/json", protobuf],
       [undefined, protobuf],
     ]);
     expect(isConflict(await failure(deployments.replace(created)))).toBe(true);

@@ -198,7 +198,8 @@ it("a cycle is an error, not a stack overflow", () => {
 });
 
 it("deep nesting under fieldsV1, which JSON's checks pass over, is still our own error", () => {
-  const json = (rest: string) => `{"fieldsV1":${"[".repeat(1e5)}${"]".repeat(1e5)}${rest}}`;
+  const json = (rest: string) =>
+    `{"metadata":{"managedFields":[{"fieldsV1":${"[".repeat(1e5)}${"]".repeat(1e5)}}]}${rest}}`;
   expect(() => Pod.fromJson(json(',"a":9007199254740993'))).toThrow(DecodeError);
   expect(() => Pod.toJson(Pod.fromJson(json("")))).toThrow(EncodeError);
 });

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { clone, DecodeError } from "kubewire";
 import { findKind, kinds } from "kubewire/scheme";
 import { beforeAll, describe, expect, it } from "vitest";
-import { kindsIn } from "../../src/generator/emit/kinds.js";
+import { kindsIn } from "../../src/generator/model/queries.js";
 import { pinnedFacts, pinnedModel } from "../support/model.js";
 import { generateProtobufEs, generateTsProto, protobufjsRoot } from "../support/peer-codecs.js";
 import { scratchFolders } from "../support/scratch.js";

@@ -52,6 +52,16 @@ describe("input as people have it gives the same output as a clean file", () => 
   });
 });
 
+test("one CRD in two files is merged, in either order", () => {
+  const parts = ["v1", "v1beta1"].map((name) =>
+    yaml(crd({}, { versions: [version(name, object({}), { storage: true })] })),
+  );
+  const whole = yaml(crd({}, { versions: [version("v1", object({})), version("v1beta1", object({}))] }));
+  for (const order of [parts, parts.toReversed(), [...parts, whole]]) {
+    expect(emitted(order.join("---\n")).files).toEqual(emitted(whole).files);
+  }
+});
+
 test("a CRD is read without loss", () => {
   const rule = {
     rule: "self > 0",

@@ -1,7 +1,8 @@
 import * as fs from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { expect, it, vi } from "vitest";
 import { findChanges, writeOutput } from "../../src/generator/write.js";
+import { runSource } from "../support/run.js";
 import { scratchFolders, snapshot } from "../support/scratch.js";
 
 vi.mock("node:fs", { spy: true });
@@ -64,4 +65,35 @@ it("takes a checkout with CRLF and a BOM as up to date", () => {
   const output = emitted("text", "a.ts");
   fs.writeFileSync(join(folder, "a.ts"), `\ufeff${output.files.get("a.ts")!.replaceAll("\n", "\r\n")}`);
   expect(findChanges(folder, output)).toEqual({ written: [], removed: [] });
+});
+
+it.each([
+  ["SIGINT", true],
+  ["SIGTERM", true],
+  ["SIGKILL", false],
+])("%s between two renames leaves the new output whole: %s; the next run tidies up", async (signal, isWhole) => {
+  const [folder, expected] = [earlierOutput(), earlierOutput()];
+  const output = emitted("new", "a/v1.ts", "b/v1.ts", "d/v1.ts");
+  writeOutput(expected, output);
+  const program = join(newFolder(), "program.mts");
+  fs.writeFileSync(
+    program,
+    `import fs from "node:fs";
+    import { syncBuiltinESMExports } from "node:module";
+    import { writeOutput } from ${JSON.stringify(resolve("src/generator/write.ts"))};
+    const { renameSync } = fs;
+    fs.renameSync = (from, to) => [renameSync(from, to), process.kill(process.pid, "${signal}")];
+    syncBuiltinESMExports();
+    writeOutput(${JSON.stringify(folder)}, { signature: ${signature}, files: new Map(${JSON.stringify([...output.files])}) });`,
+  );
+  expect(await runSource(program, [])).toMatchObject({ code: null, stderr: "" });
+  expect(JSON.stringify(snapshot(folder)) === JSON.stringify(snapshot(expected))).toBe(isWhole);
+  writeOutput(folder, output);
+  expect(snapshot(folder)).toEqual(snapshot(expected));
+});
+
+it("refuses a group that is named like a generated file", () => {
+  expect(() => writeOutput(newFolder(), emitted("", "scheme.ts", "scheme.ts/v1.ts"))).toThrow(
+    "no group can have that name",
+  );
 });

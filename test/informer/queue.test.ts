@@ -137,3 +137,36 @@ test("refuses bad input", () => {
   expect(() => queue.add({} as any)).toThrow("a key must be a string");
   expect(() => queue.addAfter("a", NaN)).toThrow("a delay must be 0 or more");
 });
+
+test.each([
+  ["many keys", 50_000, () => []],
+  ["two keys that add each other", 2, (key: string) => [`${1 - +key}`]],
+])("reconciles without I/O let timers run: %s", async (_, count, next) => {
+  vi.useRealTimers();
+  let calls = 0;
+  const queue = createWorkQueue((key) => {
+    calls++;
+    for (const until = performance.now() + 0.02; performance.now() < until;);
+    if (calls < 50_000) next(key).forEach(queue.add);
+  });
+  for (let key = 0; key < count; key++) queue.add(`${key}`);
+  await new Promise((resolve) => setTimeout(resolve, 1));
+  await queue.stop();
+  expect(calls).toBeGreaterThan(0);
+  expect(calls).toBeLessThan(5000);
+});
+
+test("reconciles can stop their own queue", async () => {
+  vi.useRealTimers();
+  const returned: string[] = [];
+  const queue = createWorkQueue(
+    async (key) => {
+      await new Promise((resolve) => setTimeout(resolve, 20));
+      await queue.stop();
+      returned.push(key);
+    },
+    { concurrency: 2 },
+  );
+  for (const key of "abc") queue.add(key);
+  await expect.poll(() => returned).toEqual(["a", "b"]);
+});

@@ -2,7 +2,7 @@ import { execFile, spawn, type ChildProcess } from "node:child_process";
 import { generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { closeSync, existsSync, openSync, readFileSync } from "node:fs";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { cp, mkdtemp, rm, writeFile } from "node:fs/promises";
 import type { IncomingHttpHeaders } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { createServer, type AddressInfo } from "node:net";
@@ -136,15 +136,17 @@ export async function startCluster(options: ClusterOptions = {}) {
       contexts: [{ name: "test", context: { cluster: "test", user: "admin" } }],
     }),
   );
-  launch("etcd", options.etcd ?? tools.etcd(), [
-    `--data-dir=${file("etcd")}`,
-    `--listen-client-urls=${etcdUrl}`,
-    `--advertise-client-urls=${etcdUrl}`,
-    `--listen-peer-urls=${peerUrl}`,
-    `--initial-advertise-peer-urls=${peerUrl}`,
-    `--initial-cluster=default=${peerUrl}`,
-    "--unsafe-no-fsync",
-  ]);
+  const startEtcd = () =>
+    launch("etcd", options.etcd ?? tools.etcd(), [
+      `--data-dir=${file("etcd")}`,
+      `--listen-client-urls=${etcdUrl}`,
+      `--advertise-client-urls=${etcdUrl}`,
+      `--listen-peer-urls=${peerUrl}`,
+      `--initial-advertise-peer-urls=${peerUrl}`,
+      `--initial-cluster=default=${peerUrl}`,
+      "--unsafe-no-fsync",
+    ]);
+  let etcd = startEtcd();
   let apiServer = await startApiServer();
 
   return {
@@ -175,6 +177,20 @@ export async function startCluster(options: ClusterOptions = {}) {
     async restartApiServer() {
       await kill(apiServer);
       apiServer = await startApiServer();
+    },
+    /** Copies etcd's data. The returned function puts it back, as a restore from a backup does. */
+    async backUp() {
+      await sleep(300);
+      etcd.kill("SIGSTOP");
+      await cp(file("etcd"), file("backup"), { recursive: true });
+      etcd.kill("SIGCONT");
+      return async () => {
+        await Promise.all([kill(apiServer), kill(etcd)]);
+        await rm(file("etcd"), { recursive: true });
+        await cp(file("backup"), file("etcd"), { recursive: true });
+        etcd = startEtcd();
+        apiServer = await startApiServer();
+      };
     },
     async stop() {
       await Promise.all(children.map(kill));

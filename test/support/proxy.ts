@@ -4,7 +4,7 @@ import { connect, createServer, type AddressInfo, type Socket } from "node:net";
 export type FaultProxy = Awaited<ReturnType<typeof startProxy>>;
 
 /** A TCP proxy to a loopback port that breaks connections on demand. TLS passes through it untouched. */
-export async function startProxy(targetPort: number) {
+export async function startProxy(targetPort: number, idleLimitMs = 0) {
   const links = new Set<{ near: Socket; far: Socket; isStalled: boolean }>();
   let connections = 0;
   let isRefusing = false;
@@ -16,6 +16,7 @@ export async function startProxy(targetPort: number) {
     const far = connect({ port: targetPort, host: "127.0.0.1", noDelay: true });
     const link = { near, far, isStalled: false };
     links.add(link);
+    near.setTimeout(idleLimitMs, () => near.destroy());
     near.on("data", (chunk) => link.isStalled || far.write(chunk));
     far.on("data", (chunk) => {
       if (link.isStalled) return;

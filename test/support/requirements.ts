@@ -39,6 +39,11 @@ export const requirements = {
     suites: "tests in Deno and Bun",
     remedy: "put micromamba, or deno and bun, on the PATH",
   },
+  newestNode: {
+    met: () => Boolean(tools.newestNode()),
+    suites: "the client's tests on the newest Node",
+    remedy: "put micromamba on the PATH",
+  },
   chromium: {
     met: () => Boolean(tools.chromium()),
     suites: "tests in a browser",

@@ -139,6 +139,8 @@ describe("the patch", () => {
     [`"a":{"n":${big}}`, (o) => (o.b = { m: [o.a.n] }), `[{"op":"add","path":"/b","value":{"m":[${big}]}}]`],
     [`"a":[${big}]`, (o) => o.a.push(o.a[0]), `[{"op":"add","path":"/a/0","value":${big}}]`],
     [`"a":${big},"b":${next}`, (o) => (o.c = o.b), "denied"],
+    [`"a":[${big},${next}]`, (o) => o.a.shift(), "denied"],
+    [`"$exact":{"a":["${next}"]},"a":${big}`, (o) => (o.b = 1), '[{"op":"add","path":"/b","value":1}]'],
     [
       `"a":${big},"b":${next}`,
       (o) => setInt64(o, "c", getInt64(o, "b")!),

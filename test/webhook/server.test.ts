@@ -1,5 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createServer as createHttpServer } from "node:http";
 import { createServer } from "node:https";
+import { connect } from "node:net";
 import fc from "fast-check";
 import { getInt64, setInt64 } from "kubewire";
 import { MutatingWebhookConfiguration, ValidatingWebhookConfiguration } from "kubewire/admissionregistration/v1";
@@ -137,4 +140,15 @@ describe.runIf(has("cluster"))("called by the API server", () => {
       { seed: 1, numRuns: 300 },
     );
   });
+});
+
+test("a server with Node's defaults keeps a connection longer than the API server's 90 seconds", async () => {
+  const port = await listen(createHttpServer(toNodeListener(async () => new Response("ok"))));
+  const socket = connect(port, "127.0.0.1");
+  socket.write("GET / HTTP/1.1\r\nhost: a\r\n\r\n");
+  await once(socket, "data");
+  await new Promise((resolve) => setTimeout(resolve, 6500));
+  socket.write("GET / HTTP/1.1\r\nhost: a\r\n\r\n");
+  expect(`${await once(socket, "data")}`).toContain("Keep-Alive: timeout=120");
+  socket.destroy();
 });

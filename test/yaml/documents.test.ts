@@ -102,7 +102,7 @@ describe("bad input is named by file, line and cause, and never quoted", () => {
     [`a0: &a0 x\n${bomb}`, /aliases expand past/],
     [`a: &a ${"x".repeat(1e6)}\nb: [${"*a,".repeat(40)}]`, /^in\.yaml:2: aliases expand past/],
     [new Uint8Array(32 * 1024 * 1024 + 1), /^in\.yaml: larger than/],
-    [new Uint8Array([0xff, 0xfe, 0x61, 0]), /^in\.yaml: not UTF-8/],
+    [new Uint8Array([0x61, 0x3a, 0x20, 0xe9]), /^in\.yaml: not UTF-8/],
   ])("case %#", (input, message) => {
     expect(() => values(input)).toThrow(KubewireError);
     expect(() => values(input)).toThrow(message);

@@ -1,13 +1,15 @@
 import { toBase64 } from "kubewire/runtime";
-import { ConfigError } from "../errors.js";
+import { ConfigError } from "../../core/urls.js";
 import type { Endpoint, Impersonation } from "./settings.js";
 
 export interface Credentials {
   authorization?: string | undefined;
-  /** The client certificate in use, by which a renewal shows. */
-  cert?: string | undefined;
+  /** The authority and the client certificate in use, by which a renewal shows. */
+  certificates?: string | undefined;
   /** When to load them again, in milliseconds since 1970. */
   expiresAt: number;
+  /** Set if they are not known to end then, and so may serve on while their source fails. */
+  mayOutlast?: boolean;
 }
 
 export interface CredentialCache {
@@ -18,13 +20,18 @@ export interface CredentialCache {
 }
 
 /** Kubernetes replaces a token file well over a minute before its token expires. */
-export const inOneMinute = (): number => Date.now() + 60_000;
+export const forOneMinute = (): Credentials => ({ expiresAt: Date.now() + 60_000, mayOutlast: true });
 
 /** Requests that need credentials at the same time share one load. */
 export function cacheCredentials(load: () => Promise<Credentials>): CredentialCache {
   let cached: Credentials | undefined;
   let loading: Promise<Credentials> | undefined;
   const current = (): Credentials | undefined => (cached && Date.now() < cached.expiresAt ? cached : undefined);
+  // Mirrors `cachingTokenSource.Token` in client-go's transport/token_source.go.
+  function lastGood(error: unknown): Credentials {
+    if (!cached?.mayOutlast) throw error;
+    return Object.assign(cached, { expiresAt: Date.now() + 1000 });
+  }
   return {
     current,
     async renew(refused) {
@@ -32,11 +39,19 @@ export function cacheCredentials(load: () => Promise<Credentials>): CredentialCa
       return (
         current() ??
         (loading ??= load()
-          .then((loaded) => (cached = loaded))
+          .then((loaded) => (cached = loaded), lastGood)
           .finally(() => (loading = undefined)))
       );
     },
   };
+}
+
+async function askFor(token: () => string | Promise<string>): Promise<string> {
+  try {
+    return await token();
+  } catch (cause) {
+    throw new ConfigError("the token function failed", { cause });
+  }
 }
 
 const utf8 = (text: string): Uint8Array => new TextEncoder().encode(text);
@@ -53,7 +68,7 @@ export const bearer = (token: string): string =>
   `Bearer ${headerValue("the token", typeof token === "string" ? token.trim() : token)}`;
 
 export async function authorizationOf({ token, username, password }: Endpoint): Promise<string | undefined> {
-  if (token) return bearer(typeof token === "function" ? await token() : token);
+  if (token) return bearer(typeof token === "function" ? await askFor(token) : token);
   if (!username && !password) return undefined;
   const pair = utf8(`${username ?? ""}:${password ?? ""}`);
   return `Basic ${toBase64(pair, 0, pair.length)}`;

@@ -1,11 +1,14 @@
 // Mirrors `Authenticator.refreshCredsLocked` in client-go's plugin/pkg/client/auth/exec/exec.go.
-import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { isatty } from "node:tty";
-import { isRecord, parseJson } from "kubewire/runtime";
-import { chunkReader, readAll } from "../../core/chunks.js";
-import { ConfigError } from "../errors.js";
+import { isRecord } from "kubewire/runtime";
+import { chunkReader, readAll, withSizeLimit } from "../../core/chunks.js";
+import { ConfigError } from "../../core/urls.js";
+import { parseDocuments } from "../../core/yaml/documents.js";
+import { maxInputSize } from "../../core/yaml/limits.js";
 import type { Config, ExecPlugin } from "./settings.js";
+// Node runs a `.cmd` file only through a shell; this quotes the arguments for it.
+import spawn from "cross-spawn";
 
 export interface PluginCredentials {
   token: string | undefined;
@@ -42,11 +45,12 @@ function pluginInput(plugin: ExecPlugin, config: Config, ca: string | undefined,
 function readOutput(plugin: ExecPlugin, output: Uint8Array): PluginCredentials {
   let value: unknown;
   try {
-    value = parseJson(output);
+    value = parseDocuments(output, plugin.command)[0]?.value;
   } catch {
-    fail(plugin, "did not print JSON");
+    // Refused below.
   }
-  if (!isRecord(value) || value["apiVersion"] !== plugin.apiVersion || !isRecord(value["status"])) {
+  if (!isRecord(value)) fail(plugin, "did not print JSON or YAML");
+  if (value["apiVersion"] !== plugin.apiVersion || !isRecord(value["status"])) {
     fail(plugin, `did not print an ExecCredential of ${plugin.apiVersion} with a status`);
   }
   const {
@@ -56,9 +60,10 @@ function readOutput(plugin: ExecPlugin, output: Uint8Array): PluginCredentials {
     expirationTimestamp,
   } = value["status"] as Record<string, string | undefined>;
   if (!token && !cert && !key) fail(plugin, "gave neither a token nor a certificate");
-  const expiresAt = expirationTimestamp ? Date.parse(expirationTimestamp) - expiryMarginMs : Infinity;
-  if (Number.isNaN(expiresAt)) fail(plugin, "gave an expirationTimestamp that is not a time");
-  return { token, cert, key, expiresAt };
+  const endsAt = expirationTimestamp ? Date.parse(expirationTimestamp) : Infinity;
+  if (Number.isNaN(endsAt)) fail(plugin, "gave an expirationTimestamp that is not a time");
+  // A plugin that caches gives the same token until its very end, so asking again sooner would be in vain.
+  return { token, cert, key, expiresAt: endsAt - Date.now() > expiryMarginMs ? endsAt - expiryMarginMs : endsAt };
 }
 
 export async function runExecPlugin(
@@ -86,7 +91,10 @@ export async function runExecPlugin(
   });
   // Unlike the option `timeout`, this timer does not outlive a program that never started.
   const timer = setTimeout(() => child.kill(), timeLimitMs);
-  const [output, [exitCode, exitSignal]] = await Promise.all([readAll(chunkReader(child.stdout)), once(child, "close")])
+  const limitedOutput = withSizeLimit(chunkReader(child.stdout), maxInputSize, () =>
+    Object.assign(new Error(), { code: "E2BIG" }),
+  );
+  const [output, [exitCode, exitSignal]] = await Promise.all([readAll(limitedOutput), once(child, "close")])
     .catch(({ code }: NodeJS.ErrnoException) =>
       fail(plugin, code === "ENOENT" ? `was not found. ${plugin.installHint ?? ""}`.trim() : `could not run: ${code}`),
     )

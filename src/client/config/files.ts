@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { ConfigError } from "../errors.js";
+import { ConfigError } from "../../core/urls.js";
 
 export async function readConfigFile(what: string, path: string): Promise<Buffer> {
   try {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { ConfigError } from "../errors.js";
+import { ConfigError } from "../../core/urls.js";
 import { readText } from "./files.js";
 import { loadKubeconfig } from "./kubeconfig.js";
 import type { Config, ConfigSearch, ConnectOptions } from "./settings.js";

@@ -2,7 +2,7 @@
 import { basename, dirname, resolve } from "node:path";
 import { formatPath, KubewireError, type JsonValue } from "kubewire/runtime";
 import { Place } from "../../core/place.js";
-import { ConfigError } from "../errors.js";
+import { ConfigError } from "../../core/urls.js";
 import { readConfigFile } from "./files.js";
 import type { Config, ExecPlugin, Impersonation } from "./settings.js";
 
@@ -50,15 +50,22 @@ async function readKubeconfig(file: string): Promise<Section> {
 
 const nameOf = (entry: Place): string => entry.at("name").optionalText() ?? "";
 
+type Named = "cluster" | "user" | "context";
+
+const entriesIn = ({ place }: Section, what: Named): Place[] => place.at(`${what}s`).items();
+
 /** The first file that defines a name wins, whole. */
-function findNamed(files: Section[], what: "cluster" | "user" | "context", name: string): Section {
-  const entriesIn = ({ place }: Section): Place[] => place.at(`${what}s`).items();
+function findNamed(files: Section[], what: Named, name = ""): Section | undefined {
   for (const section of files) {
-    const [entry, twin] = entriesIn(section).filter((candidate) => nameOf(candidate) === name);
+    const [entry, twin] = entriesIn(section, what).filter((candidate) => nameOf(candidate) === name);
     twin?.at("name").fail(`repeats ${JSON.stringify(name)}`);
     if (entry) return { ...section, place: entry.at(what) };
   }
-  const known = files.flatMap(entriesIn).map(nameOf);
+  return undefined;
+}
+
+function missing(files: Section[], what: Named, name = ""): never {
+  const known = files.flatMap((file) => entriesIn(file, what)).map(nameOf);
   throw new ConfigError(`the kubeconfig has no ${what} ${JSON.stringify(name)}; it has ${known.join(", ") || "none"}`);
 }
 
@@ -111,14 +118,15 @@ function authentication(user: Section, cluster: Section): Partial<Config> {
 export async function loadKubeconfig(paths: string[], contextName?: string): Promise<Config | undefined> {
   const files = await Promise.all(paths.map(readKubeconfig));
   const name = contextName ?? files.map((file) => text(file, "current-context")).find(Boolean);
-  if (name === undefined) return undefined;
+  // A context, a cluster and a user may each go without a name.
   const context = findNamed(files, "context", name);
-  const cluster = findNamed(files, "cluster", required(context.place, "cluster"));
-  const userName = text(context, "user");
-  const user = userName ? findNamed(files, "user", userName) : sectionOf({}, "");
-  const server = required(cluster.place, "server");
+  if (!context) return name === undefined ? undefined : missing(files, "context", name);
+  const clusterName = text(context, "cluster");
+  const cluster = findNamed(files, "cluster", clusterName) ?? missing(files, "cluster", clusterName);
+  const user = findNamed(files, "user", text(context, "user")) ?? sectionOf({}, "");
+  const server = required(cluster.place, "server").replace(/^(?!\w+:\/\/)/, "http://");
   return {
-    server: server.includes("://") ? server : `https://${server}`,
+    server,
     namespace: text(context, "namespace"),
     proxyUrl: text(cluster, "proxy-url"),
     compression: cluster.place.at("disable-compression").flag() ? false : undefined,

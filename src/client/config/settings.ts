@@ -1,5 +1,5 @@
 import type { JsonValue } from "kubewire/runtime";
-import { ConfigError } from "../errors.js";
+import { ConfigError, isLoopback, parseUrl } from "../../core/urls.js";
 
 export interface FetchInit {
   method: string;
@@ -99,15 +99,6 @@ export type Config = Endpoint & ClientSettings;
 /** Either a search for the configuration, or an endpoint in full. */
 export type ConnectOptions = ClientSettings &
   ((ConfigSearch & { [Key in keyof Endpoint]?: never }) | (Endpoint & { [Key in keyof ConfigSearch]?: never }));
-
-export const isLoopback = ({ hostname }: URL): boolean => /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname);
-
-/** The error does not quote the text, which may hold a password. */
-export function parseUrl(what: string, text: string, schemes: string[], base?: string): URL {
-  const url = URL.canParse(text, base) ? new URL(text, base) : undefined;
-  if (url && schemes.includes(url.protocol.slice(0, -1))) return url;
-  throw new ConfigError(`${what} must be a URL that starts with ${schemes.map((name) => `${name}://`).join(" or ")}`);
-}
 
 /** Checks that credentials can go to the server safely, and returns its URL. */
 export function serverUrl(config: Config, base?: string): URL {

@@ -3,7 +3,7 @@ import { unwrapLists, type Manifest } from "../../core/manifests.js";
 import type { Stored, UntypedObject, UntypedResource } from "../../core/object-types.js";
 import { backoffMs, sleep } from "../../core/timing.js";
 import { segment } from "../transport/request.js";
-import { unknownResource, type Discovery } from "./discovery.js";
+import type { Discovery } from "./discovery.js";
 import type { ResourceClient } from "./handle-types.js";
 import type { ApplyOptions } from "./options.js";
 
@@ -85,7 +85,7 @@ export async function applyManifest(
     for (let attempt = 1; ; attempt++) {
       const resource = await discovery.find(entry.object, options);
       if (resource) return resource;
-      if (!isDefinedHere(entry) || attempt === discoveryAttempts) throw unknownResource(entry.object);
+      if (!isDefinedHere(entry) || attempt === discoveryAttempts) discovery.refuse(entry.object);
       await sleep(backoffMs(attempt, 50), options.signal);
     }
   }

@@ -1,7 +1,9 @@
 import type { APIGroupDiscoveryList, APIResourceDiscovery } from "kubewire/apidiscovery/v2";
-import { jsonKind, KubewireError, type Subresource, type Verb } from "kubewire/runtime";
+import { jsonForms } from "kubewire/json-forms";
+import { jsonKind, KubewireError, microTimesAt, rawExtensionsAt, type Subresource, type Verb } from "kubewire/runtime";
 import { apiVersionOf } from "../../core/names.js";
 import type { UntypedResource } from "../../core/object-types.js";
+import { errorFromStatus } from "../errors.js";
 import { decodeObject } from "../transport/replies.js";
 import { json } from "../transport/request.js";
 import type { CallOptions, Session } from "../transport/session.js";
@@ -14,6 +16,14 @@ export interface Discovery {
   resources(options: CallOptions): Promise<UntypedResource[]>;
   /** Asks the server only if the name is not known yet. */
   find(name: ResourceName, options: CallOptions): Promise<UntypedResource | undefined>;
+  /** Says why a name was not found. */
+  refuse(name: ResourceName): never;
+}
+
+interface Found {
+  resources: UntypedResource[];
+  /** The group versions whose own server did not answer. */
+  stale: string[];
 }
 
 function toResource(group: string, version: string, found: APIResourceDiscovery): UntypedResource {
@@ -28,7 +38,8 @@ function toResource(group: string, version: string, found: APIResourceDiscovery)
       verbs: (verbs ?? []) as Verb[],
     },
   ]);
-  return jsonKind({
+  const { microTimes, rawExtensions } = jsonForms[`${apiVersion} ${kind}`] ?? {};
+  const facts = {
     apiVersion,
     group,
     version,
@@ -41,39 +52,74 @@ function toResource(group: string, version: string, found: APIResourceDiscovery)
     allNamespacesVerbs: found.scope === "Cluster" ? [] : verbs.filter((verb) => verb === "list" || verb === "watch"),
     contentTypes: [json],
     subresources: Object.fromEntries(subresources),
-  });
+    list:
+      rawExtensions &&
+      jsonKind(
+        { apiVersion, group, version, kind: `${kind}List` },
+        undefined,
+        rawExtensionsAt({ items: rawExtensions }),
+      ),
+  } as const;
+  return jsonKind(facts, microTimes && microTimesAt(microTimes), rawExtensions && rawExtensionsAt(rawExtensions));
 }
 
-async function fetchResources(session: Session, path: string, options: CallOptions): Promise<UntypedResource[]> {
+async function fetchResources(session: Session, path: string, options: CallOptions): Promise<Found> {
   const [group, version, kind] = ["apidiscovery.k8s.io", "v2", "APIGroupDiscoveryList"];
-  const reply = await session.send(
-    { method: "GET", path, accept: `${json};g=${group};v=${version};as=${kind}` },
-    options,
-  );
   const codec = jsonKind({ apiVersion: apiVersionOf(group, version), group, version, kind, isList: true });
-  return (decodeObject(codec, reply) as APIGroupDiscoveryList).items.flatMap(({ metadata, versions = [] }) =>
-    versions.flatMap(({ version, resources = [] }) =>
-      // An entry without a kind only holds subresources.
-      resources
-        .filter((found) => found.responseKind?.kind)
-        .map((found) => toResource(metadata?.name ?? "", version, found)),
-    ),
+  const request = { method: "GET", path, accept: `${json};g=${group};v=${version};as=${kind}` };
+  const { items } = await session.send(
+    request,
+    options,
+    (reply) => decodeObject(codec, reply) as APIGroupDiscoveryList,
   );
+  const served = items.flatMap(({ metadata, versions = [] }) =>
+    versions.map((each) => ({ ...each, group: metadata?.name ?? "" })),
+  );
+  return {
+    resources: served.flatMap(({ group, version, resources = [] }) =>
+      // An entry without a kind only holds subresources.
+      resources.filter((found) => found.responseKind?.kind).map((found) => toResource(group, version, found)),
+    ),
+    stale: served
+      .filter(({ freshness }) => freshness === "Stale")
+      .map((each) => apiVersionOf(each.group, each.version)),
+  };
+}
+
+/** Of a kind's resources in one version, the one with the most verbs. The others are actions that take the kind. */
+function fullest(matches: UntypedResource[]): UntypedResource[] {
+  const isBeaten = (one: UntypedResource): boolean =>
+    matches.some(
+      (other) =>
+        other.apiVersion === one.apiVersion && other.kind === one.kind && other.verbs.length > one.verbs.length,
+    );
+  return matches.filter((each) => !isBeaten(each));
 }
 
 function match(resources: UntypedResource[], name: ResourceName): UntypedResource | undefined {
   if (typeof name !== "string") {
-    return resources.find(({ apiVersion, kind }) => apiVersion === name.apiVersion && kind === name.kind);
+    return fullest(resources.filter(({ apiVersion, kind }) => apiVersion === name.apiVersion && kind === name.kind))[0];
   }
   const [word = "", ...rest] = name.toLowerCase().split(".");
   const qualifier = rest.join(".");
-  const inGroup = resources.filter(
-    ({ group, version }) => rest.length === 0 || qualifier === group || qualifier === `${version}.${group}`,
+  const isExact = ({ group, version }: UntypedResource): boolean =>
+    rest.length === 0 || qualifier === group || qualifier === `${version}.${group}`;
+  // As in `DefaultRESTMapper.ResourcesFor`, in apimachinery's pkg/api/meta/restmapper.go.
+  return (
+    matchWord(resources.filter(isExact), word, name) ??
+    matchWord(
+      resources.filter(({ group }) => group.startsWith(qualifier)),
+      word,
+      name,
+    )
   );
+}
+
+function matchWord(inGroup: UntypedResource[], word: string, name: string): UntypedResource | undefined {
   const byName = inGroup.filter(
     ({ plural, singular, kind }) => word && [plural, singular, kind.toLowerCase()].includes(word),
   );
-  const matches = byName.length > 0 ? byName : inGroup.filter(({ shortNames }) => shortNames.includes(word));
+  const matches = fullest(byName.length > 0 ? byName : inGroup.filter(({ shortNames }) => shortNames.includes(word)));
   const candidates = new Set(matches.map(({ plural, group }) => `${plural}.${group}`));
   // The core group comes first, and a bare name is the usual way to mean it.
   if (candidates.size > 1 && matches[0]!.group) {
@@ -82,16 +128,30 @@ function match(resources: UntypedResource[], name: ResourceName): UntypedResourc
   return matches[0];
 }
 
-export function unknownResource(name: ResourceName): KubewireError {
-  const text = typeof name === "string" ? name : `${name.apiVersion} ${name.kind}`;
-  return new KubewireError(`the server has no resource ${JSON.stringify(text)}`);
+function unknownResource(name: ResourceName, stale: string[]): KubewireError {
+  const text = JSON.stringify(typeof name === "string" ? name : `${name.apiVersion} ${name.kind}`);
+  const mayHold = (apiVersion: string): boolean =>
+    typeof name === "string"
+      ? apiVersion.startsWith(name.toLowerCase().replace(/^[^.]*\.?(v\d\w*\.)?/, ""))
+      : apiVersion === name.apiVersion;
+  const down = stale.filter(mayHold).join(", ");
+  if (!down) return new KubewireError(`the server has no resource ${text}`);
+  const message = `${text} cannot be looked up, because the API ${down} is down`;
+  return errorFromStatus({ status: "Failure", code: 503, reason: "ServiceUnavailable", message }, "GET /apis");
 }
 
 export function createDiscovery(session: Session): Discovery {
-  let known: UntypedResource[] = [];
+  let known: Found = { resources: [], stale: [] };
   async function resources(options: CallOptions): Promise<UntypedResource[]> {
-    known = (await Promise.all(["/api", "/apis"].map((path) => fetchResources(session, path, options)))).flat();
-    return [...known];
+    const parts = await Promise.all(["/api", "/apis"].map((path) => fetchResources(session, path, options)));
+    known = { resources: parts.flatMap((part) => part.resources), stale: parts.flatMap((part) => part.stale) };
+    return [...known.resources];
   }
-  return { resources, find: async (name, options) => match(known, name) ?? match(await resources(options), name) };
+  return {
+    resources,
+    find: async (name, options) => match(known.resources, name) ?? match(await resources(options), name),
+    refuse(name) {
+      throw unknownResource(name, known.stale);
+    },
+  };
 }

@@ -1,32 +1,23 @@
-import { adoptJson, DecodeError, isRecord, listBatches, parseJson } from "kubewire/runtime";
-import { readAll, type ReadChunk } from "../../core/chunks.js";
+import { listBatches } from "kubewire/runtime";
+import type { ReadChunk } from "../../core/chunks.js";
 import type { ObjectList, StoredObject } from "../../core/object-types.js";
 import { checkCount } from "../../core/options.js";
 import { selectorQuery } from "../../core/selectors.js";
 import { isExpired } from "../errors.js";
-import { decodeObject, isProtobuf, limited, type Reply } from "../transport/replies.js";
+import { decodeObject, isProtobuf, limited, readReply } from "../transport/replies.js";
 import { collectionPath } from "../transport/request.js";
 import type { ListOptions, PageOptions } from "./options.js";
-import type { Target, View } from "./target.js";
+import type { Target } from "./target.js";
+import type { View } from "./view.js";
 
 type Page = ObjectList<StoredObject>;
 
-/** Custom kinds need no list kind: their lists are JSON, and each item is checked. */
-function decodeList({ kind, listKind }: View, reply: Reply): Page {
-  const fromJson = (bytes: Uint8Array): object => {
-    const value = parseJson(bytes);
-    if (isRecord(value) && "items" in value && Array.isArray((value["items"] ??= []))) return value;
-    throw new DecodeError(`expected a list of ${kind.kind}`);
-  };
-  const list = decodeObject<object>({ ...listKind, fromJson }, reply) as ObjectList<object>;
-  for (const item of list.items) adoptJson(kind, item);
-  return list as Page;
-}
-
-export async function readList(view: View, read: ReadChunk, contentType: string): Promise<Page> {
-  if (!isProtobuf(contentType)) return decodeList(view, { contentType, bytes: await readAll(limited(read)) });
+/** A protobuf list is decoded while it arrives. */
+async function readPage({ list }: View, read: ReadChunk, contentType: string): Promise<Page> {
+  if (!isProtobuf(contentType)) return decodeObject(list, await readReply(read, contentType)) as Page;
   const lists: Page[] = [];
-  for await (const bytes of listBatches(limited(read))) lists.push(decodeList(view, { contentType, bytes }));
+  for await (const bytes of listBatches(limited(read, contentType)))
+    lists.push(decodeObject(list, { contentType, bytes }) as Page);
   const metadata = Object.assign({}, ...lists.map((list) => list.metadata));
   return { ...lists[0]!, metadata, items: lists.flatMap((list) => list.items) };
 }
@@ -44,7 +35,7 @@ export async function* listPages(
     const position = token ? { continue: token } : { resourceVersion, resourceVersionMatch };
     const query = { ...selectorQuery(options), limit: pageSize, ...position };
     const request = { method: "GET", path, query, accept: view.acceptList };
-    const page = await session.receive(request, options, (read, contentType) => readList(view, read, contentType));
+    const page = await session.receive(request, options, (read, contentType) => readPage(view, read, contentType));
     token = page.metadata?.continue;
     yield page;
   } while (token);

@@ -2,12 +2,13 @@ import { Status } from "kubewire/meta/v1";
 import { jsonKind, KubewireError } from "kubewire/runtime";
 import { createStream } from "../../core/abort.js";
 import { splitApiVersion } from "../../core/names.js";
-import type { WatchedKind } from "../../core/watch-stream.js";
+import { decodeObject, type Reader } from "../transport/replies.js";
 import { deleteOptions, objectBody } from "./bodies.js";
 import type { Binder, Evicter, IssuedToken, LogReader, TokenIssuer } from "./handle-types.js";
 import { readLog, splitLines } from "./logs.js";
 import type { LogOptions, WriteOptions } from "./options.js";
-import { objectPath, wholeObjects, write, type Target } from "./target.js";
+import { objectPath, write, type Target } from "./target.js";
+import { wholeObjects } from "./view.js";
 
 /** Subresources of another kind are small and go as JSON, which spares every program their codecs. */
 export function subresourceTarget(parent: Target, subresource: string): Target {
@@ -17,7 +18,8 @@ export function subresourceTarget(parent: Target, subresource: string): Target {
   }
   const { apiVersion, kind } = resource.subresources[subresource]!;
   if (apiVersion === resource.apiVersion && kind === resource.kind) return { ...parent, subresource };
-  return { ...parent, subresource, view: wholeObjects(jsonKind({ apiVersion, ...splitApiVersion(apiVersion), kind })) };
+  const own = jsonKind({ apiVersion, ...splitApiVersion(apiVersion), kind });
+  return { ...parent, subresource, kind: own, useProtobuf: false, view: wholeObjects(own) };
 }
 
 export function subresourceActions(parent: Target): Evicter & Binder & TokenIssuer & LogReader {
@@ -26,11 +28,16 @@ export function subresourceActions(parent: Target): Evicter & Binder & TokenIssu
     name: string,
     fields: object,
     options: WriteOptions,
-    codec?: WatchedKind<object>,
+    reader?: Reader<object>,
   ): Promise<T> {
     const target = subresourceTarget(parent, subresource);
-    const body = objectBody(target.view.kind, { metadata: { name }, ...fields }, false);
-    return write(target, { method: "POST", path: objectPath(target, name), body }, options, codec);
+    const body = objectBody(target, { metadata: { name }, ...fields });
+    return write(
+      target,
+      { method: "POST", path: objectPath(target, name), body },
+      options,
+      reader && ((reply) => decodeObject(reader, reply)),
+    );
   }
   async function* log(name: string, options: LogOptions): AsyncGenerator<string, void> {
     yield* readLog(parent.session, objectPath(subresourceTarget(parent, "log"), name), options);

@@ -1,27 +1,36 @@
-import { Status } from "kubewire/meta/v1";
-import { createScheme, KubewireError, stringifyJson } from "kubewire/runtime";
+import { EncodeError, jsonText, KubewireError, stringifyJson } from "kubewire/runtime";
 import type { StoredObject, UntypedObject } from "../../core/object-types.js";
-import { selectorQuery } from "../../core/selectors.js";
+import { selectorQuery, selectsEverything } from "../../core/selectors.js";
 import { backoffMs, sleep } from "../../core/timing.js";
+import { rememberDigits } from "../../core/values.js";
 import { isConflict, isNotFound } from "../errors.js";
-import { decodeObject } from "../transport/replies.js";
+import { decodeObject, decodeOr, isJson, type Reply } from "../transport/replies.js";
 import type { ApiRequest } from "../transport/request.js";
 import { applyBody, deleteOptions, jsonBody, objectBody, patchBody } from "./bodies.js";
-import { listAll, listPages, readList } from "./list.js";
-import type { DeleteOptions } from "./options.js";
+import { listAll, listPages } from "./list.js";
+import type { DeleteOptions, GetOptions } from "./options.js";
 import { homePath, objectPath, write, type Target } from "./target.js";
 import type * as handles from "./handle-types.js";
 
 type In = Pick<UntypedObject, "metadata">;
 type Out = StoredObject;
 
+function read<T>(target: Target, name: string, options: GetOptions, decode: (reply: Reply) => T): Promise<T> {
+  const query = { resourceVersion: options.resourceVersion };
+  return target.session.send(
+    { method: "GET", path: objectPath(target, name), query, accept: target.view.accept },
+    options,
+    decode,
+  );
+}
+
+/** Go's JSON shows a byte that is not UTF-8 as an escaped U+FFFD, and a real U+FFFD as itself. */
+const hidesBytes = ({ contentType, bytes }: Reply): boolean =>
+  isJson(contentType) && /(?<!\\)(?:\\\\)*\\ufffd/.test(jsonText(bytes));
+
 export function getVerbs(target: Target): handles.Getter<Out> {
-  const { session, view } = target;
-  const get: handles.Getter<Out>["get"] = async (name, options = {}) => {
-    const query = { resourceVersion: options.resourceVersion };
-    const request = { method: "GET", path: objectPath(target, name), query, accept: view.accept };
-    return decodeObject(view.kind, await session.send(request, options)) as Out;
-  };
+  const get: handles.Getter<Out>["get"] = async (name, options = {}) =>
+    read(target, name, options, (reply) => decodeObject(target.view.object, reply) as Out);
   return {
     get,
     getIfExists: (name, options) =>
@@ -45,12 +54,12 @@ export type ObjectVerbs = handles.Getter<Out> &
 
 /** The verbs that subresources share with their parents. */
 export function objectVerbs(target: Target): ObjectVerbs {
-  const { kind, useProtobuf } = target.view;
-  const pathOf = ({ metadata }: In): string => objectPath(target, metadata?.name, metadata?.namespace);
+  const { kind } = target;
+  const pathOf = ({ metadata }: In): string => objectPath(target, metadata?.name, metadata);
   const verbs: ObjectVerbs = {
     ...getVerbs(target),
     async replace(object, options = {}) {
-      const body = objectBody(kind, object, useProtobuf);
+      const body = objectBody(target, object);
       return write(target, { method: "PUT", body, path: pathOf(object) }, options);
     },
     async patch(name, patch, options = {}) {
@@ -58,14 +67,26 @@ export function objectVerbs(target: Target): ObjectVerbs {
     },
     async apply(object, options) {
       if (!options?.fieldManager) throw new KubewireError("apply needs a fieldManager");
-      const [body, query] = [applyBody(kind, object), { force: options.force }];
+      const [body, query] = [applyBody(kind, object as In), { force: options.force }];
       return write(target, { method: "PATCH", body, path: pathOf(object as In), query }, options);
     },
     async update(name, change, options = {}) {
       for (let attempt = 1; ; attempt++) {
-        const current = await verbs.get(name, { signal: options.signal, timeoutMs: options.timeoutMs });
+        const { signal, timeoutMs } = options;
+        const [current, isLossy] = await read(
+          target,
+          name,
+          { signal, timeoutMs },
+          (reply) => [decodeObject(target.view.object, reply) as Out, hidesBytes(reply)] as const,
+        );
         const { resourceVersion } = current.metadata;
-        const changed = (await change(current)) ?? current;
+        const restoreDigits = rememberDigits(current);
+        const changed = restoreDigits((await change(current)) ?? current);
+        if (isLossy && kind.toJson(changed).includes("\ufffd")) {
+          throw new EncodeError(
+            "the stored object holds bytes that are not UTF-8, which a write as JSON would replace",
+          );
+        }
         if (changed.metadata?.name !== name) {
           throw new KubewireError(`the change must return nothing, or the whole object named ${JSON.stringify(name)}`);
         }
@@ -91,20 +112,27 @@ export function lifecycleVerbs(
   };
   return {
     async create(object, options = {}) {
-      const body = objectBody(view.kind, object, view.useProtobuf);
-      return write(target, { method: "POST", body, path: homePath(target, object.metadata?.namespace) }, options);
+      const request = { method: "POST", body: objectBody(target, object), path: homePath(target, object.metadata) };
+      // A Binding is not stored, and is answered by a Status.
+      return write(target, request, options, (reply) =>
+        decodeOr(view.object, reply, () => target.kind.fromJson(target.kind.toJson(object))),
+      );
     },
     async delete(name, options = {}) {
       const request = deletion(objectPath(target, name), view.accept, options);
-      return decodeObject(createScheme([view.kind, Status]), await session.send(request, options)) as Out;
+      return session.send(request, options, (reply) => decodeOr(view.object, reply, (status) => status) as Out);
     },
     async deleteCollection(options = {}) {
       const query = selectorQuery(options);
-      if (!query.labelSelector && !query.fieldSelector && !options.all) {
+      if (!options.all && selectsEverything(options)) {
         throw new KubewireError("deleteCollection needs a selector that is not empty, or all: true");
       }
       const request = { ...deletion(homePath(target), view.acceptList, options), query };
-      return (await session.receive(request, options, (read, contentType) => readList(view, read, contentType))).items;
+      return session.send(
+        request,
+        options,
+        (reply) => decodeOr(view.list, reply, () => ({ items: [] })).items as Out[],
+      );
     },
   };
 }

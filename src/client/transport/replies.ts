@@ -1,8 +1,7 @@
 import { Status } from "kubewire/meta/v1";
-import { DecodeError } from "kubewire/runtime";
-import { withSizeLimit, type ReadChunk } from "../../core/chunks.js";
+import { DecodeError, isRecord, jsonText, maxJsonBytes, parseJson } from "kubewire/runtime";
+import { readAll, withSizeLimit, type ReadChunk } from "../../core/chunks.js";
 import { retryAfterSeconds } from "../../core/timing.js";
-import type { WatchedKind } from "../../core/watch-stream.js";
 import type { FetchReply } from "../config/settings.js";
 import { errorFromStatus, type ApiError } from "../errors.js";
 import { protobuf } from "./request.js";
@@ -23,28 +22,60 @@ export function isProtobuf(contentType: string): boolean {
   throw new DecodeError(`expected JSON or protobuf, but the reply's Content-Type is ${JSON.stringify(contentType)}`);
 }
 
-export function decodeObject<T>(codec: WatchedKind<T>, { contentType, bytes }: Reply): T {
-  if (!isProtobuf(contentType)) return codec.fromJson(bytes);
-  if (!codec.fromProtobuf) throw new DecodeError("the reply is protobuf, which this kind does not have");
-  return codec.fromProtobuf(bytes);
+/** Reads a reply in either encoding. Every kind is one. */
+export interface Reader<T> {
+  adopt(value: unknown, text?: string, under?: string): T;
+  fromProtobuf?(bytes: Uint8Array): T;
 }
 
-const maxReplyBytes = 2 ** 30;
+export function decodeObject<T>(reader: Reader<T>, { contentType, bytes }: Reply): T {
+  if (isProtobuf(contentType)) {
+    if (!reader.fromProtobuf) throw new DecodeError("the reply is protobuf, which this kind does not have");
+    return reader.fromProtobuf(bytes);
+  }
+  const text = jsonText(bytes);
+  const value = parseJson(text);
+  // A gateway can answer in the server's place.
+  if (isRecord(value) && !value["kind"] && !isRecord(value["metadata"])) {
+    throw new DecodeError("the reply is JSON, but not a Kubernetes object: it has neither a kind nor metadata");
+  }
+  return reader.adopt(value, text);
+}
 
-export const limited = (read: ReadChunk): ReadChunk =>
-  withSizeLimit(
+/** JSON has to fit a string. */
+export function limited(read: ReadChunk, contentType: string): ReadChunk {
+  const maxBytes = contentType.startsWith(protobuf) ? 2 ** 30 : maxJsonBytes;
+  return withSizeLimit(
     read,
-    maxReplyBytes,
-    () => new DecodeError(`the reply is longer than ${maxReplyBytes} bytes; list in pages`),
+    maxBytes,
+    () => new DecodeError(`the reply is longer than ${maxBytes / 2 ** 20} MiB; list in pages`),
   );
+}
 
-function readStatus(reply: Reply): Status | undefined {
+export const readReply = async (read: ReadChunk, contentType: string): Promise<Reply> => ({
+  contentType,
+  bytes: await readAll(limited(read, contentType)),
+});
+
+/** The reply as a Status with that outcome, if it is one. */
+function readStatus(reply: Reply, outcome: "Success" | "Failure"): Status | undefined {
   try {
     const status = decodeObject(Status, reply);
-    return status.status === "Failure" ? status : undefined;
+    return status.status === outcome ? status : undefined;
   } catch (error) {
     if (error instanceof DecodeError) return undefined;
     throw error;
+  }
+}
+
+/** Some verbs are answered by a Status of success in place of an object. */
+export function decodeOr<T>(reader: Reader<T>, reply: Reply, onStatus: (status: Status) => T): T {
+  try {
+    return decodeObject(reader, reply);
+  } catch (error) {
+    const status = readStatus(reply, "Success");
+    if (!status) throw error;
+    return onStatus(status);
   }
 }
 
@@ -56,7 +87,7 @@ export function decodeFailure(head: FetchReply, bytes: Uint8Array, request: stri
     const text = new TextDecoder().decode(bytes.subarray(0, 65536));
     return (secret ? text.replaceAll(secret, "[redacted]") : text).trim().slice(0, 1000);
   };
-  const status = readStatus({ contentType: contentTypeOf(head), bytes }) ?? {
+  const status = readStatus({ contentType: contentTypeOf(head), bytes }, "Failure") ?? {
     apiVersion: "v1",
     kind: "Status",
     status: "Failure",

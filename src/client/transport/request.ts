@@ -8,6 +8,10 @@ export type Query = Record<string, string | number | boolean | null | undefined>
 export interface Body {
   contentType: string;
   content: string | Uint8Array<ArrayBuffer>;
+  /** The object has a key that the bindings lack. */
+  hasUnknownKey?: boolean;
+  /** Another body to send, if this one was refused for nothing that the user meant. */
+  instead?(refusal: unknown): Body | undefined;
 }
 
 export interface ApiRequest {

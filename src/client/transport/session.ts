@@ -1,19 +1,28 @@
-import { KubewireError } from "kubewire/runtime";
+import { DecodeError, KubewireError } from "kubewire/runtime";
 import { follow, linkedController, unlessAborted } from "../../core/abort.js";
 import { chunkReader, readAll, type ReadChunk } from "../../core/chunks.js";
 import { sleep, startTimer } from "../../core/timing.js";
+import { ConfigError } from "../../core/urls.js";
 import { cacheCredentials, impersonationHeaders, type Credentials } from "../config/credentials.js";
 import type { ClientSettings, Fetch } from "../config/settings.js";
 import {
   ApiError,
-  ConfigError,
   ConnectionError,
   connectionFailure,
   delayAfter,
   isTransient,
   isUnauthorized,
+  isUntrusted,
 } from "../errors.js";
-import { contentTypeOf, createWarningPrinter, decodeFailure, limited, parseWarnings, type Reply } from "./replies.js";
+import {
+  contentTypeOf,
+  createWarningPrinter,
+  decodeFailure,
+  limited,
+  parseWarnings,
+  readReply,
+  type Reply,
+} from "./replies.js";
 import { describe, pathWithQuery, type ApiRequest } from "./request.js";
 
 export interface CallOptions {
@@ -45,8 +54,8 @@ export interface Session {
   readonly server: string;
   /** Aborts when the client is closed. */
   readonly closed: AbortSignal;
-  /** Gets a whole successful reply. */
-  send(request: ApiRequest, options: CallOptions): Promise<Reply>;
+  /** Has `decode` read a whole successful reply. */
+  send<T>(request: ApiRequest, options: CallOptions, decode: (reply: Reply) => T): Promise<T>;
   /** Has `consume` read a whole successful reply as it arrives. */
   receive<T>(request: ApiRequest, options: CallOptions, consume: Consume<T>): Promise<T>;
   /** Gets the start of a successful reply. */
@@ -54,15 +63,18 @@ export interface Session {
   close(): Promise<void>;
 }
 
-/** How long to wait before repeating a request; undefined if that is unsafe or useless. */
-function retryDelayMs(error: unknown, { method }: ApiRequest, attempt: number): number | undefined {
-  if (!isTransient(error)) return undefined;
-  const { code } = error as ApiError | ConnectionError;
-  const asked = error instanceof ApiError ? error.retryAfterSeconds : undefined;
+/** Whether repeating a request is safe, and may help. */
+function mayRepeat(error: unknown, { method }: ApiRequest): boolean {
+  // A token function failed. A plugin is not run again, since it may ask the user.
+  if (error instanceof ConfigError) return "cause" in error;
+  // A proxy can cut a reply short and still end it cleanly.
+  if (error instanceof DecodeError) return method === "GET" && /^(truncated input|invalid JSON)/.test(error.message);
+  if (!isTransient(error)) return false;
+  const { code, cause } = error as ApiError | ConnectionError;
+  const isAsked = error instanceof ApiError && error.retryAfterSeconds !== undefined;
+  if (method === "GET") return code !== 500 || isAsked;
   // A write is repeated only if it surely did not happen. A 429 without a delay is a verdict, as on an eviction.
-  const isSafe = method === "GET" || code === "ECONNREFUSED" || (code === 429 && asked !== undefined);
-  if (!isSafe || (code === 500 && asked === undefined)) return undefined;
-  return delayAfter(error, attempt);
+  return code === "ECONNREFUSED" || "isUnsent" in Object(cause) || (isAsked && (code === 429 || code === 503));
 }
 
 /** Sends requests with credentials, time-outs and retries. */
@@ -99,7 +111,7 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     const read: ReadChunk = () => readChunk().catch(fail);
     for (const warning of parseWarnings(head.headers.get("warning"))) warn(warning);
     if (head.status >= 200 && head.status < 300) return consume(read, contentTypeOf(head));
-    throw decodeFailure(head, await readAll(limited(read)), describe(request), authorization?.replace(/^\w+ /, ""));
+    throw decodeFailure(head, await readAll(limited(read, "")), describe(request), authorization?.replace(/^\w+ /, ""));
   }
 
   async function exchangeWithRetries<T>(
@@ -114,20 +126,25 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     const timer = startTimer(timeoutMs || Infinity, () => {
       controller.abort(new ConnectionError(`no reply within ${timeoutMs} ms (${describe(request)})`, "ETIMEDOUT"));
     });
+    let refused: { credentials: Credentials; error: unknown } | undefined;
     try {
       for (let attempt = 1, hasRenewed = false; ;) {
         signal.throwIfAborted();
-        const used = cache.current() ?? (await unlessAborted(cache.renew(), signal));
+        let used = refused ? undefined : cache.current();
         try {
+          used ??= await unlessAborted(cache.renew(refused?.credentials), signal);
+          const { credentials: old, error } = refused ?? {};
+          refused = undefined;
+          if (old && old.authorization === used.authorization && old.certificates === used.certificates) throw error;
           return await exchange(request, used, signal, consume);
         } catch (error) {
-          if (isUnauthorized(error) && !hasRenewed) {
-            hasRenewed = true;
-            const renewed = await unlessAborted(cache.renew(used), signal);
-            if (renewed.authorization !== used.authorization || renewed.cert !== used.cert) continue;
+          // A token, a certificate or the authority may have been replaced since it was loaded.
+          if (used && !hasRenewed && (isUnauthorized(error) || isUntrusted(error))) {
+            [hasRenewed, refused] = [true, { credentials: used, error }];
+            continue;
           }
-          const delayMs = attempt > retries ? undefined : retryDelayMs(error, request, attempt++);
-          if (delayMs === undefined || performance.now() + delayMs >= deadline) throw error;
+          const delayMs = delayAfter(error, attempt);
+          if (attempt++ > retries || !mayRepeat(error, request) || performance.now() + delayMs >= deadline) throw error;
           await sleep(delayMs, signal);
         }
       }
@@ -156,8 +173,8 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     server,
     closed: closing.signal,
     receive,
-    send: (request, options) =>
-      receive(request, options, async (read, contentType) => ({ contentType, bytes: await readAll(limited(read)) })),
+    send: (request, options, decode) =>
+      receive(request, options, async (read, contentType) => decode(await readReply(read, contentType))),
     open,
     async close() {
       closing.abort(new KubewireError("the client is closed"));

@@ -1,10 +1,11 @@
 // Makes the requests that the machine asks for, and tells what comes of them.
+import { DecodeError, isRecord, type Fields } from "kubewire/runtime";
 import type { StoredObject } from "../../core/object-types.js";
 import { checkCount } from "../../core/options.js";
 import { selectorQuery } from "../../core/selectors.js";
 import { sleep, startTimer } from "../../core/timing.js";
 import { createWatchDecoder, type WatchEvent } from "../../core/watch-stream.js";
-import { ConnectionError, delayAfter, errorFromStatus } from "../errors.js";
+import { ConnectionError, delayAfter, errorFromStatus, isTransient } from "../errors.js";
 import type { BookmarkEvent, ChangeEvent, Progress } from "../resources/handle-types.js";
 import { consistentPages } from "../resources/list.js";
 import type { SyncOptions, WatchOptions } from "../resources/options.js";
@@ -12,7 +13,15 @@ import type { Target } from "../resources/target.js";
 import { isProtobuf } from "../transport/replies.js";
 import { collectionPath } from "../transport/request.js";
 import type { OpenReply } from "../transport/session.js";
-import { initialState, transition, type Outcome, type Policy, type Step } from "./machine.js";
+import {
+  initialState,
+  isFromTheFuture,
+  transition,
+  type Outcome,
+  type Policy,
+  type State,
+  type Step,
+} from "./machine.js";
 
 export type Event = ChangeEvent<StoredObject> | BookmarkEvent;
 
@@ -26,6 +35,12 @@ export interface FollowOptions extends SyncOptions, Pick<WatchOptions, "resource
 
 /** A streaming list cannot resume, so its connection is given time to finish. */
 const streamingList = { sendInitialEvents: true, resourceVersionMatch: "NotOlderThan", timeoutSeconds: 1800 };
+
+/** Short enough that a connection is never silent for 30 seconds, which is a common balancer's idle limit. */
+const defaultRenewSeconds = (): number => 20 + Math.floor(Math.random() * 6);
+
+/** How long a resumed watch may be silent before its version is checked. */
+const doubtMs = 1000;
 
 /** Whether an event is the bookmark that ends the existing objects of a streaming list. */
 export function isInitialEventsEnd({ type, object }: Event): boolean {
@@ -64,6 +79,8 @@ function decodeInto(events: Event[], decoded: Iterable<WatchEvent<object>>, labe
   try {
     for (const event of decoded) {
       if (event.type === "ERROR") return errorFromStatus(event.object, label);
+      if (!isRecord((event.object as Fields)["metadata"]))
+        return new DecodeError(`an event's object has no metadata (${label})`);
       events.push(event as Event);
     }
   } catch (error) {
@@ -72,8 +89,42 @@ function decodeInto(events: Event[], decoded: Iterable<WatchEvent<object>>, labe
   return undefined;
 }
 
-/** One connection. Without a version it asks for a streaming list. */
-async function* connect(target: Target, options: FollowOptions, renewSeconds: number, version?: string): Attempt {
+/**
+ * A watch from a version that the server has not reached gets 200 and then silence, so a list has to ask. It closes the
+ * watch if so. It is repeated while the server is in trouble; any other refusal means that we cannot know.
+ */
+async function closeIfAhead(
+  target: Target,
+  { fieldSelector }: FollowOptions,
+  resourceVersion: string,
+  reply: OpenReply,
+  signal: AbortSignal,
+): Promise<void> {
+  const path = collectionPath(target.resource, target.namespace);
+  const query = {
+    ...selectorQuery({ fieldSelector }),
+    limit: 1,
+    resourceVersion,
+    resourceVersionMatch: "NotOlderThan",
+  };
+  for (let delayMs = doubtMs, attempt = 1; !signal.aborted; attempt++) {
+    try {
+      await sleep(delayMs, signal);
+      return (
+        await target.session.open({ method: "GET", path, query, accept: target.view.acceptList }, { signal }, 0)
+      ).close();
+    } catch (error) {
+      if (isFromTheFuture(error)) return reply.close(error as Error);
+      if (!isTransient(error)) return;
+      delayMs = delayAfter(error, attempt);
+    }
+  }
+}
+
+/** One connection: a watch, or a streaming list. */
+async function* connect(target: Target, options: FollowOptions, state: State & { renewSeconds: number }): Attempt {
+  const { step, renewSeconds } = state;
+  const version = step.name === "watch" ? step.version : undefined;
   const { session, view } = target;
   const { signal, timeoutMs, resourceVersion } = options;
   const path = collectionPath(target.resource, target.namespace);
@@ -82,15 +133,18 @@ async function* connect(target: Target, options: FollowOptions, renewSeconds: nu
   const start = version === undefined ? streamingList : { resourceVersion: version, timeoutSeconds: renewSeconds };
   const query = { ...selectorQuery(options), watch: true, allowWatchBookmarks: true, resourceVersion, ...start };
   const outcome: Omit<Outcome, "now"> = { version };
+  const doubt = new AbortController();
   let reply: OpenReply | undefined;
   try {
     // A connection from the pool may be as dead as the last one.
     const limits = { signal, timeoutMs: timeoutMs ?? silentSeconds * 1000 };
     reply = await session.open({ method: "GET", path, query, accept: view.accept }, limits, 0);
-    outcome.connectedAt = performance.now();
+    outcome.connectedAt = outcome.heardAt = performance.now();
+    const settle = (): void => void (outcome.isChecked ||= !doubt.signal.aborted);
+    if (version && state.mayBeAhead) void closeIfAhead(target, options, version, reply, doubt.signal).then(settle);
     if (version === undefined) yield { type: "begin" };
     yield { type: "connected" };
-    const decoder = createWatchDecoder(view.kind, isProtobuf(reply.contentType) ? "protobuf" : "json");
+    const decoder = createWatchDecoder(view.object, isProtobuf(reply.contentType) ? "protobuf" : "json");
     // An event that the end cuts off is not lost: the next connection starts before it.
     for (let chunk; !outcome.error && (chunk = await readWithin(reply, silentSeconds, label));) {
       const events: Event[] = [];
@@ -108,10 +162,13 @@ async function* connect(target: Target, options: FollowOptions, renewSeconds: nu
       // An ordinary bookmark comes first only from a server that ignores the request to stream.
       else if (options.restart && events.some(({ type }) => type === "BOOKMARK")) break;
       yield { type: "events", events };
+      outcome.heardAt = performance.now();
+      if (outcome.version !== version && state.mayBeAhead && !doubt.signal.aborted) doubt.abort();
     }
   } catch (error) {
     outcome.error = error as Error;
   } finally {
+    doubt.abort();
     reply?.close();
   }
   return outcome;
@@ -122,14 +179,19 @@ export async function* followCollection(
   target: Target,
   options: FollowOptions,
 ): AsyncGenerator<Progress<StoredObject>, never> {
-  const { signal, restart, graceMs = 0, renewSeconds = 60 + Math.floor(Math.random() * 30) } = options;
+  const { signal, restart, graceMs = 0, renewSeconds = defaultRenewSeconds() } = options;
   checkCount("renewSeconds", renewSeconds);
-  const policy = { restart, graceMs, label: `watch ${collectionPath(target.resource, target.namespace)}` };
+  const policy = {
+    restart,
+    graceMs,
+    renewSeconds,
+    label: `watch ${collectionPath(target.resource, target.namespace)}`,
+  };
   for (let state = initialState(options.first); ;) {
     const { step } = state;
     const outcome = yield* step.name === "list"
       ? list(target, options)
-      : connect(target, options, renewSeconds, step.name === "watch" ? step.version : undefined);
+      : connect(target, options, { ...state, renewSeconds: state.renewSeconds ?? renewSeconds });
     signal.throwIfAborted();
     const next = transition(state, { ...outcome, now: performance.now() }, policy);
     if ("end" in next) throw next.end;

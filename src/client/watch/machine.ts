@@ -1,21 +1,16 @@
 // What to do after each attempt to list or to watch. It has no I/O and no clock of its own. The rules follow
 // `Reflector.ListAndWatchWithContext` in client-go's tools/cache/reflector.go.
 import { DecodeError } from "kubewire/runtime";
-import {
-  ApiError,
-  ConfigError,
-  ConnectionError,
-  errorFromStatus,
-  isExpired,
-  isTooManyRequests,
-  isTransient,
-} from "../errors.js";
+import { ConfigError } from "../../core/urls.js";
+import { ApiError, ConnectionError, errorFromStatus, isExpired, isTooManyRequests, isTransient } from "../errors.js";
 
 export interface Policy {
   /** The step that reads the objects anew once track is lost. Without it, losing track ends the watch. */
   restart?: "stream" | "list" | undefined;
   /** How long refusals such as 403 are outlasted, once a watch has been accepted. */
   graceMs: number;
+  /** The longest that the server is asked to keep a connection. */
+  renewSeconds: number;
   /** Names the watch in errors. */
   label: string;
 }
@@ -33,6 +28,10 @@ export interface State {
   /** How often in a row track was lost soon after it was found. */
   restarts: number;
   hasConnected: boolean;
+  /** Shorter than the policy's while something on the way cuts silent connections. */
+  renewSeconds?: number | undefined;
+  /** A connection was lost, so the server may since have been restored to a time before the version. */
+  mayBeAhead?: boolean;
   /** When the server first accepted a watch on what was last listed. */
   followingSince?: number | undefined;
   refusedSince?: number | undefined;
@@ -45,6 +44,10 @@ export interface Outcome {
   version?: string | undefined;
   connectedAt?: number | undefined;
   hasEvents?: boolean;
+  /** The server has confirmed that it has reached the version. */
+  isChecked?: boolean;
+  /** When the connection last carried anything. */
+  heardAt?: number | undefined;
   error?: Error | undefined;
 }
 
@@ -64,6 +67,9 @@ const shortestUsefulMs = 900;
 /** After this many server faults or empty connections in a row, the version itself is suspect. */
 const maxFailuresAtOneVersion = 5;
 
+/** A connection that breaks after a silence this long was most likely cut for being idle. */
+const shortestIdleMs = 2000;
+
 /** A watch that lasted this long ends the run of restarts. */
 const healthyMs = 10_000;
 
@@ -79,8 +85,9 @@ const isRequestFailure = (error: unknown): boolean =>
   [ApiError, ConnectionError, ConfigError, DecodeError].some((type) => error instanceof type);
 
 /** After a restore from backup, the server has not reached the version yet. */
-const isFromTheFuture = (error: ApiError): boolean =>
-  error.status.details?.causes?.some(({ reason }) => reason === "ResourceVersionTooLarge") ?? false;
+export const isFromTheFuture = (error: unknown): boolean =>
+  error instanceof ApiError &&
+  (error.status.details?.causes?.some(({ reason }) => reason === "ResourceVersionTooLarge") ?? false);
 
 /** A source that gave credentials before may do so again. */
 const mayPass = (error: unknown, { hasConnected }: State): boolean =>
@@ -107,8 +114,10 @@ function repeat(state: State, error: Error | undefined, now: number, policy: Pol
   if (emptyConnections >= maxFailuresAtOneVersion) {
     return startOver(state, expired("the server keeps closing the watch", policy), now, policy);
   }
-  if (policy.restart && error instanceof ApiError && !isTooManyRequests(error)) {
-    if (failures >= maxFailuresAtOneVersion || isFromTheFuture(error)) return startOver(state, error, now, policy);
+  if (isFromTheFuture(error))
+    return startOver(state, expired("the server has gone back to an earlier state", policy), now, policy);
+  if (error instanceof ApiError && error.code !== 429 && policy.restart && failures >= maxFailuresAtOneVersion) {
+    return startOver(state, error, now, policy);
   }
   error ??= new ConnectionError(`the server closed the connection at once (${policy.label})`);
   // One 429 is how the server says that it is still filling its cache of a new kind.
@@ -139,11 +148,26 @@ export function transition(before: State, outcome: Outcome, policy: Policy): Tra
     const hasConnected = before.hasConnected || (!policy.restart && connectedAt !== undefined);
     return afterBrokenStream({ ...before, hasConnected }, outcome, policy);
   }
-  const hasMoved = step.name !== "watch" || version !== step.version;
-  const wasUseful = hasMoved || now - (connectedAt ?? now) >= shortestUsefulMs;
+  if (step.name === "list")
+    return { state: { ...before, step: { name: "watch", version }, failures: 0, emptyConnections: 0 } };
+  const lastedMs = now - (connectedAt ?? now);
+  const hasMoved = step.name === "stream" || version !== step.version;
+  const wasUseful = hasMoved || lastedMs >= shortestUsefulMs;
+  const askedSeconds = before.renewSeconds ?? policy.renewSeconds;
+  const code = error instanceof ConnectionError ? error.code : undefined;
+  // The server was not asked to renew a streaming list's connection, so its silence is no fault.
+  const isOnTime = step.name === "stream" ? code === "ETIMEDOUT" : !error && lastedMs >= askedSeconds * 900;
+  const silentMs = now - (outcome.heardAt ?? now);
+  const wasCutIdle =
+    !isOnTime && (!error || (error instanceof ConnectionError && code !== "ETIMEDOUT")) && silentMs >= shortestIdleMs;
   const state: State = {
     ...before,
     step: { name: "watch", version },
+    mayBeAhead: !isOnTime || (before.mayBeAhead && !hasMoved && !outcome.isChecked),
+    // The server sends a bookmark before each renewal, so renewing within the idle limit keeps the version fresh.
+    renewSeconds: wasCutIdle
+      ? Math.floor(silentMs * 0.0007)
+      : Math.min(askedSeconds * (isOnTime ? 2 : 1), policy.renewSeconds),
     ...(wasUseful && { failures: 0, emptyConnections: 0 }),
     ...(connectedAt !== undefined && {
       hasConnected: true,
@@ -151,8 +175,9 @@ export function transition(before: State, outcome: Outcome, policy: Policy): Tra
       refusedSince: undefined,
     }),
   };
-  // The server was not asked to renew a streaming list's connection, so its silence is no fault.
-  const wasQuiet = step.name === "stream" && (error as ConnectionError | undefined)?.code === "ETIMEDOUT";
-  if (wasUseful && (!error || wasQuiet)) return { state };
-  return !error || mayPass(error, state) ? repeat(state, error, now, policy) : startOver(state, error, now, policy);
+  if (error && !mayPass(error, state)) return startOver(state, error, now, policy);
+  // Without a version, a new connection would not tell what was deleted meanwhile.
+  if (!version && connectedAt !== undefined)
+    return startOver(state, expired("the API gives no version to resume from", policy), now, policy);
+  return wasUseful && (!error || isOnTime || wasCutIdle) ? { state } : repeat(state, error, now, policy);
 }

@@ -30,7 +30,10 @@ function watch(target: Target, options: WatchOptions): Watch<Event> {
   }
 
   const stream = createStream(events, options.signal, target.session.closed);
-  return Object.defineProperty(stream, "resourceVersion", { get: () => version, enumerable: true }) as Watch<Event>;
+  return Object.defineProperty(stream, "resourceVersion", {
+    get: () => version || undefined,
+    enumerable: true,
+  }) as Watch<Event>;
 }
 
 export const watchVerbs = (target: Target): Watcher<StoredObject> => ({

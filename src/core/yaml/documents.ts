@@ -1,63 +1,136 @@
-import { parseEvents, YAMLException, type Event } from "js-yaml";
-import { KubewireError, type Fields, type JsonValue } from "kubewire/runtime";
-import { maxInputSize, maxNesting, nestedTooDeep, Source, tooLarge } from "./source.js";
-import { buildValues, type Offsets, type Root } from "./values.js";
+// Mirrors `YAMLOrJSONDecoder.Decode` and `YAMLReader.Read` in apimachinery's pkg/util/yaml/decoder.go.
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import { KubewireError, parseJson, type Fields, type JsonValue, type Key } from "kubewire/runtime";
+import { maxAliasedValues, maxInputSize, maxNesting, tooLarge } from "./limits.js";
+import { lineAt, mergeKey, parseYamlText, type Offsets } from "./parse.js";
+import { expand } from "./values.js";
 
 export interface Document {
   value: JsonValue;
   /** The line, from 1, of the key or item at a path, or of its nearest ancestor that is there. */
-  lineOf(path: (string | number)[]): number;
+  lineOf(path: Key[]): number;
 }
 
-function decode(input: Uint8Array, fileName: string): string {
+/** The input is not YAML that can be turned into JSON. The message never quotes it, since it may hold credentials. */
+export class YamlError extends KubewireError {
+  readonly line: number;
+
+  constructor(fileName: string, line: number, reason: string) {
+    super(`${fileName}:${line}: ${reason}`);
+    this.line = line;
+  }
+}
+
+/** A stretch of the input that is parsed by itself. */
+interface Piece {
+  text: string;
+  /** Counted from 1. */
+  firstLine: number;
+  /** Its value, if it is JSON. */
+  json?: unknown;
+}
+
+export function textOf(input: string | Uint8Array, fileName: string): string {
+  if (input.length > maxInputSize) throw new KubewireError(`${fileName}: ${tooLarge}`);
+  if (typeof input === "string") return input.replace(/^\ufeff/, "");
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(input);
+    return new TextDecoder(getBOMEncoding(input) ?? "utf-8", { fatal: true }).decode(input);
   } catch {
-    throw new KubewireError(`${fileName}: not UTF-8 text`);
+    throw new KubewireError(`${fileName}: not UTF-8 text, nor UTF-16 with a byte-order mark`);
   }
 }
 
-/** kubectl takes JSON objects one after another, as jq prints them. The markers go in without moving any line. */
-const withDocumentMarkers = (text: string): string =>
-  /^\s*\{\s*"/.test(text) ? text.replace(/(\}[ \t\r\n]*\n)\{/g, "$1--- {") : text;
-
-function readEvents(source: Source): Event[] {
-  try {
-    // The parser counts scalars and some keys as levels too; the exact limit is applied to the values.
-    return parseEvents(source.text, { maxDepth: maxNesting + 3 });
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    // Only the reasons about tags repeat any of the input.
-    const reason = /tag (name|handle)/.test(error.reason) ? "malformed tag" : error.reason;
-    return source.fail(error.mark?.position ?? 0, /maxDepth/.test(reason) ? nestedTooDeep : `invalid YAML: ${reason}`);
+/** Where the JSON object that starts at `start` ends, if one does, within the limit on nesting. */
+function jsonEnd(text: string, start: number): number | undefined {
+  const tokens = /[^"{}[\]]*(?:"[^"\\]*(?:\\.[^"\\]*)*"|([{[])|([}\]]))/y;
+  const opening = /\s*\{/y;
+  tokens.lastIndex = opening.lastIndex = start;
+  if (!opening.test(text)) return undefined;
+  for (let depth = 0, token; depth <= maxNesting && (token = tokens.exec(text));) {
+    if (token[1]) depth++;
+    else if (token[2] && --depth === 0) return tokens.lastIndex;
   }
+  return undefined;
 }
 
-function offsetOf({ value, offset }: Root, offsets: Offsets, path: (string | number)[]): number {
-  for (const step of path) {
-    const found = offsets.get(value)?.get(step);
-    if (found === undefined) break;
-    offset = found;
-    value = (value as Fields)[step];
+/** JSON objects may follow one another. From the first that is not JSON on, lines of `---` part YAML documents. */
+function* piecesOf(text: string): Generator<Piece> {
+  let [start, firstLine] = [0, 1];
+  function cut(end: number, next = end): Piece {
+    const piece = { text: text.slice(start, end), firstLine };
+    firstLine += lineAt(text.slice(start, next), Infinity);
+    start = next;
+    return piece;
   }
-  return offset;
+  for (let end; (end = jsonEnd(text, start));) {
+    let json: unknown;
+    try {
+      json = parseJson(text.slice(start, end), true);
+    } catch {
+      break;
+    }
+    yield { ...cut(end), json };
+  }
+  const separators = /(?<![^\n])---[ \t]*(?:#[^\n]*)?\r?(?:\n|$)/g;
+  separators.lastIndex = start;
+  for (const { index, 0: line } of text.matchAll(separators)) {
+    const isAfterDirective = /(?<![^\n])%(?:YAML|TAG) [^\n]*\n$/.test(text.slice(Math.max(start, index - 200), index));
+    if (!isAfterDirective) yield cut(index, index + line.length);
+  }
+  yield cut(text.length);
+}
+
+/** Lines are wanted only for messages, so the first request pays for them with a second reading. */
+function lineFinder({ text: input, firstLine }: Piece): (document: number, path: Key[]) => number {
+  const offsets: Offsets = new Map();
+  let parsed: { values: unknown[]; text: string } | undefined;
+  let lineStarts: number[] | undefined;
+  return (document, path) => {
+    const { values, text } = (parsed ??= parseYamlText(
+      input,
+      (_, reason) => {
+        throw new KubewireError(reason);
+      },
+      offsets,
+    ));
+    let value = values[document];
+    let offset = text.search(/^[ \t]*[^\s#]/m);
+    for (const step of path) {
+      const found = offsets.get(value)?.get(`${step}`.startsWith(mergeKey) ? "<<" : step);
+      if (found === undefined) break;
+      [offset, value] = [found, (value as Fields)[step] ?? null];
+    }
+    lineStarts ??= Array.from(text.matchAll(/\r\n?|\n/g), (end) => end.index + end[0].length);
+    let low = 0;
+    for (let high = lineStarts.length; low < high;) {
+      const middle = (low + high) >> 1;
+      if (lineStarts[middle]! <= offset) low = middle + 1;
+      else high = middle;
+    }
+    return firstLine + low;
+  };
 }
 
 /**
  * Reads YAML or JSON as kubectl does, and skips empty documents. Throws a `KubewireError` that names the file, the
- * line and the cause, for bad input and for input past the limits in `source.ts`.
+ * line and the cause, for bad input and for input past the limits in `limits.ts`.
  */
 export function parseDocuments(input: string | Uint8Array, fileName: string): Document[] {
-  if (input.length > maxInputSize) throw new KubewireError(`${fileName}: ${tooLarge}`);
-  const source = new Source(withDocumentMarkers(typeof input === "string" ? input : decode(input, fileName)), fileName);
-  // Lines are wanted only for messages, so the first request pays for them with a second reading.
-  const offsets: Offsets = new Map();
-  let located: Root[] | undefined;
-  return buildValues(source, readEvents(source)).map(({ value }, index) => ({
-    value: value as JsonValue,
-    lineOf(path) {
-      located ??= buildValues(source, readEvents(source), offsets);
-      return source.lineAt(offsetOf(located[index]!, offsets, path));
-    },
-  }));
+  const text = textOf(input, fileName);
+  const left = { values: text.length + maxAliasedValues, text: 2 * text.length + maxInputSize };
+  const fail = (line: number, reason: string): never => {
+    throw new YamlError(fileName, line, reason);
+  };
+  return [...piecesOf(text)].flatMap((piece) => {
+    const findLine = lineFinder(piece);
+    const values = piece.json
+      ? [piece.json]
+      : parseYamlText(piece.text, (line, reason) => fail(piece.firstLine + line, reason)).values;
+    return values.flatMap((parsed, index) => {
+      if (parsed === null) return [];
+      const lineOf = (path: Key[]): number => findLine(index, path);
+      const value = piece.json ?? expand(parsed, left, (keys, reason) => fail(lineOf(keys), reason));
+      return { value: value as JsonValue, lineOf };
+    });
+  });
 }

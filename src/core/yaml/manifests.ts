@@ -1,8 +1,7 @@
 import { KubewireError } from "kubewire/runtime";
 import { unwrapLists, type Manifest } from "../manifests.js";
 import { unrenderedTemplate } from "../place.js";
-import { parseDocuments, type Document } from "./documents.js";
-import { YamlError } from "./source.js";
+import { parseDocuments, textOf, YamlError, type Document } from "./documents.js";
 
 /** The line of the template action that broke the YAML, if one did. Descriptions hold `{{` too, so few count. */
 function templateLine(text: string, errorLine: number): number | undefined {
@@ -18,7 +17,7 @@ function parse(input: string | Uint8Array, fileName: string): Document[] {
     return parseDocuments(input, fileName);
   } catch (error) {
     if (!(error instanceof YamlError)) throw error;
-    const line = templateLine(error.text, error.line);
+    const line = templateLine(textOf(input, fileName), error.line);
     throw line ? new KubewireError(`${fileName}:${line}: ${unrenderedTemplate}`) : error;
   }
 }

@@ -1,24 +1,30 @@
-import { defineScalarTag, dump, DUMP_SCHEMA, NOT_RESOLVED } from "js-yaml";
-import { toExact } from "kubewire/runtime";
+import { dump, FAILSAFE_SCHEMA, Type } from "js-yaml";
+import { maxDepth, maxJsonBytes, toExact } from "kubewire/runtime";
 import { resolvePlain } from "./scalars.js";
 
-/** Stands in for the integer tag, so that big integers print whole and whatever kubectl would not read as text is quoted. */
-const integers = DUMP_SCHEMA.withTags(
-  defineScalarTag("tag:yaml.org,2002:int", {
-    implicit: true,
-    resolve: (text) => {
-      const value = resolvePlain(text);
-      const isInteger = /^-?(0|[1-9]\d*)$|^[-+]?\d[\d_]*(:[0-5]?\d)+$/.test(text);
-      return isInteger || (/^[-+.\d]/.test(text) && value !== text && !/^-?\d+\.\d*(e[-+]\d+)?$/.test(text))
-        ? 0
-        : NOT_RESOLVED;
-    },
-    identify: (value) => typeof value === "bigint" || (typeof value === "number" && /^-?\d+$/.test(`${value}`)),
-    represent: (value) => `${value}`,
-  }),
-);
+/** Other readers of YAML 1.1 take these for times, numbers in base 60 or merges. */
+const mayBeMisread = /^\d{4}-\d\d?-\d\d?($|[Tt\s])|^[-+]?\d[\d_]*(:[0-5]?\d)+(\.[\d_]*)?$|^(<<|=)$/;
+
+/** Whatever kubectl would not read back as text is quoted. */
+const schema = FAILSAFE_SCHEMA.extend({
+  implicit: [
+    new Type("!plain", {
+      kind: "scalar",
+      resolve: (text) => resolvePlain(text) !== text || mayBeMisread.test(text),
+      predicate: (value: unknown) => value === null || ["boolean", "number", "bigint"].includes(typeof value),
+      represent: (value) => `${value}`,
+    }),
+  ],
+});
+
+const options = {
+  schema,
+  lineWidth: -1,
+  noRefs: true,
+  noArrayIndent: true,
+  maxDepth: maxDepth + 1,
+  maxOutputLength: maxJsonBytes,
+};
 
 /** One YAML document that `parseDocuments` and kubectl read back as the same value. */
-export function printYaml(value: unknown): string {
-  return dump(toExact(value), { schema: integers, lineWidth: -1, noRefs: true, seqNoIndent: true });
-}
+export const printYaml = (value: unknown): string => dump(toExact(value), options);

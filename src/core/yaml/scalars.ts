@@ -1,4 +1,5 @@
 // Mirrors `resolve` in go-yaml v2's resolve.go, through which kubectl reads YAML.
+import { fromBase64 } from "kubewire/runtime";
 
 /** An integer past 2^53 is a bigint until it is placed in its object. */
 export type Scalar = null | boolean | number | bigint | string;
@@ -48,10 +49,10 @@ const tagAccepts = new Map<string, (value: Scalar) => boolean>([
 
 /** A scalar under a tag such as `!!int`, or undefined if it does not fit. Under an unknown tag it is text. */
 export function resolveTagged(tag: string, text: string): Scalar | undefined {
-  const name = /^!(?:!|<tag:yaml\.org,2002:)(\w+)>?$/.exec(tag)?.[1] ?? "";
+  const name = /^tag:yaml\.org,2002:(\w+)$/.exec(tag)?.[1] ?? "";
   if (name === "binary") {
     try {
-      return new TextDecoder().decode(Uint8Array.from(atob(text), (byte) => byte.charCodeAt(0)));
+      return new TextDecoder().decode(fromBase64(text));
     } catch {
       return undefined;
     }

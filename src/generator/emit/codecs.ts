@@ -5,12 +5,15 @@ import { wirePath, type Context } from "./imports.js";
 import { member, quote } from "./syntax.js";
 
 interface ScalarCodec {
-  /** The runtime has `read<name>`, and `write<name>` unless `writer` says otherwise. */
+  /** The runtime has `read<name>` and `write<name>`. */
   name: string;
-  writer?: string;
+  /** In place of `write<name>`: makes the writer from the parent and the key. */
+  makeWriter?: string;
   wireType: 0 | 1 | 2;
   /** May hold integers past 2^53, whose digits go in the parent. */
   exact?: true;
+  /** Reads as text, but may be given as such an integer. */
+  takesDigits?: true;
   /** JSON can show it as `null`, although its type does not say so on its own. */
   takesNull?: true;
   /** Its codec takes the parent and sets the property itself. */
@@ -27,10 +30,10 @@ const scalarCodecs: Record<Scalar, ScalarCodec> = {
   time: { name: "Time", wireType: 2 },
   microTime: { name: "MicroTime", wireType: 2 },
   duration: { name: "Duration", wireType: 2 },
-  quantity: { name: "Quantity", wireType: 2 },
+  quantity: { name: "Quantity", wireType: 2, takesDigits: true },
   intOrString: { name: "IntOrString", wireType: 2 },
   json: { name: "Json", wireType: 2, exact: true, takesNull: true },
-  rawExtension: { name: "RawExtension", writer: "Json", wireType: 2, exact: true, takesNull: true },
+  rawExtension: { name: "RawExtension", makeWriter: "rawExtensionWriter", wireType: 2, exact: true, takesNull: true },
   fieldsV1: { name: "FieldsV1", wireType: 2, lazy: true },
   stringList: { name: "StringList", wireType: 2 },
 };
@@ -66,10 +69,7 @@ function layoutOf(field: Field): Layout {
 
 function codecName(direction: "read" | "write", type: Type, { imports, module }: Context): string {
   const bare = withoutNull(type);
-  if (bare.form === "scalar") {
-    const { name, writer = name } = scalarCodecs[bare.scalar];
-    return imports.runtime(direction === "read" ? `read${name}` : `write${writer}`);
-  }
+  if (bare.form === "scalar") return imports.runtime(direction + scalarCodecs[bare.scalar].name);
   const target = bare as Reference;
   const name = `${direction === "read" ? "decode" : "encode"}${target.name}`;
   return target.module === module.path ? name : `${imports.generated(wirePath(target.module), false)}.${name}`;
@@ -119,9 +119,12 @@ function printRead(layout: Layout, context: Context): string {
 function printWrite(layout: Layout, context: Context): string {
   const { name, number, collection, element, scalar, pointer, inline } = layout;
   const { imports } = context;
-  const write = codecName("write", element, context);
+  const write = scalar?.makeWriter
+    ? `${imports.runtime(scalar.makeWriter)}(object, ${quote(name)})`
+    : codecName("write", element, context);
   const value = member("object", name);
-  const kept = scalar?.exact ? `, ${imports.runtime("exactDigits")}(object, ${quote(name)})` : "";
+  const needsDigits = scalar?.exact || (scalar?.takesDigits && collection !== "Map");
+  const kept = needsDigits ? `, ${imports.runtime("exactDigits")}(object, ${quote(name)})` : "";
   if (inline) return `${write}(${number}, object, undefined, ${unknownKey(layout)})`;
   if (scalar?.lazy) return `${write}(${number}, object)`;
   if (collection) {

@@ -1,6 +1,6 @@
+import { kindsIn } from "../model/queries.js";
 import type { Model } from "../model/types.js";
 import type { Imports } from "./imports.js";
-import { kindsIn } from "./kinds.js";
 import { pure } from "./syntax.js";
 
 export function printScheme({ modules }: Model, imports: Imports): string[] {

@@ -75,3 +75,6 @@ export function withGroups(model: Model, groups: string[]): Model {
   }
   return withModules(model, (module) => namesOf(module).some((name) => groups.includes(name)));
 }
+
+export const kindsIn = (declarations: Declaration[]): Struct[] =>
+  declarations.filter((each): each is Struct => each.form === "struct" && each.kind !== undefined);

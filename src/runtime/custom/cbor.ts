@@ -1,8 +1,6 @@
 import { maxDepth, tooDeep } from "../errors.js";
-import { keepExact } from "../exact.js";
-import { setOwn } from "../records.js";
+import { setOwn, type Fields } from "../records.js";
 import { decodeGoString, toBase64 } from "../text.js";
-import type { JsonObject, JsonValue } from "../types.js";
 import { fail } from "../wire/cursor.js";
 
 // Only the subset that Kubernetes writes (RFC 8949): definite lengths, and byte strings standing for text.
@@ -13,14 +11,14 @@ function halfFloat(bits: number): number {
   return bits >> 15 ? -magnitude : magnitude;
 }
 
-/** The JSON value of CBOR that a client stored in a RawExtension. */
-export function parseCbor(input: Uint8Array, rootHolder: object, rootKey: string): JsonValue {
+/** The JSON value of CBOR that a client stored in a RawExtension, with large integers as bigints. */
+export function parseCbor(input: Uint8Array): unknown {
   const view = new DataView(input.buffer, input.byteOffset, input.length);
   const invalid = (): never => fail("invalid CBOR");
   let position = 0;
   const take = (count: number): number => ((position += count) > input.length ? invalid() : position - count);
 
-  function read(holder: object, key: string, depth: number): JsonValue {
+  function read(depth: number): unknown {
     if (depth > maxDepth) fail(tooDeep);
     const head = input[take(1)]!;
     const [major, info] = [head >> 5, head & 31];
@@ -32,29 +30,29 @@ export function parseCbor(input: Uint8Array, rootHolder: object, rootKey: string
     const size = Number(argument);
     if (major < 2) {
       const integer = major ? -1n - argument : argument;
-      return Number.isSafeInteger(Number(integer)) ? Number(integer) : keepExact(holder, key, `${integer}`);
+      return Number.isSafeInteger(Number(integer)) ? Number(integer) : integer;
     }
-    if (major < 4) return decodeGoString(input, take(size), position);
+    if (major < 4) return decodeGoString(input.subarray(take(size), position));
     if (major === 4) {
-      const items: JsonValue[] = [];
-      while (items.length < size) items.push(read(holder, key, depth + 1));
+      const items: unknown[] = [];
+      while (items.length < size) items.push(read(depth + 1));
       return items;
     }
     if (major === 5) {
-      const object: JsonObject = {};
+      const object: Fields = {};
       for (let index = 0; index < size; index++) {
-        const name = read({}, "", depth + 1);
+        const name = read(depth + 1);
         if (typeof name !== "string") return invalid();
-        setOwn(object, name, read(object, name, depth + 1));
+        setOwn(object, name, read(depth + 1));
       }
       return object;
     }
     if (major === 6) {
       // Tag 22 marks bytes that JSON shows as base64; 55799 only says that this is CBOR.
-      if (size === 55799) return read(holder, key, depth + 1);
+      if (size === 55799) return read(depth + 1);
       const payload = position;
       if (size !== 22 || input[payload]! >> 5 !== 2) invalid();
-      read(holder, key, depth + 1);
+      read(depth + 1);
       const lengthInfo = input[payload]! & 31;
       return toBase64(input, payload + 1 + (lengthInfo < 24 ? 0 : 1 << (lengthInfo - 24)), position);
     }
@@ -65,6 +63,6 @@ export function parseCbor(input: Uint8Array, rootHolder: object, rootKey: string
     return Number.isFinite(float) ? float : invalid();
   }
 
-  const value = read(rootHolder, rootKey, 1);
+  const value = read(1);
   return position === input.length ? value : invalid();
 }

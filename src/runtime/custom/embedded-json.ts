@@ -1,20 +1,17 @@
-import { EncodeError, maxDepth, tooDeep, type DecodeError } from "../errors.js";
-import { exactDigits, isExactRecord, takeExact } from "../exact.js";
-import { parseJson } from "../json.js";
-import { isRecord, mayBeRecord, refuse } from "../records.js";
+import { maxDepth, type DecodeError } from "../errors.js";
+import { isLarge } from "../exact.js";
+import { parseJson, printJson } from "../json.js";
+import { isPlain, type Fields } from "../records.js";
 import type { JsonValue } from "../types.js";
 import { advance, bytes, enter, fail, leave, position, span, tag, view } from "../wire/cursor.js";
-import { begin, end, putByte, putJsonString, putText } from "../wire/output.js";
+import { begin, end, putByte, putJsonString, putText, restart } from "../wire/output.js";
 import { stringAt } from "../wire/strings.js";
 import { counted } from "../wire/write.js";
-import { parseCbor } from "./cbor.js";
 
 /** Parses JSON that lies inside protobuf, and reports a fault at its field. */
-export function parseEmbedded(json: string | Uint8Array, holder?: object, key?: string): JsonValue {
-  // Enums and defaults are mostly plain words, which need no parser.
-  if (typeof json === "string" && /^"[ !#-[\]-~]*"$/.test(json)) return json.slice(1, -1);
+export function parseEmbedded(json: string | Uint8Array, holder: object = {}, key?: string): JsonValue {
   try {
-    return parseJson(json, holder, key) as JsonValue;
+    return parseJson(json, false, holder, key) as JsonValue;
   } catch (error) {
     return fail((error as DecodeError).message);
   }
@@ -34,51 +31,53 @@ export function readRaw<T>(expected: number, convert: (input: Uint8Array, start:
 }
 
 export function readJson(expected: number, holder?: object, key?: string): JsonValue {
-  return readRaw(expected, (input, start, stop) => parseEmbedded(stringAt(input, view, start, stop), holder, key));
-}
-
-export function readRawExtension(expected: number, holder: object = {}, key = ""): JsonValue {
   return readRaw(expected, (input, start, stop) => {
-    const raw = input.subarray(start, stop);
-    const isCbor = raw[0] === 0xd9 && raw[1] === 0xd9 && raw[2] === 0xf7;
-    return isCbor ? parseCbor(raw, holder, key) : parseEmbedded(raw, holder, key);
+    const json = stringAt(input, view, start, stop);
+    // Enums and defaults are mostly plain words, which need no parser.
+    return /^"[ !#-[\]-~]*"$/.test(json) ? json.slice(1, -1) : parseEmbedded(json, holder, key);
   });
 }
 
-/** Writes compact JSON, and refuses what `JSON.stringify` would change or drop. */
-function putJson(value: unknown, kept: string[] | undefined, depth: number): void {
-  if (typeof value === "string") return putJsonString(value);
-  if (value === null || typeof value === "boolean" || Number.isFinite(value))
-    return putText(takeExact(kept, value) ?? `${value}`);
-  if (depth > maxDepth) throw new EncodeError(tooDeep);
-  let count = 0;
-  if (Array.isArray(value)) {
+/** Writes compact JSON quickly. Gives false on anything but plain data without large integers. */
+function putJson(value: unknown, depth: number): boolean {
+  if (typeof value === "string") putJsonString(value);
+  else if (value === null || typeof value === "boolean" || (Number.isFinite(value) && !isLarge(value)))
+    putText(`${value}`);
+  else if (typeof value !== "object" || depth > maxDepth) return false;
+  else if (Array.isArray(value)) {
     putByte(91);
-    for (const item of value) {
-      if (count++) putByte(44);
-      putJson(item, kept, depth + 1);
+    for (let index = 0; index < value.length; index++) {
+      if (index) putByte(44);
+      if (!putJson(value[index], depth + 1)) return false;
     }
-    return putByte(93);
+    putByte(93);
+  } else {
+    if (!isPlain(value)) return false;
+    let count = 0;
+    putByte(123);
+    for (const key in value) {
+      if (count++) putByte(44);
+      putJsonString(key);
+      putByte(58);
+      if (key[0] === "$" || !putJson((value as Fields)[key], depth + 1)) return false;
+    }
+    putByte(125);
   }
-  if (!mayBeRecord(value)) refuse("a JSON value", value);
-  putByte(123);
-  for (const key in value) {
-    const child = value[key];
-    if (child === undefined || isExactRecord(key, child)) continue;
-    if (count++) putByte(44);
-    putJsonString(key);
-    putByte(58);
-    putJson(child, typeof child === "number" || Array.isArray(child) ? exactDigits(value, key) : undefined, depth + 1);
-  }
-  if (count === 0 && !isRecord(value)) refuse("a JSON value", value);
-  putByte(125);
+  return true;
 }
+
+/** The JSON of a field's value, whose own digits are `kept` in the message around it. */
+export const embeddedText = (value: unknown, kept?: string[]): string =>
+  printJson({ "": value, $exact: kept?.length ? { "": kept } : undefined }).slice(4, -1);
 
 export function writeJson(field: number, value: unknown, kept?: string[]): number {
   begin(field);
   if (value != null) {
     begin(1);
-    putJson(value, kept, 1);
+    if (!putJson(value, 1)) {
+      restart();
+      putText(embeddedText(value, kept));
+    }
     end();
   }
   end();

@@ -1,5 +1,6 @@
 import { formatAmount, parseAmount } from "../amount.js";
 import { EncodeError } from "../errors.js";
+import { isLarge, withDigits } from "../exact.js";
 import { refuse } from "../records.js";
 import { enter, fail, leave, tag } from "../wire/cursor.js";
 import { begin, end, putString } from "../wire/output.js";
@@ -23,9 +24,9 @@ export function readQuantity(expected: number): string {
   return text;
 }
 
-export function writeQuantity(field: number, value: unknown): number {
-  const amount = value ?? 0;
-  if (typeof amount !== "string" && !Number.isFinite(amount)) refuse("a quantity", value);
+export function writeQuantity(field: number, value: unknown, kept?: string[]): number {
+  const amount = (isLarge(value) ? withDigits(value, kept) : value) ?? 0;
+  if (typeof amount !== "string" && typeof amount !== "bigint" && !Number.isFinite(amount)) refuse("a quantity", value);
   const text = reprint(`${amount}`.trim());
   if (!text) throw new EncodeError("expected a quantity, such as 250m or 1.5Gi");
   begin(field);

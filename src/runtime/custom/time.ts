@@ -1,5 +1,5 @@
 // Mirrors `MarshalJSON` and `ProtoTime` in apimachinery's pkg/apis/meta/v1/time.go and time_proto.go, and MicroTime's.
-import { isRecord, refuse } from "../records.js";
+import { isRecord, refuse, type Paths } from "../records.js";
 import { advance, bytes, enter, fail, leave, limit, position, tag, view } from "../wire/cursor.js";
 import { begin, end } from "../wire/output.js";
 import { readInt32, readInt64 } from "../wire/read.js";
@@ -127,11 +127,11 @@ function parseMicros(text: string): number {
 
 const sixDigits = (micros: number): string => `${1e6 + micros}`.slice(1);
 
-function putTime(field: number, value: unknown, keepMicros: boolean): number {
+function putTime(field: number, value: unknown, microsOf?: (text: string) => number): number {
   begin(field);
   if (value != null) {
     const seconds = parseSeconds(value) ?? refuse("an RFC 3339 time, such as 2006-01-02T15:04:05Z", value);
-    const nanos = keepMicros ? parseMicros(value as string) * 1000 : 0;
+    const nanos = microsOf ? microsOf(value as string) * 1000 : 0;
     if (seconds !== zeroSeconds || nanos) {
       writeInt64(1, seconds);
       writeInt32(2, nanos);
@@ -141,18 +141,13 @@ function putTime(field: number, value: unknown, keepMicros: boolean): number {
   return counted(value);
 }
 
-export const writeTime = (field: number, value: unknown): number => putTime(field, value, false);
+export const writeTime = (field: number, value: unknown): number => putTime(field, value);
 
-export const writeMicroTime = (field: number, value: unknown): number => putTime(field, value, true);
+export const writeMicroTime = (field: number, value: unknown): number => putTime(field, value, parseMicros);
 
-/** The keys that lead to MicroTime fields, which are `true`. Arrays on the way are passed through. */
-export interface MicroTimePaths {
-  [key: string]: MicroTimePaths | true;
-}
-
-function withSixDigits(value: unknown, paths: MicroTimePaths | true): unknown {
+function withSixDigits(value: unknown, paths: Paths[string]): unknown {
   if (Array.isArray(value)) return value.map((item) => withSixDigits(item, paths));
-  if (paths === true) {
+  if (typeof paths !== "object") {
     if (typeof value !== "string" || (value.length === 27 && value[19] === "." && value[26] === "Z")) return value;
     return rfc3339.test(value)
       ? `${value.slice(0, 19)}.${sixDigits(parseMicros(value))}${/Z|.{6}$(?<!Z)/.exec(value)![0]}`
@@ -169,6 +164,6 @@ function withSixDigits(value: unknown, paths: MicroTimePaths | true): unknown {
 }
 
 /** The server's JSON takes a MicroTime only with exactly six fraction digits; `toISOString` gives three. */
-export function microTimesAt(paths: MicroTimePaths): (object: object) => object {
+export function microTimesAt(paths: Paths): (object: object) => object {
   return (object) => withSixDigits(object, paths) as object;
 }

@@ -1,6 +1,6 @@
 import { DecodeError, maxDepth, tooDeep } from "../errors.js";
 import type { Fields } from "../records.js";
-import { toBase64 } from "../text.js";
+import { decodeGoString, toBase64 } from "../text.js";
 
 // Generated readers expect fields as Go writes them: once each, by ascending number. Any other valid order sends
 // the decoding round again "by plan", where each message is scanned first and its fields are served in that order.
@@ -11,13 +11,8 @@ import { toBase64 } from "../text.js";
  */
 export type Shape = string;
 
-interface PlannedField {
-  tag: number;
-  order: number;
-  start: number;
-  /** Where its value is; a message that came in parts has several. */
-  values: number[];
-}
+/** `values` says where its value is; a message that came in parts has several. */
+type PlannedField = [tag: number, order: number, start: number, values: number[]];
 
 const noBytes = /* @__PURE__ */ new Uint8Array(0);
 const noView = /* @__PURE__ */ (() => new DataView(noBytes.buffer))();
@@ -36,6 +31,9 @@ let depth = 0;
 const frames = /* @__PURE__ */ new Int32Array(1024);
 /** Per open message, the fields still to be read, last first. */
 let plans: PlannedField[][] | undefined;
+
+/** The strings with U+FFFD that no object has taken yet. */
+let doubtful: [depth: number, raw: string, isInvalid: boolean][] = [];
 
 const outOfOrder = {};
 
@@ -104,10 +102,10 @@ function advanceByPlan(): void {
   const plan = plans![depth]!;
   plan.pop();
   const field = plan.at(-1);
-  tag = field?.tag ?? 0;
+  tag = field?.[0] ?? 0;
   if (field) {
-    fieldStart = field.start;
-    position = field.values[0]!;
+    fieldStart = field[2];
+    position = field[3][0]!;
   }
 }
 
@@ -126,7 +124,7 @@ function plan(shape: Shape, parts?: number[]): void {
       const wireType = fieldTag & 7;
       const form = shape[number - 1] ?? ".";
       const add = (asTag: number, order: number): PlannedField =>
-        (fields[fields.length] = { tag: asTag, order, start, values: [position] });
+        (fields[fields.length] = [asTag, order, start, [position]]);
       if (form === ".") add(fieldTag, 2 ** 29);
       else if (form === "p" && wireType === 2) {
         const messageEnd = limit;
@@ -137,13 +135,13 @@ function plan(shape: Shape, parts?: number[]): void {
         fail(`wrong wire type ${wireType} for field ${number}`);
       } else if ("rp".includes(form)) add(fieldTag, number);
       else if (!singles[number]) singles[number] = add(fieldTag, number);
-      else if (form === "m") singles[number].values.push(position);
-      else singles[number].values = [position];
+      else if (form === "m") singles[number][3].push(position);
+      else singles[number][3] = [position];
       position = valueEnd(wireType);
     }
     limit = inputEnd;
   }
-  plans![depth] = fields.sort((a, b) => a.order - b.order).reverse();
+  plans![depth] = fields.sort((a, b) => a[1] - b[1]).reverse();
   repeatField(depth);
   advanceByPlan();
 }
@@ -160,7 +158,7 @@ export function enter(expected: number, shape: Shape): void {
   frames[depth * 2 + 1] = shape.length;
   if (plans) {
     if (tag !== expected) repeatField(depth - 1);
-    plan(shape, tag === expected ? plans[depth - 1]!.at(-1)!.values : []);
+    plan(shape, tag === expected ? plans[depth - 1]!.at(-1)![3] : []);
   } else if (tag === expected) {
     limit = span();
     advance(position);
@@ -182,9 +180,26 @@ function unknownFields(): string {
   return toBase64(new Uint8Array(kept), 0, kept.length);
 }
 
+/** A string reads as JSON shows it, so its object keeps the bytes under `$raw` if they are not UTF-8. */
+export function readDoubtful(raw: Uint8Array): string {
+  const text = decodeGoString(raw);
+  // Each bad byte has grown to three.
+  doubtful.push([depth, toBase64(raw, 0, raw.length), new TextEncoder().encode(text).length > raw.length]);
+  return text;
+}
+
+function keepRaw(object: { $raw?: string[] } | undefined): void {
+  let first = doubtful.length;
+  // Those of a map's entry pass to the message around it.
+  while (doubtful[first - 1]?.[0] === depth) doubtful[--first]![0]--;
+  const own = object ? doubtful.splice(first) : [];
+  if (own.some((each) => each[2])) object!.$raw = [...(object!.$raw ?? []), ...own.map((each) => each[1])];
+}
+
 /** Closes a message, and keeps its unknown fields in the object that it was read into. */
 export function leave<T>(object?: T, unknownKey = "$unknown"): T {
   if (tag) ((object ?? {}) as Fields)[unknownKey] = unknownFields();
+  if (doubtful.length > 0) keepRaw(object as object);
   const end = limit;
   limit = frames[depth-- * 2]!;
   advance(end);
@@ -202,6 +217,7 @@ export function decode<T>(input: Uint8Array, shape: Shape, read: () => T, byPlan
   view = new DataView(input.buffer, input.byteOffset, input.length);
   limit = input.length;
   position = 4;
+  if (doubtful.length > 0) doubtful = [];
   depth = 0;
   frames[1] = shape.length;
   try {

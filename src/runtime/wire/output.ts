@@ -130,6 +130,11 @@ export function begin(field: number): void {
   starts[depth++] = ++position;
 }
 
+/** Drops what has been written into the open value. */
+export function restart(): void {
+  position = starts[depth - 1]!;
+}
+
 export function end(): void {
   putLength(starts[--depth]!);
 }

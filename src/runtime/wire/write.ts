@@ -1,6 +1,7 @@
-import { EncodeError } from "../errors.js";
-import { takeExact } from "../exact.js";
-import { isRecord, mayBeRecord, refuse, type Fields } from "../records.js";
+import { EncodeError, maxDepth } from "../errors.js";
+import { dealer, exactEntries, isBigint, withDigits, type Dealer } from "../exact.js";
+import { checkPlain, exactInteger, isOurKey, refuse, type Fields } from "../records.js";
+import { binaryOf, decodeGoString, fromBase64 } from "../text.js";
 import { begin, end, putBinary, putDouble, putString, putVarint } from "./output.js";
 
 /**
@@ -9,10 +10,36 @@ import { begin, end, putBinary, putDouble, putString, putVarint } from "./output
  */
 export type Write = (field: number, value: unknown, kept?: string[]) => number;
 
+/** Per open message, the strings that it keeps under `$raw`. Only the second run over such an object has it. */
+let restoring: [object: object, ...Dealer][] | undefined;
+
+const asRead = (raw: string): string => decodeGoString(fromBase64(raw));
+
+const hasRawStrings = {};
+
+/** Looking for `$raw` in every message would slow all encoding, so the first one that shows starts the work anew. */
+export function withRawStrings<T>(write: () => T, list?: typeof restoring): T {
+  const outer = restoring;
+  try {
+    restoring = list;
+    return write();
+  } catch (error) {
+    if (error !== hasRawStrings) throw error;
+    return withRawStrings(write, []);
+  } finally {
+    restoring = outer;
+  }
+}
+
+/** The base64 that a message keeps under one of our keys. */
+export const rawList = (kept: unknown): string[] => (Array.isArray(kept) ? kept : []);
+
 export const counted = (value: unknown): number => (value === undefined ? 0 : 1);
 
 export function writeString(field: number, value: unknown): number {
-  putString(field, typeof value === "string" ? value : value == null ? "" : refuse("a string", value));
+  const raw = restoring?.at(-1)?.[1](value);
+  if (raw) writeBytes(field, raw);
+  else putString(field, typeof value === "string" ? value : value == null ? "" : refuse("a string", value));
   return counted(value);
 }
 
@@ -36,8 +63,10 @@ export function putBigInt(field: number, value: bigint): void {
 export function writeInt64(field: number, value: unknown, kept?: string[]): number {
   const integer = (value ?? 0) as number;
   if (Number.isSafeInteger(integer)) putVarint(field, integer | 0, Math.floor(integer / 2 ** 32));
-  else
-    putBigInt(field, BigInt(takeExact(kept, value) ?? refuse("an integer within 2^53, or one from setInt64", value)));
+  else {
+    const exact = kept && withDigits(value, kept);
+    putBigInt(field, isBigint(exact) ? exact : refuse(exactInteger, value));
+  }
   return counted(value);
 }
 
@@ -48,19 +77,11 @@ export function writeDouble(field: number, value: unknown): number {
 
 /** As strict as Go: padded, in the standard alphabet, with line breaks ignored. */
 function putBase64(value: unknown): void {
-  let binary: string | undefined;
-  if (typeof value === "string") {
-    try {
-      binary = atob(value);
-    } catch {
-      // Refused below.
-    }
-  }
-  const size = binary === undefined ? -1 : Math.ceil(binary.length / 3) * 4;
-  if (size < 0 || ((value as string).length !== size && (value as string).replace(/[\r\n]/g, "").length !== size)) {
+  const binary = binaryOf(value);
+  const size = Math.ceil(binary.length / 3) * 4;
+  if ((value as string).length !== size && (value as string).replace(/[\r\n]/g, "").length !== size)
     refuse("padded base64", value);
-  }
-  putBinary(binary!);
+  putBinary(binary);
 }
 
 /** Go writes no nil bytes, even as a map's value. */
@@ -82,10 +103,11 @@ export function writeOptional(field: number, value: unknown, write: Write, kept?
 export function writeList(field: number, value: unknown, write: Write, nullable?: boolean, kept?: string[]): number {
   if (value == null) return counted(value);
   if (!Array.isArray(value)) refuse("an array", value);
+  const exact = kept && (withDigits(value, kept) as unknown[]);
   for (let index = 0; index < value.length; index++) {
     const item: unknown = value[index];
     if (item === undefined || (item === null && !nullable)) refuse(`a value at index ${index}`, item);
-    write(field, item, kept);
+    write(field, item, exact && [exact[index]].flat(maxDepth).filter(isBigint).map(String));
   }
   return 1;
 }
@@ -101,24 +123,26 @@ function putEntry(field: number, key: string, item: unknown, write: Write, nulla
   if (item === undefined) return;
   if (item === null && !nullable) refuse("a value", item);
   begin(field);
-  putString(1, key);
+  writeString(1, key);
   write(2, item);
   end();
 }
 
 export function writeMap(field: number, value: unknown, write: Write, nullable?: boolean): number {
   if (value == null) return counted(value);
-  if (!mayBeRecord(value)) refuse("an object", value);
+  checkPlain(value);
   let last: string | undefined;
   let isSorted = true;
   for (const key in value) {
-    isSorted &&= last === undefined || byCodePoint(last, key) < 0;
+    isSorted &&= (last === undefined || byCodePoint(last, key) < 0) && key[0] !== "$";
     last = key;
   }
-  if (last === undefined && !isRecord(value)) refuse("an object", value);
   // Inside `for in`, the engine finds a value without looking up its key.
   if (isSorted) for (const key in value) putEntry(field, key, value[key], write, nullable);
-  else for (const key of Object.keys(value).sort(byCodePoint)) putEntry(field, key, value[key], write, nullable);
+  else {
+    const map = value["$exact"] ? Object.fromEntries(exactEntries(value)) : value;
+    for (const key of Object.keys(map).sort(byCodePoint)) putEntry(field, key, map[key], write, nullable);
+  }
   return 1;
 }
 
@@ -128,8 +152,13 @@ const nil = {};
 /** Opens a message, and returns the object to take its fields from. */
 export function open<T>(field: number, value: unknown): T {
   begin(field);
-  if (value == null) return (value === null ? nil : absent) as T;
-  return (mayBeRecord(value) ? value : refuse("an object", value)) as T;
+  const object = value ?? (value === null ? nil : absent);
+  checkPlain(object);
+  // An inlined message goes on with its parent's strings.
+  restoring?.push(
+    restoring.at(-1)?.[0] === object ? restoring.at(-1)! : [object, ...dealer(rawList(object["$raw"]), asRead)],
+  );
+  return object as T;
 }
 
 /** Writes back what `leave` kept. */
@@ -139,9 +168,9 @@ function putUnknown(kept: unknown): number {
 }
 
 function checkKeys(object: Fields, known: number): void {
-  if (!isRecord(object)) refuse("an object", object);
+  if (object["$raw"] && !restoring) throw hasRawStrings;
   known += putUnknown(object["$unknown"]);
-  for (const key in object) if (key !== "$exact" && object[key] !== undefined) known--;
+  for (const key in object) if (!isOurKey(key) && object[key] !== undefined) known--;
   if (known) throw new EncodeError("unknown field", "unknown-field");
 }
 
@@ -154,9 +183,11 @@ export function close(object: object, known: number, unknownKey?: string): numbe
   else {
     let keys = 0;
     for (const _ in object) keys++;
-    if (keys !== known || !keys) checkKeys(object as Fields, known);
+    if (keys !== known) checkKeys(object as Fields, known);
     known = object === absent ? 0 : 1;
+    restoring?.at(-1)![2]();
   }
+  restoring?.pop();
   end();
   return known;
 }

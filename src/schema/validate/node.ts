@@ -1,4 +1,4 @@
-import { exactValue } from "kubewire/runtime";
+import { exactValue, toExact } from "kubewire/runtime";
 import type { Schema } from "../../crd/schema.js";
 import { ownKeywords } from "./dialect.js";
 import { keywordCheck, type KeywordCheck } from "./keywords.js";
@@ -41,7 +41,7 @@ export class SchemaNode {
     this.isUniqueList = (schema["x-kubernetes-list-type"] ?? "atomic") !== "atomic";
     this.rules = schema["x-kubernetes-validations"];
     this.defaulted = Object.keys(properties).filter((key) => properties[key]!.default != null);
-    this.default = exactValue(schema, "default");
+    this.default = this.hasDefault ? toExact(exactValue(schema, "default")) : undefined;
     const { type: _type, required: _required, ...others } = ownKeywords(schema);
     const isPlain =
       Object.values(others).every((value) => value === undefined) && !schema["x-kubernetes-int-or-string"];

@@ -1,4 +1,4 @@
-import { clone, fromExact, isRecord, KubewireError, typeName, type Fields } from "kubewire/runtime";
+import { clone, fromExact, isRecord, KubewireError, toExact, typeName, type Fields } from "kubewire/runtime";
 import type { CustomKind, Schema, SchemaFacts } from "../../crd/schema.js";
 import { Findings, type Verdict } from "../findings.js";
 import { formatsIgnoredBy, withoutFormats } from "../formats/releases.js";
@@ -47,7 +47,7 @@ function rootsOf(kind: SchemaFacts, release?: string): Roots {
 function transform<T>(kind: SchemaFacts, object: unknown, steps: Steps): T {
   const { whole } = rootsOf(kind);
   if (!isRecord(object)) throw new KubewireError(`expected an object, got ${typeName(object)}`);
-  return fromExact(clone(new Walk(steps, new Findings(), kind.scope).visit(object, whole))) as T;
+  return fromExact(clone(new Walk(steps, new Findings(), kind.scope).visit(toExact(object), whole))) as T;
 }
 
 /** A copy without the fields that the schema does not know, and without the nulls that it does not allow. */
@@ -89,7 +89,10 @@ export function validate(kind: SchemaFacts, object: unknown, options?: ValidateO
     if (dropsStatus && fields["status"] !== undefined) {
       const { status, ...others } = fields;
       // The server still reads the status before it drops it, and so notices unknown fields there.
-      new Walk({ prunes: true, defaults: false, checks: false }, findings, kind.scope).visit({ status }, whole);
+      new Walk({ prunes: true, defaults: false, checks: false }, findings, kind.scope).visit(
+        toExact({ status }),
+        whole,
+      );
       fields = others;
     }
     const result = new Walk(allSteps, findings, kind.scope).visit(fields, dropsStatus ? withoutStatus : whole);

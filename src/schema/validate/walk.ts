@@ -42,7 +42,7 @@ function rounded(value: unknown): unknown {
 /**
  * Prunes, defaults and checks in one pass: a value is checked once all below it is final. The input is never changed.
  * The result shares with it, and with the schema's defaults, whatever needed no change. Its large integers may
- * be bigints.
+ * be bigints. A walk without checks takes a value from `toExact`.
  */
 export class Walk {
   readonly #findings: Findings;
@@ -104,7 +104,7 @@ export class Walk {
 
   #visitFields(object: Fields, node: SchemaNode, keepsUnknown: boolean): Fields {
     const { keys } = this.#findings;
-    if (mayKeepDigits(object)) object = Object.fromEntries(exactEntries(object));
+    if (this.#checks && mayKeepDigits(object)) object = Object.fromEntries(exactEntries(object));
     let result = object;
     let requiredSeen = 0;
     for (const key in object) {

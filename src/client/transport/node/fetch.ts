@@ -1,33 +1,27 @@
 import { pipeline } from "node:stream";
 import { setImmediate } from "node:timers/promises";
-import { createSecureContext, type ConnectionOptions, type SecureContext } from "node:tls";
 import { createGunzip } from "node:zlib";
-import { isLoopback, type Config, type Fetch } from "../../config/settings.js";
-import { ConfigError } from "../../errors.js";
-import { directPool, type Pool } from "./direct-pool.js";
-import { chooseProxy } from "./proxy-choice.js";
+import { ConfigError, isLoopback } from "../../../core/urls.js";
+import type { Route } from "../../../net/dial.js";
+import { createPool, type Pool } from "../../../net/pool.js";
+import { chooseProxy } from "../../../net/proxy.js";
+import type { Config, Fetch } from "../../config/settings.js";
 
 export interface NodeTransport {
   fetch: Fetch;
-  /** Sets the client certificate of new requests. Must be called before the first. */
-  identify(cert: string | undefined, key: string | undefined): void;
-  close(): Promise<void>;
+  /** Sets the authority and the client certificate of new requests. Must be called before the first. */
+  identify(identity: NonNullable<Route["identity"]>): void;
+  close(): void;
 }
 
-function secureContextOf(ca?: string, cert?: string, key?: string): SecureContext {
-  if (!cert !== !key) throw new ConfigError("a client certificate and its key must be given together");
+function poolOn(route: Route): Pool {
+  if (!route.identity?.cert !== !route.identity?.key)
+    throw new ConfigError("a client certificate and its key must be given together");
   try {
-    return createSecureContext({ ca, cert, key });
+    return createPool(route);
   } catch (error) {
     throw new ConfigError(`the client certificate or its key is unusable: ${(error as NodeJS.ErrnoException).code}`);
   }
-}
-
-async function poolMaker(server: URL, { proxyUrl }: Config): Promise<(tls: ConnectionOptions) => Pool> {
-  const proxy = chooseProxy(server, proxyUrl, process.env);
-  if (!proxy) return (tls) => directPool(server, tls);
-  const { proxiedPool } = await import("./proxied-pool.js");
-  return (tls) => proxiedPool(proxy, tls);
 }
 
 /** Node hands over each event by itself; letting it finish a socket read first makes a busy watch cheaper. */
@@ -39,20 +33,20 @@ async function* gathered(body: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8A
 }
 
 /** Has the shape of `fetch`, which itself is slower, takes no certificates and cannot repeat a header. */
-export async function createTransport(server: URL, config: Config, ca: string | undefined): Promise<NodeTransport> {
-  const { serverName, insecureSkipVerify } = config.tls ?? {};
-  if (ca && insecureSkipVerify) throw new ConfigError("give a certificate authority or skip verification, not both");
-  const verification = { ...(serverName && { servername: serverName }), rejectUnauthorized: !insecureSkipVerify };
+export function createTransport(server: URL, config: Config): NodeTransport {
+  const { ca, caFile, serverName, insecureSkipVerify } = config.tls ?? {};
+  if ((ca || caFile) && insecureSkipVerify)
+    throw new ConfigError("give a certificate authority or skip verification, not both");
+  const route = { server, proxy: chooseProxy(server, config.proxyUrl, process.env), serverName, insecureSkipVerify };
   const ownHeaders: [string, string][] = [["user-agent", "kubewire"]];
   if (config.compression ?? !isLoopback(server)) ownHeaders.push(["accept-encoding", "gzip"]);
-  const makePool = await poolMaker(server, config);
-  let current: { pool: Pool; cert: string | undefined } | undefined;
+  let current: { pool: Pool; certificates: string } | undefined;
 
   return {
-    identify(cert, key) {
-      if (current && current.cert === cert) return;
+    identify(identity) {
+      const certificates = `${identity.ca} ${identity.cert}`;
       // Requests under way finish on the old connections, which then idle out.
-      current = { pool: makePool({ ...verification, secureContext: secureContextOf(ca, cert, key) }), cert };
+      if (current?.certificates !== certificates) current = { pool: poolOn({ ...route, identity }), certificates };
     },
     async fetch(url, init) {
       const target = new URL(url);
@@ -66,6 +60,6 @@ export async function createTransport(server: URL, config: Config, ca: string | 
         body: target.searchParams.has("watch") ? gathered(body) : body,
       };
     },
-    close: async () => current?.pool.destroy(),
+    close: () => current?.pool.destroy(),
   };
 }
