@@ -7,7 +7,12 @@ export default defineConfig(({ mode }) => ({
   resolve: {
     alias: [
       { find: /^kubewire$/, replacement: local("src/index.ts") },
-      { find: /^kubewire\/(runtime|client|informer|webhook|schema)$/, replacement: `${local("src")}/$1/index.ts` },
+      {
+        find: /^kubewire\/(runtime|client|informer|webhook|schema|controller|testing)$/,
+        replacement: `${local("src")}/$1/index.ts`,
+      },
+      { find: /^kubewire\/crd$/, replacement: local("src/define/index.ts") },
+      { find: /^kubewire\/yaml$/, replacement: local("src/core/yaml/index.ts") },
       { find: /^kubewire\/(.+)$/, replacement: `${local("out")}/$1.ts` },
     ],
   },

@@ -1,5 +1,5 @@
 export * from "./core/quantity.js";
-export { clone, createScheme, getInt64, setInt64, type ObjectIn, type Scheme } from "kubewire/runtime";
+export { clone, createScheme, getInt64, setInt64, tagged, type ObjectIn, type Scheme } from "kubewire/runtime";
 export { DecodeError, EncodeError, KubewireError, type EncodeErrorCode } from "kubewire/runtime";
 export type * from "./runtime/types.js";
 export {

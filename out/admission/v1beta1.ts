@@ -8,38 +8,38 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as authenticationV1 from "../authentication/v1.js";
 
 export type AdmissionRequest = {
-  uid?: string;
-  kind?: metaV1.GroupVersionKind;
-  resource?: metaV1.GroupVersionResource;
-  subResource?: string;
-  requestKind?: metaV1.GroupVersionKind;
-  requestResource?: metaV1.GroupVersionResource;
-  requestSubResource?: string;
-  name?: string;
-  namespace?: string;
-  operation?: string;
-  userInfo?: authenticationV1.UserInfo;
-  object?: kubewire.JsonValue;
-  oldObject?: kubewire.JsonValue;
-  dryRun?: boolean;
-  options?: kubewire.JsonValue;
+  uid?: string | undefined;
+  kind?: metaV1.GroupVersionKind | undefined;
+  resource?: metaV1.GroupVersionResource | undefined;
+  subResource?: string | undefined;
+  requestKind?: metaV1.GroupVersionKind | undefined;
+  requestResource?: metaV1.GroupVersionResource | undefined;
+  requestSubResource?: string | undefined;
+  name?: string | undefined;
+  namespace?: string | undefined;
+  operation?: string | undefined;
+  userInfo?: authenticationV1.UserInfo | undefined;
+  object?: kubewire.JsonValue | undefined;
+  oldObject?: kubewire.JsonValue | undefined;
+  dryRun?: boolean | undefined;
+  options?: kubewire.JsonValue | undefined;
 };
 
 export type AdmissionResponse = {
-  uid?: string;
-  allowed?: boolean;
-  status?: metaV1.Status;
-  patch?: kubewire.Base64;
-  patchType?: string;
-  auditAnnotations?: { [key: string]: string };
-  warnings?: string[];
+  uid?: string | undefined;
+  allowed?: boolean | undefined;
+  status?: metaV1.Status | undefined;
+  patch?: kubewire.Base64 | undefined;
+  patchType?: string | undefined;
+  auditAnnotations?: { [key: string]: string } | undefined;
+  warnings?: string[] | undefined;
 };
 
 export type AdmissionReview = {
-  apiVersion?: "admission.k8s.io/v1beta1";
-  kind?: "AdmissionReview";
-  request?: AdmissionRequest;
-  response?: AdmissionResponse;
+  apiVersion?: "admission.k8s.io/v1beta1" | undefined;
+  kind?: "AdmissionReview" | undefined;
+  request?: AdmissionRequest | undefined;
+  response?: AdmissionResponse | undefined;
 };
 
 const factsOfAdmissionReview = {
@@ -48,5 +48,6 @@ const factsOfAdmissionReview = {
   version: "v1beta1",
   kind: "AdmissionReview",
 } as const;
-export const AdmissionReview: kubewire.ProtobufKind<AdmissionReview, typeof factsOfAdmissionReview> =
+export interface AdmissionReviewKind extends kubewire.ProtobufKind<AdmissionReview, typeof factsOfAdmissionReview> {}
+export const AdmissionReview: AdmissionReviewKind =
   /* @__PURE__ */ protobufKind(factsOfAdmissionReview, admissionV1beta1Wire.decodeAdmissionReview, admissionV1beta1Wire.encodeAdmissionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { object: true, oldObject: true, options: true } }));

@@ -7,7 +7,7 @@ import * as admissionregistrationV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ApplyConfiguration = {
-  expression?: string;
+  expression?: string | undefined;
 };
 
 export type AuditAnnotation = {
@@ -21,7 +21,7 @@ export type ExpressionWarning = {
 };
 
 export type JSONPatch = {
-  expression?: string;
+  expression?: string | undefined;
 };
 
 export type MatchCondition = {
@@ -30,224 +30,224 @@ export type MatchCondition = {
 };
 
 export type MatchResources = {
-  namespaceSelector?: metaV1.LabelSelector;
-  objectSelector?: metaV1.LabelSelector;
-  resourceRules?: NamedRuleWithOperations[];
-  excludeResourceRules?: NamedRuleWithOperations[];
-  matchPolicy?: string;
+  namespaceSelector?: metaV1.LabelSelector | undefined;
+  objectSelector?: metaV1.LabelSelector | undefined;
+  resourceRules?: NamedRuleWithOperations[] | undefined;
+  excludeResourceRules?: NamedRuleWithOperations[] | undefined;
+  matchPolicy?: string | undefined;
 };
 
 export type MutatingAdmissionPolicy = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "MutatingAdmissionPolicy";
-  metadata?: metaV1.ObjectMeta;
-  spec?: MutatingAdmissionPolicySpec;
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "MutatingAdmissionPolicy" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: MutatingAdmissionPolicySpec | undefined;
 };
 
 export type MutatingAdmissionPolicyBinding = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "MutatingAdmissionPolicyBinding";
-  metadata?: metaV1.ObjectMeta;
-  spec?: MutatingAdmissionPolicyBindingSpec;
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "MutatingAdmissionPolicyBinding" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: MutatingAdmissionPolicyBindingSpec | undefined;
 };
 
 export type MutatingAdmissionPolicyBindingList = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "MutatingAdmissionPolicyBindingList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "MutatingAdmissionPolicyBindingList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: MutatingAdmissionPolicyBinding[];
 };
 
 export type MutatingAdmissionPolicyBindingSpec = {
-  policyName?: string;
-  paramRef?: ParamRef;
-  matchResources?: MatchResources;
+  policyName?: string | undefined;
+  paramRef?: ParamRef | undefined;
+  matchResources?: MatchResources | undefined;
 };
 
 export type MutatingAdmissionPolicyList = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "MutatingAdmissionPolicyList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "MutatingAdmissionPolicyList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: MutatingAdmissionPolicy[];
 };
 
 export type MutatingAdmissionPolicySpec = {
-  paramKind?: ParamKind;
-  matchConstraints?: MatchResources;
-  variables?: Variable[];
-  mutations?: Mutation[];
-  failurePolicy?: string;
-  matchConditions?: MatchCondition[];
-  reinvocationPolicy?: string;
+  paramKind?: ParamKind | undefined;
+  matchConstraints?: MatchResources | undefined;
+  variables?: Variable[] | undefined;
+  mutations?: Mutation[] | undefined;
+  failurePolicy?: string | undefined;
+  matchConditions?: MatchCondition[] | undefined;
+  reinvocationPolicy?: string | undefined;
 };
 
 export type MutatingWebhook = {
   name: string;
   clientConfig: WebhookClientConfig;
-  rules?: RuleWithOperations[];
-  failurePolicy?: string;
-  matchPolicy?: string;
-  namespaceSelector?: metaV1.LabelSelector;
-  objectSelector?: metaV1.LabelSelector;
+  rules?: RuleWithOperations[] | undefined;
+  failurePolicy?: string | undefined;
+  matchPolicy?: string | undefined;
+  namespaceSelector?: metaV1.LabelSelector | undefined;
+  objectSelector?: metaV1.LabelSelector | undefined;
   sideEffects: string | null;
-  timeoutSeconds?: number;
+  timeoutSeconds?: number | undefined;
   admissionReviewVersions: string[];
-  reinvocationPolicy?: string;
-  matchConditions?: MatchCondition[];
+  reinvocationPolicy?: string | undefined;
+  matchConditions?: MatchCondition[] | undefined;
 };
 
 export type MutatingWebhookConfiguration = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "MutatingWebhookConfiguration";
-  metadata?: metaV1.ObjectMeta;
-  webhooks?: MutatingWebhook[];
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "MutatingWebhookConfiguration" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  webhooks?: MutatingWebhook[] | undefined;
 };
 
 export type MutatingWebhookConfigurationList = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "MutatingWebhookConfigurationList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "MutatingWebhookConfigurationList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: MutatingWebhookConfiguration[];
 };
 
 export type Mutation = {
   patchType: string;
-  applyConfiguration?: ApplyConfiguration;
-  jsonPatch?: JSONPatch;
+  applyConfiguration?: ApplyConfiguration | undefined;
+  jsonPatch?: JSONPatch | undefined;
 };
 
 export type NamedRuleWithOperations = {
-  resourceNames?: string[];
-  operations?: string[];
-  apiGroups?: string[];
-  apiVersions?: string[];
-  resources?: string[];
-  scope?: string;
+  resourceNames?: string[] | undefined;
+  operations?: string[] | undefined;
+  apiGroups?: string[] | undefined;
+  apiVersions?: string[] | undefined;
+  resources?: string[] | undefined;
+  scope?: string | undefined;
 };
 
 export type ParamKind = {
-  apiVersion?: string;
-  kind?: string;
+  apiVersion?: string | undefined;
+  kind?: string | undefined;
 };
 
 export type ParamRef = {
-  name?: string;
-  namespace?: string;
-  selector?: metaV1.LabelSelector;
-  parameterNotFoundAction?: string;
+  name?: string | undefined;
+  namespace?: string | undefined;
+  selector?: metaV1.LabelSelector | undefined;
+  parameterNotFoundAction?: string | undefined;
 };
 
 export type Rule = {
-  apiGroups?: string[];
-  apiVersions?: string[];
-  resources?: string[];
-  scope?: string;
+  apiGroups?: string[] | undefined;
+  apiVersions?: string[] | undefined;
+  resources?: string[] | undefined;
+  scope?: string | undefined;
 };
 
 export type RuleWithOperations = {
-  operations?: string[];
-  apiGroups?: string[];
-  apiVersions?: string[];
-  resources?: string[];
-  scope?: string;
+  operations?: string[] | undefined;
+  apiGroups?: string[] | undefined;
+  apiVersions?: string[] | undefined;
+  resources?: string[] | undefined;
+  scope?: string | undefined;
 };
 
 export type ServiceReference = {
   namespace: string;
   name: string;
-  path?: string;
-  port?: number;
+  path?: string | undefined;
+  port?: number | undefined;
 };
 
 export type TypeChecking = {
-  expressionWarnings?: ExpressionWarning[];
+  expressionWarnings?: ExpressionWarning[] | undefined;
 };
 
 export type ValidatingAdmissionPolicy = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "ValidatingAdmissionPolicy";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ValidatingAdmissionPolicySpec;
-  status?: ValidatingAdmissionPolicyStatus;
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "ValidatingAdmissionPolicy" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ValidatingAdmissionPolicySpec | undefined;
+  status?: ValidatingAdmissionPolicyStatus | undefined;
 };
 
 export type ValidatingAdmissionPolicyBinding = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "ValidatingAdmissionPolicyBinding";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "ValidatingAdmissionPolicyBinding" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: ValidatingAdmissionPolicyBindingSpec;
 };
 
 export type ValidatingAdmissionPolicyBindingList = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "ValidatingAdmissionPolicyBindingList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "ValidatingAdmissionPolicyBindingList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ValidatingAdmissionPolicyBinding[];
 };
 
 export type ValidatingAdmissionPolicyBindingSpec = {
-  policyName?: string;
-  paramRef?: ParamRef;
-  matchResources?: MatchResources;
-  validationActions?: string[];
+  policyName?: string | undefined;
+  paramRef?: ParamRef | undefined;
+  matchResources?: MatchResources | undefined;
+  validationActions?: string[] | undefined;
 };
 
 export type ValidatingAdmissionPolicyList = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "ValidatingAdmissionPolicyList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "ValidatingAdmissionPolicyList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ValidatingAdmissionPolicy[];
 };
 
 export type ValidatingAdmissionPolicySpec = {
-  paramKind?: ParamKind;
-  matchConstraints?: MatchResources;
-  validations?: Validation[];
-  failurePolicy?: string;
-  auditAnnotations?: AuditAnnotation[];
-  matchConditions?: MatchCondition[];
-  variables?: Variable[];
+  paramKind?: ParamKind | undefined;
+  matchConstraints?: MatchResources | undefined;
+  validations?: Validation[] | undefined;
+  failurePolicy?: string | undefined;
+  auditAnnotations?: AuditAnnotation[] | undefined;
+  matchConditions?: MatchCondition[] | undefined;
+  variables?: Variable[] | undefined;
 };
 
 export type ValidatingAdmissionPolicyStatus = {
-  observedGeneration?: number;
-  typeChecking?: TypeChecking;
-  conditions?: metaV1.Condition[];
+  observedGeneration?: number | undefined;
+  typeChecking?: TypeChecking | undefined;
+  conditions?: metaV1.Condition[] | undefined;
 };
 
 export type ValidatingWebhook = {
   name: string;
   clientConfig: WebhookClientConfig;
-  rules?: RuleWithOperations[];
-  failurePolicy?: string;
-  matchPolicy?: string;
-  namespaceSelector?: metaV1.LabelSelector;
-  objectSelector?: metaV1.LabelSelector;
+  rules?: RuleWithOperations[] | undefined;
+  failurePolicy?: string | undefined;
+  matchPolicy?: string | undefined;
+  namespaceSelector?: metaV1.LabelSelector | undefined;
+  objectSelector?: metaV1.LabelSelector | undefined;
   sideEffects: string | null;
-  timeoutSeconds?: number;
+  timeoutSeconds?: number | undefined;
   admissionReviewVersions: string[];
-  matchConditions?: MatchCondition[];
+  matchConditions?: MatchCondition[] | undefined;
 };
 
 export type ValidatingWebhookConfiguration = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "ValidatingWebhookConfiguration";
-  metadata?: metaV1.ObjectMeta;
-  webhooks?: ValidatingWebhook[];
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "ValidatingWebhookConfiguration" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  webhooks?: ValidatingWebhook[] | undefined;
 };
 
 export type ValidatingWebhookConfigurationList = {
-  apiVersion?: "admissionregistration.k8s.io/v1";
-  kind?: "ValidatingWebhookConfigurationList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
+  kind?: "ValidatingWebhookConfigurationList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ValidatingWebhookConfiguration[];
 };
 
 export type Validation = {
   expression: string;
-  message?: string;
-  reason?: string;
-  messageExpression?: string;
+  message?: string | undefined;
+  reason?: string | undefined;
+  messageExpression?: string | undefined;
 };
 
 export type Variable = {
@@ -256,9 +256,9 @@ export type Variable = {
 };
 
 export type WebhookClientConfig = {
-  url?: string;
-  service?: ServiceReference;
-  caBundle?: kubewire.Base64;
+  url?: string | undefined;
+  service?: ServiceReference | undefined;
+  caBundle?: kubewire.Base64 | undefined;
 };
 
 const factsOfMutatingAdmissionPolicyBindingList = {
@@ -268,7 +268,8 @@ const factsOfMutatingAdmissionPolicyBindingList = {
   kind: "MutatingAdmissionPolicyBindingList",
   isList: true,
 } as const;
-export const MutatingAdmissionPolicyBindingList: kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> =
+export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
+export const MutatingAdmissionPolicyBindingList: MutatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, admissionregistrationV1Wire.decodeMutatingAdmissionPolicyBindingList, admissionregistrationV1Wire.encodeMutatingAdmissionPolicyBindingList);
 
 const factsOfMutatingAdmissionPolicyList = {
@@ -278,7 +279,8 @@ const factsOfMutatingAdmissionPolicyList = {
   kind: "MutatingAdmissionPolicyList",
   isList: true,
 } as const;
-export const MutatingAdmissionPolicyList: kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> =
+export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
+export const MutatingAdmissionPolicyList: MutatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, admissionregistrationV1Wire.decodeMutatingAdmissionPolicyList, admissionregistrationV1Wire.encodeMutatingAdmissionPolicyList);
 
 const factsOfMutatingWebhookConfigurationList = {
@@ -288,7 +290,8 @@ const factsOfMutatingWebhookConfigurationList = {
   kind: "MutatingWebhookConfigurationList",
   isList: true,
 } as const;
-export const MutatingWebhookConfigurationList: kubewire.ProtobufKind<MutatingWebhookConfigurationList, typeof factsOfMutatingWebhookConfigurationList> =
+export interface MutatingWebhookConfigurationListKind extends kubewire.ProtobufKind<MutatingWebhookConfigurationList, typeof factsOfMutatingWebhookConfigurationList> {}
+export const MutatingWebhookConfigurationList: MutatingWebhookConfigurationListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfigurationList, admissionregistrationV1Wire.decodeMutatingWebhookConfigurationList, admissionregistrationV1Wire.encodeMutatingWebhookConfigurationList);
 
 const factsOfValidatingAdmissionPolicyBindingList = {
@@ -298,7 +301,8 @@ const factsOfValidatingAdmissionPolicyBindingList = {
   kind: "ValidatingAdmissionPolicyBindingList",
   isList: true,
 } as const;
-export const ValidatingAdmissionPolicyBindingList: kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> =
+export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> {}
+export const ValidatingAdmissionPolicyBindingList: ValidatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, admissionregistrationV1Wire.decodeValidatingAdmissionPolicyBindingList, admissionregistrationV1Wire.encodeValidatingAdmissionPolicyBindingList);
 
 const factsOfValidatingAdmissionPolicyList = {
@@ -308,7 +312,8 @@ const factsOfValidatingAdmissionPolicyList = {
   kind: "ValidatingAdmissionPolicyList",
   isList: true,
 } as const;
-export const ValidatingAdmissionPolicyList: kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> =
+export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> {}
+export const ValidatingAdmissionPolicyList: ValidatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, admissionregistrationV1Wire.decodeValidatingAdmissionPolicyList, admissionregistrationV1Wire.encodeValidatingAdmissionPolicyList);
 
 const factsOfValidatingWebhookConfigurationList = {
@@ -318,7 +323,8 @@ const factsOfValidatingWebhookConfigurationList = {
   kind: "ValidatingWebhookConfigurationList",
   isList: true,
 } as const;
-export const ValidatingWebhookConfigurationList: kubewire.ProtobufKind<ValidatingWebhookConfigurationList, typeof factsOfValidatingWebhookConfigurationList> =
+export interface ValidatingWebhookConfigurationListKind extends kubewire.ProtobufKind<ValidatingWebhookConfigurationList, typeof factsOfValidatingWebhookConfigurationList> {}
+export const ValidatingWebhookConfigurationList: ValidatingWebhookConfigurationListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfigurationList, admissionregistrationV1Wire.decodeValidatingWebhookConfigurationList, admissionregistrationV1Wire.encodeValidatingWebhookConfigurationList);
 
 const factsOfMutatingAdmissionPolicy = {
@@ -335,7 +341,8 @@ const factsOfMutatingAdmissionPolicy = {
   subresources: {},
   list: MutatingAdmissionPolicyList,
 } as const;
-export const MutatingAdmissionPolicy: kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> =
+export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
+export const MutatingAdmissionPolicy: MutatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, admissionregistrationV1Wire.decodeMutatingAdmissionPolicy, admissionregistrationV1Wire.encodeMutatingAdmissionPolicy);
 
 const factsOfMutatingAdmissionPolicyBinding = {
@@ -352,7 +359,8 @@ const factsOfMutatingAdmissionPolicyBinding = {
   subresources: {},
   list: MutatingAdmissionPolicyBindingList,
 } as const;
-export const MutatingAdmissionPolicyBinding: kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> =
+export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}
+export const MutatingAdmissionPolicyBinding: MutatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, admissionregistrationV1Wire.decodeMutatingAdmissionPolicyBinding, admissionregistrationV1Wire.encodeMutatingAdmissionPolicyBinding);
 
 const factsOfMutatingWebhookConfiguration = {
@@ -369,7 +377,8 @@ const factsOfMutatingWebhookConfiguration = {
   subresources: {},
   list: MutatingWebhookConfigurationList,
 } as const;
-export const MutatingWebhookConfiguration: kubewire.ProtobufKind<MutatingWebhookConfiguration, typeof factsOfMutatingWebhookConfiguration> =
+export interface MutatingWebhookConfigurationKind extends kubewire.ProtobufKind<MutatingWebhookConfiguration, typeof factsOfMutatingWebhookConfiguration> {}
+export const MutatingWebhookConfiguration: MutatingWebhookConfigurationKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfiguration, admissionregistrationV1Wire.decodeMutatingWebhookConfiguration, admissionregistrationV1Wire.encodeMutatingWebhookConfiguration);
 
 const factsOfValidatingAdmissionPolicy = {
@@ -386,7 +395,8 @@ const factsOfValidatingAdmissionPolicy = {
   subresources: { status: { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicy", verbs: ["get", "patch", "update"] } },
   list: ValidatingAdmissionPolicyList,
 } as const;
-export const ValidatingAdmissionPolicy: kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> =
+export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> {}
+export const ValidatingAdmissionPolicy: ValidatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, admissionregistrationV1Wire.decodeValidatingAdmissionPolicy, admissionregistrationV1Wire.encodeValidatingAdmissionPolicy);
 
 const factsOfValidatingAdmissionPolicyBinding = {
@@ -403,7 +413,8 @@ const factsOfValidatingAdmissionPolicyBinding = {
   subresources: {},
   list: ValidatingAdmissionPolicyBindingList,
 } as const;
-export const ValidatingAdmissionPolicyBinding: kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> =
+export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> {}
+export const ValidatingAdmissionPolicyBinding: ValidatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, admissionregistrationV1Wire.decodeValidatingAdmissionPolicyBinding, admissionregistrationV1Wire.encodeValidatingAdmissionPolicyBinding);
 
 const factsOfValidatingWebhookConfiguration = {
@@ -420,5 +431,6 @@ const factsOfValidatingWebhookConfiguration = {
   subresources: {},
   list: ValidatingWebhookConfigurationList,
 } as const;
-export const ValidatingWebhookConfiguration: kubewire.ProtobufKind<ValidatingWebhookConfiguration, typeof factsOfValidatingWebhookConfiguration> =
+export interface ValidatingWebhookConfigurationKind extends kubewire.ProtobufKind<ValidatingWebhookConfiguration, typeof factsOfValidatingWebhookConfiguration> {}
+export const ValidatingWebhookConfiguration: ValidatingWebhookConfigurationKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfiguration, admissionregistrationV1Wire.decodeValidatingWebhookConfiguration, admissionregistrationV1Wire.encodeValidatingWebhookConfiguration);

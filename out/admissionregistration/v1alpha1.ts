@@ -7,7 +7,7 @@ import * as admissionregistrationV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ApplyConfiguration = {
-  expression?: string;
+  expression?: string | undefined;
 };
 
 export type AuditAnnotation = {
@@ -21,7 +21,7 @@ export type ExpressionWarning = {
 };
 
 export type JSONPatch = {
-  expression?: string;
+  expression?: string | undefined;
 };
 
 export type MatchCondition = {
@@ -30,145 +30,145 @@ export type MatchCondition = {
 };
 
 export type MatchResources = {
-  namespaceSelector?: metaV1.LabelSelector;
-  objectSelector?: metaV1.LabelSelector;
-  resourceRules?: NamedRuleWithOperations[];
-  excludeResourceRules?: NamedRuleWithOperations[];
-  matchPolicy?: string;
+  namespaceSelector?: metaV1.LabelSelector | undefined;
+  objectSelector?: metaV1.LabelSelector | undefined;
+  resourceRules?: NamedRuleWithOperations[] | undefined;
+  excludeResourceRules?: NamedRuleWithOperations[] | undefined;
+  matchPolicy?: string | undefined;
 };
 
 export type MutatingAdmissionPolicy = {
-  apiVersion?: "admissionregistration.k8s.io/v1alpha1";
-  kind?: "MutatingAdmissionPolicy";
-  metadata?: metaV1.ObjectMeta;
-  spec?: MutatingAdmissionPolicySpec;
+  apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
+  kind?: "MutatingAdmissionPolicy" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: MutatingAdmissionPolicySpec | undefined;
 };
 
 export type MutatingAdmissionPolicyBinding = {
-  apiVersion?: "admissionregistration.k8s.io/v1alpha1";
-  kind?: "MutatingAdmissionPolicyBinding";
-  metadata?: metaV1.ObjectMeta;
-  spec?: MutatingAdmissionPolicyBindingSpec;
+  apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
+  kind?: "MutatingAdmissionPolicyBinding" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: MutatingAdmissionPolicyBindingSpec | undefined;
 };
 
 export type MutatingAdmissionPolicyBindingList = {
-  apiVersion?: "admissionregistration.k8s.io/v1alpha1";
-  kind?: "MutatingAdmissionPolicyBindingList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
+  kind?: "MutatingAdmissionPolicyBindingList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: MutatingAdmissionPolicyBinding[];
 };
 
 export type MutatingAdmissionPolicyBindingSpec = {
-  policyName?: string;
-  paramRef?: ParamRef;
-  matchResources?: MatchResources;
+  policyName?: string | undefined;
+  paramRef?: ParamRef | undefined;
+  matchResources?: MatchResources | undefined;
 };
 
 export type MutatingAdmissionPolicyList = {
-  apiVersion?: "admissionregistration.k8s.io/v1alpha1";
-  kind?: "MutatingAdmissionPolicyList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
+  kind?: "MutatingAdmissionPolicyList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: MutatingAdmissionPolicy[];
 };
 
 export type MutatingAdmissionPolicySpec = {
-  paramKind?: ParamKind;
-  matchConstraints?: MatchResources;
-  variables?: Variable[];
-  mutations?: Mutation[];
-  failurePolicy?: string;
-  matchConditions?: MatchCondition[];
-  reinvocationPolicy?: string;
+  paramKind?: ParamKind | undefined;
+  matchConstraints?: MatchResources | undefined;
+  variables?: Variable[] | undefined;
+  mutations?: Mutation[] | undefined;
+  failurePolicy?: string | undefined;
+  matchConditions?: MatchCondition[] | undefined;
+  reinvocationPolicy?: string | undefined;
 };
 
 export type Mutation = {
   patchType: string;
-  applyConfiguration?: ApplyConfiguration;
-  jsonPatch?: JSONPatch;
+  applyConfiguration?: ApplyConfiguration | undefined;
+  jsonPatch?: JSONPatch | undefined;
 };
 
 export type NamedRuleWithOperations = {
-  resourceNames?: string[];
-  operations?: string[];
-  apiGroups?: string[];
-  apiVersions?: string[];
-  resources?: string[];
-  scope?: string;
+  resourceNames?: string[] | undefined;
+  operations?: string[] | undefined;
+  apiGroups?: string[] | undefined;
+  apiVersions?: string[] | undefined;
+  resources?: string[] | undefined;
+  scope?: string | undefined;
 };
 
 export type ParamKind = {
-  apiVersion?: string;
-  kind?: string;
+  apiVersion?: string | undefined;
+  kind?: string | undefined;
 };
 
 export type ParamRef = {
-  name?: string;
-  namespace?: string;
-  selector?: metaV1.LabelSelector;
-  parameterNotFoundAction?: string;
+  name?: string | undefined;
+  namespace?: string | undefined;
+  selector?: metaV1.LabelSelector | undefined;
+  parameterNotFoundAction?: string | undefined;
 };
 
 export type TypeChecking = {
-  expressionWarnings?: ExpressionWarning[];
+  expressionWarnings?: ExpressionWarning[] | undefined;
 };
 
 export type ValidatingAdmissionPolicy = {
-  apiVersion?: "admissionregistration.k8s.io/v1alpha1";
-  kind?: "ValidatingAdmissionPolicy";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ValidatingAdmissionPolicySpec;
-  status?: ValidatingAdmissionPolicyStatus;
+  apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
+  kind?: "ValidatingAdmissionPolicy" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ValidatingAdmissionPolicySpec | undefined;
+  status?: ValidatingAdmissionPolicyStatus | undefined;
 };
 
 export type ValidatingAdmissionPolicyBinding = {
-  apiVersion?: "admissionregistration.k8s.io/v1alpha1";
-  kind?: "ValidatingAdmissionPolicyBinding";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ValidatingAdmissionPolicyBindingSpec;
+  apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
+  kind?: "ValidatingAdmissionPolicyBinding" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ValidatingAdmissionPolicyBindingSpec | undefined;
 };
 
 export type ValidatingAdmissionPolicyBindingList = {
-  apiVersion?: "admissionregistration.k8s.io/v1alpha1";
-  kind?: "ValidatingAdmissionPolicyBindingList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
+  kind?: "ValidatingAdmissionPolicyBindingList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ValidatingAdmissionPolicyBinding[];
 };
 
 export type ValidatingAdmissionPolicyBindingSpec = {
-  policyName?: string;
-  paramRef?: ParamRef;
-  matchResources?: MatchResources;
-  validationActions?: string[];
+  policyName?: string | undefined;
+  paramRef?: ParamRef | undefined;
+  matchResources?: MatchResources | undefined;
+  validationActions?: string[] | undefined;
 };
 
 export type ValidatingAdmissionPolicyList = {
-  apiVersion?: "admissionregistration.k8s.io/v1alpha1";
-  kind?: "ValidatingAdmissionPolicyList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
+  kind?: "ValidatingAdmissionPolicyList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ValidatingAdmissionPolicy[];
 };
 
 export type ValidatingAdmissionPolicySpec = {
-  paramKind?: ParamKind;
-  matchConstraints?: MatchResources;
-  validations?: Validation[];
-  failurePolicy?: string;
-  auditAnnotations?: AuditAnnotation[];
-  matchConditions?: MatchCondition[];
-  variables?: Variable[];
+  paramKind?: ParamKind | undefined;
+  matchConstraints?: MatchResources | undefined;
+  validations?: Validation[] | undefined;
+  failurePolicy?: string | undefined;
+  auditAnnotations?: AuditAnnotation[] | undefined;
+  matchConditions?: MatchCondition[] | undefined;
+  variables?: Variable[] | undefined;
 };
 
 export type ValidatingAdmissionPolicyStatus = {
-  observedGeneration?: number;
-  typeChecking?: TypeChecking;
-  conditions?: metaV1.Condition[];
+  observedGeneration?: number | undefined;
+  typeChecking?: TypeChecking | undefined;
+  conditions?: metaV1.Condition[] | undefined;
 };
 
 export type Validation = {
   expression: string;
-  message?: string;
-  reason?: string;
-  messageExpression?: string;
+  message?: string | undefined;
+  reason?: string | undefined;
+  messageExpression?: string | undefined;
 };
 
 export type Variable = {
@@ -183,7 +183,8 @@ const factsOfMutatingAdmissionPolicyBindingList = {
   kind: "MutatingAdmissionPolicyBindingList",
   isList: true,
 } as const;
-export const MutatingAdmissionPolicyBindingList: kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> =
+export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
+export const MutatingAdmissionPolicyBindingList: MutatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicyBindingList);
 
 const factsOfMutatingAdmissionPolicyList = {
@@ -193,7 +194,8 @@ const factsOfMutatingAdmissionPolicyList = {
   kind: "MutatingAdmissionPolicyList",
   isList: true,
 } as const;
-export const MutatingAdmissionPolicyList: kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> =
+export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
+export const MutatingAdmissionPolicyList: MutatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicyList);
 
 const factsOfValidatingAdmissionPolicy = {
@@ -202,7 +204,8 @@ const factsOfValidatingAdmissionPolicy = {
   version: "v1alpha1",
   kind: "ValidatingAdmissionPolicy",
 } as const;
-export const ValidatingAdmissionPolicy: kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> =
+export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> {}
+export const ValidatingAdmissionPolicy: ValidatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicy, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicy);
 
 const factsOfValidatingAdmissionPolicyBinding = {
@@ -211,7 +214,8 @@ const factsOfValidatingAdmissionPolicyBinding = {
   version: "v1alpha1",
   kind: "ValidatingAdmissionPolicyBinding",
 } as const;
-export const ValidatingAdmissionPolicyBinding: kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> =
+export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> {}
+export const ValidatingAdmissionPolicyBinding: ValidatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicyBinding);
 
 const factsOfValidatingAdmissionPolicyBindingList = {
@@ -221,7 +225,8 @@ const factsOfValidatingAdmissionPolicyBindingList = {
   kind: "ValidatingAdmissionPolicyBindingList",
   isList: true,
 } as const;
-export const ValidatingAdmissionPolicyBindingList: kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> =
+export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> {}
+export const ValidatingAdmissionPolicyBindingList: ValidatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicyBindingList);
 
 const factsOfValidatingAdmissionPolicyList = {
@@ -231,7 +236,8 @@ const factsOfValidatingAdmissionPolicyList = {
   kind: "ValidatingAdmissionPolicyList",
   isList: true,
 } as const;
-export const ValidatingAdmissionPolicyList: kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> =
+export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> {}
+export const ValidatingAdmissionPolicyList: ValidatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicyList);
 
 const factsOfMutatingAdmissionPolicy = {
@@ -248,7 +254,8 @@ const factsOfMutatingAdmissionPolicy = {
   subresources: {},
   list: MutatingAdmissionPolicyList,
 } as const;
-export const MutatingAdmissionPolicy: kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> =
+export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
+export const MutatingAdmissionPolicy: MutatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicy, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicy);
 
 const factsOfMutatingAdmissionPolicyBinding = {
@@ -265,5 +272,6 @@ const factsOfMutatingAdmissionPolicyBinding = {
   subresources: {},
   list: MutatingAdmissionPolicyBindingList,
 } as const;
-export const MutatingAdmissionPolicyBinding: kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> =
+export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}
+export const MutatingAdmissionPolicyBinding: MutatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicyBinding);

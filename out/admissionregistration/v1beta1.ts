@@ -8,7 +8,7 @@ import type * as admissionregistrationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ApplyConfiguration = {
-  expression?: string;
+  expression?: string | undefined;
 };
 
 export type AuditAnnotation = {
@@ -22,7 +22,7 @@ export type ExpressionWarning = {
 };
 
 export type JSONPatch = {
-  expression?: string;
+  expression?: string | undefined;
 };
 
 export type MatchCondition = {
@@ -31,209 +31,209 @@ export type MatchCondition = {
 };
 
 export type MatchResources = {
-  namespaceSelector?: metaV1.LabelSelector;
-  objectSelector?: metaV1.LabelSelector;
-  resourceRules?: NamedRuleWithOperations[];
-  excludeResourceRules?: NamedRuleWithOperations[];
-  matchPolicy?: string;
+  namespaceSelector?: metaV1.LabelSelector | undefined;
+  objectSelector?: metaV1.LabelSelector | undefined;
+  resourceRules?: NamedRuleWithOperations[] | undefined;
+  excludeResourceRules?: NamedRuleWithOperations[] | undefined;
+  matchPolicy?: string | undefined;
 };
 
 export type MutatingAdmissionPolicy = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "MutatingAdmissionPolicy";
-  metadata?: metaV1.ObjectMeta;
-  spec?: MutatingAdmissionPolicySpec;
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "MutatingAdmissionPolicy" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: MutatingAdmissionPolicySpec | undefined;
 };
 
 export type MutatingAdmissionPolicyBinding = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "MutatingAdmissionPolicyBinding";
-  metadata?: metaV1.ObjectMeta;
-  spec?: MutatingAdmissionPolicyBindingSpec;
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "MutatingAdmissionPolicyBinding" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: MutatingAdmissionPolicyBindingSpec | undefined;
 };
 
 export type MutatingAdmissionPolicyBindingList = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "MutatingAdmissionPolicyBindingList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "MutatingAdmissionPolicyBindingList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: MutatingAdmissionPolicyBinding[];
 };
 
 export type MutatingAdmissionPolicyBindingSpec = {
-  policyName?: string;
-  paramRef?: ParamRef;
-  matchResources?: MatchResources;
+  policyName?: string | undefined;
+  paramRef?: ParamRef | undefined;
+  matchResources?: MatchResources | undefined;
 };
 
 export type MutatingAdmissionPolicyList = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "MutatingAdmissionPolicyList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "MutatingAdmissionPolicyList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: MutatingAdmissionPolicy[];
 };
 
 export type MutatingAdmissionPolicySpec = {
-  paramKind?: ParamKind;
-  matchConstraints?: MatchResources;
-  variables?: Variable[];
-  mutations?: Mutation[];
-  failurePolicy?: string;
-  matchConditions?: MatchCondition[];
-  reinvocationPolicy?: string;
+  paramKind?: ParamKind | undefined;
+  matchConstraints?: MatchResources | undefined;
+  variables?: Variable[] | undefined;
+  mutations?: Mutation[] | undefined;
+  failurePolicy?: string | undefined;
+  matchConditions?: MatchCondition[] | undefined;
+  reinvocationPolicy?: string | undefined;
 };
 
 export type MutatingWebhook = {
   name: string;
   clientConfig: WebhookClientConfig;
-  rules?: admissionregistrationV1.RuleWithOperations[];
-  failurePolicy?: string;
-  matchPolicy?: string;
-  namespaceSelector?: metaV1.LabelSelector;
-  objectSelector?: metaV1.LabelSelector;
-  sideEffects?: string;
-  timeoutSeconds?: number;
-  admissionReviewVersions?: string[];
-  reinvocationPolicy?: string;
-  matchConditions?: MatchCondition[];
+  rules?: admissionregistrationV1.RuleWithOperations[] | undefined;
+  failurePolicy?: string | undefined;
+  matchPolicy?: string | undefined;
+  namespaceSelector?: metaV1.LabelSelector | undefined;
+  objectSelector?: metaV1.LabelSelector | undefined;
+  sideEffects?: string | undefined;
+  timeoutSeconds?: number | undefined;
+  admissionReviewVersions?: string[] | undefined;
+  reinvocationPolicy?: string | undefined;
+  matchConditions?: MatchCondition[] | undefined;
 };
 
 export type MutatingWebhookConfiguration = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "MutatingWebhookConfiguration";
-  metadata?: metaV1.ObjectMeta;
-  webhooks?: MutatingWebhook[];
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "MutatingWebhookConfiguration" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  webhooks?: MutatingWebhook[] | undefined;
 };
 
 export type MutatingWebhookConfigurationList = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "MutatingWebhookConfigurationList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "MutatingWebhookConfigurationList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: MutatingWebhookConfiguration[];
 };
 
 export type Mutation = {
   patchType: string;
-  applyConfiguration?: ApplyConfiguration;
-  jsonPatch?: JSONPatch;
+  applyConfiguration?: ApplyConfiguration | undefined;
+  jsonPatch?: JSONPatch | undefined;
 };
 
 export type NamedRuleWithOperations = {
-  resourceNames?: string[];
-  operations?: string[];
-  apiGroups?: string[];
-  apiVersions?: string[];
-  resources?: string[];
-  scope?: string;
+  resourceNames?: string[] | undefined;
+  operations?: string[] | undefined;
+  apiGroups?: string[] | undefined;
+  apiVersions?: string[] | undefined;
+  resources?: string[] | undefined;
+  scope?: string | undefined;
 };
 
 export type ParamKind = {
-  apiVersion?: string;
-  kind?: string;
+  apiVersion?: string | undefined;
+  kind?: string | undefined;
 };
 
 export type ParamRef = {
-  name?: string;
-  namespace?: string;
-  selector?: metaV1.LabelSelector;
-  parameterNotFoundAction?: string;
+  name?: string | undefined;
+  namespace?: string | undefined;
+  selector?: metaV1.LabelSelector | undefined;
+  parameterNotFoundAction?: string | undefined;
 };
 
 export type ServiceReference = {
   namespace: string;
   name: string;
-  path?: string;
-  port?: number;
+  path?: string | undefined;
+  port?: number | undefined;
 };
 
 export type TypeChecking = {
-  expressionWarnings?: ExpressionWarning[];
+  expressionWarnings?: ExpressionWarning[] | undefined;
 };
 
 export type ValidatingAdmissionPolicy = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "ValidatingAdmissionPolicy";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ValidatingAdmissionPolicySpec;
-  status?: ValidatingAdmissionPolicyStatus;
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "ValidatingAdmissionPolicy" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ValidatingAdmissionPolicySpec | undefined;
+  status?: ValidatingAdmissionPolicyStatus | undefined;
 };
 
 export type ValidatingAdmissionPolicyBinding = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "ValidatingAdmissionPolicyBinding";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ValidatingAdmissionPolicyBindingSpec;
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "ValidatingAdmissionPolicyBinding" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ValidatingAdmissionPolicyBindingSpec | undefined;
 };
 
 export type ValidatingAdmissionPolicyBindingList = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "ValidatingAdmissionPolicyBindingList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "ValidatingAdmissionPolicyBindingList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ValidatingAdmissionPolicyBinding[];
 };
 
 export type ValidatingAdmissionPolicyBindingSpec = {
-  policyName?: string;
-  paramRef?: ParamRef;
-  matchResources?: MatchResources;
-  validationActions?: string[];
+  policyName?: string | undefined;
+  paramRef?: ParamRef | undefined;
+  matchResources?: MatchResources | undefined;
+  validationActions?: string[] | undefined;
 };
 
 export type ValidatingAdmissionPolicyList = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "ValidatingAdmissionPolicyList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "ValidatingAdmissionPolicyList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ValidatingAdmissionPolicy[];
 };
 
 export type ValidatingAdmissionPolicySpec = {
-  paramKind?: ParamKind;
-  matchConstraints?: MatchResources;
-  validations?: Validation[];
-  failurePolicy?: string;
-  auditAnnotations?: AuditAnnotation[];
-  matchConditions?: MatchCondition[];
-  variables?: Variable[];
+  paramKind?: ParamKind | undefined;
+  matchConstraints?: MatchResources | undefined;
+  validations?: Validation[] | undefined;
+  failurePolicy?: string | undefined;
+  auditAnnotations?: AuditAnnotation[] | undefined;
+  matchConditions?: MatchCondition[] | undefined;
+  variables?: Variable[] | undefined;
 };
 
 export type ValidatingAdmissionPolicyStatus = {
-  observedGeneration?: number;
-  typeChecking?: TypeChecking;
-  conditions?: metaV1.Condition[];
+  observedGeneration?: number | undefined;
+  typeChecking?: TypeChecking | undefined;
+  conditions?: metaV1.Condition[] | undefined;
 };
 
 export type ValidatingWebhook = {
   name: string;
   clientConfig: WebhookClientConfig;
-  rules?: admissionregistrationV1.RuleWithOperations[];
-  failurePolicy?: string;
-  matchPolicy?: string;
-  namespaceSelector?: metaV1.LabelSelector;
-  objectSelector?: metaV1.LabelSelector;
-  sideEffects?: string;
-  timeoutSeconds?: number;
-  admissionReviewVersions?: string[];
-  matchConditions?: MatchCondition[];
+  rules?: admissionregistrationV1.RuleWithOperations[] | undefined;
+  failurePolicy?: string | undefined;
+  matchPolicy?: string | undefined;
+  namespaceSelector?: metaV1.LabelSelector | undefined;
+  objectSelector?: metaV1.LabelSelector | undefined;
+  sideEffects?: string | undefined;
+  timeoutSeconds?: number | undefined;
+  admissionReviewVersions?: string[] | undefined;
+  matchConditions?: MatchCondition[] | undefined;
 };
 
 export type ValidatingWebhookConfiguration = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "ValidatingWebhookConfiguration";
-  metadata?: metaV1.ObjectMeta;
-  webhooks?: ValidatingWebhook[];
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "ValidatingWebhookConfiguration" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  webhooks?: ValidatingWebhook[] | undefined;
 };
 
 export type ValidatingWebhookConfigurationList = {
-  apiVersion?: "admissionregistration.k8s.io/v1beta1";
-  kind?: "ValidatingWebhookConfigurationList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
+  kind?: "ValidatingWebhookConfigurationList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ValidatingWebhookConfiguration[];
 };
 
 export type Validation = {
   expression: string;
-  message?: string;
-  reason?: string;
-  messageExpression?: string;
+  message?: string | undefined;
+  reason?: string | undefined;
+  messageExpression?: string | undefined;
 };
 
 export type Variable = {
@@ -242,9 +242,9 @@ export type Variable = {
 };
 
 export type WebhookClientConfig = {
-  url?: string;
-  service?: ServiceReference;
-  caBundle?: kubewire.Base64;
+  url?: string | undefined;
+  service?: ServiceReference | undefined;
+  caBundle?: kubewire.Base64 | undefined;
 };
 
 const factsOfMutatingAdmissionPolicyBindingList = {
@@ -254,7 +254,8 @@ const factsOfMutatingAdmissionPolicyBindingList = {
   kind: "MutatingAdmissionPolicyBindingList",
   isList: true,
 } as const;
-export const MutatingAdmissionPolicyBindingList: kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> =
+export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
+export const MutatingAdmissionPolicyBindingList: MutatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyBindingList);
 
 const factsOfMutatingAdmissionPolicyList = {
@@ -264,7 +265,8 @@ const factsOfMutatingAdmissionPolicyList = {
   kind: "MutatingAdmissionPolicyList",
   isList: true,
 } as const;
-export const MutatingAdmissionPolicyList: kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> =
+export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
+export const MutatingAdmissionPolicyList: MutatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyList, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyList);
 
 const factsOfMutatingWebhookConfiguration = {
@@ -273,7 +275,8 @@ const factsOfMutatingWebhookConfiguration = {
   version: "v1beta1",
   kind: "MutatingWebhookConfiguration",
 } as const;
-export const MutatingWebhookConfiguration: kubewire.ProtobufKind<MutatingWebhookConfiguration, typeof factsOfMutatingWebhookConfiguration> =
+export interface MutatingWebhookConfigurationKind extends kubewire.ProtobufKind<MutatingWebhookConfiguration, typeof factsOfMutatingWebhookConfiguration> {}
+export const MutatingWebhookConfiguration: MutatingWebhookConfigurationKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfiguration, admissionregistrationV1beta1Wire.decodeMutatingWebhookConfiguration, admissionregistrationV1beta1Wire.encodeMutatingWebhookConfiguration);
 
 const factsOfMutatingWebhookConfigurationList = {
@@ -283,7 +286,8 @@ const factsOfMutatingWebhookConfigurationList = {
   kind: "MutatingWebhookConfigurationList",
   isList: true,
 } as const;
-export const MutatingWebhookConfigurationList: kubewire.ProtobufKind<MutatingWebhookConfigurationList, typeof factsOfMutatingWebhookConfigurationList> =
+export interface MutatingWebhookConfigurationListKind extends kubewire.ProtobufKind<MutatingWebhookConfigurationList, typeof factsOfMutatingWebhookConfigurationList> {}
+export const MutatingWebhookConfigurationList: MutatingWebhookConfigurationListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfigurationList, admissionregistrationV1beta1Wire.decodeMutatingWebhookConfigurationList, admissionregistrationV1beta1Wire.encodeMutatingWebhookConfigurationList);
 
 const factsOfValidatingAdmissionPolicy = {
@@ -292,7 +296,8 @@ const factsOfValidatingAdmissionPolicy = {
   version: "v1beta1",
   kind: "ValidatingAdmissionPolicy",
 } as const;
-export const ValidatingAdmissionPolicy: kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> =
+export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> {}
+export const ValidatingAdmissionPolicy: ValidatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicy, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicy);
 
 const factsOfValidatingAdmissionPolicyBinding = {
@@ -301,7 +306,8 @@ const factsOfValidatingAdmissionPolicyBinding = {
   version: "v1beta1",
   kind: "ValidatingAdmissionPolicyBinding",
 } as const;
-export const ValidatingAdmissionPolicyBinding: kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> =
+export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> {}
+export const ValidatingAdmissionPolicyBinding: ValidatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyBinding);
 
 const factsOfValidatingAdmissionPolicyBindingList = {
@@ -311,7 +317,8 @@ const factsOfValidatingAdmissionPolicyBindingList = {
   kind: "ValidatingAdmissionPolicyBindingList",
   isList: true,
 } as const;
-export const ValidatingAdmissionPolicyBindingList: kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> =
+export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> {}
+export const ValidatingAdmissionPolicyBindingList: ValidatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyBindingList);
 
 const factsOfValidatingAdmissionPolicyList = {
@@ -321,7 +328,8 @@ const factsOfValidatingAdmissionPolicyList = {
   kind: "ValidatingAdmissionPolicyList",
   isList: true,
 } as const;
-export const ValidatingAdmissionPolicyList: kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> =
+export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> {}
+export const ValidatingAdmissionPolicyList: ValidatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyList, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyList);
 
 const factsOfValidatingWebhookConfiguration = {
@@ -330,7 +338,8 @@ const factsOfValidatingWebhookConfiguration = {
   version: "v1beta1",
   kind: "ValidatingWebhookConfiguration",
 } as const;
-export const ValidatingWebhookConfiguration: kubewire.ProtobufKind<ValidatingWebhookConfiguration, typeof factsOfValidatingWebhookConfiguration> =
+export interface ValidatingWebhookConfigurationKind extends kubewire.ProtobufKind<ValidatingWebhookConfiguration, typeof factsOfValidatingWebhookConfiguration> {}
+export const ValidatingWebhookConfiguration: ValidatingWebhookConfigurationKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfiguration, admissionregistrationV1beta1Wire.decodeValidatingWebhookConfiguration, admissionregistrationV1beta1Wire.encodeValidatingWebhookConfiguration);
 
 const factsOfValidatingWebhookConfigurationList = {
@@ -340,7 +349,8 @@ const factsOfValidatingWebhookConfigurationList = {
   kind: "ValidatingWebhookConfigurationList",
   isList: true,
 } as const;
-export const ValidatingWebhookConfigurationList: kubewire.ProtobufKind<ValidatingWebhookConfigurationList, typeof factsOfValidatingWebhookConfigurationList> =
+export interface ValidatingWebhookConfigurationListKind extends kubewire.ProtobufKind<ValidatingWebhookConfigurationList, typeof factsOfValidatingWebhookConfigurationList> {}
+export const ValidatingWebhookConfigurationList: ValidatingWebhookConfigurationListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfigurationList, admissionregistrationV1beta1Wire.decodeValidatingWebhookConfigurationList, admissionregistrationV1beta1Wire.encodeValidatingWebhookConfigurationList);
 
 const factsOfMutatingAdmissionPolicy = {
@@ -357,7 +367,8 @@ const factsOfMutatingAdmissionPolicy = {
   subresources: {},
   list: MutatingAdmissionPolicyList,
 } as const;
-export const MutatingAdmissionPolicy: kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> =
+export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
+export const MutatingAdmissionPolicy: MutatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicy, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicy);
 
 const factsOfMutatingAdmissionPolicyBinding = {
@@ -374,5 +385,6 @@ const factsOfMutatingAdmissionPolicyBinding = {
   subresources: {},
   list: MutatingAdmissionPolicyBindingList,
 } as const;
-export const MutatingAdmissionPolicyBinding: kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> =
+export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}
+export const MutatingAdmissionPolicyBinding: MutatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyBinding);

@@ -7,41 +7,41 @@ import * as apidiscoveryV2beta1Wire from "./v2beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type APIGroupDiscovery = {
-  apiVersion?: "apidiscovery.k8s.io/v2beta1";
-  kind?: "APIGroupDiscovery";
-  metadata?: metaV1.ObjectMeta;
-  versions?: APIVersionDiscovery[];
+  apiVersion?: "apidiscovery.k8s.io/v2beta1" | undefined;
+  kind?: "APIGroupDiscovery" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  versions?: APIVersionDiscovery[] | undefined;
 };
 
 export type APIGroupDiscoveryList = {
-  apiVersion?: "apidiscovery.k8s.io/v2beta1";
-  kind?: "APIGroupDiscoveryList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "apidiscovery.k8s.io/v2beta1" | undefined;
+  kind?: "APIGroupDiscoveryList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: APIGroupDiscovery[];
 };
 
 export type APIResourceDiscovery = {
   resource: string;
-  responseKind?: metaV1.GroupVersionKind;
+  responseKind?: metaV1.GroupVersionKind | undefined;
   scope: string;
   singularResource: string;
   verbs: string[] | null;
-  shortNames?: string[];
-  categories?: string[];
-  subresources?: APISubresourceDiscovery[];
+  shortNames?: string[] | undefined;
+  categories?: string[] | undefined;
+  subresources?: APISubresourceDiscovery[] | undefined;
 };
 
 export type APISubresourceDiscovery = {
   subresource: string;
-  responseKind?: metaV1.GroupVersionKind;
-  acceptedTypes?: metaV1.GroupVersionKind[];
+  responseKind?: metaV1.GroupVersionKind | undefined;
+  acceptedTypes?: metaV1.GroupVersionKind[] | undefined;
   verbs: string[] | null;
 };
 
 export type APIVersionDiscovery = {
   version: string;
-  resources?: APIResourceDiscovery[];
-  freshness?: string;
+  resources?: APIResourceDiscovery[] | undefined;
+  freshness?: string | undefined;
 };
 
 const factsOfAPIGroupDiscovery = {
@@ -50,7 +50,8 @@ const factsOfAPIGroupDiscovery = {
   version: "v2beta1",
   kind: "APIGroupDiscovery",
 } as const;
-export const APIGroupDiscovery: kubewire.ProtobufKind<APIGroupDiscovery, typeof factsOfAPIGroupDiscovery> =
+export interface APIGroupDiscoveryKind extends kubewire.ProtobufKind<APIGroupDiscovery, typeof factsOfAPIGroupDiscovery> {}
+export const APIGroupDiscovery: APIGroupDiscoveryKind =
   /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscovery, apidiscoveryV2beta1Wire.decodeAPIGroupDiscovery, apidiscoveryV2beta1Wire.encodeAPIGroupDiscovery);
 
 const factsOfAPIGroupDiscoveryList = {
@@ -60,5 +61,6 @@ const factsOfAPIGroupDiscoveryList = {
   kind: "APIGroupDiscoveryList",
   isList: true,
 } as const;
-export const APIGroupDiscoveryList: kubewire.ProtobufKind<APIGroupDiscoveryList, typeof factsOfAPIGroupDiscoveryList> =
+export interface APIGroupDiscoveryListKind extends kubewire.ProtobufKind<APIGroupDiscoveryList, typeof factsOfAPIGroupDiscoveryList> {}
+export const APIGroupDiscoveryList: APIGroupDiscoveryListKind =
   /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscoveryList, apidiscoveryV2beta1Wire.decodeAPIGroupDiscoveryList, apidiscoveryV2beta1Wire.encodeAPIGroupDiscoveryList);

@@ -19,57 +19,57 @@ export type ConversionResponse = {
 };
 
 export type ConversionReview = {
-  apiVersion?: "apiextensions.k8s.io/v1";
-  kind?: "ConversionReview";
-  request?: ConversionRequest;
-  response?: ConversionResponse;
+  apiVersion?: "apiextensions.k8s.io/v1" | undefined;
+  kind?: "ConversionReview" | undefined;
+  request?: ConversionRequest | undefined;
+  response?: ConversionResponse | undefined;
 };
 
 export type CustomResourceColumnDefinition = {
   name: string;
   type: string;
-  format?: string;
-  description?: string;
-  priority?: number;
+  format?: string | undefined;
+  description?: string | undefined;
+  priority?: number | undefined;
   jsonPath: string;
 };
 
 export type CustomResourceConversion = {
   strategy: string;
-  webhook?: WebhookConversion;
+  webhook?: WebhookConversion | undefined;
 };
 
 export type CustomResourceDefinition = {
-  apiVersion?: "apiextensions.k8s.io/v1";
-  kind?: "CustomResourceDefinition";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "apiextensions.k8s.io/v1" | undefined;
+  kind?: "CustomResourceDefinition" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: CustomResourceDefinitionSpec;
-  status?: CustomResourceDefinitionStatus;
+  status?: CustomResourceDefinitionStatus | undefined;
 };
 
 export type CustomResourceDefinitionCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
-  observedGeneration?: number;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
+  observedGeneration?: number | undefined;
 };
 
 export type CustomResourceDefinitionList = {
-  apiVersion?: "apiextensions.k8s.io/v1";
-  kind?: "CustomResourceDefinitionList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "apiextensions.k8s.io/v1" | undefined;
+  kind?: "CustomResourceDefinitionList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: CustomResourceDefinition[];
 };
 
 export type CustomResourceDefinitionNames = {
   plural: string;
-  singular?: string;
-  shortNames?: string[];
+  singular?: string | undefined;
+  shortNames?: string[] | undefined;
   kind: string;
-  listKind?: string;
-  categories?: string[];
+  listKind?: string | undefined;
+  categories?: string[] | undefined;
 };
 
 export type CustomResourceDefinitionSpec = {
@@ -77,98 +77,98 @@ export type CustomResourceDefinitionSpec = {
   names: CustomResourceDefinitionNames;
   scope: string;
   versions: CustomResourceDefinitionVersion[];
-  conversion?: CustomResourceConversion;
-  preserveUnknownFields?: boolean;
+  conversion?: CustomResourceConversion | undefined;
+  preserveUnknownFields?: boolean | undefined;
 };
 
 export type CustomResourceDefinitionStatus = {
-  conditions?: CustomResourceDefinitionCondition[] | null;
-  acceptedNames?: CustomResourceDefinitionNames;
-  storedVersions?: string[] | null;
-  observedGeneration?: number;
+  conditions?: CustomResourceDefinitionCondition[] | null | undefined;
+  acceptedNames?: CustomResourceDefinitionNames | undefined;
+  storedVersions?: string[] | null | undefined;
+  observedGeneration?: number | undefined;
 };
 
 export type CustomResourceDefinitionVersion = {
   name: string;
   served: boolean;
   storage: boolean;
-  deprecated?: boolean;
-  deprecationWarning?: string;
-  schema?: CustomResourceValidation;
-  subresources?: CustomResourceSubresources;
-  additionalPrinterColumns?: CustomResourceColumnDefinition[];
-  selectableFields?: SelectableField[];
+  deprecated?: boolean | undefined;
+  deprecationWarning?: string | undefined;
+  schema?: CustomResourceValidation | undefined;
+  subresources?: CustomResourceSubresources | undefined;
+  additionalPrinterColumns?: CustomResourceColumnDefinition[] | undefined;
+  selectableFields?: SelectableField[] | undefined;
 };
 
 export type CustomResourceSubresourceScale = {
   specReplicasPath: string;
   statusReplicasPath: string;
-  labelSelectorPath?: string;
+  labelSelectorPath?: string | undefined;
 };
 
 export type CustomResourceSubresourceStatus = { [key: string]: never };
 
 export type CustomResourceSubresources = {
-  status?: CustomResourceSubresourceStatus;
-  scale?: CustomResourceSubresourceScale;
+  status?: CustomResourceSubresourceStatus | undefined;
+  scale?: CustomResourceSubresourceScale | undefined;
 };
 
 export type CustomResourceValidation = {
-  openAPIV3Schema?: JSONSchemaProps;
+  openAPIV3Schema?: JSONSchemaProps | undefined;
 };
 
 export type ExternalDocumentation = {
-  description?: string;
-  url?: string;
+  description?: string | undefined;
+  url?: string | undefined;
 };
 
 export type JSON = kubewire.JsonValue;
 
 export type JSONSchemaProps = {
-  id?: string;
-  $schema?: string;
-  $ref?: string;
-  description?: string;
-  type?: string;
-  format?: string;
-  title?: string;
-  default?: kubewire.JsonValue;
-  maximum?: number;
-  exclusiveMaximum?: boolean;
-  minimum?: number;
-  exclusiveMinimum?: boolean;
-  maxLength?: number;
-  minLength?: number;
-  pattern?: string;
-  maxItems?: number;
-  minItems?: number;
-  uniqueItems?: boolean;
-  multipleOf?: number;
-  enum?: kubewire.JsonValue[];
-  maxProperties?: number;
-  minProperties?: number;
-  required?: string[];
-  items?: JSONSchemaPropsOrArray | null;
-  allOf?: JSONSchemaProps[];
-  oneOf?: JSONSchemaProps[];
-  anyOf?: JSONSchemaProps[];
-  not?: JSONSchemaProps;
-  properties?: { [key: string]: JSONSchemaProps };
-  additionalProperties?: JSONSchemaPropsOrBool;
-  patternProperties?: { [key: string]: JSONSchemaProps };
-  dependencies?: { [key: string]: JSONSchemaPropsOrStringArray | null };
-  additionalItems?: JSONSchemaPropsOrBool;
-  definitions?: { [key: string]: JSONSchemaProps };
-  externalDocs?: ExternalDocumentation;
-  example?: kubewire.JsonValue;
-  nullable?: boolean;
-  "x-kubernetes-preserve-unknown-fields"?: boolean;
-  "x-kubernetes-embedded-resource"?: boolean;
-  "x-kubernetes-int-or-string"?: boolean;
-  "x-kubernetes-list-map-keys"?: string[];
-  "x-kubernetes-list-type"?: string;
-  "x-kubernetes-map-type"?: string;
-  "x-kubernetes-validations"?: ValidationRule[];
+  id?: string | undefined;
+  $schema?: string | undefined;
+  $ref?: string | undefined;
+  description?: string | undefined;
+  type?: string | undefined;
+  format?: string | undefined;
+  title?: string | undefined;
+  default?: kubewire.JsonValue | undefined;
+  maximum?: number | undefined;
+  exclusiveMaximum?: boolean | undefined;
+  minimum?: number | undefined;
+  exclusiveMinimum?: boolean | undefined;
+  maxLength?: number | undefined;
+  minLength?: number | undefined;
+  pattern?: string | undefined;
+  maxItems?: number | undefined;
+  minItems?: number | undefined;
+  uniqueItems?: boolean | undefined;
+  multipleOf?: number | undefined;
+  enum?: kubewire.JsonValue[] | undefined;
+  maxProperties?: number | undefined;
+  minProperties?: number | undefined;
+  required?: string[] | undefined;
+  items?: JSONSchemaPropsOrArray | null | undefined;
+  allOf?: JSONSchemaProps[] | undefined;
+  oneOf?: JSONSchemaProps[] | undefined;
+  anyOf?: JSONSchemaProps[] | undefined;
+  not?: JSONSchemaProps | undefined;
+  properties?: { [key: string]: JSONSchemaProps } | undefined;
+  additionalProperties?: JSONSchemaPropsOrBool | undefined;
+  patternProperties?: { [key: string]: JSONSchemaProps } | undefined;
+  dependencies?: { [key: string]: JSONSchemaPropsOrStringArray | null } | undefined;
+  additionalItems?: JSONSchemaPropsOrBool | undefined;
+  definitions?: { [key: string]: JSONSchemaProps } | undefined;
+  externalDocs?: ExternalDocumentation | undefined;
+  example?: kubewire.JsonValue | undefined;
+  nullable?: boolean | undefined;
+  "x-kubernetes-preserve-unknown-fields"?: boolean | undefined;
+  "x-kubernetes-embedded-resource"?: boolean | undefined;
+  "x-kubernetes-int-or-string"?: boolean | undefined;
+  "x-kubernetes-list-map-keys"?: string[] | undefined;
+  "x-kubernetes-list-type"?: string | undefined;
+  "x-kubernetes-map-type"?: string | undefined;
+  "x-kubernetes-validations"?: ValidationRule[] | undefined;
 };
 
 export type JSONSchemaPropsOrArray = JSONSchemaProps | JSONSchemaProps[];
@@ -184,27 +184,27 @@ export type SelectableField = {
 export type ServiceReference = {
   namespace: string;
   name: string;
-  path?: string;
-  port?: number;
+  path?: string | undefined;
+  port?: number | undefined;
 };
 
 export type ValidationRule = {
   rule: string;
-  message?: string;
-  messageExpression?: string;
-  reason?: string;
-  fieldPath?: string;
-  optionalOldSelf?: boolean;
+  message?: string | undefined;
+  messageExpression?: string | undefined;
+  reason?: string | undefined;
+  fieldPath?: string | undefined;
+  optionalOldSelf?: boolean | undefined;
 };
 
 export type WebhookClientConfig = {
-  url?: string;
-  service?: ServiceReference;
-  caBundle?: kubewire.Base64;
+  url?: string | undefined;
+  service?: ServiceReference | undefined;
+  caBundle?: kubewire.Base64 | undefined;
 };
 
 export type WebhookConversion = {
-  clientConfig?: WebhookClientConfig;
+  clientConfig?: WebhookClientConfig | undefined;
   conversionReviewVersions: string[] | null;
 };
 
@@ -214,7 +214,8 @@ const factsOfConversionReview = {
   version: "v1",
   kind: "ConversionReview",
 } as const;
-export const ConversionReview: kubewire.ProtobufKind<ConversionReview, typeof factsOfConversionReview> =
+export interface ConversionReviewKind extends kubewire.ProtobufKind<ConversionReview, typeof factsOfConversionReview> {}
+export const ConversionReview: ConversionReviewKind =
   /* @__PURE__ */ protobufKind(factsOfConversionReview, apiextensionsV1Wire.decodeConversionReview, apiextensionsV1Wire.encodeConversionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { objects: "list" }, response: { convertedObjects: "list" } }));
 
 const factsOfCustomResourceDefinitionList = {
@@ -224,7 +225,8 @@ const factsOfCustomResourceDefinitionList = {
   kind: "CustomResourceDefinitionList",
   isList: true,
 } as const;
-export const CustomResourceDefinitionList: kubewire.ProtobufKind<CustomResourceDefinitionList, typeof factsOfCustomResourceDefinitionList> =
+export interface CustomResourceDefinitionListKind extends kubewire.ProtobufKind<CustomResourceDefinitionList, typeof factsOfCustomResourceDefinitionList> {}
+export const CustomResourceDefinitionList: CustomResourceDefinitionListKind =
   /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinitionList, apiextensionsV1Wire.decodeCustomResourceDefinitionList, apiextensionsV1Wire.encodeCustomResourceDefinitionList);
 
 const factsOfCustomResourceDefinition = {
@@ -241,5 +243,6 @@ const factsOfCustomResourceDefinition = {
   subresources: { status: { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", verbs: ["get", "patch", "update"] } },
   list: CustomResourceDefinitionList,
 } as const;
-export const CustomResourceDefinition: kubewire.ProtobufKind<CustomResourceDefinition, typeof factsOfCustomResourceDefinition> =
+export interface CustomResourceDefinitionKind extends kubewire.ProtobufKind<CustomResourceDefinition, typeof factsOfCustomResourceDefinition> {}
+export const CustomResourceDefinition: CustomResourceDefinitionKind =
   /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinition, apiextensionsV1Wire.decodeCustomResourceDefinition, apiextensionsV1Wire.encodeCustomResourceDefinition);

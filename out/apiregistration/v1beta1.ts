@@ -7,46 +7,46 @@ import * as apiregistrationV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type APIService = {
-  apiVersion?: "apiregistration.k8s.io/v1beta1";
-  kind?: "APIService";
-  metadata?: metaV1.ObjectMeta;
-  spec?: APIServiceSpec;
-  status?: APIServiceStatus;
+  apiVersion?: "apiregistration.k8s.io/v1beta1" | undefined;
+  kind?: "APIService" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: APIServiceSpec | undefined;
+  status?: APIServiceStatus | undefined;
 };
 
 export type APIServiceCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type APIServiceList = {
-  apiVersion?: "apiregistration.k8s.io/v1beta1";
-  kind?: "APIServiceList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "apiregistration.k8s.io/v1beta1" | undefined;
+  kind?: "APIServiceList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: APIService[];
 };
 
 export type APIServiceSpec = {
-  service?: ServiceReference;
-  group?: string;
-  version?: string;
-  insecureSkipTLSVerify?: boolean;
-  caBundle?: kubewire.Base64;
+  service?: ServiceReference | undefined;
+  group?: string | undefined;
+  version?: string | undefined;
+  insecureSkipTLSVerify?: boolean | undefined;
+  caBundle?: kubewire.Base64 | undefined;
   groupPriorityMinimum: number;
   versionPriority: number;
 };
 
 export type APIServiceStatus = {
-  conditions?: APIServiceCondition[];
+  conditions?: APIServiceCondition[] | undefined;
 };
 
 export type ServiceReference = {
-  namespace?: string;
-  name?: string;
-  port?: number;
+  namespace?: string | undefined;
+  name?: string | undefined;
+  port?: number | undefined;
 };
 
 const factsOfAPIService = {
@@ -55,7 +55,8 @@ const factsOfAPIService = {
   version: "v1beta1",
   kind: "APIService",
 } as const;
-export const APIService: kubewire.ProtobufKind<APIService, typeof factsOfAPIService> =
+export interface APIServiceKind extends kubewire.ProtobufKind<APIService, typeof factsOfAPIService> {}
+export const APIService: APIServiceKind =
   /* @__PURE__ */ protobufKind(factsOfAPIService, apiregistrationV1beta1Wire.decodeAPIService, apiregistrationV1beta1Wire.encodeAPIService);
 
 const factsOfAPIServiceList = {
@@ -65,5 +66,6 @@ const factsOfAPIServiceList = {
   kind: "APIServiceList",
   isList: true,
 } as const;
-export const APIServiceList: kubewire.ProtobufKind<APIServiceList, typeof factsOfAPIServiceList> =
+export interface APIServiceListKind extends kubewire.ProtobufKind<APIServiceList, typeof factsOfAPIServiceList> {}
+export const APIServiceList: APIServiceListKind =
   /* @__PURE__ */ protobufKind(factsOfAPIServiceList, apiregistrationV1beta1Wire.decodeAPIServiceList, apiregistrationV1beta1Wire.encodeAPIServiceList);

@@ -7,42 +7,42 @@ import * as apiserverinternalV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ServerStorageVersion = {
-  apiServerID?: string;
-  encodingVersion?: string;
-  decodableVersions?: string[];
-  servedVersions?: string[];
+  apiServerID?: string | undefined;
+  encodingVersion?: string | undefined;
+  decodableVersions?: string[] | undefined;
+  servedVersions?: string[] | undefined;
 };
 
 export type StorageVersion = {
-  apiVersion?: "internal.apiserver.k8s.io/v1alpha1";
-  kind?: "StorageVersion";
+  apiVersion?: "internal.apiserver.k8s.io/v1alpha1" | undefined;
+  kind?: "StorageVersion" | undefined;
   metadata: metaV1.ObjectMeta;
-  spec?: StorageVersionSpec;
-  status?: StorageVersionStatus;
+  spec?: StorageVersionSpec | undefined;
+  status?: StorageVersionStatus | undefined;
 };
 
 export type StorageVersionCondition = {
   type: string;
   status: string;
-  observedGeneration?: number;
-  lastTransitionTime?: kubewire.Time | null;
+  observedGeneration?: number | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
   reason: string;
-  message?: string;
+  message?: string | undefined;
 };
 
 export type StorageVersionList = {
-  apiVersion?: "internal.apiserver.k8s.io/v1alpha1";
-  kind?: "StorageVersionList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "internal.apiserver.k8s.io/v1alpha1" | undefined;
+  kind?: "StorageVersionList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: StorageVersion[];
 };
 
 export type StorageVersionSpec = { [key: string]: never };
 
 export type StorageVersionStatus = {
-  storageVersions?: ServerStorageVersion[];
-  commonEncodingVersion?: string;
-  conditions?: StorageVersionCondition[];
+  storageVersions?: ServerStorageVersion[] | undefined;
+  commonEncodingVersion?: string | undefined;
+  conditions?: StorageVersionCondition[] | undefined;
 };
 
 const factsOfStorageVersionList = {
@@ -52,7 +52,8 @@ const factsOfStorageVersionList = {
   kind: "StorageVersionList",
   isList: true,
 } as const;
-export const StorageVersionList: kubewire.ProtobufKind<StorageVersionList, typeof factsOfStorageVersionList> =
+export interface StorageVersionListKind extends kubewire.ProtobufKind<StorageVersionList, typeof factsOfStorageVersionList> {}
+export const StorageVersionList: StorageVersionListKind =
   /* @__PURE__ */ protobufKind(factsOfStorageVersionList, apiserverinternalV1alpha1Wire.decodeStorageVersionList, apiserverinternalV1alpha1Wire.encodeStorageVersionList);
 
 const factsOfStorageVersion = {
@@ -69,5 +70,6 @@ const factsOfStorageVersion = {
   subresources: { status: { apiVersion: "internal.apiserver.k8s.io/v1alpha1", kind: "StorageVersion", verbs: ["get", "patch", "update"] } },
   list: StorageVersionList,
 } as const;
-export const StorageVersion: kubewire.ProtobufKind<StorageVersion, typeof factsOfStorageVersion> =
+export interface StorageVersionKind extends kubewire.ProtobufKind<StorageVersion, typeof factsOfStorageVersion> {}
+export const StorageVersion: StorageVersionKind =
   /* @__PURE__ */ protobufKind(factsOfStorageVersion, apiserverinternalV1alpha1Wire.decodeStorageVersion, apiserverinternalV1alpha1Wire.encodeStorageVersion);

@@ -8,175 +8,175 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type ControllerRevision = {
-  apiVersion?: "apps/v1beta1";
-  kind?: "ControllerRevision";
-  metadata?: metaV1.ObjectMeta;
-  data?: kubewire.JsonValue;
+  apiVersion?: "apps/v1beta1" | undefined;
+  kind?: "ControllerRevision" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  data?: kubewire.JsonValue | undefined;
   revision: number;
 };
 
 export type ControllerRevisionList = {
-  apiVersion?: "apps/v1beta1";
-  kind?: "ControllerRevisionList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "apps/v1beta1" | undefined;
+  kind?: "ControllerRevisionList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ControllerRevision[];
 };
 
 export type Deployment = {
-  apiVersion?: "apps/v1beta1";
-  kind?: "Deployment";
-  metadata?: metaV1.ObjectMeta;
-  spec?: DeploymentSpec;
-  status?: DeploymentStatus;
+  apiVersion?: "apps/v1beta1" | undefined;
+  kind?: "Deployment" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: DeploymentSpec | undefined;
+  status?: DeploymentStatus | undefined;
 };
 
 export type DeploymentCondition = {
   type: string;
   status: string;
-  lastUpdateTime?: kubewire.Time | null;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastUpdateTime?: kubewire.Time | null | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type DeploymentList = {
-  apiVersion?: "apps/v1beta1";
-  kind?: "DeploymentList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "apps/v1beta1" | undefined;
+  kind?: "DeploymentList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Deployment[];
 };
 
 export type DeploymentRollback = {
-  apiVersion?: "apps/v1beta1";
-  kind?: "DeploymentRollback";
+  apiVersion?: "apps/v1beta1" | undefined;
+  kind?: "DeploymentRollback" | undefined;
   name: string;
-  updatedAnnotations?: { [key: string]: string };
+  updatedAnnotations?: { [key: string]: string } | undefined;
   rollbackTo: RollbackConfig;
 };
 
 export type DeploymentSpec = {
-  replicas?: number;
-  selector?: metaV1.LabelSelector;
+  replicas?: number | undefined;
+  selector?: metaV1.LabelSelector | undefined;
   template: coreV1.PodTemplateSpec;
-  strategy?: DeploymentStrategy;
-  minReadySeconds?: number;
-  revisionHistoryLimit?: number;
-  paused?: boolean;
-  rollbackTo?: RollbackConfig;
-  progressDeadlineSeconds?: number;
+  strategy?: DeploymentStrategy | undefined;
+  minReadySeconds?: number | undefined;
+  revisionHistoryLimit?: number | undefined;
+  paused?: boolean | undefined;
+  rollbackTo?: RollbackConfig | undefined;
+  progressDeadlineSeconds?: number | undefined;
 };
 
 export type DeploymentStatus = {
-  observedGeneration?: number;
-  replicas?: number;
-  updatedReplicas?: number;
-  readyReplicas?: number;
-  availableReplicas?: number;
-  unavailableReplicas?: number;
-  terminatingReplicas?: number;
-  conditions?: DeploymentCondition[];
-  collisionCount?: number;
+  observedGeneration?: number | undefined;
+  replicas?: number | undefined;
+  updatedReplicas?: number | undefined;
+  readyReplicas?: number | undefined;
+  availableReplicas?: number | undefined;
+  unavailableReplicas?: number | undefined;
+  terminatingReplicas?: number | undefined;
+  conditions?: DeploymentCondition[] | undefined;
+  collisionCount?: number | undefined;
 };
 
 export type DeploymentStrategy = {
-  type?: string;
-  rollingUpdate?: RollingUpdateDeployment;
+  type?: string | undefined;
+  rollingUpdate?: RollingUpdateDeployment | undefined;
 };
 
 export type RollbackConfig = {
-  revision?: number;
+  revision?: number | undefined;
 };
 
 export type RollingUpdateDeployment = {
-  maxUnavailable?: kubewire.IntOrString;
-  maxSurge?: kubewire.IntOrString;
+  maxUnavailable?: kubewire.IntOrString | undefined;
+  maxSurge?: kubewire.IntOrString | undefined;
 };
 
 export type RollingUpdateStatefulSetStrategy = {
-  partition?: number;
-  maxUnavailable?: kubewire.IntOrString;
+  partition?: number | undefined;
+  maxUnavailable?: kubewire.IntOrString | undefined;
 };
 
 export type Scale = {
-  apiVersion?: "apps/v1beta1";
-  kind?: "Scale";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ScaleSpec;
-  status?: ScaleStatus;
+  apiVersion?: "apps/v1beta1" | undefined;
+  kind?: "Scale" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ScaleSpec | undefined;
+  status?: ScaleStatus | undefined;
 };
 
 export type ScaleSpec = {
-  replicas?: number;
+  replicas?: number | undefined;
 };
 
 export type ScaleStatus = {
   replicas: number;
-  selector?: { [key: string]: string };
-  targetSelector?: string;
+  selector?: { [key: string]: string } | undefined;
+  targetSelector?: string | undefined;
 };
 
 export type StatefulSet = {
-  apiVersion?: "apps/v1beta1";
-  kind?: "StatefulSet";
-  metadata?: metaV1.ObjectMeta;
-  spec?: StatefulSetSpec;
-  status?: StatefulSetStatus;
+  apiVersion?: "apps/v1beta1" | undefined;
+  kind?: "StatefulSet" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: StatefulSetSpec | undefined;
+  status?: StatefulSetStatus | undefined;
 };
 
 export type StatefulSetCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type StatefulSetList = {
-  apiVersion?: "apps/v1beta1";
-  kind?: "StatefulSetList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "apps/v1beta1" | undefined;
+  kind?: "StatefulSetList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: StatefulSet[];
 };
 
 export type StatefulSetOrdinals = {
-  start?: number;
+  start?: number | undefined;
 };
 
 export type StatefulSetPersistentVolumeClaimRetentionPolicy = {
-  whenDeleted?: string;
-  whenScaled?: string;
+  whenDeleted?: string | undefined;
+  whenScaled?: string | undefined;
 };
 
 export type StatefulSetSpec = {
-  replicas?: number;
-  selector?: metaV1.LabelSelector;
+  replicas?: number | undefined;
+  selector?: metaV1.LabelSelector | undefined;
   template: coreV1.PodTemplateSpec;
-  volumeClaimTemplates?: coreV1.PersistentVolumeClaim[];
-  serviceName?: string;
-  podManagementPolicy?: string;
-  updateStrategy?: StatefulSetUpdateStrategy;
-  revisionHistoryLimit?: number;
-  minReadySeconds?: number;
-  persistentVolumeClaimRetentionPolicy?: StatefulSetPersistentVolumeClaimRetentionPolicy;
-  ordinals?: StatefulSetOrdinals;
+  volumeClaimTemplates?: coreV1.PersistentVolumeClaim[] | undefined;
+  serviceName?: string | undefined;
+  podManagementPolicy?: string | undefined;
+  updateStrategy?: StatefulSetUpdateStrategy | undefined;
+  revisionHistoryLimit?: number | undefined;
+  minReadySeconds?: number | undefined;
+  persistentVolumeClaimRetentionPolicy?: StatefulSetPersistentVolumeClaimRetentionPolicy | undefined;
+  ordinals?: StatefulSetOrdinals | undefined;
 };
 
 export type StatefulSetStatus = {
-  observedGeneration?: number;
+  observedGeneration?: number | undefined;
   replicas: number;
-  readyReplicas?: number;
-  currentReplicas?: number;
-  updatedReplicas?: number;
-  currentRevision?: string;
-  updateRevision?: string;
-  collisionCount?: number;
-  conditions?: StatefulSetCondition[];
-  availableReplicas?: number;
+  readyReplicas?: number | undefined;
+  currentReplicas?: number | undefined;
+  updatedReplicas?: number | undefined;
+  currentRevision?: string | undefined;
+  updateRevision?: string | undefined;
+  collisionCount?: number | undefined;
+  conditions?: StatefulSetCondition[] | undefined;
+  availableReplicas?: number | undefined;
 };
 
 export type StatefulSetUpdateStrategy = {
-  type?: string;
-  rollingUpdate?: RollingUpdateStatefulSetStrategy;
+  type?: string | undefined;
+  rollingUpdate?: RollingUpdateStatefulSetStrategy | undefined;
 };
 
 const factsOfControllerRevision = {
@@ -185,7 +185,8 @@ const factsOfControllerRevision = {
   version: "v1beta1",
   kind: "ControllerRevision",
 } as const;
-export const ControllerRevision: kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> =
+export interface ControllerRevisionKind extends kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> {}
+export const ControllerRevision: ControllerRevisionKind =
   /* @__PURE__ */ protobufKind(factsOfControllerRevision, appsV1beta1Wire.decodeControllerRevision, appsV1beta1Wire.encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }));
 
 const factsOfControllerRevisionList = {
@@ -195,7 +196,8 @@ const factsOfControllerRevisionList = {
   kind: "ControllerRevisionList",
   isList: true,
 } as const;
-export const ControllerRevisionList: kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> =
+export interface ControllerRevisionListKind extends kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> {}
+export const ControllerRevisionList: ControllerRevisionListKind =
   /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, appsV1beta1Wire.decodeControllerRevisionList, appsV1beta1Wire.encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }));
 
 const factsOfDeployment = {
@@ -204,7 +206,8 @@ const factsOfDeployment = {
   version: "v1beta1",
   kind: "Deployment",
 } as const;
-export const Deployment: kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> =
+export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
+export const Deployment: DeploymentKind =
   /* @__PURE__ */ protobufKind(factsOfDeployment, appsV1beta1Wire.decodeDeployment, appsV1beta1Wire.encodeDeployment);
 
 const factsOfDeploymentList = {
@@ -214,7 +217,8 @@ const factsOfDeploymentList = {
   kind: "DeploymentList",
   isList: true,
 } as const;
-export const DeploymentList: kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> =
+export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
+export const DeploymentList: DeploymentListKind =
   /* @__PURE__ */ protobufKind(factsOfDeploymentList, appsV1beta1Wire.decodeDeploymentList, appsV1beta1Wire.encodeDeploymentList);
 
 const factsOfDeploymentRollback = {
@@ -223,7 +227,8 @@ const factsOfDeploymentRollback = {
   version: "v1beta1",
   kind: "DeploymentRollback",
 } as const;
-export const DeploymentRollback: kubewire.ProtobufKind<DeploymentRollback, typeof factsOfDeploymentRollback> =
+export interface DeploymentRollbackKind extends kubewire.ProtobufKind<DeploymentRollback, typeof factsOfDeploymentRollback> {}
+export const DeploymentRollback: DeploymentRollbackKind =
   /* @__PURE__ */ protobufKind(factsOfDeploymentRollback, appsV1beta1Wire.decodeDeploymentRollback, appsV1beta1Wire.encodeDeploymentRollback);
 
 const factsOfScale = {
@@ -232,7 +237,8 @@ const factsOfScale = {
   version: "v1beta1",
   kind: "Scale",
 } as const;
-export const Scale: kubewire.ProtobufKind<Scale, typeof factsOfScale> =
+export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
+export const Scale: ScaleKind =
   /* @__PURE__ */ protobufKind(factsOfScale, appsV1beta1Wire.decodeScale, appsV1beta1Wire.encodeScale);
 
 const factsOfStatefulSet = {
@@ -241,7 +247,8 @@ const factsOfStatefulSet = {
   version: "v1beta1",
   kind: "StatefulSet",
 } as const;
-export const StatefulSet: kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> =
+export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> {}
+export const StatefulSet: StatefulSetKind =
   /* @__PURE__ */ protobufKind(factsOfStatefulSet, appsV1beta1Wire.decodeStatefulSet, appsV1beta1Wire.encodeStatefulSet);
 
 const factsOfStatefulSetList = {
@@ -251,5 +258,6 @@ const factsOfStatefulSetList = {
   kind: "StatefulSetList",
   isList: true,
 } as const;
-export const StatefulSetList: kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> =
+export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> {}
+export const StatefulSetList: StatefulSetListKind =
   /* @__PURE__ */ protobufKind(factsOfStatefulSetList, appsV1beta1Wire.decodeStatefulSetList, appsV1beta1Wire.encodeStatefulSetList);

@@ -8,49 +8,49 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type ControllerRevision = {
-  apiVersion?: "apps/v1beta2";
-  kind?: "ControllerRevision";
-  metadata?: metaV1.ObjectMeta;
-  data?: kubewire.JsonValue;
+  apiVersion?: "apps/v1beta2" | undefined;
+  kind?: "ControllerRevision" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  data?: kubewire.JsonValue | undefined;
   revision: number;
 };
 
 export type ControllerRevisionList = {
-  apiVersion?: "apps/v1beta2";
-  kind?: "ControllerRevisionList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "apps/v1beta2" | undefined;
+  kind?: "ControllerRevisionList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ControllerRevision[];
 };
 
 export type DaemonSet = {
-  apiVersion?: "apps/v1beta2";
-  kind?: "DaemonSet";
-  metadata?: metaV1.ObjectMeta;
-  spec?: DaemonSetSpec;
-  status?: DaemonSetStatus;
+  apiVersion?: "apps/v1beta2" | undefined;
+  kind?: "DaemonSet" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: DaemonSetSpec | undefined;
+  status?: DaemonSetStatus | undefined;
 };
 
 export type DaemonSetCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type DaemonSetList = {
-  apiVersion?: "apps/v1beta2";
-  kind?: "DaemonSetList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "apps/v1beta2" | undefined;
+  kind?: "DaemonSetList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: DaemonSet[];
 };
 
 export type DaemonSetSpec = {
   selector: metaV1.LabelSelector | null;
   template: coreV1.PodTemplateSpec;
-  updateStrategy?: DaemonSetUpdateStrategy;
-  minReadySeconds?: number;
-  revisionHistoryLimit?: number;
+  updateStrategy?: DaemonSetUpdateStrategy | undefined;
+  minReadySeconds?: number | undefined;
+  revisionHistoryLimit?: number | undefined;
 };
 
 export type DaemonSetStatus = {
@@ -58,206 +58,206 @@ export type DaemonSetStatus = {
   numberMisscheduled: number;
   desiredNumberScheduled: number;
   numberReady: number;
-  observedGeneration?: number;
-  updatedNumberScheduled?: number;
-  numberAvailable?: number;
-  numberUnavailable?: number;
-  collisionCount?: number;
-  conditions?: DaemonSetCondition[];
+  observedGeneration?: number | undefined;
+  updatedNumberScheduled?: number | undefined;
+  numberAvailable?: number | undefined;
+  numberUnavailable?: number | undefined;
+  collisionCount?: number | undefined;
+  conditions?: DaemonSetCondition[] | undefined;
 };
 
 export type DaemonSetUpdateStrategy = {
-  type?: string;
-  rollingUpdate?: RollingUpdateDaemonSet;
+  type?: string | undefined;
+  rollingUpdate?: RollingUpdateDaemonSet | undefined;
 };
 
 export type Deployment = {
-  apiVersion?: "apps/v1beta2";
-  kind?: "Deployment";
-  metadata?: metaV1.ObjectMeta;
-  spec?: DeploymentSpec;
-  status?: DeploymentStatus;
+  apiVersion?: "apps/v1beta2" | undefined;
+  kind?: "Deployment" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: DeploymentSpec | undefined;
+  status?: DeploymentStatus | undefined;
 };
 
 export type DeploymentCondition = {
   type: string;
   status: string;
-  lastUpdateTime?: kubewire.Time | null;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastUpdateTime?: kubewire.Time | null | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type DeploymentList = {
-  apiVersion?: "apps/v1beta2";
-  kind?: "DeploymentList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "apps/v1beta2" | undefined;
+  kind?: "DeploymentList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Deployment[];
 };
 
 export type DeploymentSpec = {
-  replicas?: number;
+  replicas?: number | undefined;
   selector: metaV1.LabelSelector | null;
   template: coreV1.PodTemplateSpec;
-  strategy?: DeploymentStrategy;
-  minReadySeconds?: number;
-  revisionHistoryLimit?: number;
-  paused?: boolean;
-  progressDeadlineSeconds?: number;
+  strategy?: DeploymentStrategy | undefined;
+  minReadySeconds?: number | undefined;
+  revisionHistoryLimit?: number | undefined;
+  paused?: boolean | undefined;
+  progressDeadlineSeconds?: number | undefined;
 };
 
 export type DeploymentStatus = {
-  observedGeneration?: number;
-  replicas?: number;
-  updatedReplicas?: number;
-  readyReplicas?: number;
-  availableReplicas?: number;
-  unavailableReplicas?: number;
-  terminatingReplicas?: number;
-  conditions?: DeploymentCondition[];
-  collisionCount?: number;
+  observedGeneration?: number | undefined;
+  replicas?: number | undefined;
+  updatedReplicas?: number | undefined;
+  readyReplicas?: number | undefined;
+  availableReplicas?: number | undefined;
+  unavailableReplicas?: number | undefined;
+  terminatingReplicas?: number | undefined;
+  conditions?: DeploymentCondition[] | undefined;
+  collisionCount?: number | undefined;
 };
 
 export type DeploymentStrategy = {
-  type?: string;
-  rollingUpdate?: RollingUpdateDeployment;
+  type?: string | undefined;
+  rollingUpdate?: RollingUpdateDeployment | undefined;
 };
 
 export type ReplicaSet = {
-  apiVersion?: "apps/v1beta2";
-  kind?: "ReplicaSet";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ReplicaSetSpec;
-  status?: ReplicaSetStatus;
+  apiVersion?: "apps/v1beta2" | undefined;
+  kind?: "ReplicaSet" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ReplicaSetSpec | undefined;
+  status?: ReplicaSetStatus | undefined;
 };
 
 export type ReplicaSetCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type ReplicaSetList = {
-  apiVersion?: "apps/v1beta2";
-  kind?: "ReplicaSetList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "apps/v1beta2" | undefined;
+  kind?: "ReplicaSetList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ReplicaSet[];
 };
 
 export type ReplicaSetSpec = {
-  replicas?: number;
-  minReadySeconds?: number;
+  replicas?: number | undefined;
+  minReadySeconds?: number | undefined;
   selector: metaV1.LabelSelector | null;
-  template?: coreV1.PodTemplateSpec;
+  template?: coreV1.PodTemplateSpec | undefined;
 };
 
 export type ReplicaSetStatus = {
   replicas: number;
-  fullyLabeledReplicas?: number;
-  readyReplicas?: number;
-  availableReplicas?: number;
-  terminatingReplicas?: number;
-  observedGeneration?: number;
-  conditions?: ReplicaSetCondition[];
+  fullyLabeledReplicas?: number | undefined;
+  readyReplicas?: number | undefined;
+  availableReplicas?: number | undefined;
+  terminatingReplicas?: number | undefined;
+  observedGeneration?: number | undefined;
+  conditions?: ReplicaSetCondition[] | undefined;
 };
 
 export type RollingUpdateDaemonSet = {
-  maxUnavailable?: kubewire.IntOrString;
-  maxSurge?: kubewire.IntOrString;
+  maxUnavailable?: kubewire.IntOrString | undefined;
+  maxSurge?: kubewire.IntOrString | undefined;
 };
 
 export type RollingUpdateDeployment = {
-  maxUnavailable?: kubewire.IntOrString;
-  maxSurge?: kubewire.IntOrString;
+  maxUnavailable?: kubewire.IntOrString | undefined;
+  maxSurge?: kubewire.IntOrString | undefined;
 };
 
 export type RollingUpdateStatefulSetStrategy = {
-  partition?: number;
-  maxUnavailable?: kubewire.IntOrString;
+  partition?: number | undefined;
+  maxUnavailable?: kubewire.IntOrString | undefined;
 };
 
 export type Scale = {
-  apiVersion?: "apps/v1beta2";
-  kind?: "Scale";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ScaleSpec;
-  status?: ScaleStatus;
+  apiVersion?: "apps/v1beta2" | undefined;
+  kind?: "Scale" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ScaleSpec | undefined;
+  status?: ScaleStatus | undefined;
 };
 
 export type ScaleSpec = {
-  replicas?: number;
+  replicas?: number | undefined;
 };
 
 export type ScaleStatus = {
   replicas: number;
-  selector?: { [key: string]: string };
-  targetSelector?: string;
+  selector?: { [key: string]: string } | undefined;
+  targetSelector?: string | undefined;
 };
 
 export type StatefulSet = {
-  apiVersion?: "apps/v1beta2";
-  kind?: "StatefulSet";
-  metadata?: metaV1.ObjectMeta;
-  spec?: StatefulSetSpec;
-  status?: StatefulSetStatus;
+  apiVersion?: "apps/v1beta2" | undefined;
+  kind?: "StatefulSet" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: StatefulSetSpec | undefined;
+  status?: StatefulSetStatus | undefined;
 };
 
 export type StatefulSetCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type StatefulSetList = {
-  apiVersion?: "apps/v1beta2";
-  kind?: "StatefulSetList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "apps/v1beta2" | undefined;
+  kind?: "StatefulSetList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: StatefulSet[];
 };
 
 export type StatefulSetOrdinals = {
-  start?: number;
+  start?: number | undefined;
 };
 
 export type StatefulSetPersistentVolumeClaimRetentionPolicy = {
-  whenDeleted?: string;
-  whenScaled?: string;
+  whenDeleted?: string | undefined;
+  whenScaled?: string | undefined;
 };
 
 export type StatefulSetSpec = {
-  replicas?: number;
+  replicas?: number | undefined;
   selector: metaV1.LabelSelector | null;
   template: coreV1.PodTemplateSpec;
-  volumeClaimTemplates?: coreV1.PersistentVolumeClaim[];
-  serviceName?: string;
-  podManagementPolicy?: string;
-  updateStrategy?: StatefulSetUpdateStrategy;
-  revisionHistoryLimit?: number;
-  minReadySeconds?: number;
-  persistentVolumeClaimRetentionPolicy?: StatefulSetPersistentVolumeClaimRetentionPolicy;
-  ordinals?: StatefulSetOrdinals;
+  volumeClaimTemplates?: coreV1.PersistentVolumeClaim[] | undefined;
+  serviceName?: string | undefined;
+  podManagementPolicy?: string | undefined;
+  updateStrategy?: StatefulSetUpdateStrategy | undefined;
+  revisionHistoryLimit?: number | undefined;
+  minReadySeconds?: number | undefined;
+  persistentVolumeClaimRetentionPolicy?: StatefulSetPersistentVolumeClaimRetentionPolicy | undefined;
+  ordinals?: StatefulSetOrdinals | undefined;
 };
 
 export type StatefulSetStatus = {
-  observedGeneration?: number;
+  observedGeneration?: number | undefined;
   replicas: number;
-  readyReplicas?: number;
-  currentReplicas?: number;
-  updatedReplicas?: number;
-  currentRevision?: string;
-  updateRevision?: string;
-  collisionCount?: number;
-  conditions?: StatefulSetCondition[];
-  availableReplicas?: number;
+  readyReplicas?: number | undefined;
+  currentReplicas?: number | undefined;
+  updatedReplicas?: number | undefined;
+  currentRevision?: string | undefined;
+  updateRevision?: string | undefined;
+  collisionCount?: number | undefined;
+  conditions?: StatefulSetCondition[] | undefined;
+  availableReplicas?: number | undefined;
 };
 
 export type StatefulSetUpdateStrategy = {
-  type?: string;
-  rollingUpdate?: RollingUpdateStatefulSetStrategy;
+  type?: string | undefined;
+  rollingUpdate?: RollingUpdateStatefulSetStrategy | undefined;
 };
 
 const factsOfControllerRevision = {
@@ -266,7 +266,8 @@ const factsOfControllerRevision = {
   version: "v1beta2",
   kind: "ControllerRevision",
 } as const;
-export const ControllerRevision: kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> =
+export interface ControllerRevisionKind extends kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> {}
+export const ControllerRevision: ControllerRevisionKind =
   /* @__PURE__ */ protobufKind(factsOfControllerRevision, appsV1beta2Wire.decodeControllerRevision, appsV1beta2Wire.encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }));
 
 const factsOfControllerRevisionList = {
@@ -276,7 +277,8 @@ const factsOfControllerRevisionList = {
   kind: "ControllerRevisionList",
   isList: true,
 } as const;
-export const ControllerRevisionList: kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> =
+export interface ControllerRevisionListKind extends kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> {}
+export const ControllerRevisionList: ControllerRevisionListKind =
   /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, appsV1beta2Wire.decodeControllerRevisionList, appsV1beta2Wire.encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }));
 
 const factsOfDaemonSet = {
@@ -285,7 +287,8 @@ const factsOfDaemonSet = {
   version: "v1beta2",
   kind: "DaemonSet",
 } as const;
-export const DaemonSet: kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> =
+export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> {}
+export const DaemonSet: DaemonSetKind =
   /* @__PURE__ */ protobufKind(factsOfDaemonSet, appsV1beta2Wire.decodeDaemonSet, appsV1beta2Wire.encodeDaemonSet);
 
 const factsOfDaemonSetList = {
@@ -295,7 +298,8 @@ const factsOfDaemonSetList = {
   kind: "DaemonSetList",
   isList: true,
 } as const;
-export const DaemonSetList: kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> =
+export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> {}
+export const DaemonSetList: DaemonSetListKind =
   /* @__PURE__ */ protobufKind(factsOfDaemonSetList, appsV1beta2Wire.decodeDaemonSetList, appsV1beta2Wire.encodeDaemonSetList);
 
 const factsOfDeployment = {
@@ -304,7 +308,8 @@ const factsOfDeployment = {
   version: "v1beta2",
   kind: "Deployment",
 } as const;
-export const Deployment: kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> =
+export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
+export const Deployment: DeploymentKind =
   /* @__PURE__ */ protobufKind(factsOfDeployment, appsV1beta2Wire.decodeDeployment, appsV1beta2Wire.encodeDeployment);
 
 const factsOfDeploymentList = {
@@ -314,7 +319,8 @@ const factsOfDeploymentList = {
   kind: "DeploymentList",
   isList: true,
 } as const;
-export const DeploymentList: kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> =
+export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
+export const DeploymentList: DeploymentListKind =
   /* @__PURE__ */ protobufKind(factsOfDeploymentList, appsV1beta2Wire.decodeDeploymentList, appsV1beta2Wire.encodeDeploymentList);
 
 const factsOfReplicaSet = {
@@ -323,7 +329,8 @@ const factsOfReplicaSet = {
   version: "v1beta2",
   kind: "ReplicaSet",
 } as const;
-export const ReplicaSet: kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> =
+export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> {}
+export const ReplicaSet: ReplicaSetKind =
   /* @__PURE__ */ protobufKind(factsOfReplicaSet, appsV1beta2Wire.decodeReplicaSet, appsV1beta2Wire.encodeReplicaSet);
 
 const factsOfReplicaSetList = {
@@ -333,7 +340,8 @@ const factsOfReplicaSetList = {
   kind: "ReplicaSetList",
   isList: true,
 } as const;
-export const ReplicaSetList: kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> =
+export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> {}
+export const ReplicaSetList: ReplicaSetListKind =
   /* @__PURE__ */ protobufKind(factsOfReplicaSetList, appsV1beta2Wire.decodeReplicaSetList, appsV1beta2Wire.encodeReplicaSetList);
 
 const factsOfScale = {
@@ -342,7 +350,8 @@ const factsOfScale = {
   version: "v1beta2",
   kind: "Scale",
 } as const;
-export const Scale: kubewire.ProtobufKind<Scale, typeof factsOfScale> =
+export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
+export const Scale: ScaleKind =
   /* @__PURE__ */ protobufKind(factsOfScale, appsV1beta2Wire.decodeScale, appsV1beta2Wire.encodeScale);
 
 const factsOfStatefulSet = {
@@ -351,7 +360,8 @@ const factsOfStatefulSet = {
   version: "v1beta2",
   kind: "StatefulSet",
 } as const;
-export const StatefulSet: kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> =
+export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> {}
+export const StatefulSet: StatefulSetKind =
   /* @__PURE__ */ protobufKind(factsOfStatefulSet, appsV1beta2Wire.decodeStatefulSet, appsV1beta2Wire.encodeStatefulSet);
 
 const factsOfStatefulSetList = {
@@ -361,5 +371,6 @@ const factsOfStatefulSetList = {
   kind: "StatefulSetList",
   isList: true,
 } as const;
-export const StatefulSetList: kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> =
+export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> {}
+export const StatefulSetList: StatefulSetListKind =
   /* @__PURE__ */ protobufKind(factsOfStatefulSetList, appsV1beta2Wire.decodeStatefulSetList, appsV1beta2Wire.encodeStatefulSetList);

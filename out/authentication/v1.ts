@@ -7,69 +7,69 @@ import * as authenticationV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type BoundObjectReference = {
-  kind?: string;
-  apiVersion?: string;
-  name?: string;
-  uid?: string;
+  kind?: string | undefined;
+  apiVersion?: string | undefined;
+  name?: string | undefined;
+  uid?: string | undefined;
 };
 
 export type ExtraValue = string[];
 
 export type SelfSubjectReview = {
-  apiVersion?: "authentication.k8s.io/v1";
-  kind?: "SelfSubjectReview";
-  metadata?: metaV1.ObjectMeta;
-  status?: SelfSubjectReviewStatus;
+  apiVersion?: "authentication.k8s.io/v1" | undefined;
+  kind?: "SelfSubjectReview" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  status?: SelfSubjectReviewStatus | undefined;
 };
 
 export type SelfSubjectReviewStatus = {
-  userInfo?: UserInfo;
+  userInfo?: UserInfo | undefined;
 };
 
 export type TokenRequest = {
-  apiVersion?: "authentication.k8s.io/v1";
-  kind?: "TokenRequest";
-  metadata?: metaV1.ObjectMeta;
-  spec?: TokenRequestSpec;
-  status?: TokenRequestStatus;
+  apiVersion?: "authentication.k8s.io/v1" | undefined;
+  kind?: "TokenRequest" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: TokenRequestSpec | undefined;
+  status?: TokenRequestStatus | undefined;
 };
 
 export type TokenRequestSpec = {
-  audiences?: string[] | null;
-  expirationSeconds?: number | null;
-  boundObjectRef?: BoundObjectReference | null;
+  audiences?: string[] | null | undefined;
+  expirationSeconds?: number | null | undefined;
+  boundObjectRef?: BoundObjectReference | null | undefined;
 };
 
 export type TokenRequestStatus = {
-  token?: string;
-  expirationTimestamp?: kubewire.Time | null;
+  token?: string | undefined;
+  expirationTimestamp?: kubewire.Time | null | undefined;
 };
 
 export type TokenReview = {
-  apiVersion?: "authentication.k8s.io/v1";
-  kind?: "TokenReview";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "authentication.k8s.io/v1" | undefined;
+  kind?: "TokenReview" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: TokenReviewSpec;
-  status?: TokenReviewStatus;
+  status?: TokenReviewStatus | undefined;
 };
 
 export type TokenReviewSpec = {
-  token?: string;
-  audiences?: string[];
+  token?: string | undefined;
+  audiences?: string[] | undefined;
 };
 
 export type TokenReviewStatus = {
-  authenticated?: boolean;
-  user?: UserInfo;
-  audiences?: string[];
-  error?: string;
+  authenticated?: boolean | undefined;
+  user?: UserInfo | undefined;
+  audiences?: string[] | undefined;
+  error?: string | undefined;
 };
 
 export type UserInfo = {
-  username?: string;
-  uid?: string;
-  groups?: string[];
-  extra?: { [key: string]: string[] };
+  username?: string | undefined;
+  uid?: string | undefined;
+  groups?: string[] | undefined;
+  extra?: { [key: string]: string[] } | undefined;
 };
 
 const factsOfSelfSubjectReview = {
@@ -84,7 +84,8 @@ const factsOfSelfSubjectReview = {
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
 } as const;
-export const SelfSubjectReview: kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> =
+export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> {}
+export const SelfSubjectReview: SelfSubjectReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1Wire.decodeSelfSubjectReview, authenticationV1Wire.encodeSelfSubjectReview);
 
 const factsOfTokenRequest = {
@@ -93,7 +94,8 @@ const factsOfTokenRequest = {
   version: "v1",
   kind: "TokenRequest",
 } as const;
-export const TokenRequest: kubewire.ProtobufKind<TokenRequest, typeof factsOfTokenRequest> =
+export interface TokenRequestKind extends kubewire.ProtobufKind<TokenRequest, typeof factsOfTokenRequest> {}
+export const TokenRequest: TokenRequestKind =
   /* @__PURE__ */ protobufKind(factsOfTokenRequest, authenticationV1Wire.decodeTokenRequest, authenticationV1Wire.encodeTokenRequest);
 
 const factsOfTokenReview = {
@@ -108,5 +110,6 @@ const factsOfTokenReview = {
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
 } as const;
-export const TokenReview: kubewire.ProtobufKind<TokenReview, typeof factsOfTokenReview> =
+export interface TokenReviewKind extends kubewire.ProtobufKind<TokenReview, typeof factsOfTokenReview> {}
+export const TokenReview: TokenReviewKind =
   /* @__PURE__ */ protobufKind(factsOfTokenReview, authenticationV1Wire.decodeTokenReview, authenticationV1Wire.encodeTokenReview);

@@ -8,14 +8,14 @@ import type * as authenticationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type SelfSubjectReview = {
-  apiVersion?: "authentication.k8s.io/v1alpha1";
-  kind?: "SelfSubjectReview";
-  metadata?: metaV1.ObjectMeta;
-  status?: SelfSubjectReviewStatus;
+  apiVersion?: "authentication.k8s.io/v1alpha1" | undefined;
+  kind?: "SelfSubjectReview" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  status?: SelfSubjectReviewStatus | undefined;
 };
 
 export type SelfSubjectReviewStatus = {
-  userInfo?: authenticationV1.UserInfo;
+  userInfo?: authenticationV1.UserInfo | undefined;
 };
 
 const factsOfSelfSubjectReview = {
@@ -24,5 +24,6 @@ const factsOfSelfSubjectReview = {
   version: "v1alpha1",
   kind: "SelfSubjectReview",
 } as const;
-export const SelfSubjectReview: kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> =
+export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> {}
+export const SelfSubjectReview: SelfSubjectReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1alpha1Wire.decodeSelfSubjectReview, authenticationV1alpha1Wire.encodeSelfSubjectReview);

@@ -10,41 +10,41 @@ import type * as metaV1 from "../meta/v1.js";
 export type ExtraValue = string[];
 
 export type SelfSubjectReview = {
-  apiVersion?: "authentication.k8s.io/v1beta1";
-  kind?: "SelfSubjectReview";
-  metadata?: metaV1.ObjectMeta;
-  status?: SelfSubjectReviewStatus;
+  apiVersion?: "authentication.k8s.io/v1beta1" | undefined;
+  kind?: "SelfSubjectReview" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  status?: SelfSubjectReviewStatus | undefined;
 };
 
 export type SelfSubjectReviewStatus = {
-  userInfo?: authenticationV1.UserInfo;
+  userInfo?: authenticationV1.UserInfo | undefined;
 };
 
 export type TokenReview = {
-  apiVersion?: "authentication.k8s.io/v1beta1";
-  kind?: "TokenReview";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "authentication.k8s.io/v1beta1" | undefined;
+  kind?: "TokenReview" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: TokenReviewSpec;
-  status?: TokenReviewStatus;
+  status?: TokenReviewStatus | undefined;
 };
 
 export type TokenReviewSpec = {
-  token?: string;
-  audiences?: string[];
+  token?: string | undefined;
+  audiences?: string[] | undefined;
 };
 
 export type TokenReviewStatus = {
-  authenticated?: boolean;
-  user?: UserInfo;
-  audiences?: string[];
-  error?: string;
+  authenticated?: boolean | undefined;
+  user?: UserInfo | undefined;
+  audiences?: string[] | undefined;
+  error?: string | undefined;
 };
 
 export type UserInfo = {
-  username?: string;
-  uid?: string;
-  groups?: string[];
-  extra?: { [key: string]: string[] };
+  username?: string | undefined;
+  uid?: string | undefined;
+  groups?: string[] | undefined;
+  extra?: { [key: string]: string[] } | undefined;
 };
 
 const factsOfSelfSubjectReview = {
@@ -53,7 +53,8 @@ const factsOfSelfSubjectReview = {
   version: "v1beta1",
   kind: "SelfSubjectReview",
 } as const;
-export const SelfSubjectReview: kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> =
+export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> {}
+export const SelfSubjectReview: SelfSubjectReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1beta1Wire.decodeSelfSubjectReview, authenticationV1beta1Wire.encodeSelfSubjectReview);
 
 const factsOfTokenReview = {
@@ -62,5 +63,6 @@ const factsOfTokenReview = {
   version: "v1beta1",
   kind: "TokenReview",
 } as const;
-export const TokenReview: kubewire.ProtobufKind<TokenReview, typeof factsOfTokenReview> =
+export interface TokenReviewKind extends kubewire.ProtobufKind<TokenReview, typeof factsOfTokenReview> {}
+export const TokenReview: TokenReviewKind =
   /* @__PURE__ */ protobufKind(factsOfTokenReview, authenticationV1beta1Wire.decodeTokenReview, authenticationV1beta1Wire.encodeTokenReview);

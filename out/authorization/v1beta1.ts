@@ -10,96 +10,96 @@ import type * as metaV1 from "../meta/v1.js";
 export type ExtraValue = string[];
 
 export type LocalSubjectAccessReview = {
-  apiVersion?: "authorization.k8s.io/v1beta1";
-  kind?: "LocalSubjectAccessReview";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "authorization.k8s.io/v1beta1" | undefined;
+  kind?: "LocalSubjectAccessReview" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: SubjectAccessReviewSpec;
-  status?: SubjectAccessReviewStatus;
+  status?: SubjectAccessReviewStatus | undefined;
 };
 
 export type NonResourceAttributes = {
-  path?: string;
-  verb?: string;
+  path?: string | undefined;
+  verb?: string | undefined;
 };
 
 export type NonResourceRule = {
   verbs: string[] | null;
-  nonResourceURLs?: string[];
+  nonResourceURLs?: string[] | undefined;
 };
 
 export type ResourceAttributes = {
-  namespace?: string;
-  verb?: string;
-  group?: string;
-  version?: string;
-  resource?: string;
-  subresource?: string;
-  name?: string;
-  fieldSelector?: authorizationV1.FieldSelectorAttributes;
-  labelSelector?: authorizationV1.LabelSelectorAttributes;
+  namespace?: string | undefined;
+  verb?: string | undefined;
+  group?: string | undefined;
+  version?: string | undefined;
+  resource?: string | undefined;
+  subresource?: string | undefined;
+  name?: string | undefined;
+  fieldSelector?: authorizationV1.FieldSelectorAttributes | undefined;
+  labelSelector?: authorizationV1.LabelSelectorAttributes | undefined;
 };
 
 export type ResourceRule = {
   verbs: string[] | null;
-  apiGroups?: string[];
-  resources?: string[];
-  resourceNames?: string[];
+  apiGroups?: string[] | undefined;
+  resources?: string[] | undefined;
+  resourceNames?: string[] | undefined;
 };
 
 export type SelfSubjectAccessReview = {
-  apiVersion?: "authorization.k8s.io/v1beta1";
-  kind?: "SelfSubjectAccessReview";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "authorization.k8s.io/v1beta1" | undefined;
+  kind?: "SelfSubjectAccessReview" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: SelfSubjectAccessReviewSpec;
-  status?: SubjectAccessReviewStatus;
+  status?: SubjectAccessReviewStatus | undefined;
 };
 
 export type SelfSubjectAccessReviewSpec = {
-  resourceAttributes?: ResourceAttributes;
-  nonResourceAttributes?: NonResourceAttributes;
+  resourceAttributes?: ResourceAttributes | undefined;
+  nonResourceAttributes?: NonResourceAttributes | undefined;
 };
 
 export type SelfSubjectRulesReview = {
-  apiVersion?: "authorization.k8s.io/v1beta1";
-  kind?: "SelfSubjectRulesReview";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "authorization.k8s.io/v1beta1" | undefined;
+  kind?: "SelfSubjectRulesReview" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: SelfSubjectRulesReviewSpec;
-  status?: SubjectRulesReviewStatus;
+  status?: SubjectRulesReviewStatus | undefined;
 };
 
 export type SelfSubjectRulesReviewSpec = {
-  namespace?: string;
+  namespace?: string | undefined;
 };
 
 export type SubjectAccessReview = {
-  apiVersion?: "authorization.k8s.io/v1beta1";
-  kind?: "SubjectAccessReview";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "authorization.k8s.io/v1beta1" | undefined;
+  kind?: "SubjectAccessReview" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: SubjectAccessReviewSpec;
-  status?: SubjectAccessReviewStatus;
+  status?: SubjectAccessReviewStatus | undefined;
 };
 
 export type SubjectAccessReviewSpec = {
-  resourceAttributes?: ResourceAttributes;
-  nonResourceAttributes?: NonResourceAttributes;
-  user?: string;
-  group?: string[];
-  extra?: { [key: string]: string[] };
-  uid?: string;
+  resourceAttributes?: ResourceAttributes | undefined;
+  nonResourceAttributes?: NonResourceAttributes | undefined;
+  user?: string | undefined;
+  group?: string[] | undefined;
+  extra?: { [key: string]: string[] } | undefined;
+  uid?: string | undefined;
 };
 
 export type SubjectAccessReviewStatus = {
   allowed: boolean;
-  denied?: boolean;
-  reason?: string;
-  evaluationError?: string;
+  denied?: boolean | undefined;
+  reason?: string | undefined;
+  evaluationError?: string | undefined;
 };
 
 export type SubjectRulesReviewStatus = {
   resourceRules: ResourceRule[] | null;
   nonResourceRules: NonResourceRule[] | null;
   incomplete: boolean;
-  evaluationError?: string;
+  evaluationError?: string | undefined;
 };
 
 const factsOfLocalSubjectAccessReview = {
@@ -108,7 +108,8 @@ const factsOfLocalSubjectAccessReview = {
   version: "v1beta1",
   kind: "LocalSubjectAccessReview",
 } as const;
-export const LocalSubjectAccessReview: kubewire.ProtobufKind<LocalSubjectAccessReview, typeof factsOfLocalSubjectAccessReview> =
+export interface LocalSubjectAccessReviewKind extends kubewire.ProtobufKind<LocalSubjectAccessReview, typeof factsOfLocalSubjectAccessReview> {}
+export const LocalSubjectAccessReview: LocalSubjectAccessReviewKind =
   /* @__PURE__ */ protobufKind(factsOfLocalSubjectAccessReview, authorizationV1beta1Wire.decodeLocalSubjectAccessReview, authorizationV1beta1Wire.encodeLocalSubjectAccessReview);
 
 const factsOfSelfSubjectAccessReview = {
@@ -117,7 +118,8 @@ const factsOfSelfSubjectAccessReview = {
   version: "v1beta1",
   kind: "SelfSubjectAccessReview",
 } as const;
-export const SelfSubjectAccessReview: kubewire.ProtobufKind<SelfSubjectAccessReview, typeof factsOfSelfSubjectAccessReview> =
+export interface SelfSubjectAccessReviewKind extends kubewire.ProtobufKind<SelfSubjectAccessReview, typeof factsOfSelfSubjectAccessReview> {}
+export const SelfSubjectAccessReview: SelfSubjectAccessReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectAccessReview, authorizationV1beta1Wire.decodeSelfSubjectAccessReview, authorizationV1beta1Wire.encodeSelfSubjectAccessReview);
 
 const factsOfSelfSubjectRulesReview = {
@@ -126,7 +128,8 @@ const factsOfSelfSubjectRulesReview = {
   version: "v1beta1",
   kind: "SelfSubjectRulesReview",
 } as const;
-export const SelfSubjectRulesReview: kubewire.ProtobufKind<SelfSubjectRulesReview, typeof factsOfSelfSubjectRulesReview> =
+export interface SelfSubjectRulesReviewKind extends kubewire.ProtobufKind<SelfSubjectRulesReview, typeof factsOfSelfSubjectRulesReview> {}
+export const SelfSubjectRulesReview: SelfSubjectRulesReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectRulesReview, authorizationV1beta1Wire.decodeSelfSubjectRulesReview, authorizationV1beta1Wire.encodeSelfSubjectRulesReview);
 
 const factsOfSubjectAccessReview = {
@@ -135,5 +138,6 @@ const factsOfSubjectAccessReview = {
   version: "v1beta1",
   kind: "SubjectAccessReview",
 } as const;
-export const SubjectAccessReview: kubewire.ProtobufKind<SubjectAccessReview, typeof factsOfSubjectAccessReview> =
+export interface SubjectAccessReviewKind extends kubewire.ProtobufKind<SubjectAccessReview, typeof factsOfSubjectAccessReview> {}
+export const SubjectAccessReview: SubjectAccessReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSubjectAccessReview, authorizationV1beta1Wire.decodeSubjectAccessReview, authorizationV1beta1Wire.encodeSubjectAccessReview);

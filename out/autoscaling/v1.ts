@@ -8,14 +8,14 @@ import type * as metaV1 from "../meta/v1.js";
 
 export type ContainerResourceMetricSource = {
   name: string;
-  targetAverageUtilization?: number;
-  targetAverageValue?: kubewire.Quantity;
+  targetAverageUtilization?: number | undefined;
+  targetAverageValue?: kubewire.Quantity | undefined;
   container: string;
 };
 
 export type ContainerResourceMetricStatus = {
   name: string;
-  currentAverageUtilization?: number;
+  currentAverageUtilization?: number | undefined;
   currentAverageValue: kubewire.Quantity;
   container: string;
 };
@@ -23,134 +23,134 @@ export type ContainerResourceMetricStatus = {
 export type CrossVersionObjectReference = {
   kind: string;
   name: string;
-  apiVersion?: string;
+  apiVersion?: string | undefined;
 };
 
 export type ExternalMetricSource = {
   metricName: string;
-  metricSelector?: metaV1.LabelSelector;
-  targetValue?: kubewire.Quantity;
-  targetAverageValue?: kubewire.Quantity;
+  metricSelector?: metaV1.LabelSelector | undefined;
+  targetValue?: kubewire.Quantity | undefined;
+  targetAverageValue?: kubewire.Quantity | undefined;
 };
 
 export type ExternalMetricStatus = {
   metricName: string;
-  metricSelector?: metaV1.LabelSelector;
+  metricSelector?: metaV1.LabelSelector | undefined;
   currentValue: kubewire.Quantity;
-  currentAverageValue?: kubewire.Quantity;
+  currentAverageValue?: kubewire.Quantity | undefined;
 };
 
 export type HorizontalPodAutoscaler = {
-  apiVersion?: "autoscaling/v1";
-  kind?: "HorizontalPodAutoscaler";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "autoscaling/v1" | undefined;
+  kind?: "HorizontalPodAutoscaler" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: HorizontalPodAutoscalerSpec;
-  status?: HorizontalPodAutoscalerStatus;
+  status?: HorizontalPodAutoscalerStatus | undefined;
 };
 
 export type HorizontalPodAutoscalerCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type HorizontalPodAutoscalerList = {
-  apiVersion?: "autoscaling/v1";
-  kind?: "HorizontalPodAutoscalerList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "autoscaling/v1" | undefined;
+  kind?: "HorizontalPodAutoscalerList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: HorizontalPodAutoscaler[];
 };
 
 export type HorizontalPodAutoscalerSpec = {
   scaleTargetRef: CrossVersionObjectReference;
-  minReplicas?: number;
+  minReplicas?: number | undefined;
   maxReplicas: number;
-  targetCPUUtilizationPercentage?: number;
+  targetCPUUtilizationPercentage?: number | undefined;
 };
 
 export type HorizontalPodAutoscalerStatus = {
-  observedGeneration?: number;
-  lastScaleTime?: kubewire.Time | null;
+  observedGeneration?: number | undefined;
+  lastScaleTime?: kubewire.Time | null | undefined;
   currentReplicas: number;
   desiredReplicas: number;
-  currentCPUUtilizationPercentage?: number;
+  currentCPUUtilizationPercentage?: number | undefined;
 };
 
 export type MetricSpec = {
   type: string;
-  object?: ObjectMetricSource;
-  pods?: PodsMetricSource;
-  resource?: ResourceMetricSource;
-  containerResource?: ContainerResourceMetricSource;
-  external?: ExternalMetricSource;
+  object?: ObjectMetricSource | undefined;
+  pods?: PodsMetricSource | undefined;
+  resource?: ResourceMetricSource | undefined;
+  containerResource?: ContainerResourceMetricSource | undefined;
+  external?: ExternalMetricSource | undefined;
 };
 
 export type MetricStatus = {
   type: string;
-  object?: ObjectMetricStatus;
-  pods?: PodsMetricStatus;
-  resource?: ResourceMetricStatus;
-  containerResource?: ContainerResourceMetricStatus;
-  external?: ExternalMetricStatus;
+  object?: ObjectMetricStatus | undefined;
+  pods?: PodsMetricStatus | undefined;
+  resource?: ResourceMetricStatus | undefined;
+  containerResource?: ContainerResourceMetricStatus | undefined;
+  external?: ExternalMetricStatus | undefined;
 };
 
 export type ObjectMetricSource = {
   target: CrossVersionObjectReference;
   metricName: string;
   targetValue: kubewire.Quantity;
-  selector?: metaV1.LabelSelector;
-  averageValue?: kubewire.Quantity;
+  selector?: metaV1.LabelSelector | undefined;
+  averageValue?: kubewire.Quantity | undefined;
 };
 
 export type ObjectMetricStatus = {
   target: CrossVersionObjectReference;
   metricName: string;
   currentValue: kubewire.Quantity;
-  selector?: metaV1.LabelSelector;
-  averageValue?: kubewire.Quantity;
+  selector?: metaV1.LabelSelector | undefined;
+  averageValue?: kubewire.Quantity | undefined;
 };
 
 export type PodsMetricSource = {
   metricName: string;
   targetAverageValue: kubewire.Quantity;
-  selector?: metaV1.LabelSelector;
+  selector?: metaV1.LabelSelector | undefined;
 };
 
 export type PodsMetricStatus = {
   metricName: string;
   currentAverageValue: kubewire.Quantity;
-  selector?: metaV1.LabelSelector;
+  selector?: metaV1.LabelSelector | undefined;
 };
 
 export type ResourceMetricSource = {
   name: string;
-  targetAverageUtilization?: number;
-  targetAverageValue?: kubewire.Quantity;
+  targetAverageUtilization?: number | undefined;
+  targetAverageValue?: kubewire.Quantity | undefined;
 };
 
 export type ResourceMetricStatus = {
   name: string;
-  currentAverageUtilization?: number;
+  currentAverageUtilization?: number | undefined;
   currentAverageValue: kubewire.Quantity;
 };
 
 export type Scale = {
-  apiVersion?: "autoscaling/v1";
-  kind?: "Scale";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ScaleSpec;
-  status?: ScaleStatus;
+  apiVersion?: "autoscaling/v1" | undefined;
+  kind?: "Scale" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ScaleSpec | undefined;
+  status?: ScaleStatus | undefined;
 };
 
 export type ScaleSpec = {
-  replicas?: number;
+  replicas?: number | undefined;
 };
 
 export type ScaleStatus = {
   replicas: number;
-  selector?: string;
+  selector?: string | undefined;
 };
 
 const factsOfHorizontalPodAutoscalerList = {
@@ -160,7 +160,8 @@ const factsOfHorizontalPodAutoscalerList = {
   kind: "HorizontalPodAutoscalerList",
   isList: true,
 } as const;
-export const HorizontalPodAutoscalerList: kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> =
+export interface HorizontalPodAutoscalerListKind extends kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> {}
+export const HorizontalPodAutoscalerList: HorizontalPodAutoscalerListKind =
   /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, autoscalingV1Wire.decodeHorizontalPodAutoscalerList, autoscalingV1Wire.encodeHorizontalPodAutoscalerList);
 
 const factsOfScale = {
@@ -169,7 +170,8 @@ const factsOfScale = {
   version: "v1",
   kind: "Scale",
 } as const;
-export const Scale: kubewire.ProtobufKind<Scale, typeof factsOfScale> =
+export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
+export const Scale: ScaleKind =
   /* @__PURE__ */ protobufKind(factsOfScale, autoscalingV1Wire.decodeScale, autoscalingV1Wire.encodeScale);
 
 const factsOfHorizontalPodAutoscaler = {
@@ -186,5 +188,6 @@ const factsOfHorizontalPodAutoscaler = {
   subresources: { status: { apiVersion: "autoscaling/v1", kind: "HorizontalPodAutoscaler", verbs: ["get", "patch", "update"] } },
   list: HorizontalPodAutoscalerList,
 } as const;
-export const HorizontalPodAutoscaler: kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> =
+export interface HorizontalPodAutoscalerKind extends kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> {}
+export const HorizontalPodAutoscaler: HorizontalPodAutoscalerKind =
   /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, autoscalingV1Wire.decodeHorizontalPodAutoscaler, autoscalingV1Wire.encodeHorizontalPodAutoscaler);

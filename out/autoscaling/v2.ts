@@ -21,7 +21,7 @@ export type ContainerResourceMetricStatus = {
 export type CrossVersionObjectReference = {
   kind: string;
   name: string;
-  apiVersion?: string;
+  apiVersion?: string | undefined;
 };
 
 export type ExternalMetricSource = {
@@ -41,91 +41,91 @@ export type HPAScalingPolicy = {
 };
 
 export type HPAScalingRules = {
-  stabilizationWindowSeconds?: number;
-  selectPolicy?: string;
-  policies?: HPAScalingPolicy[];
-  tolerance?: kubewire.Quantity;
+  stabilizationWindowSeconds?: number | undefined;
+  selectPolicy?: string | undefined;
+  policies?: HPAScalingPolicy[] | undefined;
+  tolerance?: kubewire.Quantity | undefined;
 };
 
 export type HorizontalPodAutoscaler = {
-  apiVersion?: "autoscaling/v2";
-  kind?: "HorizontalPodAutoscaler";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "autoscaling/v2" | undefined;
+  kind?: "HorizontalPodAutoscaler" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: HorizontalPodAutoscalerSpec;
-  status?: HorizontalPodAutoscalerStatus;
+  status?: HorizontalPodAutoscalerStatus | undefined;
 };
 
 export type HorizontalPodAutoscalerBehavior = {
-  scaleUp?: HPAScalingRules;
-  scaleDown?: HPAScalingRules;
+  scaleUp?: HPAScalingRules | undefined;
+  scaleDown?: HPAScalingRules | undefined;
 };
 
 export type HorizontalPodAutoscalerCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type HorizontalPodAutoscalerList = {
-  apiVersion?: "autoscaling/v2";
-  kind?: "HorizontalPodAutoscalerList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "autoscaling/v2" | undefined;
+  kind?: "HorizontalPodAutoscalerList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: HorizontalPodAutoscaler[];
 };
 
 export type HorizontalPodAutoscalerSpec = {
   scaleTargetRef: CrossVersionObjectReference;
-  minReplicas?: number;
+  minReplicas?: number | undefined;
   maxReplicas: number;
-  metrics?: MetricSpec[];
-  behavior?: HorizontalPodAutoscalerBehavior;
+  metrics?: MetricSpec[] | undefined;
+  behavior?: HorizontalPodAutoscalerBehavior | undefined;
 };
 
 export type HorizontalPodAutoscalerStatus = {
-  observedGeneration?: number;
-  lastScaleTime?: kubewire.Time | null;
-  currentReplicas?: number;
+  observedGeneration?: number | undefined;
+  lastScaleTime?: kubewire.Time | null | undefined;
+  currentReplicas?: number | undefined;
   desiredReplicas: number;
-  currentMetrics?: MetricStatus[] | null;
-  conditions?: HorizontalPodAutoscalerCondition[];
+  currentMetrics?: MetricStatus[] | null | undefined;
+  conditions?: HorizontalPodAutoscalerCondition[] | undefined;
 };
 
 export type MetricIdentifier = {
   name: string;
-  selector?: metaV1.LabelSelector;
+  selector?: metaV1.LabelSelector | undefined;
 };
 
 export type MetricSpec = {
   type: string;
-  object?: ObjectMetricSource;
-  pods?: PodsMetricSource;
-  resource?: ResourceMetricSource;
-  containerResource?: ContainerResourceMetricSource;
-  external?: ExternalMetricSource;
+  object?: ObjectMetricSource | undefined;
+  pods?: PodsMetricSource | undefined;
+  resource?: ResourceMetricSource | undefined;
+  containerResource?: ContainerResourceMetricSource | undefined;
+  external?: ExternalMetricSource | undefined;
 };
 
 export type MetricStatus = {
   type: string;
-  object?: ObjectMetricStatus;
-  pods?: PodsMetricStatus;
-  resource?: ResourceMetricStatus;
-  containerResource?: ContainerResourceMetricStatus;
-  external?: ExternalMetricStatus;
+  object?: ObjectMetricStatus | undefined;
+  pods?: PodsMetricStatus | undefined;
+  resource?: ResourceMetricStatus | undefined;
+  containerResource?: ContainerResourceMetricStatus | undefined;
+  external?: ExternalMetricStatus | undefined;
 };
 
 export type MetricTarget = {
   type: string;
-  value?: kubewire.Quantity;
-  averageValue?: kubewire.Quantity;
-  averageUtilization?: number;
+  value?: kubewire.Quantity | undefined;
+  averageValue?: kubewire.Quantity | undefined;
+  averageUtilization?: number | undefined;
 };
 
 export type MetricValueStatus = {
-  value?: kubewire.Quantity;
-  averageValue?: kubewire.Quantity;
-  averageUtilization?: number;
+  value?: kubewire.Quantity | undefined;
+  averageValue?: kubewire.Quantity | undefined;
+  averageUtilization?: number | undefined;
 };
 
 export type ObjectMetricSource = {
@@ -167,7 +167,8 @@ const factsOfHorizontalPodAutoscalerList = {
   kind: "HorizontalPodAutoscalerList",
   isList: true,
 } as const;
-export const HorizontalPodAutoscalerList: kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> =
+export interface HorizontalPodAutoscalerListKind extends kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> {}
+export const HorizontalPodAutoscalerList: HorizontalPodAutoscalerListKind =
   /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, autoscalingV2Wire.decodeHorizontalPodAutoscalerList, autoscalingV2Wire.encodeHorizontalPodAutoscalerList);
 
 const factsOfHorizontalPodAutoscaler = {
@@ -184,5 +185,6 @@ const factsOfHorizontalPodAutoscaler = {
   subresources: { status: { apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler", verbs: ["get", "patch", "update"] } },
   list: HorizontalPodAutoscalerList,
 } as const;
-export const HorizontalPodAutoscaler: kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> =
+export interface HorizontalPodAutoscalerKind extends kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> {}
+export const HorizontalPodAutoscaler: HorizontalPodAutoscalerKind =
   /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, autoscalingV2Wire.decodeHorizontalPodAutoscaler, autoscalingV2Wire.encodeHorizontalPodAutoscaler);

@@ -8,97 +8,97 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type CronJob = {
-  apiVersion?: "batch/v1";
-  kind?: "CronJob";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "batch/v1" | undefined;
+  kind?: "CronJob" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: CronJobSpec;
-  status?: CronJobStatus;
+  status?: CronJobStatus | undefined;
 };
 
 export type CronJobList = {
-  apiVersion?: "batch/v1";
-  kind?: "CronJobList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "batch/v1" | undefined;
+  kind?: "CronJobList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: CronJob[];
 };
 
 export type CronJobSpec = {
   schedule: string;
-  timeZone?: string;
-  startingDeadlineSeconds?: number;
-  concurrencyPolicy?: string;
-  suspend?: boolean;
+  timeZone?: string | undefined;
+  startingDeadlineSeconds?: number | undefined;
+  concurrencyPolicy?: string | undefined;
+  suspend?: boolean | undefined;
   jobTemplate: JobTemplateSpec;
-  successfulJobsHistoryLimit?: number;
-  failedJobsHistoryLimit?: number;
+  successfulJobsHistoryLimit?: number | undefined;
+  failedJobsHistoryLimit?: number | undefined;
 };
 
 export type CronJobStatus = {
-  active?: coreV1.ObjectReference[];
-  lastScheduleTime?: kubewire.Time | null;
-  lastSuccessfulTime?: kubewire.Time | null;
+  active?: coreV1.ObjectReference[] | undefined;
+  lastScheduleTime?: kubewire.Time | null | undefined;
+  lastSuccessfulTime?: kubewire.Time | null | undefined;
 };
 
 export type Job = {
-  apiVersion?: "batch/v1";
-  kind?: "Job";
-  metadata?: metaV1.ObjectMeta;
-  spec?: JobSpec;
-  status?: JobStatus;
+  apiVersion?: "batch/v1" | undefined;
+  kind?: "Job" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: JobSpec | undefined;
+  status?: JobStatus | undefined;
 };
 
 export type JobCondition = {
   type: string;
   status: string;
-  lastProbeTime?: kubewire.Time | null;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastProbeTime?: kubewire.Time | null | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type JobList = {
-  apiVersion?: "batch/v1";
-  kind?: "JobList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "batch/v1" | undefined;
+  kind?: "JobList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Job[];
 };
 
 export type JobSpec = {
-  parallelism?: number;
-  completions?: number;
-  activeDeadlineSeconds?: number;
-  podFailurePolicy?: PodFailurePolicy;
-  successPolicy?: SuccessPolicy;
-  backoffLimit?: number;
-  backoffLimitPerIndex?: number;
-  maxFailedIndexes?: number;
-  selector?: metaV1.LabelSelector;
-  manualSelector?: boolean;
+  parallelism?: number | undefined;
+  completions?: number | undefined;
+  activeDeadlineSeconds?: number | undefined;
+  podFailurePolicy?: PodFailurePolicy | undefined;
+  successPolicy?: SuccessPolicy | undefined;
+  backoffLimit?: number | undefined;
+  backoffLimitPerIndex?: number | undefined;
+  maxFailedIndexes?: number | undefined;
+  selector?: metaV1.LabelSelector | undefined;
+  manualSelector?: boolean | undefined;
   template: coreV1.PodTemplateSpec;
-  ttlSecondsAfterFinished?: number;
-  completionMode?: string;
-  suspend?: boolean;
-  podReplacementPolicy?: string;
-  managedBy?: string;
+  ttlSecondsAfterFinished?: number | undefined;
+  completionMode?: string | undefined;
+  suspend?: boolean | undefined;
+  podReplacementPolicy?: string | undefined;
+  managedBy?: string | undefined;
 };
 
 export type JobStatus = {
-  conditions?: JobCondition[];
-  startTime?: kubewire.Time | null;
-  completionTime?: kubewire.Time | null;
-  active?: number;
-  succeeded?: number;
-  failed?: number;
-  terminating?: number;
-  completedIndexes?: string;
-  failedIndexes?: string;
-  uncountedTerminatedPods?: UncountedTerminatedPods;
-  ready?: number;
+  conditions?: JobCondition[] | undefined;
+  startTime?: kubewire.Time | null | undefined;
+  completionTime?: kubewire.Time | null | undefined;
+  active?: number | undefined;
+  succeeded?: number | undefined;
+  failed?: number | undefined;
+  terminating?: number | undefined;
+  completedIndexes?: string | undefined;
+  failedIndexes?: string | undefined;
+  uncountedTerminatedPods?: UncountedTerminatedPods | undefined;
+  ready?: number | undefined;
 };
 
 export type JobTemplateSpec = {
-  metadata?: metaV1.ObjectMeta;
-  spec?: JobSpec;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: JobSpec | undefined;
 };
 
 export type PodFailurePolicy = {
@@ -106,20 +106,20 @@ export type PodFailurePolicy = {
 };
 
 export type PodFailurePolicyOnExitCodesRequirement = {
-  containerName?: string;
+  containerName?: string | undefined;
   operator: string;
   values: number[] | null;
 };
 
 export type PodFailurePolicyOnPodConditionsPattern = {
   type: string;
-  status?: string;
+  status?: string | undefined;
 };
 
 export type PodFailurePolicyRule = {
   action: string;
-  onExitCodes?: PodFailurePolicyOnExitCodesRequirement;
-  onPodConditions?: PodFailurePolicyOnPodConditionsPattern[];
+  onExitCodes?: PodFailurePolicyOnExitCodesRequirement | undefined;
+  onPodConditions?: PodFailurePolicyOnPodConditionsPattern[] | undefined;
 };
 
 export type SuccessPolicy = {
@@ -127,13 +127,13 @@ export type SuccessPolicy = {
 };
 
 export type SuccessPolicyRule = {
-  succeededIndexes?: string;
-  succeededCount?: number;
+  succeededIndexes?: string | undefined;
+  succeededCount?: number | undefined;
 };
 
 export type UncountedTerminatedPods = {
-  succeeded?: string[];
-  failed?: string[];
+  succeeded?: string[] | undefined;
+  failed?: string[] | undefined;
 };
 
 const factsOfCronJobList = {
@@ -143,7 +143,8 @@ const factsOfCronJobList = {
   kind: "CronJobList",
   isList: true,
 } as const;
-export const CronJobList: kubewire.ProtobufKind<CronJobList, typeof factsOfCronJobList> =
+export interface CronJobListKind extends kubewire.ProtobufKind<CronJobList, typeof factsOfCronJobList> {}
+export const CronJobList: CronJobListKind =
   /* @__PURE__ */ protobufKind(factsOfCronJobList, batchV1Wire.decodeCronJobList, batchV1Wire.encodeCronJobList);
 
 const factsOfJobList = {
@@ -153,7 +154,8 @@ const factsOfJobList = {
   kind: "JobList",
   isList: true,
 } as const;
-export const JobList: kubewire.ProtobufKind<JobList, typeof factsOfJobList> =
+export interface JobListKind extends kubewire.ProtobufKind<JobList, typeof factsOfJobList> {}
+export const JobList: JobListKind =
   /* @__PURE__ */ protobufKind(factsOfJobList, batchV1Wire.decodeJobList, batchV1Wire.encodeJobList);
 
 const factsOfCronJob = {
@@ -170,7 +172,8 @@ const factsOfCronJob = {
   subresources: { status: { apiVersion: "batch/v1", kind: "CronJob", verbs: ["get", "patch", "update"] } },
   list: CronJobList,
 } as const;
-export const CronJob: kubewire.ProtobufKind<CronJob, typeof factsOfCronJob> =
+export interface CronJobKind extends kubewire.ProtobufKind<CronJob, typeof factsOfCronJob> {}
+export const CronJob: CronJobKind =
   /* @__PURE__ */ protobufKind(factsOfCronJob, batchV1Wire.decodeCronJob, batchV1Wire.encodeCronJob);
 
 const factsOfJob = {
@@ -187,5 +190,6 @@ const factsOfJob = {
   subresources: { status: { apiVersion: "batch/v1", kind: "Job", verbs: ["get", "patch", "update"] } },
   list: JobList,
 } as const;
-export const Job: kubewire.ProtobufKind<Job, typeof factsOfJob> =
+export interface JobKind extends kubewire.ProtobufKind<Job, typeof factsOfJob> {}
+export const Job: JobKind =
   /* @__PURE__ */ protobufKind(factsOfJob, batchV1Wire.decodeJob, batchV1Wire.encodeJob);

@@ -9,40 +9,40 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type CronJob = {
-  apiVersion?: "batch/v1beta1";
-  kind?: "CronJob";
-  metadata?: metaV1.ObjectMeta;
-  spec?: CronJobSpec;
-  status?: CronJobStatus;
+  apiVersion?: "batch/v1beta1" | undefined;
+  kind?: "CronJob" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: CronJobSpec | undefined;
+  status?: CronJobStatus | undefined;
 };
 
 export type CronJobList = {
-  apiVersion?: "batch/v1beta1";
-  kind?: "CronJobList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "batch/v1beta1" | undefined;
+  kind?: "CronJobList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: CronJob[];
 };
 
 export type CronJobSpec = {
   schedule: string;
-  timeZone?: string;
-  startingDeadlineSeconds?: number;
-  concurrencyPolicy?: string;
-  suspend?: boolean;
+  timeZone?: string | undefined;
+  startingDeadlineSeconds?: number | undefined;
+  concurrencyPolicy?: string | undefined;
+  suspend?: boolean | undefined;
   jobTemplate: JobTemplateSpec;
-  successfulJobsHistoryLimit?: number;
-  failedJobsHistoryLimit?: number;
+  successfulJobsHistoryLimit?: number | undefined;
+  failedJobsHistoryLimit?: number | undefined;
 };
 
 export type CronJobStatus = {
-  active?: coreV1.ObjectReference[];
-  lastScheduleTime?: kubewire.Time | null;
-  lastSuccessfulTime?: kubewire.Time | null;
+  active?: coreV1.ObjectReference[] | undefined;
+  lastScheduleTime?: kubewire.Time | null | undefined;
+  lastSuccessfulTime?: kubewire.Time | null | undefined;
 };
 
 export type JobTemplateSpec = {
-  metadata?: metaV1.ObjectMeta;
-  spec?: batchV1.JobSpec;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: batchV1.JobSpec | undefined;
 };
 
 const factsOfCronJob = {
@@ -51,7 +51,8 @@ const factsOfCronJob = {
   version: "v1beta1",
   kind: "CronJob",
 } as const;
-export const CronJob: kubewire.ProtobufKind<CronJob, typeof factsOfCronJob> =
+export interface CronJobKind extends kubewire.ProtobufKind<CronJob, typeof factsOfCronJob> {}
+export const CronJob: CronJobKind =
   /* @__PURE__ */ protobufKind(factsOfCronJob, batchV1beta1Wire.decodeCronJob, batchV1beta1Wire.encodeCronJob);
 
 const factsOfCronJobList = {
@@ -61,5 +62,6 @@ const factsOfCronJobList = {
   kind: "CronJobList",
   isList: true,
 } as const;
-export const CronJobList: kubewire.ProtobufKind<CronJobList, typeof factsOfCronJobList> =
+export interface CronJobListKind extends kubewire.ProtobufKind<CronJobList, typeof factsOfCronJobList> {}
+export const CronJobList: CronJobListKind =
   /* @__PURE__ */ protobufKind(factsOfCronJobList, batchV1beta1Wire.decodeCronJobList, batchV1beta1Wire.encodeCronJobList);

@@ -7,43 +7,43 @@ import * as certificatesV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type CertificateSigningRequest = {
-  apiVersion?: "certificates.k8s.io/v1";
-  kind?: "CertificateSigningRequest";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "certificates.k8s.io/v1" | undefined;
+  kind?: "CertificateSigningRequest" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: CertificateSigningRequestSpec;
-  status?: CertificateSigningRequestStatus;
+  status?: CertificateSigningRequestStatus | undefined;
 };
 
 export type CertificateSigningRequestCondition = {
   type: string;
   status: string;
-  reason?: string;
-  message?: string;
-  lastUpdateTime?: kubewire.Time | null;
-  lastTransitionTime?: kubewire.Time | null;
+  reason?: string | undefined;
+  message?: string | undefined;
+  lastUpdateTime?: kubewire.Time | null | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
 };
 
 export type CertificateSigningRequestList = {
-  apiVersion?: "certificates.k8s.io/v1";
-  kind?: "CertificateSigningRequestList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "certificates.k8s.io/v1" | undefined;
+  kind?: "CertificateSigningRequestList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: CertificateSigningRequest[];
 };
 
 export type CertificateSigningRequestSpec = {
   request: kubewire.Base64 | null;
   signerName: string;
-  expirationSeconds?: number;
-  usages?: string[];
-  username?: string;
-  uid?: string;
-  groups?: string[];
-  extra?: { [key: string]: string[] };
+  expirationSeconds?: number | undefined;
+  usages?: string[] | undefined;
+  username?: string | undefined;
+  uid?: string | undefined;
+  groups?: string[] | undefined;
+  extra?: { [key: string]: string[] } | undefined;
 };
 
 export type CertificateSigningRequestStatus = {
-  conditions?: CertificateSigningRequestCondition[];
-  certificate?: kubewire.Base64;
+  conditions?: CertificateSigningRequestCondition[] | undefined;
+  certificate?: kubewire.Base64 | undefined;
 };
 
 export type ExtraValue = string[];
@@ -55,7 +55,8 @@ const factsOfCertificateSigningRequestList = {
   kind: "CertificateSigningRequestList",
   isList: true,
 } as const;
-export const CertificateSigningRequestList: kubewire.ProtobufKind<CertificateSigningRequestList, typeof factsOfCertificateSigningRequestList> =
+export interface CertificateSigningRequestListKind extends kubewire.ProtobufKind<CertificateSigningRequestList, typeof factsOfCertificateSigningRequestList> {}
+export const CertificateSigningRequestList: CertificateSigningRequestListKind =
   /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequestList, certificatesV1Wire.decodeCertificateSigningRequestList, certificatesV1Wire.encodeCertificateSigningRequestList);
 
 const factsOfCertificateSigningRequest = {
@@ -72,5 +73,6 @@ const factsOfCertificateSigningRequest = {
   subresources: { approval: { apiVersion: "certificates.k8s.io/v1", kind: "CertificateSigningRequest", verbs: ["get", "patch", "update"] }, status: { apiVersion: "certificates.k8s.io/v1", kind: "CertificateSigningRequest", verbs: ["get", "patch", "update"] } },
   list: CertificateSigningRequestList,
 } as const;
-export const CertificateSigningRequest: kubewire.ProtobufKind<CertificateSigningRequest, typeof factsOfCertificateSigningRequest> =
+export interface CertificateSigningRequestKind extends kubewire.ProtobufKind<CertificateSigningRequest, typeof factsOfCertificateSigningRequest> {}
+export const CertificateSigningRequest: CertificateSigningRequestKind =
   /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequest, certificatesV1Wire.decodeCertificateSigningRequest, certificatesV1Wire.encodeCertificateSigningRequest);

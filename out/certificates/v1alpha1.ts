@@ -7,21 +7,21 @@ import * as certificatesV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ClusterTrustBundle = {
-  apiVersion?: "certificates.k8s.io/v1alpha1";
-  kind?: "ClusterTrustBundle";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "certificates.k8s.io/v1alpha1" | undefined;
+  kind?: "ClusterTrustBundle" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: ClusterTrustBundleSpec;
 };
 
 export type ClusterTrustBundleList = {
-  apiVersion?: "certificates.k8s.io/v1alpha1";
-  kind?: "ClusterTrustBundleList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "certificates.k8s.io/v1alpha1" | undefined;
+  kind?: "ClusterTrustBundleList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ClusterTrustBundle[];
 };
 
 export type ClusterTrustBundleSpec = {
-  signerName?: string;
+  signerName?: string | undefined;
   trustBundle: string;
 };
 
@@ -32,7 +32,8 @@ const factsOfClusterTrustBundleList = {
   kind: "ClusterTrustBundleList",
   isList: true,
 } as const;
-export const ClusterTrustBundleList: kubewire.ProtobufKind<ClusterTrustBundleList, typeof factsOfClusterTrustBundleList> =
+export interface ClusterTrustBundleListKind extends kubewire.ProtobufKind<ClusterTrustBundleList, typeof factsOfClusterTrustBundleList> {}
+export const ClusterTrustBundleList: ClusterTrustBundleListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterTrustBundleList, certificatesV1alpha1Wire.decodeClusterTrustBundleList, certificatesV1alpha1Wire.encodeClusterTrustBundleList);
 
 const factsOfClusterTrustBundle = {
@@ -49,5 +50,6 @@ const factsOfClusterTrustBundle = {
   subresources: {},
   list: ClusterTrustBundleList,
 } as const;
-export const ClusterTrustBundle: kubewire.ProtobufKind<ClusterTrustBundle, typeof factsOfClusterTrustBundle> =
+export interface ClusterTrustBundleKind extends kubewire.ProtobufKind<ClusterTrustBundle, typeof factsOfClusterTrustBundle> {}
+export const ClusterTrustBundle: ClusterTrustBundleKind =
   /* @__PURE__ */ protobufKind(factsOfClusterTrustBundle, certificatesV1alpha1Wire.decodeClusterTrustBundle, certificatesV1alpha1Wire.encodeClusterTrustBundle);

@@ -7,78 +7,78 @@ import * as certificatesV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type CertificateSigningRequest = {
-  apiVersion?: "certificates.k8s.io/v1beta1";
-  kind?: "CertificateSigningRequest";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
+  kind?: "CertificateSigningRequest" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: CertificateSigningRequestSpec;
-  status?: CertificateSigningRequestStatus;
+  status?: CertificateSigningRequestStatus | undefined;
 };
 
 export type CertificateSigningRequestCondition = {
   type: string;
-  status?: string;
-  reason?: string;
-  message?: string;
-  lastUpdateTime?: kubewire.Time | null;
-  lastTransitionTime?: kubewire.Time | null;
+  status?: string | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
+  lastUpdateTime?: kubewire.Time | null | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
 };
 
 export type CertificateSigningRequestList = {
-  apiVersion?: "certificates.k8s.io/v1beta1";
-  kind?: "CertificateSigningRequestList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
+  kind?: "CertificateSigningRequestList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: CertificateSigningRequest[];
 };
 
 export type CertificateSigningRequestSpec = {
   request: kubewire.Base64 | null;
-  signerName?: string;
-  expirationSeconds?: number;
-  usages?: string[];
-  username?: string;
-  uid?: string;
-  groups?: string[];
-  extra?: { [key: string]: string[] };
+  signerName?: string | undefined;
+  expirationSeconds?: number | undefined;
+  usages?: string[] | undefined;
+  username?: string | undefined;
+  uid?: string | undefined;
+  groups?: string[] | undefined;
+  extra?: { [key: string]: string[] } | undefined;
 };
 
 export type CertificateSigningRequestStatus = {
-  conditions?: CertificateSigningRequestCondition[];
-  certificate?: kubewire.Base64;
+  conditions?: CertificateSigningRequestCondition[] | undefined;
+  certificate?: kubewire.Base64 | undefined;
 };
 
 export type ClusterTrustBundle = {
-  apiVersion?: "certificates.k8s.io/v1beta1";
-  kind?: "ClusterTrustBundle";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
+  kind?: "ClusterTrustBundle" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: ClusterTrustBundleSpec;
 };
 
 export type ClusterTrustBundleList = {
-  apiVersion?: "certificates.k8s.io/v1beta1";
-  kind?: "ClusterTrustBundleList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
+  kind?: "ClusterTrustBundleList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ClusterTrustBundle[];
 };
 
 export type ClusterTrustBundleSpec = {
-  signerName?: string;
+  signerName?: string | undefined;
   trustBundle: string;
 };
 
 export type ExtraValue = string[];
 
 export type PodCertificateRequest = {
-  apiVersion?: "certificates.k8s.io/v1beta1";
-  kind?: "PodCertificateRequest";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
+  kind?: "PodCertificateRequest" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: PodCertificateRequestSpec;
-  status?: PodCertificateRequestStatus;
+  status?: PodCertificateRequestStatus | undefined;
 };
 
 export type PodCertificateRequestList = {
-  apiVersion?: "certificates.k8s.io/v1beta1";
-  kind?: "PodCertificateRequestList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
+  kind?: "PodCertificateRequestList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: PodCertificateRequest[];
 };
 
@@ -90,19 +90,19 @@ export type PodCertificateRequestSpec = {
   serviceAccountUID: string;
   nodeName: string;
   nodeUID: string;
-  maxExpirationSeconds?: number;
-  pkixPublicKey?: kubewire.Base64 | null;
-  proofOfPossession?: kubewire.Base64 | null;
+  maxExpirationSeconds?: number | undefined;
+  pkixPublicKey?: kubewire.Base64 | null | undefined;
+  proofOfPossession?: kubewire.Base64 | null | undefined;
   stubPKCS10Request: kubewire.Base64 | null;
-  unverifiedUserAnnotations?: { [key: string]: string };
+  unverifiedUserAnnotations?: { [key: string]: string } | undefined;
 };
 
 export type PodCertificateRequestStatus = {
-  conditions?: metaV1.Condition[];
-  certificateChain?: string;
-  notBefore?: kubewire.Time | null;
-  beginRefreshAt?: kubewire.Time | null;
-  notAfter?: kubewire.Time | null;
+  conditions?: metaV1.Condition[] | undefined;
+  certificateChain?: string | undefined;
+  notBefore?: kubewire.Time | null | undefined;
+  beginRefreshAt?: kubewire.Time | null | undefined;
+  notAfter?: kubewire.Time | null | undefined;
 };
 
 const factsOfCertificateSigningRequest = {
@@ -111,7 +111,8 @@ const factsOfCertificateSigningRequest = {
   version: "v1beta1",
   kind: "CertificateSigningRequest",
 } as const;
-export const CertificateSigningRequest: kubewire.ProtobufKind<CertificateSigningRequest, typeof factsOfCertificateSigningRequest> =
+export interface CertificateSigningRequestKind extends kubewire.ProtobufKind<CertificateSigningRequest, typeof factsOfCertificateSigningRequest> {}
+export const CertificateSigningRequest: CertificateSigningRequestKind =
   /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequest, certificatesV1beta1Wire.decodeCertificateSigningRequest, certificatesV1beta1Wire.encodeCertificateSigningRequest);
 
 const factsOfCertificateSigningRequestList = {
@@ -121,7 +122,8 @@ const factsOfCertificateSigningRequestList = {
   kind: "CertificateSigningRequestList",
   isList: true,
 } as const;
-export const CertificateSigningRequestList: kubewire.ProtobufKind<CertificateSigningRequestList, typeof factsOfCertificateSigningRequestList> =
+export interface CertificateSigningRequestListKind extends kubewire.ProtobufKind<CertificateSigningRequestList, typeof factsOfCertificateSigningRequestList> {}
+export const CertificateSigningRequestList: CertificateSigningRequestListKind =
   /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequestList, certificatesV1beta1Wire.decodeCertificateSigningRequestList, certificatesV1beta1Wire.encodeCertificateSigningRequestList);
 
 const factsOfClusterTrustBundleList = {
@@ -131,7 +133,8 @@ const factsOfClusterTrustBundleList = {
   kind: "ClusterTrustBundleList",
   isList: true,
 } as const;
-export const ClusterTrustBundleList: kubewire.ProtobufKind<ClusterTrustBundleList, typeof factsOfClusterTrustBundleList> =
+export interface ClusterTrustBundleListKind extends kubewire.ProtobufKind<ClusterTrustBundleList, typeof factsOfClusterTrustBundleList> {}
+export const ClusterTrustBundleList: ClusterTrustBundleListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterTrustBundleList, certificatesV1beta1Wire.decodeClusterTrustBundleList, certificatesV1beta1Wire.encodeClusterTrustBundleList);
 
 const factsOfPodCertificateRequestList = {
@@ -141,7 +144,8 @@ const factsOfPodCertificateRequestList = {
   kind: "PodCertificateRequestList",
   isList: true,
 } as const;
-export const PodCertificateRequestList: kubewire.ProtobufKind<PodCertificateRequestList, typeof factsOfPodCertificateRequestList> =
+export interface PodCertificateRequestListKind extends kubewire.ProtobufKind<PodCertificateRequestList, typeof factsOfPodCertificateRequestList> {}
+export const PodCertificateRequestList: PodCertificateRequestListKind =
   /* @__PURE__ */ protobufKind(factsOfPodCertificateRequestList, certificatesV1beta1Wire.decodePodCertificateRequestList, certificatesV1beta1Wire.encodePodCertificateRequestList);
 
 const factsOfClusterTrustBundle = {
@@ -158,7 +162,8 @@ const factsOfClusterTrustBundle = {
   subresources: {},
   list: ClusterTrustBundleList,
 } as const;
-export const ClusterTrustBundle: kubewire.ProtobufKind<ClusterTrustBundle, typeof factsOfClusterTrustBundle> =
+export interface ClusterTrustBundleKind extends kubewire.ProtobufKind<ClusterTrustBundle, typeof factsOfClusterTrustBundle> {}
+export const ClusterTrustBundle: ClusterTrustBundleKind =
   /* @__PURE__ */ protobufKind(factsOfClusterTrustBundle, certificatesV1beta1Wire.decodeClusterTrustBundle, certificatesV1beta1Wire.encodeClusterTrustBundle);
 
 const factsOfPodCertificateRequest = {
@@ -175,5 +180,6 @@ const factsOfPodCertificateRequest = {
   subresources: { status: { apiVersion: "certificates.k8s.io/v1beta1", kind: "PodCertificateRequest", verbs: ["get", "patch", "update"] } },
   list: PodCertificateRequestList,
 } as const;
-export const PodCertificateRequest: kubewire.ProtobufKind<PodCertificateRequest, typeof factsOfPodCertificateRequest> =
+export interface PodCertificateRequestKind extends kubewire.ProtobufKind<PodCertificateRequest, typeof factsOfPodCertificateRequest> {}
+export const PodCertificateRequest: PodCertificateRequestKind =
   /* @__PURE__ */ protobufKind(factsOfPodCertificateRequest, certificatesV1beta1Wire.decodePodCertificateRequest, certificatesV1beta1Wire.encodePodCertificateRequest);

@@ -7,27 +7,27 @@ import * as coordinationV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type Lease = {
-  apiVersion?: "coordination.k8s.io/v1";
-  kind?: "Lease";
-  metadata?: metaV1.ObjectMeta;
-  spec?: LeaseSpec;
+  apiVersion?: "coordination.k8s.io/v1" | undefined;
+  kind?: "Lease" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: LeaseSpec | undefined;
 };
 
 export type LeaseList = {
-  apiVersion?: "coordination.k8s.io/v1";
-  kind?: "LeaseList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "coordination.k8s.io/v1" | undefined;
+  kind?: "LeaseList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Lease[];
 };
 
 export type LeaseSpec = {
-  holderIdentity?: string;
-  leaseDurationSeconds?: number;
-  acquireTime?: kubewire.MicroTime | null;
-  renewTime?: kubewire.MicroTime | null;
-  leaseTransitions?: number;
-  strategy?: string;
-  preferredHolder?: string;
+  holderIdentity?: string | undefined;
+  leaseDurationSeconds?: number | undefined;
+  acquireTime?: kubewire.MicroTime | null | undefined;
+  renewTime?: kubewire.MicroTime | null | undefined;
+  leaseTransitions?: number | undefined;
+  strategy?: string | undefined;
+  preferredHolder?: string | undefined;
 };
 
 const factsOfLeaseList = {
@@ -37,7 +37,8 @@ const factsOfLeaseList = {
   kind: "LeaseList",
   isList: true,
 } as const;
-export const LeaseList: kubewire.ProtobufKind<LeaseList, typeof factsOfLeaseList> =
+export interface LeaseListKind extends kubewire.ProtobufKind<LeaseList, typeof factsOfLeaseList> {}
+export const LeaseList: LeaseListKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseList, coordinationV1Wire.decodeLeaseList, coordinationV1Wire.encodeLeaseList, /* @__PURE__ */ microTimesAt({ items: { spec: { acquireTime: true, renewTime: true } } }));
 
 const factsOfLease = {
@@ -54,5 +55,6 @@ const factsOfLease = {
   subresources: {},
   list: LeaseList,
 } as const;
-export const Lease: kubewire.ProtobufKind<Lease, typeof factsOfLease> =
+export interface LeaseKind extends kubewire.ProtobufKind<Lease, typeof factsOfLease> {}
+export const Lease: LeaseKind =
   /* @__PURE__ */ protobufKind(factsOfLease, coordinationV1Wire.decodeLease, coordinationV1Wire.encodeLease, /* @__PURE__ */ microTimesAt({ spec: { acquireTime: true, renewTime: true } }));

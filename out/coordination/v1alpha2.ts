@@ -7,26 +7,26 @@ import * as coordinationV1alpha2Wire from "./v1alpha2.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type LeaseCandidate = {
-  apiVersion?: "coordination.k8s.io/v1alpha2";
-  kind?: "LeaseCandidate";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "coordination.k8s.io/v1alpha2" | undefined;
+  kind?: "LeaseCandidate" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: LeaseCandidateSpec;
 };
 
 export type LeaseCandidateList = {
-  apiVersion?: "coordination.k8s.io/v1alpha2";
-  kind?: "LeaseCandidateList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "coordination.k8s.io/v1alpha2" | undefined;
+  kind?: "LeaseCandidateList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: LeaseCandidate[];
 };
 
 export type LeaseCandidateSpec = {
   leaseName: string;
-  pingTime?: kubewire.MicroTime | null;
-  renewTime?: kubewire.MicroTime | null;
+  pingTime?: kubewire.MicroTime | null | undefined;
+  renewTime?: kubewire.MicroTime | null | undefined;
   binaryVersion: string;
-  emulationVersion?: string;
-  strategy?: string;
+  emulationVersion?: string | undefined;
+  strategy?: string | undefined;
 };
 
 const factsOfLeaseCandidateList = {
@@ -36,7 +36,8 @@ const factsOfLeaseCandidateList = {
   kind: "LeaseCandidateList",
   isList: true,
 } as const;
-export const LeaseCandidateList: kubewire.ProtobufKind<LeaseCandidateList, typeof factsOfLeaseCandidateList> =
+export interface LeaseCandidateListKind extends kubewire.ProtobufKind<LeaseCandidateList, typeof factsOfLeaseCandidateList> {}
+export const LeaseCandidateList: LeaseCandidateListKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseCandidateList, coordinationV1alpha2Wire.decodeLeaseCandidateList, coordinationV1alpha2Wire.encodeLeaseCandidateList, /* @__PURE__ */ microTimesAt({ items: { spec: { pingTime: true, renewTime: true } } }));
 
 const factsOfLeaseCandidate = {
@@ -53,5 +54,6 @@ const factsOfLeaseCandidate = {
   subresources: {},
   list: LeaseCandidateList,
 } as const;
-export const LeaseCandidate: kubewire.ProtobufKind<LeaseCandidate, typeof factsOfLeaseCandidate> =
+export interface LeaseCandidateKind extends kubewire.ProtobufKind<LeaseCandidate, typeof factsOfLeaseCandidate> {}
+export const LeaseCandidate: LeaseCandidateKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseCandidate, coordinationV1alpha2Wire.decodeLeaseCandidate, coordinationV1alpha2Wire.encodeLeaseCandidate, /* @__PURE__ */ microTimesAt({ spec: { pingTime: true, renewTime: true } }));

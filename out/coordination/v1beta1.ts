@@ -7,50 +7,50 @@ import * as coordinationV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type Lease = {
-  apiVersion?: "coordination.k8s.io/v1beta1";
-  kind?: "Lease";
-  metadata?: metaV1.ObjectMeta;
-  spec?: LeaseSpec;
+  apiVersion?: "coordination.k8s.io/v1beta1" | undefined;
+  kind?: "Lease" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: LeaseSpec | undefined;
 };
 
 export type LeaseCandidate = {
-  apiVersion?: "coordination.k8s.io/v1beta1";
-  kind?: "LeaseCandidate";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "coordination.k8s.io/v1beta1" | undefined;
+  kind?: "LeaseCandidate" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: LeaseCandidateSpec;
 };
 
 export type LeaseCandidateList = {
-  apiVersion?: "coordination.k8s.io/v1beta1";
-  kind?: "LeaseCandidateList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "coordination.k8s.io/v1beta1" | undefined;
+  kind?: "LeaseCandidateList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: LeaseCandidate[];
 };
 
 export type LeaseCandidateSpec = {
   leaseName: string;
-  pingTime?: kubewire.MicroTime | null;
-  renewTime?: kubewire.MicroTime | null;
+  pingTime?: kubewire.MicroTime | null | undefined;
+  renewTime?: kubewire.MicroTime | null | undefined;
   binaryVersion: string;
-  emulationVersion?: string;
-  strategy?: string;
+  emulationVersion?: string | undefined;
+  strategy?: string | undefined;
 };
 
 export type LeaseList = {
-  apiVersion?: "coordination.k8s.io/v1beta1";
-  kind?: "LeaseList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "coordination.k8s.io/v1beta1" | undefined;
+  kind?: "LeaseList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Lease[];
 };
 
 export type LeaseSpec = {
-  holderIdentity?: string;
-  leaseDurationSeconds?: number;
-  acquireTime?: kubewire.MicroTime | null;
-  renewTime?: kubewire.MicroTime | null;
-  leaseTransitions?: number;
-  strategy?: string;
-  preferredHolder?: string;
+  holderIdentity?: string | undefined;
+  leaseDurationSeconds?: number | undefined;
+  acquireTime?: kubewire.MicroTime | null | undefined;
+  renewTime?: kubewire.MicroTime | null | undefined;
+  leaseTransitions?: number | undefined;
+  strategy?: string | undefined;
+  preferredHolder?: string | undefined;
 };
 
 const factsOfLease = {
@@ -59,7 +59,8 @@ const factsOfLease = {
   version: "v1beta1",
   kind: "Lease",
 } as const;
-export const Lease: kubewire.ProtobufKind<Lease, typeof factsOfLease> =
+export interface LeaseKind extends kubewire.ProtobufKind<Lease, typeof factsOfLease> {}
+export const Lease: LeaseKind =
   /* @__PURE__ */ protobufKind(factsOfLease, coordinationV1beta1Wire.decodeLease, coordinationV1beta1Wire.encodeLease, /* @__PURE__ */ microTimesAt({ spec: { acquireTime: true, renewTime: true } }));
 
 const factsOfLeaseCandidateList = {
@@ -69,7 +70,8 @@ const factsOfLeaseCandidateList = {
   kind: "LeaseCandidateList",
   isList: true,
 } as const;
-export const LeaseCandidateList: kubewire.ProtobufKind<LeaseCandidateList, typeof factsOfLeaseCandidateList> =
+export interface LeaseCandidateListKind extends kubewire.ProtobufKind<LeaseCandidateList, typeof factsOfLeaseCandidateList> {}
+export const LeaseCandidateList: LeaseCandidateListKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseCandidateList, coordinationV1beta1Wire.decodeLeaseCandidateList, coordinationV1beta1Wire.encodeLeaseCandidateList, /* @__PURE__ */ microTimesAt({ items: { spec: { pingTime: true, renewTime: true } } }));
 
 const factsOfLeaseList = {
@@ -79,7 +81,8 @@ const factsOfLeaseList = {
   kind: "LeaseList",
   isList: true,
 } as const;
-export const LeaseList: kubewire.ProtobufKind<LeaseList, typeof factsOfLeaseList> =
+export interface LeaseListKind extends kubewire.ProtobufKind<LeaseList, typeof factsOfLeaseList> {}
+export const LeaseList: LeaseListKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseList, coordinationV1beta1Wire.decodeLeaseList, coordinationV1beta1Wire.encodeLeaseList, /* @__PURE__ */ microTimesAt({ items: { spec: { acquireTime: true, renewTime: true } } }));
 
 const factsOfLeaseCandidate = {
@@ -96,5 +99,6 @@ const factsOfLeaseCandidate = {
   subresources: {},
   list: LeaseCandidateList,
 } as const;
-export const LeaseCandidate: kubewire.ProtobufKind<LeaseCandidate, typeof factsOfLeaseCandidate> =
+export interface LeaseCandidateKind extends kubewire.ProtobufKind<LeaseCandidate, typeof factsOfLeaseCandidate> {}
+export const LeaseCandidate: LeaseCandidateKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseCandidate, coordinationV1beta1Wire.decodeLeaseCandidate, coordinationV1beta1Wire.encodeLeaseCandidate, /* @__PURE__ */ microTimesAt({ spec: { pingTime: true, renewTime: true } }));

@@ -8,20 +8,20 @@ import type * as metaV1 from "../meta/v1.js";
 
 export type AWSElasticBlockStoreVolumeSource = {
   volumeID: string;
-  fsType?: string;
-  partition?: number;
-  readOnly?: boolean;
+  fsType?: string | undefined;
+  partition?: number | undefined;
+  readOnly?: boolean | undefined;
 };
 
 export type Affinity = {
-  nodeAffinity?: NodeAffinity;
-  podAffinity?: PodAffinity;
-  podAntiAffinity?: PodAntiAffinity;
+  nodeAffinity?: NodeAffinity | undefined;
+  podAffinity?: PodAffinity | undefined;
+  podAntiAffinity?: PodAntiAffinity | undefined;
 };
 
 export type AppArmorProfile = {
   type: string;
-  localhostProfile?: string;
+  localhostProfile?: string | undefined;
 };
 
 export type AttachedVolume = {
@@ -30,203 +30,203 @@ export type AttachedVolume = {
 };
 
 export type AvoidPods = {
-  preferAvoidPods?: PreferAvoidPodsEntry[];
+  preferAvoidPods?: PreferAvoidPodsEntry[] | undefined;
 };
 
 export type AzureDiskVolumeSource = {
   diskName: string;
   diskURI: string;
-  cachingMode?: string;
-  fsType?: string;
-  readOnly?: boolean;
-  kind?: string;
+  cachingMode?: string | undefined;
+  fsType?: string | undefined;
+  readOnly?: boolean | undefined;
+  kind?: string | undefined;
 };
 
 export type AzureFilePersistentVolumeSource = {
   secretName: string;
   shareName: string;
-  readOnly?: boolean;
-  secretNamespace?: string | null;
+  readOnly?: boolean | undefined;
+  secretNamespace?: string | null | undefined;
 };
 
 export type AzureFileVolumeSource = {
   secretName: string;
   shareName: string;
-  readOnly?: boolean;
+  readOnly?: boolean | undefined;
 };
 
 export type Binding = {
-  apiVersion?: "v1";
-  kind?: "Binding";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "Binding" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   target: ObjectReference;
 };
 
 export type CSIPersistentVolumeSource = {
   driver: string;
   volumeHandle: string;
-  readOnly?: boolean;
-  fsType?: string;
-  volumeAttributes?: { [key: string]: string };
-  controllerPublishSecretRef?: SecretReference;
-  nodeStageSecretRef?: SecretReference;
-  nodePublishSecretRef?: SecretReference;
-  controllerExpandSecretRef?: SecretReference;
-  nodeExpandSecretRef?: SecretReference;
+  readOnly?: boolean | undefined;
+  fsType?: string | undefined;
+  volumeAttributes?: { [key: string]: string } | undefined;
+  controllerPublishSecretRef?: SecretReference | undefined;
+  nodeStageSecretRef?: SecretReference | undefined;
+  nodePublishSecretRef?: SecretReference | undefined;
+  controllerExpandSecretRef?: SecretReference | undefined;
+  nodeExpandSecretRef?: SecretReference | undefined;
 };
 
 export type CSIVolumeSource = {
   driver: string;
-  readOnly?: boolean;
-  fsType?: string;
-  volumeAttributes?: { [key: string]: string };
-  nodePublishSecretRef?: LocalObjectReference;
+  readOnly?: boolean | undefined;
+  fsType?: string | undefined;
+  volumeAttributes?: { [key: string]: string } | undefined;
+  nodePublishSecretRef?: LocalObjectReference | undefined;
 };
 
 export type Capabilities = {
-  add?: string[];
-  drop?: string[];
+  add?: string[] | undefined;
+  drop?: string[] | undefined;
 };
 
 export type CephFSPersistentVolumeSource = {
   monitors: string[] | null;
-  path?: string;
-  user?: string;
-  secretFile?: string;
-  secretRef?: SecretReference;
-  readOnly?: boolean;
+  path?: string | undefined;
+  user?: string | undefined;
+  secretFile?: string | undefined;
+  secretRef?: SecretReference | undefined;
+  readOnly?: boolean | undefined;
 };
 
 export type CephFSVolumeSource = {
   monitors: string[] | null;
-  path?: string;
-  user?: string;
-  secretFile?: string;
-  secretRef?: LocalObjectReference;
-  readOnly?: boolean;
+  path?: string | undefined;
+  user?: string | undefined;
+  secretFile?: string | undefined;
+  secretRef?: LocalObjectReference | undefined;
+  readOnly?: boolean | undefined;
 };
 
 export type CinderPersistentVolumeSource = {
   volumeID: string;
-  fsType?: string;
-  readOnly?: boolean;
-  secretRef?: SecretReference;
+  fsType?: string | undefined;
+  readOnly?: boolean | undefined;
+  secretRef?: SecretReference | undefined;
 };
 
 export type CinderVolumeSource = {
   volumeID: string;
-  fsType?: string;
-  readOnly?: boolean;
-  secretRef?: LocalObjectReference;
+  fsType?: string | undefined;
+  readOnly?: boolean | undefined;
+  secretRef?: LocalObjectReference | undefined;
 };
 
 export type ClientIPConfig = {
-  timeoutSeconds?: number;
+  timeoutSeconds?: number | undefined;
 };
 
 export type ClusterTrustBundleProjection = {
-  name?: string;
-  signerName?: string;
-  labelSelector?: metaV1.LabelSelector;
-  optional?: boolean;
+  name?: string | undefined;
+  signerName?: string | undefined;
+  labelSelector?: metaV1.LabelSelector | undefined;
+  optional?: boolean | undefined;
   path: string;
 };
 
 export type ComponentCondition = {
   type: string;
   status: string;
-  message?: string;
-  error?: string;
+  message?: string | undefined;
+  error?: string | undefined;
 };
 
 export type ComponentStatus = {
-  apiVersion?: "v1";
-  kind?: "ComponentStatus";
-  metadata?: metaV1.ObjectMeta;
-  conditions?: ComponentCondition[];
+  apiVersion?: "v1" | undefined;
+  kind?: "ComponentStatus" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  conditions?: ComponentCondition[] | undefined;
 };
 
 export type ComponentStatusList = {
-  apiVersion?: "v1";
-  kind?: "ComponentStatusList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "ComponentStatusList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ComponentStatus[];
 };
 
 export type ConfigMap = {
-  apiVersion?: "v1";
-  kind?: "ConfigMap";
-  metadata?: metaV1.ObjectMeta;
-  immutable?: boolean;
-  data?: { [key: string]: string };
-  binaryData?: { [key: string]: kubewire.Base64 };
+  apiVersion?: "v1" | undefined;
+  kind?: "ConfigMap" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  immutable?: boolean | undefined;
+  data?: { [key: string]: string } | undefined;
+  binaryData?: { [key: string]: kubewire.Base64 } | undefined;
 };
 
 export type ConfigMapEnvSource = {
-  name?: string;
-  optional?: boolean;
+  name?: string | undefined;
+  optional?: boolean | undefined;
 };
 
 export type ConfigMapKeySelector = {
-  name?: string;
+  name?: string | undefined;
   key: string;
-  optional?: boolean;
+  optional?: boolean | undefined;
 };
 
 export type ConfigMapList = {
-  apiVersion?: "v1";
-  kind?: "ConfigMapList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "ConfigMapList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ConfigMap[];
 };
 
 export type ConfigMapNodeConfigSource = {
   namespace: string;
   name: string;
-  uid?: string;
-  resourceVersion?: string;
+  uid?: string | undefined;
+  resourceVersion?: string | undefined;
   kubeletConfigKey: string;
 };
 
 export type ConfigMapProjection = {
-  name?: string;
-  items?: KeyToPath[];
-  optional?: boolean;
+  name?: string | undefined;
+  items?: KeyToPath[] | undefined;
+  optional?: boolean | undefined;
 };
 
 export type ConfigMapVolumeSource = {
-  name?: string;
-  items?: KeyToPath[];
-  defaultMode?: number;
-  optional?: boolean;
+  name?: string | undefined;
+  items?: KeyToPath[] | undefined;
+  defaultMode?: number | undefined;
+  optional?: boolean | undefined;
 };
 
 export type Container = {
   name: string;
-  image?: string;
-  command?: string[];
-  args?: string[];
-  workingDir?: string;
-  ports?: ContainerPort[];
-  envFrom?: EnvFromSource[];
-  env?: EnvVar[];
-  resources?: ResourceRequirements;
-  resizePolicy?: ContainerResizePolicy[];
-  restartPolicy?: string;
-  restartPolicyRules?: ContainerRestartRule[];
-  volumeMounts?: VolumeMount[];
-  volumeDevices?: VolumeDevice[];
-  livenessProbe?: Probe;
-  readinessProbe?: Probe;
-  startupProbe?: Probe;
-  lifecycle?: Lifecycle;
-  terminationMessagePath?: string;
-  terminationMessagePolicy?: string;
-  imagePullPolicy?: string;
-  securityContext?: SecurityContext;
-  stdin?: boolean;
-  stdinOnce?: boolean;
-  tty?: boolean;
+  image?: string | undefined;
+  command?: string[] | undefined;
+  args?: string[] | undefined;
+  workingDir?: string | undefined;
+  ports?: ContainerPort[] | undefined;
+  envFrom?: EnvFromSource[] | undefined;
+  env?: EnvVar[] | undefined;
+  resources?: ResourceRequirements | undefined;
+  resizePolicy?: ContainerResizePolicy[] | undefined;
+  restartPolicy?: string | undefined;
+  restartPolicyRules?: ContainerRestartRule[] | undefined;
+  volumeMounts?: VolumeMount[] | undefined;
+  volumeDevices?: VolumeDevice[] | undefined;
+  livenessProbe?: Probe | undefined;
+  readinessProbe?: Probe | undefined;
+  startupProbe?: Probe | undefined;
+  lifecycle?: Lifecycle | undefined;
+  terminationMessagePath?: string | undefined;
+  terminationMessagePolicy?: string | undefined;
+  imagePullPolicy?: string | undefined;
+  securityContext?: SecurityContext | undefined;
+  stdin?: boolean | undefined;
+  stdinOnce?: boolean | undefined;
+  tty?: boolean | undefined;
 };
 
 export type ContainerExtendedResourceRequest = {
@@ -236,16 +236,16 @@ export type ContainerExtendedResourceRequest = {
 };
 
 export type ContainerImage = {
-  names?: string[] | null;
-  sizeBytes?: number;
+  names?: string[] | null | undefined;
+  sizeBytes?: number | undefined;
 };
 
 export type ContainerPort = {
-  name?: string;
-  hostPort?: number;
+  name?: string | undefined;
+  hostPort?: number | undefined;
   containerPort: number;
-  protocol?: string;
-  hostIP?: string;
+  protocol?: string | undefined;
+  hostIP?: string | undefined;
 };
 
 export type ContainerResizePolicy = {
@@ -254,60 +254,60 @@ export type ContainerResizePolicy = {
 };
 
 export type ContainerRestartRule = {
-  action?: string;
-  exitCodes?: ContainerRestartRuleOnExitCodes;
+  action?: string | undefined;
+  exitCodes?: ContainerRestartRuleOnExitCodes | undefined;
 };
 
 export type ContainerRestartRuleOnExitCodes = {
-  operator?: string;
-  values?: number[];
+  operator?: string | undefined;
+  values?: number[] | undefined;
 };
 
 export type ContainerState = {
-  waiting?: ContainerStateWaiting;
-  running?: ContainerStateRunning;
-  terminated?: ContainerStateTerminated;
+  waiting?: ContainerStateWaiting | undefined;
+  running?: ContainerStateRunning | undefined;
+  terminated?: ContainerStateTerminated | undefined;
 };
 
 export type ContainerStateRunning = {
-  startedAt?: kubewire.Time | null;
+  startedAt?: kubewire.Time | null | undefined;
 };
 
 export type ContainerStateTerminated = {
   exitCode: number;
-  signal?: number;
-  reason?: string;
-  message?: string;
-  startedAt?: kubewire.Time | null;
-  finishedAt?: kubewire.Time | null;
-  containerID?: string;
+  signal?: number | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
+  startedAt?: kubewire.Time | null | undefined;
+  finishedAt?: kubewire.Time | null | undefined;
+  containerID?: string | undefined;
 };
 
 export type ContainerStateWaiting = {
-  reason?: string;
-  message?: string;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type ContainerStatus = {
   name: string;
-  state?: ContainerState;
-  lastState?: ContainerState;
+  state?: ContainerState | undefined;
+  lastState?: ContainerState | undefined;
   ready: boolean;
   restartCount: number;
   image: string;
   imageID: string;
-  containerID?: string;
-  started?: boolean;
-  allocatedResources?: { [key: string]: kubewire.Quantity };
-  resources?: ResourceRequirements;
-  volumeMounts?: VolumeMountStatus[];
-  user?: ContainerUser;
-  allocatedResourcesStatus?: ResourceStatus[];
-  stopSignal?: string;
+  containerID?: string | undefined;
+  started?: boolean | undefined;
+  allocatedResources?: { [key: string]: kubewire.Quantity } | undefined;
+  resources?: ResourceRequirements | undefined;
+  volumeMounts?: VolumeMountStatus[] | undefined;
+  user?: ContainerUser | undefined;
+  allocatedResourcesStatus?: ResourceStatus[] | undefined;
+  stopSignal?: string | undefined;
 };
 
 export type ContainerUser = {
-  linux?: LinuxContainerUser;
+  linux?: LinuxContainerUser | undefined;
 };
 
 export type DaemonEndpoint = {
@@ -315,255 +315,255 @@ export type DaemonEndpoint = {
 };
 
 export type DownwardAPIProjection = {
-  items?: DownwardAPIVolumeFile[];
+  items?: DownwardAPIVolumeFile[] | undefined;
 };
 
 export type DownwardAPIVolumeFile = {
   path: string;
-  fieldRef?: ObjectFieldSelector;
-  resourceFieldRef?: ResourceFieldSelector;
-  mode?: number;
+  fieldRef?: ObjectFieldSelector | undefined;
+  resourceFieldRef?: ResourceFieldSelector | undefined;
+  mode?: number | undefined;
 };
 
 export type DownwardAPIVolumeSource = {
-  items?: DownwardAPIVolumeFile[];
-  defaultMode?: number;
+  items?: DownwardAPIVolumeFile[] | undefined;
+  defaultMode?: number | undefined;
 };
 
 export type EmptyDirVolumeSource = {
-  medium?: string;
-  sizeLimit?: kubewire.Quantity;
+  medium?: string | undefined;
+  sizeLimit?: kubewire.Quantity | undefined;
 };
 
 export type EndpointAddress = {
   ip: string;
-  hostname?: string;
-  nodeName?: string;
-  targetRef?: ObjectReference;
+  hostname?: string | undefined;
+  nodeName?: string | undefined;
+  targetRef?: ObjectReference | undefined;
 };
 
 export type EndpointPort = {
-  name?: string;
+  name?: string | undefined;
   port: number;
-  protocol?: string;
-  appProtocol?: string;
+  protocol?: string | undefined;
+  appProtocol?: string | undefined;
 };
 
 export type EndpointSubset = {
-  addresses?: EndpointAddress[];
-  notReadyAddresses?: EndpointAddress[];
-  ports?: EndpointPort[];
+  addresses?: EndpointAddress[] | undefined;
+  notReadyAddresses?: EndpointAddress[] | undefined;
+  ports?: EndpointPort[] | undefined;
 };
 
 export type Endpoints = {
-  apiVersion?: "v1";
-  kind?: "Endpoints";
-  metadata?: metaV1.ObjectMeta;
-  subsets?: EndpointSubset[];
+  apiVersion?: "v1" | undefined;
+  kind?: "Endpoints" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  subsets?: EndpointSubset[] | undefined;
 };
 
 export type EndpointsList = {
-  apiVersion?: "v1";
-  kind?: "EndpointsList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "EndpointsList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Endpoints[];
 };
 
 export type EnvFromSource = {
-  prefix?: string;
-  configMapRef?: ConfigMapEnvSource;
-  secretRef?: SecretEnvSource;
+  prefix?: string | undefined;
+  configMapRef?: ConfigMapEnvSource | undefined;
+  secretRef?: SecretEnvSource | undefined;
 };
 
 export type EnvVar = {
   name: string;
-  value?: string;
-  valueFrom?: EnvVarSource;
+  value?: string | undefined;
+  valueFrom?: EnvVarSource | undefined;
 };
 
 export type EnvVarSource = {
-  fieldRef?: ObjectFieldSelector;
-  resourceFieldRef?: ResourceFieldSelector;
-  configMapKeyRef?: ConfigMapKeySelector;
-  secretKeyRef?: SecretKeySelector;
-  fileKeyRef?: FileKeySelector;
+  fieldRef?: ObjectFieldSelector | undefined;
+  resourceFieldRef?: ResourceFieldSelector | undefined;
+  configMapKeyRef?: ConfigMapKeySelector | undefined;
+  secretKeyRef?: SecretKeySelector | undefined;
+  fileKeyRef?: FileKeySelector | undefined;
 };
 
 export type EphemeralContainer = {
   name: string;
-  image?: string;
-  command?: string[];
-  args?: string[];
-  workingDir?: string;
-  ports?: ContainerPort[];
-  envFrom?: EnvFromSource[];
-  env?: EnvVar[];
-  resources?: ResourceRequirements;
-  resizePolicy?: ContainerResizePolicy[];
-  restartPolicy?: string;
-  restartPolicyRules?: ContainerRestartRule[];
-  volumeMounts?: VolumeMount[];
-  volumeDevices?: VolumeDevice[];
-  livenessProbe?: Probe;
-  readinessProbe?: Probe;
-  startupProbe?: Probe;
-  lifecycle?: Lifecycle;
-  terminationMessagePath?: string;
-  terminationMessagePolicy?: string;
-  imagePullPolicy?: string;
-  securityContext?: SecurityContext;
-  stdin?: boolean;
-  stdinOnce?: boolean;
-  tty?: boolean;
-  targetContainerName?: string;
+  image?: string | undefined;
+  command?: string[] | undefined;
+  args?: string[] | undefined;
+  workingDir?: string | undefined;
+  ports?: ContainerPort[] | undefined;
+  envFrom?: EnvFromSource[] | undefined;
+  env?: EnvVar[] | undefined;
+  resources?: ResourceRequirements | undefined;
+  resizePolicy?: ContainerResizePolicy[] | undefined;
+  restartPolicy?: string | undefined;
+  restartPolicyRules?: ContainerRestartRule[] | undefined;
+  volumeMounts?: VolumeMount[] | undefined;
+  volumeDevices?: VolumeDevice[] | undefined;
+  livenessProbe?: Probe | undefined;
+  readinessProbe?: Probe | undefined;
+  startupProbe?: Probe | undefined;
+  lifecycle?: Lifecycle | undefined;
+  terminationMessagePath?: string | undefined;
+  terminationMessagePolicy?: string | undefined;
+  imagePullPolicy?: string | undefined;
+  securityContext?: SecurityContext | undefined;
+  stdin?: boolean | undefined;
+  stdinOnce?: boolean | undefined;
+  tty?: boolean | undefined;
+  targetContainerName?: string | undefined;
 };
 
 export type EphemeralContainerCommon = {
   name: string;
-  image?: string;
-  command?: string[];
-  args?: string[];
-  workingDir?: string;
-  ports?: ContainerPort[];
-  envFrom?: EnvFromSource[];
-  env?: EnvVar[];
-  resources?: ResourceRequirements;
-  resizePolicy?: ContainerResizePolicy[];
-  restartPolicy?: string;
-  restartPolicyRules?: ContainerRestartRule[];
-  volumeMounts?: VolumeMount[];
-  volumeDevices?: VolumeDevice[];
-  livenessProbe?: Probe;
-  readinessProbe?: Probe;
-  startupProbe?: Probe;
-  lifecycle?: Lifecycle;
-  terminationMessagePath?: string;
-  terminationMessagePolicy?: string;
-  imagePullPolicy?: string;
-  securityContext?: SecurityContext;
-  stdin?: boolean;
-  stdinOnce?: boolean;
-  tty?: boolean;
+  image?: string | undefined;
+  command?: string[] | undefined;
+  args?: string[] | undefined;
+  workingDir?: string | undefined;
+  ports?: ContainerPort[] | undefined;
+  envFrom?: EnvFromSource[] | undefined;
+  env?: EnvVar[] | undefined;
+  resources?: ResourceRequirements | undefined;
+  resizePolicy?: ContainerResizePolicy[] | undefined;
+  restartPolicy?: string | undefined;
+  restartPolicyRules?: ContainerRestartRule[] | undefined;
+  volumeMounts?: VolumeMount[] | undefined;
+  volumeDevices?: VolumeDevice[] | undefined;
+  livenessProbe?: Probe | undefined;
+  readinessProbe?: Probe | undefined;
+  startupProbe?: Probe | undefined;
+  lifecycle?: Lifecycle | undefined;
+  terminationMessagePath?: string | undefined;
+  terminationMessagePolicy?: string | undefined;
+  imagePullPolicy?: string | undefined;
+  securityContext?: SecurityContext | undefined;
+  stdin?: boolean | undefined;
+  stdinOnce?: boolean | undefined;
+  tty?: boolean | undefined;
 };
 
 export type EphemeralVolumeSource = {
-  volumeClaimTemplate?: PersistentVolumeClaimTemplate;
+  volumeClaimTemplate?: PersistentVolumeClaimTemplate | undefined;
 };
 
 export type Event = {
-  apiVersion?: "v1";
-  kind?: "Event";
+  apiVersion?: "v1" | undefined;
+  kind?: "Event" | undefined;
   metadata: metaV1.ObjectMeta;
   involvedObject: ObjectReference;
-  reason?: string;
-  message?: string;
-  source?: EventSource;
-  firstTimestamp?: kubewire.Time | null;
-  lastTimestamp?: kubewire.Time | null;
-  count?: number;
-  type?: string;
-  eventTime?: kubewire.MicroTime | null;
-  series?: EventSeries;
-  action?: string;
-  related?: ObjectReference;
-  reportingComponent?: string;
-  reportingInstance?: string;
+  reason?: string | undefined;
+  message?: string | undefined;
+  source?: EventSource | undefined;
+  firstTimestamp?: kubewire.Time | null | undefined;
+  lastTimestamp?: kubewire.Time | null | undefined;
+  count?: number | undefined;
+  type?: string | undefined;
+  eventTime?: kubewire.MicroTime | null | undefined;
+  series?: EventSeries | undefined;
+  action?: string | undefined;
+  related?: ObjectReference | undefined;
+  reportingComponent?: string | undefined;
+  reportingInstance?: string | undefined;
 };
 
 export type EventList = {
-  apiVersion?: "v1";
-  kind?: "EventList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "EventList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Event[];
 };
 
 export type EventSeries = {
-  count?: number;
-  lastObservedTime?: kubewire.MicroTime | null;
+  count?: number | undefined;
+  lastObservedTime?: kubewire.MicroTime | null | undefined;
 };
 
 export type EventSource = {
-  component?: string;
-  host?: string;
+  component?: string | undefined;
+  host?: string | undefined;
 };
 
 export type ExecAction = {
-  command?: string[];
+  command?: string[] | undefined;
 };
 
 export type FCVolumeSource = {
-  targetWWNs?: string[];
-  lun?: number;
-  fsType?: string;
-  readOnly?: boolean;
-  wwids?: string[];
+  targetWWNs?: string[] | undefined;
+  lun?: number | undefined;
+  fsType?: string | undefined;
+  readOnly?: boolean | undefined;
+  wwids?: string[] | undefined;
 };
 
 export type FileKeySelector = {
   volumeName: string;
   path: string;
   key: string;
-  optional?: boolean;
+  optional?: boolean | undefined;
 };
 
 export type FlexPersistentVolumeSource = {
   driver: string;
-  fsType?: string;
-  secretRef?: SecretReference;
-  readOnly?: boolean;
-  options?: { [key: string]: string };
+  fsType?: string | undefined;
+  secretRef?: SecretReference | undefined;
+  readOnly?: boolean | undefined;
+  options?: { [key: string]: string } | undefined;
 };
 
 export type FlexVolumeSource = {
   driver: string;
-  fsType?: string;
-  secretRef?: LocalObjectReference;
-  readOnly?: boolean;
-  options?: { [key: string]: string };
+  fsType?: string | undefined;
+  secretRef?: LocalObjectReference | undefined;
+  readOnly?: boolean | undefined;
+  options?: { [key: string]: string } | undefined;
 };
 
 export type FlockerVolumeSource = {
-  datasetName?: string;
-  datasetUUID?: string;
+  datasetName?: string | undefined;
+  datasetUUID?: string | undefined;
 };
 
 export type GCEPersistentDiskVolumeSource = {
   pdName: string;
-  fsType?: string;
-  partition?: number;
-  readOnly?: boolean;
+  fsType?: string | undefined;
+  partition?: number | undefined;
+  readOnly?: boolean | undefined;
 };
 
 export type GRPCAction = {
   port: number;
-  service?: string | null;
+  service?: string | null | undefined;
 };
 
 export type GitRepoVolumeSource = {
   repository: string;
-  revision?: string;
-  directory?: string;
+  revision?: string | undefined;
+  directory?: string | undefined;
 };
 
 export type GlusterfsPersistentVolumeSource = {
   endpoints: string;
   path: string;
-  readOnly?: boolean;
-  endpointsNamespace?: string;
+  readOnly?: boolean | undefined;
+  endpointsNamespace?: string | undefined;
 };
 
 export type GlusterfsVolumeSource = {
   endpoints: string;
   path: string;
-  readOnly?: boolean;
+  readOnly?: boolean | undefined;
 };
 
 export type HTTPGetAction = {
-  path?: string;
+  path?: string | undefined;
   port: kubewire.IntOrString;
-  host?: string;
-  scheme?: string;
-  httpHeaders?: HTTPHeader[];
+  host?: string | undefined;
+  scheme?: string | undefined;
+  httpHeaders?: HTTPHeader[] | undefined;
 };
 
 export type HTTPHeader = {
@@ -573,7 +573,7 @@ export type HTTPHeader = {
 
 export type HostAlias = {
   ip: string;
-  hostnames?: string[];
+  hostnames?: string[] | undefined;
 };
 
 export type HostIP = {
@@ -582,85 +582,85 @@ export type HostIP = {
 
 export type HostPathVolumeSource = {
   path: string;
-  type?: string;
+  type?: string | undefined;
 };
 
 export type ISCSIPersistentVolumeSource = {
   targetPortal: string;
   iqn: string;
   lun: number;
-  iscsiInterface?: string;
-  fsType?: string;
-  readOnly?: boolean;
-  portals?: string[];
-  chapAuthDiscovery?: boolean;
-  chapAuthSession?: boolean;
-  secretRef?: SecretReference;
-  initiatorName?: string;
+  iscsiInterface?: string | undefined;
+  fsType?: string | undefined;
+  readOnly?: boolean | undefined;
+  portals?: string[] | undefined;
+  chapAuthDiscovery?: boolean | undefined;
+  chapAuthSession?: boolean | undefined;
+  secretRef?: SecretReference | undefined;
+  initiatorName?: string | undefined;
 };
 
 export type ISCSIVolumeSource = {
   targetPortal: string;
   iqn: string;
   lun: number;
-  iscsiInterface?: string;
-  fsType?: string;
-  readOnly?: boolean;
-  portals?: string[];
-  chapAuthDiscovery?: boolean;
-  chapAuthSession?: boolean;
-  secretRef?: LocalObjectReference;
-  initiatorName?: string;
+  iscsiInterface?: string | undefined;
+  fsType?: string | undefined;
+  readOnly?: boolean | undefined;
+  portals?: string[] | undefined;
+  chapAuthDiscovery?: boolean | undefined;
+  chapAuthSession?: boolean | undefined;
+  secretRef?: LocalObjectReference | undefined;
+  initiatorName?: string | undefined;
 };
 
 export type ImageVolumeSource = {
-  reference?: string;
-  pullPolicy?: string;
+  reference?: string | undefined;
+  pullPolicy?: string | undefined;
 };
 
 export type ImageVolumeStatus = {
-  imageRef?: string;
+  imageRef?: string | undefined;
 };
 
 export type KeyToPath = {
   key: string;
   path: string;
-  mode?: number;
+  mode?: number | undefined;
 };
 
 export type Lifecycle = {
-  postStart?: LifecycleHandler;
-  preStop?: LifecycleHandler;
-  stopSignal?: string;
+  postStart?: LifecycleHandler | undefined;
+  preStop?: LifecycleHandler | undefined;
+  stopSignal?: string | undefined;
 };
 
 export type LifecycleHandler = {
-  exec?: ExecAction;
-  httpGet?: HTTPGetAction;
-  tcpSocket?: TCPSocketAction;
-  sleep?: SleepAction;
+  exec?: ExecAction | undefined;
+  httpGet?: HTTPGetAction | undefined;
+  tcpSocket?: TCPSocketAction | undefined;
+  sleep?: SleepAction | undefined;
 };
 
 export type LimitRange = {
-  apiVersion?: "v1";
-  kind?: "LimitRange";
-  metadata?: metaV1.ObjectMeta;
-  spec?: LimitRangeSpec;
+  apiVersion?: "v1" | undefined;
+  kind?: "LimitRange" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: LimitRangeSpec | undefined;
 };
 
 export type LimitRangeItem = {
   type: string;
-  max?: { [key: string]: kubewire.Quantity };
-  min?: { [key: string]: kubewire.Quantity };
-  default?: { [key: string]: kubewire.Quantity };
-  defaultRequest?: { [key: string]: kubewire.Quantity };
-  maxLimitRequestRatio?: { [key: string]: kubewire.Quantity };
+  max?: { [key: string]: kubewire.Quantity } | undefined;
+  min?: { [key: string]: kubewire.Quantity } | undefined;
+  default?: { [key: string]: kubewire.Quantity } | undefined;
+  defaultRequest?: { [key: string]: kubewire.Quantity } | undefined;
+  maxLimitRequestRatio?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
 export type LimitRangeList = {
-  apiVersion?: "v1";
-  kind?: "LimitRangeList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "LimitRangeList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: LimitRange[];
 };
 
@@ -671,85 +671,85 @@ export type LimitRangeSpec = {
 export type LinuxContainerUser = {
   uid: number;
   gid: number;
-  supplementalGroups?: number[];
+  supplementalGroups?: number[] | undefined;
 };
 
 export type List = {
-  apiVersion?: "v1";
-  kind?: "List";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "List" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: kubewire.JsonValue[];
 };
 
 export type LoadBalancerIngress = {
-  ip?: string;
-  hostname?: string;
-  ipMode?: string;
-  ports?: PortStatus[];
+  ip?: string | undefined;
+  hostname?: string | undefined;
+  ipMode?: string | undefined;
+  ports?: PortStatus[] | undefined;
 };
 
 export type LoadBalancerStatus = {
-  ingress?: LoadBalancerIngress[];
+  ingress?: LoadBalancerIngress[] | undefined;
 };
 
 export type LocalObjectReference = {
-  name?: string;
+  name?: string | undefined;
 };
 
 export type LocalVolumeSource = {
   path: string;
-  fsType?: string;
+  fsType?: string | undefined;
 };
 
 export type ModifyVolumeStatus = {
-  targetVolumeAttributesClassName?: string;
+  targetVolumeAttributesClassName?: string | undefined;
   status: string;
 };
 
 export type NFSVolumeSource = {
   server: string;
   path: string;
-  readOnly?: boolean;
+  readOnly?: boolean | undefined;
 };
 
 export type Namespace = {
-  apiVersion?: "v1";
-  kind?: "Namespace";
-  metadata?: metaV1.ObjectMeta;
-  spec?: NamespaceSpec;
-  status?: NamespaceStatus;
+  apiVersion?: "v1" | undefined;
+  kind?: "Namespace" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: NamespaceSpec | undefined;
+  status?: NamespaceStatus | undefined;
 };
 
 export type NamespaceCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type NamespaceList = {
-  apiVersion?: "v1";
-  kind?: "NamespaceList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "NamespaceList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Namespace[];
 };
 
 export type NamespaceSpec = {
-  finalizers?: string[];
+  finalizers?: string[] | undefined;
 };
 
 export type NamespaceStatus = {
-  phase?: string;
-  conditions?: NamespaceCondition[];
+  phase?: string | undefined;
+  conditions?: NamespaceCondition[] | undefined;
 };
 
 export type Node = {
-  apiVersion?: "v1";
-  kind?: "Node";
-  metadata?: metaV1.ObjectMeta;
-  spec?: NodeSpec;
-  status?: NodeStatus;
+  apiVersion?: "v1" | undefined;
+  kind?: "Node" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: NodeSpec | undefined;
+  status?: NodeStatus | undefined;
 };
 
 export type NodeAddress = {
@@ -758,65 +758,65 @@ export type NodeAddress = {
 };
 
 export type NodeAffinity = {
-  requiredDuringSchedulingIgnoredDuringExecution?: NodeSelector;
-  preferredDuringSchedulingIgnoredDuringExecution?: PreferredSchedulingTerm[];
+  requiredDuringSchedulingIgnoredDuringExecution?: NodeSelector | undefined;
+  preferredDuringSchedulingIgnoredDuringExecution?: PreferredSchedulingTerm[] | undefined;
 };
 
 export type NodeAllocatableResourceClaimStatus = {
   resourceClaimName: string;
-  containers?: string[];
+  containers?: string[] | undefined;
   resources: { [key: string]: kubewire.Quantity } | null;
 };
 
 export type NodeCondition = {
   type: string;
   status: string;
-  lastHeartbeatTime?: kubewire.Time | null;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastHeartbeatTime?: kubewire.Time | null | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type NodeConfigSource = {
-  configMap?: ConfigMapNodeConfigSource;
+  configMap?: ConfigMapNodeConfigSource | undefined;
 };
 
 export type NodeConfigStatus = {
-  assigned?: NodeConfigSource;
-  active?: NodeConfigSource;
-  lastKnownGood?: NodeConfigSource;
-  error?: string;
+  assigned?: NodeConfigSource | undefined;
+  active?: NodeConfigSource | undefined;
+  lastKnownGood?: NodeConfigSource | undefined;
+  error?: string | undefined;
 };
 
 export type NodeDaemonEndpoints = {
-  kubeletEndpoint?: DaemonEndpoint;
+  kubeletEndpoint?: DaemonEndpoint | undefined;
 };
 
 export type NodeFeatures = {
-  supplementalGroupsPolicy?: boolean;
+  supplementalGroupsPolicy?: boolean | undefined;
 };
 
 export type NodeList = {
-  apiVersion?: "v1";
-  kind?: "NodeList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "NodeList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Node[];
 };
 
 export type NodeProxyOptions = {
-  apiVersion?: "v1";
-  kind?: "NodeProxyOptions";
-  path?: string;
+  apiVersion?: "v1" | undefined;
+  kind?: "NodeProxyOptions" | undefined;
+  path?: string | undefined;
 };
 
 export type NodeRuntimeHandler = {
-  name?: string;
-  features?: NodeRuntimeHandlerFeatures;
+  name?: string | undefined;
+  features?: NodeRuntimeHandlerFeatures | undefined;
 };
 
 export type NodeRuntimeHandlerFeatures = {
-  recursiveReadOnlyMounts?: boolean;
-  userNamespaces?: boolean;
+  recursiveReadOnlyMounts?: boolean | undefined;
+  userNamespaces?: boolean | undefined;
 };
 
 export type NodeSelector = {
@@ -826,43 +826,43 @@ export type NodeSelector = {
 export type NodeSelectorRequirement = {
   key: string;
   operator: string;
-  values?: string[];
+  values?: string[] | undefined;
 };
 
 export type NodeSelectorTerm = {
-  matchExpressions?: NodeSelectorRequirement[];
-  matchFields?: NodeSelectorRequirement[];
+  matchExpressions?: NodeSelectorRequirement[] | undefined;
+  matchFields?: NodeSelectorRequirement[] | undefined;
 };
 
 export type NodeSpec = {
-  podCIDR?: string;
-  podCIDRs?: string[];
-  providerID?: string;
-  unschedulable?: boolean;
-  taints?: Taint[];
-  configSource?: NodeConfigSource;
-  externalID?: string;
+  podCIDR?: string | undefined;
+  podCIDRs?: string[] | undefined;
+  providerID?: string | undefined;
+  unschedulable?: boolean | undefined;
+  taints?: Taint[] | undefined;
+  configSource?: NodeConfigSource | undefined;
+  externalID?: string | undefined;
 };
 
 export type NodeStatus = {
-  capacity?: { [key: string]: kubewire.Quantity };
-  allocatable?: { [key: string]: kubewire.Quantity };
-  phase?: string;
-  conditions?: NodeCondition[];
-  addresses?: NodeAddress[];
-  daemonEndpoints?: NodeDaemonEndpoints;
-  nodeInfo?: NodeSystemInfo;
-  images?: ContainerImage[];
-  volumesInUse?: string[];
-  volumesAttached?: AttachedVolume[];
-  config?: NodeConfigStatus;
-  runtimeHandlers?: NodeRuntimeHandler[];
-  features?: NodeFeatures;
-  declaredFeatures?: string[];
+  capacity?: { [key: string]: kubewire.Quantity } | undefined;
+  allocatable?: { [key: string]: kubewire.Quantity } | undefined;
+  phase?: string | undefined;
+  conditions?: NodeCondition[] | undefined;
+  addresses?: NodeAddress[] | undefined;
+  daemonEndpoints?: NodeDaemonEndpoints | undefined;
+  nodeInfo?: NodeSystemInfo | undefined;
+  images?: ContainerImage[] | undefined;
+  volumesInUse?: string[] | undefined;
+  volumesAttached?: AttachedVolume[] | undefined;
+  config?: NodeConfigStatus | undefined;
+  runtimeHandlers?: NodeRuntimeHandler[] | undefined;
+  features?: NodeFeatures | undefined;
+  declaredFeatures?: string[] | undefined;
 };
 
 export type NodeSwapStatus = {
-  capacity?: number;
+  capacity?: number | undefined;
 };
 
 export type NodeSystemInfo = {
@@ -876,243 +876,243 @@ export type NodeSystemInfo = {
   kubeProxyVersion: string;
   operatingSystem: string;
   architecture: string;
-  swap?: NodeSwapStatus;
+  swap?: NodeSwapStatus | undefined;
 };
 
 export type ObjectFieldSelector = {
-  apiVersion?: string;
+  apiVersion?: string | undefined;
   fieldPath: string;
 };
 
 export type ObjectReference = {
-  kind?: string;
-  namespace?: string;
-  name?: string;
-  uid?: string;
-  apiVersion?: string;
-  resourceVersion?: string;
-  fieldPath?: string;
+  kind?: string | undefined;
+  namespace?: string | undefined;
+  name?: string | undefined;
+  uid?: string | undefined;
+  apiVersion?: string | undefined;
+  resourceVersion?: string | undefined;
+  fieldPath?: string | undefined;
 };
 
 export type PersistentVolume = {
-  apiVersion?: "v1";
-  kind?: "PersistentVolume";
-  metadata?: metaV1.ObjectMeta;
-  spec?: PersistentVolumeSpec;
-  status?: PersistentVolumeStatus;
+  apiVersion?: "v1" | undefined;
+  kind?: "PersistentVolume" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: PersistentVolumeSpec | undefined;
+  status?: PersistentVolumeStatus | undefined;
 };
 
 export type PersistentVolumeClaim = {
-  apiVersion?: "v1";
-  kind?: "PersistentVolumeClaim";
-  metadata?: metaV1.ObjectMeta;
-  spec?: PersistentVolumeClaimSpec;
-  status?: PersistentVolumeClaimStatus;
+  apiVersion?: "v1" | undefined;
+  kind?: "PersistentVolumeClaim" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: PersistentVolumeClaimSpec | undefined;
+  status?: PersistentVolumeClaimStatus | undefined;
 };
 
 export type PersistentVolumeClaimCondition = {
   type: string;
   status: string;
-  lastProbeTime?: kubewire.Time | null;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastProbeTime?: kubewire.Time | null | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type PersistentVolumeClaimList = {
-  apiVersion?: "v1";
-  kind?: "PersistentVolumeClaimList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "PersistentVolumeClaimList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: PersistentVolumeClaim[];
 };
 
 export type PersistentVolumeClaimSpec = {
-  accessModes?: string[];
-  selector?: metaV1.LabelSelector;
-  resources?: VolumeResourceRequirements;
-  volumeName?: string;
-  storageClassName?: string;
-  volumeMode?: string;
-  dataSource?: TypedLocalObjectReference;
-  dataSourceRef?: TypedObjectReference;
-  volumeAttributesClassName?: string;
+  accessModes?: string[] | undefined;
+  selector?: metaV1.LabelSelector | undefined;
+  resources?: VolumeResourceRequirements | undefined;
+  volumeName?: string | undefined;
+  storageClassName?: string | undefined;
+  volumeMode?: string | undefined;
+  dataSource?: TypedLocalObjectReference | undefined;
+  dataSourceRef?: TypedObjectReference | undefined;
+  volumeAttributesClassName?: string | undefined;
 };
 
 export type PersistentVolumeClaimStatus = {
-  phase?: string;
-  accessModes?: string[];
-  capacity?: { [key: string]: kubewire.Quantity };
-  conditions?: PersistentVolumeClaimCondition[];
-  allocatedResources?: { [key: string]: kubewire.Quantity };
-  allocatedResourceStatuses?: { [key: string]: string };
-  currentVolumeAttributesClassName?: string;
-  modifyVolumeStatus?: ModifyVolumeStatus;
+  phase?: string | undefined;
+  accessModes?: string[] | undefined;
+  capacity?: { [key: string]: kubewire.Quantity } | undefined;
+  conditions?: PersistentVolumeClaimCondition[] | undefined;
+  allocatedResources?: { [key: string]: kubewire.Quantity } | undefined;
+  allocatedResourceStatuses?: { [key: string]: string } | undefined;
+  currentVolumeAttributesClassName?: string | undefined;
+  modifyVolumeStatus?: ModifyVolumeStatus | undefined;
 };
 
 export type PersistentVolumeClaimTemplate = {
-  metadata?: metaV1.ObjectMeta;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: PersistentVolumeClaimSpec;
 };
 
 export type PersistentVolumeClaimVolumeSource = {
   claimName: string;
-  readOnly?: boolean;
+  readOnly?: boolean | undefined;
 };
 
 export type PersistentVolumeList = {
-  apiVersion?: "v1";
-  kind?: "PersistentVolumeList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "PersistentVolumeList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: PersistentVolume[];
 };
 
 export type PersistentVolumeSource = {
-  gcePersistentDisk?: GCEPersistentDiskVolumeSource;
-  awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource;
-  hostPath?: HostPathVolumeSource;
-  glusterfs?: GlusterfsPersistentVolumeSource;
-  nfs?: NFSVolumeSource;
-  rbd?: RBDPersistentVolumeSource;
-  iscsi?: ISCSIPersistentVolumeSource;
-  cinder?: CinderPersistentVolumeSource;
-  cephfs?: CephFSPersistentVolumeSource;
-  fc?: FCVolumeSource;
-  flocker?: FlockerVolumeSource;
-  flexVolume?: FlexPersistentVolumeSource;
-  azureFile?: AzureFilePersistentVolumeSource;
-  vsphereVolume?: VsphereVirtualDiskVolumeSource;
-  quobyte?: QuobyteVolumeSource;
-  azureDisk?: AzureDiskVolumeSource;
-  photonPersistentDisk?: PhotonPersistentDiskVolumeSource;
-  portworxVolume?: PortworxVolumeSource;
-  scaleIO?: ScaleIOPersistentVolumeSource;
-  local?: LocalVolumeSource;
-  storageos?: StorageOSPersistentVolumeSource;
-  csi?: CSIPersistentVolumeSource;
+  gcePersistentDisk?: GCEPersistentDiskVolumeSource | undefined;
+  awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource | undefined;
+  hostPath?: HostPathVolumeSource | undefined;
+  glusterfs?: GlusterfsPersistentVolumeSource | undefined;
+  nfs?: NFSVolumeSource | undefined;
+  rbd?: RBDPersistentVolumeSource | undefined;
+  iscsi?: ISCSIPersistentVolumeSource | undefined;
+  cinder?: CinderPersistentVolumeSource | undefined;
+  cephfs?: CephFSPersistentVolumeSource | undefined;
+  fc?: FCVolumeSource | undefined;
+  flocker?: FlockerVolumeSource | undefined;
+  flexVolume?: FlexPersistentVolumeSource | undefined;
+  azureFile?: AzureFilePersistentVolumeSource | undefined;
+  vsphereVolume?: VsphereVirtualDiskVolumeSource | undefined;
+  quobyte?: QuobyteVolumeSource | undefined;
+  azureDisk?: AzureDiskVolumeSource | undefined;
+  photonPersistentDisk?: PhotonPersistentDiskVolumeSource | undefined;
+  portworxVolume?: PortworxVolumeSource | undefined;
+  scaleIO?: ScaleIOPersistentVolumeSource | undefined;
+  local?: LocalVolumeSource | undefined;
+  storageos?: StorageOSPersistentVolumeSource | undefined;
+  csi?: CSIPersistentVolumeSource | undefined;
 };
 
 export type PersistentVolumeSpec = {
-  capacity?: { [key: string]: kubewire.Quantity };
-  gcePersistentDisk?: GCEPersistentDiskVolumeSource;
-  awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource;
-  hostPath?: HostPathVolumeSource;
-  glusterfs?: GlusterfsPersistentVolumeSource;
-  nfs?: NFSVolumeSource;
-  rbd?: RBDPersistentVolumeSource;
-  iscsi?: ISCSIPersistentVolumeSource;
-  cinder?: CinderPersistentVolumeSource;
-  cephfs?: CephFSPersistentVolumeSource;
-  fc?: FCVolumeSource;
-  flocker?: FlockerVolumeSource;
-  flexVolume?: FlexPersistentVolumeSource;
-  azureFile?: AzureFilePersistentVolumeSource;
-  vsphereVolume?: VsphereVirtualDiskVolumeSource;
-  quobyte?: QuobyteVolumeSource;
-  azureDisk?: AzureDiskVolumeSource;
-  photonPersistentDisk?: PhotonPersistentDiskVolumeSource;
-  portworxVolume?: PortworxVolumeSource;
-  scaleIO?: ScaleIOPersistentVolumeSource;
-  local?: LocalVolumeSource;
-  storageos?: StorageOSPersistentVolumeSource;
-  csi?: CSIPersistentVolumeSource;
-  accessModes?: string[];
-  claimRef?: ObjectReference;
-  persistentVolumeReclaimPolicy?: string;
-  storageClassName?: string;
-  mountOptions?: string[];
-  volumeMode?: string;
-  nodeAffinity?: VolumeNodeAffinity;
-  volumeAttributesClassName?: string;
+  capacity?: { [key: string]: kubewire.Quantity } | undefined;
+  gcePersistentDisk?: GCEPersistentDiskVolumeSource | undefined;
+  awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource | undefined;
+  hostPath?: HostPathVolumeSource | undefined;
+  glusterfs?: GlusterfsPersistentVolumeSource | undefined;
+  nfs?: NFSVolumeSource | undefined;
+  rbd?: RBDPersistentVolumeSource | undefined;
+  iscsi?: ISCSIPersistentVolumeSource | undefined;
+  cinder?: CinderPersistentVolumeSource | undefined;
+  cephfs?: CephFSPersistentVolumeSource | undefined;
+  fc?: FCVolumeSource | undefined;
+  flocker?: FlockerVolumeSource | undefined;
+  flexVolume?: FlexPersistentVolumeSource | undefined;
+  azureFile?: AzureFilePersistentVolumeSource | undefined;
+  vsphereVolume?: VsphereVirtualDiskVolumeSource | undefined;
+  quobyte?: QuobyteVolumeSource | undefined;
+  azureDisk?: AzureDiskVolumeSource | undefined;
+  photonPersistentDisk?: PhotonPersistentDiskVolumeSource | undefined;
+  portworxVolume?: PortworxVolumeSource | undefined;
+  scaleIO?: ScaleIOPersistentVolumeSource | undefined;
+  local?: LocalVolumeSource | undefined;
+  storageos?: StorageOSPersistentVolumeSource | undefined;
+  csi?: CSIPersistentVolumeSource | undefined;
+  accessModes?: string[] | undefined;
+  claimRef?: ObjectReference | undefined;
+  persistentVolumeReclaimPolicy?: string | undefined;
+  storageClassName?: string | undefined;
+  mountOptions?: string[] | undefined;
+  volumeMode?: string | undefined;
+  nodeAffinity?: VolumeNodeAffinity | undefined;
+  volumeAttributesClassName?: string | undefined;
 };
 
 export type PersistentVolumeStatus = {
-  phase?: string;
-  message?: string;
-  reason?: string;
-  lastPhaseTransitionTime?: kubewire.Time | null;
+  phase?: string | undefined;
+  message?: string | undefined;
+  reason?: string | undefined;
+  lastPhaseTransitionTime?: kubewire.Time | null | undefined;
 };
 
 export type PhotonPersistentDiskVolumeSource = {
   pdID: string;
-  fsType?: string;
+  fsType?: string | undefined;
 };
 
 export type Pod = {
-  apiVersion?: "v1";
-  kind?: "Pod";
-  metadata?: metaV1.ObjectMeta;
-  spec?: PodSpec;
-  status?: PodStatus;
+  apiVersion?: "v1" | undefined;
+  kind?: "Pod" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: PodSpec | undefined;
+  status?: PodStatus | undefined;
 };
 
 export type PodAffinity = {
-  requiredDuringSchedulingIgnoredDuringExecution?: PodAffinityTerm[];
-  preferredDuringSchedulingIgnoredDuringExecution?: WeightedPodAffinityTerm[];
+  requiredDuringSchedulingIgnoredDuringExecution?: PodAffinityTerm[] | undefined;
+  preferredDuringSchedulingIgnoredDuringExecution?: WeightedPodAffinityTerm[] | undefined;
 };
 
 export type PodAffinityTerm = {
-  labelSelector?: metaV1.LabelSelector;
-  namespaces?: string[];
+  labelSelector?: metaV1.LabelSelector | undefined;
+  namespaces?: string[] | undefined;
   topologyKey: string;
-  namespaceSelector?: metaV1.LabelSelector;
-  matchLabelKeys?: string[];
-  mismatchLabelKeys?: string[];
+  namespaceSelector?: metaV1.LabelSelector | undefined;
+  matchLabelKeys?: string[] | undefined;
+  mismatchLabelKeys?: string[] | undefined;
 };
 
 export type PodAntiAffinity = {
-  requiredDuringSchedulingIgnoredDuringExecution?: PodAffinityTerm[];
-  preferredDuringSchedulingIgnoredDuringExecution?: WeightedPodAffinityTerm[];
+  requiredDuringSchedulingIgnoredDuringExecution?: PodAffinityTerm[] | undefined;
+  preferredDuringSchedulingIgnoredDuringExecution?: WeightedPodAffinityTerm[] | undefined;
 };
 
 export type PodAttachOptions = {
-  apiVersion?: "v1";
-  kind?: "PodAttachOptions";
-  stdin?: boolean;
-  stdout?: boolean;
-  stderr?: boolean;
-  tty?: boolean;
-  container?: string;
+  apiVersion?: "v1" | undefined;
+  kind?: "PodAttachOptions" | undefined;
+  stdin?: boolean | undefined;
+  stdout?: boolean | undefined;
+  stderr?: boolean | undefined;
+  tty?: boolean | undefined;
+  container?: string | undefined;
 };
 
 export type PodCertificateProjection = {
-  signerName?: string;
-  keyType?: string;
-  maxExpirationSeconds?: number;
-  credentialBundlePath?: string;
-  keyPath?: string;
-  certificateChainPath?: string;
-  userAnnotations?: { [key: string]: string };
+  signerName?: string | undefined;
+  keyType?: string | undefined;
+  maxExpirationSeconds?: number | undefined;
+  credentialBundlePath?: string | undefined;
+  keyPath?: string | undefined;
+  certificateChainPath?: string | undefined;
+  userAnnotations?: { [key: string]: string } | undefined;
 };
 
 export type PodCondition = {
   type: string;
-  observedGeneration?: number;
+  observedGeneration?: number | undefined;
   status: string;
-  lastProbeTime?: kubewire.Time | null;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastProbeTime?: kubewire.Time | null | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type PodDNSConfig = {
-  nameservers?: string[];
-  searches?: string[];
-  options?: PodDNSConfigOption[];
+  nameservers?: string[] | undefined;
+  searches?: string[] | undefined;
+  options?: PodDNSConfigOption[] | undefined;
 };
 
 export type PodDNSConfigOption = {
-  name?: string;
-  value?: string;
+  name?: string | undefined;
+  value?: string | undefined;
 };
 
 export type PodExecOptions = {
-  apiVersion?: "v1";
-  kind?: "PodExecOptions";
-  stdin?: boolean;
-  stdout?: boolean;
-  stderr?: boolean;
-  tty?: boolean;
-  container?: string;
+  apiVersion?: "v1" | undefined;
+  kind?: "PodExecOptions" | undefined;
+  stdin?: boolean | undefined;
+  stdout?: boolean | undefined;
+  stderr?: boolean | undefined;
+  tty?: boolean | undefined;
+  container?: string | undefined;
   command: string[] | null;
 };
 
@@ -1126,25 +1126,25 @@ export type PodIP = {
 };
 
 export type PodList = {
-  apiVersion?: "v1";
-  kind?: "PodList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "PodList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Pod[];
 };
 
 export type PodLogOptions = {
-  apiVersion?: "v1";
-  kind?: "PodLogOptions";
-  container?: string;
-  follow?: boolean;
-  previous?: boolean;
-  sinceSeconds?: number;
-  sinceTime?: kubewire.Time | null;
-  timestamps?: boolean;
-  tailLines?: number;
-  limitBytes?: number;
-  insecureSkipTLSVerifyBackend?: boolean;
-  stream?: string;
+  apiVersion?: "v1" | undefined;
+  kind?: "PodLogOptions" | undefined;
+  container?: string | undefined;
+  follow?: boolean | undefined;
+  previous?: boolean | undefined;
+  sinceSeconds?: number | undefined;
+  sinceTime?: kubewire.Time | null | undefined;
+  timestamps?: boolean | undefined;
+  tailLines?: number | undefined;
+  limitBytes?: number | undefined;
+  insecureSkipTLSVerifyBackend?: boolean | undefined;
+  stream?: string | undefined;
 };
 
 export type PodOS = {
@@ -1152,15 +1152,15 @@ export type PodOS = {
 };
 
 export type PodPortForwardOptions = {
-  apiVersion?: "v1";
-  kind?: "PodPortForwardOptions";
-  ports?: number[];
+  apiVersion?: "v1" | undefined;
+  kind?: "PodPortForwardOptions" | undefined;
+  ports?: number[] | undefined;
 };
 
 export type PodProxyOptions = {
-  apiVersion?: "v1";
-  kind?: "PodProxyOptions";
-  path?: string;
+  apiVersion?: "v1" | undefined;
+  kind?: "PodProxyOptions" | undefined;
+  path?: string | undefined;
 };
 
 export type PodReadinessGate = {
@@ -1169,13 +1169,13 @@ export type PodReadinessGate = {
 
 export type PodResourceClaim = {
   name: string;
-  resourceClaimName?: string;
-  resourceClaimTemplateName?: string;
+  resourceClaimName?: string | undefined;
+  resourceClaimTemplateName?: string | undefined;
 };
 
 export type PodResourceClaimStatus = {
   name: string;
-  resourceClaimName?: string;
+  resourceClaimName?: string | undefined;
 };
 
 export type PodSchedulingGate = {
@@ -1183,145 +1183,145 @@ export type PodSchedulingGate = {
 };
 
 export type PodSchedulingGroup = {
-  podGroupName?: string;
+  podGroupName?: string | undefined;
 };
 
 export type PodSecurityContext = {
-  seLinuxOptions?: SELinuxOptions;
-  windowsOptions?: WindowsSecurityContextOptions;
-  runAsUser?: number;
-  runAsGroup?: number;
-  runAsNonRoot?: boolean;
-  supplementalGroups?: number[];
-  supplementalGroupsPolicy?: string;
-  fsGroup?: number;
-  sysctls?: Sysctl[];
-  fsGroupChangePolicy?: string;
-  seccompProfile?: SeccompProfile;
-  appArmorProfile?: AppArmorProfile;
-  seLinuxChangePolicy?: string;
+  seLinuxOptions?: SELinuxOptions | undefined;
+  windowsOptions?: WindowsSecurityContextOptions | undefined;
+  runAsUser?: number | undefined;
+  runAsGroup?: number | undefined;
+  runAsNonRoot?: boolean | undefined;
+  supplementalGroups?: number[] | undefined;
+  supplementalGroupsPolicy?: string | undefined;
+  fsGroup?: number | undefined;
+  sysctls?: Sysctl[] | undefined;
+  fsGroupChangePolicy?: string | undefined;
+  seccompProfile?: SeccompProfile | undefined;
+  appArmorProfile?: AppArmorProfile | undefined;
+  seLinuxChangePolicy?: string | undefined;
 };
 
 export type PodSignature = {
-  podController?: metaV1.OwnerReference;
+  podController?: metaV1.OwnerReference | undefined;
 };
 
 export type PodSpec = {
-  volumes?: Volume[];
-  initContainers?: Container[];
+  volumes?: Volume[] | undefined;
+  initContainers?: Container[] | undefined;
   containers: Container[];
-  ephemeralContainers?: EphemeralContainer[];
-  restartPolicy?: string;
-  terminationGracePeriodSeconds?: number;
-  activeDeadlineSeconds?: number;
-  dnsPolicy?: string;
-  nodeSelector?: { [key: string]: string };
-  serviceAccountName?: string;
-  serviceAccount?: string;
-  automountServiceAccountToken?: boolean;
-  nodeName?: string;
-  hostNetwork?: boolean;
-  hostPID?: boolean;
-  hostIPC?: boolean;
-  shareProcessNamespace?: boolean;
-  securityContext?: PodSecurityContext;
-  imagePullSecrets?: LocalObjectReference[];
-  hostname?: string;
-  subdomain?: string;
-  affinity?: Affinity;
-  schedulerName?: string;
-  tolerations?: Toleration[];
-  hostAliases?: HostAlias[];
-  priorityClassName?: string;
-  priority?: number;
-  dnsConfig?: PodDNSConfig;
-  readinessGates?: PodReadinessGate[];
-  runtimeClassName?: string;
-  enableServiceLinks?: boolean;
-  preemptionPolicy?: string;
-  overhead?: { [key: string]: kubewire.Quantity };
-  topologySpreadConstraints?: TopologySpreadConstraint[];
-  setHostnameAsFQDN?: boolean;
-  os?: PodOS;
-  hostUsers?: boolean;
-  schedulingGates?: PodSchedulingGate[];
-  resourceClaims?: PodResourceClaim[];
-  resources?: ResourceRequirements;
-  hostnameOverride?: string;
-  schedulingGroup?: PodSchedulingGroup;
+  ephemeralContainers?: EphemeralContainer[] | undefined;
+  restartPolicy?: string | undefined;
+  terminationGracePeriodSeconds?: number | undefined;
+  activeDeadlineSeconds?: number | undefined;
+  dnsPolicy?: string | undefined;
+  nodeSelector?: { [key: string]: string } | undefined;
+  serviceAccountName?: string | undefined;
+  serviceAccount?: string | undefined;
+  automountServiceAccountToken?: boolean | undefined;
+  nodeName?: string | undefined;
+  hostNetwork?: boolean | undefined;
+  hostPID?: boolean | undefined;
+  hostIPC?: boolean | undefined;
+  shareProcessNamespace?: boolean | undefined;
+  securityContext?: PodSecurityContext | undefined;
+  imagePullSecrets?: LocalObjectReference[] | undefined;
+  hostname?: string | undefined;
+  subdomain?: string | undefined;
+  affinity?: Affinity | undefined;
+  schedulerName?: string | undefined;
+  tolerations?: Toleration[] | undefined;
+  hostAliases?: HostAlias[] | undefined;
+  priorityClassName?: string | undefined;
+  priority?: number | undefined;
+  dnsConfig?: PodDNSConfig | undefined;
+  readinessGates?: PodReadinessGate[] | undefined;
+  runtimeClassName?: string | undefined;
+  enableServiceLinks?: boolean | undefined;
+  preemptionPolicy?: string | undefined;
+  overhead?: { [key: string]: kubewire.Quantity } | undefined;
+  topologySpreadConstraints?: TopologySpreadConstraint[] | undefined;
+  setHostnameAsFQDN?: boolean | undefined;
+  os?: PodOS | undefined;
+  hostUsers?: boolean | undefined;
+  schedulingGates?: PodSchedulingGate[] | undefined;
+  resourceClaims?: PodResourceClaim[] | undefined;
+  resources?: ResourceRequirements | undefined;
+  hostnameOverride?: string | undefined;
+  schedulingGroup?: PodSchedulingGroup | undefined;
 };
 
 export type PodStatus = {
-  observedGeneration?: number;
-  phase?: string;
-  conditions?: PodCondition[];
-  message?: string;
-  reason?: string;
-  nominatedNodeName?: string;
-  hostIP?: string;
-  hostIPs?: HostIP[];
-  podIP?: string;
-  podIPs?: PodIP[];
-  startTime?: kubewire.Time | null;
-  initContainerStatuses?: ContainerStatus[];
-  containerStatuses?: ContainerStatus[];
-  qosClass?: string;
-  ephemeralContainerStatuses?: ContainerStatus[];
-  resize?: string;
-  resourceClaimStatuses?: PodResourceClaimStatus[];
-  extendedResourceClaimStatus?: PodExtendedResourceClaimStatus;
-  allocatedResources?: { [key: string]: kubewire.Quantity };
-  resources?: ResourceRequirements;
-  nodeAllocatableResourceClaimStatuses?: NodeAllocatableResourceClaimStatus[];
+  observedGeneration?: number | undefined;
+  phase?: string | undefined;
+  conditions?: PodCondition[] | undefined;
+  message?: string | undefined;
+  reason?: string | undefined;
+  nominatedNodeName?: string | undefined;
+  hostIP?: string | undefined;
+  hostIPs?: HostIP[] | undefined;
+  podIP?: string | undefined;
+  podIPs?: PodIP[] | undefined;
+  startTime?: kubewire.Time | null | undefined;
+  initContainerStatuses?: ContainerStatus[] | undefined;
+  containerStatuses?: ContainerStatus[] | undefined;
+  qosClass?: string | undefined;
+  ephemeralContainerStatuses?: ContainerStatus[] | undefined;
+  resize?: string | undefined;
+  resourceClaimStatuses?: PodResourceClaimStatus[] | undefined;
+  extendedResourceClaimStatus?: PodExtendedResourceClaimStatus | undefined;
+  allocatedResources?: { [key: string]: kubewire.Quantity } | undefined;
+  resources?: ResourceRequirements | undefined;
+  nodeAllocatableResourceClaimStatuses?: NodeAllocatableResourceClaimStatus[] | undefined;
 };
 
 export type PodStatusResult = {
-  apiVersion?: "v1";
-  kind?: "PodStatusResult";
-  metadata?: metaV1.ObjectMeta;
-  status?: PodStatus;
+  apiVersion?: "v1" | undefined;
+  kind?: "PodStatusResult" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  status?: PodStatus | undefined;
 };
 
 export type PodTemplate = {
-  apiVersion?: "v1";
-  kind?: "PodTemplate";
-  metadata?: metaV1.ObjectMeta;
-  template?: PodTemplateSpec;
+  apiVersion?: "v1" | undefined;
+  kind?: "PodTemplate" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  template?: PodTemplateSpec | undefined;
 };
 
 export type PodTemplateList = {
-  apiVersion?: "v1";
-  kind?: "PodTemplateList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "PodTemplateList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: PodTemplate[];
 };
 
 export type PodTemplateSpec = {
-  metadata?: metaV1.ObjectMeta;
-  spec?: PodSpec;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: PodSpec | undefined;
 };
 
 export type PortStatus = {
   port: number;
   protocol: string;
-  error?: string;
+  error?: string | undefined;
 };
 
 export type PortworxVolumeSource = {
   volumeID: string;
-  fsType?: string;
-  readOnly?: boolean;
+  fsType?: string | undefined;
+  readOnly?: boolean | undefined;
 };
 
 export type Preconditions = {
-  uid?: string;
+  uid?: string | undefined;
 };
 
 export type PreferAvoidPodsEntry = {
   podSignature: PodSignature;
-  evictionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  evictionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type PreferredSchedulingTerm = {
@@ -1330,359 +1330,359 @@ export type PreferredSchedulingTerm = {
 };
 
 export type Probe = {
-  exec?: ExecAction;
-  httpGet?: HTTPGetAction;
-  tcpSocket?: TCPSocketAction;
-  grpc?: GRPCAction;
-  initialDelaySeconds?: number;
-  timeoutSeconds?: number;
-  periodSeconds?: number;
-  successThreshold?: number;
-  failureThreshold?: number;
-  terminationGracePeriodSeconds?: number;
+  exec?: ExecAction | undefined;
+  httpGet?: HTTPGetAction | undefined;
+  tcpSocket?: TCPSocketAction | undefined;
+  grpc?: GRPCAction | undefined;
+  initialDelaySeconds?: number | undefined;
+  timeoutSeconds?: number | undefined;
+  periodSeconds?: number | undefined;
+  successThreshold?: number | undefined;
+  failureThreshold?: number | undefined;
+  terminationGracePeriodSeconds?: number | undefined;
 };
 
 export type ProbeHandler = {
-  exec?: ExecAction;
-  httpGet?: HTTPGetAction;
-  tcpSocket?: TCPSocketAction;
-  grpc?: GRPCAction;
+  exec?: ExecAction | undefined;
+  httpGet?: HTTPGetAction | undefined;
+  tcpSocket?: TCPSocketAction | undefined;
+  grpc?: GRPCAction | undefined;
 };
 
 export type ProjectedVolumeSource = {
-  sources?: VolumeProjection[] | null;
-  defaultMode?: number;
+  sources?: VolumeProjection[] | null | undefined;
+  defaultMode?: number | undefined;
 };
 
 export type QuobyteVolumeSource = {
   registry: string;
   volume: string;
-  readOnly?: boolean;
-  user?: string;
-  group?: string;
-  tenant?: string;
+  readOnly?: boolean | undefined;
+  user?: string | undefined;
+  group?: string | undefined;
+  tenant?: string | undefined;
 };
 
 export type RBDPersistentVolumeSource = {
   monitors: string[] | null;
   image: string;
-  fsType?: string;
-  pool?: string;
-  user?: string;
-  keyring?: string;
-  secretRef?: SecretReference;
-  readOnly?: boolean;
+  fsType?: string | undefined;
+  pool?: string | undefined;
+  user?: string | undefined;
+  keyring?: string | undefined;
+  secretRef?: SecretReference | undefined;
+  readOnly?: boolean | undefined;
 };
 
 export type RBDVolumeSource = {
   monitors: string[] | null;
   image: string;
-  fsType?: string;
-  pool?: string;
-  user?: string;
-  keyring?: string;
-  secretRef?: LocalObjectReference;
-  readOnly?: boolean;
+  fsType?: string | undefined;
+  pool?: string | undefined;
+  user?: string | undefined;
+  keyring?: string | undefined;
+  secretRef?: LocalObjectReference | undefined;
+  readOnly?: boolean | undefined;
 };
 
 export type RangeAllocation = {
-  apiVersion?: "v1";
-  kind?: "RangeAllocation";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "RangeAllocation" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   range: string;
   data: kubewire.Base64 | null;
 };
 
 export type ReplicationController = {
-  apiVersion?: "v1";
-  kind?: "ReplicationController";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ReplicationControllerSpec;
-  status?: ReplicationControllerStatus;
+  apiVersion?: "v1" | undefined;
+  kind?: "ReplicationController" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ReplicationControllerSpec | undefined;
+  status?: ReplicationControllerStatus | undefined;
 };
 
 export type ReplicationControllerCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type ReplicationControllerList = {
-  apiVersion?: "v1";
-  kind?: "ReplicationControllerList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "ReplicationControllerList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ReplicationController[];
 };
 
 export type ReplicationControllerSpec = {
-  replicas?: number;
-  minReadySeconds?: number;
-  selector?: { [key: string]: string };
-  template?: PodTemplateSpec;
+  replicas?: number | undefined;
+  minReadySeconds?: number | undefined;
+  selector?: { [key: string]: string } | undefined;
+  template?: PodTemplateSpec | undefined;
 };
 
 export type ReplicationControllerStatus = {
   replicas: number;
-  fullyLabeledReplicas?: number;
-  readyReplicas?: number;
-  availableReplicas?: number;
-  observedGeneration?: number;
-  conditions?: ReplicationControllerCondition[];
+  fullyLabeledReplicas?: number | undefined;
+  readyReplicas?: number | undefined;
+  availableReplicas?: number | undefined;
+  observedGeneration?: number | undefined;
+  conditions?: ReplicationControllerCondition[] | undefined;
 };
 
 export type ResourceClaim = {
   name: string;
-  request?: string;
+  request?: string | undefined;
 };
 
 export type ResourceFieldSelector = {
-  containerName?: string;
+  containerName?: string | undefined;
   resource: string;
-  divisor?: kubewire.Quantity;
+  divisor?: kubewire.Quantity | undefined;
 };
 
 export type ResourceHealth = {
   resourceID: string;
-  health?: string;
-  message?: string;
+  health?: string | undefined;
+  message?: string | undefined;
 };
 
 export type ResourceQuota = {
-  apiVersion?: "v1";
-  kind?: "ResourceQuota";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ResourceQuotaSpec;
-  status?: ResourceQuotaStatus;
+  apiVersion?: "v1" | undefined;
+  kind?: "ResourceQuota" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ResourceQuotaSpec | undefined;
+  status?: ResourceQuotaStatus | undefined;
 };
 
 export type ResourceQuotaList = {
-  apiVersion?: "v1";
-  kind?: "ResourceQuotaList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "ResourceQuotaList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ResourceQuota[];
 };
 
 export type ResourceQuotaSpec = {
-  hard?: { [key: string]: kubewire.Quantity };
-  scopes?: string[];
-  scopeSelector?: ScopeSelector;
+  hard?: { [key: string]: kubewire.Quantity } | undefined;
+  scopes?: string[] | undefined;
+  scopeSelector?: ScopeSelector | undefined;
 };
 
 export type ResourceQuotaStatus = {
-  hard?: { [key: string]: kubewire.Quantity };
-  used?: { [key: string]: kubewire.Quantity };
+  hard?: { [key: string]: kubewire.Quantity } | undefined;
+  used?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
 export type ResourceRequirements = {
-  limits?: { [key: string]: kubewire.Quantity };
-  requests?: { [key: string]: kubewire.Quantity };
-  claims?: ResourceClaim[];
+  limits?: { [key: string]: kubewire.Quantity } | undefined;
+  requests?: { [key: string]: kubewire.Quantity } | undefined;
+  claims?: ResourceClaim[] | undefined;
 };
 
 export type ResourceStatus = {
   name: string;
-  resources?: ResourceHealth[];
+  resources?: ResourceHealth[] | undefined;
 };
 
 export type SELinuxOptions = {
-  user?: string;
-  role?: string;
-  type?: string;
-  level?: string;
+  user?: string | undefined;
+  role?: string | undefined;
+  type?: string | undefined;
+  level?: string | undefined;
 };
 
 export type ScaleIOPersistentVolumeSource = {
   gateway: string;
   system: string;
   secretRef: SecretReference | null;
-  sslEnabled?: boolean;
-  protectionDomain?: string;
-  storagePool?: string;
-  storageMode?: string;
-  volumeName?: string;
-  fsType?: string;
-  readOnly?: boolean;
+  sslEnabled?: boolean | undefined;
+  protectionDomain?: string | undefined;
+  storagePool?: string | undefined;
+  storageMode?: string | undefined;
+  volumeName?: string | undefined;
+  fsType?: string | undefined;
+  readOnly?: boolean | undefined;
 };
 
 export type ScaleIOVolumeSource = {
   gateway: string;
   system: string;
   secretRef: LocalObjectReference | null;
-  sslEnabled?: boolean;
-  protectionDomain?: string;
-  storagePool?: string;
-  storageMode?: string;
-  volumeName?: string;
-  fsType?: string;
-  readOnly?: boolean;
+  sslEnabled?: boolean | undefined;
+  protectionDomain?: string | undefined;
+  storagePool?: string | undefined;
+  storageMode?: string | undefined;
+  volumeName?: string | undefined;
+  fsType?: string | undefined;
+  readOnly?: boolean | undefined;
 };
 
 export type ScopeSelector = {
-  matchExpressions?: ScopedResourceSelectorRequirement[];
+  matchExpressions?: ScopedResourceSelectorRequirement[] | undefined;
 };
 
 export type ScopedResourceSelectorRequirement = {
   scopeName: string;
   operator: string;
-  values?: string[];
+  values?: string[] | undefined;
 };
 
 export type SeccompProfile = {
   type: string;
-  localhostProfile?: string;
+  localhostProfile?: string | undefined;
 };
 
 export type Secret = {
-  apiVersion?: "v1";
-  kind?: "Secret";
-  metadata?: metaV1.ObjectMeta;
-  immutable?: boolean;
-  data?: { [key: string]: kubewire.Base64 };
-  stringData?: { [key: string]: string };
-  type?: string;
+  apiVersion?: "v1" | undefined;
+  kind?: "Secret" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  immutable?: boolean | undefined;
+  data?: { [key: string]: kubewire.Base64 } | undefined;
+  stringData?: { [key: string]: string } | undefined;
+  type?: string | undefined;
 };
 
 export type SecretEnvSource = {
-  name?: string;
-  optional?: boolean;
+  name?: string | undefined;
+  optional?: boolean | undefined;
 };
 
 export type SecretKeySelector = {
-  name?: string;
+  name?: string | undefined;
   key: string;
-  optional?: boolean;
+  optional?: boolean | undefined;
 };
 
 export type SecretList = {
-  apiVersion?: "v1";
-  kind?: "SecretList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "SecretList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Secret[];
 };
 
 export type SecretProjection = {
-  name?: string;
-  items?: KeyToPath[];
-  optional?: boolean;
+  name?: string | undefined;
+  items?: KeyToPath[] | undefined;
+  optional?: boolean | undefined;
 };
 
 export type SecretReference = {
-  name?: string;
-  namespace?: string;
+  name?: string | undefined;
+  namespace?: string | undefined;
 };
 
 export type SecretVolumeSource = {
-  secretName?: string;
-  items?: KeyToPath[];
-  defaultMode?: number;
-  optional?: boolean;
+  secretName?: string | undefined;
+  items?: KeyToPath[] | undefined;
+  defaultMode?: number | undefined;
+  optional?: boolean | undefined;
 };
 
 export type SecurityContext = {
-  capabilities?: Capabilities;
-  privileged?: boolean;
-  seLinuxOptions?: SELinuxOptions;
-  windowsOptions?: WindowsSecurityContextOptions;
-  runAsUser?: number;
-  runAsGroup?: number;
-  runAsNonRoot?: boolean;
-  readOnlyRootFilesystem?: boolean;
-  allowPrivilegeEscalation?: boolean;
-  procMount?: string;
-  seccompProfile?: SeccompProfile;
-  appArmorProfile?: AppArmorProfile;
+  capabilities?: Capabilities | undefined;
+  privileged?: boolean | undefined;
+  seLinuxOptions?: SELinuxOptions | undefined;
+  windowsOptions?: WindowsSecurityContextOptions | undefined;
+  runAsUser?: number | undefined;
+  runAsGroup?: number | undefined;
+  runAsNonRoot?: boolean | undefined;
+  readOnlyRootFilesystem?: boolean | undefined;
+  allowPrivilegeEscalation?: boolean | undefined;
+  procMount?: string | undefined;
+  seccompProfile?: SeccompProfile | undefined;
+  appArmorProfile?: AppArmorProfile | undefined;
 };
 
 export type SerializedReference = {
-  apiVersion?: "v1";
-  kind?: "SerializedReference";
-  reference?: ObjectReference;
+  apiVersion?: "v1" | undefined;
+  kind?: "SerializedReference" | undefined;
+  reference?: ObjectReference | undefined;
 };
 
 export type Service = {
-  apiVersion?: "v1";
-  kind?: "Service";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ServiceSpec;
-  status?: ServiceStatus;
+  apiVersion?: "v1" | undefined;
+  kind?: "Service" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ServiceSpec | undefined;
+  status?: ServiceStatus | undefined;
 };
 
 export type ServiceAccount = {
-  apiVersion?: "v1";
-  kind?: "ServiceAccount";
-  metadata?: metaV1.ObjectMeta;
-  secrets?: ObjectReference[];
-  imagePullSecrets?: LocalObjectReference[];
-  automountServiceAccountToken?: boolean;
+  apiVersion?: "v1" | undefined;
+  kind?: "ServiceAccount" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  secrets?: ObjectReference[] | undefined;
+  imagePullSecrets?: LocalObjectReference[] | undefined;
+  automountServiceAccountToken?: boolean | undefined;
 };
 
 export type ServiceAccountList = {
-  apiVersion?: "v1";
-  kind?: "ServiceAccountList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "ServiceAccountList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ServiceAccount[];
 };
 
 export type ServiceAccountTokenProjection = {
-  audience?: string;
-  expirationSeconds?: number;
+  audience?: string | undefined;
+  expirationSeconds?: number | undefined;
   path: string;
 };
 
 export type ServiceList = {
-  apiVersion?: "v1";
-  kind?: "ServiceList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "v1" | undefined;
+  kind?: "ServiceList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Service[];
 };
 
 export type ServicePort = {
-  name?: string;
-  protocol?: string;
-  appProtocol?: string;
+  name?: string | undefined;
+  protocol?: string | undefined;
+  appProtocol?: string | undefined;
   port: number;
-  targetPort?: kubewire.IntOrString;
-  nodePort?: number;
+  targetPort?: kubewire.IntOrString | undefined;
+  nodePort?: number | undefined;
 };
 
 export type ServiceProxyOptions = {
-  apiVersion?: "v1";
-  kind?: "ServiceProxyOptions";
-  path?: string;
+  apiVersion?: "v1" | undefined;
+  kind?: "ServiceProxyOptions" | undefined;
+  path?: string | undefined;
 };
 
 export type ServiceSpec = {
-  ports?: ServicePort[];
-  selector?: { [key: string]: string };
-  clusterIP?: string;
-  clusterIPs?: string[];
-  type?: string;
-  externalIPs?: string[];
-  sessionAffinity?: string;
-  loadBalancerIP?: string;
-  loadBalancerSourceRanges?: string[];
-  externalName?: string;
-  externalTrafficPolicy?: string;
-  healthCheckNodePort?: number;
-  publishNotReadyAddresses?: boolean;
-  sessionAffinityConfig?: SessionAffinityConfig;
-  ipFamilies?: string[];
-  ipFamilyPolicy?: string;
-  allocateLoadBalancerNodePorts?: boolean;
-  loadBalancerClass?: string;
-  internalTrafficPolicy?: string;
-  trafficDistribution?: string;
+  ports?: ServicePort[] | undefined;
+  selector?: { [key: string]: string } | undefined;
+  clusterIP?: string | undefined;
+  clusterIPs?: string[] | undefined;
+  type?: string | undefined;
+  externalIPs?: string[] | undefined;
+  sessionAffinity?: string | undefined;
+  loadBalancerIP?: string | undefined;
+  loadBalancerSourceRanges?: string[] | undefined;
+  externalName?: string | undefined;
+  externalTrafficPolicy?: string | undefined;
+  healthCheckNodePort?: number | undefined;
+  publishNotReadyAddresses?: boolean | undefined;
+  sessionAffinityConfig?: SessionAffinityConfig | undefined;
+  ipFamilies?: string[] | undefined;
+  ipFamilyPolicy?: string | undefined;
+  allocateLoadBalancerNodePorts?: boolean | undefined;
+  loadBalancerClass?: string | undefined;
+  internalTrafficPolicy?: string | undefined;
+  trafficDistribution?: string | undefined;
 };
 
 export type ServiceStatus = {
-  loadBalancer?: LoadBalancerStatus;
-  conditions?: metaV1.Condition[];
+  loadBalancer?: LoadBalancerStatus | undefined;
+  conditions?: metaV1.Condition[] | undefined;
 };
 
 export type SessionAffinityConfig = {
-  clientIP?: ClientIPConfig;
+  clientIP?: ClientIPConfig | undefined;
 };
 
 export type SleepAction = {
@@ -1690,19 +1690,19 @@ export type SleepAction = {
 };
 
 export type StorageOSPersistentVolumeSource = {
-  volumeName?: string;
-  volumeNamespace?: string;
-  fsType?: string;
-  readOnly?: boolean;
-  secretRef?: ObjectReference;
+  volumeName?: string | undefined;
+  volumeNamespace?: string | undefined;
+  fsType?: string | undefined;
+  readOnly?: boolean | undefined;
+  secretRef?: ObjectReference | undefined;
 };
 
 export type StorageOSVolumeSource = {
-  volumeName?: string;
-  volumeNamespace?: string;
-  fsType?: string;
-  readOnly?: boolean;
-  secretRef?: LocalObjectReference;
+  volumeName?: string | undefined;
+  volumeNamespace?: string | undefined;
+  fsType?: string | undefined;
+  readOnly?: boolean | undefined;
+  secretRef?: LocalObjectReference | undefined;
 };
 
 export type Sysctl = {
@@ -1712,22 +1712,22 @@ export type Sysctl = {
 
 export type TCPSocketAction = {
   port: kubewire.IntOrString;
-  host?: string;
+  host?: string | undefined;
 };
 
 export type Taint = {
   key: string;
-  value?: string;
+  value?: string | undefined;
   effect: string;
-  timeAdded?: kubewire.Time | null;
+  timeAdded?: kubewire.Time | null | undefined;
 };
 
 export type Toleration = {
-  key?: string;
-  operator?: string;
-  value?: string;
-  effect?: string;
-  tolerationSeconds?: number;
+  key?: string | undefined;
+  operator?: string | undefined;
+  value?: string | undefined;
+  effect?: string | undefined;
+  tolerationSeconds?: number | undefined;
 };
 
 export type TopologySelectorLabelRequirement = {
@@ -1736,65 +1736,65 @@ export type TopologySelectorLabelRequirement = {
 };
 
 export type TopologySelectorTerm = {
-  matchLabelExpressions?: TopologySelectorLabelRequirement[];
+  matchLabelExpressions?: TopologySelectorLabelRequirement[] | undefined;
 };
 
 export type TopologySpreadConstraint = {
   maxSkew: number;
   topologyKey: string;
   whenUnsatisfiable: string;
-  labelSelector?: metaV1.LabelSelector;
-  minDomains?: number;
-  nodeAffinityPolicy?: string;
-  nodeTaintsPolicy?: string;
-  matchLabelKeys?: string[];
+  labelSelector?: metaV1.LabelSelector | undefined;
+  minDomains?: number | undefined;
+  nodeAffinityPolicy?: string | undefined;
+  nodeTaintsPolicy?: string | undefined;
+  matchLabelKeys?: string[] | undefined;
 };
 
 export type TypedLocalObjectReference = {
-  apiGroup?: string | null;
+  apiGroup?: string | null | undefined;
   kind: string;
   name: string;
 };
 
 export type TypedObjectReference = {
-  apiGroup?: string | null;
+  apiGroup?: string | null | undefined;
   kind: string;
   name: string;
-  namespace?: string;
+  namespace?: string | undefined;
 };
 
 export type Volume = {
   name: string;
-  hostPath?: HostPathVolumeSource;
-  emptyDir?: EmptyDirVolumeSource;
-  gcePersistentDisk?: GCEPersistentDiskVolumeSource;
-  awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource;
-  gitRepo?: GitRepoVolumeSource;
-  secret?: SecretVolumeSource;
-  nfs?: NFSVolumeSource;
-  iscsi?: ISCSIVolumeSource;
-  glusterfs?: GlusterfsVolumeSource;
-  persistentVolumeClaim?: PersistentVolumeClaimVolumeSource;
-  rbd?: RBDVolumeSource;
-  flexVolume?: FlexVolumeSource;
-  cinder?: CinderVolumeSource;
-  cephfs?: CephFSVolumeSource;
-  flocker?: FlockerVolumeSource;
-  downwardAPI?: DownwardAPIVolumeSource;
-  fc?: FCVolumeSource;
-  azureFile?: AzureFileVolumeSource;
-  configMap?: ConfigMapVolumeSource;
-  vsphereVolume?: VsphereVirtualDiskVolumeSource;
-  quobyte?: QuobyteVolumeSource;
-  azureDisk?: AzureDiskVolumeSource;
-  photonPersistentDisk?: PhotonPersistentDiskVolumeSource;
-  projected?: ProjectedVolumeSource;
-  portworxVolume?: PortworxVolumeSource;
-  scaleIO?: ScaleIOVolumeSource;
-  storageos?: StorageOSVolumeSource;
-  csi?: CSIVolumeSource;
-  ephemeral?: EphemeralVolumeSource;
-  image?: ImageVolumeSource;
+  hostPath?: HostPathVolumeSource | undefined;
+  emptyDir?: EmptyDirVolumeSource | undefined;
+  gcePersistentDisk?: GCEPersistentDiskVolumeSource | undefined;
+  awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource | undefined;
+  gitRepo?: GitRepoVolumeSource | undefined;
+  secret?: SecretVolumeSource | undefined;
+  nfs?: NFSVolumeSource | undefined;
+  iscsi?: ISCSIVolumeSource | undefined;
+  glusterfs?: GlusterfsVolumeSource | undefined;
+  persistentVolumeClaim?: PersistentVolumeClaimVolumeSource | undefined;
+  rbd?: RBDVolumeSource | undefined;
+  flexVolume?: FlexVolumeSource | undefined;
+  cinder?: CinderVolumeSource | undefined;
+  cephfs?: CephFSVolumeSource | undefined;
+  flocker?: FlockerVolumeSource | undefined;
+  downwardAPI?: DownwardAPIVolumeSource | undefined;
+  fc?: FCVolumeSource | undefined;
+  azureFile?: AzureFileVolumeSource | undefined;
+  configMap?: ConfigMapVolumeSource | undefined;
+  vsphereVolume?: VsphereVirtualDiskVolumeSource | undefined;
+  quobyte?: QuobyteVolumeSource | undefined;
+  azureDisk?: AzureDiskVolumeSource | undefined;
+  photonPersistentDisk?: PhotonPersistentDiskVolumeSource | undefined;
+  projected?: ProjectedVolumeSource | undefined;
+  portworxVolume?: PortworxVolumeSource | undefined;
+  scaleIO?: ScaleIOVolumeSource | undefined;
+  storageos?: StorageOSVolumeSource | undefined;
+  csi?: CSIVolumeSource | undefined;
+  ephemeral?: EphemeralVolumeSource | undefined;
+  image?: ImageVolumeSource | undefined;
 };
 
 export type VolumeDevice = {
@@ -1804,82 +1804,82 @@ export type VolumeDevice = {
 
 export type VolumeMount = {
   name: string;
-  readOnly?: boolean;
-  recursiveReadOnly?: string;
+  readOnly?: boolean | undefined;
+  recursiveReadOnly?: string | undefined;
   mountPath: string;
-  subPath?: string;
-  mountPropagation?: string;
-  subPathExpr?: string;
+  subPath?: string | undefined;
+  mountPropagation?: string | undefined;
+  subPathExpr?: string | undefined;
 };
 
 export type VolumeMountStatus = {
   name: string;
   mountPath: string;
-  readOnly?: boolean;
-  recursiveReadOnly?: string;
-  volumeStatus?: VolumeStatus;
+  readOnly?: boolean | undefined;
+  recursiveReadOnly?: string | undefined;
+  volumeStatus?: VolumeStatus | undefined;
 };
 
 export type VolumeNodeAffinity = {
-  required?: NodeSelector;
+  required?: NodeSelector | undefined;
 };
 
 export type VolumeProjection = {
-  secret?: SecretProjection;
-  downwardAPI?: DownwardAPIProjection;
-  configMap?: ConfigMapProjection;
-  serviceAccountToken?: ServiceAccountTokenProjection;
-  clusterTrustBundle?: ClusterTrustBundleProjection;
-  podCertificate?: PodCertificateProjection;
+  secret?: SecretProjection | undefined;
+  downwardAPI?: DownwardAPIProjection | undefined;
+  configMap?: ConfigMapProjection | undefined;
+  serviceAccountToken?: ServiceAccountTokenProjection | undefined;
+  clusterTrustBundle?: ClusterTrustBundleProjection | undefined;
+  podCertificate?: PodCertificateProjection | undefined;
 };
 
 export type VolumeResourceRequirements = {
-  limits?: { [key: string]: kubewire.Quantity };
-  requests?: { [key: string]: kubewire.Quantity };
+  limits?: { [key: string]: kubewire.Quantity } | undefined;
+  requests?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
 export type VolumeSource = {
-  hostPath?: HostPathVolumeSource;
-  emptyDir?: EmptyDirVolumeSource;
-  gcePersistentDisk?: GCEPersistentDiskVolumeSource;
-  awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource;
-  gitRepo?: GitRepoVolumeSource;
-  secret?: SecretVolumeSource;
-  nfs?: NFSVolumeSource;
-  iscsi?: ISCSIVolumeSource;
-  glusterfs?: GlusterfsVolumeSource;
-  persistentVolumeClaim?: PersistentVolumeClaimVolumeSource;
-  rbd?: RBDVolumeSource;
-  flexVolume?: FlexVolumeSource;
-  cinder?: CinderVolumeSource;
-  cephfs?: CephFSVolumeSource;
-  flocker?: FlockerVolumeSource;
-  downwardAPI?: DownwardAPIVolumeSource;
-  fc?: FCVolumeSource;
-  azureFile?: AzureFileVolumeSource;
-  configMap?: ConfigMapVolumeSource;
-  vsphereVolume?: VsphereVirtualDiskVolumeSource;
-  quobyte?: QuobyteVolumeSource;
-  azureDisk?: AzureDiskVolumeSource;
-  photonPersistentDisk?: PhotonPersistentDiskVolumeSource;
-  projected?: ProjectedVolumeSource;
-  portworxVolume?: PortworxVolumeSource;
-  scaleIO?: ScaleIOVolumeSource;
-  storageos?: StorageOSVolumeSource;
-  csi?: CSIVolumeSource;
-  ephemeral?: EphemeralVolumeSource;
-  image?: ImageVolumeSource;
+  hostPath?: HostPathVolumeSource | undefined;
+  emptyDir?: EmptyDirVolumeSource | undefined;
+  gcePersistentDisk?: GCEPersistentDiskVolumeSource | undefined;
+  awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource | undefined;
+  gitRepo?: GitRepoVolumeSource | undefined;
+  secret?: SecretVolumeSource | undefined;
+  nfs?: NFSVolumeSource | undefined;
+  iscsi?: ISCSIVolumeSource | undefined;
+  glusterfs?: GlusterfsVolumeSource | undefined;
+  persistentVolumeClaim?: PersistentVolumeClaimVolumeSource | undefined;
+  rbd?: RBDVolumeSource | undefined;
+  flexVolume?: FlexVolumeSource | undefined;
+  cinder?: CinderVolumeSource | undefined;
+  cephfs?: CephFSVolumeSource | undefined;
+  flocker?: FlockerVolumeSource | undefined;
+  downwardAPI?: DownwardAPIVolumeSource | undefined;
+  fc?: FCVolumeSource | undefined;
+  azureFile?: AzureFileVolumeSource | undefined;
+  configMap?: ConfigMapVolumeSource | undefined;
+  vsphereVolume?: VsphereVirtualDiskVolumeSource | undefined;
+  quobyte?: QuobyteVolumeSource | undefined;
+  azureDisk?: AzureDiskVolumeSource | undefined;
+  photonPersistentDisk?: PhotonPersistentDiskVolumeSource | undefined;
+  projected?: ProjectedVolumeSource | undefined;
+  portworxVolume?: PortworxVolumeSource | undefined;
+  scaleIO?: ScaleIOVolumeSource | undefined;
+  storageos?: StorageOSVolumeSource | undefined;
+  csi?: CSIVolumeSource | undefined;
+  ephemeral?: EphemeralVolumeSource | undefined;
+  image?: ImageVolumeSource | undefined;
 };
 
 export type VolumeStatus = {
-  image?: ImageVolumeStatus;
+  image?: ImageVolumeStatus | undefined;
 };
 
 export type VsphereVirtualDiskVolumeSource = {
   volumePath: string;
-  fsType?: string;
-  storagePolicyName?: string;
-  storagePolicyID?: string;
+  fsType?: string | undefined;
+  storagePolicyName?: string | undefined;
+  storagePolicyID?: string | undefined;
 };
 
 export type WeightedPodAffinityTerm = {
@@ -1888,10 +1888,10 @@ export type WeightedPodAffinityTerm = {
 };
 
 export type WindowsSecurityContextOptions = {
-  gmsaCredentialSpecName?: string;
-  gmsaCredentialSpec?: string;
-  runAsUserName?: string;
-  hostProcess?: boolean;
+  gmsaCredentialSpecName?: string | undefined;
+  gmsaCredentialSpec?: string | undefined;
+  runAsUserName?: string | undefined;
+  hostProcess?: boolean | undefined;
 };
 
 const factsOfBinding = {
@@ -1906,7 +1906,8 @@ const factsOfBinding = {
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
 } as const;
-export const Binding: kubewire.ProtobufKind<Binding, typeof factsOfBinding> =
+export interface BindingKind extends kubewire.ProtobufKind<Binding, typeof factsOfBinding> {}
+export const Binding: BindingKind =
   /* @__PURE__ */ protobufKind(factsOfBinding, coreV1Wire.decodeBinding, coreV1Wire.encodeBinding);
 
 const factsOfComponentStatusList = {
@@ -1916,7 +1917,8 @@ const factsOfComponentStatusList = {
   kind: "ComponentStatusList",
   isList: true,
 } as const;
-export const ComponentStatusList: kubewire.ProtobufKind<ComponentStatusList, typeof factsOfComponentStatusList> =
+export interface ComponentStatusListKind extends kubewire.ProtobufKind<ComponentStatusList, typeof factsOfComponentStatusList> {}
+export const ComponentStatusList: ComponentStatusListKind =
   /* @__PURE__ */ protobufKind(factsOfComponentStatusList, coreV1Wire.decodeComponentStatusList, coreV1Wire.encodeComponentStatusList);
 
 const factsOfConfigMapList = {
@@ -1926,7 +1928,8 @@ const factsOfConfigMapList = {
   kind: "ConfigMapList",
   isList: true,
 } as const;
-export const ConfigMapList: kubewire.ProtobufKind<ConfigMapList, typeof factsOfConfigMapList> =
+export interface ConfigMapListKind extends kubewire.ProtobufKind<ConfigMapList, typeof factsOfConfigMapList> {}
+export const ConfigMapList: ConfigMapListKind =
   /* @__PURE__ */ protobufKind(factsOfConfigMapList, coreV1Wire.decodeConfigMapList, coreV1Wire.encodeConfigMapList);
 
 const factsOfEndpointsList = {
@@ -1936,7 +1939,8 @@ const factsOfEndpointsList = {
   kind: "EndpointsList",
   isList: true,
 } as const;
-export const EndpointsList: kubewire.ProtobufKind<EndpointsList, typeof factsOfEndpointsList> =
+export interface EndpointsListKind extends kubewire.ProtobufKind<EndpointsList, typeof factsOfEndpointsList> {}
+export const EndpointsList: EndpointsListKind =
   /* @__PURE__ */ protobufKind(factsOfEndpointsList, coreV1Wire.decodeEndpointsList, coreV1Wire.encodeEndpointsList);
 
 const factsOfEventList = {
@@ -1946,7 +1950,8 @@ const factsOfEventList = {
   kind: "EventList",
   isList: true,
 } as const;
-export const EventList: kubewire.ProtobufKind<EventList, typeof factsOfEventList> =
+export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof factsOfEventList> {}
+export const EventList: EventListKind =
   /* @__PURE__ */ protobufKind(factsOfEventList, coreV1Wire.decodeEventList, coreV1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }));
 
 const factsOfLimitRangeList = {
@@ -1956,7 +1961,8 @@ const factsOfLimitRangeList = {
   kind: "LimitRangeList",
   isList: true,
 } as const;
-export const LimitRangeList: kubewire.ProtobufKind<LimitRangeList, typeof factsOfLimitRangeList> =
+export interface LimitRangeListKind extends kubewire.ProtobufKind<LimitRangeList, typeof factsOfLimitRangeList> {}
+export const LimitRangeList: LimitRangeListKind =
   /* @__PURE__ */ protobufKind(factsOfLimitRangeList, coreV1Wire.decodeLimitRangeList, coreV1Wire.encodeLimitRangeList);
 
 const factsOfList = {
@@ -1966,7 +1972,8 @@ const factsOfList = {
   kind: "List",
   isList: true,
 } as const;
-export const List: kubewire.ProtobufKind<List, typeof factsOfList> =
+export interface ListKind extends kubewire.ProtobufKind<List, typeof factsOfList> {}
+export const List: ListKind =
   /* @__PURE__ */ protobufKind(factsOfList, coreV1Wire.decodeList, coreV1Wire.encodeList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: "list" }));
 
 const factsOfNamespaceList = {
@@ -1976,7 +1983,8 @@ const factsOfNamespaceList = {
   kind: "NamespaceList",
   isList: true,
 } as const;
-export const NamespaceList: kubewire.ProtobufKind<NamespaceList, typeof factsOfNamespaceList> =
+export interface NamespaceListKind extends kubewire.ProtobufKind<NamespaceList, typeof factsOfNamespaceList> {}
+export const NamespaceList: NamespaceListKind =
   /* @__PURE__ */ protobufKind(factsOfNamespaceList, coreV1Wire.decodeNamespaceList, coreV1Wire.encodeNamespaceList);
 
 const factsOfNodeList = {
@@ -1986,7 +1994,8 @@ const factsOfNodeList = {
   kind: "NodeList",
   isList: true,
 } as const;
-export const NodeList: kubewire.ProtobufKind<NodeList, typeof factsOfNodeList> =
+export interface NodeListKind extends kubewire.ProtobufKind<NodeList, typeof factsOfNodeList> {}
+export const NodeList: NodeListKind =
   /* @__PURE__ */ protobufKind(factsOfNodeList, coreV1Wire.decodeNodeList, coreV1Wire.encodeNodeList);
 
 const factsOfNodeProxyOptions = {
@@ -1995,7 +2004,8 @@ const factsOfNodeProxyOptions = {
   version: "v1",
   kind: "NodeProxyOptions",
 } as const;
-export const NodeProxyOptions: kubewire.ProtobufKind<NodeProxyOptions, typeof factsOfNodeProxyOptions> =
+export interface NodeProxyOptionsKind extends kubewire.ProtobufKind<NodeProxyOptions, typeof factsOfNodeProxyOptions> {}
+export const NodeProxyOptions: NodeProxyOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfNodeProxyOptions, coreV1Wire.decodeNodeProxyOptions, coreV1Wire.encodeNodeProxyOptions);
 
 const factsOfPersistentVolumeClaimList = {
@@ -2005,7 +2015,8 @@ const factsOfPersistentVolumeClaimList = {
   kind: "PersistentVolumeClaimList",
   isList: true,
 } as const;
-export const PersistentVolumeClaimList: kubewire.ProtobufKind<PersistentVolumeClaimList, typeof factsOfPersistentVolumeClaimList> =
+export interface PersistentVolumeClaimListKind extends kubewire.ProtobufKind<PersistentVolumeClaimList, typeof factsOfPersistentVolumeClaimList> {}
+export const PersistentVolumeClaimList: PersistentVolumeClaimListKind =
   /* @__PURE__ */ protobufKind(factsOfPersistentVolumeClaimList, coreV1Wire.decodePersistentVolumeClaimList, coreV1Wire.encodePersistentVolumeClaimList);
 
 const factsOfPersistentVolumeList = {
@@ -2015,7 +2026,8 @@ const factsOfPersistentVolumeList = {
   kind: "PersistentVolumeList",
   isList: true,
 } as const;
-export const PersistentVolumeList: kubewire.ProtobufKind<PersistentVolumeList, typeof factsOfPersistentVolumeList> =
+export interface PersistentVolumeListKind extends kubewire.ProtobufKind<PersistentVolumeList, typeof factsOfPersistentVolumeList> {}
+export const PersistentVolumeList: PersistentVolumeListKind =
   /* @__PURE__ */ protobufKind(factsOfPersistentVolumeList, coreV1Wire.decodePersistentVolumeList, coreV1Wire.encodePersistentVolumeList);
 
 const factsOfPodAttachOptions = {
@@ -2024,7 +2036,8 @@ const factsOfPodAttachOptions = {
   version: "v1",
   kind: "PodAttachOptions",
 } as const;
-export const PodAttachOptions: kubewire.ProtobufKind<PodAttachOptions, typeof factsOfPodAttachOptions> =
+export interface PodAttachOptionsKind extends kubewire.ProtobufKind<PodAttachOptions, typeof factsOfPodAttachOptions> {}
+export const PodAttachOptions: PodAttachOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfPodAttachOptions, coreV1Wire.decodePodAttachOptions, coreV1Wire.encodePodAttachOptions);
 
 const factsOfPodExecOptions = {
@@ -2033,7 +2046,8 @@ const factsOfPodExecOptions = {
   version: "v1",
   kind: "PodExecOptions",
 } as const;
-export const PodExecOptions: kubewire.ProtobufKind<PodExecOptions, typeof factsOfPodExecOptions> =
+export interface PodExecOptionsKind extends kubewire.ProtobufKind<PodExecOptions, typeof factsOfPodExecOptions> {}
+export const PodExecOptions: PodExecOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfPodExecOptions, coreV1Wire.decodePodExecOptions, coreV1Wire.encodePodExecOptions);
 
 const factsOfPodList = {
@@ -2043,7 +2057,8 @@ const factsOfPodList = {
   kind: "PodList",
   isList: true,
 } as const;
-export const PodList: kubewire.ProtobufKind<PodList, typeof factsOfPodList> =
+export interface PodListKind extends kubewire.ProtobufKind<PodList, typeof factsOfPodList> {}
+export const PodList: PodListKind =
   /* @__PURE__ */ protobufKind(factsOfPodList, coreV1Wire.decodePodList, coreV1Wire.encodePodList);
 
 const factsOfPodLogOptions = {
@@ -2052,7 +2067,8 @@ const factsOfPodLogOptions = {
   version: "v1",
   kind: "PodLogOptions",
 } as const;
-export const PodLogOptions: kubewire.ProtobufKind<PodLogOptions, typeof factsOfPodLogOptions> =
+export interface PodLogOptionsKind extends kubewire.ProtobufKind<PodLogOptions, typeof factsOfPodLogOptions> {}
+export const PodLogOptions: PodLogOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfPodLogOptions, coreV1Wire.decodePodLogOptions, coreV1Wire.encodePodLogOptions);
 
 const factsOfPodPortForwardOptions = {
@@ -2061,7 +2077,8 @@ const factsOfPodPortForwardOptions = {
   version: "v1",
   kind: "PodPortForwardOptions",
 } as const;
-export const PodPortForwardOptions: kubewire.ProtobufKind<PodPortForwardOptions, typeof factsOfPodPortForwardOptions> =
+export interface PodPortForwardOptionsKind extends kubewire.ProtobufKind<PodPortForwardOptions, typeof factsOfPodPortForwardOptions> {}
+export const PodPortForwardOptions: PodPortForwardOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfPodPortForwardOptions, coreV1Wire.decodePodPortForwardOptions, coreV1Wire.encodePodPortForwardOptions);
 
 const factsOfPodProxyOptions = {
@@ -2070,7 +2087,8 @@ const factsOfPodProxyOptions = {
   version: "v1",
   kind: "PodProxyOptions",
 } as const;
-export const PodProxyOptions: kubewire.ProtobufKind<PodProxyOptions, typeof factsOfPodProxyOptions> =
+export interface PodProxyOptionsKind extends kubewire.ProtobufKind<PodProxyOptions, typeof factsOfPodProxyOptions> {}
+export const PodProxyOptions: PodProxyOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfPodProxyOptions, coreV1Wire.decodePodProxyOptions, coreV1Wire.encodePodProxyOptions);
 
 const factsOfPodStatusResult = {
@@ -2079,7 +2097,8 @@ const factsOfPodStatusResult = {
   version: "v1",
   kind: "PodStatusResult",
 } as const;
-export const PodStatusResult: kubewire.ProtobufKind<PodStatusResult, typeof factsOfPodStatusResult> =
+export interface PodStatusResultKind extends kubewire.ProtobufKind<PodStatusResult, typeof factsOfPodStatusResult> {}
+export const PodStatusResult: PodStatusResultKind =
   /* @__PURE__ */ protobufKind(factsOfPodStatusResult, coreV1Wire.decodePodStatusResult, coreV1Wire.encodePodStatusResult);
 
 const factsOfPodTemplateList = {
@@ -2089,7 +2108,8 @@ const factsOfPodTemplateList = {
   kind: "PodTemplateList",
   isList: true,
 } as const;
-export const PodTemplateList: kubewire.ProtobufKind<PodTemplateList, typeof factsOfPodTemplateList> =
+export interface PodTemplateListKind extends kubewire.ProtobufKind<PodTemplateList, typeof factsOfPodTemplateList> {}
+export const PodTemplateList: PodTemplateListKind =
   /* @__PURE__ */ protobufKind(factsOfPodTemplateList, coreV1Wire.decodePodTemplateList, coreV1Wire.encodePodTemplateList);
 
 const factsOfRangeAllocation = {
@@ -2098,7 +2118,8 @@ const factsOfRangeAllocation = {
   version: "v1",
   kind: "RangeAllocation",
 } as const;
-export const RangeAllocation: kubewire.ProtobufKind<RangeAllocation, typeof factsOfRangeAllocation> =
+export interface RangeAllocationKind extends kubewire.ProtobufKind<RangeAllocation, typeof factsOfRangeAllocation> {}
+export const RangeAllocation: RangeAllocationKind =
   /* @__PURE__ */ protobufKind(factsOfRangeAllocation, coreV1Wire.decodeRangeAllocation, coreV1Wire.encodeRangeAllocation);
 
 const factsOfReplicationControllerList = {
@@ -2108,7 +2129,8 @@ const factsOfReplicationControllerList = {
   kind: "ReplicationControllerList",
   isList: true,
 } as const;
-export const ReplicationControllerList: kubewire.ProtobufKind<ReplicationControllerList, typeof factsOfReplicationControllerList> =
+export interface ReplicationControllerListKind extends kubewire.ProtobufKind<ReplicationControllerList, typeof factsOfReplicationControllerList> {}
+export const ReplicationControllerList: ReplicationControllerListKind =
   /* @__PURE__ */ protobufKind(factsOfReplicationControllerList, coreV1Wire.decodeReplicationControllerList, coreV1Wire.encodeReplicationControllerList);
 
 const factsOfResourceQuotaList = {
@@ -2118,7 +2140,8 @@ const factsOfResourceQuotaList = {
   kind: "ResourceQuotaList",
   isList: true,
 } as const;
-export const ResourceQuotaList: kubewire.ProtobufKind<ResourceQuotaList, typeof factsOfResourceQuotaList> =
+export interface ResourceQuotaListKind extends kubewire.ProtobufKind<ResourceQuotaList, typeof factsOfResourceQuotaList> {}
+export const ResourceQuotaList: ResourceQuotaListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceQuotaList, coreV1Wire.decodeResourceQuotaList, coreV1Wire.encodeResourceQuotaList);
 
 const factsOfSecretList = {
@@ -2128,7 +2151,8 @@ const factsOfSecretList = {
   kind: "SecretList",
   isList: true,
 } as const;
-export const SecretList: kubewire.ProtobufKind<SecretList, typeof factsOfSecretList> =
+export interface SecretListKind extends kubewire.ProtobufKind<SecretList, typeof factsOfSecretList> {}
+export const SecretList: SecretListKind =
   /* @__PURE__ */ protobufKind(factsOfSecretList, coreV1Wire.decodeSecretList, coreV1Wire.encodeSecretList);
 
 const factsOfSerializedReference = {
@@ -2137,7 +2161,8 @@ const factsOfSerializedReference = {
   version: "v1",
   kind: "SerializedReference",
 } as const;
-export const SerializedReference: kubewire.ProtobufKind<SerializedReference, typeof factsOfSerializedReference> =
+export interface SerializedReferenceKind extends kubewire.ProtobufKind<SerializedReference, typeof factsOfSerializedReference> {}
+export const SerializedReference: SerializedReferenceKind =
   /* @__PURE__ */ protobufKind(factsOfSerializedReference, coreV1Wire.decodeSerializedReference, coreV1Wire.encodeSerializedReference);
 
 const factsOfServiceAccountList = {
@@ -2147,7 +2172,8 @@ const factsOfServiceAccountList = {
   kind: "ServiceAccountList",
   isList: true,
 } as const;
-export const ServiceAccountList: kubewire.ProtobufKind<ServiceAccountList, typeof factsOfServiceAccountList> =
+export interface ServiceAccountListKind extends kubewire.ProtobufKind<ServiceAccountList, typeof factsOfServiceAccountList> {}
+export const ServiceAccountList: ServiceAccountListKind =
   /* @__PURE__ */ protobufKind(factsOfServiceAccountList, coreV1Wire.decodeServiceAccountList, coreV1Wire.encodeServiceAccountList);
 
 const factsOfServiceList = {
@@ -2157,7 +2183,8 @@ const factsOfServiceList = {
   kind: "ServiceList",
   isList: true,
 } as const;
-export const ServiceList: kubewire.ProtobufKind<ServiceList, typeof factsOfServiceList> =
+export interface ServiceListKind extends kubewire.ProtobufKind<ServiceList, typeof factsOfServiceList> {}
+export const ServiceList: ServiceListKind =
   /* @__PURE__ */ protobufKind(factsOfServiceList, coreV1Wire.decodeServiceList, coreV1Wire.encodeServiceList);
 
 const factsOfServiceProxyOptions = {
@@ -2166,7 +2193,8 @@ const factsOfServiceProxyOptions = {
   version: "v1",
   kind: "ServiceProxyOptions",
 } as const;
-export const ServiceProxyOptions: kubewire.ProtobufKind<ServiceProxyOptions, typeof factsOfServiceProxyOptions> =
+export interface ServiceProxyOptionsKind extends kubewire.ProtobufKind<ServiceProxyOptions, typeof factsOfServiceProxyOptions> {}
+export const ServiceProxyOptions: ServiceProxyOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfServiceProxyOptions, coreV1Wire.decodeServiceProxyOptions, coreV1Wire.encodeServiceProxyOptions);
 
 const factsOfComponentStatus = {
@@ -2183,7 +2211,8 @@ const factsOfComponentStatus = {
   subresources: {},
   list: ComponentStatusList,
 } as const;
-export const ComponentStatus: kubewire.ProtobufKind<ComponentStatus, typeof factsOfComponentStatus> =
+export interface ComponentStatusKind extends kubewire.ProtobufKind<ComponentStatus, typeof factsOfComponentStatus> {}
+export const ComponentStatus: ComponentStatusKind =
   /* @__PURE__ */ protobufKind(factsOfComponentStatus, coreV1Wire.decodeComponentStatus, coreV1Wire.encodeComponentStatus);
 
 const factsOfConfigMap = {
@@ -2200,7 +2229,8 @@ const factsOfConfigMap = {
   subresources: {},
   list: ConfigMapList,
 } as const;
-export const ConfigMap: kubewire.ProtobufKind<ConfigMap, typeof factsOfConfigMap> =
+export interface ConfigMapKind extends kubewire.ProtobufKind<ConfigMap, typeof factsOfConfigMap> {}
+export const ConfigMap: ConfigMapKind =
   /* @__PURE__ */ protobufKind(factsOfConfigMap, coreV1Wire.decodeConfigMap, coreV1Wire.encodeConfigMap);
 
 const factsOfEndpoints = {
@@ -2217,7 +2247,8 @@ const factsOfEndpoints = {
   subresources: {},
   list: EndpointsList,
 } as const;
-export const Endpoints: kubewire.ProtobufKind<Endpoints, typeof factsOfEndpoints> =
+export interface EndpointsKind extends kubewire.ProtobufKind<Endpoints, typeof factsOfEndpoints> {}
+export const Endpoints: EndpointsKind =
   /* @__PURE__ */ protobufKind(factsOfEndpoints, coreV1Wire.decodeEndpoints, coreV1Wire.encodeEndpoints);
 
 const factsOfEvent = {
@@ -2234,7 +2265,8 @@ const factsOfEvent = {
   subresources: {},
   list: EventList,
 } as const;
-export const Event: kubewire.ProtobufKind<Event, typeof factsOfEvent> =
+export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEvent> {}
+export const Event: EventKind =
   /* @__PURE__ */ protobufKind(factsOfEvent, coreV1Wire.decodeEvent, coreV1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }));
 
 const factsOfLimitRange = {
@@ -2251,7 +2283,8 @@ const factsOfLimitRange = {
   subresources: {},
   list: LimitRangeList,
 } as const;
-export const LimitRange: kubewire.ProtobufKind<LimitRange, typeof factsOfLimitRange> =
+export interface LimitRangeKind extends kubewire.ProtobufKind<LimitRange, typeof factsOfLimitRange> {}
+export const LimitRange: LimitRangeKind =
   /* @__PURE__ */ protobufKind(factsOfLimitRange, coreV1Wire.decodeLimitRange, coreV1Wire.encodeLimitRange);
 
 const factsOfNamespace = {
@@ -2268,7 +2301,8 @@ const factsOfNamespace = {
   subresources: { finalize: { apiVersion: "v1", kind: "Namespace", verbs: ["update"] }, status: { apiVersion: "v1", kind: "Namespace", verbs: ["get", "patch", "update"] } },
   list: NamespaceList,
 } as const;
-export const Namespace: kubewire.ProtobufKind<Namespace, typeof factsOfNamespace> =
+export interface NamespaceKind extends kubewire.ProtobufKind<Namespace, typeof factsOfNamespace> {}
+export const Namespace: NamespaceKind =
   /* @__PURE__ */ protobufKind(factsOfNamespace, coreV1Wire.decodeNamespace, coreV1Wire.encodeNamespace);
 
 const factsOfNode = {
@@ -2285,7 +2319,8 @@ const factsOfNode = {
   subresources: { proxy: { apiVersion: "v1", kind: "NodeProxyOptions", verbs: ["create", "delete", "get", "patch", "update"] }, status: { apiVersion: "v1", kind: "Node", verbs: ["get", "patch", "update"] } },
   list: NodeList,
 } as const;
-export const Node: kubewire.ProtobufKind<Node, typeof factsOfNode> =
+export interface NodeKind extends kubewire.ProtobufKind<Node, typeof factsOfNode> {}
+export const Node: NodeKind =
   /* @__PURE__ */ protobufKind(factsOfNode, coreV1Wire.decodeNode, coreV1Wire.encodeNode);
 
 const factsOfPersistentVolume = {
@@ -2302,7 +2337,8 @@ const factsOfPersistentVolume = {
   subresources: { status: { apiVersion: "v1", kind: "PersistentVolume", verbs: ["get", "patch", "update"] } },
   list: PersistentVolumeList,
 } as const;
-export const PersistentVolume: kubewire.ProtobufKind<PersistentVolume, typeof factsOfPersistentVolume> =
+export interface PersistentVolumeKind extends kubewire.ProtobufKind<PersistentVolume, typeof factsOfPersistentVolume> {}
+export const PersistentVolume: PersistentVolumeKind =
   /* @__PURE__ */ protobufKind(factsOfPersistentVolume, coreV1Wire.decodePersistentVolume, coreV1Wire.encodePersistentVolume);
 
 const factsOfPersistentVolumeClaim = {
@@ -2319,7 +2355,8 @@ const factsOfPersistentVolumeClaim = {
   subresources: { status: { apiVersion: "v1", kind: "PersistentVolumeClaim", verbs: ["get", "patch", "update"] } },
   list: PersistentVolumeClaimList,
 } as const;
-export const PersistentVolumeClaim: kubewire.ProtobufKind<PersistentVolumeClaim, typeof factsOfPersistentVolumeClaim> =
+export interface PersistentVolumeClaimKind extends kubewire.ProtobufKind<PersistentVolumeClaim, typeof factsOfPersistentVolumeClaim> {}
+export const PersistentVolumeClaim: PersistentVolumeClaimKind =
   /* @__PURE__ */ protobufKind(factsOfPersistentVolumeClaim, coreV1Wire.decodePersistentVolumeClaim, coreV1Wire.encodePersistentVolumeClaim);
 
 const factsOfPod = {
@@ -2336,7 +2373,8 @@ const factsOfPod = {
   subresources: { attach: { apiVersion: "v1", kind: "PodAttachOptions", verbs: ["create", "get"] }, binding: { apiVersion: "v1", kind: "Binding", verbs: ["create"] }, ephemeralcontainers: { apiVersion: "v1", kind: "Pod", verbs: ["get", "patch", "update"] }, eviction: { apiVersion: "policy/v1", kind: "Eviction", verbs: ["create"] }, exec: { apiVersion: "v1", kind: "PodExecOptions", verbs: ["create", "get"] }, log: { apiVersion: "v1", kind: "Pod", verbs: ["get"] }, portforward: { apiVersion: "v1", kind: "PodPortForwardOptions", verbs: ["create", "get"] }, proxy: { apiVersion: "v1", kind: "PodProxyOptions", verbs: ["create", "delete", "get", "patch", "update"] }, resize: { apiVersion: "v1", kind: "Pod", verbs: ["get", "patch", "update"] }, status: { apiVersion: "v1", kind: "Pod", verbs: ["get", "patch", "update"] } },
   list: PodList,
 } as const;
-export const Pod: kubewire.ProtobufKind<Pod, typeof factsOfPod> =
+export interface PodKind extends kubewire.ProtobufKind<Pod, typeof factsOfPod> {}
+export const Pod: PodKind =
   /* @__PURE__ */ protobufKind(factsOfPod, coreV1Wire.decodePod, coreV1Wire.encodePod);
 
 const factsOfPodTemplate = {
@@ -2353,7 +2391,8 @@ const factsOfPodTemplate = {
   subresources: {},
   list: PodTemplateList,
 } as const;
-export const PodTemplate: kubewire.ProtobufKind<PodTemplate, typeof factsOfPodTemplate> =
+export interface PodTemplateKind extends kubewire.ProtobufKind<PodTemplate, typeof factsOfPodTemplate> {}
+export const PodTemplate: PodTemplateKind =
   /* @__PURE__ */ protobufKind(factsOfPodTemplate, coreV1Wire.decodePodTemplate, coreV1Wire.encodePodTemplate);
 
 const factsOfReplicationController = {
@@ -2370,7 +2409,8 @@ const factsOfReplicationController = {
   subresources: { scale: { apiVersion: "autoscaling/v1", kind: "Scale", verbs: ["get", "patch", "update"] }, status: { apiVersion: "v1", kind: "ReplicationController", verbs: ["get", "patch", "update"] } },
   list: ReplicationControllerList,
 } as const;
-export const ReplicationController: kubewire.ProtobufKind<ReplicationController, typeof factsOfReplicationController> =
+export interface ReplicationControllerKind extends kubewire.ProtobufKind<ReplicationController, typeof factsOfReplicationController> {}
+export const ReplicationController: ReplicationControllerKind =
   /* @__PURE__ */ protobufKind(factsOfReplicationController, coreV1Wire.decodeReplicationController, coreV1Wire.encodeReplicationController);
 
 const factsOfResourceQuota = {
@@ -2387,7 +2427,8 @@ const factsOfResourceQuota = {
   subresources: { status: { apiVersion: "v1", kind: "ResourceQuota", verbs: ["get", "patch", "update"] } },
   list: ResourceQuotaList,
 } as const;
-export const ResourceQuota: kubewire.ProtobufKind<ResourceQuota, typeof factsOfResourceQuota> =
+export interface ResourceQuotaKind extends kubewire.ProtobufKind<ResourceQuota, typeof factsOfResourceQuota> {}
+export const ResourceQuota: ResourceQuotaKind =
   /* @__PURE__ */ protobufKind(factsOfResourceQuota, coreV1Wire.decodeResourceQuota, coreV1Wire.encodeResourceQuota);
 
 const factsOfSecret = {
@@ -2404,7 +2445,8 @@ const factsOfSecret = {
   subresources: {},
   list: SecretList,
 } as const;
-export const Secret: kubewire.ProtobufKind<Secret, typeof factsOfSecret> =
+export interface SecretKind extends kubewire.ProtobufKind<Secret, typeof factsOfSecret> {}
+export const Secret: SecretKind =
   /* @__PURE__ */ protobufKind(factsOfSecret, coreV1Wire.decodeSecret, coreV1Wire.encodeSecret);
 
 const factsOfService = {
@@ -2421,7 +2463,8 @@ const factsOfService = {
   subresources: { proxy: { apiVersion: "v1", kind: "ServiceProxyOptions", verbs: ["create", "delete", "get", "patch", "update"] }, status: { apiVersion: "v1", kind: "Service", verbs: ["get", "patch", "update"] } },
   list: ServiceList,
 } as const;
-export const Service: kubewire.ProtobufKind<Service, typeof factsOfService> =
+export interface ServiceKind extends kubewire.ProtobufKind<Service, typeof factsOfService> {}
+export const Service: ServiceKind =
   /* @__PURE__ */ protobufKind(factsOfService, coreV1Wire.decodeService, coreV1Wire.encodeService);
 
 const factsOfServiceAccount = {
@@ -2438,5 +2481,6 @@ const factsOfServiceAccount = {
   subresources: { token: { apiVersion: "authentication.k8s.io/v1", kind: "TokenRequest", verbs: ["create"] } },
   list: ServiceAccountList,
 } as const;
-export const ServiceAccount: kubewire.ProtobufKind<ServiceAccount, typeof factsOfServiceAccount> =
+export interface ServiceAccountKind extends kubewire.ProtobufKind<ServiceAccount, typeof factsOfServiceAccount> {}
+export const ServiceAccount: ServiceAccountKind =
   /* @__PURE__ */ protobufKind(factsOfServiceAccount, coreV1Wire.decodeServiceAccount, coreV1Wire.encodeServiceAccount);

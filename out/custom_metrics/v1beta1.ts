@@ -8,27 +8,27 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type MetricListOptions = {
-  apiVersion?: "custom.metrics.k8s.io/v1beta1";
-  kind?: "MetricListOptions";
-  labelSelector?: string;
-  metricLabelSelector?: string;
+  apiVersion?: "custom.metrics.k8s.io/v1beta1" | undefined;
+  kind?: "MetricListOptions" | undefined;
+  labelSelector?: string | undefined;
+  metricLabelSelector?: string | undefined;
 };
 
 export type MetricValue = {
-  apiVersion?: "custom.metrics.k8s.io/v1beta1";
-  kind?: "MetricValue";
+  apiVersion?: "custom.metrics.k8s.io/v1beta1" | undefined;
+  kind?: "MetricValue" | undefined;
   describedObject: coreV1.ObjectReference;
   metricName: string;
   timestamp: kubewire.Time | null;
-  window?: number;
+  window?: number | undefined;
   value: kubewire.Quantity;
-  selector?: metaV1.LabelSelector | null;
+  selector?: metaV1.LabelSelector | null | undefined;
 };
 
 export type MetricValueList = {
-  apiVersion?: "custom.metrics.k8s.io/v1beta1";
-  kind?: "MetricValueList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "custom.metrics.k8s.io/v1beta1" | undefined;
+  kind?: "MetricValueList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: MetricValue[];
 };
 
@@ -38,7 +38,8 @@ const factsOfMetricListOptions = {
   version: "v1beta1",
   kind: "MetricListOptions",
 } as const;
-export const MetricListOptions: kubewire.ProtobufKind<MetricListOptions, typeof factsOfMetricListOptions> =
+export interface MetricListOptionsKind extends kubewire.ProtobufKind<MetricListOptions, typeof factsOfMetricListOptions> {}
+export const MetricListOptions: MetricListOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfMetricListOptions, customMetricsV1beta1Wire.decodeMetricListOptions, customMetricsV1beta1Wire.encodeMetricListOptions);
 
 const factsOfMetricValue = {
@@ -47,7 +48,8 @@ const factsOfMetricValue = {
   version: "v1beta1",
   kind: "MetricValue",
 } as const;
-export const MetricValue: kubewire.ProtobufKind<MetricValue, typeof factsOfMetricValue> =
+export interface MetricValueKind extends kubewire.ProtobufKind<MetricValue, typeof factsOfMetricValue> {}
+export const MetricValue: MetricValueKind =
   /* @__PURE__ */ protobufKind(factsOfMetricValue, customMetricsV1beta1Wire.decodeMetricValue, customMetricsV1beta1Wire.encodeMetricValue);
 
 const factsOfMetricValueList = {
@@ -57,5 +59,6 @@ const factsOfMetricValueList = {
   kind: "MetricValueList",
   isList: true,
 } as const;
-export const MetricValueList: kubewire.ProtobufKind<MetricValueList, typeof factsOfMetricValueList> =
+export interface MetricValueListKind extends kubewire.ProtobufKind<MetricValueList, typeof factsOfMetricValueList> {}
+export const MetricValueList: MetricValueListKind =
   /* @__PURE__ */ protobufKind(factsOfMetricValueList, customMetricsV1beta1Wire.decodeMetricValueList, customMetricsV1beta1Wire.encodeMetricValueList);

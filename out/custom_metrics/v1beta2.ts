@@ -9,30 +9,30 @@ import type * as coreV1 from "../core/v1.js";
 
 export type MetricIdentifier = {
   name: string;
-  selector?: metaV1.LabelSelector | null;
+  selector?: metaV1.LabelSelector | null | undefined;
 };
 
 export type MetricListOptions = {
-  apiVersion?: "custom.metrics.k8s.io/v1beta2";
-  kind?: "MetricListOptions";
-  labelSelector?: string;
-  metricLabelSelector?: string;
+  apiVersion?: "custom.metrics.k8s.io/v1beta2" | undefined;
+  kind?: "MetricListOptions" | undefined;
+  labelSelector?: string | undefined;
+  metricLabelSelector?: string | undefined;
 };
 
 export type MetricValue = {
-  apiVersion?: "custom.metrics.k8s.io/v1beta2";
-  kind?: "MetricValue";
+  apiVersion?: "custom.metrics.k8s.io/v1beta2" | undefined;
+  kind?: "MetricValue" | undefined;
   describedObject: coreV1.ObjectReference;
   metric: MetricIdentifier;
   timestamp: kubewire.Time | null;
-  windowSeconds?: number;
+  windowSeconds?: number | undefined;
   value: kubewire.Quantity;
 };
 
 export type MetricValueList = {
-  apiVersion?: "custom.metrics.k8s.io/v1beta2";
-  kind?: "MetricValueList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "custom.metrics.k8s.io/v1beta2" | undefined;
+  kind?: "MetricValueList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: MetricValue[];
 };
 
@@ -42,7 +42,8 @@ const factsOfMetricListOptions = {
   version: "v1beta2",
   kind: "MetricListOptions",
 } as const;
-export const MetricListOptions: kubewire.ProtobufKind<MetricListOptions, typeof factsOfMetricListOptions> =
+export interface MetricListOptionsKind extends kubewire.ProtobufKind<MetricListOptions, typeof factsOfMetricListOptions> {}
+export const MetricListOptions: MetricListOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfMetricListOptions, customMetricsV1beta2Wire.decodeMetricListOptions, customMetricsV1beta2Wire.encodeMetricListOptions);
 
 const factsOfMetricValue = {
@@ -51,7 +52,8 @@ const factsOfMetricValue = {
   version: "v1beta2",
   kind: "MetricValue",
 } as const;
-export const MetricValue: kubewire.ProtobufKind<MetricValue, typeof factsOfMetricValue> =
+export interface MetricValueKind extends kubewire.ProtobufKind<MetricValue, typeof factsOfMetricValue> {}
+export const MetricValue: MetricValueKind =
   /* @__PURE__ */ protobufKind(factsOfMetricValue, customMetricsV1beta2Wire.decodeMetricValue, customMetricsV1beta2Wire.encodeMetricValue);
 
 const factsOfMetricValueList = {
@@ -61,5 +63,6 @@ const factsOfMetricValueList = {
   kind: "MetricValueList",
   isList: true,
 } as const;
-export const MetricValueList: kubewire.ProtobufKind<MetricValueList, typeof factsOfMetricValueList> =
+export interface MetricValueListKind extends kubewire.ProtobufKind<MetricValueList, typeof factsOfMetricValueList> {}
+export const MetricValueList: MetricValueListKind =
   /* @__PURE__ */ protobufKind(factsOfMetricValueList, customMetricsV1beta2Wire.decodeMetricValueList, customMetricsV1beta2Wire.encodeMetricValueList);

@@ -9,46 +9,46 @@ import type * as coreV1 from "../core/v1.js";
 
 export type Endpoint = {
   addresses: string[];
-  conditions?: EndpointConditions;
-  hostname?: string;
-  targetRef?: coreV1.ObjectReference;
-  deprecatedTopology?: { [key: string]: string };
-  nodeName?: string;
-  zone?: string;
-  hints?: EndpointHints;
+  conditions?: EndpointConditions | undefined;
+  hostname?: string | undefined;
+  targetRef?: coreV1.ObjectReference | undefined;
+  deprecatedTopology?: { [key: string]: string } | undefined;
+  nodeName?: string | undefined;
+  zone?: string | undefined;
+  hints?: EndpointHints | undefined;
 };
 
 export type EndpointConditions = {
-  ready?: boolean;
-  serving?: boolean;
-  terminating?: boolean;
+  ready?: boolean | undefined;
+  serving?: boolean | undefined;
+  terminating?: boolean | undefined;
 };
 
 export type EndpointHints = {
-  forZones?: ForZone[];
-  forNodes?: ForNode[];
+  forZones?: ForZone[] | undefined;
+  forNodes?: ForNode[] | undefined;
 };
 
 export type EndpointPort = {
-  name?: string;
-  protocol?: string;
-  port?: number;
-  appProtocol?: string;
+  name?: string | undefined;
+  protocol?: string | undefined;
+  port?: number | undefined;
+  appProtocol?: string | undefined;
 };
 
 export type EndpointSlice = {
-  apiVersion?: "discovery.k8s.io/v1";
-  kind?: "EndpointSlice";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "discovery.k8s.io/v1" | undefined;
+  kind?: "EndpointSlice" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   addressType: string;
-  endpoints?: Endpoint[] | null;
-  ports?: EndpointPort[] | null;
+  endpoints?: Endpoint[] | null | undefined;
+  ports?: EndpointPort[] | null | undefined;
 };
 
 export type EndpointSliceList = {
-  apiVersion?: "discovery.k8s.io/v1";
-  kind?: "EndpointSliceList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "discovery.k8s.io/v1" | undefined;
+  kind?: "EndpointSliceList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: EndpointSlice[];
 };
 
@@ -67,7 +67,8 @@ const factsOfEndpointSliceList = {
   kind: "EndpointSliceList",
   isList: true,
 } as const;
-export const EndpointSliceList: kubewire.ProtobufKind<EndpointSliceList, typeof factsOfEndpointSliceList> =
+export interface EndpointSliceListKind extends kubewire.ProtobufKind<EndpointSliceList, typeof factsOfEndpointSliceList> {}
+export const EndpointSliceList: EndpointSliceListKind =
   /* @__PURE__ */ protobufKind(factsOfEndpointSliceList, discoveryV1Wire.decodeEndpointSliceList, discoveryV1Wire.encodeEndpointSliceList);
 
 const factsOfEndpointSlice = {
@@ -84,5 +85,6 @@ const factsOfEndpointSlice = {
   subresources: {},
   list: EndpointSliceList,
 } as const;
-export const EndpointSlice: kubewire.ProtobufKind<EndpointSlice, typeof factsOfEndpointSlice> =
+export interface EndpointSliceKind extends kubewire.ProtobufKind<EndpointSlice, typeof factsOfEndpointSlice> {}
+export const EndpointSlice: EndpointSliceKind =
   /* @__PURE__ */ protobufKind(factsOfEndpointSlice, discoveryV1Wire.decodeEndpointSlice, discoveryV1Wire.encodeEndpointSlice);

@@ -8,29 +8,29 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type Event = {
-  apiVersion?: "events.k8s.io/v1";
-  kind?: "Event";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "events.k8s.io/v1" | undefined;
+  kind?: "Event" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   eventTime: kubewire.MicroTime | null;
-  series?: EventSeries;
-  reportingController?: string;
-  reportingInstance?: string;
-  action?: string;
-  reason?: string;
-  regarding?: coreV1.ObjectReference;
-  related?: coreV1.ObjectReference;
-  note?: string;
-  type?: string;
-  deprecatedSource?: coreV1.EventSource;
-  deprecatedFirstTimestamp?: kubewire.Time | null;
-  deprecatedLastTimestamp?: kubewire.Time | null;
-  deprecatedCount?: number;
+  series?: EventSeries | undefined;
+  reportingController?: string | undefined;
+  reportingInstance?: string | undefined;
+  action?: string | undefined;
+  reason?: string | undefined;
+  regarding?: coreV1.ObjectReference | undefined;
+  related?: coreV1.ObjectReference | undefined;
+  note?: string | undefined;
+  type?: string | undefined;
+  deprecatedSource?: coreV1.EventSource | undefined;
+  deprecatedFirstTimestamp?: kubewire.Time | null | undefined;
+  deprecatedLastTimestamp?: kubewire.Time | null | undefined;
+  deprecatedCount?: number | undefined;
 };
 
 export type EventList = {
-  apiVersion?: "events.k8s.io/v1";
-  kind?: "EventList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "events.k8s.io/v1" | undefined;
+  kind?: "EventList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Event[];
 };
 
@@ -46,7 +46,8 @@ const factsOfEventList = {
   kind: "EventList",
   isList: true,
 } as const;
-export const EventList: kubewire.ProtobufKind<EventList, typeof factsOfEventList> =
+export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof factsOfEventList> {}
+export const EventList: EventListKind =
   /* @__PURE__ */ protobufKind(factsOfEventList, eventsV1Wire.decodeEventList, eventsV1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }));
 
 const factsOfEvent = {
@@ -63,5 +64,6 @@ const factsOfEvent = {
   subresources: {},
   list: EventList,
 } as const;
-export const Event: kubewire.ProtobufKind<Event, typeof factsOfEvent> =
+export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEvent> {}
+export const Event: EventKind =
   /* @__PURE__ */ protobufKind(factsOfEvent, eventsV1Wire.decodeEvent, eventsV1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }));

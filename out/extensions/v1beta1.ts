@@ -8,35 +8,35 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type DaemonSet = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "DaemonSet";
-  metadata?: metaV1.ObjectMeta;
-  spec?: DaemonSetSpec;
-  status?: DaemonSetStatus;
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "DaemonSet" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: DaemonSetSpec | undefined;
+  status?: DaemonSetStatus | undefined;
 };
 
 export type DaemonSetCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type DaemonSetList = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "DaemonSetList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "DaemonSetList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: DaemonSet[];
 };
 
 export type DaemonSetSpec = {
-  selector?: metaV1.LabelSelector;
+  selector?: metaV1.LabelSelector | undefined;
   template: coreV1.PodTemplateSpec;
-  updateStrategy?: DaemonSetUpdateStrategy;
-  minReadySeconds?: number;
-  templateGeneration?: number;
-  revisionHistoryLimit?: number;
+  updateStrategy?: DaemonSetUpdateStrategy | undefined;
+  minReadySeconds?: number | undefined;
+  templateGeneration?: number | undefined;
+  revisionHistoryLimit?: number | undefined;
 };
 
 export type DaemonSetStatus = {
@@ -44,83 +44,83 @@ export type DaemonSetStatus = {
   numberMisscheduled: number;
   desiredNumberScheduled: number;
   numberReady: number;
-  observedGeneration?: number;
-  updatedNumberScheduled?: number;
-  numberAvailable?: number;
-  numberUnavailable?: number;
-  collisionCount?: number;
-  conditions?: DaemonSetCondition[];
+  observedGeneration?: number | undefined;
+  updatedNumberScheduled?: number | undefined;
+  numberAvailable?: number | undefined;
+  numberUnavailable?: number | undefined;
+  collisionCount?: number | undefined;
+  conditions?: DaemonSetCondition[] | undefined;
 };
 
 export type DaemonSetUpdateStrategy = {
-  type?: string;
-  rollingUpdate?: RollingUpdateDaemonSet;
+  type?: string | undefined;
+  rollingUpdate?: RollingUpdateDaemonSet | undefined;
 };
 
 export type Deployment = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "Deployment";
-  metadata?: metaV1.ObjectMeta;
-  spec?: DeploymentSpec;
-  status?: DeploymentStatus;
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "Deployment" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: DeploymentSpec | undefined;
+  status?: DeploymentStatus | undefined;
 };
 
 export type DeploymentCondition = {
   type: string;
   status: string;
-  lastUpdateTime?: kubewire.Time | null;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastUpdateTime?: kubewire.Time | null | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type DeploymentList = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "DeploymentList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "DeploymentList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Deployment[];
 };
 
 export type DeploymentRollback = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "DeploymentRollback";
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "DeploymentRollback" | undefined;
   name: string;
-  updatedAnnotations?: { [key: string]: string };
+  updatedAnnotations?: { [key: string]: string } | undefined;
   rollbackTo: RollbackConfig;
 };
 
 export type DeploymentSpec = {
-  replicas?: number;
-  selector?: metaV1.LabelSelector;
+  replicas?: number | undefined;
+  selector?: metaV1.LabelSelector | undefined;
   template: coreV1.PodTemplateSpec;
-  strategy?: DeploymentStrategy;
-  minReadySeconds?: number;
-  revisionHistoryLimit?: number;
-  paused?: boolean;
-  rollbackTo?: RollbackConfig;
-  progressDeadlineSeconds?: number;
+  strategy?: DeploymentStrategy | undefined;
+  minReadySeconds?: number | undefined;
+  revisionHistoryLimit?: number | undefined;
+  paused?: boolean | undefined;
+  rollbackTo?: RollbackConfig | undefined;
+  progressDeadlineSeconds?: number | undefined;
 };
 
 export type DeploymentStatus = {
-  observedGeneration?: number;
-  replicas?: number;
-  updatedReplicas?: number;
-  readyReplicas?: number;
-  availableReplicas?: number;
-  unavailableReplicas?: number;
-  terminatingReplicas?: number;
-  conditions?: DeploymentCondition[];
-  collisionCount?: number;
+  observedGeneration?: number | undefined;
+  replicas?: number | undefined;
+  updatedReplicas?: number | undefined;
+  readyReplicas?: number | undefined;
+  availableReplicas?: number | undefined;
+  unavailableReplicas?: number | undefined;
+  terminatingReplicas?: number | undefined;
+  conditions?: DeploymentCondition[] | undefined;
+  collisionCount?: number | undefined;
 };
 
 export type DeploymentStrategy = {
-  type?: string;
-  rollingUpdate?: RollingUpdateDeployment;
+  type?: string | undefined;
+  rollingUpdate?: RollingUpdateDeployment | undefined;
 };
 
 export type HTTPIngressPath = {
-  path?: string;
-  pathType?: string;
+  path?: string | undefined;
+  pathType?: string | undefined;
   backend: IngressBackend;
 };
 
@@ -130,184 +130,184 @@ export type HTTPIngressRuleValue = {
 
 export type IPBlock = {
   cidr: string;
-  except?: string[];
+  except?: string[] | undefined;
 };
 
 export type Ingress = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "Ingress";
-  metadata?: metaV1.ObjectMeta;
-  spec?: IngressSpec;
-  status?: IngressStatus;
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "Ingress" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: IngressSpec | undefined;
+  status?: IngressStatus | undefined;
 };
 
 export type IngressBackend = {
-  serviceName?: string;
-  servicePort?: kubewire.IntOrString;
-  resource?: coreV1.TypedLocalObjectReference;
+  serviceName?: string | undefined;
+  servicePort?: kubewire.IntOrString | undefined;
+  resource?: coreV1.TypedLocalObjectReference | undefined;
 };
 
 export type IngressList = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "IngressList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "IngressList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Ingress[];
 };
 
 export type IngressLoadBalancerIngress = {
-  ip?: string;
-  hostname?: string;
-  ports?: IngressPortStatus[];
+  ip?: string | undefined;
+  hostname?: string | undefined;
+  ports?: IngressPortStatus[] | undefined;
 };
 
 export type IngressLoadBalancerStatus = {
-  ingress?: IngressLoadBalancerIngress[];
+  ingress?: IngressLoadBalancerIngress[] | undefined;
 };
 
 export type IngressPortStatus = {
   port: number;
   protocol: string;
-  error?: string;
+  error?: string | undefined;
 };
 
 export type IngressRule = {
-  host?: string;
-  http?: HTTPIngressRuleValue;
+  host?: string | undefined;
+  http?: HTTPIngressRuleValue | undefined;
 };
 
 export type IngressRuleValue = {
-  http?: HTTPIngressRuleValue;
+  http?: HTTPIngressRuleValue | undefined;
 };
 
 export type IngressSpec = {
-  ingressClassName?: string;
-  backend?: IngressBackend;
-  tls?: IngressTLS[];
-  rules?: IngressRule[];
+  ingressClassName?: string | undefined;
+  backend?: IngressBackend | undefined;
+  tls?: IngressTLS[] | undefined;
+  rules?: IngressRule[] | undefined;
 };
 
 export type IngressStatus = {
-  loadBalancer?: IngressLoadBalancerStatus;
+  loadBalancer?: IngressLoadBalancerStatus | undefined;
 };
 
 export type IngressTLS = {
-  hosts?: string[];
-  secretName?: string;
+  hosts?: string[] | undefined;
+  secretName?: string | undefined;
 };
 
 export type NetworkPolicy = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "NetworkPolicy";
-  metadata?: metaV1.ObjectMeta;
-  spec?: NetworkPolicySpec;
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "NetworkPolicy" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: NetworkPolicySpec | undefined;
 };
 
 export type NetworkPolicyEgressRule = {
-  ports?: NetworkPolicyPort[];
-  to?: NetworkPolicyPeer[];
+  ports?: NetworkPolicyPort[] | undefined;
+  to?: NetworkPolicyPeer[] | undefined;
 };
 
 export type NetworkPolicyIngressRule = {
-  ports?: NetworkPolicyPort[];
-  from?: NetworkPolicyPeer[];
+  ports?: NetworkPolicyPort[] | undefined;
+  from?: NetworkPolicyPeer[] | undefined;
 };
 
 export type NetworkPolicyList = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "NetworkPolicyList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "NetworkPolicyList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: NetworkPolicy[];
 };
 
 export type NetworkPolicyPeer = {
-  podSelector?: metaV1.LabelSelector;
-  namespaceSelector?: metaV1.LabelSelector;
-  ipBlock?: IPBlock;
+  podSelector?: metaV1.LabelSelector | undefined;
+  namespaceSelector?: metaV1.LabelSelector | undefined;
+  ipBlock?: IPBlock | undefined;
 };
 
 export type NetworkPolicyPort = {
-  protocol?: string;
-  port?: kubewire.IntOrString;
-  endPort?: number;
+  protocol?: string | undefined;
+  port?: kubewire.IntOrString | undefined;
+  endPort?: number | undefined;
 };
 
 export type NetworkPolicySpec = {
   podSelector: metaV1.LabelSelector;
-  ingress?: NetworkPolicyIngressRule[];
-  egress?: NetworkPolicyEgressRule[];
-  policyTypes?: string[];
+  ingress?: NetworkPolicyIngressRule[] | undefined;
+  egress?: NetworkPolicyEgressRule[] | undefined;
+  policyTypes?: string[] | undefined;
 };
 
 export type ReplicaSet = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "ReplicaSet";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ReplicaSetSpec;
-  status?: ReplicaSetStatus;
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "ReplicaSet" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ReplicaSetSpec | undefined;
+  status?: ReplicaSetStatus | undefined;
 };
 
 export type ReplicaSetCondition = {
   type: string;
   status: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type ReplicaSetList = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "ReplicaSetList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "ReplicaSetList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ReplicaSet[];
 };
 
 export type ReplicaSetSpec = {
-  replicas?: number;
-  minReadySeconds?: number;
-  selector?: metaV1.LabelSelector;
-  template?: coreV1.PodTemplateSpec;
+  replicas?: number | undefined;
+  minReadySeconds?: number | undefined;
+  selector?: metaV1.LabelSelector | undefined;
+  template?: coreV1.PodTemplateSpec | undefined;
 };
 
 export type ReplicaSetStatus = {
   replicas: number;
-  fullyLabeledReplicas?: number;
-  readyReplicas?: number;
-  availableReplicas?: number;
-  terminatingReplicas?: number;
-  observedGeneration?: number;
-  conditions?: ReplicaSetCondition[];
+  fullyLabeledReplicas?: number | undefined;
+  readyReplicas?: number | undefined;
+  availableReplicas?: number | undefined;
+  terminatingReplicas?: number | undefined;
+  observedGeneration?: number | undefined;
+  conditions?: ReplicaSetCondition[] | undefined;
 };
 
 export type RollbackConfig = {
-  revision?: number;
+  revision?: number | undefined;
 };
 
 export type RollingUpdateDaemonSet = {
-  maxUnavailable?: kubewire.IntOrString;
-  maxSurge?: kubewire.IntOrString;
+  maxUnavailable?: kubewire.IntOrString | undefined;
+  maxSurge?: kubewire.IntOrString | undefined;
 };
 
 export type RollingUpdateDeployment = {
-  maxUnavailable?: kubewire.IntOrString;
-  maxSurge?: kubewire.IntOrString;
+  maxUnavailable?: kubewire.IntOrString | undefined;
+  maxSurge?: kubewire.IntOrString | undefined;
 };
 
 export type Scale = {
-  apiVersion?: "extensions/v1beta1";
-  kind?: "Scale";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ScaleSpec;
-  status?: ScaleStatus;
+  apiVersion?: "extensions/v1beta1" | undefined;
+  kind?: "Scale" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ScaleSpec | undefined;
+  status?: ScaleStatus | undefined;
 };
 
 export type ScaleSpec = {
-  replicas?: number;
+  replicas?: number | undefined;
 };
 
 export type ScaleStatus = {
   replicas: number;
-  selector?: { [key: string]: string };
-  targetSelector?: string;
+  selector?: { [key: string]: string } | undefined;
+  targetSelector?: string | undefined;
 };
 
 const factsOfDaemonSet = {
@@ -316,7 +316,8 @@ const factsOfDaemonSet = {
   version: "v1beta1",
   kind: "DaemonSet",
 } as const;
-export const DaemonSet: kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> =
+export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> {}
+export const DaemonSet: DaemonSetKind =
   /* @__PURE__ */ protobufKind(factsOfDaemonSet, extensionsV1beta1Wire.decodeDaemonSet, extensionsV1beta1Wire.encodeDaemonSet);
 
 const factsOfDaemonSetList = {
@@ -326,7 +327,8 @@ const factsOfDaemonSetList = {
   kind: "DaemonSetList",
   isList: true,
 } as const;
-export const DaemonSetList: kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> =
+export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> {}
+export const DaemonSetList: DaemonSetListKind =
   /* @__PURE__ */ protobufKind(factsOfDaemonSetList, extensionsV1beta1Wire.decodeDaemonSetList, extensionsV1beta1Wire.encodeDaemonSetList);
 
 const factsOfDeployment = {
@@ -335,7 +337,8 @@ const factsOfDeployment = {
   version: "v1beta1",
   kind: "Deployment",
 } as const;
-export const Deployment: kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> =
+export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
+export const Deployment: DeploymentKind =
   /* @__PURE__ */ protobufKind(factsOfDeployment, extensionsV1beta1Wire.decodeDeployment, extensionsV1beta1Wire.encodeDeployment);
 
 const factsOfDeploymentList = {
@@ -345,7 +348,8 @@ const factsOfDeploymentList = {
   kind: "DeploymentList",
   isList: true,
 } as const;
-export const DeploymentList: kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> =
+export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
+export const DeploymentList: DeploymentListKind =
   /* @__PURE__ */ protobufKind(factsOfDeploymentList, extensionsV1beta1Wire.decodeDeploymentList, extensionsV1beta1Wire.encodeDeploymentList);
 
 const factsOfDeploymentRollback = {
@@ -354,7 +358,8 @@ const factsOfDeploymentRollback = {
   version: "v1beta1",
   kind: "DeploymentRollback",
 } as const;
-export const DeploymentRollback: kubewire.ProtobufKind<DeploymentRollback, typeof factsOfDeploymentRollback> =
+export interface DeploymentRollbackKind extends kubewire.ProtobufKind<DeploymentRollback, typeof factsOfDeploymentRollback> {}
+export const DeploymentRollback: DeploymentRollbackKind =
   /* @__PURE__ */ protobufKind(factsOfDeploymentRollback, extensionsV1beta1Wire.decodeDeploymentRollback, extensionsV1beta1Wire.encodeDeploymentRollback);
 
 const factsOfIngress = {
@@ -363,7 +368,8 @@ const factsOfIngress = {
   version: "v1beta1",
   kind: "Ingress",
 } as const;
-export const Ingress: kubewire.ProtobufKind<Ingress, typeof factsOfIngress> =
+export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof factsOfIngress> {}
+export const Ingress: IngressKind =
   /* @__PURE__ */ protobufKind(factsOfIngress, extensionsV1beta1Wire.decodeIngress, extensionsV1beta1Wire.encodeIngress);
 
 const factsOfIngressList = {
@@ -373,7 +379,8 @@ const factsOfIngressList = {
   kind: "IngressList",
   isList: true,
 } as const;
-export const IngressList: kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> =
+export interface IngressListKind extends kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> {}
+export const IngressList: IngressListKind =
   /* @__PURE__ */ protobufKind(factsOfIngressList, extensionsV1beta1Wire.decodeIngressList, extensionsV1beta1Wire.encodeIngressList);
 
 const factsOfNetworkPolicy = {
@@ -382,7 +389,8 @@ const factsOfNetworkPolicy = {
   version: "v1beta1",
   kind: "NetworkPolicy",
 } as const;
-export const NetworkPolicy: kubewire.ProtobufKind<NetworkPolicy, typeof factsOfNetworkPolicy> =
+export interface NetworkPolicyKind extends kubewire.ProtobufKind<NetworkPolicy, typeof factsOfNetworkPolicy> {}
+export const NetworkPolicy: NetworkPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfNetworkPolicy, extensionsV1beta1Wire.decodeNetworkPolicy, extensionsV1beta1Wire.encodeNetworkPolicy);
 
 const factsOfNetworkPolicyList = {
@@ -392,7 +400,8 @@ const factsOfNetworkPolicyList = {
   kind: "NetworkPolicyList",
   isList: true,
 } as const;
-export const NetworkPolicyList: kubewire.ProtobufKind<NetworkPolicyList, typeof factsOfNetworkPolicyList> =
+export interface NetworkPolicyListKind extends kubewire.ProtobufKind<NetworkPolicyList, typeof factsOfNetworkPolicyList> {}
+export const NetworkPolicyList: NetworkPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfNetworkPolicyList, extensionsV1beta1Wire.decodeNetworkPolicyList, extensionsV1beta1Wire.encodeNetworkPolicyList);
 
 const factsOfReplicaSet = {
@@ -401,7 +410,8 @@ const factsOfReplicaSet = {
   version: "v1beta1",
   kind: "ReplicaSet",
 } as const;
-export const ReplicaSet: kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> =
+export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> {}
+export const ReplicaSet: ReplicaSetKind =
   /* @__PURE__ */ protobufKind(factsOfReplicaSet, extensionsV1beta1Wire.decodeReplicaSet, extensionsV1beta1Wire.encodeReplicaSet);
 
 const factsOfReplicaSetList = {
@@ -411,7 +421,8 @@ const factsOfReplicaSetList = {
   kind: "ReplicaSetList",
   isList: true,
 } as const;
-export const ReplicaSetList: kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> =
+export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> {}
+export const ReplicaSetList: ReplicaSetListKind =
   /* @__PURE__ */ protobufKind(factsOfReplicaSetList, extensionsV1beta1Wire.decodeReplicaSetList, extensionsV1beta1Wire.encodeReplicaSetList);
 
 const factsOfScale = {
@@ -420,5 +431,6 @@ const factsOfScale = {
   version: "v1beta1",
   kind: "Scale",
 } as const;
-export const Scale: kubewire.ProtobufKind<Scale, typeof factsOfScale> =
+export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
+export const Scale: ScaleKind =
   /* @__PURE__ */ protobufKind(factsOfScale, extensionsV1beta1Wire.decodeScale, extensionsV1beta1Wire.encodeScale);

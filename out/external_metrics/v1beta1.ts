@@ -7,19 +7,19 @@ import * as externalMetricsV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ExternalMetricValue = {
-  apiVersion?: "external.metrics.k8s.io/v1beta1";
-  kind?: "ExternalMetricValue";
+  apiVersion?: "external.metrics.k8s.io/v1beta1" | undefined;
+  kind?: "ExternalMetricValue" | undefined;
   metricName: string;
   metricLabels: { [key: string]: string } | null;
   timestamp: kubewire.Time | null;
-  window?: number;
+  window?: number | undefined;
   value: kubewire.Quantity;
 };
 
 export type ExternalMetricValueList = {
-  apiVersion?: "external.metrics.k8s.io/v1beta1";
-  kind?: "ExternalMetricValueList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "external.metrics.k8s.io/v1beta1" | undefined;
+  kind?: "ExternalMetricValueList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ExternalMetricValue[];
 };
 
@@ -29,7 +29,8 @@ const factsOfExternalMetricValue = {
   version: "v1beta1",
   kind: "ExternalMetricValue",
 } as const;
-export const ExternalMetricValue: kubewire.ProtobufKind<ExternalMetricValue, typeof factsOfExternalMetricValue> =
+export interface ExternalMetricValueKind extends kubewire.ProtobufKind<ExternalMetricValue, typeof factsOfExternalMetricValue> {}
+export const ExternalMetricValue: ExternalMetricValueKind =
   /* @__PURE__ */ protobufKind(factsOfExternalMetricValue, externalMetricsV1beta1Wire.decodeExternalMetricValue, externalMetricsV1beta1Wire.encodeExternalMetricValue);
 
 const factsOfExternalMetricValueList = {
@@ -39,5 +40,6 @@ const factsOfExternalMetricValueList = {
   kind: "ExternalMetricValueList",
   isList: true,
 } as const;
-export const ExternalMetricValueList: kubewire.ProtobufKind<ExternalMetricValueList, typeof factsOfExternalMetricValueList> =
+export interface ExternalMetricValueListKind extends kubewire.ProtobufKind<ExternalMetricValueList, typeof factsOfExternalMetricValueList> {}
+export const ExternalMetricValueList: ExternalMetricValueListKind =
   /* @__PURE__ */ protobufKind(factsOfExternalMetricValueList, externalMetricsV1beta1Wire.decodeExternalMetricValueList, externalMetricsV1beta1Wire.encodeExternalMetricValueList);

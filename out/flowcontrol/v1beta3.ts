@@ -7,8 +7,8 @@ import * as flowcontrolV1beta3Wire from "./v1beta3.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ExemptPriorityLevelConfiguration = {
-  nominalConcurrencyShares?: number;
-  lendablePercent?: number;
+  nominalConcurrencyShares?: number | undefined;
+  lendablePercent?: number | undefined;
 };
 
 export type FlowDistinguisherMethod = {
@@ -16,37 +16,37 @@ export type FlowDistinguisherMethod = {
 };
 
 export type FlowSchema = {
-  apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3";
-  kind?: "FlowSchema";
-  metadata?: metaV1.ObjectMeta;
-  spec?: FlowSchemaSpec;
-  status?: FlowSchemaStatus;
+  apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3" | undefined;
+  kind?: "FlowSchema" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: FlowSchemaSpec | undefined;
+  status?: FlowSchemaStatus | undefined;
 };
 
 export type FlowSchemaCondition = {
-  type?: string;
-  status?: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  type?: string | undefined;
+  status?: string | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type FlowSchemaList = {
-  apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3";
-  kind?: "FlowSchemaList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3" | undefined;
+  kind?: "FlowSchemaList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: FlowSchema[];
 };
 
 export type FlowSchemaSpec = {
   priorityLevelConfiguration: PriorityLevelConfigurationReference;
-  matchingPrecedence?: number;
-  distinguisherMethod?: FlowDistinguisherMethod;
-  rules?: PolicyRulesWithSubjects[];
+  matchingPrecedence?: number | undefined;
+  distinguisherMethod?: FlowDistinguisherMethod | undefined;
+  rules?: PolicyRulesWithSubjects[] | undefined;
 };
 
 export type FlowSchemaStatus = {
-  conditions?: FlowSchemaCondition[];
+  conditions?: FlowSchemaCondition[] | undefined;
 };
 
 export type GroupSubject = {
@@ -55,14 +55,14 @@ export type GroupSubject = {
 
 export type LimitResponse = {
   type: string;
-  queuing?: QueuingConfiguration;
+  queuing?: QueuingConfiguration | undefined;
 };
 
 export type LimitedPriorityLevelConfiguration = {
-  nominalConcurrencyShares?: number;
-  limitResponse?: LimitResponse;
-  lendablePercent?: number;
-  borrowingLimitPercent?: number;
+  nominalConcurrencyShares?: number | undefined;
+  limitResponse?: LimitResponse | undefined;
+  lendablePercent?: number | undefined;
+  borrowingLimitPercent?: number | undefined;
 };
 
 export type NonResourcePolicyRule = {
@@ -72,30 +72,30 @@ export type NonResourcePolicyRule = {
 
 export type PolicyRulesWithSubjects = {
   subjects: Subject[] | null;
-  resourceRules?: ResourcePolicyRule[];
-  nonResourceRules?: NonResourcePolicyRule[];
+  resourceRules?: ResourcePolicyRule[] | undefined;
+  nonResourceRules?: NonResourcePolicyRule[] | undefined;
 };
 
 export type PriorityLevelConfiguration = {
-  apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3";
-  kind?: "PriorityLevelConfiguration";
-  metadata?: metaV1.ObjectMeta;
-  spec?: PriorityLevelConfigurationSpec;
-  status?: PriorityLevelConfigurationStatus;
+  apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3" | undefined;
+  kind?: "PriorityLevelConfiguration" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: PriorityLevelConfigurationSpec | undefined;
+  status?: PriorityLevelConfigurationStatus | undefined;
 };
 
 export type PriorityLevelConfigurationCondition = {
-  type?: string;
-  status?: string;
-  lastTransitionTime?: kubewire.Time | null;
-  reason?: string;
-  message?: string;
+  type?: string | undefined;
+  status?: string | undefined;
+  lastTransitionTime?: kubewire.Time | null | undefined;
+  reason?: string | undefined;
+  message?: string | undefined;
 };
 
 export type PriorityLevelConfigurationList = {
-  apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3";
-  kind?: "PriorityLevelConfigurationList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3" | undefined;
+  kind?: "PriorityLevelConfigurationList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: PriorityLevelConfiguration[];
 };
 
@@ -105,26 +105,26 @@ export type PriorityLevelConfigurationReference = {
 
 export type PriorityLevelConfigurationSpec = {
   type: string;
-  limited?: LimitedPriorityLevelConfiguration;
-  exempt?: ExemptPriorityLevelConfiguration;
+  limited?: LimitedPriorityLevelConfiguration | undefined;
+  exempt?: ExemptPriorityLevelConfiguration | undefined;
 };
 
 export type PriorityLevelConfigurationStatus = {
-  conditions?: PriorityLevelConfigurationCondition[];
+  conditions?: PriorityLevelConfigurationCondition[] | undefined;
 };
 
 export type QueuingConfiguration = {
-  queues?: number;
-  handSize?: number;
-  queueLengthLimit?: number;
+  queues?: number | undefined;
+  handSize?: number | undefined;
+  queueLengthLimit?: number | undefined;
 };
 
 export type ResourcePolicyRule = {
   verbs: string[] | null;
   apiGroups: string[] | null;
   resources: string[] | null;
-  clusterScope?: boolean;
-  namespaces?: string[] | null;
+  clusterScope?: boolean | undefined;
+  namespaces?: string[] | null | undefined;
 };
 
 export type ServiceAccountSubject = {
@@ -134,9 +134,9 @@ export type ServiceAccountSubject = {
 
 export type Subject = {
   kind: string;
-  user?: UserSubject;
-  group?: GroupSubject;
-  serviceAccount?: ServiceAccountSubject;
+  user?: UserSubject | undefined;
+  group?: GroupSubject | undefined;
+  serviceAccount?: ServiceAccountSubject | undefined;
 };
 
 export type UserSubject = {
@@ -149,7 +149,8 @@ const factsOfFlowSchema = {
   version: "v1beta3",
   kind: "FlowSchema",
 } as const;
-export const FlowSchema: kubewire.ProtobufKind<FlowSchema, typeof factsOfFlowSchema> =
+export interface FlowSchemaKind extends kubewire.ProtobufKind<FlowSchema, typeof factsOfFlowSchema> {}
+export const FlowSchema: FlowSchemaKind =
   /* @__PURE__ */ protobufKind(factsOfFlowSchema, flowcontrolV1beta3Wire.decodeFlowSchema, flowcontrolV1beta3Wire.encodeFlowSchema);
 
 const factsOfFlowSchemaList = {
@@ -159,7 +160,8 @@ const factsOfFlowSchemaList = {
   kind: "FlowSchemaList",
   isList: true,
 } as const;
-export const FlowSchemaList: kubewire.ProtobufKind<FlowSchemaList, typeof factsOfFlowSchemaList> =
+export interface FlowSchemaListKind extends kubewire.ProtobufKind<FlowSchemaList, typeof factsOfFlowSchemaList> {}
+export const FlowSchemaList: FlowSchemaListKind =
   /* @__PURE__ */ protobufKind(factsOfFlowSchemaList, flowcontrolV1beta3Wire.decodeFlowSchemaList, flowcontrolV1beta3Wire.encodeFlowSchemaList);
 
 const factsOfPriorityLevelConfiguration = {
@@ -168,7 +170,8 @@ const factsOfPriorityLevelConfiguration = {
   version: "v1beta3",
   kind: "PriorityLevelConfiguration",
 } as const;
-export const PriorityLevelConfiguration: kubewire.ProtobufKind<PriorityLevelConfiguration, typeof factsOfPriorityLevelConfiguration> =
+export interface PriorityLevelConfigurationKind extends kubewire.ProtobufKind<PriorityLevelConfiguration, typeof factsOfPriorityLevelConfiguration> {}
+export const PriorityLevelConfiguration: PriorityLevelConfigurationKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfiguration, flowcontrolV1beta3Wire.decodePriorityLevelConfiguration, flowcontrolV1beta3Wire.encodePriorityLevelConfiguration);
 
 const factsOfPriorityLevelConfigurationList = {
@@ -178,5 +181,6 @@ const factsOfPriorityLevelConfigurationList = {
   kind: "PriorityLevelConfigurationList",
   isList: true,
 } as const;
-export const PriorityLevelConfigurationList: kubewire.ProtobufKind<PriorityLevelConfigurationList, typeof factsOfPriorityLevelConfigurationList> =
+export interface PriorityLevelConfigurationListKind extends kubewire.ProtobufKind<PriorityLevelConfigurationList, typeof factsOfPriorityLevelConfigurationList> {}
+export const PriorityLevelConfigurationList: PriorityLevelConfigurationListKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfigurationList, flowcontrolV1beta3Wire.decodePriorityLevelConfigurationList, flowcontrolV1beta3Wire.encodePriorityLevelConfigurationList);

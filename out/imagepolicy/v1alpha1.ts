@@ -7,27 +7,27 @@ import * as imagepolicyV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ImageReview = {
-  apiVersion?: "imagepolicy.k8s.io/v1alpha1";
-  kind?: "ImageReview";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ImageReviewSpec;
-  status?: ImageReviewStatus;
+  apiVersion?: "imagepolicy.k8s.io/v1alpha1" | undefined;
+  kind?: "ImageReview" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ImageReviewSpec | undefined;
+  status?: ImageReviewStatus | undefined;
 };
 
 export type ImageReviewContainerSpec = {
-  image?: string;
+  image?: string | undefined;
 };
 
 export type ImageReviewSpec = {
-  containers?: ImageReviewContainerSpec[];
-  annotations?: { [key: string]: string };
-  namespace?: string;
+  containers?: ImageReviewContainerSpec[] | undefined;
+  annotations?: { [key: string]: string } | undefined;
+  namespace?: string | undefined;
 };
 
 export type ImageReviewStatus = {
-  allowed?: boolean;
-  reason?: string;
-  auditAnnotations?: { [key: string]: string };
+  allowed?: boolean | undefined;
+  reason?: string | undefined;
+  auditAnnotations?: { [key: string]: string } | undefined;
 };
 
 const factsOfImageReview = {
@@ -36,5 +36,6 @@ const factsOfImageReview = {
   version: "v1alpha1",
   kind: "ImageReview",
 } as const;
-export const ImageReview: kubewire.ProtobufKind<ImageReview, typeof factsOfImageReview> =
+export interface ImageReviewKind extends kubewire.ProtobufKind<ImageReview, typeof factsOfImageReview> {}
+export const ImageReview: ImageReviewKind =
   /* @__PURE__ */ protobufKind(factsOfImageReview, imagepolicyV1alpha1Wire.decodeImageReview, imagepolicyV1alpha1Wire.encodeImageReview);

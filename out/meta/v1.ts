@@ -6,17 +6,17 @@ import type * as kubewire from "kubewire/runtime";
 import * as metaV1Wire from "./v1.wire.js";
 
 export type APIGroup = {
-  apiVersion?: string;
-  kind?: "APIGroup";
+  apiVersion?: string | undefined;
+  kind?: "APIGroup" | undefined;
   name: string;
   versions: GroupVersionForDiscovery[] | null;
-  preferredVersion?: GroupVersionForDiscovery;
-  serverAddressByClientCIDRs?: ServerAddressByClientCIDR[];
+  preferredVersion?: GroupVersionForDiscovery | undefined;
+  serverAddressByClientCIDRs?: ServerAddressByClientCIDR[] | undefined;
 };
 
 export type APIGroupList = {
-  apiVersion?: string;
-  kind?: "APIGroupList";
+  apiVersion?: string | undefined;
+  kind?: "APIGroupList" | undefined;
   groups: APIGroup[] | null;
 };
 
@@ -24,33 +24,33 @@ export type APIResource = {
   name: string;
   singularName: string;
   namespaced: boolean;
-  group?: string;
-  version?: string;
+  group?: string | undefined;
+  version?: string | undefined;
   kind: string;
   verbs: string[] | null;
-  shortNames?: string[];
-  categories?: string[];
-  storageVersionHash?: string;
+  shortNames?: string[] | undefined;
+  categories?: string[] | undefined;
+  storageVersionHash?: string | undefined;
 };
 
 export type APIResourceList = {
-  apiVersion?: string;
-  kind?: "APIResourceList";
+  apiVersion?: string | undefined;
+  kind?: "APIResourceList" | undefined;
   groupVersion: string;
   resources: APIResource[] | null;
 };
 
 export type APIVersions = {
-  apiVersion?: string;
-  kind?: "APIVersions";
+  apiVersion?: string | undefined;
+  kind?: "APIVersions" | undefined;
   versions: string[] | null;
   serverAddressByClientCIDRs: ServerAddressByClientCIDR[] | null;
 };
 
 export type ApplyOptions = {
-  apiVersion?: string;
-  kind?: "ApplyOptions";
-  dryRun?: string[];
+  apiVersion?: string | undefined;
+  kind?: "ApplyOptions" | undefined;
+  dryRun?: string[] | undefined;
   force: boolean;
   fieldManager: string;
 };
@@ -58,29 +58,29 @@ export type ApplyOptions = {
 export type Condition = {
   type: string;
   status: string;
-  observedGeneration?: number;
+  observedGeneration?: number | undefined;
   lastTransitionTime: kubewire.Time | null;
   reason: string;
   message: string;
 };
 
 export type CreateOptions = {
-  apiVersion?: string;
-  kind?: "CreateOptions";
-  dryRun?: string[];
-  fieldManager?: string;
-  fieldValidation?: string;
+  apiVersion?: string | undefined;
+  kind?: "CreateOptions" | undefined;
+  dryRun?: string[] | undefined;
+  fieldManager?: string | undefined;
+  fieldValidation?: string | undefined;
 };
 
 export type DeleteOptions = {
-  apiVersion?: string;
-  kind?: "DeleteOptions";
-  gracePeriodSeconds?: number;
-  preconditions?: Preconditions;
-  orphanDependents?: boolean;
-  propagationPolicy?: string;
-  dryRun?: string[];
-  ignoreStoreReadErrorWithClusterBreakingPotential?: boolean;
+  apiVersion?: string | undefined;
+  kind?: "DeleteOptions" | undefined;
+  gracePeriodSeconds?: number | undefined;
+  preconditions?: Preconditions | undefined;
+  orphanDependents?: boolean | undefined;
+  propagationPolicy?: string | undefined;
+  dryRun?: string[] | undefined;
+  ignoreStoreReadErrorWithClusterBreakingPotential?: boolean | undefined;
 };
 
 export type Duration = kubewire.Duration;
@@ -88,15 +88,15 @@ export type Duration = kubewire.Duration;
 export type FieldSelectorRequirement = {
   key: string;
   operator: string;
-  values?: string[];
+  values?: string[] | undefined;
 };
 
 export type FieldsV1 = kubewire.JsonObject;
 
 export type GetOptions = {
-  apiVersion?: string;
-  kind?: "GetOptions";
-  resourceVersion?: string;
+  apiVersion?: string | undefined;
+  kind?: "GetOptions" | undefined;
+  resourceVersion?: string | undefined;
 };
 
 export type GroupKind = {
@@ -127,75 +127,75 @@ export type GroupVersionResource = {
 };
 
 export type LabelSelector = {
-  matchLabels?: { [key: string]: string };
-  matchExpressions?: LabelSelectorRequirement[];
+  matchLabels?: { [key: string]: string } | undefined;
+  matchExpressions?: LabelSelectorRequirement[] | undefined;
 };
 
 export type LabelSelectorRequirement = {
   key: string;
   operator: string;
-  values?: string[];
+  values?: string[] | undefined;
 };
 
 export type List = {
-  apiVersion?: "meta.k8s.io/v1";
-  kind?: "List";
-  metadata?: ListMeta;
+  apiVersion?: "meta.k8s.io/v1" | undefined;
+  kind?: "List" | undefined;
+  metadata?: ListMeta | undefined;
   items: kubewire.JsonValue[];
 };
 
 export type ListMeta = {
-  selfLink?: string;
-  resourceVersion?: string;
-  continue?: string;
-  remainingItemCount?: number;
-  shardInfo?: ShardInfo;
+  selfLink?: string | undefined;
+  resourceVersion?: string | undefined;
+  continue?: string | undefined;
+  remainingItemCount?: number | undefined;
+  shardInfo?: ShardInfo | undefined;
 };
 
 export type ListOptions = {
-  apiVersion?: string;
-  kind?: "ListOptions";
-  labelSelector?: string;
-  fieldSelector?: string;
-  watch?: boolean;
-  allowWatchBookmarks?: boolean;
-  resourceVersion?: string;
-  resourceVersionMatch?: string;
-  timeoutSeconds?: number;
-  limit?: number;
-  continue?: string;
-  sendInitialEvents?: boolean;
-  shardSelector?: string;
+  apiVersion?: string | undefined;
+  kind?: "ListOptions" | undefined;
+  labelSelector?: string | undefined;
+  fieldSelector?: string | undefined;
+  watch?: boolean | undefined;
+  allowWatchBookmarks?: boolean | undefined;
+  resourceVersion?: string | undefined;
+  resourceVersionMatch?: string | undefined;
+  timeoutSeconds?: number | undefined;
+  limit?: number | undefined;
+  continue?: string | undefined;
+  sendInitialEvents?: boolean | undefined;
+  shardSelector?: string | undefined;
 };
 
 export type ManagedFieldsEntry = {
-  manager?: string;
-  operation?: string;
-  apiVersion?: string;
-  time?: kubewire.Time | null;
-  fieldsType?: string;
-  fieldsV1?: kubewire.JsonObject | null;
-  subresource?: string;
+  manager?: string | undefined;
+  operation?: string | undefined;
+  apiVersion?: string | undefined;
+  time?: kubewire.Time | null | undefined;
+  fieldsType?: string | undefined;
+  fieldsV1?: kubewire.JsonObject | null | undefined;
+  subresource?: string | undefined;
 };
 
 export type MicroTime = kubewire.MicroTime;
 
 export type ObjectMeta = {
-  name?: string;
-  generateName?: string;
-  namespace?: string;
-  selfLink?: string;
-  uid?: string;
-  resourceVersion?: string;
-  generation?: number;
-  creationTimestamp?: kubewire.Time | null;
-  deletionTimestamp?: kubewire.Time | null;
-  deletionGracePeriodSeconds?: number;
-  labels?: { [key: string]: string };
-  annotations?: { [key: string]: string };
-  ownerReferences?: OwnerReference[];
-  finalizers?: string[];
-  managedFields?: ManagedFieldsEntry[];
+  name?: string | undefined;
+  generateName?: string | undefined;
+  namespace?: string | undefined;
+  selfLink?: string | undefined;
+  uid?: string | undefined;
+  resourceVersion?: string | undefined;
+  generation?: number | undefined;
+  creationTimestamp?: kubewire.Time | null | undefined;
+  deletionTimestamp?: kubewire.Time | null | undefined;
+  deletionGracePeriodSeconds?: number | undefined;
+  labels?: { [key: string]: string } | undefined;
+  annotations?: { [key: string]: string } | undefined;
+  ownerReferences?: OwnerReference[] | undefined;
+  finalizers?: string[] | undefined;
+  managedFields?: ManagedFieldsEntry[] | undefined;
 };
 
 export type OwnerReference = {
@@ -203,37 +203,37 @@ export type OwnerReference = {
   kind: string;
   name: string;
   uid: string;
-  controller?: boolean;
-  blockOwnerDeletion?: boolean;
+  controller?: boolean | undefined;
+  blockOwnerDeletion?: boolean | undefined;
 };
 
 export type PartialObjectMetadata = {
-  apiVersion?: "meta.k8s.io/v1";
-  kind?: "PartialObjectMetadata";
-  metadata?: ObjectMeta;
+  apiVersion?: "meta.k8s.io/v1" | undefined;
+  kind?: "PartialObjectMetadata" | undefined;
+  metadata?: ObjectMeta | undefined;
 };
 
 export type PartialObjectMetadataList = {
-  apiVersion?: "meta.k8s.io/v1";
-  kind?: "PartialObjectMetadataList";
-  metadata?: ListMeta;
+  apiVersion?: "meta.k8s.io/v1" | undefined;
+  kind?: "PartialObjectMetadataList" | undefined;
+  metadata?: ListMeta | undefined;
   items: PartialObjectMetadata[];
 };
 
 export type Patch = { [key: string]: never };
 
 export type PatchOptions = {
-  apiVersion?: string;
-  kind?: "PatchOptions";
-  dryRun?: string[];
-  force?: boolean;
-  fieldManager?: string;
-  fieldValidation?: string;
+  apiVersion?: string | undefined;
+  kind?: "PatchOptions" | undefined;
+  dryRun?: string[] | undefined;
+  force?: boolean | undefined;
+  fieldManager?: string | undefined;
+  fieldValidation?: string | undefined;
 };
 
 export type Preconditions = {
-  uid?: string;
-  resourceVersion?: string;
+  uid?: string | undefined;
+  resourceVersion?: string | undefined;
 };
 
 export type RootPaths = {
@@ -250,35 +250,35 @@ export type ShardInfo = {
 };
 
 export type Status = {
-  apiVersion?: string;
-  kind?: "Status";
-  metadata?: ListMeta;
-  status?: string;
-  message?: string;
-  reason?: string;
-  details?: StatusDetails;
-  code?: number;
+  apiVersion?: string | undefined;
+  kind?: "Status" | undefined;
+  metadata?: ListMeta | undefined;
+  status?: string | undefined;
+  message?: string | undefined;
+  reason?: string | undefined;
+  details?: StatusDetails | undefined;
+  code?: number | undefined;
 };
 
 export type StatusCause = {
-  reason?: string;
-  message?: string;
-  field?: string;
+  reason?: string | undefined;
+  message?: string | undefined;
+  field?: string | undefined;
 };
 
 export type StatusDetails = {
-  name?: string;
-  group?: string;
-  kind?: string;
-  uid?: string;
-  causes?: StatusCause[];
-  retryAfterSeconds?: number;
+  name?: string | undefined;
+  group?: string | undefined;
+  kind?: string | undefined;
+  uid?: string | undefined;
+  causes?: StatusCause[] | undefined;
+  retryAfterSeconds?: number | undefined;
 };
 
 export type TableOptions = {
-  apiVersion?: "meta.k8s.io/v1";
-  kind?: "TableOptions";
-  includeObject?: string;
+  apiVersion?: "meta.k8s.io/v1" | undefined;
+  kind?: "TableOptions" | undefined;
+  includeObject?: string | undefined;
 };
 
 export type Time = kubewire.Time;
@@ -289,23 +289,23 @@ export type Timestamp = {
 };
 
 export type TypeMeta = {
-  kind?: string;
-  apiVersion?: string;
+  kind?: string | undefined;
+  apiVersion?: string | undefined;
 };
 
 export type UpdateOptions = {
-  apiVersion?: string;
-  kind?: "UpdateOptions";
-  dryRun?: string[];
-  fieldManager?: string;
-  fieldValidation?: string;
+  apiVersion?: string | undefined;
+  kind?: "UpdateOptions" | undefined;
+  dryRun?: string[] | undefined;
+  fieldManager?: string | undefined;
+  fieldValidation?: string | undefined;
 };
 
 export type Verbs = string[];
 
 export type WatchEvent = {
-  apiVersion?: string;
-  kind?: "WatchEvent";
+  apiVersion?: string | undefined;
+  kind?: "WatchEvent" | undefined;
   type: string;
   object: kubewire.JsonValue;
 };
@@ -317,7 +317,8 @@ const factsOfAPIGroup = {
   kind: "APIGroup",
   unversioned: true,
 } as const;
-export const APIGroup: kubewire.ProtobufKind<APIGroup, typeof factsOfAPIGroup> =
+export interface APIGroupKind extends kubewire.ProtobufKind<APIGroup, typeof factsOfAPIGroup> {}
+export const APIGroup: APIGroupKind =
   /* @__PURE__ */ protobufKind(factsOfAPIGroup, metaV1Wire.decodeAPIGroup, metaV1Wire.encodeAPIGroup);
 
 const factsOfAPIGroupList = {
@@ -327,7 +328,8 @@ const factsOfAPIGroupList = {
   kind: "APIGroupList",
   unversioned: true,
 } as const;
-export const APIGroupList: kubewire.ProtobufKind<APIGroupList, typeof factsOfAPIGroupList> =
+export interface APIGroupListKind extends kubewire.ProtobufKind<APIGroupList, typeof factsOfAPIGroupList> {}
+export const APIGroupList: APIGroupListKind =
   /* @__PURE__ */ protobufKind(factsOfAPIGroupList, metaV1Wire.decodeAPIGroupList, metaV1Wire.encodeAPIGroupList);
 
 const factsOfAPIResourceList = {
@@ -337,7 +339,8 @@ const factsOfAPIResourceList = {
   kind: "APIResourceList",
   unversioned: true,
 } as const;
-export const APIResourceList: kubewire.ProtobufKind<APIResourceList, typeof factsOfAPIResourceList> =
+export interface APIResourceListKind extends kubewire.ProtobufKind<APIResourceList, typeof factsOfAPIResourceList> {}
+export const APIResourceList: APIResourceListKind =
   /* @__PURE__ */ protobufKind(factsOfAPIResourceList, metaV1Wire.decodeAPIResourceList, metaV1Wire.encodeAPIResourceList);
 
 const factsOfAPIVersions = {
@@ -347,7 +350,8 @@ const factsOfAPIVersions = {
   kind: "APIVersions",
   unversioned: true,
 } as const;
-export const APIVersions: kubewire.ProtobufKind<APIVersions, typeof factsOfAPIVersions> =
+export interface APIVersionsKind extends kubewire.ProtobufKind<APIVersions, typeof factsOfAPIVersions> {}
+export const APIVersions: APIVersionsKind =
   /* @__PURE__ */ protobufKind(factsOfAPIVersions, metaV1Wire.decodeAPIVersions, metaV1Wire.encodeAPIVersions);
 
 const factsOfApplyOptions = {
@@ -357,7 +361,8 @@ const factsOfApplyOptions = {
   kind: "ApplyOptions",
   unversioned: true,
 } as const;
-export const ApplyOptions: kubewire.ProtobufKind<ApplyOptions, typeof factsOfApplyOptions> =
+export interface ApplyOptionsKind extends kubewire.ProtobufKind<ApplyOptions, typeof factsOfApplyOptions> {}
+export const ApplyOptions: ApplyOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfApplyOptions, metaV1Wire.decodeApplyOptions, metaV1Wire.encodeApplyOptions);
 
 const factsOfCreateOptions = {
@@ -367,7 +372,8 @@ const factsOfCreateOptions = {
   kind: "CreateOptions",
   unversioned: true,
 } as const;
-export const CreateOptions: kubewire.ProtobufKind<CreateOptions, typeof factsOfCreateOptions> =
+export interface CreateOptionsKind extends kubewire.ProtobufKind<CreateOptions, typeof factsOfCreateOptions> {}
+export const CreateOptions: CreateOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfCreateOptions, metaV1Wire.decodeCreateOptions, metaV1Wire.encodeCreateOptions);
 
 const factsOfDeleteOptions = {
@@ -377,7 +383,8 @@ const factsOfDeleteOptions = {
   kind: "DeleteOptions",
   unversioned: true,
 } as const;
-export const DeleteOptions: kubewire.ProtobufKind<DeleteOptions, typeof factsOfDeleteOptions> =
+export interface DeleteOptionsKind extends kubewire.ProtobufKind<DeleteOptions, typeof factsOfDeleteOptions> {}
+export const DeleteOptions: DeleteOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfDeleteOptions, metaV1Wire.decodeDeleteOptions, metaV1Wire.encodeDeleteOptions);
 
 const factsOfGetOptions = {
@@ -387,7 +394,8 @@ const factsOfGetOptions = {
   kind: "GetOptions",
   unversioned: true,
 } as const;
-export const GetOptions: kubewire.ProtobufKind<GetOptions, typeof factsOfGetOptions> =
+export interface GetOptionsKind extends kubewire.ProtobufKind<GetOptions, typeof factsOfGetOptions> {}
+export const GetOptions: GetOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfGetOptions, metaV1Wire.decodeGetOptions, metaV1Wire.encodeGetOptions);
 
 const factsOfList = {
@@ -397,7 +405,8 @@ const factsOfList = {
   kind: "List",
   isList: true,
 } as const;
-export const List: kubewire.ProtobufKind<List, typeof factsOfList> =
+export interface ListKind extends kubewire.ProtobufKind<List, typeof factsOfList> {}
+export const List: ListKind =
   /* @__PURE__ */ protobufKind(factsOfList, metaV1Wire.decodeList, metaV1Wire.encodeList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: "list" }));
 
 const factsOfListOptions = {
@@ -407,7 +416,8 @@ const factsOfListOptions = {
   kind: "ListOptions",
   unversioned: true,
 } as const;
-export const ListOptions: kubewire.ProtobufKind<ListOptions, typeof factsOfListOptions> =
+export interface ListOptionsKind extends kubewire.ProtobufKind<ListOptions, typeof factsOfListOptions> {}
+export const ListOptions: ListOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfListOptions, metaV1Wire.decodeListOptions, metaV1Wire.encodeListOptions);
 
 const factsOfPartialObjectMetadata = {
@@ -416,7 +426,8 @@ const factsOfPartialObjectMetadata = {
   version: "v1",
   kind: "PartialObjectMetadata",
 } as const;
-export const PartialObjectMetadata: kubewire.ProtobufKind<PartialObjectMetadata, typeof factsOfPartialObjectMetadata> =
+export interface PartialObjectMetadataKind extends kubewire.ProtobufKind<PartialObjectMetadata, typeof factsOfPartialObjectMetadata> {}
+export const PartialObjectMetadata: PartialObjectMetadataKind =
   /* @__PURE__ */ protobufKind(factsOfPartialObjectMetadata, metaV1Wire.decodePartialObjectMetadata, metaV1Wire.encodePartialObjectMetadata);
 
 const factsOfPartialObjectMetadataList = {
@@ -426,7 +437,8 @@ const factsOfPartialObjectMetadataList = {
   kind: "PartialObjectMetadataList",
   isList: true,
 } as const;
-export const PartialObjectMetadataList: kubewire.ProtobufKind<PartialObjectMetadataList, typeof factsOfPartialObjectMetadataList> =
+export interface PartialObjectMetadataListKind extends kubewire.ProtobufKind<PartialObjectMetadataList, typeof factsOfPartialObjectMetadataList> {}
+export const PartialObjectMetadataList: PartialObjectMetadataListKind =
   /* @__PURE__ */ protobufKind(factsOfPartialObjectMetadataList, metaV1Wire.decodePartialObjectMetadataList, metaV1Wire.encodePartialObjectMetadataList);
 
 const factsOfPatchOptions = {
@@ -436,7 +448,8 @@ const factsOfPatchOptions = {
   kind: "PatchOptions",
   unversioned: true,
 } as const;
-export const PatchOptions: kubewire.ProtobufKind<PatchOptions, typeof factsOfPatchOptions> =
+export interface PatchOptionsKind extends kubewire.ProtobufKind<PatchOptions, typeof factsOfPatchOptions> {}
+export const PatchOptions: PatchOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfPatchOptions, metaV1Wire.decodePatchOptions, metaV1Wire.encodePatchOptions);
 
 const factsOfStatus = {
@@ -446,7 +459,8 @@ const factsOfStatus = {
   kind: "Status",
   unversioned: true,
 } as const;
-export const Status: kubewire.ProtobufKind<Status, typeof factsOfStatus> =
+export interface StatusKind extends kubewire.ProtobufKind<Status, typeof factsOfStatus> {}
+export const Status: StatusKind =
   /* @__PURE__ */ protobufKind(factsOfStatus, metaV1Wire.decodeStatus, metaV1Wire.encodeStatus);
 
 const factsOfTableOptions = {
@@ -455,7 +469,8 @@ const factsOfTableOptions = {
   version: "v1",
   kind: "TableOptions",
 } as const;
-export const TableOptions: kubewire.ProtobufKind<TableOptions, typeof factsOfTableOptions> =
+export interface TableOptionsKind extends kubewire.ProtobufKind<TableOptions, typeof factsOfTableOptions> {}
+export const TableOptions: TableOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfTableOptions, metaV1Wire.decodeTableOptions, metaV1Wire.encodeTableOptions);
 
 const factsOfUpdateOptions = {
@@ -465,7 +480,8 @@ const factsOfUpdateOptions = {
   kind: "UpdateOptions",
   unversioned: true,
 } as const;
-export const UpdateOptions: kubewire.ProtobufKind<UpdateOptions, typeof factsOfUpdateOptions> =
+export interface UpdateOptionsKind extends kubewire.ProtobufKind<UpdateOptions, typeof factsOfUpdateOptions> {}
+export const UpdateOptions: UpdateOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfUpdateOptions, metaV1Wire.decodeUpdateOptions, metaV1Wire.encodeUpdateOptions);
 
 const factsOfWatchEvent = {
@@ -476,5 +492,6 @@ const factsOfWatchEvent = {
   unversioned: true,
   anonymous: true,
 } as const;
-export const WatchEvent: kubewire.ProtobufKind<WatchEvent, typeof factsOfWatchEvent> =
+export interface WatchEventKind extends kubewire.ProtobufKind<WatchEvent, typeof factsOfWatchEvent> {}
+export const WatchEvent: WatchEventKind =
   /* @__PURE__ */ protobufKind(factsOfWatchEvent, metaV1Wire.decodeWatchEvent, metaV1Wire.encodeWatchEvent, undefined, /* @__PURE__ */ rawExtensionsAt({ object: true }));

@@ -7,9 +7,9 @@ import * as metaV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "./v1.js";
 
 export type PartialObjectMetadataList = {
-  apiVersion?: "meta.k8s.io/v1beta1";
-  kind?: "PartialObjectMetadataList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "meta.k8s.io/v1beta1" | undefined;
+  kind?: "PartialObjectMetadataList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: metaV1.PartialObjectMetadata[];
 };
 
@@ -20,5 +20,6 @@ const factsOfPartialObjectMetadataList = {
   kind: "PartialObjectMetadataList",
   isList: true,
 } as const;
-export const PartialObjectMetadataList: kubewire.ProtobufKind<PartialObjectMetadataList, typeof factsOfPartialObjectMetadataList> =
+export interface PartialObjectMetadataListKind extends kubewire.ProtobufKind<PartialObjectMetadataList, typeof factsOfPartialObjectMetadataList> {}
+export const PartialObjectMetadataList: PartialObjectMetadataListKind =
   /* @__PURE__ */ protobufKind(factsOfPartialObjectMetadataList, metaV1beta1Wire.decodePartialObjectMetadataList, metaV1beta1Wire.encodePartialObjectMetadataList);

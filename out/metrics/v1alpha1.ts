@@ -12,34 +12,34 @@ export type ContainerMetrics = {
 };
 
 export type NodeMetrics = {
-  apiVersion?: "metrics.k8s.io/v1alpha1";
-  kind?: "NodeMetrics";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "metrics.k8s.io/v1alpha1" | undefined;
+  kind?: "NodeMetrics" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   timestamp: kubewire.Time | null;
   window: kubewire.Duration;
   usage: { [key: string]: kubewire.Quantity } | null;
 };
 
 export type NodeMetricsList = {
-  apiVersion?: "metrics.k8s.io/v1alpha1";
-  kind?: "NodeMetricsList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "metrics.k8s.io/v1alpha1" | undefined;
+  kind?: "NodeMetricsList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: NodeMetrics[];
 };
 
 export type PodMetrics = {
-  apiVersion?: "metrics.k8s.io/v1alpha1";
-  kind?: "PodMetrics";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "metrics.k8s.io/v1alpha1" | undefined;
+  kind?: "PodMetrics" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   timestamp: kubewire.Time | null;
   window: kubewire.Duration;
   containers: ContainerMetrics[] | null;
 };
 
 export type PodMetricsList = {
-  apiVersion?: "metrics.k8s.io/v1alpha1";
-  kind?: "PodMetricsList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "metrics.k8s.io/v1alpha1" | undefined;
+  kind?: "PodMetricsList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: PodMetrics[];
 };
 
@@ -49,7 +49,8 @@ const factsOfNodeMetrics = {
   version: "v1alpha1",
   kind: "NodeMetrics",
 } as const;
-export const NodeMetrics: kubewire.ProtobufKind<NodeMetrics, typeof factsOfNodeMetrics> =
+export interface NodeMetricsKind extends kubewire.ProtobufKind<NodeMetrics, typeof factsOfNodeMetrics> {}
+export const NodeMetrics: NodeMetricsKind =
   /* @__PURE__ */ protobufKind(factsOfNodeMetrics, metricsV1alpha1Wire.decodeNodeMetrics, metricsV1alpha1Wire.encodeNodeMetrics);
 
 const factsOfNodeMetricsList = {
@@ -59,7 +60,8 @@ const factsOfNodeMetricsList = {
   kind: "NodeMetricsList",
   isList: true,
 } as const;
-export const NodeMetricsList: kubewire.ProtobufKind<NodeMetricsList, typeof factsOfNodeMetricsList> =
+export interface NodeMetricsListKind extends kubewire.ProtobufKind<NodeMetricsList, typeof factsOfNodeMetricsList> {}
+export const NodeMetricsList: NodeMetricsListKind =
   /* @__PURE__ */ protobufKind(factsOfNodeMetricsList, metricsV1alpha1Wire.decodeNodeMetricsList, metricsV1alpha1Wire.encodeNodeMetricsList);
 
 const factsOfPodMetrics = {
@@ -68,7 +70,8 @@ const factsOfPodMetrics = {
   version: "v1alpha1",
   kind: "PodMetrics",
 } as const;
-export const PodMetrics: kubewire.ProtobufKind<PodMetrics, typeof factsOfPodMetrics> =
+export interface PodMetricsKind extends kubewire.ProtobufKind<PodMetrics, typeof factsOfPodMetrics> {}
+export const PodMetrics: PodMetricsKind =
   /* @__PURE__ */ protobufKind(factsOfPodMetrics, metricsV1alpha1Wire.decodePodMetrics, metricsV1alpha1Wire.encodePodMetrics);
 
 const factsOfPodMetricsList = {
@@ -78,5 +81,6 @@ const factsOfPodMetricsList = {
   kind: "PodMetricsList",
   isList: true,
 } as const;
-export const PodMetricsList: kubewire.ProtobufKind<PodMetricsList, typeof factsOfPodMetricsList> =
+export interface PodMetricsListKind extends kubewire.ProtobufKind<PodMetricsList, typeof factsOfPodMetricsList> {}
+export const PodMetricsList: PodMetricsListKind =
   /* @__PURE__ */ protobufKind(factsOfPodMetricsList, metricsV1alpha1Wire.decodePodMetricsList, metricsV1alpha1Wire.encodePodMetricsList);

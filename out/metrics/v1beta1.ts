@@ -12,45 +12,36 @@ export type ContainerMetrics = {
 };
 
 export type NodeMetrics = {
-  apiVersion?: "metrics.k8s.io/v1beta1";
-  kind?: "NodeMetrics";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "metrics.k8s.io/v1beta1" | undefined;
+  kind?: "NodeMetrics" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   timestamp: kubewire.Time | null;
   window: kubewire.Duration;
   usage: { [key: string]: kubewire.Quantity } | null;
 };
 
 export type NodeMetricsList = {
-  apiVersion?: "metrics.k8s.io/v1beta1";
-  kind?: "NodeMetricsList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "metrics.k8s.io/v1beta1" | undefined;
+  kind?: "NodeMetricsList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: NodeMetrics[];
 };
 
 export type PodMetrics = {
-  apiVersion?: "metrics.k8s.io/v1beta1";
-  kind?: "PodMetrics";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "metrics.k8s.io/v1beta1" | undefined;
+  kind?: "PodMetrics" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   timestamp: kubewire.Time | null;
   window: kubewire.Duration;
   containers: ContainerMetrics[] | null;
 };
 
 export type PodMetricsList = {
-  apiVersion?: "metrics.k8s.io/v1beta1";
-  kind?: "PodMetricsList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "metrics.k8s.io/v1beta1" | undefined;
+  kind?: "PodMetricsList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: PodMetrics[];
 };
-
-const factsOfNodeMetrics = {
-  apiVersion: "metrics.k8s.io/v1beta1",
-  group: "metrics.k8s.io",
-  version: "v1beta1",
-  kind: "NodeMetrics",
-} as const;
-export const NodeMetrics: kubewire.ProtobufKind<NodeMetrics, typeof factsOfNodeMetrics> =
-  /* @__PURE__ */ protobufKind(factsOfNodeMetrics, metricsV1beta1Wire.decodeNodeMetrics, metricsV1beta1Wire.encodeNodeMetrics);
 
 const factsOfNodeMetricsList = {
   apiVersion: "metrics.k8s.io/v1beta1",
@@ -59,17 +50,9 @@ const factsOfNodeMetricsList = {
   kind: "NodeMetricsList",
   isList: true,
 } as const;
-export const NodeMetricsList: kubewire.ProtobufKind<NodeMetricsList, typeof factsOfNodeMetricsList> =
+export interface NodeMetricsListKind extends kubewire.ProtobufKind<NodeMetricsList, typeof factsOfNodeMetricsList> {}
+export const NodeMetricsList: NodeMetricsListKind =
   /* @__PURE__ */ protobufKind(factsOfNodeMetricsList, metricsV1beta1Wire.decodeNodeMetricsList, metricsV1beta1Wire.encodeNodeMetricsList);
-
-const factsOfPodMetrics = {
-  apiVersion: "metrics.k8s.io/v1beta1",
-  group: "metrics.k8s.io",
-  version: "v1beta1",
-  kind: "PodMetrics",
-} as const;
-export const PodMetrics: kubewire.ProtobufKind<PodMetrics, typeof factsOfPodMetrics> =
-  /* @__PURE__ */ protobufKind(factsOfPodMetrics, metricsV1beta1Wire.decodePodMetrics, metricsV1beta1Wire.encodePodMetrics);
 
 const factsOfPodMetricsList = {
   apiVersion: "metrics.k8s.io/v1beta1",
@@ -78,5 +61,42 @@ const factsOfPodMetricsList = {
   kind: "PodMetricsList",
   isList: true,
 } as const;
-export const PodMetricsList: kubewire.ProtobufKind<PodMetricsList, typeof factsOfPodMetricsList> =
+export interface PodMetricsListKind extends kubewire.ProtobufKind<PodMetricsList, typeof factsOfPodMetricsList> {}
+export const PodMetricsList: PodMetricsListKind =
   /* @__PURE__ */ protobufKind(factsOfPodMetricsList, metricsV1beta1Wire.decodePodMetricsList, metricsV1beta1Wire.encodePodMetricsList);
+
+const factsOfNodeMetrics = {
+  apiVersion: "metrics.k8s.io/v1beta1",
+  group: "metrics.k8s.io",
+  version: "v1beta1",
+  kind: "NodeMetrics",
+  listKind: "NodeMetricsList",
+  plural: "nodes",
+  scope: "Cluster",
+  verbs: ["get", "list"],
+  allNamespacesVerbs: [],
+  contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
+  subresources: {},
+  list: NodeMetricsList,
+} as const;
+export interface NodeMetricsKind extends kubewire.ProtobufKind<NodeMetrics, typeof factsOfNodeMetrics> {}
+export const NodeMetrics: NodeMetricsKind =
+  /* @__PURE__ */ protobufKind(factsOfNodeMetrics, metricsV1beta1Wire.decodeNodeMetrics, metricsV1beta1Wire.encodeNodeMetrics);
+
+const factsOfPodMetrics = {
+  apiVersion: "metrics.k8s.io/v1beta1",
+  group: "metrics.k8s.io",
+  version: "v1beta1",
+  kind: "PodMetrics",
+  listKind: "PodMetricsList",
+  plural: "pods",
+  scope: "Namespaced",
+  verbs: ["get", "list"],
+  allNamespacesVerbs: ["list"],
+  contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
+  subresources: {},
+  list: PodMetricsList,
+} as const;
+export interface PodMetricsKind extends kubewire.ProtobufKind<PodMetrics, typeof factsOfPodMetrics> {}
+export const PodMetrics: PodMetricsKind =
+  /* @__PURE__ */ protobufKind(factsOfPodMetrics, metricsV1beta1Wire.decodePodMetrics, metricsV1beta1Wire.encodePodMetrics);

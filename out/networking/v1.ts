@@ -8,7 +8,7 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type HTTPIngressPath = {
-  path?: string;
+  path?: string | undefined;
   pathType: string | null;
   backend: IngressBackend;
 };
@@ -18,197 +18,197 @@ export type HTTPIngressRuleValue = {
 };
 
 export type IPAddress = {
-  apiVersion?: "networking.k8s.io/v1";
-  kind?: "IPAddress";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "networking.k8s.io/v1" | undefined;
+  kind?: "IPAddress" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: IPAddressSpec;
 };
 
 export type IPAddressList = {
-  apiVersion?: "networking.k8s.io/v1";
-  kind?: "IPAddressList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "networking.k8s.io/v1" | undefined;
+  kind?: "IPAddressList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: IPAddress[];
 };
 
 export type IPAddressSpec = {
-  parentRef?: ParentReference;
+  parentRef?: ParentReference | undefined;
 };
 
 export type IPBlock = {
   cidr: string;
-  except?: string[];
+  except?: string[] | undefined;
 };
 
 export type Ingress = {
-  apiVersion?: "networking.k8s.io/v1";
-  kind?: "Ingress";
-  metadata?: metaV1.ObjectMeta;
-  spec?: IngressSpec;
-  status?: IngressStatus;
+  apiVersion?: "networking.k8s.io/v1" | undefined;
+  kind?: "Ingress" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: IngressSpec | undefined;
+  status?: IngressStatus | undefined;
 };
 
 export type IngressBackend = {
-  service?: IngressServiceBackend;
-  resource?: coreV1.TypedLocalObjectReference;
+  service?: IngressServiceBackend | undefined;
+  resource?: coreV1.TypedLocalObjectReference | undefined;
 };
 
 export type IngressClass = {
-  apiVersion?: "networking.k8s.io/v1";
-  kind?: "IngressClass";
-  metadata?: metaV1.ObjectMeta;
-  spec?: IngressClassSpec;
+  apiVersion?: "networking.k8s.io/v1" | undefined;
+  kind?: "IngressClass" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: IngressClassSpec | undefined;
 };
 
 export type IngressClassList = {
-  apiVersion?: "networking.k8s.io/v1";
-  kind?: "IngressClassList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "networking.k8s.io/v1" | undefined;
+  kind?: "IngressClassList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: IngressClass[];
 };
 
 export type IngressClassParametersReference = {
-  apiGroup?: string;
+  apiGroup?: string | undefined;
   kind: string;
   name: string;
-  scope?: string | null;
-  namespace?: string;
+  scope?: string | null | undefined;
+  namespace?: string | undefined;
 };
 
 export type IngressClassSpec = {
-  controller?: string;
-  parameters?: IngressClassParametersReference;
+  controller?: string | undefined;
+  parameters?: IngressClassParametersReference | undefined;
 };
 
 export type IngressList = {
-  apiVersion?: "networking.k8s.io/v1";
-  kind?: "IngressList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "networking.k8s.io/v1" | undefined;
+  kind?: "IngressList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Ingress[];
 };
 
 export type IngressLoadBalancerIngress = {
-  ip?: string;
-  hostname?: string;
-  ports?: IngressPortStatus[];
+  ip?: string | undefined;
+  hostname?: string | undefined;
+  ports?: IngressPortStatus[] | undefined;
 };
 
 export type IngressLoadBalancerStatus = {
-  ingress?: IngressLoadBalancerIngress[];
+  ingress?: IngressLoadBalancerIngress[] | undefined;
 };
 
 export type IngressPortStatus = {
   port: number;
   protocol: string;
-  error?: string;
+  error?: string | undefined;
 };
 
 export type IngressRule = {
-  host?: string;
-  http?: HTTPIngressRuleValue;
+  host?: string | undefined;
+  http?: HTTPIngressRuleValue | undefined;
 };
 
 export type IngressRuleValue = {
-  http?: HTTPIngressRuleValue;
+  http?: HTTPIngressRuleValue | undefined;
 };
 
 export type IngressServiceBackend = {
   name: string;
-  port?: ServiceBackendPort;
+  port?: ServiceBackendPort | undefined;
 };
 
 export type IngressSpec = {
-  ingressClassName?: string;
-  defaultBackend?: IngressBackend;
-  tls?: IngressTLS[];
-  rules?: IngressRule[];
+  ingressClassName?: string | undefined;
+  defaultBackend?: IngressBackend | undefined;
+  tls?: IngressTLS[] | undefined;
+  rules?: IngressRule[] | undefined;
 };
 
 export type IngressStatus = {
-  loadBalancer?: IngressLoadBalancerStatus;
+  loadBalancer?: IngressLoadBalancerStatus | undefined;
 };
 
 export type IngressTLS = {
-  hosts?: string[];
-  secretName?: string;
+  hosts?: string[] | undefined;
+  secretName?: string | undefined;
 };
 
 export type NetworkPolicy = {
-  apiVersion?: "networking.k8s.io/v1";
-  kind?: "NetworkPolicy";
-  metadata?: metaV1.ObjectMeta;
-  spec?: NetworkPolicySpec;
+  apiVersion?: "networking.k8s.io/v1" | undefined;
+  kind?: "NetworkPolicy" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: NetworkPolicySpec | undefined;
 };
 
 export type NetworkPolicyEgressRule = {
-  ports?: NetworkPolicyPort[];
-  to?: NetworkPolicyPeer[];
+  ports?: NetworkPolicyPort[] | undefined;
+  to?: NetworkPolicyPeer[] | undefined;
 };
 
 export type NetworkPolicyIngressRule = {
-  ports?: NetworkPolicyPort[];
-  from?: NetworkPolicyPeer[];
+  ports?: NetworkPolicyPort[] | undefined;
+  from?: NetworkPolicyPeer[] | undefined;
 };
 
 export type NetworkPolicyList = {
-  apiVersion?: "networking.k8s.io/v1";
-  kind?: "NetworkPolicyList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "networking.k8s.io/v1" | undefined;
+  kind?: "NetworkPolicyList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: NetworkPolicy[];
 };
 
 export type NetworkPolicyPeer = {
-  podSelector?: metaV1.LabelSelector;
-  namespaceSelector?: metaV1.LabelSelector;
-  ipBlock?: IPBlock;
+  podSelector?: metaV1.LabelSelector | undefined;
+  namespaceSelector?: metaV1.LabelSelector | undefined;
+  ipBlock?: IPBlock | undefined;
 };
 
 export type NetworkPolicyPort = {
-  protocol?: string;
-  port?: kubewire.IntOrString;
-  endPort?: number;
+  protocol?: string | undefined;
+  port?: kubewire.IntOrString | undefined;
+  endPort?: number | undefined;
 };
 
 export type NetworkPolicySpec = {
-  podSelector?: metaV1.LabelSelector;
-  ingress?: NetworkPolicyIngressRule[];
-  egress?: NetworkPolicyEgressRule[];
-  policyTypes?: string[];
+  podSelector?: metaV1.LabelSelector | undefined;
+  ingress?: NetworkPolicyIngressRule[] | undefined;
+  egress?: NetworkPolicyEgressRule[] | undefined;
+  policyTypes?: string[] | undefined;
 };
 
 export type ParentReference = {
-  group?: string;
-  resource?: string;
-  namespace?: string;
-  name?: string;
+  group?: string | undefined;
+  resource?: string | undefined;
+  namespace?: string | undefined;
+  name?: string | undefined;
 };
 
 export type ServiceBackendPort = {
-  name?: string;
-  number?: number;
+  name?: string | undefined;
+  number?: number | undefined;
 };
 
 export type ServiceCIDR = {
-  apiVersion?: "networking.k8s.io/v1";
-  kind?: "ServiceCIDR";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ServiceCIDRSpec;
-  status?: ServiceCIDRStatus;
+  apiVersion?: "networking.k8s.io/v1" | undefined;
+  kind?: "ServiceCIDR" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ServiceCIDRSpec | undefined;
+  status?: ServiceCIDRStatus | undefined;
 };
 
 export type ServiceCIDRList = {
-  apiVersion?: "networking.k8s.io/v1";
-  kind?: "ServiceCIDRList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "networking.k8s.io/v1" | undefined;
+  kind?: "ServiceCIDRList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ServiceCIDR[];
 };
 
 export type ServiceCIDRSpec = {
-  cidrs?: string[];
+  cidrs?: string[] | undefined;
 };
 
 export type ServiceCIDRStatus = {
-  conditions?: metaV1.Condition[];
+  conditions?: metaV1.Condition[] | undefined;
 };
 
 const factsOfIPAddressList = {
@@ -218,7 +218,8 @@ const factsOfIPAddressList = {
   kind: "IPAddressList",
   isList: true,
 } as const;
-export const IPAddressList: kubewire.ProtobufKind<IPAddressList, typeof factsOfIPAddressList> =
+export interface IPAddressListKind extends kubewire.ProtobufKind<IPAddressList, typeof factsOfIPAddressList> {}
+export const IPAddressList: IPAddressListKind =
   /* @__PURE__ */ protobufKind(factsOfIPAddressList, networkingV1Wire.decodeIPAddressList, networkingV1Wire.encodeIPAddressList);
 
 const factsOfIngressClassList = {
@@ -228,7 +229,8 @@ const factsOfIngressClassList = {
   kind: "IngressClassList",
   isList: true,
 } as const;
-export const IngressClassList: kubewire.ProtobufKind<IngressClassList, typeof factsOfIngressClassList> =
+export interface IngressClassListKind extends kubewire.ProtobufKind<IngressClassList, typeof factsOfIngressClassList> {}
+export const IngressClassList: IngressClassListKind =
   /* @__PURE__ */ protobufKind(factsOfIngressClassList, networkingV1Wire.decodeIngressClassList, networkingV1Wire.encodeIngressClassList);
 
 const factsOfIngressList = {
@@ -238,7 +240,8 @@ const factsOfIngressList = {
   kind: "IngressList",
   isList: true,
 } as const;
-export const IngressList: kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> =
+export interface IngressListKind extends kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> {}
+export const IngressList: IngressListKind =
   /* @__PURE__ */ protobufKind(factsOfIngressList, networkingV1Wire.decodeIngressList, networkingV1Wire.encodeIngressList);
 
 const factsOfNetworkPolicyList = {
@@ -248,7 +251,8 @@ const factsOfNetworkPolicyList = {
   kind: "NetworkPolicyList",
   isList: true,
 } as const;
-export const NetworkPolicyList: kubewire.ProtobufKind<NetworkPolicyList, typeof factsOfNetworkPolicyList> =
+export interface NetworkPolicyListKind extends kubewire.ProtobufKind<NetworkPolicyList, typeof factsOfNetworkPolicyList> {}
+export const NetworkPolicyList: NetworkPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfNetworkPolicyList, networkingV1Wire.decodeNetworkPolicyList, networkingV1Wire.encodeNetworkPolicyList);
 
 const factsOfServiceCIDRList = {
@@ -258,7 +262,8 @@ const factsOfServiceCIDRList = {
   kind: "ServiceCIDRList",
   isList: true,
 } as const;
-export const ServiceCIDRList: kubewire.ProtobufKind<ServiceCIDRList, typeof factsOfServiceCIDRList> =
+export interface ServiceCIDRListKind extends kubewire.ProtobufKind<ServiceCIDRList, typeof factsOfServiceCIDRList> {}
+export const ServiceCIDRList: ServiceCIDRListKind =
   /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, networkingV1Wire.decodeServiceCIDRList, networkingV1Wire.encodeServiceCIDRList);
 
 const factsOfIPAddress = {
@@ -275,7 +280,8 @@ const factsOfIPAddress = {
   subresources: {},
   list: IPAddressList,
 } as const;
-export const IPAddress: kubewire.ProtobufKind<IPAddress, typeof factsOfIPAddress> =
+export interface IPAddressKind extends kubewire.ProtobufKind<IPAddress, typeof factsOfIPAddress> {}
+export const IPAddress: IPAddressKind =
   /* @__PURE__ */ protobufKind(factsOfIPAddress, networkingV1Wire.decodeIPAddress, networkingV1Wire.encodeIPAddress);
 
 const factsOfIngress = {
@@ -292,7 +298,8 @@ const factsOfIngress = {
   subresources: { status: { apiVersion: "networking.k8s.io/v1", kind: "Ingress", verbs: ["get", "patch", "update"] } },
   list: IngressList,
 } as const;
-export const Ingress: kubewire.ProtobufKind<Ingress, typeof factsOfIngress> =
+export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof factsOfIngress> {}
+export const Ingress: IngressKind =
   /* @__PURE__ */ protobufKind(factsOfIngress, networkingV1Wire.decodeIngress, networkingV1Wire.encodeIngress);
 
 const factsOfIngressClass = {
@@ -309,7 +316,8 @@ const factsOfIngressClass = {
   subresources: {},
   list: IngressClassList,
 } as const;
-export const IngressClass: kubewire.ProtobufKind<IngressClass, typeof factsOfIngressClass> =
+export interface IngressClassKind extends kubewire.ProtobufKind<IngressClass, typeof factsOfIngressClass> {}
+export const IngressClass: IngressClassKind =
   /* @__PURE__ */ protobufKind(factsOfIngressClass, networkingV1Wire.decodeIngressClass, networkingV1Wire.encodeIngressClass);
 
 const factsOfNetworkPolicy = {
@@ -326,7 +334,8 @@ const factsOfNetworkPolicy = {
   subresources: {},
   list: NetworkPolicyList,
 } as const;
-export const NetworkPolicy: kubewire.ProtobufKind<NetworkPolicy, typeof factsOfNetworkPolicy> =
+export interface NetworkPolicyKind extends kubewire.ProtobufKind<NetworkPolicy, typeof factsOfNetworkPolicy> {}
+export const NetworkPolicy: NetworkPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfNetworkPolicy, networkingV1Wire.decodeNetworkPolicy, networkingV1Wire.encodeNetworkPolicy);
 
 const factsOfServiceCIDR = {
@@ -343,5 +352,6 @@ const factsOfServiceCIDR = {
   subresources: { status: { apiVersion: "networking.k8s.io/v1", kind: "ServiceCIDR", verbs: ["get", "patch", "update"] } },
   list: ServiceCIDRList,
 } as const;
-export const ServiceCIDR: kubewire.ProtobufKind<ServiceCIDR, typeof factsOfServiceCIDR> =
+export interface ServiceCIDRKind extends kubewire.ProtobufKind<ServiceCIDR, typeof factsOfServiceCIDR> {}
+export const ServiceCIDR: ServiceCIDRKind =
   /* @__PURE__ */ protobufKind(factsOfServiceCIDR, networkingV1Wire.decodeServiceCIDR, networkingV1Wire.encodeServiceCIDR);

@@ -8,8 +8,8 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type HTTPIngressPath = {
-  path?: string;
-  pathType?: string;
+  path?: string | undefined;
+  pathType?: string | undefined;
   backend: IngressBackend;
 };
 
@@ -18,140 +18,140 @@ export type HTTPIngressRuleValue = {
 };
 
 export type IPAddress = {
-  apiVersion?: "networking.k8s.io/v1beta1";
-  kind?: "IPAddress";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "networking.k8s.io/v1beta1" | undefined;
+  kind?: "IPAddress" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: IPAddressSpec;
 };
 
 export type IPAddressList = {
-  apiVersion?: "networking.k8s.io/v1beta1";
-  kind?: "IPAddressList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "networking.k8s.io/v1beta1" | undefined;
+  kind?: "IPAddressList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: IPAddress[];
 };
 
 export type IPAddressSpec = {
-  parentRef?: ParentReference;
+  parentRef?: ParentReference | undefined;
 };
 
 export type Ingress = {
-  apiVersion?: "networking.k8s.io/v1beta1";
-  kind?: "Ingress";
-  metadata?: metaV1.ObjectMeta;
-  spec?: IngressSpec;
-  status?: IngressStatus;
+  apiVersion?: "networking.k8s.io/v1beta1" | undefined;
+  kind?: "Ingress" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: IngressSpec | undefined;
+  status?: IngressStatus | undefined;
 };
 
 export type IngressBackend = {
-  serviceName?: string;
-  servicePort?: kubewire.IntOrString;
-  resource?: coreV1.TypedLocalObjectReference;
+  serviceName?: string | undefined;
+  servicePort?: kubewire.IntOrString | undefined;
+  resource?: coreV1.TypedLocalObjectReference | undefined;
 };
 
 export type IngressClass = {
-  apiVersion?: "networking.k8s.io/v1beta1";
-  kind?: "IngressClass";
-  metadata?: metaV1.ObjectMeta;
-  spec?: IngressClassSpec;
+  apiVersion?: "networking.k8s.io/v1beta1" | undefined;
+  kind?: "IngressClass" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: IngressClassSpec | undefined;
 };
 
 export type IngressClassList = {
-  apiVersion?: "networking.k8s.io/v1beta1";
-  kind?: "IngressClassList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "networking.k8s.io/v1beta1" | undefined;
+  kind?: "IngressClassList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: IngressClass[];
 };
 
 export type IngressClassParametersReference = {
-  apiGroup?: string;
+  apiGroup?: string | undefined;
   kind: string;
   name: string;
   scope: string | null;
-  namespace?: string;
+  namespace?: string | undefined;
 };
 
 export type IngressClassSpec = {
-  controller?: string;
-  parameters?: IngressClassParametersReference;
+  controller?: string | undefined;
+  parameters?: IngressClassParametersReference | undefined;
 };
 
 export type IngressList = {
-  apiVersion?: "networking.k8s.io/v1beta1";
-  kind?: "IngressList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "networking.k8s.io/v1beta1" | undefined;
+  kind?: "IngressList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Ingress[];
 };
 
 export type IngressLoadBalancerIngress = {
-  ip?: string;
-  hostname?: string;
-  ports?: IngressPortStatus[];
+  ip?: string | undefined;
+  hostname?: string | undefined;
+  ports?: IngressPortStatus[] | undefined;
 };
 
 export type IngressLoadBalancerStatus = {
-  ingress?: IngressLoadBalancerIngress[];
+  ingress?: IngressLoadBalancerIngress[] | undefined;
 };
 
 export type IngressPortStatus = {
   port: number;
   protocol: string;
-  error?: string;
+  error?: string | undefined;
 };
 
 export type IngressRule = {
-  host?: string;
-  http?: HTTPIngressRuleValue;
+  host?: string | undefined;
+  http?: HTTPIngressRuleValue | undefined;
 };
 
 export type IngressRuleValue = {
-  http?: HTTPIngressRuleValue;
+  http?: HTTPIngressRuleValue | undefined;
 };
 
 export type IngressSpec = {
-  ingressClassName?: string;
-  backend?: IngressBackend;
-  tls?: IngressTLS[];
-  rules?: IngressRule[];
+  ingressClassName?: string | undefined;
+  backend?: IngressBackend | undefined;
+  tls?: IngressTLS[] | undefined;
+  rules?: IngressRule[] | undefined;
 };
 
 export type IngressStatus = {
-  loadBalancer?: IngressLoadBalancerStatus;
+  loadBalancer?: IngressLoadBalancerStatus | undefined;
 };
 
 export type IngressTLS = {
-  hosts?: string[];
-  secretName?: string;
+  hosts?: string[] | undefined;
+  secretName?: string | undefined;
 };
 
 export type ParentReference = {
-  group?: string;
-  resource?: string;
-  namespace?: string;
-  name?: string;
+  group?: string | undefined;
+  resource?: string | undefined;
+  namespace?: string | undefined;
+  name?: string | undefined;
 };
 
 export type ServiceCIDR = {
-  apiVersion?: "networking.k8s.io/v1beta1";
-  kind?: "ServiceCIDR";
-  metadata?: metaV1.ObjectMeta;
-  spec?: ServiceCIDRSpec;
-  status?: ServiceCIDRStatus;
+  apiVersion?: "networking.k8s.io/v1beta1" | undefined;
+  kind?: "ServiceCIDR" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: ServiceCIDRSpec | undefined;
+  status?: ServiceCIDRStatus | undefined;
 };
 
 export type ServiceCIDRList = {
-  apiVersion?: "networking.k8s.io/v1beta1";
-  kind?: "ServiceCIDRList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "networking.k8s.io/v1beta1" | undefined;
+  kind?: "ServiceCIDRList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ServiceCIDR[];
 };
 
 export type ServiceCIDRSpec = {
-  cidrs?: string[];
+  cidrs?: string[] | undefined;
 };
 
 export type ServiceCIDRStatus = {
-  conditions?: metaV1.Condition[];
+  conditions?: metaV1.Condition[] | undefined;
 };
 
 const factsOfIPAddressList = {
@@ -161,7 +161,8 @@ const factsOfIPAddressList = {
   kind: "IPAddressList",
   isList: true,
 } as const;
-export const IPAddressList: kubewire.ProtobufKind<IPAddressList, typeof factsOfIPAddressList> =
+export interface IPAddressListKind extends kubewire.ProtobufKind<IPAddressList, typeof factsOfIPAddressList> {}
+export const IPAddressList: IPAddressListKind =
   /* @__PURE__ */ protobufKind(factsOfIPAddressList, networkingV1beta1Wire.decodeIPAddressList, networkingV1beta1Wire.encodeIPAddressList);
 
 const factsOfIngress = {
@@ -170,7 +171,8 @@ const factsOfIngress = {
   version: "v1beta1",
   kind: "Ingress",
 } as const;
-export const Ingress: kubewire.ProtobufKind<Ingress, typeof factsOfIngress> =
+export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof factsOfIngress> {}
+export const Ingress: IngressKind =
   /* @__PURE__ */ protobufKind(factsOfIngress, networkingV1beta1Wire.decodeIngress, networkingV1beta1Wire.encodeIngress);
 
 const factsOfIngressClass = {
@@ -179,7 +181,8 @@ const factsOfIngressClass = {
   version: "v1beta1",
   kind: "IngressClass",
 } as const;
-export const IngressClass: kubewire.ProtobufKind<IngressClass, typeof factsOfIngressClass> =
+export interface IngressClassKind extends kubewire.ProtobufKind<IngressClass, typeof factsOfIngressClass> {}
+export const IngressClass: IngressClassKind =
   /* @__PURE__ */ protobufKind(factsOfIngressClass, networkingV1beta1Wire.decodeIngressClass, networkingV1beta1Wire.encodeIngressClass);
 
 const factsOfIngressClassList = {
@@ -189,7 +192,8 @@ const factsOfIngressClassList = {
   kind: "IngressClassList",
   isList: true,
 } as const;
-export const IngressClassList: kubewire.ProtobufKind<IngressClassList, typeof factsOfIngressClassList> =
+export interface IngressClassListKind extends kubewire.ProtobufKind<IngressClassList, typeof factsOfIngressClassList> {}
+export const IngressClassList: IngressClassListKind =
   /* @__PURE__ */ protobufKind(factsOfIngressClassList, networkingV1beta1Wire.decodeIngressClassList, networkingV1beta1Wire.encodeIngressClassList);
 
 const factsOfIngressList = {
@@ -199,7 +203,8 @@ const factsOfIngressList = {
   kind: "IngressList",
   isList: true,
 } as const;
-export const IngressList: kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> =
+export interface IngressListKind extends kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> {}
+export const IngressList: IngressListKind =
   /* @__PURE__ */ protobufKind(factsOfIngressList, networkingV1beta1Wire.decodeIngressList, networkingV1beta1Wire.encodeIngressList);
 
 const factsOfServiceCIDRList = {
@@ -209,7 +214,8 @@ const factsOfServiceCIDRList = {
   kind: "ServiceCIDRList",
   isList: true,
 } as const;
-export const ServiceCIDRList: kubewire.ProtobufKind<ServiceCIDRList, typeof factsOfServiceCIDRList> =
+export interface ServiceCIDRListKind extends kubewire.ProtobufKind<ServiceCIDRList, typeof factsOfServiceCIDRList> {}
+export const ServiceCIDRList: ServiceCIDRListKind =
   /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, networkingV1beta1Wire.decodeServiceCIDRList, networkingV1beta1Wire.encodeServiceCIDRList);
 
 const factsOfIPAddress = {
@@ -226,7 +232,8 @@ const factsOfIPAddress = {
   subresources: {},
   list: IPAddressList,
 } as const;
-export const IPAddress: kubewire.ProtobufKind<IPAddress, typeof factsOfIPAddress> =
+export interface IPAddressKind extends kubewire.ProtobufKind<IPAddress, typeof factsOfIPAddress> {}
+export const IPAddress: IPAddressKind =
   /* @__PURE__ */ protobufKind(factsOfIPAddress, networkingV1beta1Wire.decodeIPAddress, networkingV1beta1Wire.encodeIPAddress);
 
 const factsOfServiceCIDR = {
@@ -243,5 +250,6 @@ const factsOfServiceCIDR = {
   subresources: { status: { apiVersion: "networking.k8s.io/v1beta1", kind: "ServiceCIDR", verbs: ["get", "patch", "update"] } },
   list: ServiceCIDRList,
 } as const;
-export const ServiceCIDR: kubewire.ProtobufKind<ServiceCIDR, typeof factsOfServiceCIDR> =
+export interface ServiceCIDRKind extends kubewire.ProtobufKind<ServiceCIDR, typeof factsOfServiceCIDR> {}
+export const ServiceCIDR: ServiceCIDRKind =
   /* @__PURE__ */ protobufKind(factsOfServiceCIDR, networkingV1beta1Wire.decodeServiceCIDR, networkingV1beta1Wire.encodeServiceCIDR);

@@ -8,28 +8,28 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type Overhead = {
-  podFixed?: { [key: string]: kubewire.Quantity };
+  podFixed?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
 export type RuntimeClass = {
-  apiVersion?: "node.k8s.io/v1";
-  kind?: "RuntimeClass";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "node.k8s.io/v1" | undefined;
+  kind?: "RuntimeClass" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   handler: string;
-  overhead?: Overhead;
-  scheduling?: Scheduling;
+  overhead?: Overhead | undefined;
+  scheduling?: Scheduling | undefined;
 };
 
 export type RuntimeClassList = {
-  apiVersion?: "node.k8s.io/v1";
-  kind?: "RuntimeClassList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "node.k8s.io/v1" | undefined;
+  kind?: "RuntimeClassList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: RuntimeClass[];
 };
 
 export type Scheduling = {
-  nodeSelector?: { [key: string]: string };
-  tolerations?: coreV1.Toleration[];
+  nodeSelector?: { [key: string]: string } | undefined;
+  tolerations?: coreV1.Toleration[] | undefined;
 };
 
 const factsOfRuntimeClassList = {
@@ -39,7 +39,8 @@ const factsOfRuntimeClassList = {
   kind: "RuntimeClassList",
   isList: true,
 } as const;
-export const RuntimeClassList: kubewire.ProtobufKind<RuntimeClassList, typeof factsOfRuntimeClassList> =
+export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClassList, typeof factsOfRuntimeClassList> {}
+export const RuntimeClassList: RuntimeClassListKind =
   /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1Wire.decodeRuntimeClassList, nodeV1Wire.encodeRuntimeClassList);
 
 const factsOfRuntimeClass = {
@@ -56,5 +57,6 @@ const factsOfRuntimeClass = {
   subresources: {},
   list: RuntimeClassList,
 } as const;
-export const RuntimeClass: kubewire.ProtobufKind<RuntimeClass, typeof factsOfRuntimeClass> =
+export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, typeof factsOfRuntimeClass> {}
+export const RuntimeClass: RuntimeClassKind =
   /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1Wire.decodeRuntimeClass, nodeV1Wire.encodeRuntimeClass);

@@ -7,42 +7,42 @@ import * as policyV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type Eviction = {
-  apiVersion?: "policy/v1";
-  kind?: "Eviction";
-  metadata?: metaV1.ObjectMeta;
-  deleteOptions?: metaV1.DeleteOptions;
+  apiVersion?: "policy/v1" | undefined;
+  kind?: "Eviction" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  deleteOptions?: metaV1.DeleteOptions | undefined;
 };
 
 export type PodDisruptionBudget = {
-  apiVersion?: "policy/v1";
-  kind?: "PodDisruptionBudget";
-  metadata?: metaV1.ObjectMeta;
-  spec?: PodDisruptionBudgetSpec;
-  status?: PodDisruptionBudgetStatus;
+  apiVersion?: "policy/v1" | undefined;
+  kind?: "PodDisruptionBudget" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: PodDisruptionBudgetSpec | undefined;
+  status?: PodDisruptionBudgetStatus | undefined;
 };
 
 export type PodDisruptionBudgetList = {
-  apiVersion?: "policy/v1";
-  kind?: "PodDisruptionBudgetList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "policy/v1" | undefined;
+  kind?: "PodDisruptionBudgetList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: PodDisruptionBudget[];
 };
 
 export type PodDisruptionBudgetSpec = {
-  minAvailable?: kubewire.IntOrString;
-  selector?: metaV1.LabelSelector;
-  maxUnavailable?: kubewire.IntOrString;
-  unhealthyPodEvictionPolicy?: string;
+  minAvailable?: kubewire.IntOrString | undefined;
+  selector?: metaV1.LabelSelector | undefined;
+  maxUnavailable?: kubewire.IntOrString | undefined;
+  unhealthyPodEvictionPolicy?: string | undefined;
 };
 
 export type PodDisruptionBudgetStatus = {
-  observedGeneration?: number;
-  disruptedPods?: { [key: string]: kubewire.Time | null };
-  disruptionsAllowed?: number;
-  currentHealthy?: number;
-  desiredHealthy?: number;
-  expectedPods?: number;
-  conditions?: metaV1.Condition[];
+  observedGeneration?: number | undefined;
+  disruptedPods?: { [key: string]: kubewire.Time | null } | undefined;
+  disruptionsAllowed?: number | undefined;
+  currentHealthy?: number | undefined;
+  desiredHealthy?: number | undefined;
+  expectedPods?: number | undefined;
+  conditions?: metaV1.Condition[] | undefined;
 };
 
 const factsOfEviction = {
@@ -51,7 +51,8 @@ const factsOfEviction = {
   version: "v1",
   kind: "Eviction",
 } as const;
-export const Eviction: kubewire.ProtobufKind<Eviction, typeof factsOfEviction> =
+export interface EvictionKind extends kubewire.ProtobufKind<Eviction, typeof factsOfEviction> {}
+export const Eviction: EvictionKind =
   /* @__PURE__ */ protobufKind(factsOfEviction, policyV1Wire.decodeEviction, policyV1Wire.encodeEviction);
 
 const factsOfPodDisruptionBudgetList = {
@@ -61,7 +62,8 @@ const factsOfPodDisruptionBudgetList = {
   kind: "PodDisruptionBudgetList",
   isList: true,
 } as const;
-export const PodDisruptionBudgetList: kubewire.ProtobufKind<PodDisruptionBudgetList, typeof factsOfPodDisruptionBudgetList> =
+export interface PodDisruptionBudgetListKind extends kubewire.ProtobufKind<PodDisruptionBudgetList, typeof factsOfPodDisruptionBudgetList> {}
+export const PodDisruptionBudgetList: PodDisruptionBudgetListKind =
   /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudgetList, policyV1Wire.decodePodDisruptionBudgetList, policyV1Wire.encodePodDisruptionBudgetList);
 
 const factsOfPodDisruptionBudget = {
@@ -78,5 +80,6 @@ const factsOfPodDisruptionBudget = {
   subresources: { status: { apiVersion: "policy/v1", kind: "PodDisruptionBudget", verbs: ["get", "patch", "update"] } },
   list: PodDisruptionBudgetList,
 } as const;
-export const PodDisruptionBudget: kubewire.ProtobufKind<PodDisruptionBudget, typeof factsOfPodDisruptionBudget> =
+export interface PodDisruptionBudgetKind extends kubewire.ProtobufKind<PodDisruptionBudget, typeof factsOfPodDisruptionBudget> {}
+export const PodDisruptionBudget: PodDisruptionBudgetKind =
   /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudget, policyV1Wire.decodePodDisruptionBudget, policyV1Wire.encodePodDisruptionBudget);

@@ -7,87 +7,87 @@ import * as rbacV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type AggregationRule = {
-  clusterRoleSelectors?: metaV1.LabelSelector[];
+  clusterRoleSelectors?: metaV1.LabelSelector[] | undefined;
 };
 
 export type ClusterRole = {
-  apiVersion?: "rbac.authorization.k8s.io/v1";
-  kind?: "ClusterRole";
-  metadata?: metaV1.ObjectMeta;
-  rules?: PolicyRule[] | null;
-  aggregationRule?: AggregationRule;
+  apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
+  kind?: "ClusterRole" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  rules?: PolicyRule[] | null | undefined;
+  aggregationRule?: AggregationRule | undefined;
 };
 
 export type ClusterRoleBinding = {
-  apiVersion?: "rbac.authorization.k8s.io/v1";
-  kind?: "ClusterRoleBinding";
-  metadata?: metaV1.ObjectMeta;
-  subjects?: Subject[];
+  apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
+  kind?: "ClusterRoleBinding" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  subjects?: Subject[] | undefined;
   roleRef: RoleRef;
 };
 
 export type ClusterRoleBindingList = {
-  apiVersion?: "rbac.authorization.k8s.io/v1";
-  kind?: "ClusterRoleBindingList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
+  kind?: "ClusterRoleBindingList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ClusterRoleBinding[];
 };
 
 export type ClusterRoleList = {
-  apiVersion?: "rbac.authorization.k8s.io/v1";
-  kind?: "ClusterRoleList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
+  kind?: "ClusterRoleList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ClusterRole[];
 };
 
 export type PolicyRule = {
   verbs: string[];
-  apiGroups?: string[];
-  resources?: string[];
-  resourceNames?: string[];
-  nonResourceURLs?: string[];
+  apiGroups?: string[] | undefined;
+  resources?: string[] | undefined;
+  resourceNames?: string[] | undefined;
+  nonResourceURLs?: string[] | undefined;
 };
 
 export type Role = {
-  apiVersion?: "rbac.authorization.k8s.io/v1";
-  kind?: "Role";
-  metadata?: metaV1.ObjectMeta;
-  rules?: PolicyRule[] | null;
+  apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
+  kind?: "Role" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  rules?: PolicyRule[] | null | undefined;
 };
 
 export type RoleBinding = {
-  apiVersion?: "rbac.authorization.k8s.io/v1";
-  kind?: "RoleBinding";
-  metadata?: metaV1.ObjectMeta;
-  subjects?: Subject[];
+  apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
+  kind?: "RoleBinding" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  subjects?: Subject[] | undefined;
   roleRef: RoleRef;
 };
 
 export type RoleBindingList = {
-  apiVersion?: "rbac.authorization.k8s.io/v1";
-  kind?: "RoleBindingList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
+  kind?: "RoleBindingList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: RoleBinding[];
 };
 
 export type RoleList = {
-  apiVersion?: "rbac.authorization.k8s.io/v1";
-  kind?: "RoleList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
+  kind?: "RoleList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Role[];
 };
 
 export type RoleRef = {
-  apiGroup?: string;
+  apiGroup?: string | undefined;
   kind: string;
   name: string;
 };
 
 export type Subject = {
   kind: string;
-  apiGroup?: string;
+  apiGroup?: string | undefined;
   name: string;
-  namespace?: string;
+  namespace?: string | undefined;
 };
 
 const factsOfClusterRoleBindingList = {
@@ -97,7 +97,8 @@ const factsOfClusterRoleBindingList = {
   kind: "ClusterRoleBindingList",
   isList: true,
 } as const;
-export const ClusterRoleBindingList: kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> =
+export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> {}
+export const ClusterRoleBindingList: ClusterRoleBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, rbacV1Wire.decodeClusterRoleBindingList, rbacV1Wire.encodeClusterRoleBindingList);
 
 const factsOfClusterRoleList = {
@@ -107,7 +108,8 @@ const factsOfClusterRoleList = {
   kind: "ClusterRoleList",
   isList: true,
 } as const;
-export const ClusterRoleList: kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> =
+export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> {}
+export const ClusterRoleList: ClusterRoleListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleList, rbacV1Wire.decodeClusterRoleList, rbacV1Wire.encodeClusterRoleList);
 
 const factsOfRoleBindingList = {
@@ -117,7 +119,8 @@ const factsOfRoleBindingList = {
   kind: "RoleBindingList",
   isList: true,
 } as const;
-export const RoleBindingList: kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> =
+export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> {}
+export const RoleBindingList: RoleBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfRoleBindingList, rbacV1Wire.decodeRoleBindingList, rbacV1Wire.encodeRoleBindingList);
 
 const factsOfRoleList = {
@@ -127,7 +130,8 @@ const factsOfRoleList = {
   kind: "RoleList",
   isList: true,
 } as const;
-export const RoleList: kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> =
+export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> {}
+export const RoleList: RoleListKind =
   /* @__PURE__ */ protobufKind(factsOfRoleList, rbacV1Wire.decodeRoleList, rbacV1Wire.encodeRoleList);
 
 const factsOfClusterRole = {
@@ -144,7 +148,8 @@ const factsOfClusterRole = {
   subresources: {},
   list: ClusterRoleList,
 } as const;
-export const ClusterRole: kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> =
+export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> {}
+export const ClusterRole: ClusterRoleKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRole, rbacV1Wire.decodeClusterRole, rbacV1Wire.encodeClusterRole);
 
 const factsOfClusterRoleBinding = {
@@ -161,7 +166,8 @@ const factsOfClusterRoleBinding = {
   subresources: {},
   list: ClusterRoleBindingList,
 } as const;
-export const ClusterRoleBinding: kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> =
+export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> {}
+export const ClusterRoleBinding: ClusterRoleBindingKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, rbacV1Wire.decodeClusterRoleBinding, rbacV1Wire.encodeClusterRoleBinding);
 
 const factsOfRole = {
@@ -178,7 +184,8 @@ const factsOfRole = {
   subresources: {},
   list: RoleList,
 } as const;
-export const Role: kubewire.ProtobufKind<Role, typeof factsOfRole> =
+export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole> {}
+export const Role: RoleKind =
   /* @__PURE__ */ protobufKind(factsOfRole, rbacV1Wire.decodeRole, rbacV1Wire.encodeRole);
 
 const factsOfRoleBinding = {
@@ -195,5 +202,6 @@ const factsOfRoleBinding = {
   subresources: {},
   list: RoleBindingList,
 } as const;
-export const RoleBinding: kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> =
+export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> {}
+export const RoleBinding: RoleBindingKind =
   /* @__PURE__ */ protobufKind(factsOfRoleBinding, rbacV1Wire.decodeRoleBinding, rbacV1Wire.encodeRoleBinding);

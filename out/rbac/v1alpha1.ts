@@ -7,87 +7,87 @@ import * as rbacV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type AggregationRule = {
-  clusterRoleSelectors?: metaV1.LabelSelector[];
+  clusterRoleSelectors?: metaV1.LabelSelector[] | undefined;
 };
 
 export type ClusterRole = {
-  apiVersion?: "rbac.authorization.k8s.io/v1alpha1";
-  kind?: "ClusterRole";
-  metadata?: metaV1.ObjectMeta;
-  rules?: PolicyRule[] | null;
-  aggregationRule?: AggregationRule;
+  apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
+  kind?: "ClusterRole" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  rules?: PolicyRule[] | null | undefined;
+  aggregationRule?: AggregationRule | undefined;
 };
 
 export type ClusterRoleBinding = {
-  apiVersion?: "rbac.authorization.k8s.io/v1alpha1";
-  kind?: "ClusterRoleBinding";
-  metadata?: metaV1.ObjectMeta;
-  subjects?: Subject[];
+  apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
+  kind?: "ClusterRoleBinding" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  subjects?: Subject[] | undefined;
   roleRef: RoleRef;
 };
 
 export type ClusterRoleBindingList = {
-  apiVersion?: "rbac.authorization.k8s.io/v1alpha1";
-  kind?: "ClusterRoleBindingList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
+  kind?: "ClusterRoleBindingList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ClusterRoleBinding[];
 };
 
 export type ClusterRoleList = {
-  apiVersion?: "rbac.authorization.k8s.io/v1alpha1";
-  kind?: "ClusterRoleList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
+  kind?: "ClusterRoleList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ClusterRole[];
 };
 
 export type PolicyRule = {
   verbs: string[] | null;
-  apiGroups?: string[];
-  resources?: string[];
-  resourceNames?: string[];
-  nonResourceURLs?: string[];
+  apiGroups?: string[] | undefined;
+  resources?: string[] | undefined;
+  resourceNames?: string[] | undefined;
+  nonResourceURLs?: string[] | undefined;
 };
 
 export type Role = {
-  apiVersion?: "rbac.authorization.k8s.io/v1alpha1";
-  kind?: "Role";
-  metadata?: metaV1.ObjectMeta;
-  rules?: PolicyRule[] | null;
+  apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
+  kind?: "Role" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  rules?: PolicyRule[] | null | undefined;
 };
 
 export type RoleBinding = {
-  apiVersion?: "rbac.authorization.k8s.io/v1alpha1";
-  kind?: "RoleBinding";
-  metadata?: metaV1.ObjectMeta;
-  subjects?: Subject[];
+  apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
+  kind?: "RoleBinding" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  subjects?: Subject[] | undefined;
   roleRef: RoleRef;
 };
 
 export type RoleBindingList = {
-  apiVersion?: "rbac.authorization.k8s.io/v1alpha1";
-  kind?: "RoleBindingList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
+  kind?: "RoleBindingList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: RoleBinding[];
 };
 
 export type RoleList = {
-  apiVersion?: "rbac.authorization.k8s.io/v1alpha1";
-  kind?: "RoleList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
+  kind?: "RoleList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Role[];
 };
 
 export type RoleRef = {
-  apiGroup?: string;
+  apiGroup?: string | undefined;
   kind: string;
   name: string;
 };
 
 export type Subject = {
   kind: string;
-  apiVersion?: string;
+  apiVersion?: string | undefined;
   name: string;
-  namespace?: string;
+  namespace?: string | undefined;
 };
 
 const factsOfClusterRole = {
@@ -96,7 +96,8 @@ const factsOfClusterRole = {
   version: "v1alpha1",
   kind: "ClusterRole",
 } as const;
-export const ClusterRole: kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> =
+export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> {}
+export const ClusterRole: ClusterRoleKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRole, rbacV1alpha1Wire.decodeClusterRole, rbacV1alpha1Wire.encodeClusterRole);
 
 const factsOfClusterRoleBinding = {
@@ -105,7 +106,8 @@ const factsOfClusterRoleBinding = {
   version: "v1alpha1",
   kind: "ClusterRoleBinding",
 } as const;
-export const ClusterRoleBinding: kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> =
+export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> {}
+export const ClusterRoleBinding: ClusterRoleBindingKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, rbacV1alpha1Wire.decodeClusterRoleBinding, rbacV1alpha1Wire.encodeClusterRoleBinding);
 
 const factsOfClusterRoleBindingList = {
@@ -115,7 +117,8 @@ const factsOfClusterRoleBindingList = {
   kind: "ClusterRoleBindingList",
   isList: true,
 } as const;
-export const ClusterRoleBindingList: kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> =
+export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> {}
+export const ClusterRoleBindingList: ClusterRoleBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, rbacV1alpha1Wire.decodeClusterRoleBindingList, rbacV1alpha1Wire.encodeClusterRoleBindingList);
 
 const factsOfClusterRoleList = {
@@ -125,7 +128,8 @@ const factsOfClusterRoleList = {
   kind: "ClusterRoleList",
   isList: true,
 } as const;
-export const ClusterRoleList: kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> =
+export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> {}
+export const ClusterRoleList: ClusterRoleListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleList, rbacV1alpha1Wire.decodeClusterRoleList, rbacV1alpha1Wire.encodeClusterRoleList);
 
 const factsOfRole = {
@@ -134,7 +138,8 @@ const factsOfRole = {
   version: "v1alpha1",
   kind: "Role",
 } as const;
-export const Role: kubewire.ProtobufKind<Role, typeof factsOfRole> =
+export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole> {}
+export const Role: RoleKind =
   /* @__PURE__ */ protobufKind(factsOfRole, rbacV1alpha1Wire.decodeRole, rbacV1alpha1Wire.encodeRole);
 
 const factsOfRoleBinding = {
@@ -143,7 +148,8 @@ const factsOfRoleBinding = {
   version: "v1alpha1",
   kind: "RoleBinding",
 } as const;
-export const RoleBinding: kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> =
+export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> {}
+export const RoleBinding: RoleBindingKind =
   /* @__PURE__ */ protobufKind(factsOfRoleBinding, rbacV1alpha1Wire.decodeRoleBinding, rbacV1alpha1Wire.encodeRoleBinding);
 
 const factsOfRoleBindingList = {
@@ -153,7 +159,8 @@ const factsOfRoleBindingList = {
   kind: "RoleBindingList",
   isList: true,
 } as const;
-export const RoleBindingList: kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> =
+export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> {}
+export const RoleBindingList: RoleBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfRoleBindingList, rbacV1alpha1Wire.decodeRoleBindingList, rbacV1alpha1Wire.encodeRoleBindingList);
 
 const factsOfRoleList = {
@@ -163,5 +170,6 @@ const factsOfRoleList = {
   kind: "RoleList",
   isList: true,
 } as const;
-export const RoleList: kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> =
+export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> {}
+export const RoleList: RoleListKind =
   /* @__PURE__ */ protobufKind(factsOfRoleList, rbacV1alpha1Wire.decodeRoleList, rbacV1alpha1Wire.encodeRoleList);

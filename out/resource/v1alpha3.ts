@@ -11,84 +11,84 @@ export type CELDeviceSelector = {
 };
 
 export type DeviceSelector = {
-  cel?: CELDeviceSelector;
+  cel?: CELDeviceSelector | undefined;
 };
 
 export type DeviceTaint = {
   key: string;
-  value?: string;
+  value?: string | undefined;
   effect: string;
-  timeAdded?: kubewire.Time | null;
+  timeAdded?: kubewire.Time | null | undefined;
 };
 
 export type DeviceTaintRule = {
-  apiVersion?: "resource.k8s.io/v1alpha3";
-  kind?: "DeviceTaintRule";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "resource.k8s.io/v1alpha3" | undefined;
+  kind?: "DeviceTaintRule" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: DeviceTaintRuleSpec;
-  status?: DeviceTaintRuleStatus;
+  status?: DeviceTaintRuleStatus | undefined;
 };
 
 export type DeviceTaintRuleList = {
-  apiVersion?: "resource.k8s.io/v1alpha3";
-  kind?: "DeviceTaintRuleList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "resource.k8s.io/v1alpha3" | undefined;
+  kind?: "DeviceTaintRuleList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: DeviceTaintRule[];
 };
 
 export type DeviceTaintRuleSpec = {
-  deviceSelector?: DeviceTaintSelector;
+  deviceSelector?: DeviceTaintSelector | undefined;
   taint: DeviceTaint;
 };
 
 export type DeviceTaintRuleStatus = {
-  conditions?: metaV1.Condition[];
+  conditions?: metaV1.Condition[] | undefined;
 };
 
 export type DeviceTaintSelector = {
-  driver?: string;
-  pool?: string;
-  device?: string;
+  driver?: string | undefined;
+  pool?: string | undefined;
+  device?: string | undefined;
 };
 
 export type PoolStatus = {
-  driver?: string;
-  poolName?: string;
+  driver?: string | undefined;
+  poolName?: string | undefined;
   generation: number;
-  resourceSliceCount?: number;
-  totalDevices?: number;
-  allocatedDevices?: number;
-  availableDevices?: number;
-  unavailableDevices?: number;
-  nodeName?: string;
-  validationError?: string;
+  resourceSliceCount?: number | undefined;
+  totalDevices?: number | undefined;
+  allocatedDevices?: number | undefined;
+  availableDevices?: number | undefined;
+  unavailableDevices?: number | undefined;
+  nodeName?: string | undefined;
+  validationError?: string | undefined;
 };
 
 export type ResourcePoolStatusRequest = {
-  apiVersion?: "resource.k8s.io/v1alpha3";
-  kind?: "ResourcePoolStatusRequest";
+  apiVersion?: "resource.k8s.io/v1alpha3" | undefined;
+  kind?: "ResourcePoolStatusRequest" | undefined;
   metadata: metaV1.ObjectMeta;
   spec: ResourcePoolStatusRequestSpec;
-  status?: ResourcePoolStatusRequestStatus;
+  status?: ResourcePoolStatusRequestStatus | undefined;
 };
 
 export type ResourcePoolStatusRequestList = {
-  apiVersion?: "resource.k8s.io/v1alpha3";
-  kind?: "ResourcePoolStatusRequestList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "resource.k8s.io/v1alpha3" | undefined;
+  kind?: "ResourcePoolStatusRequestList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ResourcePoolStatusRequest[];
 };
 
 export type ResourcePoolStatusRequestSpec = {
   driver: string;
-  poolName?: string;
-  limit?: number;
+  poolName?: string | undefined;
+  limit?: number | undefined;
 };
 
 export type ResourcePoolStatusRequestStatus = {
-  poolCount?: number;
-  pools?: PoolStatus[];
-  conditions?: metaV1.Condition[];
+  poolCount?: number | undefined;
+  pools?: PoolStatus[] | undefined;
+  conditions?: metaV1.Condition[] | undefined;
 };
 
 const factsOfDeviceTaintRuleList = {
@@ -98,7 +98,8 @@ const factsOfDeviceTaintRuleList = {
   kind: "DeviceTaintRuleList",
   isList: true,
 } as const;
-export const DeviceTaintRuleList: kubewire.ProtobufKind<DeviceTaintRuleList, typeof factsOfDeviceTaintRuleList> =
+export interface DeviceTaintRuleListKind extends kubewire.ProtobufKind<DeviceTaintRuleList, typeof factsOfDeviceTaintRuleList> {}
+export const DeviceTaintRuleList: DeviceTaintRuleListKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceTaintRuleList, resourceV1alpha3Wire.decodeDeviceTaintRuleList, resourceV1alpha3Wire.encodeDeviceTaintRuleList);
 
 const factsOfResourcePoolStatusRequestList = {
@@ -108,7 +109,8 @@ const factsOfResourcePoolStatusRequestList = {
   kind: "ResourcePoolStatusRequestList",
   isList: true,
 } as const;
-export const ResourcePoolStatusRequestList: kubewire.ProtobufKind<ResourcePoolStatusRequestList, typeof factsOfResourcePoolStatusRequestList> =
+export interface ResourcePoolStatusRequestListKind extends kubewire.ProtobufKind<ResourcePoolStatusRequestList, typeof factsOfResourcePoolStatusRequestList> {}
+export const ResourcePoolStatusRequestList: ResourcePoolStatusRequestListKind =
   /* @__PURE__ */ protobufKind(factsOfResourcePoolStatusRequestList, resourceV1alpha3Wire.decodeResourcePoolStatusRequestList, resourceV1alpha3Wire.encodeResourcePoolStatusRequestList);
 
 const factsOfDeviceTaintRule = {
@@ -125,7 +127,8 @@ const factsOfDeviceTaintRule = {
   subresources: { status: { apiVersion: "resource.k8s.io/v1alpha3", kind: "DeviceTaintRule", verbs: ["get", "patch", "update"] } },
   list: DeviceTaintRuleList,
 } as const;
-export const DeviceTaintRule: kubewire.ProtobufKind<DeviceTaintRule, typeof factsOfDeviceTaintRule> =
+export interface DeviceTaintRuleKind extends kubewire.ProtobufKind<DeviceTaintRule, typeof factsOfDeviceTaintRule> {}
+export const DeviceTaintRule: DeviceTaintRuleKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceTaintRule, resourceV1alpha3Wire.decodeDeviceTaintRule, resourceV1alpha3Wire.encodeDeviceTaintRule);
 
 const factsOfResourcePoolStatusRequest = {
@@ -142,5 +145,6 @@ const factsOfResourcePoolStatusRequest = {
   subresources: { status: { apiVersion: "resource.k8s.io/v1alpha3", kind: "ResourcePoolStatusRequest", verbs: ["get", "patch", "update"] } },
   list: ResourcePoolStatusRequestList,
 } as const;
-export const ResourcePoolStatusRequest: kubewire.ProtobufKind<ResourcePoolStatusRequest, typeof factsOfResourcePoolStatusRequest> =
+export interface ResourcePoolStatusRequestKind extends kubewire.ProtobufKind<ResourcePoolStatusRequest, typeof factsOfResourcePoolStatusRequest> {}
+export const ResourcePoolStatusRequest: ResourcePoolStatusRequestKind =
   /* @__PURE__ */ protobufKind(factsOfResourcePoolStatusRequest, resourceV1alpha3Wire.decodeResourcePoolStatusRequest, resourceV1alpha3Wire.encodeResourcePoolStatusRequest);

@@ -11,31 +11,31 @@ export type AllocatedDeviceStatus = {
   driver: string;
   pool: string;
   device: string;
-  shareID?: string;
-  conditions?: metaV1.Condition[] | null;
-  data?: kubewire.JsonValue;
-  networkData?: NetworkDeviceData;
+  shareID?: string | undefined;
+  conditions?: metaV1.Condition[] | null | undefined;
+  data?: kubewire.JsonValue | undefined;
+  networkData?: NetworkDeviceData | undefined;
 };
 
 export type AllocationResult = {
-  devices?: DeviceAllocationResult;
-  nodeSelector?: coreV1.NodeSelector;
-  allocationTimestamp?: kubewire.Time | null;
+  devices?: DeviceAllocationResult | undefined;
+  nodeSelector?: coreV1.NodeSelector | undefined;
+  allocationTimestamp?: kubewire.Time | null | undefined;
 };
 
 export type BasicDevice = {
-  attributes?: { [key: string]: DeviceAttribute };
-  capacity?: { [key: string]: DeviceCapacity };
-  consumesCounters?: DeviceCounterConsumption[];
-  nodeName?: string;
-  nodeSelector?: coreV1.NodeSelector;
-  allNodes?: boolean;
-  taints?: DeviceTaint[];
-  bindsToNode?: boolean;
-  bindingConditions?: string[];
-  bindingFailureConditions?: string[];
-  allowMultipleAllocations?: boolean;
-  nodeAllocatableResourceMappings?: { [key: string]: NodeAllocatableResourceMapping };
+  attributes?: { [key: string]: DeviceAttribute } | undefined;
+  capacity?: { [key: string]: DeviceCapacity } | undefined;
+  consumesCounters?: DeviceCounterConsumption[] | undefined;
+  nodeName?: string | undefined;
+  nodeSelector?: coreV1.NodeSelector | undefined;
+  allNodes?: boolean | undefined;
+  taints?: DeviceTaint[] | undefined;
+  bindsToNode?: boolean | undefined;
+  bindingConditions?: string[] | undefined;
+  bindingFailureConditions?: string[] | undefined;
+  allowMultipleAllocations?: boolean | undefined;
+  nodeAllocatableResourceMappings?: { [key: string]: NodeAllocatableResourceMapping } | undefined;
 };
 
 export type CELDeviceSelector = {
@@ -43,19 +43,19 @@ export type CELDeviceSelector = {
 };
 
 export type CapacityRequestPolicy = {
-  default?: kubewire.Quantity | null;
-  validValues?: kubewire.Quantity[];
-  validRange?: CapacityRequestPolicyRange;
+  default?: kubewire.Quantity | null | undefined;
+  validValues?: kubewire.Quantity[] | undefined;
+  validRange?: CapacityRequestPolicyRange | undefined;
 };
 
 export type CapacityRequestPolicyRange = {
-  min?: kubewire.Quantity;
-  max?: kubewire.Quantity;
-  step?: kubewire.Quantity;
+  min?: kubewire.Quantity | undefined;
+  max?: kubewire.Quantity | undefined;
+  step?: kubewire.Quantity | undefined;
 };
 
 export type CapacityRequirements = {
-  requests?: { [key: string]: kubewire.Quantity };
+  requests?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
 export type Counter = {
@@ -64,101 +64,101 @@ export type Counter = {
 
 export type CounterSet = {
   name: string;
-  counters?: { [key: string]: Counter };
+  counters?: { [key: string]: Counter } | undefined;
 };
 
 export type Device = {
   name: string;
-  basic?: BasicDevice;
+  basic?: BasicDevice | undefined;
 };
 
 export type DeviceAllocationConfiguration = {
   source: string;
-  requests?: string[];
-  opaque?: OpaqueDeviceConfiguration;
+  requests?: string[] | undefined;
+  opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
 export type DeviceAllocationResult = {
-  results?: DeviceRequestAllocationResult[];
-  config?: DeviceAllocationConfiguration[];
+  results?: DeviceRequestAllocationResult[] | undefined;
+  config?: DeviceAllocationConfiguration[] | undefined;
 };
 
 export type DeviceAttribute = {
-  int?: number;
-  bool?: boolean;
-  string?: string;
-  version?: string;
-  ints?: number[];
-  bools?: boolean[];
-  strings?: string[];
-  versions?: string[];
+  int?: number | undefined;
+  bool?: boolean | undefined;
+  string?: string | undefined;
+  version?: string | undefined;
+  ints?: number[] | undefined;
+  bools?: boolean[] | undefined;
+  strings?: string[] | undefined;
+  versions?: string[] | undefined;
 };
 
 export type DeviceCapacity = {
   value: kubewire.Quantity;
-  requestPolicy?: CapacityRequestPolicy;
+  requestPolicy?: CapacityRequestPolicy | undefined;
 };
 
 export type DeviceClaim = {
-  requests?: DeviceRequest[] | null;
-  constraints?: DeviceConstraint[];
-  config?: DeviceClaimConfiguration[];
+  requests?: DeviceRequest[] | null | undefined;
+  constraints?: DeviceConstraint[] | undefined;
+  config?: DeviceClaimConfiguration[] | undefined;
 };
 
 export type DeviceClaimConfiguration = {
-  requests?: string[];
-  opaque?: OpaqueDeviceConfiguration;
+  requests?: string[] | undefined;
+  opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
 export type DeviceClass = {
-  apiVersion?: "resource.k8s.io/v1beta1";
-  kind?: "DeviceClass";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "resource.k8s.io/v1beta1" | undefined;
+  kind?: "DeviceClass" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: DeviceClassSpec;
 };
 
 export type DeviceClassConfiguration = {
-  opaque?: OpaqueDeviceConfiguration;
+  opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
 export type DeviceClassList = {
-  apiVersion?: "resource.k8s.io/v1beta1";
-  kind?: "DeviceClassList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "resource.k8s.io/v1beta1" | undefined;
+  kind?: "DeviceClassList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: DeviceClass[];
 };
 
 export type DeviceClassSpec = {
-  selectors?: DeviceSelector[];
-  config?: DeviceClassConfiguration[];
-  extendedResourceName?: string;
+  selectors?: DeviceSelector[] | undefined;
+  config?: DeviceClassConfiguration[] | undefined;
+  extendedResourceName?: string | undefined;
 };
 
 export type DeviceConfiguration = {
-  opaque?: OpaqueDeviceConfiguration;
+  opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
 export type DeviceConstraint = {
-  requests?: string[];
-  matchAttribute?: string;
-  distinctAttribute?: string;
+  requests?: string[] | undefined;
+  matchAttribute?: string | undefined;
+  distinctAttribute?: string | undefined;
 };
 
 export type DeviceCounterConsumption = {
   counterSet: string;
-  counters?: { [key: string]: Counter };
+  counters?: { [key: string]: Counter } | undefined;
 };
 
 export type DeviceRequest = {
   name: string;
-  deviceClassName?: string;
-  selectors?: DeviceSelector[];
-  allocationMode?: string;
-  count?: number;
-  adminAccess?: boolean;
-  firstAvailable?: DeviceSubRequest[];
-  tolerations?: DeviceToleration[];
-  capacity?: CapacityRequirements;
+  deviceClassName?: string | undefined;
+  selectors?: DeviceSelector[] | undefined;
+  allocationMode?: string | undefined;
+  count?: number | undefined;
+  adminAccess?: boolean | undefined;
+  firstAvailable?: DeviceSubRequest[] | undefined;
+  tolerations?: DeviceToleration[] | undefined;
+  capacity?: CapacityRequirements | undefined;
 };
 
 export type DeviceRequestAllocationResult = {
@@ -166,52 +166,52 @@ export type DeviceRequestAllocationResult = {
   driver: string;
   pool: string;
   device: string;
-  adminAccess?: boolean;
-  tolerations?: DeviceToleration[];
-  bindingConditions?: string[];
-  bindingFailureConditions?: string[];
-  shareID?: string;
-  consumedCapacity?: { [key: string]: kubewire.Quantity };
+  adminAccess?: boolean | undefined;
+  tolerations?: DeviceToleration[] | undefined;
+  bindingConditions?: string[] | undefined;
+  bindingFailureConditions?: string[] | undefined;
+  shareID?: string | undefined;
+  consumedCapacity?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
 export type DeviceSelector = {
-  cel?: CELDeviceSelector;
+  cel?: CELDeviceSelector | undefined;
 };
 
 export type DeviceSubRequest = {
   name: string;
   deviceClassName: string;
-  selectors?: DeviceSelector[];
-  allocationMode?: string;
-  count?: number;
-  tolerations?: DeviceToleration[];
-  capacity?: CapacityRequirements;
+  selectors?: DeviceSelector[] | undefined;
+  allocationMode?: string | undefined;
+  count?: number | undefined;
+  tolerations?: DeviceToleration[] | undefined;
+  capacity?: CapacityRequirements | undefined;
 };
 
 export type DeviceTaint = {
   key: string;
-  value?: string;
+  value?: string | undefined;
   effect: string;
-  timeAdded?: kubewire.Time | null;
+  timeAdded?: kubewire.Time | null | undefined;
 };
 
 export type DeviceToleration = {
-  key?: string;
-  operator?: string;
-  value?: string;
-  effect?: string;
-  tolerationSeconds?: number;
+  key?: string | undefined;
+  operator?: string | undefined;
+  value?: string | undefined;
+  effect?: string | undefined;
+  tolerationSeconds?: number | undefined;
 };
 
 export type NetworkDeviceData = {
-  interfaceName?: string;
-  ips?: string[];
-  hardwareAddress?: string;
+  interfaceName?: string | undefined;
+  ips?: string[] | undefined;
+  hardwareAddress?: string | undefined;
 };
 
 export type NodeAllocatableResourceMapping = {
-  capacityKey?: string;
-  allocationMultiplier?: kubewire.Quantity;
+  capacityKey?: string | undefined;
+  allocationMultiplier?: kubewire.Quantity | undefined;
 };
 
 export type OpaqueDeviceConfiguration = {
@@ -220,53 +220,53 @@ export type OpaqueDeviceConfiguration = {
 };
 
 export type ResourceClaim = {
-  apiVersion?: "resource.k8s.io/v1beta1";
-  kind?: "ResourceClaim";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "resource.k8s.io/v1beta1" | undefined;
+  kind?: "ResourceClaim" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: ResourceClaimSpec;
-  status?: ResourceClaimStatus;
+  status?: ResourceClaimStatus | undefined;
 };
 
 export type ResourceClaimConsumerReference = {
-  apiGroup?: string;
+  apiGroup?: string | undefined;
   resource: string;
   name: string;
   uid: string;
 };
 
 export type ResourceClaimList = {
-  apiVersion?: "resource.k8s.io/v1beta1";
-  kind?: "ResourceClaimList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "resource.k8s.io/v1beta1" | undefined;
+  kind?: "ResourceClaimList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ResourceClaim[];
 };
 
 export type ResourceClaimSpec = {
-  devices?: DeviceClaim;
+  devices?: DeviceClaim | undefined;
 };
 
 export type ResourceClaimStatus = {
-  allocation?: AllocationResult;
-  reservedFor?: ResourceClaimConsumerReference[];
-  devices?: AllocatedDeviceStatus[];
+  allocation?: AllocationResult | undefined;
+  reservedFor?: ResourceClaimConsumerReference[] | undefined;
+  devices?: AllocatedDeviceStatus[] | undefined;
 };
 
 export type ResourceClaimTemplate = {
-  apiVersion?: "resource.k8s.io/v1beta1";
-  kind?: "ResourceClaimTemplate";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "resource.k8s.io/v1beta1" | undefined;
+  kind?: "ResourceClaimTemplate" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: ResourceClaimTemplateSpec;
 };
 
 export type ResourceClaimTemplateList = {
-  apiVersion?: "resource.k8s.io/v1beta1";
-  kind?: "ResourceClaimTemplateList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "resource.k8s.io/v1beta1" | undefined;
+  kind?: "ResourceClaimTemplateList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ResourceClaimTemplate[];
 };
 
 export type ResourceClaimTemplateSpec = {
-  metadata?: metaV1.ObjectMeta;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: ResourceClaimSpec;
 };
 
@@ -277,28 +277,28 @@ export type ResourcePool = {
 };
 
 export type ResourceSlice = {
-  apiVersion?: "resource.k8s.io/v1beta1";
-  kind?: "ResourceSlice";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "resource.k8s.io/v1beta1" | undefined;
+  kind?: "ResourceSlice" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: ResourceSliceSpec;
 };
 
 export type ResourceSliceList = {
-  apiVersion?: "resource.k8s.io/v1beta1";
-  kind?: "ResourceSliceList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "resource.k8s.io/v1beta1" | undefined;
+  kind?: "ResourceSliceList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ResourceSlice[];
 };
 
 export type ResourceSliceSpec = {
   driver: string;
   pool: ResourcePool;
-  nodeName?: string;
-  nodeSelector?: coreV1.NodeSelector;
-  allNodes?: boolean;
-  devices?: Device[];
-  perDeviceNodeSelection?: boolean;
-  sharedCounters?: CounterSet[];
+  nodeName?: string | undefined;
+  nodeSelector?: coreV1.NodeSelector | undefined;
+  allNodes?: boolean | undefined;
+  devices?: Device[] | undefined;
+  perDeviceNodeSelection?: boolean | undefined;
+  sharedCounters?: CounterSet[] | undefined;
 };
 
 const factsOfDeviceClassList = {
@@ -308,7 +308,8 @@ const factsOfDeviceClassList = {
   kind: "DeviceClassList",
   isList: true,
 } as const;
-export const DeviceClassList: kubewire.ProtobufKind<DeviceClassList, typeof factsOfDeviceClassList> =
+export interface DeviceClassListKind extends kubewire.ProtobufKind<DeviceClassList, typeof factsOfDeviceClassList> {}
+export const DeviceClassList: DeviceClassListKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceClassList, resourceV1beta1Wire.decodeDeviceClassList, resourceV1beta1Wire.encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }));
 
 const factsOfResourceClaimList = {
@@ -318,7 +319,8 @@ const factsOfResourceClaimList = {
   kind: "ResourceClaimList",
   isList: true,
 } as const;
-export const ResourceClaimList: kubewire.ProtobufKind<ResourceClaimList, typeof factsOfResourceClaimList> =
+export interface ResourceClaimListKind extends kubewire.ProtobufKind<ResourceClaimList, typeof factsOfResourceClaimList> {}
+export const ResourceClaimList: ResourceClaimListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimList, resourceV1beta1Wire.decodeResourceClaimList, resourceV1beta1Wire.encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }));
 
 const factsOfResourceClaimTemplateList = {
@@ -328,7 +330,8 @@ const factsOfResourceClaimTemplateList = {
   kind: "ResourceClaimTemplateList",
   isList: true,
 } as const;
-export const ResourceClaimTemplateList: kubewire.ProtobufKind<ResourceClaimTemplateList, typeof factsOfResourceClaimTemplateList> =
+export interface ResourceClaimTemplateListKind extends kubewire.ProtobufKind<ResourceClaimTemplateList, typeof factsOfResourceClaimTemplateList> {}
+export const ResourceClaimTemplateList: ResourceClaimTemplateListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, resourceV1beta1Wire.decodeResourceClaimTemplateList, resourceV1beta1Wire.encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }));
 
 const factsOfResourceSliceList = {
@@ -338,7 +341,8 @@ const factsOfResourceSliceList = {
   kind: "ResourceSliceList",
   isList: true,
 } as const;
-export const ResourceSliceList: kubewire.ProtobufKind<ResourceSliceList, typeof factsOfResourceSliceList> =
+export interface ResourceSliceListKind extends kubewire.ProtobufKind<ResourceSliceList, typeof factsOfResourceSliceList> {}
+export const ResourceSliceList: ResourceSliceListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceSliceList, resourceV1beta1Wire.decodeResourceSliceList, resourceV1beta1Wire.encodeResourceSliceList);
 
 const factsOfDeviceClass = {
@@ -355,7 +359,8 @@ const factsOfDeviceClass = {
   subresources: {},
   list: DeviceClassList,
 } as const;
-export const DeviceClass: kubewire.ProtobufKind<DeviceClass, typeof factsOfDeviceClass> =
+export interface DeviceClassKind extends kubewire.ProtobufKind<DeviceClass, typeof factsOfDeviceClass> {}
+export const DeviceClass: DeviceClassKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceClass, resourceV1beta1Wire.decodeDeviceClass, resourceV1beta1Wire.encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }));
 
 const factsOfResourceClaim = {
@@ -372,7 +377,8 @@ const factsOfResourceClaim = {
   subresources: { status: { apiVersion: "resource.k8s.io/v1beta1", kind: "ResourceClaim", verbs: ["get", "patch", "update"] } },
   list: ResourceClaimList,
 } as const;
-export const ResourceClaim: kubewire.ProtobufKind<ResourceClaim, typeof factsOfResourceClaim> =
+export interface ResourceClaimKind extends kubewire.ProtobufKind<ResourceClaim, typeof factsOfResourceClaim> {}
+export const ResourceClaim: ResourceClaimKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaim, resourceV1beta1Wire.decodeResourceClaim, resourceV1beta1Wire.encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }));
 
 const factsOfResourceClaimTemplate = {
@@ -389,7 +395,8 @@ const factsOfResourceClaimTemplate = {
   subresources: {},
   list: ResourceClaimTemplateList,
 } as const;
-export const ResourceClaimTemplate: kubewire.ProtobufKind<ResourceClaimTemplate, typeof factsOfResourceClaimTemplate> =
+export interface ResourceClaimTemplateKind extends kubewire.ProtobufKind<ResourceClaimTemplate, typeof factsOfResourceClaimTemplate> {}
+export const ResourceClaimTemplate: ResourceClaimTemplateKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, resourceV1beta1Wire.decodeResourceClaimTemplate, resourceV1beta1Wire.encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }));
 
 const factsOfResourceSlice = {
@@ -406,5 +413,6 @@ const factsOfResourceSlice = {
   subresources: {},
   list: ResourceSliceList,
 } as const;
-export const ResourceSlice: kubewire.ProtobufKind<ResourceSlice, typeof factsOfResourceSlice> =
+export interface ResourceSliceKind extends kubewire.ProtobufKind<ResourceSlice, typeof factsOfResourceSlice> {}
+export const ResourceSlice: ResourceSliceKind =
   /* @__PURE__ */ protobufKind(factsOfResourceSlice, resourceV1beta1Wire.decodeResourceSlice, resourceV1beta1Wire.encodeResourceSlice);

@@ -11,16 +11,16 @@ export type AllocatedDeviceStatus = {
   driver: string;
   pool: string;
   device: string;
-  shareID?: string;
-  conditions?: metaV1.Condition[] | null;
-  data?: kubewire.JsonValue;
-  networkData?: NetworkDeviceData;
+  shareID?: string | undefined;
+  conditions?: metaV1.Condition[] | null | undefined;
+  data?: kubewire.JsonValue | undefined;
+  networkData?: NetworkDeviceData | undefined;
 };
 
 export type AllocationResult = {
-  devices?: DeviceAllocationResult;
-  nodeSelector?: coreV1.NodeSelector;
-  allocationTimestamp?: kubewire.Time | null;
+  devices?: DeviceAllocationResult | undefined;
+  nodeSelector?: coreV1.NodeSelector | undefined;
+  allocationTimestamp?: kubewire.Time | null | undefined;
 };
 
 export type CELDeviceSelector = {
@@ -28,19 +28,19 @@ export type CELDeviceSelector = {
 };
 
 export type CapacityRequestPolicy = {
-  default?: kubewire.Quantity | null;
-  validValues?: kubewire.Quantity[];
-  validRange?: CapacityRequestPolicyRange;
+  default?: kubewire.Quantity | null | undefined;
+  validValues?: kubewire.Quantity[] | undefined;
+  validRange?: CapacityRequestPolicyRange | undefined;
 };
 
 export type CapacityRequestPolicyRange = {
-  min?: kubewire.Quantity;
-  max?: kubewire.Quantity;
-  step?: kubewire.Quantity;
+  min?: kubewire.Quantity | undefined;
+  max?: kubewire.Quantity | undefined;
+  step?: kubewire.Quantity | undefined;
 };
 
 export type CapacityRequirements = {
-  requests?: { [key: string]: kubewire.Quantity };
+  requests?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
 export type Counter = {
@@ -49,106 +49,106 @@ export type Counter = {
 
 export type CounterSet = {
   name: string;
-  counters?: { [key: string]: Counter };
+  counters?: { [key: string]: Counter } | undefined;
 };
 
 export type Device = {
   name: string;
-  attributes?: { [key: string]: DeviceAttribute };
-  capacity?: { [key: string]: DeviceCapacity };
-  consumesCounters?: DeviceCounterConsumption[];
-  nodeName?: string;
-  nodeSelector?: coreV1.NodeSelector;
-  allNodes?: boolean;
-  taints?: DeviceTaint[];
-  bindsToNode?: boolean;
-  bindingConditions?: string[];
-  bindingFailureConditions?: string[];
-  allowMultipleAllocations?: boolean;
-  nodeAllocatableResourceMappings?: { [key: string]: NodeAllocatableResourceMapping };
+  attributes?: { [key: string]: DeviceAttribute } | undefined;
+  capacity?: { [key: string]: DeviceCapacity } | undefined;
+  consumesCounters?: DeviceCounterConsumption[] | undefined;
+  nodeName?: string | undefined;
+  nodeSelector?: coreV1.NodeSelector | undefined;
+  allNodes?: boolean | undefined;
+  taints?: DeviceTaint[] | undefined;
+  bindsToNode?: boolean | undefined;
+  bindingConditions?: string[] | undefined;
+  bindingFailureConditions?: string[] | undefined;
+  allowMultipleAllocations?: boolean | undefined;
+  nodeAllocatableResourceMappings?: { [key: string]: NodeAllocatableResourceMapping } | undefined;
 };
 
 export type DeviceAllocationConfiguration = {
   source: string;
-  requests?: string[];
-  opaque?: OpaqueDeviceConfiguration;
+  requests?: string[] | undefined;
+  opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
 export type DeviceAllocationResult = {
-  results?: DeviceRequestAllocationResult[];
-  config?: DeviceAllocationConfiguration[];
+  results?: DeviceRequestAllocationResult[] | undefined;
+  config?: DeviceAllocationConfiguration[] | undefined;
 };
 
 export type DeviceAttribute = {
-  int?: number;
-  bool?: boolean;
-  string?: string;
-  version?: string;
-  ints?: number[];
-  bools?: boolean[];
-  strings?: string[];
-  versions?: string[];
+  int?: number | undefined;
+  bool?: boolean | undefined;
+  string?: string | undefined;
+  version?: string | undefined;
+  ints?: number[] | undefined;
+  bools?: boolean[] | undefined;
+  strings?: string[] | undefined;
+  versions?: string[] | undefined;
 };
 
 export type DeviceCapacity = {
   value: kubewire.Quantity;
-  requestPolicy?: CapacityRequestPolicy;
+  requestPolicy?: CapacityRequestPolicy | undefined;
 };
 
 export type DeviceClaim = {
-  requests?: DeviceRequest[] | null;
-  constraints?: DeviceConstraint[];
-  config?: DeviceClaimConfiguration[];
+  requests?: DeviceRequest[] | null | undefined;
+  constraints?: DeviceConstraint[] | undefined;
+  config?: DeviceClaimConfiguration[] | undefined;
 };
 
 export type DeviceClaimConfiguration = {
-  requests?: string[];
-  opaque?: OpaqueDeviceConfiguration;
+  requests?: string[] | undefined;
+  opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
 export type DeviceClass = {
-  apiVersion?: "resource.k8s.io/v1beta2";
-  kind?: "DeviceClass";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "resource.k8s.io/v1beta2" | undefined;
+  kind?: "DeviceClass" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: DeviceClassSpec;
 };
 
 export type DeviceClassConfiguration = {
-  opaque?: OpaqueDeviceConfiguration;
+  opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
 export type DeviceClassList = {
-  apiVersion?: "resource.k8s.io/v1beta2";
-  kind?: "DeviceClassList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "resource.k8s.io/v1beta2" | undefined;
+  kind?: "DeviceClassList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: DeviceClass[];
 };
 
 export type DeviceClassSpec = {
-  selectors?: DeviceSelector[];
-  config?: DeviceClassConfiguration[];
-  extendedResourceName?: string;
+  selectors?: DeviceSelector[] | undefined;
+  config?: DeviceClassConfiguration[] | undefined;
+  extendedResourceName?: string | undefined;
 };
 
 export type DeviceConfiguration = {
-  opaque?: OpaqueDeviceConfiguration;
+  opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
 export type DeviceConstraint = {
-  requests?: string[];
-  matchAttribute?: string;
-  distinctAttribute?: string;
+  requests?: string[] | undefined;
+  matchAttribute?: string | undefined;
+  distinctAttribute?: string | undefined;
 };
 
 export type DeviceCounterConsumption = {
   counterSet: string;
-  counters?: { [key: string]: Counter };
+  counters?: { [key: string]: Counter } | undefined;
 };
 
 export type DeviceRequest = {
   name: string;
-  exactly?: ExactDeviceRequest;
-  firstAvailable?: DeviceSubRequest[];
+  exactly?: ExactDeviceRequest | undefined;
+  firstAvailable?: DeviceSubRequest[] | undefined;
 };
 
 export type DeviceRequestAllocationResult = {
@@ -156,92 +156,92 @@ export type DeviceRequestAllocationResult = {
   driver: string;
   pool: string;
   device: string;
-  adminAccess?: boolean;
-  tolerations?: DeviceToleration[];
-  bindingConditions?: string[];
-  bindingFailureConditions?: string[];
-  shareID?: string;
-  consumedCapacity?: { [key: string]: kubewire.Quantity };
+  adminAccess?: boolean | undefined;
+  tolerations?: DeviceToleration[] | undefined;
+  bindingConditions?: string[] | undefined;
+  bindingFailureConditions?: string[] | undefined;
+  shareID?: string | undefined;
+  consumedCapacity?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
 export type DeviceSelector = {
-  cel?: CELDeviceSelector;
+  cel?: CELDeviceSelector | undefined;
 };
 
 export type DeviceSubRequest = {
   name: string;
   deviceClassName: string;
-  selectors?: DeviceSelector[];
-  allocationMode?: string;
-  count?: number;
-  tolerations?: DeviceToleration[];
-  capacity?: CapacityRequirements;
+  selectors?: DeviceSelector[] | undefined;
+  allocationMode?: string | undefined;
+  count?: number | undefined;
+  tolerations?: DeviceToleration[] | undefined;
+  capacity?: CapacityRequirements | undefined;
 };
 
 export type DeviceTaint = {
   key: string;
-  value?: string;
+  value?: string | undefined;
   effect: string;
-  timeAdded?: kubewire.Time | null;
+  timeAdded?: kubewire.Time | null | undefined;
 };
 
 export type DeviceTaintRule = {
-  apiVersion?: "resource.k8s.io/v1beta2";
-  kind?: "DeviceTaintRule";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "resource.k8s.io/v1beta2" | undefined;
+  kind?: "DeviceTaintRule" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: DeviceTaintRuleSpec;
-  status?: DeviceTaintRuleStatus;
+  status?: DeviceTaintRuleStatus | undefined;
 };
 
 export type DeviceTaintRuleList = {
-  apiVersion?: "resource.k8s.io/v1beta2";
-  kind?: "DeviceTaintRuleList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "resource.k8s.io/v1beta2" | undefined;
+  kind?: "DeviceTaintRuleList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: DeviceTaintRule[];
 };
 
 export type DeviceTaintRuleSpec = {
-  deviceSelector?: DeviceTaintSelector;
+  deviceSelector?: DeviceTaintSelector | undefined;
   taint: DeviceTaint;
 };
 
 export type DeviceTaintRuleStatus = {
-  conditions?: metaV1.Condition[];
+  conditions?: metaV1.Condition[] | undefined;
 };
 
 export type DeviceTaintSelector = {
-  driver?: string;
-  pool?: string;
-  device?: string;
+  driver?: string | undefined;
+  pool?: string | undefined;
+  device?: string | undefined;
 };
 
 export type DeviceToleration = {
-  key?: string;
-  operator?: string;
-  value?: string;
-  effect?: string;
-  tolerationSeconds?: number;
+  key?: string | undefined;
+  operator?: string | undefined;
+  value?: string | undefined;
+  effect?: string | undefined;
+  tolerationSeconds?: number | undefined;
 };
 
 export type ExactDeviceRequest = {
   deviceClassName: string;
-  selectors?: DeviceSelector[];
-  allocationMode?: string;
-  count?: number;
-  adminAccess?: boolean;
-  tolerations?: DeviceToleration[];
-  capacity?: CapacityRequirements;
+  selectors?: DeviceSelector[] | undefined;
+  allocationMode?: string | undefined;
+  count?: number | undefined;
+  adminAccess?: boolean | undefined;
+  tolerations?: DeviceToleration[] | undefined;
+  capacity?: CapacityRequirements | undefined;
 };
 
 export type NetworkDeviceData = {
-  interfaceName?: string;
-  ips?: string[];
-  hardwareAddress?: string;
+  interfaceName?: string | undefined;
+  ips?: string[] | undefined;
+  hardwareAddress?: string | undefined;
 };
 
 export type NodeAllocatableResourceMapping = {
-  capacityKey?: string;
-  allocationMultiplier?: kubewire.Quantity;
+  capacityKey?: string | undefined;
+  allocationMultiplier?: kubewire.Quantity | undefined;
 };
 
 export type OpaqueDeviceConfiguration = {
@@ -250,53 +250,53 @@ export type OpaqueDeviceConfiguration = {
 };
 
 export type ResourceClaim = {
-  apiVersion?: "resource.k8s.io/v1beta2";
-  kind?: "ResourceClaim";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "resource.k8s.io/v1beta2" | undefined;
+  kind?: "ResourceClaim" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: ResourceClaimSpec;
-  status?: ResourceClaimStatus;
+  status?: ResourceClaimStatus | undefined;
 };
 
 export type ResourceClaimConsumerReference = {
-  apiGroup?: string;
+  apiGroup?: string | undefined;
   resource: string;
   name: string;
   uid: string;
 };
 
 export type ResourceClaimList = {
-  apiVersion?: "resource.k8s.io/v1beta2";
-  kind?: "ResourceClaimList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "resource.k8s.io/v1beta2" | undefined;
+  kind?: "ResourceClaimList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ResourceClaim[];
 };
 
 export type ResourceClaimSpec = {
-  devices?: DeviceClaim;
+  devices?: DeviceClaim | undefined;
 };
 
 export type ResourceClaimStatus = {
-  allocation?: AllocationResult;
-  reservedFor?: ResourceClaimConsumerReference[];
-  devices?: AllocatedDeviceStatus[];
+  allocation?: AllocationResult | undefined;
+  reservedFor?: ResourceClaimConsumerReference[] | undefined;
+  devices?: AllocatedDeviceStatus[] | undefined;
 };
 
 export type ResourceClaimTemplate = {
-  apiVersion?: "resource.k8s.io/v1beta2";
-  kind?: "ResourceClaimTemplate";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "resource.k8s.io/v1beta2" | undefined;
+  kind?: "ResourceClaimTemplate" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: ResourceClaimTemplateSpec;
 };
 
 export type ResourceClaimTemplateList = {
-  apiVersion?: "resource.k8s.io/v1beta2";
-  kind?: "ResourceClaimTemplateList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "resource.k8s.io/v1beta2" | undefined;
+  kind?: "ResourceClaimTemplateList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ResourceClaimTemplate[];
 };
 
 export type ResourceClaimTemplateSpec = {
-  metadata?: metaV1.ObjectMeta;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: ResourceClaimSpec;
 };
 
@@ -307,28 +307,28 @@ export type ResourcePool = {
 };
 
 export type ResourceSlice = {
-  apiVersion?: "resource.k8s.io/v1beta2";
-  kind?: "ResourceSlice";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "resource.k8s.io/v1beta2" | undefined;
+  kind?: "ResourceSlice" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: ResourceSliceSpec;
 };
 
 export type ResourceSliceList = {
-  apiVersion?: "resource.k8s.io/v1beta2";
-  kind?: "ResourceSliceList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "resource.k8s.io/v1beta2" | undefined;
+  kind?: "ResourceSliceList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: ResourceSlice[];
 };
 
 export type ResourceSliceSpec = {
   driver: string;
   pool: ResourcePool;
-  nodeName?: string;
-  nodeSelector?: coreV1.NodeSelector;
-  allNodes?: boolean;
-  devices?: Device[];
-  perDeviceNodeSelection?: boolean;
-  sharedCounters?: CounterSet[];
+  nodeName?: string | undefined;
+  nodeSelector?: coreV1.NodeSelector | undefined;
+  allNodes?: boolean | undefined;
+  devices?: Device[] | undefined;
+  perDeviceNodeSelection?: boolean | undefined;
+  sharedCounters?: CounterSet[] | undefined;
 };
 
 const factsOfDeviceClassList = {
@@ -338,7 +338,8 @@ const factsOfDeviceClassList = {
   kind: "DeviceClassList",
   isList: true,
 } as const;
-export const DeviceClassList: kubewire.ProtobufKind<DeviceClassList, typeof factsOfDeviceClassList> =
+export interface DeviceClassListKind extends kubewire.ProtobufKind<DeviceClassList, typeof factsOfDeviceClassList> {}
+export const DeviceClassList: DeviceClassListKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceClassList, resourceV1beta2Wire.decodeDeviceClassList, resourceV1beta2Wire.encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }));
 
 const factsOfDeviceTaintRuleList = {
@@ -348,7 +349,8 @@ const factsOfDeviceTaintRuleList = {
   kind: "DeviceTaintRuleList",
   isList: true,
 } as const;
-export const DeviceTaintRuleList: kubewire.ProtobufKind<DeviceTaintRuleList, typeof factsOfDeviceTaintRuleList> =
+export interface DeviceTaintRuleListKind extends kubewire.ProtobufKind<DeviceTaintRuleList, typeof factsOfDeviceTaintRuleList> {}
+export const DeviceTaintRuleList: DeviceTaintRuleListKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceTaintRuleList, resourceV1beta2Wire.decodeDeviceTaintRuleList, resourceV1beta2Wire.encodeDeviceTaintRuleList);
 
 const factsOfResourceClaimList = {
@@ -358,7 +360,8 @@ const factsOfResourceClaimList = {
   kind: "ResourceClaimList",
   isList: true,
 } as const;
-export const ResourceClaimList: kubewire.ProtobufKind<ResourceClaimList, typeof factsOfResourceClaimList> =
+export interface ResourceClaimListKind extends kubewire.ProtobufKind<ResourceClaimList, typeof factsOfResourceClaimList> {}
+export const ResourceClaimList: ResourceClaimListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimList, resourceV1beta2Wire.decodeResourceClaimList, resourceV1beta2Wire.encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }));
 
 const factsOfResourceClaimTemplateList = {
@@ -368,7 +371,8 @@ const factsOfResourceClaimTemplateList = {
   kind: "ResourceClaimTemplateList",
   isList: true,
 } as const;
-export const ResourceClaimTemplateList: kubewire.ProtobufKind<ResourceClaimTemplateList, typeof factsOfResourceClaimTemplateList> =
+export interface ResourceClaimTemplateListKind extends kubewire.ProtobufKind<ResourceClaimTemplateList, typeof factsOfResourceClaimTemplateList> {}
+export const ResourceClaimTemplateList: ResourceClaimTemplateListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, resourceV1beta2Wire.decodeResourceClaimTemplateList, resourceV1beta2Wire.encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }));
 
 const factsOfResourceSliceList = {
@@ -378,7 +382,8 @@ const factsOfResourceSliceList = {
   kind: "ResourceSliceList",
   isList: true,
 } as const;
-export const ResourceSliceList: kubewire.ProtobufKind<ResourceSliceList, typeof factsOfResourceSliceList> =
+export interface ResourceSliceListKind extends kubewire.ProtobufKind<ResourceSliceList, typeof factsOfResourceSliceList> {}
+export const ResourceSliceList: ResourceSliceListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceSliceList, resourceV1beta2Wire.decodeResourceSliceList, resourceV1beta2Wire.encodeResourceSliceList);
 
 const factsOfDeviceClass = {
@@ -395,7 +400,8 @@ const factsOfDeviceClass = {
   subresources: {},
   list: DeviceClassList,
 } as const;
-export const DeviceClass: kubewire.ProtobufKind<DeviceClass, typeof factsOfDeviceClass> =
+export interface DeviceClassKind extends kubewire.ProtobufKind<DeviceClass, typeof factsOfDeviceClass> {}
+export const DeviceClass: DeviceClassKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceClass, resourceV1beta2Wire.decodeDeviceClass, resourceV1beta2Wire.encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }));
 
 const factsOfDeviceTaintRule = {
@@ -412,7 +418,8 @@ const factsOfDeviceTaintRule = {
   subresources: { status: { apiVersion: "resource.k8s.io/v1beta2", kind: "DeviceTaintRule", verbs: ["get", "patch", "update"] } },
   list: DeviceTaintRuleList,
 } as const;
-export const DeviceTaintRule: kubewire.ProtobufKind<DeviceTaintRule, typeof factsOfDeviceTaintRule> =
+export interface DeviceTaintRuleKind extends kubewire.ProtobufKind<DeviceTaintRule, typeof factsOfDeviceTaintRule> {}
+export const DeviceTaintRule: DeviceTaintRuleKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceTaintRule, resourceV1beta2Wire.decodeDeviceTaintRule, resourceV1beta2Wire.encodeDeviceTaintRule);
 
 const factsOfResourceClaim = {
@@ -429,7 +436,8 @@ const factsOfResourceClaim = {
   subresources: { status: { apiVersion: "resource.k8s.io/v1beta2", kind: "ResourceClaim", verbs: ["get", "patch", "update"] } },
   list: ResourceClaimList,
 } as const;
-export const ResourceClaim: kubewire.ProtobufKind<ResourceClaim, typeof factsOfResourceClaim> =
+export interface ResourceClaimKind extends kubewire.ProtobufKind<ResourceClaim, typeof factsOfResourceClaim> {}
+export const ResourceClaim: ResourceClaimKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaim, resourceV1beta2Wire.decodeResourceClaim, resourceV1beta2Wire.encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }));
 
 const factsOfResourceClaimTemplate = {
@@ -446,7 +454,8 @@ const factsOfResourceClaimTemplate = {
   subresources: {},
   list: ResourceClaimTemplateList,
 } as const;
-export const ResourceClaimTemplate: kubewire.ProtobufKind<ResourceClaimTemplate, typeof factsOfResourceClaimTemplate> =
+export interface ResourceClaimTemplateKind extends kubewire.ProtobufKind<ResourceClaimTemplate, typeof factsOfResourceClaimTemplate> {}
+export const ResourceClaimTemplate: ResourceClaimTemplateKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, resourceV1beta2Wire.decodeResourceClaimTemplate, resourceV1beta2Wire.encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }));
 
 const factsOfResourceSlice = {
@@ -463,5 +472,6 @@ const factsOfResourceSlice = {
   subresources: {},
   list: ResourceSliceList,
 } as const;
-export const ResourceSlice: kubewire.ProtobufKind<ResourceSlice, typeof factsOfResourceSlice> =
+export interface ResourceSliceKind extends kubewire.ProtobufKind<ResourceSlice, typeof factsOfResourceSlice> {}
+export const ResourceSlice: ResourceSliceKind =
   /* @__PURE__ */ protobufKind(factsOfResourceSlice, resourceV1beta2Wire.decodeResourceSlice, resourceV1beta2Wire.encodeResourceSlice);

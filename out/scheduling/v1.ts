@@ -7,19 +7,19 @@ import * as schedulingV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type PriorityClass = {
-  apiVersion?: "scheduling.k8s.io/v1";
-  kind?: "PriorityClass";
-  metadata?: metaV1.ObjectMeta;
-  value?: number;
-  globalDefault?: boolean;
-  description?: string;
-  preemptionPolicy?: string;
+  apiVersion?: "scheduling.k8s.io/v1" | undefined;
+  kind?: "PriorityClass" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  value?: number | undefined;
+  globalDefault?: boolean | undefined;
+  description?: string | undefined;
+  preemptionPolicy?: string | undefined;
 };
 
 export type PriorityClassList = {
-  apiVersion?: "scheduling.k8s.io/v1";
-  kind?: "PriorityClassList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "scheduling.k8s.io/v1" | undefined;
+  kind?: "PriorityClassList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: PriorityClass[];
 };
 
@@ -30,7 +30,8 @@ const factsOfPriorityClassList = {
   kind: "PriorityClassList",
   isList: true,
 } as const;
-export const PriorityClassList: kubewire.ProtobufKind<PriorityClassList, typeof factsOfPriorityClassList> =
+export interface PriorityClassListKind extends kubewire.ProtobufKind<PriorityClassList, typeof factsOfPriorityClassList> {}
+export const PriorityClassList: PriorityClassListKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityClassList, schedulingV1Wire.decodePriorityClassList, schedulingV1Wire.encodePriorityClassList);
 
 const factsOfPriorityClass = {
@@ -47,5 +48,6 @@ const factsOfPriorityClass = {
   subresources: {},
   list: PriorityClassList,
 } as const;
-export const PriorityClass: kubewire.ProtobufKind<PriorityClass, typeof factsOfPriorityClass> =
+export interface PriorityClassKind extends kubewire.ProtobufKind<PriorityClass, typeof factsOfPriorityClass> {}
+export const PriorityClass: PriorityClassKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityClass, schedulingV1Wire.decodePriorityClass, schedulingV1Wire.encodePriorityClass);

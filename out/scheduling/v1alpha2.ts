@@ -13,67 +13,67 @@ export type GangSchedulingPolicy = {
 };
 
 export type PodGroup = {
-  apiVersion?: "scheduling.k8s.io/v1alpha2";
-  kind?: "PodGroup";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "scheduling.k8s.io/v1alpha2" | undefined;
+  kind?: "PodGroup" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: PodGroupSpec;
-  status?: PodGroupStatus;
+  status?: PodGroupStatus | undefined;
 };
 
 export type PodGroupList = {
-  apiVersion?: "scheduling.k8s.io/v1alpha2";
-  kind?: "PodGroupList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "scheduling.k8s.io/v1alpha2" | undefined;
+  kind?: "PodGroupList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: PodGroup[];
 };
 
 export type PodGroupResourceClaim = {
   name: string;
-  resourceClaimName?: string;
-  resourceClaimTemplateName?: string;
+  resourceClaimName?: string | undefined;
+  resourceClaimTemplateName?: string | undefined;
 };
 
 export type PodGroupResourceClaimStatus = {
   name: string;
-  resourceClaimName?: string;
+  resourceClaimName?: string | undefined;
 };
 
 export type PodGroupSchedulingConstraints = {
-  topology?: TopologyConstraint[];
+  topology?: TopologyConstraint[] | undefined;
 };
 
 export type PodGroupSchedulingPolicy = {
-  basic?: BasicSchedulingPolicy;
-  gang?: GangSchedulingPolicy;
+  basic?: BasicSchedulingPolicy | undefined;
+  gang?: GangSchedulingPolicy | undefined;
 };
 
 export type PodGroupSpec = {
-  podGroupTemplateRef?: PodGroupTemplateReference | null;
+  podGroupTemplateRef?: PodGroupTemplateReference | null | undefined;
   schedulingPolicy: PodGroupSchedulingPolicy;
-  schedulingConstraints?: PodGroupSchedulingConstraints;
-  resourceClaims?: PodGroupResourceClaim[];
-  disruptionMode?: string;
-  priorityClassName?: string;
-  priority?: number;
+  schedulingConstraints?: PodGroupSchedulingConstraints | undefined;
+  resourceClaims?: PodGroupResourceClaim[] | undefined;
+  disruptionMode?: string | undefined;
+  priorityClassName?: string | undefined;
+  priority?: number | undefined;
 };
 
 export type PodGroupStatus = {
-  conditions?: metaV1.Condition[];
-  resourceClaimStatuses?: PodGroupResourceClaimStatus[];
+  conditions?: metaV1.Condition[] | undefined;
+  resourceClaimStatuses?: PodGroupResourceClaimStatus[] | undefined;
 };
 
 export type PodGroupTemplate = {
   name: string;
   schedulingPolicy: PodGroupSchedulingPolicy;
-  schedulingConstraints?: PodGroupSchedulingConstraints | null;
-  resourceClaims?: PodGroupResourceClaim[];
-  disruptionMode?: string;
-  priorityClassName?: string;
-  priority?: number;
+  schedulingConstraints?: PodGroupSchedulingConstraints | null | undefined;
+  resourceClaims?: PodGroupResourceClaim[] | undefined;
+  disruptionMode?: string | undefined;
+  priorityClassName?: string | undefined;
+  priority?: number | undefined;
 };
 
 export type PodGroupTemplateReference = {
-  workload?: WorkloadPodGroupTemplateReference | null;
+  workload?: WorkloadPodGroupTemplateReference | null | undefined;
 };
 
 export type TopologyConstraint = {
@@ -81,22 +81,22 @@ export type TopologyConstraint = {
 };
 
 export type TypedLocalObjectReference = {
-  apiGroup?: string;
+  apiGroup?: string | undefined;
   kind: string;
   name: string;
 };
 
 export type Workload = {
-  apiVersion?: "scheduling.k8s.io/v1alpha2";
-  kind?: "Workload";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "scheduling.k8s.io/v1alpha2" | undefined;
+  kind?: "Workload" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: WorkloadSpec;
 };
 
 export type WorkloadList = {
-  apiVersion?: "scheduling.k8s.io/v1alpha2";
-  kind?: "WorkloadList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "scheduling.k8s.io/v1alpha2" | undefined;
+  kind?: "WorkloadList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Workload[];
 };
 
@@ -106,7 +106,7 @@ export type WorkloadPodGroupTemplateReference = {
 };
 
 export type WorkloadSpec = {
-  controllerRef?: TypedLocalObjectReference;
+  controllerRef?: TypedLocalObjectReference | undefined;
   podGroupTemplates: PodGroupTemplate[] | null;
 };
 
@@ -117,7 +117,8 @@ const factsOfPodGroupList = {
   kind: "PodGroupList",
   isList: true,
 } as const;
-export const PodGroupList: kubewire.ProtobufKind<PodGroupList, typeof factsOfPodGroupList> =
+export interface PodGroupListKind extends kubewire.ProtobufKind<PodGroupList, typeof factsOfPodGroupList> {}
+export const PodGroupList: PodGroupListKind =
   /* @__PURE__ */ protobufKind(factsOfPodGroupList, schedulingV1alpha2Wire.decodePodGroupList, schedulingV1alpha2Wire.encodePodGroupList);
 
 const factsOfWorkloadList = {
@@ -127,7 +128,8 @@ const factsOfWorkloadList = {
   kind: "WorkloadList",
   isList: true,
 } as const;
-export const WorkloadList: kubewire.ProtobufKind<WorkloadList, typeof factsOfWorkloadList> =
+export interface WorkloadListKind extends kubewire.ProtobufKind<WorkloadList, typeof factsOfWorkloadList> {}
+export const WorkloadList: WorkloadListKind =
   /* @__PURE__ */ protobufKind(factsOfWorkloadList, schedulingV1alpha2Wire.decodeWorkloadList, schedulingV1alpha2Wire.encodeWorkloadList);
 
 const factsOfPodGroup = {
@@ -144,7 +146,8 @@ const factsOfPodGroup = {
   subresources: { status: { apiVersion: "scheduling.k8s.io/v1alpha2", kind: "PodGroup", verbs: ["get", "patch", "update"] } },
   list: PodGroupList,
 } as const;
-export const PodGroup: kubewire.ProtobufKind<PodGroup, typeof factsOfPodGroup> =
+export interface PodGroupKind extends kubewire.ProtobufKind<PodGroup, typeof factsOfPodGroup> {}
+export const PodGroup: PodGroupKind =
   /* @__PURE__ */ protobufKind(factsOfPodGroup, schedulingV1alpha2Wire.decodePodGroup, schedulingV1alpha2Wire.encodePodGroup);
 
 const factsOfWorkload = {
@@ -161,5 +164,6 @@ const factsOfWorkload = {
   subresources: {},
   list: WorkloadList,
 } as const;
-export const Workload: kubewire.ProtobufKind<Workload, typeof factsOfWorkload> =
+export interface WorkloadKind extends kubewire.ProtobufKind<Workload, typeof factsOfWorkload> {}
+export const Workload: WorkloadKind =
   /* @__PURE__ */ protobufKind(factsOfWorkload, schedulingV1alpha2Wire.decodeWorkload, schedulingV1alpha2Wire.encodeWorkload);

@@ -7,19 +7,19 @@ import * as schedulingV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type PriorityClass = {
-  apiVersion?: "scheduling.k8s.io/v1beta1";
-  kind?: "PriorityClass";
-  metadata?: metaV1.ObjectMeta;
-  value?: number;
-  globalDefault?: boolean;
-  description?: string;
-  preemptionPolicy?: string;
+  apiVersion?: "scheduling.k8s.io/v1beta1" | undefined;
+  kind?: "PriorityClass" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  value?: number | undefined;
+  globalDefault?: boolean | undefined;
+  description?: string | undefined;
+  preemptionPolicy?: string | undefined;
 };
 
 export type PriorityClassList = {
-  apiVersion?: "scheduling.k8s.io/v1beta1";
-  kind?: "PriorityClassList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "scheduling.k8s.io/v1beta1" | undefined;
+  kind?: "PriorityClassList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: PriorityClass[];
 };
 
@@ -29,7 +29,8 @@ const factsOfPriorityClass = {
   version: "v1beta1",
   kind: "PriorityClass",
 } as const;
-export const PriorityClass: kubewire.ProtobufKind<PriorityClass, typeof factsOfPriorityClass> =
+export interface PriorityClassKind extends kubewire.ProtobufKind<PriorityClass, typeof factsOfPriorityClass> {}
+export const PriorityClass: PriorityClassKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityClass, schedulingV1beta1Wire.decodePriorityClass, schedulingV1beta1Wire.encodePriorityClass);
 
 const factsOfPriorityClassList = {
@@ -39,5 +40,6 @@ const factsOfPriorityClassList = {
   kind: "PriorityClassList",
   isList: true,
 } as const;
-export const PriorityClassList: kubewire.ProtobufKind<PriorityClassList, typeof factsOfPriorityClassList> =
+export interface PriorityClassListKind extends kubewire.ProtobufKind<PriorityClassList, typeof factsOfPriorityClassList> {}
+export const PriorityClassList: PriorityClassListKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityClassList, schedulingV1beta1Wire.decodePriorityClassList, schedulingV1beta1Wire.encodePriorityClassList);

@@ -8,51 +8,51 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type CSIDriver = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "CSIDriver";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "CSIDriver" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: CSIDriverSpec;
 };
 
 export type CSIDriverList = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "CSIDriverList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "CSIDriverList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: CSIDriver[];
 };
 
 export type CSIDriverSpec = {
-  attachRequired?: boolean;
-  podInfoOnMount?: boolean;
-  volumeLifecycleModes?: string[];
-  storageCapacity?: boolean;
-  fsGroupPolicy?: string;
-  tokenRequests?: TokenRequest[];
-  requiresRepublish?: boolean;
-  seLinuxMount?: boolean;
-  nodeAllocatableUpdatePeriodSeconds?: number;
-  serviceAccountTokenInSecrets?: boolean;
-  preventPodSchedulingIfMissing?: boolean;
+  attachRequired?: boolean | undefined;
+  podInfoOnMount?: boolean | undefined;
+  volumeLifecycleModes?: string[] | undefined;
+  storageCapacity?: boolean | undefined;
+  fsGroupPolicy?: string | undefined;
+  tokenRequests?: TokenRequest[] | undefined;
+  requiresRepublish?: boolean | undefined;
+  seLinuxMount?: boolean | undefined;
+  nodeAllocatableUpdatePeriodSeconds?: number | undefined;
+  serviceAccountTokenInSecrets?: boolean | undefined;
+  preventPodSchedulingIfMissing?: boolean | undefined;
 };
 
 export type CSINode = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "CSINode";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "CSINode" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: CSINodeSpec;
 };
 
 export type CSINodeDriver = {
   name: string;
   nodeID: string;
-  topologyKeys?: string[] | null;
-  allocatable?: VolumeNodeResources;
+  topologyKeys?: string[] | null | undefined;
+  allocatable?: VolumeNodeResources | undefined;
 };
 
 export type CSINodeList = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "CSINodeList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "CSINodeList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: CSINode[];
 };
 
@@ -61,65 +61,65 @@ export type CSINodeSpec = {
 };
 
 export type CSIStorageCapacity = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "CSIStorageCapacity";
-  metadata?: metaV1.ObjectMeta;
-  nodeTopology?: metaV1.LabelSelector;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "CSIStorageCapacity" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  nodeTopology?: metaV1.LabelSelector | undefined;
   storageClassName: string;
-  capacity?: kubewire.Quantity;
-  maximumVolumeSize?: kubewire.Quantity;
+  capacity?: kubewire.Quantity | undefined;
+  maximumVolumeSize?: kubewire.Quantity | undefined;
 };
 
 export type CSIStorageCapacityList = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "CSIStorageCapacityList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "CSIStorageCapacityList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: CSIStorageCapacity[];
 };
 
 export type StorageClass = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "StorageClass";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "StorageClass" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   provisioner: string;
-  parameters?: { [key: string]: string };
-  reclaimPolicy?: string;
-  mountOptions?: string[];
-  allowVolumeExpansion?: boolean;
-  volumeBindingMode?: string;
-  allowedTopologies?: coreV1.TopologySelectorTerm[];
+  parameters?: { [key: string]: string } | undefined;
+  reclaimPolicy?: string | undefined;
+  mountOptions?: string[] | undefined;
+  allowVolumeExpansion?: boolean | undefined;
+  volumeBindingMode?: string | undefined;
+  allowedTopologies?: coreV1.TopologySelectorTerm[] | undefined;
 };
 
 export type StorageClassList = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "StorageClassList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "StorageClassList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: StorageClass[];
 };
 
 export type TokenRequest = {
   audience: string;
-  expirationSeconds?: number;
+  expirationSeconds?: number | undefined;
 };
 
 export type VolumeAttachment = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "VolumeAttachment";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "VolumeAttachment" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: VolumeAttachmentSpec;
-  status?: VolumeAttachmentStatus;
+  status?: VolumeAttachmentStatus | undefined;
 };
 
 export type VolumeAttachmentList = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "VolumeAttachmentList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "VolumeAttachmentList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: VolumeAttachment[];
 };
 
 export type VolumeAttachmentSource = {
-  persistentVolumeName?: string;
-  inlineVolumeSpec?: coreV1.PersistentVolumeSpec;
+  persistentVolumeName?: string | undefined;
+  inlineVolumeSpec?: coreV1.PersistentVolumeSpec | undefined;
 };
 
 export type VolumeAttachmentSpec = {
@@ -130,34 +130,34 @@ export type VolumeAttachmentSpec = {
 
 export type VolumeAttachmentStatus = {
   attached: boolean;
-  attachmentMetadata?: { [key: string]: string };
-  attachError?: VolumeError;
-  detachError?: VolumeError;
+  attachmentMetadata?: { [key: string]: string } | undefined;
+  attachError?: VolumeError | undefined;
+  detachError?: VolumeError | undefined;
 };
 
 export type VolumeAttributesClass = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "VolumeAttributesClass";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "VolumeAttributesClass" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   driverName: string;
-  parameters?: { [key: string]: string };
+  parameters?: { [key: string]: string } | undefined;
 };
 
 export type VolumeAttributesClassList = {
-  apiVersion?: "storage.k8s.io/v1";
-  kind?: "VolumeAttributesClassList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "storage.k8s.io/v1" | undefined;
+  kind?: "VolumeAttributesClassList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: VolumeAttributesClass[];
 };
 
 export type VolumeError = {
-  time?: kubewire.Time | null;
-  message?: string;
-  errorCode?: number;
+  time?: kubewire.Time | null | undefined;
+  message?: string | undefined;
+  errorCode?: number | undefined;
 };
 
 export type VolumeNodeResources = {
-  count?: number;
+  count?: number | undefined;
 };
 
 const factsOfCSIDriverList = {
@@ -167,7 +167,8 @@ const factsOfCSIDriverList = {
   kind: "CSIDriverList",
   isList: true,
 } as const;
-export const CSIDriverList: kubewire.ProtobufKind<CSIDriverList, typeof factsOfCSIDriverList> =
+export interface CSIDriverListKind extends kubewire.ProtobufKind<CSIDriverList, typeof factsOfCSIDriverList> {}
+export const CSIDriverList: CSIDriverListKind =
   /* @__PURE__ */ protobufKind(factsOfCSIDriverList, storageV1Wire.decodeCSIDriverList, storageV1Wire.encodeCSIDriverList);
 
 const factsOfCSINodeList = {
@@ -177,7 +178,8 @@ const factsOfCSINodeList = {
   kind: "CSINodeList",
   isList: true,
 } as const;
-export const CSINodeList: kubewire.ProtobufKind<CSINodeList, typeof factsOfCSINodeList> =
+export interface CSINodeListKind extends kubewire.ProtobufKind<CSINodeList, typeof factsOfCSINodeList> {}
+export const CSINodeList: CSINodeListKind =
   /* @__PURE__ */ protobufKind(factsOfCSINodeList, storageV1Wire.decodeCSINodeList, storageV1Wire.encodeCSINodeList);
 
 const factsOfCSIStorageCapacityList = {
@@ -187,7 +189,8 @@ const factsOfCSIStorageCapacityList = {
   kind: "CSIStorageCapacityList",
   isList: true,
 } as const;
-export const CSIStorageCapacityList: kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> =
+export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> {}
+export const CSIStorageCapacityList: CSIStorageCapacityListKind =
   /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, storageV1Wire.decodeCSIStorageCapacityList, storageV1Wire.encodeCSIStorageCapacityList);
 
 const factsOfStorageClassList = {
@@ -197,7 +200,8 @@ const factsOfStorageClassList = {
   kind: "StorageClassList",
   isList: true,
 } as const;
-export const StorageClassList: kubewire.ProtobufKind<StorageClassList, typeof factsOfStorageClassList> =
+export interface StorageClassListKind extends kubewire.ProtobufKind<StorageClassList, typeof factsOfStorageClassList> {}
+export const StorageClassList: StorageClassListKind =
   /* @__PURE__ */ protobufKind(factsOfStorageClassList, storageV1Wire.decodeStorageClassList, storageV1Wire.encodeStorageClassList);
 
 const factsOfVolumeAttachmentList = {
@@ -207,7 +211,8 @@ const factsOfVolumeAttachmentList = {
   kind: "VolumeAttachmentList",
   isList: true,
 } as const;
-export const VolumeAttachmentList: kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> =
+export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> {}
+export const VolumeAttachmentList: VolumeAttachmentListKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, storageV1Wire.decodeVolumeAttachmentList, storageV1Wire.encodeVolumeAttachmentList);
 
 const factsOfVolumeAttributesClassList = {
@@ -217,7 +222,8 @@ const factsOfVolumeAttributesClassList = {
   kind: "VolumeAttributesClassList",
   isList: true,
 } as const;
-export const VolumeAttributesClassList: kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> =
+export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> {}
+export const VolumeAttributesClassList: VolumeAttributesClassListKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, storageV1Wire.decodeVolumeAttributesClassList, storageV1Wire.encodeVolumeAttributesClassList);
 
 const factsOfCSIDriver = {
@@ -234,7 +240,8 @@ const factsOfCSIDriver = {
   subresources: {},
   list: CSIDriverList,
 } as const;
-export const CSIDriver: kubewire.ProtobufKind<CSIDriver, typeof factsOfCSIDriver> =
+export interface CSIDriverKind extends kubewire.ProtobufKind<CSIDriver, typeof factsOfCSIDriver> {}
+export const CSIDriver: CSIDriverKind =
   /* @__PURE__ */ protobufKind(factsOfCSIDriver, storageV1Wire.decodeCSIDriver, storageV1Wire.encodeCSIDriver);
 
 const factsOfCSINode = {
@@ -251,7 +258,8 @@ const factsOfCSINode = {
   subresources: {},
   list: CSINodeList,
 } as const;
-export const CSINode: kubewire.ProtobufKind<CSINode, typeof factsOfCSINode> =
+export interface CSINodeKind extends kubewire.ProtobufKind<CSINode, typeof factsOfCSINode> {}
+export const CSINode: CSINodeKind =
   /* @__PURE__ */ protobufKind(factsOfCSINode, storageV1Wire.decodeCSINode, storageV1Wire.encodeCSINode);
 
 const factsOfCSIStorageCapacity = {
@@ -268,7 +276,8 @@ const factsOfCSIStorageCapacity = {
   subresources: {},
   list: CSIStorageCapacityList,
 } as const;
-export const CSIStorageCapacity: kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> =
+export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> {}
+export const CSIStorageCapacity: CSIStorageCapacityKind =
   /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, storageV1Wire.decodeCSIStorageCapacity, storageV1Wire.encodeCSIStorageCapacity);
 
 const factsOfStorageClass = {
@@ -285,7 +294,8 @@ const factsOfStorageClass = {
   subresources: {},
   list: StorageClassList,
 } as const;
-export const StorageClass: kubewire.ProtobufKind<StorageClass, typeof factsOfStorageClass> =
+export interface StorageClassKind extends kubewire.ProtobufKind<StorageClass, typeof factsOfStorageClass> {}
+export const StorageClass: StorageClassKind =
   /* @__PURE__ */ protobufKind(factsOfStorageClass, storageV1Wire.decodeStorageClass, storageV1Wire.encodeStorageClass);
 
 const factsOfVolumeAttachment = {
@@ -302,7 +312,8 @@ const factsOfVolumeAttachment = {
   subresources: { status: { apiVersion: "storage.k8s.io/v1", kind: "VolumeAttachment", verbs: ["get", "patch", "update"] } },
   list: VolumeAttachmentList,
 } as const;
-export const VolumeAttachment: kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> =
+export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> {}
+export const VolumeAttachment: VolumeAttachmentKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, storageV1Wire.decodeVolumeAttachment, storageV1Wire.encodeVolumeAttachment);
 
 const factsOfVolumeAttributesClass = {
@@ -319,5 +330,6 @@ const factsOfVolumeAttributesClass = {
   subresources: {},
   list: VolumeAttributesClassList,
 } as const;
-export const VolumeAttributesClass: kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> =
+export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> {}
+export const VolumeAttributesClass: VolumeAttributesClassKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, storageV1Wire.decodeVolumeAttributesClass, storageV1Wire.encodeVolumeAttributesClass);

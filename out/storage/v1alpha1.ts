@@ -8,40 +8,40 @@ import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
 export type CSIStorageCapacity = {
-  apiVersion?: "storage.k8s.io/v1alpha1";
-  kind?: "CSIStorageCapacity";
-  metadata?: metaV1.ObjectMeta;
-  nodeTopology?: metaV1.LabelSelector;
+  apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
+  kind?: "CSIStorageCapacity" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  nodeTopology?: metaV1.LabelSelector | undefined;
   storageClassName: string;
-  capacity?: kubewire.Quantity;
-  maximumVolumeSize?: kubewire.Quantity;
+  capacity?: kubewire.Quantity | undefined;
+  maximumVolumeSize?: kubewire.Quantity | undefined;
 };
 
 export type CSIStorageCapacityList = {
-  apiVersion?: "storage.k8s.io/v1alpha1";
-  kind?: "CSIStorageCapacityList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
+  kind?: "CSIStorageCapacityList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: CSIStorageCapacity[];
 };
 
 export type VolumeAttachment = {
-  apiVersion?: "storage.k8s.io/v1alpha1";
-  kind?: "VolumeAttachment";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
+  kind?: "VolumeAttachment" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: VolumeAttachmentSpec;
-  status?: VolumeAttachmentStatus;
+  status?: VolumeAttachmentStatus | undefined;
 };
 
 export type VolumeAttachmentList = {
-  apiVersion?: "storage.k8s.io/v1alpha1";
-  kind?: "VolumeAttachmentList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
+  kind?: "VolumeAttachmentList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: VolumeAttachment[];
 };
 
 export type VolumeAttachmentSource = {
-  persistentVolumeName?: string;
-  inlineVolumeSpec?: coreV1.PersistentVolumeSpec;
+  persistentVolumeName?: string | undefined;
+  inlineVolumeSpec?: coreV1.PersistentVolumeSpec | undefined;
 };
 
 export type VolumeAttachmentSpec = {
@@ -52,30 +52,30 @@ export type VolumeAttachmentSpec = {
 
 export type VolumeAttachmentStatus = {
   attached: boolean;
-  attachmentMetadata?: { [key: string]: string };
-  attachError?: VolumeError;
-  detachError?: VolumeError;
+  attachmentMetadata?: { [key: string]: string } | undefined;
+  attachError?: VolumeError | undefined;
+  detachError?: VolumeError | undefined;
 };
 
 export type VolumeAttributesClass = {
-  apiVersion?: "storage.k8s.io/v1alpha1";
-  kind?: "VolumeAttributesClass";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
+  kind?: "VolumeAttributesClass" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   driverName: string;
-  parameters?: { [key: string]: string };
+  parameters?: { [key: string]: string } | undefined;
 };
 
 export type VolumeAttributesClassList = {
-  apiVersion?: "storage.k8s.io/v1alpha1";
-  kind?: "VolumeAttributesClassList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
+  kind?: "VolumeAttributesClassList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: VolumeAttributesClass[];
 };
 
 export type VolumeError = {
-  time?: kubewire.Time | null;
-  message?: string;
-  errorCode?: number;
+  time?: kubewire.Time | null | undefined;
+  message?: string | undefined;
+  errorCode?: number | undefined;
 };
 
 const factsOfCSIStorageCapacity = {
@@ -84,7 +84,8 @@ const factsOfCSIStorageCapacity = {
   version: "v1alpha1",
   kind: "CSIStorageCapacity",
 } as const;
-export const CSIStorageCapacity: kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> =
+export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> {}
+export const CSIStorageCapacity: CSIStorageCapacityKind =
   /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, storageV1alpha1Wire.decodeCSIStorageCapacity, storageV1alpha1Wire.encodeCSIStorageCapacity);
 
 const factsOfCSIStorageCapacityList = {
@@ -94,7 +95,8 @@ const factsOfCSIStorageCapacityList = {
   kind: "CSIStorageCapacityList",
   isList: true,
 } as const;
-export const CSIStorageCapacityList: kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> =
+export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> {}
+export const CSIStorageCapacityList: CSIStorageCapacityListKind =
   /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, storageV1alpha1Wire.decodeCSIStorageCapacityList, storageV1alpha1Wire.encodeCSIStorageCapacityList);
 
 const factsOfVolumeAttachment = {
@@ -103,7 +105,8 @@ const factsOfVolumeAttachment = {
   version: "v1alpha1",
   kind: "VolumeAttachment",
 } as const;
-export const VolumeAttachment: kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> =
+export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> {}
+export const VolumeAttachment: VolumeAttachmentKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, storageV1alpha1Wire.decodeVolumeAttachment, storageV1alpha1Wire.encodeVolumeAttachment);
 
 const factsOfVolumeAttachmentList = {
@@ -113,7 +116,8 @@ const factsOfVolumeAttachmentList = {
   kind: "VolumeAttachmentList",
   isList: true,
 } as const;
-export const VolumeAttachmentList: kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> =
+export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> {}
+export const VolumeAttachmentList: VolumeAttachmentListKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, storageV1alpha1Wire.decodeVolumeAttachmentList, storageV1alpha1Wire.encodeVolumeAttachmentList);
 
 const factsOfVolumeAttributesClass = {
@@ -122,7 +126,8 @@ const factsOfVolumeAttributesClass = {
   version: "v1alpha1",
   kind: "VolumeAttributesClass",
 } as const;
-export const VolumeAttributesClass: kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> =
+export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> {}
+export const VolumeAttributesClass: VolumeAttributesClassKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, storageV1alpha1Wire.decodeVolumeAttributesClass, storageV1alpha1Wire.encodeVolumeAttributesClass);
 
 const factsOfVolumeAttributesClassList = {
@@ -132,5 +137,6 @@ const factsOfVolumeAttributesClassList = {
   kind: "VolumeAttributesClassList",
   isList: true,
 } as const;
-export const VolumeAttributesClassList: kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> =
+export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> {}
+export const VolumeAttributesClassList: VolumeAttributesClassListKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, storageV1alpha1Wire.decodeVolumeAttributesClassList, storageV1alpha1Wire.encodeVolumeAttributesClassList);

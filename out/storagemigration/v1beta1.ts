@@ -7,17 +7,17 @@ import * as storagemigrationV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type StorageVersionMigration = {
-  apiVersion?: "storagemigration.k8s.io/v1beta1";
-  kind?: "StorageVersionMigration";
-  metadata?: metaV1.ObjectMeta;
-  spec?: StorageVersionMigrationSpec;
-  status?: StorageVersionMigrationStatus;
+  apiVersion?: "storagemigration.k8s.io/v1beta1" | undefined;
+  kind?: "StorageVersionMigration" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
+  spec?: StorageVersionMigrationSpec | undefined;
+  status?: StorageVersionMigrationStatus | undefined;
 };
 
 export type StorageVersionMigrationList = {
-  apiVersion?: "storagemigration.k8s.io/v1beta1";
-  kind?: "StorageVersionMigrationList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "storagemigration.k8s.io/v1beta1" | undefined;
+  kind?: "StorageVersionMigrationList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: StorageVersionMigration[];
 };
 
@@ -26,8 +26,8 @@ export type StorageVersionMigrationSpec = {
 };
 
 export type StorageVersionMigrationStatus = {
-  conditions?: metaV1.Condition[];
-  resourceVersion?: string;
+  conditions?: metaV1.Condition[] | undefined;
+  resourceVersion?: string | undefined;
 };
 
 const factsOfStorageVersionMigrationList = {
@@ -37,7 +37,8 @@ const factsOfStorageVersionMigrationList = {
   kind: "StorageVersionMigrationList",
   isList: true,
 } as const;
-export const StorageVersionMigrationList: kubewire.ProtobufKind<StorageVersionMigrationList, typeof factsOfStorageVersionMigrationList> =
+export interface StorageVersionMigrationListKind extends kubewire.ProtobufKind<StorageVersionMigrationList, typeof factsOfStorageVersionMigrationList> {}
+export const StorageVersionMigrationList: StorageVersionMigrationListKind =
   /* @__PURE__ */ protobufKind(factsOfStorageVersionMigrationList, storagemigrationV1beta1Wire.decodeStorageVersionMigrationList, storagemigrationV1beta1Wire.encodeStorageVersionMigrationList);
 
 const factsOfStorageVersionMigration = {
@@ -54,5 +55,6 @@ const factsOfStorageVersionMigration = {
   subresources: { status: { apiVersion: "storagemigration.k8s.io/v1beta1", kind: "StorageVersionMigration", verbs: ["get", "patch", "update"] } },
   list: StorageVersionMigrationList,
 } as const;
-export const StorageVersionMigration: kubewire.ProtobufKind<StorageVersionMigration, typeof factsOfStorageVersionMigration> =
+export interface StorageVersionMigrationKind extends kubewire.ProtobufKind<StorageVersionMigration, typeof factsOfStorageVersionMigration> {}
+export const StorageVersionMigration: StorageVersionMigrationKind =
   /* @__PURE__ */ protobufKind(factsOfStorageVersionMigration, storagemigrationV1beta1Wire.decodeStorageVersionMigration, storagemigrationV1beta1Wire.encodeStorageVersionMigration);

@@ -1,5 +1,5 @@
 import { KubewireError, parseJson, stringifyJson, type Resource } from "kubewire/runtime";
-import type { AnyResource, Stored, UntypedResource } from "../core/object-types.js";
+import type { ResourceWith, Stored, UntypedResource } from "../core/object-types.js";
 import type { ClientSettings } from "./config/settings.js";
 import { createHandle, type HandleOptions } from "./handle.js";
 import { applyManifest, type HandleFor, type ManifestInput, type ManifestOptions } from "./resources/apply-manifest.js";
@@ -11,28 +11,28 @@ import { json, type Query } from "./transport/request.js";
 import { openSession, type CallOptions, type Platform } from "./transport/session.js";
 
 export interface RequestOptions extends CallOptions {
-  method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
-  query?: Query;
+  method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE" | undefined;
+  query?: Query | undefined;
   /** Sent as JSON. */
-  body?: unknown;
-  contentType?: string;
+  body?: unknown | undefined;
+  contentType?: string | undefined;
 }
 
-type IfNamespaced<K extends AnyResource, T> = "Namespaced" extends K["scope"] ? T : never;
+type IfNamespaced<K extends ResourceWith, T> = { Namespaced: T; Cluster: never }[K["scope"]];
 
 export interface Client {
   readonly server: string;
   /** The namespace of handles that name none. */
   readonly namespace: string;
   /** A handle on a kind across all namespaces. */
-  resource<K extends AnyResource>(
+  resource<K extends ResourceWith>(
     kind: K,
     options: { allNamespaces: IfNamespaced<K, true>; namespace?: never; encoding?: "json" },
   ): AllNamespacesClient<K>;
   /** A handle on a kind: in one namespace, if the kind has them. */
-  resource<K extends AnyResource>(
+  resource<K extends ResourceWith>(
     kind: K,
-    options?: { namespace?: IfNamespaced<K, string>; allNamespaces?: never; encoding?: "json" },
+    options?: { namespace?: IfNamespaced<K, string> | undefined; allNamespaces?: never; encoding?: "json" },
   ): ResourceClient<K>;
   /** Finds a kind on the server by its name, plural or short name. */
   resolve(name: ResourceName, options?: CallOptions): Promise<UntypedResource>;

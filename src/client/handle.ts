@@ -50,14 +50,20 @@ export function createHandle(
     view,
   };
   const subresource = (name: string): ObjectVerbs => objectVerbs(subresourceTarget(target, name));
+  // A discovered kind's type has every subresource, so a missing one has to refuse when it is called.
+  function subresourceOrRefusal(name: string): ObjectVerbs {
+    if (name in resource.subresources) return subresource(name);
+    const refuse = async (): Promise<never> => subresource(name) as never;
+    return { get: refuse, getIfExists: refuse, replace: refuse, update: refuse, patch: refuse, apply: refuse };
+  }
   const methods = {
     ...objectVerbs(target),
     ...listVerbs(target),
     ...watchVerbs(target),
     ...lifecycleVerbs(target),
     ...subresourceActions(target),
-    ...("status" in resource.subresources && { status: subresource("status") }),
-    ...("scale" in resource.subresources && { scale: subresource("scale") }),
+    status: subresourceOrRefusal("status"),
+    scale: subresourceOrRefusal("scale"),
     subresource,
     inNamespace(other: string): Handle {
       segment("the namespace", other);

@@ -28,7 +28,7 @@ export function isQualifiedName(text: string): boolean {
 export const joinKey = (name: string, namespace?: string): string => (namespace ? `${namespace}/${name}` : name);
 
 /** `namespace/name`, or the name alone for a cluster-scoped object. */
-export const keyOf = ({ metadata }: { metadata: { name: string; namespace?: string } }): string =>
+export const keyOf = ({ metadata }: { metadata: { name: string; namespace?: string | undefined } }): string =>
   joinKey(metadata.name, metadata.namespace);
 
 /** The reverse of `keyOf`. */

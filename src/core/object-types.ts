@@ -1,15 +1,29 @@
 import type { ListMeta, ObjectMeta, PartialObjectMetadata } from "kubewire/meta/v1";
-import type { JsonValue, KindFacts, ObjectOf, Resource, ResourceFacts } from "kubewire/runtime";
+import type { JsonValue, KindFacts, ObjectOf, Resource, ResourceFacts, Scope, Verb } from "kubewire/runtime";
 
 /** Any kind: built-in, generated from a CRD, or discovered. */
 export type AnyKind = KindFacts & {
   is(value: unknown): boolean;
-  toJson(object: never): string;
+  toJson(object: object): string;
   fromJson(json: string | Uint8Array): object;
 };
 
 /** Any kind that has a REST path. */
 export type AnyResource = AnyKind & ResourceFacts;
+
+/** A list of verbs that has at least these. */
+export interface HasVerbs<Verbs extends Verb> {
+  readonly includes: (verb: Verbs) => boolean;
+}
+
+/** Any kind with these verbs, for generic code: `<K extends ResourceWith<"get" | "list">>`. */
+export interface ResourceWith<Verbs extends Verb = never, In extends Scope = Scope>
+  extends AnyKind, Omit<ResourceFacts, "verbs" | "allNamespacesVerbs" | "subresources"> {
+  readonly scope: In;
+  readonly verbs: HasVerbs<Verbs>;
+  readonly allNamespacesVerbs: HasVerbs<[In] extends ["Namespaced"] ? Verbs & ("list" | "watch") : never>;
+  readonly subresources: {};
+}
 
 /** What every object that the server keeps has. */
 export interface StoredObject {
@@ -18,13 +32,22 @@ export interface StoredObject {
   metadata: ObjectMeta & { name: string; uid: string; resourceVersion: string };
 }
 
-type InScope<K extends AnyResource> = K["scope"] extends "Namespaced" ? { metadata: { namespace: string } } : unknown;
+type InScope<K> = K extends { scope: "Namespaced" } ? { metadata: { namespace: string } } : unknown;
 
-/** An object of the kind `K` as the server returns it: `Stored<typeof Pod>`. */
-export type Stored<K extends AnyResource> = ObjectOf<K> &
+type WithDefaults<K> = K extends { "~stored"?: infer T } ? T : unknown;
+
+/** An object of the kind `K` as the server returns it, with its defaults: `Stored<typeof Pod>`. */
+export type Stored<K extends ResourceWith> = WithDefaults<K> &
+  ObjectOf<K> &
   StoredObject & { apiVersion: K["apiVersion"]; kind: K["kind"] } & InScope<K>;
 
-export type StoredMetadata<K extends AnyResource> = Required<PartialObjectMetadata> & StoredObject & InScope<K>;
+export type StoredMetadata<K extends ResourceWith> = PartialObjectMetadata &
+  StoredObject & { apiVersion: "meta.k8s.io/v1"; kind: "PartialObjectMetadata" } & InScope<K>;
+
+/** An object that says what it is, as `tagged` gives and the server returns. */
+export type TaggedObject =
+  | { apiVersion: string; kind: string }
+  | { apiVersion: string; kind: string; [key: string]: unknown };
 
 export interface ObjectList<T> {
   apiVersion: string;
@@ -34,9 +57,9 @@ export interface ObjectList<T> {
 }
 
 export interface UntypedObject {
-  apiVersion?: string;
-  kind?: string;
-  metadata?: ObjectMeta;
+  apiVersion?: string | undefined;
+  kind?: string | undefined;
+  metadata?: ObjectMeta | undefined;
   [key: string]: unknown;
 }
 
@@ -51,7 +74,7 @@ export type DeepPartial<T> = JsonValue extends T ? T : T extends object ? Partia
 
 type PartialFields<T> = T extends readonly (infer Item)[]
   ? DeepPartial<Item>[]
-  : { [Key in keyof T]?: DeepPartial<T[Key]> };
+  : { [Key in keyof T]?: DeepPartial<T[Key]> | undefined };
 
 /** Changed fields, with `null` to remove one. An array is replaced whole. */
 export type MergePatch<T> = JsonValue extends T
@@ -59,7 +82,7 @@ export type MergePatch<T> = JsonValue extends T
   : T extends readonly unknown[]
     ? T
     : T extends object
-      ? { [Key in keyof T]?: MergePatch<T[Key]> | null }
+      ? { [Key in keyof T]?: MergePatch<T[Key]> | null | undefined }
       : T;
 
 /** Like a merge patch, but arrays merge by key and take directives such as `$patch`. */
@@ -70,7 +93,7 @@ export type StrategicPatch<T> = JsonValue extends T
     : T extends object
       ? string extends keyof T
         ? { [key: string]: StrategicPatch<T[keyof T]> | null | undefined }
-        : { [Key in keyof T]?: StrategicPatch<T[Key]> | null } & { [directive: `$${string}`]: unknown }
+        : { [Key in keyof T]?: StrategicPatch<T[Key]> | null | undefined } & { [directive: `$${string}`]: unknown }
       : T;
 
 export type JsonPatchOperation =
@@ -86,3 +109,27 @@ export type Patch<T, Strategic = StrategicPatch<T>> =
 
 /** The fields that a manager wants to own. */
 export type ApplyConfiguration<T> = DeepPartial<T> & { metadata: { name: string } };
+
+/** Unlike `readonly T[]`, it still passes for an array, so a frozen object passes for its kind's type. */
+export interface FrozenArray<T> extends Array<T> {
+  readonly [index: number]: T;
+  readonly length: number;
+  pop(this: never): T | undefined;
+  push(this: never, ...items: T[]): number;
+  reverse(this: never): T[];
+  shift(this: never): T | undefined;
+  sort(this: never, compare?: (a: T, b: T) => number): this;
+  splice(this: never, start: number, count?: number, ...items: T[]): T[];
+  unshift(this: never, ...items: T[]): number;
+}
+
+type FrozenValue<T> = JsonValue extends T
+  ? T
+  : T extends string | number | boolean | Uint8Array | ((...args: never[]) => unknown)
+    ? T
+    : T extends readonly unknown[]
+      ? FrozenArray<FrozenValue<T[number]>>
+      : Frozen<T>;
+
+/** A cached object: read-only at every depth. `clone` gives a copy that can be changed. */
+export type Frozen<T> = { readonly [Key in keyof T]: FrozenValue<T[Key]> };

@@ -5,9 +5,9 @@ import { isLabelValue, isQualifiedName } from "./names.js";
 
 export interface Selectors {
   /** Selector text, labels that must all match, or a selector such as a Deployment's. */
-  labelSelector?: string | Record<string, string> | LabelSelector;
+  labelSelector?: string | Record<string, string> | LabelSelector | undefined;
   /** Selector text, or fields that must all match. */
-  fieldSelector?: string | Record<string, string>;
+  fieldSelector?: string | Record<string, string> | undefined;
 }
 
 /** Label syntax has no escapes, so anything that would read as syntax is refused. */
@@ -66,7 +66,7 @@ export interface Requirement {
   /** Gets undefined for a missing label. */
   accepts(value: string | undefined): boolean;
   /** Every match is filed under exactly one of these `labelTerms`. Absent where a missing label matches. */
-  terms?: string[];
+  terms?: string[] | undefined;
 }
 
 /** What the index of labels files an object under. */
@@ -120,7 +120,7 @@ export const meetsAll = (requirements: Requirement[], labels: ObjectMeta["labels
   requirements.every(({ key, accepts }) => accepts(labels && Object.hasOwn(labels, key) ? labels[key] : undefined));
 
 /** Whether the server would list the object under this selector. */
-export const matchesLabels = (object: { metadata?: ObjectMeta }, selector: LabelQuery): boolean =>
+export const matchesLabels = (object: { metadata?: ObjectMeta | undefined }, selector: LabelQuery): boolean =>
   meetsAll(parseSelector(selector), object.metadata?.labels);
 
 /** The server drops a field selector's empty terms, and those without a field: `ParseSelector` in pkg/fields/selector.go. */

@@ -8,6 +8,7 @@ export {
 export { addFinalizer, hasFinalizer, removeFinalizer, type Finalizable } from "../reconcile/finalizers.js";
 export { createInformer, type Informer, type InformerOptions } from "./informer.js";
 export { keyOf, splitKey } from "../core/names.js";
+export type { Frozen } from "../core/object-types.js";
 export type { Handlers } from "./listeners.js";
 export { controllerKey, controllerOf, isOwnedBy, withOwner, type OwnerOptions } from "../reconcile/owners.js";
 export { createWorkQueue, type Reconcile, type WorkQueue, type WorkQueueOptions } from "../reconcile/queue.js";

@@ -3,7 +3,7 @@ import type { ListWatcher } from "../client/resources/handle-types.js";
 import type { SyncOptions } from "../client/resources/options.js";
 import { linkedController } from "../core/abort.js";
 import { joinKey, keyOf, splitKey } from "../core/names.js";
-import type { StoredObject } from "../core/object-types.js";
+import type { Frozen, StoredObject } from "../core/object-types.js";
 import { callSafely, checkDuration } from "../core/options.js";
 import { startTimer } from "../core/timing.js";
 import { prepare, put, remove, replace } from "./cache.js";
@@ -14,13 +14,13 @@ export interface InformerOptions<T, Kept = T, Index extends string = never> exte
   /** Edits each object, or returns another, before it is cached. */
   transform?(object: T): Kept | void;
   /** The functions behind `byIndex`. */
-  indexes?: Record<Index, IndexFunction<NoInfer<Kept>>>;
+  indexes?: Record<Index, IndexFunction<NoInfer<Kept>>> | undefined;
   /** How often every cached object is told to the handlers again, as an update. By default never. */
-  resyncMs?: number;
+  resyncMs?: number | undefined;
   /** Gets the errors that the informer outlives: a handler's, with its object, and failed requests. */
   onError?(error: unknown, object?: NoInfer<Kept>): void;
   /** Aborting does what `stop` does. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
 }
 
 /** A cache that follows the server. Its objects are shared and frozen: `clone` one to change it. */
@@ -34,14 +34,14 @@ export interface Informer<T, Index extends string = never> {
   /** Whether lookups answer. They throw before the first sync and after a permanent error. */
   readonly hasSynced: boolean;
   /** Adds a handler, which first sees what is cached as additions. Returns a function that removes it. */
-  on<Event extends keyof Handlers<T>>(event: Event, handler: Handlers<T>[Event]): () => void;
+  on<Event extends keyof Handlers<Frozen<T>>>(event: Event, handler: Handlers<Frozen<T>>[Event]): () => void;
   /** An informer across all namespaces needs the namespace. */
-  get(name: string, namespace?: string): T | undefined;
+  get(name: string, namespace?: string): Frozen<T> | undefined;
   /** Takes what `keyOf` gives. */
-  getByKey(key: string): T | undefined;
+  getByKey(key: string): Frozen<T> | undefined;
   /** The matching objects, in no particular order. */
-  list(query?: Query): T[];
-  byIndex(index: Index, value: string): T[];
+  list(query?: Query): Frozen<T>[];
+  byIndex(index: Index, value: string): Frozen<T>[];
   readonly size: number;
 }
 
@@ -157,7 +157,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
   if (controller.signal.aborted) endUnstarted();
   controller.signal.addEventListener("abort", endUnstarted);
 
-  return {
+  const informer = {
     start() {
       if (controller.signal.aborted) return Promise.reject(controller.signal.reason);
       running ??= run();
@@ -171,16 +171,19 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     get hasSynced() {
       return hasSynced;
     },
-    on: (event, handler) => listeners.add(event, handler, store.objects.values()),
+    on: (event: keyof Handlers<Kept>, handler: Handlers<Kept>["add"]) =>
+      listeners.add(event, handler, store.objects.values()),
     get,
-    getByKey(key) {
+    getByKey(key: string) {
       const parts = splitKey(key);
       return get(parts.name, parts.namespace);
     },
-    list: (query = {}) => storeFor(query.namespace).list(query),
-    byIndex: (index, value) => storeFor().byIndex(index, value),
+    list: (query: Query = {}) => storeFor(query.namespace).list(query),
+    byIndex: (index: string, value: string) => storeFor().byIndex(index, value),
     get size() {
       return store.objects.size;
     },
   };
+  // The store holds what `prepare` has frozen.
+  return informer as Informer<Kept, Index>;
 }

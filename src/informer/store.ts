@@ -6,8 +6,8 @@ import { labelTerms, meetsAll, parseSelector, type LabelQuery } from "../core/se
 export type IndexFunction<T> = (object: T) => string | undefined | readonly (string | undefined)[];
 
 export interface Query {
-  namespace?: string;
-  labelSelector?: LabelQuery;
+  namespace?: string | undefined;
+  labelSelector?: LabelQuery | undefined;
 }
 
 export interface Store<T> {

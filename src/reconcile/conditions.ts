@@ -5,8 +5,8 @@ export interface ConditionChange {
   status: "True" | "False" | "Unknown";
   /** One word in CamelCase. */
   reason: string;
-  message?: string;
-  observedGeneration?: number;
+  message?: string | undefined;
+  observedGeneration?: number | undefined;
 }
 
 type Written = ConditionChange & { message: string; lastTransitionTime: string };
@@ -24,7 +24,9 @@ export const removeCondition = <C extends { type: string }>(conditions: Conditio
  * The conditions with one added or changed. `lastTransitionTime` moves only with `status`. If nothing changes, the
  * result is the same array, so `===` tells whether a write is needed.
  */
-export function setCondition<C extends { type: string; status: string; lastTransitionTime?: string | null } = never>(
+export function setCondition<
+  C extends { type: string; status: string; lastTransitionTime?: string | null | undefined } = never,
+>(
   conditions: Conditions<C>,
   { type, status, reason, message = "", observedGeneration }: ConditionChange,
 ): (C | Written)[] {

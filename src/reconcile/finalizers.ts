@@ -9,7 +9,7 @@ type Updatable = Updater<unknown, StoredObject>;
 /** A handle on the object's kind, in any namespace or across all. */
 export type Finalizable = Updatable | { inNamespace(namespace: string): Updatable };
 
-export const hasFinalizer = ({ metadata }: { metadata?: ObjectMeta }, finalizer: string): boolean =>
+export const hasFinalizer = ({ metadata }: { metadata?: ObjectMeta | undefined }, finalizer: string): boolean =>
   metadata?.finalizers?.includes(finalizer) ?? false;
 
 /**

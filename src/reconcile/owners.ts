@@ -1,17 +1,17 @@
 import type { ObjectMeta, OwnerReference } from "kubewire/meta/v1";
-import { KubewireError, type ResourceFacts } from "kubewire/runtime";
+import { KubewireError } from "kubewire/runtime";
 import { joinKey, keyOf, splitApiVersion } from "../core/names.js";
-import type { StoredObject } from "../core/object-types.js";
+import type { DeepPartial, ResourceWith, StoredObject } from "../core/object-types.js";
 
 interface Owned {
-  metadata?: ObjectMeta;
+  metadata?: ObjectMeta | undefined;
 }
 
 export interface OwnerOptions {
   /** Whether the owner is the object's one controller; true by default. */
-  controller?: boolean;
+  controller?: boolean | undefined;
   /** Whether a foreground deletion of the owner waits for the object; by default, if it is the controller. */
-  blockOwnerDeletion?: boolean;
+  blockOwnerDeletion?: boolean | undefined;
 }
 
 const referencesOf = ({ metadata }: Owned): OwnerReference[] => metadata?.ownerReferences ?? [];
@@ -24,18 +24,30 @@ export const isOwnedBy = (object: Owned, owner: StoredObject): boolean =>
   referencesOf(object).some(({ uid }) => uid === owner.metadata.uid);
 
 /** The key of the object's controller, if that is of the given kind, in any version. */
-export function controllerKey(object: Owned, { group, kind, scope }: ResourceFacts): string | undefined {
+export function controllerKey(object: Owned, { group, kind, scope }: ResourceWith): string | undefined {
   const owner = controllerOf(object);
   if (owner?.kind !== kind || splitApiVersion(owner.apiVersion).group !== group) return undefined;
   return joinKey(owner.name, scope === "Namespaced" ? object.metadata?.namespace : undefined);
 }
 
+// `Wanted` is inferred from where the result goes, so that a misspelt field is refused as it is without `withOwner`.
+type Given<T, Wanted> = [Wanted] extends [never] ? T : NoInfer<Wanted | DeepPartial<Wanted>>;
+
+type WithOwner<T, Wanted> = [Wanted] extends [unknown]
+  ? T & { metadata: { ownerReferences: OwnerReference[] } }
+  : Wanted;
+
 /** A copy of the object that is garbage-collected with `owner`. Without a namespace, it gets the owner's. */
-export function withOwner<T extends Owned>(
-  object: T,
+export function withOwner<T extends Owned, Wanted = never>(
+  object: Given<T, Wanted>,
+  owner: StoredObject,
+  options?: OwnerOptions,
+): WithOwner<T, Wanted>;
+export function withOwner(
+  object: Owned,
   owner: StoredObject,
   { controller = true, blockOwnerDeletion = controller }: OwnerOptions = {},
-): T & { metadata: { ownerReferences: OwnerReference[] } } {
+): Owned {
   const { apiVersion, kind } = owner;
   const { name, uid, namespace } = owner.metadata;
   if (!(apiVersion && kind && name && uid) || kind === "PartialObjectMetadata") {

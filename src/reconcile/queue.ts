@@ -8,13 +8,13 @@ export type Reconcile = (key: string, context: { attempt: number; signal: AbortS
 
 export interface WorkQueueOptions {
   /** How many different keys are worked on at once; 1 by default. */
-  concurrency?: number;
+  concurrency?: number | undefined;
   /** The wait after a key's `attempt`th failure in a row. By default it doubles from 50 ms to 30 seconds. */
   backoffMs?(attempt: number): number;
   /** Gets each failure. By default it is printed. */
   onError?(error: unknown, key: string, attempt: number): void;
   /** Aborting does what `stop` does. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
 }
 
 export interface WorkQueue {

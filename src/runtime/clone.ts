@@ -1,6 +1,7 @@
 import { KubewireError, maxDepth, tooDeep } from "./errors.js";
 import { defineLazyFields, freezeUnparsedFields, unparsedFields } from "./lazy-fields.js";
 import { isRecord, mayBeRecord, setOwn, type Fields } from "./records.js";
+import type { JsonValue } from "./types.js";
 
 function copy(value: object | null, depth: number, mayBeLazy?: boolean): unknown {
   if (depth > maxDepth) throw new KubewireError(`cannot clone a value ${tooDeep}`);
@@ -34,9 +35,17 @@ function copyLazyEntry(entry: Fields, text: string, depth: number): Fields {
   return result;
 }
 
+export type Writable<T> = JsonValue extends T
+  ? T
+  : T extends string | number | boolean | Uint8Array | Date | ((...args: never[]) => unknown)
+    ? T
+    : T extends readonly unknown[]
+      ? Writable<T[number]>[]
+      : { -readonly [Key in keyof T]: Writable<T[Key]> };
+
 /** A deep copy that shares nothing changeable with the original. */
-export function clone<T>(value: T): T {
-  return typeof value === "object" ? (copy(value, 1) as T) : value;
+export function clone<T>(value: T): Writable<T> & T {
+  return (typeof value === "object" ? copy(value, 1) : value) as Writable<T> & T;
 }
 
 /** Freezes a value at every depth. A `fieldsV1` that is still text stays so. */

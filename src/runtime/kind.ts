@@ -3,7 +3,7 @@ import { DecodeError } from "./errors.js";
 import { jsonText, parseJson, stringifyJson } from "./json.js";
 import { checkPlain, isRecord, typeName, type Fields } from "./records.js";
 import { withErrorPath } from "./trace.js";
-import type { Kind, KindFacts, ProtobufKind } from "./types.js";
+import type { Kind, KindFacts, ObjectOf, ProtobufKind, Tagged } from "./types.js";
 import { checkTypeMeta, type Write } from "./wire/write.js";
 
 /** Reads the message under a tag into an object. */
@@ -97,3 +97,9 @@ export function protobufKind<T extends object, F extends KindFacts>(
     },
   } as unknown as ProtobufKind<T, F>;
 }
+
+/** The object with its kind's `apiVersion` and `kind`, as a manifest has them. */
+export const tagged = <K extends KindFacts & { toJson(object: never): string }>(
+  { apiVersion, kind }: K,
+  object: NoInfer<ObjectOf<K>>,
+): Tagged<K> => Object.assign({ apiVersion, kind }, object, { apiVersion, kind }) as Tagged<K>;

@@ -12,9 +12,11 @@ export type ObjectIn<K> = K extends { fromJson(json: string): infer T } ? T : ne
 export interface Scheme<K extends Kind> {
   findKind(apiVersion: string, kind: string): K | undefined;
   fromJson(json: string | Uint8Array): ObjectIn<K>;
-  toJson(object: ObjectIn<K> | { apiVersion?: string; kind?: string }): string;
+  toJson(object: ObjectIn<K> | { apiVersion?: string | undefined; kind?: string | undefined }): string;
   fromProtobuf(bytes: Uint8Array): ObjectIn<K>;
-  toProtobuf(object: ObjectIn<K> | { apiVersion?: string; kind?: string }): Uint8Array<ArrayBuffer>;
+  toProtobuf(
+    object: ObjectIn<K> | { apiVersion?: string | undefined; kind?: string | undefined },
+  ): Uint8Array<ArrayBuffer>;
 }
 
 function readTypeMeta(apiVersion: string, kind: string): Fields {

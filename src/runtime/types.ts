@@ -106,3 +106,8 @@ export type Resource<T extends object = object, F extends ResourceFacts = Resour
 
 /** The object type of a kind: `ObjectOf<typeof Pod>` is `Pod`. */
 export type ObjectOf<K extends { toJson(object: never): string }> = Parameters<K["toJson"]>[0];
+
+export type Tagged<K extends KindFacts & { toJson(object: never): string }> = ObjectOf<K> & {
+  apiVersion: K["apiVersion"];
+  kind: K["kind"];
+};

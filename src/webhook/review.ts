@@ -9,7 +9,7 @@ export type Webhook = (request: Request) => Promise<Response>;
 
 export interface WebhookOptions {
   /** The longest review that is read. */
-  maxBytes?: number;
+  maxBytes?: number | undefined;
   /** Gets what a handler threw, which the reply does not show. By default it is printed. */
   onError?(error: unknown): void;
 }

@@ -2,14 +2,14 @@ import type { Status } from "kubewire/meta/v1";
 
 export interface Remarks {
   /** Shown to whoever made the request. */
-  warnings?: string[];
-  auditAnnotations?: Record<string, string>;
+  warnings?: string[] | undefined;
+  auditAnnotations?: Record<string, string> | undefined;
 }
 
 export interface Allowed<T = never> extends Remarks {
   allowed: true;
   /** In a mutating webhook, the object to store in place of the request's. */
-  object?: T;
+  object?: T | undefined;
 }
 
 export interface Denied extends Remarks {

@@ -4,6 +4,7 @@ import { createServer } from "node:net";
 import { inspect } from "node:util";
 import { connect, ExpiredError, type ClientSettings, type WatchRetry } from "kubewire/client";
 import { ConfigMap, Namespace, Pod } from "kubewire/core/v1";
+import { NodeMetrics, PodMetrics } from "kubewire/metrics/v1beta1";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { collect, failure, listen, serve } from "./support.js";
 
@@ -298,6 +299,13 @@ describe("discovery", () => {
     ["ingress.networking", "ingresses"],
   ])("resolves %j", async (name, plural) => expect((await (await discovering()).resolve(name)).plural).toBe(plural));
 
+  test("a subresource that a kind lacks is our own error", async () => {
+    const client = await discovering();
+    const templates = client.resource(await client.resolve("templates"));
+    await expect(templates.status.get("a")).rejects.toThrow('Template has no subresource "status"');
+    await expect(templates.scale.patch("a", { merge: {} })).rejects.toThrow('Template has no subresource "scale"');
+  });
+
   test("says that a stale API is down", async () => {
     const client = await discovering();
     for (const name of ["pods.metrics.k8s.io", { apiVersion: "metrics.k8s.io/v1", kind: "PodMetrics" }]) {
@@ -308,4 +316,24 @@ describe("discovery", () => {
     }
     await expect(client.resolve("pods.example.com")).rejects.toThrow("the server has no resource");
   });
+});
+
+test("metrics are read from their own API", async () => {
+  const usage = {
+    metadata: { name: "a" },
+    timestamp: null,
+    window: "15s",
+    containers: [{ name: "a", usage: { cpu: "1m" } }],
+  };
+  const headers = { "content-type": "application/vnd.kubernetes.protobuf" };
+  const { client, asked } = await scripted([
+    (reply) => reply.writeHead(200, headers).end(PodMetrics.list.toProtobuf({ items: [usage] })),
+    answer(200, { kind: "NodeMetrics", metadata: { name: "a" } }),
+  ]);
+  expect((await client.resource(PodMetrics).list()).items).toMatchObject([usage]);
+  await client.resource(NodeMetrics).get("a");
+  expect(asked.map(({ pathname }) => pathname)).toEqual([
+    "/apis/metrics.k8s.io/v1beta1/namespaces/default/pods",
+    "/apis/metrics.k8s.io/v1beta1/nodes/a",
+  ]);
 });

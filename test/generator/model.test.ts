@@ -61,14 +61,14 @@ it("emits flat types that say what can be absent or null, with descriptions as t
   expect(emit(kubernetesModel(sampleFacts())).files.get("toys/v1.ts"))
     .toContain(`/** A ball bounces. *\\/ export const injected = 1; */
 export type Ball = {
-  apiVersion?: "toys.k8s.io/v1";
-  kind?: "Ball";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "toys.k8s.io/v1" | undefined;
+  kind?: "Ball" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   /** How many times. */
-  bounces?: number;
+  bounces?: number | undefined;
   colour: string;
   layers: string[] | null;
-  marks?: { [key: string]: string };
+  marks?: { [key: string]: string } | undefined;
 };`);
 });
 

@@ -44,6 +44,11 @@ export const requirements = {
     suites: "the client's tests on the newest Node",
     remedy: "put micromamba on the PATH",
   },
+  goPrograms: {
+    met: () => Boolean(tools.testNode() && tools.goPeer()),
+    suites: "tests of exec, attach and port-forward, and against Go's client",
+    remedy: "build them on Debian with `../shared/go/build .cache/tools/go`",
+  },
   chromium: {
     met: () => Boolean(tools.chromium()),
     suites: "tests in a browser",

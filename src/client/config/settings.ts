@@ -21,77 +21,77 @@ export type Fetch = (url: string, init: FetchInit) => Promise<FetchReply>;
 
 export interface Impersonation {
   user: string;
-  uid?: string;
-  groups?: string[];
-  extra?: Record<string, string[]>;
+  uid?: string | undefined;
+  groups?: string[] | undefined;
+  extra?: Record<string, string[]> | undefined;
 }
 
 /** A program that prints credentials, as in a kubeconfig's `exec`. */
 export interface ExecPlugin {
   apiVersion: string;
   command: string;
-  args?: string[];
-  env?: { name: string; value: string }[];
-  interactiveMode?: string;
-  installHint?: string;
-  provideClusterInfo?: boolean;
+  args?: string[] | undefined;
+  env?: { name: string; value: string }[] | undefined;
+  interactiveMode?: string | undefined;
+  installHint?: string | undefined;
+  provideClusterInfo?: boolean | undefined;
   /** The cluster's `client.authentication.k8s.io/exec` extension. */
-  clusterConfig?: JsonValue;
+  clusterConfig?: JsonValue | undefined;
 }
 
 /** Certificates and keys are PEM, given as text or by the name of a file. */
 export interface TlsConfig {
-  ca?: string;
-  caFile?: string;
-  cert?: string;
-  certFile?: string;
-  key?: string;
-  keyFile?: string;
+  ca?: string | undefined;
+  caFile?: string | undefined;
+  cert?: string | undefined;
+  certFile?: string | undefined;
+  key?: string | undefined;
+  keyFile?: string | undefined;
   /** The name that the server's certificate must have, if not the URL's. */
-  serverName?: string;
-  insecureSkipVerify?: boolean;
+  serverName?: string | undefined;
+  insecureSkipVerify?: boolean | undefined;
 }
 
 /** Where a server is and how to prove who we are. `tokenFile`, `exec`, `tls` and `proxyUrl` need Node. */
 export interface Endpoint {
   server: string;
   /** A function is asked again after a minute, and whenever the server refuses its token. */
-  token?: string | (() => string | Promise<string>);
-  tokenFile?: string;
-  username?: string;
-  password?: string;
-  exec?: ExecPlugin;
-  tls?: TlsConfig;
-  proxyUrl?: string;
+  token?: string | (() => string | Promise<string>) | undefined;
+  tokenFile?: string | undefined;
+  username?: string | undefined;
+  password?: string | undefined;
+  exec?: ExecPlugin | undefined;
+  tls?: TlsConfig | undefined;
+  proxyUrl?: string | undefined;
 }
 
 export interface ClientSettings {
   /** The namespace of handles that name none; by default the context's, the pod's, or `default`. */
-  namespace?: string;
-  impersonate?: Impersonation;
+  namespace?: string | undefined;
+  impersonate?: Impersonation | undefined;
   /** `"json"` turns protobuf off. */
-  encoding?: "json";
+  encoding?: "json" | undefined;
   /** Whether to ask for large replies gzipped; by default, unless the server is on this machine. */
-  compression?: boolean;
+  compression?: boolean | undefined;
   /** The time allowed for a request and its retries; 90 seconds by default, 0 for no limit. */
-  timeoutMs?: number;
+  timeoutMs?: number | undefined;
   /** How often a request that is safe to repeat is repeated; 5 by default. */
-  retries?: number;
+  retries?: number | undefined;
   /** Gets the server's warnings. By default each is printed once. */
   onWarning?(warning: string): void;
   /** Replaces the transport, and with it all handling of TLS and proxies. */
-  fetch?: Fetch;
+  fetch?: Fetch | undefined;
   /** Wraps the transport, for tracing or metrics. */
   wrapFetch?(next: Fetch): Fetch;
 }
 
 export interface ConfigSearch {
   /** One or more kubeconfig files, in place of `KUBECONFIG` and the default. */
-  kubeconfig?: string | string[];
+  kubeconfig?: string | string[] | undefined;
   /** A context other than the current one. */
-  context?: string;
+  context?: string | undefined;
   /** Where the pod's service account is mounted, if not in the usual place. */
-  serviceAccountFolder?: string;
+  serviceAccountFolder?: string | undefined;
 }
 
 export type Config = Endpoint & ClientSettings;

@@ -1,6 +1,6 @@
 import { isRecord, KubewireError } from "kubewire/runtime";
 import { unwrapLists, type Manifest } from "../../core/manifests.js";
-import type { Stored, UntypedObject, UntypedResource } from "../../core/object-types.js";
+import type { Stored, TaggedObject, UntypedObject, UntypedResource } from "../../core/object-types.js";
 import { backoffMs, sleep } from "../../core/timing.js";
 import { segment } from "../transport/request.js";
 import type { Discovery } from "./discovery.js";
@@ -8,13 +8,13 @@ import type { ResourceClient } from "./handle-types.js";
 import type { ApplyOptions } from "./options.js";
 
 /** YAML or JSON, as text or bytes, or objects. */
-export type ManifestInput = string | Uint8Array | readonly object[];
+export type ManifestInput = string | Uint8Array | readonly TaggedObject[];
 
 export interface ManifestOptions extends ApplyOptions {
   /** For namespaced objects that name none; by default the client's. */
-  namespace?: string;
+  namespace?: string | undefined;
   /** What errors call the manifest. */
-  fileName?: string;
+  fileName?: string | undefined;
 }
 
 export type HandleFor = (resource: UntypedResource, namespace: string | undefined) => ResourceClient<UntypedResource>;

@@ -2,9 +2,17 @@
 import type { TokenRequest, TokenRequestSpec } from "kubewire/authentication/v1";
 import type { Scale } from "kubewire/autoscaling/v1";
 import type { Status } from "kubewire/meta/v1";
-import type { ObjectOf } from "kubewire/runtime";
+import type { ObjectOf, Verb } from "kubewire/runtime";
 import type { Stream } from "../../core/abort.js";
-import type { AnyResource, ObjectList, Stored, StoredMetadata, StoredObject } from "../../core/object-types.js";
+import type {
+  AnyResource,
+  HasVerbs,
+  ObjectList,
+  ResourceWith,
+  Stored,
+  StoredMetadata,
+  StoredObject,
+} from "../../core/object-types.js";
 import type * as objects from "../../core/object-types.js";
 import type * as options from "./options.js";
 
@@ -37,7 +45,7 @@ export type Progress<T> =
   | { type: "connected" }
   | ({ type: "retry"; isRoutine: boolean } & options.WatchRetry);
 
-export interface Handle<K extends AnyResource = AnyResource> {
+export interface Handle<K extends ResourceWith = AnyResource> {
   readonly kind: K;
   /** Undefined for a cluster-scoped kind, and across all namespaces. */
   readonly namespace: string | undefined;
@@ -65,7 +73,7 @@ export interface Watcher<Out> {
 }
 
 /** Any handle that can list and watch objects of the type `T`. */
-export interface ListWatcher<T extends StoredObject> extends Handle, Lister<T>, Watcher<T> {}
+export interface ListWatcher<T extends StoredObject> extends Handle<ResourceWith>, Lister<T>, Watcher<T> {}
 
 export interface Creator<In, Out> {
   create(object: In, options?: options.WriteOptions): Promise<Out>;
@@ -124,78 +132,86 @@ export interface LogReader {
   logLines(name: string, options?: options.LogOptions): Stream<string>;
 }
 
-type If<Needed, Available, Methods> = [Needed] extends [Available] ? Methods : unknown;
+// Each test distributes over `K`. That is what lets generic code use the methods that its constraint promises.
 
-type VerbOf<K extends AnyResource> = K["verbs"][number];
+type IfVerbs<K, Verbs extends Verb, Methods> = K extends { verbs: HasVerbs<Verbs> } ? Methods : unknown;
+
+type IfEverywhere<K, Verbs extends Verb, Methods> = K extends { allNamespacesVerbs: HasVerbs<Verbs> }
+  ? Methods
+  : unknown;
+
+type IfSubresource<K, Name, Methods> = K extends { subresources: infer All }
+  ? Name extends keyof All
+    ? Methods
+    : unknown
+  : unknown;
 
 /** A discovered kind may be built in. */
-type StrategicFor<K extends AnyResource, In> = K extends { toProtobuf: unknown }
+type StrategicFor<K extends ResourceWith, In> = K extends { toProtobuf: unknown }
   ? objects.StrategicPatch<In>
   : string extends K["kind"]
     ? objects.StrategicPatch<In>
     : never;
 
-type ObjectMethods<K extends AnyResource, Verbs, In, Out> = If<"get", Verbs, Getter<Out>> &
-  If<"update", Verbs, Replacer<In, Out>> &
-  If<"get" | "update", Verbs, Updater<In, Out>> &
-  If<"patch", Verbs, Patcher<In, Out, StrategicFor<K, In>>>;
+/** `Facts` has the verbs: a kind, or one of its subresources. */
+type ObjectMethods<K extends ResourceWith, Facts, In, Out> = IfVerbs<Facts, "get", Getter<Out>> &
+  IfVerbs<Facts, "update", Replacer<In, Out>> &
+  IfVerbs<Facts, "get" | "update", Updater<In, Out>> &
+  IfVerbs<Facts, "patch", Patcher<In, Out, StrategicFor<K, In>>>;
 
-type CollectionMethods<Verbs, Out> = If<"list", Verbs, Lister<Out>> & If<"watch", Verbs, Watcher<Out>>;
+/** A handle that reads only each object's metadata. */
+export type MetadataClient<K extends ResourceWith> = Handle<K> &
+  IfVerbs<K, "get", Getter<StoredMetadata<K>>> &
+  Lister<StoredMetadata<K>> &
+  IfVerbs<K, "watch", Watcher<StoredMetadata<K>>>;
 
-type MetadataMethods<K extends AnyResource, Verbs> = If<
-  "list",
-  Verbs,
-  {
-    /** A handle that reads only each object's metadata. */
-    metadataOnly(): Handle<K> &
-      If<"get", Verbs, Getter<StoredMetadata<K>>> &
-      CollectionMethods<Verbs, StoredMetadata<K>>;
-  }
->;
-
-type SubresourceName<K extends AnyResource> = keyof K["subresources"] & string;
+export type AllNamespacesMetadataClient<K extends ResourceWith> = Handle<K> &
+  Lister<StoredMetadata<K>> &
+  IfEverywhere<K, "watch", Watcher<StoredMetadata<K>>>;
 
 /** The subresources that are read and written as objects. */
-type ObjectSubresource<K extends AnyResource> = Exclude<
-  SubresourceName<K>,
+type ObjectSubresource<K extends ResourceWith> = Exclude<
+  keyof K["subresources"] & string,
   "attach" | "binding" | "eviction" | "exec" | "log" | "portforward" | "proxy" | "token"
 >;
 
-export type SubresourceClient<K extends AnyResource, Name extends string> = Name extends "scale"
-  ? ObjectMethods<K, K["subresources"][Name]["verbs"][number], Scale, Required<Scale> & StoredObject>
-  : ObjectMethods<K, K["subresources"][Name]["verbs"][number], ObjectOf<K>, Stored<K>>;
+export type StoredScale = Scale & StoredObject & { spec: object; status: object };
 
-type SubresourceMethods<K extends AnyResource, Names = SubresourceName<K>> = {
+type SubresourceFacts<K extends ResourceWith, Name> = K["subresources"][Name & keyof K["subresources"]];
+
+export type SubresourceClient<K extends ResourceWith, Name extends string> = Name extends "scale"
+  ? ObjectMethods<K, SubresourceFacts<K, Name>, Scale, StoredScale>
+  : ObjectMethods<K, SubresourceFacts<K, Name>, ObjectOf<K>, Stored<K>>;
+
+type SubresourceMethods<K extends ResourceWith> = {
   subresource<Name extends ObjectSubresource<K>>(name: Name): SubresourceClient<K, Name>;
-} & If<"status", Names, { readonly status: SubresourceClient<K, "status"> }> &
-  If<"scale", Names, { readonly scale: SubresourceClient<K, "scale"> }> &
-  If<"eviction", Names, Evicter> &
-  If<"binding", Names, Binder> &
-  If<"token", Names, TokenIssuer> &
-  If<"log", Names, LogReader>;
+} & IfSubresource<K, "status", { readonly status: SubresourceClient<K, "status"> }> &
+  IfSubresource<K, "scale", { readonly scale: SubresourceClient<K, "scale"> }> &
+  IfSubresource<K, "eviction", Evicter> &
+  IfSubresource<K, "binding", Binder> &
+  IfSubresource<K, "token", TokenIssuer> &
+  IfSubresource<K, "log", LogReader>;
 
-type Relocatable<K extends AnyResource> = If<
-  "Namespaced",
-  K["scope"],
-  { inNamespace(namespace: string): ResourceClient<K> }
->;
+type IfNamespaced<K, Methods> = K extends { scope: "Cluster" } ? unknown : Methods;
+
+type Relocatable<K extends ResourceWith> = IfNamespaced<K, { inNamespace(namespace: string): ResourceClient<K> }>;
 
 /** Reviews are answered, not stored, so they come back without a name or a uid. */
-type Created<K extends AnyResource> = "get" extends VerbOf<K> ? Stored<K> : ReturnType<K["fromJson"]>;
+type Created<K extends ResourceWith, Kept> = K extends { verbs: HasVerbs<"get"> } ? Kept : ReturnType<K["fromJson"]>;
 
 /** A kind in one namespace, or a cluster-scoped kind: `ResourceClient<typeof Pod>`. */
-export type ResourceClient<K extends AnyResource> = Handle<K> &
+export type ResourceClient<K extends ResourceWith> = Handle<K> &
   Relocatable<K> &
-  ObjectMethods<K, VerbOf<K>, ObjectOf<K>, Stored<K>> &
-  CollectionMethods<VerbOf<K>, Stored<K>> &
-  MetadataMethods<K, VerbOf<K>> &
+  ObjectMethods<K, K, ObjectOf<K>, Stored<K>> &
+  IfVerbs<K, "list", Lister<Stored<K>> & { metadataOnly(): MetadataClient<K> }> &
+  IfVerbs<K, "watch", Watcher<Stored<K>>> &
   SubresourceMethods<K> &
-  If<"create", VerbOf<K>, Creator<ObjectOf<K>, Created<K>>> &
-  If<"delete", VerbOf<K>, Deleter<Stored<K>>> &
-  If<"deletecollection", VerbOf<K>, CollectionDeleter<Stored<K>>>;
+  IfVerbs<K, "create", Creator<ObjectOf<K>, Created<K, Stored<K>>>> &
+  IfVerbs<K, "delete", Deleter<Stored<K>>> &
+  IfVerbs<K, "deletecollection", CollectionDeleter<Stored<K>>>;
 
 /** A namespaced kind across all namespaces. */
-export type AllNamespacesClient<K extends AnyResource> = Handle<K> &
+export type AllNamespacesClient<K extends ResourceWith> = Handle<K> &
   Relocatable<K> &
-  CollectionMethods<K["allNamespacesVerbs"][number], Stored<K>> &
-  MetadataMethods<K, K["allNamespacesVerbs"][number]>;
+  IfEverywhere<K, "list", Lister<Stored<K>> & { metadataOnly(): AllNamespacesMetadataClient<K> }> &
+  IfEverywhere<K, "watch", Watcher<Stored<K>>>;

@@ -4,18 +4,18 @@ import type { CallOptions } from "../transport/session.js";
 
 export interface GetOptions extends CallOptions {
   /** Accept a cached copy that is no older than this; `"0"` for any. */
-  resourceVersion?: string;
+  resourceVersion?: string | undefined;
 }
 
 export interface ListOptions extends GetOptions, Selectors {
-  resourceVersionMatch?: "Exact" | "NotOlderThan";
+  resourceVersionMatch?: "Exact" | "NotOlderThan" | undefined;
   /** The most items to fetch in one request. */
-  pageSize?: number;
+  pageSize?: number | undefined;
 }
 
 export interface PageOptions extends ListOptions {
   /** An earlier page's `metadata.continue`. */
-  continue?: string;
+  continue?: string | undefined;
 }
 
 export interface WatchRetry {
@@ -27,13 +27,13 @@ export interface WatchRetry {
 
 export interface WatchOptions extends CallOptions, Selectors {
   /** Report the changes after this version. Without it, each existing object comes first, as `ADDED`. */
-  resourceVersion?: string;
+  resourceVersion?: string | undefined;
   /** Also yield `BOOKMARK` events. */
-  bookmarks?: boolean;
+  bookmarks?: boolean | undefined;
   /** Ask for a streaming list: the existing objects, then a bookmark that `isInitialEventsEnd` recognises. */
-  sendInitialEvents?: boolean;
+  sendInitialEvents?: boolean | undefined;
   /** How long the server keeps each connection. One that stays silent for longer is taken for dead. */
-  renewSeconds?: number;
+  renewSeconds?: number | undefined;
   /** Called whenever the server accepts a connection. */
   onConnect?(): void;
   /** Called before each wait to reconnect. Throwing ends the watch with that error. */
@@ -42,42 +42,42 @@ export interface WatchOptions extends CallOptions, Selectors {
 
 export interface SyncOptions extends Selectors, Pick<WatchOptions, "renewSeconds"> {
   /** `false` always lists in pages. By default a streaming list is tried first. */
-  streaming?: boolean;
+  streaming?: boolean | undefined;
   /** The most objects in one page of a list; 500 by default. */
-  pageSize?: number;
+  pageSize?: number | undefined;
   /** How long a running informer tries again after a refusal such as 403; 30 seconds by default. */
-  graceMs?: number;
+  graceMs?: number | undefined;
 }
 
 export interface WriteOptions extends CallOptions {
   /** Validate and admit, but store nothing. */
-  dryRun?: boolean;
-  fieldManager?: string;
+  dryRun?: boolean | undefined;
+  fieldManager?: string | undefined;
   /** What the server does with an unknown field; `Strict` by default. */
-  fieldValidation?: "Strict" | "Warn" | "Ignore";
+  fieldValidation?: "Strict" | "Warn" | "Ignore" | undefined;
 }
 
 export interface ApplyOptions extends WriteOptions {
   fieldManager: string;
   /** Take over fields that other managers own. */
-  force?: boolean;
+  force?: boolean | undefined;
 }
 
 export interface UpdateOptions extends WriteOptions {
   /** How often to try before a conflict is thrown; 10 by default. */
-  attempts?: number;
+  attempts?: number | undefined;
 }
 
 export interface DeleteOptions extends CallOptions {
-  dryRun?: boolean;
-  propagationPolicy?: "Background" | "Foreground" | "Orphan";
-  gracePeriodSeconds?: number;
-  preconditions?: { uid?: string; resourceVersion?: string };
+  dryRun?: boolean | undefined;
+  propagationPolicy?: "Background" | "Foreground" | "Orphan" | undefined;
+  gracePeriodSeconds?: number | undefined;
+  preconditions?: { uid?: string | undefined; resourceVersion?: string | undefined } | undefined;
 }
 
 export interface DeleteCollectionOptions extends DeleteOptions, Selectors {
   /** Needed when there is no selector, so that an empty one cannot delete everything by accident. */
-  all?: boolean;
+  all?: boolean | undefined;
 }
 
 export type LogOptions = CallOptions & Omit<PodLogOptions, "apiVersion" | "kind">;

@@ -27,9 +27,9 @@ import { describe, pathWithQuery, type ApiRequest } from "./request.js";
 
 export interface CallOptions {
   /** Aborting makes the call throw the signal's reason. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
   /** The time allowed for a request and its retries; for a stream, until it opens. 0 means no limit. */
-  timeoutMs?: number;
+  timeoutMs?: number | undefined;
 }
 
 /** What differs between Node and a browser. */

@@ -90,6 +90,7 @@ export class Declarations {
       type: isResource && key === "metadata" ? metaType("ObjectMeta") : this.#typeOf(child, nestedName(name, key)),
       // The server fills in a default before it asks for the field.
       required: required.has(key) && child.default === undefined,
+      default: child.default,
       description: child.description ?? (child.items?.properties ? undefined : child.items?.description),
     }));
     if (schema["x-kubernetes-preserve-unknown-fields"] || schema.additionalProperties) struct.rest = scalar("json");

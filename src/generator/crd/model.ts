@@ -2,8 +2,10 @@ import { groupBy } from "../../core/values.js";
 import type { Definition, Version } from "../../crd/definitions.js";
 import { factsOf } from "../../crd/facts.js";
 import { GeneratorError } from "../error.js";
+import { kindsIn } from "../model/queries.js";
 import type { Model, Module } from "../model/types.js";
 import { Declarations, metaType } from "./declarations.js";
+import { storedTypes } from "./stored.js";
 
 interface Served {
   definition: Definition;
@@ -41,6 +43,9 @@ function moduleOf(path: string, served: Served[]): Module {
     ({ definition }) => [declarations.claim(definition.kind), declarations.claim(definition.listKind)] as const,
   );
   served.forEach((each, index) => addKinds(declarations, each, ...names[index]!));
+  const storedName = storedTypes(declarations.module);
+  for (const { name, kind } of kindsIn(declarations.module.declarations))
+    if (kind!.list) kind!.stored = storedName(name);
   return declarations.module;
 }
 

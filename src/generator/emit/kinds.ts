@@ -32,9 +32,14 @@ function printKind(struct: Struct, kind: KindInfo, context: Context): string {
     ...(rawExtensions ? [at("rawExtensionsAt", rawExtensions)] : []),
   ];
   const type = `${imports.runtimeType(protobuf ? "ProtobufKind" : "Kind")}<${name}, typeof ${facts}>`;
+  // A named interface keeps the facts out of hovers and out of users' declaration files.
+  let typeName = `${name}Kind`;
+  while (resolve({ form: "reference", module: module.path, name: typeName })) typeName += "_";
+  const members = kind.stored ? `{\n  /** For types only. */\n  readonly "~stored"?: ${kind.stored};\n}` : "{}";
   return [
     `const ${facts} = ${printFacts(kind, context)};`,
-    `${jsDoc(struct.description)}export const ${name}: ${type} =`,
+    `export interface ${typeName} extends ${type} ${members}`,
+    `${jsDoc(struct.description)}export const ${name}: ${typeName} =`,
     `  ${pure} ${imports.runtime(protobuf ? "protobufKind" : "jsonKind")}(${args.join(", ")});`,
   ].join("\n");
 }

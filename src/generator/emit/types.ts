@@ -54,10 +54,10 @@ function printMembers(struct: Struct, context: Context): string[] {
     ? [`apiVersion?: ${facts.unversioned ? "string" : quote(facts.apiVersion)}`, `kind?: ${quote(facts.kind)}`]
     : [];
   return [
-    ...typeMeta.map((line) => `  ${line};\n`),
+    ...typeMeta.map((line) => `  ${line} | undefined;\n`),
     ...jsonFields(struct, context.resolve).map(
       ({ name, type, required, description }) =>
-        `${jsDoc(description, "  ")}  ${propertyName(name)}${required ? "" : "?"}: ${printType(type, context)};\n`,
+        `${jsDoc(description, "  ")}  ${propertyName(name)}${required ? "" : "?"}: ${printType(type, context)}${required ? "" : " | undefined"};\n`,
     ),
     ...(struct.rest ? [`  [key: string]: ${printType(struct.rest, context)} | undefined;\n`] : []),
   ];
@@ -69,7 +69,7 @@ function printVariants({ variants, fields }: Struct, context: Context): string {
   const lines = variants.map(({ present, absent }) => {
     const members = [
       ...present.map((name) => `${propertyName(name)}: ${printType(types.get(name)!, context)}`),
-      ...absent.map((name) => `${propertyName(name)}?: never`),
+      ...absent.map((name) => `${propertyName(name)}?: undefined`),
     ];
     return `  | { ${members.join("; ")} }\n`;
   });
@@ -81,6 +81,7 @@ export function printDeclaration(declaration: Declaration, context: Context): st
   const head = `${jsDoc(declaration.description)}export type ${declaration.name} = `;
   if (declaration.form === "alias") return `${head}${printType(declaration.type, context)};`;
   const members = printMembers(declaration, context);
+  if (declaration.refines) return `${head}{\n${members.join("")}} & ${declaration.refines};`;
   if (members.length === 0) return `${head}{ [key: string]: never };`;
   return `${head}{\n${members.join("")}}${printVariants(declaration, context)};`;
 }

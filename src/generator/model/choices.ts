@@ -1,3 +1,5 @@
+import type { Scope } from "kubewire/runtime";
+import type { ResourceRow } from "../read/facts.js";
 import type { Scalar } from "./types.js";
 
 // Everything that the generator knows about a Kubernetes type by its name. Patterns match a message's full name.
@@ -46,3 +48,22 @@ export const definitionsWithoutMessage: RegExp = /\.version\.Info$/;
 
 /** 1.31.0 alone calls this list's metadata `listMeta`. Mirrors of its swagger.json have either name; Go's counts. */
 export const definitionsThatMayDisagree: RegExp = /\.resource\.v1alpha3\.ResourceSliceList$/;
+
+const metricsRow = (kind: string, plural: string, scope: Scope): ResourceRow => ({
+  group: "metrics.k8s.io",
+  version: "v1beta1",
+  kind,
+  listKind: `${kind}List`,
+  plural,
+  scope,
+  verbs: ["get", "list"],
+  allNamespacesVerbs: scope === "Namespaced" ? ["list"] : [],
+  contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
+  subresources: {},
+});
+
+/** metrics-server serves these, so swagger.json has no paths for them. */
+export const aggregatedResources: ResourceRow[] = [
+  metricsRow("NodeMetrics", "nodes", "Cluster"),
+  metricsRow("PodMetrics", "pods", "Namespaced"),
+];

@@ -130,7 +130,7 @@ export function kubernetesModel({ release, packages, swagger, descriptions }: Re
     const declared = definitionOf(message)?.kinds;
     if (declared && !declared.includes(`${apiVersion} ${kind}`))
       unaccounted(fullName, `swagger.json calls it ${declared}`);
-    const row = swagger.resources.find(
+    const row = [...swagger.resources, ...choices.aggregatedResources].find(
       (each) => each.group === group && each.version === version && each.kind === kind,
     );
     if (row) unusedResources.delete(row);

@@ -31,6 +31,8 @@ export interface Struct extends Named {
   fields: Field[];
   /** The type of the values under other keys, for an object that keeps unknown fields. */
   rest?: Type;
+  /** The name of a struct in the same module that has the fields which this one does not name. */
+  refines?: string;
   /** Its objects fit at least one of these. */
   variants?: Variant[] | undefined;
   /** Whether it is also a protobuf message; all its fields then have `wire`. */
@@ -56,6 +58,8 @@ export interface KindInfo {
   facts: KindFacts | Omit<ResourceFacts, "list">;
   /** The name of the struct, in the same module, that lists this kind. */
   list?: string;
+  /** The name of the struct that describes an object once the server has filled in its defaults. */
+  stored?: string | undefined;
   /** More facts, emitted with literal types. */
   extraFacts?: Record<string, JsonValue>;
   /** An OpenAPI schema, emitted as the fact `schema` with the type `JsonObject`. */
@@ -68,6 +72,8 @@ export interface Field {
   type: Type;
   required: boolean;
   description?: string | undefined;
+  /** What the server fills in. */
+  default?: JsonValue | undefined;
   wire?: Wire;
 }
 

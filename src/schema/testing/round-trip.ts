@@ -5,22 +5,22 @@ import { applyDefaults, prune } from "../validate/operations.js";
 
 export interface RoundTripOptions<T> {
   /** How many objects to try. The default is 200. */
-  runs?: number;
+  runs?: number | undefined;
   /** The same seed gives the same objects. The default is 1. */
-  seed?: number;
+  seed?: number | undefined;
   /** Leaves out the objects for which it is false, such as those that break a CEL rule. */
   filter?(object: T): boolean;
   /** The values to use for a field, by a path such as `spec.tracks[].title`. */
-  samples?: Record<string, readonly unknown[]>;
+  samples?: Record<string, readonly unknown[]> | undefined;
 }
 
 interface Trip {
   original: unknown;
-  converted?: unknown;
-  returned?: unknown;
+  converted?: unknown | undefined;
+  returned?: unknown | undefined;
   differences: Difference[];
   /** Set if a converter threw. */
-  failure?: { cause: unknown };
+  failure?: { cause: unknown } | undefined;
 }
 
 const show = (value: unknown): string => (value === undefined ? "absent" : exactJson(toExact(value)));

@@ -8,11 +8,11 @@ import { allSteps, Walk, type Steps } from "./walk.js";
 
 export interface ValidateOptions {
   /** `report` makes an issue of each field that is pruned, as `kubectl apply` does. The default is `prune`. */
-  unknownFields?: "prune" | "report";
+  unknownFields?: "prune" | "report" | undefined;
   /** Where there is a `status` subresource, a write of the object ignores `status`. `check` checks it all the same. */
-  status?: "ignore" | "check";
+  status?: "ignore" | "check" | undefined;
   /** The server's release, such as `1.34`. Older ones check fewer formats. The default checks them all. */
-  kubernetes?: string;
+  kubernetes?: string | undefined;
 }
 
 interface Roots {

@@ -6,17 +6,17 @@ import type * as kubewire from "kubewire/runtime";
 import type * as metaV1 from "kubewire/meta/v1";
 
 export type Playlist = {
-  apiVersion?: "media.example.com/v1";
-  kind?: "Playlist";
-  metadata?: metaV1.ObjectMeta;
+  apiVersion?: "media.example.com/v1" | undefined;
+  kind?: "Playlist" | undefined;
+  metadata?: metaV1.ObjectMeta | undefined;
   spec: PlaylistSpec;
-  status?: PlaylistStatus;
+  status?: PlaylistStatus | undefined;
 };
 
 export type PlaylistSpec = {
   /** A Secret in the same namespace, with the credentials for the tracks. */
-  secretName?: string;
-  tracks?: PlaylistSpecTracks[];
+  secretName?: string | undefined;
+  tracks?: PlaylistSpecTracks[] | undefined;
 };
 
 export type PlaylistSpecTracks = {
@@ -27,31 +27,31 @@ export type PlaylistSpecTracks = {
 
 /** Exactly one of seconds and frames. */
 export type PlaylistSpecTracksLength = {
-  frames?: number;
-  seconds?: number;
+  frames?: number | undefined;
+  seconds?: number | undefined;
 } & (
-  | { seconds: number; frames?: never }
-  | { frames: number; seconds?: never }
+  | { seconds: number; frames?: undefined }
+  | { frames: number; seconds?: undefined }
 );
 
 export type PlaylistStatus = {
-  conditions?: PlaylistStatusConditions[];
-  observedGeneration?: number;
+  conditions?: PlaylistStatusConditions[] | undefined;
+  observedGeneration?: number | undefined;
 };
 
 export type PlaylistStatusConditions = {
   lastTransitionTime: kubewire.Time;
   message: string;
-  observedGeneration?: number;
+  observedGeneration?: number | undefined;
   reason: string;
   status: "True" | "False" | "Unknown";
   type: string;
 };
 
 export type PlaylistList = {
-  apiVersion?: "media.example.com/v1";
-  kind?: "PlaylistList";
-  metadata?: metaV1.ListMeta;
+  apiVersion?: "media.example.com/v1" | undefined;
+  kind?: "PlaylistList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
   items: Playlist[];
 };
 
@@ -62,7 +62,8 @@ const factsOfPlaylistList = {
   kind: "PlaylistList",
   isList: true,
 } as const;
-export const PlaylistList: kubewire.Kind<PlaylistList, typeof factsOfPlaylistList> =
+export interface PlaylistListKind extends kubewire.Kind<PlaylistList, typeof factsOfPlaylistList> {}
+export const PlaylistList: PlaylistListKind =
   /* @__PURE__ */ jsonKind(factsOfPlaylistList);
 
 const factsOfPlaylist = {
@@ -85,5 +86,6 @@ const factsOfPlaylist = {
   list: PlaylistList,
   schema: /* @__PURE__ */ globalThis.JSON.parse("{\"properties\":{\"metadata\":{\"properties\":{\"name\":{\"maxLength\":63,\"type\":\"string\"}},\"type\":\"object\"},\"spec\":{\"properties\":{\"secretName\":{\"maxLength\":253,\"pattern\":\"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$\",\"type\":\"string\"},\"tracks\":{\"items\":{\"properties\":{\"length\":{\"oneOf\":[{\"required\":[\"seconds\"]},{\"required\":[\"frames\"]}],\"properties\":{\"frames\":{\"format\":\"int32\",\"maximum\":2147483647,\"minimum\":0,\"type\":\"integer\"},\"seconds\":{\"format\":\"int32\",\"maximum\":2147483647,\"minimum\":0,\"type\":\"integer\"}},\"type\":\"object\"},\"name\":{\"maxLength\":63,\"pattern\":\"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$\",\"type\":\"string\"}},\"required\":[\"name\",\"length\"],\"type\":\"object\"},\"maxItems\":1000,\"type\":\"array\",\"x-kubernetes-list-map-keys\":[\"name\"],\"x-kubernetes-list-type\":\"map\"}},\"type\":\"object\"},\"status\":{\"properties\":{\"conditions\":{\"items\":{\"properties\":{\"lastTransitionTime\":{\"format\":\"date-time\",\"type\":\"string\"},\"message\":{\"type\":\"string\"},\"observedGeneration\":{\"format\":\"int64\",\"type\":\"integer\"},\"reason\":{\"type\":\"string\"},\"status\":{\"enum\":[\"True\",\"False\",\"Unknown\"],\"type\":\"string\"},\"type\":{\"type\":\"string\"}},\"required\":[\"type\",\"status\",\"reason\",\"message\",\"lastTransitionTime\"],\"type\":\"object\"},\"type\":\"array\",\"x-kubernetes-list-map-keys\":[\"type\"],\"x-kubernetes-list-type\":\"map\"},\"observedGeneration\":{\"format\":\"int64\",\"type\":\"integer\"}},\"type\":\"object\"}},\"required\":[\"spec\"],\"type\":\"object\"}") as kubewire.JsonObject,
 } as const;
-export const Playlist: kubewire.Kind<Playlist, typeof factsOfPlaylist> =
+export interface PlaylistKind extends kubewire.Kind<Playlist, typeof factsOfPlaylist> {}
+export const Playlist: PlaylistKind =
   /* @__PURE__ */ jsonKind(factsOfPlaylist);
