@@ -17,7 +17,7 @@ export type AdmissionRequest = {
   requestSubResource?: string | undefined;
   name?: string | undefined;
   namespace?: string | undefined;
-  operation?: string | undefined;
+  operation?: Operation | undefined;
   userInfo?: authenticationV1.UserInfo | undefined;
   object?: kubewire.JsonValue | undefined;
   oldObject?: kubewire.JsonValue | undefined;
@@ -30,17 +30,25 @@ export type AdmissionResponse = {
   allowed?: boolean | undefined;
   status?: metaV1.Status | undefined;
   patch?: kubewire.Base64 | undefined;
-  patchType?: string | undefined;
+  patchType?: PatchType | undefined;
   auditAnnotations?: { [key: string]: string } | undefined;
   warnings?: string[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.19, and not served from 1.22 on. Use admission.k8s.io/v1 AdmissionReview.
+ */
 export type AdmissionReview = {
   apiVersion?: "admission.k8s.io/v1beta1" | undefined;
   kind?: "AdmissionReview" | undefined;
   request?: AdmissionRequest | undefined;
   response?: AdmissionResponse | undefined;
 };
+
+export type Operation = "CREATE" | "UPDATE" | "DELETE" | "CONNECT" | (string & {});
+
+export type PatchType = "JSONPatch" | (string & {});
 
 const factsOfAdmissionReview = {
   apiVersion: "admission.k8s.io/v1beta1",
@@ -49,5 +57,9 @@ const factsOfAdmissionReview = {
   kind: "AdmissionReview",
 } as const;
 export interface AdmissionReviewKind extends kubewire.ProtobufKind<AdmissionReview, typeof factsOfAdmissionReview> {}
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.19, and not served from 1.22 on. Use admission.k8s.io/v1 AdmissionReview.
+ */
 export const AdmissionReview: AdmissionReviewKind =
   /* @__PURE__ */ protobufKind(factsOfAdmissionReview, admissionV1beta1Wire.decodeAdmissionReview, admissionV1beta1Wire.encodeAdmissionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { object: true, oldObject: true, options: true } }));

@@ -34,9 +34,10 @@ export type MatchResources = {
   objectSelector?: metaV1.LabelSelector | undefined;
   resourceRules?: NamedRuleWithOperations[] | undefined;
   excludeResourceRules?: NamedRuleWithOperations[] | undefined;
-  matchPolicy?: string | undefined;
+  matchPolicy?: MatchPolicyType | undefined;
 };
 
+/** @since Kubernetes 1.36 */
 export type MutatingAdmissionPolicy = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "MutatingAdmissionPolicy" | undefined;
@@ -44,6 +45,7 @@ export type MutatingAdmissionPolicy = {
   spec?: MutatingAdmissionPolicySpec | undefined;
 };
 
+/** @since Kubernetes 1.36 */
 export type MutatingAdmissionPolicyBinding = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "MutatingAdmissionPolicyBinding" | undefined;
@@ -51,6 +53,7 @@ export type MutatingAdmissionPolicyBinding = {
   spec?: MutatingAdmissionPolicyBindingSpec | undefined;
 };
 
+/** @since Kubernetes 1.36 */
 export type MutatingAdmissionPolicyBindingList = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "MutatingAdmissionPolicyBindingList" | undefined;
@@ -64,6 +67,7 @@ export type MutatingAdmissionPolicyBindingSpec = {
   matchResources?: MatchResources | undefined;
 };
 
+/** @since Kubernetes 1.36 */
 export type MutatingAdmissionPolicyList = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "MutatingAdmissionPolicyList" | undefined;
@@ -76,26 +80,27 @@ export type MutatingAdmissionPolicySpec = {
   matchConstraints?: MatchResources | undefined;
   variables?: Variable[] | undefined;
   mutations?: Mutation[] | undefined;
-  failurePolicy?: string | undefined;
+  failurePolicy?: FailurePolicyType | undefined;
   matchConditions?: MatchCondition[] | undefined;
-  reinvocationPolicy?: string | undefined;
+  reinvocationPolicy?: ReinvocationPolicyType | undefined;
 };
 
 export type MutatingWebhook = {
   name: string;
   clientConfig: WebhookClientConfig;
   rules?: RuleWithOperations[] | undefined;
-  failurePolicy?: string | undefined;
-  matchPolicy?: string | undefined;
+  failurePolicy?: FailurePolicyType | undefined;
+  matchPolicy?: MatchPolicyType | undefined;
   namespaceSelector?: metaV1.LabelSelector | undefined;
   objectSelector?: metaV1.LabelSelector | undefined;
-  sideEffects: string | null;
+  sideEffects: SideEffectClass | null;
   timeoutSeconds?: number | undefined;
   admissionReviewVersions: string[];
-  reinvocationPolicy?: string | undefined;
+  reinvocationPolicy?: ReinvocationPolicyType | undefined;
   matchConditions?: MatchCondition[] | undefined;
 };
 
+/** @since Kubernetes 1.16 */
 export type MutatingWebhookConfiguration = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "MutatingWebhookConfiguration" | undefined;
@@ -103,6 +108,7 @@ export type MutatingWebhookConfiguration = {
   webhooks?: MutatingWebhook[] | undefined;
 };
 
+/** @since Kubernetes 1.16 */
 export type MutatingWebhookConfigurationList = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "MutatingWebhookConfigurationList" | undefined;
@@ -111,18 +117,18 @@ export type MutatingWebhookConfigurationList = {
 };
 
 export type Mutation = {
-  patchType: string;
+  patchType: PatchType;
   applyConfiguration?: ApplyConfiguration | undefined;
   jsonPatch?: JSONPatch | undefined;
 };
 
 export type NamedRuleWithOperations = {
   resourceNames?: string[] | undefined;
-  operations?: string[] | undefined;
+  operations?: OperationType[] | undefined;
   apiGroups?: string[] | undefined;
   apiVersions?: string[] | undefined;
   resources?: string[] | undefined;
-  scope?: string | undefined;
+  scope?: ScopeType | undefined;
 };
 
 export type ParamKind = {
@@ -134,22 +140,22 @@ export type ParamRef = {
   name?: string | undefined;
   namespace?: string | undefined;
   selector?: metaV1.LabelSelector | undefined;
-  parameterNotFoundAction?: string | undefined;
+  parameterNotFoundAction?: ParameterNotFoundActionType | undefined;
 };
 
 export type Rule = {
   apiGroups?: string[] | undefined;
   apiVersions?: string[] | undefined;
   resources?: string[] | undefined;
-  scope?: string | undefined;
+  scope?: ScopeType | undefined;
 };
 
 export type RuleWithOperations = {
-  operations?: string[] | undefined;
+  operations?: OperationType[] | undefined;
   apiGroups?: string[] | undefined;
   apiVersions?: string[] | undefined;
   resources?: string[] | undefined;
-  scope?: string | undefined;
+  scope?: ScopeType | undefined;
 };
 
 export type ServiceReference = {
@@ -163,6 +169,7 @@ export type TypeChecking = {
   expressionWarnings?: ExpressionWarning[] | undefined;
 };
 
+/** @since Kubernetes 1.30 */
 export type ValidatingAdmissionPolicy = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "ValidatingAdmissionPolicy" | undefined;
@@ -171,6 +178,7 @@ export type ValidatingAdmissionPolicy = {
   status?: ValidatingAdmissionPolicyStatus | undefined;
 };
 
+/** @since Kubernetes 1.30 */
 export type ValidatingAdmissionPolicyBinding = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "ValidatingAdmissionPolicyBinding" | undefined;
@@ -178,6 +186,7 @@ export type ValidatingAdmissionPolicyBinding = {
   spec: ValidatingAdmissionPolicyBindingSpec;
 };
 
+/** @since Kubernetes 1.30 */
 export type ValidatingAdmissionPolicyBindingList = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "ValidatingAdmissionPolicyBindingList" | undefined;
@@ -189,9 +198,10 @@ export type ValidatingAdmissionPolicyBindingSpec = {
   policyName?: string | undefined;
   paramRef?: ParamRef | undefined;
   matchResources?: MatchResources | undefined;
-  validationActions?: string[] | undefined;
+  validationActions?: ValidationAction[] | undefined;
 };
 
+/** @since Kubernetes 1.30 */
 export type ValidatingAdmissionPolicyList = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "ValidatingAdmissionPolicyList" | undefined;
@@ -203,7 +213,7 @@ export type ValidatingAdmissionPolicySpec = {
   paramKind?: ParamKind | undefined;
   matchConstraints?: MatchResources | undefined;
   validations?: Validation[] | undefined;
-  failurePolicy?: string | undefined;
+  failurePolicy?: FailurePolicyType | undefined;
   auditAnnotations?: AuditAnnotation[] | undefined;
   matchConditions?: MatchCondition[] | undefined;
   variables?: Variable[] | undefined;
@@ -219,16 +229,17 @@ export type ValidatingWebhook = {
   name: string;
   clientConfig: WebhookClientConfig;
   rules?: RuleWithOperations[] | undefined;
-  failurePolicy?: string | undefined;
-  matchPolicy?: string | undefined;
+  failurePolicy?: FailurePolicyType | undefined;
+  matchPolicy?: MatchPolicyType | undefined;
   namespaceSelector?: metaV1.LabelSelector | undefined;
   objectSelector?: metaV1.LabelSelector | undefined;
-  sideEffects: string | null;
+  sideEffects: SideEffectClass | null;
   timeoutSeconds?: number | undefined;
   admissionReviewVersions: string[];
   matchConditions?: MatchCondition[] | undefined;
 };
 
+/** @since Kubernetes 1.16 */
 export type ValidatingWebhookConfiguration = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "ValidatingWebhookConfiguration" | undefined;
@@ -236,6 +247,7 @@ export type ValidatingWebhookConfiguration = {
   webhooks?: ValidatingWebhook[] | undefined;
 };
 
+/** @since Kubernetes 1.16 */
 export type ValidatingWebhookConfigurationList = {
   apiVersion?: "admissionregistration.k8s.io/v1" | undefined;
   kind?: "ValidatingWebhookConfigurationList" | undefined;
@@ -246,7 +258,7 @@ export type ValidatingWebhookConfigurationList = {
 export type Validation = {
   expression: string;
   message?: string | undefined;
-  reason?: string | undefined;
+  reason?: metaV1.StatusReason | undefined;
   messageExpression?: string | undefined;
 };
 
@@ -261,6 +273,24 @@ export type WebhookClientConfig = {
   caBundle?: kubewire.Base64 | undefined;
 };
 
+export type FailurePolicyType = "Ignore" | "Fail" | (string & {});
+
+export type MatchPolicyType = "Exact" | "Equivalent" | (string & {});
+
+export type OperationType = "*" | "CREATE" | "UPDATE" | "DELETE" | "CONNECT" | (string & {});
+
+export type ParameterNotFoundActionType = "Allow" | "Deny" | (string & {});
+
+export type PatchType = "ApplyConfiguration" | "JSONPatch" | (string & {});
+
+export type ReinvocationPolicyType = "Never" | "IfNeeded" | (string & {});
+
+export type ScopeType = "Cluster" | "Namespaced" | "*" | (string & {});
+
+export type SideEffectClass = "Unknown" | "None" | "Some" | "NoneOnDryRun" | (string & {});
+
+export type ValidationAction = "Deny" | "Warn" | "Audit" | (string & {});
+
 const factsOfMutatingAdmissionPolicyBindingList = {
   apiVersion: "admissionregistration.k8s.io/v1",
   group: "admissionregistration.k8s.io",
@@ -269,6 +299,7 @@ const factsOfMutatingAdmissionPolicyBindingList = {
   isList: true,
 } as const;
 export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
+/** @since Kubernetes 1.36 */
 export const MutatingAdmissionPolicyBindingList: MutatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, admissionregistrationV1Wire.decodeMutatingAdmissionPolicyBindingList, admissionregistrationV1Wire.encodeMutatingAdmissionPolicyBindingList);
 
@@ -280,6 +311,7 @@ const factsOfMutatingAdmissionPolicyList = {
   isList: true,
 } as const;
 export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
+/** @since Kubernetes 1.36 */
 export const MutatingAdmissionPolicyList: MutatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, admissionregistrationV1Wire.decodeMutatingAdmissionPolicyList, admissionregistrationV1Wire.encodeMutatingAdmissionPolicyList);
 
@@ -291,6 +323,7 @@ const factsOfMutatingWebhookConfigurationList = {
   isList: true,
 } as const;
 export interface MutatingWebhookConfigurationListKind extends kubewire.ProtobufKind<MutatingWebhookConfigurationList, typeof factsOfMutatingWebhookConfigurationList> {}
+/** @since Kubernetes 1.16 */
 export const MutatingWebhookConfigurationList: MutatingWebhookConfigurationListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfigurationList, admissionregistrationV1Wire.decodeMutatingWebhookConfigurationList, admissionregistrationV1Wire.encodeMutatingWebhookConfigurationList);
 
@@ -302,6 +335,7 @@ const factsOfValidatingAdmissionPolicyBindingList = {
   isList: true,
 } as const;
 export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> {}
+/** @since Kubernetes 1.30 */
 export const ValidatingAdmissionPolicyBindingList: ValidatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, admissionregistrationV1Wire.decodeValidatingAdmissionPolicyBindingList, admissionregistrationV1Wire.encodeValidatingAdmissionPolicyBindingList);
 
@@ -313,6 +347,7 @@ const factsOfValidatingAdmissionPolicyList = {
   isList: true,
 } as const;
 export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> {}
+/** @since Kubernetes 1.30 */
 export const ValidatingAdmissionPolicyList: ValidatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, admissionregistrationV1Wire.decodeValidatingAdmissionPolicyList, admissionregistrationV1Wire.encodeValidatingAdmissionPolicyList);
 
@@ -324,6 +359,7 @@ const factsOfValidatingWebhookConfigurationList = {
   isList: true,
 } as const;
 export interface ValidatingWebhookConfigurationListKind extends kubewire.ProtobufKind<ValidatingWebhookConfigurationList, typeof factsOfValidatingWebhookConfigurationList> {}
+/** @since Kubernetes 1.16 */
 export const ValidatingWebhookConfigurationList: ValidatingWebhookConfigurationListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfigurationList, admissionregistrationV1Wire.decodeValidatingWebhookConfigurationList, admissionregistrationV1Wire.encodeValidatingWebhookConfigurationList);
 
@@ -342,6 +378,7 @@ const factsOfMutatingAdmissionPolicy = {
   list: MutatingAdmissionPolicyList,
 } as const;
 export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
+/** @since Kubernetes 1.36 */
 export const MutatingAdmissionPolicy: MutatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, admissionregistrationV1Wire.decodeMutatingAdmissionPolicy, admissionregistrationV1Wire.encodeMutatingAdmissionPolicy);
 
@@ -360,6 +397,7 @@ const factsOfMutatingAdmissionPolicyBinding = {
   list: MutatingAdmissionPolicyBindingList,
 } as const;
 export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}
+/** @since Kubernetes 1.36 */
 export const MutatingAdmissionPolicyBinding: MutatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, admissionregistrationV1Wire.decodeMutatingAdmissionPolicyBinding, admissionregistrationV1Wire.encodeMutatingAdmissionPolicyBinding);
 
@@ -378,6 +416,7 @@ const factsOfMutatingWebhookConfiguration = {
   list: MutatingWebhookConfigurationList,
 } as const;
 export interface MutatingWebhookConfigurationKind extends kubewire.ProtobufKind<MutatingWebhookConfiguration, typeof factsOfMutatingWebhookConfiguration> {}
+/** @since Kubernetes 1.16 */
 export const MutatingWebhookConfiguration: MutatingWebhookConfigurationKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfiguration, admissionregistrationV1Wire.decodeMutatingWebhookConfiguration, admissionregistrationV1Wire.encodeMutatingWebhookConfiguration);
 
@@ -396,6 +435,7 @@ const factsOfValidatingAdmissionPolicy = {
   list: ValidatingAdmissionPolicyList,
 } as const;
 export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> {}
+/** @since Kubernetes 1.30 */
 export const ValidatingAdmissionPolicy: ValidatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, admissionregistrationV1Wire.decodeValidatingAdmissionPolicy, admissionregistrationV1Wire.encodeValidatingAdmissionPolicy);
 
@@ -414,6 +454,7 @@ const factsOfValidatingAdmissionPolicyBinding = {
   list: ValidatingAdmissionPolicyBindingList,
 } as const;
 export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> {}
+/** @since Kubernetes 1.30 */
 export const ValidatingAdmissionPolicyBinding: ValidatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, admissionregistrationV1Wire.decodeValidatingAdmissionPolicyBinding, admissionregistrationV1Wire.encodeValidatingAdmissionPolicyBinding);
 
@@ -432,5 +473,6 @@ const factsOfValidatingWebhookConfiguration = {
   list: ValidatingWebhookConfigurationList,
 } as const;
 export interface ValidatingWebhookConfigurationKind extends kubewire.ProtobufKind<ValidatingWebhookConfiguration, typeof factsOfValidatingWebhookConfiguration> {}
+/** @since Kubernetes 1.16 */
 export const ValidatingWebhookConfiguration: ValidatingWebhookConfigurationKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfiguration, admissionregistrationV1Wire.decodeValidatingWebhookConfiguration, admissionregistrationV1Wire.encodeValidatingWebhookConfiguration);

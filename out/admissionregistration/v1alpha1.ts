@@ -4,6 +4,7 @@
 import { protobufKind } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
 import * as admissionregistrationV1alpha1Wire from "./v1alpha1.wire.js";
+import type * as admissionregistrationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ApplyConfiguration = {
@@ -34,9 +35,13 @@ export type MatchResources = {
   objectSelector?: metaV1.LabelSelector | undefined;
   resourceRules?: NamedRuleWithOperations[] | undefined;
   excludeResourceRules?: NamedRuleWithOperations[] | undefined;
-  matchPolicy?: string | undefined;
+  matchPolicy?: MatchPolicyType | undefined;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type MutatingAdmissionPolicy = {
   apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
   kind?: "MutatingAdmissionPolicy" | undefined;
@@ -44,6 +49,10 @@ export type MutatingAdmissionPolicy = {
   spec?: MutatingAdmissionPolicySpec | undefined;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type MutatingAdmissionPolicyBinding = {
   apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
   kind?: "MutatingAdmissionPolicyBinding" | undefined;
@@ -51,6 +60,10 @@ export type MutatingAdmissionPolicyBinding = {
   spec?: MutatingAdmissionPolicyBindingSpec | undefined;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type MutatingAdmissionPolicyBindingList = {
   apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
   kind?: "MutatingAdmissionPolicyBindingList" | undefined;
@@ -64,6 +77,10 @@ export type MutatingAdmissionPolicyBindingSpec = {
   matchResources?: MatchResources | undefined;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type MutatingAdmissionPolicyList = {
   apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
   kind?: "MutatingAdmissionPolicyList" | undefined;
@@ -76,24 +93,24 @@ export type MutatingAdmissionPolicySpec = {
   matchConstraints?: MatchResources | undefined;
   variables?: Variable[] | undefined;
   mutations?: Mutation[] | undefined;
-  failurePolicy?: string | undefined;
+  failurePolicy?: FailurePolicyType | undefined;
   matchConditions?: MatchCondition[] | undefined;
-  reinvocationPolicy?: string | undefined;
+  reinvocationPolicy?: admissionregistrationV1.ReinvocationPolicyType | undefined;
 };
 
 export type Mutation = {
-  patchType: string;
+  patchType: PatchType;
   applyConfiguration?: ApplyConfiguration | undefined;
   jsonPatch?: JSONPatch | undefined;
 };
 
 export type NamedRuleWithOperations = {
   resourceNames?: string[] | undefined;
-  operations?: string[] | undefined;
+  operations?: admissionregistrationV1.OperationType[] | undefined;
   apiGroups?: string[] | undefined;
   apiVersions?: string[] | undefined;
   resources?: string[] | undefined;
-  scope?: string | undefined;
+  scope?: admissionregistrationV1.ScopeType | undefined;
 };
 
 export type ParamKind = {
@@ -105,13 +122,17 @@ export type ParamRef = {
   name?: string | undefined;
   namespace?: string | undefined;
   selector?: metaV1.LabelSelector | undefined;
-  parameterNotFoundAction?: string | undefined;
+  parameterNotFoundAction?: ParameterNotFoundActionType | undefined;
 };
 
 export type TypeChecking = {
   expressionWarnings?: ExpressionWarning[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on.
+ */
 export type ValidatingAdmissionPolicy = {
   apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
   kind?: "ValidatingAdmissionPolicy" | undefined;
@@ -120,6 +141,10 @@ export type ValidatingAdmissionPolicy = {
   status?: ValidatingAdmissionPolicyStatus | undefined;
 };
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on.
+ */
 export type ValidatingAdmissionPolicyBinding = {
   apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
   kind?: "ValidatingAdmissionPolicyBinding" | undefined;
@@ -127,6 +152,10 @@ export type ValidatingAdmissionPolicyBinding = {
   spec?: ValidatingAdmissionPolicyBindingSpec | undefined;
 };
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on.
+ */
 export type ValidatingAdmissionPolicyBindingList = {
   apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
   kind?: "ValidatingAdmissionPolicyBindingList" | undefined;
@@ -138,9 +167,13 @@ export type ValidatingAdmissionPolicyBindingSpec = {
   policyName?: string | undefined;
   paramRef?: ParamRef | undefined;
   matchResources?: MatchResources | undefined;
-  validationActions?: string[] | undefined;
+  validationActions?: ValidationAction[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on.
+ */
 export type ValidatingAdmissionPolicyList = {
   apiVersion?: "admissionregistration.k8s.io/v1alpha1" | undefined;
   kind?: "ValidatingAdmissionPolicyList" | undefined;
@@ -152,7 +185,7 @@ export type ValidatingAdmissionPolicySpec = {
   paramKind?: ParamKind | undefined;
   matchConstraints?: MatchResources | undefined;
   validations?: Validation[] | undefined;
-  failurePolicy?: string | undefined;
+  failurePolicy?: FailurePolicyType | undefined;
   auditAnnotations?: AuditAnnotation[] | undefined;
   matchConditions?: MatchCondition[] | undefined;
   variables?: Variable[] | undefined;
@@ -167,7 +200,7 @@ export type ValidatingAdmissionPolicyStatus = {
 export type Validation = {
   expression: string;
   message?: string | undefined;
-  reason?: string | undefined;
+  reason?: metaV1.StatusReason | undefined;
   messageExpression?: string | undefined;
 };
 
@@ -175,6 +208,16 @@ export type Variable = {
   name: string;
   expression: string;
 };
+
+export type FailurePolicyType = "Ignore" | "Fail" | (string & {});
+
+export type MatchPolicyType = "Exact" | "Equivalent" | (string & {});
+
+export type ParameterNotFoundActionType = "Allow" | "Deny" | (string & {});
+
+export type PatchType = "ApplyConfiguration" | "JSONPatch" | (string & {});
+
+export type ValidationAction = "Deny" | "Warn" | "Audit" | (string & {});
 
 const factsOfMutatingAdmissionPolicyBindingList = {
   apiVersion: "admissionregistration.k8s.io/v1alpha1",
@@ -184,6 +227,10 @@ const factsOfMutatingAdmissionPolicyBindingList = {
   isList: true,
 } as const;
 export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const MutatingAdmissionPolicyBindingList: MutatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicyBindingList);
 
@@ -195,6 +242,10 @@ const factsOfMutatingAdmissionPolicyList = {
   isList: true,
 } as const;
 export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const MutatingAdmissionPolicyList: MutatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicyList);
 
@@ -205,6 +256,10 @@ const factsOfValidatingAdmissionPolicy = {
   kind: "ValidatingAdmissionPolicy",
 } as const;
 export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on.
+ */
 export const ValidatingAdmissionPolicy: ValidatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicy, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicy);
 
@@ -215,6 +270,10 @@ const factsOfValidatingAdmissionPolicyBinding = {
   kind: "ValidatingAdmissionPolicyBinding",
 } as const;
 export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on.
+ */
 export const ValidatingAdmissionPolicyBinding: ValidatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicyBinding);
 
@@ -226,6 +285,10 @@ const factsOfValidatingAdmissionPolicyBindingList = {
   isList: true,
 } as const;
 export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on.
+ */
 export const ValidatingAdmissionPolicyBindingList: ValidatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicyBindingList);
 
@@ -237,6 +300,10 @@ const factsOfValidatingAdmissionPolicyList = {
   isList: true,
 } as const;
 export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on.
+ */
 export const ValidatingAdmissionPolicyList: ValidatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicyList);
 
@@ -255,6 +322,10 @@ const factsOfMutatingAdmissionPolicy = {
   list: MutatingAdmissionPolicyList,
 } as const;
 export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const MutatingAdmissionPolicy: MutatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicy, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicy);
 
@@ -273,5 +344,9 @@ const factsOfMutatingAdmissionPolicyBinding = {
   list: MutatingAdmissionPolicyBindingList,
 } as const;
 export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const MutatingAdmissionPolicyBinding: MutatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicyBinding);

@@ -35,9 +35,10 @@ export type MatchResources = {
   objectSelector?: metaV1.LabelSelector | undefined;
   resourceRules?: NamedRuleWithOperations[] | undefined;
   excludeResourceRules?: NamedRuleWithOperations[] | undefined;
-  matchPolicy?: string | undefined;
+  matchPolicy?: MatchPolicyType | undefined;
 };
 
+/** @since Kubernetes 1.34 */
 export type MutatingAdmissionPolicy = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "MutatingAdmissionPolicy" | undefined;
@@ -45,6 +46,7 @@ export type MutatingAdmissionPolicy = {
   spec?: MutatingAdmissionPolicySpec | undefined;
 };
 
+/** @since Kubernetes 1.34 */
 export type MutatingAdmissionPolicyBinding = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "MutatingAdmissionPolicyBinding" | undefined;
@@ -52,6 +54,7 @@ export type MutatingAdmissionPolicyBinding = {
   spec?: MutatingAdmissionPolicyBindingSpec | undefined;
 };
 
+/** @since Kubernetes 1.34 */
 export type MutatingAdmissionPolicyBindingList = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "MutatingAdmissionPolicyBindingList" | undefined;
@@ -65,6 +68,7 @@ export type MutatingAdmissionPolicyBindingSpec = {
   matchResources?: MatchResources | undefined;
 };
 
+/** @since Kubernetes 1.34 */
 export type MutatingAdmissionPolicyList = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "MutatingAdmissionPolicyList" | undefined;
@@ -77,26 +81,30 @@ export type MutatingAdmissionPolicySpec = {
   matchConstraints?: MatchResources | undefined;
   variables?: Variable[] | undefined;
   mutations?: Mutation[] | undefined;
-  failurePolicy?: string | undefined;
+  failurePolicy?: FailurePolicyType | undefined;
   matchConditions?: MatchCondition[] | undefined;
-  reinvocationPolicy?: string | undefined;
+  reinvocationPolicy?: ReinvocationPolicyType | undefined;
 };
 
 export type MutatingWebhook = {
   name: string;
   clientConfig: WebhookClientConfig;
   rules?: admissionregistrationV1.RuleWithOperations[] | undefined;
-  failurePolicy?: string | undefined;
-  matchPolicy?: string | undefined;
+  failurePolicy?: FailurePolicyType | undefined;
+  matchPolicy?: MatchPolicyType | undefined;
   namespaceSelector?: metaV1.LabelSelector | undefined;
   objectSelector?: metaV1.LabelSelector | undefined;
-  sideEffects?: string | undefined;
+  sideEffects?: SideEffectClass | undefined;
   timeoutSeconds?: number | undefined;
   admissionReviewVersions?: string[] | undefined;
-  reinvocationPolicy?: string | undefined;
+  reinvocationPolicy?: ReinvocationPolicyType | undefined;
   matchConditions?: MatchCondition[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 MutatingWebhookConfiguration.
+ */
 export type MutatingWebhookConfiguration = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "MutatingWebhookConfiguration" | undefined;
@@ -104,6 +112,10 @@ export type MutatingWebhookConfiguration = {
   webhooks?: MutatingWebhook[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 MutatingWebhookConfigurationList.
+ */
 export type MutatingWebhookConfigurationList = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "MutatingWebhookConfigurationList" | undefined;
@@ -112,18 +124,18 @@ export type MutatingWebhookConfigurationList = {
 };
 
 export type Mutation = {
-  patchType: string;
+  patchType: PatchType;
   applyConfiguration?: ApplyConfiguration | undefined;
   jsonPatch?: JSONPatch | undefined;
 };
 
 export type NamedRuleWithOperations = {
   resourceNames?: string[] | undefined;
-  operations?: string[] | undefined;
+  operations?: admissionregistrationV1.OperationType[] | undefined;
   apiGroups?: string[] | undefined;
   apiVersions?: string[] | undefined;
   resources?: string[] | undefined;
-  scope?: string | undefined;
+  scope?: admissionregistrationV1.ScopeType | undefined;
 };
 
 export type ParamKind = {
@@ -135,7 +147,7 @@ export type ParamRef = {
   name?: string | undefined;
   namespace?: string | undefined;
   selector?: metaV1.LabelSelector | undefined;
-  parameterNotFoundAction?: string | undefined;
+  parameterNotFoundAction?: ParameterNotFoundActionType | undefined;
 };
 
 export type ServiceReference = {
@@ -149,6 +161,10 @@ export type TypeChecking = {
   expressionWarnings?: ExpressionWarning[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.28
+ * @deprecated Since 1.31, and not served from 1.34 on.
+ */
 export type ValidatingAdmissionPolicy = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "ValidatingAdmissionPolicy" | undefined;
@@ -157,6 +173,10 @@ export type ValidatingAdmissionPolicy = {
   status?: ValidatingAdmissionPolicyStatus | undefined;
 };
 
+/**
+ * @since Kubernetes 1.28
+ * @deprecated Since 1.31, and not served from 1.34 on.
+ */
 export type ValidatingAdmissionPolicyBinding = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "ValidatingAdmissionPolicyBinding" | undefined;
@@ -164,6 +184,10 @@ export type ValidatingAdmissionPolicyBinding = {
   spec?: ValidatingAdmissionPolicyBindingSpec | undefined;
 };
 
+/**
+ * @since Kubernetes 1.28
+ * @deprecated Since 1.31, and not served from 1.34 on.
+ */
 export type ValidatingAdmissionPolicyBindingList = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "ValidatingAdmissionPolicyBindingList" | undefined;
@@ -175,9 +199,13 @@ export type ValidatingAdmissionPolicyBindingSpec = {
   policyName?: string | undefined;
   paramRef?: ParamRef | undefined;
   matchResources?: MatchResources | undefined;
-  validationActions?: string[] | undefined;
+  validationActions?: ValidationAction[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.28
+ * @deprecated Since 1.31, and not served from 1.34 on.
+ */
 export type ValidatingAdmissionPolicyList = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "ValidatingAdmissionPolicyList" | undefined;
@@ -189,7 +217,7 @@ export type ValidatingAdmissionPolicySpec = {
   paramKind?: ParamKind | undefined;
   matchConstraints?: MatchResources | undefined;
   validations?: Validation[] | undefined;
-  failurePolicy?: string | undefined;
+  failurePolicy?: FailurePolicyType | undefined;
   auditAnnotations?: AuditAnnotation[] | undefined;
   matchConditions?: MatchCondition[] | undefined;
   variables?: Variable[] | undefined;
@@ -205,16 +233,20 @@ export type ValidatingWebhook = {
   name: string;
   clientConfig: WebhookClientConfig;
   rules?: admissionregistrationV1.RuleWithOperations[] | undefined;
-  failurePolicy?: string | undefined;
-  matchPolicy?: string | undefined;
+  failurePolicy?: FailurePolicyType | undefined;
+  matchPolicy?: MatchPolicyType | undefined;
   namespaceSelector?: metaV1.LabelSelector | undefined;
   objectSelector?: metaV1.LabelSelector | undefined;
-  sideEffects?: string | undefined;
+  sideEffects?: SideEffectClass | undefined;
   timeoutSeconds?: number | undefined;
   admissionReviewVersions?: string[] | undefined;
   matchConditions?: MatchCondition[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration.
+ */
 export type ValidatingWebhookConfiguration = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "ValidatingWebhookConfiguration" | undefined;
@@ -222,6 +254,10 @@ export type ValidatingWebhookConfiguration = {
   webhooks?: ValidatingWebhook[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 ValidatingWebhookConfigurationList.
+ */
 export type ValidatingWebhookConfigurationList = {
   apiVersion?: "admissionregistration.k8s.io/v1beta1" | undefined;
   kind?: "ValidatingWebhookConfigurationList" | undefined;
@@ -232,7 +268,7 @@ export type ValidatingWebhookConfigurationList = {
 export type Validation = {
   expression: string;
   message?: string | undefined;
-  reason?: string | undefined;
+  reason?: metaV1.StatusReason | undefined;
   messageExpression?: string | undefined;
 };
 
@@ -247,6 +283,20 @@ export type WebhookClientConfig = {
   caBundle?: kubewire.Base64 | undefined;
 };
 
+export type FailurePolicyType = "Ignore" | "Fail" | (string & {});
+
+export type MatchPolicyType = "Exact" | "Equivalent" | (string & {});
+
+export type ParameterNotFoundActionType = "Allow" | "Deny" | (string & {});
+
+export type PatchType = "ApplyConfiguration" | "JSONPatch" | (string & {});
+
+export type ReinvocationPolicyType = "Never" | "IfNeeded" | (string & {});
+
+export type SideEffectClass = "Unknown" | "None" | "Some" | "NoneOnDryRun" | (string & {});
+
+export type ValidationAction = "Deny" | "Warn" | "Audit" | (string & {});
+
 const factsOfMutatingAdmissionPolicyBindingList = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
   group: "admissionregistration.k8s.io",
@@ -255,6 +305,7 @@ const factsOfMutatingAdmissionPolicyBindingList = {
   isList: true,
 } as const;
 export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
+/** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicyBindingList: MutatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyBindingList);
 
@@ -266,6 +317,7 @@ const factsOfMutatingAdmissionPolicyList = {
   isList: true,
 } as const;
 export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
+/** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicyList: MutatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyList, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyList);
 
@@ -276,6 +328,10 @@ const factsOfMutatingWebhookConfiguration = {
   kind: "MutatingWebhookConfiguration",
 } as const;
 export interface MutatingWebhookConfigurationKind extends kubewire.ProtobufKind<MutatingWebhookConfiguration, typeof factsOfMutatingWebhookConfiguration> {}
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 MutatingWebhookConfiguration.
+ */
 export const MutatingWebhookConfiguration: MutatingWebhookConfigurationKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfiguration, admissionregistrationV1beta1Wire.decodeMutatingWebhookConfiguration, admissionregistrationV1beta1Wire.encodeMutatingWebhookConfiguration);
 
@@ -287,6 +343,10 @@ const factsOfMutatingWebhookConfigurationList = {
   isList: true,
 } as const;
 export interface MutatingWebhookConfigurationListKind extends kubewire.ProtobufKind<MutatingWebhookConfigurationList, typeof factsOfMutatingWebhookConfigurationList> {}
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 MutatingWebhookConfigurationList.
+ */
 export const MutatingWebhookConfigurationList: MutatingWebhookConfigurationListKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfigurationList, admissionregistrationV1beta1Wire.decodeMutatingWebhookConfigurationList, admissionregistrationV1beta1Wire.encodeMutatingWebhookConfigurationList);
 
@@ -297,6 +357,10 @@ const factsOfValidatingAdmissionPolicy = {
   kind: "ValidatingAdmissionPolicy",
 } as const;
 export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> {}
+/**
+ * @since Kubernetes 1.28
+ * @deprecated Since 1.31, and not served from 1.34 on.
+ */
 export const ValidatingAdmissionPolicy: ValidatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicy, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicy);
 
@@ -307,6 +371,10 @@ const factsOfValidatingAdmissionPolicyBinding = {
   kind: "ValidatingAdmissionPolicyBinding",
 } as const;
 export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> {}
+/**
+ * @since Kubernetes 1.28
+ * @deprecated Since 1.31, and not served from 1.34 on.
+ */
 export const ValidatingAdmissionPolicyBinding: ValidatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyBinding);
 
@@ -318,6 +386,10 @@ const factsOfValidatingAdmissionPolicyBindingList = {
   isList: true,
 } as const;
 export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> {}
+/**
+ * @since Kubernetes 1.28
+ * @deprecated Since 1.31, and not served from 1.34 on.
+ */
 export const ValidatingAdmissionPolicyBindingList: ValidatingAdmissionPolicyBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyBindingList);
 
@@ -329,6 +401,10 @@ const factsOfValidatingAdmissionPolicyList = {
   isList: true,
 } as const;
 export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> {}
+/**
+ * @since Kubernetes 1.28
+ * @deprecated Since 1.31, and not served from 1.34 on.
+ */
 export const ValidatingAdmissionPolicyList: ValidatingAdmissionPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyList, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyList);
 
@@ -339,6 +415,10 @@ const factsOfValidatingWebhookConfiguration = {
   kind: "ValidatingWebhookConfiguration",
 } as const;
 export interface ValidatingWebhookConfigurationKind extends kubewire.ProtobufKind<ValidatingWebhookConfiguration, typeof factsOfValidatingWebhookConfiguration> {}
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration.
+ */
 export const ValidatingWebhookConfiguration: ValidatingWebhookConfigurationKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfiguration, admissionregistrationV1beta1Wire.decodeValidatingWebhookConfiguration, admissionregistrationV1beta1Wire.encodeValidatingWebhookConfiguration);
 
@@ -350,6 +430,10 @@ const factsOfValidatingWebhookConfigurationList = {
   isList: true,
 } as const;
 export interface ValidatingWebhookConfigurationListKind extends kubewire.ProtobufKind<ValidatingWebhookConfigurationList, typeof factsOfValidatingWebhookConfigurationList> {}
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 ValidatingWebhookConfigurationList.
+ */
 export const ValidatingWebhookConfigurationList: ValidatingWebhookConfigurationListKind =
   /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfigurationList, admissionregistrationV1beta1Wire.decodeValidatingWebhookConfigurationList, admissionregistrationV1beta1Wire.encodeValidatingWebhookConfigurationList);
 
@@ -368,6 +452,7 @@ const factsOfMutatingAdmissionPolicy = {
   list: MutatingAdmissionPolicyList,
 } as const;
 export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
+/** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicy: MutatingAdmissionPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicy, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicy);
 
@@ -386,5 +471,6 @@ const factsOfMutatingAdmissionPolicyBinding = {
   list: MutatingAdmissionPolicyBindingList,
 } as const;
 export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}
+/** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicyBinding: MutatingAdmissionPolicyBindingKind =
   /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyBinding);

@@ -6,6 +6,7 @@ import type * as kubewire from "kubewire/runtime";
 import * as apidiscoveryV2Wire from "./v2.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/** @since Kubernetes 1.30 */
 export type APIGroupDiscovery = {
   apiVersion?: "apidiscovery.k8s.io/v2" | undefined;
   kind?: "APIGroupDiscovery" | undefined;
@@ -13,6 +14,7 @@ export type APIGroupDiscovery = {
   versions?: APIVersionDiscovery[] | undefined;
 };
 
+/** @since Kubernetes 1.30 */
 export type APIGroupDiscoveryList = {
   apiVersion?: "apidiscovery.k8s.io/v2" | undefined;
   kind?: "APIGroupDiscoveryList" | undefined;
@@ -23,7 +25,7 @@ export type APIGroupDiscoveryList = {
 export type APIResourceDiscovery = {
   resource: string;
   responseKind?: metaV1.GroupVersionKind | undefined;
-  scope: string;
+  scope: ResourceScope;
   singularResource: string;
   verbs: string[] | null;
   shortNames?: string[] | undefined;
@@ -41,8 +43,12 @@ export type APISubresourceDiscovery = {
 export type APIVersionDiscovery = {
   version: string;
   resources?: APIResourceDiscovery[] | undefined;
-  freshness?: string | undefined;
+  freshness?: DiscoveryFreshness | undefined;
 };
+
+export type DiscoveryFreshness = "Current" | "Stale" | (string & {});
+
+export type ResourceScope = "Cluster" | "Namespaced" | (string & {});
 
 const factsOfAPIGroupDiscovery = {
   apiVersion: "apidiscovery.k8s.io/v2",
@@ -51,6 +57,7 @@ const factsOfAPIGroupDiscovery = {
   kind: "APIGroupDiscovery",
 } as const;
 export interface APIGroupDiscoveryKind extends kubewire.ProtobufKind<APIGroupDiscovery, typeof factsOfAPIGroupDiscovery> {}
+/** @since Kubernetes 1.30 */
 export const APIGroupDiscovery: APIGroupDiscoveryKind =
   /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscovery, apidiscoveryV2Wire.decodeAPIGroupDiscovery, apidiscoveryV2Wire.encodeAPIGroupDiscovery);
 
@@ -62,5 +69,6 @@ const factsOfAPIGroupDiscoveryList = {
   isList: true,
 } as const;
 export interface APIGroupDiscoveryListKind extends kubewire.ProtobufKind<APIGroupDiscoveryList, typeof factsOfAPIGroupDiscoveryList> {}
+/** @since Kubernetes 1.30 */
 export const APIGroupDiscoveryList: APIGroupDiscoveryListKind =
   /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscoveryList, apidiscoveryV2Wire.decodeAPIGroupDiscoveryList, apidiscoveryV2Wire.encodeAPIGroupDiscoveryList);

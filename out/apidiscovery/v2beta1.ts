@@ -6,6 +6,10 @@ import type * as kubewire from "kubewire/runtime";
 import * as apidiscoveryV2beta1Wire from "./v2beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.32, and not served from 1.35 on.
+ */
 export type APIGroupDiscovery = {
   apiVersion?: "apidiscovery.k8s.io/v2beta1" | undefined;
   kind?: "APIGroupDiscovery" | undefined;
@@ -13,6 +17,10 @@ export type APIGroupDiscovery = {
   versions?: APIVersionDiscovery[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.32, and not served from 1.35 on.
+ */
 export type APIGroupDiscoveryList = {
   apiVersion?: "apidiscovery.k8s.io/v2beta1" | undefined;
   kind?: "APIGroupDiscoveryList" | undefined;
@@ -23,7 +31,7 @@ export type APIGroupDiscoveryList = {
 export type APIResourceDiscovery = {
   resource: string;
   responseKind?: metaV1.GroupVersionKind | undefined;
-  scope: string;
+  scope: ResourceScope;
   singularResource: string;
   verbs: string[] | null;
   shortNames?: string[] | undefined;
@@ -41,8 +49,12 @@ export type APISubresourceDiscovery = {
 export type APIVersionDiscovery = {
   version: string;
   resources?: APIResourceDiscovery[] | undefined;
-  freshness?: string | undefined;
+  freshness?: DiscoveryFreshness | undefined;
 };
+
+export type DiscoveryFreshness = "Current" | "Stale" | (string & {});
+
+export type ResourceScope = "Cluster" | "Namespaced" | (string & {});
 
 const factsOfAPIGroupDiscovery = {
   apiVersion: "apidiscovery.k8s.io/v2beta1",
@@ -51,6 +63,10 @@ const factsOfAPIGroupDiscovery = {
   kind: "APIGroupDiscovery",
 } as const;
 export interface APIGroupDiscoveryKind extends kubewire.ProtobufKind<APIGroupDiscovery, typeof factsOfAPIGroupDiscovery> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.32, and not served from 1.35 on.
+ */
 export const APIGroupDiscovery: APIGroupDiscoveryKind =
   /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscovery, apidiscoveryV2beta1Wire.decodeAPIGroupDiscovery, apidiscoveryV2beta1Wire.encodeAPIGroupDiscovery);
 
@@ -62,5 +78,9 @@ const factsOfAPIGroupDiscoveryList = {
   isList: true,
 } as const;
 export interface APIGroupDiscoveryListKind extends kubewire.ProtobufKind<APIGroupDiscoveryList, typeof factsOfAPIGroupDiscoveryList> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.32, and not served from 1.35 on.
+ */
 export const APIGroupDiscoveryList: APIGroupDiscoveryListKind =
   /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscoveryList, apidiscoveryV2beta1Wire.decodeAPIGroupDiscoveryList, apidiscoveryV2beta1Wire.encodeAPIGroupDiscoveryList);

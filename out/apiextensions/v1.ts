@@ -18,6 +18,7 @@ export type ConversionResponse = {
   result: metaV1.Status;
 };
 
+/** @since Kubernetes 1.16 */
 export type ConversionReview = {
   apiVersion?: "apiextensions.k8s.io/v1" | undefined;
   kind?: "ConversionReview" | undefined;
@@ -35,10 +36,11 @@ export type CustomResourceColumnDefinition = {
 };
 
 export type CustomResourceConversion = {
-  strategy: string;
+  strategy: ConversionStrategyType;
   webhook?: WebhookConversion | undefined;
 };
 
+/** @since Kubernetes 1.16 */
 export type CustomResourceDefinition = {
   apiVersion?: "apiextensions.k8s.io/v1" | undefined;
   kind?: "CustomResourceDefinition" | undefined;
@@ -48,14 +50,16 @@ export type CustomResourceDefinition = {
 };
 
 export type CustomResourceDefinitionCondition = {
-  type: string;
-  status: string;
+  type: CustomResourceDefinitionConditionType;
+  status: ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
+  /** Feature gate: CRDObservedGenerationTracking. */
   observedGeneration?: number | undefined;
 };
 
+/** @since Kubernetes 1.16 */
 export type CustomResourceDefinitionList = {
   apiVersion?: "apiextensions.k8s.io/v1" | undefined;
   kind?: "CustomResourceDefinitionList" | undefined;
@@ -75,7 +79,7 @@ export type CustomResourceDefinitionNames = {
 export type CustomResourceDefinitionSpec = {
   group: string;
   names: CustomResourceDefinitionNames;
-  scope: string;
+  scope: ResourceScope;
   versions: CustomResourceDefinitionVersion[];
   conversion?: CustomResourceConversion | undefined;
   preserveUnknownFields?: boolean | undefined;
@@ -85,6 +89,7 @@ export type CustomResourceDefinitionStatus = {
   conditions?: CustomResourceDefinitionCondition[] | null | undefined;
   acceptedNames?: CustomResourceDefinitionNames | undefined;
   storedVersions?: string[] | null | undefined;
+  /** Feature gate: CRDObservedGenerationTracking. */
   observedGeneration?: number | undefined;
 };
 
@@ -97,6 +102,7 @@ export type CustomResourceDefinitionVersion = {
   schema?: CustomResourceValidation | undefined;
   subresources?: CustomResourceSubresources | undefined;
   additionalPrinterColumns?: CustomResourceColumnDefinition[] | undefined;
+  /** Feature gate: CustomResourceFieldSelectors. */
   selectableFields?: SelectableField[] | undefined;
 };
 
@@ -192,8 +198,9 @@ export type ValidationRule = {
   rule: string;
   message?: string | undefined;
   messageExpression?: string | undefined;
-  reason?: string | undefined;
+  reason?: FieldValueErrorReason | undefined;
   fieldPath?: string | undefined;
+  /** Feature gate: CRDValidationRatcheting. */
   optionalOldSelf?: boolean | undefined;
 };
 
@@ -208,6 +215,16 @@ export type WebhookConversion = {
   conversionReviewVersions: string[] | null;
 };
 
+export type ConditionStatus = "True" | "False" | "Unknown" | (string & {});
+
+export type ConversionStrategyType = "None" | "Webhook" | (string & {});
+
+export type CustomResourceDefinitionConditionType = "Established" | "NamesAccepted" | "NonStructuralSchema" | "Terminating" | "KubernetesAPIApprovalPolicyConformant" | "StorageMigrating" | (string & {});
+
+export type FieldValueErrorReason = "FieldValueRequired" | "FieldValueDuplicate" | "FieldValueInvalid" | "FieldValueForbidden" | (string & {});
+
+export type ResourceScope = "Cluster" | "Namespaced" | (string & {});
+
 const factsOfConversionReview = {
   apiVersion: "apiextensions.k8s.io/v1",
   group: "apiextensions.k8s.io",
@@ -215,6 +232,7 @@ const factsOfConversionReview = {
   kind: "ConversionReview",
 } as const;
 export interface ConversionReviewKind extends kubewire.ProtobufKind<ConversionReview, typeof factsOfConversionReview> {}
+/** @since Kubernetes 1.16 */
 export const ConversionReview: ConversionReviewKind =
   /* @__PURE__ */ protobufKind(factsOfConversionReview, apiextensionsV1Wire.decodeConversionReview, apiextensionsV1Wire.encodeConversionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { objects: "list" }, response: { convertedObjects: "list" } }));
 
@@ -226,6 +244,7 @@ const factsOfCustomResourceDefinitionList = {
   isList: true,
 } as const;
 export interface CustomResourceDefinitionListKind extends kubewire.ProtobufKind<CustomResourceDefinitionList, typeof factsOfCustomResourceDefinitionList> {}
+/** @since Kubernetes 1.16 */
 export const CustomResourceDefinitionList: CustomResourceDefinitionListKind =
   /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinitionList, apiextensionsV1Wire.decodeCustomResourceDefinitionList, apiextensionsV1Wire.encodeCustomResourceDefinitionList);
 
@@ -244,5 +263,6 @@ const factsOfCustomResourceDefinition = {
   list: CustomResourceDefinitionList,
 } as const;
 export interface CustomResourceDefinitionKind extends kubewire.ProtobufKind<CustomResourceDefinition, typeof factsOfCustomResourceDefinition> {}
+/** @since Kubernetes 1.16 */
 export const CustomResourceDefinition: CustomResourceDefinitionKind =
   /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinition, apiextensionsV1Wire.decodeCustomResourceDefinition, apiextensionsV1Wire.encodeCustomResourceDefinition);

@@ -18,6 +18,10 @@ export type ConversionResponse = {
   result: metaV1.Status;
 };
 
+/**
+ * @since Kubernetes 1.13
+ * @deprecated Since 1.19, and not served from 1.22 on. Use apiextensions.k8s.io/v1 ConversionReview.
+ */
 export type ConversionReview = {
   apiVersion?: "apiextensions.k8s.io/v1beta1" | undefined;
   kind?: "ConversionReview" | undefined;
@@ -35,11 +39,15 @@ export type CustomResourceColumnDefinition = {
 };
 
 export type CustomResourceConversion = {
-  strategy: string;
+  strategy: ConversionStrategyType;
   webhookClientConfig?: WebhookClientConfig | undefined;
   conversionReviewVersions?: string[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.16, and not served from 1.22 on. Use apiextensions.k8s.io/v1 CustomResourceDefinition.
+ */
 export type CustomResourceDefinition = {
   apiVersion?: "apiextensions.k8s.io/v1beta1" | undefined;
   kind?: "CustomResourceDefinition" | undefined;
@@ -49,14 +57,19 @@ export type CustomResourceDefinition = {
 };
 
 export type CustomResourceDefinitionCondition = {
-  type: string;
-  status: string;
+  type: CustomResourceDefinitionConditionType;
+  status: ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
+  /** Feature gate: CRDObservedGenerationTracking. */
   observedGeneration?: number | undefined;
 };
 
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.16, and not served from 1.22 on. Use apiextensions.k8s.io/v1 CustomResourceDefinitionList.
+ */
 export type CustomResourceDefinitionList = {
   apiVersion?: "apiextensions.k8s.io/v1beta1" | undefined;
   kind?: "CustomResourceDefinitionList" | undefined;
@@ -75,15 +88,18 @@ export type CustomResourceDefinitionNames = {
 
 export type CustomResourceDefinitionSpec = {
   group: string;
+  /** @deprecated */
   version?: string | undefined;
   names: CustomResourceDefinitionNames;
-  scope: string;
+  scope: ResourceScope;
   validation?: CustomResourceValidation | undefined;
   subresources?: CustomResourceSubresources | undefined;
   versions?: CustomResourceDefinitionVersion[] | undefined;
   additionalPrinterColumns?: CustomResourceColumnDefinition[] | undefined;
+  /** Feature gate: CustomResourceFieldSelectors. */
   selectableFields?: SelectableField[] | undefined;
   conversion?: CustomResourceConversion | undefined;
+  /** @deprecated */
   preserveUnknownFields?: boolean | undefined;
 };
 
@@ -91,6 +107,7 @@ export type CustomResourceDefinitionStatus = {
   conditions?: CustomResourceDefinitionCondition[] | null | undefined;
   acceptedNames?: CustomResourceDefinitionNames | undefined;
   storedVersions?: string[] | null | undefined;
+  /** Feature gate: CRDObservedGenerationTracking. */
   observedGeneration?: number | undefined;
 };
 
@@ -103,6 +120,7 @@ export type CustomResourceDefinitionVersion = {
   schema?: CustomResourceValidation | undefined;
   subresources?: CustomResourceSubresources | undefined;
   additionalPrinterColumns?: CustomResourceColumnDefinition[] | undefined;
+  /** Feature gate: CustomResourceFieldSelectors. */
   selectableFields?: SelectableField[] | undefined;
 };
 
@@ -198,8 +216,9 @@ export type ValidationRule = {
   rule: string;
   message?: string | undefined;
   messageExpression?: string | undefined;
-  reason?: string | undefined;
+  reason?: FieldValueErrorReason | undefined;
   fieldPath?: string | undefined;
+  /** Feature gate: CRDValidationRatcheting. */
   optionalOldSelf?: boolean | undefined;
 };
 
@@ -209,6 +228,16 @@ export type WebhookClientConfig = {
   caBundle?: kubewire.Base64 | undefined;
 };
 
+export type ConditionStatus = "True" | "False" | "Unknown" | (string & {});
+
+export type ConversionStrategyType = "None" | "Webhook" | (string & {});
+
+export type CustomResourceDefinitionConditionType = "Established" | "NamesAccepted" | "NonStructuralSchema" | "Terminating" | "KubernetesAPIApprovalPolicyConformant" | (string & {});
+
+export type FieldValueErrorReason = "FieldValueRequired" | "FieldValueDuplicate" | "FieldValueInvalid" | "FieldValueForbidden" | (string & {});
+
+export type ResourceScope = "Cluster" | "Namespaced" | (string & {});
+
 const factsOfConversionReview = {
   apiVersion: "apiextensions.k8s.io/v1beta1",
   group: "apiextensions.k8s.io",
@@ -216,6 +245,10 @@ const factsOfConversionReview = {
   kind: "ConversionReview",
 } as const;
 export interface ConversionReviewKind extends kubewire.ProtobufKind<ConversionReview, typeof factsOfConversionReview> {}
+/**
+ * @since Kubernetes 1.13
+ * @deprecated Since 1.19, and not served from 1.22 on. Use apiextensions.k8s.io/v1 ConversionReview.
+ */
 export const ConversionReview: ConversionReviewKind =
   /* @__PURE__ */ protobufKind(factsOfConversionReview, apiextensionsV1beta1Wire.decodeConversionReview, apiextensionsV1beta1Wire.encodeConversionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { objects: "list" }, response: { convertedObjects: "list" } }));
 
@@ -226,6 +259,10 @@ const factsOfCustomResourceDefinition = {
   kind: "CustomResourceDefinition",
 } as const;
 export interface CustomResourceDefinitionKind extends kubewire.ProtobufKind<CustomResourceDefinition, typeof factsOfCustomResourceDefinition> {}
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.16, and not served from 1.22 on. Use apiextensions.k8s.io/v1 CustomResourceDefinition.
+ */
 export const CustomResourceDefinition: CustomResourceDefinitionKind =
   /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinition, apiextensionsV1beta1Wire.decodeCustomResourceDefinition, apiextensionsV1beta1Wire.encodeCustomResourceDefinition);
 
@@ -237,5 +274,9 @@ const factsOfCustomResourceDefinitionList = {
   isList: true,
 } as const;
 export interface CustomResourceDefinitionListKind extends kubewire.ProtobufKind<CustomResourceDefinitionList, typeof factsOfCustomResourceDefinitionList> {}
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.16, and not served from 1.22 on. Use apiextensions.k8s.io/v1 CustomResourceDefinitionList.
+ */
 export const CustomResourceDefinitionList: CustomResourceDefinitionListKind =
   /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinitionList, apiextensionsV1beta1Wire.decodeCustomResourceDefinitionList, apiextensionsV1beta1Wire.encodeCustomResourceDefinitionList);

@@ -6,6 +6,7 @@ import type * as kubewire from "kubewire/runtime";
 import * as apiregistrationV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/** @since Kubernetes 1.10 */
 export type APIService = {
   apiVersion?: "apiregistration.k8s.io/v1" | undefined;
   kind?: "APIService" | undefined;
@@ -15,13 +16,14 @@ export type APIService = {
 };
 
 export type APIServiceCondition = {
-  type: string;
-  status: string;
+  type: APIServiceConditionType;
+  status: ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.10 */
 export type APIServiceList = {
   apiVersion?: "apiregistration.k8s.io/v1" | undefined;
   kind?: "APIServiceList" | undefined;
@@ -49,6 +51,10 @@ export type ServiceReference = {
   port?: number | undefined;
 };
 
+export type APIServiceConditionType = "Available" | (string & {});
+
+export type ConditionStatus = "True" | "False" | "Unknown" | (string & {});
+
 const factsOfAPIServiceList = {
   apiVersion: "apiregistration.k8s.io/v1",
   group: "apiregistration.k8s.io",
@@ -57,6 +63,7 @@ const factsOfAPIServiceList = {
   isList: true,
 } as const;
 export interface APIServiceListKind extends kubewire.ProtobufKind<APIServiceList, typeof factsOfAPIServiceList> {}
+/** @since Kubernetes 1.10 */
 export const APIServiceList: APIServiceListKind =
   /* @__PURE__ */ protobufKind(factsOfAPIServiceList, apiregistrationV1Wire.decodeAPIServiceList, apiregistrationV1Wire.encodeAPIServiceList);
 
@@ -75,5 +82,6 @@ const factsOfAPIService = {
   list: APIServiceList,
 } as const;
 export interface APIServiceKind extends kubewire.ProtobufKind<APIService, typeof factsOfAPIService> {}
+/** @since Kubernetes 1.10 */
 export const APIService: APIServiceKind =
   /* @__PURE__ */ protobufKind(factsOfAPIService, apiregistrationV1Wire.decodeAPIService, apiregistrationV1Wire.encodeAPIService);

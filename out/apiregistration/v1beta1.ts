@@ -6,6 +6,10 @@ import type * as kubewire from "kubewire/runtime";
 import * as apiregistrationV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.19, and not served from 1.22 on. Use apiregistration.k8s.io/v1 APIService.
+ */
 export type APIService = {
   apiVersion?: "apiregistration.k8s.io/v1beta1" | undefined;
   kind?: "APIService" | undefined;
@@ -15,13 +19,17 @@ export type APIService = {
 };
 
 export type APIServiceCondition = {
-  type: string;
-  status: string;
+  type: APIServiceConditionType;
+  status: ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.19, and not served from 1.22 on. Use apiregistration.k8s.io/v1 APIServiceList.
+ */
 export type APIServiceList = {
   apiVersion?: "apiregistration.k8s.io/v1beta1" | undefined;
   kind?: "APIServiceList" | undefined;
@@ -49,6 +57,10 @@ export type ServiceReference = {
   port?: number | undefined;
 };
 
+export type APIServiceConditionType = "Available" | (string & {});
+
+export type ConditionStatus = "True" | "False" | "Unknown" | (string & {});
+
 const factsOfAPIService = {
   apiVersion: "apiregistration.k8s.io/v1beta1",
   group: "apiregistration.k8s.io",
@@ -56,6 +68,10 @@ const factsOfAPIService = {
   kind: "APIService",
 } as const;
 export interface APIServiceKind extends kubewire.ProtobufKind<APIService, typeof factsOfAPIService> {}
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.19, and not served from 1.22 on. Use apiregistration.k8s.io/v1 APIService.
+ */
 export const APIService: APIServiceKind =
   /* @__PURE__ */ protobufKind(factsOfAPIService, apiregistrationV1beta1Wire.decodeAPIService, apiregistrationV1beta1Wire.encodeAPIService);
 
@@ -67,5 +83,9 @@ const factsOfAPIServiceList = {
   isList: true,
 } as const;
 export interface APIServiceListKind extends kubewire.ProtobufKind<APIServiceList, typeof factsOfAPIServiceList> {}
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.19, and not served from 1.22 on. Use apiregistration.k8s.io/v1 APIServiceList.
+ */
 export const APIServiceList: APIServiceListKind =
   /* @__PURE__ */ protobufKind(factsOfAPIServiceList, apiregistrationV1beta1Wire.decodeAPIServiceList, apiregistrationV1beta1Wire.encodeAPIServiceList);

@@ -22,8 +22,8 @@ export type StorageVersion = {
 };
 
 export type StorageVersionCondition = {
-  type: string;
-  status: string;
+  type: StorageVersionConditionType;
+  status: ConditionStatus;
   observedGeneration?: number | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason: string;
@@ -44,6 +44,10 @@ export type StorageVersionStatus = {
   commonEncodingVersion?: string | undefined;
   conditions?: StorageVersionCondition[] | undefined;
 };
+
+export type ConditionStatus = "True" | "False" | "Unknown" | (string & {});
+
+export type StorageVersionConditionType = "AllEncodingVersionsEqual" | (string & {});
 
 const factsOfStorageVersionList = {
   apiVersion: "internal.apiserver.k8s.io/v1alpha1",

@@ -7,6 +7,7 @@ import * as appsV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
+/** @since Kubernetes 1.9 */
 export type ControllerRevision = {
   apiVersion?: "apps/v1" | undefined;
   kind?: "ControllerRevision" | undefined;
@@ -15,6 +16,7 @@ export type ControllerRevision = {
   revision: number;
 };
 
+/** @since Kubernetes 1.9 */
 export type ControllerRevisionList = {
   apiVersion?: "apps/v1" | undefined;
   kind?: "ControllerRevisionList" | undefined;
@@ -22,6 +24,7 @@ export type ControllerRevisionList = {
   items: ControllerRevision[];
 };
 
+/** @since Kubernetes 1.9 */
 export type DaemonSet = {
   apiVersion?: "apps/v1" | undefined;
   kind?: "DaemonSet" | undefined;
@@ -32,12 +35,13 @@ export type DaemonSet = {
 
 export type DaemonSetCondition = {
   type: string;
-  status: string;
+  status: coreV1.ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.9 */
 export type DaemonSetList = {
   apiVersion?: "apps/v1" | undefined;
   kind?: "DaemonSetList" | undefined;
@@ -67,10 +71,11 @@ export type DaemonSetStatus = {
 };
 
 export type DaemonSetUpdateStrategy = {
-  type?: string | undefined;
+  type?: DaemonSetUpdateStrategyType | undefined;
   rollingUpdate?: RollingUpdateDaemonSet | undefined;
 };
 
+/** @since Kubernetes 1.9 */
 export type Deployment = {
   apiVersion?: "apps/v1" | undefined;
   kind?: "Deployment" | undefined;
@@ -80,14 +85,15 @@ export type Deployment = {
 };
 
 export type DeploymentCondition = {
-  type: string;
-  status: string;
+  type: DeploymentConditionType;
+  status: coreV1.ConditionStatus;
   lastUpdateTime?: kubewire.Time | null | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.9 */
 export type DeploymentList = {
   apiVersion?: "apps/v1" | undefined;
   kind?: "DeploymentList" | undefined;
@@ -119,10 +125,11 @@ export type DeploymentStatus = {
 };
 
 export type DeploymentStrategy = {
-  type?: string | undefined;
+  type?: DeploymentStrategyType | undefined;
   rollingUpdate?: RollingUpdateDeployment | undefined;
 };
 
+/** @since Kubernetes 1.9 */
 export type ReplicaSet = {
   apiVersion?: "apps/v1" | undefined;
   kind?: "ReplicaSet" | undefined;
@@ -132,13 +139,14 @@ export type ReplicaSet = {
 };
 
 export type ReplicaSetCondition = {
-  type: string;
-  status: string;
+  type: ReplicaSetConditionType;
+  status: coreV1.ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.9 */
 export type ReplicaSetList = {
   apiVersion?: "apps/v1" | undefined;
   kind?: "ReplicaSetList" | undefined;
@@ -175,9 +183,11 @@ export type RollingUpdateDeployment = {
 
 export type RollingUpdateStatefulSetStrategy = {
   partition?: number | undefined;
+  /** Feature gate: MaxUnavailableStatefulSet. */
   maxUnavailable?: kubewire.IntOrString | undefined;
 };
 
+/** @since Kubernetes 1.9 */
 export type StatefulSet = {
   apiVersion?: "apps/v1" | undefined;
   kind?: "StatefulSet" | undefined;
@@ -188,12 +198,13 @@ export type StatefulSet = {
 
 export type StatefulSetCondition = {
   type: string;
-  status: string;
+  status: coreV1.ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.9 */
 export type StatefulSetList = {
   apiVersion?: "apps/v1" | undefined;
   kind?: "StatefulSetList" | undefined;
@@ -206,8 +217,8 @@ export type StatefulSetOrdinals = {
 };
 
 export type StatefulSetPersistentVolumeClaimRetentionPolicy = {
-  whenDeleted?: string | undefined;
-  whenScaled?: string | undefined;
+  whenDeleted?: PersistentVolumeClaimRetentionPolicyType | undefined;
+  whenScaled?: PersistentVolumeClaimRetentionPolicyType | undefined;
 };
 
 export type StatefulSetSpec = {
@@ -216,7 +227,7 @@ export type StatefulSetSpec = {
   template: coreV1.PodTemplateSpec;
   volumeClaimTemplates?: coreV1.PersistentVolumeClaim[] | undefined;
   serviceName?: string | undefined;
-  podManagementPolicy?: string | undefined;
+  podManagementPolicy?: PodManagementPolicyType | undefined;
   updateStrategy?: StatefulSetUpdateStrategy | undefined;
   revisionHistoryLimit?: number | undefined;
   minReadySeconds?: number | undefined;
@@ -238,9 +249,23 @@ export type StatefulSetStatus = {
 };
 
 export type StatefulSetUpdateStrategy = {
-  type?: string | undefined;
+  type?: StatefulSetUpdateStrategyType | undefined;
   rollingUpdate?: RollingUpdateStatefulSetStrategy | undefined;
 };
+
+export type DaemonSetUpdateStrategyType = "RollingUpdate" | "OnDelete" | (string & {});
+
+export type DeploymentConditionType = "Available" | "Progressing" | "ReplicaFailure" | (string & {});
+
+export type DeploymentStrategyType = "Recreate" | "RollingUpdate" | (string & {});
+
+export type PersistentVolumeClaimRetentionPolicyType = "Retain" | "Delete" | (string & {});
+
+export type PodManagementPolicyType = "OrderedReady" | "Parallel" | (string & {});
+
+export type ReplicaSetConditionType = "ReplicaFailure" | (string & {});
+
+export type StatefulSetUpdateStrategyType = "RollingUpdate" | "OnDelete" | (string & {});
 
 const factsOfControllerRevisionList = {
   apiVersion: "apps/v1",
@@ -250,6 +275,7 @@ const factsOfControllerRevisionList = {
   isList: true,
 } as const;
 export interface ControllerRevisionListKind extends kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> {}
+/** @since Kubernetes 1.9 */
 export const ControllerRevisionList: ControllerRevisionListKind =
   /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, appsV1Wire.decodeControllerRevisionList, appsV1Wire.encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }));
 
@@ -261,6 +287,7 @@ const factsOfDaemonSetList = {
   isList: true,
 } as const;
 export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> {}
+/** @since Kubernetes 1.9 */
 export const DaemonSetList: DaemonSetListKind =
   /* @__PURE__ */ protobufKind(factsOfDaemonSetList, appsV1Wire.decodeDaemonSetList, appsV1Wire.encodeDaemonSetList);
 
@@ -272,6 +299,7 @@ const factsOfDeploymentList = {
   isList: true,
 } as const;
 export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
+/** @since Kubernetes 1.9 */
 export const DeploymentList: DeploymentListKind =
   /* @__PURE__ */ protobufKind(factsOfDeploymentList, appsV1Wire.decodeDeploymentList, appsV1Wire.encodeDeploymentList);
 
@@ -283,6 +311,7 @@ const factsOfReplicaSetList = {
   isList: true,
 } as const;
 export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> {}
+/** @since Kubernetes 1.9 */
 export const ReplicaSetList: ReplicaSetListKind =
   /* @__PURE__ */ protobufKind(factsOfReplicaSetList, appsV1Wire.decodeReplicaSetList, appsV1Wire.encodeReplicaSetList);
 
@@ -294,6 +323,7 @@ const factsOfStatefulSetList = {
   isList: true,
 } as const;
 export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> {}
+/** @since Kubernetes 1.9 */
 export const StatefulSetList: StatefulSetListKind =
   /* @__PURE__ */ protobufKind(factsOfStatefulSetList, appsV1Wire.decodeStatefulSetList, appsV1Wire.encodeStatefulSetList);
 
@@ -312,6 +342,7 @@ const factsOfControllerRevision = {
   list: ControllerRevisionList,
 } as const;
 export interface ControllerRevisionKind extends kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> {}
+/** @since Kubernetes 1.9 */
 export const ControllerRevision: ControllerRevisionKind =
   /* @__PURE__ */ protobufKind(factsOfControllerRevision, appsV1Wire.decodeControllerRevision, appsV1Wire.encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }));
 
@@ -330,6 +361,7 @@ const factsOfDaemonSet = {
   list: DaemonSetList,
 } as const;
 export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> {}
+/** @since Kubernetes 1.9 */
 export const DaemonSet: DaemonSetKind =
   /* @__PURE__ */ protobufKind(factsOfDaemonSet, appsV1Wire.decodeDaemonSet, appsV1Wire.encodeDaemonSet);
 
@@ -348,6 +380,7 @@ const factsOfDeployment = {
   list: DeploymentList,
 } as const;
 export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
+/** @since Kubernetes 1.9 */
 export const Deployment: DeploymentKind =
   /* @__PURE__ */ protobufKind(factsOfDeployment, appsV1Wire.decodeDeployment, appsV1Wire.encodeDeployment);
 
@@ -366,6 +399,7 @@ const factsOfReplicaSet = {
   list: ReplicaSetList,
 } as const;
 export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> {}
+/** @since Kubernetes 1.9 */
 export const ReplicaSet: ReplicaSetKind =
   /* @__PURE__ */ protobufKind(factsOfReplicaSet, appsV1Wire.decodeReplicaSet, appsV1Wire.encodeReplicaSet);
 
@@ -384,5 +418,6 @@ const factsOfStatefulSet = {
   list: StatefulSetList,
 } as const;
 export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> {}
+/** @since Kubernetes 1.9 */
 export const StatefulSet: StatefulSetKind =
   /* @__PURE__ */ protobufKind(factsOfStatefulSet, appsV1Wire.decodeStatefulSet, appsV1Wire.encodeStatefulSet);

@@ -7,6 +7,10 @@ import * as appsV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ControllerRevision.
+ */
 export type ControllerRevision = {
   apiVersion?: "apps/v1beta1" | undefined;
   kind?: "ControllerRevision" | undefined;
@@ -15,6 +19,10 @@ export type ControllerRevision = {
   revision: number;
 };
 
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ControllerRevisionList.
+ */
 export type ControllerRevisionList = {
   apiVersion?: "apps/v1beta1" | undefined;
   kind?: "ControllerRevisionList" | undefined;
@@ -22,6 +30,10 @@ export type ControllerRevisionList = {
   items: ControllerRevision[];
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 Deployment.
+ */
 export type Deployment = {
   apiVersion?: "apps/v1beta1" | undefined;
   kind?: "Deployment" | undefined;
@@ -31,14 +43,18 @@ export type Deployment = {
 };
 
 export type DeploymentCondition = {
-  type: string;
-  status: string;
+  type: DeploymentConditionType;
+  status: coreV1.ConditionStatus;
   lastUpdateTime?: kubewire.Time | null | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DeploymentList.
+ */
 export type DeploymentList = {
   apiVersion?: "apps/v1beta1" | undefined;
   kind?: "DeploymentList" | undefined;
@@ -46,6 +62,10 @@ export type DeploymentList = {
   items: Deployment[];
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DeploymentRollback.
+ */
 export type DeploymentRollback = {
   apiVersion?: "apps/v1beta1" | undefined;
   kind?: "DeploymentRollback" | undefined;
@@ -62,6 +82,7 @@ export type DeploymentSpec = {
   minReadySeconds?: number | undefined;
   revisionHistoryLimit?: number | undefined;
   paused?: boolean | undefined;
+  /** @deprecated */
   rollbackTo?: RollbackConfig | undefined;
   progressDeadlineSeconds?: number | undefined;
 };
@@ -79,10 +100,11 @@ export type DeploymentStatus = {
 };
 
 export type DeploymentStrategy = {
-  type?: string | undefined;
+  type?: DeploymentStrategyType | undefined;
   rollingUpdate?: RollingUpdateDeployment | undefined;
 };
 
+/** @deprecated */
 export type RollbackConfig = {
   revision?: number | undefined;
 };
@@ -94,9 +116,14 @@ export type RollingUpdateDeployment = {
 
 export type RollingUpdateStatefulSetStrategy = {
   partition?: number | undefined;
+  /** Feature gate: MaxUnavailableStatefulSet. */
   maxUnavailable?: kubewire.IntOrString | undefined;
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.8, and not served from 1.16 on. Use autoscaling/v1 Scale.
+ */
 export type Scale = {
   apiVersion?: "apps/v1beta1" | undefined;
   kind?: "Scale" | undefined;
@@ -106,6 +133,7 @@ export type Scale = {
 };
 
 export type ScaleSpec = {
+  /** @default 0 */
   replicas?: number | undefined;
 };
 
@@ -115,6 +143,10 @@ export type ScaleStatus = {
   targetSelector?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.5
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 StatefulSet.
+ */
 export type StatefulSet = {
   apiVersion?: "apps/v1beta1" | undefined;
   kind?: "StatefulSet" | undefined;
@@ -125,12 +157,16 @@ export type StatefulSet = {
 
 export type StatefulSetCondition = {
   type: string;
-  status: string;
+  status: coreV1.ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.5
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 StatefulSetList.
+ */
 export type StatefulSetList = {
   apiVersion?: "apps/v1beta1" | undefined;
   kind?: "StatefulSetList" | undefined;
@@ -143,8 +179,8 @@ export type StatefulSetOrdinals = {
 };
 
 export type StatefulSetPersistentVolumeClaimRetentionPolicy = {
-  whenDeleted?: string | undefined;
-  whenScaled?: string | undefined;
+  whenDeleted?: PersistentVolumeClaimRetentionPolicyType | undefined;
+  whenScaled?: PersistentVolumeClaimRetentionPolicyType | undefined;
 };
 
 export type StatefulSetSpec = {
@@ -153,7 +189,7 @@ export type StatefulSetSpec = {
   template: coreV1.PodTemplateSpec;
   volumeClaimTemplates?: coreV1.PersistentVolumeClaim[] | undefined;
   serviceName?: string | undefined;
-  podManagementPolicy?: string | undefined;
+  podManagementPolicy?: PodManagementPolicyType | undefined;
   updateStrategy?: StatefulSetUpdateStrategy | undefined;
   revisionHistoryLimit?: number | undefined;
   minReadySeconds?: number | undefined;
@@ -175,9 +211,19 @@ export type StatefulSetStatus = {
 };
 
 export type StatefulSetUpdateStrategy = {
-  type?: string | undefined;
+  type?: StatefulSetUpdateStrategyType | undefined;
   rollingUpdate?: RollingUpdateStatefulSetStrategy | undefined;
 };
+
+export type DeploymentConditionType = "Available" | "Progressing" | "ReplicaFailure" | (string & {});
+
+export type DeploymentStrategyType = "Recreate" | "RollingUpdate" | (string & {});
+
+export type PersistentVolumeClaimRetentionPolicyType = "Retain" | "Delete" | (string & {});
+
+export type PodManagementPolicyType = "OrderedReady" | "Parallel" | (string & {});
+
+export type StatefulSetUpdateStrategyType = "RollingUpdate" | "OnDelete" | (string & {});
 
 const factsOfControllerRevision = {
   apiVersion: "apps/v1beta1",
@@ -186,6 +232,10 @@ const factsOfControllerRevision = {
   kind: "ControllerRevision",
 } as const;
 export interface ControllerRevisionKind extends kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> {}
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ControllerRevision.
+ */
 export const ControllerRevision: ControllerRevisionKind =
   /* @__PURE__ */ protobufKind(factsOfControllerRevision, appsV1beta1Wire.decodeControllerRevision, appsV1beta1Wire.encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }));
 
@@ -197,6 +247,10 @@ const factsOfControllerRevisionList = {
   isList: true,
 } as const;
 export interface ControllerRevisionListKind extends kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> {}
+/**
+ * @since Kubernetes 1.7
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ControllerRevisionList.
+ */
 export const ControllerRevisionList: ControllerRevisionListKind =
   /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, appsV1beta1Wire.decodeControllerRevisionList, appsV1beta1Wire.encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }));
 
@@ -207,6 +261,10 @@ const factsOfDeployment = {
   kind: "Deployment",
 } as const;
 export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 Deployment.
+ */
 export const Deployment: DeploymentKind =
   /* @__PURE__ */ protobufKind(factsOfDeployment, appsV1beta1Wire.decodeDeployment, appsV1beta1Wire.encodeDeployment);
 
@@ -218,6 +276,10 @@ const factsOfDeploymentList = {
   isList: true,
 } as const;
 export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DeploymentList.
+ */
 export const DeploymentList: DeploymentListKind =
   /* @__PURE__ */ protobufKind(factsOfDeploymentList, appsV1beta1Wire.decodeDeploymentList, appsV1beta1Wire.encodeDeploymentList);
 
@@ -228,6 +290,10 @@ const factsOfDeploymentRollback = {
   kind: "DeploymentRollback",
 } as const;
 export interface DeploymentRollbackKind extends kubewire.ProtobufKind<DeploymentRollback, typeof factsOfDeploymentRollback> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DeploymentRollback.
+ */
 export const DeploymentRollback: DeploymentRollbackKind =
   /* @__PURE__ */ protobufKind(factsOfDeploymentRollback, appsV1beta1Wire.decodeDeploymentRollback, appsV1beta1Wire.encodeDeploymentRollback);
 
@@ -238,6 +304,10 @@ const factsOfScale = {
   kind: "Scale",
 } as const;
 export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.8, and not served from 1.16 on. Use autoscaling/v1 Scale.
+ */
 export const Scale: ScaleKind =
   /* @__PURE__ */ protobufKind(factsOfScale, appsV1beta1Wire.decodeScale, appsV1beta1Wire.encodeScale);
 
@@ -248,6 +318,10 @@ const factsOfStatefulSet = {
   kind: "StatefulSet",
 } as const;
 export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> {}
+/**
+ * @since Kubernetes 1.5
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 StatefulSet.
+ */
 export const StatefulSet: StatefulSetKind =
   /* @__PURE__ */ protobufKind(factsOfStatefulSet, appsV1beta1Wire.decodeStatefulSet, appsV1beta1Wire.encodeStatefulSet);
 
@@ -259,5 +333,9 @@ const factsOfStatefulSetList = {
   isList: true,
 } as const;
 export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> {}
+/**
+ * @since Kubernetes 1.5
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 StatefulSetList.
+ */
 export const StatefulSetList: StatefulSetListKind =
   /* @__PURE__ */ protobufKind(factsOfStatefulSetList, appsV1beta1Wire.decodeStatefulSetList, appsV1beta1Wire.encodeStatefulSetList);

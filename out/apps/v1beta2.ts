@@ -7,6 +7,10 @@ import * as appsV1beta2Wire from "./v1beta2.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ControllerRevision.
+ */
 export type ControllerRevision = {
   apiVersion?: "apps/v1beta2" | undefined;
   kind?: "ControllerRevision" | undefined;
@@ -15,6 +19,10 @@ export type ControllerRevision = {
   revision: number;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ControllerRevisionList.
+ */
 export type ControllerRevisionList = {
   apiVersion?: "apps/v1beta2" | undefined;
   kind?: "ControllerRevisionList" | undefined;
@@ -22,6 +30,10 @@ export type ControllerRevisionList = {
   items: ControllerRevision[];
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 DaemonSet.
+ */
 export type DaemonSet = {
   apiVersion?: "apps/v1beta2" | undefined;
   kind?: "DaemonSet" | undefined;
@@ -32,12 +44,16 @@ export type DaemonSet = {
 
 export type DaemonSetCondition = {
   type: string;
-  status: string;
+  status: coreV1.ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 DaemonSetList.
+ */
 export type DaemonSetList = {
   apiVersion?: "apps/v1beta2" | undefined;
   kind?: "DaemonSetList" | undefined;
@@ -67,10 +83,14 @@ export type DaemonSetStatus = {
 };
 
 export type DaemonSetUpdateStrategy = {
-  type?: string | undefined;
+  type?: DaemonSetUpdateStrategyType | undefined;
   rollingUpdate?: RollingUpdateDaemonSet | undefined;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 Deployment.
+ */
 export type Deployment = {
   apiVersion?: "apps/v1beta2" | undefined;
   kind?: "Deployment" | undefined;
@@ -80,14 +100,18 @@ export type Deployment = {
 };
 
 export type DeploymentCondition = {
-  type: string;
-  status: string;
+  type: DeploymentConditionType;
+  status: coreV1.ConditionStatus;
   lastUpdateTime?: kubewire.Time | null | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 DeploymentList.
+ */
 export type DeploymentList = {
   apiVersion?: "apps/v1beta2" | undefined;
   kind?: "DeploymentList" | undefined;
@@ -119,10 +143,14 @@ export type DeploymentStatus = {
 };
 
 export type DeploymentStrategy = {
-  type?: string | undefined;
+  type?: DeploymentStrategyType | undefined;
   rollingUpdate?: RollingUpdateDeployment | undefined;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ReplicaSet.
+ */
 export type ReplicaSet = {
   apiVersion?: "apps/v1beta2" | undefined;
   kind?: "ReplicaSet" | undefined;
@@ -132,13 +160,17 @@ export type ReplicaSet = {
 };
 
 export type ReplicaSetCondition = {
-  type: string;
-  status: string;
+  type: ReplicaSetConditionType;
+  status: coreV1.ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ReplicaSetList.
+ */
 export type ReplicaSetList = {
   apiVersion?: "apps/v1beta2" | undefined;
   kind?: "ReplicaSetList" | undefined;
@@ -175,9 +207,14 @@ export type RollingUpdateDeployment = {
 
 export type RollingUpdateStatefulSetStrategy = {
   partition?: number | undefined;
+  /** Feature gate: MaxUnavailableStatefulSet. */
   maxUnavailable?: kubewire.IntOrString | undefined;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use autoscaling/v1 Scale.
+ */
 export type Scale = {
   apiVersion?: "apps/v1beta2" | undefined;
   kind?: "Scale" | undefined;
@@ -187,6 +224,7 @@ export type Scale = {
 };
 
 export type ScaleSpec = {
+  /** @default 0 */
   replicas?: number | undefined;
 };
 
@@ -196,6 +234,10 @@ export type ScaleStatus = {
   targetSelector?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 StatefulSet.
+ */
 export type StatefulSet = {
   apiVersion?: "apps/v1beta2" | undefined;
   kind?: "StatefulSet" | undefined;
@@ -206,12 +248,16 @@ export type StatefulSet = {
 
 export type StatefulSetCondition = {
   type: string;
-  status: string;
+  status: coreV1.ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 StatefulSetList.
+ */
 export type StatefulSetList = {
   apiVersion?: "apps/v1beta2" | undefined;
   kind?: "StatefulSetList" | undefined;
@@ -224,8 +270,8 @@ export type StatefulSetOrdinals = {
 };
 
 export type StatefulSetPersistentVolumeClaimRetentionPolicy = {
-  whenDeleted?: string | undefined;
-  whenScaled?: string | undefined;
+  whenDeleted?: PersistentVolumeClaimRetentionPolicyType | undefined;
+  whenScaled?: PersistentVolumeClaimRetentionPolicyType | undefined;
 };
 
 export type StatefulSetSpec = {
@@ -234,7 +280,7 @@ export type StatefulSetSpec = {
   template: coreV1.PodTemplateSpec;
   volumeClaimTemplates?: coreV1.PersistentVolumeClaim[] | undefined;
   serviceName?: string | undefined;
-  podManagementPolicy?: string | undefined;
+  podManagementPolicy?: PodManagementPolicyType | undefined;
   updateStrategy?: StatefulSetUpdateStrategy | undefined;
   revisionHistoryLimit?: number | undefined;
   minReadySeconds?: number | undefined;
@@ -256,9 +302,23 @@ export type StatefulSetStatus = {
 };
 
 export type StatefulSetUpdateStrategy = {
-  type?: string | undefined;
+  type?: StatefulSetUpdateStrategyType | undefined;
   rollingUpdate?: RollingUpdateStatefulSetStrategy | undefined;
 };
+
+export type DaemonSetUpdateStrategyType = "RollingUpdate" | "OnDelete" | (string & {});
+
+export type DeploymentConditionType = "Available" | "Progressing" | "ReplicaFailure" | (string & {});
+
+export type DeploymentStrategyType = "Recreate" | "RollingUpdate" | (string & {});
+
+export type PersistentVolumeClaimRetentionPolicyType = "Retain" | "Delete" | (string & {});
+
+export type PodManagementPolicyType = "OrderedReady" | "Parallel" | (string & {});
+
+export type ReplicaSetConditionType = "ReplicaFailure" | (string & {});
+
+export type StatefulSetUpdateStrategyType = "RollingUpdate" | "OnDelete" | (string & {});
 
 const factsOfControllerRevision = {
   apiVersion: "apps/v1beta2",
@@ -267,6 +327,10 @@ const factsOfControllerRevision = {
   kind: "ControllerRevision",
 } as const;
 export interface ControllerRevisionKind extends kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ControllerRevision.
+ */
 export const ControllerRevision: ControllerRevisionKind =
   /* @__PURE__ */ protobufKind(factsOfControllerRevision, appsV1beta2Wire.decodeControllerRevision, appsV1beta2Wire.encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }));
 
@@ -278,6 +342,10 @@ const factsOfControllerRevisionList = {
   isList: true,
 } as const;
 export interface ControllerRevisionListKind extends kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ControllerRevisionList.
+ */
 export const ControllerRevisionList: ControllerRevisionListKind =
   /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, appsV1beta2Wire.decodeControllerRevisionList, appsV1beta2Wire.encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }));
 
@@ -288,6 +356,10 @@ const factsOfDaemonSet = {
   kind: "DaemonSet",
 } as const;
 export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 DaemonSet.
+ */
 export const DaemonSet: DaemonSetKind =
   /* @__PURE__ */ protobufKind(factsOfDaemonSet, appsV1beta2Wire.decodeDaemonSet, appsV1beta2Wire.encodeDaemonSet);
 
@@ -299,6 +371,10 @@ const factsOfDaemonSetList = {
   isList: true,
 } as const;
 export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 DaemonSetList.
+ */
 export const DaemonSetList: DaemonSetListKind =
   /* @__PURE__ */ protobufKind(factsOfDaemonSetList, appsV1beta2Wire.decodeDaemonSetList, appsV1beta2Wire.encodeDaemonSetList);
 
@@ -309,6 +385,10 @@ const factsOfDeployment = {
   kind: "Deployment",
 } as const;
 export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 Deployment.
+ */
 export const Deployment: DeploymentKind =
   /* @__PURE__ */ protobufKind(factsOfDeployment, appsV1beta2Wire.decodeDeployment, appsV1beta2Wire.encodeDeployment);
 
@@ -320,6 +400,10 @@ const factsOfDeploymentList = {
   isList: true,
 } as const;
 export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 DeploymentList.
+ */
 export const DeploymentList: DeploymentListKind =
   /* @__PURE__ */ protobufKind(factsOfDeploymentList, appsV1beta2Wire.decodeDeploymentList, appsV1beta2Wire.encodeDeploymentList);
 
@@ -330,6 +414,10 @@ const factsOfReplicaSet = {
   kind: "ReplicaSet",
 } as const;
 export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ReplicaSet.
+ */
 export const ReplicaSet: ReplicaSetKind =
   /* @__PURE__ */ protobufKind(factsOfReplicaSet, appsV1beta2Wire.decodeReplicaSet, appsV1beta2Wire.encodeReplicaSet);
 
@@ -341,6 +429,10 @@ const factsOfReplicaSetList = {
   isList: true,
 } as const;
 export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ReplicaSetList.
+ */
 export const ReplicaSetList: ReplicaSetListKind =
   /* @__PURE__ */ protobufKind(factsOfReplicaSetList, appsV1beta2Wire.decodeReplicaSetList, appsV1beta2Wire.encodeReplicaSetList);
 
@@ -351,6 +443,10 @@ const factsOfScale = {
   kind: "Scale",
 } as const;
 export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use autoscaling/v1 Scale.
+ */
 export const Scale: ScaleKind =
   /* @__PURE__ */ protobufKind(factsOfScale, appsV1beta2Wire.decodeScale, appsV1beta2Wire.encodeScale);
 
@@ -361,6 +457,10 @@ const factsOfStatefulSet = {
   kind: "StatefulSet",
 } as const;
 export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 StatefulSet.
+ */
 export const StatefulSet: StatefulSetKind =
   /* @__PURE__ */ protobufKind(factsOfStatefulSet, appsV1beta2Wire.decodeStatefulSet, appsV1beta2Wire.encodeStatefulSet);
 
@@ -372,5 +472,9 @@ const factsOfStatefulSetList = {
   isList: true,
 } as const;
 export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 StatefulSetList.
+ */
 export const StatefulSetList: StatefulSetListKind =
   /* @__PURE__ */ protobufKind(factsOfStatefulSetList, appsV1beta2Wire.decodeStatefulSetList, appsV1beta2Wire.encodeStatefulSetList);

@@ -15,6 +15,7 @@ export type BoundObjectReference = {
 
 export type ExtraValue = string[];
 
+/** @since Kubernetes 1.28 */
 export type SelfSubjectReview = {
   apiVersion?: "authentication.k8s.io/v1" | undefined;
   kind?: "SelfSubjectReview" | undefined;
@@ -26,6 +27,7 @@ export type SelfSubjectReviewStatus = {
   userInfo?: UserInfo | undefined;
 };
 
+/** @since Kubernetes 1.10 */
 export type TokenRequest = {
   apiVersion?: "authentication.k8s.io/v1" | undefined;
   kind?: "TokenRequest" | undefined;
@@ -45,6 +47,7 @@ export type TokenRequestStatus = {
   expirationTimestamp?: kubewire.Time | null | undefined;
 };
 
+/** @since Kubernetes 1.6 */
 export type TokenReview = {
   apiVersion?: "authentication.k8s.io/v1" | undefined;
   kind?: "TokenReview" | undefined;
@@ -85,6 +88,7 @@ const factsOfSelfSubjectReview = {
   subresources: {},
 } as const;
 export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> {}
+/** @since Kubernetes 1.28 */
 export const SelfSubjectReview: SelfSubjectReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1Wire.decodeSelfSubjectReview, authenticationV1Wire.encodeSelfSubjectReview);
 
@@ -95,6 +99,7 @@ const factsOfTokenRequest = {
   kind: "TokenRequest",
 } as const;
 export interface TokenRequestKind extends kubewire.ProtobufKind<TokenRequest, typeof factsOfTokenRequest> {}
+/** @since Kubernetes 1.10 */
 export const TokenRequest: TokenRequestKind =
   /* @__PURE__ */ protobufKind(factsOfTokenRequest, authenticationV1Wire.decodeTokenRequest, authenticationV1Wire.encodeTokenRequest);
 
@@ -111,5 +116,6 @@ const factsOfTokenReview = {
   subresources: {},
 } as const;
 export interface TokenReviewKind extends kubewire.ProtobufKind<TokenReview, typeof factsOfTokenReview> {}
+/** @since Kubernetes 1.6 */
 export const TokenReview: TokenReviewKind =
   /* @__PURE__ */ protobufKind(factsOfTokenReview, authenticationV1Wire.decodeTokenReview, authenticationV1Wire.encodeTokenReview);

@@ -7,6 +7,10 @@ import * as authenticationV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as authenticationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on.
+ */
 export type SelfSubjectReview = {
   apiVersion?: "authentication.k8s.io/v1alpha1" | undefined;
   kind?: "SelfSubjectReview" | undefined;
@@ -25,5 +29,9 @@ const factsOfSelfSubjectReview = {
   kind: "SelfSubjectReview",
 } as const;
 export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on.
+ */
 export const SelfSubjectReview: SelfSubjectReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1alpha1Wire.decodeSelfSubjectReview, authenticationV1alpha1Wire.encodeSelfSubjectReview);

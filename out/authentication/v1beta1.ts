@@ -9,6 +9,10 @@ import type * as metaV1 from "../meta/v1.js";
 
 export type ExtraValue = string[];
 
+/**
+ * @since Kubernetes 1.27
+ * @deprecated Since 1.30, and not served from 1.33 on.
+ */
 export type SelfSubjectReview = {
   apiVersion?: "authentication.k8s.io/v1beta1" | undefined;
   kind?: "SelfSubjectReview" | undefined;
@@ -20,6 +24,10 @@ export type SelfSubjectReviewStatus = {
   userInfo?: authenticationV1.UserInfo | undefined;
 };
 
+/**
+ * @since Kubernetes 1.4
+ * @deprecated Since 1.19, and not served from 1.22 on. Use authentication.k8s.io/v1 TokenReview.
+ */
 export type TokenReview = {
   apiVersion?: "authentication.k8s.io/v1beta1" | undefined;
   kind?: "TokenReview" | undefined;
@@ -54,6 +62,10 @@ const factsOfSelfSubjectReview = {
   kind: "SelfSubjectReview",
 } as const;
 export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> {}
+/**
+ * @since Kubernetes 1.27
+ * @deprecated Since 1.30, and not served from 1.33 on.
+ */
 export const SelfSubjectReview: SelfSubjectReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1beta1Wire.decodeSelfSubjectReview, authenticationV1beta1Wire.encodeSelfSubjectReview);
 
@@ -64,5 +76,9 @@ const factsOfTokenReview = {
   kind: "TokenReview",
 } as const;
 export interface TokenReviewKind extends kubewire.ProtobufKind<TokenReview, typeof factsOfTokenReview> {}
+/**
+ * @since Kubernetes 1.4
+ * @deprecated Since 1.19, and not served from 1.22 on. Use authentication.k8s.io/v1 TokenReview.
+ */
 export const TokenReview: TokenReviewKind =
   /* @__PURE__ */ protobufKind(factsOfTokenReview, authenticationV1beta1Wire.decodeTokenReview, authenticationV1beta1Wire.encodeTokenReview);

@@ -18,6 +18,7 @@ export type LabelSelectorAttributes = {
   requirements?: metaV1.LabelSelectorRequirement[] | undefined;
 };
 
+/** @since Kubernetes 1.19 */
 export type LocalSubjectAccessReview = {
   apiVersion?: "authorization.k8s.io/v1" | undefined;
   kind?: "LocalSubjectAccessReview" | undefined;
@@ -55,6 +56,7 @@ export type ResourceRule = {
   resourceNames?: string[] | undefined;
 };
 
+/** @since Kubernetes 1.19 */
 export type SelfSubjectAccessReview = {
   apiVersion?: "authorization.k8s.io/v1" | undefined;
   kind?: "SelfSubjectAccessReview" | undefined;
@@ -68,6 +70,7 @@ export type SelfSubjectAccessReviewSpec = {
   nonResourceAttributes?: NonResourceAttributes | undefined;
 };
 
+/** @since Kubernetes 1.19 */
 export type SelfSubjectRulesReview = {
   apiVersion?: "authorization.k8s.io/v1" | undefined;
   kind?: "SelfSubjectRulesReview" | undefined;
@@ -80,6 +83,7 @@ export type SelfSubjectRulesReviewSpec = {
   namespace?: string | undefined;
 };
 
+/** @since Kubernetes 1.6 */
 export type SubjectAccessReview = {
   apiVersion?: "authorization.k8s.io/v1" | undefined;
   kind?: "SubjectAccessReview" | undefined;
@@ -124,6 +128,7 @@ const factsOfLocalSubjectAccessReview = {
   subresources: {},
 } as const;
 export interface LocalSubjectAccessReviewKind extends kubewire.ProtobufKind<LocalSubjectAccessReview, typeof factsOfLocalSubjectAccessReview> {}
+/** @since Kubernetes 1.19 */
 export const LocalSubjectAccessReview: LocalSubjectAccessReviewKind =
   /* @__PURE__ */ protobufKind(factsOfLocalSubjectAccessReview, authorizationV1Wire.decodeLocalSubjectAccessReview, authorizationV1Wire.encodeLocalSubjectAccessReview);
 
@@ -140,6 +145,7 @@ const factsOfSelfSubjectAccessReview = {
   subresources: {},
 } as const;
 export interface SelfSubjectAccessReviewKind extends kubewire.ProtobufKind<SelfSubjectAccessReview, typeof factsOfSelfSubjectAccessReview> {}
+/** @since Kubernetes 1.19 */
 export const SelfSubjectAccessReview: SelfSubjectAccessReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectAccessReview, authorizationV1Wire.decodeSelfSubjectAccessReview, authorizationV1Wire.encodeSelfSubjectAccessReview);
 
@@ -156,6 +162,7 @@ const factsOfSelfSubjectRulesReview = {
   subresources: {},
 } as const;
 export interface SelfSubjectRulesReviewKind extends kubewire.ProtobufKind<SelfSubjectRulesReview, typeof factsOfSelfSubjectRulesReview> {}
+/** @since Kubernetes 1.19 */
 export const SelfSubjectRulesReview: SelfSubjectRulesReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectRulesReview, authorizationV1Wire.decodeSelfSubjectRulesReview, authorizationV1Wire.encodeSelfSubjectRulesReview);
 
@@ -172,5 +179,6 @@ const factsOfSubjectAccessReview = {
   subresources: {},
 } as const;
 export interface SubjectAccessReviewKind extends kubewire.ProtobufKind<SubjectAccessReview, typeof factsOfSubjectAccessReview> {}
+/** @since Kubernetes 1.6 */
 export const SubjectAccessReview: SubjectAccessReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSubjectAccessReview, authorizationV1Wire.decodeSubjectAccessReview, authorizationV1Wire.encodeSubjectAccessReview);

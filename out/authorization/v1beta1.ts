@@ -9,6 +9,10 @@ import type * as metaV1 from "../meta/v1.js";
 
 export type ExtraValue = string[];
 
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 LocalSubjectAccessReview.
+ */
 export type LocalSubjectAccessReview = {
   apiVersion?: "authorization.k8s.io/v1beta1" | undefined;
   kind?: "LocalSubjectAccessReview" | undefined;
@@ -46,6 +50,10 @@ export type ResourceRule = {
   resourceNames?: string[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SelfSubjectAccessReview.
+ */
 export type SelfSubjectAccessReview = {
   apiVersion?: "authorization.k8s.io/v1beta1" | undefined;
   kind?: "SelfSubjectAccessReview" | undefined;
@@ -59,6 +67,10 @@ export type SelfSubjectAccessReviewSpec = {
   nonResourceAttributes?: NonResourceAttributes | undefined;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SelfSubjectRulesReview.
+ */
 export type SelfSubjectRulesReview = {
   apiVersion?: "authorization.k8s.io/v1beta1" | undefined;
   kind?: "SelfSubjectRulesReview" | undefined;
@@ -71,6 +83,10 @@ export type SelfSubjectRulesReviewSpec = {
   namespace?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SubjectAccessReview.
+ */
 export type SubjectAccessReview = {
   apiVersion?: "authorization.k8s.io/v1beta1" | undefined;
   kind?: "SubjectAccessReview" | undefined;
@@ -109,6 +125,10 @@ const factsOfLocalSubjectAccessReview = {
   kind: "LocalSubjectAccessReview",
 } as const;
 export interface LocalSubjectAccessReviewKind extends kubewire.ProtobufKind<LocalSubjectAccessReview, typeof factsOfLocalSubjectAccessReview> {}
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 LocalSubjectAccessReview.
+ */
 export const LocalSubjectAccessReview: LocalSubjectAccessReviewKind =
   /* @__PURE__ */ protobufKind(factsOfLocalSubjectAccessReview, authorizationV1beta1Wire.decodeLocalSubjectAccessReview, authorizationV1beta1Wire.encodeLocalSubjectAccessReview);
 
@@ -119,6 +139,10 @@ const factsOfSelfSubjectAccessReview = {
   kind: "SelfSubjectAccessReview",
 } as const;
 export interface SelfSubjectAccessReviewKind extends kubewire.ProtobufKind<SelfSubjectAccessReview, typeof factsOfSelfSubjectAccessReview> {}
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SelfSubjectAccessReview.
+ */
 export const SelfSubjectAccessReview: SelfSubjectAccessReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectAccessReview, authorizationV1beta1Wire.decodeSelfSubjectAccessReview, authorizationV1beta1Wire.encodeSelfSubjectAccessReview);
 
@@ -129,6 +153,10 @@ const factsOfSelfSubjectRulesReview = {
   kind: "SelfSubjectRulesReview",
 } as const;
 export interface SelfSubjectRulesReviewKind extends kubewire.ProtobufKind<SelfSubjectRulesReview, typeof factsOfSelfSubjectRulesReview> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SelfSubjectRulesReview.
+ */
 export const SelfSubjectRulesReview: SelfSubjectRulesReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSelfSubjectRulesReview, authorizationV1beta1Wire.decodeSelfSubjectRulesReview, authorizationV1beta1Wire.encodeSelfSubjectRulesReview);
 
@@ -139,5 +167,9 @@ const factsOfSubjectAccessReview = {
   kind: "SubjectAccessReview",
 } as const;
 export interface SubjectAccessReviewKind extends kubewire.ProtobufKind<SubjectAccessReview, typeof factsOfSubjectAccessReview> {}
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SubjectAccessReview.
+ */
 export const SubjectAccessReview: SubjectAccessReviewKind =
   /* @__PURE__ */ protobufKind(factsOfSubjectAccessReview, authorizationV1beta1Wire.decodeSubjectAccessReview, authorizationV1beta1Wire.encodeSubjectAccessReview);

@@ -5,16 +5,17 @@ import { protobufKind } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
 import * as autoscalingV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
+import type * as coreV1 from "../core/v1.js";
 
 export type ContainerResourceMetricSource = {
-  name: string;
+  name: coreV1.ResourceName;
   targetAverageUtilization?: number | undefined;
   targetAverageValue?: kubewire.Quantity | undefined;
   container: string;
 };
 
 export type ContainerResourceMetricStatus = {
-  name: string;
+  name: coreV1.ResourceName;
   currentAverageUtilization?: number | undefined;
   currentAverageValue: kubewire.Quantity;
   container: string;
@@ -40,6 +41,7 @@ export type ExternalMetricStatus = {
   currentAverageValue?: kubewire.Quantity | undefined;
 };
 
+/** @since Kubernetes 1.2 */
 export type HorizontalPodAutoscaler = {
   apiVersion?: "autoscaling/v1" | undefined;
   kind?: "HorizontalPodAutoscaler" | undefined;
@@ -49,13 +51,14 @@ export type HorizontalPodAutoscaler = {
 };
 
 export type HorizontalPodAutoscalerCondition = {
-  type: string;
-  status: string;
+  type: HorizontalPodAutoscalerConditionType;
+  status: coreV1.ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.2 */
 export type HorizontalPodAutoscalerList = {
   apiVersion?: "autoscaling/v1" | undefined;
   kind?: "HorizontalPodAutoscalerList" | undefined;
@@ -79,7 +82,7 @@ export type HorizontalPodAutoscalerStatus = {
 };
 
 export type MetricSpec = {
-  type: string;
+  type: MetricSourceType;
   object?: ObjectMetricSource | undefined;
   pods?: PodsMetricSource | undefined;
   resource?: ResourceMetricSource | undefined;
@@ -88,7 +91,7 @@ export type MetricSpec = {
 };
 
 export type MetricStatus = {
-  type: string;
+  type: MetricSourceType;
   object?: ObjectMetricStatus | undefined;
   pods?: PodsMetricStatus | undefined;
   resource?: ResourceMetricStatus | undefined;
@@ -125,17 +128,18 @@ export type PodsMetricStatus = {
 };
 
 export type ResourceMetricSource = {
-  name: string;
+  name: coreV1.ResourceName;
   targetAverageUtilization?: number | undefined;
   targetAverageValue?: kubewire.Quantity | undefined;
 };
 
 export type ResourceMetricStatus = {
-  name: string;
+  name: coreV1.ResourceName;
   currentAverageUtilization?: number | undefined;
   currentAverageValue: kubewire.Quantity;
 };
 
+/** @since Kubernetes 1.2 */
 export type Scale = {
   apiVersion?: "autoscaling/v1" | undefined;
   kind?: "Scale" | undefined;
@@ -145,6 +149,7 @@ export type Scale = {
 };
 
 export type ScaleSpec = {
+  /** @default 0 */
   replicas?: number | undefined;
 };
 
@@ -152,6 +157,10 @@ export type ScaleStatus = {
   replicas: number;
   selector?: string | undefined;
 };
+
+export type HorizontalPodAutoscalerConditionType = "ScalingActive" | "AbleToScale" | "ScalingLimited" | "ScaledToZero" | (string & {});
+
+export type MetricSourceType = "Object" | "Pods" | "Resource" | "ContainerResource" | "External" | (string & {});
 
 const factsOfHorizontalPodAutoscalerList = {
   apiVersion: "autoscaling/v1",
@@ -161,6 +170,7 @@ const factsOfHorizontalPodAutoscalerList = {
   isList: true,
 } as const;
 export interface HorizontalPodAutoscalerListKind extends kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> {}
+/** @since Kubernetes 1.2 */
 export const HorizontalPodAutoscalerList: HorizontalPodAutoscalerListKind =
   /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, autoscalingV1Wire.decodeHorizontalPodAutoscalerList, autoscalingV1Wire.encodeHorizontalPodAutoscalerList);
 
@@ -171,6 +181,7 @@ const factsOfScale = {
   kind: "Scale",
 } as const;
 export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
+/** @since Kubernetes 1.2 */
 export const Scale: ScaleKind =
   /* @__PURE__ */ protobufKind(factsOfScale, autoscalingV1Wire.decodeScale, autoscalingV1Wire.encodeScale);
 
@@ -189,5 +200,6 @@ const factsOfHorizontalPodAutoscaler = {
   list: HorizontalPodAutoscalerList,
 } as const;
 export interface HorizontalPodAutoscalerKind extends kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> {}
+/** @since Kubernetes 1.2 */
 export const HorizontalPodAutoscaler: HorizontalPodAutoscalerKind =
   /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, autoscalingV1Wire.decodeHorizontalPodAutoscaler, autoscalingV1Wire.encodeHorizontalPodAutoscaler);

@@ -5,15 +5,16 @@ import { protobufKind } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
 import * as autoscalingV2Wire from "./v2.wire.js";
 import type * as metaV1 from "../meta/v1.js";
+import type * as coreV1 from "../core/v1.js";
 
 export type ContainerResourceMetricSource = {
-  name: string;
+  name: coreV1.ResourceName;
   target: MetricTarget;
   container: string;
 };
 
 export type ContainerResourceMetricStatus = {
-  name: string;
+  name: coreV1.ResourceName;
   current: MetricValueStatus;
   container: string;
 };
@@ -35,18 +36,20 @@ export type ExternalMetricStatus = {
 };
 
 export type HPAScalingPolicy = {
-  type: string;
+  type: HPAScalingPolicyType;
   value: number;
   periodSeconds: number;
 };
 
 export type HPAScalingRules = {
   stabilizationWindowSeconds?: number | undefined;
-  selectPolicy?: string | undefined;
+  selectPolicy?: ScalingPolicySelect | undefined;
   policies?: HPAScalingPolicy[] | undefined;
+  /** Feature gate: HPAConfigurableTolerance. */
   tolerance?: kubewire.Quantity | undefined;
 };
 
+/** @since Kubernetes 1.23 */
 export type HorizontalPodAutoscaler = {
   apiVersion?: "autoscaling/v2" | undefined;
   kind?: "HorizontalPodAutoscaler" | undefined;
@@ -61,13 +64,14 @@ export type HorizontalPodAutoscalerBehavior = {
 };
 
 export type HorizontalPodAutoscalerCondition = {
-  type: string;
-  status: string;
+  type: HorizontalPodAutoscalerConditionType;
+  status: coreV1.ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.23 */
 export type HorizontalPodAutoscalerList = {
   apiVersion?: "autoscaling/v2" | undefined;
   kind?: "HorizontalPodAutoscalerList" | undefined;
@@ -98,7 +102,7 @@ export type MetricIdentifier = {
 };
 
 export type MetricSpec = {
-  type: string;
+  type: MetricSourceType;
   object?: ObjectMetricSource | undefined;
   pods?: PodsMetricSource | undefined;
   resource?: ResourceMetricSource | undefined;
@@ -107,7 +111,7 @@ export type MetricSpec = {
 };
 
 export type MetricStatus = {
-  type: string;
+  type: MetricSourceType;
   object?: ObjectMetricStatus | undefined;
   pods?: PodsMetricStatus | undefined;
   resource?: ResourceMetricStatus | undefined;
@@ -116,7 +120,7 @@ export type MetricStatus = {
 };
 
 export type MetricTarget = {
-  type: string;
+  type: MetricTargetType;
   value?: kubewire.Quantity | undefined;
   averageValue?: kubewire.Quantity | undefined;
   averageUtilization?: number | undefined;
@@ -151,14 +155,24 @@ export type PodsMetricStatus = {
 };
 
 export type ResourceMetricSource = {
-  name: string;
+  name: coreV1.ResourceName;
   target: MetricTarget;
 };
 
 export type ResourceMetricStatus = {
-  name: string;
+  name: coreV1.ResourceName;
   current: MetricValueStatus;
 };
+
+export type HPAScalingPolicyType = "Pods" | "Percent" | (string & {});
+
+export type HorizontalPodAutoscalerConditionType = "ScalingActive" | "AbleToScale" | "ScalingLimited" | "ScaledToZero" | (string & {});
+
+export type MetricSourceType = "Object" | "Pods" | "Resource" | "ContainerResource" | "External" | (string & {});
+
+export type MetricTargetType = "Utilization" | "Value" | "AverageValue" | (string & {});
+
+export type ScalingPolicySelect = "Max" | "Min" | "Disabled" | (string & {});
 
 const factsOfHorizontalPodAutoscalerList = {
   apiVersion: "autoscaling/v2",
@@ -168,6 +182,7 @@ const factsOfHorizontalPodAutoscalerList = {
   isList: true,
 } as const;
 export interface HorizontalPodAutoscalerListKind extends kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> {}
+/** @since Kubernetes 1.23 */
 export const HorizontalPodAutoscalerList: HorizontalPodAutoscalerListKind =
   /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, autoscalingV2Wire.decodeHorizontalPodAutoscalerList, autoscalingV2Wire.encodeHorizontalPodAutoscalerList);
 
@@ -186,5 +201,6 @@ const factsOfHorizontalPodAutoscaler = {
   list: HorizontalPodAutoscalerList,
 } as const;
 export interface HorizontalPodAutoscalerKind extends kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> {}
+/** @since Kubernetes 1.23 */
 export const HorizontalPodAutoscaler: HorizontalPodAutoscalerKind =
   /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, autoscalingV2Wire.decodeHorizontalPodAutoscaler, autoscalingV2Wire.encodeHorizontalPodAutoscaler);

@@ -7,6 +7,7 @@ import * as batchV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
+/** @since Kubernetes 1.21 */
 export type CronJob = {
   apiVersion?: "batch/v1" | undefined;
   kind?: "CronJob" | undefined;
@@ -15,6 +16,7 @@ export type CronJob = {
   status?: CronJobStatus | undefined;
 };
 
+/** @since Kubernetes 1.21 */
 export type CronJobList = {
   apiVersion?: "batch/v1" | undefined;
   kind?: "CronJobList" | undefined;
@@ -26,7 +28,7 @@ export type CronJobSpec = {
   schedule: string;
   timeZone?: string | undefined;
   startingDeadlineSeconds?: number | undefined;
-  concurrencyPolicy?: string | undefined;
+  concurrencyPolicy?: ConcurrencyPolicy | undefined;
   suspend?: boolean | undefined;
   jobTemplate: JobTemplateSpec;
   successfulJobsHistoryLimit?: number | undefined;
@@ -39,6 +41,7 @@ export type CronJobStatus = {
   lastSuccessfulTime?: kubewire.Time | null | undefined;
 };
 
+/** @since Kubernetes 1.2 */
 export type Job = {
   apiVersion?: "batch/v1" | undefined;
   kind?: "Job" | undefined;
@@ -48,14 +51,15 @@ export type Job = {
 };
 
 export type JobCondition = {
-  type: string;
-  status: string;
+  type: JobConditionType;
+  status: coreV1.ConditionStatus;
   lastProbeTime?: kubewire.Time | null | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.2 */
 export type JobList = {
   apiVersion?: "batch/v1" | undefined;
   kind?: "JobList" | undefined;
@@ -76,9 +80,9 @@ export type JobSpec = {
   manualSelector?: boolean | undefined;
   template: coreV1.PodTemplateSpec;
   ttlSecondsAfterFinished?: number | undefined;
-  completionMode?: string | undefined;
+  completionMode?: CompletionMode | undefined;
   suspend?: boolean | undefined;
-  podReplacementPolicy?: string | undefined;
+  podReplacementPolicy?: PodReplacementPolicy | undefined;
   managedBy?: string | undefined;
 };
 
@@ -107,17 +111,17 @@ export type PodFailurePolicy = {
 
 export type PodFailurePolicyOnExitCodesRequirement = {
   containerName?: string | undefined;
-  operator: string;
+  operator: PodFailurePolicyOnExitCodesOperator;
   values: number[] | null;
 };
 
 export type PodFailurePolicyOnPodConditionsPattern = {
-  type: string;
-  status?: string | undefined;
+  type: coreV1.PodConditionType;
+  status?: coreV1.ConditionStatus | undefined;
 };
 
 export type PodFailurePolicyRule = {
-  action: string;
+  action: PodFailurePolicyAction;
   onExitCodes?: PodFailurePolicyOnExitCodesRequirement | undefined;
   onPodConditions?: PodFailurePolicyOnPodConditionsPattern[] | undefined;
 };
@@ -136,6 +140,18 @@ export type UncountedTerminatedPods = {
   failed?: string[] | undefined;
 };
 
+export type CompletionMode = "NonIndexed" | "Indexed" | (string & {});
+
+export type ConcurrencyPolicy = "Allow" | "Forbid" | "Replace" | (string & {});
+
+export type JobConditionType = "Suspended" | "Complete" | "Failed" | "FailureTarget" | "SuccessCriteriaMet" | (string & {});
+
+export type PodFailurePolicyAction = "FailJob" | "FailIndex" | "Ignore" | "Count" | (string & {});
+
+export type PodFailurePolicyOnExitCodesOperator = "In" | "NotIn" | (string & {});
+
+export type PodReplacementPolicy = "TerminatingOrFailed" | "Failed" | (string & {});
+
 const factsOfCronJobList = {
   apiVersion: "batch/v1",
   group: "batch",
@@ -144,6 +160,7 @@ const factsOfCronJobList = {
   isList: true,
 } as const;
 export interface CronJobListKind extends kubewire.ProtobufKind<CronJobList, typeof factsOfCronJobList> {}
+/** @since Kubernetes 1.21 */
 export const CronJobList: CronJobListKind =
   /* @__PURE__ */ protobufKind(factsOfCronJobList, batchV1Wire.decodeCronJobList, batchV1Wire.encodeCronJobList);
 
@@ -155,6 +172,7 @@ const factsOfJobList = {
   isList: true,
 } as const;
 export interface JobListKind extends kubewire.ProtobufKind<JobList, typeof factsOfJobList> {}
+/** @since Kubernetes 1.2 */
 export const JobList: JobListKind =
   /* @__PURE__ */ protobufKind(factsOfJobList, batchV1Wire.decodeJobList, batchV1Wire.encodeJobList);
 
@@ -173,6 +191,7 @@ const factsOfCronJob = {
   list: CronJobList,
 } as const;
 export interface CronJobKind extends kubewire.ProtobufKind<CronJob, typeof factsOfCronJob> {}
+/** @since Kubernetes 1.21 */
 export const CronJob: CronJobKind =
   /* @__PURE__ */ protobufKind(factsOfCronJob, batchV1Wire.decodeCronJob, batchV1Wire.encodeCronJob);
 
@@ -191,5 +210,6 @@ const factsOfJob = {
   list: JobList,
 } as const;
 export interface JobKind extends kubewire.ProtobufKind<Job, typeof factsOfJob> {}
+/** @since Kubernetes 1.2 */
 export const Job: JobKind =
   /* @__PURE__ */ protobufKind(factsOfJob, batchV1Wire.decodeJob, batchV1Wire.encodeJob);

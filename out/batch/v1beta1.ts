@@ -8,6 +8,10 @@ import type * as batchV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.21, and not served from 1.25 on. Use batch/v1 CronJob.
+ */
 export type CronJob = {
   apiVersion?: "batch/v1beta1" | undefined;
   kind?: "CronJob" | undefined;
@@ -16,6 +20,10 @@ export type CronJob = {
   status?: CronJobStatus | undefined;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.21, and not served from 1.25 on. Use batch/v1 CronJobList.
+ */
 export type CronJobList = {
   apiVersion?: "batch/v1beta1" | undefined;
   kind?: "CronJobList" | undefined;
@@ -27,7 +35,7 @@ export type CronJobSpec = {
   schedule: string;
   timeZone?: string | undefined;
   startingDeadlineSeconds?: number | undefined;
-  concurrencyPolicy?: string | undefined;
+  concurrencyPolicy?: ConcurrencyPolicy | undefined;
   suspend?: boolean | undefined;
   jobTemplate: JobTemplateSpec;
   successfulJobsHistoryLimit?: number | undefined;
@@ -45,6 +53,8 @@ export type JobTemplateSpec = {
   spec?: batchV1.JobSpec | undefined;
 };
 
+export type ConcurrencyPolicy = "Allow" | "Forbid" | "Replace" | (string & {});
+
 const factsOfCronJob = {
   apiVersion: "batch/v1beta1",
   group: "batch",
@@ -52,6 +62,10 @@ const factsOfCronJob = {
   kind: "CronJob",
 } as const;
 export interface CronJobKind extends kubewire.ProtobufKind<CronJob, typeof factsOfCronJob> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.21, and not served from 1.25 on. Use batch/v1 CronJob.
+ */
 export const CronJob: CronJobKind =
   /* @__PURE__ */ protobufKind(factsOfCronJob, batchV1beta1Wire.decodeCronJob, batchV1beta1Wire.encodeCronJob);
 
@@ -63,5 +77,9 @@ const factsOfCronJobList = {
   isList: true,
 } as const;
 export interface CronJobListKind extends kubewire.ProtobufKind<CronJobList, typeof factsOfCronJobList> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.21, and not served from 1.25 on. Use batch/v1 CronJobList.
+ */
 export const CronJobList: CronJobListKind =
   /* @__PURE__ */ protobufKind(factsOfCronJobList, batchV1beta1Wire.decodeCronJobList, batchV1beta1Wire.encodeCronJobList);

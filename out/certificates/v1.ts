@@ -5,7 +5,9 @@ import { protobufKind } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
 import * as certificatesV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
+import type * as coreV1 from "../core/v1.js";
 
+/** @since Kubernetes 1.19 */
 export type CertificateSigningRequest = {
   apiVersion?: "certificates.k8s.io/v1" | undefined;
   kind?: "CertificateSigningRequest" | undefined;
@@ -15,14 +17,15 @@ export type CertificateSigningRequest = {
 };
 
 export type CertificateSigningRequestCondition = {
-  type: string;
-  status: string;
+  type: RequestConditionType;
+  status: coreV1.ConditionStatus;
   reason?: string | undefined;
   message?: string | undefined;
   lastUpdateTime?: kubewire.Time | null | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
 };
 
+/** @since Kubernetes 1.19 */
 export type CertificateSigningRequestList = {
   apiVersion?: "certificates.k8s.io/v1" | undefined;
   kind?: "CertificateSigningRequestList" | undefined;
@@ -34,7 +37,7 @@ export type CertificateSigningRequestSpec = {
   request: kubewire.Base64 | null;
   signerName: string;
   expirationSeconds?: number | undefined;
-  usages?: string[] | undefined;
+  usages?: KeyUsage[] | undefined;
   username?: string | undefined;
   uid?: string | undefined;
   groups?: string[] | undefined;
@@ -48,6 +51,10 @@ export type CertificateSigningRequestStatus = {
 
 export type ExtraValue = string[];
 
+export type KeyUsage = "signing" | "digital signature" | "content commitment" | "key encipherment" | "key agreement" | "data encipherment" | "cert sign" | "crl sign" | "encipher only" | "decipher only" | "any" | "server auth" | "client auth" | "code signing" | "email protection" | "s/mime" | "ipsec end system" | "ipsec tunnel" | "ipsec user" | "timestamping" | "ocsp signing" | "microsoft sgc" | "netscape sgc" | (string & {});
+
+export type RequestConditionType = "Approved" | "Denied" | "Failed" | (string & {});
+
 const factsOfCertificateSigningRequestList = {
   apiVersion: "certificates.k8s.io/v1",
   group: "certificates.k8s.io",
@@ -56,6 +63,7 @@ const factsOfCertificateSigningRequestList = {
   isList: true,
 } as const;
 export interface CertificateSigningRequestListKind extends kubewire.ProtobufKind<CertificateSigningRequestList, typeof factsOfCertificateSigningRequestList> {}
+/** @since Kubernetes 1.19 */
 export const CertificateSigningRequestList: CertificateSigningRequestListKind =
   /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequestList, certificatesV1Wire.decodeCertificateSigningRequestList, certificatesV1Wire.encodeCertificateSigningRequestList);
 
@@ -74,5 +82,6 @@ const factsOfCertificateSigningRequest = {
   list: CertificateSigningRequestList,
 } as const;
 export interface CertificateSigningRequestKind extends kubewire.ProtobufKind<CertificateSigningRequest, typeof factsOfCertificateSigningRequest> {}
+/** @since Kubernetes 1.19 */
 export const CertificateSigningRequest: CertificateSigningRequestKind =
   /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequest, certificatesV1Wire.decodeCertificateSigningRequest, certificatesV1Wire.encodeCertificateSigningRequest);

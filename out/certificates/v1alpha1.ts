@@ -6,6 +6,10 @@ import type * as kubewire from "kubewire/runtime";
 import * as certificatesV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export type ClusterTrustBundle = {
   apiVersion?: "certificates.k8s.io/v1alpha1" | undefined;
   kind?: "ClusterTrustBundle" | undefined;
@@ -13,6 +17,10 @@ export type ClusterTrustBundle = {
   spec: ClusterTrustBundleSpec;
 };
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export type ClusterTrustBundleList = {
   apiVersion?: "certificates.k8s.io/v1alpha1" | undefined;
   kind?: "ClusterTrustBundleList" | undefined;
@@ -33,6 +41,10 @@ const factsOfClusterTrustBundleList = {
   isList: true,
 } as const;
 export interface ClusterTrustBundleListKind extends kubewire.ProtobufKind<ClusterTrustBundleList, typeof factsOfClusterTrustBundleList> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export const ClusterTrustBundleList: ClusterTrustBundleListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterTrustBundleList, certificatesV1alpha1Wire.decodeClusterTrustBundleList, certificatesV1alpha1Wire.encodeClusterTrustBundleList);
 
@@ -51,5 +63,9 @@ const factsOfClusterTrustBundle = {
   list: ClusterTrustBundleList,
 } as const;
 export interface ClusterTrustBundleKind extends kubewire.ProtobufKind<ClusterTrustBundle, typeof factsOfClusterTrustBundle> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export const ClusterTrustBundle: ClusterTrustBundleKind =
   /* @__PURE__ */ protobufKind(factsOfClusterTrustBundle, certificatesV1alpha1Wire.decodeClusterTrustBundle, certificatesV1alpha1Wire.encodeClusterTrustBundle);

@@ -5,7 +5,12 @@ import { protobufKind } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
 import * as certificatesV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
+import type * as coreV1 from "../core/v1.js";
 
+/**
+ * @since Kubernetes 1.12
+ * @deprecated Since 1.19, and not served from 1.22 on. Use certificates.k8s.io/v1 CertificateSigningRequest.
+ */
 export type CertificateSigningRequest = {
   apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
   kind?: "CertificateSigningRequest" | undefined;
@@ -15,14 +20,18 @@ export type CertificateSigningRequest = {
 };
 
 export type CertificateSigningRequestCondition = {
-  type: string;
-  status?: string | undefined;
+  type: RequestConditionType;
+  status?: coreV1.ConditionStatus | undefined;
   reason?: string | undefined;
   message?: string | undefined;
   lastUpdateTime?: kubewire.Time | null | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
 };
 
+/**
+ * @since Kubernetes 1.12
+ * @deprecated Since 1.19, and not served from 1.22 on. Use certificates.k8s.io/v1 CertificateSigningRequestList.
+ */
 export type CertificateSigningRequestList = {
   apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
   kind?: "CertificateSigningRequestList" | undefined;
@@ -34,7 +43,7 @@ export type CertificateSigningRequestSpec = {
   request: kubewire.Base64 | null;
   signerName?: string | undefined;
   expirationSeconds?: number | undefined;
-  usages?: string[] | undefined;
+  usages?: KeyUsage[] | undefined;
   username?: string | undefined;
   uid?: string | undefined;
   groups?: string[] | undefined;
@@ -46,6 +55,7 @@ export type CertificateSigningRequestStatus = {
   certificate?: kubewire.Base64 | undefined;
 };
 
+/** @since Kubernetes 1.33 */
 export type ClusterTrustBundle = {
   apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
   kind?: "ClusterTrustBundle" | undefined;
@@ -53,6 +63,7 @@ export type ClusterTrustBundle = {
   spec: ClusterTrustBundleSpec;
 };
 
+/** @since Kubernetes 1.33 */
 export type ClusterTrustBundleList = {
   apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
   kind?: "ClusterTrustBundleList" | undefined;
@@ -67,6 +78,7 @@ export type ClusterTrustBundleSpec = {
 
 export type ExtraValue = string[];
 
+/** @since Kubernetes 1.35 */
 export type PodCertificateRequest = {
   apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
   kind?: "PodCertificateRequest" | undefined;
@@ -75,6 +87,7 @@ export type PodCertificateRequest = {
   status?: PodCertificateRequestStatus | undefined;
 };
 
+/** @since Kubernetes 1.35 */
 export type PodCertificateRequestList = {
   apiVersion?: "certificates.k8s.io/v1beta1" | undefined;
   kind?: "PodCertificateRequestList" | undefined;
@@ -90,8 +103,11 @@ export type PodCertificateRequestSpec = {
   serviceAccountUID: string;
   nodeName: string;
   nodeUID: string;
+  /** @default 86400 */
   maxExpirationSeconds?: number | undefined;
+  /** @deprecated */
   pkixPublicKey?: kubewire.Base64 | null | undefined;
+  /** @deprecated */
   proofOfPossession?: kubewire.Base64 | null | undefined;
   stubPKCS10Request: kubewire.Base64 | null;
   unverifiedUserAnnotations?: { [key: string]: string } | undefined;
@@ -105,6 +121,10 @@ export type PodCertificateRequestStatus = {
   notAfter?: kubewire.Time | null | undefined;
 };
 
+export type KeyUsage = "signing" | "digital signature" | "content commitment" | "key encipherment" | "key agreement" | "data encipherment" | "cert sign" | "crl sign" | "encipher only" | "decipher only" | "any" | "server auth" | "client auth" | "code signing" | "email protection" | "s/mime" | "ipsec end system" | "ipsec tunnel" | "ipsec user" | "timestamping" | "ocsp signing" | "microsoft sgc" | "netscape sgc" | (string & {});
+
+export type RequestConditionType = "Approved" | "Denied" | "Failed" | (string & {});
+
 const factsOfCertificateSigningRequest = {
   apiVersion: "certificates.k8s.io/v1beta1",
   group: "certificates.k8s.io",
@@ -112,6 +132,10 @@ const factsOfCertificateSigningRequest = {
   kind: "CertificateSigningRequest",
 } as const;
 export interface CertificateSigningRequestKind extends kubewire.ProtobufKind<CertificateSigningRequest, typeof factsOfCertificateSigningRequest> {}
+/**
+ * @since Kubernetes 1.12
+ * @deprecated Since 1.19, and not served from 1.22 on. Use certificates.k8s.io/v1 CertificateSigningRequest.
+ */
 export const CertificateSigningRequest: CertificateSigningRequestKind =
   /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequest, certificatesV1beta1Wire.decodeCertificateSigningRequest, certificatesV1beta1Wire.encodeCertificateSigningRequest);
 
@@ -123,6 +147,10 @@ const factsOfCertificateSigningRequestList = {
   isList: true,
 } as const;
 export interface CertificateSigningRequestListKind extends kubewire.ProtobufKind<CertificateSigningRequestList, typeof factsOfCertificateSigningRequestList> {}
+/**
+ * @since Kubernetes 1.12
+ * @deprecated Since 1.19, and not served from 1.22 on. Use certificates.k8s.io/v1 CertificateSigningRequestList.
+ */
 export const CertificateSigningRequestList: CertificateSigningRequestListKind =
   /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequestList, certificatesV1beta1Wire.decodeCertificateSigningRequestList, certificatesV1beta1Wire.encodeCertificateSigningRequestList);
 
@@ -134,6 +162,7 @@ const factsOfClusterTrustBundleList = {
   isList: true,
 } as const;
 export interface ClusterTrustBundleListKind extends kubewire.ProtobufKind<ClusterTrustBundleList, typeof factsOfClusterTrustBundleList> {}
+/** @since Kubernetes 1.33 */
 export const ClusterTrustBundleList: ClusterTrustBundleListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterTrustBundleList, certificatesV1beta1Wire.decodeClusterTrustBundleList, certificatesV1beta1Wire.encodeClusterTrustBundleList);
 
@@ -145,6 +174,7 @@ const factsOfPodCertificateRequestList = {
   isList: true,
 } as const;
 export interface PodCertificateRequestListKind extends kubewire.ProtobufKind<PodCertificateRequestList, typeof factsOfPodCertificateRequestList> {}
+/** @since Kubernetes 1.35 */
 export const PodCertificateRequestList: PodCertificateRequestListKind =
   /* @__PURE__ */ protobufKind(factsOfPodCertificateRequestList, certificatesV1beta1Wire.decodePodCertificateRequestList, certificatesV1beta1Wire.encodePodCertificateRequestList);
 
@@ -163,6 +193,7 @@ const factsOfClusterTrustBundle = {
   list: ClusterTrustBundleList,
 } as const;
 export interface ClusterTrustBundleKind extends kubewire.ProtobufKind<ClusterTrustBundle, typeof factsOfClusterTrustBundle> {}
+/** @since Kubernetes 1.33 */
 export const ClusterTrustBundle: ClusterTrustBundleKind =
   /* @__PURE__ */ protobufKind(factsOfClusterTrustBundle, certificatesV1beta1Wire.decodeClusterTrustBundle, certificatesV1beta1Wire.encodeClusterTrustBundle);
 
@@ -181,5 +212,6 @@ const factsOfPodCertificateRequest = {
   list: PodCertificateRequestList,
 } as const;
 export interface PodCertificateRequestKind extends kubewire.ProtobufKind<PodCertificateRequest, typeof factsOfPodCertificateRequest> {}
+/** @since Kubernetes 1.35 */
 export const PodCertificateRequest: PodCertificateRequestKind =
   /* @__PURE__ */ protobufKind(factsOfPodCertificateRequest, certificatesV1beta1Wire.decodePodCertificateRequest, certificatesV1beta1Wire.encodePodCertificateRequest);

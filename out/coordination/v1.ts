@@ -6,6 +6,7 @@ import type * as kubewire from "kubewire/runtime";
 import * as coordinationV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/** @since Kubernetes 1.14 */
 export type Lease = {
   apiVersion?: "coordination.k8s.io/v1" | undefined;
   kind?: "Lease" | undefined;
@@ -13,6 +14,7 @@ export type Lease = {
   spec?: LeaseSpec | undefined;
 };
 
+/** @since Kubernetes 1.19 */
 export type LeaseList = {
   apiVersion?: "coordination.k8s.io/v1" | undefined;
   kind?: "LeaseList" | undefined;
@@ -26,9 +28,13 @@ export type LeaseSpec = {
   acquireTime?: kubewire.MicroTime | null | undefined;
   renewTime?: kubewire.MicroTime | null | undefined;
   leaseTransitions?: number | undefined;
-  strategy?: string | undefined;
+  /** Feature gate: CoordinatedLeaderElection. */
+  strategy?: CoordinatedLeaseStrategy | undefined;
+  /** Feature gate: CoordinatedLeaderElection. */
   preferredHolder?: string | undefined;
 };
+
+export type CoordinatedLeaseStrategy = "OldestEmulationVersion" | (string & {});
 
 const factsOfLeaseList = {
   apiVersion: "coordination.k8s.io/v1",
@@ -38,6 +44,7 @@ const factsOfLeaseList = {
   isList: true,
 } as const;
 export interface LeaseListKind extends kubewire.ProtobufKind<LeaseList, typeof factsOfLeaseList> {}
+/** @since Kubernetes 1.19 */
 export const LeaseList: LeaseListKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseList, coordinationV1Wire.decodeLeaseList, coordinationV1Wire.encodeLeaseList, /* @__PURE__ */ microTimesAt({ items: { spec: { acquireTime: true, renewTime: true } } }));
 
@@ -56,5 +63,6 @@ const factsOfLease = {
   list: LeaseList,
 } as const;
 export interface LeaseKind extends kubewire.ProtobufKind<Lease, typeof factsOfLease> {}
+/** @since Kubernetes 1.14 */
 export const Lease: LeaseKind =
   /* @__PURE__ */ protobufKind(factsOfLease, coordinationV1Wire.decodeLease, coordinationV1Wire.encodeLease, /* @__PURE__ */ microTimesAt({ spec: { acquireTime: true, renewTime: true } }));

@@ -4,8 +4,13 @@
 import { microTimesAt, protobufKind } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
 import * as coordinationV1alpha2Wire from "./v1alpha2.wire.js";
+import type * as coordinationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type LeaseCandidate = {
   apiVersion?: "coordination.k8s.io/v1alpha2" | undefined;
   kind?: "LeaseCandidate" | undefined;
@@ -13,6 +18,10 @@ export type LeaseCandidate = {
   spec: LeaseCandidateSpec;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type LeaseCandidateList = {
   apiVersion?: "coordination.k8s.io/v1alpha2" | undefined;
   kind?: "LeaseCandidateList" | undefined;
@@ -26,7 +35,7 @@ export type LeaseCandidateSpec = {
   renewTime?: kubewire.MicroTime | null | undefined;
   binaryVersion: string;
   emulationVersion?: string | undefined;
-  strategy?: string | undefined;
+  strategy?: coordinationV1.CoordinatedLeaseStrategy | undefined;
 };
 
 const factsOfLeaseCandidateList = {
@@ -37,6 +46,10 @@ const factsOfLeaseCandidateList = {
   isList: true,
 } as const;
 export interface LeaseCandidateListKind extends kubewire.ProtobufKind<LeaseCandidateList, typeof factsOfLeaseCandidateList> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const LeaseCandidateList: LeaseCandidateListKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseCandidateList, coordinationV1alpha2Wire.decodeLeaseCandidateList, coordinationV1alpha2Wire.encodeLeaseCandidateList, /* @__PURE__ */ microTimesAt({ items: { spec: { pingTime: true, renewTime: true } } }));
 
@@ -55,5 +68,9 @@ const factsOfLeaseCandidate = {
   list: LeaseCandidateList,
 } as const;
 export interface LeaseCandidateKind extends kubewire.ProtobufKind<LeaseCandidate, typeof factsOfLeaseCandidate> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const LeaseCandidate: LeaseCandidateKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseCandidate, coordinationV1alpha2Wire.decodeLeaseCandidate, coordinationV1alpha2Wire.encodeLeaseCandidate, /* @__PURE__ */ microTimesAt({ spec: { pingTime: true, renewTime: true } }));

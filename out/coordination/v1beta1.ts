@@ -4,8 +4,13 @@
 import { microTimesAt, protobufKind } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
 import * as coordinationV1beta1Wire from "./v1beta1.wire.js";
+import type * as coordinationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/**
+ * @since Kubernetes 1.12
+ * @deprecated Since 1.19, and not served from 1.22 on. Use coordination.k8s.io/v1 Lease.
+ */
 export type Lease = {
   apiVersion?: "coordination.k8s.io/v1beta1" | undefined;
   kind?: "Lease" | undefined;
@@ -13,6 +18,10 @@ export type Lease = {
   spec?: LeaseSpec | undefined;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type LeaseCandidate = {
   apiVersion?: "coordination.k8s.io/v1beta1" | undefined;
   kind?: "LeaseCandidate" | undefined;
@@ -20,6 +29,10 @@ export type LeaseCandidate = {
   spec: LeaseCandidateSpec;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type LeaseCandidateList = {
   apiVersion?: "coordination.k8s.io/v1beta1" | undefined;
   kind?: "LeaseCandidateList" | undefined;
@@ -33,9 +46,13 @@ export type LeaseCandidateSpec = {
   renewTime?: kubewire.MicroTime | null | undefined;
   binaryVersion: string;
   emulationVersion?: string | undefined;
-  strategy?: string | undefined;
+  strategy?: coordinationV1.CoordinatedLeaseStrategy | undefined;
 };
 
+/**
+ * @since Kubernetes 1.12
+ * @deprecated Since 1.19, and not served from 1.22 on. Use coordination.k8s.io/v1 LeaseList.
+ */
 export type LeaseList = {
   apiVersion?: "coordination.k8s.io/v1beta1" | undefined;
   kind?: "LeaseList" | undefined;
@@ -49,7 +66,9 @@ export type LeaseSpec = {
   acquireTime?: kubewire.MicroTime | null | undefined;
   renewTime?: kubewire.MicroTime | null | undefined;
   leaseTransitions?: number | undefined;
-  strategy?: string | undefined;
+  /** Feature gate: CoordinatedLeaderElection. */
+  strategy?: coordinationV1.CoordinatedLeaseStrategy | undefined;
+  /** Feature gate: CoordinatedLeaderElection. */
   preferredHolder?: string | undefined;
 };
 
@@ -60,6 +79,10 @@ const factsOfLease = {
   kind: "Lease",
 } as const;
 export interface LeaseKind extends kubewire.ProtobufKind<Lease, typeof factsOfLease> {}
+/**
+ * @since Kubernetes 1.12
+ * @deprecated Since 1.19, and not served from 1.22 on. Use coordination.k8s.io/v1 Lease.
+ */
 export const Lease: LeaseKind =
   /* @__PURE__ */ protobufKind(factsOfLease, coordinationV1beta1Wire.decodeLease, coordinationV1beta1Wire.encodeLease, /* @__PURE__ */ microTimesAt({ spec: { acquireTime: true, renewTime: true } }));
 
@@ -71,6 +94,10 @@ const factsOfLeaseCandidateList = {
   isList: true,
 } as const;
 export interface LeaseCandidateListKind extends kubewire.ProtobufKind<LeaseCandidateList, typeof factsOfLeaseCandidateList> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const LeaseCandidateList: LeaseCandidateListKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseCandidateList, coordinationV1beta1Wire.decodeLeaseCandidateList, coordinationV1beta1Wire.encodeLeaseCandidateList, /* @__PURE__ */ microTimesAt({ items: { spec: { pingTime: true, renewTime: true } } }));
 
@@ -82,6 +109,10 @@ const factsOfLeaseList = {
   isList: true,
 } as const;
 export interface LeaseListKind extends kubewire.ProtobufKind<LeaseList, typeof factsOfLeaseList> {}
+/**
+ * @since Kubernetes 1.12
+ * @deprecated Since 1.19, and not served from 1.22 on. Use coordination.k8s.io/v1 LeaseList.
+ */
 export const LeaseList: LeaseListKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseList, coordinationV1beta1Wire.decodeLeaseList, coordinationV1beta1Wire.encodeLeaseList, /* @__PURE__ */ microTimesAt({ items: { spec: { acquireTime: true, renewTime: true } } }));
 
@@ -100,5 +131,9 @@ const factsOfLeaseCandidate = {
   list: LeaseCandidateList,
 } as const;
 export interface LeaseCandidateKind extends kubewire.ProtobufKind<LeaseCandidate, typeof factsOfLeaseCandidate> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const LeaseCandidate: LeaseCandidateKind =
   /* @__PURE__ */ protobufKind(factsOfLeaseCandidate, coordinationV1beta1Wire.decodeLeaseCandidate, coordinationV1beta1Wire.encodeLeaseCandidate, /* @__PURE__ */ microTimesAt({ spec: { pingTime: true, renewTime: true } }));

@@ -20,7 +20,7 @@ export type Affinity = {
 };
 
 export type AppArmorProfile = {
-  type: string;
+  type: AppArmorProfileType;
   localhostProfile?: string | undefined;
 };
 
@@ -36,10 +36,14 @@ export type AvoidPods = {
 export type AzureDiskVolumeSource = {
   diskName: string;
   diskURI: string;
-  cachingMode?: string | undefined;
+  /** @default "ReadWrite" */
+  cachingMode?: AzureDataDiskCachingMode | undefined;
+  /** @default "ext4" */
   fsType?: string | undefined;
+  /** @default false */
   readOnly?: boolean | undefined;
-  kind?: string | undefined;
+  /** @default "Shared" */
+  kind?: AzureDataDiskKind | undefined;
 };
 
 export type AzureFilePersistentVolumeSource = {
@@ -55,6 +59,7 @@ export type AzureFileVolumeSource = {
   readOnly?: boolean | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type Binding = {
   apiVersion?: "v1" | undefined;
   kind?: "Binding" | undefined;
@@ -133,12 +138,16 @@ export type ClusterTrustBundleProjection = {
 };
 
 export type ComponentCondition = {
-  type: string;
-  status: string;
+  type: ComponentConditionType;
+  status: ConditionStatus;
   message?: string | undefined;
   error?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.0
+ * @deprecated
+ */
 export type ComponentStatus = {
   apiVersion?: "v1" | undefined;
   kind?: "ComponentStatus" | undefined;
@@ -146,6 +155,10 @@ export type ComponentStatus = {
   conditions?: ComponentCondition[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.0
+ * @deprecated
+ */
 export type ComponentStatusList = {
   apiVersion?: "v1" | undefined;
   kind?: "ComponentStatusList" | undefined;
@@ -153,6 +166,7 @@ export type ComponentStatusList = {
   items: ComponentStatus[];
 };
 
+/** @since Kubernetes 1.2 */
 export type ConfigMap = {
   apiVersion?: "v1" | undefined;
   kind?: "ConfigMap" | undefined;
@@ -163,16 +177,19 @@ export type ConfigMap = {
 };
 
 export type ConfigMapEnvSource = {
+  /** @default "" */
   name?: string | undefined;
   optional?: boolean | undefined;
 };
 
 export type ConfigMapKeySelector = {
+  /** @default "" */
   name?: string | undefined;
   key: string;
   optional?: boolean | undefined;
 };
 
+/** @since Kubernetes 1.2 */
 export type ConfigMapList = {
   apiVersion?: "v1" | undefined;
   kind?: "ConfigMapList" | undefined;
@@ -189,12 +206,14 @@ export type ConfigMapNodeConfigSource = {
 };
 
 export type ConfigMapProjection = {
+  /** @default "" */
   name?: string | undefined;
   items?: KeyToPath[] | undefined;
   optional?: boolean | undefined;
 };
 
 export type ConfigMapVolumeSource = {
+  /** @default "" */
   name?: string | undefined;
   items?: KeyToPath[] | undefined;
   defaultMode?: number | undefined;
@@ -211,8 +230,10 @@ export type Container = {
   envFrom?: EnvFromSource[] | undefined;
   env?: EnvVar[] | undefined;
   resources?: ResourceRequirements | undefined;
+  /** Feature gate: InPlacePodVerticalScaling. */
   resizePolicy?: ContainerResizePolicy[] | undefined;
-  restartPolicy?: string | undefined;
+  restartPolicy?: ContainerRestartPolicy | undefined;
+  /** Feature gate: ContainerRestartRules. */
   restartPolicyRules?: ContainerRestartRule[] | undefined;
   volumeMounts?: VolumeMount[] | undefined;
   volumeDevices?: VolumeDevice[] | undefined;
@@ -221,8 +242,8 @@ export type Container = {
   startupProbe?: Probe | undefined;
   lifecycle?: Lifecycle | undefined;
   terminationMessagePath?: string | undefined;
-  terminationMessagePolicy?: string | undefined;
-  imagePullPolicy?: string | undefined;
+  terminationMessagePolicy?: TerminationMessagePolicy | undefined;
+  imagePullPolicy?: PullPolicy | undefined;
   securityContext?: SecurityContext | undefined;
   stdin?: boolean | undefined;
   stdinOnce?: boolean | undefined;
@@ -244,22 +265,23 @@ export type ContainerPort = {
   name?: string | undefined;
   hostPort?: number | undefined;
   containerPort: number;
-  protocol?: string | undefined;
+  /** @default "TCP" */
+  protocol?: Protocol | undefined;
   hostIP?: string | undefined;
 };
 
 export type ContainerResizePolicy = {
-  resourceName: string;
-  restartPolicy: string;
+  resourceName: ResourceName;
+  restartPolicy: ResourceResizeRestartPolicy;
 };
 
 export type ContainerRestartRule = {
-  action?: string | undefined;
+  action?: ContainerRestartRuleAction | undefined;
   exitCodes?: ContainerRestartRuleOnExitCodes | undefined;
 };
 
 export type ContainerRestartRuleOnExitCodes = {
-  operator?: string | undefined;
+  operator?: ContainerRestartRuleOnExitCodesOperator | undefined;
   values?: number[] | undefined;
 };
 
@@ -299,11 +321,15 @@ export type ContainerStatus = {
   containerID?: string | undefined;
   started?: boolean | undefined;
   allocatedResources?: { [key: string]: kubewire.Quantity } | undefined;
+  /** Feature gate: InPlacePodVerticalScaling. */
   resources?: ResourceRequirements | undefined;
   volumeMounts?: VolumeMountStatus[] | undefined;
+  /** Feature gate: SupplementalGroupsPolicy. */
   user?: ContainerUser | undefined;
+  /** Feature gate: ResourceHealthStatus. */
   allocatedResourcesStatus?: ResourceStatus[] | undefined;
-  stopSignal?: string | undefined;
+  /** Feature gate: ContainerStopSignals. */
+  stopSignal?: Signal | undefined;
 };
 
 export type ContainerUser = {
@@ -331,10 +357,11 @@ export type DownwardAPIVolumeSource = {
 };
 
 export type EmptyDirVolumeSource = {
-  medium?: string | undefined;
+  medium?: StorageMedium | undefined;
   sizeLimit?: kubewire.Quantity | undefined;
 };
 
+/** @deprecated */
 export type EndpointAddress = {
   ip: string;
   hostname?: string | undefined;
@@ -342,19 +369,25 @@ export type EndpointAddress = {
   targetRef?: ObjectReference | undefined;
 };
 
+/** @deprecated */
 export type EndpointPort = {
   name?: string | undefined;
   port: number;
-  protocol?: string | undefined;
+  protocol?: Protocol | undefined;
   appProtocol?: string | undefined;
 };
 
+/** @deprecated */
 export type EndpointSubset = {
   addresses?: EndpointAddress[] | undefined;
   notReadyAddresses?: EndpointAddress[] | undefined;
   ports?: EndpointPort[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.0
+ * @deprecated
+ */
 export type Endpoints = {
   apiVersion?: "v1" | undefined;
   kind?: "Endpoints" | undefined;
@@ -362,6 +395,10 @@ export type Endpoints = {
   subsets?: EndpointSubset[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.0
+ * @deprecated
+ */
 export type EndpointsList = {
   apiVersion?: "v1" | undefined;
   kind?: "EndpointsList" | undefined;
@@ -386,6 +423,7 @@ export type EnvVarSource = {
   resourceFieldRef?: ResourceFieldSelector | undefined;
   configMapKeyRef?: ConfigMapKeySelector | undefined;
   secretKeyRef?: SecretKeySelector | undefined;
+  /** Feature gate: EnvFiles. */
   fileKeyRef?: FileKeySelector | undefined;
 };
 
@@ -399,8 +437,10 @@ export type EphemeralContainer = {
   envFrom?: EnvFromSource[] | undefined;
   env?: EnvVar[] | undefined;
   resources?: ResourceRequirements | undefined;
+  /** Feature gate: InPlacePodVerticalScaling. */
   resizePolicy?: ContainerResizePolicy[] | undefined;
-  restartPolicy?: string | undefined;
+  restartPolicy?: ContainerRestartPolicy | undefined;
+  /** Feature gate: ContainerRestartRules. */
   restartPolicyRules?: ContainerRestartRule[] | undefined;
   volumeMounts?: VolumeMount[] | undefined;
   volumeDevices?: VolumeDevice[] | undefined;
@@ -409,8 +449,8 @@ export type EphemeralContainer = {
   startupProbe?: Probe | undefined;
   lifecycle?: Lifecycle | undefined;
   terminationMessagePath?: string | undefined;
-  terminationMessagePolicy?: string | undefined;
-  imagePullPolicy?: string | undefined;
+  terminationMessagePolicy?: TerminationMessagePolicy | undefined;
+  imagePullPolicy?: PullPolicy | undefined;
   securityContext?: SecurityContext | undefined;
   stdin?: boolean | undefined;
   stdinOnce?: boolean | undefined;
@@ -428,8 +468,10 @@ export type EphemeralContainerCommon = {
   envFrom?: EnvFromSource[] | undefined;
   env?: EnvVar[] | undefined;
   resources?: ResourceRequirements | undefined;
+  /** Feature gate: InPlacePodVerticalScaling. */
   resizePolicy?: ContainerResizePolicy[] | undefined;
-  restartPolicy?: string | undefined;
+  restartPolicy?: ContainerRestartPolicy | undefined;
+  /** Feature gate: ContainerRestartRules. */
   restartPolicyRules?: ContainerRestartRule[] | undefined;
   volumeMounts?: VolumeMount[] | undefined;
   volumeDevices?: VolumeDevice[] | undefined;
@@ -438,8 +480,8 @@ export type EphemeralContainerCommon = {
   startupProbe?: Probe | undefined;
   lifecycle?: Lifecycle | undefined;
   terminationMessagePath?: string | undefined;
-  terminationMessagePolicy?: string | undefined;
-  imagePullPolicy?: string | undefined;
+  terminationMessagePolicy?: TerminationMessagePolicy | undefined;
+  imagePullPolicy?: PullPolicy | undefined;
   securityContext?: SecurityContext | undefined;
   stdin?: boolean | undefined;
   stdinOnce?: boolean | undefined;
@@ -450,6 +492,7 @@ export type EphemeralVolumeSource = {
   volumeClaimTemplate?: PersistentVolumeClaimTemplate | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type Event = {
   apiVersion?: "v1" | undefined;
   kind?: "Event" | undefined;
@@ -470,6 +513,7 @@ export type Event = {
   reportingInstance?: string | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type EventList = {
   apiVersion?: "v1" | undefined;
   kind?: "EventList" | undefined;
@@ -503,6 +547,7 @@ export type FileKeySelector = {
   volumeName: string;
   path: string;
   key: string;
+  /** @default false */
   optional?: boolean | undefined;
 };
 
@@ -536,9 +581,11 @@ export type GCEPersistentDiskVolumeSource = {
 
 export type GRPCAction = {
   port: number;
+  /** @default "" */
   service?: string | null | undefined;
 };
 
+/** @deprecated */
 export type GitRepoVolumeSource = {
   repository: string;
   revision?: string | undefined;
@@ -562,7 +609,7 @@ export type HTTPGetAction = {
   path?: string | undefined;
   port: kubewire.IntOrString;
   host?: string | undefined;
-  scheme?: string | undefined;
+  scheme?: URIScheme | undefined;
   httpHeaders?: HTTPHeader[] | undefined;
 };
 
@@ -582,13 +629,14 @@ export type HostIP = {
 
 export type HostPathVolumeSource = {
   path: string;
-  type?: string | undefined;
+  type?: HostPathType | undefined;
 };
 
 export type ISCSIPersistentVolumeSource = {
   targetPortal: string;
   iqn: string;
   lun: number;
+  /** @default "default" */
   iscsiInterface?: string | undefined;
   fsType?: string | undefined;
   readOnly?: boolean | undefined;
@@ -603,6 +651,7 @@ export type ISCSIVolumeSource = {
   targetPortal: string;
   iqn: string;
   lun: number;
+  /** @default "default" */
   iscsiInterface?: string | undefined;
   fsType?: string | undefined;
   readOnly?: boolean | undefined;
@@ -615,7 +664,7 @@ export type ISCSIVolumeSource = {
 
 export type ImageVolumeSource = {
   reference?: string | undefined;
-  pullPolicy?: string | undefined;
+  pullPolicy?: PullPolicy | undefined;
 };
 
 export type ImageVolumeStatus = {
@@ -631,16 +680,18 @@ export type KeyToPath = {
 export type Lifecycle = {
   postStart?: LifecycleHandler | undefined;
   preStop?: LifecycleHandler | undefined;
-  stopSignal?: string | undefined;
+  stopSignal?: Signal | undefined;
 };
 
 export type LifecycleHandler = {
   exec?: ExecAction | undefined;
   httpGet?: HTTPGetAction | undefined;
+  /** @deprecated */
   tcpSocket?: TCPSocketAction | undefined;
   sleep?: SleepAction | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type LimitRange = {
   apiVersion?: "v1" | undefined;
   kind?: "LimitRange" | undefined;
@@ -649,7 +700,7 @@ export type LimitRange = {
 };
 
 export type LimitRangeItem = {
-  type: string;
+  type: LimitType;
   max?: { [key: string]: kubewire.Quantity } | undefined;
   min?: { [key: string]: kubewire.Quantity } | undefined;
   default?: { [key: string]: kubewire.Quantity } | undefined;
@@ -657,6 +708,7 @@ export type LimitRangeItem = {
   maxLimitRequestRatio?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type LimitRangeList = {
   apiVersion?: "v1" | undefined;
   kind?: "LimitRangeList" | undefined;
@@ -674,6 +726,7 @@ export type LinuxContainerUser = {
   supplementalGroups?: number[] | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type List = {
   apiVersion?: "v1" | undefined;
   kind?: "List" | undefined;
@@ -684,7 +737,7 @@ export type List = {
 export type LoadBalancerIngress = {
   ip?: string | undefined;
   hostname?: string | undefined;
-  ipMode?: string | undefined;
+  ipMode?: LoadBalancerIPMode | undefined;
   ports?: PortStatus[] | undefined;
 };
 
@@ -693,6 +746,7 @@ export type LoadBalancerStatus = {
 };
 
 export type LocalObjectReference = {
+  /** @default "" */
   name?: string | undefined;
 };
 
@@ -703,7 +757,7 @@ export type LocalVolumeSource = {
 
 export type ModifyVolumeStatus = {
   targetVolumeAttributesClassName?: string | undefined;
-  status: string;
+  status: PersistentVolumeClaimModifyVolumeStatus;
 };
 
 export type NFSVolumeSource = {
@@ -712,6 +766,7 @@ export type NFSVolumeSource = {
   readOnly?: boolean | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type Namespace = {
   apiVersion?: "v1" | undefined;
   kind?: "Namespace" | undefined;
@@ -721,13 +776,14 @@ export type Namespace = {
 };
 
 export type NamespaceCondition = {
-  type: string;
-  status: string;
+  type: NamespaceConditionType;
+  status: ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type NamespaceList = {
   apiVersion?: "v1" | undefined;
   kind?: "NamespaceList" | undefined;
@@ -736,14 +792,15 @@ export type NamespaceList = {
 };
 
 export type NamespaceSpec = {
-  finalizers?: string[] | undefined;
+  finalizers?: FinalizerName[] | undefined;
 };
 
 export type NamespaceStatus = {
-  phase?: string | undefined;
+  phase?: NamespacePhase | undefined;
   conditions?: NamespaceCondition[] | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type Node = {
   apiVersion?: "v1" | undefined;
   kind?: "Node" | undefined;
@@ -753,7 +810,7 @@ export type Node = {
 };
 
 export type NodeAddress = {
-  type: string;
+  type: NodeAddressType;
   address: string;
 };
 
@@ -769,8 +826,8 @@ export type NodeAllocatableResourceClaimStatus = {
 };
 
 export type NodeCondition = {
-  type: string;
-  status: string;
+  type: NodeConditionType;
+  status: ConditionStatus;
   lastHeartbeatTime?: kubewire.Time | null | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
@@ -796,6 +853,7 @@ export type NodeFeatures = {
   supplementalGroupsPolicy?: boolean | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type NodeList = {
   apiVersion?: "v1" | undefined;
   kind?: "NodeList" | undefined;
@@ -803,6 +861,7 @@ export type NodeList = {
   items: Node[];
 };
 
+/** @since Kubernetes 1.2 */
 export type NodeProxyOptions = {
   apiVersion?: "v1" | undefined;
   kind?: "NodeProxyOptions" | undefined;
@@ -825,7 +884,7 @@ export type NodeSelector = {
 
 export type NodeSelectorRequirement = {
   key: string;
-  operator: string;
+  operator: NodeSelectorOperator;
   values?: string[] | undefined;
 };
 
@@ -840,14 +899,16 @@ export type NodeSpec = {
   providerID?: string | undefined;
   unschedulable?: boolean | undefined;
   taints?: Taint[] | undefined;
+  /** @deprecated */
   configSource?: NodeConfigSource | undefined;
+  /** @deprecated */
   externalID?: string | undefined;
 };
 
 export type NodeStatus = {
   capacity?: { [key: string]: kubewire.Quantity } | undefined;
   allocatable?: { [key: string]: kubewire.Quantity } | undefined;
-  phase?: string | undefined;
+  phase?: NodePhase | undefined;
   conditions?: NodeCondition[] | undefined;
   addresses?: NodeAddress[] | undefined;
   daemonEndpoints?: NodeDaemonEndpoints | undefined;
@@ -857,7 +918,9 @@ export type NodeStatus = {
   volumesAttached?: AttachedVolume[] | undefined;
   config?: NodeConfigStatus | undefined;
   runtimeHandlers?: NodeRuntimeHandler[] | undefined;
+  /** Feature gate: SupplementalGroupsPolicy. */
   features?: NodeFeatures | undefined;
+  /** Feature gate: NodeDeclaredFeatures. */
   declaredFeatures?: string[] | undefined;
 };
 
@@ -873,6 +936,7 @@ export type NodeSystemInfo = {
   osImage: string;
   containerRuntimeVersion: string;
   kubeletVersion: string;
+  /** @deprecated */
   kubeProxyVersion: string;
   operatingSystem: string;
   architecture: string;
@@ -894,6 +958,7 @@ export type ObjectReference = {
   fieldPath?: string | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type PersistentVolume = {
   apiVersion?: "v1" | undefined;
   kind?: "PersistentVolume" | undefined;
@@ -902,6 +967,7 @@ export type PersistentVolume = {
   status?: PersistentVolumeStatus | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type PersistentVolumeClaim = {
   apiVersion?: "v1" | undefined;
   kind?: "PersistentVolumeClaim" | undefined;
@@ -911,14 +977,15 @@ export type PersistentVolumeClaim = {
 };
 
 export type PersistentVolumeClaimCondition = {
-  type: string;
-  status: string;
+  type: PersistentVolumeClaimConditionType;
+  status: ConditionStatus;
   lastProbeTime?: kubewire.Time | null | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type PersistentVolumeClaimList = {
   apiVersion?: "v1" | undefined;
   kind?: "PersistentVolumeClaimList" | undefined;
@@ -927,25 +994,28 @@ export type PersistentVolumeClaimList = {
 };
 
 export type PersistentVolumeClaimSpec = {
-  accessModes?: string[] | undefined;
+  accessModes?: PersistentVolumeAccessMode[] | undefined;
   selector?: metaV1.LabelSelector | undefined;
   resources?: VolumeResourceRequirements | undefined;
   volumeName?: string | undefined;
   storageClassName?: string | undefined;
-  volumeMode?: string | undefined;
+  volumeMode?: PersistentVolumeMode | undefined;
   dataSource?: TypedLocalObjectReference | undefined;
   dataSourceRef?: TypedObjectReference | undefined;
+  /** Feature gate: VolumeAttributesClass. */
   volumeAttributesClassName?: string | undefined;
 };
 
 export type PersistentVolumeClaimStatus = {
-  phase?: string | undefined;
-  accessModes?: string[] | undefined;
+  phase?: PersistentVolumeClaimPhase | undefined;
+  accessModes?: PersistentVolumeAccessMode[] | undefined;
   capacity?: { [key: string]: kubewire.Quantity } | undefined;
   conditions?: PersistentVolumeClaimCondition[] | undefined;
   allocatedResources?: { [key: string]: kubewire.Quantity } | undefined;
-  allocatedResourceStatuses?: { [key: string]: string } | undefined;
+  allocatedResourceStatuses?: { [key: string]: ClaimResourceStatus } | undefined;
+  /** Feature gate: VolumeAttributesClass. */
   currentVolumeAttributesClassName?: string | undefined;
+  /** Feature gate: VolumeAttributesClass. */
   modifyVolumeStatus?: ModifyVolumeStatus | undefined;
 };
 
@@ -959,6 +1029,7 @@ export type PersistentVolumeClaimVolumeSource = {
   readOnly?: boolean | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type PersistentVolumeList = {
   apiVersion?: "v1" | undefined;
   kind?: "PersistentVolumeList" | undefined;
@@ -967,66 +1038,99 @@ export type PersistentVolumeList = {
 };
 
 export type PersistentVolumeSource = {
+  /** @deprecated */
   gcePersistentDisk?: GCEPersistentDiskVolumeSource | undefined;
+  /** @deprecated */
   awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource | undefined;
   hostPath?: HostPathVolumeSource | undefined;
+  /** @deprecated */
   glusterfs?: GlusterfsPersistentVolumeSource | undefined;
   nfs?: NFSVolumeSource | undefined;
+  /** @deprecated */
   rbd?: RBDPersistentVolumeSource | undefined;
   iscsi?: ISCSIPersistentVolumeSource | undefined;
+  /** @deprecated */
   cinder?: CinderPersistentVolumeSource | undefined;
+  /** @deprecated */
   cephfs?: CephFSPersistentVolumeSource | undefined;
   fc?: FCVolumeSource | undefined;
+  /** @deprecated */
   flocker?: FlockerVolumeSource | undefined;
+  /** @deprecated */
   flexVolume?: FlexPersistentVolumeSource | undefined;
+  /** @deprecated */
   azureFile?: AzureFilePersistentVolumeSource | undefined;
+  /** @deprecated */
   vsphereVolume?: VsphereVirtualDiskVolumeSource | undefined;
+  /** @deprecated */
   quobyte?: QuobyteVolumeSource | undefined;
+  /** @deprecated */
   azureDisk?: AzureDiskVolumeSource | undefined;
+  /** @deprecated */
   photonPersistentDisk?: PhotonPersistentDiskVolumeSource | undefined;
+  /** @deprecated */
   portworxVolume?: PortworxVolumeSource | undefined;
+  /** @deprecated */
   scaleIO?: ScaleIOPersistentVolumeSource | undefined;
   local?: LocalVolumeSource | undefined;
+  /** @deprecated */
   storageos?: StorageOSPersistentVolumeSource | undefined;
   csi?: CSIPersistentVolumeSource | undefined;
 };
 
 export type PersistentVolumeSpec = {
   capacity?: { [key: string]: kubewire.Quantity } | undefined;
+  /** @deprecated */
   gcePersistentDisk?: GCEPersistentDiskVolumeSource | undefined;
+  /** @deprecated */
   awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource | undefined;
   hostPath?: HostPathVolumeSource | undefined;
+  /** @deprecated */
   glusterfs?: GlusterfsPersistentVolumeSource | undefined;
   nfs?: NFSVolumeSource | undefined;
+  /** @deprecated */
   rbd?: RBDPersistentVolumeSource | undefined;
   iscsi?: ISCSIPersistentVolumeSource | undefined;
+  /** @deprecated */
   cinder?: CinderPersistentVolumeSource | undefined;
+  /** @deprecated */
   cephfs?: CephFSPersistentVolumeSource | undefined;
   fc?: FCVolumeSource | undefined;
+  /** @deprecated */
   flocker?: FlockerVolumeSource | undefined;
+  /** @deprecated */
   flexVolume?: FlexPersistentVolumeSource | undefined;
+  /** @deprecated */
   azureFile?: AzureFilePersistentVolumeSource | undefined;
+  /** @deprecated */
   vsphereVolume?: VsphereVirtualDiskVolumeSource | undefined;
+  /** @deprecated */
   quobyte?: QuobyteVolumeSource | undefined;
+  /** @deprecated */
   azureDisk?: AzureDiskVolumeSource | undefined;
+  /** @deprecated */
   photonPersistentDisk?: PhotonPersistentDiskVolumeSource | undefined;
+  /** @deprecated */
   portworxVolume?: PortworxVolumeSource | undefined;
+  /** @deprecated */
   scaleIO?: ScaleIOPersistentVolumeSource | undefined;
   local?: LocalVolumeSource | undefined;
+  /** @deprecated */
   storageos?: StorageOSPersistentVolumeSource | undefined;
   csi?: CSIPersistentVolumeSource | undefined;
-  accessModes?: string[] | undefined;
+  accessModes?: PersistentVolumeAccessMode[] | undefined;
   claimRef?: ObjectReference | undefined;
-  persistentVolumeReclaimPolicy?: string | undefined;
+  persistentVolumeReclaimPolicy?: PersistentVolumeReclaimPolicy | undefined;
   storageClassName?: string | undefined;
   mountOptions?: string[] | undefined;
-  volumeMode?: string | undefined;
+  volumeMode?: PersistentVolumeMode | undefined;
   nodeAffinity?: VolumeNodeAffinity | undefined;
+  /** Feature gate: VolumeAttributesClass. */
   volumeAttributesClassName?: string | undefined;
 };
 
 export type PersistentVolumeStatus = {
-  phase?: string | undefined;
+  phase?: PersistentVolumePhase | undefined;
   message?: string | undefined;
   reason?: string | undefined;
   lastPhaseTransitionTime?: kubewire.Time | null | undefined;
@@ -1037,6 +1141,7 @@ export type PhotonPersistentDiskVolumeSource = {
   fsType?: string | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type Pod = {
   apiVersion?: "v1" | undefined;
   kind?: "Pod" | undefined;
@@ -1064,6 +1169,7 @@ export type PodAntiAffinity = {
   preferredDuringSchedulingIgnoredDuringExecution?: WeightedPodAffinityTerm[] | undefined;
 };
 
+/** @since Kubernetes 1.1 */
 export type PodAttachOptions = {
   apiVersion?: "v1" | undefined;
   kind?: "PodAttachOptions" | undefined;
@@ -1085,9 +1191,9 @@ export type PodCertificateProjection = {
 };
 
 export type PodCondition = {
-  type: string;
+  type: PodConditionType;
   observedGeneration?: number | undefined;
-  status: string;
+  status: ConditionStatus;
   lastProbeTime?: kubewire.Time | null | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
@@ -1105,6 +1211,7 @@ export type PodDNSConfigOption = {
   value?: string | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type PodExecOptions = {
   apiVersion?: "v1" | undefined;
   kind?: "PodExecOptions" | undefined;
@@ -1125,6 +1232,7 @@ export type PodIP = {
   ip: string;
 };
 
+/** @since Kubernetes 1.0 */
 export type PodList = {
   apiVersion?: "v1" | undefined;
   kind?: "PodList" | undefined;
@@ -1132,6 +1240,7 @@ export type PodList = {
   items: Pod[];
 };
 
+/** @since Kubernetes 1.0 */
 export type PodLogOptions = {
   apiVersion?: "v1" | undefined;
   kind?: "PodLogOptions" | undefined;
@@ -1144,19 +1253,22 @@ export type PodLogOptions = {
   tailLines?: number | undefined;
   limitBytes?: number | undefined;
   insecureSkipTLSVerifyBackend?: boolean | undefined;
+  /** Feature gate: PodLogsQuerySplitStreams. */
   stream?: string | undefined;
 };
 
 export type PodOS = {
-  name: string;
+  name: OSName;
 };
 
+/** @since Kubernetes 1.6 */
 export type PodPortForwardOptions = {
   apiVersion?: "v1" | undefined;
   kind?: "PodPortForwardOptions" | undefined;
   ports?: number[] | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type PodProxyOptions = {
   apiVersion?: "v1" | undefined;
   kind?: "PodProxyOptions" | undefined;
@@ -1164,7 +1276,7 @@ export type PodProxyOptions = {
 };
 
 export type PodReadinessGate = {
-  conditionType: string;
+  conditionType: PodConditionType;
 };
 
 export type PodResourceClaim = {
@@ -1193,13 +1305,15 @@ export type PodSecurityContext = {
   runAsGroup?: number | undefined;
   runAsNonRoot?: boolean | undefined;
   supplementalGroups?: number[] | undefined;
-  supplementalGroupsPolicy?: string | undefined;
+  /** Feature gate: SupplementalGroupsPolicy. */
+  supplementalGroupsPolicy?: SupplementalGroupsPolicy | undefined;
   fsGroup?: number | undefined;
   sysctls?: Sysctl[] | undefined;
-  fsGroupChangePolicy?: string | undefined;
+  fsGroupChangePolicy?: PodFSGroupChangePolicy | undefined;
   seccompProfile?: SeccompProfile | undefined;
   appArmorProfile?: AppArmorProfile | undefined;
-  seLinuxChangePolicy?: string | undefined;
+  /** Feature gate: SELinuxChangePolicy. */
+  seLinuxChangePolicy?: PodSELinuxChangePolicy | undefined;
 };
 
 export type PodSignature = {
@@ -1211,12 +1325,13 @@ export type PodSpec = {
   initContainers?: Container[] | undefined;
   containers: Container[];
   ephemeralContainers?: EphemeralContainer[] | undefined;
-  restartPolicy?: string | undefined;
+  restartPolicy?: RestartPolicy | undefined;
   terminationGracePeriodSeconds?: number | undefined;
   activeDeadlineSeconds?: number | undefined;
-  dnsPolicy?: string | undefined;
+  dnsPolicy?: DNSPolicy | undefined;
   nodeSelector?: { [key: string]: string } | undefined;
   serviceAccountName?: string | undefined;
+  /** @deprecated */
   serviceAccount?: string | undefined;
   automountServiceAccountToken?: boolean | undefined;
   nodeName?: string | undefined;
@@ -1238,22 +1353,26 @@ export type PodSpec = {
   readinessGates?: PodReadinessGate[] | undefined;
   runtimeClassName?: string | undefined;
   enableServiceLinks?: boolean | undefined;
-  preemptionPolicy?: string | undefined;
+  preemptionPolicy?: PreemptionPolicy | undefined;
   overhead?: { [key: string]: kubewire.Quantity } | undefined;
   topologySpreadConstraints?: TopologySpreadConstraint[] | undefined;
   setHostnameAsFQDN?: boolean | undefined;
   os?: PodOS | undefined;
   hostUsers?: boolean | undefined;
   schedulingGates?: PodSchedulingGate[] | undefined;
+  /** Feature gate: DynamicResourceAllocation. */
   resourceClaims?: PodResourceClaim[] | undefined;
+  /** Feature gate: PodLevelResources. */
   resources?: ResourceRequirements | undefined;
+  /** Feature gate: HostnameOverride. */
   hostnameOverride?: string | undefined;
+  /** Feature gate: GenericWorkload. */
   schedulingGroup?: PodSchedulingGroup | undefined;
 };
 
 export type PodStatus = {
   observedGeneration?: number | undefined;
-  phase?: string | undefined;
+  phase?: PodPhase | undefined;
   conditions?: PodCondition[] | undefined;
   message?: string | undefined;
   reason?: string | undefined;
@@ -1265,16 +1384,26 @@ export type PodStatus = {
   startTime?: kubewire.Time | null | undefined;
   initContainerStatuses?: ContainerStatus[] | undefined;
   containerStatuses?: ContainerStatus[] | undefined;
-  qosClass?: string | undefined;
+  qosClass?: PodQOSClass | undefined;
   ephemeralContainerStatuses?: ContainerStatus[] | undefined;
-  resize?: string | undefined;
+  /**
+   * Feature gate: InPlacePodVerticalScaling.
+   * @deprecated
+   */
+  resize?: PodResizeStatus | undefined;
+  /** Feature gate: DynamicResourceAllocation. */
   resourceClaimStatuses?: PodResourceClaimStatus[] | undefined;
+  /** Feature gate: DRAExtendedResource. */
   extendedResourceClaimStatus?: PodExtendedResourceClaimStatus | undefined;
+  /** Feature gate: InPlacePodLevelResourcesVerticalScaling. */
   allocatedResources?: { [key: string]: kubewire.Quantity } | undefined;
+  /** Feature gate: InPlacePodLevelResourcesVerticalScaling. */
   resources?: ResourceRequirements | undefined;
+  /** Feature gate: DRANodeAllocatableResources. */
   nodeAllocatableResourceClaimStatuses?: NodeAllocatableResourceClaimStatus[] | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type PodStatusResult = {
   apiVersion?: "v1" | undefined;
   kind?: "PodStatusResult" | undefined;
@@ -1282,6 +1411,7 @@ export type PodStatusResult = {
   status?: PodStatus | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type PodTemplate = {
   apiVersion?: "v1" | undefined;
   kind?: "PodTemplate" | undefined;
@@ -1289,6 +1419,7 @@ export type PodTemplate = {
   template?: PodTemplateSpec | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type PodTemplateList = {
   apiVersion?: "v1" | undefined;
   kind?: "PodTemplateList" | undefined;
@@ -1303,7 +1434,7 @@ export type PodTemplateSpec = {
 
 export type PortStatus = {
   port: number;
-  protocol: string;
+  protocol: Protocol;
   error?: string | undefined;
 };
 
@@ -1367,8 +1498,11 @@ export type RBDPersistentVolumeSource = {
   monitors: string[] | null;
   image: string;
   fsType?: string | undefined;
+  /** @default "rbd" */
   pool?: string | undefined;
+  /** @default "admin" */
   user?: string | undefined;
+  /** @default "/etc/ceph/keyring" */
   keyring?: string | undefined;
   secretRef?: SecretReference | undefined;
   readOnly?: boolean | undefined;
@@ -1378,13 +1512,17 @@ export type RBDVolumeSource = {
   monitors: string[] | null;
   image: string;
   fsType?: string | undefined;
+  /** @default "rbd" */
   pool?: string | undefined;
+  /** @default "admin" */
   user?: string | undefined;
+  /** @default "/etc/ceph/keyring" */
   keyring?: string | undefined;
   secretRef?: LocalObjectReference | undefined;
   readOnly?: boolean | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type RangeAllocation = {
   apiVersion?: "v1" | undefined;
   kind?: "RangeAllocation" | undefined;
@@ -1393,6 +1531,7 @@ export type RangeAllocation = {
   data: kubewire.Base64 | null;
 };
 
+/** @since Kubernetes 1.0 */
 export type ReplicationController = {
   apiVersion?: "v1" | undefined;
   kind?: "ReplicationController" | undefined;
@@ -1402,13 +1541,14 @@ export type ReplicationController = {
 };
 
 export type ReplicationControllerCondition = {
-  type: string;
-  status: string;
+  type: ReplicationControllerConditionType;
+  status: ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type ReplicationControllerList = {
   apiVersion?: "v1" | undefined;
   kind?: "ReplicationControllerList" | undefined;
@@ -1417,7 +1557,9 @@ export type ReplicationControllerList = {
 };
 
 export type ReplicationControllerSpec = {
+  /** @default 1 */
   replicas?: number | undefined;
+  /** @default 0 */
   minReadySeconds?: number | undefined;
   selector?: { [key: string]: string } | undefined;
   template?: PodTemplateSpec | undefined;
@@ -1445,10 +1587,12 @@ export type ResourceFieldSelector = {
 
 export type ResourceHealth = {
   resourceID: string;
-  health?: string | undefined;
+  health?: ResourceHealthStatus | undefined;
+  /** Feature gate: ResourceHealthStatusMessage. */
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type ResourceQuota = {
   apiVersion?: "v1" | undefined;
   kind?: "ResourceQuota" | undefined;
@@ -1457,6 +1601,7 @@ export type ResourceQuota = {
   status?: ResourceQuotaStatus | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type ResourceQuotaList = {
   apiVersion?: "v1" | undefined;
   kind?: "ResourceQuotaList" | undefined;
@@ -1466,7 +1611,7 @@ export type ResourceQuotaList = {
 
 export type ResourceQuotaSpec = {
   hard?: { [key: string]: kubewire.Quantity } | undefined;
-  scopes?: string[] | undefined;
+  scopes?: ResourceQuotaScope[] | undefined;
   scopeSelector?: ScopeSelector | undefined;
 };
 
@@ -1478,11 +1623,12 @@ export type ResourceQuotaStatus = {
 export type ResourceRequirements = {
   limits?: { [key: string]: kubewire.Quantity } | undefined;
   requests?: { [key: string]: kubewire.Quantity } | undefined;
+  /** Feature gate: DynamicResourceAllocation. */
   claims?: ResourceClaim[] | undefined;
 };
 
 export type ResourceStatus = {
-  name: string;
+  name: ResourceName;
   resources?: ResourceHealth[] | undefined;
 };
 
@@ -1500,8 +1646,10 @@ export type ScaleIOPersistentVolumeSource = {
   sslEnabled?: boolean | undefined;
   protectionDomain?: string | undefined;
   storagePool?: string | undefined;
+  /** @default "ThinProvisioned" */
   storageMode?: string | undefined;
   volumeName?: string | undefined;
+  /** @default "xfs" */
   fsType?: string | undefined;
   readOnly?: boolean | undefined;
 };
@@ -1513,8 +1661,10 @@ export type ScaleIOVolumeSource = {
   sslEnabled?: boolean | undefined;
   protectionDomain?: string | undefined;
   storagePool?: string | undefined;
+  /** @default "ThinProvisioned" */
   storageMode?: string | undefined;
   volumeName?: string | undefined;
+  /** @default "xfs" */
   fsType?: string | undefined;
   readOnly?: boolean | undefined;
 };
@@ -1524,16 +1674,17 @@ export type ScopeSelector = {
 };
 
 export type ScopedResourceSelectorRequirement = {
-  scopeName: string;
-  operator: string;
+  scopeName: ResourceQuotaScope;
+  operator: ScopeSelectorOperator;
   values?: string[] | undefined;
 };
 
 export type SeccompProfile = {
-  type: string;
+  type: SeccompProfileType;
   localhostProfile?: string | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type Secret = {
   apiVersion?: "v1" | undefined;
   kind?: "Secret" | undefined;
@@ -1541,20 +1692,23 @@ export type Secret = {
   immutable?: boolean | undefined;
   data?: { [key: string]: kubewire.Base64 } | undefined;
   stringData?: { [key: string]: string } | undefined;
-  type?: string | undefined;
+  type?: SecretType | undefined;
 };
 
 export type SecretEnvSource = {
+  /** @default "" */
   name?: string | undefined;
   optional?: boolean | undefined;
 };
 
 export type SecretKeySelector = {
+  /** @default "" */
   name?: string | undefined;
   key: string;
   optional?: boolean | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type SecretList = {
   apiVersion?: "v1" | undefined;
   kind?: "SecretList" | undefined;
@@ -1563,6 +1717,7 @@ export type SecretList = {
 };
 
 export type SecretProjection = {
+  /** @default "" */
   name?: string | undefined;
   items?: KeyToPath[] | undefined;
   optional?: boolean | undefined;
@@ -1590,17 +1745,19 @@ export type SecurityContext = {
   runAsNonRoot?: boolean | undefined;
   readOnlyRootFilesystem?: boolean | undefined;
   allowPrivilegeEscalation?: boolean | undefined;
-  procMount?: string | undefined;
+  procMount?: ProcMountType | undefined;
   seccompProfile?: SeccompProfile | undefined;
   appArmorProfile?: AppArmorProfile | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type SerializedReference = {
   apiVersion?: "v1" | undefined;
   kind?: "SerializedReference" | undefined;
   reference?: ObjectReference | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type Service = {
   apiVersion?: "v1" | undefined;
   kind?: "Service" | undefined;
@@ -1609,6 +1766,7 @@ export type Service = {
   status?: ServiceStatus | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type ServiceAccount = {
   apiVersion?: "v1" | undefined;
   kind?: "ServiceAccount" | undefined;
@@ -1618,6 +1776,7 @@ export type ServiceAccount = {
   automountServiceAccountToken?: boolean | undefined;
 };
 
+/** @since Kubernetes 1.0 */
 export type ServiceAccountList = {
   apiVersion?: "v1" | undefined;
   kind?: "ServiceAccountList" | undefined;
@@ -1631,6 +1790,7 @@ export type ServiceAccountTokenProjection = {
   path: string;
 };
 
+/** @since Kubernetes 1.0 */
 export type ServiceList = {
   apiVersion?: "v1" | undefined;
   kind?: "ServiceList" | undefined;
@@ -1640,13 +1800,15 @@ export type ServiceList = {
 
 export type ServicePort = {
   name?: string | undefined;
-  protocol?: string | undefined;
+  /** @default "TCP" */
+  protocol?: Protocol | undefined;
   appProtocol?: string | undefined;
   port: number;
   targetPort?: kubewire.IntOrString | undefined;
   nodePort?: number | undefined;
 };
 
+/** @since Kubernetes 1.2 */
 export type ServiceProxyOptions = {
   apiVersion?: "v1" | undefined;
   kind?: "ServiceProxyOptions" | undefined;
@@ -1658,21 +1820,22 @@ export type ServiceSpec = {
   selector?: { [key: string]: string } | undefined;
   clusterIP?: string | undefined;
   clusterIPs?: string[] | undefined;
-  type?: string | undefined;
+  type?: ServiceType | undefined;
   externalIPs?: string[] | undefined;
-  sessionAffinity?: string | undefined;
+  sessionAffinity?: ServiceAffinity | undefined;
+  /** @deprecated */
   loadBalancerIP?: string | undefined;
   loadBalancerSourceRanges?: string[] | undefined;
   externalName?: string | undefined;
-  externalTrafficPolicy?: string | undefined;
+  externalTrafficPolicy?: ServiceExternalTrafficPolicy | undefined;
   healthCheckNodePort?: number | undefined;
   publishNotReadyAddresses?: boolean | undefined;
   sessionAffinityConfig?: SessionAffinityConfig | undefined;
-  ipFamilies?: string[] | undefined;
-  ipFamilyPolicy?: string | undefined;
+  ipFamilies?: IPFamily[] | undefined;
+  ipFamilyPolicy?: IPFamilyPolicy | undefined;
   allocateLoadBalancerNodePorts?: boolean | undefined;
   loadBalancerClass?: string | undefined;
-  internalTrafficPolicy?: string | undefined;
+  internalTrafficPolicy?: ServiceInternalTrafficPolicy | undefined;
   trafficDistribution?: string | undefined;
 };
 
@@ -1718,15 +1881,15 @@ export type TCPSocketAction = {
 export type Taint = {
   key: string;
   value?: string | undefined;
-  effect: string;
+  effect: TaintEffect;
   timeAdded?: kubewire.Time | null | undefined;
 };
 
 export type Toleration = {
   key?: string | undefined;
-  operator?: string | undefined;
+  operator?: TolerationOperator | undefined;
   value?: string | undefined;
-  effect?: string | undefined;
+  effect?: TaintEffect | undefined;
   tolerationSeconds?: number | undefined;
 };
 
@@ -1742,11 +1905,11 @@ export type TopologySelectorTerm = {
 export type TopologySpreadConstraint = {
   maxSkew: number;
   topologyKey: string;
-  whenUnsatisfiable: string;
+  whenUnsatisfiable: UnsatisfiableConstraintAction;
   labelSelector?: metaV1.LabelSelector | undefined;
   minDomains?: number | undefined;
-  nodeAffinityPolicy?: string | undefined;
-  nodeTaintsPolicy?: string | undefined;
+  nodeAffinityPolicy?: NodeInclusionPolicy | undefined;
+  nodeTaintsPolicy?: NodeInclusionPolicy | undefined;
   matchLabelKeys?: string[] | undefined;
 };
 
@@ -1760,6 +1923,7 @@ export type TypedObjectReference = {
   apiGroup?: string | null | undefined;
   kind: string;
   name: string;
+  /** Feature gate: CrossNamespaceVolumeDataSource. */
   namespace?: string | undefined;
 };
 
@@ -1767,30 +1931,47 @@ export type Volume = {
   name: string;
   hostPath?: HostPathVolumeSource | undefined;
   emptyDir?: EmptyDirVolumeSource | undefined;
+  /** @deprecated */
   gcePersistentDisk?: GCEPersistentDiskVolumeSource | undefined;
+  /** @deprecated */
   awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource | undefined;
+  /** @deprecated */
   gitRepo?: GitRepoVolumeSource | undefined;
   secret?: SecretVolumeSource | undefined;
   nfs?: NFSVolumeSource | undefined;
   iscsi?: ISCSIVolumeSource | undefined;
+  /** @deprecated */
   glusterfs?: GlusterfsVolumeSource | undefined;
   persistentVolumeClaim?: PersistentVolumeClaimVolumeSource | undefined;
+  /** @deprecated */
   rbd?: RBDVolumeSource | undefined;
+  /** @deprecated */
   flexVolume?: FlexVolumeSource | undefined;
+  /** @deprecated */
   cinder?: CinderVolumeSource | undefined;
+  /** @deprecated */
   cephfs?: CephFSVolumeSource | undefined;
+  /** @deprecated */
   flocker?: FlockerVolumeSource | undefined;
   downwardAPI?: DownwardAPIVolumeSource | undefined;
   fc?: FCVolumeSource | undefined;
+  /** @deprecated */
   azureFile?: AzureFileVolumeSource | undefined;
   configMap?: ConfigMapVolumeSource | undefined;
+  /** @deprecated */
   vsphereVolume?: VsphereVirtualDiskVolumeSource | undefined;
+  /** @deprecated */
   quobyte?: QuobyteVolumeSource | undefined;
+  /** @deprecated */
   azureDisk?: AzureDiskVolumeSource | undefined;
+  /** @deprecated */
   photonPersistentDisk?: PhotonPersistentDiskVolumeSource | undefined;
   projected?: ProjectedVolumeSource | undefined;
+  /** @deprecated */
   portworxVolume?: PortworxVolumeSource | undefined;
+  /** @deprecated */
   scaleIO?: ScaleIOVolumeSource | undefined;
+  /** @deprecated */
   storageos?: StorageOSVolumeSource | undefined;
   csi?: CSIVolumeSource | undefined;
   ephemeral?: EphemeralVolumeSource | undefined;
@@ -1805,10 +1986,10 @@ export type VolumeDevice = {
 export type VolumeMount = {
   name: string;
   readOnly?: boolean | undefined;
-  recursiveReadOnly?: string | undefined;
+  recursiveReadOnly?: RecursiveReadOnlyMode | undefined;
   mountPath: string;
   subPath?: string | undefined;
-  mountPropagation?: string | undefined;
+  mountPropagation?: MountPropagationMode | undefined;
   subPathExpr?: string | undefined;
 };
 
@@ -1816,7 +1997,7 @@ export type VolumeMountStatus = {
   name: string;
   mountPath: string;
   readOnly?: boolean | undefined;
-  recursiveReadOnly?: string | undefined;
+  recursiveReadOnly?: RecursiveReadOnlyMode | undefined;
   volumeStatus?: VolumeStatus | undefined;
 };
 
@@ -1829,7 +2010,9 @@ export type VolumeProjection = {
   downwardAPI?: DownwardAPIProjection | undefined;
   configMap?: ConfigMapProjection | undefined;
   serviceAccountToken?: ServiceAccountTokenProjection | undefined;
+  /** Feature gate: ClusterTrustBundleProjection. */
   clusterTrustBundle?: ClusterTrustBundleProjection | undefined;
+  /** Feature gate: PodCertificateProjection. */
   podCertificate?: PodCertificateProjection | undefined;
 };
 
@@ -1841,30 +2024,47 @@ export type VolumeResourceRequirements = {
 export type VolumeSource = {
   hostPath?: HostPathVolumeSource | undefined;
   emptyDir?: EmptyDirVolumeSource | undefined;
+  /** @deprecated */
   gcePersistentDisk?: GCEPersistentDiskVolumeSource | undefined;
+  /** @deprecated */
   awsElasticBlockStore?: AWSElasticBlockStoreVolumeSource | undefined;
+  /** @deprecated */
   gitRepo?: GitRepoVolumeSource | undefined;
   secret?: SecretVolumeSource | undefined;
   nfs?: NFSVolumeSource | undefined;
   iscsi?: ISCSIVolumeSource | undefined;
+  /** @deprecated */
   glusterfs?: GlusterfsVolumeSource | undefined;
   persistentVolumeClaim?: PersistentVolumeClaimVolumeSource | undefined;
+  /** @deprecated */
   rbd?: RBDVolumeSource | undefined;
+  /** @deprecated */
   flexVolume?: FlexVolumeSource | undefined;
+  /** @deprecated */
   cinder?: CinderVolumeSource | undefined;
+  /** @deprecated */
   cephfs?: CephFSVolumeSource | undefined;
+  /** @deprecated */
   flocker?: FlockerVolumeSource | undefined;
   downwardAPI?: DownwardAPIVolumeSource | undefined;
   fc?: FCVolumeSource | undefined;
+  /** @deprecated */
   azureFile?: AzureFileVolumeSource | undefined;
   configMap?: ConfigMapVolumeSource | undefined;
+  /** @deprecated */
   vsphereVolume?: VsphereVirtualDiskVolumeSource | undefined;
+  /** @deprecated */
   quobyte?: QuobyteVolumeSource | undefined;
+  /** @deprecated */
   azureDisk?: AzureDiskVolumeSource | undefined;
+  /** @deprecated */
   photonPersistentDisk?: PhotonPersistentDiskVolumeSource | undefined;
   projected?: ProjectedVolumeSource | undefined;
+  /** @deprecated */
   portworxVolume?: PortworxVolumeSource | undefined;
+  /** @deprecated */
   scaleIO?: ScaleIOVolumeSource | undefined;
+  /** @deprecated */
   storageos?: StorageOSVolumeSource | undefined;
   csi?: CSIVolumeSource | undefined;
   ephemeral?: EphemeralVolumeSource | undefined;
@@ -1872,6 +2072,7 @@ export type VolumeSource = {
 };
 
 export type VolumeStatus = {
+  /** Feature gate: ImageVolumeWithDigest. */
   image?: ImageVolumeStatus | undefined;
 };
 
@@ -1894,6 +2095,134 @@ export type WindowsSecurityContextOptions = {
   hostProcess?: boolean | undefined;
 };
 
+export type AppArmorProfileType = "Unconfined" | "RuntimeDefault" | "Localhost" | (string & {});
+
+export type AzureDataDiskCachingMode = "None" | "ReadOnly" | "ReadWrite" | (string & {});
+
+export type AzureDataDiskKind = "Shared" | "Dedicated" | "Managed" | (string & {});
+
+export type ClaimResourceStatus = "ControllerResizeInProgress" | "ControllerResizeInfeasible" | "NodeResizePending" | "NodeResizeInProgress" | "NodeResizeInfeasible" | (string & {});
+
+export type ComponentConditionType = "Healthy" | (string & {});
+
+export type ConditionStatus = "True" | "False" | "Unknown" | (string & {});
+
+export type ContainerRestartPolicy = "Always" | "Never" | "OnFailure" | (string & {});
+
+export type ContainerRestartRuleAction = "Restart" | "RestartAllContainers" | (string & {});
+
+export type ContainerRestartRuleOnExitCodesOperator = "In" | "NotIn" | (string & {});
+
+export type DNSPolicy = "ClusterFirstWithHostNet" | "ClusterFirst" | "Default" | "None" | (string & {});
+
+export type FinalizerName = "kubernetes" | (string & {});
+
+export type HostPathType = "" | "DirectoryOrCreate" | "Directory" | "FileOrCreate" | "File" | "Socket" | "CharDevice" | "BlockDevice" | (string & {});
+
+export type IPFamily = "IPv4" | "IPv6" | "" | (string & {});
+
+export type IPFamilyPolicy = "SingleStack" | "PreferDualStack" | "RequireDualStack" | (string & {});
+
+export type LimitType = "Pod" | "Container" | "PersistentVolumeClaim" | (string & {});
+
+export type LoadBalancerIPMode = "VIP" | "Proxy" | (string & {});
+
+export type MountPropagationMode = "None" | "HostToContainer" | "Bidirectional" | (string & {});
+
+export type NamespaceConditionType = "NamespaceDeletionDiscoveryFailure" | "NamespaceDeletionContentFailure" | "NamespaceDeletionGroupVersionParsingFailure" | "NamespaceContentRemaining" | "NamespaceFinalizersRemaining" | (string & {});
+
+export type NamespacePhase = "Active" | "Terminating" | (string & {});
+
+export type NodeAddressType = "Hostname" | "InternalIP" | "ExternalIP" | "InternalDNS" | "ExternalDNS" | (string & {});
+
+export type NodeConditionType = "Ready" | "MemoryPressure" | "DiskPressure" | "PIDPressure" | "NetworkUnavailable" | (string & {});
+
+export type NodeInclusionPolicy = "Ignore" | "Honor" | (string & {});
+
+export type NodePhase = "Pending" | "Running" | "Terminated" | (string & {});
+
+export type NodeSelectorOperator = "In" | "NotIn" | "Exists" | "DoesNotExist" | "Gt" | "Lt" | (string & {});
+
+export type OSName = "linux" | "windows" | (string & {});
+
+export type PersistentVolumeAccessMode = "ReadWriteOnce" | "ReadOnlyMany" | "ReadWriteMany" | "ReadWriteOncePod" | (string & {});
+
+export type PersistentVolumeClaimConditionType = "Resizing" | "FileSystemResizePending" | "ControllerResizeError" | "NodeResizeError" | "ModifyVolumeError" | "ModifyingVolume" | "Unused" | (string & {});
+
+export type PersistentVolumeClaimModifyVolumeStatus = "Pending" | "InProgress" | "Infeasible" | (string & {});
+
+export type PersistentVolumeClaimPhase = "Pending" | "Bound" | "Lost" | (string & {});
+
+export type PersistentVolumeMode = "Block" | "Filesystem" | (string & {});
+
+export type PersistentVolumePhase = "Pending" | "Available" | "Bound" | "Released" | "Failed" | (string & {});
+
+export type PersistentVolumeReclaimPolicy = "Recycle" | "Delete" | "Retain" | (string & {});
+
+export type PodConditionType = "ContainersReady" | "Initialized" | "Ready" | "PodScheduled" | "DisruptionTarget" | "PodReadyToStartContainers" | "PodResizePending" | "PodResizeInProgress" | "AllContainersRestarting" | (string & {});
+
+export type PodFSGroupChangePolicy = "OnRootMismatch" | "Always" | (string & {});
+
+export type PodPhase = "Pending" | "Running" | "Succeeded" | "Failed" | "Unknown" | (string & {});
+
+export type PodQOSClass = "Guaranteed" | "Burstable" | "BestEffort" | (string & {});
+
+export type PodResizeStatus = "InProgress" | "Deferred" | "Infeasible" | (string & {});
+
+export type PodSELinuxChangePolicy = "Recursive" | "MountOption" | (string & {});
+
+export type PreemptionPolicy = "PreemptLowerPriority" | "Never" | (string & {});
+
+export type ProcMountType = "Default" | "Unmasked" | (string & {});
+
+export type Protocol = "TCP" | "UDP" | "SCTP" | (string & {});
+
+export type PullPolicy = "Always" | "Never" | "IfNotPresent" | (string & {});
+
+export type RecursiveReadOnlyMode = "Disabled" | "IfPossible" | "Enabled" | (string & {});
+
+export type ReplicationControllerConditionType = "ReplicaFailure" | (string & {});
+
+export type ResourceHealthStatus = "Healthy" | "Unhealthy" | "Unknown" | (string & {});
+
+export type ResourceName = "cpu" | "memory" | "storage" | "ephemeral-storage" | "pods" | "services" | "replicationcontrollers" | "resourcequotas" | "secrets" | "configmaps" | "persistentvolumeclaims" | "services.nodeports" | "services.loadbalancers" | "requests.cpu" | "requests.memory" | "requests.storage" | "requests.ephemeral-storage" | "limits.cpu" | "limits.memory" | "limits.ephemeral-storage" | (string & {});
+
+export type ResourceQuotaScope = "Terminating" | "NotTerminating" | "BestEffort" | "NotBestEffort" | "PriorityClass" | "CrossNamespacePodAffinity" | "VolumeAttributesClass" | (string & {});
+
+export type ResourceResizeRestartPolicy = "NotRequired" | "RestartContainer" | (string & {});
+
+export type RestartPolicy = "Always" | "OnFailure" | "Never" | (string & {});
+
+export type ScopeSelectorOperator = "In" | "NotIn" | "Exists" | "DoesNotExist" | (string & {});
+
+export type SeccompProfileType = "Unconfined" | "RuntimeDefault" | "Localhost" | (string & {});
+
+export type SecretType = "Opaque" | "kubernetes.io/service-account-token" | "kubernetes.io/dockercfg" | "kubernetes.io/dockerconfigjson" | "kubernetes.io/basic-auth" | "kubernetes.io/ssh-auth" | "kubernetes.io/tls" | "bootstrap.kubernetes.io/token" | (string & {});
+
+export type ServiceAffinity = "ClientIP" | "None" | (string & {});
+
+export type ServiceExternalTrafficPolicy = "Cluster" | "Local" | (string & {});
+
+export type ServiceInternalTrafficPolicy = "Cluster" | "Local" | (string & {});
+
+export type ServiceType = "ClusterIP" | "NodePort" | "LoadBalancer" | "ExternalName" | (string & {});
+
+export type Signal = "SIGABRT" | "SIGALRM" | "SIGBUS" | "SIGCHLD" | "SIGCLD" | "SIGCONT" | "SIGFPE" | "SIGHUP" | "SIGILL" | "SIGINT" | "SIGIO" | "SIGIOT" | "SIGKILL" | "SIGPIPE" | "SIGPOLL" | "SIGPROF" | "SIGPWR" | "SIGQUIT" | "SIGSEGV" | "SIGSTKFLT" | "SIGSTOP" | "SIGSYS" | "SIGTERM" | "SIGTRAP" | "SIGTSTP" | "SIGTTIN" | "SIGTTOU" | "SIGURG" | "SIGUSR1" | "SIGUSR2" | "SIGVTALRM" | "SIGWINCH" | "SIGXCPU" | "SIGXFSZ" | "SIGRTMIN" | "SIGRTMIN+1" | "SIGRTMIN+2" | "SIGRTMIN+3" | "SIGRTMIN+4" | "SIGRTMIN+5" | "SIGRTMIN+6" | "SIGRTMIN+7" | "SIGRTMIN+8" | "SIGRTMIN+9" | "SIGRTMIN+10" | "SIGRTMIN+11" | "SIGRTMIN+12" | "SIGRTMIN+13" | "SIGRTMIN+14" | "SIGRTMIN+15" | "SIGRTMAX-14" | "SIGRTMAX-13" | "SIGRTMAX-12" | "SIGRTMAX-11" | "SIGRTMAX-10" | "SIGRTMAX-9" | "SIGRTMAX-8" | "SIGRTMAX-7" | "SIGRTMAX-6" | "SIGRTMAX-5" | "SIGRTMAX-4" | "SIGRTMAX-3" | "SIGRTMAX-2" | "SIGRTMAX-1" | "SIGRTMAX" | (string & {});
+
+export type StorageMedium = "" | "Memory" | "HugePages" | "HugePages-" | (string & {});
+
+export type SupplementalGroupsPolicy = "Merge" | "Strict" | (string & {});
+
+export type TaintEffect = "NoSchedule" | "PreferNoSchedule" | "NoExecute" | (string & {});
+
+export type TerminationMessagePolicy = "File" | "FallbackToLogsOnError" | (string & {});
+
+export type TolerationOperator = "Exists" | "Equal" | "Lt" | "Gt" | (string & {});
+
+export type URIScheme = "HTTP" | "HTTPS" | (string & {});
+
+export type UnsatisfiableConstraintAction = "DoNotSchedule" | "ScheduleAnyway" | (string & {});
+
 const factsOfBinding = {
   apiVersion: "v1",
   group: "",
@@ -1907,6 +2236,7 @@ const factsOfBinding = {
   subresources: {},
 } as const;
 export interface BindingKind extends kubewire.ProtobufKind<Binding, typeof factsOfBinding> {}
+/** @since Kubernetes 1.0 */
 export const Binding: BindingKind =
   /* @__PURE__ */ protobufKind(factsOfBinding, coreV1Wire.decodeBinding, coreV1Wire.encodeBinding);
 
@@ -1918,6 +2248,10 @@ const factsOfComponentStatusList = {
   isList: true,
 } as const;
 export interface ComponentStatusListKind extends kubewire.ProtobufKind<ComponentStatusList, typeof factsOfComponentStatusList> {}
+/**
+ * @since Kubernetes 1.0
+ * @deprecated
+ */
 export const ComponentStatusList: ComponentStatusListKind =
   /* @__PURE__ */ protobufKind(factsOfComponentStatusList, coreV1Wire.decodeComponentStatusList, coreV1Wire.encodeComponentStatusList);
 
@@ -1929,6 +2263,7 @@ const factsOfConfigMapList = {
   isList: true,
 } as const;
 export interface ConfigMapListKind extends kubewire.ProtobufKind<ConfigMapList, typeof factsOfConfigMapList> {}
+/** @since Kubernetes 1.2 */
 export const ConfigMapList: ConfigMapListKind =
   /* @__PURE__ */ protobufKind(factsOfConfigMapList, coreV1Wire.decodeConfigMapList, coreV1Wire.encodeConfigMapList);
 
@@ -1940,6 +2275,10 @@ const factsOfEndpointsList = {
   isList: true,
 } as const;
 export interface EndpointsListKind extends kubewire.ProtobufKind<EndpointsList, typeof factsOfEndpointsList> {}
+/**
+ * @since Kubernetes 1.0
+ * @deprecated
+ */
 export const EndpointsList: EndpointsListKind =
   /* @__PURE__ */ protobufKind(factsOfEndpointsList, coreV1Wire.decodeEndpointsList, coreV1Wire.encodeEndpointsList);
 
@@ -1951,6 +2290,7 @@ const factsOfEventList = {
   isList: true,
 } as const;
 export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof factsOfEventList> {}
+/** @since Kubernetes 1.0 */
 export const EventList: EventListKind =
   /* @__PURE__ */ protobufKind(factsOfEventList, coreV1Wire.decodeEventList, coreV1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }));
 
@@ -1962,6 +2302,7 @@ const factsOfLimitRangeList = {
   isList: true,
 } as const;
 export interface LimitRangeListKind extends kubewire.ProtobufKind<LimitRangeList, typeof factsOfLimitRangeList> {}
+/** @since Kubernetes 1.0 */
 export const LimitRangeList: LimitRangeListKind =
   /* @__PURE__ */ protobufKind(factsOfLimitRangeList, coreV1Wire.decodeLimitRangeList, coreV1Wire.encodeLimitRangeList);
 
@@ -1973,6 +2314,7 @@ const factsOfList = {
   isList: true,
 } as const;
 export interface ListKind extends kubewire.ProtobufKind<List, typeof factsOfList> {}
+/** @since Kubernetes 1.0 */
 export const List: ListKind =
   /* @__PURE__ */ protobufKind(factsOfList, coreV1Wire.decodeList, coreV1Wire.encodeList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: "list" }));
 
@@ -1984,6 +2326,7 @@ const factsOfNamespaceList = {
   isList: true,
 } as const;
 export interface NamespaceListKind extends kubewire.ProtobufKind<NamespaceList, typeof factsOfNamespaceList> {}
+/** @since Kubernetes 1.0 */
 export const NamespaceList: NamespaceListKind =
   /* @__PURE__ */ protobufKind(factsOfNamespaceList, coreV1Wire.decodeNamespaceList, coreV1Wire.encodeNamespaceList);
 
@@ -1995,6 +2338,7 @@ const factsOfNodeList = {
   isList: true,
 } as const;
 export interface NodeListKind extends kubewire.ProtobufKind<NodeList, typeof factsOfNodeList> {}
+/** @since Kubernetes 1.0 */
 export const NodeList: NodeListKind =
   /* @__PURE__ */ protobufKind(factsOfNodeList, coreV1Wire.decodeNodeList, coreV1Wire.encodeNodeList);
 
@@ -2005,6 +2349,7 @@ const factsOfNodeProxyOptions = {
   kind: "NodeProxyOptions",
 } as const;
 export interface NodeProxyOptionsKind extends kubewire.ProtobufKind<NodeProxyOptions, typeof factsOfNodeProxyOptions> {}
+/** @since Kubernetes 1.2 */
 export const NodeProxyOptions: NodeProxyOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfNodeProxyOptions, coreV1Wire.decodeNodeProxyOptions, coreV1Wire.encodeNodeProxyOptions);
 
@@ -2016,6 +2361,7 @@ const factsOfPersistentVolumeClaimList = {
   isList: true,
 } as const;
 export interface PersistentVolumeClaimListKind extends kubewire.ProtobufKind<PersistentVolumeClaimList, typeof factsOfPersistentVolumeClaimList> {}
+/** @since Kubernetes 1.0 */
 export const PersistentVolumeClaimList: PersistentVolumeClaimListKind =
   /* @__PURE__ */ protobufKind(factsOfPersistentVolumeClaimList, coreV1Wire.decodePersistentVolumeClaimList, coreV1Wire.encodePersistentVolumeClaimList);
 
@@ -2027,6 +2373,7 @@ const factsOfPersistentVolumeList = {
   isList: true,
 } as const;
 export interface PersistentVolumeListKind extends kubewire.ProtobufKind<PersistentVolumeList, typeof factsOfPersistentVolumeList> {}
+/** @since Kubernetes 1.0 */
 export const PersistentVolumeList: PersistentVolumeListKind =
   /* @__PURE__ */ protobufKind(factsOfPersistentVolumeList, coreV1Wire.decodePersistentVolumeList, coreV1Wire.encodePersistentVolumeList);
 
@@ -2037,6 +2384,7 @@ const factsOfPodAttachOptions = {
   kind: "PodAttachOptions",
 } as const;
 export interface PodAttachOptionsKind extends kubewire.ProtobufKind<PodAttachOptions, typeof factsOfPodAttachOptions> {}
+/** @since Kubernetes 1.1 */
 export const PodAttachOptions: PodAttachOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfPodAttachOptions, coreV1Wire.decodePodAttachOptions, coreV1Wire.encodePodAttachOptions);
 
@@ -2047,6 +2395,7 @@ const factsOfPodExecOptions = {
   kind: "PodExecOptions",
 } as const;
 export interface PodExecOptionsKind extends kubewire.ProtobufKind<PodExecOptions, typeof factsOfPodExecOptions> {}
+/** @since Kubernetes 1.0 */
 export const PodExecOptions: PodExecOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfPodExecOptions, coreV1Wire.decodePodExecOptions, coreV1Wire.encodePodExecOptions);
 
@@ -2058,6 +2407,7 @@ const factsOfPodList = {
   isList: true,
 } as const;
 export interface PodListKind extends kubewire.ProtobufKind<PodList, typeof factsOfPodList> {}
+/** @since Kubernetes 1.0 */
 export const PodList: PodListKind =
   /* @__PURE__ */ protobufKind(factsOfPodList, coreV1Wire.decodePodList, coreV1Wire.encodePodList);
 
@@ -2068,6 +2418,7 @@ const factsOfPodLogOptions = {
   kind: "PodLogOptions",
 } as const;
 export interface PodLogOptionsKind extends kubewire.ProtobufKind<PodLogOptions, typeof factsOfPodLogOptions> {}
+/** @since Kubernetes 1.0 */
 export const PodLogOptions: PodLogOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfPodLogOptions, coreV1Wire.decodePodLogOptions, coreV1Wire.encodePodLogOptions);
 
@@ -2078,6 +2429,7 @@ const factsOfPodPortForwardOptions = {
   kind: "PodPortForwardOptions",
 } as const;
 export interface PodPortForwardOptionsKind extends kubewire.ProtobufKind<PodPortForwardOptions, typeof factsOfPodPortForwardOptions> {}
+/** @since Kubernetes 1.6 */
 export const PodPortForwardOptions: PodPortForwardOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfPodPortForwardOptions, coreV1Wire.decodePodPortForwardOptions, coreV1Wire.encodePodPortForwardOptions);
 
@@ -2088,6 +2440,7 @@ const factsOfPodProxyOptions = {
   kind: "PodProxyOptions",
 } as const;
 export interface PodProxyOptionsKind extends kubewire.ProtobufKind<PodProxyOptions, typeof factsOfPodProxyOptions> {}
+/** @since Kubernetes 1.0 */
 export const PodProxyOptions: PodProxyOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfPodProxyOptions, coreV1Wire.decodePodProxyOptions, coreV1Wire.encodePodProxyOptions);
 
@@ -2098,6 +2451,7 @@ const factsOfPodStatusResult = {
   kind: "PodStatusResult",
 } as const;
 export interface PodStatusResultKind extends kubewire.ProtobufKind<PodStatusResult, typeof factsOfPodStatusResult> {}
+/** @since Kubernetes 1.0 */
 export const PodStatusResult: PodStatusResultKind =
   /* @__PURE__ */ protobufKind(factsOfPodStatusResult, coreV1Wire.decodePodStatusResult, coreV1Wire.encodePodStatusResult);
 
@@ -2109,6 +2463,7 @@ const factsOfPodTemplateList = {
   isList: true,
 } as const;
 export interface PodTemplateListKind extends kubewire.ProtobufKind<PodTemplateList, typeof factsOfPodTemplateList> {}
+/** @since Kubernetes 1.0 */
 export const PodTemplateList: PodTemplateListKind =
   /* @__PURE__ */ protobufKind(factsOfPodTemplateList, coreV1Wire.decodePodTemplateList, coreV1Wire.encodePodTemplateList);
 
@@ -2119,6 +2474,7 @@ const factsOfRangeAllocation = {
   kind: "RangeAllocation",
 } as const;
 export interface RangeAllocationKind extends kubewire.ProtobufKind<RangeAllocation, typeof factsOfRangeAllocation> {}
+/** @since Kubernetes 1.0 */
 export const RangeAllocation: RangeAllocationKind =
   /* @__PURE__ */ protobufKind(factsOfRangeAllocation, coreV1Wire.decodeRangeAllocation, coreV1Wire.encodeRangeAllocation);
 
@@ -2130,6 +2486,7 @@ const factsOfReplicationControllerList = {
   isList: true,
 } as const;
 export interface ReplicationControllerListKind extends kubewire.ProtobufKind<ReplicationControllerList, typeof factsOfReplicationControllerList> {}
+/** @since Kubernetes 1.0 */
 export const ReplicationControllerList: ReplicationControllerListKind =
   /* @__PURE__ */ protobufKind(factsOfReplicationControllerList, coreV1Wire.decodeReplicationControllerList, coreV1Wire.encodeReplicationControllerList);
 
@@ -2141,6 +2498,7 @@ const factsOfResourceQuotaList = {
   isList: true,
 } as const;
 export interface ResourceQuotaListKind extends kubewire.ProtobufKind<ResourceQuotaList, typeof factsOfResourceQuotaList> {}
+/** @since Kubernetes 1.0 */
 export const ResourceQuotaList: ResourceQuotaListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceQuotaList, coreV1Wire.decodeResourceQuotaList, coreV1Wire.encodeResourceQuotaList);
 
@@ -2152,6 +2510,7 @@ const factsOfSecretList = {
   isList: true,
 } as const;
 export interface SecretListKind extends kubewire.ProtobufKind<SecretList, typeof factsOfSecretList> {}
+/** @since Kubernetes 1.0 */
 export const SecretList: SecretListKind =
   /* @__PURE__ */ protobufKind(factsOfSecretList, coreV1Wire.decodeSecretList, coreV1Wire.encodeSecretList);
 
@@ -2162,6 +2521,7 @@ const factsOfSerializedReference = {
   kind: "SerializedReference",
 } as const;
 export interface SerializedReferenceKind extends kubewire.ProtobufKind<SerializedReference, typeof factsOfSerializedReference> {}
+/** @since Kubernetes 1.0 */
 export const SerializedReference: SerializedReferenceKind =
   /* @__PURE__ */ protobufKind(factsOfSerializedReference, coreV1Wire.decodeSerializedReference, coreV1Wire.encodeSerializedReference);
 
@@ -2173,6 +2533,7 @@ const factsOfServiceAccountList = {
   isList: true,
 } as const;
 export interface ServiceAccountListKind extends kubewire.ProtobufKind<ServiceAccountList, typeof factsOfServiceAccountList> {}
+/** @since Kubernetes 1.0 */
 export const ServiceAccountList: ServiceAccountListKind =
   /* @__PURE__ */ protobufKind(factsOfServiceAccountList, coreV1Wire.decodeServiceAccountList, coreV1Wire.encodeServiceAccountList);
 
@@ -2184,6 +2545,7 @@ const factsOfServiceList = {
   isList: true,
 } as const;
 export interface ServiceListKind extends kubewire.ProtobufKind<ServiceList, typeof factsOfServiceList> {}
+/** @since Kubernetes 1.0 */
 export const ServiceList: ServiceListKind =
   /* @__PURE__ */ protobufKind(factsOfServiceList, coreV1Wire.decodeServiceList, coreV1Wire.encodeServiceList);
 
@@ -2194,6 +2556,7 @@ const factsOfServiceProxyOptions = {
   kind: "ServiceProxyOptions",
 } as const;
 export interface ServiceProxyOptionsKind extends kubewire.ProtobufKind<ServiceProxyOptions, typeof factsOfServiceProxyOptions> {}
+/** @since Kubernetes 1.2 */
 export const ServiceProxyOptions: ServiceProxyOptionsKind =
   /* @__PURE__ */ protobufKind(factsOfServiceProxyOptions, coreV1Wire.decodeServiceProxyOptions, coreV1Wire.encodeServiceProxyOptions);
 
@@ -2212,6 +2575,10 @@ const factsOfComponentStatus = {
   list: ComponentStatusList,
 } as const;
 export interface ComponentStatusKind extends kubewire.ProtobufKind<ComponentStatus, typeof factsOfComponentStatus> {}
+/**
+ * @since Kubernetes 1.0
+ * @deprecated
+ */
 export const ComponentStatus: ComponentStatusKind =
   /* @__PURE__ */ protobufKind(factsOfComponentStatus, coreV1Wire.decodeComponentStatus, coreV1Wire.encodeComponentStatus);
 
@@ -2230,6 +2597,7 @@ const factsOfConfigMap = {
   list: ConfigMapList,
 } as const;
 export interface ConfigMapKind extends kubewire.ProtobufKind<ConfigMap, typeof factsOfConfigMap> {}
+/** @since Kubernetes 1.2 */
 export const ConfigMap: ConfigMapKind =
   /* @__PURE__ */ protobufKind(factsOfConfigMap, coreV1Wire.decodeConfigMap, coreV1Wire.encodeConfigMap);
 
@@ -2248,6 +2616,10 @@ const factsOfEndpoints = {
   list: EndpointsList,
 } as const;
 export interface EndpointsKind extends kubewire.ProtobufKind<Endpoints, typeof factsOfEndpoints> {}
+/**
+ * @since Kubernetes 1.0
+ * @deprecated
+ */
 export const Endpoints: EndpointsKind =
   /* @__PURE__ */ protobufKind(factsOfEndpoints, coreV1Wire.decodeEndpoints, coreV1Wire.encodeEndpoints);
 
@@ -2266,6 +2638,7 @@ const factsOfEvent = {
   list: EventList,
 } as const;
 export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEvent> {}
+/** @since Kubernetes 1.0 */
 export const Event: EventKind =
   /* @__PURE__ */ protobufKind(factsOfEvent, coreV1Wire.decodeEvent, coreV1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }));
 
@@ -2284,6 +2657,7 @@ const factsOfLimitRange = {
   list: LimitRangeList,
 } as const;
 export interface LimitRangeKind extends kubewire.ProtobufKind<LimitRange, typeof factsOfLimitRange> {}
+/** @since Kubernetes 1.0 */
 export const LimitRange: LimitRangeKind =
   /* @__PURE__ */ protobufKind(factsOfLimitRange, coreV1Wire.decodeLimitRange, coreV1Wire.encodeLimitRange);
 
@@ -2302,6 +2676,7 @@ const factsOfNamespace = {
   list: NamespaceList,
 } as const;
 export interface NamespaceKind extends kubewire.ProtobufKind<Namespace, typeof factsOfNamespace> {}
+/** @since Kubernetes 1.0 */
 export const Namespace: NamespaceKind =
   /* @__PURE__ */ protobufKind(factsOfNamespace, coreV1Wire.decodeNamespace, coreV1Wire.encodeNamespace);
 
@@ -2320,6 +2695,7 @@ const factsOfNode = {
   list: NodeList,
 } as const;
 export interface NodeKind extends kubewire.ProtobufKind<Node, typeof factsOfNode> {}
+/** @since Kubernetes 1.0 */
 export const Node: NodeKind =
   /* @__PURE__ */ protobufKind(factsOfNode, coreV1Wire.decodeNode, coreV1Wire.encodeNode);
 
@@ -2338,6 +2714,7 @@ const factsOfPersistentVolume = {
   list: PersistentVolumeList,
 } as const;
 export interface PersistentVolumeKind extends kubewire.ProtobufKind<PersistentVolume, typeof factsOfPersistentVolume> {}
+/** @since Kubernetes 1.0 */
 export const PersistentVolume: PersistentVolumeKind =
   /* @__PURE__ */ protobufKind(factsOfPersistentVolume, coreV1Wire.decodePersistentVolume, coreV1Wire.encodePersistentVolume);
 
@@ -2356,6 +2733,7 @@ const factsOfPersistentVolumeClaim = {
   list: PersistentVolumeClaimList,
 } as const;
 export interface PersistentVolumeClaimKind extends kubewire.ProtobufKind<PersistentVolumeClaim, typeof factsOfPersistentVolumeClaim> {}
+/** @since Kubernetes 1.0 */
 export const PersistentVolumeClaim: PersistentVolumeClaimKind =
   /* @__PURE__ */ protobufKind(factsOfPersistentVolumeClaim, coreV1Wire.decodePersistentVolumeClaim, coreV1Wire.encodePersistentVolumeClaim);
 
@@ -2374,6 +2752,7 @@ const factsOfPod = {
   list: PodList,
 } as const;
 export interface PodKind extends kubewire.ProtobufKind<Pod, typeof factsOfPod> {}
+/** @since Kubernetes 1.0 */
 export const Pod: PodKind =
   /* @__PURE__ */ protobufKind(factsOfPod, coreV1Wire.decodePod, coreV1Wire.encodePod);
 
@@ -2392,6 +2771,7 @@ const factsOfPodTemplate = {
   list: PodTemplateList,
 } as const;
 export interface PodTemplateKind extends kubewire.ProtobufKind<PodTemplate, typeof factsOfPodTemplate> {}
+/** @since Kubernetes 1.0 */
 export const PodTemplate: PodTemplateKind =
   /* @__PURE__ */ protobufKind(factsOfPodTemplate, coreV1Wire.decodePodTemplate, coreV1Wire.encodePodTemplate);
 
@@ -2410,6 +2790,7 @@ const factsOfReplicationController = {
   list: ReplicationControllerList,
 } as const;
 export interface ReplicationControllerKind extends kubewire.ProtobufKind<ReplicationController, typeof factsOfReplicationController> {}
+/** @since Kubernetes 1.0 */
 export const ReplicationController: ReplicationControllerKind =
   /* @__PURE__ */ protobufKind(factsOfReplicationController, coreV1Wire.decodeReplicationController, coreV1Wire.encodeReplicationController);
 
@@ -2428,6 +2809,7 @@ const factsOfResourceQuota = {
   list: ResourceQuotaList,
 } as const;
 export interface ResourceQuotaKind extends kubewire.ProtobufKind<ResourceQuota, typeof factsOfResourceQuota> {}
+/** @since Kubernetes 1.0 */
 export const ResourceQuota: ResourceQuotaKind =
   /* @__PURE__ */ protobufKind(factsOfResourceQuota, coreV1Wire.decodeResourceQuota, coreV1Wire.encodeResourceQuota);
 
@@ -2446,6 +2828,7 @@ const factsOfSecret = {
   list: SecretList,
 } as const;
 export interface SecretKind extends kubewire.ProtobufKind<Secret, typeof factsOfSecret> {}
+/** @since Kubernetes 1.0 */
 export const Secret: SecretKind =
   /* @__PURE__ */ protobufKind(factsOfSecret, coreV1Wire.decodeSecret, coreV1Wire.encodeSecret);
 
@@ -2464,6 +2847,7 @@ const factsOfService = {
   list: ServiceList,
 } as const;
 export interface ServiceKind extends kubewire.ProtobufKind<Service, typeof factsOfService> {}
+/** @since Kubernetes 1.0 */
 export const Service: ServiceKind =
   /* @__PURE__ */ protobufKind(factsOfService, coreV1Wire.decodeService, coreV1Wire.encodeService);
 
@@ -2482,5 +2866,6 @@ const factsOfServiceAccount = {
   list: ServiceAccountList,
 } as const;
 export interface ServiceAccountKind extends kubewire.ProtobufKind<ServiceAccount, typeof factsOfServiceAccount> {}
+/** @since Kubernetes 1.0 */
 export const ServiceAccount: ServiceAccountKind =
   /* @__PURE__ */ protobufKind(factsOfServiceAccount, coreV1Wire.decodeServiceAccount, coreV1Wire.encodeServiceAccount);

@@ -31,20 +31,22 @@ export type EndpointHints = {
 
 export type EndpointPort = {
   name?: string | undefined;
-  protocol?: string | undefined;
+  protocol?: coreV1.Protocol | undefined;
   port?: number | undefined;
   appProtocol?: string | undefined;
 };
 
+/** @since Kubernetes 1.21 */
 export type EndpointSlice = {
   apiVersion?: "discovery.k8s.io/v1" | undefined;
   kind?: "EndpointSlice" | undefined;
   metadata?: metaV1.ObjectMeta | undefined;
-  addressType: string;
+  addressType: AddressType;
   endpoints?: Endpoint[] | null | undefined;
   ports?: EndpointPort[] | null | undefined;
 };
 
+/** @since Kubernetes 1.21 */
 export type EndpointSliceList = {
   apiVersion?: "discovery.k8s.io/v1" | undefined;
   kind?: "EndpointSliceList" | undefined;
@@ -60,6 +62,8 @@ export type ForZone = {
   name: string;
 };
 
+export type AddressType = "FQDN" | (string & {});
+
 const factsOfEndpointSliceList = {
   apiVersion: "discovery.k8s.io/v1",
   group: "discovery.k8s.io",
@@ -68,6 +72,7 @@ const factsOfEndpointSliceList = {
   isList: true,
 } as const;
 export interface EndpointSliceListKind extends kubewire.ProtobufKind<EndpointSliceList, typeof factsOfEndpointSliceList> {}
+/** @since Kubernetes 1.21 */
 export const EndpointSliceList: EndpointSliceListKind =
   /* @__PURE__ */ protobufKind(factsOfEndpointSliceList, discoveryV1Wire.decodeEndpointSliceList, discoveryV1Wire.encodeEndpointSliceList);
 
@@ -86,5 +91,6 @@ const factsOfEndpointSlice = {
   list: EndpointSliceList,
 } as const;
 export interface EndpointSliceKind extends kubewire.ProtobufKind<EndpointSlice, typeof factsOfEndpointSlice> {}
+/** @since Kubernetes 1.21 */
 export const EndpointSlice: EndpointSliceKind =
   /* @__PURE__ */ protobufKind(factsOfEndpointSlice, discoveryV1Wire.decodeEndpointSlice, discoveryV1Wire.encodeEndpointSlice);

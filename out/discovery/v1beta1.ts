@@ -14,6 +14,7 @@ export type Endpoint = {
   targetRef?: coreV1.ObjectReference | undefined;
   topology?: { [key: string]: string } | undefined;
   nodeName?: string | undefined;
+  /** Feature gate: TopologyAwareHints. */
   hints?: EndpointHints | undefined;
 };
 
@@ -30,20 +31,28 @@ export type EndpointHints = {
 
 export type EndpointPort = {
   name?: string | undefined;
-  protocol?: string | undefined;
+  protocol?: coreV1.Protocol | undefined;
   port?: number | undefined;
   appProtocol?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.16
+ * @deprecated Since 1.21, and not served from 1.25 on. Use discovery.k8s.io/v1 EndpointSlice.
+ */
 export type EndpointSlice = {
   apiVersion?: "discovery.k8s.io/v1beta1" | undefined;
   kind?: "EndpointSlice" | undefined;
   metadata?: metaV1.ObjectMeta | undefined;
-  addressType: string;
-  endpoints: Endpoint[] | null;
+  addressType: AddressType;
+  endpoints?: Endpoint[] | null | undefined;
   ports?: EndpointPort[] | null | undefined;
 };
 
+/**
+ * @since Kubernetes 1.16
+ * @deprecated Since 1.21, and not served from 1.25 on. Use discovery.k8s.io/v1 EndpointSlice.
+ */
 export type EndpointSliceList = {
   apiVersion?: "discovery.k8s.io/v1beta1" | undefined;
   kind?: "EndpointSliceList" | undefined;
@@ -59,6 +68,8 @@ export type ForZone = {
   name: string;
 };
 
+export type AddressType = "FQDN" | (string & {});
+
 const factsOfEndpointSlice = {
   apiVersion: "discovery.k8s.io/v1beta1",
   group: "discovery.k8s.io",
@@ -66,6 +77,10 @@ const factsOfEndpointSlice = {
   kind: "EndpointSlice",
 } as const;
 export interface EndpointSliceKind extends kubewire.ProtobufKind<EndpointSlice, typeof factsOfEndpointSlice> {}
+/**
+ * @since Kubernetes 1.16
+ * @deprecated Since 1.21, and not served from 1.25 on. Use discovery.k8s.io/v1 EndpointSlice.
+ */
 export const EndpointSlice: EndpointSliceKind =
   /* @__PURE__ */ protobufKind(factsOfEndpointSlice, discoveryV1beta1Wire.decodeEndpointSlice, discoveryV1beta1Wire.encodeEndpointSlice);
 
@@ -77,5 +92,9 @@ const factsOfEndpointSliceList = {
   isList: true,
 } as const;
 export interface EndpointSliceListKind extends kubewire.ProtobufKind<EndpointSliceList, typeof factsOfEndpointSliceList> {}
+/**
+ * @since Kubernetes 1.16
+ * @deprecated Since 1.21, and not served from 1.25 on. Use discovery.k8s.io/v1 EndpointSlice.
+ */
 export const EndpointSliceList: EndpointSliceListKind =
   /* @__PURE__ */ protobufKind(factsOfEndpointSliceList, discoveryV1beta1Wire.decodeEndpointSliceList, discoveryV1beta1Wire.encodeEndpointSliceList);

@@ -7,6 +7,7 @@ import * as eventsV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
+/** @since Kubernetes 1.19 */
 export type Event = {
   apiVersion?: "events.k8s.io/v1" | undefined;
   kind?: "Event" | undefined;
@@ -27,6 +28,7 @@ export type Event = {
   deprecatedCount?: number | undefined;
 };
 
+/** @since Kubernetes 1.19 */
 export type EventList = {
   apiVersion?: "events.k8s.io/v1" | undefined;
   kind?: "EventList" | undefined;
@@ -47,6 +49,7 @@ const factsOfEventList = {
   isList: true,
 } as const;
 export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof factsOfEventList> {}
+/** @since Kubernetes 1.19 */
 export const EventList: EventListKind =
   /* @__PURE__ */ protobufKind(factsOfEventList, eventsV1Wire.decodeEventList, eventsV1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }));
 
@@ -65,5 +68,6 @@ const factsOfEvent = {
   list: EventList,
 } as const;
 export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEvent> {}
+/** @since Kubernetes 1.19 */
 export const Event: EventKind =
   /* @__PURE__ */ protobufKind(factsOfEvent, eventsV1Wire.decodeEvent, eventsV1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }));

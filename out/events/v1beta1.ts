@@ -7,6 +7,10 @@ import * as eventsV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.22, and not served from 1.25 on.
+ */
 export type Event = {
   apiVersion?: "events.k8s.io/v1beta1" | undefined;
   kind?: "Event" | undefined;
@@ -27,6 +31,10 @@ export type Event = {
   deprecatedCount?: number | undefined;
 };
 
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.22, and not served from 1.25 on.
+ */
 export type EventList = {
   apiVersion?: "events.k8s.io/v1beta1" | undefined;
   kind?: "EventList" | undefined;
@@ -46,6 +54,10 @@ const factsOfEvent = {
   kind: "Event",
 } as const;
 export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEvent> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.22, and not served from 1.25 on.
+ */
 export const Event: EventKind =
   /* @__PURE__ */ protobufKind(factsOfEvent, eventsV1beta1Wire.decodeEvent, eventsV1beta1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }));
 
@@ -57,5 +69,9 @@ const factsOfEventList = {
   isList: true,
 } as const;
 export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof factsOfEventList> {}
+/**
+ * @since Kubernetes 1.8
+ * @deprecated Since 1.22, and not served from 1.25 on.
+ */
 export const EventList: EventListKind =
   /* @__PURE__ */ protobufKind(factsOfEventList, eventsV1beta1Wire.decodeEventList, eventsV1beta1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }));

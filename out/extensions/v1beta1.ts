@@ -7,6 +7,10 @@ import * as extensionsV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DaemonSet.
+ */
 export type DaemonSet = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "DaemonSet" | undefined;
@@ -17,12 +21,16 @@ export type DaemonSet = {
 
 export type DaemonSetCondition = {
   type: string;
-  status: string;
+  status: coreV1.ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DaemonSetList.
+ */
 export type DaemonSetList = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "DaemonSetList" | undefined;
@@ -35,6 +43,7 @@ export type DaemonSetSpec = {
   template: coreV1.PodTemplateSpec;
   updateStrategy?: DaemonSetUpdateStrategy | undefined;
   minReadySeconds?: number | undefined;
+  /** @deprecated */
   templateGeneration?: number | undefined;
   revisionHistoryLimit?: number | undefined;
 };
@@ -53,10 +62,14 @@ export type DaemonSetStatus = {
 };
 
 export type DaemonSetUpdateStrategy = {
-  type?: string | undefined;
+  type?: DaemonSetUpdateStrategyType | undefined;
   rollingUpdate?: RollingUpdateDaemonSet | undefined;
 };
 
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 Deployment.
+ */
 export type Deployment = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "Deployment" | undefined;
@@ -66,14 +79,18 @@ export type Deployment = {
 };
 
 export type DeploymentCondition = {
-  type: string;
-  status: string;
+  type: DeploymentConditionType;
+  status: coreV1.ConditionStatus;
   lastUpdateTime?: kubewire.Time | null | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DeploymentList.
+ */
 export type DeploymentList = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "DeploymentList" | undefined;
@@ -81,6 +98,10 @@ export type DeploymentList = {
   items: Deployment[];
 };
 
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.8, and not served from 1.16 on.
+ */
 export type DeploymentRollback = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "DeploymentRollback" | undefined;
@@ -97,6 +118,7 @@ export type DeploymentSpec = {
   minReadySeconds?: number | undefined;
   revisionHistoryLimit?: number | undefined;
   paused?: boolean | undefined;
+  /** @deprecated */
   rollbackTo?: RollbackConfig | undefined;
   progressDeadlineSeconds?: number | undefined;
 };
@@ -114,13 +136,13 @@ export type DeploymentStatus = {
 };
 
 export type DeploymentStrategy = {
-  type?: string | undefined;
+  type?: DeploymentStrategyType | undefined;
   rollingUpdate?: RollingUpdateDeployment | undefined;
 };
 
 export type HTTPIngressPath = {
   path?: string | undefined;
-  pathType?: string | undefined;
+  pathType?: PathType | undefined;
   backend: IngressBackend;
 };
 
@@ -128,11 +150,16 @@ export type HTTPIngressRuleValue = {
   paths: HTTPIngressPath[] | null;
 };
 
+/** @deprecated */
 export type IPBlock = {
   cidr: string;
   except?: string[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.14, and not served from 1.22 on. Use networking.k8s.io/v1 Ingress.
+ */
 export type Ingress = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "Ingress" | undefined;
@@ -147,6 +174,10 @@ export type IngressBackend = {
   resource?: coreV1.TypedLocalObjectReference | undefined;
 };
 
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.14, and not served from 1.22 on. Use networking.k8s.io/v1 IngressList.
+ */
 export type IngressList = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "IngressList" | undefined;
@@ -166,7 +197,7 @@ export type IngressLoadBalancerStatus = {
 
 export type IngressPortStatus = {
   port: number;
-  protocol: string;
+  protocol: coreV1.Protocol;
   error?: string | undefined;
 };
 
@@ -195,6 +226,10 @@ export type IngressTLS = {
   secretName?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.3
+ * @deprecated Since 1.9, and not served from 1.16 on. Use networking.k8s.io/v1 NetworkPolicy.
+ */
 export type NetworkPolicy = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "NetworkPolicy" | undefined;
@@ -202,16 +237,22 @@ export type NetworkPolicy = {
   spec?: NetworkPolicySpec | undefined;
 };
 
+/** @deprecated */
 export type NetworkPolicyEgressRule = {
   ports?: NetworkPolicyPort[] | undefined;
   to?: NetworkPolicyPeer[] | undefined;
 };
 
+/** @deprecated */
 export type NetworkPolicyIngressRule = {
   ports?: NetworkPolicyPort[] | undefined;
   from?: NetworkPolicyPeer[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.3
+ * @deprecated Since 1.9, and not served from 1.16 on. Use networking.k8s.io/v1 NetworkPolicyList.
+ */
 export type NetworkPolicyList = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "NetworkPolicyList" | undefined;
@@ -219,25 +260,32 @@ export type NetworkPolicyList = {
   items: NetworkPolicy[];
 };
 
+/** @deprecated */
 export type NetworkPolicyPeer = {
   podSelector?: metaV1.LabelSelector | undefined;
   namespaceSelector?: metaV1.LabelSelector | undefined;
   ipBlock?: IPBlock | undefined;
 };
 
+/** @deprecated */
 export type NetworkPolicyPort = {
-  protocol?: string | undefined;
+  protocol?: coreV1.Protocol | undefined;
   port?: kubewire.IntOrString | undefined;
   endPort?: number | undefined;
 };
 
+/** @deprecated */
 export type NetworkPolicySpec = {
   podSelector: metaV1.LabelSelector;
   ingress?: NetworkPolicyIngressRule[] | undefined;
   egress?: NetworkPolicyEgressRule[] | undefined;
-  policyTypes?: string[] | undefined;
+  policyTypes?: PolicyType[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ReplicaSet.
+ */
 export type ReplicaSet = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "ReplicaSet" | undefined;
@@ -247,13 +295,17 @@ export type ReplicaSet = {
 };
 
 export type ReplicaSetCondition = {
-  type: string;
-  status: string;
+  type: ReplicaSetConditionType;
+  status: coreV1.ConditionStatus;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ReplicaSetList.
+ */
 export type ReplicaSetList = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "ReplicaSetList" | undefined;
@@ -278,6 +330,7 @@ export type ReplicaSetStatus = {
   conditions?: ReplicaSetCondition[] | undefined;
 };
 
+/** @deprecated */
 export type RollbackConfig = {
   revision?: number | undefined;
 };
@@ -292,6 +345,10 @@ export type RollingUpdateDeployment = {
   maxSurge?: kubewire.IntOrString | undefined;
 };
 
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.2, and not served from 1.16 on.
+ */
 export type Scale = {
   apiVersion?: "extensions/v1beta1" | undefined;
   kind?: "Scale" | undefined;
@@ -301,6 +358,7 @@ export type Scale = {
 };
 
 export type ScaleSpec = {
+  /** @default 0 */
   replicas?: number | undefined;
 };
 
@@ -310,6 +368,18 @@ export type ScaleStatus = {
   targetSelector?: string | undefined;
 };
 
+export type DaemonSetUpdateStrategyType = "RollingUpdate" | "OnDelete" | (string & {});
+
+export type DeploymentConditionType = "Available" | "Progressing" | "ReplicaFailure" | (string & {});
+
+export type DeploymentStrategyType = "Recreate" | "RollingUpdate" | (string & {});
+
+export type PathType = "Exact" | "Prefix" | "ImplementationSpecific" | (string & {});
+
+export type PolicyType = "Ingress" | "Egress" | (string & {});
+
+export type ReplicaSetConditionType = "ReplicaFailure" | (string & {});
+
 const factsOfDaemonSet = {
   apiVersion: "extensions/v1beta1",
   group: "extensions",
@@ -317,6 +387,10 @@ const factsOfDaemonSet = {
   kind: "DaemonSet",
 } as const;
 export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> {}
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DaemonSet.
+ */
 export const DaemonSet: DaemonSetKind =
   /* @__PURE__ */ protobufKind(factsOfDaemonSet, extensionsV1beta1Wire.decodeDaemonSet, extensionsV1beta1Wire.encodeDaemonSet);
 
@@ -328,6 +402,10 @@ const factsOfDaemonSetList = {
   isList: true,
 } as const;
 export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> {}
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DaemonSetList.
+ */
 export const DaemonSetList: DaemonSetListKind =
   /* @__PURE__ */ protobufKind(factsOfDaemonSetList, extensionsV1beta1Wire.decodeDaemonSetList, extensionsV1beta1Wire.encodeDaemonSetList);
 
@@ -338,6 +416,10 @@ const factsOfDeployment = {
   kind: "Deployment",
 } as const;
 export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 Deployment.
+ */
 export const Deployment: DeploymentKind =
   /* @__PURE__ */ protobufKind(factsOfDeployment, extensionsV1beta1Wire.decodeDeployment, extensionsV1beta1Wire.encodeDeployment);
 
@@ -349,6 +431,10 @@ const factsOfDeploymentList = {
   isList: true,
 } as const;
 export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DeploymentList.
+ */
 export const DeploymentList: DeploymentListKind =
   /* @__PURE__ */ protobufKind(factsOfDeploymentList, extensionsV1beta1Wire.decodeDeploymentList, extensionsV1beta1Wire.encodeDeploymentList);
 
@@ -359,6 +445,10 @@ const factsOfDeploymentRollback = {
   kind: "DeploymentRollback",
 } as const;
 export interface DeploymentRollbackKind extends kubewire.ProtobufKind<DeploymentRollback, typeof factsOfDeploymentRollback> {}
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.8, and not served from 1.16 on.
+ */
 export const DeploymentRollback: DeploymentRollbackKind =
   /* @__PURE__ */ protobufKind(factsOfDeploymentRollback, extensionsV1beta1Wire.decodeDeploymentRollback, extensionsV1beta1Wire.encodeDeploymentRollback);
 
@@ -369,6 +459,10 @@ const factsOfIngress = {
   kind: "Ingress",
 } as const;
 export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof factsOfIngress> {}
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.14, and not served from 1.22 on. Use networking.k8s.io/v1 Ingress.
+ */
 export const Ingress: IngressKind =
   /* @__PURE__ */ protobufKind(factsOfIngress, extensionsV1beta1Wire.decodeIngress, extensionsV1beta1Wire.encodeIngress);
 
@@ -380,6 +474,10 @@ const factsOfIngressList = {
   isList: true,
 } as const;
 export interface IngressListKind extends kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> {}
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.14, and not served from 1.22 on. Use networking.k8s.io/v1 IngressList.
+ */
 export const IngressList: IngressListKind =
   /* @__PURE__ */ protobufKind(factsOfIngressList, extensionsV1beta1Wire.decodeIngressList, extensionsV1beta1Wire.encodeIngressList);
 
@@ -390,6 +488,10 @@ const factsOfNetworkPolicy = {
   kind: "NetworkPolicy",
 } as const;
 export interface NetworkPolicyKind extends kubewire.ProtobufKind<NetworkPolicy, typeof factsOfNetworkPolicy> {}
+/**
+ * @since Kubernetes 1.3
+ * @deprecated Since 1.9, and not served from 1.16 on. Use networking.k8s.io/v1 NetworkPolicy.
+ */
 export const NetworkPolicy: NetworkPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfNetworkPolicy, extensionsV1beta1Wire.decodeNetworkPolicy, extensionsV1beta1Wire.encodeNetworkPolicy);
 
@@ -401,6 +503,10 @@ const factsOfNetworkPolicyList = {
   isList: true,
 } as const;
 export interface NetworkPolicyListKind extends kubewire.ProtobufKind<NetworkPolicyList, typeof factsOfNetworkPolicyList> {}
+/**
+ * @since Kubernetes 1.3
+ * @deprecated Since 1.9, and not served from 1.16 on. Use networking.k8s.io/v1 NetworkPolicyList.
+ */
 export const NetworkPolicyList: NetworkPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfNetworkPolicyList, extensionsV1beta1Wire.decodeNetworkPolicyList, extensionsV1beta1Wire.encodeNetworkPolicyList);
 
@@ -411,6 +517,10 @@ const factsOfReplicaSet = {
   kind: "ReplicaSet",
 } as const;
 export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> {}
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ReplicaSet.
+ */
 export const ReplicaSet: ReplicaSetKind =
   /* @__PURE__ */ protobufKind(factsOfReplicaSet, extensionsV1beta1Wire.decodeReplicaSet, extensionsV1beta1Wire.encodeReplicaSet);
 
@@ -422,6 +532,10 @@ const factsOfReplicaSetList = {
   isList: true,
 } as const;
 export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> {}
+/**
+ * @since Kubernetes 1.2
+ * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ReplicaSetList.
+ */
 export const ReplicaSetList: ReplicaSetListKind =
   /* @__PURE__ */ protobufKind(factsOfReplicaSetList, extensionsV1beta1Wire.decodeReplicaSetList, extensionsV1beta1Wire.encodeReplicaSetList);
 
@@ -432,5 +546,9 @@ const factsOfScale = {
   kind: "Scale",
 } as const;
 export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
+/**
+ * @since Kubernetes 1.1
+ * @deprecated Since 1.2, and not served from 1.16 on.
+ */
 export const Scale: ScaleKind =
   /* @__PURE__ */ protobufKind(factsOfScale, extensionsV1beta1Wire.decodeScale, extensionsV1beta1Wire.encodeScale);

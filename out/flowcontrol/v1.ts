@@ -12,9 +12,10 @@ export type ExemptPriorityLevelConfiguration = {
 };
 
 export type FlowDistinguisherMethod = {
-  type: string;
+  type: FlowDistinguisherMethodType;
 };
 
+/** @since Kubernetes 1.29 */
 export type FlowSchema = {
   apiVersion?: "flowcontrol.apiserver.k8s.io/v1" | undefined;
   kind?: "FlowSchema" | undefined;
@@ -25,12 +26,13 @@ export type FlowSchema = {
 
 export type FlowSchemaCondition = {
   type?: string | undefined;
-  status?: string | undefined;
+  status?: ConditionStatus | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.29 */
 export type FlowSchemaList = {
   apiVersion?: "flowcontrol.apiserver.k8s.io/v1" | undefined;
   kind?: "FlowSchemaList" | undefined;
@@ -54,7 +56,7 @@ export type GroupSubject = {
 };
 
 export type LimitResponse = {
-  type: string;
+  type: LimitResponseType;
   queuing?: QueuingConfiguration | undefined;
 };
 
@@ -76,6 +78,7 @@ export type PolicyRulesWithSubjects = {
   nonResourceRules?: NonResourcePolicyRule[] | undefined;
 };
 
+/** @since Kubernetes 1.29 */
 export type PriorityLevelConfiguration = {
   apiVersion?: "flowcontrol.apiserver.k8s.io/v1" | undefined;
   kind?: "PriorityLevelConfiguration" | undefined;
@@ -86,12 +89,13 @@ export type PriorityLevelConfiguration = {
 
 export type PriorityLevelConfigurationCondition = {
   type?: string | undefined;
-  status?: string | undefined;
+  status?: ConditionStatus | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/** @since Kubernetes 1.29 */
 export type PriorityLevelConfigurationList = {
   apiVersion?: "flowcontrol.apiserver.k8s.io/v1" | undefined;
   kind?: "PriorityLevelConfigurationList" | undefined;
@@ -104,7 +108,7 @@ export type PriorityLevelConfigurationReference = {
 };
 
 export type PriorityLevelConfigurationSpec = {
-  type: string;
+  type: PriorityLevelEnablement;
   limited?: LimitedPriorityLevelConfiguration | undefined;
   exempt?: ExemptPriorityLevelConfiguration | undefined;
 };
@@ -133,7 +137,7 @@ export type ServiceAccountSubject = {
 };
 
 export type Subject = {
-  kind: string;
+  kind: SubjectKind;
   user?: UserSubject | undefined;
   group?: GroupSubject | undefined;
   serviceAccount?: ServiceAccountSubject | undefined;
@@ -143,6 +147,16 @@ export type UserSubject = {
   name: string;
 };
 
+export type ConditionStatus = "True" | "False" | "Unknown" | (string & {});
+
+export type FlowDistinguisherMethodType = "ByUser" | "ByNamespace" | (string & {});
+
+export type LimitResponseType = "Queue" | "Reject" | (string & {});
+
+export type PriorityLevelEnablement = "Exempt" | "Limited" | (string & {});
+
+export type SubjectKind = "User" | "Group" | "ServiceAccount" | (string & {});
+
 const factsOfFlowSchemaList = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1",
   group: "flowcontrol.apiserver.k8s.io",
@@ -151,6 +165,7 @@ const factsOfFlowSchemaList = {
   isList: true,
 } as const;
 export interface FlowSchemaListKind extends kubewire.ProtobufKind<FlowSchemaList, typeof factsOfFlowSchemaList> {}
+/** @since Kubernetes 1.29 */
 export const FlowSchemaList: FlowSchemaListKind =
   /* @__PURE__ */ protobufKind(factsOfFlowSchemaList, flowcontrolV1Wire.decodeFlowSchemaList, flowcontrolV1Wire.encodeFlowSchemaList);
 
@@ -162,6 +177,7 @@ const factsOfPriorityLevelConfigurationList = {
   isList: true,
 } as const;
 export interface PriorityLevelConfigurationListKind extends kubewire.ProtobufKind<PriorityLevelConfigurationList, typeof factsOfPriorityLevelConfigurationList> {}
+/** @since Kubernetes 1.29 */
 export const PriorityLevelConfigurationList: PriorityLevelConfigurationListKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfigurationList, flowcontrolV1Wire.decodePriorityLevelConfigurationList, flowcontrolV1Wire.encodePriorityLevelConfigurationList);
 
@@ -180,6 +196,7 @@ const factsOfFlowSchema = {
   list: FlowSchemaList,
 } as const;
 export interface FlowSchemaKind extends kubewire.ProtobufKind<FlowSchema, typeof factsOfFlowSchema> {}
+/** @since Kubernetes 1.29 */
 export const FlowSchema: FlowSchemaKind =
   /* @__PURE__ */ protobufKind(factsOfFlowSchema, flowcontrolV1Wire.decodeFlowSchema, flowcontrolV1Wire.encodeFlowSchema);
 
@@ -198,5 +215,6 @@ const factsOfPriorityLevelConfiguration = {
   list: PriorityLevelConfigurationList,
 } as const;
 export interface PriorityLevelConfigurationKind extends kubewire.ProtobufKind<PriorityLevelConfiguration, typeof factsOfPriorityLevelConfiguration> {}
+/** @since Kubernetes 1.29 */
 export const PriorityLevelConfiguration: PriorityLevelConfigurationKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfiguration, flowcontrolV1Wire.decodePriorityLevelConfiguration, flowcontrolV1Wire.encodePriorityLevelConfiguration);

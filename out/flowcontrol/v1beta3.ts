@@ -12,9 +12,13 @@ export type ExemptPriorityLevelConfiguration = {
 };
 
 export type FlowDistinguisherMethod = {
-  type: string;
+  type: FlowDistinguisherMethodType;
 };
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 FlowSchema.
+ */
 export type FlowSchema = {
   apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3" | undefined;
   kind?: "FlowSchema" | undefined;
@@ -25,12 +29,16 @@ export type FlowSchema = {
 
 export type FlowSchemaCondition = {
   type?: string | undefined;
-  status?: string | undefined;
+  status?: ConditionStatus | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 FlowSchemaList.
+ */
 export type FlowSchemaList = {
   apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3" | undefined;
   kind?: "FlowSchemaList" | undefined;
@@ -54,7 +62,7 @@ export type GroupSubject = {
 };
 
 export type LimitResponse = {
-  type: string;
+  type: LimitResponseType;
   queuing?: QueuingConfiguration | undefined;
 };
 
@@ -76,6 +84,10 @@ export type PolicyRulesWithSubjects = {
   nonResourceRules?: NonResourcePolicyRule[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 PriorityLevelConfiguration.
+ */
 export type PriorityLevelConfiguration = {
   apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3" | undefined;
   kind?: "PriorityLevelConfiguration" | undefined;
@@ -86,12 +98,16 @@ export type PriorityLevelConfiguration = {
 
 export type PriorityLevelConfigurationCondition = {
   type?: string | undefined;
-  status?: string | undefined;
+  status?: ConditionStatus | undefined;
   lastTransitionTime?: kubewire.Time | null | undefined;
   reason?: string | undefined;
   message?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 PriorityLevelConfigurationList.
+ */
 export type PriorityLevelConfigurationList = {
   apiVersion?: "flowcontrol.apiserver.k8s.io/v1beta3" | undefined;
   kind?: "PriorityLevelConfigurationList" | undefined;
@@ -104,7 +120,7 @@ export type PriorityLevelConfigurationReference = {
 };
 
 export type PriorityLevelConfigurationSpec = {
-  type: string;
+  type: PriorityLevelEnablement;
   limited?: LimitedPriorityLevelConfiguration | undefined;
   exempt?: ExemptPriorityLevelConfiguration | undefined;
 };
@@ -133,7 +149,7 @@ export type ServiceAccountSubject = {
 };
 
 export type Subject = {
-  kind: string;
+  kind: SubjectKind;
   user?: UserSubject | undefined;
   group?: GroupSubject | undefined;
   serviceAccount?: ServiceAccountSubject | undefined;
@@ -143,6 +159,16 @@ export type UserSubject = {
   name: string;
 };
 
+export type ConditionStatus = "True" | "False" | "Unknown" | (string & {});
+
+export type FlowDistinguisherMethodType = "ByUser" | "ByNamespace" | (string & {});
+
+export type LimitResponseType = "Queue" | "Reject" | (string & {});
+
+export type PriorityLevelEnablement = "Exempt" | "Limited" | (string & {});
+
+export type SubjectKind = "User" | "Group" | "ServiceAccount" | (string & {});
+
 const factsOfFlowSchema = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1beta3",
   group: "flowcontrol.apiserver.k8s.io",
@@ -150,6 +176,10 @@ const factsOfFlowSchema = {
   kind: "FlowSchema",
 } as const;
 export interface FlowSchemaKind extends kubewire.ProtobufKind<FlowSchema, typeof factsOfFlowSchema> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 FlowSchema.
+ */
 export const FlowSchema: FlowSchemaKind =
   /* @__PURE__ */ protobufKind(factsOfFlowSchema, flowcontrolV1beta3Wire.decodeFlowSchema, flowcontrolV1beta3Wire.encodeFlowSchema);
 
@@ -161,6 +191,10 @@ const factsOfFlowSchemaList = {
   isList: true,
 } as const;
 export interface FlowSchemaListKind extends kubewire.ProtobufKind<FlowSchemaList, typeof factsOfFlowSchemaList> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 FlowSchemaList.
+ */
 export const FlowSchemaList: FlowSchemaListKind =
   /* @__PURE__ */ protobufKind(factsOfFlowSchemaList, flowcontrolV1beta3Wire.decodeFlowSchemaList, flowcontrolV1beta3Wire.encodeFlowSchemaList);
 
@@ -171,6 +205,10 @@ const factsOfPriorityLevelConfiguration = {
   kind: "PriorityLevelConfiguration",
 } as const;
 export interface PriorityLevelConfigurationKind extends kubewire.ProtobufKind<PriorityLevelConfiguration, typeof factsOfPriorityLevelConfiguration> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 PriorityLevelConfiguration.
+ */
 export const PriorityLevelConfiguration: PriorityLevelConfigurationKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfiguration, flowcontrolV1beta3Wire.decodePriorityLevelConfiguration, flowcontrolV1beta3Wire.encodePriorityLevelConfiguration);
 
@@ -182,5 +220,9 @@ const factsOfPriorityLevelConfigurationList = {
   isList: true,
 } as const;
 export interface PriorityLevelConfigurationListKind extends kubewire.ProtobufKind<PriorityLevelConfigurationList, typeof factsOfPriorityLevelConfigurationList> {}
+/**
+ * @since Kubernetes 1.26
+ * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 PriorityLevelConfigurationList.
+ */
 export const PriorityLevelConfigurationList: PriorityLevelConfigurationListKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfigurationList, flowcontrolV1beta3Wire.decodePriorityLevelConfigurationList, flowcontrolV1beta3Wire.encodePriorityLevelConfigurationList);

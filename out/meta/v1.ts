@@ -57,7 +57,7 @@ export type ApplyOptions = {
 
 export type Condition = {
   type: string;
-  status: string;
+  status: ConditionStatus;
   observedGeneration?: number | undefined;
   lastTransitionTime: kubewire.Time | null;
   reason: string;
@@ -77,8 +77,9 @@ export type DeleteOptions = {
   kind?: "DeleteOptions" | undefined;
   gracePeriodSeconds?: number | undefined;
   preconditions?: Preconditions | undefined;
+  /** @deprecated */
   orphanDependents?: boolean | undefined;
-  propagationPolicy?: string | undefined;
+  propagationPolicy?: DeletionPropagation | undefined;
   dryRun?: string[] | undefined;
   ignoreStoreReadErrorWithClusterBreakingPotential?: boolean | undefined;
 };
@@ -87,7 +88,7 @@ export type Duration = kubewire.Duration;
 
 export type FieldSelectorRequirement = {
   key: string;
-  operator: string;
+  operator: FieldSelectorOperator;
   values?: string[] | undefined;
 };
 
@@ -133,7 +134,7 @@ export type LabelSelector = {
 
 export type LabelSelectorRequirement = {
   key: string;
-  operator: string;
+  operator: LabelSelectorOperator;
   values?: string[] | undefined;
 };
 
@@ -145,10 +146,12 @@ export type List = {
 };
 
 export type ListMeta = {
+  /** @deprecated */
   selfLink?: string | undefined;
   resourceVersion?: string | undefined;
   continue?: string | undefined;
   remainingItemCount?: number | undefined;
+  /** Feature gate: ShardedListAndWatch. */
   shardInfo?: ShardInfo | undefined;
 };
 
@@ -160,17 +163,18 @@ export type ListOptions = {
   watch?: boolean | undefined;
   allowWatchBookmarks?: boolean | undefined;
   resourceVersion?: string | undefined;
-  resourceVersionMatch?: string | undefined;
+  resourceVersionMatch?: ResourceVersionMatch | undefined;
   timeoutSeconds?: number | undefined;
   limit?: number | undefined;
   continue?: string | undefined;
   sendInitialEvents?: boolean | undefined;
+  /** Feature gate: ShardedListAndWatch. */
   shardSelector?: string | undefined;
 };
 
 export type ManagedFieldsEntry = {
   manager?: string | undefined;
-  operation?: string | undefined;
+  operation?: ManagedFieldsOperationType | undefined;
   apiVersion?: string | undefined;
   time?: kubewire.Time | null | undefined;
   fieldsType?: string | undefined;
@@ -184,6 +188,7 @@ export type ObjectMeta = {
   name?: string | undefined;
   generateName?: string | undefined;
   namespace?: string | undefined;
+  /** @deprecated */
   selfLink?: string | undefined;
   uid?: string | undefined;
   resourceVersion?: string | undefined;
@@ -255,13 +260,13 @@ export type Status = {
   metadata?: ListMeta | undefined;
   status?: string | undefined;
   message?: string | undefined;
-  reason?: string | undefined;
+  reason?: StatusReason | undefined;
   details?: StatusDetails | undefined;
   code?: number | undefined;
 };
 
 export type StatusCause = {
-  reason?: string | undefined;
+  reason?: CauseType | undefined;
   message?: string | undefined;
   field?: string | undefined;
 };
@@ -278,7 +283,7 @@ export type StatusDetails = {
 export type TableOptions = {
   apiVersion?: "meta.k8s.io/v1" | undefined;
   kind?: "TableOptions" | undefined;
-  includeObject?: string | undefined;
+  includeObject?: IncludeObjectPolicy | undefined;
 };
 
 export type Time = kubewire.Time;
@@ -309,6 +314,26 @@ export type WatchEvent = {
   type: string;
   object: kubewire.JsonValue;
 };
+
+export type CauseType = "FieldValueNotFound" | "FieldValueRequired" | "FieldValueDuplicate" | "FieldValueInvalid" | "FieldValueNotSupported" | "FieldValueForbidden" | "FieldValueTooLong" | "FieldValueTooMany" | "InternalError" | "FieldValueTypeInvalid" | "UnexpectedServerResponse" | "FieldManagerConflict" | "ResourceVersionTooLarge" | (string & {});
+
+export type ConditionStatus = "True" | "False" | "Unknown" | (string & {});
+
+export type DeletionPropagation = "Orphan" | "Background" | "Foreground" | (string & {});
+
+export type FieldSelectorOperator = "In" | "NotIn" | "Exists" | "DoesNotExist" | (string & {});
+
+export type IncludeObjectPolicy = "None" | "Metadata" | "Object" | (string & {});
+
+export type LabelSelectorOperator = "In" | "NotIn" | "Exists" | "DoesNotExist" | (string & {});
+
+export type ManagedFieldsOperationType = "Apply" | "Update" | (string & {});
+
+export type ResourceVersionMatch = "NotOlderThan" | "Exact" | (string & {});
+
+export type RowConditionType = "Completed" | (string & {});
+
+export type StatusReason = "" | "Unauthorized" | "Forbidden" | "NotFound" | "AlreadyExists" | "Conflict" | "Gone" | "Invalid" | "ServerTimeout" | "StorageReadError" | "Timeout" | "TooManyRequests" | "BadRequest" | "MethodNotAllowed" | "NotAcceptable" | "RequestEntityTooLarge" | "UnsupportedMediaType" | "InternalError" | "Expired" | "ServiceUnavailable" | (string & {});
 
 const factsOfAPIGroup = {
   apiVersion: "v1",

@@ -9,7 +9,7 @@ import type * as coreV1 from "../core/v1.js";
 
 export type HTTPIngressPath = {
   path?: string | undefined;
-  pathType: string | null;
+  pathType: PathType | null;
   backend: IngressBackend;
 };
 
@@ -17,6 +17,7 @@ export type HTTPIngressRuleValue = {
   paths: HTTPIngressPath[];
 };
 
+/** @since Kubernetes 1.33 */
 export type IPAddress = {
   apiVersion?: "networking.k8s.io/v1" | undefined;
   kind?: "IPAddress" | undefined;
@@ -24,6 +25,7 @@ export type IPAddress = {
   spec: IPAddressSpec;
 };
 
+/** @since Kubernetes 1.33 */
 export type IPAddressList = {
   apiVersion?: "networking.k8s.io/v1" | undefined;
   kind?: "IPAddressList" | undefined;
@@ -40,6 +42,7 @@ export type IPBlock = {
   except?: string[] | undefined;
 };
 
+/** @since Kubernetes 1.19 */
 export type Ingress = {
   apiVersion?: "networking.k8s.io/v1" | undefined;
   kind?: "Ingress" | undefined;
@@ -53,6 +56,7 @@ export type IngressBackend = {
   resource?: coreV1.TypedLocalObjectReference | undefined;
 };
 
+/** @since Kubernetes 1.19 */
 export type IngressClass = {
   apiVersion?: "networking.k8s.io/v1" | undefined;
   kind?: "IngressClass" | undefined;
@@ -60,6 +64,7 @@ export type IngressClass = {
   spec?: IngressClassSpec | undefined;
 };
 
+/** @since Kubernetes 1.19 */
 export type IngressClassList = {
   apiVersion?: "networking.k8s.io/v1" | undefined;
   kind?: "IngressClassList" | undefined;
@@ -80,6 +85,7 @@ export type IngressClassSpec = {
   parameters?: IngressClassParametersReference | undefined;
 };
 
+/** @since Kubernetes 1.19 */
 export type IngressList = {
   apiVersion?: "networking.k8s.io/v1" | undefined;
   kind?: "IngressList" | undefined;
@@ -99,7 +105,7 @@ export type IngressLoadBalancerStatus = {
 
 export type IngressPortStatus = {
   port: number;
-  protocol: string;
+  protocol: coreV1.Protocol;
   error?: string | undefined;
 };
 
@@ -133,6 +139,7 @@ export type IngressTLS = {
   secretName?: string | undefined;
 };
 
+/** @since Kubernetes 1.7 */
 export type NetworkPolicy = {
   apiVersion?: "networking.k8s.io/v1" | undefined;
   kind?: "NetworkPolicy" | undefined;
@@ -150,6 +157,7 @@ export type NetworkPolicyIngressRule = {
   from?: NetworkPolicyPeer[] | undefined;
 };
 
+/** @since Kubernetes 1.19 */
 export type NetworkPolicyList = {
   apiVersion?: "networking.k8s.io/v1" | undefined;
   kind?: "NetworkPolicyList" | undefined;
@@ -164,7 +172,7 @@ export type NetworkPolicyPeer = {
 };
 
 export type NetworkPolicyPort = {
-  protocol?: string | undefined;
+  protocol?: coreV1.Protocol | undefined;
   port?: kubewire.IntOrString | undefined;
   endPort?: number | undefined;
 };
@@ -173,7 +181,7 @@ export type NetworkPolicySpec = {
   podSelector?: metaV1.LabelSelector | undefined;
   ingress?: NetworkPolicyIngressRule[] | undefined;
   egress?: NetworkPolicyEgressRule[] | undefined;
-  policyTypes?: string[] | undefined;
+  policyTypes?: PolicyType[] | undefined;
 };
 
 export type ParentReference = {
@@ -188,6 +196,7 @@ export type ServiceBackendPort = {
   number?: number | undefined;
 };
 
+/** @since Kubernetes 1.33 */
 export type ServiceCIDR = {
   apiVersion?: "networking.k8s.io/v1" | undefined;
   kind?: "ServiceCIDR" | undefined;
@@ -196,6 +205,7 @@ export type ServiceCIDR = {
   status?: ServiceCIDRStatus | undefined;
 };
 
+/** @since Kubernetes 1.33 */
 export type ServiceCIDRList = {
   apiVersion?: "networking.k8s.io/v1" | undefined;
   kind?: "ServiceCIDRList" | undefined;
@@ -211,6 +221,10 @@ export type ServiceCIDRStatus = {
   conditions?: metaV1.Condition[] | undefined;
 };
 
+export type PathType = "Exact" | "Prefix" | "ImplementationSpecific" | (string & {});
+
+export type PolicyType = "Ingress" | "Egress" | (string & {});
+
 const factsOfIPAddressList = {
   apiVersion: "networking.k8s.io/v1",
   group: "networking.k8s.io",
@@ -219,6 +233,7 @@ const factsOfIPAddressList = {
   isList: true,
 } as const;
 export interface IPAddressListKind extends kubewire.ProtobufKind<IPAddressList, typeof factsOfIPAddressList> {}
+/** @since Kubernetes 1.33 */
 export const IPAddressList: IPAddressListKind =
   /* @__PURE__ */ protobufKind(factsOfIPAddressList, networkingV1Wire.decodeIPAddressList, networkingV1Wire.encodeIPAddressList);
 
@@ -230,6 +245,7 @@ const factsOfIngressClassList = {
   isList: true,
 } as const;
 export interface IngressClassListKind extends kubewire.ProtobufKind<IngressClassList, typeof factsOfIngressClassList> {}
+/** @since Kubernetes 1.19 */
 export const IngressClassList: IngressClassListKind =
   /* @__PURE__ */ protobufKind(factsOfIngressClassList, networkingV1Wire.decodeIngressClassList, networkingV1Wire.encodeIngressClassList);
 
@@ -241,6 +257,7 @@ const factsOfIngressList = {
   isList: true,
 } as const;
 export interface IngressListKind extends kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> {}
+/** @since Kubernetes 1.19 */
 export const IngressList: IngressListKind =
   /* @__PURE__ */ protobufKind(factsOfIngressList, networkingV1Wire.decodeIngressList, networkingV1Wire.encodeIngressList);
 
@@ -252,6 +269,7 @@ const factsOfNetworkPolicyList = {
   isList: true,
 } as const;
 export interface NetworkPolicyListKind extends kubewire.ProtobufKind<NetworkPolicyList, typeof factsOfNetworkPolicyList> {}
+/** @since Kubernetes 1.19 */
 export const NetworkPolicyList: NetworkPolicyListKind =
   /* @__PURE__ */ protobufKind(factsOfNetworkPolicyList, networkingV1Wire.decodeNetworkPolicyList, networkingV1Wire.encodeNetworkPolicyList);
 
@@ -263,6 +281,7 @@ const factsOfServiceCIDRList = {
   isList: true,
 } as const;
 export interface ServiceCIDRListKind extends kubewire.ProtobufKind<ServiceCIDRList, typeof factsOfServiceCIDRList> {}
+/** @since Kubernetes 1.33 */
 export const ServiceCIDRList: ServiceCIDRListKind =
   /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, networkingV1Wire.decodeServiceCIDRList, networkingV1Wire.encodeServiceCIDRList);
 
@@ -281,6 +300,7 @@ const factsOfIPAddress = {
   list: IPAddressList,
 } as const;
 export interface IPAddressKind extends kubewire.ProtobufKind<IPAddress, typeof factsOfIPAddress> {}
+/** @since Kubernetes 1.33 */
 export const IPAddress: IPAddressKind =
   /* @__PURE__ */ protobufKind(factsOfIPAddress, networkingV1Wire.decodeIPAddress, networkingV1Wire.encodeIPAddress);
 
@@ -299,6 +319,7 @@ const factsOfIngress = {
   list: IngressList,
 } as const;
 export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof factsOfIngress> {}
+/** @since Kubernetes 1.19 */
 export const Ingress: IngressKind =
   /* @__PURE__ */ protobufKind(factsOfIngress, networkingV1Wire.decodeIngress, networkingV1Wire.encodeIngress);
 
@@ -317,6 +338,7 @@ const factsOfIngressClass = {
   list: IngressClassList,
 } as const;
 export interface IngressClassKind extends kubewire.ProtobufKind<IngressClass, typeof factsOfIngressClass> {}
+/** @since Kubernetes 1.19 */
 export const IngressClass: IngressClassKind =
   /* @__PURE__ */ protobufKind(factsOfIngressClass, networkingV1Wire.decodeIngressClass, networkingV1Wire.encodeIngressClass);
 
@@ -335,6 +357,7 @@ const factsOfNetworkPolicy = {
   list: NetworkPolicyList,
 } as const;
 export interface NetworkPolicyKind extends kubewire.ProtobufKind<NetworkPolicy, typeof factsOfNetworkPolicy> {}
+/** @since Kubernetes 1.7 */
 export const NetworkPolicy: NetworkPolicyKind =
   /* @__PURE__ */ protobufKind(factsOfNetworkPolicy, networkingV1Wire.decodeNetworkPolicy, networkingV1Wire.encodeNetworkPolicy);
 
@@ -353,5 +376,6 @@ const factsOfServiceCIDR = {
   list: ServiceCIDRList,
 } as const;
 export interface ServiceCIDRKind extends kubewire.ProtobufKind<ServiceCIDR, typeof factsOfServiceCIDR> {}
+/** @since Kubernetes 1.33 */
 export const ServiceCIDR: ServiceCIDRKind =
   /* @__PURE__ */ protobufKind(factsOfServiceCIDR, networkingV1Wire.decodeServiceCIDR, networkingV1Wire.encodeServiceCIDR);

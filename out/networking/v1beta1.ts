@@ -9,7 +9,7 @@ import type * as coreV1 from "../core/v1.js";
 
 export type HTTPIngressPath = {
   path?: string | undefined;
-  pathType?: string | undefined;
+  pathType?: PathType | undefined;
   backend: IngressBackend;
 };
 
@@ -17,6 +17,10 @@ export type HTTPIngressRuleValue = {
   paths: HTTPIngressPath[] | null;
 };
 
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export type IPAddress = {
   apiVersion?: "networking.k8s.io/v1beta1" | undefined;
   kind?: "IPAddress" | undefined;
@@ -24,6 +28,10 @@ export type IPAddress = {
   spec: IPAddressSpec;
 };
 
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export type IPAddressList = {
   apiVersion?: "networking.k8s.io/v1beta1" | undefined;
   kind?: "IPAddressList" | undefined;
@@ -35,6 +43,10 @@ export type IPAddressSpec = {
   parentRef?: ParentReference | undefined;
 };
 
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 Ingress.
+ */
 export type Ingress = {
   apiVersion?: "networking.k8s.io/v1beta1" | undefined;
   kind?: "Ingress" | undefined;
@@ -49,6 +61,10 @@ export type IngressBackend = {
   resource?: coreV1.TypedLocalObjectReference | undefined;
 };
 
+/**
+ * @since Kubernetes 1.18
+ * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressClassList.
+ */
 export type IngressClass = {
   apiVersion?: "networking.k8s.io/v1beta1" | undefined;
   kind?: "IngressClass" | undefined;
@@ -56,6 +72,10 @@ export type IngressClass = {
   spec?: IngressClassSpec | undefined;
 };
 
+/**
+ * @since Kubernetes 1.18
+ * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressClassList.
+ */
 export type IngressClassList = {
   apiVersion?: "networking.k8s.io/v1beta1" | undefined;
   kind?: "IngressClassList" | undefined;
@@ -76,6 +96,10 @@ export type IngressClassSpec = {
   parameters?: IngressClassParametersReference | undefined;
 };
 
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressList.
+ */
 export type IngressList = {
   apiVersion?: "networking.k8s.io/v1beta1" | undefined;
   kind?: "IngressList" | undefined;
@@ -95,7 +119,7 @@ export type IngressLoadBalancerStatus = {
 
 export type IngressPortStatus = {
   port: number;
-  protocol: string;
+  protocol: coreV1.Protocol;
   error?: string | undefined;
 };
 
@@ -131,6 +155,10 @@ export type ParentReference = {
   name?: string | undefined;
 };
 
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export type ServiceCIDR = {
   apiVersion?: "networking.k8s.io/v1beta1" | undefined;
   kind?: "ServiceCIDR" | undefined;
@@ -139,6 +167,10 @@ export type ServiceCIDR = {
   status?: ServiceCIDRStatus | undefined;
 };
 
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export type ServiceCIDRList = {
   apiVersion?: "networking.k8s.io/v1beta1" | undefined;
   kind?: "ServiceCIDRList" | undefined;
@@ -154,6 +186,8 @@ export type ServiceCIDRStatus = {
   conditions?: metaV1.Condition[] | undefined;
 };
 
+export type PathType = "Exact" | "Prefix" | "ImplementationSpecific" | (string & {});
+
 const factsOfIPAddressList = {
   apiVersion: "networking.k8s.io/v1beta1",
   group: "networking.k8s.io",
@@ -162,6 +196,10 @@ const factsOfIPAddressList = {
   isList: true,
 } as const;
 export interface IPAddressListKind extends kubewire.ProtobufKind<IPAddressList, typeof factsOfIPAddressList> {}
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export const IPAddressList: IPAddressListKind =
   /* @__PURE__ */ protobufKind(factsOfIPAddressList, networkingV1beta1Wire.decodeIPAddressList, networkingV1beta1Wire.encodeIPAddressList);
 
@@ -172,6 +210,10 @@ const factsOfIngress = {
   kind: "Ingress",
 } as const;
 export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof factsOfIngress> {}
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 Ingress.
+ */
 export const Ingress: IngressKind =
   /* @__PURE__ */ protobufKind(factsOfIngress, networkingV1beta1Wire.decodeIngress, networkingV1beta1Wire.encodeIngress);
 
@@ -182,6 +224,10 @@ const factsOfIngressClass = {
   kind: "IngressClass",
 } as const;
 export interface IngressClassKind extends kubewire.ProtobufKind<IngressClass, typeof factsOfIngressClass> {}
+/**
+ * @since Kubernetes 1.18
+ * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressClassList.
+ */
 export const IngressClass: IngressClassKind =
   /* @__PURE__ */ protobufKind(factsOfIngressClass, networkingV1beta1Wire.decodeIngressClass, networkingV1beta1Wire.encodeIngressClass);
 
@@ -193,6 +239,10 @@ const factsOfIngressClassList = {
   isList: true,
 } as const;
 export interface IngressClassListKind extends kubewire.ProtobufKind<IngressClassList, typeof factsOfIngressClassList> {}
+/**
+ * @since Kubernetes 1.18
+ * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressClassList.
+ */
 export const IngressClassList: IngressClassListKind =
   /* @__PURE__ */ protobufKind(factsOfIngressClassList, networkingV1beta1Wire.decodeIngressClassList, networkingV1beta1Wire.encodeIngressClassList);
 
@@ -204,6 +254,10 @@ const factsOfIngressList = {
   isList: true,
 } as const;
 export interface IngressListKind extends kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> {}
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressList.
+ */
 export const IngressList: IngressListKind =
   /* @__PURE__ */ protobufKind(factsOfIngressList, networkingV1beta1Wire.decodeIngressList, networkingV1beta1Wire.encodeIngressList);
 
@@ -215,6 +269,10 @@ const factsOfServiceCIDRList = {
   isList: true,
 } as const;
 export interface ServiceCIDRListKind extends kubewire.ProtobufKind<ServiceCIDRList, typeof factsOfServiceCIDRList> {}
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export const ServiceCIDRList: ServiceCIDRListKind =
   /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, networkingV1beta1Wire.decodeServiceCIDRList, networkingV1beta1Wire.encodeServiceCIDRList);
 
@@ -233,6 +291,10 @@ const factsOfIPAddress = {
   list: IPAddressList,
 } as const;
 export interface IPAddressKind extends kubewire.ProtobufKind<IPAddress, typeof factsOfIPAddress> {}
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export const IPAddress: IPAddressKind =
   /* @__PURE__ */ protobufKind(factsOfIPAddress, networkingV1beta1Wire.decodeIPAddress, networkingV1beta1Wire.encodeIPAddress);
 
@@ -251,5 +313,9 @@ const factsOfServiceCIDR = {
   list: ServiceCIDRList,
 } as const;
 export interface ServiceCIDRKind extends kubewire.ProtobufKind<ServiceCIDR, typeof factsOfServiceCIDR> {}
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on.
+ */
 export const ServiceCIDR: ServiceCIDRKind =
   /* @__PURE__ */ protobufKind(factsOfServiceCIDR, networkingV1beta1Wire.decodeServiceCIDR, networkingV1beta1Wire.encodeServiceCIDR);

@@ -11,6 +11,7 @@ export type Overhead = {
   podFixed?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
+/** @since Kubernetes 1.20 */
 export type RuntimeClass = {
   apiVersion?: "node.k8s.io/v1" | undefined;
   kind?: "RuntimeClass" | undefined;
@@ -20,6 +21,7 @@ export type RuntimeClass = {
   scheduling?: Scheduling | undefined;
 };
 
+/** @since Kubernetes 1.20 */
 export type RuntimeClassList = {
   apiVersion?: "node.k8s.io/v1" | undefined;
   kind?: "RuntimeClassList" | undefined;
@@ -40,6 +42,7 @@ const factsOfRuntimeClassList = {
   isList: true,
 } as const;
 export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClassList, typeof factsOfRuntimeClassList> {}
+/** @since Kubernetes 1.20 */
 export const RuntimeClassList: RuntimeClassListKind =
   /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1Wire.decodeRuntimeClassList, nodeV1Wire.encodeRuntimeClassList);
 
@@ -58,5 +61,6 @@ const factsOfRuntimeClass = {
   list: RuntimeClassList,
 } as const;
 export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, typeof factsOfRuntimeClass> {}
+/** @since Kubernetes 1.20 */
 export const RuntimeClass: RuntimeClassKind =
   /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1Wire.decodeRuntimeClass, nodeV1Wire.encodeRuntimeClass);

@@ -11,6 +11,10 @@ export type Overhead = {
   podFixed?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
+/**
+ * @since Kubernetes 1.13
+ * @deprecated Since 1.22, and not served from 1.25 on.
+ */
 export type RuntimeClass = {
   apiVersion?: "node.k8s.io/v1beta1" | undefined;
   kind?: "RuntimeClass" | undefined;
@@ -20,6 +24,10 @@ export type RuntimeClass = {
   scheduling?: Scheduling | undefined;
 };
 
+/**
+ * @since Kubernetes 1.13
+ * @deprecated Since 1.22, and not served from 1.25 on.
+ */
 export type RuntimeClassList = {
   apiVersion?: "node.k8s.io/v1beta1" | undefined;
   kind?: "RuntimeClassList" | undefined;
@@ -39,6 +47,10 @@ const factsOfRuntimeClass = {
   kind: "RuntimeClass",
 } as const;
 export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, typeof factsOfRuntimeClass> {}
+/**
+ * @since Kubernetes 1.13
+ * @deprecated Since 1.22, and not served from 1.25 on.
+ */
 export const RuntimeClass: RuntimeClassKind =
   /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1beta1Wire.decodeRuntimeClass, nodeV1beta1Wire.encodeRuntimeClass);
 
@@ -50,5 +62,9 @@ const factsOfRuntimeClassList = {
   isList: true,
 } as const;
 export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClassList, typeof factsOfRuntimeClassList> {}
+/**
+ * @since Kubernetes 1.13
+ * @deprecated Since 1.22, and not served from 1.25 on.
+ */
 export const RuntimeClassList: RuntimeClassListKind =
   /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1beta1Wire.decodeRuntimeClassList, nodeV1beta1Wire.encodeRuntimeClassList);

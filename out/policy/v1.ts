@@ -6,6 +6,7 @@ import type * as kubewire from "kubewire/runtime";
 import * as policyV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/** @since Kubernetes 1.22 */
 export type Eviction = {
   apiVersion?: "policy/v1" | undefined;
   kind?: "Eviction" | undefined;
@@ -13,6 +14,7 @@ export type Eviction = {
   deleteOptions?: metaV1.DeleteOptions | undefined;
 };
 
+/** @since Kubernetes 1.21 */
 export type PodDisruptionBudget = {
   apiVersion?: "policy/v1" | undefined;
   kind?: "PodDisruptionBudget" | undefined;
@@ -21,6 +23,7 @@ export type PodDisruptionBudget = {
   status?: PodDisruptionBudgetStatus | undefined;
 };
 
+/** @since Kubernetes 1.21 */
 export type PodDisruptionBudgetList = {
   apiVersion?: "policy/v1" | undefined;
   kind?: "PodDisruptionBudgetList" | undefined;
@@ -32,7 +35,7 @@ export type PodDisruptionBudgetSpec = {
   minAvailable?: kubewire.IntOrString | undefined;
   selector?: metaV1.LabelSelector | undefined;
   maxUnavailable?: kubewire.IntOrString | undefined;
-  unhealthyPodEvictionPolicy?: string | undefined;
+  unhealthyPodEvictionPolicy?: UnhealthyPodEvictionPolicyType | undefined;
 };
 
 export type PodDisruptionBudgetStatus = {
@@ -45,6 +48,8 @@ export type PodDisruptionBudgetStatus = {
   conditions?: metaV1.Condition[] | undefined;
 };
 
+export type UnhealthyPodEvictionPolicyType = "IfHealthyBudget" | "AlwaysAllow" | (string & {});
+
 const factsOfEviction = {
   apiVersion: "policy/v1",
   group: "policy",
@@ -52,6 +57,7 @@ const factsOfEviction = {
   kind: "Eviction",
 } as const;
 export interface EvictionKind extends kubewire.ProtobufKind<Eviction, typeof factsOfEviction> {}
+/** @since Kubernetes 1.22 */
 export const Eviction: EvictionKind =
   /* @__PURE__ */ protobufKind(factsOfEviction, policyV1Wire.decodeEviction, policyV1Wire.encodeEviction);
 
@@ -63,6 +69,7 @@ const factsOfPodDisruptionBudgetList = {
   isList: true,
 } as const;
 export interface PodDisruptionBudgetListKind extends kubewire.ProtobufKind<PodDisruptionBudgetList, typeof factsOfPodDisruptionBudgetList> {}
+/** @since Kubernetes 1.21 */
 export const PodDisruptionBudgetList: PodDisruptionBudgetListKind =
   /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudgetList, policyV1Wire.decodePodDisruptionBudgetList, policyV1Wire.encodePodDisruptionBudgetList);
 
@@ -81,5 +88,6 @@ const factsOfPodDisruptionBudget = {
   list: PodDisruptionBudgetList,
 } as const;
 export interface PodDisruptionBudgetKind extends kubewire.ProtobufKind<PodDisruptionBudget, typeof factsOfPodDisruptionBudget> {}
+/** @since Kubernetes 1.21 */
 export const PodDisruptionBudget: PodDisruptionBudgetKind =
   /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudget, policyV1Wire.decodePodDisruptionBudget, policyV1Wire.encodePodDisruptionBudget);

@@ -6,6 +6,10 @@ import type * as kubewire from "kubewire/runtime";
 import * as policyV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/**
+ * @since Kubernetes 1.5
+ * @deprecated Since 1.22, and not served from 1.25 on.
+ */
 export type Eviction = {
   apiVersion?: "policy/v1beta1" | undefined;
   kind?: "Eviction" | undefined;
@@ -13,6 +17,10 @@ export type Eviction = {
   deleteOptions?: metaV1.DeleteOptions | undefined;
 };
 
+/**
+ * @since Kubernetes 1.5
+ * @deprecated Since 1.21, and not served from 1.25 on. Use policy/v1 PodDisruptionBudget.
+ */
 export type PodDisruptionBudget = {
   apiVersion?: "policy/v1beta1" | undefined;
   kind?: "PodDisruptionBudget" | undefined;
@@ -21,6 +29,10 @@ export type PodDisruptionBudget = {
   status?: PodDisruptionBudgetStatus | undefined;
 };
 
+/**
+ * @since Kubernetes 1.5
+ * @deprecated Since 1.21, and not served from 1.25 on. Use policy/v1 PodDisruptionBudgetList.
+ */
 export type PodDisruptionBudgetList = {
   apiVersion?: "policy/v1beta1" | undefined;
   kind?: "PodDisruptionBudgetList" | undefined;
@@ -32,7 +44,7 @@ export type PodDisruptionBudgetSpec = {
   minAvailable?: kubewire.IntOrString | undefined;
   selector?: metaV1.LabelSelector | undefined;
   maxUnavailable?: kubewire.IntOrString | undefined;
-  unhealthyPodEvictionPolicy?: string | undefined;
+  unhealthyPodEvictionPolicy?: UnhealthyPodEvictionPolicyType | undefined;
 };
 
 export type PodDisruptionBudgetStatus = {
@@ -45,6 +57,8 @@ export type PodDisruptionBudgetStatus = {
   conditions?: metaV1.Condition[] | undefined;
 };
 
+export type UnhealthyPodEvictionPolicyType = "IfHealthyBudget" | "AlwaysAllow" | (string & {});
+
 const factsOfEviction = {
   apiVersion: "policy/v1beta1",
   group: "policy",
@@ -52,6 +66,10 @@ const factsOfEviction = {
   kind: "Eviction",
 } as const;
 export interface EvictionKind extends kubewire.ProtobufKind<Eviction, typeof factsOfEviction> {}
+/**
+ * @since Kubernetes 1.5
+ * @deprecated Since 1.22, and not served from 1.25 on.
+ */
 export const Eviction: EvictionKind =
   /* @__PURE__ */ protobufKind(factsOfEviction, policyV1beta1Wire.decodeEviction, policyV1beta1Wire.encodeEviction);
 
@@ -62,6 +80,10 @@ const factsOfPodDisruptionBudget = {
   kind: "PodDisruptionBudget",
 } as const;
 export interface PodDisruptionBudgetKind extends kubewire.ProtobufKind<PodDisruptionBudget, typeof factsOfPodDisruptionBudget> {}
+/**
+ * @since Kubernetes 1.5
+ * @deprecated Since 1.21, and not served from 1.25 on. Use policy/v1 PodDisruptionBudget.
+ */
 export const PodDisruptionBudget: PodDisruptionBudgetKind =
   /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudget, policyV1beta1Wire.decodePodDisruptionBudget, policyV1beta1Wire.encodePodDisruptionBudget);
 
@@ -73,5 +95,9 @@ const factsOfPodDisruptionBudgetList = {
   isList: true,
 } as const;
 export interface PodDisruptionBudgetListKind extends kubewire.ProtobufKind<PodDisruptionBudgetList, typeof factsOfPodDisruptionBudgetList> {}
+/**
+ * @since Kubernetes 1.5
+ * @deprecated Since 1.21, and not served from 1.25 on. Use policy/v1 PodDisruptionBudgetList.
+ */
 export const PodDisruptionBudgetList: PodDisruptionBudgetListKind =
   /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudgetList, policyV1beta1Wire.decodePodDisruptionBudgetList, policyV1beta1Wire.encodePodDisruptionBudgetList);

@@ -10,6 +10,7 @@ export type AggregationRule = {
   clusterRoleSelectors?: metaV1.LabelSelector[] | undefined;
 };
 
+/** @since Kubernetes 1.8 */
 export type ClusterRole = {
   apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
   kind?: "ClusterRole" | undefined;
@@ -18,6 +19,7 @@ export type ClusterRole = {
   aggregationRule?: AggregationRule | undefined;
 };
 
+/** @since Kubernetes 1.8 */
 export type ClusterRoleBinding = {
   apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
   kind?: "ClusterRoleBinding" | undefined;
@@ -26,6 +28,7 @@ export type ClusterRoleBinding = {
   roleRef: RoleRef;
 };
 
+/** @since Kubernetes 1.8 */
 export type ClusterRoleBindingList = {
   apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
   kind?: "ClusterRoleBindingList" | undefined;
@@ -33,6 +36,7 @@ export type ClusterRoleBindingList = {
   items: ClusterRoleBinding[];
 };
 
+/** @since Kubernetes 1.8 */
 export type ClusterRoleList = {
   apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
   kind?: "ClusterRoleList" | undefined;
@@ -48,6 +52,7 @@ export type PolicyRule = {
   nonResourceURLs?: string[] | undefined;
 };
 
+/** @since Kubernetes 1.8 */
 export type Role = {
   apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
   kind?: "Role" | undefined;
@@ -55,6 +60,7 @@ export type Role = {
   rules?: PolicyRule[] | null | undefined;
 };
 
+/** @since Kubernetes 1.8 */
 export type RoleBinding = {
   apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
   kind?: "RoleBinding" | undefined;
@@ -63,6 +69,7 @@ export type RoleBinding = {
   roleRef: RoleRef;
 };
 
+/** @since Kubernetes 1.8 */
 export type RoleBindingList = {
   apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
   kind?: "RoleBindingList" | undefined;
@@ -70,6 +77,7 @@ export type RoleBindingList = {
   items: RoleBinding[];
 };
 
+/** @since Kubernetes 1.8 */
 export type RoleList = {
   apiVersion?: "rbac.authorization.k8s.io/v1" | undefined;
   kind?: "RoleList" | undefined;
@@ -98,6 +106,7 @@ const factsOfClusterRoleBindingList = {
   isList: true,
 } as const;
 export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> {}
+/** @since Kubernetes 1.8 */
 export const ClusterRoleBindingList: ClusterRoleBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, rbacV1Wire.decodeClusterRoleBindingList, rbacV1Wire.encodeClusterRoleBindingList);
 
@@ -109,6 +118,7 @@ const factsOfClusterRoleList = {
   isList: true,
 } as const;
 export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> {}
+/** @since Kubernetes 1.8 */
 export const ClusterRoleList: ClusterRoleListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleList, rbacV1Wire.decodeClusterRoleList, rbacV1Wire.encodeClusterRoleList);
 
@@ -120,6 +130,7 @@ const factsOfRoleBindingList = {
   isList: true,
 } as const;
 export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> {}
+/** @since Kubernetes 1.8 */
 export const RoleBindingList: RoleBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfRoleBindingList, rbacV1Wire.decodeRoleBindingList, rbacV1Wire.encodeRoleBindingList);
 
@@ -131,6 +142,7 @@ const factsOfRoleList = {
   isList: true,
 } as const;
 export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> {}
+/** @since Kubernetes 1.8 */
 export const RoleList: RoleListKind =
   /* @__PURE__ */ protobufKind(factsOfRoleList, rbacV1Wire.decodeRoleList, rbacV1Wire.encodeRoleList);
 
@@ -149,6 +161,7 @@ const factsOfClusterRole = {
   list: ClusterRoleList,
 } as const;
 export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> {}
+/** @since Kubernetes 1.8 */
 export const ClusterRole: ClusterRoleKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRole, rbacV1Wire.decodeClusterRole, rbacV1Wire.encodeClusterRole);
 
@@ -167,6 +180,7 @@ const factsOfClusterRoleBinding = {
   list: ClusterRoleBindingList,
 } as const;
 export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> {}
+/** @since Kubernetes 1.8 */
 export const ClusterRoleBinding: ClusterRoleBindingKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, rbacV1Wire.decodeClusterRoleBinding, rbacV1Wire.encodeClusterRoleBinding);
 
@@ -185,6 +199,7 @@ const factsOfRole = {
   list: RoleList,
 } as const;
 export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole> {}
+/** @since Kubernetes 1.8 */
 export const Role: RoleKind =
   /* @__PURE__ */ protobufKind(factsOfRole, rbacV1Wire.decodeRole, rbacV1Wire.encodeRole);
 
@@ -203,5 +218,6 @@ const factsOfRoleBinding = {
   list: RoleBindingList,
 } as const;
 export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> {}
+/** @since Kubernetes 1.8 */
 export const RoleBinding: RoleBindingKind =
   /* @__PURE__ */ protobufKind(factsOfRoleBinding, rbacV1Wire.decodeRoleBinding, rbacV1Wire.encodeRoleBinding);

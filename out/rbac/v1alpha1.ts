@@ -10,6 +10,7 @@ export type AggregationRule = {
   clusterRoleSelectors?: metaV1.LabelSelector[] | undefined;
 };
 
+/** @deprecated */
 export type ClusterRole = {
   apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
   kind?: "ClusterRole" | undefined;
@@ -18,6 +19,7 @@ export type ClusterRole = {
   aggregationRule?: AggregationRule | undefined;
 };
 
+/** @deprecated */
 export type ClusterRoleBinding = {
   apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
   kind?: "ClusterRoleBinding" | undefined;
@@ -26,6 +28,7 @@ export type ClusterRoleBinding = {
   roleRef: RoleRef;
 };
 
+/** @deprecated */
 export type ClusterRoleBindingList = {
   apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
   kind?: "ClusterRoleBindingList" | undefined;
@@ -33,6 +36,7 @@ export type ClusterRoleBindingList = {
   items: ClusterRoleBinding[];
 };
 
+/** @deprecated */
 export type ClusterRoleList = {
   apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
   kind?: "ClusterRoleList" | undefined;
@@ -48,6 +52,7 @@ export type PolicyRule = {
   nonResourceURLs?: string[] | undefined;
 };
 
+/** @deprecated */
 export type Role = {
   apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
   kind?: "Role" | undefined;
@@ -55,6 +60,7 @@ export type Role = {
   rules?: PolicyRule[] | null | undefined;
 };
 
+/** @deprecated */
 export type RoleBinding = {
   apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
   kind?: "RoleBinding" | undefined;
@@ -63,6 +69,7 @@ export type RoleBinding = {
   roleRef: RoleRef;
 };
 
+/** @deprecated */
 export type RoleBindingList = {
   apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
   kind?: "RoleBindingList" | undefined;
@@ -70,6 +77,7 @@ export type RoleBindingList = {
   items: RoleBinding[];
 };
 
+/** @deprecated */
 export type RoleList = {
   apiVersion?: "rbac.authorization.k8s.io/v1alpha1" | undefined;
   kind?: "RoleList" | undefined;
@@ -97,6 +105,7 @@ const factsOfClusterRole = {
   kind: "ClusterRole",
 } as const;
 export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> {}
+/** @deprecated */
 export const ClusterRole: ClusterRoleKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRole, rbacV1alpha1Wire.decodeClusterRole, rbacV1alpha1Wire.encodeClusterRole);
 
@@ -107,6 +116,7 @@ const factsOfClusterRoleBinding = {
   kind: "ClusterRoleBinding",
 } as const;
 export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> {}
+/** @deprecated */
 export const ClusterRoleBinding: ClusterRoleBindingKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, rbacV1alpha1Wire.decodeClusterRoleBinding, rbacV1alpha1Wire.encodeClusterRoleBinding);
 
@@ -118,6 +128,7 @@ const factsOfClusterRoleBindingList = {
   isList: true,
 } as const;
 export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> {}
+/** @deprecated */
 export const ClusterRoleBindingList: ClusterRoleBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, rbacV1alpha1Wire.decodeClusterRoleBindingList, rbacV1alpha1Wire.encodeClusterRoleBindingList);
 
@@ -129,6 +140,7 @@ const factsOfClusterRoleList = {
   isList: true,
 } as const;
 export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> {}
+/** @deprecated */
 export const ClusterRoleList: ClusterRoleListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleList, rbacV1alpha1Wire.decodeClusterRoleList, rbacV1alpha1Wire.encodeClusterRoleList);
 
@@ -139,6 +151,7 @@ const factsOfRole = {
   kind: "Role",
 } as const;
 export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole> {}
+/** @deprecated */
 export const Role: RoleKind =
   /* @__PURE__ */ protobufKind(factsOfRole, rbacV1alpha1Wire.decodeRole, rbacV1alpha1Wire.encodeRole);
 
@@ -149,6 +162,7 @@ const factsOfRoleBinding = {
   kind: "RoleBinding",
 } as const;
 export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> {}
+/** @deprecated */
 export const RoleBinding: RoleBindingKind =
   /* @__PURE__ */ protobufKind(factsOfRoleBinding, rbacV1alpha1Wire.decodeRoleBinding, rbacV1alpha1Wire.encodeRoleBinding);
 
@@ -160,6 +174,7 @@ const factsOfRoleBindingList = {
   isList: true,
 } as const;
 export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> {}
+/** @deprecated */
 export const RoleBindingList: RoleBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfRoleBindingList, rbacV1alpha1Wire.decodeRoleBindingList, rbacV1alpha1Wire.encodeRoleBindingList);
 
@@ -171,5 +186,6 @@ const factsOfRoleList = {
   isList: true,
 } as const;
 export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> {}
+/** @deprecated */
 export const RoleList: RoleListKind =
   /* @__PURE__ */ protobufKind(factsOfRoleList, rbacV1alpha1Wire.decodeRoleList, rbacV1alpha1Wire.encodeRoleList);

@@ -10,6 +10,10 @@ export type AggregationRule = {
   clusterRoleSelectors?: metaV1.LabelSelector[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRole.
+ */
 export type ClusterRole = {
   apiVersion?: "rbac.authorization.k8s.io/v1beta1" | undefined;
   kind?: "ClusterRole" | undefined;
@@ -18,6 +22,10 @@ export type ClusterRole = {
   aggregationRule?: AggregationRule | undefined;
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleBinding.
+ */
 export type ClusterRoleBinding = {
   apiVersion?: "rbac.authorization.k8s.io/v1beta1" | undefined;
   kind?: "ClusterRoleBinding" | undefined;
@@ -26,6 +34,10 @@ export type ClusterRoleBinding = {
   roleRef: RoleRef;
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleBindingList.
+ */
 export type ClusterRoleBindingList = {
   apiVersion?: "rbac.authorization.k8s.io/v1beta1" | undefined;
   kind?: "ClusterRoleBindingList" | undefined;
@@ -33,6 +45,10 @@ export type ClusterRoleBindingList = {
   items: ClusterRoleBinding[];
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleList.
+ */
 export type ClusterRoleList = {
   apiVersion?: "rbac.authorization.k8s.io/v1beta1" | undefined;
   kind?: "ClusterRoleList" | undefined;
@@ -48,6 +64,10 @@ export type PolicyRule = {
   nonResourceURLs?: string[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 Role.
+ */
 export type Role = {
   apiVersion?: "rbac.authorization.k8s.io/v1beta1" | undefined;
   kind?: "Role" | undefined;
@@ -55,6 +75,10 @@ export type Role = {
   rules?: PolicyRule[] | null | undefined;
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleBinding.
+ */
 export type RoleBinding = {
   apiVersion?: "rbac.authorization.k8s.io/v1beta1" | undefined;
   kind?: "RoleBinding" | undefined;
@@ -63,6 +87,10 @@ export type RoleBinding = {
   roleRef: RoleRef;
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleBindingList.
+ */
 export type RoleBindingList = {
   apiVersion?: "rbac.authorization.k8s.io/v1beta1" | undefined;
   kind?: "RoleBindingList" | undefined;
@@ -70,6 +98,10 @@ export type RoleBindingList = {
   items: RoleBinding[];
 };
 
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleList.
+ */
 export type RoleList = {
   apiVersion?: "rbac.authorization.k8s.io/v1beta1" | undefined;
   kind?: "RoleList" | undefined;
@@ -97,6 +129,10 @@ const factsOfClusterRole = {
   kind: "ClusterRole",
 } as const;
 export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRole.
+ */
 export const ClusterRole: ClusterRoleKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRole, rbacV1beta1Wire.decodeClusterRole, rbacV1beta1Wire.encodeClusterRole);
 
@@ -107,6 +143,10 @@ const factsOfClusterRoleBinding = {
   kind: "ClusterRoleBinding",
 } as const;
 export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleBinding.
+ */
 export const ClusterRoleBinding: ClusterRoleBindingKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, rbacV1beta1Wire.decodeClusterRoleBinding, rbacV1beta1Wire.encodeClusterRoleBinding);
 
@@ -118,6 +158,10 @@ const factsOfClusterRoleBindingList = {
   isList: true,
 } as const;
 export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleBindingList.
+ */
 export const ClusterRoleBindingList: ClusterRoleBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, rbacV1beta1Wire.decodeClusterRoleBindingList, rbacV1beta1Wire.encodeClusterRoleBindingList);
 
@@ -129,6 +173,10 @@ const factsOfClusterRoleList = {
   isList: true,
 } as const;
 export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleList.
+ */
 export const ClusterRoleList: ClusterRoleListKind =
   /* @__PURE__ */ protobufKind(factsOfClusterRoleList, rbacV1beta1Wire.decodeClusterRoleList, rbacV1beta1Wire.encodeClusterRoleList);
 
@@ -139,6 +187,10 @@ const factsOfRole = {
   kind: "Role",
 } as const;
 export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 Role.
+ */
 export const Role: RoleKind =
   /* @__PURE__ */ protobufKind(factsOfRole, rbacV1beta1Wire.decodeRole, rbacV1beta1Wire.encodeRole);
 
@@ -149,6 +201,10 @@ const factsOfRoleBinding = {
   kind: "RoleBinding",
 } as const;
 export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleBinding.
+ */
 export const RoleBinding: RoleBindingKind =
   /* @__PURE__ */ protobufKind(factsOfRoleBinding, rbacV1beta1Wire.decodeRoleBinding, rbacV1beta1Wire.encodeRoleBinding);
 
@@ -160,6 +216,10 @@ const factsOfRoleBindingList = {
   isList: true,
 } as const;
 export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleBindingList.
+ */
 export const RoleBindingList: RoleBindingListKind =
   /* @__PURE__ */ protobufKind(factsOfRoleBindingList, rbacV1beta1Wire.decodeRoleBindingList, rbacV1beta1Wire.encodeRoleBindingList);
 
@@ -171,5 +231,9 @@ const factsOfRoleList = {
   isList: true,
 } as const;
 export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> {}
+/**
+ * @since Kubernetes 1.6
+ * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleList.
+ */
 export const RoleList: RoleListKind =
   /* @__PURE__ */ protobufKind(factsOfRoleList, rbacV1beta1Wire.decodeRoleList, rbacV1beta1Wire.encodeRoleList);

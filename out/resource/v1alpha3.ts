@@ -17,10 +17,14 @@ export type DeviceSelector = {
 export type DeviceTaint = {
   key: string;
   value?: string | undefined;
-  effect: string;
+  effect: DeviceTaintEffect;
   timeAdded?: kubewire.Time | null | undefined;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type DeviceTaintRule = {
   apiVersion?: "resource.k8s.io/v1alpha3" | undefined;
   kind?: "DeviceTaintRule" | undefined;
@@ -29,6 +33,10 @@ export type DeviceTaintRule = {
   status?: DeviceTaintRuleStatus | undefined;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type DeviceTaintRuleList = {
   apiVersion?: "resource.k8s.io/v1alpha3" | undefined;
   kind?: "DeviceTaintRuleList" | undefined;
@@ -64,6 +72,7 @@ export type PoolStatus = {
   validationError?: string | undefined;
 };
 
+/** @since Kubernetes 1.36 */
 export type ResourcePoolStatusRequest = {
   apiVersion?: "resource.k8s.io/v1alpha3" | undefined;
   kind?: "ResourcePoolStatusRequest" | undefined;
@@ -72,6 +81,7 @@ export type ResourcePoolStatusRequest = {
   status?: ResourcePoolStatusRequestStatus | undefined;
 };
 
+/** @since Kubernetes 1.36 */
 export type ResourcePoolStatusRequestList = {
   apiVersion?: "resource.k8s.io/v1alpha3" | undefined;
   kind?: "ResourcePoolStatusRequestList" | undefined;
@@ -82,6 +92,7 @@ export type ResourcePoolStatusRequestList = {
 export type ResourcePoolStatusRequestSpec = {
   driver: string;
   poolName?: string | undefined;
+  /** @default 100 */
   limit?: number | undefined;
 };
 
@@ -91,6 +102,8 @@ export type ResourcePoolStatusRequestStatus = {
   conditions?: metaV1.Condition[] | undefined;
 };
 
+export type DeviceTaintEffect = "None" | "NoSchedule" | "NoExecute" | (string & {});
+
 const factsOfDeviceTaintRuleList = {
   apiVersion: "resource.k8s.io/v1alpha3",
   group: "resource.k8s.io",
@@ -99,6 +112,10 @@ const factsOfDeviceTaintRuleList = {
   isList: true,
 } as const;
 export interface DeviceTaintRuleListKind extends kubewire.ProtobufKind<DeviceTaintRuleList, typeof factsOfDeviceTaintRuleList> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const DeviceTaintRuleList: DeviceTaintRuleListKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceTaintRuleList, resourceV1alpha3Wire.decodeDeviceTaintRuleList, resourceV1alpha3Wire.encodeDeviceTaintRuleList);
 
@@ -110,6 +127,7 @@ const factsOfResourcePoolStatusRequestList = {
   isList: true,
 } as const;
 export interface ResourcePoolStatusRequestListKind extends kubewire.ProtobufKind<ResourcePoolStatusRequestList, typeof factsOfResourcePoolStatusRequestList> {}
+/** @since Kubernetes 1.36 */
 export const ResourcePoolStatusRequestList: ResourcePoolStatusRequestListKind =
   /* @__PURE__ */ protobufKind(factsOfResourcePoolStatusRequestList, resourceV1alpha3Wire.decodeResourcePoolStatusRequestList, resourceV1alpha3Wire.encodeResourcePoolStatusRequestList);
 
@@ -128,6 +146,10 @@ const factsOfDeviceTaintRule = {
   list: DeviceTaintRuleList,
 } as const;
 export interface DeviceTaintRuleKind extends kubewire.ProtobufKind<DeviceTaintRule, typeof factsOfDeviceTaintRule> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const DeviceTaintRule: DeviceTaintRuleKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceTaintRule, resourceV1alpha3Wire.decodeDeviceTaintRule, resourceV1alpha3Wire.encodeDeviceTaintRule);
 
@@ -146,5 +168,6 @@ const factsOfResourcePoolStatusRequest = {
   list: ResourcePoolStatusRequestList,
 } as const;
 export interface ResourcePoolStatusRequestKind extends kubewire.ProtobufKind<ResourcePoolStatusRequest, typeof factsOfResourcePoolStatusRequest> {}
+/** @since Kubernetes 1.36 */
 export const ResourcePoolStatusRequest: ResourcePoolStatusRequestKind =
   /* @__PURE__ */ protobufKind(factsOfResourcePoolStatusRequest, resourceV1alpha3Wire.decodeResourcePoolStatusRequest, resourceV1alpha3Wire.encodeResourcePoolStatusRequest);

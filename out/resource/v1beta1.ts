@@ -11,6 +11,7 @@ export type AllocatedDeviceStatus = {
   driver: string;
   pool: string;
   device: string;
+  /** Feature gate: DRAConsumableCapacity. */
   shareID?: string | undefined;
   conditions?: metaV1.Condition[] | null | undefined;
   data?: kubewire.JsonValue | undefined;
@@ -20,21 +21,31 @@ export type AllocatedDeviceStatus = {
 export type AllocationResult = {
   devices?: DeviceAllocationResult | undefined;
   nodeSelector?: coreV1.NodeSelector | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   allocationTimestamp?: kubewire.Time | null | undefined;
 };
 
 export type BasicDevice = {
   attributes?: { [key: string]: DeviceAttribute } | undefined;
   capacity?: { [key: string]: DeviceCapacity } | undefined;
+  /** Feature gate: DRAPartitionableDevices. */
   consumesCounters?: DeviceCounterConsumption[] | undefined;
+  /** Feature gate: DRAPartitionableDevices. */
   nodeName?: string | undefined;
   nodeSelector?: coreV1.NodeSelector | undefined;
+  /** Feature gate: DRAPartitionableDevices. */
   allNodes?: boolean | undefined;
+  /** Feature gate: DRADeviceTaints. */
   taints?: DeviceTaint[] | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   bindsToNode?: boolean | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   bindingConditions?: string[] | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   bindingFailureConditions?: string[] | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   allowMultipleAllocations?: boolean | undefined;
+  /** Feature gate: DRANodeAllocatableResources. */
   nodeAllocatableResourceMappings?: { [key: string]: NodeAllocatableResourceMapping } | undefined;
 };
 
@@ -73,7 +84,7 @@ export type Device = {
 };
 
 export type DeviceAllocationConfiguration = {
-  source: string;
+  source: AllocationConfigSource;
   requests?: string[] | undefined;
   opaque?: OpaqueDeviceConfiguration | undefined;
 };
@@ -88,14 +99,19 @@ export type DeviceAttribute = {
   bool?: boolean | undefined;
   string?: string | undefined;
   version?: string | undefined;
+  /** Feature gate: DRAListTypeAttributes. */
   ints?: number[] | undefined;
+  /** Feature gate: DRAListTypeAttributes. */
   bools?: boolean[] | undefined;
+  /** Feature gate: DRAListTypeAttributes. */
   strings?: string[] | undefined;
+  /** Feature gate: DRAListTypeAttributes. */
   versions?: string[] | undefined;
 };
 
 export type DeviceCapacity = {
   value: kubewire.Quantity;
+  /** Feature gate: DRAConsumableCapacity. */
   requestPolicy?: CapacityRequestPolicy | undefined;
 };
 
@@ -110,6 +126,10 @@ export type DeviceClaimConfiguration = {
   opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type DeviceClass = {
   apiVersion?: "resource.k8s.io/v1beta1" | undefined;
   kind?: "DeviceClass" | undefined;
@@ -121,6 +141,10 @@ export type DeviceClassConfiguration = {
   opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type DeviceClassList = {
   apiVersion?: "resource.k8s.io/v1beta1" | undefined;
   kind?: "DeviceClassList" | undefined;
@@ -131,6 +155,7 @@ export type DeviceClassList = {
 export type DeviceClassSpec = {
   selectors?: DeviceSelector[] | undefined;
   config?: DeviceClassConfiguration[] | undefined;
+  /** Feature gate: DRAExtendedResource. */
   extendedResourceName?: string | undefined;
 };
 
@@ -141,6 +166,7 @@ export type DeviceConfiguration = {
 export type DeviceConstraint = {
   requests?: string[] | undefined;
   matchAttribute?: string | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   distinctAttribute?: string | undefined;
 };
 
@@ -153,11 +179,15 @@ export type DeviceRequest = {
   name: string;
   deviceClassName?: string | undefined;
   selectors?: DeviceSelector[] | undefined;
-  allocationMode?: string | undefined;
+  allocationMode?: DeviceAllocationMode | undefined;
   count?: number | undefined;
+  /** Feature gate: DRAAdminAccess. */
   adminAccess?: boolean | undefined;
+  /** Feature gate: DRAPrioritizedList. */
   firstAvailable?: DeviceSubRequest[] | undefined;
+  /** Feature gate: DRADeviceTaints. */
   tolerations?: DeviceToleration[] | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   capacity?: CapacityRequirements | undefined;
 };
 
@@ -166,11 +196,17 @@ export type DeviceRequestAllocationResult = {
   driver: string;
   pool: string;
   device: string;
+  /** Feature gate: DRAAdminAccess. */
   adminAccess?: boolean | undefined;
+  /** Feature gate: DRADeviceTaints. */
   tolerations?: DeviceToleration[] | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   bindingConditions?: string[] | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   bindingFailureConditions?: string[] | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   shareID?: string | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   consumedCapacity?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
@@ -182,24 +218,27 @@ export type DeviceSubRequest = {
   name: string;
   deviceClassName: string;
   selectors?: DeviceSelector[] | undefined;
-  allocationMode?: string | undefined;
+  allocationMode?: DeviceAllocationMode | undefined;
   count?: number | undefined;
+  /** Feature gate: DRADeviceTaints. */
   tolerations?: DeviceToleration[] | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   capacity?: CapacityRequirements | undefined;
 };
 
 export type DeviceTaint = {
   key: string;
   value?: string | undefined;
-  effect: string;
+  effect: DeviceTaintEffect;
   timeAdded?: kubewire.Time | null | undefined;
 };
 
 export type DeviceToleration = {
   key?: string | undefined;
-  operator?: string | undefined;
+  /** @default "Equal" */
+  operator?: DeviceTolerationOperator | undefined;
   value?: string | undefined;
-  effect?: string | undefined;
+  effect?: DeviceTaintEffect | undefined;
   tolerationSeconds?: number | undefined;
 };
 
@@ -219,6 +258,10 @@ export type OpaqueDeviceConfiguration = {
   parameters: kubewire.JsonValue;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type ResourceClaim = {
   apiVersion?: "resource.k8s.io/v1beta1" | undefined;
   kind?: "ResourceClaim" | undefined;
@@ -234,6 +277,10 @@ export type ResourceClaimConsumerReference = {
   uid: string;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type ResourceClaimList = {
   apiVersion?: "resource.k8s.io/v1beta1" | undefined;
   kind?: "ResourceClaimList" | undefined;
@@ -248,9 +295,14 @@ export type ResourceClaimSpec = {
 export type ResourceClaimStatus = {
   allocation?: AllocationResult | undefined;
   reservedFor?: ResourceClaimConsumerReference[] | undefined;
+  /** Feature gate: DRAResourceClaimDeviceStatus. */
   devices?: AllocatedDeviceStatus[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type ResourceClaimTemplate = {
   apiVersion?: "resource.k8s.io/v1beta1" | undefined;
   kind?: "ResourceClaimTemplate" | undefined;
@@ -258,6 +310,10 @@ export type ResourceClaimTemplate = {
   spec: ResourceClaimTemplateSpec;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type ResourceClaimTemplateList = {
   apiVersion?: "resource.k8s.io/v1beta1" | undefined;
   kind?: "ResourceClaimTemplateList" | undefined;
@@ -276,6 +332,10 @@ export type ResourcePool = {
   resourceSliceCount: number;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type ResourceSlice = {
   apiVersion?: "resource.k8s.io/v1beta1" | undefined;
   kind?: "ResourceSlice" | undefined;
@@ -283,6 +343,10 @@ export type ResourceSlice = {
   spec: ResourceSliceSpec;
 };
 
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export type ResourceSliceList = {
   apiVersion?: "resource.k8s.io/v1beta1" | undefined;
   kind?: "ResourceSliceList" | undefined;
@@ -297,9 +361,19 @@ export type ResourceSliceSpec = {
   nodeSelector?: coreV1.NodeSelector | undefined;
   allNodes?: boolean | undefined;
   devices?: Device[] | undefined;
+  /** Feature gate: DRAPartitionableDevices. */
   perDeviceNodeSelection?: boolean | undefined;
+  /** Feature gate: DRAPartitionableDevices. */
   sharedCounters?: CounterSet[] | undefined;
 };
+
+export type AllocationConfigSource = "FromClass" | "FromClaim" | (string & {});
+
+export type DeviceAllocationMode = "ExactCount" | "All" | (string & {});
+
+export type DeviceTaintEffect = "None" | "NoSchedule" | "NoExecute" | (string & {});
+
+export type DeviceTolerationOperator = "Exists" | "Equal" | (string & {});
 
 const factsOfDeviceClassList = {
   apiVersion: "resource.k8s.io/v1beta1",
@@ -309,6 +383,10 @@ const factsOfDeviceClassList = {
   isList: true,
 } as const;
 export interface DeviceClassListKind extends kubewire.ProtobufKind<DeviceClassList, typeof factsOfDeviceClassList> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const DeviceClassList: DeviceClassListKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceClassList, resourceV1beta1Wire.decodeDeviceClassList, resourceV1beta1Wire.encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }));
 
@@ -320,6 +398,10 @@ const factsOfResourceClaimList = {
   isList: true,
 } as const;
 export interface ResourceClaimListKind extends kubewire.ProtobufKind<ResourceClaimList, typeof factsOfResourceClaimList> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const ResourceClaimList: ResourceClaimListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimList, resourceV1beta1Wire.decodeResourceClaimList, resourceV1beta1Wire.encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }));
 
@@ -331,6 +413,10 @@ const factsOfResourceClaimTemplateList = {
   isList: true,
 } as const;
 export interface ResourceClaimTemplateListKind extends kubewire.ProtobufKind<ResourceClaimTemplateList, typeof factsOfResourceClaimTemplateList> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const ResourceClaimTemplateList: ResourceClaimTemplateListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, resourceV1beta1Wire.decodeResourceClaimTemplateList, resourceV1beta1Wire.encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }));
 
@@ -342,6 +428,10 @@ const factsOfResourceSliceList = {
   isList: true,
 } as const;
 export interface ResourceSliceListKind extends kubewire.ProtobufKind<ResourceSliceList, typeof factsOfResourceSliceList> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const ResourceSliceList: ResourceSliceListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceSliceList, resourceV1beta1Wire.decodeResourceSliceList, resourceV1beta1Wire.encodeResourceSliceList);
 
@@ -360,6 +450,10 @@ const factsOfDeviceClass = {
   list: DeviceClassList,
 } as const;
 export interface DeviceClassKind extends kubewire.ProtobufKind<DeviceClass, typeof factsOfDeviceClass> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const DeviceClass: DeviceClassKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceClass, resourceV1beta1Wire.decodeDeviceClass, resourceV1beta1Wire.encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }));
 
@@ -378,6 +472,10 @@ const factsOfResourceClaim = {
   list: ResourceClaimList,
 } as const;
 export interface ResourceClaimKind extends kubewire.ProtobufKind<ResourceClaim, typeof factsOfResourceClaim> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const ResourceClaim: ResourceClaimKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaim, resourceV1beta1Wire.decodeResourceClaim, resourceV1beta1Wire.encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }));
 
@@ -396,6 +494,10 @@ const factsOfResourceClaimTemplate = {
   list: ResourceClaimTemplateList,
 } as const;
 export interface ResourceClaimTemplateKind extends kubewire.ProtobufKind<ResourceClaimTemplate, typeof factsOfResourceClaimTemplate> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const ResourceClaimTemplate: ResourceClaimTemplateKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, resourceV1beta1Wire.decodeResourceClaimTemplate, resourceV1beta1Wire.encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }));
 
@@ -414,5 +516,9 @@ const factsOfResourceSlice = {
   list: ResourceSliceList,
 } as const;
 export interface ResourceSliceKind extends kubewire.ProtobufKind<ResourceSlice, typeof factsOfResourceSlice> {}
+/**
+ * @since Kubernetes 1.32
+ * @deprecated Since 1.35, and not served from 1.38 on.
+ */
 export const ResourceSlice: ResourceSliceKind =
   /* @__PURE__ */ protobufKind(factsOfResourceSlice, resourceV1beta1Wire.decodeResourceSlice, resourceV1beta1Wire.encodeResourceSlice);

@@ -11,6 +11,7 @@ export type AllocatedDeviceStatus = {
   driver: string;
   pool: string;
   device: string;
+  /** Feature gate: DRAConsumableCapacity. */
   shareID?: string | undefined;
   conditions?: metaV1.Condition[] | null | undefined;
   data?: kubewire.JsonValue | undefined;
@@ -20,6 +21,7 @@ export type AllocatedDeviceStatus = {
 export type AllocationResult = {
   devices?: DeviceAllocationResult | undefined;
   nodeSelector?: coreV1.NodeSelector | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   allocationTimestamp?: kubewire.Time | null | undefined;
 };
 
@@ -56,20 +58,30 @@ export type Device = {
   name: string;
   attributes?: { [key: string]: DeviceAttribute } | undefined;
   capacity?: { [key: string]: DeviceCapacity } | undefined;
+  /** Feature gate: DRAPartitionableDevices. */
   consumesCounters?: DeviceCounterConsumption[] | undefined;
+  /** Feature gate: DRAPartitionableDevices. */
   nodeName?: string | undefined;
+  /** Feature gate: DRAPartitionableDevices. */
   nodeSelector?: coreV1.NodeSelector | undefined;
+  /** Feature gate: DRAPartitionableDevices. */
   allNodes?: boolean | undefined;
+  /** Feature gate: DRADeviceTaints. */
   taints?: DeviceTaint[] | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   bindsToNode?: boolean | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   bindingConditions?: string[] | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   bindingFailureConditions?: string[] | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   allowMultipleAllocations?: boolean | undefined;
+  /** Feature gate: DRANodeAllocatableResources. */
   nodeAllocatableResourceMappings?: { [key: string]: NodeAllocatableResourceMapping } | undefined;
 };
 
 export type DeviceAllocationConfiguration = {
-  source: string;
+  source: AllocationConfigSource;
   requests?: string[] | undefined;
   opaque?: OpaqueDeviceConfiguration | undefined;
 };
@@ -84,14 +96,19 @@ export type DeviceAttribute = {
   bool?: boolean | undefined;
   string?: string | undefined;
   version?: string | undefined;
+  /** Feature gate: DRAListTypeAttributes. */
   ints?: number[] | undefined;
+  /** Feature gate: DRAListTypeAttributes. */
   bools?: boolean[] | undefined;
+  /** Feature gate: DRAListTypeAttributes. */
   strings?: string[] | undefined;
+  /** Feature gate: DRAListTypeAttributes. */
   versions?: string[] | undefined;
 };
 
 export type DeviceCapacity = {
   value: kubewire.Quantity;
+  /** Feature gate: DRAConsumableCapacity. */
   requestPolicy?: CapacityRequestPolicy | undefined;
 };
 
@@ -106,6 +123,10 @@ export type DeviceClaimConfiguration = {
   opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type DeviceClass = {
   apiVersion?: "resource.k8s.io/v1beta2" | undefined;
   kind?: "DeviceClass" | undefined;
@@ -117,6 +138,10 @@ export type DeviceClassConfiguration = {
   opaque?: OpaqueDeviceConfiguration | undefined;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type DeviceClassList = {
   apiVersion?: "resource.k8s.io/v1beta2" | undefined;
   kind?: "DeviceClassList" | undefined;
@@ -127,6 +152,7 @@ export type DeviceClassList = {
 export type DeviceClassSpec = {
   selectors?: DeviceSelector[] | undefined;
   config?: DeviceClassConfiguration[] | undefined;
+  /** Feature gate: DRAExtendedResource. */
   extendedResourceName?: string | undefined;
 };
 
@@ -137,6 +163,7 @@ export type DeviceConfiguration = {
 export type DeviceConstraint = {
   requests?: string[] | undefined;
   matchAttribute?: string | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   distinctAttribute?: string | undefined;
 };
 
@@ -148,6 +175,7 @@ export type DeviceCounterConsumption = {
 export type DeviceRequest = {
   name: string;
   exactly?: ExactDeviceRequest | undefined;
+  /** Feature gate: DRAPrioritizedList. */
   firstAvailable?: DeviceSubRequest[] | undefined;
 };
 
@@ -156,11 +184,17 @@ export type DeviceRequestAllocationResult = {
   driver: string;
   pool: string;
   device: string;
+  /** Feature gate: DRAAdminAccess. */
   adminAccess?: boolean | undefined;
+  /** Feature gate: DRADeviceTaints. */
   tolerations?: DeviceToleration[] | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   bindingConditions?: string[] | undefined;
+  /** Feature gate: DRADeviceBindingConditions, DRAResourceClaimDeviceStatus. */
   bindingFailureConditions?: string[] | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   shareID?: string | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   consumedCapacity?: { [key: string]: kubewire.Quantity } | undefined;
 };
 
@@ -172,19 +206,22 @@ export type DeviceSubRequest = {
   name: string;
   deviceClassName: string;
   selectors?: DeviceSelector[] | undefined;
-  allocationMode?: string | undefined;
+  allocationMode?: DeviceAllocationMode | undefined;
   count?: number | undefined;
+  /** Feature gate: DRADeviceTaints. */
   tolerations?: DeviceToleration[] | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   capacity?: CapacityRequirements | undefined;
 };
 
 export type DeviceTaint = {
   key: string;
   value?: string | undefined;
-  effect: string;
+  effect: DeviceTaintEffect;
   timeAdded?: kubewire.Time | null | undefined;
 };
 
+/** @since Kubernetes 1.36 */
 export type DeviceTaintRule = {
   apiVersion?: "resource.k8s.io/v1beta2" | undefined;
   kind?: "DeviceTaintRule" | undefined;
@@ -193,6 +230,7 @@ export type DeviceTaintRule = {
   status?: DeviceTaintRuleStatus | undefined;
 };
 
+/** @since Kubernetes 1.36 */
 export type DeviceTaintRuleList = {
   apiVersion?: "resource.k8s.io/v1beta2" | undefined;
   kind?: "DeviceTaintRuleList" | undefined;
@@ -217,19 +255,23 @@ export type DeviceTaintSelector = {
 
 export type DeviceToleration = {
   key?: string | undefined;
-  operator?: string | undefined;
+  /** @default "Equal" */
+  operator?: DeviceTolerationOperator | undefined;
   value?: string | undefined;
-  effect?: string | undefined;
+  effect?: DeviceTaintEffect | undefined;
   tolerationSeconds?: number | undefined;
 };
 
 export type ExactDeviceRequest = {
   deviceClassName: string;
   selectors?: DeviceSelector[] | undefined;
-  allocationMode?: string | undefined;
+  allocationMode?: DeviceAllocationMode | undefined;
   count?: number | undefined;
+  /** Feature gate: DRAAdminAccess. */
   adminAccess?: boolean | undefined;
+  /** Feature gate: DRADeviceTaints. */
   tolerations?: DeviceToleration[] | undefined;
+  /** Feature gate: DRAConsumableCapacity. */
   capacity?: CapacityRequirements | undefined;
 };
 
@@ -249,6 +291,10 @@ export type OpaqueDeviceConfiguration = {
   parameters: kubewire.JsonValue;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type ResourceClaim = {
   apiVersion?: "resource.k8s.io/v1beta2" | undefined;
   kind?: "ResourceClaim" | undefined;
@@ -264,6 +310,10 @@ export type ResourceClaimConsumerReference = {
   uid: string;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type ResourceClaimList = {
   apiVersion?: "resource.k8s.io/v1beta2" | undefined;
   kind?: "ResourceClaimList" | undefined;
@@ -278,9 +328,14 @@ export type ResourceClaimSpec = {
 export type ResourceClaimStatus = {
   allocation?: AllocationResult | undefined;
   reservedFor?: ResourceClaimConsumerReference[] | undefined;
+  /** Feature gate: DRAResourceClaimDeviceStatus. */
   devices?: AllocatedDeviceStatus[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type ResourceClaimTemplate = {
   apiVersion?: "resource.k8s.io/v1beta2" | undefined;
   kind?: "ResourceClaimTemplate" | undefined;
@@ -288,6 +343,10 @@ export type ResourceClaimTemplate = {
   spec: ResourceClaimTemplateSpec;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type ResourceClaimTemplateList = {
   apiVersion?: "resource.k8s.io/v1beta2" | undefined;
   kind?: "ResourceClaimTemplateList" | undefined;
@@ -306,6 +365,10 @@ export type ResourcePool = {
   resourceSliceCount: number;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type ResourceSlice = {
   apiVersion?: "resource.k8s.io/v1beta2" | undefined;
   kind?: "ResourceSlice" | undefined;
@@ -313,6 +376,10 @@ export type ResourceSlice = {
   spec: ResourceSliceSpec;
 };
 
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export type ResourceSliceList = {
   apiVersion?: "resource.k8s.io/v1beta2" | undefined;
   kind?: "ResourceSliceList" | undefined;
@@ -327,9 +394,19 @@ export type ResourceSliceSpec = {
   nodeSelector?: coreV1.NodeSelector | undefined;
   allNodes?: boolean | undefined;
   devices?: Device[] | undefined;
+  /** Feature gate: DRAPartitionableDevices. */
   perDeviceNodeSelection?: boolean | undefined;
+  /** Feature gate: DRAPartitionableDevices. */
   sharedCounters?: CounterSet[] | undefined;
 };
+
+export type AllocationConfigSource = "FromClass" | "FromClaim" | (string & {});
+
+export type DeviceAllocationMode = "ExactCount" | "All" | (string & {});
+
+export type DeviceTaintEffect = "None" | "NoSchedule" | "NoExecute" | (string & {});
+
+export type DeviceTolerationOperator = "Exists" | "Equal" | (string & {});
 
 const factsOfDeviceClassList = {
   apiVersion: "resource.k8s.io/v1beta2",
@@ -339,6 +416,10 @@ const factsOfDeviceClassList = {
   isList: true,
 } as const;
 export interface DeviceClassListKind extends kubewire.ProtobufKind<DeviceClassList, typeof factsOfDeviceClassList> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const DeviceClassList: DeviceClassListKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceClassList, resourceV1beta2Wire.decodeDeviceClassList, resourceV1beta2Wire.encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }));
 
@@ -350,6 +431,7 @@ const factsOfDeviceTaintRuleList = {
   isList: true,
 } as const;
 export interface DeviceTaintRuleListKind extends kubewire.ProtobufKind<DeviceTaintRuleList, typeof factsOfDeviceTaintRuleList> {}
+/** @since Kubernetes 1.36 */
 export const DeviceTaintRuleList: DeviceTaintRuleListKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceTaintRuleList, resourceV1beta2Wire.decodeDeviceTaintRuleList, resourceV1beta2Wire.encodeDeviceTaintRuleList);
 
@@ -361,6 +443,10 @@ const factsOfResourceClaimList = {
   isList: true,
 } as const;
 export interface ResourceClaimListKind extends kubewire.ProtobufKind<ResourceClaimList, typeof factsOfResourceClaimList> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const ResourceClaimList: ResourceClaimListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimList, resourceV1beta2Wire.decodeResourceClaimList, resourceV1beta2Wire.encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }));
 
@@ -372,6 +458,10 @@ const factsOfResourceClaimTemplateList = {
   isList: true,
 } as const;
 export interface ResourceClaimTemplateListKind extends kubewire.ProtobufKind<ResourceClaimTemplateList, typeof factsOfResourceClaimTemplateList> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const ResourceClaimTemplateList: ResourceClaimTemplateListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, resourceV1beta2Wire.decodeResourceClaimTemplateList, resourceV1beta2Wire.encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }));
 
@@ -383,6 +473,10 @@ const factsOfResourceSliceList = {
   isList: true,
 } as const;
 export interface ResourceSliceListKind extends kubewire.ProtobufKind<ResourceSliceList, typeof factsOfResourceSliceList> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const ResourceSliceList: ResourceSliceListKind =
   /* @__PURE__ */ protobufKind(factsOfResourceSliceList, resourceV1beta2Wire.decodeResourceSliceList, resourceV1beta2Wire.encodeResourceSliceList);
 
@@ -401,6 +495,10 @@ const factsOfDeviceClass = {
   list: DeviceClassList,
 } as const;
 export interface DeviceClassKind extends kubewire.ProtobufKind<DeviceClass, typeof factsOfDeviceClass> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const DeviceClass: DeviceClassKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceClass, resourceV1beta2Wire.decodeDeviceClass, resourceV1beta2Wire.encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }));
 
@@ -419,6 +517,7 @@ const factsOfDeviceTaintRule = {
   list: DeviceTaintRuleList,
 } as const;
 export interface DeviceTaintRuleKind extends kubewire.ProtobufKind<DeviceTaintRule, typeof factsOfDeviceTaintRule> {}
+/** @since Kubernetes 1.36 */
 export const DeviceTaintRule: DeviceTaintRuleKind =
   /* @__PURE__ */ protobufKind(factsOfDeviceTaintRule, resourceV1beta2Wire.decodeDeviceTaintRule, resourceV1beta2Wire.encodeDeviceTaintRule);
 
@@ -437,6 +536,10 @@ const factsOfResourceClaim = {
   list: ResourceClaimList,
 } as const;
 export interface ResourceClaimKind extends kubewire.ProtobufKind<ResourceClaim, typeof factsOfResourceClaim> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const ResourceClaim: ResourceClaimKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaim, resourceV1beta2Wire.decodeResourceClaim, resourceV1beta2Wire.encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }));
 
@@ -455,6 +558,10 @@ const factsOfResourceClaimTemplate = {
   list: ResourceClaimTemplateList,
 } as const;
 export interface ResourceClaimTemplateKind extends kubewire.ProtobufKind<ResourceClaimTemplate, typeof factsOfResourceClaimTemplate> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const ResourceClaimTemplate: ResourceClaimTemplateKind =
   /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, resourceV1beta2Wire.decodeResourceClaimTemplate, resourceV1beta2Wire.encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }));
 
@@ -473,5 +580,9 @@ const factsOfResourceSlice = {
   list: ResourceSliceList,
 } as const;
 export interface ResourceSliceKind extends kubewire.ProtobufKind<ResourceSlice, typeof factsOfResourceSlice> {}
+/**
+ * @since Kubernetes 1.33
+ * @deprecated Since 1.36, and not served from 1.39 on.
+ */
 export const ResourceSlice: ResourceSliceKind =
   /* @__PURE__ */ protobufKind(factsOfResourceSlice, resourceV1beta2Wire.decodeResourceSlice, resourceV1beta2Wire.encodeResourceSlice);

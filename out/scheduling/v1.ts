@@ -5,7 +5,9 @@ import { protobufKind } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
 import * as schedulingV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
+import type * as coreV1 from "../core/v1.js";
 
+/** @since Kubernetes 1.14 */
 export type PriorityClass = {
   apiVersion?: "scheduling.k8s.io/v1" | undefined;
   kind?: "PriorityClass" | undefined;
@@ -13,9 +15,10 @@ export type PriorityClass = {
   value?: number | undefined;
   globalDefault?: boolean | undefined;
   description?: string | undefined;
-  preemptionPolicy?: string | undefined;
+  preemptionPolicy?: coreV1.PreemptionPolicy | undefined;
 };
 
+/** @since Kubernetes 1.14 */
 export type PriorityClassList = {
   apiVersion?: "scheduling.k8s.io/v1" | undefined;
   kind?: "PriorityClassList" | undefined;
@@ -31,6 +34,7 @@ const factsOfPriorityClassList = {
   isList: true,
 } as const;
 export interface PriorityClassListKind extends kubewire.ProtobufKind<PriorityClassList, typeof factsOfPriorityClassList> {}
+/** @since Kubernetes 1.14 */
 export const PriorityClassList: PriorityClassListKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityClassList, schedulingV1Wire.decodePriorityClassList, schedulingV1Wire.encodePriorityClassList);
 
@@ -49,5 +53,6 @@ const factsOfPriorityClass = {
   list: PriorityClassList,
 } as const;
 export interface PriorityClassKind extends kubewire.ProtobufKind<PriorityClass, typeof factsOfPriorityClass> {}
+/** @since Kubernetes 1.14 */
 export const PriorityClass: PriorityClassKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityClass, schedulingV1Wire.decodePriorityClass, schedulingV1Wire.encodePriorityClass);

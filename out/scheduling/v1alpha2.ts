@@ -50,25 +50,39 @@ export type PodGroupSchedulingPolicy = {
 export type PodGroupSpec = {
   podGroupTemplateRef?: PodGroupTemplateReference | null | undefined;
   schedulingPolicy: PodGroupSchedulingPolicy;
+  /** Feature gate: TopologyAwareWorkloadScheduling. */
   schedulingConstraints?: PodGroupSchedulingConstraints | undefined;
+  /** Feature gate: DRAWorkloadResourceClaims. */
   resourceClaims?: PodGroupResourceClaim[] | undefined;
-  disruptionMode?: string | undefined;
+  /**
+   * Feature gate: WorkloadAwarePreemption.
+   * @default "Pod"
+   */
+  disruptionMode?: DisruptionMode | undefined;
+  /** Feature gate: WorkloadAwarePreemption. */
   priorityClassName?: string | undefined;
+  /** Feature gate: WorkloadAwarePreemption. */
   priority?: number | undefined;
 };
 
 export type PodGroupStatus = {
   conditions?: metaV1.Condition[] | undefined;
+  /** Feature gate: DRAWorkloadResourceClaims. */
   resourceClaimStatuses?: PodGroupResourceClaimStatus[] | undefined;
 };
 
 export type PodGroupTemplate = {
   name: string;
   schedulingPolicy: PodGroupSchedulingPolicy;
+  /** Feature gate: TopologyAwareWorkloadScheduling. */
   schedulingConstraints?: PodGroupSchedulingConstraints | null | undefined;
+  /** Feature gate: DRAWorkloadResourceClaims. */
   resourceClaims?: PodGroupResourceClaim[] | undefined;
-  disruptionMode?: string | undefined;
+  /** Feature gate: WorkloadAwarePreemption. */
+  disruptionMode?: DisruptionMode | undefined;
+  /** Feature gate: WorkloadAwarePreemption. */
   priorityClassName?: string | undefined;
+  /** Feature gate: WorkloadAwarePreemption. */
   priority?: number | undefined;
 };
 
@@ -109,6 +123,8 @@ export type WorkloadSpec = {
   controllerRef?: TypedLocalObjectReference | undefined;
   podGroupTemplates: PodGroupTemplate[] | null;
 };
+
+export type DisruptionMode = "Pod" | "PodGroup" | (string & {});
 
 const factsOfPodGroupList = {
   apiVersion: "scheduling.k8s.io/v1alpha2",

@@ -5,7 +5,12 @@ import { protobufKind } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
 import * as schedulingV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
+import type * as coreV1 from "../core/v1.js";
 
+/**
+ * @since Kubernetes 1.11
+ * @deprecated Since 1.14, and not served from 1.22 on. Use scheduling.k8s.io/v1 PriorityClass.
+ */
 export type PriorityClass = {
   apiVersion?: "scheduling.k8s.io/v1beta1" | undefined;
   kind?: "PriorityClass" | undefined;
@@ -13,9 +18,13 @@ export type PriorityClass = {
   value?: number | undefined;
   globalDefault?: boolean | undefined;
   description?: string | undefined;
-  preemptionPolicy?: string | undefined;
+  preemptionPolicy?: coreV1.PreemptionPolicy | undefined;
 };
 
+/**
+ * @since Kubernetes 1.11
+ * @deprecated Since 1.14, and not served from 1.22 on. Use scheduling.k8s.io/v1 PriorityClassList.
+ */
 export type PriorityClassList = {
   apiVersion?: "scheduling.k8s.io/v1beta1" | undefined;
   kind?: "PriorityClassList" | undefined;
@@ -30,6 +39,10 @@ const factsOfPriorityClass = {
   kind: "PriorityClass",
 } as const;
 export interface PriorityClassKind extends kubewire.ProtobufKind<PriorityClass, typeof factsOfPriorityClass> {}
+/**
+ * @since Kubernetes 1.11
+ * @deprecated Since 1.14, and not served from 1.22 on. Use scheduling.k8s.io/v1 PriorityClass.
+ */
 export const PriorityClass: PriorityClassKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityClass, schedulingV1beta1Wire.decodePriorityClass, schedulingV1beta1Wire.encodePriorityClass);
 
@@ -41,5 +54,9 @@ const factsOfPriorityClassList = {
   isList: true,
 } as const;
 export interface PriorityClassListKind extends kubewire.ProtobufKind<PriorityClassList, typeof factsOfPriorityClassList> {}
+/**
+ * @since Kubernetes 1.11
+ * @deprecated Since 1.14, and not served from 1.22 on. Use scheduling.k8s.io/v1 PriorityClassList.
+ */
 export const PriorityClassList: PriorityClassListKind =
   /* @__PURE__ */ protobufKind(factsOfPriorityClassList, schedulingV1beta1Wire.decodePriorityClassList, schedulingV1beta1Wire.encodePriorityClassList);

@@ -7,6 +7,7 @@ import * as storageV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
+/** @since Kubernetes 1.18 */
 export type CSIDriver = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "CSIDriver" | undefined;
@@ -14,6 +15,7 @@ export type CSIDriver = {
   spec: CSIDriverSpec;
 };
 
+/** @since Kubernetes 1.18 */
 export type CSIDriverList = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "CSIDriverList" | undefined;
@@ -24,17 +26,23 @@ export type CSIDriverList = {
 export type CSIDriverSpec = {
   attachRequired?: boolean | undefined;
   podInfoOnMount?: boolean | undefined;
-  volumeLifecycleModes?: string[] | undefined;
+  volumeLifecycleModes?: VolumeLifecycleMode[] | undefined;
+  /** Feature gate: CSIStorageCapacity. */
   storageCapacity?: boolean | undefined;
-  fsGroupPolicy?: string | undefined;
+  fsGroupPolicy?: FSGroupPolicy | undefined;
   tokenRequests?: TokenRequest[] | undefined;
   requiresRepublish?: boolean | undefined;
+  /** Feature gate: SELinuxMountReadWriteOncePod. */
   seLinuxMount?: boolean | undefined;
+  /** Feature gate: MutableCSINodeAllocatableCount. */
   nodeAllocatableUpdatePeriodSeconds?: number | undefined;
+  /** Feature gate: CSIServiceAccountTokenSecrets. */
   serviceAccountTokenInSecrets?: boolean | undefined;
+  /** Feature gate: VolumeLimitScaling. */
   preventPodSchedulingIfMissing?: boolean | undefined;
 };
 
+/** @since Kubernetes 1.17 */
 export type CSINode = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "CSINode" | undefined;
@@ -49,6 +57,7 @@ export type CSINodeDriver = {
   allocatable?: VolumeNodeResources | undefined;
 };
 
+/** @since Kubernetes 1.17 */
 export type CSINodeList = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "CSINodeList" | undefined;
@@ -60,6 +69,7 @@ export type CSINodeSpec = {
   drivers: CSINodeDriver[] | null;
 };
 
+/** @since Kubernetes 1.24 */
 export type CSIStorageCapacity = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "CSIStorageCapacity" | undefined;
@@ -70,6 +80,7 @@ export type CSIStorageCapacity = {
   maximumVolumeSize?: kubewire.Quantity | undefined;
 };
 
+/** @since Kubernetes 1.24 */
 export type CSIStorageCapacityList = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "CSIStorageCapacityList" | undefined;
@@ -77,19 +88,21 @@ export type CSIStorageCapacityList = {
   items: CSIStorageCapacity[];
 };
 
+/** @since Kubernetes 1.6 */
 export type StorageClass = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "StorageClass" | undefined;
   metadata?: metaV1.ObjectMeta | undefined;
   provisioner: string;
   parameters?: { [key: string]: string } | undefined;
-  reclaimPolicy?: string | undefined;
+  reclaimPolicy?: coreV1.PersistentVolumeReclaimPolicy | undefined;
   mountOptions?: string[] | undefined;
   allowVolumeExpansion?: boolean | undefined;
-  volumeBindingMode?: string | undefined;
+  volumeBindingMode?: VolumeBindingMode | undefined;
   allowedTopologies?: coreV1.TopologySelectorTerm[] | undefined;
 };
 
+/** @since Kubernetes 1.6 */
 export type StorageClassList = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "StorageClassList" | undefined;
@@ -102,6 +115,7 @@ export type TokenRequest = {
   expirationSeconds?: number | undefined;
 };
 
+/** @since Kubernetes 1.13 */
 export type VolumeAttachment = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "VolumeAttachment" | undefined;
@@ -110,6 +124,7 @@ export type VolumeAttachment = {
   status?: VolumeAttachmentStatus | undefined;
 };
 
+/** @since Kubernetes 1.13 */
 export type VolumeAttachmentList = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "VolumeAttachmentList" | undefined;
@@ -135,6 +150,7 @@ export type VolumeAttachmentStatus = {
   detachError?: VolumeError | undefined;
 };
 
+/** @since Kubernetes 1.34 */
 export type VolumeAttributesClass = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "VolumeAttributesClass" | undefined;
@@ -143,6 +159,7 @@ export type VolumeAttributesClass = {
   parameters?: { [key: string]: string } | undefined;
 };
 
+/** @since Kubernetes 1.34 */
 export type VolumeAttributesClassList = {
   apiVersion?: "storage.k8s.io/v1" | undefined;
   kind?: "VolumeAttributesClassList" | undefined;
@@ -153,12 +170,19 @@ export type VolumeAttributesClassList = {
 export type VolumeError = {
   time?: kubewire.Time | null | undefined;
   message?: string | undefined;
+  /** Feature gate: MutableCSINodeAllocatableCount. */
   errorCode?: number | undefined;
 };
 
 export type VolumeNodeResources = {
   count?: number | undefined;
 };
+
+export type FSGroupPolicy = "ReadWriteOnceWithFSType" | "File" | "None" | (string & {});
+
+export type VolumeBindingMode = "Immediate" | "WaitForFirstConsumer" | (string & {});
+
+export type VolumeLifecycleMode = "Persistent" | "Ephemeral" | (string & {});
 
 const factsOfCSIDriverList = {
   apiVersion: "storage.k8s.io/v1",
@@ -168,6 +192,7 @@ const factsOfCSIDriverList = {
   isList: true,
 } as const;
 export interface CSIDriverListKind extends kubewire.ProtobufKind<CSIDriverList, typeof factsOfCSIDriverList> {}
+/** @since Kubernetes 1.18 */
 export const CSIDriverList: CSIDriverListKind =
   /* @__PURE__ */ protobufKind(factsOfCSIDriverList, storageV1Wire.decodeCSIDriverList, storageV1Wire.encodeCSIDriverList);
 
@@ -179,6 +204,7 @@ const factsOfCSINodeList = {
   isList: true,
 } as const;
 export interface CSINodeListKind extends kubewire.ProtobufKind<CSINodeList, typeof factsOfCSINodeList> {}
+/** @since Kubernetes 1.17 */
 export const CSINodeList: CSINodeListKind =
   /* @__PURE__ */ protobufKind(factsOfCSINodeList, storageV1Wire.decodeCSINodeList, storageV1Wire.encodeCSINodeList);
 
@@ -190,6 +216,7 @@ const factsOfCSIStorageCapacityList = {
   isList: true,
 } as const;
 export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> {}
+/** @since Kubernetes 1.24 */
 export const CSIStorageCapacityList: CSIStorageCapacityListKind =
   /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, storageV1Wire.decodeCSIStorageCapacityList, storageV1Wire.encodeCSIStorageCapacityList);
 
@@ -201,6 +228,7 @@ const factsOfStorageClassList = {
   isList: true,
 } as const;
 export interface StorageClassListKind extends kubewire.ProtobufKind<StorageClassList, typeof factsOfStorageClassList> {}
+/** @since Kubernetes 1.6 */
 export const StorageClassList: StorageClassListKind =
   /* @__PURE__ */ protobufKind(factsOfStorageClassList, storageV1Wire.decodeStorageClassList, storageV1Wire.encodeStorageClassList);
 
@@ -212,6 +240,7 @@ const factsOfVolumeAttachmentList = {
   isList: true,
 } as const;
 export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> {}
+/** @since Kubernetes 1.13 */
 export const VolumeAttachmentList: VolumeAttachmentListKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, storageV1Wire.decodeVolumeAttachmentList, storageV1Wire.encodeVolumeAttachmentList);
 
@@ -223,6 +252,7 @@ const factsOfVolumeAttributesClassList = {
   isList: true,
 } as const;
 export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> {}
+/** @since Kubernetes 1.34 */
 export const VolumeAttributesClassList: VolumeAttributesClassListKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, storageV1Wire.decodeVolumeAttributesClassList, storageV1Wire.encodeVolumeAttributesClassList);
 
@@ -241,6 +271,7 @@ const factsOfCSIDriver = {
   list: CSIDriverList,
 } as const;
 export interface CSIDriverKind extends kubewire.ProtobufKind<CSIDriver, typeof factsOfCSIDriver> {}
+/** @since Kubernetes 1.18 */
 export const CSIDriver: CSIDriverKind =
   /* @__PURE__ */ protobufKind(factsOfCSIDriver, storageV1Wire.decodeCSIDriver, storageV1Wire.encodeCSIDriver);
 
@@ -259,6 +290,7 @@ const factsOfCSINode = {
   list: CSINodeList,
 } as const;
 export interface CSINodeKind extends kubewire.ProtobufKind<CSINode, typeof factsOfCSINode> {}
+/** @since Kubernetes 1.17 */
 export const CSINode: CSINodeKind =
   /* @__PURE__ */ protobufKind(factsOfCSINode, storageV1Wire.decodeCSINode, storageV1Wire.encodeCSINode);
 
@@ -277,6 +309,7 @@ const factsOfCSIStorageCapacity = {
   list: CSIStorageCapacityList,
 } as const;
 export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> {}
+/** @since Kubernetes 1.24 */
 export const CSIStorageCapacity: CSIStorageCapacityKind =
   /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, storageV1Wire.decodeCSIStorageCapacity, storageV1Wire.encodeCSIStorageCapacity);
 
@@ -295,6 +328,7 @@ const factsOfStorageClass = {
   list: StorageClassList,
 } as const;
 export interface StorageClassKind extends kubewire.ProtobufKind<StorageClass, typeof factsOfStorageClass> {}
+/** @since Kubernetes 1.6 */
 export const StorageClass: StorageClassKind =
   /* @__PURE__ */ protobufKind(factsOfStorageClass, storageV1Wire.decodeStorageClass, storageV1Wire.encodeStorageClass);
 
@@ -313,6 +347,7 @@ const factsOfVolumeAttachment = {
   list: VolumeAttachmentList,
 } as const;
 export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> {}
+/** @since Kubernetes 1.13 */
 export const VolumeAttachment: VolumeAttachmentKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, storageV1Wire.decodeVolumeAttachment, storageV1Wire.encodeVolumeAttachment);
 
@@ -331,5 +366,6 @@ const factsOfVolumeAttributesClass = {
   list: VolumeAttributesClassList,
 } as const;
 export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> {}
+/** @since Kubernetes 1.34 */
 export const VolumeAttributesClass: VolumeAttributesClassKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, storageV1Wire.decodeVolumeAttributesClass, storageV1Wire.encodeVolumeAttributesClass);

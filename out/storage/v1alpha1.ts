@@ -7,6 +7,10 @@ import * as storageV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
+/**
+ * @since Kubernetes 1.19
+ * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1beta1 CSIStorageCapacity.
+ */
 export type CSIStorageCapacity = {
   apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
   kind?: "CSIStorageCapacity" | undefined;
@@ -17,6 +21,10 @@ export type CSIStorageCapacity = {
   maximumVolumeSize?: kubewire.Quantity | undefined;
 };
 
+/**
+ * @since Kubernetes 1.19
+ * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1beta1 CSIStorageCapacityList.
+ */
 export type CSIStorageCapacityList = {
   apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
   kind?: "CSIStorageCapacityList" | undefined;
@@ -24,6 +32,10 @@ export type CSIStorageCapacityList = {
   items: CSIStorageCapacity[];
 };
 
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1 VolumeAttachment.
+ */
 export type VolumeAttachment = {
   apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
   kind?: "VolumeAttachment" | undefined;
@@ -32,6 +44,10 @@ export type VolumeAttachment = {
   status?: VolumeAttachmentStatus | undefined;
 };
 
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1 VolumeAttachmentList.
+ */
 export type VolumeAttachmentList = {
   apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
   kind?: "VolumeAttachmentList" | undefined;
@@ -57,6 +73,10 @@ export type VolumeAttachmentStatus = {
   detachError?: VolumeError | undefined;
 };
 
+/**
+ * @since Kubernetes 1.29
+ * @deprecated Since 1.32, and not served from 1.35 on. Use storage.k8s.io/v1 VolumeAttributesClass.
+ */
 export type VolumeAttributesClass = {
   apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
   kind?: "VolumeAttributesClass" | undefined;
@@ -65,6 +85,10 @@ export type VolumeAttributesClass = {
   parameters?: { [key: string]: string } | undefined;
 };
 
+/**
+ * @since Kubernetes 1.29
+ * @deprecated Since 1.32, and not served from 1.35 on. Use storage.k8s.io/v1 VolumeAttributesClassList.
+ */
 export type VolumeAttributesClassList = {
   apiVersion?: "storage.k8s.io/v1alpha1" | undefined;
   kind?: "VolumeAttributesClassList" | undefined;
@@ -75,6 +99,7 @@ export type VolumeAttributesClassList = {
 export type VolumeError = {
   time?: kubewire.Time | null | undefined;
   message?: string | undefined;
+  /** Feature gate: MutableCSINodeAllocatableCount. */
   errorCode?: number | undefined;
 };
 
@@ -85,6 +110,10 @@ const factsOfCSIStorageCapacity = {
   kind: "CSIStorageCapacity",
 } as const;
 export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> {}
+/**
+ * @since Kubernetes 1.19
+ * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1beta1 CSIStorageCapacity.
+ */
 export const CSIStorageCapacity: CSIStorageCapacityKind =
   /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, storageV1alpha1Wire.decodeCSIStorageCapacity, storageV1alpha1Wire.encodeCSIStorageCapacity);
 
@@ -96,6 +125,10 @@ const factsOfCSIStorageCapacityList = {
   isList: true,
 } as const;
 export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> {}
+/**
+ * @since Kubernetes 1.19
+ * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1beta1 CSIStorageCapacityList.
+ */
 export const CSIStorageCapacityList: CSIStorageCapacityListKind =
   /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, storageV1alpha1Wire.decodeCSIStorageCapacityList, storageV1alpha1Wire.encodeCSIStorageCapacityList);
 
@@ -106,6 +139,10 @@ const factsOfVolumeAttachment = {
   kind: "VolumeAttachment",
 } as const;
 export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> {}
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1 VolumeAttachment.
+ */
 export const VolumeAttachment: VolumeAttachmentKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, storageV1alpha1Wire.decodeVolumeAttachment, storageV1alpha1Wire.encodeVolumeAttachment);
 
@@ -117,6 +154,10 @@ const factsOfVolumeAttachmentList = {
   isList: true,
 } as const;
 export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> {}
+/**
+ * @since Kubernetes 1.9
+ * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1 VolumeAttachmentList.
+ */
 export const VolumeAttachmentList: VolumeAttachmentListKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, storageV1alpha1Wire.decodeVolumeAttachmentList, storageV1alpha1Wire.encodeVolumeAttachmentList);
 
@@ -127,6 +168,10 @@ const factsOfVolumeAttributesClass = {
   kind: "VolumeAttributesClass",
 } as const;
 export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> {}
+/**
+ * @since Kubernetes 1.29
+ * @deprecated Since 1.32, and not served from 1.35 on. Use storage.k8s.io/v1 VolumeAttributesClass.
+ */
 export const VolumeAttributesClass: VolumeAttributesClassKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, storageV1alpha1Wire.decodeVolumeAttributesClass, storageV1alpha1Wire.encodeVolumeAttributesClass);
 
@@ -138,5 +183,9 @@ const factsOfVolumeAttributesClassList = {
   isList: true,
 } as const;
 export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> {}
+/**
+ * @since Kubernetes 1.29
+ * @deprecated Since 1.32, and not served from 1.35 on. Use storage.k8s.io/v1 VolumeAttributesClassList.
+ */
 export const VolumeAttributesClassList: VolumeAttributesClassListKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, storageV1alpha1Wire.decodeVolumeAttributesClassList, storageV1alpha1Wire.encodeVolumeAttributesClassList);

@@ -7,6 +7,10 @@ import * as storageV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 CSIDriver.
+ */
 export type CSIDriver = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "CSIDriver" | undefined;
@@ -14,6 +18,10 @@ export type CSIDriver = {
   spec: CSIDriverSpec;
 };
 
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 CSIDriverList.
+ */
 export type CSIDriverList = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "CSIDriverList" | undefined;
@@ -24,17 +32,25 @@ export type CSIDriverList = {
 export type CSIDriverSpec = {
   attachRequired?: boolean | undefined;
   podInfoOnMount?: boolean | undefined;
-  volumeLifecycleModes?: string[] | undefined;
+  volumeLifecycleModes?: VolumeLifecycleMode[] | undefined;
   storageCapacity?: boolean | undefined;
-  fsGroupPolicy?: string | undefined;
+  fsGroupPolicy?: FSGroupPolicy | undefined;
   tokenRequests?: TokenRequest[] | undefined;
   requiresRepublish?: boolean | undefined;
+  /** Feature gate: SELinuxMountReadWriteOncePod. */
   seLinuxMount?: boolean | undefined;
+  /** Feature gate: MutableCSINodeAllocatableCount. */
   nodeAllocatableUpdatePeriodSeconds?: number | undefined;
+  /** Feature gate: CSIServiceAccountTokenSecrets. */
   serviceAccountTokenInSecrets?: boolean | undefined;
+  /** Feature gate: VolumeLimitScaling. */
   preventPodSchedulingIfMissing?: boolean | undefined;
 };
 
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.17, and not served from 1.22 on. Use storage.k8s.io/v1 CSINode.
+ */
 export type CSINode = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "CSINode" | undefined;
@@ -49,6 +65,10 @@ export type CSINodeDriver = {
   allocatable?: VolumeNodeResources | undefined;
 };
 
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.17, and not served from 1.22 on. Use storage.k8s.io/v1 CSINode.
+ */
 export type CSINodeList = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "CSINodeList" | undefined;
@@ -60,6 +80,10 @@ export type CSINodeSpec = {
   drivers: CSINodeDriver[] | null;
 };
 
+/**
+ * @since Kubernetes 1.21
+ * @deprecated Since 1.24, and not served from 1.27 on. Use storage.k8s.io/v1 CSIStorageCapacity.
+ */
 export type CSIStorageCapacity = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "CSIStorageCapacity" | undefined;
@@ -70,6 +94,10 @@ export type CSIStorageCapacity = {
   maximumVolumeSize?: kubewire.Quantity | undefined;
 };
 
+/**
+ * @since Kubernetes 1.21
+ * @deprecated Since 1.24, and not served from 1.27 on. Use storage.k8s.io/v1 CSIStorageCapacityList.
+ */
 export type CSIStorageCapacityList = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "CSIStorageCapacityList" | undefined;
@@ -77,19 +105,27 @@ export type CSIStorageCapacityList = {
   items: CSIStorageCapacity[];
 };
 
+/**
+ * @since Kubernetes 1.4
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 StorageClass.
+ */
 export type StorageClass = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "StorageClass" | undefined;
   metadata?: metaV1.ObjectMeta | undefined;
   provisioner: string;
   parameters?: { [key: string]: string } | undefined;
-  reclaimPolicy?: string | undefined;
+  reclaimPolicy?: coreV1.PersistentVolumeReclaimPolicy | undefined;
   mountOptions?: string[] | undefined;
   allowVolumeExpansion?: boolean | undefined;
-  volumeBindingMode?: string | undefined;
+  volumeBindingMode?: VolumeBindingMode | undefined;
   allowedTopologies?: coreV1.TopologySelectorTerm[] | undefined;
 };
 
+/**
+ * @since Kubernetes 1.4
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 StorageClassList.
+ */
 export type StorageClassList = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "StorageClassList" | undefined;
@@ -102,6 +138,10 @@ export type TokenRequest = {
   expirationSeconds?: number | undefined;
 };
 
+/**
+ * @since Kubernetes 1.10
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 VolumeAttachment.
+ */
 export type VolumeAttachment = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "VolumeAttachment" | undefined;
@@ -110,6 +150,10 @@ export type VolumeAttachment = {
   status?: VolumeAttachmentStatus | undefined;
 };
 
+/**
+ * @since Kubernetes 1.10
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 VolumeAttachmentList.
+ */
 export type VolumeAttachmentList = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "VolumeAttachmentList" | undefined;
@@ -135,6 +179,10 @@ export type VolumeAttachmentStatus = {
   detachError?: VolumeError | undefined;
 };
 
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on. Use storage.k8s.io/v1 VolumeAttributesClass.
+ */
 export type VolumeAttributesClass = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "VolumeAttributesClass" | undefined;
@@ -143,6 +191,10 @@ export type VolumeAttributesClass = {
   parameters?: { [key: string]: string } | undefined;
 };
 
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on. Use storage.k8s.io/v1 VolumeAttributesClassList.
+ */
 export type VolumeAttributesClassList = {
   apiVersion?: "storage.k8s.io/v1beta1" | undefined;
   kind?: "VolumeAttributesClassList" | undefined;
@@ -153,12 +205,19 @@ export type VolumeAttributesClassList = {
 export type VolumeError = {
   time?: kubewire.Time | null | undefined;
   message?: string | undefined;
+  /** Feature gate: MutableCSINodeAllocatableCount. */
   errorCode?: number | undefined;
 };
 
 export type VolumeNodeResources = {
   count?: number | undefined;
 };
+
+export type FSGroupPolicy = "ReadWriteOnceWithFSType" | "File" | "None" | (string & {});
+
+export type VolumeBindingMode = "Immediate" | "WaitForFirstConsumer" | (string & {});
+
+export type VolumeLifecycleMode = "Persistent" | "Ephemeral" | (string & {});
 
 const factsOfCSIDriver = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -167,6 +226,10 @@ const factsOfCSIDriver = {
   kind: "CSIDriver",
 } as const;
 export interface CSIDriverKind extends kubewire.ProtobufKind<CSIDriver, typeof factsOfCSIDriver> {}
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 CSIDriver.
+ */
 export const CSIDriver: CSIDriverKind =
   /* @__PURE__ */ protobufKind(factsOfCSIDriver, storageV1beta1Wire.decodeCSIDriver, storageV1beta1Wire.encodeCSIDriver);
 
@@ -178,6 +241,10 @@ const factsOfCSIDriverList = {
   isList: true,
 } as const;
 export interface CSIDriverListKind extends kubewire.ProtobufKind<CSIDriverList, typeof factsOfCSIDriverList> {}
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 CSIDriverList.
+ */
 export const CSIDriverList: CSIDriverListKind =
   /* @__PURE__ */ protobufKind(factsOfCSIDriverList, storageV1beta1Wire.decodeCSIDriverList, storageV1beta1Wire.encodeCSIDriverList);
 
@@ -188,6 +255,10 @@ const factsOfCSINode = {
   kind: "CSINode",
 } as const;
 export interface CSINodeKind extends kubewire.ProtobufKind<CSINode, typeof factsOfCSINode> {}
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.17, and not served from 1.22 on. Use storage.k8s.io/v1 CSINode.
+ */
 export const CSINode: CSINodeKind =
   /* @__PURE__ */ protobufKind(factsOfCSINode, storageV1beta1Wire.decodeCSINode, storageV1beta1Wire.encodeCSINode);
 
@@ -199,6 +270,10 @@ const factsOfCSINodeList = {
   isList: true,
 } as const;
 export interface CSINodeListKind extends kubewire.ProtobufKind<CSINodeList, typeof factsOfCSINodeList> {}
+/**
+ * @since Kubernetes 1.14
+ * @deprecated Since 1.17, and not served from 1.22 on. Use storage.k8s.io/v1 CSINode.
+ */
 export const CSINodeList: CSINodeListKind =
   /* @__PURE__ */ protobufKind(factsOfCSINodeList, storageV1beta1Wire.decodeCSINodeList, storageV1beta1Wire.encodeCSINodeList);
 
@@ -209,6 +284,10 @@ const factsOfCSIStorageCapacity = {
   kind: "CSIStorageCapacity",
 } as const;
 export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> {}
+/**
+ * @since Kubernetes 1.21
+ * @deprecated Since 1.24, and not served from 1.27 on. Use storage.k8s.io/v1 CSIStorageCapacity.
+ */
 export const CSIStorageCapacity: CSIStorageCapacityKind =
   /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, storageV1beta1Wire.decodeCSIStorageCapacity, storageV1beta1Wire.encodeCSIStorageCapacity);
 
@@ -220,6 +299,10 @@ const factsOfCSIStorageCapacityList = {
   isList: true,
 } as const;
 export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> {}
+/**
+ * @since Kubernetes 1.21
+ * @deprecated Since 1.24, and not served from 1.27 on. Use storage.k8s.io/v1 CSIStorageCapacityList.
+ */
 export const CSIStorageCapacityList: CSIStorageCapacityListKind =
   /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, storageV1beta1Wire.decodeCSIStorageCapacityList, storageV1beta1Wire.encodeCSIStorageCapacityList);
 
@@ -230,6 +313,10 @@ const factsOfStorageClass = {
   kind: "StorageClass",
 } as const;
 export interface StorageClassKind extends kubewire.ProtobufKind<StorageClass, typeof factsOfStorageClass> {}
+/**
+ * @since Kubernetes 1.4
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 StorageClass.
+ */
 export const StorageClass: StorageClassKind =
   /* @__PURE__ */ protobufKind(factsOfStorageClass, storageV1beta1Wire.decodeStorageClass, storageV1beta1Wire.encodeStorageClass);
 
@@ -241,6 +328,10 @@ const factsOfStorageClassList = {
   isList: true,
 } as const;
 export interface StorageClassListKind extends kubewire.ProtobufKind<StorageClassList, typeof factsOfStorageClassList> {}
+/**
+ * @since Kubernetes 1.4
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 StorageClassList.
+ */
 export const StorageClassList: StorageClassListKind =
   /* @__PURE__ */ protobufKind(factsOfStorageClassList, storageV1beta1Wire.decodeStorageClassList, storageV1beta1Wire.encodeStorageClassList);
 
@@ -251,6 +342,10 @@ const factsOfVolumeAttachment = {
   kind: "VolumeAttachment",
 } as const;
 export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> {}
+/**
+ * @since Kubernetes 1.10
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 VolumeAttachment.
+ */
 export const VolumeAttachment: VolumeAttachmentKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, storageV1beta1Wire.decodeVolumeAttachment, storageV1beta1Wire.encodeVolumeAttachment);
 
@@ -262,6 +357,10 @@ const factsOfVolumeAttachmentList = {
   isList: true,
 } as const;
 export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> {}
+/**
+ * @since Kubernetes 1.10
+ * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 VolumeAttachmentList.
+ */
 export const VolumeAttachmentList: VolumeAttachmentListKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, storageV1beta1Wire.decodeVolumeAttachmentList, storageV1beta1Wire.encodeVolumeAttachmentList);
 
@@ -273,6 +372,10 @@ const factsOfVolumeAttributesClassList = {
   isList: true,
 } as const;
 export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> {}
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on. Use storage.k8s.io/v1 VolumeAttributesClassList.
+ */
 export const VolumeAttributesClassList: VolumeAttributesClassListKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, storageV1beta1Wire.decodeVolumeAttributesClassList, storageV1beta1Wire.encodeVolumeAttributesClassList);
 
@@ -291,5 +394,9 @@ const factsOfVolumeAttributesClass = {
   list: VolumeAttributesClassList,
 } as const;
 export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> {}
+/**
+ * @since Kubernetes 1.31
+ * @deprecated Since 1.34, and not served from 1.37 on. Use storage.k8s.io/v1 VolumeAttributesClass.
+ */
 export const VolumeAttributesClass: VolumeAttributesClassKind =
   /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, storageV1beta1Wire.decodeVolumeAttributesClass, storageV1beta1Wire.encodeVolumeAttributesClass);

@@ -6,6 +6,7 @@ import type * as kubewire from "kubewire/runtime";
 import * as storagemigrationV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
+/** @since Kubernetes 1.35 */
 export type StorageVersionMigration = {
   apiVersion?: "storagemigration.k8s.io/v1beta1" | undefined;
   kind?: "StorageVersionMigration" | undefined;
@@ -14,6 +15,7 @@ export type StorageVersionMigration = {
   status?: StorageVersionMigrationStatus | undefined;
 };
 
+/** @since Kubernetes 1.35 */
 export type StorageVersionMigrationList = {
   apiVersion?: "storagemigration.k8s.io/v1beta1" | undefined;
   kind?: "StorageVersionMigrationList" | undefined;
@@ -30,6 +32,8 @@ export type StorageVersionMigrationStatus = {
   resourceVersion?: string | undefined;
 };
 
+export type MigrationConditionType = "Running" | "Succeeded" | "Failed" | (string & {});
+
 const factsOfStorageVersionMigrationList = {
   apiVersion: "storagemigration.k8s.io/v1beta1",
   group: "storagemigration.k8s.io",
@@ -38,6 +42,7 @@ const factsOfStorageVersionMigrationList = {
   isList: true,
 } as const;
 export interface StorageVersionMigrationListKind extends kubewire.ProtobufKind<StorageVersionMigrationList, typeof factsOfStorageVersionMigrationList> {}
+/** @since Kubernetes 1.35 */
 export const StorageVersionMigrationList: StorageVersionMigrationListKind =
   /* @__PURE__ */ protobufKind(factsOfStorageVersionMigrationList, storagemigrationV1beta1Wire.decodeStorageVersionMigrationList, storagemigrationV1beta1Wire.encodeStorageVersionMigrationList);
 
@@ -56,5 +61,6 @@ const factsOfStorageVersionMigration = {
   list: StorageVersionMigrationList,
 } as const;
 export interface StorageVersionMigrationKind extends kubewire.ProtobufKind<StorageVersionMigration, typeof factsOfStorageVersionMigration> {}
+/** @since Kubernetes 1.35 */
 export const StorageVersionMigration: StorageVersionMigrationKind =
   /* @__PURE__ */ protobufKind(factsOfStorageVersionMigration, storagemigrationV1beta1Wire.decodeStorageVersionMigration, storagemigrationV1beta1Wire.encodeStorageVersionMigration);

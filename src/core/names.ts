@@ -1,5 +1,6 @@
 // Names and keys. The rules are those of apimachinery's pkg/util/validation/validation.go. Each test of length comes
 // first, so that no expression meets a long input.
+import { KubewireError } from "kubewire/runtime";
 
 const label = "[a-z0-9](?:[-a-z0-9]*[a-z0-9])?";
 const labelPattern = new RegExp(`^${label}$`);
@@ -44,4 +45,11 @@ export const apiVersionOf = (group: string | undefined, version: string): string
 export function splitApiVersion(apiVersion: string): { group: string; version: string } {
   const slash = apiVersion.indexOf("/");
   return { group: apiVersion.slice(0, Math.max(0, slash)), version: apiVersion.slice(slash + 1) };
+}
+
+/** Of a release such as `1.34` or `v1.34.3-gke.1`. */
+export function minorOf(release: string): number {
+  const minor = /^v?1\.(\d+)(?:$|[.+-])/.exec(release)?.[1];
+  if (!minor) throw new KubewireError(`expected a Kubernetes release such as 1.34, got ${JSON.stringify(release)}`);
+  return Number(minor);
 }

@@ -1,8 +1,7 @@
+import { minorOf } from "../core/names.js";
 import { GeneratorError } from "./error.js";
 
 const oldestMinor = 30;
-
-export const minorOf = (release: string): number => Number(release.split(".")[1]);
 
 /** Takes `1.33.1` or `v1.33.1`, and gives the former. */
 export function parseRelease(text: string): string {

@@ -17,7 +17,9 @@ function format(value: unknown, indent = ""): string {
     ([key, child]) => (isList ? "" : `${JSON.stringify(key)}: `) + format(child, inner),
   );
   const [open, close] = isList ? "[]" : "{}";
-  const isFlat = indent.length > 2 && Object.values(value).every((child) => typeof child !== "object");
+  const isFlat =
+    indent.length > 2 &&
+    Object.values(value).every((child) => typeof child !== "object" || ("number" in value && Array.isArray(child)));
   return isFlat || parts.length === 0
     ? `${open}${parts.join(", ")}${close}`
     : `${open}\n${inner}${parts.join(`,\n${inner}`)}\n${indent}${close}`;

@@ -63,6 +63,7 @@ export interface Context {
   module: Module;
   imports: Imports;
   resolve: Resolve;
+  release?: string | undefined;
 }
 
 /** Where a module's protobuf codecs go. */

@@ -5,6 +5,7 @@ import { codecLegend, printCodecs } from "./codecs.js";
 import { Imports, wirePath } from "./imports.js";
 import { printJsonForms } from "./json-forms.js";
 import { printKinds } from "./kinds.js";
+import { printSchemas, printTypeTable } from "./schemas.js";
 import { printScheme } from "./scheme.js";
 import { lineComment } from "./syntax.js";
 import { printDeclaration } from "./types.js";
@@ -40,7 +41,7 @@ export function emit(model: Model, { importExtension = "js", isPackage }: EmitOp
 
   for (const module of model.modules) {
     const printModule = (imports: Imports): string[] => {
-      const context = { module, imports, resolve };
+      const context = { module, imports, resolve, release: model.release };
       const blocks = [...module.declarations.map((each) => printDeclaration(each, context)), ...printKinds(context)];
       return blocks.length > 0 ? blocks : ["export {};"];
     };
@@ -48,6 +49,8 @@ export function emit(model: Model, { importExtension = "js", isPackage }: EmitOp
     addFile(wirePath(module.path), (imports) => printCodecs({ module, imports, resolve }, usage), codecLegend);
   }
   addFile("scheme", (imports) => printScheme(model, imports));
+  if (model.release) addFile("schemas", () => printSchemas(model, resolve));
+  if (isPackage) addFile("built-in-types", (imports) => printTypeTable(model, imports));
   if (isPackage) addFile("json-forms", (imports) => printJsonForms(model, resolve, imports));
   return { files, signature };
 }

@@ -1,9 +1,10 @@
 import type { Paths } from "kubewire/runtime";
 import { kindsIn } from "../model/queries.js";
 import type { KindInfo, Struct } from "../model/types.js";
+import { declarationDoc } from "./docs.js";
 import { wirePath, type Context } from "./imports.js";
 import { jsonFormsOf } from "./json-forms.js";
-import { jsDoc, literal, literalKey, pure, quote } from "./syntax.js";
+import { literal, literalKey, pure, quote } from "./syntax.js";
 
 function printFacts({ facts, extraFacts, list, schema }: KindInfo, { imports }: Context): string {
   const lines = Object.entries({ ...facts, ...extraFacts })
@@ -39,7 +40,7 @@ function printKind(struct: Struct, kind: KindInfo, context: Context): string {
   return [
     `const ${facts} = ${printFacts(kind, context)};`,
     `export interface ${typeName} extends ${type} ${members}`,
-    `${jsDoc(struct.description)}export const ${name}: ${typeName} =`,
+    `${declarationDoc(struct, context.release)}export const ${name}: ${typeName} =`,
     `  ${pure} ${imports.runtime(protobuf ? "protobufKind" : "jsonKind")}(${args.join(", ")});`,
   ].join("\n");
 }

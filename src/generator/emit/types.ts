@@ -1,7 +1,8 @@
 import { jsonFields } from "../model/queries.js";
 import type { Declaration, Scalar, Struct, Type } from "../model/types.js";
+import { declarationDoc, fieldDoc } from "./docs.js";
 import type { Context } from "./imports.js";
-import { jsDoc, propertyName, quote } from "./syntax.js";
+import { propertyName, quote } from "./syntax.js";
 
 /** Capitalised names are the runtime's. */
 const scalarTypes: Record<Scalar, string> = {
@@ -26,6 +27,7 @@ function printType(type: Type, context: Context): string {
   const { imports, module, resolve } = context;
   switch (type.form) {
     case "scalar": {
+      if (type.enumeration) return printType(type.enumeration, context);
       const name = scalarTypes[type.scalar];
       return /^[A-Z]/.test(name) ? imports.runtimeType(name) : name;
     }
@@ -55,10 +57,10 @@ function printMembers(struct: Struct, context: Context): string[] {
     : [];
   return [
     ...typeMeta.map((line) => `  ${line} | undefined;\n`),
-    ...jsonFields(struct, context.resolve).map(
-      ({ name, type, required, description }) =>
-        `${jsDoc(description, "  ")}  ${propertyName(name)}${required ? "" : "?"}: ${printType(type, context)}${required ? "" : " | undefined"};\n`,
-    ),
+    ...jsonFields(struct, context.resolve).map((field) => {
+      const { name, type, required } = field;
+      return `${fieldDoc(field)}  ${propertyName(name)}${required ? "" : "?"}: ${printType(type, context)}${required ? "" : " | undefined"};\n`;
+    }),
     ...(struct.rest ? [`  [key: string]: ${printType(struct.rest, context)} | undefined;\n`] : []),
   ];
 }
@@ -78,8 +80,9 @@ function printVariants({ variants, fields }: Struct, context: Context): string {
 
 /** Type aliases rather than interfaces, because only they are assignable to `JsonValue`. */
 export function printDeclaration(declaration: Declaration, context: Context): string {
-  const head = `${jsDoc(declaration.description)}export type ${declaration.name} = `;
-  if (declaration.form === "alias") return `${head}${printType(declaration.type, context)};`;
+  const head = `${declarationDoc(declaration, context.release)}export type ${declaration.name} = `;
+  if (declaration.form === "alias")
+    return `${head}${printType(declaration.type, context)}${declaration.enumeration ? " | (string & {})" : ""};`;
   const members = printMembers(declaration, context);
   if (declaration.refines) return `${head}{\n${members.join("")}} & ${declaration.refines};`;
   if (members.length === 0) return `${head}{ [key: string]: never };`;

@@ -9,7 +9,7 @@ import type {
   SwaggerFacts,
 } from "../read/facts.js";
 import { jsonFields, resolver, scalar } from "./queries.js";
-import type { Declaration, Field, KindInfo, Model, Module, Scalar, Struct, Type } from "./types.js";
+import type { Declaration, Field, KindInfo, Model, Module, Reference, Scalar, Struct, Type } from "./types.js";
 import * as choices from "./choices.js";
 
 export interface ReleaseFacts {
@@ -57,6 +57,16 @@ function scalarOf({ fullName, slice, fields }: Message): Scalar | undefined {
 const isListKind = ({ name, typeMeta, fields }: Message): boolean =>
   Boolean(typeMeta) && name.endsWith("List") && fields.some((field) => field.json === "items");
 
+const declareEnumeration = ([name, { values, closed = false }]: [
+  string,
+  { values: string[]; closed?: boolean },
+]): Declaration => ({
+  form: "alias",
+  name,
+  type: { form: "union", members: values.map((value) => ({ form: "literal", value })) },
+  enumeration: { closed },
+});
+
 /** Joins the protos' facts with swagger's. Fails on any message, field, definition or resource that is left over. */
 export function kubernetesModel({ release, packages, swagger, descriptions }: ReleaseFacts): Model {
   const messages = new Map<string, Message>();
@@ -66,6 +76,15 @@ export function kubernetesModel({ release, packages, swagger, descriptions }: Re
       if (!choices.omittedMessages.test(fullName)) messages.set(fullName, { ...facts, name, fullName, owner });
     }
   }
+  const groups = packages.filter((owner) => owner.group !== undefined);
+  const enumerations = new Map(
+    groups.flatMap((owner) =>
+      Object.keys(owner.enumerations).map((name): [string, Reference] => [
+        `${owner.package}.${name}`,
+        { form: "reference", module: modulePath(owner), name },
+      ]),
+    ),
+  );
   const unusedResources = new Set(swagger.resources);
   const definitionOf = (message: Message): DefinitionFacts | undefined =>
     swagger.definitions[definitionName(message.fullName)];
@@ -82,7 +101,9 @@ export function kubernetesModel({ release, packages, swagger, descriptions }: Re
   function buildField(message: Message, facts: FieldFacts): Field {
     const place = `${message.fullName}.${facts.name}`;
     const target = messages.get(facts.type);
-    const value = valueType(place, facts.type);
+    const { enumeration, default: fallback, listType, listMapKeys, featureGates, tags, deprecated } = facts;
+    const known = facts.type === "string" && enumerations.get(enumeration ?? "");
+    const value: Type = known ? { form: "scalar", scalar: "string", enumeration: known } : valueType(place, facts.type);
     const name = facts.inline ? facts.name : (facts.json ?? unaccounted(place, "Go has no JSON field with its number"));
     if (facts.pointer && (facts.label || facts.inline))
       unaccounted(place, "a pointer to a collection or an inlined struct");
@@ -109,7 +130,14 @@ export function kubernetesModel({ release, packages, swagger, descriptions }: Re
       type: showsNull ? nullable(type) : type,
       // What the server may leave out is optional, whatever swagger says.
       required: isItems || (mustBeGiven && !omitted),
+      mustBeGiven: mustBeGiven || Boolean(tags?.includes("required")),
       description: descriptions?.get(place),
+      default: fallback,
+      listType,
+      listMapKeys,
+      featureGates,
+      tags,
+      deprecated,
       wire: {
         number: facts.number,
         pointer,
@@ -146,6 +174,7 @@ export function kubernetesModel({ release, packages, swagger, descriptions }: Re
         ...(isListKind(message) && { isList: true }),
       },
       list: row?.listKind,
+      lifecycle: message.lifecycle,
     };
   }
 
@@ -174,6 +203,7 @@ export function kubernetesModel({ release, packages, swagger, descriptions }: Re
       form: "struct",
       name,
       description,
+      deprecated: message.deprecated,
       protobuf: true,
       fields: fields.map((field) => buildField(message, field)),
       kind: kindInfo(message),
@@ -181,13 +211,13 @@ export function kubernetesModel({ release, packages, swagger, descriptions }: Re
   }
 
   const declarations = new Map([...messages.values()].map((message) => [message, declare(message)]));
-  const modules = packages
-    .filter((owner) => owner.group !== undefined)
+  const modules = groups
     .map((owner): Module => ({
       path: modulePath(owner),
-      declarations: [...declarations]
-        .filter(([message]) => message.owner === owner)
-        .map(([, declaration]) => declaration),
+      declarations: [
+        ...[...declarations].filter(([message]) => message.owner === owner).map(([, declaration]) => declaration),
+        ...Object.entries(owner.enumerations).map(declareEnumeration),
+      ],
     }))
     .sort((a, b) => (a.path < b.path ? -1 : 1));
 
@@ -208,6 +238,7 @@ export function kubernetesModel({ release, packages, swagger, descriptions }: Re
   return {
     command: "generate",
     source: `Kubernetes ${release}`,
+    release,
     credit: descriptions && "Descriptions are the Kubernetes Authors' text, under the Apache License 2.0.",
     modules,
   };

@@ -49,8 +49,8 @@ export function withModules(model: Model, isWanted: (module: Module) => boolean)
     const needed = new Set(
       declarations
         .flatMap(typesIn)
-        .flatMap(referencesIn)
-        .map((reference) => reference.module),
+        .flatMap(leavesOf)
+        .map((leaf) => (leaf.form === "reference" ? leaf.module : leaf.form === "scalar" && leaf.enumeration?.module)),
     );
     for (const module of model.modules) if (needed.has(module.path)) kept.add(module);
   }

@@ -1,4 +1,6 @@
 import type { JsonValue, KindFacts, ResourceFacts } from "kubewire/runtime";
+import type { Lifecycle } from "../../crd/catalog.js";
+import type { FieldMarkers } from "../read/facts.js";
 
 /** Everything that the emitters know. Protos, swagger and CRDs all end here. */
 export interface Model {
@@ -8,6 +10,8 @@ export interface Model {
   source: string;
   /** Whose text the descriptions are, if the header must say so. */
   credit?: string;
+  /** Set for built-in kinds, such as `1.36.0`. */
+  release?: string;
   modules: Module[];
 }
 
@@ -24,6 +28,7 @@ interface Named {
   /** An identifier that starts with a capital letter and is unique in its module. */
   name: string;
   description?: string | undefined;
+  deprecated?: boolean | undefined;
 }
 
 export interface Struct extends Named {
@@ -50,6 +55,8 @@ export interface Variant {
 export interface Alias extends Named {
   form: "alias";
   type: Type;
+  /** For a union of strings. Its type takes any other string too; a `closed` one's server does not. */
+  enumeration?: { closed: boolean };
   /** For a message that JSON shows as one of its fields: the runtime's codec, and the types that it takes. */
   codec?: { name: "OneOrList" | "BooleanOr"; members: Type[] };
 }
@@ -60,17 +67,20 @@ export interface KindInfo {
   list?: string;
   /** The name of the struct that describes an object once the server has filled in its defaults. */
   stored?: string | undefined;
+  lifecycle?: Lifecycle | undefined;
   /** More facts, emitted with literal types. */
   extraFacts?: Record<string, JsonValue>;
   /** An OpenAPI schema, emitted as the fact `schema` with the type `JsonObject`. */
   schema?: JsonValue;
 }
 
-export interface Field {
+export interface Field extends Omit<FieldMarkers, "optional" | "default"> {
   /** The JSON name; for an inlined struct, the proto's. */
   name: string;
   type: Type;
   required: boolean;
+  /** Upstream says that a write must have it, which can hold for a field that JSON leaves out when it is empty. */
+  mustBeGiven?: boolean;
   description?: string | undefined;
   /** What the server fills in. */
   default?: JsonValue | undefined;
@@ -117,7 +127,7 @@ export interface Reference {
 }
 
 export type Type =
-  | { form: "scalar"; scalar: Scalar }
+  | { form: "scalar"; scalar: Scalar; enumeration?: Reference }
   | Reference
   | { form: "list"; item: Type }
   | { form: "map"; value: Type }

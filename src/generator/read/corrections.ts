@@ -1,5 +1,5 @@
+import { minorOf } from "../../core/names.js";
 import { GeneratorError } from "../error.js";
-import { minorOf } from "../release.js";
 import type { SwaggerFacts } from "./facts.js";
 
 /** A place where swagger.json misdescribes the server. Our own choices of representation are in `model/choices.ts`. */

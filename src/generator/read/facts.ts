@@ -1,8 +1,28 @@
-import type { Scope, Subresource, Verb } from "kubewire/runtime";
+import type { JsonValue, Scope, Subresource, Verb } from "kubewire/runtime";
+import type { Lifecycle } from "../../crd/catalog.js";
 
 // What is committed under protos/ and swagger/: names, numbers, types and rules.
 
-export interface FieldFacts {
+/** What a field's comment says, apart from its prose. */
+export interface FieldMarkers {
+  optional?: true;
+  default?: JsonValue;
+  listType?: "atomic" | "set" | "map";
+  listMapKeys?: string[];
+  featureGates?: string[];
+  /** Declarative validation, such as `maxItems=32`. */
+  tags?: string[];
+  deprecated?: true;
+}
+
+/** A named string type that has constants. */
+export interface EnumerationFacts {
+  /** Marked `+enum`: the server takes no other value. */
+  closed?: true;
+  values: string[];
+}
+
+export interface FieldFacts extends FieldMarkers {
   number: number;
   name: string;
   /** A protobuf scalar, or a message's full name. For a map, the value's; keys are always strings. */
@@ -14,8 +34,8 @@ export interface FieldFacts {
   pointer?: true;
   omitempty?: true;
   omitzero?: true;
-  /** Marked `+optional`. */
-  optional?: true;
+  /** The full name of the enumeration that it, or each of its elements, is. */
+  enumeration?: string;
 }
 
 export interface MessageFacts {
@@ -27,6 +47,8 @@ export interface MessageFacts {
   slice?: true;
   /** JSON names of Go fields that have no protobuf field. */
   jsonOnly?: string[];
+  deprecated?: true;
+  lifecycle?: Lifecycle;
   fields: FieldFacts[];
 }
 
@@ -37,6 +59,7 @@ export interface PackageFacts {
   /** The API group; absent for the few packages of helper types. */
   group?: string;
   messages: Record<string, MessageFacts>;
+  enumerations: Record<string, EnumerationFacts>;
 }
 
 /** Upstream's prose, by a message's full name, or that and a field's proto name. Never committed. */

@@ -1,4 +1,4 @@
-import { KubewireError } from "kubewire/runtime";
+import { minorOf } from "../../core/names.js";
 import { mapSchema, type Schema } from "../../crd/schema.js";
 
 /** The formats that older servers ignore, with the minor release that first checks each. */
@@ -6,9 +6,8 @@ const firstChecked: Record<string, number> = { k8sshortname: 35, k8slongname: 35
 
 /** The formats that a release such as `1.34` or `v1.34.3` does not check yet. */
 export function formatsIgnoredBy(release: string): string[] {
-  const minor = /^v?1\.(\d+)(?:$|[.+-])/.exec(release)?.[1];
-  if (!minor) throw new KubewireError(`expected a Kubernetes release such as 1.34, got ${JSON.stringify(release)}`);
-  return Object.keys(firstChecked).filter((format) => +minor < firstChecked[format]!);
+  const minor = minorOf(release);
+  return Object.keys(firstChecked).filter((format) => minor < firstChecked[format]!);
 }
 
 export const withoutFormats = (schema: Schema, formats: string[]): Schema =>

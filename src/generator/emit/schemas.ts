@@ -1,0 +1,136 @@
+// The built-in kinds' schemas, for `validate` and for CRDs that embed a built-in type.
+import type { Catalog, Declared } from "../../crd/catalog.js";
+import { jsonFields, leavesOf, type Resolve } from "../model/queries.js";
+import type { Alias, Field, Model, Scalar, Struct, Type } from "../model/types.js";
+import { Imports } from "./imports.js";
+import { quote, template } from "./syntax.js";
+
+const anyValue: Declared = { "x-kubernetes-preserve-unknown-fields": true };
+const text = (format?: string): Declared => ({ type: "string", format });
+
+const scalarSchemas: Record<Scalar, Declared> = {
+  string: text(),
+  boolean: { type: "boolean" },
+  int32: { type: "integer", format: "int32" },
+  int64: { type: "integer", format: "int64" },
+  double: { type: "number" },
+  bytes: text("byte"),
+  time: text("date-time"),
+  microTime: text("date-time"),
+  duration: text(),
+  quantity: { "x-kubernetes-int-or-string": true, format: "quantity" },
+  intOrString: { "x-kubernetes-int-or-string": true },
+  json: anyValue,
+  rawExtension: anyValue,
+  fieldsV1: anyValue,
+  stringList: { type: "array", items: text() },
+};
+
+const nameOf = (module: string, name: string): string => `${module}.${name}`;
+
+function schemaOf(type: Type, resolve: Resolve): Declared {
+  switch (type.form) {
+    case "scalar": {
+      const declared = type.enumeration && (resolve(type.enumeration) as Alias);
+      const members =
+        declared?.enumeration!.closed && leavesOf(declared.type).map((leaf) => (leaf as { value: string }).value);
+      return { ...scalarSchemas[type.scalar], ...(members && { enum: members }) };
+    }
+    case "reference":
+      // An alias is one of several forms, which a structural schema cannot say.
+      return resolve(type)!.form === "struct" ? { $ref: nameOf(type.module, type.name) } : anyValue;
+    case "list":
+      return { type: "array", items: schemaOf(type.item, resolve) };
+    case "map":
+      return { type: "object", additionalProperties: schemaOf(type.value, resolve) };
+    case "nullable":
+      return schemaOf(type.type, resolve);
+    default:
+      return anyValue;
+  }
+}
+
+/** The tags that hold always, and that a schema has a keyword for. */
+function constraintsOf({ tags = [], listMapKeys }: Field): Declared {
+  const valuesOf = (name: string): string[] =>
+    tags.filter((tag) => tag.startsWith(`${name}=`)).map((tag) => tag.slice(name.length + 1));
+  const bounds = ["minimum", "maximum", "maxItems", "maxLength"].flatMap((name) =>
+    valuesOf(name).map((value) => [name, Number(value)]),
+  );
+  const [[format], [uniqueness]] = [
+    valuesOf("format"),
+    [...valuesOf("unique"), ...valuesOf("listType")].filter((type) => type !== "atomic"),
+  ];
+  const keys = valuesOf("listMapKey");
+  return {
+    ...Object.fromEntries(bounds),
+    ...(format && { format }),
+    ...(uniqueness && !tags.includes("customUnique") && { unique: keys.length > 0 ? keys : (listMapKeys ?? []) }),
+  };
+}
+
+function fieldSchema(field: Field, resolve: Resolve): Declared {
+  const schema = schemaOf(field.type, resolve);
+  return {
+    ...schema,
+    ...constraintsOf(field),
+    nullable: field.wire!.pointer || undefined,
+    default: field.default,
+    gated: field.featureGates && true,
+    ...(schema.type === "array" && {
+      "x-kubernetes-list-type": field.listType,
+      "x-kubernetes-list-map-keys": field.listMapKeys,
+    }),
+  };
+}
+
+function structSchema(struct: Struct, resolve: Resolve): Declared {
+  const fields = jsonFields(struct, resolve);
+  const required = fields.filter(({ mustBeGiven }) => mustBeGiven).map(({ name }) => name);
+  const properties = Object.fromEntries(fields.map((field) => [field.name, fieldSchema(field, resolve)]));
+  return {
+    type: "object",
+    required: required.length > 0 ? required : undefined,
+    properties: { ...(struct.kind && { apiVersion: text(), kind: text() }), ...properties },
+  };
+}
+
+export function printSchemas({ modules, release }: Model, resolve: Resolve): string[] {
+  const catalog: Catalog = { kinds: {}, definitions: {} };
+  for (const { path, declarations } of modules) {
+    for (const struct of declarations.filter((each) => each.form === "struct")) {
+      const $ref = nameOf(path, struct.name);
+      catalog.definitions[$ref] = structSchema(struct, resolve);
+      if (!struct.kind) continue;
+      const { facts, lifecycle } = struct.kind;
+      const isStored = "verbs" in facts && facts.verbs.includes("update");
+      catalog.kinds[`${facts.apiVersion} ${facts.kind}`] = {
+        $ref,
+        ...(isStored && { scope: facts.scope }),
+        ...lifecycle,
+      };
+    }
+  }
+  // A line for each entry keeps a new release's diff small.
+  const lines = (entries: object): string =>
+    Object.entries(entries)
+      .map(([name, value]) => `${quote(name)}:${JSON.stringify(value)}`)
+      .join(",\n");
+  const json = `{"kinds":{\n${lines(catalog.kinds)}},\n"definitions":{\n${lines(catalog.definitions)}}}`;
+  return [
+    "/** For `validate` in kubewire/schema, as its option `schemas`. */\n" +
+      `export const schemas: { readonly release: string; readonly json: string } = {\n  release: ${quote(release!)},\n  json: ${template(json)},\n};`,
+  ];
+}
+
+/** The stable versions' types by name, for `builtIn` in kubewire/crd. */
+export function printTypeTable({ modules }: Model, imports: Imports): string[] {
+  const rows = modules
+    .filter(({ path }) => /\/v\d+$/.test(path))
+    .flatMap(({ path, declarations }) =>
+      declarations
+        .filter(({ form }) => form === "struct")
+        .map(({ name }) => `  ${quote(nameOf(path, name))}: ${imports.generated(path, true)}.${name};\n`),
+    );
+  return [`export interface BuiltInTypes {\n${rows.join("")}}`];
+}
