@@ -104,3 +104,6 @@ export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): [str
   for (const item of items) (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item))!).push(item);
   return [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
 }
+
+export const withoutUndefined = <T extends object>(object: T): T =>
+  Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;

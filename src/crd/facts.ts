@@ -1,4 +1,4 @@
-import type { JsonObject, ResourceFacts, Verb } from "kubewire/runtime";
+import type { JsonObject, JsonValue, KindFacts, ResourceFacts, Verb } from "kubewire/runtime";
 import type { Definition, Version } from "./definitions.js";
 import { mapSchema, type SchemaFacts } from "./schema.js";
 
@@ -26,4 +26,15 @@ export function factsOf(definition: Definition, version: Version): Omit<Resource
     scalePaths: version.scalePaths,
     schema: mapSchema(version.schema, ({ description: _description, ...node }) => node) as JsonObject,
   };
+}
+
+export function namingFactsOf(
+  { singular, shortNames, categories, storageVersion }: Definition,
+  version: Version,
+): Record<string, JsonValue> {
+  return { singular, shortNames, categories, storage: version.name === storageVersion, storageVersion };
+}
+
+export function listFactsOf({ group, listKind }: Definition, { name }: Version): KindFacts {
+  return { apiVersion: `${group}/${name}`, group, version: name, kind: listKind, isList: true };
 }

@@ -56,6 +56,32 @@ function checkResource({ type, properties, additionalProperties }: Schema, place
   }
 }
 
+/** Why the server would refuse a list's `set` or `map` for its items, if it would. */
+export function listTypeFault({
+  items = {},
+  "x-kubernetes-list-type": listType = "atomic",
+  "x-kubernetes-list-map-keys": keys = [],
+}: Schema): string | undefined {
+  if (listType === "atomic") return undefined;
+  if (items.nullable) return "the items of a set or a keyed list cannot be nullable";
+  if (listType === "set") {
+    const isAtomic =
+      items.type === "object"
+        ? items["x-kubernetes-map-type"] === "atomic"
+        : (items["x-kubernetes-list-type"] ?? "atomic") === "atomic";
+    return isAtomic ? undefined : "the items of a set must be scalars or atomic";
+  }
+  const isKey = ({ type, nullable, default: fallback }: Schema, key: string): boolean =>
+    type !== "object" &&
+    type !== "array" &&
+    !nullable &&
+    (fallback !== undefined || items.required?.includes(key) === true);
+  const bad = keys.find((key) => !items.properties?.[key] || !isKey(items.properties[key], key));
+  return bad === undefined
+    ? undefined
+    : `the list key ${bad} must be a scalar field of the items that is required or has a default`;
+}
+
 function checkList(schema: Schema, place: Place): void {
   const { type, items, "x-kubernetes-list-type": listType, "x-kubernetes-list-map-keys": keys } = schema;
   if (type === "array" && !items) refuse(place, "an array must have items");

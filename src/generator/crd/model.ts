@@ -1,6 +1,6 @@
 import { groupBy } from "../../core/values.js";
 import type { Definition, Version } from "../../crd/definitions.js";
-import { factsOf } from "../../crd/facts.js";
+import { factsOf, listFactsOf, namingFactsOf } from "../../crd/facts.js";
 import { GeneratorError } from "../error.js";
 import { kindsIn } from "../model/queries.js";
 import type { Model, Module } from "../model/types.js";
@@ -14,14 +14,12 @@ interface Served {
 
 function addKinds(declarations: Declarations, { definition, version }: Served, name: string, listName: string): void {
   const { schema, scalePaths, ...facts } = factsOf(definition, version);
-  const { singular, shortNames, categories, storageVersion, listKind } = definition;
   const struct = declarations.addKind(name, version.schema);
   if (version.deprecation !== undefined) {
     const notice = `Deprecated: ${version.deprecation || `${facts.apiVersion} ${facts.kind} is deprecated.`}`;
     struct.description = `${struct.description ?? ""}\n\n${notice}`;
   }
-  const storage = version.name === storageVersion;
-  const extraFacts = { singular, shortNames, categories, storage, storageVersion, ...(scalePaths && { scalePaths }) };
+  const extraFacts = { ...namingFactsOf(definition, version), ...(scalePaths && { scalePaths }) };
   struct.kind = { facts, list: listName, extraFacts, schema };
   declarations.module.declarations.push({
     form: "struct",
@@ -30,9 +28,7 @@ function addKinds(declarations: Declarations, { definition, version }: Served, n
       { name: "metadata", type: metaType("ListMeta"), required: false },
       { name: "items", type: { form: "list", item: declarations.reference(name) }, required: true },
     ],
-    kind: {
-      facts: { apiVersion: facts.apiVersion, group: facts.group, version: facts.version, kind: listKind, isList: true },
-    },
+    kind: { facts: listFactsOf(definition, version) },
   });
 }
 

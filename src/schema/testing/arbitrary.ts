@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { KubewireError, type Fields } from "kubewire/runtime";
+import { withoutUndefined } from "../../core/values.js";
 import type { CustomKind, Schema } from "../../crd/schema.js";
 import { Findings } from "../findings.js";
 import { identities } from "../validate/lists.js";
@@ -28,9 +29,6 @@ function anyJson(depth = 2): Arbitrary {
   const inner = anyJson(depth - 1);
   return either(...leaves, fc.array(inner, { maxLength: 2 }), fc.dictionary(dnsLabels(), inner, { maxKeys: 2 }));
 }
-
-const withoutUndefined = (object: Fields): Fields =>
-  Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined));
 
 const recordOf = (entries: [string, Arbitrary][]): fc.Arbitrary<Fields> =>
   fc

@@ -1,0 +1,87 @@
+// A built-in type stands in a schema as a string literal, which every schema library can hold and nest.
+import type { BuiltInTypes } from "kubewire/built-in-types";
+import type { IntOrString, JsonValue, Quantity, Time } from "kubewire/runtime";
+import { schemas } from "kubewire/schemas";
+import { mapValues } from "../core/values.js";
+import { catalogOf, type Declared } from "../crd/catalog.js";
+import type { Schema } from "../crd/schema.js";
+import { listTypeFault } from "../crd/structural.js";
+
+type Short<Module extends string> = {
+  [Name in keyof BuiltInTypes as Name extends `${Module}.${infer Rest}` ? Rest : never]: BuiltInTypes[Name];
+};
+
+interface Types extends BuiltInTypes, Short<"meta/v1">, Omit<Short<"core/v1">, keyof Short<"meta/v1">> {
+  Quantity: Quantity;
+  IntOrString: IntOrString;
+  Time: Time;
+}
+
+/** A type of core/v1 or meta/v1 by its name, or another stable one as in `apps/v1.DeploymentSpec`. */
+export type BuiltInName = keyof Types;
+
+const prefix = "kubewire:";
+
+/** Stands for a built-in type, as in `z.literal(builtIn("PodTemplateSpec"))`. */
+export const builtIn = <Name extends BuiltInName>(name: Name): `kubewire:${Name}` => `${prefix}${name}`;
+
+/** A schema library's type, with the built-in types in place of what stands for them. */
+export type WithBuiltIns<T> = T extends `kubewire:${infer Name extends BuiltInName}`
+  ? Types[Name]
+  : T extends object
+    ? JsonValue extends T
+      ? T
+      : { [Key in keyof T]: WithBuiltIns<T[Key]> }
+    : T;
+
+const quantity: Schema = {
+  "x-kubernetes-int-or-string": true,
+  pattern: "^[+-]?(\\d+(\\.\\d*)?|\\.\\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\\d+)?$",
+};
+
+const scalars: Record<string, Schema> = {
+  Quantity: quantity,
+  IntOrString: { "x-kubernetes-int-or-string": true },
+  Time: { type: "string", format: "date-time" },
+};
+
+/** `within` names the types around it. */
+function expand(declared: Declared, within: string[]): Schema {
+  const {
+    $ref,
+    gated: _gated,
+    unique: _unique,
+    nullable: _pointer,
+    items,
+    properties,
+    additionalProperties,
+    ...schema
+  } = declared;
+  if (within.includes($ref!)) return { type: "object", "x-kubernetes-preserve-unknown-fields": true };
+  if ($ref) return expand(catalogOf(schemas).definitions[$ref]!, [...within, $ref]);
+  if (schema.format === "quantity") return quantity;
+  const below = (child: Declared): Schema => expand(child, within);
+  const result: Schema = {
+    ...schema,
+    // Older servers do not know these formats, and warn of them.
+    format: schema.format?.startsWith("k8s-") ? undefined : schema.format,
+    items: items && below(items),
+    properties: properties && mapValues(properties, below),
+    additionalProperties: additionalProperties && below(additionalProperties),
+  };
+  // Built-in kinds may have lists that a CRD may not.
+  return listTypeFault(result)
+    ? { ...result, "x-kubernetes-list-type": undefined, "x-kubernetes-list-map-keys": undefined }
+    : result;
+}
+
+/** The schema that a literal stands for; undefined for any other value. */
+export function builtInSchema(literal: unknown, fail: (problem: string) => never): Schema | undefined {
+  if (typeof literal !== "string" || !literal.startsWith(prefix)) return undefined;
+  const name = literal.slice(prefix.length);
+  if (Object.hasOwn(scalars, name)) return scalars[name];
+  const $ref = [`meta/v1.${name}`, `core/v1.${name}`, name].find((each) =>
+    Object.hasOwn(catalogOf(schemas).definitions, each),
+  );
+  return $ref ? expand({ $ref }, []) : fail(`there is no built-in type ${name}`);
+}

@@ -1,0 +1,129 @@
+import type {
+  CustomResourceColumnDefinition,
+  CustomResourceDefinition,
+  WebhookConversion,
+} from "kubewire/apiextensions/v1";
+import type { ListMeta, ObjectMeta } from "kubewire/meta/v1";
+import type { JsonCodec, Kind, KindGuard, ResourceFacts, Scope } from "kubewire/runtime";
+import type { Rule, ScalePaths, SchemaFacts } from "../crd/schema.js";
+import type { WithBuiltIns } from "./built-in.js";
+
+/** A schema of any library that implements Standard JSON Schema (https://standardschema.dev/json-schema). */
+export interface StandardJsonSchema<Input = unknown, Output = Input> {
+  readonly "~standard": {
+    readonly types?: { readonly input: Input; readonly output: Output } | undefined;
+    readonly jsonSchema: { readonly input: (options: { target: "draft-2020-12" }) => Record<string, unknown> };
+    readonly validate?: (value: unknown) => unknown;
+  };
+}
+
+export interface VersionOptions {
+  spec: StandardJsonSchema;
+  /** Gives the version a `status` subresource. */
+  status?: StandardJsonSchema | undefined;
+  description?: string | undefined;
+  /** CEL rules, in which `self` is the whole object. */
+  rules?: readonly (string | Rule)[] | undefined;
+  /** Gives the version a `scale` subresource. */
+  scale?: ScalePaths | undefined;
+  printerColumns?: readonly CustomResourceColumnDefinition[] | undefined;
+  /** Paths such as `.spec.colour`, for field selectors. */
+  selectableFields?: readonly string[] | undefined;
+  /** `true`, or the warning that clients get. */
+  deprecated?: boolean | string | undefined;
+  /** `false` keeps a version only for what is stored in it. */
+  served?: boolean | undefined;
+}
+
+export interface CrdOptions {
+  group: string;
+  kind: string;
+  plural: string;
+  scope: Scope;
+  versions: Record<string, VersionOptions>;
+  /** The version that the server stores; needed if there are several. */
+  storage?: string | undefined;
+  singular?: string | undefined;
+  shortNames?: readonly string[] | undefined;
+  categories?: readonly string[] | undefined;
+  /** Where the server finds the conversion webhook. */
+  conversion?: NonNullable<WebhookConversion["clientConfig"]> | undefined;
+  /** Labels and annotations of the CRD itself. */
+  metadata?: Pick<ObjectMeta, "labels" | "annotations"> | undefined;
+}
+
+type TypesOf<S> = S extends StandardJsonSchema<infer Input, infer Output> ? { input: Input; output: Output } : never;
+
+/** The server fills in defaults, but runs none of a library's transforms. */
+type Side<S, Which extends "input" | "output"> = WithBuiltIns<
+  [TypesOf<S>["output"]] extends [TypesOf<S>["input"]] ? TypesOf<S>[Which] : TypesOf<S>["input"]
+>;
+
+type Parts<V extends VersionOptions, Which extends "input" | "output"> = (undefined extends Side<V["spec"], Which>
+  ? { spec?: Side<V["spec"], Which> }
+  : { spec: Side<V["spec"], Which> }) &
+  (V extends { status: infer S } ? { status?: Side<S, Which> | undefined } : unknown);
+
+type ApiVersion<O extends CrdOptions, Name> = `${O["group"]}/${Name & string}`;
+
+/** An object of one version, as it is written. */
+export type DefinedObject<O extends CrdOptions, Name extends keyof O["versions"]> = {
+  apiVersion?: ApiVersion<O, Name> | undefined;
+  kind?: O["kind"] | undefined;
+  metadata?: ObjectMeta | undefined;
+} & Parts<O["versions"][Name], "input">;
+
+interface SubresourceOf<ApiVersion, KindName> {
+  readonly apiVersion: ApiVersion;
+  readonly kind: KindName;
+  readonly verbs: readonly ("get" | "patch" | "update")[];
+}
+
+/** A kind from `defineCrd`. It has all that a kind from `kubewire crd` has. */
+export interface DefinedKind<
+  Version extends string,
+  Name extends string,
+  T extends object,
+  Filled,
+  In extends Scope,
+  Subresources extends ResourceFacts["subresources"],
+>
+  extends
+    JsonCodec<T, T & { apiVersion: Version; kind: Name }>,
+    KindGuard<T & { apiVersion: Version; kind: Name }>,
+    ResourceFacts,
+    SchemaFacts {
+  readonly apiVersion: Version;
+  readonly version: Version extends `${string}/${infer Own}` ? Own : string;
+  readonly kind: Name;
+  readonly scope: In;
+  readonly subresources: Subresources;
+  readonly list: Kind<{ metadata?: ListMeta | undefined; items: T[] }>;
+  /** For types only. */
+  readonly "~stored"?: Filled;
+}
+
+type SubresourcesOf<O extends CrdOptions, Name extends keyof O["versions"]> = {
+  readonly [Key in keyof O["versions"][Name] & ("status" | "scale")]: Key extends "status"
+    ? SubresourceOf<ApiVersion<O, Name>, O["kind"]>
+    : SubresourceOf<"autoscaling/v1", "Scale">;
+};
+
+export interface DefinedCrd<O extends CrdOptions> {
+  /** For `client.applyManifest([crd], …)`, or `toYaml(crd)`. */
+  readonly crd: CustomResourceDefinition & {
+    apiVersion: "apiextensions.k8s.io/v1";
+    kind: "CustomResourceDefinition";
+    metadata: { name: string };
+  };
+  readonly versions: {
+    readonly [Name in keyof O["versions"]]: DefinedKind<
+      ApiVersion<O, Name>,
+      O["kind"],
+      DefinedObject<O, Name>,
+      Parts<O["versions"][Name], "output">,
+      O["scope"],
+      SubresourcesOf<O, Name>
+    >;
+  };
+}

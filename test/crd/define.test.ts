@@ -1,0 +1,253 @@
+import fc from "fast-check";
+import { builtIn, defineCrd, markers } from "kubewire/crd";
+import { validate } from "kubewire/schema";
+import { schemas } from "kubewire/schemas";
+import { parseYaml, toYaml } from "kubewire/yaml";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import * as z from "zod";
+import { failure, freshClient } from "../client/support.js";
+import { seeded } from "../support/awkward.js";
+import { startCluster, type Cluster } from "../support/cluster.js";
+import { has } from "../support/requirements.js";
+import { crdsPath, install, post } from "./support.js";
+
+const names = { group: "example.com", kind: "Site", plural: "sites", scope: "Namespaced" } as const;
+const withField = (it: z.ZodType) => defineCrd({ ...names, versions: { v1: { spec: z.object({ it }) } } });
+const schemaOf = (it: z.ZodType) =>
+  (withField(it).crd.spec.versions[0].schema!.openAPIV3Schema as any).properties.spec.properties.it;
+const [a, b] = [z.object({ type: z.literal("a"), size: z.int() }), z.object({ type: z.literal("b"), url: z.string() })];
+
+test.each<[z.ZodType, object]>([
+  [
+    z.int().gt(0).max(5).default(1).describe("Size"),
+    { type: "integer", minimum: 0, exclusiveMinimum: true, maximum: 5, default: 1, description: "Size" },
+  ],
+  [z.string().nullable(), { type: "string", nullable: true }],
+  [z.enum(["a", "b"]).nullable(), { type: "string", nullable: true, allOf: [{ enum: ["a", "b"] }] }],
+  [z.union([z.literal(1), z.literal(2)]), { type: "integer", enum: [1, 2] }],
+  [
+    z.union([z.int().min(1), z.string().regex(/%$/)]),
+    { "x-kubernetes-int-or-string": true, minimum: 1, pattern: "%$" },
+  ],
+  [z.email(), { type: "string", format: "email", pattern: expect.stringContaining("@") }],
+  [z.string().regex(/^\u00e9$/), { type: "string", pattern: "^\\x{00e9}$" }],
+  [z.unknown(), { "x-kubernetes-preserve-unknown-fields": true, nullable: true }],
+  [z.record(z.string(), z.boolean()), { type: "object", additionalProperties: { type: "boolean" } }],
+  [z.looseObject({}), { type: "object", "x-kubernetes-preserve-unknown-fields": true }],
+  [
+    z.object({ a: z.boolean() }).and(z.object({ b: z.boolean().optional() })),
+    { type: "object", required: ["a"], properties: { a: { type: "boolean" }, b: { type: "boolean" } } },
+  ],
+  [
+    z.discriminatedUnion("type", [a, b]),
+    {
+      type: "object",
+      required: ["type"],
+      properties: { type: { type: "string", enum: ["a", "b"] }, size: { type: "integer" }, url: { type: "string" } },
+      anyOf: [
+        { required: ["type", "size"], properties: { type: { enum: ["a"] } } },
+        { required: ["type", "url"], properties: { type: { enum: ["b"] } } },
+      ],
+    },
+  ],
+])("converts %#", (it, expected) => expect(schemaOf(it)).toEqual(expected));
+
+const tree: z.ZodType = z.object({
+  get children() {
+    return z.array(tree);
+  },
+});
+
+test.each<[z.ZodType, RegExp]>([
+  [tree, /^v1\.spec\.it\.children\[\]: .*recursive; unroll/],
+  [z.tuple([z.string()]), /^v1\.spec\.it: .*tuple.*use an object/],
+  [z.union([z.string(), z.array(z.string())]), /^v1\.spec\.it: .*array or string.*optional field for each/],
+  [z.union([z.string(), z.number()]), /use an integer, or builtIn/],
+  [z.string().regex(/^(?!a)/), /^v1\.spec\.it: the pattern is not RE2/],
+  [z.date(), /^v1\.spec: .*a string for a date/],
+  [z.record(z.string().min(2), z.string()), /keys cannot be limited/],
+  [z.array(a.partial()).meta(markers({ listKeys: ["type"] })), /^v1\.spec\.it: the list key type must be/],
+  [z.union([a, b.extend({ port: z.int().default(80) })]), /port has a default in only some/],
+  [z.literal("kubewire:Pud"), /no built-in type Pud/],
+])("refuses with the path and a remedy: %#", (it, message) => expect(() => withField(it)).toThrow(message));
+
+test("refuses bad names, and several versions without a storage one", () => {
+  const version = { spec: z.object({}) };
+  expect(() => defineCrd({ ...names, plural: "Sites", versions: { v1: version } })).toThrow(/names\.plural: must be/);
+  expect(() => defineCrd({ ...names, versions: { v1: version, v2: version } })).toThrow(/storage must name .* v1, v2/);
+  expect(() => defineCrd({ ...names, versions: { v1: { spec: {} as any } } })).toThrow(/Standard JSON Schema/);
+});
+
+test("takes any library's schema", () => {
+  const json = { type: "object", properties: { a: { $ref: "#/$defs/a" } }, $defs: { a: { type: ["string", "null"] } } };
+  const { v1 } = defineCrd({
+    ...names,
+    versions: { v1: { spec: { "~standard": { jsonSchema: { input: () => json } } } } },
+  }).versions;
+  expect(v1.schema).toMatchObject({
+    required: ["spec"],
+    properties: { spec: { properties: { a: { type: "string", nullable: true } } } },
+  });
+});
+
+test("toYaml quotes what kubectl would misread, and parseYaml reads it back", () => {
+  const values = [{ y: "on", mode: "0644", skipped: undefined }, { a: [null, 1.5] }];
+  expect(toYaml(...values)).toBe("'y': 'on'\nmode: '0644'\n---\na:\n- null\n- 1.5\n");
+  expect(parseYaml(toYaml(...values))).toEqual(values);
+  expect(() => toYaml({ a: NaN })).toThrow("a: expected a JSON value");
+  expect(() => parseYaml("a: [", { fileName: "in.yaml" })).toThrow("in.yaml:1: invalid YAML");
+});
+
+const leaves = [
+  z.string(),
+  z.string().min(1).max(9).startsWith("a").endsWith("z"),
+  z.email(),
+  z.url(),
+  z.uuid(),
+  z.ipv4(),
+  z.cidrv4(),
+  z.base64(),
+  z.iso.datetime(),
+  z.boolean(),
+  z.int(),
+  z.int32().positive(),
+  z.int().lt(2.5),
+  z.number().multipleOf(0.5),
+  z.int().default(1),
+  z.enum(["a", "b"]).default("a"),
+  z.literal([1, "a"]),
+  z.unknown(),
+  z.union([z.int(), z.string()]),
+  z.discriminatedUnion("type", [a, b]),
+  z.array(z.string()).meta(markers({ listType: "set" })),
+  z.array(a).meta(markers({ listKeys: ["type"] })),
+  z.looseObject({}).meta(markers({ embeddedResource: true })),
+  ...(["Quantity", "IntOrString", "Time", "Condition", "ResourceRequirements"] as const).map((name) =>
+    z.literal(builtIn(name)),
+  ),
+];
+
+const zodSchemas = fc.letrec<{ schema: z.ZodType }>((tie) => {
+  const shape = fc.dictionary(fc.constantFrom("a", "b", "type", "metadata", "x-y"), tie("schema"), { maxKeys: 3 });
+  const pair = fc.tuple(tie("schema"), tie("schema"));
+  return {
+    schema: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom(...leaves),
+      tie("schema").chain((each) =>
+        fc.constantFrom(
+          each.optional(),
+          each.nullable(),
+          each.describe("Text"),
+          z.array(each).max(3),
+          z.record(z.string(), each),
+          z.record(z.enum(["a", "b"]), each),
+        ),
+      ),
+      shape.chain((fields) => fc.constantFrom(z.object(fields), z.strictObject(fields), z.looseObject(fields))),
+      pair.chain(([one, other]) =>
+        fc.constantFrom<z.ZodType>(
+          z.union([one, other]),
+          one.and(other),
+          z.union([z.object({ one }), z.object({ one: other, other })]),
+        ),
+      ),
+    ),
+  };
+}).schema;
+
+describe.runIf(has("cluster"))("on the API server", () => {
+  let cluster: Cluster;
+  beforeAll(async () => void (cluster = await startCluster()));
+  afterAll(() => cluster?.stop());
+
+  async function expectAccepted(crd: object) {
+    const { status, text } = await post(cluster, `${crdsPath}?dryRun=All&fieldValidation=Strict`, crd);
+    expect(status, text.slice(0, 1500)).toBe(201);
+  }
+
+  test("every CRD that it gives is accepted", async () => {
+    let given = 0;
+    await fc.assert(
+      fc.asyncProperty(zodSchemas, async (it) => {
+        const outcome = await (async () => withField(it))().catch((error) => error);
+        if (outcome instanceof Error) return void expect(outcome.name).toBe("KubewireError");
+        given++;
+        await expectAccepted(outcome.crd);
+      }),
+      seeded(500),
+    );
+    expect(given).toBeGreaterThan(250);
+  });
+
+  test("every stable built-in type can be a field", async () => {
+    const types = Object.keys(JSON.parse(schemas.json).definitions).filter((name) => /\/v\d+\./.test(name));
+    for (let start = 0; start < types.length; start += 40) {
+      const fields = types.slice(start, start + 40).map((name) => [name, z.literal(builtIn(name as any)).optional()]);
+      await expectAccepted(withField(z.object(Object.fromEntries(fields))).crd);
+    }
+    expect(types.length).toBeGreaterThan(500);
+  });
+
+  test("a kind works with the client and with validate, as it was defined", async () => {
+    const spec = z
+      .object({
+        replicas: z.int().min(0).default(1),
+        colour: z.enum(["red", "green"]).nullable().optional(),
+        tier: z.string().optional(),
+        template: z.literal(builtIn("PodTemplateSpec")).optional(),
+      })
+      .meta(markers({ rules: [{ rule: "self.replicas < 9", message: "too many" }] }));
+    const status = z.object({
+      replicas: z.int().optional(),
+      conditions: z
+        .array(z.literal(builtIn("Condition")))
+        .meta(markers({ listKeys: ["type"] }))
+        .optional(),
+    });
+    const { crd, versions } = defineCrd({
+      ...names,
+      shortNames: ["si"],
+      storage: "v1",
+      versions: {
+        v1: {
+          spec,
+          status,
+          scale: { specReplicasPath: ".spec.replicas", statusReplicasPath: ".status.replicas" },
+          printerColumns: [{ name: "Tier", type: "string", jsonPath: ".spec.tier" }],
+          selectableFields: [".spec.tier"],
+        },
+        v1beta1: { spec: spec.optional(), deprecated: "use v1" },
+      },
+    });
+    await expectAccepted(
+      defineCrd({ ...names, conversion: { service: { name: "a", namespace: "b" } }, versions: { v1: { spec } } }).crd,
+    );
+    await install(cluster, parseYaml(toYaml(crd)));
+    const warnings: string[] = [];
+    const { client, namespace } = await freshClient(cluster, { onWarning: (warning) => warnings.push(warning) });
+    const sites = client.resource(versions.v1);
+    const template = {
+      metadata: { labels: { a: "b" } },
+      spec: { containers: [{ name: "a", resources: { limits: { cpu: "1" } } }] },
+    };
+    expect(
+      (await sites.create({ metadata: { name: "a" }, spec: { tier: "web", colour: null, template } })).spec,
+    ).toEqual({ replicas: 1, tier: "web", colour: null, template });
+    await sites.scale.patch("a", { merge: { spec: { replicas: 2 } } });
+    await sites.status.patch("a", { merge: { status: { replicas: 2 } } });
+    expect((await sites.list({ fieldSelector: { "spec.tier": "web" } })).items).toMatchObject([
+      { spec: { replicas: 2 }, status: { replicas: 2 } },
+    ]);
+    expect(await cluster.kubectl("get", "si", "-n", namespace)).toMatch(/TIER\na +web/);
+    await client.resource(versions.v1beta1).create({ metadata: { name: "old" } });
+    expect(warnings).toEqual(["use v1"]);
+    for (const wrong of [{ replicas: 9 }, { colour: "blue" }, { template: { spec: { containers: [{ name: 1 }] } } }]) {
+      const object = { metadata: { name: "b" }, spec: wrong as any };
+      expect((await failure(sites.create(object))).code).toBe(422);
+      expect(
+        validate(versions.v1, object).issues.length + validate(versions.v1, object).unchecked.length,
+      ).toBeGreaterThan(0);
+    }
+  });
+});

@@ -1,0 +1,69 @@
+import type { ObjectOf, Quantity } from "kubewire";
+import type { Client } from "kubewire/client";
+import type { PodTemplateSpec } from "kubewire/core/v1";
+import { builtIn, defineCrd } from "kubewire/crd";
+import { createInformer } from "kubewire/informer";
+import type { Condition } from "kubewire/meta/v1";
+import { applyDefaults, validate } from "kubewire/schema";
+import { allow, createConversionWebhook, createValidatingWebhook } from "kubewire/webhook";
+import * as z from "zod";
+
+declare const client: Client;
+
+const {
+  crd,
+  versions: { v1: Site, v1alpha1: OldSite },
+} = defineCrd({
+  group: "example.com",
+  kind: "Site",
+  plural: "sites",
+  scope: "Namespaced",
+  storage: "v1",
+  versions: {
+    v1: {
+      spec: z.object({
+        replicas: z.int().default(1),
+        template: z.literal(builtIn("PodTemplateSpec")).optional(),
+        disk: z.literal(builtIn("Quantity")).optional(),
+      }),
+      status: z.object({ conditions: z.array(z.literal(builtIn("Condition"))) }),
+    },
+    v1alpha1: { spec: z.object({ count: z.int() }).optional() },
+  },
+});
+
+await client.applyManifest([crd], { fieldManager: "me" });
+const sites = client.resource(Site, { namespace: "a" });
+const site = await sites.create({ metadata: { name: "a" }, spec: {} });
+site.spec.replicas satisfies number;
+site.apiVersion satisfies "example.com/v1";
+site.spec.template satisfies PodTemplateSpec | undefined;
+site.spec.disk satisfies Quantity | undefined;
+site.status?.conditions satisfies Condition[] | undefined;
+await sites.status.replace(site);
+// @ts-expect-error a misspelt field
+await sites.create({ spec: { replcas: 1 } });
+// @ts-expect-error a template has no such field
+await sites.create({ spec: { template: { containers: [] } } });
+// @ts-expect-error this version has no scale
+await sites.scale.get("a");
+// @ts-expect-error nor this one a status
+await client.resource(OldSite).status.get("a");
+// @ts-expect-error custom kinds take no strategic patch
+await sites.patch("a", { strategic: {} });
+// @ts-expect-error there is no such type
+builtIn("Pud");
+
+createInformer(client.resource(Site, { allNamespaces: true })).on("add", ({ spec }) => spec.replicas + 1);
+createValidatingWebhook(Site, ({ object }) => allow({ warnings: [`${object?.spec.replicas}`] }));
+createConversionWebhook({
+  hub: Site,
+  versions: [Site, OldSite],
+  converters: {
+    v1alpha1: {
+      toHub: ({ spec }) => ({ spec: { replicas: spec?.count } }),
+      fromHub: ({ spec }) => ({ spec: { count: spec.replicas ?? 1 } }),
+    },
+  },
+});
+validate(Site, applyDefaults(Site, {}) satisfies ObjectOf<typeof Site>);
