@@ -1,46 +1,76 @@
 import { KubewireError } from "kubewire/runtime";
-import type { Definition } from "../crd/definitions.js";
-import { expandSources, readManifests } from "../inputs/files.js";
-import { createJudge } from "../schema/manifests.js";
+import type { InputFile } from "../inputs/repository.js";
+import type { Judge, Remark } from "../schema/manifests.js";
 
 export interface ReportOptions {
-  kubernetes?: string;
-  strict?: boolean;
+  output: "text" | "json";
   showUnchecked?: boolean;
 }
 
-/** One finding takes one line, whatever the input holds. */
-const print = (line: string): void => console.log(line.replace(/[\p{Cc}\u2028\u2029][\s\p{Cc}]*/gu, " "));
+interface Finding extends Omit<Remark, "where"> {
+  file: string;
+  line?: number;
+}
+
+interface Report {
+  summary: Record<"checked" | "skipped" | "passedOver" | "errors" | "warnings" | "unchecked", number>;
+  findings: Finding[];
+}
+
+function findingOf({ where, ...remark }: Remark): Finding {
+  const [, file = "", line] = /^(.*?)(?::(\d+))?$/s.exec(where())!;
+  return { file, line: line ? Number(line) : undefined, ...remark };
+}
+
+function reportOn(files: InputFile[], judge: Judge): Report {
+  const summary = { checked: 0, skipped: 0, passedOver: 0, errors: 0, warnings: 0, unchecked: 0 };
+  const findings: Finding[] = [];
+  for (const { name, isNamed, manifests, failure } of files) {
+    const judgements = manifests
+      .map((each) => judge.judge(each))
+      .filter(({ outcome }) => isNamed || outcome !== "foreign");
+    if (failure) findings.push(failureOf(name, failure));
+    else if (!isNamed && judgements.length === 0) summary.passedOver++;
+    for (const { outcome, remarks } of judgements) {
+      if (outcome === "checked" || outcome === "skipped") summary[outcome]++;
+      for (const remark of remarks) findings.push(findingOf(remark));
+    }
+  }
+  for (const { level } of findings) summary[level === "unchecked" ? level : (`${level}s` as const)]++;
+  return { summary, findings };
+}
+
+/** A reader's message starts with the file, and perhaps the line. */
+function failureOf(name: string, failure: string): Finding {
+  const [, where = name, message = failure] = /^(.*?): (.*)$/s.exec(failure) ?? [];
+  return findingOf({ where: () => where, level: "error", message });
+}
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Prints what is wrong with the manifests, and says whether they pass. A file that cannot be read stops no other. */
-export async function reportOn(sources: string[], definitions: Definition[], options: ReportOptions): Promise<boolean> {
-  const judge = createJudge(definitions, options.kubernetes);
-  const counts = { checked: 0, skipped: 0, unreadable: 0, error: 0, warning: 0, unchecked: 0 };
-  for (const source of expandSources(sources)) {
-    try {
-      for (const { outcome, remarks } of (await readManifests(source)).map(judge)) {
-        counts[outcome]++;
-        for (const remark of remarks) {
-          const level = remark.level === "warning" && options.strict ? "error" : remark.level;
-          counts[level]++;
-          if (level !== "unchecked" || options.showUnchecked) print(`${remark.where()}: ${level}: ${remark.message}`);
-        }
-      }
-    } catch (error) {
-      if (!(error instanceof KubewireError)) throw error;
-      counts.error++;
-      console.error(`error: ${error.message}`);
-    }
+function printText({ summary, findings }: Report, showUnchecked = false): void {
+  const shown = new Set<string>();
+  for (const { file, line, level, object, path, message } of findings) {
+    if (level === "unchecked" && !showUnchecked && shown.size === shown.add(message).size) continue;
+    const text = [line ? `${file}:${line}` : file, level, object, path, message].filter(Boolean).join(": ");
+    // One finding takes one line, whatever the input holds.
+    console.log(text.replace(/[\p{Cc}\u2028\u2029][\s\p{Cc}]*/gu, " "));
   }
-  const summary = [
-    `${counted(counts.checked, "object")} checked: ${counted(counts.error, "error")}, ${counted(counts.warning, "warning")}`,
-    counts.skipped && `${counts.skipped} of other kinds skipped`,
-    counts.unchecked && `${counted(counts.unchecked, "CEL rule")} not checked`,
+  const parts = [
+    `${counted(summary.checked, "object")} checked: ${counted(summary.errors, "error")}, ${counted(summary.warnings, "warning")}`,
+    summary.skipped && `${summary.skipped} of other kinds skipped`,
+    summary.passedOver && `${counted(summary.passedOver, "other file")} passed over`,
+    summary.unchecked && `${counted(summary.unchecked, "CEL rule")} not checked`,
   ];
-  console.error(summary.filter(Boolean).join("; "));
-  if (counts.error + counts.checked === 0)
-    throw new KubewireError("no object in the input is of a kind that the CRDs define");
-  return counts.error === 0;
+  console.error(parts.filter(Boolean).join("; "));
+}
+
+/** Prints what is wrong with the files, and gives the exit code. */
+export function report(files: InputFile[], judge: Judge, { output, showUnchecked }: ReportOptions): number {
+  const result = reportOn(files, judge);
+  if (output === "json") console.log(JSON.stringify(result, undefined, 2));
+  else printText(result, showUnchecked);
+  const { errors, checked, unchecked } = result.summary;
+  if (errors + checked === 0) throw new KubewireError("the input has no object of a known kind");
+  return errors > 0 ? 1 : unchecked > 0 ? 2 : 0;
 }

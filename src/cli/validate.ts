@@ -1,33 +1,41 @@
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 import { KubewireError } from "kubewire/runtime";
 import type { SourceOptions } from "../inputs/crds.js";
+import type { JudgeOptions } from "../schema/manifests.js";
 import { withSourceOptions } from "./flags.js";
 import type { ReportOptions } from "./validate-report.js";
 
-interface ValidateOptions extends SourceOptions, ReportOptions {
-  crd?: string[];
-}
+type ValidateOptions = SourceOptions & JudgeOptions & ReportOptions & { crd?: string[]; exclude?: string[] };
 
 async function validate(sources: string[], options: ValidateOptions): Promise<void> {
-  const { crd = [], fromCluster } = options;
-  if (crd.length === 0 && !fromCluster) throw new KubewireError("name the CRDs with --crd, or pass --from-cluster");
+  const { crd = [], fromCluster, kubeconfig, context } = options;
   if (sources.includes("-") && crd.includes("-")) {
     throw new KubewireError("standard input can hold the manifests or the CRDs, not both");
   }
-  const { reportOn } = await import("./validate-report.js");
-  const { loadCrds } = await import("../inputs/crds.js");
-  const { definitions, release } = await loadCrds(crd, options);
-  if (!(await reportOn(sources, definitions, { kubernetes: release, ...options }))) process.exitCode = 1;
+  const [{ report }, { loadCrds }, { readRepository }, { Judge }] = await Promise.all([
+    import("./validate-report.js"),
+    import("../inputs/crds.js"),
+    import("../inputs/repository.js"),
+    import("../schema/manifests.js"),
+  ]);
+  const given =
+    crd.length > 0 || fromCluster || kubeconfig || context ? await loadCrds(crd, options, false) : undefined;
+  const files = await readRepository(sources, options.exclude);
+  const manifests = files.flatMap((file) => file.manifests);
+  const judge = new Judge(given?.definitions ?? [], manifests, { kubernetes: given?.release, ...options });
+  process.exitCode = report(files, judge, options);
 }
 
 export function addValidateCommand(program: Command): void {
   const command = program
     .command("validate")
-    .description("check manifests of custom resources as the API server would")
+    .description("check manifests as the API server would")
     .argument("<sources...>", "YAML or JSON files, folders, URLs, or - for standard input")
-    .option("--crd <sources...>", "where the CRDs are: files, folders, URLs or -")
-    .option("-k, --kubernetes <release>", "judge as an older server does, which checks fewer formats, such as 1.34")
+    .option("--crd <sources...>", "where CRDs are, besides among the manifests: files, folders, URLs or -")
+    .option("--exclude <globs...>", "files and folders to leave out, such as vendor or '*.test.yaml'")
+    .option("-k, --kubernetes <release>", "the server's release, such as 1.34, which decides versions and formats")
     .option("--strict", "fail on unknown fields, as kubectl apply does, and on custom kinds without a CRD")
-    .option("--show-unchecked", "list the CEL rules, which only the server can evaluate");
+    .option("--show-unchecked", "list a CEL rule that cannot be evaluated at each place, and not once")
+    .addOption(new Option("-o, --output <format>", "what to print").choices(["text", "json"]).default("text"));
   withSourceOptions(command).action(validate);
 }

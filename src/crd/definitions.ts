@@ -114,7 +114,7 @@ function readDefinition(crd: Place): Definition {
 }
 
 /** Another group may have a kind of the same name. */
-const isCrd = (value: unknown): boolean =>
+export const isCrd = (value: unknown): boolean =>
   isRecord(value) &&
   value["kind"] === "CustomResourceDefinition" &&
   !/^(?!apiextensions\.k8s\.io\/)[a-z\d.-]+\//.test(String(value["apiVersion"]));

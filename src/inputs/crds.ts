@@ -36,7 +36,8 @@ async function readCluster({
   }
 }
 
-export async function loadCrds(sources: string[], options: SourceOptions): Promise<LoadedCrds> {
+/** Without `needsSome`, a cluster may have no CRD. */
+export async function loadCrds(sources: string[], options: SourceOptions, needsSome = true): Promise<LoadedCrds> {
   if (!options.fromCluster && (options.kubeconfig ?? options.context) !== undefined) {
     throw new KubewireError("--kubeconfig and --context need --from-cluster");
   }
@@ -44,6 +45,7 @@ export async function loadCrds(sources: string[], options: SourceOptions): Promi
   for (const source of expandSources(sources)) manifests.push(await readManifests(source));
   const cluster = options.fromCluster ? await readCluster(options) : undefined;
   const definitions = readDefinitions([...manifests.flat(), ...(cluster?.manifests ?? [])], options.groups);
-  if (definitions.length === 0) throw new KubewireError("the input has no CustomResourceDefinition");
+  if (definitions.length === 0 && (needsSome || !cluster))
+    throw new KubewireError("the input has no CustomResourceDefinition");
   return { definitions, release: cluster?.release };
 }

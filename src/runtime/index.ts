@@ -1,6 +1,6 @@
 // The runtime's one entry, for generated modules and for the layers above. Programs import from "kubewire".
 export type * from "./types.js";
-export { readDuration, writeDuration } from "./custom/duration.js";
+export { parseDuration, readDuration, writeDuration } from "./custom/duration.js";
 export { readJson, writeJson } from "./custom/embedded-json.js";
 export { rawExtensionsAt, rawExtensionWriter, readRawExtension } from "./custom/raw-extension.js";
 export { readFieldsV1, writeFieldsV1 } from "./custom/fields-v1.js";

@@ -1,6 +1,6 @@
 import { formatPath, type Key } from "kubewire/runtime";
 import type { Located } from "../core/values.js";
-import type { Schema } from "../crd/schema.js";
+import type { Rule } from "../crd/schema.js";
 
 export type IssueCode =
   | "type"
@@ -12,51 +12,90 @@ export type IssueCode =
   | "logic"
   | "duplicate"
   | "invalid"
-  | "unknown-field";
+  | "rule"
+  | "unknown-field"
+  | "version";
 
-/** A reason for which the server would refuse the object. The message never holds the value. */
+/** A reason for which the server would refuse the object. Only a CEL rule can put a value into the message. */
 export interface Issue extends Located {
   code: IssueCode;
   message: string;
+  /** With the code `rule`: the CEL rule's text. */
+  rule?: string;
+  /** With the code `rule`: such as `FieldValueForbidden`. */
+  reason?: string;
 }
 
-/** A CEL rule that applies to the value at the path, and that only the server can evaluate. */
+/** A CEL rule that applies to the value at the path, and that kubewire cannot evaluate. */
 export interface UncheckedRule extends Located {
   rule: string;
   message?: string;
+  /** Why it cannot be evaluated. */
+  reason: string;
 }
 
 export interface Verdict {
   issues: Issue[];
   unchecked: UncheckedRule[];
+  /** What the server accepts with a warning, such as a deprecated version. Absent if there is none. */
+  warnings?: Issue[];
 }
 
 /** Collects what a walk over an object finds, and knows where the walk is. */
 export class Findings {
   readonly keys: Key[] = [];
-  readonly issues: Issue[] = [];
+  issues: Issue[] = [];
   readonly unchecked: UncheckedRule[] = [];
-  readonly #reportsUnknown: boolean;
+  readonly warnings: Issue[] = [];
+  /** How many values have had the wrong type. Code that relies on types runs only where this has not grown. */
+  mistyped = 0;
+  readonly #reportsUnknown: ((key: string) => boolean) | undefined;
 
-  constructor(reportsUnknown = false) {
+  constructor(reportsUnknown?: (key: string) => boolean) {
     this.#reportsUnknown = reportsUnknown;
+  }
+
+  get verdict(): Verdict {
+    const { issues, unchecked, warnings } = this;
+    return warnings.length > 0 ? { issues, unchecked, warnings } : { issues, unchecked };
+  }
+
+  #at(steps: Key[]): Located {
+    const keys = [...this.keys, ...steps];
+    return { path: formatPath(keys), keys };
   }
 
   /** An issue at the current place, or some steps below it. */
   add(code: IssueCode, message: string, ...steps: Key[]): void {
-    const keys = [...this.keys, ...steps];
-    this.issues.push({ path: formatPath(keys), keys, code, message });
+    if (code === "type") this.mistyped++;
+    this.issues.push({ ...this.#at(steps), code, message });
+  }
+
+  warn(code: IssueCode, message: string, ...steps: Key[]): void {
+    this.warnings.push({ ...this.#at(steps), code, message });
+  }
+
+  /** Turns issues that the server lets pass into warnings. */
+  excuse(isExcused: (issue: Issue) => boolean): void {
+    for (const issue of this.issues) if (isExcused(issue)) this.warnings.push(issue);
+    this.issues = this.issues.filter((issue) => !isExcused(issue));
   }
 
   addUnknown(key: string): void {
-    if (this.#reportsUnknown) this.add("unknown-field", "is not a known field, and the server drops it", key);
+    if (this.#reportsUnknown?.(key)) this.add("unknown-field", "is not a known field, and the server drops it", key);
   }
 
-  addRules(rules: NonNullable<Schema["x-kubernetes-validations"]>): void {
-    const keys = this.keys.slice();
-    const path = formatPath(keys);
-    for (const { rule, message } of rules) {
-      this.unchecked.push(message === undefined ? { path, keys, rule } : { path, keys, rule, message });
-    }
+  /** `isRatcheted` where the value was as wrong before an update. */
+  addBroken(
+    { rule, reason = "FieldValueInvalid" }: Rule,
+    message: string,
+    steps: Key[] = [],
+    isRatcheted = false,
+  ): void {
+    (isRatcheted ? this.warnings : this.issues).push({ ...this.#at(steps), code: "rule", message, rule, reason });
+  }
+
+  addUnchecked({ rule, message }: Rule, reason: string): void {
+    this.unchecked.push({ ...this.#at([]), rule, ...(message !== undefined && { message }), reason });
   }
 }

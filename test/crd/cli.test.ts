@@ -1,12 +1,11 @@
 import { once } from "node:events";
-import { existsSync, mkdirSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
+import { existsSync, symlinkSync, truncateSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { dirname, join } from "node:path";
 import { dump } from "js-yaml";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { scratchFolders } from "../support/scratch.js";
-import { crd, emitted, filesIn, integer, kubewire, list, object, string } from "./support.js";
+import { crd, emitted, filesIn, integer, kubewire, list, object, string, withFiles } from "./support.js";
 
 const scratch = scratchFolders();
 const rules = { "x-kubernetes-validations": [{ rule: "self.size < 5" }] };
@@ -18,14 +17,7 @@ const widget = dump(
 const gadget = dump(crd(string, { kind: "Gadget", group: "other.example.com" }));
 const expected = (text: string) => Object.fromEntries(emitted(text).files);
 
-function folderWith(files: Record<string, string> = {}) {
-  const folder = scratch();
-  for (const [name, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), text);
-  }
-  return (name = "") => join(folder, name);
-}
+const folderWith = (files?: Record<string, string>) => withFiles(scratch(), files);
 
 describe("kubewire crd", () => {
   test("reads a folder, checks its output, and removes what is stale", async () => {
@@ -82,66 +74,5 @@ describe("kubewire crd", () => {
     const { code, stderr } = await kubewire(["crd", ...names.map((name) => at(name)), "--out", at("out")]);
     expect([code, stderr.trim().split("\n")]).toEqual([1, [expect.stringMatching(message)]]);
     expect(existsSync(at("out"))).toBe(false);
-  });
-});
-
-describe("kubewire validate", () => {
-  const head = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: a\n";
-  const at = folderWith({
-    "crd.yaml": widget,
-    "good.yaml": `apiVersion: v1\nkind: Namespace\n---\n${head}spec:\n  size: 9\n`,
-    "bad.yaml": `${head}---\n${head}spec:\n  size: 0\n  ports:\n    - name: a\n    - {}\n---\n${head.replace("v1", "v2")}---\nspec: {}\n`,
-    "typo.yaml": `${head}spec:\n  sise: 1\n---\n${head.replace("Widget", "Widgit")}`,
-    "broken.yaml": "a: [",
-    "others.yaml": "apiVersion: v1\nkind: Namespace\n",
-  });
-  async function check(names: string[], ...flags: string[]) {
-    const { code, stdout, stderr } = await kubewire([
-      "validate",
-      ...names.map((name) => at(name)),
-      "--crd",
-      at("crd.yaml"),
-      ...flags,
-    ]);
-    return { code, lines: (stdout + stderr).replaceAll(`${at()}/`, "").trim().split("\n") };
-  }
-
-  test("passes valid manifests, and says what it did not check", async () => {
-    expect(await check(["good.yaml"], "--strict", "--show-unchecked")).toEqual({
-      code: 0,
-      lines: [
-        "good.yaml:8: unchecked: Widget/a: spec: self.size < 5",
-        "1 object checked: 0 errors, 0 warnings; 1 of other kinds skipped; 1 CEL rule not checked",
-      ],
-    });
-  });
-
-  test("names the file and line of every fault, and goes on after a broken file", async () => {
-    expect(await check(["broken.yaml", "bad.yaml"])).toEqual({
-      code: 1,
-      lines: [
-        "bad.yaml:11: error: Widget/a: spec.size: must be >= 1",
-        "bad.yaml:14: error: Widget/a: spec.ports[1].name: is required",
-        "bad.yaml:16: error: Widget is not served as example.com/v2; its versions are: v1",
-        "bad.yaml:21: error: expected an object with apiVersion and kind",
-        expect.stringMatching(/^error: broken\.yaml:1: invalid YAML/),
-        "2 objects checked: 5 errors, 0 warnings; 1 CEL rule not checked",
-      ],
-    });
-  });
-
-  test("unknown fields and kinds are warnings, and with --strict errors", async () => {
-    const { code, lines } = await check(["typo.yaml"]);
-    expect([code, ...lines.slice(0, 2)]).toEqual([
-      0,
-      "typo.yaml:6: warning: Widget/a: spec.sise: is not a known field, and the server drops it",
-      "typo.yaml:9: warning: no CRD was given for example.com/v1 Widgit",
-    ]);
-    expect((await check(["typo.yaml"], "--strict")).code).toBe(1);
-  });
-
-  test("checking nothing is not a pass", async () => {
-    const { code, lines } = await check(["others.yaml"]);
-    expect([code, lines.at(-1)]).toEqual([1, "error: no object in the input is of a kind that the CRDs define"]);
   });
 });

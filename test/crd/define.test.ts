@@ -245,9 +245,7 @@ describe.runIf(has("cluster"))("on the API server", () => {
     for (const wrong of [{ replicas: 9 }, { colour: "blue" }, { template: { spec: { containers: [{ name: 1 }] } } }]) {
       const object = { metadata: { name: "b" }, spec: wrong as any };
       expect((await failure(sites.create(object))).code).toBe(422);
-      expect(
-        validate(versions.v1, object).issues.length + validate(versions.v1, object).unchecked.length,
-      ).toBeGreaterThan(0);
+      expect(validate(versions.v1, object).issues).toHaveLength(1);
     }
   });
 });

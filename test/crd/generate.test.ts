@@ -188,7 +188,7 @@ test("the types say what the schema says", async () => {
     // @ts-expect-error
     Widget.toProtobuf;
     // @ts-expect-error
-    validate(Pod, {});
+    prune(Pod, {});
   `;
   expect(await compilerErrors(folder, program)).toBe("");
 });

@@ -1,5 +1,5 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { CustomKind } from "kubewire/schema";
 import { expandSources } from "../../src/inputs/files.js";
@@ -100,4 +100,13 @@ export async function install(cluster: Cluster, crds: any[]) {
     const path = `/apis/${spec.group}/${spec.versions.find((each: any) => each.served).name}/${spec.names.plural}`;
     while ((await cluster.request(path)).status !== 200) await sleep(100);
   }
+}
+
+/** Writes files into a folder, and gives a function that names paths in it. */
+export function withFiles(folder: string, files: Record<string, string> = {}) {
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), text);
+  }
+  return (name = "") => join(folder, name);
 }

@@ -9,7 +9,7 @@ import { has } from "../support/requirements.js";
 import { readShared } from "../support/shared.js";
 import { sampleFiles, sampleSwagger } from "./sample-release.js";
 
-type Edit = [path: string, from: string, to: string];
+type Edit = [path: string, from: string | RegExp, to: string];
 
 function sampleFacts(edit?: Edit, swagger: any = sampleSwagger()) {
   const files = new Map(
@@ -38,6 +38,36 @@ it("joins protos with Go tags on the field number", () => {
       { number: 4, name: "Marks", type: "string", label: "map", json: "marks", omitempty: true },
     ],
   });
+});
+
+it("reads markers, enumerations and lifecycles from comments", () => {
+  const marked = (...markers: string[]) => markers.map((marker) => `// ${marker}\n`).join("");
+  const facts = sampleFacts([
+    "types.go",
+    /(type Ball struct \{[^]*)\/\/ \+optional\n([^]*)Colour string([^]*?)\t\tLayers/,
+    `${marked("+enum")}type Colour string\nconst (\n Red Colour = "red"\n Blue Colour = "blue"\n)\n` +
+      marked(
+        ...["introduced=1.30", "deprecated=1.31", "replacement=toys.k8s.io,v2,Ball"].map(
+          (tag) => `+k8s:prerelease-lifecycle-gen:${tag}`,
+        ),
+      ) +
+      `\n$1${marked("Deprecated: it rolls.", "+default=3", "+featureGate=Bouncing", "+k8s:minimum=1")}$2Colour Colour$3${marked("+listType=set")}Layers`,
+  ]);
+  const { messages, enumerations } = facts.packages.find(({ group }) => group === "toys.k8s.io")!;
+  expect(enumerations).toEqual({ Colour: { closed: true, values: expect.arrayContaining(["red", "blue"]) } });
+  expect(messages.Ball.lifecycle).toEqual({
+    introduced: "1.30",
+    deprecated: "1.31",
+    removed: "1.34",
+    replacement: "toys.k8s.io/v2 Ball",
+  });
+  expect(messages.Ball.fields[1]).toMatchObject({
+    default: 3,
+    featureGates: ["Bouncing"],
+    tags: ["minimum=1"],
+    deprecated: true,
+  });
+  expect(messages.Surface.fields).toMatchObject([{ enumeration: "k8s.io.api.toys.v1.Colour" }, { listType: "set" }]);
 });
 
 it("joins paths with definitions on the kind", () => {

@@ -14,7 +14,7 @@ const oldest = /TypeScript (\d\.\d) or later/.exec(readFileSync("README.md", "ut
 
 const program = `
 import { connect } from "kubewire/client";
-import { Pod } from "kubewire/core/v1";
+import { Pod, type RestartPolicy } from "kubewire/core/v1";
 import { createInformer } from "kubewire/informer";
 import { Widget } from "./generated/example.com/v1.js";
 
@@ -25,6 +25,7 @@ export const informer = createInformer(pods);
 export const cached = informer.get("a");
 export const widgets = client.resource(Widget);
 
+pod.spec!.restartPolicy = "Newer" as string satisfies RestartPolicy;
 await widgets.create({ spec: { size: 1 } });
 (await widgets.get("a")).spec.colour satisfies "red" | "green";
 // @ts-expect-error only the server fills in a default
@@ -103,3 +104,14 @@ test("a hover is one line that names the kind", () => {
     "const widgets: ResourceClient<WidgetKind>",
   ]);
 });
+
+test("an enumeration completes, and takes any string", () => {
+  expect(editorAt('pod.spec!.restartPolicy = "').completions().sort()).toEqual(["Always", "Never", "OnFailure"]);
+});
+
+test.each([
+  ["pod.spec!.containers[0].ports![0].protocol", /@default "TCP"/],
+  ["pod.spec!.resourceClaims", /DynamicResourceAllocation/],
+  ["pod.spec!.serviceAccount", /@deprecated/],
+  ['import { Ingress } from "kubewire/extensions/v1beta1"; Ingress', /@deprecated .*1\.22.*networking\.k8s\.io\/v1/],
+])("a hover over %s states upstream's facts", (text, fact) => expect(editorAt(text).hover()).toMatch(fact));

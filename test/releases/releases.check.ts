@@ -1,8 +1,12 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { validate } from "kubewire/schema";
+import { schemas as pinned } from "kubewire/schemas";
 import { extract } from "tar";
 import { beforeAll, describe, expect, it } from "vitest";
+import { catalogOf } from "../../src/crd/catalog.js";
+import { objectsUnder } from "../crd/support.js";
 import { runCli, succeed } from "../support/run.js";
 import { scratchFolders } from "../support/scratch.js";
 import { expectNewerFieldToSurvive } from "../support/skew.js";
@@ -47,6 +51,23 @@ describe.each(readdirSync(upstream))("Kubernetes %s", (release) => {
     }
     expect(stems.length).toBeGreaterThan(150);
     console.log(`${release}: ${stems.length} fixtures`);
+  });
+
+  it("has schemas that take each kind that it serves, as do the package's own", async () => {
+    const [scheme, { schemas }] = await Promise.all(["scheme.ts", "schemas.ts"].map((name) => import(join(out, name))));
+    const stored = Object.entries(catalogOf(schemas).kinds).filter(([, { scope }]) => scope);
+    for (const [name] of stored) {
+      const kind = scheme.findKind(...name.split(" "));
+      for (const options of [{ schemas }, ...(catalogOf(pinned).kinds[name] ? [{ kubernetes: release }] : [])])
+        expect.soft(validate(kind, {}, options).issues.filter(({ code }) => code === "version")).toEqual([]);
+    }
+    expect(stored.length).toBeGreaterThan(50);
+    const refused = objectsUnder("test/schema/manifests.yaml").flatMap(
+      (each) => validate(each, each, { schemas }).issues,
+    );
+    expect(refused).toEqual([]);
+    const pod = { metadata: { name: "a" }, spec: { containers: [{ name: "a", image: "a" }], restartPolicy: "never" } };
+    expect(validate(scheme.findKind("v1", "Pod"), pod, { schemas }).issues).toMatchObject([{ code: "enum" }]);
   });
 
   it.runIf(release.startsWith("1.33."))("keeps a field of the 1.34 server", async () => {

@@ -9,6 +9,7 @@ import { has } from "../support/requirements.js";
 import { sharedPath } from "../support/shared.js";
 import { invalidMetadata, keywordCases, keywordsCrd, validMetadata } from "./keywords.js";
 import { mutationsOf } from "./mutate.js";
+import { expectAgreementOnUpdates } from "./updates.js";
 
 // To search further: KUBEWIRE_SEED=2 KUBEWIRE_EFFORT=25, and KUBEWIRE_CRDS for another folder of CRDs and examples.
 const seed = Number(process.env.KUBEWIRE_SEED ?? 1);
@@ -43,7 +44,8 @@ function withoutServerFields({ metadata, ...rest }: any) {
 /** Asks the server and us about an object, expects the same answer, and says whether it is valid. */
 async function expectAgreement(kind: Kind, object: any) {
   const { status, text } = await dryRun(kind, object);
-  const { issues } = validate(kind, object, { kubernetes });
+  const { issues, unchecked } = validate(kind, object, { kubernetes });
+  expect.soft(unchecked).toEqual([]);
   const context = JSON.stringify({ issues, server: text.slice(0, 700), object }).slice(0, 4000);
   expect.soft(issues.length === 0, context).toBe(status === 201);
   if (status !== 201 || issues.length > 0) return false;
@@ -117,44 +119,38 @@ describe.runIf(has("cluster"))("the API server", () => {
       return examples.length > 0 ? [{ title: `${kind.apiVersion} ${kind.kind}`, kind, examples }] : [];
     });
 
-    /** The version alone, without CEL rules, in another group: what the server says of it is what we must say. */
+    /** The version alone, in another group, so that the storage version's defaults do not come into the reply. */
     function twinOf(kind: Kind) {
       const { spec } = crds.find((each) => each.spec.group === kind.group && each.spec.names.kind === kind.kind);
       const group = `${kind.version}.${kind.group}.example`;
       const versions = [{ ...spec.versions.find(({ name }: any) => name === kind.version), storage: true }];
-      const twin = { ...crds[0], metadata: { name: `${kind.plural}.${group}` }, spec: { ...spec, group, versions } };
-      return JSON.parse(
-        JSON.stringify(twin, (key, value) =>
-          key === "x-kubernetes-validations" && Array.isArray(value) ? undefined : value,
-        ),
-      );
+      return { ...crds[0], metadata: { name: `${kind.plural}.${group}` }, spec: { ...spec, group, versions } };
     }
 
-    beforeAll(() => install(cluster, [...crds, ...cases.map(({ kind }) => twinOf(kind))]), 300_000);
+    beforeAll(
+      () =>
+        install(
+          cluster,
+          cases.map(({ kind }) => twinOf(kind)),
+        ),
+      300_000,
+    );
 
     test("there are examples", () => expect(cases.length).toBeGreaterThan(0));
 
-    test.each(cases)("$title", { timeout: 600_000 }, async ({ kind, examples }) => {
-      const [twin] = kindsOf(twinOf(kind));
+    test.each(cases)("$title", { timeout: 600_000 }, async (original) => {
+      const [kind] = kindsOf(twinOf(original.kind));
+      const examples = original.examples.map((each) => ({ ...each, apiVersion: kind.apiVersion }));
       const verdicts = new Set<boolean>();
       const generated = fc.sample(objectsOf(kind), { seed, numRuns: Math.ceil(mutations / 10) });
       for (const [index, start] of [...examples, ...generated].entries()) {
-        for (const object of [
-          start,
-          ...mutationsOf(start, kind.schema, seed + index, index < examples.length ? mutations : 3),
-        ]) {
-          const isValid = await expectAgreement(twin, { ...object, apiVersion: twin.apiVersion });
-          verdicts.add(isValid);
-          const { issues, unchecked } = validate(kind, object, { kubernetes });
-          expect(issues.length === 0).toBe(isValid);
-          // The CRD as published may refuse more than its twin, but only where we named a rule.
-          const { status, text } = await dryRun(kind, object);
-          if (!isValid) expect(status).not.toBe(201);
-          else if (status !== 201) expect(unchecked, text).not.toEqual([]);
-          if (examples.includes(object) && !process.env.KUBEWIRE_CRDS) expect(status, text).toBe(201);
-        }
+        const isValid = await expectAgreement(kind, start);
+        if (!process.env.KUBEWIRE_CRDS) expect(isValid).toBe(true);
+        const mutated = mutationsOf(start, kind.schema, seed + index, index < examples.length ? mutations : 3);
+        for (const object of mutated) verdicts.add(await expectAgreement(kind, object));
+        if (isValid) await expectAgreementOnUpdates(cluster, kind, start, mutated);
       }
-      expect(verdicts).toContain(true);
+      expect(verdicts.size).toBe(2);
     });
   });
 });

@@ -50,7 +50,7 @@ test("issues have a path, keys, a code and a message without the value", () => {
   expect(issues[0].keys).toEqual(["spec", "listMap", 1, "port"]);
 });
 
-test("CEL rules are listed where they apply, after defaulting, and never judged", () => {
+test("CEL rules are judged where they apply, after defaulting", () => {
   const rules = (rule: string) => ({ "x-kubernetes-validations": [{ rule, message: "m" }] });
   const kind = kindWith(
     object({
@@ -61,13 +61,11 @@ test("CEL rules are listed where they apply, after defaulting, and never judged"
     }),
   );
   const { issues, unchecked } = validate(kind, named({ items: [1, -1], empty: null }));
-  expect(issues).toEqual([]);
-  expect(unchecked.map(({ path, rule }) => `${path}: ${rule}`)).toEqual([
-    "spec.items[0]: self > 0",
+  expect(issues.map(({ path, rule }) => `${path}: ${rule}`)).toEqual([
     "spec.items[1]: self > 0",
     "spec.defaulted: false",
   ]);
-  expect(unchecked[0]).toMatchObject({ keys: ["spec", "items", 0], message: "m" });
+  expect(unchecked).toEqual([]);
 });
 
 test("prune and applyDefaults each do their own step, on a copy that shares nothing", () => {
@@ -124,7 +122,7 @@ test("what is not an object of the kind", () => {
   ]);
   expect(faults(Keyword, {})).toEqual(["metadata.name required"]);
   expect(() => prune(Keyword, [])).toThrow(KubewireError);
-  expect(() => validate(Pod as any, {})).toThrow(/Pod has no schema/);
+  expect(() => prune(Pod as any, {})).toThrow(/Pod has no schema/);
   const loop: unknown[] = [];
   loop.push(loop);
   expect(() => validate(Keyword, named({ string: loop }))).toThrow(/nested deeper/);

@@ -39,7 +39,8 @@ async function recreate<K extends ResourceWith<"get" | "create" | "update" | "li
 export async function genericCode() {
   (await getEither(Secret)).data satisfies Record<string, string> | undefined;
   (await scale(Deployment)).spec.replicas satisfies number | undefined;
-  await Promise.all([namesOf(Pod), namesOf(Node), namesOf(await client.resolve("deploy")), recreate(ConfigMap, {})]);
+  const resolved = await client.resolve("deploy");
+  await Promise.all([namesOf(Pod), namesOf(Node), namesOf(resolved), recreate(ConfigMap, {})]);
   // @ts-expect-error bindings cannot be listed
   await namesOf(Binding);
   // @ts-expect-error nodes have no namespace

@@ -21,7 +21,7 @@ function format(nanos: bigint): string {
   return `${minutes >= 60n ? `${minutes / 60n}h` : ""}${minutes ? `${minutes % 60n}m` : ""}${seconds}`;
 }
 
-function parse(text: unknown): bigint {
+export function parseDuration(text: unknown): bigint {
   if (typeof text !== "string") refuse("a duration string", text);
   const unsigned = text.replace(/^[+-]/, "");
   let nanos = 0n;
@@ -49,7 +49,7 @@ export function readDuration(expected: number): string {
 
 export function writeDuration(field: number, value: unknown): number {
   begin(field);
-  putBigInt(1, value === undefined ? 0n : parse(value));
+  putBigInt(1, value === undefined ? 0n : parseDuration(value));
   end();
   return counted(value);
 }

@@ -1,4 +1,5 @@
 // Mirrors the validators that `init` registers in kube-openapi's pkg/validation/strfmt/default.go.
+import { parseDuration } from "kubewire/runtime";
 import { isDnsLabel, isDnsSubdomain } from "../../core/names.js";
 import type { Schema } from "../../crd/schema.js";
 import { isCidr, isDottedIp, isEmail, isHostname, isIpv6, isMac, isRequestUri } from "./addresses.js";
@@ -19,13 +20,28 @@ const isDateTime: Test = (text) =>
   /^.{10}t(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:[^t\n]\d+)?(?:z|[+-]\d\d:\d\d)(?:t|$)/i.test(text) &&
   isDate(text.slice(0, 10));
 
-const durationUnit = /^(?:ns|us|µs|ms|s|m|h|hr|d|w|wk)$|^(?:nano|micro|milli|sec|min|hour|day|week)/;
+const durationUnits: [RegExp, number][] = [
+  [/^(ns$|nano)/, 1],
+  [/^([uµ]s$|micro)/, 1e3],
+  [/^(ms$|milli)/, 1e6],
+  [/^(s$|sec)/, 1e9],
+  [/^(m$|min)/, 6e10],
+  [/^(hr?$|hour)/, 36e11],
+  [/^(d$|day)/, 864e11],
+  [/^(wk?$|week)/, 6048e11],
+];
 
-/** Go's own form, or any text in which a number is followed by a unit, such as `3 days`. */
-function isDuration(text: string): boolean {
-  if (/^[-+]?(?:0|(?:\d+\.(?:[nuµμm]?s|m|h))+|[\d.]*\dμs)$/.test(text)) return true;
-  const terms = [...text.matchAll(/(?<!\d)(\d+)[ \t\n\f\r]*([A-Za-zµ]+)/g)];
-  return terms.every((term) => +term[1]! < 2 ** 63) && terms.some((term) => durationUnit.test(term[2]!.toLowerCase()));
+/** Reads Go's own form, or any text in which a number is followed by a unit, such as `3 days`. */
+export function durationNanos(text: string): bigint | undefined {
+  if (/^[-+]?(?:0|(?:(?:\d{1,18}(?:\.\d{0,40})?|\.\d{1,40})(?:[nuµμm]?s|m|h))+)$/.test(text))
+    return parseDuration(text);
+  let total: bigint | undefined;
+  for (const [, digits, unit] of text.matchAll(/(?<!\d)(\d+)[ \t\n\f\r]*([A-Za-zµ]+)/g)) {
+    if (+digits! >= 2 ** 63) return undefined;
+    const nanos = durationUnits.find(([name]) => name.test(unit!.toLowerCase()))?.[1];
+    if (nanos) total = (total ?? 0n) + BigInt(digits!) * BigInt(nanos);
+  }
+  return total;
 }
 
 const checksum = (digits: string, weigh: (digit: number, index: number) => number): number =>
@@ -65,7 +81,7 @@ export const stringFormats = {
   creditcard: isCreditCard,
   date: isDate,
   datetime: isDateTime,
-  duration: isDuration,
+  duration: (text) => durationNanos(text) !== undefined,
   email: isEmail,
   hexcolor: matching(/^#?(?:[\da-f]{3}){1,2}$/i),
   hostname: isHostname,

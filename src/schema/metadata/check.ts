@@ -1,8 +1,9 @@
 // Mirrors `ValidateObjectMetaAccessor` in apimachinery's pkg/api/validation/objectmeta.go.
 import type { Fields, Scope } from "kubewire/runtime";
-import { isDnsLabel, isDnsSubdomain, isKindName, isLabelValue, isQualifiedName } from "../../core/names.js";
+import { isDnsLabel, isKindName, isLabelValue, isQualifiedName } from "../../core/names.js";
 import type { Findings } from "../findings.js";
 import { utf8Length } from "../formats/addresses.js";
+import { asPrefix, dnsLabel, labelValue, pathSegment, qualifiedName, type TextRule } from "./names.js";
 
 /** Metadata whose types are known to be right. */
 export interface Metadata {
@@ -18,17 +19,13 @@ export interface Metadata {
 }
 
 const maxAnnotationBytes = 256 * 1024;
-const word = 'at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end';
-const qualifiedName = `${word}, perhaps after a DNS subdomain and "/"`;
-const dnsLabel = 'must be at most 63 lower-case letters, digits and "-", with no "-" at an end';
-const subdomain = 'must be at most 253 lower-case letters, digits, "-" and ".", with a letter or digit at each end';
 
 function checkAnnotations(annotations: Record<string, string>, findings: Findings): void {
   let units = 0;
   for (const key in annotations) {
     units += key.length + annotations[key]!.length;
     if (!isQualifiedName(key.toLowerCase()))
-      findings.add("invalid", `the key must be ${qualifiedName}`, "annotations", key);
+      findings.add("invalid", `the key ${qualifiedName.message}`, "annotations", key);
   }
   if (units * 3 > maxAnnotationBytes && utf8Length(Object.entries(annotations).flat().join("")) > maxAnnotationBytes) {
     findings.add("bounds", `must not have more than ${maxAnnotationBytes} bytes`, "annotations");
@@ -56,19 +53,17 @@ function checkOwners(owners: NonNullable<Metadata["ownerReferences"]>, findings:
 
 function checkFinalizers(finalizers: string[], findings: Findings): void {
   finalizers.forEach((finalizer, index) => {
-    if (!isQualifiedName(finalizer)) findings.add("invalid", `must be ${qualifiedName}`, "finalizers", index);
+    if (!isQualifiedName(finalizer)) findings.add("invalid", qualifiedName.message, "finalizers", index);
   });
   if (finalizers.includes("orphan") && finalizers.includes("foregroundDeletion")) {
     findings.add("invalid", "cannot hold both orphan and foregroundDeletion", "finalizers");
   }
 }
 
-function checkOwnName({ name, generateName }: Metadata, findings: Findings): void {
-  // The server takes a final hyphen, with the character before it, for one letter.
-  if (generateName && !isDnsSubdomain(generateName.replace(/.-$/s, "a")))
-    findings.add("invalid", subdomain, "generateName");
+function checkOwnName({ name, generateName }: Metadata, rule: TextRule, findings: Findings): void {
+  if (generateName && !asPrefix(rule).test(generateName)) findings.add("invalid", rule.message, "generateName");
   else if (!name) findings.add("required", "is required, unless there is a generateName", "name");
-  else if (!isDnsSubdomain(name)) findings.add("invalid", subdomain, "name");
+  else if (!rule.test(name)) findings.add("invalid", rule.message, "name");
 }
 
 /** What the server checks of embedded metadata only; on the object itself it rewrites these fields. */
@@ -76,7 +71,7 @@ function checkEmbedded(
   { name = "", generateName = "", generation = 0, managedFields }: Metadata,
   findings: Findings,
 ): void {
-  if (/^\.\.?$|[/%]/.test(name)) findings.add("invalid", 'must not be "." or "..", nor hold "/" or "%"', "name");
+  if (!pathSegment.test(name)) findings.add("invalid", pathSegment.message, "name");
   if (/[/%]/.test(generateName)) findings.add("invalid", 'must not hold "/" or "%"', "generateName");
   if (generation < 0) findings.add("bounds", "must be >= 0", "generation");
   managedFields?.forEach(({ operation, fieldsType = "FieldsV1" }, index) => {
@@ -86,16 +81,31 @@ function checkEmbedded(
   });
 }
 
-/** `scope` is the kind's, or undefined for a resource embedded in another. */
-export function checkMetadata(metadata: Metadata, scope: Scope | undefined, findings: Findings): void {
-  const { namespace, labels, annotations, ownerReferences, finalizers } = metadata;
-  (scope ? checkOwnName : checkEmbedded)(metadata, findings);
-  if (namespace && scope !== "Cluster" && !isDnsLabel(namespace)) findings.add("invalid", dnsLabel, "namespace");
+export function checkLabels(labels: Record<string, string>, findings: Findings, ...steps: string[]): void {
   for (const key in labels) {
-    if (!isQualifiedName(key)) findings.add("invalid", `the key must be ${qualifiedName}`, "labels", key);
-    if (!isLabelValue(labels[key]!)) findings.add("invalid", `must be empty or ${word}`, "labels", key);
+    if (!isQualifiedName(key)) findings.add("invalid", `the key ${qualifiedName.message}`, ...steps, key);
+    if (!isLabelValue(labels[key]!)) findings.add("invalid", labelValue.message, ...steps, key);
   }
+}
+
+export function checkTemplateMetadata({ labels, annotations }: Metadata, findings: Findings): void {
+  if (labels) checkLabels(labels, findings, "labels");
   if (annotations) checkAnnotations(annotations, findings);
+}
+
+/** `scope` is the kind's, or undefined for a resource embedded in another. */
+export function checkMetadata(
+  metadata: Metadata,
+  scope: Scope | undefined,
+  nameRule: TextRule,
+  findings: Findings,
+): void {
+  const { namespace, ownerReferences, finalizers } = metadata;
+  if (scope) checkOwnName(metadata, nameRule, findings);
+  else checkEmbedded(metadata, findings);
+  if (namespace && scope !== "Cluster" && !isDnsLabel(namespace))
+    findings.add("invalid", dnsLabel.message, "namespace");
+  checkTemplateMetadata(metadata, findings);
   if (ownerReferences) checkOwners(ownerReferences, findings);
   if (finalizers) checkFinalizers(finalizers, findings);
 }

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import type { Schema } from "../../crd/schema.js";
+import type { Rule, Schema } from "../../crd/schema.js";
 import { stringFormatOf, type StringFormat } from "../formats/strings.js";
 
 export const dnsLabels = (): fc.Arbitrary<string> => fc.stringMatching(/^[a-z][a-z0-9]{0,8}$/);
@@ -103,4 +103,30 @@ export function numbers({ type, format, minimum, maximum, multipleOf = 0 }: Sche
   const fractions = low > high ? [] : [fc.double({ min: low, max: high, noNaN: true }).map((value) => value + 0)];
   const choices = type === "integer" || multipleOf ? multiples : [...multiples, ...fractions];
   return choices.length > 0 ? fc.oneof({ withCrossShrink: true }, ...choices) : fc.constant(low);
+}
+
+const byFunction: [RegExp, () => fc.Arbitrary<string>][] = [
+  [/duration\(/, formatted.duration],
+  [/\bint\(/, () => fc.nat(999).map(String)],
+  [/timestamp\(/, times],
+  [/url\(/i, formatted.uri],
+  [/\b(is)?ip\(/i, formatted.ipv4],
+  [/cidr\(/i, formatted.cidr],
+  [/quantity\(/i, () => fc.stringMatching(/^[1-9]\d{0,2}(m|Mi|Gi)?$/)],
+  [/semver\(/i, () => fc.stringMatching(/^\d\.\d\.\d$/)],
+];
+
+/** Strings that CEL rules are likely to ask for: their literals, their patterns' matches, and what their functions read. */
+export function stringsForRules(rules: Rule[]): fc.Arbitrary<string>[] {
+  const source = rules.map(({ rule }) => rule).join("\n");
+  const found = [...source.matchAll(/(matches\(\s*)?(r?)(["']{3}|["'])((?:\\.|[^\\])*?)\3/g)];
+  const textOf = ([, , isRaw, , text]: RegExpMatchArray): string => (isRaw ? text! : text!.replaceAll("\\\\", "\\"));
+  const literals = found.filter(([, isPattern]) => !isPattern).map(textOf);
+  const words =
+    literals.length > 0 ? fc.array(fc.constantFrom(...literals), { minLength: 1, maxLength: 3 }) : undefined;
+  return [
+    ...(words ? [words.map((parts) => parts.join(""))] : []),
+    ...found.filter(([, isPattern]) => isPattern).map((match) => strings({ pattern: textOf(match) })),
+    ...byFunction.filter(([name]) => name.test(source)).map(([, make]) => make()),
+  ];
 }

@@ -1,14 +1,15 @@
 import fc from "fast-check";
 import { KubewireError, type Fields } from "kubewire/runtime";
 import { withoutUndefined } from "../../core/values.js";
-import type { CustomKind, Schema } from "../../crd/schema.js";
+import type { CustomKind, Rule, Schema } from "../../crd/schema.js";
+import { checkRules } from "../cel/rules.js";
 import { Findings } from "../findings.js";
 import { identities } from "../validate/lists.js";
 import { SchemaNode } from "../validate/node.js";
 import { applyDefaults, prune, validate } from "../validate/operations.js";
 import { allSteps, Walk } from "../validate/walk.js";
 import { alternativesOf } from "./alternatives.js";
-import { dnsLabels, numbers, strings } from "./arbitrary-scalars.js";
+import { dnsLabels, numbers, strings, stringsForRules } from "./arbitrary-scalars.js";
 import { BoundedFilter } from "./bounded-filter.js";
 
 /** Values to choose from, by a path such as `spec.tracks[].title`; `[]` stands for any item or map value. */
@@ -44,29 +45,31 @@ class Builder {
     this.unusedSamples = new Set(this.#samples.keys());
   }
 
-  /** Valid values for a schema. */
-  values(schema: Schema, path: string): Arbitrary {
+  /** Valid values for a schema. `outerRules` are those above it that name it. */
+  values(schema: Schema, path: string, outerRules: Rule[] = []): Arbitrary {
     const samples = this.#samples.get(path);
     this.unusedSamples.delete(path);
     const node = new SchemaNode(schema);
     const isValid = (value: unknown): boolean => {
       const findings = new Findings();
-      new Walk(allSteps, findings).visit(value, node);
+      checkRules(new Walk(allSteps, findings).visit(value, node), node, findings);
       return findings.issues.length === 0;
     };
     const giveUp = (): Error =>
       new KubewireError(`could not make a valid value for ${path}; give some under the option "samples"`);
     if (samples) return new BoundedFilter(fc.constantFrom(...samples), isValid, giveUp);
-    const candidates = this.candidates(schema, path);
+    const rules = [...outerRules, ...(schema["x-kubernetes-validations"] ?? [])];
+    const hinted = schema.type === "string" && !schema.enum ? stringsForRules(rules) : [];
+    const candidates = either(this.candidates(schema, path, rules), ...hinted);
     const orNull = schema.nullable ? sometimes(null, 1, candidates, 3) : candidates;
     return new BoundedFilter(orNull, isValid, giveUp);
   }
 
-  candidates(schema: Schema, path: string): Arbitrary {
-    return either(...alternativesOf(schema).map((each) => this.#plain(each, path)));
+  candidates(schema: Schema, path: string, rules: Rule[] = schema["x-kubernetes-validations"] ?? []): Arbitrary {
+    return either(...alternativesOf(schema).map((each) => this.#plain(each, path, rules)));
   }
 
-  #plain(schema: Schema, path: string): Arbitrary {
+  #plain(schema: Schema, path: string, rules: Rule[]): Arbitrary {
     if (schema.enum) return fc.constantFrom(...schema.enum);
     switch (schema.type) {
       case "boolean":
@@ -77,19 +80,19 @@ class Builder {
       case "string":
         return strings(schema);
       case "array":
-        return this.#lists(schema, path);
+        return this.#lists(schema, path, rules);
       case "object":
-        return this.#objects(schema, path);
+        return this.#objects(schema, path, rules);
       default:
         if (schema["x-kubernetes-int-or-string"])
           return either(numbers({ ...schema, type: "integer" }), strings(schema));
-        return schema.properties ? this.#objects(schema, path) : anyJson();
+        return schema.properties ? this.#objects(schema, path, rules) : anyJson();
     }
   }
 
-  #lists(schema: Schema, path: string): Arbitrary {
+  #lists(schema: Schema, path: string, rules: Rule[]): Arbitrary {
     const { minItems = 0, maxItems = Infinity, "x-kubernetes-list-type": listType = "atomic" } = schema;
-    const lists = fc.array(this.values(schema.items!, `${path}[]`), {
+    const lists = fc.array(this.values(schema.items!, `${path}[]`, rules), {
       minLength: minItems,
       maxLength: Math.min(maxItems, minItems + 3),
     });
@@ -99,7 +102,7 @@ class Builder {
     ]);
   }
 
-  #objects(schema: Schema, path: string): Arbitrary {
+  #objects(schema: Schema, path: string, rules: Rule[]): Arbitrary {
     const { properties = {}, additionalProperties: additional, minProperties = 0, maxProperties = Infinity } = schema;
     const isResource = schema["x-kubernetes-embedded-resource"];
     const required = new Set(schema.required);
@@ -110,16 +113,32 @@ class Builder {
     const presence = Math.max(minProperties, Math.min(maxProperties, depth > 3 ? 2 : 5));
     const absence = Math.max(keys.length - presence, Math.ceil(presence / 3));
     const fields = keys.map((key): [string, Arbitrary] => {
-      const values = this.values(properties[key]!, below(key));
+      const values = this.values(
+        properties[key]!,
+        below(key),
+        rules.filter(({ rule }) => rule.includes(`.${key}`)),
+      );
       return [key, required.has(key) ? values : sometimes(undefined, absence, values, presence)];
     });
     if (isResource) fields.push(...this.#metaFields(properties, below));
     const unknown = additional === true || schema["x-kubernetes-preserve-unknown-fields"] ? anyJson() : undefined;
-    const rest = typeof additional === "object" ? this.values(additional, `${path}[]`) : unknown;
-    if (!rest) return recordOf(fields);
+    const rest = typeof additional === "object" ? this.values(additional, `${path}[]`, rules) : unknown;
+    if (!rest && !schema["x-kubernetes-validations"]) return recordOf(fields);
+    if (!rest) {
+      // Many rules allow only one or two of the optional fields.
+      const few = fc.tuple(recordOf(fields), fc.subarray(keys, { maxLength: Math.min(2, keys.length) }));
+      const isKept = (key: string, chosen: string[]): boolean =>
+        required.has(key) || chosen.includes(key) || !keys.includes(key);
+      return either(
+        recordOf(fields),
+        few.map(([all, chosen]) => Object.fromEntries(Object.entries(all).filter(([key]) => isKept(key, chosen)))),
+      );
+    }
     const named = new Set(fields.map(([key]) => key));
     fields.push(...[...required].filter((key) => !named.has(key)).map((key): [string, Arbitrary] => [key, rest]));
-    const otherKeys = dnsLabels().filter((key) => !named.has(key));
+    const otherKeys = fc
+      .oneof(dnsLabels(), ...stringsForRules(schema["x-kubernetes-validations"] ?? []))
+      .filter((key) => !named.has(key));
     const others = fc.dictionary(otherKeys, rest, { minKeys: minProperties, maxKeys: minProperties + 2 });
     return fc.tuple(others, recordOf(fields)).map(([extra, known]) => ({ ...extra, ...known }));
   }
@@ -147,7 +166,7 @@ class Builder {
   }
 }
 
-/** Objects of a kind as the server would store them: valid, pruned and defaulted. CEL rules are not considered. */
+/** Objects of a kind as the server would store them: valid, pruned and defaulted. */
 export function objectsOf<T>(
   kind: CustomKind<T>,
   samples: Samples = {},

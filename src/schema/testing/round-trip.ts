@@ -8,7 +8,7 @@ export interface RoundTripOptions<T> {
   runs?: number | undefined;
   /** The same seed gives the same objects. The default is 1. */
   seed?: number | undefined;
-  /** Leaves out the objects for which it is false, such as those that break a CEL rule. */
+  /** Leaves out the objects for which it is false, such as those that a webhook would refuse. */
   filter?(object: T): boolean;
   /** The values to use for a field, by a path such as `spec.tracks[].title`. */
   samples?: Record<string, readonly unknown[]> | undefined;

@@ -4,7 +4,7 @@ import type { Schema } from "../../crd/schema.js";
 import type { Findings } from "../findings.js";
 
 /** Equal for equal JSON values, and only for them. */
-function identify(value: unknown): string {
+export function identify(value: unknown): string {
   if (typeof value === "string") return `"${value}`;
   return typeof value === "object" ? exactJson(withSortedKeys(toExact(value))) : String(value);
 }
@@ -20,12 +20,17 @@ export function identities(items: unknown[], schema: Schema): string[] {
   return items.map((item) => (keys ? identifyByKeys(item, keys) : identify(item)));
 }
 
-export function checkUnique(items: unknown[], schema: Schema, findings: Findings): void {
+export function checkUnique(
+  items: unknown[],
+  schema: Schema,
+  findings: Findings,
+  report: "add" | "warn" = "add",
+): void {
   const firstIndex = new Map<string, number>();
   identities(items, schema).forEach((identity, index) => {
     const first = firstIndex.get(identity);
     if (first === undefined) return void firstIndex.set(identity, index);
     const same = schema["x-kubernetes-list-map-keys"]?.join(" and ") ?? "value";
-    findings.add("duplicate", `has the same ${same} as item ${first}`, index);
+    findings[report]("duplicate", `has the same ${same} as item ${first}`, index);
   });
 }

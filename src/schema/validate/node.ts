@@ -1,7 +1,28 @@
 import { exactValue, toExact } from "kubewire/runtime";
 import type { Schema } from "../../crd/schema.js";
+import type { Findings } from "../findings.js";
+import { subdomain, type TextRule } from "../metadata/names.js";
 import { ownKeywords } from "./dialect.js";
 import { keywordCheck, type KeywordCheck } from "./keywords.js";
+
+/** Code that judges a value whose types, all the way down, are right. */
+// oxlint-disable-next-line no-explicit-any -- each check knows the type that its schema gives
+export type Check = (value: any, findings: Findings) => void;
+
+/** A schema with what only built-in kinds need. */
+export interface CheckedSchema extends Schema {
+  /** The value that Go cannot tell from none. */
+  zero?: unknown;
+  checks?: Check[];
+  nameRule?: TextRule;
+}
+
+function hasRules({ items, additionalProperties, properties = {}, ...own }: Schema): boolean {
+  const below = [items, additionalProperties, ...Object.values(properties)];
+  return (
+    Boolean(own["x-kubernetes-validations"]?.length) || below.some((each) => typeof each === "object" && hasRules(each))
+  );
+}
 
 /** A schema in the form that the walk reads quickly. Children and checks are made when first needed. */
 export class SchemaNode {
@@ -13,6 +34,9 @@ export class SchemaNode {
   readonly isClosed: boolean;
   readonly isUniqueList: boolean;
   readonly rules: Schema["x-kubernetes-validations"];
+  readonly zero: unknown;
+  readonly checks: Check[] | undefined;
+  readonly nameRule: TextRule;
   /** The properties that have defaults. */
   readonly defaulted: string[];
   /** With large integers as bigints. */
@@ -28,8 +52,9 @@ export class SchemaNode {
   readonly #hasProperties: boolean;
   readonly #properties = new Map<string, SchemaNode>();
   #check: KeywordCheck | undefined;
+  #hasRules: boolean | undefined;
 
-  constructor(schema: Schema, isRequired = false) {
+  constructor(schema: CheckedSchema, isRequired = false) {
     const { items, additionalProperties: additional, properties = {} } = schema;
     this.schema = schema;
     this.#hasProperties = schema.properties !== undefined;
@@ -40,13 +65,16 @@ export class SchemaNode {
     this.isClosed = additional === false;
     this.isUniqueList = (schema["x-kubernetes-list-type"] ?? "atomic") !== "atomic";
     this.rules = schema["x-kubernetes-validations"];
+    this.zero = schema.zero;
+    this.checks = schema.checks?.length ? schema.checks : undefined;
+    this.nameRule = schema.nameRule ?? subdomain;
     this.defaulted = Object.keys(properties).filter((key) => properties[key]!.default != null);
     this.default = this.hasDefault ? toExact(exactValue(schema, "default")) : undefined;
     const { type: _type, required: _required, ...others } = ownKeywords(schema);
     const isPlain =
       Object.values(others).every((value) => value === undefined) && !schema["x-kubernetes-int-or-string"];
     this.plainType = isPlain ? schema.type : undefined;
-    this.takesAnyString = this.plainType === "string" && !this.rules;
+    this.takesAnyString = this.plainType === "string" && !this.checks;
     this.isRequired = isRequired;
     this.requiredCount = schema.required?.length ?? 0;
     this.items = items && new SchemaNode(items);
@@ -60,6 +88,11 @@ export class SchemaNode {
 
   get check(): KeywordCheck {
     return (this.#check ??= keywordCheck(this.schema));
+  }
+
+  /** Whether there is a CEL rule here or below. */
+  get hasRules(): boolean {
+    return (this.#hasRules ??= hasRules(this.schema));
   }
 
   /** The node for the value under a key, if the schema knows the key. */

@@ -1,19 +1,39 @@
-import { clone, fromExact, isRecord, KubewireError, toExact, typeName, type Fields } from "kubewire/runtime";
+import {
+  clone,
+  fromExact,
+  isRecord,
+  KubewireError,
+  toExact,
+  typeName,
+  type Fields,
+  type KindFacts,
+} from "kubewire/runtime";
+import { schemas } from "kubewire/schemas";
+import type { BuiltInSchemas } from "../../crd/catalog.js";
 import type { CustomKind, Schema, SchemaFacts } from "../../crd/schema.js";
+import { builtInKinds } from "../built-in/kinds.js";
+import { checkRules } from "../cel/rules.js";
 import { Findings, type Verdict } from "../findings.js";
 import { formatsIgnoredBy, withoutFormats } from "../formats/releases.js";
 import { SchemaNode } from "./node.js";
 import { checkScale } from "./scale.js";
+import { Change } from "./update.js";
 import { allSteps, Walk, type Steps } from "./walk.js";
 
 export interface ValidateOptions {
+  /** For a custom kind: the stored object, to judge an update of it instead of a create. */
+  oldObject?: object | null | undefined;
   /** `report` makes an issue of each field that is pruned, as `kubectl apply` does. The default is `prune`. */
   unknownFields?: "prune" | "report" | undefined;
   /** Where there is a `status` subresource, a write of the object ignores `status`. `check` checks it all the same. */
   status?: "ignore" | "check" | undefined;
-  /** The server's release, such as `1.34`. Older ones check fewer formats. The default checks them all. */
+  /** The server's release, such as `1.34`, which decides the versions and formats. The default is the bindings'. */
   kubernetes?: string | undefined;
+  /** For built-in kinds from `kubewire generate`: the export of their `schemas` module. */
+  schemas?: BuiltInSchemas | undefined;
 }
+
+type TypeMeta = Pick<KindFacts, "apiVersion" | "kind">;
 
 interface Roots {
   whole: SchemaNode;
@@ -44,15 +64,21 @@ function rootsOf(kind: SchemaFacts, release?: string): Roots {
   return roots;
 }
 
+function recordOf(object: unknown): Fields {
+  if (!isRecord(object)) throw new KubewireError(`expected an object, got ${typeName(object)}`);
+  return object;
+}
+
+const pruneOnly: Steps = { prunes: true, defaults: false, checks: false };
+
 function transform<T>(kind: SchemaFacts, object: unknown, steps: Steps): T {
   const { whole } = rootsOf(kind);
-  if (!isRecord(object)) throw new KubewireError(`expected an object, got ${typeName(object)}`);
-  return fromExact(clone(new Walk(steps, new Findings(), kind.scope).visit(toExact(object), whole))) as T;
+  return fromExact(clone(new Walk(steps, new Findings(), kind.scope).visit(toExact(recordOf(object)), whole))) as T;
 }
 
 /** A copy without the fields that the schema does not know, and without the nulls that it does not allow. */
 export function prune<T>(kind: CustomKind<T>, object: object): T {
-  return transform(kind, object, { prunes: true, defaults: false, checks: false });
+  return transform(kind, object, pruneOnly);
 }
 
 /** A copy with the schema's defaults filled in. */
@@ -61,7 +87,7 @@ export function applyDefaults<T>(kind: CustomKind<T>, object: object): T {
 }
 
 /** Adds what the codec and the server add before any check: `apiVersion`, `kind` and a generated name. */
-function completed({ apiVersion, kind }: SchemaFacts, object: Fields, findings: Findings): Fields {
+function completed({ apiVersion, kind }: TypeMeta, object: Fields, findings: Findings): Fields {
   if (object["apiVersion"] !== apiVersion || object["kind"] !== kind) {
     for (const [key, own] of Object.entries({ apiVersion, kind })) {
       if (object[key] && object[key] !== own) findings.add("invalid", `must be ${own}`, key);
@@ -76,27 +102,58 @@ function completed({ apiVersion, kind }: SchemaFacts, object: Fields, findings: 
   return { ...object, metadata: { ...metadata, name: `${prefix.slice(0, 58)}xxxxx` } };
 }
 
-/**
- * Judges an object as the API server judges a create: after pruning and defaulting, and without changing it. The
- * server accepts it if there are no `issues` and every rule under `unchecked` holds.
- */
-export function validate(kind: SchemaFacts, object: unknown, options?: ValidateOptions): Verdict {
+function judgeCustom(kind: SchemaFacts, fields: Fields, findings: Findings, options?: ValidateOptions): void {
   const { whole, withoutStatus } = rootsOf(kind, options?.kubernetes);
-  const findings = new Findings(options?.unknownFields === "report");
-  if (isRecord(object)) {
-    let fields = completed(kind, object, findings);
-    const dropsStatus = kind.subresources["status"] !== undefined && options?.status !== "check";
-    if (dropsStatus && fields["status"] !== undefined) {
-      const { status, ...others } = fields;
-      // The server still reads the status before it drops it, and so notices unknown fields there.
-      new Walk({ prunes: true, defaults: false, checks: false }, findings, kind.scope).visit(
-        toExact({ status }),
-        whole,
-      );
-      fields = others;
-    }
-    const result = new Walk(allSteps, findings, kind.scope).visit(fields, dropsStatus ? withoutStatus : whole);
-    if (kind.scalePaths) checkScale(result as Fields, kind.scalePaths, findings);
-  } else findings.add("type", `must be of type object, not ${typeName(object)}`);
-  return { issues: findings.issues, unchecked: findings.unchecked };
+  const walk = (object: unknown, root: SchemaNode, into: Findings, steps = allSteps): Fields =>
+    new Walk(steps, into, kind.scope).visit(object, root) as Fields;
+  const ofOld = new Findings();
+  const old = options?.oldObject && walk(completed(kind, recordOf(options.oldObject), ofOld), whole, ofOld);
+  let root = whole;
+  if (kind.subresources["status"] !== undefined && options?.status !== "check") {
+    const { status } = fields;
+    // The server still reads the status before it drops it, and so notices unknown fields there.
+    if (status !== undefined) walk(toExact({ status }), whole, findings, pruneOnly);
+    if (status !== undefined || old) fields = { ...fields, status: old?.["status"] };
+    if (old?.["status"] === undefined) root = withoutStatus;
+  }
+  const result = walk(fields, root, findings);
+  const change = old ? new Change(result, old, whole) : undefined;
+  if (change) {
+    const hadDuplicates = ofOld.issues.some(({ code }) => code === "duplicate");
+    findings.excuse((issue) => (issue.code === "duplicate" ? hadDuplicates : change.excuses(issue)));
+  }
+  if (kind.scalePaths) checkScale(result, kind.scalePaths, findings);
+  checkRules(result, whole, findings, change);
+}
+
+function judgeBuiltIn(
+  { apiVersion, kind }: TypeMeta,
+  fields: Fields,
+  findings: Findings,
+  options?: ValidateOptions,
+): void {
+  const kinds = builtInKinds(options?.schemas ?? schemas);
+  const facts = kinds.find(apiVersion, kind);
+  if (!facts) {
+    throw new KubewireError(
+      `${apiVersion} ${kind} has no schema in Kubernetes ${kinds.release}; use a kind from "kubewire crd" or defineCrd, or pass the schemas from "kubewire generate"`,
+    );
+  }
+  kinds.judge(facts, fields, findings, options?.kubernetes);
+}
+
+const isUsersKey = (key: string): boolean => !/^\$(unknown|raw)/.test(key);
+
+/**
+ * Judges an object as the API server judges a write: after pruning and defaulting, and without changing it. The
+ * server refuses it if there are `issues`. It has more rules for built-in kinds than are checked here.
+ */
+export function validate(kind: SchemaFacts | TypeMeta, object: unknown, options?: ValidateOptions): Verdict {
+  if (typeof kind?.kind !== "string") throw new KubewireError(`expected a kind, got ${typeName(kind)}`);
+  const isCustom = "schema" in kind;
+  const findings = new Findings(options?.unknownFields === "report" ? (isCustom ? () => true : isUsersKey) : undefined);
+  if (!isRecord(object)) findings.add("type", `must be of type object, not ${typeName(object)}`);
+  else if (isCustom) judgeCustom(kind, completed(kind, object, findings), findings, options);
+  else judgeBuiltIn(kind, completed(kind, object, findings), findings, options);
+  return findings.verdict;
 }

@@ -16,6 +16,7 @@ import { mapScalars } from "../../core/values.js";
 import type { Findings } from "../findings.js";
 import { checkEmbeddedTypeMeta, checkMetadata, type Metadata } from "../metadata/check.js";
 import { coerceMetadata } from "../metadata/coerce.js";
+import type { TextRule } from "../metadata/names.js";
 import { reportKeywords } from "./keywords.js";
 import { checkUnique } from "./lists.js";
 import { unspecified, type SchemaNode } from "./node.js";
@@ -63,6 +64,7 @@ export class Walk {
 
   /** `keepsUnknown` comes from a list that keeps unknown fields. */
   visit(value: unknown, node: SchemaNode, keepsUnknown = false): unknown {
+    const { mistyped } = this.#findings;
     if (typeof value !== "object" || value === null) {
       if (typeof value === "bigint") this.#hasBigints = true;
       if (this.#checks && !node.plainlyAccepts(value)) this.#checkKeywords(value, node);
@@ -72,7 +74,8 @@ export class Walk {
       this.#findings.add("type", `must be a JSON value, not ${typeName(value)}`);
       return value;
     }
-    if (node.rules && this.#checks && value !== null) this.#findings.addRules(node.rules);
+    if (node.checks && value !== null && this.#findings.mistyped === mistyped)
+      for (const check of node.checks) check(value, this.#findings);
     return value;
   }
 
@@ -110,12 +113,13 @@ export class Walk {
     for (const key in object) {
       const given = object[key];
       const child = node.child(key);
-      if (child?.isRequired && given != null) requiredSeen++;
-      if (typeof given === "string" && child?.takesAnyString) continue;
+      const isAbsent = given === undefined || given === child?.zero;
+      if (child?.isRequired && !isAbsent && given !== null) requiredSeen++;
+      if (typeof given === "string" && !isAbsent && child?.takesAnyString) continue;
       let value = given;
-      if (given === undefined) value = undefined;
+      if (isAbsent) value = undefined;
       else if (node.isResource && (key === "metadata" || key === "kind" || key === "apiVersion")) {
-        value = this.#visitMetaField(key, given, child);
+        value = this.#visitMetaField(key, given, child, node.nameRule);
       } else if (!child) {
         if (keepsUnknown || !this.#prunes) continue;
         this.#findings.addUnknown(key);
@@ -159,24 +163,23 @@ export class Walk {
   }
 
   /** A resource's `apiVersion`, `kind` and `metadata` follow Go's types. A schema can only add defaults and limits. */
-  #visitMetaField(key: string, value: unknown, node: SchemaNode | undefined): unknown {
+  #visitMetaField(key: string, value: unknown, node: SchemaNode | undefined, nameRule: TextRule): unknown {
     if (value === null && node && !node.nullable) {
       if (!node.hasDefault) return this.#prunes ? undefined : null;
       if (!this.#defaults) return null;
       value = node.schema.default;
     }
     const findings = this.#findings;
-    const issuesBefore = findings.issues.length;
+    const { mistyped } = findings;
     const prunes = this.#prunes;
     findings.keys.push(key);
     if (key === "metadata" && prunes) value = coerceMetadata(value, findings);
-    const isWellTyped =
-      findings.issues.length === issuesBefore ||
-      findings.issues.slice(issuesBefore).every(({ code }) => code !== "type");
+    const isWellTyped = findings.mistyped === mistyped;
     this.#prunes = false;
     if (node && isWellTyped) value = this.visit(value, node);
     this.#prunes = prunes;
-    if (key === "metadata" && this.#checks && isWellTyped) checkMetadata(value as Metadata, this.#scopeAt(1), findings);
+    if (key === "metadata" && this.#checks && isWellTyped)
+      checkMetadata(value as Metadata, this.#scopeAt(1), nameRule, findings);
     findings.keys.pop();
     return value;
   }

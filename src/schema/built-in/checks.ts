@@ -1,0 +1,32 @@
+// The pieces from which the table of rules is built.
+import { parseAmount, type Fields } from "kubewire/runtime";
+import type { IssueCode } from "../findings.js";
+import type { TextRule } from "../metadata/names.js";
+import type { Check } from "../validate/node.js";
+
+export const satisfying =
+  <T>(test: (value: T) => boolean, message: string, code: IssueCode = "invalid"): Check =>
+  (value, findings) => {
+    if (!test(value)) findings.add(code, message);
+  };
+
+export const text = ({ test, message }: TextRule): { checks: Check[] } => ({ checks: [satisfying(test, message)] });
+
+export const keys =
+  ({ test, message }: TextRule): Check =>
+  (map: Fields, findings) => {
+    for (const key in map) if (!test(key)) findings.add("invalid", `the key ${message}`, key);
+  };
+
+/** A quantity in billionths; undefined for any other value. */
+export const amountOf = (value: unknown): bigint | undefined =>
+  typeof value === "object" || typeof value === "boolean" ? undefined : parseAmount(`${value}`.trim())?.nanos;
+
+/** Of an object's fields, but for `others`, from `least` to one may be set. */
+export const oneField =
+  (what: string, least: 0 | 1, others: RegExp = /^$/): Check =>
+  (object: Fields, findings) => {
+    const given = Object.keys(object).filter((key) => !others.test(key));
+    if (given.length < least) findings.add("required", `must have a ${what}`);
+    if (given.length > 1) findings.add("invalid", `must have only one ${what}, but has ${given.join(" and ")}`);
+  };

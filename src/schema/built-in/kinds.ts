@@ -1,0 +1,110 @@
+// Which built-in kinds a release serves, and how an object of each is judged.
+import type { Fields } from "kubewire/runtime";
+import { minorOf, splitApiVersion } from "../../core/names.js";
+import { groupBy } from "../../core/values.js";
+import { catalogOf, type BuiltInSchemas, type CatalogKind } from "../../crd/catalog.js";
+import type { Findings, Issue } from "../findings.js";
+import { SchemaNode } from "../validate/node.js";
+import { allSteps, Walk } from "../validate/walk.js";
+import { nameRuleOf } from "./rules.js";
+import { schemaBuilder } from "./schemas.js";
+
+export interface BuiltInKind extends CatalogKind {
+  apiVersion: string;
+  kind: string;
+  root?: SchemaNode;
+}
+
+const isStable = (apiVersion: string): boolean => /v\d+$/.test(apiVersion);
+
+const isServed = ({ introduced, removed }: CatalogKind, minor: number): boolean =>
+  !(introduced && minor < minorOf(introduced)) && !(removed && minorOf(removed) <= minor);
+
+/** Equal for words that differ in case, or in the order of their letters. */
+const lettersOf = (word: string): string => word.toLowerCase().split("").sort().join("");
+
+/** Before 1.34 the server only read a StatefulSet's templates; the pods were refused later. */
+const isInTemplate = ({ path, code }: Issue): boolean =>
+  /^spec\.(template\.spec|volumeClaimTemplates)/.test(path) && code !== "type" && code !== "unknown-field";
+
+/** One release's built-in kinds. Each kind's schema is built on first use. */
+export class BuiltInKinds {
+  readonly release: string;
+  readonly #all: BuiltInKind[];
+  readonly #byVersion: Map<string, Map<string, BuiltInKind>>;
+  readonly #groups: Set<string>;
+  readonly #schemaOf: ReturnType<typeof schemaBuilder>;
+
+  constructor(schemas: BuiltInSchemas) {
+    const catalog = catalogOf(schemas);
+    this.release = schemas.release;
+    this.#all = Object.entries(catalog.kinds).map(([name, facts]) => {
+      const [apiVersion = "", kind = ""] = name.split(" ");
+      return { ...facts, apiVersion, kind };
+    });
+    const versions = groupBy(this.#all, ({ apiVersion }) => apiVersion);
+    this.#byVersion = new Map(versions.map(([name, kinds]) => [name, new Map(kinds.map((each) => [each.kind, each]))]));
+    this.#groups = new Set(versions.map(([name]) => splitApiVersion(name).group));
+    this.#schemaOf = schemaBuilder(catalog);
+  }
+
+  find(apiVersion: string, kind: string): BuiltInKind | undefined {
+    return this.#byVersion.get(apiVersion)?.get(kind);
+  }
+
+  hasGroup(group: string): boolean {
+    return this.#groups.has(group);
+  }
+
+  /** Such as `; use apps/v1 Deployment`: a kind that the release stores, and that is spelt alike. */
+  adviceOn(apiVersion: string, kind: string, release: string): string {
+    const { group } = splitApiVersion(apiVersion);
+    const rank = (each: BuiltInKind): number =>
+      (isStable(each.apiVersion) ? 0 : 2) + (splitApiVersion(each.apiVersion).group === group ? 0 : 1);
+    const [best] = this.#all
+      .filter((each) => each.scope && each.kind.length === kind.length && lettersOf(each.kind) === lettersOf(kind))
+      .filter((each) => isServed(each, minorOf(release)))
+      .reverse()
+      .sort((one, other) => rank(one) - rank(other));
+    return best && best !== this.find(apiVersion, kind) ? `; use ${best.apiVersion} ${best.kind}` : "";
+  }
+
+  #checkLifecycle(facts: BuiltInKind, release: string, findings: Findings): void {
+    const { apiVersion, kind, introduced, deprecated, removed, replacement = "" } = facts;
+    const minor = minorOf(release);
+    if (isServed(facts, minor) && !(deprecated && minorOf(deprecated) <= minor)) return;
+    const next = this.find(...(replacement.split(" ") as [string, string]));
+    // A replacement may have been removed in its turn.
+    const advice = next && isServed(next, minor) ? `; use ${replacement}` : this.adviceOn(apiVersion, kind, release);
+    const say = (state: string): string => `${apiVersion} ${kind} ${state}${advice}`;
+    if (minor < minorOf(introduced!))
+      findings.add("version", say(`is not served before Kubernetes ${introduced}`), "apiVersion");
+    else if (!isServed(facts, minor))
+      findings.add("version", say(`was removed in Kubernetes ${removed}`), "apiVersion");
+    else findings.warn("version", say(`is deprecated, and is removed in Kubernetes ${removed}`), "apiVersion");
+  }
+
+  #rootOf({ apiVersion, kind, scope, $ref }: BuiltInKind): SchemaNode {
+    // What an alpha or beta version asks of values changes from release to release.
+    const schema = this.#schemaOf($ref, scope && isStable(apiVersion) ? "all" : "types");
+    if (!scope) return new SchemaNode(schema);
+    const { metadata: _metadata, ...properties } = schema.properties!;
+    return new SchemaNode({
+      ...schema,
+      properties,
+      "x-kubernetes-embedded-resource": true,
+      nameRule: nameRuleOf(kind),
+    });
+  }
+
+  judge(facts: BuiltInKind, object: Fields, findings: Findings, release: string = this.release): void {
+    this.#checkLifecycle(facts, release, findings);
+    new Walk(allSteps, findings, facts.scope).visit(object, (facts.root ??= this.#rootOf(facts)));
+    if (facts.kind === "StatefulSet" && minorOf(release) < 34) findings.excuse(isInTemplate);
+  }
+}
+
+const known = new WeakMap<BuiltInSchemas, BuiltInKinds>();
+
+export const builtInKinds = (schemas: BuiltInSchemas): BuiltInKinds =>
+  known.get(schemas) ?? known.set(schemas, new BuiltInKinds(schemas)).get(schemas)!;

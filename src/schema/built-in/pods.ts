@@ -1,0 +1,86 @@
+// The server's rules that tie several fields of a pod or a workload together.
+import type { StatefulSetSpec } from "kubewire/apps/v1";
+import type { JobSpec } from "kubewire/batch/v1";
+import type { PodSpec, PodTemplateSpec, ReplicationControllerSpec, ResourceRequirements } from "kubewire/core/v1";
+import type { LabelSelector } from "kubewire/meta/v1";
+import { KubewireError, type Key } from "kubewire/runtime";
+import { matchesLabels } from "../../core/selectors.js";
+import type { Findings } from "../findings.js";
+import { amountOf } from "./checks.js";
+
+export function checkResources({ requests, limits = {} }: ResourceRequirements, findings: Findings): void {
+  for (const name in requests) {
+    // The server rounds both up to thousandths first.
+    const [request, limit] = [requests[name], limits[name]].map((each) => {
+      const amount = amountOf(each);
+      return amount && (amount + 999_999n) / 1_000_000n;
+    });
+    if (request! > limit!) findings.add("bounds", "must not be above its limit", "requests", name);
+  }
+}
+
+export function checkContainerNames({ containers = [], initContainers }: PodSpec, findings: Findings): void {
+  if (containers.length === 0) findings.add("required", "must have a container", "containers");
+  const names = new Set(initContainers && containers.map(({ name }) => name));
+  initContainers?.forEach(({ name }, index) => {
+    if (names.has(name)) findings.add("duplicate", "is also a container's name", "initContainers", index, "name");
+  });
+}
+
+/** `claims` are the volumes that a StatefulSet adds. */
+function checkMounts(spec: PodSpec | undefined, findings: Findings, steps: Key[], claims: unknown[] = []): void {
+  const volumes = new Set([...claims, ...(spec?.volumes ?? []).map(({ name }) => name)]);
+  for (const list of ["initContainers", "containers"] as const) {
+    spec?.[list]?.forEach(({ volumeMounts }, index) =>
+      volumeMounts?.forEach(({ name }, mount) => {
+        if (name && !volumes.has(name))
+          findings.add("invalid", "must be the name of a volume", ...steps, list, index, "volumeMounts", mount, "name");
+      }),
+    );
+  }
+}
+
+export const checkPod = ({ spec }: { spec?: PodSpec }, findings: Findings): void =>
+  checkMounts(spec, findings, ["spec"]);
+
+function checkTemplate(
+  { spec }: PodTemplateSpec = {},
+  policies: string[],
+  findings: Findings,
+  claims?: unknown[],
+): void {
+  checkMounts(spec, findings, ["template", "spec"], claims);
+  if (!policies.includes(spec?.restartPolicy ?? "Always"))
+    findings.add("enum", `must be ${policies.join(" or ")}`, "template", "spec", "restartPolicy");
+}
+
+function selects(selector: LabelSelector, template: PodTemplateSpec): boolean {
+  try {
+    return matchesLabels(template, selector);
+  } catch (error) {
+    // A selector that is not valid has an issue of its own.
+    if (error instanceof KubewireError) return true;
+    throw error;
+  }
+}
+
+export function checkWorkload({ selector, template, volumeClaimTemplates }: StatefulSetSpec, findings: Findings): void {
+  checkTemplate(
+    template,
+    ["Always"],
+    findings,
+    volumeClaimTemplates?.map(({ metadata }) => metadata?.name),
+  );
+  if (selector && !selects(selector, template ?? {}))
+    findings.add("invalid", "must match the selector", "template", "metadata", "labels");
+}
+
+export function checkReplicationController(
+  { selector, template }: ReplicationControllerSpec,
+  findings: Findings,
+): void {
+  if (template) checkWorkload({ selector: { matchLabels: selector }, template }, findings);
+}
+
+export const checkJob = ({ template }: JobSpec, findings: Findings): void =>
+  checkTemplate(template, ["Never", "OnFailure"], findings);

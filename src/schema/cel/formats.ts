@@ -1,0 +1,30 @@
+// Kubernetes' format library.
+import { Optional } from "@marcbachmann/cel-js";
+import { isLetterLabel } from "../../core/names.js";
+import { stringFormats } from "../formats/strings.js";
+import { asPrefix, dnsLabel, labelValue, qualifiedName, subdomain, type TextRule } from "../metadata/names.js";
+import { scanned } from "./budget.js";
+import { Opaque, type Library } from "./values.js";
+
+const names: Record<string, TextRule> = {
+  dns1123Label: dnsLabel,
+  dns1123Subdomain: subdomain,
+  dns1035Label: { test: isLetterLabel, message: `${dnsLabel.message}, and start with a letter` },
+};
+
+const rules: [string, TextRule][] = [
+  ...Object.entries({ ...names, qualifiedName, labelValue }),
+  ...Object.entries(names).map(([name, rule]): [string, TextRule] => [`${name}Prefix`, asPrefix(rule)]),
+  ...(["uri", "uuid", "byte", "date", "datetime"] as const).map((name): [string, TextRule] => [
+    name,
+    { test: stringFormats[name], message: `must be a valid ${name}` },
+  ]),
+];
+
+const byName = new Map(rules.map(([name, rule]) => [name, new Opaque(name, rule)]));
+
+export const formats: Library = {
+  ...Object.fromEntries([...byName].map(([name, format]) => [`format.${name}`, () => format])),
+  "format.named": (name) => Optional.of(byName.get(name)),
+  validate: ({ parts }: Opaque<TextRule>, text) => Optional.of(parts.test(scanned(text)) ? undefined : [parts.message]),
+};

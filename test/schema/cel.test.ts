@@ -1,0 +1,206 @@
+import { validate } from "kubewire/schema";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { fromExact } from "../../src/runtime/exact.js";
+import { crd, crdsPath, install, integer, kindsOf, list, object, post, version } from "../crd/support.js";
+import { startCluster, type Cluster } from "../support/cluster.js";
+import { has } from "../support/requirements.js";
+import { celCases } from "./cel-cases.js";
+import { pathOf, verdictsOnUpdates } from "./updates.js";
+
+const text = { type: "string", maxLength: 20 };
+const ruled = (schema: object, ...rules: (string | object)[]) => ({
+  ...schema,
+  "x-kubernetes-validations": rules.map((rule) => (typeof rule === "string" ? { rule } : rule)),
+});
+const widget = (spec: unknown, more: object = {}) => ({
+  apiVersion: "example.com/v1",
+  kind: "Widget",
+  metadata: { name: "a" },
+  spec,
+  ...more,
+});
+const judge = (schema: object, spec: unknown, oldSpec?: unknown) =>
+  validate(kindsOf(crd(schema))[0], widget(spec), { oldObject: oldSpec === undefined ? undefined : widget(oldSpec) });
+
+test("a broken rule gives its message, reason and field", () => {
+  const fields = object({ a: integer, m: { type: "object", additionalProperties: integer } });
+  const schema = ruled(
+    fields,
+    "self.a > 1",
+    { rule: "self.a > 2", message: "too small", reason: "FieldValueForbidden", fieldPath: ".a" },
+    { rule: "self.a > 3", messageExpression: "'is ' + string(self.a)", fieldPath: ".m['x.y']" },
+    { rule: "self.a > 4", messageExpression: "string(self.m.x)", message: "instead" },
+    "self.m.x > 0",
+  );
+  const { issues } = judge(schema, { a: 1 });
+  expect(issues.map(({ keys, message }) => [keys.join(" "), message])).toEqual([
+    ["spec", "failed rule: self.a > 1"],
+    ["spec a", "too small"],
+    ["spec m x.y", "is 1"],
+    ["spec", "instead"],
+    ["spec", "No such key: m, in the rule: self.m.x > 0"],
+  ]);
+  expect(issues[1]).toMatchObject({ code: "rule", rule: "self.a > 2", reason: "FieldValueForbidden" });
+  expect(judge(schema, { a: "1" }).issues.map(({ code }) => code)).toEqual(["type"]);
+});
+
+test.each([
+  "['a', 'b'].join('-') + ['c'].join() == 'a-bc'",
+  "lists.range(3) == [0, 1, 2]",
+  "[1, 2, 3].slice(1, 2) == [2] && [1, 2].reverse() == [2, 1] && [2, 1, 2].distinct() == [2, 1]",
+  "[[1], [2, 3]].flatten() == [1, 2, 3] && [[[1]]].flatten(2) == [1]",
+  "[10, 9].sort() == [9, 10] && ['bb', 'c'].sortBy(x, x.size()) == ['c', 'bb']",
+  "[1, 2].last().value() == 2 && ![].first().hasValue() && optional.unwrap([optional.of(1), optional.none()]) == [1]",
+  `'"); process.exit(1); ("'.size() == 23 // own("@step", [false])`,
+  Array.from({ length: 300 }, (_, index) => `self == ${299 - index}`).join(" || "),
+])("a rule that the test server is too old or too frugal for holds: %#", (rule) =>
+  expect(judge(ruled(integer, rule), 0)).toEqual({ issues: [], unchecked: [] }),
+);
+
+test("a rule that cannot be evaluated is listed with the reason", () => {
+  expect(judge(ruled(integer, "novel(self)", "self >", "oldSelf.novel()"), 1)).toMatchObject({
+    issues: [],
+    unchecked: [
+      { path: "spec", rule: "novel(self)", reason: expect.stringContaining("novel") },
+      { rule: "self >", reason: expect.stringContaining("Unexpected") },
+    ],
+  });
+});
+
+test.each([
+  "self.all(a, self.all(b, self.all(c, a + b + c >= 0))) || true",
+  "lists.range(9223372036854775807).size() > 0",
+  `['${"a".repeat(99)}']${".map(s, s.replace('a', s))".repeat(9)}.size() > 0`,
+  `[self]${".map(l, l + l)".repeat(60)}.size() > 0`,
+  `[self]${".map(l, [l, l])".repeat(60)}.flatten(99).size() > 0`,
+  `[[1]]${".map(l, [l, l])".repeat(60)}.all(l, '%s'.format([l]) != '')`,
+])("a costly rule is refused, and stops the rest: %#", (rule) => {
+  const { issues } = judge(ruled(list(integer), rule, "false"), [...Array(2000).keys()]);
+  expect(issues.map(({ message }) => message)).toEqual([expect.stringMatching(/^costs too much/)]);
+});
+
+test("many cheap rules share one budget", () => {
+  const items = [...Array(20).keys()];
+  const schema = list(ruled(integer, "lists.range(900000).size() > self"));
+  expect(judge(schema, items.slice(0, 5)).issues).toEqual([]);
+  expect(judge(schema, items).issues).toMatchObject([{ path: "spec[11]" }]);
+});
+
+describe.runIf(has("cluster"))("the API server", () => {
+  let cluster: Cluster;
+  /** A rule that fails shows its expression's result as the message. */
+  function crdFor(name: string) {
+    const [schema, , expressions] = celCases[name];
+    const rules = expressions.map((each, index) => ({
+      rule: "false",
+      message: `error ${index}`,
+      messageExpression: `'${index} <%s>'.format([${each}])`,
+    }));
+    return crd(ruled(schema, ...rules), { group: `${name.toLowerCase()}.example.com` });
+  }
+
+  beforeAll(async () => {
+    cluster = await startCluster();
+    await install(cluster, Object.keys(celCases).map(crdFor));
+  });
+  afterAll(() => cluster?.stop());
+
+  test.each(Object.keys(celCases))("gives the same results for %s", async (name) => {
+    const [, values, expressions] = celCases[name];
+    const [kind] = kindsOf(crdFor(name));
+    const succeeded = new Set<number>();
+    for (const value of values) {
+      const sent = fromExact(widget(value, { apiVersion: kind.apiVersion }));
+      const { details } = JSON.parse((await post(cluster, pathOf(kind), sent)).text);
+      const expected = details.causes.map(
+        ({ message }: any) => /: (error \d+|\d+ <.*>)$/s.exec(message)?.[1] ?? message,
+      );
+      const { issues, unchecked } = validate(kind, sent);
+      const shown = (messages: string[]) => messages.map((message, index) => `${expressions[index]} → ${message}`);
+      expect
+        .soft([shown(issues.map(({ message }) => message)), unchecked], String(value))
+        .toEqual([shown(expected), []]);
+      expected.forEach((message: string, index: number) => message.startsWith("error") || succeeded.add(index));
+    }
+    expect(expressions.filter((_, index) => !succeeded.has(index))).toEqual([]);
+  });
+
+  test("agrees on updates, also of an object that a stricter schema has overtaken", async () => {
+    const item = object(
+      { name: text, size: ruled({ ...integer, maximum: 5 }, "self >= oldSelf") },
+      { required: ["name"] },
+    );
+    const byName = { "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"], maxItems: 5 };
+    const spec = object({
+      fixed: ruled(text, "self == oldSelf"),
+      grandfathered: ruled(integer, { rule: "self < 5 || oldSelf.orValue(0) >= 5", optionalOldSelf: true }),
+      short: { ...text, maxLength: 2 },
+      even: ruled(integer, "self % 2 == 0"),
+      needs: object({ a: integer, b: integer }, { required: ["a"] }),
+      keyed: list(item, byName),
+      atomic: list(ruled({ ...integer, minimum: 0 }, "self != 1"), { maxItems: 5 }),
+      unique: list(integer, { "x-kubernetes-list-type": "set" }),
+      free: integer,
+    });
+    const status = object({ ready: integer });
+    const subresources = { subresources: { status: {} } };
+    const strict = ruled(
+      object({ spec, status }),
+      "!has(self.status) || self.?spec.?free.orValue(0) <= self.status.ready",
+    );
+    const loose = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
+    const [before, after] = [loose, strict].map((root) => crd({}, { versions: [version("v1", root, subresources)] }));
+    const [kind] = kindsOf(after);
+    const old = {
+      fixed: "a",
+      grandfathered: 7,
+      short: "long",
+      even: 1,
+      needs: { b: 1 },
+      keyed: [
+        { name: "x", size: 9 },
+        { name: "y", size: 2 },
+      ],
+      atomic: [-1, 1],
+      unique: [1, 1],
+    };
+    await install(cluster, [before]);
+    await post(cluster, pathOf(kind), widget(old));
+    const patch = (path: string, body: object) =>
+      cluster.request(path, {
+        method: "PATCH",
+        headers: { "content-type": "application/merge-patch+json" },
+        body: JSON.stringify(body),
+      });
+    await patch(`${pathOf(kind)}/a/status`, { status: { ready: 3 } });
+    await patch(`${crdsPath}/widgets.example.com`, { spec: after.spec });
+    await expect.poll(async () => (await post(cluster, `${pathOf(kind)}?dryRun=All`, widget(old))).status).toBe(422);
+
+    const accepted = [
+      {},
+      { free: 3 },
+      { fixed: undefined },
+      { grandfathered: 8 },
+      { keyed: [{ name: "y", size: 3 }, old.keyed[0], { name: "z", size: 0 }] },
+      { unique: [2, 2] },
+    ];
+    const refused = [
+      { free: 4 },
+      { fixed: "b" },
+      { short: "longer" },
+      { even: 3 },
+      { needs: { b: 2 } },
+      { keyed: [{ name: "y", size: 1 }] },
+      { keyed: [{ name: "z", size: 9 }] },
+      { atomic: [-1] },
+      { atomic: [1] },
+    ];
+    const updates = [...accepted, ...refused].map((change) => widget({ ...old, ...change }, { status: { ready: 9 } }));
+    expect(await verdictsOnUpdates(cluster, kind, "a", updates)).toEqual([
+      ...accepted.map(() => true),
+      ...refused.map(() => false),
+    ]);
+    expect(validate(kind, widget(old), { oldObject: widget(old) }).warnings).toHaveLength(7);
+    expect(validate(kind, widget({ grandfathered: 7 })).issues).toHaveLength(1);
+  });
+});
