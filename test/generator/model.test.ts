@@ -58,7 +58,6 @@ it("reads markers, enumerations and lifecycles from comments", () => {
   expect(messages.Ball.lifecycle).toEqual({
     introduced: "1.30",
     deprecated: "1.31",
-    removed: "1.34",
     replacement: "toys.k8s.io/v2 Ball",
   });
   expect(messages.Ball.fields[1]).toMatchObject({
