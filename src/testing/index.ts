@@ -1,1 +1,4 @@
-export {};
+export { startApiServer, type ApiServer, type ApiServerOptions, type RestartOptions } from "./api-server.js";
+export type { Binaries } from "./binaries.js";
+export type { CrdSource } from "./crds.js";
+export type { User } from "./layout.js";

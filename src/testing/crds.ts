@@ -1,0 +1,53 @@
+import { fileURLToPath } from "node:url";
+import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
+import { isRecord, KubewireError, tagged } from "kubewire/runtime";
+import type { Client } from "../client/client.js";
+import { sleep } from "../core/timing.js";
+import { isConditionTrue } from "../reconcile/conditions.js";
+
+/** A CRD, or the path or `file:` URL of a file or a folder of manifests. */
+export type CrdSource = CustomResourceDefinition | string | URL;
+
+async function readSource(source: CrdSource): Promise<CustomResourceDefinition[]> {
+  if (typeof source !== "string" && !(source instanceof URL)) {
+    const { kind = CustomResourceDefinition.kind, spec } = isRecord(source) ? source : ({} as CustomResourceDefinition);
+    if (kind === CustomResourceDefinition.kind && spec) return [source];
+    throw new KubewireError("crds takes paths and CustomResourceDefinitions, such as the `crd` that defineCrd gives");
+  }
+  const { expandSources, readManifests } = await import("../inputs/files.js");
+  const path = source instanceof URL ? fileURLToPath(source) : source;
+  const manifests = (await Promise.all(expandSources([path]).map(readManifests))).flat();
+  const found = manifests.map(({ value }) => value).filter(CustomResourceDefinition.is);
+  if (found.length === 0) throw new KubewireError(`${path} has no CustomResourceDefinition`);
+  return found;
+}
+
+export const readCrds = async (sources: readonly CrdSource[]): Promise<CustomResourceDefinition[]> =>
+  (await Promise.all(sources.map(readSource))).flat();
+
+async function isServed(client: Client, name: string, signal: AbortSignal): Promise<boolean> {
+  const { spec, status } = await client.resource(CustomResourceDefinition).get(name, { signal });
+  const clash = status?.conditions?.find(({ type, status }) => type === "NamesAccepted" && status === "False");
+  if (clash) throw new KubewireError(`the server refuses the names of the CRD ${name}: ${clash.message}`);
+  if (!isConditionTrue(status?.conditions, "Established")) return false;
+  // Discovery follows a moment later, and manifests and kubectl depend on it.
+  const discovered = await client.discover({ signal });
+  return (spec.versions ?? []).every(
+    ({ name: version, served }) =>
+      !served ||
+      discovered.some(({ apiVersion, kind }) => apiVersion === `${spec.group}/${version}` && kind === spec.names.kind),
+  );
+}
+
+/** Resolves once the server serves each of them. */
+export async function installCrds(
+  client: Client,
+  crds: CustomResourceDefinition[],
+  signal: AbortSignal,
+): Promise<void> {
+  const manifest = crds.map((crd) => tagged(CustomResourceDefinition, crd));
+  const options = { fieldManager: "kubewire-testing", fileName: "crds", signal };
+  for (const { metadata } of await client.applyManifest(manifest, options)) {
+    while (!(await isServed(client, metadata.name, signal))) await sleep(50, signal);
+  }
+}
