@@ -42,6 +42,8 @@ export interface Informer<T, Index extends string = never> {
   /** The matching objects, in no particular order. */
   list(query?: Query): Frozen<T>[];
   byIndex(index: Index, value: string): Frozen<T>[];
+  /** Adds an index at any time, and gives its lookup. It needs no name, so those who share an informer cannot clash. */
+  addIndex(index: IndexFunction<Frozen<T>>): (value: string) => Frozen<T>[];
   readonly size: number;
 }
 
@@ -180,6 +182,10 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     },
     list: (query: Query = {}) => storeFor(query.namespace).list(query),
     byIndex: (index: string, value: string) => storeFor().byIndex(index, value),
+    addIndex(index: IndexFunction<Kept>) {
+      const lookUp = store.addIndex(index);
+      return (value: string) => storeFor() && lookUp(value);
+    },
     get size() {
       return store.objects.size;
     },

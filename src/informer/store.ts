@@ -16,6 +16,8 @@ export interface Store<T> {
   set(key: string, object: T | undefined): void;
   list(query: Query): T[];
   byIndex(name: string, value: string): T[];
+  /** Gives the new index's lookup. */
+  addIndex(index: IndexFunction<T>): (value: string) => T[];
 }
 
 /** Objects by the values that a function gives for them. */
@@ -54,13 +56,13 @@ function createMultimap<T>(valuesOf: (object: T) => readonly string[], objects: 
   return { add, remove, get: (value) => groups.get(value) ?? nothing };
 }
 
-function checkedIndex<T>(name: string, index: IndexFunction<T>): Multimap<T> {
+function checkedIndex<T>(name: string, index: IndexFunction<T>, objects?: Iterable<T>): Multimap<T> {
   return createMultimap((object) => {
     const values = [index(object)].flat().filter((value) => value != null);
     const wrong = values.find((value) => typeof value !== "string");
     if (wrong !== undefined) throw new KubewireError(`the index ${name} must give strings, got ${typeName(wrong)}`);
     return values;
-  });
+  }, objects);
 }
 
 export function createStore<T extends StoredObject>(indexes: Record<string, IndexFunction<T>>): Store<T> {
@@ -109,6 +111,12 @@ export function createStore<T extends StoredObject>(indexes: Record<string, Inde
       const index = custom.get(name);
       if (!index) throw new KubewireError(`the informer has no index named ${JSON.stringify(name)}`);
       return [...index.get(value)];
+    },
+    addIndex(valuesOf) {
+      if (typeof valuesOf !== "function") throw new KubewireError(`an index is a function, got ${typeName(valuesOf)}`);
+      const index = checkedIndex(valuesOf.name || "function", valuesOf, objects.values());
+      maintained.push(index);
+      return (value) => [...index.get(value)];
     },
   };
 }

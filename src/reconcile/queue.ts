@@ -2,6 +2,7 @@ import { KubewireError, typeName } from "kubewire/runtime";
 import { linkedController } from "../core/abort.js";
 import { callSafely, checkCount, checkDuration } from "../core/options.js";
 import { backoffMs, startTimer } from "../core/timing.js";
+import { isAbortOf } from "./aborts.js";
 
 /** Throw to be called again after a backoff. `attempt` is 1 plus the failures in a row; `signal` aborts on `stop`. */
 export type Reconcile = (key: string, context: { attempt: number; signal: AbortSignal }) => unknown;
@@ -13,6 +14,8 @@ export interface WorkQueueOptions {
   backoffMs?(attempt: number): number;
   /** Gets each failure. By default it is printed. */
   onError?(error: unknown, key: string, attempt: number): void;
+  /** Called when a key starts to wait for its turn, for metrics. */
+  onAdd?(key: string): void;
   /** Aborting does what `stop` does. */
   signal?: AbortSignal | undefined;
 }
@@ -37,7 +40,7 @@ const nextTurn = (run: () => void): unknown => (globalThis.setImmediate ?? setTi
 
 /** A queue that calls `reconcile` for each added key, never twice at once for the same key. */
 export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions = {}): WorkQueue {
-  const { concurrency = 1, onError = printError, backoffMs: delayAfter = (n) => backoffMs(n, 50) } = options;
+  const { concurrency = 1, onAdd, onError = printError, backoffMs: delayAfter = (n) => backoffMs(n, 50) } = options;
   checkCount("concurrency", concurrency);
   const waiting = new Set<string>();
   // A Set's iterator sees later additions. A new one would have to step over every removed key.
@@ -65,7 +68,10 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
 
   function add(key: string): void {
     if (!accepts(key)) return;
-    (running.has(key) ? addedWhileRunning : waiting).add(key);
+    const keys = running.has(key) ? addedWhileRunning : waiting;
+    if (keys.has(key)) return;
+    keys.add(key);
+    if (onAdd) callSafely(() => onAdd(key));
     // Not at once, so that a burst of events for one key gives one reconcile.
     queueMicrotask(startWork);
   }
@@ -106,7 +112,7 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
       await (caller ? caller.run(call, reconcile, key, { attempt, signal }) : reconcile(key, { attempt, signal }));
       failures.delete(key);
     } catch (error) {
-      if (signal.aborted && (error === signal.reason || (error as Error | undefined)?.cause === signal.reason)) return;
+      if (isAbortOf(signal, error)) return;
       failures.set(key, attempt);
       callSafely(() => onError(error, key, attempt));
       addAfter(key, delayAfter(attempt));

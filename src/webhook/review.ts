@@ -65,6 +65,11 @@ function parseRequest(text: string, { apiVersion, kind }: Protocol): Fields & { 
 
 const printError = (error: unknown): void => console.error("kubewire: a webhook failed:", error);
 
+const reviewKinds = /* @__PURE__ */ new WeakMap<object, string>();
+
+/** `AdmissionReview` or `ConversionReview`; undefined for a function that kubewire did not make. */
+export const reviewKindOf = (webhook: object): string | undefined => reviewKinds.get(webhook);
+
 export function serveReviews(protocol: Protocol, options: WebhookOptions): Webhook {
   const { apiVersion, kind } = protocol;
   const { maxBytes = protocol.defaultMaxBytes, onError = printError } = options;
@@ -74,7 +79,7 @@ export function serveReviews(protocol: Protocol, options: WebhookOptions): Webho
       headers: { "content-type": "application/json" },
     });
 
-  return async (http) => {
+  const webhook: Webhook = async (http) => {
     if (http.method !== "POST") return new Response("expected POST", { status: 405, headers: { allow: "POST" } });
     if (!/^application\/json\s*(;|$)/i.test(http.headers.get("content-type") ?? "")) {
       return new Response("expected application/json", { status: 415 });
@@ -96,6 +101,8 @@ export function serveReviews(protocol: Protocol, options: WebhookOptions): Webho
       return uid ? answer(uid, protocol.refuse(message, code)) : new Response(message, { status: code });
     }
   };
+  reviewKinds.set(webhook, kind);
+  return webhook;
 }
 
 /** Which of the kinds an object from a review has. Any other means that the webhook is registered wrongly. */
