@@ -1,1 +1,13 @@
-export {};
+export { electLeader, LeadershipLostError, type ElectionOptions } from "./election/elect.js";
+export type { LeaseOptions } from "./election/settings.js";
+export type { EventType } from "./events.js";
+export type { Selection, SharedInformer, SharedInformerOptions, Watchable } from "./informers.js";
+export type { LogFields, Logger } from "./logger.js";
+export { createManager } from "./manager.js";
+export type * from "./manager-types.js";
+export type { RbacManifest, RbacOptions } from "./rbac.js";
+export { NameTakenError } from "./reconciling/children.js";
+export { generationChanged } from "./reconciling/triggers.js";
+export type * from "./reconciling/types.js";
+export type { Address } from "./serving/listen.js";
+export type { WebhookServerOptions } from "./serving/webhooks.js";

@@ -1,0 +1,121 @@
+// Reads and writes of one Lease. The record is that of `tryAcquireOrRenew` and `release` in client-go's
+// tools/leaderelection/leaderelection.go. Every time that decides anything is `performance.now()`.
+import { Lease, type LeaseSpec } from "kubewire/coordination/v1";
+import type { Client } from "../../client/client.js";
+import { isAlreadyExists, isConflict, isNotFound } from "../../client/errors.js";
+import type { LeaseSettings } from "./settings.js";
+
+/** What one successful write grants. */
+export interface Term {
+  /** When to stop leading. */
+  deadline: number;
+  /** The earliest that anyone else can start. */
+  expiresAt: number;
+}
+
+/** Another candidate has the Lease, or had it when it was deleted. */
+export interface Taken {
+  holder: string | undefined;
+  freeAt: number;
+}
+
+export interface Lock {
+  acquire(signal: AbortSignal | undefined): Promise<Term | Taken>;
+  /** Gives undefined if the Lease has passed to someone else. */
+  renew(signal: AbortSignal): Promise<Term | undefined>;
+  /** Does nothing if the Lease is not ours. */
+  release(): Promise<void>;
+}
+
+/** The least time between our deadline and anyone else's start. */
+const marginMs = 100;
+
+export function createLock(client: Client, settings: LeaseSettings): Lock {
+  const { name, namespace, identity, leaseMs, renewDeadlineMs } = settings;
+  const leases = client.resource(Lease, { namespace });
+  // With one second, client-go could take the Lease between two renewals; see `write`.
+  const leaseDurationSeconds = Math.max(2, Math.ceil(leaseMs / 1000));
+  // One dead connection must not use up the whole deadline.
+  const timeoutMs = Math.ceil(renewDeadlineMs / 2);
+  /** Tells our claim from that of another process that was given the same identity. */
+  let acquireTime: string | undefined;
+  let written: Lease | undefined;
+  let seen: Taken & { record?: string | undefined; heldMs: number } = { holder: undefined, freeAt: 0, heldMs: 0 };
+
+  const isOurs = (lease: Lease | undefined): boolean =>
+    lease?.spec?.holderIdentity === identity &&
+    Date.parse(lease.spec.acquireTime ?? "") === Date.parse(acquireTime ?? "");
+
+  /** Only a change of the record counts, never the times in it. Deleting a Lease does not stop its holder. */
+  function observe(lease: Lease | undefined): void {
+    const record = JSON.stringify(lease?.spec);
+    if (record === seen.record) return;
+    const holder = lease?.spec?.holderIdentity || undefined;
+    const heldMs = !lease
+      ? seen.heldMs
+      : holder
+        ? (lease.spec?.leaseDurationSeconds ?? leaseDurationSeconds) * 1000
+        : 0;
+    seen = { record, holder, heldMs, freeAt: performance.now() + heldMs };
+  }
+
+  /** The write carries the version that was read, so only one candidate's succeeds. */
+  async function write(lease: Lease | undefined, signal: AbortSignal | undefined): Promise<Term> {
+    const [sentAt, now] = [performance.now(), new Date()];
+    const spec: LeaseSpec = {
+      ...lease?.spec,
+      holderIdentity: identity,
+      leaseDurationSeconds,
+      acquireTime,
+      renewTime: now.toISOString(),
+      leaseTransitions: (lease?.spec?.leaseTransitions ?? 0) + (lease && !isOurs(lease) ? 1 : 0),
+    };
+    const options = { signal, timeoutMs };
+    written = await (lease
+      ? leases.replace({ ...lease, spec }, options)
+      : leases.create({ metadata: { name }, spec }, options));
+    // client-go compares records with their times cut to seconds, so it may count from an earlier write in this second.
+    const expiresAt = sentAt - now.getUTCMilliseconds() + leaseDurationSeconds * 1000;
+    return { deadline: Math.min(sentAt + renewDeadlineMs, expiresAt - marginMs), expiresAt };
+  }
+
+  return {
+    async acquire(signal) {
+      const lease = await leases.getIfExists(name, { signal, timeoutMs });
+      observe(lease);
+      // It can be ours already if the reply to the last attempt was lost.
+      if (!isOurs(lease)) {
+        if (performance.now() < seen.freeAt) return seen;
+        acquireTime = new Date().toISOString();
+      }
+      try {
+        return await write(lease, signal);
+      } catch (error) {
+        if (!isConflict(error) && !isAlreadyExists(error)) throw error;
+        acquireTime = undefined;
+        return { holder: undefined, freeAt: Infinity };
+      }
+    },
+    async renew(signal) {
+      try {
+        return await write(written, signal);
+      } catch (error) {
+        if (!isConflict(error) && !isNotFound(error)) throw error;
+      }
+      const lease = await leases.getIfExists(name, { signal, timeoutMs });
+      return lease && !isOurs(lease) ? undefined : write(lease, signal);
+    },
+    async release() {
+      if (!acquireTime) return;
+      const notOurs = Symbol();
+      const clear = (lease: Lease): void => {
+        if (!isOurs(lease)) throw notOurs;
+        const now = new Date().toISOString();
+        lease.spec = { ...lease.spec, holderIdentity: "", leaseDurationSeconds: 1, acquireTime: now, renewTime: now };
+      };
+      await leases.update(name, clear, { signal: AbortSignal.timeout(timeoutMs) }).catch((error: unknown) => {
+        if (error !== notOurs && !isNotFound(error)) throw error;
+      });
+    },
+  };
+}

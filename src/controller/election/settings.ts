@@ -1,0 +1,43 @@
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { KubewireError } from "kubewire/runtime";
+import { isDnsSubdomain } from "../../core/names.js";
+import { checkCount } from "../../core/options.js";
+
+export interface LeaseOptions {
+  /** The Lease's name. */
+  name: string;
+  /** By default the client's. */
+  namespace?: string | undefined;
+  /** What the Lease shows as its holder; by default the host's name and a UUID. */
+  identity?: string | undefined;
+  /** How long others wait after the last renewal that they saw; 15 seconds by default. */
+  leaseMs?: number | undefined;
+  /** How long the leader goes on without a renewal; by default two thirds of `leaseMs`. */
+  renewDeadlineMs?: number | undefined;
+  /** The time between attempts to take or renew; by default a fifth of `renewDeadlineMs`. */
+  retryMs?: number | undefined;
+}
+
+export type LeaseSettings = { [Key in keyof LeaseOptions]-?: NonNullable<LeaseOptions[Key]> };
+
+/** The checks are those of `NewLeaderElector` in client-go's tools/leaderelection/leaderelection.go. */
+export function leaseSettings(options: LeaseOptions, defaultNamespace: string): LeaseSettings {
+  const {
+    name,
+    namespace = defaultNamespace,
+    identity = `${hostname()}_${randomUUID()}`,
+    leaseMs = 15_000,
+    renewDeadlineMs = Math.round((leaseMs * 2) / 3),
+    retryMs = Math.round(renewDeadlineMs / 5),
+  } = options;
+  if (typeof name !== "string" || !isDnsSubdomain(name)) {
+    throw new KubewireError(`a Lease's name must be a DNS name such as "site-operator", got ${JSON.stringify(name)}`);
+  }
+  if (typeof identity !== "string" || !identity) throw new KubewireError("identity must be text that is not empty");
+  for (const [option, ms] of Object.entries({ leaseMs, renewDeadlineMs, retryMs })) checkCount(option, ms);
+  if (leaseMs <= renewDeadlineMs) throw new KubewireError("leaseMs must be longer than renewDeadlineMs");
+  if (renewDeadlineMs <= 1.2 * retryMs)
+    throw new KubewireError("renewDeadlineMs must be longer than 1.2 times retryMs");
+  return { name, namespace, identity, leaseMs, renewDeadlineMs, retryMs };
+}

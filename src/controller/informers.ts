@@ -1,0 +1,103 @@
+// A manager's informers: one for each kind and selector, whoever asks.
+import { KubewireError } from "kubewire/runtime";
+import type { Client } from "../client/client.js";
+import type { ListWatcher } from "../client/resources/handle-types.js";
+import { keyOf } from "../core/names.js";
+import type { ResourceWith, StoredObject, UntypedResource } from "../core/object-types.js";
+import { selectorQuery, type Selectors } from "../core/selectors.js";
+import { createInformer, type Informer } from "../informer/informer.js";
+import type { Logger } from "./logger.js";
+import type { Part } from "./parts.js";
+
+export type Watchable = ResourceWith<"list" | "watch">;
+
+/** An informer that the manager starts and stops. */
+export interface SharedInformer<T> extends Omit<Informer<T>, "start" | "stop" | "done" | "byIndex"> {}
+
+export interface Selection extends Selectors {
+  /** By default the manager's. */
+  namespace?: string | undefined;
+}
+
+export interface SharedInformerOptions<T> extends Selection {
+  /** Edits each object before it is cached. Only those who give the same function share the informer. */
+  transform?: ((object: T) => void) | undefined;
+}
+
+/** An informer, and what it watches. */
+export interface Source {
+  informer: Informer<StoredObject>;
+  kind: ResourceWith;
+  /** Undefined across all namespaces, and for a cluster-scoped kind. */
+  namespace: string | undefined;
+}
+
+type AnyOptions = SharedInformerOptions<never> & { metadataOnly?: boolean | undefined };
+
+export interface Informers {
+  readonly sources: readonly Source[];
+  of(kind: Watchable, options?: AnyOptions): Source;
+  /** Takes a kind, or an informer that `of` made. */
+  resolve(kindOrInformer: object): Source;
+  /** Ready once synced. No informer can be added afterwards. */
+  parts(): Part[];
+}
+
+/** `a=1,b=2` and `b=2, a=1` select the same. */
+const sortedTerms = (selector: string): string[] =>
+  selector
+    .split(/(?<!\\),(?![^()]*\))/)
+    .map((term) => term.trimStart())
+    .sort();
+
+export function createInformers(client: Client, managerNamespace: string | undefined, log: Logger): Informers {
+  const sources: (Source & { identity: string; transform: unknown })[] = [];
+  let hasStarted = false;
+
+  function of(kind: Watchable, options: AnyOptions = {}): Source {
+    if (!kind?.verbs?.includes("watch")) {
+      throw new KubewireError("expected a kind that can be watched, such as Pod, or an informer of this manager");
+    }
+    const { metadataOnly = false, transform } = options;
+    const namespace = options.namespace ?? (kind.scope === "Cluster" ? undefined : managerNamespace);
+    const selectors = selectorQuery(options);
+    const terms = Object.values(selectors).map(sortedTerms);
+    const identity = JSON.stringify([kind.apiVersion, kind.kind, namespace, terms, metadataOnly]);
+    const known = sources.find((source) => source.identity === identity && source.transform === transform);
+    if (known) return known;
+    if (hasStarted) throw new KubewireError(`the informer on ${kind.plural} must be declared before run()`);
+
+    const scope = namespace === undefined ? { allNamespaces: true } : { namespace };
+    const handle = client.resource(kind as UntypedResource, scope as { allNamespaces: true });
+    const informer = createInformer((metadataOnly ? handle.metadataOnly() : handle) as ListWatcher<StoredObject>, {
+      ...selectors,
+      ...(transform && { transform: (object: StoredObject) => void transform(object as never) }),
+      onError(error, object) {
+        if (object) log.error("a handler failed", { kind: kind.kind, key: keyOf(object), error });
+        else log.warn("a watch failed, and will be tried again", { kind: kind.kind, error });
+      },
+    });
+    sources.push({ informer, kind, namespace, identity, transform });
+    return sources.at(-1)!;
+  }
+
+  const partOf = ({ informer, kind }: Source): Part => ({
+    name: `the informer on ${kind.plural}`,
+    async run(signal, ready) {
+      signal.addEventListener("abort", () => void informer.stop());
+      // A failure to start is also that of `done`.
+      informer.start().then(ready, () => {});
+      await informer.done;
+    },
+  });
+
+  return {
+    sources,
+    of,
+    resolve: (given) => sources.find(({ informer }) => informer === given) ?? of(given as Watchable),
+    parts() {
+      hasStarted = true;
+      return sources.map(partOf);
+    },
+  };
+}

@@ -1,0 +1,53 @@
+import { KubewireError } from "kubewire/runtime";
+import { callSafely } from "../core/options.js";
+
+export type LogFields = Record<string, unknown>;
+
+type Level = "debug" | "info" | "warn" | "error";
+
+/** `console` fits. An error is passed as it is, in the field `error`. */
+export interface Logger {
+  debug(message: string, fields?: LogFields): void;
+  info(message: string, fields?: LogFields): void;
+  warn(message: string, fields?: LogFields): void;
+  error(message: string, fields?: LogFields): void;
+}
+
+const loggerOf = (write: (level: Level, message: string, fields?: LogFields) => void): Logger => ({
+  debug: (message, fields) => write("debug", message, fields),
+  info: (message, fields) => write("info", message, fields),
+  warn: (message, fields) => write("warn", message, fields),
+  error: (message, fields) => write("error", message, fields),
+});
+
+/** No other property is printed, since another library's error may hold a request with its credentials. */
+function describeError(error: Error, depth = 0): string {
+  const own = error instanceof KubewireError ? error.message : (error.stack ?? String(error));
+  return error.cause instanceof Error && depth < 5
+    ? `${own}\ncaused by: ${describeError(error.cause, depth + 1)}`
+    : own;
+}
+
+const printable = (_: string, value: unknown): unknown =>
+  value instanceof Error ? describeError(value) : typeof value === "bigint" ? String(value) : value;
+
+/** One line of JSON on standard error for each message above `debug`. */
+export const jsonLogger: Logger = /* @__PURE__ */ loggerOf((level, message, fields) => {
+  if (level === "debug") return;
+  const head = { time: new Date().toISOString(), level, message };
+  try {
+    console.error(JSON.stringify({ ...head, ...fields, ...head }, printable));
+  } catch {
+    console.error(JSON.stringify({ ...head, note: "the fields cannot be printed as JSON" }));
+  }
+});
+
+/** A logger that adds `common` to each message. It never throws, whatever the one underneath does. */
+export const withFields = (logger: Logger, common: LogFields): Logger =>
+  loggerOf((level, message, fields) => callSafely(() => logger[level](message, { ...common, ...fields })));
+
+export function checkLogger(logger: Logger): void {
+  if (Object.keys(jsonLogger).some((level) => typeof logger?.[level as Level] !== "function")) {
+    throw new KubewireError("a logger needs the functions debug, info, warn and error");
+  }
+}

@@ -1,0 +1,87 @@
+import type { Verb } from "kubewire/runtime";
+import type { Registry } from "prom-client";
+import type { ResourceWith, Stored, StoredMetadata } from "../core/object-types.js";
+import type { LeaseOptions } from "./election/settings.js";
+import type { SharedInformer, SharedInformerOptions, Watchable } from "./informers.js";
+import type { Logger } from "./logger.js";
+import type { RbacManifest, RbacOptions, Right } from "./rbac.js";
+import type { Controller, ControllerOptions } from "./reconciling/types.js";
+import type { Address } from "./serving/listen.js";
+import type { Handler, WebhookServerOptions } from "./serving/webhooks.js";
+
+export interface MetricsOptions {
+  /** Serves `/metrics`. It may be left out if `registry` is given. */
+  port?: number | undefined;
+  host?: string | undefined;
+  /** prom-client's, to hold your own metrics too. By default a new one, with those of the process. */
+  registry?: Registry | undefined;
+}
+
+export interface ManagerOptions {
+  /** Names the Lease, the field manager, the source of Events and the service account. */
+  name: string;
+  /** Watch only this namespace; by default all. */
+  namespace?: string | undefined;
+  /** Needed with more than one replica, as during a rolling update. */
+  leaderElection?: boolean | Partial<LeaseOptions> | undefined;
+  /** Serves `/healthz` and `/readyz`. */
+  health?: Address | undefined;
+  metrics?: MetricsOptions | undefined;
+  /** Serves what `manager.webhook` is given, over HTTPS. */
+  webhooks?: WebhookServerOptions | undefined;
+  /** By default, lines of JSON on standard error. */
+  logger?: Logger | undefined;
+  /** How long running reconciles may take to finish; 20 seconds by default. */
+  shutdownMs?: number | undefined;
+}
+
+export interface RunOptions {
+  /** Aborting stops the manager cleanly. */
+  signal?: AbortSignal | undefined;
+  /** The process signals that do the same; by default SIGTERM and SIGINT. */
+  stopOn?: readonly `SIG${string}`[] | undefined;
+}
+
+/** Runs once the caches are full, and should return when the signal aborts. Throwing stops the manager. */
+export type Task = (signal: AbortSignal) => unknown;
+
+export interface TaskOptions {
+  /** By default a task runs only on the leader. */
+  everyReplica?: boolean | undefined;
+}
+
+export type NeedsOptions = Omit<Right, "kind" | "verbs">;
+
+export type Ports = { [Server in "health" | "metrics" | "webhooks"]?: number };
+
+/** Declare everything first, then call `run` once. */
+export interface Manager {
+  controller<K extends Watchable, Owns extends readonly unknown[] = [], Watches extends readonly unknown[] = []>(
+    kind: K,
+    options: ControllerOptions<K, Owns, Watches>,
+  ): Controller;
+  /** The one informer for this kind and these options. */
+  informer<K extends Watchable>(
+    kind: K,
+    options: SharedInformerOptions<StoredMetadata<K>> & { metadataOnly: true },
+  ): SharedInformer<StoredMetadata<K>>;
+  informer<K extends Watchable>(
+    kind: K,
+    options?: SharedInformerOptions<Stored<K>> & { metadataOnly?: false | undefined },
+  ): SharedInformer<Stored<K>>;
+  /** Serves a webhook on every replica. */
+  webhook(path: `/${string}`, handler: Handler): void;
+  add(task: Task, options?: TaskOptions): void;
+  /** Adds to `rbac()` what the program does through the client itself; by default in the manager's namespace. */
+  needs(kind: ResourceWith, verbs: readonly Verb[], options?: NeedsOptions): void;
+  /** A service account, with the roles and bindings for everything declared so far. It makes no request. */
+  rbac(options?: RbacOptions): RbacManifest[];
+  /** Resolves after a clean stop. Rejects if the Lease is lost or a part fails. */
+  run(options?: RunOptions): Promise<void>;
+  /** What `/readyz` answers. */
+  readonly isReady: boolean;
+  /** Whether controllers may run here now. */
+  readonly isLeader: boolean;
+  /** The ports, as each begins to listen. */
+  readonly ports: Readonly<Ports>;
+}

@@ -1,0 +1,124 @@
+// What a manager is told before it runs.
+import { Lease } from "kubewire/coordination/v1";
+import { KubewireError } from "kubewire/runtime";
+import type { Client } from "../client/client.js";
+import { isDnsLabel, isDnsSubdomain } from "../core/names.js";
+import { checkDuration } from "../core/options.js";
+import { leaseSettings } from "./election/settings.js";
+import { createInformers } from "./informers.js";
+import { checkLogger, jsonLogger, withFields } from "./logger.js";
+import type { Manager, ManagerOptions } from "./manager-types.js";
+import { rbacManifests, type Right } from "./rbac.js";
+import { createController } from "./reconciling/controller.js";
+import { checkFunction, define, rightsOf, type Definition } from "./reconciling/definition.js";
+import { runManager, type Plan, type State } from "./run.js";
+import { checkAddress } from "./serving/listen.js";
+
+function checkOptions({ name, namespace, health, metrics, webhooks, logger, shutdownMs = 0 }: ManagerOptions): void {
+  if (typeof name !== "string" || !isDnsSubdomain(name) || name.length > 63) {
+    throw new KubewireError(
+      `a manager's name must be a short DNS name such as "site-operator", got ${JSON.stringify(name)}`,
+    );
+  }
+  if (namespace !== undefined && !isDnsLabel(namespace)) {
+    throw new KubewireError(`${JSON.stringify(namespace)} is not the name of a namespace`);
+  }
+  if (health) checkAddress("health", health);
+  if (webhooks) checkAddress("webhooks", webhooks);
+  if (metrics && (metrics.port !== undefined || !metrics.registry)) checkAddress("metrics", metrics);
+  if (logger) checkLogger(logger);
+  checkDuration("shutdownMs", shutdownMs);
+}
+
+/** Shares informers between controllers, runs those on the leader, and serves webhooks, probes and metrics. */
+export function createManager(client: Client, options: ManagerOptions): Manager {
+  if (typeof client?.resource !== "function") throw new KubewireError("expected a client, as `await connect()` gives");
+  checkOptions({ ...options });
+  const { name, namespace, leaderElection } = options;
+  const election = typeof leaderElection === "object" ? leaderElection : {};
+  const lease = leaderElection
+    ? leaseSettings({ ...election, name: election.name ?? name }, client.namespace)
+    : undefined;
+  const log = withFields(options.logger ?? jsonLogger, {});
+  const informers = createInformers(client, namespace, log);
+  const plan: Plan = { client, options, lease, log, informers, controllers: [], tasks: [], routes: new Map() };
+  const state: State = { ports: {}, isReady: () => false, isLeader: () => false };
+  const definitions: Definition[] = [];
+  const declaredRights: Right[] = [];
+  let hasRun = false;
+
+  function checkNotRunning(what: string): void {
+    if (hasRun) throw new KubewireError(`${what} must be declared before run()`);
+  }
+
+  function leaseRights(home: string): Right[] {
+    if (!lease) return [];
+    const where = { kind: Lease, namespace: election.namespace ?? home };
+    // A rule cannot limit a creation by name.
+    return [
+      { ...where, verbs: ["create"] },
+      { ...where, verbs: ["get", "update"], names: [lease.name] },
+    ];
+  }
+
+  return {
+    controller(kind, controllerOptions) {
+      checkNotRunning("a controller");
+      const definition = define(kind, { ...controllerOptions } as never, informers, name, definitions);
+      const { handle, part } = createController(definition);
+      definitions.push(definition);
+      plan.controllers.push(part);
+      return handle;
+    },
+    informer: ((kind, informerOptions) => informers.of(kind, informerOptions).informer) as Manager["informer"],
+    webhook(path, handler) {
+      checkNotRunning("a webhook");
+      checkFunction("a webhook", handler);
+      if (!/^\/[^?#\s]*$/.test(path))
+        throw new KubewireError(`a webhook's path must be like "/validate", got "${path}"`);
+      if (plan.routes.has(path)) throw new KubewireError(`there is already a webhook at ${path}`);
+      plan.routes.set(path, handler);
+    },
+    add(task, { everyReplica = false } = {}) {
+      checkNotRunning("a task");
+      checkFunction("a task", task);
+      plan.tasks.push({ task, everyReplica });
+    },
+    needs(kind, verbs, where = {}) {
+      if (!kind?.plural || !Array.isArray(verbs) || verbs.length === 0)
+        throw new KubewireError("needs takes a kind and its verbs");
+      // In a rule, no names means every name.
+      if (where.names?.length === 0) throw new KubewireError("names must not be empty");
+      declaredRights.push({ ...where, kind, verbs, namespace: where.namespace ?? namespace });
+    },
+    rbac({ namespace: home = client.namespace, serviceAccount = name } = {}) {
+      const reads = informers.sources.map(({ kind, namespace }): Right => ({
+        kind,
+        namespace,
+        verbs: ["get", "list", "watch"],
+      }));
+      return rbacManifests(
+        [...reads, ...definitions.flatMap(rightsOf), ...leaseRights(home), ...declaredRights],
+        serviceAccount,
+        home,
+      );
+    },
+    async run(runOptions = {}) {
+      if (hasRun) throw new KubewireError("a manager runs only once; create another");
+      if (plan.routes.size > 0 && !options.webhooks) {
+        throw new KubewireError(
+          "the manager has webhooks, so it needs the option webhooks: { port, certFile, keyFile }",
+        );
+      }
+      hasRun = true;
+      await runManager(plan, state, runOptions);
+    },
+    get isReady() {
+      return state.isReady();
+    },
+    get isLeader() {
+      return state.isLeader();
+    },
+    ports: state.ports,
+  };
+}

@@ -1,0 +1,112 @@
+// A controller's options, checked and tied to the manager's informers.
+import { Event } from "kubewire/core/v1";
+import { KubewireError } from "kubewire/runtime";
+import { isQualifiedName } from "../../core/names.js";
+import type { StoredObject } from "../../core/object-types.js";
+import { checkCount } from "../../core/options.js";
+import { controllerKey } from "../../reconcile/owners.js";
+import { clusterEventsNamespace } from "../events.js";
+import type { Informers, Source, Watchable } from "../informers.js";
+import type { Right } from "../rbac.js";
+import type { ControllerOptions, Filter, Target } from "./types.js";
+
+/** Another kind whose changes wake the controller. */
+export interface Trigger {
+  source: Source;
+  filter: Filter<StoredObject> | undefined;
+  keys(object: StoredObject): Target | undefined | readonly (Target | undefined)[];
+}
+
+export interface Definition extends Omit<ControllerOptions<Watchable>, "owns" | "watches" | "filter"> {
+  name: string;
+  fieldManager: string;
+  concurrency: number;
+  primary: Source;
+  filter: Filter<StoredObject> | undefined;
+  owns: Trigger[];
+  watches: Trigger[];
+}
+
+export function checkFunction(name: string, value: unknown): void {
+  if (typeof value !== "function") throw new KubewireError(`${name} must be a function`);
+}
+
+function checkOptions({ reconcile, finalizer, watches = [], concurrency = 1 }: ControllerOptions<Watchable>): void {
+  checkFunction("reconcile", reconcile);
+  checkCount("concurrency", concurrency);
+  for (const watch of watches) checkFunction("keys, in each of watches,", watch?.keys);
+  if (finalizer === undefined) return;
+  if (typeof finalizer.name !== "string" || !finalizer.name.includes("/") || !isQualifiedName(finalizer.name)) {
+    throw new KubewireError(`finalizer.name must be like "example.com/dns", got ${JSON.stringify(finalizer.name)}`);
+  }
+  checkFunction("finalizer.cleanUp", finalizer.cleanUp);
+}
+
+export function define(
+  kind: Watchable,
+  options: ControllerOptions<Watchable>,
+  informers: Informers,
+  managerName: string,
+  others: readonly Definition[],
+): Definition {
+  checkOptions(options);
+  const { namespace, labelSelector, fieldSelector, owns = [], watches = [], concurrency = 1 } = options;
+  const primary = informers.of(kind, { namespace, labelSelector, fieldSelector });
+  const { name = kind.kind.toLowerCase() } = options;
+  if (others.some((other) => other.name === name)) {
+    throw new KubewireError(`there is already a controller named "${name}"; give this one a name of its own`);
+  }
+  // Under one field manager, two controllers of a kind would remove each other's fields without end.
+  const isSecond = others.some(({ primary }) => primary.kind.group === kind.group && primary.kind.kind === kind.kind);
+  const { fieldManager = isSecond ? `${managerName}-${name}` : managerName } = options;
+
+  function triggerOf(entry: object, keys: Trigger["keys"]): Trigger {
+    const { source = entry, filter } = Object(entry) as { source?: object; filter?: Trigger["filter"] };
+    // What an object owns is in its namespace, so no other needs watching.
+    const isNearby = keys === ownerKey && (source as Watchable | undefined)?.scope === "Namespaced";
+    return {
+      source: isNearby ? informers.of(source as Watchable, { namespace }) : informers.resolve(source),
+      filter,
+      keys,
+    };
+  }
+  const ownerKey: Trigger["keys"] = (child) => controllerKey(child, kind);
+  const owned = owns.map((entry) => triggerOf(entry, ownerKey));
+  const stray = kind.scope === "Namespaced" && owned.find(({ source }) => source.kind.scope === "Cluster");
+  if (stray) {
+    throw new KubewireError(
+      `${kind.kind} has a namespace, so it cannot own the cluster-scoped ${stray.source.kind.kind}`,
+    );
+  }
+  return {
+    ...options,
+    name,
+    fieldManager,
+    concurrency,
+    primary,
+    filter: options.filter as Definition["filter"],
+    owns: owned,
+    watches: watches.map((entry) => triggerOf(entry, entry.keys as Trigger["keys"])),
+  };
+}
+
+/** What the controller writes. Reading is the informers' right. */
+export function rightsOf({ primary: { kind, namespace }, owns, finalizer }: Definition): Right[] {
+  const rights: (Right | false | undefined)[] = [
+    {
+      kind: Event,
+      namespace: kind.scope === "Cluster" ? clusterEventsNamespace : namespace,
+      verbs: ["create", "patch"],
+    },
+    "status" in kind.subresources && { kind, namespace, subresource: "status", verbs: ["patch", "update"] },
+    finalizer && { kind, namespace, verbs: ["update"] },
+    // Where OwnerReferencesPermissionEnforcement is on, as in OpenShift, `blockOwnerDeletion` needs this.
+    owns.length > 0 && { kind, namespace, subresource: "finalizers", verbs: ["update"] },
+    ...owns.map(({ source: { kind, namespace } }): Right => ({
+      kind,
+      namespace,
+      verbs: ["create", "delete", "patch", "update"],
+    })),
+  ];
+  return rights.filter((right) => !!right);
+}

@@ -1,0 +1,150 @@
+// A manager's life: the order of its parts, and what makes it stop.
+import { KubewireError } from "kubewire/runtime";
+import type { Client } from "../client/client.js";
+import { follow, linkedController } from "../core/abort.js";
+import { startTimer } from "../core/timing.js";
+import { isAbortOf } from "../reconcile/aborts.js";
+import { electionPart } from "./election/part.js";
+import type { LeaseSettings } from "./election/settings.js";
+import { createRecorder } from "./events.js";
+import type { Informers } from "./informers.js";
+import type { Logger } from "./logger.js";
+import type { ManagerOptions, Ports, RunOptions, Task } from "./manager-types.js";
+import type { Metrics } from "./metrics.js";
+import { abandonedAfter, runStages, type Part } from "./parts.js";
+import type { Surroundings } from "./reconciling/controller.js";
+import type { Address } from "./serving/listen.js";
+import { healthEndpoint, metricsEndpoint, probeServers } from "./serving/probes.js";
+import { hasConversion, webhookServer, type Handler } from "./serving/webhooks.js";
+import { checkedOnRead } from "./signals.js";
+
+/** All that was declared. */
+export interface Plan {
+  client: Client;
+  options: ManagerOptions;
+  lease: LeaseSettings | undefined;
+  log: Logger;
+  informers: Informers;
+  controllers: ((around: Surroundings) => Part)[];
+  tasks: { task: Task; everyReplica: boolean }[];
+  routes: Map<string, Handler>;
+}
+
+/** What a running manager shows of itself. */
+export interface State {
+  ports: Ports;
+  isReady(): boolean;
+  isLeader(): boolean;
+}
+
+/** Within the 30 seconds that a pod has by default, with time left to release the Lease. */
+const defaultShutdownMs = 20_000;
+
+/** Marks that the stages before it are ready. */
+const milestone = (reach: () => unknown): Part => ({ name: "a milestone", run: async () => void reach() });
+
+const taskPart = (task: Task, halt: AbortSignal): Part => ({
+  name: task.name ? `the task ${task.name}` : "a task",
+  async run(stop, ready) {
+    ready();
+    const signal = checkedOnRead(linkedController(stop, halt).signal, () => halt.aborted);
+    try {
+      if (!signal.aborted) await task(signal);
+    } catch (error) {
+      if (!isAbortOf(signal, error)) throw error;
+    }
+  },
+});
+
+function stagesOf(
+  { client, options, lease, log, informers, controllers, tasks, routes }: Plan,
+  state: State,
+  metrics: Metrics | undefined,
+  stopping: AbortSignal,
+  halting: AbortController,
+): Part[][] {
+  let leadership: AbortSignal | undefined;
+  const halt = checkedOnRead(halting.signal, () => leadership?.aborted);
+  function onElected(signal: AbortSignal): void {
+    leadership = signal;
+    follow(halting, signal);
+  }
+  function onListening(server: keyof Ports, port: number): void {
+    state.ports[server] = port;
+    log.info("listening", { server, port });
+  }
+  const markReady = (): void => void (state.isReady = () => !stopping.aborted);
+  let markSynced!: () => void;
+  const synced = new Promise<void>((resolve) => (markSynced = resolve));
+  const recorder = createRecorder(client, options.name, log);
+  const tasksOn = (everyReplica: boolean): Part[] =>
+    tasks.flatMap((each) => (each.everyReplica === everyReplica ? taskPart(each.task, halt) : []));
+  const bounded = (parts: Part[]): Part[] => parts.map((part) => abandonedAfter(halt, part));
+  const { health, webhooks } = options;
+  const endpoints = [
+    ...(health ? [healthEndpoint(health, () => state.isReady())] : []),
+    ...(options.metrics?.port === undefined ? [] : [metricsEndpoint(options.metrics as Address, metrics!.registry)]),
+  ];
+
+  return [
+    probeServers(endpoints, onListening),
+    webhooks
+      ? [
+          webhookServer(webhooks, routes, {
+            log,
+            metrics,
+            synced,
+            onListening: (port) => onListening("webhooks", port),
+          }),
+        ]
+      : [],
+    // A list may need our conversion webhook, and a Service sends nothing to a pod that is not ready.
+    hasConversion(routes) ? [milestone(markReady)] : [],
+    [...informers.parts(), recorder],
+    [milestone(markSynced), milestone(markReady), ...bounded(tasksOn(true))],
+    // Only now, so that a replica that cannot fill its caches never holds the Lease.
+    lease ? [electionPart(lease, { client, log, metrics, onElected })] : [],
+    [
+      milestone(() => (state.isLeader = () => !halt.aborted)),
+      ...bounded([
+        ...controllers.map((part) => part({ client, log, recorder, metrics, halt, stopping })),
+        ...tasksOn(false),
+      ]),
+    ],
+  ];
+}
+
+export async function runManager(
+  plan: Plan,
+  state: State,
+  { signal, stopOn = ["SIGTERM", "SIGINT"] }: RunOptions,
+): Promise<void> {
+  const { options, log } = plan;
+  const { shutdownMs = defaultShutdownMs } = options;
+  const [stopping, halting] = [linkedController(signal), new AbortController()];
+  const stop = (): void => stopping.abort();
+  let deadline: ReturnType<typeof setTimeout> | undefined;
+  function halt(): void {
+    log.warn("the deadline of the shutdown has passed", { shutdownMs });
+    halting.abort(new KubewireError(`the manager's shutdown took longer than ${shutdownMs} ms`));
+  }
+  stopping.signal.addEventListener("abort", () => {
+    log.info("stopping");
+    deadline = startTimer(shutdownMs, halt);
+  });
+  // Once, so that a second signal ends the process at once.
+  for (const name of stopOn) process.once(name, stop);
+  try {
+    // prom-client is loaded only by those who ask for metrics.
+    const metrics = options.metrics && (await import("./metrics.js")).metricsIn(options.metrics.registry);
+    const failures = await runStages(stagesOf(plan, state, metrics, stopping.signal, halting), stopping);
+    for (const error of failures) log.error("the manager failed", { error });
+    if (failures.length > 0) throw failures[0];
+    log.info("stopped");
+  } finally {
+    stop();
+    clearTimeout(deadline);
+    halting.abort(new KubewireError("the manager has stopped"));
+    for (const name of stopOn) process.off(name, stop);
+  }
+}
