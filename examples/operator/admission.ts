@@ -1,20 +1,20 @@
 import type { Client, StoredObject } from "kubewire/client";
+import type { Manager, SharedInformer } from "kubewire/controller";
 import { Secret } from "kubewire/core/v1";
-import { createInformer, type Informer } from "kubewire/informer";
 import { allow, createValidatingWebhook, deny, type Webhook } from "kubewire/webhook";
 import { Playlist } from "./generated/media.example.com/v1.js";
 
 /** Which Secrets exist. Annotations go too, since kubectl copies a Secret's data into one. */
-export const secretNames = (client: Client): Informer<StoredObject> =>
-  createInformer(client.resource(Secret, { allNamespaces: true }).metadataOnly(), {
-    transform: ({ apiVersion, kind, metadata: { name, namespace, uid, resourceVersion } }) => ({
-      apiVersion,
-      kind,
-      metadata: { name, namespace, uid, resourceVersion },
-    }),
+export const secretNames = (manager: Manager): SharedInformer<StoredObject> =>
+  manager.informer(Secret, {
+    metadataOnly: true,
+    transform({ metadata }) {
+      delete metadata.annotations;
+      delete metadata.managedFields;
+    },
   });
 
-export function validatePlaylists(client: Client, secrets: Informer<StoredObject>): Webhook {
+export function validatePlaylists(client: Client, secrets: SharedInformer<StoredObject>): Webhook {
   return createValidatingWebhook(Playlist, async ({ object, oldObject, namespace, signal }) => {
     const name = object?.spec.secretName;
     // An unchanged reference passes, or a lost Secret would block the removal of the finalizer.

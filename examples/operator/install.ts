@@ -2,6 +2,7 @@ import { readFile } from "node:fs/promises";
 import { ValidatingWebhookConfiguration } from "kubewire/admissionregistration/v1";
 import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import type { Client } from "kubewire/client";
+import type { RbacManifest } from "kubewire/controller";
 import { Namespace } from "kubewire/core/v1";
 import { isConditionTrue } from "kubewire/informer";
 import { Playlist } from "./generated/media.example.com/v1.js";
@@ -11,17 +12,20 @@ export interface Installation {
   url: string;
   /** The PEM certificate that signed the operator's. */
   ca: string;
-  indexNamespace: string;
+  /** The operator's own, which also holds the index. */
+  namespace: string;
+  rbac: RbacManifest[];
 }
 
-/** Applies the CRD, the webhooks' registrations and the index's namespace. */
-export async function install(client: Client, { url, ca, indexNamespace }: Installation): Promise<void> {
+/** Applies the namespace, the service account with its rights, the CRD and the webhooks' registrations. */
+export async function install(client: Client, { url, ca, namespace, rbac }: Installation): Promise<void> {
   const options = { fieldManager: "playlist-installer" };
   const name = `${Playlist.plural}.${Playlist.group}`;
   const at = (path: string): { url: string; caBundle: string } => ({ url: url + path, caBundle: btoa(ca) });
   const definitions = client.resource(CustomResourceDefinition);
 
-  await client.resource(Namespace).apply({ metadata: { name: indexNamespace } }, options);
+  await client.resource(Namespace).apply({ metadata: { name: namespace } }, options);
+  await client.applyManifest(rbac, options);
   await client.applyManifest(await readFile(new URL("playlist.crd.yaml", import.meta.url)), options);
   const webhook = { clientConfig: at("/convert"), conversionReviewVersions: ["v1"] };
   await definitions.patch(name, { merge: { spec: { conversion: { strategy: "Webhook", webhook } } } });

@@ -1,36 +1,16 @@
-import { once } from "node:events";
-import { createServer } from "node:https";
 import type { Client } from "kubewire/client";
-import { routeWebhooks, toNodeListener } from "kubewire/webhook";
+import { createManager, type Manager, type ManagerOptions } from "kubewire/controller";
 import { secretNames, validatePlaylists } from "./admission.js";
-import { startController } from "./controller.js";
+import { addController } from "./controller.js";
 import { convertPlaylists } from "./conversion.js";
 
-export interface OperatorOptions {
-  host: string;
-  port: number;
-  cert: string;
-  key: string;
-  indexNamespace: string;
-}
+export const operatorName = "playlist-operator";
 
-/** Resolves once the webhooks and the controller run, with the function that stops them. */
-export async function startOperator(
-  client: Client,
-  { host, port, cert, key, indexNamespace }: OperatorOptions,
-): Promise<() => Promise<void>> {
-  const secrets = secretNames(client);
-  await secrets.start();
-  const routes = routeWebhooks({ "/convert": convertPlaylists, "/validate": validatePlaylists(client, secrets) });
-  // Before the controller, since the server may need a conversion to list Playlists.
-  const server = createServer({ cert, key }, toNodeListener(routes)).listen(port, host);
-  await once(server, "listening");
-  const stopController = await startController(client, indexNamespace);
-
-  return async () => {
-    await stopController();
-    // `close` alone would wait for the API server's spare connections, which it keeps for 90 seconds.
-    server.close().closeAllConnections();
-    await secrets.stop();
-  };
+/** The Lease and the index are in the client's namespace, which in a pod is the pod's. */
+export function createOperator(client: Client, options: Omit<ManagerOptions, "name"> = {}): Manager {
+  const manager = createManager(client, { name: operatorName, leaderElection: true, ...options });
+  manager.webhook("/convert", convertPlaylists);
+  manager.webhook("/validate", validatePlaylists(client, secretNames(manager)));
+  addController(manager, client, client.namespace);
+  return manager;
 }

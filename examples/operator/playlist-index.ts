@@ -1,25 +1,48 @@
 // One ConfigMap lists every Playlist. An owner reference cannot cross namespaces, so a finalizer removes the entries.
-import { isNotFound, type ResourceClient } from "kubewire/client";
+import { isNotFound, type ResourceClient, type Stored } from "kubewire/client";
+import type { SharedInformer } from "kubewire/controller";
 import type { ConfigMap } from "kubewire/core/v1";
 import { managedLabels } from "./labels.js";
 
-export const indexName = "playlists";
+export interface PlaylistIndex {
+  has(playlistKey: string): boolean;
+  set(playlistKey: string, value: string, signal: AbortSignal): Promise<void>;
+  remove(playlistKey: string, signal: AbortSignal): Promise<void>;
+  /** The keys that a ConfigMap lists, if it is the index. */
+  playlistsIn(map: Stored<typeof ConfigMap>): string[];
+}
+
+const name = "playlists";
 
 /** A ConfigMap's key cannot hold a slash, and a namespace cannot hold a dot. */
-export const entryOf = (playlistKey: string): string => playlistKey.replace("/", ".");
-export const playlistKeyOf = (entry: string): string => entry.replace(".", "/");
+const entryOf = (playlistKey: string): string => playlistKey.replace("/", ".");
 
-/** `null` removes the entry. A merge patch touches only that entry, so concurrent reconciles do not conflict. */
-export async function writeEntry(
+export function createIndex(
   maps: ResourceClient<typeof ConfigMap>,
-  entry: string,
-  value: string | null,
-): Promise<void> {
-  const metadata = { name: indexName, labels: managedLabels };
-  try {
-    await maps.patch(indexName, { merge: { metadata, data: { [entry]: value } } });
-  } catch (error) {
-    if (!isNotFound(error)) throw error;
-    if (value !== null) await maps.create({ metadata, data: { [entry]: value } });
+  cache: SharedInformer<Stored<typeof ConfigMap>>,
+): PlaylistIndex {
+  const cached = (key: string): string | undefined => cache.get(name, maps.namespace)?.data?.[entryOf(key)];
+
+  /** A merge patch touches only one entry, so concurrent reconciles do not conflict. */
+  async function write(key: string, value: string | null, signal: AbortSignal): Promise<void> {
+    const metadata = { name, labels: managedLabels };
+    try {
+      await maps.patch(name, { merge: { metadata, data: { [entryOf(key)]: value } } }, { signal });
+    } catch (error) {
+      if (!isNotFound(error)) throw error;
+      if (value !== null) await maps.create({ metadata, data: { [entryOf(key)]: value } }, { signal });
+    }
   }
+
+  return {
+    has: (key) => cached(key) !== undefined,
+    async set(key, value, signal) {
+      if (cached(key) !== value) await write(key, value, signal);
+    },
+    remove: (key, signal) => write(key, null, signal),
+    playlistsIn({ metadata, data = {} }) {
+      if (metadata.name !== name || metadata.namespace !== maps.namespace) return [];
+      return Object.keys(data).flatMap((entry) => (/^[^.]+\../.test(entry) ? entry.replace(".", "/") : []));
+    },
+  };
 }

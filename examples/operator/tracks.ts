@@ -1,12 +1,9 @@
-import { isDeepStrictEqual } from "node:util";
 import { isNotFound, type Client, type Stored } from "kubewire/client";
+import { NameTakenError, type Context } from "kubewire/controller";
 import { ConfigMap } from "kubewire/core/v1";
-import { isOwnedBy, keyOf, matchesLabels, withOwner, type Informer } from "kubewire/informer";
+import { isOwnedBy } from "kubewire/informer";
 import type { Playlist } from "./generated/media.example.com/v1.js";
 import { managedLabels } from "./labels.js";
-
-/** The operator's ConfigMaps, indexed by the key of their Playlist. */
-export type ConfigMapCache = Informer<Stored<typeof ConfigMap>, "playlist">;
 
 /** A track's name has no dot, so no two tracks share a ConfigMap's name. */
 function wantedData({ metadata, spec }: Stored<typeof Playlist>): Map<string, Record<string, string>> {
@@ -21,26 +18,25 @@ function wantedData({ metadata, spec }: Stored<typeof Playlist>): Map<string, Re
 /** Keeps one owned ConfigMap per track. Gives the names that someone else's ConfigMaps have taken. */
 export async function syncTracks(
   client: Client,
-  cache: ConfigMapCache,
   playlist: Stored<typeof Playlist>,
+  cached: Stored<typeof ConfigMap>[],
+  { apply, signal }: Context<typeof Playlist>,
 ): Promise<string[]> {
-  const { namespace } = playlist.metadata;
-  const maps = client.resource(ConfigMap, { namespace });
   const wanted = wantedData(playlist);
+  const existing = new Map(cached.filter((map) => isOwnedBy(map, playlist)).map((map) => [map.metadata.name, map]));
   const taken: string[] = [];
   for (const [name, data] of wanted) {
-    const existing = cache.get(name, namespace) ?? (await maps.getIfExists(name));
-    if (!existing) await maps.create(withOwner({ metadata: { name, labels: managedLabels }, data }, playlist));
-    else if (!isOwnedBy(existing, playlist)) taken.push(name);
-    else if (!isDeepStrictEqual(existing.data, data) || !matchesLabels(existing, managedLabels)) {
-      const labels = { ...existing.metadata.labels, ...managedLabels };
-      await maps.replace({ ...existing, metadata: { ...existing.metadata, labels }, data });
-    }
+    // A Playlist may have a thousand tracks, and each apply is a request.
+    if (Object.entries(data).every(([key, value]) => existing.get(name)?.data?.[key] === value)) continue;
+    await apply(ConfigMap, { metadata: { name, labels: managedLabels }, data }).catch((error: unknown) => {
+      if (!(error instanceof NameTakenError)) throw error;
+      taken.push(name);
+    });
   }
-  for (const map of cache.byIndex("playlist", keyOf(playlist))) {
-    const { name, uid } = map.metadata;
-    if (wanted.has(name) || !isOwnedBy(map, playlist)) continue;
-    await maps.delete(name, { preconditions: { uid } }).catch((error: unknown) => {
+  const maps = client.resource(ConfigMap, { namespace: playlist.metadata.namespace });
+  for (const [name, { metadata }] of existing) {
+    if (wanted.has(name)) continue;
+    await maps.delete(name, { preconditions: { uid: metadata.uid }, signal }).catch((error: unknown) => {
       if (!isNotFound(error)) throw error;
     });
   }

@@ -1,42 +1,52 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:https";
+import { join } from "node:path";
 import { ValidatingWebhookConfiguration } from "kubewire/admissionregistration/v1";
 import { connect, isForbidden, isInvalid } from "kubewire/client";
-import { ConfigMap, Secret } from "kubewire/core/v1";
+import { createManager } from "kubewire/controller";
+import { Lease } from "kubewire/coordination/v1";
+import { ConfigMap, Event, Secret, ServiceAccount } from "kubewire/core/v1";
 import { allow, createValidatingWebhook, deny, toNodeListener } from "kubewire/webhook";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { parseYaml } from "kubewire/yaml";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { secretNames, validatePlaylists } from "../../examples/operator/admission.js";
 import { Playlist } from "../../examples/operator/generated/media.example.com/v1.js";
 import { Playlist as AlphaPlaylist } from "../../examples/operator/generated/media.example.com/v1alpha1.js";
 import { install } from "../../examples/operator/install.js";
+import { freePorts } from "../../src/testing/ports.js";
 import { failure, freshClient, listen } from "../client/support.js";
-import { freePort, startCluster, type Cluster } from "../support/cluster.js";
+import { recordLog } from "../controller/support.js";
+import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
 import { runSource } from "../support/run.js";
 import { loopbackTls, post, registration } from "../webhook/support.js";
 
 const patiently = { timeout: 50_000 };
+const home = "playlist-system";
 const track = (name: string, seconds: number) => ({ name, length: { seconds } });
 
 describe.runIf(has("cluster", "controllerManager"))("the example operator", { timeout: 120_000 }, () => {
   let cluster: Cluster;
   let port: number;
+  let probePort: number;
   let operator: ChildProcess;
+  let log = "";
+
+  const isLeading = async () =>
+    (await (await fetch(`http://127.0.0.1:${probePort}/metrics`)).text()).includes('{name="playlist-operator"} 1');
 
   async function startOperator() {
     const { certFile, keyFile } = loopbackTls(cluster);
-    const args = [
-      "--import=tsx",
-      "examples/operator/main.ts",
-      `--port=${port}`,
-      `--cert=${certFile}`,
-      `--key=${keyFile}`,
-    ];
-    const env = { ...process.env, KUBECONFIG: cluster.kubeconfig };
-    operator = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });
-    const [output] = await Promise.race([once(operator.stdout!, "data"), once(operator, "exit")]);
-    if (!`${output}`.includes("is running")) throw new Error("the operator did not start");
+    const flags = [`--port=${port}`, `--probe-port=${probePort}`, `--cert=${certFile}`, `--key=${keyFile}`];
+    const env = { ...process.env, KUBECONFIG: join(cluster.folder, "operator.kubeconfig") };
+    operator = spawn(process.execPath, ["--import=tsx", "examples/operator/main.ts", ...flags], {
+      env,
+      stdio: ["ignore", "inherit", "pipe"],
+    });
+    operator.stderr!.on("data", (text) => (log += text));
+    await vi.waitFor(async () => expect(await isLeading(), log).toBe(true), patiently);
   }
 
   async function endOperator(signal: NodeJS.Signals) {
@@ -45,10 +55,19 @@ describe.runIf(has("cluster", "controllerManager"))("the example operator", { ti
   }
 
   beforeAll(async () => {
-    [cluster, port] = [await startCluster(), await freePort()];
-    const client = await connect({ kubeconfig: cluster.kubeconfig });
-    const ca = loopbackTls(cluster).cert;
-    await install(client, { url: `https://127.0.0.1:${port}`, ca, indexNamespace: "playlist-system" });
+    // The plugin makes owner references need rights of their own.
+    cluster = await startCluster({
+      apiServerArgs: ["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"],
+    });
+    [port, probePort] = await freePorts(2);
+    const client = await connect({ kubeconfig: cluster.kubeconfig, namespace: home });
+    const env = { KUBECONFIG: cluster.kubeconfig };
+    const rbac: any = parseYaml((await runSource("examples/operator/main.ts", ["--print-rbac"], { env })).stdout);
+    await install(client, { url: `https://127.0.0.1:${port}`, ca: loopbackTls(cluster).cert, namespace: home, rbac });
+    // The operator has nothing but its service account's token.
+    const { token } = (await client.resource(ServiceAccount).createToken("playlist-operator")).status;
+    const kubeconfig = readFileSync(cluster.kubeconfig, "utf8").replace(cluster.token, token);
+    writeFileSync(join(cluster.folder, "operator.kubeconfig"), kubeconfig);
     cluster.startControllerManager();
     await startOperator();
   });
@@ -60,7 +79,7 @@ describe.runIf(has("cluster", "controllerManager"))("the example operator", { ti
   async function setUp() {
     const { client, namespace, requests } = await freshClient(cluster);
     const [playlists, maps] = [client.resource(Playlist), client.resource(ConfigMap)];
-    const index = maps.inNamespace("playlist-system");
+    const index = maps.inNamespace(home);
     /** Everything that the operator keeps for the Playlist named "mix". */
     async function state() {
       const playlist = await playlists.getIfExists("mix");
@@ -102,7 +121,7 @@ describe.runIf(has("cluster", "controllerManager"))("the example operator", { ti
     for (const drift of [
       () => maps.delete("mix.b"),
       () => maps.patch("mix.b", { merge: { data: { seconds: "9" } } }),
-      () => maps.patch("mix.b", { merge: { metadata: { labels: null }, data: { more: "" } } }),
+      () => maps.patch("mix.b", { merge: { metadata: { labels: null }, data: { seconds: null } } }),
       () => index.patch("playlists", { merge: { data: { [`${namespace}.mix`]: null } } }),
       () => index.delete("playlists"),
     ]) {
@@ -116,12 +135,23 @@ describe.runIf(has("cluster", "controllerManager"))("the example operator", { ti
   });
 
   test("leaves someone else's ConfigMap alone, and says so", async () => {
-    const { playlists, maps, expectState } = await setUp();
+    const { client, playlists, maps, expectState } = await setUp();
     await maps.create({ metadata: { name: "mix.a" }, data: { theirs: "" } });
     await playlists.create({ metadata: { name: "mix" }, spec: { tracks: [track("a", 1)] } });
     await expectState({ status: "1 False NameTaken", tracks: { "mix.a": { theirs: "" } }, entry: "1" });
+    const events = async () => (await client.resource(Event).list()).items;
+    await expect.poll(events, patiently).toMatchObject([{ reason: "NameTaken", message: "not ours: mix.a" }]);
     await maps.delete("mix.a");
     await expectState({ status: "1 True Synced", tracks: { "mix.a": { position: "0", seconds: "1" } }, entry: "1" });
+  });
+
+  test("removes the entry of a Playlist whose finalizer was taken off by hand", async () => {
+    const { playlists, expectState } = await setUp();
+    await playlists.create({ metadata: { name: "mix" }, spec: {} });
+    await expectState({ status: "1 True Synced", tracks: {}, entry: "0" });
+    await playlists.patch("mix", { merge: { metadata: { finalizers: null } } });
+    await playlists.delete("mix");
+    await expectState({ tracks: {} });
   });
 
   test("refuses a missing Secret in either version, but a lost one does not block deletion", async () => {
@@ -142,10 +172,11 @@ describe.runIf(has("cluster", "controllerManager"))("the example operator", { ti
   test("answers from its cache of Secrets, which holds only names", async () => {
     const { client, namespace, requests } = await setUp();
     await client.resource(Secret).create({ metadata: { name: "key", annotations: { copy: "hush" } } });
-    const secrets = secretNames(client);
-    onTestFinished(secrets.stop);
-    await secrets.start();
-    await secrets.stop();
+    const manager = createManager(client, { name: "test", logger: recordLog().logger });
+    const secrets = secretNames(manager);
+    const synced = new AbortController();
+    manager.add(() => synced.abort());
+    await manager.run({ signal: synced.signal });
     requests.length = 0;
     const object = { apiVersion: Playlist.apiVersion, kind: "Playlist", spec: { secretName: "key" } };
     const request = { uid: "1", operation: "CREATE", namespace, object };
@@ -192,6 +223,8 @@ describe.runIf(has("cluster", "controllerManager"))("the example operator", { ti
     await playlists.delete("mix");
     await expect.poll(() => operator.signalCode, patiently).toBe("SIGKILL");
     expect(await state()).toMatchObject({ status: "1 True Synced", entry });
+    // This spares the wait for it to expire.
+    await client.resource(Lease, { namespace: home }).delete("playlist-operator");
     await startOperator();
     await expectState({ tracks: {} });
     await client.resource(ValidatingWebhookConfiguration).delete(namespace);
@@ -201,6 +234,9 @@ describe.runIf(has("cluster", "controllerManager"))("the example operator", { ti
     const { client, playlists } = await setUp();
     const playlist = { metadata: { name: "mix" }, spec: {} };
     expect(await endOperator("SIGTERM")).toBe(0);
+    expect((await client.resource(Lease, { namespace: home }).get("playlist-operator")).spec?.holderIdentity).toBe("");
+    expect(log).toContain('"message":"stopped"');
+    expect(log).not.toMatch(/forbidden/i);
     expect((await failure(client.resource(AlphaPlaylist).create(playlist))).message).toContain("conversion webhook");
     expect((await failure(playlists.create(playlist))).message).toContain("failed calling webhook");
   });
