@@ -19,7 +19,7 @@ export function addController(manager: Manager, client: Client, indexNamespace: 
     concurrency: 4,
     filter: generationChanged,
     owns: [maps],
-    watches: [{ source: maps, keys: index.playlistsIn }],
+    watches: [{ source: maps, keys: index.changedIn }],
     async reconcile(playlist, context) {
       const { setStatus, event, signal } = context;
       const taken = await syncTracks(client, playlist, tracksOf(keyOf(playlist)), context);

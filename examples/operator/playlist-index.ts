@@ -8,8 +8,8 @@ export interface PlaylistIndex {
   has(playlistKey: string): boolean;
   set(playlistKey: string, value: string, signal: AbortSignal): Promise<void>;
   remove(playlistKey: string, signal: AbortSignal): Promise<void>;
-  /** The keys that a ConfigMap lists, if it is the index. */
-  playlistsIn(map: Stored<typeof ConfigMap>): string[];
+  /** The keys whose entries differ from those in its other state, if the ConfigMap is the index. */
+  changedIn(map: Stored<typeof ConfigMap>, other: ConfigMap | undefined): string[];
 }
 
 const name = "playlists";
@@ -40,9 +40,12 @@ export function createIndex(
       if (cached(key) !== value) await write(key, value, signal);
     },
     remove: (key, signal) => write(key, null, signal),
-    playlistsIn({ metadata, data = {} }) {
+    changedIn({ metadata, data = {} }, other) {
       if (metadata.name !== name || metadata.namespace !== maps.namespace) return [];
-      return Object.keys(data).flatMap((entry) => (/^[^.]+\../.test(entry) ? entry.replace(".", "/") : []));
+      const changed = Object.keys(data).filter(
+        (entry) => /^[^.]+\../.test(entry) && data[entry] !== other?.data?.[entry],
+      );
+      return changed.map((entry) => entry.replace(".", "/"));
     },
   };
 }

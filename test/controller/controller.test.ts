@@ -169,6 +169,24 @@ describe.runIf(has("cluster"))("a controller", () => {
       expect(requests.filter(({ method }) => method !== "GET")).toEqual([]);
     });
 
+    test("can empty a map or a list, which a plain apply cannot", async () => {
+      const { setStatus, statusOf, lag } = await inReconcile();
+      const full = { counts: { a: 1 }, parts: [{ name: "p", counts: { a: 1 } }] };
+      for (const status of [
+        full,
+        { counts: {}, parts: [{ name: "p", counts: {} }] },
+        full,
+        { parts: [] },
+        full,
+        { url: "u" },
+      ]) {
+        await setStatus(status);
+        const writes = lag.writes.length;
+        await setStatus(status);
+        expect([await statusOf(), lag.writes.length]).toEqual([{ ...status, observedGeneration: 1 }, writes]);
+      }
+    });
+
     test("is not written to an object that is gone or was made anew", async () => {
       const { setStatus, sites, statusOf } = await inReconcile();
       await sites.delete("a");

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Fetch } from "kubewire/client";
 import { createManager, type LogFields, type Logger, type Manager, type ManagerOptions } from "kubewire/controller";
-import { defineCrd } from "kubewire/crd";
+import { defineCrd, markers } from "kubewire/crd";
 import { expect, onTestFinished } from "vitest";
 import { z } from "zod";
 
@@ -14,7 +14,11 @@ export const aWhile = () => sleep(300);
 
 const spec = z.object({ text: z.string().default("") });
 const names = { group: "example.com", scope: "Namespaced" } as const;
+const counts = z.record(z.string(), z.int());
+const parts = z.array(z.object({ name: z.string(), counts })).meta(markers({ listKeys: ["name"] }));
 const status = z.object({
+  counts,
+  parts,
   url: z.string(),
   note: z.string(),
   theirs: z.string(),

@@ -14,7 +14,7 @@ import type { ControllerOptions, Filter, Target } from "./types.js";
 export interface Trigger {
   source: Source;
   filter: Filter<StoredObject> | undefined;
-  keys(object: StoredObject): Target | undefined | readonly (Target | undefined)[];
+  keys(object: StoredObject, other: StoredObject | undefined): Target | undefined | readonly (Target | undefined)[];
 }
 
 export interface Definition extends Omit<ControllerOptions<Watchable>, "owns" | "watches" | "filter"> {

@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { isRecord, KubewireError, typeName, type Fields, type ProtobufKind } from "kubewire/runtime";
 import { isConflict, isNotFound } from "../../client/errors.js";
+import type { ResourceClient } from "../../client/resources/handle-types.js";
 import { keyOf } from "../../core/names.js";
-import type { ResourceWith, StoredObject } from "../../core/object-types.js";
-import { appliedStatus } from "./applied-fields.js";
+import type { ResourceWith, StoredObject, UntypedResource } from "../../core/object-types.js";
+import { appliedStatus, emptiedStatus, type WithStatus } from "./applied-fields.js";
+import type { Written } from "./own-writes.js";
 import { handleFor, type Writer } from "./writer.js";
 import type { StatusOptions } from "./types.js";
-
-type WithStatus = StoredObject & { status?: Fields };
 
 /** How often to write again when others keep changing the rest of the object. */
 const maxAttempts = 5;
@@ -27,38 +27,47 @@ export function hasObservedGeneration(kind: ResourceWith): boolean {
   }
 }
 
-function changesNothing(object: WithStatus, status: Fields, { source, fieldManager }: Writer): boolean {
-  // Through the codec, so that it is what would be sent: no `undefined`, and times in the server's form.
-  const { status: wanted } = source.kind.fromJson(source.kind.toJson({ status })) as WithStatus;
-  return (
-    isDeepStrictEqual(wanted, object.status ?? {}) || isDeepStrictEqual(wanted, appliedStatus(object, fieldManager))
-  );
-}
+type Send = (base: WithStatus, handle: ResourceClient<UntypedResource>["status"]) => Promise<StoredObject>;
 
-/** Gives the object as it is afterwards, or undefined if it is gone. */
-async function writeStatus(writer: Writer, object: WithStatus, status: Fields): Promise<WithStatus | undefined> {
-  const { ownWrites, fieldManager, signal } = writer;
-  const { name, uid } = object.metadata;
-  const handle = handleFor(writer.client, writer.source.kind, object.metadata.namespace);
+/** `send` must carry its base's version. Gives the object as it is afterwards, or undefined if it is gone. */
+async function writeStatus(writer: Writer, object: WithStatus, send: Send): Promise<WithStatus | undefined> {
+  const { name, namespace, uid } = object.metadata;
+  const handle = handleFor(writer.client, writer.source.kind, namespace);
   for (let base = object, attempt = 1; ; attempt++) {
-    const { resourceVersion } = base.metadata;
     try {
-      return await ownWrites.track(keyOf(object), async () => ({
-        base: resourceVersion,
-        result: await handle.status.apply(
-          { metadata: { name, resourceVersion }, status },
-          { fieldManager, force: true, signal },
-        ),
-      }));
+      const write = async (): Promise<Written> => ({
+        base: base.metadata.resourceVersion,
+        result: await send(base, handle.status),
+      });
+      return await writer.ownWrites.track(keyOf(object), write);
     } catch (error) {
       if (!isConflict(error) && !isNotFound(error)) throw error;
-      const live = (await handle.getIfExists(name, { signal })) as WithStatus | undefined;
+      const live = (await handle.getIfExists(name, { signal: writer.signal })) as WithStatus | undefined;
       if (live?.metadata.uid !== uid) return undefined;
       // The new status may be made from the old, so it must not overwrite one that the reconcile has not seen.
       if (isNotFound(error) || attempt === maxAttempts || !isDeepStrictEqual(live.status, object.status)) throw error;
       base = live;
     }
   }
+}
+
+async function applyStatus(writer: Writer, object: WithStatus, status: Fields): Promise<WithStatus | undefined> {
+  const { source, fieldManager, signal } = writer;
+  // Through the codec, so that it is what would be sent: without `undefined`.
+  const wanted = (source.kind.fromJson(source.kind.toJson({ status })) as WithStatus).status!;
+  const isCurrent =
+    isDeepStrictEqual(wanted, object.status ?? {}) || isDeepStrictEqual(wanted, appliedStatus(object, fieldManager));
+  if (isCurrent) return object;
+  // An apply that empties a map makes it null, which a CRD's schema refuses. A plain update can empty it.
+  const emptied = emptiedStatus(object, wanted, fieldManager);
+  const prepared = isDeepStrictEqual(emptied, object.status)
+    ? object
+    : await writeStatus(writer, object, (base, handle) =>
+        handle.replace({ ...base, status: emptied }, { fieldManager, signal }),
+      );
+  const apply: Send = ({ metadata: { name, resourceVersion } }, handle) =>
+    handle.apply({ metadata: { name, resourceVersion }, status }, { fieldManager, force: true, signal });
+  return prepared && writeStatus(writer, prepared, apply);
 }
 
 /** The `setStatus` of one reconcile. */
@@ -80,7 +89,7 @@ export function statusSetter(
     } = options;
     const { generation } = object.metadata;
     const status = isFilled && generation !== undefined ? { ...given, observedGeneration: generation } : given;
-    if (!changesNothing(current, status, writer)) current = await writeStatus(writer, current, status);
+    current = await applyStatus(writer, current, status);
   }
 
   // One after another, since each builds on the version that the last one made.

@@ -56,7 +56,7 @@ export function watchTriggers(
   const follow = ({ source, filter, keys }: Trigger): (() => void) =>
     source.informer.on("change", (object, previous) => {
       if (!passes(filter, object, previous)) return;
-      for (const target of [keys(object), previous && keys(previous)].flat()) {
+      for (const target of [keys(object, previous), previous && keys(previous, object)].flat()) {
         const key = target === undefined ? undefined : keyFor(primary, target);
         // The handlers below decide for the object itself, and know our own writes.
         if (key && !(source === primary && key === keyOf(object))) add(key);

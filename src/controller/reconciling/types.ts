@@ -77,8 +77,8 @@ export interface Owned<S> {
 }
 
 export interface Watched<S> extends Owned<S> {
-  /** Which objects to reconcile. On an update it gets the old state and the new in turn. */
-  keys(object: CachedIn<S>): Target | undefined | readonly (Target | undefined)[];
+  /** Which objects to reconcile. On an update it gets the new state and then the old, each with the other. */
+  keys(object: CachedIn<S>, other: CachedIn<S> | undefined): Target | undefined | readonly (Target | undefined)[];
 }
 
 export interface Finalizer<K extends ResourceWith> {
