@@ -4,6 +4,7 @@ import { expect, it } from "vitest";
 import { run, runCli } from "../support/run.js";
 import { scratchFolders } from "../support/scratch.js";
 import { tsc } from "./consumer.js";
+import { samplesOf } from "./samples.js";
 
 const pages = [
   "README.md",
@@ -15,12 +16,8 @@ const folder = scratchFolders()();
 
 it("every TypeScript sample in the docs compiles under strict", async () => {
   expect((await runCli(["crd", "docs/widget.crd.yaml", "--out", join(folder, "generated")])).code).toBe(0);
-  const samples = pages.flatMap((page) =>
-    [...readFileSync(page, "utf8").matchAll(/^```(?:ts|typescript)\n(.*?)^```/gms)].map(([, code], index) => ({
-      name: `${page.replace(/\W/g, "-")}-${index + 1}.ts`,
-      code,
-    })),
-  );
+  const samples = pages.flatMap(samplesOf);
+  expect(new Set(samples.map(({ name }) => name)).size).toBe(samples.length);
   expect(samples.length).toBeGreaterThan(10);
   for (const { name, code } of samples) writeFileSync(join(folder, name), `${code}export {};\n`);
   const compilerOptions = { noUnusedLocals: false, noUnusedParameters: false };
