@@ -1,9 +1,10 @@
 // A manager's life: the order of its parts, and what makes it stop.
 import { KubewireError } from "kubewire/runtime";
 import type { Client } from "../client/client.js";
-import { follow, linkedController } from "../core/abort.js";
+import { linkedController } from "../core/abort.js";
 import { startTimer } from "../core/timing.js";
 import { isAbortOf } from "../reconcile/aborts.js";
+import { LeadershipLostError } from "./election/elect.js";
 import { electionPart } from "./election/part.js";
 import type { LeaseSettings } from "./election/settings.js";
 import { createRecorder } from "./events.js";
@@ -61,13 +62,17 @@ function stagesOf(
   state: State,
   metrics: Metrics | undefined,
   stopping: AbortSignal,
-  halting: AbortController,
+  /** Aborts when there is no more time to wait for anything: at the deadline, or on the loss of the Lease. */
+  hurrying: AbortController,
 ): Part[][] {
   let leadership: AbortSignal | undefined;
+  const halting = linkedController(hurrying.signal);
   const halt = checkedOnRead(halting.signal, () => leadership?.aborted);
   function onElected(signal: AbortSignal): void {
     leadership = signal;
-    follow(halting, signal);
+    signal.addEventListener("abort", () => {
+      (signal.reason instanceof LeadershipLostError ? hurrying : halting).abort(signal.reason);
+    });
   }
   function onListening(server: keyof Ports, port: number): void {
     state.ports[server] = port;
@@ -77,9 +82,10 @@ function stagesOf(
   let markSynced!: () => void;
   const synced = new Promise<void>((resolve) => (markSynced = resolve));
   const recorder = createRecorder(client, options.name, log);
-  const tasksOn = (everyReplica: boolean): Part[] =>
-    tasks.flatMap((each) => (each.everyReplica === everyReplica ? taskPart(each.task, halt) : []));
-  const bounded = (parts: Part[]): Part[] => parts.map((part) => abandonedAfter(halt, part));
+  const tasksOn = (everyReplica: boolean, limit: AbortSignal): Part[] =>
+    tasks.flatMap((each) =>
+      each.everyReplica === everyReplica ? abandonedAfter(limit, taskPart(each.task, limit)) : [],
+    );
   const { health, webhooks } = options;
   const endpoints = [
     ...(health ? [healthEndpoint(health, () => state.isReady())] : []),
@@ -101,15 +107,13 @@ function stagesOf(
     // A list may need our conversion webhook, and a Service sends nothing to a pod that is not ready.
     hasConversion(routes) ? [milestone(markReady)] : [],
     [...informers.parts(), recorder],
-    [milestone(markSynced), milestone(markReady), ...bounded(tasksOn(true))],
+    [milestone(markSynced), milestone(markReady), ...tasksOn(true, hurrying.signal)],
     // Only now, so that a replica that cannot fill its caches never holds the Lease.
     lease ? [electionPart(lease, { client, log, metrics, onElected })] : [],
     [
       milestone(() => (state.isLeader = () => !halt.aborted)),
-      ...bounded([
-        ...controllers.map((part) => part({ client, log, recorder, metrics, halt, stopping })),
-        ...tasksOn(false),
-      ]),
+      ...controllers.map((part) => abandonedAfter(halt, part({ client, log, recorder, metrics, halt, stopping }))),
+      ...tasksOn(false, halt),
     ],
   ];
 }
@@ -121,30 +125,30 @@ export async function runManager(
 ): Promise<void> {
   const { options, log } = plan;
   const { shutdownMs = defaultShutdownMs } = options;
-  const [stopping, halting] = [linkedController(signal), new AbortController()];
+  const [stopping, hurrying] = [linkedController(signal), new AbortController()];
   const stop = (): void => stopping.abort();
   let deadline: ReturnType<typeof setTimeout> | undefined;
-  function halt(): void {
+  function hurry(): void {
     log.warn("the deadline of the shutdown has passed", { shutdownMs });
-    halting.abort(new KubewireError(`the manager's shutdown took longer than ${shutdownMs} ms`));
+    hurrying.abort(new KubewireError(`the manager's shutdown took longer than ${shutdownMs} ms`));
   }
   stopping.signal.addEventListener("abort", () => {
     log.info("stopping");
-    deadline = startTimer(shutdownMs, halt);
+    deadline = startTimer(shutdownMs, hurry);
   });
   // Once, so that a second signal ends the process at once.
   for (const name of stopOn) process.once(name, stop);
   try {
     // prom-client is loaded only by those who ask for metrics.
     const metrics = options.metrics && (await import("./metrics.js")).metricsIn(options.metrics.registry);
-    const failures = await runStages(stagesOf(plan, state, metrics, stopping.signal, halting), stopping);
+    const failures = await runStages(stagesOf(plan, state, metrics, stopping.signal, hurrying), stopping);
     for (const error of failures) log.error("the manager failed", { error });
     if (failures.length > 0) throw failures[0];
     log.info("stopped");
   } finally {
     stop();
     clearTimeout(deadline);
-    halting.abort(new KubewireError("the manager has stopped"));
+    hurrying.abort(new KubewireError("the manager has stopped"));
     for (const name of stopOn) process.off(name, stop);
   }
 }

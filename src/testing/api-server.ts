@@ -119,7 +119,7 @@ export async function startApiServer(options: ApiServerOptions = {}): Promise<Ap
     let server: ApiServer | undefined;
     try {
       server = await startIn(sandbox, { ...options, binaries });
-      await installCrds(server.client, crds, AbortSignal.timeout(timeoutMs));
+      await installCrds(server.client, crds, timeoutMs);
       return server;
     } catch (error) {
       await (server ? server.stop() : sandbox.close());

@@ -25,13 +25,13 @@ async function readSource(source: CrdSource): Promise<CustomResourceDefinition[]
 export const readCrds = async (sources: readonly CrdSource[]): Promise<CustomResourceDefinition[]> =>
   (await Promise.all(sources.map(readSource))).flat();
 
-async function isServed(client: Client, name: string, signal: AbortSignal): Promise<boolean> {
-  const { spec, status } = await client.resource(CustomResourceDefinition).get(name, { signal });
+async function isServed(client: Client, name: string): Promise<boolean> {
+  const { spec, status } = await client.resource(CustomResourceDefinition).get(name);
   const clash = status?.conditions?.find(({ type, status }) => type === "NamesAccepted" && status === "False");
   if (clash) throw new KubewireError(`the server refuses the names of the CRD ${name}: ${clash.message}`);
   if (!isConditionTrue(status?.conditions, "Established")) return false;
   // Discovery follows a moment later, and manifests and kubectl depend on it.
-  const discovered = await client.discover({ signal });
+  const discovered = await client.discover();
   return (spec.versions ?? []).every(
     ({ name: version, served }) =>
       !served ||
@@ -40,14 +40,13 @@ async function isServed(client: Client, name: string, signal: AbortSignal): Prom
 }
 
 /** Resolves once the server serves each of them. */
-export async function installCrds(
-  client: Client,
-  crds: CustomResourceDefinition[],
-  signal: AbortSignal,
-): Promise<void> {
+export async function installCrds(client: Client, crds: CustomResourceDefinition[], timeoutMs: number): Promise<void> {
   const manifest = crds.map((crd) => tagged(CustomResourceDefinition, crd));
-  const options = { fieldManager: "kubewire-testing", fileName: "crds", signal };
+  const options = { fieldManager: "kubewire-testing", fileName: "crds" };
   for (const { metadata } of await client.applyManifest(manifest, options)) {
-    while (!(await isServed(client, metadata.name, signal))) await sleep(50, signal);
+    for (const deadline = performance.now() + timeoutMs; !(await isServed(client, metadata.name)); await sleep(50)) {
+      if (performance.now() > deadline)
+        throw new KubewireError(`the CRD ${metadata.name} was not served within ${timeoutMs} ms`);
+    }
   }
 }

@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import { request } from "node:https";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { connect, isForbidden, isNotFound } from "kubewire/client";
 import { createManager, LeadershipLostError, type Manager } from "kubewire/controller";
 import { Lease } from "kubewire/coordination/v1";
@@ -208,6 +209,21 @@ describe.runIf(has("cluster"))("a manager", () => {
     await until(() => write);
     expect([await stop(), await holder()]).toMatchObject([result, ""]);
     expect((await failure(write!())).message).toContain("shutdown took longer than 50 ms");
+  });
+
+  test("a task on every replica stops after the Lease is released, and has until the deadline", async () => {
+    const { client, holder } = await setUp();
+    const { manager } = managerOn(client, { leaderElection });
+    const seen: unknown[] = [];
+    async function slowToStop(signal: AbortSignal) {
+      await once(signal, "abort");
+      seen.push(await holder(), manager.isLeader);
+      await sleep(1200);
+    }
+    manager.add(slowToStop, { everyReplica: true });
+    const { stop } = start(manager);
+    await until(() => manager.isLeader);
+    expect([await stop(), seen]).toEqual([undefined, ["", false]]);
   });
 
   test("stops with an error when it loses the Lease", async () => {
