@@ -188,8 +188,10 @@ describe.runIf(has("cluster"))("electLeader", () => {
       await sleep(1950 - (Date.now() % 1000));
       proxy.refuse();
       expect([leader.to, go.from]).toEqual([0, undefined]);
+      const secondBegan = Date.parse((await specOf("go")).renewTime!.slice(0, 19) + "Z");
       await until(() => go.from);
-      expect(leader.to).toBeGreaterThan(0);
+      // Counting from the renewal itself would end near 4,700. The rest is room for a late timer.
+      expect(leader.to - secondBegan).toSatisfy((ms: number) => ms > 0 && ms < 4500);
       expect(leader.to).toBeLessThan(go.from!);
     });
 
