@@ -108,6 +108,8 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
     const attempt = (failures.get(key) ?? 0) + 1;
     const call = { isRunning: true };
     try {
+      // A leader's signal checks its clock when it is read.
+      options.signal?.throwIfAborted();
       signal.throwIfAborted();
       await (caller ? caller.run(call, reconcile, key, { attempt, signal }) : reconcile(key, { attempt, signal }));
       failures.delete(key);

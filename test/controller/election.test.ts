@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect, isForbidden, isNotFound, type Client, type ClientSettings, type Fetch } from "kubewire/client";
 import { electLeader, LeadershipLostError, type ElectionOptions } from "kubewire/controller";
 import { Lease } from "kubewire/coordination/v1";
+import { createWorkQueue } from "kubewire/informer";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { failure } from "../client/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
@@ -13,6 +14,8 @@ import { patiently } from "./support.js";
 
 /** `expect.poll` needs each test's own `expect` when tests run side by side. */
 const until = (condition: () => unknown) => vi.waitUntil(condition, patiently);
+
+const block = (ms: number) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
 describe.runIf(has("cluster"))("electLeader", () => {
   let cluster: Cluster;
@@ -214,11 +217,22 @@ describe.runIf(has("cluster"))("electLeader", () => {
     });
   });
 
+  test("a queue with the signal starts nothing after a blocked event loop", async () => {
+    const started: string[] = [];
+    const ended = electLeader(client, { name: "queue", leaseMs: 3000, renewDeadlineMs: 1500 }, async (signal) => {
+      const queue = createWorkQueue((key) => started.push(key), { signal });
+      block(1500);
+      queue.add("a");
+      await once(signal, "abort");
+    });
+    expect([(await failure(ended)).name, started]).toEqual(["LeadershipLostError", []]);
+  });
+
   test("after a blocked event loop, the signal shows the loss before any timer has run", async () => {
     const seen: unknown[] = [];
     const options = { name: "blocked", leaseMs: 3000, renewDeadlineMs: 1500 };
     const ended = electLeader(client, options, async (signal) => {
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500);
+      block(1500);
       const write = failure(leases().create({ metadata: { name: "too-late" } }, { signal }));
       seen.push(signal.aborted, await write);
     });
