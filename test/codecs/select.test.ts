@@ -1,0 +1,154 @@
+import { readdirSync } from "node:fs";
+import fc from "fast-check";
+import { clone, DecodeError, getInt64, select } from "kubewire";
+import { Pod, PodList } from "kubewire/core/v1";
+import { findKind } from "kubewire/scheme";
+import { describe, expect, test } from "vitest";
+import { crd, integer, kindsOf, list, object, open } from "../crd/support.js";
+import { seeded } from "../support/awkward.js";
+import { has } from "../support/requirements.js";
+import { readShared, sharedPath } from "../support/shared.js";
+import { concat, field } from "../support/wire.js";
+
+const isObject = (value: unknown) => typeof value === "object" && value !== null;
+const mapEntries = (value: object, change: (part: any, key: string) => unknown) =>
+  Object.fromEntries(Object.entries(value).map(([key, part]) => [key, change(part, key)]));
+
+/** The selection that names every field of a value. */
+const everything = (value: any): any =>
+  Array.isArray(value)
+    ? everything(value[0])
+    : isObject(value) && Object.keys(value).length > 0
+      ? mapEntries(value, everything)
+      : true;
+
+const keepsRest = (parts: any[]): boolean =>
+  parts.includes(false) ||
+  (parts.length > 0 && parts.every((part) => isObject(part) && keepsRest(Object.values(part))));
+
+/** What a selection should leave of a whole value. */
+function expected(value: any, selection: any): unknown {
+  if (selection === true || !isObject(value)) return value;
+  if (Array.isArray(value)) return value.map((item) => expected(item, selection));
+  const rest = keepsRest(Object.values(selection));
+  return mapEntries(value, (part, key) =>
+    (selection[key] ?? rest) ? expected(part, selection[key] ?? true) : undefined,
+  );
+}
+
+function someOf(all: any, dice: Iterator<number>, mayLeaveOut: boolean): object {
+  const entries = Object.entries(all).map(([key, part]) => {
+    const roll = dice.next().value % 8;
+    return [
+      key,
+      roll < 3
+        ? undefined
+        : roll === 3 && mayLeaveOut
+          ? false
+          : roll === 4 || part === true || someOf(part, dice, mayLeaveOut),
+    ];
+  });
+  return Object.fromEntries(entries.filter(([, part]) => part !== undefined));
+}
+
+const pod = {
+  metadata: { name: "a", labels: { app: "shop", constructor: "x" } },
+  spec: { containers: [{ name: "a", image: "b" }], volumes: [{ name: "v", emptyDir: {} }], nodeName: "n" },
+};
+const bytes = Pod.toProtobuf(pod);
+
+test("takes fields, a map's keys and an inlined struct's fields, or leaves some out", () => {
+  const brief = select(Pod, {
+    metadata: { labels: { constructor: true, toString: true } },
+    spec: { volumes: { emptyDir: true } },
+  });
+  expect(JSON.stringify(brief.fromProtobuf(bytes))).toBe(
+    '{"metadata":{"labels":{"constructor":"x"}},"spec":{"volumes":[{"emptyDir":{}}]}}',
+  );
+  const lean = select(Pod, { spec: { containers: false, volumes: { name: false } } });
+  expect(lean.fromProtobuf(bytes)).toEqual({
+    ...Pod.fromProtobuf(bytes),
+    spec: { nodeName: "n", volumes: [{ emptyDir: {} }] },
+  });
+});
+
+test("marks its objects in a way that copies keep, and JSON does not show", () => {
+  const [item] = select(PodList, { items: { metadata: true } }).fromProtobuf(
+    PodList.toProtobuf({ items: [pod] }),
+  ).items;
+  for (const copy of [{ ...item }, clone(item), structuredClone(item)])
+    expect(Object.keys(copy)).toContain("$selected");
+  expect(JSON.stringify(item)).not.toContain("$selected");
+});
+
+test.each([
+  [{ spec: { nodeNam: true } }, "cannot select spec.nodeNam: there is no such field"],
+  [{ spec: { volumes: { emptyDir: { size: false } } } }, "spec.volumes.emptyDir.size: there is no such field"],
+  [{ spec: { nodeName: { length: true } } }, "spec.nodeName: it has no fields"],
+  [{ spec: 1 }, "spec: expected true, false or an object, got 1"],
+  [["spec"], "expected an object"],
+])("refuses %j", (selection: any, message) => expect(() => select(Pod, selection)).toThrow(message));
+
+test("a custom kind is selected by its schema, and large integers stay exact", () => {
+  const [Widget]: any[] = kindsOf(crd(object({ parts: list(object({ size: integer, other: integer })), free: open })));
+  const { fromJson } = select(Widget, { spec: { parts: { size: true }, free: { any: true } } } as any) as any;
+  const { spec } = fromJson(
+    '{"spec":{"parts":[{"size":9007199254740993,"other":9007199254740995}],"free":{"any":1,"more":2}}}',
+  );
+  expect(Widget.toJson({ spec })).toContain('"spec":{"parts":[{"size":9007199254740993}],"free":{"any":1}}');
+  expect(getInt64(spec.parts[0], "size")).toBe(9007199254740993n);
+  for (const wrong of [{ spec: { parts: { sise: true } } }, { metadata: { lables: true } }, { status: true }])
+    expect(() => select(Widget, wrong as any)).toThrow("there is no such field");
+});
+
+test("fields in any order, and a message in parts, read as in a whole decode", () => {
+  const parts = [field(2, field(10, "n")), field(1, field(1, "old")), field(1, field(3, "ns"), field(1, "new"))];
+  const input = concat("k8s\0", field(2, ...parts));
+  const brief = select(Pod, { metadata: { name: true, namespace: true }, spec: { nodeName: true } });
+  expect(brief.fromProtobuf(input)).toEqual({ metadata: { name: "new", namespace: "ns" }, spec: { nodeName: "n" } });
+});
+
+test("damaged input gives a DecodeError, or what a whole decode gives", () => {
+  const selection = { metadata: { name: true }, spec: { containers: { image: true } } } as const;
+  const { fromProtobuf } = select(Pod, selection);
+  const attempt = (decode: () => object) => {
+    try {
+      return decode();
+    } catch (error) {
+      expect(error).toBeInstanceOf(DecodeError);
+      return undefined;
+    }
+  };
+  for (let length = 0; length < bytes.length; length++) {
+    const cut = bytes.subarray(0, length);
+    expect(attempt(() => fromProtobuf(cut)) === undefined).toBe(attempt(() => Pod.fromProtobuf(cut)) === undefined);
+  }
+  fc.assert(
+    fc.property(fc.array(fc.tuple(fc.nat(bytes.length - 1), fc.nat(255)), { maxLength: 3 }), (changes) => {
+      const input = bytes.slice();
+      for (const [at, byte] of changes) input[at] = byte;
+      const [whole, brief] = [attempt(() => Pod.fromProtobuf(input)), attempt(() => fromProtobuf(input))];
+      if (whole) expect(brief).toEqual(expected(whole, selection));
+    }),
+    seeded(3000),
+  );
+});
+
+describe.runIf(has("shared"))("on upstream's fixtures, which set every field", () => {
+  const folder = "upstream/1.36.0/fixtures";
+  const names = has("shared")
+    ? readdirSync(sharedPath(folder)).filter((file) => /(?<!WatchEvent)\.pb$/.test(file))
+    : [];
+
+  test.each(names)("any selection of %s equals that part of the whole", (name) => {
+    const [input, json] = [name, name.replace(/pb$/, "json")].map((file) => readShared(`${folder}/${file}`));
+    const whole = JSON.parse(json.toString());
+    const kind: any = findKind(whole.apiVersion, whole.kind);
+    const all = everything(whole);
+    const dice = fc.sample(fc.noBias(fc.infiniteStream(fc.nat())), seeded(1))[0];
+    for (const selection of [all, someOf(all, dice, false), someOf(all, dice, true)]) {
+      const codec: any = select(kind, selection);
+      expect([codec.fromProtobuf(input), codec.fromJson(json)]).toEqual(Array(2).fill(expected(whole, selection)));
+    }
+  });
+});
