@@ -1,8 +1,9 @@
 // Turns what the server says into changes of the store, and tells which changes those were.
-import { deepFreeze, KubewireError } from "kubewire/runtime";
+import { KubewireError } from "kubewire/runtime";
 import { keyOf } from "../core/names.js";
 import type { StoredObject } from "../core/object-types.js";
 import type { Change } from "./listeners.js";
+import { frozenLike } from "./share.js";
 import type { Store } from "./store.js";
 
 type Identity = Pick<StoredObject["metadata"], "uid" | "resourceVersion">;
@@ -10,10 +11,11 @@ type Identity = Pick<StoredObject["metadata"], "uid" | "resourceVersion">;
 const isSameVersion = (object: StoredObject | undefined, { uid, resourceVersion }: Identity): boolean =>
   object?.metadata?.resourceVersion === resourceVersion && object?.metadata?.uid === uid;
 
-/** The object as it is cached. An unchanged one is not held twice during a relist. */
+/** The object as it is cached. An unchanged one is not held twice during a relist. `neighbour` is often a replica. */
 export function prepare<T extends StoredObject, Kept extends StoredObject>(
   object: T,
   cached: Kept | undefined,
+  neighbour: Kept | undefined,
   transform: ((object: T) => Kept | void) | undefined,
 ): Kept {
   const { uid, resourceVersion } = object.metadata;
@@ -26,8 +28,7 @@ export function prepare<T extends StoredObject, Kept extends StoredObject>(
       throw new KubewireError(`the transform must keep the name, namespace, uid and resourceVersion of ${key}`);
     }
   }
-  deepFreeze(kept);
-  return kept;
+  return frozenLike(kept, cached ?? neighbour);
 }
 
 export function put<T extends StoredObject>(store: Store<T>, key: string, object: T): Change<T>[] {

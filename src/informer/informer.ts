@@ -103,9 +103,10 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
   async function mirror(): Promise<void> {
     /** The objects of a list that is still arriving. Each is transformed at once, to spare memory. */
     let snapshot: Map<string, Kept> | undefined;
+    let last: Kept | undefined;
     let isConnected = false;
     for await (const progress of source.sync(options, controller.signal)) {
-      if (progress.type === "begin") [snapshot, isConnected] = [new Map(), false];
+      if (progress.type === "begin") [snapshot, last, isConnected] = [new Map(), undefined, false];
       else if (progress.type === "connected") isConnected = true;
       else if (progress.type === "retry") {
         if (!progress.isRoutine) report(progress.error);
@@ -118,7 +119,8 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
         for (const { type, object } of progress.events) {
           if (type === "BOOKMARK" || controller.signal.aborted) continue;
           const key = keyOf(object);
-          const kept = prepare(object, store.objects.get(key), transform);
+          const kept = prepare(object, store.objects.get(key), last, transform);
+          last = type === "DELETED" ? undefined : kept;
           if (!snapshot) listeners.tell((type === "DELETED" ? remove : put)(store, key, kept));
           else if (type === "DELETED") snapshot.delete(key);
           else snapshot.set(key, kept);

@@ -109,8 +109,19 @@ function container(random: Random, index: number) {
   };
 }
 
-/** Pods come in sets of 1 to 15 replicas. */
-export function pods(count: number, seed: number, namespace?: string): any[] {
+const apiAccess = {
+  sources: [
+    { serviceAccountToken: { expirationSeconds: 3607, path: "token" } },
+    { configMap: { name: "kube-root-ca.crt", items: [{ key: "ca.crt", path: "ca.crt" }] } },
+    {
+      downwardAPI: { items: [{ path: "namespace", fieldRef: { apiVersion: "v1", fieldPath: "metadata.namespace" } }] },
+    },
+  ],
+  defaultMode: 420,
+};
+
+/** Pods come in sets of 1 to `mostReplicas`. As in a real cluster, each has its own name for its token's volume. */
+export function pods(count: number, seed: number, namespace?: string, mostReplicas = 15): any[] {
   const random = randomSource(seed);
   const { below, pick, times, word, text, hex, time } = random;
   const result: object[] = [];
@@ -135,20 +146,19 @@ export function pods(count: number, seed: number, namespace?: string): any[] {
         },
       ],
     };
-    for (let replicas = 1 + below(15); replicas > 0 && result.length < count; replicas--) {
+    for (let replicas = 1 + below(mostReplicas); replicas > 0 && result.length < count; replicas--) {
       const podIP = random.ip();
+      const token = {
+        name: `kube-api-access-${text(5)}`,
+        readOnly: true,
+        mountPath: "/var/run/secrets/kubernetes.io/serviceaccount",
+      };
       const spec = {
         volumes: [
           { name: "config", configMap: { name: app, defaultMode: 420 } },
-          {
-            name: `kube-api-access-${hash.slice(5)}`,
-            projected: {
-              sources: [{ serviceAccountToken: { expirationSeconds: 3607, path: "token" } }],
-              defaultMode: 420,
-            },
-          },
+          { name: token.name, projected: apiAccess },
         ],
-        containers,
+        containers: containers.map((each) => ({ ...each, volumeMounts: [...each.volumeMounts, token] })),
         restartPolicy: "Always",
         terminationGracePeriodSeconds: 30,
         dnsPolicy: "ClusterFirst",
@@ -359,3 +369,10 @@ export function customResourceDefinition(seed: number): any {
     status: { conditions: null, acceptedNames: names, storedVersions: ["v1"] },
   };
 }
+
+/** What a dashboard might keep of a pod. */
+export const podSummary = {
+  metadata: { name: true, namespace: true, uid: true, resourceVersion: true, labels: true },
+  spec: { nodeName: true },
+  status: { phase: true, podIP: true, containerStatuses: { name: true, ready: true, restartCount: true } },
+} as const;

@@ -6,8 +6,8 @@ import { keyOf } from "../../core/names.js";
 import type { ResourceWith, StoredObject, UntypedResource } from "../../core/object-types.js";
 import { appliedStatus, emptiedStatus, type WithStatus } from "./applied-fields.js";
 import type { Written } from "./own-writes.js";
-import { handleFor, type Writer } from "./writer.js";
 import type { StatusOptions } from "./types.js";
+import { handleFor, type Writer } from "./writer.js";
 
 /** How often to write again when others keep changing the rest of the object. */
 const maxAttempts = 5;

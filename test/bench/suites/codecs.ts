@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { clone, createWatchDecoder } from "kubewire";
+import { clone, createWatchDecoder, select } from "kubewire";
 import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import { DeploymentList } from "kubewire/apps/v1";
 import { Lease } from "kubewire/coordination/v1";
@@ -133,6 +133,12 @@ for (const workload of workloads) {
     "client-node": [asIs, asModel],
     ...mapValues(peers, (peer): any => [asIs, (reply: Reply) => peer.decode(reply.message)]),
   });
+  const brief = select(PodList, { items: make.podSummary });
+  if (kind === PodList)
+    await row("decode, selected", {
+      kubewire: [asIs, (reply) => brief.fromProtobuf(reply.protobuf)],
+      "JSON.parse": [asIs, parse],
+    });
   await row("decode by scheme", {
     kubewire: [asIs, (reply) => scheme.fromProtobuf(reply.protobuf)],
     "JSON.parse": [asIs, parse],
@@ -172,7 +178,11 @@ for (const workload of workloads) {
     const seed = nextSeed;
     const ours = await kept(decoded);
     nextSeed = seed;
-    report(`${name}: memory`, { kubewire: ours, "JSON.parse": await kept(parse) }, "MB");
+    const selected = await kept((reply) => brief.fromProtobuf(reply.protobuf));
+    nextSeed = seed;
+    const theirs = await kept(parse);
+    report(`${name}: memory`, { kubewire: ours, "JSON.parse": theirs }, "MB");
+    report(`${name}: memory, selected`, { kubewire: selected, "JSON.parse": theirs }, "MB");
   }
 }
 

@@ -1,11 +1,11 @@
 import { connect } from "kubewire/client";
-import { Namespace, Pod } from "kubewire/core/v1";
+import { Pod } from "kubewire/core/v1";
 import { createInformer } from "kubewire/informer";
 import { tools } from "../../../scripts/tools.js";
 import { startCluster } from "../../support/cluster.js";
+import { loadPods } from "../load.js";
 import { median, memoryKept, race, report, sink } from "../measure.js";
 import { loadPeer } from "../peers.js";
-import { pods } from "../workloads.js";
 
 const cluster = await startCluster({ etcd: tools.streamingEtcd() });
 try {
@@ -15,22 +15,7 @@ try {
   const peerConfig = peer && new peer.KubeConfig();
   peerConfig?.loadFromFile(cluster.kubeconfig);
 
-  // Ten namespaces of 1,000, with the status and the managed fields of running pods.
-  const loaded = await Promise.all(
-    Array.from({ length: 10 }, async (_, seed) => {
-      const namespace = `bench-${seed}`;
-      await client.resource(Namespace).create({ metadata: { name: namespace } });
-      const handle = everywhere.inNamespace(namespace);
-      const workload = pods(1000, seed, namespace);
-      for (const { metadata, spec, status } of workload) {
-        const { resourceVersion: _version, managedFields: _fields, ...rest } = metadata;
-        const created = await handle.create({ metadata: rest, spec }, { fieldManager: "kube-controller-manager" });
-        const running = { ...created, status: { ...status, qosClass: created.status!.qosClass } };
-        await handle.status.replace(running, { fieldManager: "kubelet" });
-      }
-      return workload.map(({ metadata: { name, labels } }) => ({ name, app: labels["app.kubernetes.io/name"] }));
-    }),
-  );
+  const loaded = await loadPods(client);
 
   /** Each informer has one handler, and counts as synced when that has seen every pod. */
   async function sync(informer: any) {
