@@ -1,9 +1,10 @@
 import { KubewireError, type Resource } from "kubewire/runtime";
 import type { Handle } from "./resources/handle-types.js";
+import { selectedView } from "./resources/selected.js";
 import { subresourceActions, subresourceTarget } from "./resources/subresources.js";
 import type { Target } from "./resources/target.js";
 import { getVerbs, lifecycleVerbs, listVerbs, objectVerbs, type ObjectVerbs } from "./resources/verbs.js";
-import { metadataOnly, wholeObjects } from "./resources/view.js";
+import { metadataOnly, wholeObjects, type View } from "./resources/view.js";
 import { protobuf, segment } from "./transport/request.js";
 import type { Session } from "./transport/session.js";
 import { watchVerbs } from "./watch/watch.js";
@@ -56,6 +57,10 @@ export function createHandle(
     const refuse = async (): Promise<never> => subresource(name) as never;
     return { get: refuse, getIfExists: refuse, replace: refuse, update: refuse, patch: refuse, apply: refuse };
   }
+  function readOnly(partView: View): Handle {
+    const partial = { ...target, view: partView };
+    return { kind: resource, namespace, ...getVerbs(partial), ...listVerbs(partial), ...watchVerbs(partial) };
+  }
   const methods = {
     ...objectVerbs(target),
     ...listVerbs(target),
@@ -69,9 +74,10 @@ export function createHandle(
       segment("the namespace", other);
       return createHandle(session, resource, { namespace: other, encoding }, defaultNamespace);
     },
-    metadataOnly(): Handle {
-      const partial = { ...target, view: metadataOnly(resource, encoding !== "json") };
-      return { kind: resource, namespace, ...getVerbs(partial), ...listVerbs(partial), ...watchVerbs(partial) };
+    metadataOnly: (): Handle => readOnly(metadataOnly(resource, encoding !== "json")),
+    select(selection: unknown): Handle {
+      const selected = selectedView(resource, view, selection);
+      return { ...readOnly(selected), ...(!selected.hasLabels && { lacksLabels: true }) };
     },
   };
   return { kind: resource, namespace, ...methods };

@@ -14,6 +14,8 @@ export interface WatchedKind<T> {
   fromJson(json: string | Uint8Array): T;
   fromProtobuf?(bytes: Uint8Array): T;
   adopt?(value: unknown, text?: string, under?: string): T;
+  /** Reads bookmarks, where this reads only selected fields. */
+  whole?: WatchedKind<unknown>;
 }
 
 /** The client's readers take parsed JSON. */
@@ -37,12 +39,15 @@ function checkType(type: unknown): void {
   if (!isWatchEventType(type)) throw new DecodeError("expected a watch event's type");
 }
 
+const readerFor = (kind: Source<unknown>, type: unknown): Source<unknown> =>
+  type === "ERROR" ? Status : (type === "BOOKMARK" && kind.whole) || kind;
+
 /** `frame` starts with its length. */
 function decodeFrame<T>(kind: Source<T>, frame: Uint8Array): WatchEvent<T> {
   const { type, object: raw } = readWatchFrame(frame);
   checkType(type);
   if (!raw) throw new DecodeError("a watch event holds no object");
-  const reader = type === "ERROR" ? Status : kind;
+  const reader = readerFor(kind, type);
   if (!reader.fromProtobuf) throw new DecodeError("this kind has no protobuf encoding");
   return { type, object: reader.fromProtobuf(raw) } as WatchEvent<T>;
 }
@@ -53,7 +58,7 @@ function decodeLine<T>(kind: Source<T>, line: Uint8Array): WatchEvent<T> | undef
   const event = parseJson(text);
   const { type, object } = isRecord(event) ? event : { type: undefined, object: undefined };
   checkType(type);
-  const reader = type === "ERROR" ? Status : kind;
+  const reader = readerFor(kind, type);
   // A kind can check the parsed value; anything else has only its `fromJson`.
   const value = reader.adopt
     ? reader.adopt(object, text, "object")

@@ -182,7 +182,10 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
       const parts = splitKey(key);
       return get(parts.name, parts.namespace);
     },
-    list: (query: Query = {}) => storeFor(query.namespace).list(query),
+    list(query: Query = {}) {
+      if (query.labelSelector && source.lacksLabels) throw new KubewireError(`${name} does not select metadata.labels`);
+      return storeFor(query.namespace).list(query);
+    },
     byIndex: (index: string, value: string) => storeFor().byIndex(index, value),
     addIndex(index: IndexFunction<Kept>) {
       const lookUp = store.addIndex(index);

@@ -13,6 +13,7 @@ import type {
   StoredMetadata,
   StoredObject,
 } from "../../core/object-types.js";
+import type { IsSelected, IsWhole, Known, Picked, Selection } from "../../core/select/types.js";
 import type * as objects from "../../core/object-types.js";
 import type * as options from "./options.js";
 
@@ -73,7 +74,10 @@ export interface Watcher<Out> {
 }
 
 /** Any handle that can list and watch objects of the type `T`. */
-export interface ListWatcher<T extends StoredObject> extends Handle<ResourceWith>, Lister<T>, Watcher<T> {}
+export interface ListWatcher<T extends StoredObject> extends Handle<ResourceWith>, Lister<T>, Watcher<T> {
+  /** Set where a selection leaves out some labels. */
+  readonly lacksLabels?: boolean;
+}
 
 export interface Creator<In, Out> {
   create(object: In, options?: options.WriteOptions): Promise<Out>;
@@ -81,7 +85,7 @@ export interface Creator<In, Out> {
 
 export interface Replacer<In, Out> {
   /** Fails with a conflict if the object has a `resourceVersion` and that is out of date. */
-  replace(object: In, options?: options.WriteOptions): Promise<Out>;
+  replace(object: In & IsWhole, options?: options.WriteOptions): Promise<Out>;
 }
 
 export interface Updater<In, Out> {
@@ -169,6 +173,27 @@ export type AllNamespacesMetadataClient<K extends ResourceWith> = Handle<K> &
   Lister<StoredMetadata<K>> &
   IfEverywhere<K, "watch", Watcher<StoredMetadata<K>>>;
 
+/** An object of which only the fields in `S` were read, with those that identify it. */
+export type StoredSelection<K extends ResourceWith, S> = Picked<Stored<K>, S> & Identity<K> & IsSelected;
+
+type Identity<K extends ResourceWith> = Pick<Stored<K>, "apiVersion" | "kind"> & {
+  metadata: { name: string; uid: string; resourceVersion: string } & (K extends { scope: "Namespaced" }
+    ? { namespace: string }
+    : unknown);
+};
+
+/** A handle that reads only some fields of each object. */
+export type SelectedClient<K extends ResourceWith, S> = Handle<K> &
+  Lister<StoredSelection<K, S>> &
+  IfVerbs<K, "watch", Watcher<StoredSelection<K, S>>>;
+
+export interface Selecter<K extends ResourceWith, CanGet extends boolean> {
+  /** A read-only handle for some fields: `{ status: { phase: true } }`, or `{ metadata: { managedFields: false } }`. */
+  select<const S extends Selection<ObjectOf<K>>>(
+    selection: S & Known<S, ObjectOf<K>>,
+  ): SelectedClient<K, S> & (CanGet extends true ? IfVerbs<K, "get", Getter<StoredSelection<K, S>>> : unknown);
+}
+
 /** The subresources that are read and written as objects. */
 type ObjectSubresource<K extends ResourceWith> = Exclude<
   keyof K["subresources"] & string,
@@ -203,7 +228,7 @@ type Created<K extends ResourceWith, Kept> = K extends { verbs: HasVerbs<"get"> 
 export type ResourceClient<K extends ResourceWith> = Handle<K> &
   Relocatable<K> &
   ObjectMethods<K, K, ObjectOf<K>, Stored<K>> &
-  IfVerbs<K, "list", Lister<Stored<K>> & { metadataOnly(): MetadataClient<K> }> &
+  IfVerbs<K, "list", Lister<Stored<K>> & { metadataOnly(): MetadataClient<K> } & Selecter<K, true>> &
   IfVerbs<K, "watch", Watcher<Stored<K>>> &
   SubresourceMethods<K> &
   IfVerbs<K, "create", Creator<ObjectOf<K>, Created<K, Stored<K>>>> &
@@ -213,5 +238,5 @@ export type ResourceClient<K extends ResourceWith> = Handle<K> &
 /** A namespaced kind across all namespaces. */
 export type AllNamespacesClient<K extends ResourceWith> = Handle<K> &
   Relocatable<K> &
-  IfEverywhere<K, "list", Lister<Stored<K>> & { metadataOnly(): AllNamespacesMetadataClient<K> }> &
+  IfEverywhere<K, "list", Lister<Stored<K>> & { metadataOnly(): AllNamespacesMetadataClient<K> } & Selecter<K, false>> &
   IfEverywhere<K, "watch", Watcher<Stored<K>>>;

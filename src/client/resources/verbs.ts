@@ -59,6 +59,10 @@ export function objectVerbs(target: Target): ObjectVerbs {
   const verbs: ObjectVerbs = {
     ...getVerbs(target),
     async replace(object, options = {}) {
+      if (object && Object.hasOwn(object, "$selected"))
+        throw new KubewireError(
+          "the object has only selected fields, so a replace would erase the rest; use update or patch",
+        );
       const body = objectBody(target, object);
       return write(target, { method: "PUT", body, path: pathOf(object) }, options);
     },

@@ -21,10 +21,10 @@ function accepting(useProtobuf: boolean, as?: Kind): string {
 }
 
 /** Each item is checked and told its kind, so a list needs no kind of its own unless it comes as protobuf. */
-function listReader(
+export function listReader(
   item: Reader<object>,
   name: string,
-  listKind?: Reader<object>,
+  listKind?: Partial<Reader<object>>,
   jsonList?: Reader<object>,
 ): Reader<List> {
   function withItems(list: unknown): List {

@@ -76,5 +76,5 @@ export function select<K extends Selectable, const S extends Selection<ObjectOf<
   if (typeof kind?.fromJson !== "function") throw new KubewireError("expected a kind, such as PodList");
   const { project, fromProtobuf } = selectorOf(kind, treeOf(selection));
   const fromJson = (json: string | Uint8Array): object => project(kind.fromJson(json));
-  return { fromJson, ...(fromProtobuf && { fromProtobuf }) } as never;
+  return { fromJson, whole: kind, ...(fromProtobuf && { fromProtobuf }) } as never;
 }

@@ -1,0 +1,105 @@
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { Readable } from "node:stream";
+import { promisify } from "node:util";
+import { buildSync } from "esbuild";
+import { connect } from "kubewire/client";
+import { Pod } from "kubewire/core/v1";
+import { Status } from "kubewire/meta/v1";
+import { tools } from "../../../scripts/tools.js";
+import { startCluster } from "../../support/cluster.js";
+import { concat, watchFrame } from "../../support/wire.js";
+import { loadPods } from "../load.js";
+import { median, report } from "../measure.js";
+import { pods } from "../workloads.js";
+
+const only = new RegExp(process.env.BENCH_ONLY ?? "");
+const child = ".cache/bench/cold-informer.js";
+buildSync({
+  entryPoints: ["test/bench/cold-informer.ts"],
+  outfile: child,
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  packages: "external",
+  tsconfigRaw: {},
+});
+
+async function measure(kubeconfig: string, count: number, [program, ...args]: string[]) {
+  const { stdout } = await promisify(execFile)(program, args, { env: { KUBECONFIG: kubeconfig } });
+  const figures = JSON.parse(stdout);
+  if (figures.pods !== count) throw new Error(`the informer has ${figures.pods} pods`);
+  return figures;
+}
+
+const ours = (...args: string[]) => [process.execPath, "--expose-gc", child, ...args];
+
+async function raceGo(title: string, mostReplicas: number) {
+  const cluster = await startCluster({ etcd: tools.streamingEtcd() });
+  try {
+    const client = await connect({ kubeconfig: cluster.kubeconfig, onWarning() {} });
+    await loadPods(client, mostReplicas).finally(client.close);
+    const go = tools.goPeer();
+    const commands = Object.entries({
+      whole: ours("whole"),
+      selected: ours("selected"),
+      ...(go && { Go: [go, "informer"] }),
+    });
+    const runs = Object.fromEntries(commands.map(([name]): [string, any[]] => [name, []]));
+    for (let round = 0; round < 9; round++)
+      for (const [name, command] of commands) runs[name].push(await measure(cluster.kubeconfig, 10_000, command));
+    for (const form of ["whole", "selected"]) {
+      for (const [key, unit] of [
+        ["ms", "ms"],
+        ["megabytes", "MB"],
+      ]) {
+        const figures = [form, ...(go ? ["Go"] : [])].map((name) => [
+          name,
+          median(runs[name].map((each) => each[key])),
+        ]);
+        report(`${title}: ${unit === "ms" ? "time" : "memory"}`, Object.fromEntries(figures), unit);
+      }
+    }
+  } finally {
+    await cluster.stop();
+  }
+}
+
+/** Streams 150,000 pods, says that the watch has expired, and streams them again with a fifteenth replaced. */
+async function replay() {
+  const parts = Array.from({ length: 160 }, (_, seed) =>
+    concat(...pods(1000, seed, `bench-${seed}`).map((pod) => watchFrame("ADDED", Pod.toProtobuf(pod)))),
+  );
+  const metadata = { resourceVersion: "100000000", annotations: { "k8s.io/initial-events-end": "true" } };
+  const end = watchFrame("BOOKMARK", Pod.toProtobuf({ metadata }));
+  const expired = watchFrame("ERROR", Status.toProtobuf({ status: "Failure", reason: "Expired", code: 410 }));
+  const replies = [
+    [...parts.slice(0, 150), end, expired],
+    [...parts.slice(10), end],
+  ];
+  const server = createServer((_, response) => {
+    response.writeHead(200, { "content-type": "application/vnd.kubernetes.protobuf;stream=watch" });
+    Readable.from(replies.shift() ?? []).pipe(response, { end: false });
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const kubeconfig = ".cache/bench/replay.kubeconfig";
+  const clusters = [{ name: "a", cluster: { server: `http://127.0.0.1:${(server.address() as AddressInfo).port}` } }];
+  writeFileSync(
+    kubeconfig,
+    JSON.stringify({ clusters, contexts: [{ name: "a", context: { cluster: "a" } }], "current-context": "a" }),
+  );
+  try {
+    const { ms, megabytes, peakMegabytes, stallMs } = await measure(kubeconfig, 150_000, ours("selected", "relist"));
+    report("150,000 pods, selected: time", { sync: ms, "longest stall": stallMs });
+    report("150,000 pods, selected: heap", { kept: megabytes, peak: peakMegabytes }, "MB");
+  } finally {
+    server.close().closeAllConnections();
+  }
+}
+
+if (only.test("replicas")) await raceGo("10,000 pods, cold", 15);
+if (only.test("distinct")) await raceGo("10,000 distinct pods, cold", 1);
+if (only.test("replay")) await replay();
