@@ -18,9 +18,18 @@ export const keys =
     for (const key in map) if (!test(key)) findings.add("invalid", `the key ${message}`, key);
   };
 
+/** The same few amounts recur, and each is read by several rules. */
+const amounts = new Map<unknown, bigint | undefined>();
+
 /** A quantity in billionths; undefined for any other value. */
-export const amountOf = (value: unknown): bigint | undefined =>
-  typeof value === "object" || typeof value === "boolean" ? undefined : parseAmount(`${value}`.trim())?.nanos;
+export function amountOf(value: unknown): bigint | undefined {
+  if (typeof value === "object" || typeof value === "boolean") return undefined;
+  if (amounts.has(value)) return amounts.get(value);
+  const amount = parseAmount(`${value}`.trim())?.nanos;
+  if (amounts.size > 500) amounts.clear();
+  if (amount !== undefined) amounts.set(value, amount);
+  return amount;
+}
 
 /** Of an object's fields, but for `others`, from `least` to one may be set. */
 export const oneField =

@@ -98,7 +98,7 @@ export class BuiltInKinds {
   }
 
   judge(facts: BuiltInKind, object: Fields, findings: Findings, release: string = this.release): void {
-    this.#checkLifecycle(facts, release, findings);
+    if (facts.removed || release !== this.release) this.#checkLifecycle(facts, release, findings);
     new Walk(allSteps, findings, facts.scope).visit(object, (facts.root ??= this.#rootOf(facts)));
     if (facts.kind === "StatefulSet" && minorOf(release) < 34) findings.excuse(isInTemplate);
   }

@@ -55,6 +55,9 @@ function checkTemplate(
 }
 
 function selects(selector: LabelSelector, template: PodTemplateSpec): boolean {
+  const { matchLabels = {}, matchExpressions } = selector;
+  const { labels = {} } = template.metadata ?? {};
+  if (!matchExpressions) return Object.keys(matchLabels).every((key) => labels[key] === matchLabels[key]);
   try {
     return matchesLabels(template, selector);
   } catch (error) {

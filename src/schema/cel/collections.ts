@@ -94,5 +94,4 @@ export const collections: Library = {
     listed(holder instanceof Map ? [...holder] : holder.map((item: unknown, index: number) => [BigInt(index), item])),
   "@sorted": (pairs: Pair[]) => pairs.sort(([left], [right]) => compare(left, right)).map(([, item]) => item),
   "@items": (optional) => present([optional]),
-  "@step": (value) => value,
 };

@@ -19,6 +19,7 @@ export interface Program {
 interface Macro {
   apply: Library[string];
   operands: ASTNode[];
+  cost: number;
 }
 
 const standard = new Map<string, (variables: object) => unknown>();
@@ -68,6 +69,7 @@ const functions: Library = {
   ...formats,
   ...conversions,
   sum: (items: unknown[]) => (items.length > 0 ? listed(items).reduce(add) : 0n),
+  "@step": (value) => value,
   "@+": add,
   "@==": areEqual,
   "@!=": (left, right) => !areEqual(left, right),
@@ -89,10 +91,11 @@ const hooks = {
   },
   evaluate(
     evaluator: { run(node: ASTNode, context: unknown): unknown },
-    { apply, operands }: Macro,
+    { apply, operands, cost }: Macro,
     context: unknown,
   ): unknown {
-    charge(apply === functions["@step"] ? 1 : 0.1);
+    charge(cost);
+    if (operands.length === 2) return apply(evaluator.run(operands[0]!, context), evaluator.run(operands[1]!, context));
     return apply(...operands.map((operand) => evaluator.run(operand, context)));
   },
 };
@@ -112,6 +115,7 @@ const environment = (): Environment =>
       ...hooks,
       apply: functions[name!.args as string],
       operands: operands!.args,
+      cost: name!.args === "@step" ? 1 : 0.1,
     })));
 
 /** Gives the reason, if the rule cannot be evaluated. Its text is only ever read as CEL. */

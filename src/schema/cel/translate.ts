@@ -74,7 +74,9 @@ export function translate(root: ASTNode, isOwn: (name: string) => boolean, varia
         return node.args;
       case ".":
       case ".?":
-        return `${print(node.args[0])}[${node.op.slice(1)}${fieldOf(node.args[1])}]`;
+        return reserved.test(node.args[1])
+          ? `${print(node.args[0])}[${node.op.slice(1)}${fieldOf(node.args[1])}]`
+          : print(node.args[0]) + node.op + node.args[1];
       case "[]":
       case "[?]":
         return `${print(node.args[0])}${node.op.slice(0, -1)}${print(node.args[1])}]`;

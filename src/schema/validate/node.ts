@@ -49,6 +49,11 @@ export class SchemaNode {
   readonly requiredCount: number;
   readonly items: SchemaNode | undefined;
   readonly additional: SchemaNode | undefined;
+  readonly #takesStrings: boolean;
+  readonly #members: Set<unknown> | undefined;
+  readonly #takesIntegers: boolean;
+  readonly #isAny: boolean;
+  readonly #countsOnly: boolean;
   readonly #hasProperties: boolean;
   readonly #properties = new Map<string, SchemaNode>();
   #check: KeywordCheck | undefined;
@@ -71,9 +76,15 @@ export class SchemaNode {
     this.defaulted = Object.keys(properties).filter((key) => properties[key]!.default != null);
     this.default = this.hasDefault ? toExact(exactValue(schema, "default")) : undefined;
     const { type: _type, required: _required, ...others } = ownKeywords(schema);
-    const isPlain =
-      Object.values(others).every((value) => value === undefined) && !schema["x-kubernetes-int-or-string"];
-    this.plainType = isPlain ? schema.type : undefined;
+    const asked = Object.keys(others).filter((keyword) => others[keyword] !== undefined);
+    const asksOnly = (keywords: RegExp): boolean => asked.every((keyword) => keywords.test(keyword));
+    const isIntOrString = schema["x-kubernetes-int-or-string"];
+    this.plainType = asked.length === 0 && !isIntOrString ? schema.type : undefined;
+    this.#takesStrings = (isIntOrString || schema.type === "string") && asksOnly(/^(enum|m(in|ax)Length)$/);
+    this.#members = schema.enum && new Set(schema.enum);
+    this.#takesIntegers = (isIntOrString || schema.type === "integer") && asksOnly(/^(format|m(in|ax)imum)$/);
+    this.#isAny = asked.length === 0 && !isIntOrString && !schema.type;
+    this.#countsOnly = schema.type === "array" && asksOnly(/^m(in|ax)Items$/);
     this.takesAnyString = this.plainType === "string" && !this.checks;
     this.isRequired = isRequired;
     this.requiredCount = schema.required?.length ?? 0;
@@ -109,11 +120,19 @@ export class SchemaNode {
     return node;
   }
 
-  /** Whether a scalar is valid at a glance. If not, `check` decides. */
+  /** Whether a value is valid at a glance, as most are. If not, `check` decides. */
   plainlyAccepts(value: unknown): boolean {
-    return typeof value === "string"
-      ? this.plainType === "string"
-      : typeof value === "boolean" && this.plainType === "boolean";
+    const { schema } = this;
+    if (typeof value === "string" && this.#takesStrings) {
+      const { minLength = 0, maxLength = Infinity } = schema;
+      // A character takes one or two units.
+      return value.length <= maxLength && value.length >= 2 * minLength - 1 && this.#members?.has(value) !== false;
+    }
+    if (typeof value === "number" && this.#takesIntegers)
+      return (value | 0) === value && !(value < schema.minimum!) && !(value > schema.maximum!);
+    if (Array.isArray(value))
+      return this.#countsOnly && !(value.length < schema.minItems!) && !(value.length > schema.maxItems!);
+    return this.#isAny || (typeof value === "boolean" && this.plainType === "boolean");
   }
 }
 

@@ -5,11 +5,13 @@ import type { Findings } from "../findings.js";
 const isReplicaCount = (value: unknown): boolean =>
   Number.isInteger(value) && (value as number) >= 0 && (value as number) < 2 ** 31;
 
+const keysByPath = new Map<string, string[]>();
+
 /** The fields behind the `scale` subresource must fit a Scale, whatever the schema allows. */
 export function checkScale(object: Fields, paths: ScalePaths, findings: Findings): void {
   function check(path: string | undefined, isValid: (value: unknown) => boolean, expected: string): void {
     if (!path) return;
-    const keys = path.replace(/^\./, "").split(".");
+    const keys = keysByPath.get(path) ?? keysByPath.set(path, path.replace(/^\./, "").split(".")).get(path)!;
     let value: unknown = object;
     for (const key of keys) {
       if (value === null) return;

@@ -100,7 +100,7 @@ export class Walk {
       result[index] = item;
     }
     if (!this.#checks) return result;
-    if (node.plainType !== "array") this.#checkKeywords(result, node);
+    if (!node.plainlyAccepts(result)) this.#checkKeywords(result, node);
     if (node.isUniqueList && items.length > 1) checkUnique(result, node.schema, this.#findings);
     return result;
   }

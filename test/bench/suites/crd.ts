@@ -1,9 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { buildSync } from "esbuild";
 import { validate } from "kubewire/schema";
+import { findKind } from "kubewire/scheme";
+import { toYaml } from "kubewire/yaml";
 import { expandSources } from "../../../src/inputs/files.js";
 import { parseManifests } from "../../../src/core/yaml/manifests.js";
 import { sharedPath } from "../../support/shared.js";
@@ -50,9 +53,13 @@ async function kindsFor(objects: any[], out: string, moduleOf: (object: any) => 
   return (await import(pathToFileURL(outfile).href)).default;
 }
 
-async function raceValidation(objects: any[]) {
-  const kinds = await kindsFor(objects, ours, ({ apiVersion }) => apiVersion);
-  const models = await kindsFor(objects, theirs, ({ apiVersion, kind }) => `${apiVersion}/${kind}`);
+async function raceValidation(
+  title: string,
+  objects: any[],
+  kinds: any[],
+  models: any[],
+  isWanted = (_kind: any) => true,
+) {
   const accepts = (model: any) => {
     try {
       model.validate();
@@ -62,7 +69,9 @@ async function raceValidation(objects: any[]) {
     }
   };
   // The peer does not default first, and so refuses some valid examples. Only those that both accept are timed.
-  const usable = [...objects.keys()].filter((index) => accepts(new models[index](objects[index])));
+  const usable = [...objects.keys()].filter(
+    (index) => isWanted(kinds[index]) && accepts(new models[index](objects[index])),
+  );
   const makeInput = (round: number) =>
     Array.from({ length: 5000 }, (_, count) => {
       const index = usable[count % usable.length];
@@ -79,7 +88,26 @@ async function raceValidation(objects: any[]) {
     "kubernetes-models new + validate()": (input) => input.forEach(({ Model, object }) => new Model(object).validate()),
     "validate() alone": (input) => input.forEach(({ model }) => model.validate()),
   });
-  report(`validate 5,000 objects (${usable.length} of ${objects.length} examples)`, figures);
+  report(`validate 5,000 ${title} (${usable.length} examples)`, figures);
+}
+
+const objectsIn = (...files: string[]): any[] =>
+  files.flatMap((file) => parseManifests(readFileSync(file), file).map(({ value }) => value));
+
+const hasRules = ({ schema }: any) => JSON.stringify(schema).includes("x-kubernetes-validations");
+
+/** The command in a new process, on a folder of one manifest and then of 10,000. */
+async function timeCommand(objects: any[], crdFiles: string[]) {
+  const folder = resolve(".cache/bench/manifests");
+  for (const count of [1, 10_000]) {
+    rmSync(folder, { recursive: true, force: true });
+    mkdirSync(folder);
+    for (let index = 0; index < count; index++)
+      writeFileSync(join(folder, `${index}.yaml`), toYaml(objects[index % objects.length]));
+    const args = ["dist/src/cli/main.js", "validate", folder, ...(count > 1 ? ["--crd", ...crdFiles] : [])];
+    const kubewire = () => execFileSync(process.execPath, args, { stdio: "ignore" });
+    report(`kubewire validate on ${count} files`, await race(() => undefined, { kubewire }, { rounds: 3, warmups: 0 }));
+  }
 }
 
 if (existsSync(sharedPath("crds"))) {
@@ -90,9 +118,21 @@ if (existsSync(sharedPath("crds"))) {
     report("generate the shared CRDs", await race(() => undefined, commands, { rounds: 3, warmups: 0 }));
   else for (const command of Object.values(commands)) command();
   if (only.test("validate")) {
-    const objects: any[] = files
-      .filter(isExample)
-      .flatMap((file) => parseManifests(readFileSync(file), file).map(({ value }) => value));
-    await raceValidation(objects.filter(({ apiVersion, kind }) => existsSync(join(theirs, apiVersion, `${kind}.ts`))));
+    const examples = objectsIn(...files.filter(isExample)).filter(({ apiVersion, kind }) =>
+      existsSync(join(theirs, apiVersion, `${kind}.ts`)),
+    );
+    const kinds = await kindsFor(examples, ours, ({ apiVersion }) => apiVersion);
+    const models = await kindsFor(examples, theirs, ({ apiVersion, kind }) => `${apiVersion}/${kind}`);
+    await raceValidation("custom objects", examples, kinds, models, (kind) => !hasRules(kind));
+    await raceValidation("with CEL, which the peer skips", examples, kinds, models, hasRules);
+    const builtIns = objectsIn("test/schema/manifests.yaml");
+    const modelOf = ({ apiVersion, kind }: any) =>
+      createRequire(`${peersFolder}/`)(`kubernetes-models/${apiVersion}/${kind}`)[kind];
+    const builtInKinds = builtIns.map(({ apiVersion, kind }) => findKind(apiVersion, kind));
+    await raceValidation("built-in objects", builtIns, builtInKinds, builtIns.map(modelOf));
+    await timeCommand(
+      [...builtIns, ...examples],
+      files.filter((file) => !isExample(file)),
+    );
   }
 } else console.log("skipped: the shared CRDs are missing");
