@@ -17,6 +17,8 @@ export async function connect(options: ConnectOptions = {}): Promise<Client> {
     {
       server: serverUrl(config, globalThis.location?.href),
       fetch: config.fetch,
+      upgrade: async (url, init) =>
+        (await import("./transport/browser-socket.js")).openBrowserSocket(config.fetch, url, init),
       loadCredentials: async () => ({ authorization: await authorizationOf(config), ...forOneMinute() }),
     },
     config,

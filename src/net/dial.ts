@@ -19,10 +19,11 @@ export interface Route {
   insecureSkipVerify?: boolean | undefined;
 }
 
-export type Dial = (signal?: AbortSignal) => Promise<Socket>;
+/** `protocols` are offered to the server by ALPN. */
+export type Dial = (signal?: AbortSignal, protocols?: string[]) => Promise<Socket>;
 
-/** No connection came about, so nothing was sent. */
-export class DialError extends Error {
+/** The request surely had no effect: no connection came about, or the server says that it did not take it. */
+export class UnsentError extends Error {
   readonly isUnsent = true;
   readonly code: string | undefined;
 
@@ -64,7 +65,7 @@ async function tunnel(socket: Socket, server: URL, proxy: URL): Promise<void> {
   const asking = request({ method: "CONNECT", path: host, headers, createConnection: () => socket });
   const [{ statusCode = 0 }] = (await once(asking.end(), "connect")) as [IncomingMessage];
   if (statusCode !== 200)
-    throw new DialError(`the proxy answered ${statusCode}`, statusCode < 500 ? "ERR_PROXY_REFUSED" : "ERR_PROXY");
+    throw new UnsentError(`the proxy answered ${statusCode}`, statusCode < 500 ? "ERR_PROXY_REFUSED" : "ERR_PROXY");
 }
 
 /** Throws if the certificate or its key is unusable. */
@@ -77,17 +78,18 @@ export function createDialer(route: Route): Dial {
     server.protocol === "https:" && contextOf(ca ?? (insecureSkipVerify ? [] : systemAuthorities()));
   const proxyContext = proxy?.protocol === "https:" && contextOf([ca ?? [], systemAuthorities()].flat());
 
-  const secured = (socket: Socket, secureContext: SecureContext, name: string): Socket =>
+  const secured = (socket: Socket, secureContext: SecureContext, name: string, protocols?: string[]): Socket =>
     connectTls({
       socket,
       secureContext,
+      ALPNProtocols: protocols,
       // TLS has no place for an address as a server's name.
       servername: isIP(name) ? undefined : name,
       checkServerIdentity: (_, certificate) => checkServerIdentity(name, certificate),
       rejectUnauthorized: !insecureSkipVerify,
     });
 
-  return async (signal) => {
+  return async (signal, protocols) => {
     const first = proxy ?? server;
     const tcp = connect({
       host: hostOf(first),
@@ -100,16 +102,17 @@ export function createDialer(route: Route): Dial {
     async function within(ms: number, what: string, step: Promise<unknown>): Promise<void> {
       const late = new AbortController();
       const timer = startTimer(ms, () =>
-        late.abort(new DialError(`${what} took over ${ms / 1000} seconds`, "ETIMEDOUT")),
+        late.abort(new UnsentError(`${what} took over ${ms / 1000} seconds`, "ETIMEDOUT")),
       );
       await unlessAborted(step, signal, late.signal).finally(() => clearTimeout(timer));
     }
-    async function handshake(context: SecureContext, name: string): Promise<void> {
+    async function handshake(context: SecureContext, name: string, offered?: string[]): Promise<void> {
       // A later fault also reaches whoever uses the outermost socket.
       socket = secured(
         socket.on("error", () => {}),
         context,
         name,
+        offered,
       );
       await within(handshakeMs, "the TLS handshake", once(socket, "secureConnect"));
     }
@@ -117,13 +120,13 @@ export function createDialer(route: Route): Dial {
       await within(connectMs, "connecting", once(tcp, "connect"));
       if (proxyContext) await handshake(proxyContext, hostOf(first));
       if (proxy && !isForwarded(route)) await within(connectMs, "the proxy", tunnel(socket, server, proxy));
-      if (serverContext) await handshake(serverContext, serverName ?? hostOf(server));
+      if (serverContext) await handshake(serverContext, serverName ?? hostOf(server), protocols);
       return socket;
     } catch (error) {
       for (const each of [socket, tcp]) each.on("error", () => {}).destroy();
       // Only these two are kept, since a SOCKS error also holds the password.
       const { message, code } = Object(error) as NodeJS.ErrnoException;
-      throw new DialError(message || code || "the connection failed", code);
+      throw new UnsentError(message || code || "the connection failed", code);
     }
   };
 }

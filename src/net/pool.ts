@@ -1,6 +1,7 @@
 import { Agent, request, type ClientRequestArgs, type IncomingMessage } from "node:http";
 import type { Duplex, Readable } from "node:stream";
-import { basicAuthorization, createDialer, isForwarded, type Route } from "./dial.js";
+import { createSlots } from "../core/slots.js";
+import { basicAuthorization, createDialer, isForwarded, type Dial, type Route } from "./dial.js";
 
 export interface PoolRequest {
   method: string;
@@ -8,57 +9,90 @@ export interface PoolRequest {
   headers: [string, string][];
   body?: string | Uint8Array | undefined;
   signal: AbortSignal;
+  /** A watch or a log, which may stay open for any time. */
+  isLongRunning?: boolean | undefined;
 }
 
-export interface PoolReply {
+export interface PoolReply<Body = Readable> {
   statusCode: number;
   headers: Record<string, string | string[] | undefined>;
-  body: Readable;
+  body: Body;
 }
 
-/** Connections along one route. */
+/** HTTP/1.1 connections along one route. */
 export interface Pool {
   request(url: URL, init: PoolRequest): Promise<PoolReply>;
   destroy(): void;
 }
 
 /** Less than the idle limit of the server and of common load balancers, so that a write never races their close. */
-const idleConnectionMs = 25_000;
+export const idleConnectionMs = 25_000;
+
+/** Each takes a connection. */
+const maxRequests = 32;
+
+/** `send` calls `release` when the reply has ended. If it gives no reply, the turn ends by itself. */
+type Admit = <T>(init: PoolRequest, send: (release: () => void) => Promise<T>) => Promise<T>;
+
+/** Lets `count` requests run at a time. Long-running ones neither wait nor count, so that they starve no other. */
+export function limitRequests(count: number): Admit {
+  const takeSlot = createSlots(count);
+  return async ({ isLongRunning, signal }, send) => {
+    const release = isLongRunning ? () => {} : await takeSlot(signal);
+    let reply;
+    try {
+      return (reply = await send(release));
+    } finally {
+      if (!reply) release();
+    }
+  };
+}
+
+/** What a request line names, and the header for a proxy that gets the request itself. */
+export function addressOn(route: Route, url: URL): { path: string; headers: Record<string, string> } {
+  const forwarder = isForwarded(route) ? route.proxy : undefined;
+  const login = forwarder && basicAuthorization(forwarder);
+  return {
+    path: (forwarder ? url.origin : "") + url.pathname + url.search,
+    headers: { host: url.host, ...(login && { "proxy-authorization": login }) },
+  };
+}
 
 /** Throws if the route's certificate or its key is unusable. */
-export function createPool(route: Route): Pool {
-  const dial = createDialer(route);
+export function createPool(route: Route, dial: Dial = createDialer(route)): Pool {
+  const admit = limitRequests(maxRequests);
   const agent = Object.assign(new Agent({ keepAlive: true, timeout: idleConnectionMs }), {
     createConnection(options: { dialSignal: AbortSignal }, done: (error: Error | null, socket?: Duplex) => void): void {
       dial(options.dialSignal).then((socket) => done(null, socket), done);
     },
   });
-  const forwarder = isForwarded(route) ? route.proxy : undefined;
-  const login = forwarder && basicAuthorization(forwarder);
+
+  const send = (url: URL, { method, headers, body, signal }: PoolRequest, onClose: () => void): Promise<PoolReply> =>
+    new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      let reply: IncomingMessage | undefined;
+      const options = { ...addressOn(route, url), method, agent, dialSignal: signal } as ClientRequestArgs;
+      const outgoing = request(options, (incoming) => {
+        reply = incoming;
+        resolve({ statusCode: reply.statusCode!, headers: reply.headers, body: reply });
+      });
+      outgoing.on("error", reject);
+      // Node's own `signal` option crashes the process if it aborts a reply that has arrived but is not yet read.
+      const abort = (): unknown => (reply ?? outgoing).destroy();
+      signal.addEventListener("abort", abort);
+      outgoing.on("close", () => {
+        signal.removeEventListener("abort", abort);
+        onClose();
+      });
+      for (const [name, value] of headers) outgoing.appendHeader(name, value);
+      // Text would make Node write the headers as UTF-8 too, and a DELETE gets no length by itself.
+      const bytes = typeof body === "string" ? Buffer.from(body) : body;
+      if (bytes) outgoing.setHeader("content-length", bytes.length);
+      outgoing.end(bytes);
+    });
 
   return {
-    request: (url, { method, headers, body, signal }) =>
-      new Promise((resolve, reject) => {
-        signal.throwIfAborted();
-        let reply: IncomingMessage | undefined;
-        const path = (forwarder ? url.origin : "") + url.pathname + url.search;
-        const options = { method, path, agent, headers: { host: url.host }, dialSignal: signal } as ClientRequestArgs;
-        const outgoing = request(options, (incoming) => {
-          reply = incoming;
-          resolve({ statusCode: reply.statusCode!, headers: reply.headers, body: reply });
-        });
-        outgoing.on("error", reject);
-        // Node's own `signal` option crashes the process if it aborts a reply that has arrived but is not yet read.
-        const abort = (): unknown => (reply ?? outgoing).destroy();
-        signal.addEventListener("abort", abort);
-        outgoing.on("close", () => signal.removeEventListener("abort", abort));
-        for (const [name, value] of headers) outgoing.appendHeader(name, value);
-        if (login) outgoing.setHeader("proxy-authorization", login);
-        // Text would make Node write the headers as UTF-8 too, and a DELETE gets no length by itself.
-        const bytes = typeof body === "string" ? Buffer.from(body) : body;
-        if (bytes) outgoing.setHeader("content-length", bytes.length);
-        outgoing.end(bytes);
-      }),
+    request: (url, init) => admit(init, (release) => send(url, init, release)),
     destroy: () => agent.destroy(),
   };
 }

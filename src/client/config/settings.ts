@@ -1,4 +1,5 @@
 import type { JsonValue } from "kubewire/runtime";
+import type { MessageSocket } from "../../core/message-socket.js";
 import { ConfigError, isLoopback, parseUrl } from "../../core/urls.js";
 
 export interface FetchInit {
@@ -8,12 +9,18 @@ export interface FetchInit {
   body: string | Uint8Array<ArrayBuffer> | undefined;
   signal: AbortSignal;
   redirect: "manual";
+  /** A watch, a log or a WebSocket, which may stay open for any time. */
+  isLongRunning?: boolean | undefined;
+  /** Makes this the handshake of a WebSocket with one of these subprotocols. */
+  protocols?: string[] | undefined;
 }
 
 export interface FetchReply {
   status: number;
-  headers: { get(name: string): string | null };
+  headers: { get(name: string): string | null; forEach?(visit: (value: string, name: string) => void): void };
   body: ReadableStream<Uint8Array> | AsyncIterable<Uint8Array> | null;
+  /** What a handshake has opened. */
+  socket?: MessageSocket | undefined;
 }
 
 /** As much of `fetch` as the client uses. */
@@ -73,6 +80,8 @@ export interface ClientSettings {
   encoding?: "json" | undefined;
   /** Whether to ask for large replies gzipped; by default, unless the server is on this machine. */
   compression?: boolean | undefined;
+  /** `false` keeps to HTTP/1.1, as `DISABLE_HTTP2` in the environment does. */
+  http2?: boolean | undefined;
   /** The time allowed for a request and its retries; 90 seconds by default, 0 for no limit. */
   timeoutMs?: number | undefined;
   /** How often a request that is safe to repeat is repeated; 5 by default. */

@@ -58,7 +58,7 @@ export const readReply = async (read: ReadChunk, contentType: string): Promise<R
 });
 
 /** The reply as a Status with that outcome, if it is one. */
-function readStatus(reply: Reply, outcome: "Success" | "Failure"): Status | undefined {
+export function readStatus(reply: Reply, outcome: "Success" | "Failure"): Status | undefined {
   try {
     const status = decodeObject(Status, reply);
     return status.status === outcome ? status : undefined;

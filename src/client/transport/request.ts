@@ -3,7 +3,8 @@ import { KubewireError, typeName, type ResourceFacts } from "kubewire/runtime";
 export const json = "application/json";
 export const protobuf = "application/vnd.kubernetes.protobuf";
 
-export type Query = Record<string, string | number | boolean | null | undefined>;
+/** An array repeats its parameter. Any other value is left out if it is empty. */
+export type Query = Record<string, string | number | boolean | readonly string[] | null | undefined>;
 
 export interface Body {
   contentType: string;
@@ -20,6 +21,13 @@ export interface ApiRequest {
   query?: Query;
   accept: string;
   body?: Body;
+  /** Further headers, with names in lower case. */
+  headers?: [string, string][];
+  /** Makes this the handshake of a WebSocket with one of these subprotocols. */
+  protocols?: string[];
+  isLongRunning?: boolean;
+  /** The reply is another server's, whatever its status. Only a Kubernetes Status is a refusal. */
+  isProxied?: boolean;
 }
 
 /** The server decodes a path before it routes it, so escaping cannot make these safe. */
@@ -41,7 +49,10 @@ export function collectionPath({ group, version, plural }: ResourceFacts, namesp
 
 export function pathWithQuery({ path, query }: ApiRequest): string {
   const parameters = new URLSearchParams();
-  for (const name in query) if (query[name] != null && query[name] !== "") parameters.set(name, `${query[name]}`);
+  for (const [name, value] of Object.entries(query ?? {})) {
+    if (Array.isArray(value)) for (const each of value) parameters.append(name, each);
+    else if (value != null && value !== "") parameters.set(name, `${value}`);
+  }
   const text = parameters.toString();
   return text ? `${path}${path.includes("?") ? "&" : "?"}${text}` : path;
 }

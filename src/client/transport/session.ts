@@ -1,10 +1,11 @@
 import { DecodeError, KubewireError } from "kubewire/runtime";
 import { follow, linkedController, unlessAborted } from "../../core/abort.js";
 import { chunkReader, readAll, type ReadChunk } from "../../core/chunks.js";
+import type { MessageSocket } from "../../core/message-socket.js";
 import { sleep, startTimer } from "../../core/timing.js";
 import { ConfigError } from "../../core/urls.js";
 import { cacheCredentials, impersonationHeaders, type Credentials } from "../config/credentials.js";
-import type { ClientSettings, Fetch } from "../config/settings.js";
+import type { ClientSettings, Fetch, FetchReply } from "../config/settings.js";
 import {
   ApiError,
   ConnectionError,
@@ -21,6 +22,7 @@ import {
   limited,
   parseWarnings,
   readReply,
+  readStatus,
   type Reply,
 } from "./replies.js";
 import { describe, pathWithQuery, type ApiRequest } from "./request.js";
@@ -36,18 +38,25 @@ export interface CallOptions {
 export interface Platform {
   server: URL;
   fetch: Fetch;
+  /** Takes the requests that have `protocols`. */
+  upgrade: Fetch;
   loadCredentials(signal: AbortSignal): Promise<Credentials>;
   close?(): Promise<void>;
 }
 
 /** Reads a successful reply. It runs again if the request is repeated. */
-type Consume<T> = (read: ReadChunk, contentType: string) => T | Promise<T>;
+type Consume<T> = (read: ReadChunk, contentType: string, head: FetchReply) => T | Promise<T>;
 
 export interface OpenReply {
   contentType: string;
   read: ReadChunk;
   /** Frees the connection. A `read` that is waiting throws `reason`. */
   close(reason?: Error): void;
+}
+
+export interface OpenSocket extends MessageSocket {
+  /** Drops the connection. From then on `read` throws `reason`. */
+  close(reason?: unknown): void;
 }
 
 export interface Session {
@@ -60,19 +69,25 @@ export interface Session {
   receive<T>(request: ApiRequest, options: CallOptions, consume: Consume<T>): Promise<T>;
   /** Gets the start of a successful reply. */
   open(request: ApiRequest, options: CallOptions, retries?: number): Promise<OpenReply>;
+  /** Opens a WebSocket for a request that has `protocols`. */
+  upgrade(request: ApiRequest, options: CallOptions, retries?: number): Promise<OpenSocket>;
+  /** Reports a warning as the server's are reported. */
+  warn(warning: string): void;
   close(): Promise<void>;
 }
 
 /** Whether repeating a request is safe, and may help. */
-function mayRepeat(error: unknown, { method }: ApiRequest): boolean {
+function mayRepeat(error: unknown, { method, protocols }: ApiRequest): boolean {
+  // A handshake is a GET, but it starts a command.
+  const isRead = /^(GET|HEAD|OPTIONS)$/.test(method) && !protocols;
   // A token function failed. A plugin is not run again, since it may ask the user.
   if (error instanceof ConfigError) return "cause" in error;
   // A proxy can cut a reply short and still end it cleanly.
-  if (error instanceof DecodeError) return method === "GET" && /^(truncated input|invalid JSON)/.test(error.message);
+  if (error instanceof DecodeError) return isRead && /^(truncated input|invalid JSON)/.test(error.message);
   if (!isTransient(error)) return false;
   const { code, cause } = error as ApiError | ConnectionError;
   const isAsked = error instanceof ApiError && error.retryAfterSeconds !== undefined;
-  if (method === "GET") return code !== 500 || isAsked;
+  if (isRead) return code !== 500 || isAsked;
   // A write is repeated only if it surely did not happen. A 429 without a delay is a verdict, as on an eviction.
   return code === "ECONNREFUSED" || "isUnsent" in Object(cause) || (isAsked && (code === 429 || code === 503));
 }
@@ -80,7 +95,8 @@ function mayRepeat(error: unknown, { method }: ApiRequest): boolean {
 /** Sends requests with credentials, time-outs and retries. */
 export async function openSession(platform: Platform, settings: ClientSettings): Promise<Session> {
   const server = platform.server.origin + platform.server.pathname.replace(/\/+$/, "");
-  const fetch = settings.wrapFetch?.(platform.fetch) ?? platform.fetch;
+  const transport: Fetch = (url, init) => (init.protocols ? platform.upgrade : platform.fetch)(url, init);
+  const fetch = settings.wrapFetch?.(transport) ?? transport;
   const warn = settings.onWarning ?? createWarningPrinter();
   const impersonation = impersonationHeaders(settings.impersonate);
   if (platform.fetch === settings.fetch && new Map(impersonation).size < impersonation.length) {
@@ -97,21 +113,40 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     signal: AbortSignal,
     consume: Consume<T>,
   ): Promise<T> {
-    const { method, body, accept } = request;
-    const headers: [string, string][] = [["accept", accept], ...impersonation];
+    const { method, body, accept, protocols, isLongRunning, headers: own = [] } = request;
+    if (impersonation.length > 0 && own.some(([name]) => name.startsWith("impersonate-"))) {
+      throw new ConfigError("this client impersonates already, so a request cannot name whom to impersonate");
+    }
+    const headers: [string, string][] = [["accept", accept], ...impersonation, ...own];
     if (authorization) headers.push(["authorization", authorization]);
     if (body) headers.push(["content-type", body.contentType]);
     const fail = (thrown: unknown): never => {
       throw signal.aborted ? signal.reason : connectionFailure(thrown, `${method} ${server}${request.path}`);
     };
     signal.throwIfAborted();
-    const init = { method, headers, body: body?.content, signal, redirect: "manual" } as const;
+    const init = {
+      method,
+      headers,
+      body: body?.content,
+      signal,
+      redirect: "manual",
+      isLongRunning,
+      protocols,
+    } as const;
     const head = await fetch(server + pathWithQuery(request), init).catch(fail);
-    const readChunk = chunkReader(head.body);
+    const readChunk = head.socket?.read ?? chunkReader(head.body);
     const read: ReadChunk = () => readChunk().catch(fail);
     for (const warning of parseWarnings(head.headers.get("warning"))) warn(warning);
-    if (head.status >= 200 && head.status < 300) return consume(read, contentTypeOf(head));
-    throw decodeFailure(head, await readAll(limited(read, "")), describe(request), authorization?.replace(/^\w+ /, ""));
+    const contentType = contentTypeOf(head);
+    if (protocols ? head.socket : head.status >= 200 && head.status < 300) return consume(read, contentType, head);
+    if (protocols && head.status > 0 && head.status < 300)
+      fail(new Error(`the answer was ${head.status}, not a WebSocket`));
+    const bytes = await readAll(limited(read, ""));
+    if (request.isProxied && head.status >= 300 && !readStatus({ contentType, bytes }, "Failure")) {
+      const unread = [bytes];
+      return consume(async () => unread.pop(), contentType, head);
+    }
+    throw decodeFailure(head, bytes, describe(request), authorization?.replace(/^\w+ /, ""));
   }
 
   async function exchangeWithRetries<T>(
@@ -160,13 +195,28 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     const controller = linkedController(options.signal, closing.signal);
     const close = (reason?: Error): void => controller.abort(reason);
     const keepOpen: Consume<OpenReply> = (read, contentType) => ({ contentType, read, close });
-    return exchangeWithRetries(request, options, controller, keepOpen, retries);
+    return exchangeWithRetries({ ...request, isLongRunning: true }, options, controller, keepOpen, retries);
+  }
+
+  async function upgrade(request: ApiRequest, options: CallOptions, retries?: number): Promise<OpenSocket> {
+    const controller = linkedController(options.signal, closing.signal);
+    const { signal } = controller;
+    const keepOpen: Consume<OpenSocket> = (read, _, { socket }) => ({
+      ...socket!,
+      read: () => read().finally(() => signal.throwIfAborted()),
+      close: (reason) => controller.abort(reason),
+    });
+    return exchangeWithRetries({ ...request, isLongRunning: true }, options, controller, keepOpen, retries);
   }
 
   function receive<T>(request: ApiRequest, options: CallOptions, consume: Consume<T>): Promise<T> {
     const controller = new AbortController();
     const release = follow(controller, options.signal, closing.signal);
-    return exchangeWithRetries(request, options, controller, consume).finally(release);
+    return exchangeWithRetries(request, options, controller, consume).finally(() => {
+      release();
+      // A reply that was not read to its end would keep its turn in the pool.
+      controller.abort("the call has ended");
+    });
   }
 
   return {
@@ -176,6 +226,8 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     send: (request, options, decode) =>
       receive(request, options, async (read, contentType) => decode(await readReply(read, contentType))),
     open,
+    upgrade,
+    warn,
     async close() {
       closing.abort(new KubewireError("the client is closed"));
       await platform.close?.();

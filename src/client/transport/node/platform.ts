@@ -20,6 +20,11 @@ async function loadIdentity(
   return { ...rest, authorization: token && bearer(token) };
 }
 
+/** Going round the user's transport would go round its proxy and its TLS settings. */
+async function refuseUpgrade(): Promise<never> {
+  throw new ConfigError("the option fetch cannot open a WebSocket; use wrapFetch");
+}
+
 export async function nodePlatform(config: Config): Promise<Platform> {
   const server = serverUrl(config);
   const { createTransport } = await import("./fetch.js");
@@ -27,6 +32,7 @@ export async function nodePlatform(config: Config): Promise<Platform> {
   return {
     server,
     fetch: config.fetch ?? transport!.fetch,
+    upgrade: transport?.upgrade ?? refuseUpgrade,
     async loadCredentials(signal) {
       const ca = await readPem("the certificate authority", config.tls?.ca, config.tls?.caFile);
       const { cert, key, ...credentials } = await loadIdentity(config, ca, signal);

@@ -1,0 +1,64 @@
+// A browser's WebSocket, in the shape of the transport.
+import { toBase64 } from "kubewire/runtime";
+import { createChunkQueue } from "../../core/chunk-queue.js";
+import { abnormalClosure, connectionLost, type MessageSocket } from "../../core/message-socket.js";
+import { sleep } from "../../core/timing.js";
+import { ConfigError } from "../../core/urls.js";
+import type { Fetch, FetchInit, FetchReply } from "../config/settings.js";
+
+const keepAliveMs = 5000;
+const maxUnsentBytes = 2 ** 20;
+
+/**
+ * A browser sends no headers with a handshake, so a token goes as a subprotocol: `ProtocolAuthenticator` in apiserver's
+ * pkg/authentication/request/websocket/protocol.go. Leaving out any other credential would act as someone else.
+ */
+function credentialProtocols(headers: FetchInit["headers"]): string[] {
+  return headers.flatMap(([name, value]) => {
+    if (!/^(authorization|impersonate-.*)$/i.test(name)) return [];
+    const token = /^authorization Bearer (.+)/i.exec(`${name} ${value}`)?.[1];
+    if (!token) throw new ConfigError("a browser's WebSocket can carry a token, but no password and no impersonation");
+    const bytes = Uint8Array.from(token, (character) => character.charCodeAt(0));
+    const text = toBase64(bytes, 0, bytes.length).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+    return [`base64url.bearer.authorization.k8s.io.${text}`];
+  });
+}
+
+function messagesOf(webSocket: WebSocket): MessageSocket {
+  const queue = createChunkQueue();
+  // A page cannot ping, but the server passes over an empty message.
+  const timer = setInterval(() => webSocket.send(new Uint8Array()), keepAliveMs);
+  webSocket.binaryType = "arraybuffer";
+  webSocket.addEventListener("message", ({ data }) => queue.push(new Uint8Array(data)));
+  webSocket.addEventListener("close", ({ code }) => {
+    clearInterval(timer);
+    queue.end(code === abnormalClosure ? { error: connectionLost() } : undefined);
+  });
+  const isOpen = (): boolean => webSocket.readyState === WebSocket.OPEN;
+  return {
+    protocol: webSocket.protocol,
+    read: queue.read,
+    async send(message) {
+      if (isOpen()) webSocket.send(message);
+      while (isOpen() && webSocket.bufferedAmount > maxUnsentBytes) await sleep(5);
+    },
+    end: () => webSocket.close(),
+  };
+}
+
+export async function openBrowserSocket(fetch: Fetch, url: string, init: FetchInit): Promise<FetchReply> {
+  const { protocols = [], ...plain } = init;
+  const { signal, headers } = plain;
+  signal.throwIfAborted();
+  const webSocket = new WebSocket(url.replace(/^http/, "ws"), [...protocols, ...credentialProtocols(headers)]);
+  signal.addEventListener("abort", () => webSocket.close());
+  const socket = await new Promise<MessageSocket | undefined>((resolve) => {
+    webSocket.addEventListener("open", () => resolve(messagesOf(webSocket)));
+    webSocket.addEventListener("close", () => resolve(undefined));
+  });
+  if (socket) return { status: 101, headers: new Headers(), body: null, socket };
+  // A browser hides why a handshake failed. The same request without the upgrade runs nothing, and is told why.
+  const reply = await fetch(url, plain);
+  if ([400, 401, 403, 404].includes(reply.status)) return reply;
+  throw new Error("the WebSocket did not open");
+}

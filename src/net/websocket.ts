@@ -1,0 +1,85 @@
+import type { Socket } from "node:net";
+import { WebSocket } from "ws";
+import { createChunkQueue } from "../core/chunk-queue.js";
+import { abnormalClosure, connectionLost, type MessageSocket } from "../core/message-socket.js";
+import type { Dial, Route } from "./dial.js";
+import { startHeartbeat } from "./heartbeat.js";
+import { addressOn, type PoolReply, type PoolRequest } from "./pool.js";
+
+/** The reply to a handshake: a socket, or a refusal with its body. */
+export type Upgrade = Omit<PoolReply, "body"> & { body?: PoolReply["body"]; socket?: MessageSocket };
+
+/** `pingReadDeadline` in client-go's tools/remotecommand/websocket.go. */
+const patienceMs = 60_000;
+
+/** So much input fits into the pipes behind the server, whether or not anything reads it. */
+const surelyBufferedBytes = 2 ** 15;
+
+const maxUnsentBytes = 2 ** 20;
+
+function messagesOf(webSocket: WebSocket, socket: Socket): MessageSocket {
+  const queue = createChunkQueue(() => webSocket.resume());
+  let [sentBytes, takenBytes] = [0, 0];
+  webSocket
+    .on("message", (message: Buffer) => queue.push(message) || webSocket.pause())
+    .on("pong", (echo) => (takenBytes = Number(echo)))
+    .on("error", (error) => queue.end({ error }))
+    .on("close", (code) => queue.end(code === abnormalClosure ? { error: connectionLost() } : undefined));
+  startHeartbeat(socket, {
+    patienceMs,
+    // A server that has finished answers a ping with a reset, which drops what we have yet to read.
+    ping: () => webSocket.isPaused || webSocket.ping(`${sentBytes}`),
+    // The server reads in order, so input that the pod has not taken holds the pings up.
+    isExcused: () => webSocket.isPaused || (sentBytes > surelyBufferedBytes && takenBytes < sentBytes),
+    onDead(error) {
+      queue.end({ error });
+      webSocket.terminate();
+    },
+  });
+  return {
+    protocol: webSocket.protocol,
+    read: queue.read,
+    send: (message) =>
+      new Promise((resolve) => {
+        sentBytes += message.length;
+        webSocket.send(message, () => resolve());
+        if (webSocket.bufferedAmount < maxUnsentBytes) resolve();
+      }),
+    end: () => webSocket.close(),
+  };
+}
+
+/** Opens a WebSocket over a connection of its own. */
+export async function openWebSocket(
+  route: Route,
+  dial: Dial,
+  url: URL,
+  protocols: string[],
+  { headers, signal }: PoolRequest,
+): Promise<Upgrade> {
+  const socket = await dial(signal);
+  const abort = (): unknown => socket.destroy();
+  signal.addEventListener("abort", abort);
+  socket.on("error", () => {}).once("close", () => signal.removeEventListener("abort", abort));
+  const address = addressOn(route, url);
+  const webSocket = new WebSocket(url, protocols, {
+    createConnection: () => socket,
+    headers: address.headers,
+    perMessageDeflate: false,
+    finishRequest(request) {
+      request.path = address.path;
+      for (const [name, value] of headers) request.appendHeader(name, value);
+      request.end();
+    },
+  });
+  return new Promise((resolve, reject) => {
+    webSocket
+      .on("error", reject)
+      .once("unexpected-response", (_, body) => {
+        resolve({ statusCode: body.statusCode!, headers: body.headers, body: body.once("close", abort) });
+      })
+      .once("upgrade", ({ headers }) => {
+        webSocket.once("open", () => resolve({ statusCode: 101, headers, socket: messagesOf(webSocket, socket) }));
+      });
+  });
+}
