@@ -1,22 +1,13 @@
-import { KubewireError, parseJson, stringifyJson, type Resource } from "kubewire/runtime";
+import type { Resource } from "kubewire/runtime";
 import type { ResourceWith, Stored, UntypedResource } from "../core/object-types.js";
 import type { ClientSettings } from "./config/settings.js";
 import { createHandle, type HandleOptions } from "./handle.js";
 import { applyManifest, type HandleFor, type ManifestInput, type ManifestOptions } from "./resources/apply-manifest.js";
-import { jsonBody } from "./resources/bodies.js";
 import { createDiscovery, type ResourceName } from "./resources/discovery.js";
 import type { AllNamespacesClient, Handle, ResourceClient } from "./resources/handle-types.js";
-import { isJson } from "./transport/replies.js";
-import { json, type Query } from "./transport/request.js";
+import type { RequestOptions } from "./resources/options.js";
+import { requestPath } from "./resources/raw.js";
 import { openSession, type CallOptions, type Platform } from "./transport/session.js";
-
-export interface RequestOptions extends CallOptions {
-  method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE" | undefined;
-  query?: Query | undefined;
-  /** Sent as JSON. */
-  body?: unknown | undefined;
-  contentType?: string | undefined;
-}
 
 type IfNamespaced<K extends ResourceWith, T> = { Namespaced: T; Cluster: never }[K["scope"]];
 
@@ -40,6 +31,8 @@ export interface Client {
   discover(options?: CallOptions): Promise<UntypedResource[]>;
   /** Applies each object of a manifest on the server side, and gives the results in the manifest's order. */
   applyManifest(manifest: ManifestInput, options: ManifestOptions): Promise<Stored<UntypedResource>[]>;
+  /** Calls any other path, and gives the reply's body as it came. */
+  request(path: string, options: RequestOptions & { as: "bytes" }): Promise<Uint8Array>;
   /** Calls any other path, such as `/version`. Gives a JSON reply parsed and any other as text. */
   request(path: string, options?: RequestOptions): Promise<unknown>;
   /** Fails whatever is under way and frees the connections. An idle client does not keep a process alive. */
@@ -63,14 +56,7 @@ export async function createClient(platform: Platform, settings: ClientSettings)
     },
     discover: (options = {}) => discovery.resources(options),
     applyManifest: (manifest, options) => applyManifest(discovery, handleFor, manifest, { ...options }),
-    async request(path, options = {}) {
-      if (!path.startsWith("/")) throw new KubewireError(`the path ${JSON.stringify(path)} must start with "/"`);
-      const { method = "GET", query } = options;
-      const body = options.body === undefined ? undefined : jsonBody(stringifyJson(options.body), options.contentType);
-      return session.send({ method, path, query, body, accept: `${json},*/*` }, options, ({ contentType, bytes }) =>
-        isJson(contentType) && bytes.length > 0 ? parseJson(bytes) : new TextDecoder().decode(bytes),
-      );
-    },
+    request: ((path: string, options: RequestOptions = {}) => requestPath(session, path, options)) as Client["request"],
     close: session.close,
   };
 }

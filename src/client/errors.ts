@@ -1,5 +1,6 @@
 import type { Status } from "kubewire/meta/v1";
 import { KubewireError } from "kubewire/runtime";
+import type { StoredObject } from "../core/object-types.js";
 import { backoffMs } from "../core/timing.js";
 
 /** The server refused a request. */
@@ -38,6 +39,23 @@ export class ConnectionError extends KubewireError {
     super(message, options);
     this.code = code;
   }
+}
+
+/** The time passed before an object met a condition, or before it was gone. */
+export class WaitTimeoutError extends KubewireError {
+  override name = "WaitTimeoutError";
+  /** The object as it was last seen, if it existed then. Logging the error leaves it out, since it may be a Secret. */
+  declare readonly lastSeen: StoredObject | undefined;
+
+  constructor(message: string, lastSeen: StoredObject | undefined) {
+    super(message);
+    Object.defineProperty(this, "lastSeen", { value: lastSeen });
+  }
+}
+
+/** A rollout will not finish by itself. */
+export class RolloutError extends KubewireError {
+  override name = "RolloutError";
 }
 
 export function errorFromStatus(status: Status, request: string, retryAfterSeconds?: number): ApiError {

@@ -1,13 +1,16 @@
 import { KubewireError, type Resource } from "kubewire/runtime";
+import { podVerbs } from "./pods/verbs.js";
 import type { Handle } from "./resources/handle-types.js";
+import { proxyVerb } from "./resources/raw.js";
 import { selectedView } from "./resources/selected.js";
 import { subresourceActions, subresourceTarget } from "./resources/subresources.js";
+import { tableVerb } from "./resources/table.js";
 import type { Target } from "./resources/target.js";
 import { getVerbs, lifecycleVerbs, listVerbs, objectVerbs, type ObjectVerbs } from "./resources/verbs.js";
 import { metadataOnly, wholeObjects, type View } from "./resources/view.js";
 import { protobuf, segment } from "./transport/request.js";
 import type { Session } from "./transport/session.js";
-import { watchVerbs } from "./watch/watch.js";
+import { waitVerb, watchVerbs } from "./watch/watch.js";
 
 export interface HandleOptions {
   namespace?: string | undefined;
@@ -21,8 +24,9 @@ function namespaceOf(
   fallback: string,
 ): string | undefined {
   if (namespace === undefined) return allNamespaces || resource.scope === "Cluster" ? undefined : fallback;
-  if (resource.scope === "Cluster") throw new KubewireError(`${resource.kind} is cluster-scoped and has no namespace`);
   if (allNamespaces) throw new KubewireError("give a namespace or allNamespaces, not both");
+  // As with kubectl's flag, so that a loop over kinds needs no branch on scope.
+  if (resource.scope === "Cluster") return undefined;
   segment("the namespace", namespace);
   return namespace;
 }
@@ -67,6 +71,10 @@ export function createHandle(
     ...watchVerbs(target),
     ...lifecycleVerbs(target),
     ...subresourceActions(target),
+    ...waitVerb(target),
+    ...tableVerb(target),
+    ...proxyVerb(target),
+    ...podVerbs(target),
     status: subresourceOrRefusal("status"),
     scale: subresourceOrRefusal("scale"),
     subresource,

@@ -4,6 +4,8 @@ import type { ConnectOptions } from "./config/settings.js";
 import { nodePlatform } from "./transport/node/platform.js";
 
 export * from "./public.js";
+export { listContexts } from "./config/find.js";
+export type { KubeContext } from "./config/kubeconfig.js";
 
 /**
  * Makes a client for the given `server`, or else for the one that `KUBECONFIG`, `~/.kube/config` or the pod's service

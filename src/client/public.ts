@@ -1,5 +1,5 @@
 // What both entry points export.
-export type { Client, RequestOptions } from "./client.js";
+export type { Client } from "./client.js";
 export type {
   ClientSettings,
   ConfigSearch,
@@ -7,6 +7,7 @@ export type {
   Endpoint,
   ExecPlugin,
   Impersonation,
+  KubeconfigSource,
   TlsConfig,
 } from "./config/settings.js";
 export type { ResourceName } from "./resources/discovery.js";
@@ -23,6 +24,8 @@ export {
   isTooManyRequests,
   isTransient,
   isUnauthorized,
+  RolloutError,
+  WaitTimeoutError,
 } from "./errors.js";
 export { ConfigError } from "../core/urls.js";
 export type * from "./resources/handle-types.js";
@@ -30,6 +33,8 @@ export type { ManifestInput as Manifest, ManifestOptions } from "./resources/app
 export type * from "../core/object-types.js";
 export type { Selectors } from "../core/selectors.js";
 export type * from "./resources/options.js";
+export type * from "./pods/types.js";
+export { isRolledOut } from "./resources/rollout.js";
 export type { CallOptions } from "./transport/session.js";
 export type { Stream } from "../core/abort.js";
 export type { Fetch, FetchInit, FetchReply } from "./config/settings.js";

@@ -1,4 +1,5 @@
-import { unlessAborted } from "./abort.js";
+import { linkedController, unlessAborted } from "./abort.js";
+import { checkDuration } from "./options.js";
 
 /** `setTimeout` fires at once when given more than it can count. */
 export const startTimer = (ms: number, expire: () => void): ReturnType<typeof setTimeout> =>
@@ -22,4 +23,22 @@ export function backoffMs(attempt: number, firstMs = 200): number {
 export function retryAfterSeconds(header: string | null): number | undefined {
   const seconds = /^\d+$/.test(header ?? "") ? Number(header) : (Date.parse(header ?? "") - Date.now()) / 1000;
   return Number.isNaN(seconds) ? undefined : Math.max(seconds, 0);
+}
+
+/** Runs `work` with a signal that follows `signal`, and that aborts with `late()` after `ms`. 0 is no limit. */
+export async function withDeadline<T>(
+  ms: number,
+  late: () => Error,
+  signal: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  checkDuration("timeoutMs", ms);
+  const controller = linkedController(signal);
+  const timer = startTimer(ms || Infinity, () => controller.abort(late()));
+  try {
+    return await work(controller.signal);
+  } finally {
+    clearTimeout(timer);
+    controller.abort();
+  }
 }

@@ -26,7 +26,11 @@ export function createConnections(route: Route, mayUseHttp2: boolean): Connectio
 
   return {
     dial,
-    request: async (url, init) => (await http2?.request(url, init)) ?? http1.request(url, init),
+    async request(url, init) {
+      // The server spends more on each item of a list over HTTP/2, which makes a large one up to a fifth slower.
+      const reply = init.isBulk ? undefined : await http2?.request(url, init);
+      return reply ?? http1.request(url, init);
+    },
     destroy() {
       http2?.destroy();
       http1.destroy();

@@ -11,6 +11,8 @@ export interface PoolRequest {
   signal: AbortSignal;
   /** A watch or a log, which may stay open for any time. */
   isLongRunning?: boolean | undefined;
+  /** A list, whose reply may be large. */
+  isBulk?: boolean | undefined;
 }
 
 export interface PoolReply<Body = Readable> {

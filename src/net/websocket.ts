@@ -17,9 +17,20 @@ const surelyBufferedBytes = 2 ** 15;
 
 const maxUnsentBytes = 2 ** 20;
 
+/**
+ * A server that ends before it has read all our input resets the connection. Node would drop the socket at the next
+ * write, with the server's last words unread. The reading side meets the end by itself.
+ */
+function passOverFailedWrites(socket: Socket): void {
+  const [write, writeMany] = [socket._write.bind(socket), socket._writev!.bind(socket)];
+  socket._write = (chunk, encoding, done) => write(chunk, encoding, () => done());
+  socket._writev = (chunks, done) => writeMany(chunks, () => done());
+}
+
 function messagesOf(webSocket: WebSocket, socket: Socket): MessageSocket {
   const queue = createChunkQueue(() => webSocket.resume());
   let [sentBytes, takenBytes] = [0, 0];
+  passOverFailedWrites(socket);
   webSocket
     .on("message", (message: Buffer) => queue.push(message) || webSocket.pause())
     .on("pong", (echo) => (takenBytes = Number(echo)))
@@ -61,6 +72,7 @@ export async function openWebSocket(
   const abort = (): unknown => socket.destroy();
   signal.addEventListener("abort", abort);
   socket.on("error", () => {}).once("close", () => signal.removeEventListener("abort", abort));
+  if (signal.aborted) abort();
   const address = addressOn(route, url);
   const webSocket = new WebSocket(url, protocols, {
     createConnection: () => socket,

@@ -272,7 +272,11 @@ describe("configuration", () => {
     [kubeconfigOf({ server }, { tokenFile: "absent" }), /cannot read the token file .*absent: ENOENT/],
     [kubeconfigOf({ server }, { "client-key": "-----BEGIN KEY-----\nSECRET" }), /cannot read the client key/],
     [kubeconfigOf({ server }, { "as-groups": ["a"] }), /as is needed/],
-    [kubeconfigOf({ server }, { "auth-provider": { name: "oidc", config: { "id-token": "SECRET" } } }), /exec plugin/],
+    [kubeconfigOf({ server }, { "auth-provider": { name: "gcp", config: { "id-token": "SECRET" } } }), /exec plugin/],
+    [
+      kubeconfigOf({ server }, { "auth-provider": { name: "oidc", config: { "id-token": "SECRET" } } }),
+      /issuer-url is missing/,
+    ],
     [kubeconfigOf({ server }, sh("echo SECRET")), /did not print JSON/],
     [kubeconfigOf({ server }, sh(`echo '{"status":{"token":"SECRET"}}'`)), /did not print an ExecCredential/],
     [kubeconfigOf({ server }, sh("echo SECRET; exit 3")), /exit code 3/],

@@ -186,7 +186,8 @@ test("bad input is refused before any request", async () => {
     expect(() => pods.inNamespace(name)).toThrow(/the namespace/);
   }
   await expect(maps.create({ metadata: { name: "a", namespace: ".." } })).rejects.toThrow(/the namespace/);
-  expect(() => client.resource(Namespace, { namespace: "a" } as any)).toThrow(/cluster-scoped/);
+  const namespaces = client.resource(Namespace as any, { namespace: "a" }) as any;
+  await expect(namespaces.deleteCollection({ all: true })).rejects.toThrow(/cluster-scoped/);
   for (const labelSelector of [undefined, "", " ", {}, { matchLabels: {} }]) {
     await expect(maps.deleteCollection({ labelSelector })).rejects.toThrow(/all: true/);
   }

@@ -5,9 +5,10 @@ import { readFileSync } from "node:fs";
 import { createServer, type RequestListener } from "node:http";
 import type { AddressInfo, Server, Socket } from "node:net";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { connect, type ClientSettings, type Fetch } from "kubewire/client";
 import { Namespace } from "kubewire/core/v1";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 import type { Cluster } from "../support/cluster.js";
 
 /** Listens on loopback until the test ends, and gives the port. */
@@ -81,4 +82,18 @@ export function makeCertificate(folder: string, name: string, issuer?: { certFil
   const files = ["-subj", `/CN=${name}`, "-out", certFile, "-keyout", keyFile];
   execFileSync("openssl", [...command.split(" "), ...files, ...signing], { stdio: "pipe" });
   return { certFile, keyFile, cert: readFileSync(certFile, "utf8"), key: readFileSync(keyFile, "utf8") };
+}
+
+export const patiently = { timeout: 30_000, interval: 20 };
+
+/** Takes over the intervals that start from now on. The result lets that many seconds pass, with real I/O in between. */
+export function controlHeartbeats() {
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+  onTestFinished(() => void vi.useRealTimers());
+  return async (seconds: number) => {
+    for (let passed = 0; passed < seconds; passed += 5) {
+      vi.advanceTimersByTime(5000);
+      await sleep(20);
+    }
+  };
 }

@@ -10,9 +10,8 @@ import { tools } from "../../scripts/tools.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
-import { collect, failure, freshClient } from "./support.js";
+import { collect, failure, freshClient, patiently } from "./support.js";
 
-const patiently = { timeout: 30_000 };
 const summary = ({ type, object }: any) => `${type} ${object.metadata.name}`;
 
 describe.runIf(has("cluster"))("watches on the API server", () => {

@@ -6,7 +6,7 @@ export type FaultProxy = Awaited<ReturnType<typeof startProxy>>;
 /** A TCP proxy to a loopback port that breaks connections on demand. TLS passes through it untouched. */
 export async function startProxy(targetPort: number, idleLimitMs = 0) {
   const links = new Set<{ near: Socket; far: Socket; isStalled: boolean }>();
-  let connections = 0;
+  let [connections, mostOpen, bytesSent] = [0, 0, 0];
   let isRefusing = false;
   let bytesUntilCut = Infinity;
 
@@ -15,9 +15,12 @@ export async function startProxy(targetPort: number, idleLimitMs = 0) {
     if (isRefusing) return void near.destroy();
     const far = connect({ port: targetPort, host: "127.0.0.1", noDelay: true });
     const link = { near, far, isStalled: false };
-    links.add(link);
+    mostOpen = Math.max(mostOpen, links.add(link).size);
     near.setTimeout(idleLimitMs, () => near.destroy());
-    near.on("data", (chunk) => link.isStalled || far.write(chunk));
+    near.on("data", (chunk) => {
+      bytesSent += chunk.length;
+      if (!link.isStalled) far.write(chunk);
+    });
     far.on("data", (chunk) => {
       if (link.isStalled) return;
       near.write(chunk.subarray(0, bytesUntilCut));
@@ -44,6 +47,9 @@ export async function startProxy(targetPort: number, idleLimitMs = 0) {
     /** How many connections have ever arrived. */
     connections: () => connections,
     openConnections: () => links.size,
+    mostOpenConnections: () => mostOpen,
+    /** How many bytes the clients have sent. */
+    bytesSent: () => bytesSent,
     /** Drops every open connection. */
     cut,
     /** Drops the connection that carries the server's `bytes`th byte from now. */

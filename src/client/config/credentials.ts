@@ -19,6 +19,9 @@ export interface CredentialCache {
   renew(refused?: Credentials): Promise<Credentials>;
 }
 
+/** A token that expires on the way to the server is as bad as an expired one. */
+export const expiryMarginMs = 10_000;
+
 /** Kubernetes replaces a token file well over a minute before its token expires. */
 export const forOneMinute = (): Credentials => ({ expiresAt: Date.now() + 60_000, mayOutlast: true });
 
@@ -57,7 +60,7 @@ async function askFor(token: () => string | Promise<string>): Promise<string> {
 const utf8 = (text: string): Uint8Array => new TextEncoder().encode(text);
 
 /** Checked here because a transport's own complaint may quote the value. Headers travel as one byte per character. */
-function headerValue(what: string, value: unknown): string {
+export function headerValue(what: string, value: unknown): string {
   if (typeof value !== "string" || !/^(?! )\P{Cc}+(?<! )$/u.test(value)) {
     throw new ConfigError(`${what} must be text on one line, not empty and without spaces around it`);
   }

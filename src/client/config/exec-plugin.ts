@@ -6,6 +6,7 @@ import { chunkReader, readAll, withSizeLimit } from "../../core/chunks.js";
 import { ConfigError } from "../../core/urls.js";
 import { parseDocuments } from "../../core/yaml/documents.js";
 import { maxInputSize } from "../../core/yaml/limits.js";
+import { expiryMarginMs } from "./credentials.js";
 import type { Config, ExecPlugin } from "./settings.js";
 // Node runs a `.cmd` file only through a shell; this quotes the arguments for it.
 import spawn from "cross-spawn";
@@ -19,9 +20,6 @@ export interface PluginCredentials {
 
 /** Long enough to log in through a browser. */
 const timeLimitMs = 600_000;
-
-/** A token that expires on the way to the server is as bad as an expired one. */
-const expiryMarginMs = 10_000;
 
 function fail(plugin: ExecPlugin, problem: string): never {
   throw new ConfigError(`the credential plugin ${plugin.command} ${problem}`);

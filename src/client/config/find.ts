@@ -3,8 +3,8 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { ConfigError } from "../../core/urls.js";
 import { readText } from "./files.js";
-import { loadKubeconfig } from "./kubeconfig.js";
-import type { Config, ConfigSearch, ConnectOptions } from "./settings.js";
+import { loadContexts, loadKubeconfig, sourceName, type KubeContext } from "./kubeconfig.js";
+import type { Config, ConfigSearch, ConnectOptions, KubeconfigSource } from "./settings.js";
 
 const endpointOptions = ["server", "token", "tokenFile", "username", "password", "exec", "tls", "proxyUrl"];
 
@@ -22,19 +22,32 @@ async function loadInCluster(folder = "/var/run/secrets/kubernetes.io/serviceacc
   };
 }
 
-async function search({ kubeconfig, context, serviceAccountFolder }: ConfigSearch): Promise<Config> {
-  const listed = process.env["KUBECONFIG"]?.split(delimiter).filter(Boolean) ?? [];
-  const candidates = listed.length > 0 ? listed : [join(homedir(), ".kube", "config")];
-  const paths = kubeconfig === undefined ? candidates.filter((path) => existsSync(path)) : [kubeconfig].flat();
+const listedFiles = (): string[] => process.env["KUBECONFIG"]?.split(delimiter).filter(Boolean) ?? [];
+
+const candidateFiles = (): string[] =>
+  listedFiles().length > 0 ? listedFiles() : [join(homedir(), ".kube", "config")];
+
+const sourcesOf = ({ kubeconfig }: ConfigSearch): KubeconfigSource[] =>
+  kubeconfig === undefined ? candidateFiles().filter((path) => existsSync(path)) : [kubeconfig].flat();
+
+async function search(options: ConfigSearch): Promise<Config> {
+  const { kubeconfig, context, serviceAccountFolder } = options;
+  const sources = sourcesOf(options);
   // Whoever names a file or a context does not mean the cluster that the program happens to run in.
-  const isNamed = kubeconfig !== undefined || context !== undefined || listed.length > 0;
-  const fromFiles = paths.length > 0 ? await loadKubeconfig(paths, context) : undefined;
+  const isNamed = kubeconfig !== undefined || context !== undefined || listedFiles().length > 0;
+  const fromFiles = sources.length > 0 ? await loadKubeconfig(sources, context) : undefined;
   const config = fromFiles ?? (isNamed ? undefined : await loadInCluster(serviceAccountFolder));
   if (config) return config;
-  if (paths.length > 0)
-    throw new ConfigError(`${paths.join(", ")}: no current-context is set; pass the option context`);
-  throw new ConfigError(`found no kubeconfig at ${candidates.join(", ")}${isNamed ? "" : ", and this is not a pod"}`);
+  if (sources.length > 0)
+    throw new ConfigError(`${sources.map(sourceName).join(", ")}: no current-context is set; pass the option context`);
+  throw new ConfigError(
+    `found no kubeconfig at ${candidateFiles().join(", ")}${isNamed ? "" : ", and this is not a pod"}`,
+  );
 }
+
+/** The contexts of the kubeconfigs that `connect` would read, in their order. None if there is no kubeconfig. */
+export const listContexts = async (options: Pick<ConfigSearch, "kubeconfig"> = {}): Promise<KubeContext[]> =>
+  loadContexts(sourcesOf(options));
 
 export async function findConfig(options: ConnectOptions): Promise<Config> {
   if (options.server !== undefined) {

@@ -4,20 +4,39 @@ import { formatPath, KubewireError, type JsonValue } from "kubewire/runtime";
 import { Place } from "../../core/place.js";
 import { ConfigError } from "../../core/urls.js";
 import { readConfigFile } from "./files.js";
-import type { Config, ExecPlugin, Impersonation } from "./settings.js";
+import type { Config, ExecPlugin, Impersonation, KubeconfigSource, OidcLogin } from "./settings.js";
+
+/** A context as `kubectl config get-contexts` shows it. It holds no credentials. */
+export interface KubeContext {
+  name: string;
+  cluster: string | undefined;
+  user: string | undefined;
+  namespace: string | undefined;
+  isCurrent: boolean;
+}
 
 /** A mapping in a kubeconfig, and the file to which the paths in it are relative. */
 interface Section {
   place: Place;
-  file: string;
+  file?: string | undefined;
 }
 
-function sectionOf(value: unknown, file: string): Section {
+/** Text has several lines, or is JSON. */
+const isFileName = (source: KubeconfigSource): source is string =>
+  typeof source === "string" && !/^\s*\{|\n\s*\S/.test(source);
+
+/** What errors call a kubeconfig. Its content may hold credentials. */
+export const sourceName = (source: KubeconfigSource | undefined): string =>
+  source && isFileName(source) ? source : "the given kubeconfig";
+
+function sectionOf(value: unknown, file?: string): Section {
   const place = new Place(value, (keys, problem) => {
-    throw new ConfigError(`${file}: ${formatPath(keys) || "a kubeconfig"} ${problem}`);
+    throw new ConfigError(`${sourceName(file)}: ${formatPath(keys) || "a kubeconfig"} ${problem}`);
   });
   return { place, file };
 }
+
+const folderOf = ({ file }: Section): string => dirname(file ?? "");
 
 const text = ({ place }: Section, key: string): string | undefined => place.at(key).optionalText();
 
@@ -28,7 +47,7 @@ const textList = (place: Place): string[] => place.items().map((item) => item.te
 
 function path(section: Section, key: string): string | undefined {
   const name = text(section, key);
-  return name && resolve(dirname(section.file), name);
+  return name && resolve(folderOf(section), name);
 }
 
 function base64(section: Section, key: string): string | undefined {
@@ -36,13 +55,15 @@ function base64(section: Section, key: string): string | undefined {
   return data && (Buffer.from(data, "base64").toString() || section.place.at(key).fail("is not base64"));
 }
 
-async function readKubeconfig(file: string): Promise<Section> {
-  const [bytes, { parseDocuments }] = await Promise.all([
-    readConfigFile("the kubeconfig", file),
+async function readKubeconfig(source: KubeconfigSource): Promise<Section> {
+  if (typeof source !== "string" && !(source instanceof Uint8Array)) return sectionOf(source);
+  const file = isFileName(source) ? source : undefined;
+  const [content, { parseDocuments }] = await Promise.all([
+    file === undefined ? source : readConfigFile("the kubeconfig", file),
     import("../../core/yaml/documents.js"),
   ]);
   try {
-    return sectionOf(parseDocuments(bytes, file)[0]?.value, file);
+    return sectionOf(parseDocuments(content, sourceName(file))[0]?.value, file);
   } catch (error) {
     throw error instanceof KubewireError ? new ConfigError(error.message) : error;
   }
@@ -76,7 +97,7 @@ function execPlugin(user: Section, cluster: Section): ExecPlugin {
   return {
     apiVersion: required(exec, "apiVersion"),
     // A bare name is looked up on the PATH.
-    command: basename(command) === command ? command : resolve(dirname(user.file), command),
+    command: basename(command) === command ? command : resolve(folderOf(user), command),
     args: textList(exec.at("args")),
     env: variables.map((entry) => ({ name: required(entry, "name"), value: "", ...entry.texts("value") })),
     ...exec.texts("interactiveMode", "installHint"),
@@ -94,10 +115,21 @@ function impersonation(user: Section): Impersonation | undefined {
   return isNeeded ? user.place.at("as").fail("is needed to impersonate a uid, groups or extras") : undefined;
 }
 
-function authentication(user: Section, cluster: Section): Partial<Config> {
-  const provider = user.place.at("auth-provider");
-  if (provider.isSet) provider.fail("is not supported; use the provider's exec plugin");
+function oidcLogin({ place, file }: Section, user: string): OidcLogin | undefined {
+  const provider = place.at("auth-provider");
+  if (!provider.isSet) return undefined;
+  if (nameOf(provider) !== "oidc") provider.fail("is supported only for oidc; use the provider's exec plugin");
+  if (place.at("exec").isSet) provider.fail("cannot be combined with exec");
+  const config = provider.at("config");
+  for (const key of ["idp-issuer-url", "client-id"]) required(config, key);
+  const names = ["idp-issuer-url", "client-id", "client-secret", "id-token", "refresh-token"];
+  const texts = config.texts(...names, "idp-certificate-authority", "idp-certificate-authority-data");
+  return { user, file: file && resolve(file), config: texts as Record<string, string> };
+}
+
+function authentication(user: Section, userName: string, cluster: Section): Partial<Config> {
   return {
+    oidc: oidcLogin(user, userName),
     ...user.place.texts("token", "username", "password"),
     tokenFile: path(user, "tokenFile"),
     exec: user.place.at("exec").isSet ? execPlugin(user, cluster) : undefined,
@@ -114,16 +146,35 @@ function authentication(user: Section, cluster: Section): Partial<Config> {
   };
 }
 
+const currentContext = (files: Section[]): string | undefined =>
+  files.map((file) => text(file, "current-context")).find(Boolean);
+
+export async function loadContexts(sources: KubeconfigSource[]): Promise<KubeContext[]> {
+  const files = await Promise.all(sources.map(readKubeconfig));
+  const names = new Set(files.flatMap((file) => entriesIn(file, "context")).map(nameOf));
+  return [...names].map((name) => {
+    const { cluster, user, namespace } = findNamed(files, "context", name)!.place.texts("cluster", "user", "namespace");
+    return { name, cluster, user, namespace, isCurrent: name === (currentContext(files) ?? "") };
+  });
+}
+
+/** A login as its file has it now. */
+export async function reloadOidcLogin(file: string, user: string): Promise<OidcLogin | undefined> {
+  const section = findNamed([await readKubeconfig(file)], "user", user);
+  return section && oidcLogin(section, user);
+}
+
 /** Undefined if the files choose no context. */
-export async function loadKubeconfig(paths: string[], contextName?: string): Promise<Config | undefined> {
-  const files = await Promise.all(paths.map(readKubeconfig));
-  const name = contextName ?? files.map((file) => text(file, "current-context")).find(Boolean);
+export async function loadKubeconfig(sources: KubeconfigSource[], contextName?: string): Promise<Config | undefined> {
+  const files = await Promise.all(sources.map(readKubeconfig));
+  const name = contextName ?? currentContext(files);
   // A context, a cluster and a user may each go without a name.
   const context = findNamed(files, "context", name);
   if (!context) return name === undefined ? undefined : missing(files, "context", name);
   const clusterName = text(context, "cluster");
   const cluster = findNamed(files, "cluster", clusterName) ?? missing(files, "cluster", clusterName);
-  const user = findNamed(files, "user", text(context, "user")) ?? sectionOf({}, "");
+  const userName = text(context, "user") ?? "";
+  const user = findNamed(files, "user", userName) ?? sectionOf({});
   const server = required(cluster.place, "server").replace(/^(?!\w+:\/\/)/, "http://");
   return {
     server,
@@ -132,6 +183,6 @@ export async function loadKubeconfig(paths: string[], contextName?: string): Pro
     compression: cluster.place.at("disable-compression").flag() ? false : undefined,
     impersonate: impersonation(user),
     // Like kubectl, send a kubeconfig's credentials only over TLS.
-    ...(!/^http:/i.test(server) && authentication(user, cluster)),
+    ...(!/^http:/i.test(server) && authentication(user, userName, cluster)),
   };
 }

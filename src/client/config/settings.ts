@@ -11,6 +11,8 @@ export interface FetchInit {
   redirect: "manual";
   /** A watch, a log or a WebSocket, which may stay open for any time. */
   isLongRunning?: boolean | undefined;
+  /** A list, whose reply may be large. */
+  isBulk?: boolean | undefined;
   /** Makes this the handshake of a WebSocket with one of these subprotocols. */
   protocols?: string[] | undefined;
 }
@@ -94,16 +96,28 @@ export interface ClientSettings {
   wrapFetch?(next: Fetch): Fetch;
 }
 
+/** A file's name, or a kubeconfig itself: as text, as bytes or parsed. */
+export type KubeconfigSource = string | Uint8Array | object;
+
 export interface ConfigSearch {
-  /** One or more kubeconfig files, in place of `KUBECONFIG` and the default. */
-  kubeconfig?: string | string[] | undefined;
+  /** One or more kubeconfigs, in place of `KUBECONFIG` and the default. */
+  kubeconfig?: KubeconfigSource | readonly KubeconfigSource[] | undefined;
   /** A context other than the current one. */
   context?: string | undefined;
   /** Where the pod's service account is mounted, if not in the usual place. */
   serviceAccountFolder?: string | undefined;
 }
 
-export type Config = Endpoint & ClientSettings;
+/** A kubeconfig user's `oidc` auth-provider. */
+export interface OidcLogin {
+  user: string;
+  /** The kubeconfig that holds it, if that is a file. */
+  file: string | undefined;
+  /** The provider's `config`. Its tokens are replaced as they are refreshed. */
+  config: Record<string, string>;
+}
+
+export type Config = Endpoint & ClientSettings & { oidc?: OidcLogin | undefined };
 
 /** Either a search for the configuration, or an endpoint in full. */
 export type ConnectOptions = ClientSettings &

@@ -91,9 +91,8 @@ export async function applyManifest(
   }
 
   async function apply(entry: Entry): Promise<Stored<UntypedResource>> {
-    const resource = await resolve(entry);
-    const namespace = resource.scope === "Cluster" ? undefined : entry.object.metadata.namespace || options.namespace;
-    return handleFor(resource, namespace).apply(entry.object, options);
+    const namespace = entry.object.metadata.namespace || options.namespace;
+    return handleFor(await resolve(entry), namespace).apply(entry.object, options);
   }
 
   for (const entry of entries) if (!isDefinedHere(entry)) await at(entry, () => resolve(entry));

@@ -1,8 +1,8 @@
 // The types of resource handles. A method exists only where the kind's facts say that the server has it.
 import type { TokenRequest, TokenRequestSpec } from "kubewire/authentication/v1";
 import type { Scale } from "kubewire/autoscaling/v1";
-import type { Status } from "kubewire/meta/v1";
-import type { ObjectOf, Verb } from "kubewire/runtime";
+import type { ListMeta, Status } from "kubewire/meta/v1";
+import type { JsonValue, ObjectOf, Verb } from "kubewire/runtime";
 import type { Stream } from "../../core/abort.js";
 import type {
   AnyResource,
@@ -15,6 +15,7 @@ import type {
 } from "../../core/object-types.js";
 import type { IsSelected, IsWhole, Known, Picked, Selection } from "../../core/select/types.js";
 import type * as objects from "../../core/object-types.js";
+import type { Attacher, Executor, PortForwarder } from "../pods/types.js";
 import type * as options from "./options.js";
 
 export interface ChangeEvent<T> {
@@ -79,6 +80,46 @@ export interface ListWatcher<T extends StoredObject> extends Handle<ResourceWith
   readonly lacksLabels?: boolean;
 }
 
+export interface Waiter<Out> {
+  /**
+   * Watches an object, which need not exist yet, and gives it once `condition` holds. Throws what `condition` throws, or
+   * a `WaitTimeoutError`.
+   */
+  waitFor(name: string, condition: (object: Out) => unknown, options?: options.WaitOptions): Promise<Out>;
+}
+
+export interface TableColumn {
+  name: string;
+  /** An OpenAPI type, or `date`. */
+  type: string;
+  format: string;
+  description: string;
+  /** Above 0, `kubectl get` shows the column only with `-o wide`. */
+  priority: number;
+}
+
+export interface TableRow {
+  /** One for each column. */
+  cells: JsonValue[];
+  object: { metadata: StoredObject["metadata"] };
+}
+
+export interface Table {
+  metadata: ListMeta;
+  columnDefinitions: TableColumn[];
+  rows: TableRow[];
+}
+
+export interface TableReader {
+  /** The matching objects in the server's own columns, as `kubectl get` shows them. */
+  table(options?: options.ListOptions): Promise<Table>;
+}
+
+export interface Proxier {
+  /** Sends a request to a pod, a service or a node through the API server, and gives its reply, whatever the status. */
+  proxy(name: string, path: string, options?: options.ProxyOptions): Promise<Response>;
+}
+
 export interface Creator<In, Out> {
   create(object: In, options?: options.WriteOptions): Promise<Out>;
 }
@@ -105,7 +146,7 @@ export interface Patcher<In, Out, Strategic = objects.StrategicPatch<In>> {
 
 export interface Deleter<Out> {
   /** Gives the object if it lingers or if its kind reports it, otherwise a Status. */
-  delete(name: string, options?: options.DeleteOptions): Promise<Out | (Status & { kind: "Status" })>;
+  delete(name: string, options?: options.DeleteObjectOptions): Promise<Out | (Status & { kind: "Status" })>;
 }
 
 export interface CollectionDeleter<Out> {
@@ -215,7 +256,11 @@ type SubresourceMethods<K extends ResourceWith> = {
   IfSubresource<K, "eviction", Evicter> &
   IfSubresource<K, "binding", Binder> &
   IfSubresource<K, "token", TokenIssuer> &
-  IfSubresource<K, "log", LogReader>;
+  IfSubresource<K, "log", LogReader> &
+  IfSubresource<K, "proxy", Proxier> &
+  IfSubresource<K, "exec", Executor> &
+  IfSubresource<K, "attach", Attacher> &
+  IfSubresource<K, "portforward", PortForwarder>;
 
 type IfNamespaced<K, Methods> = K extends { scope: "Cluster" } ? unknown : Methods;
 
@@ -228,8 +273,8 @@ type Created<K extends ResourceWith, Kept> = K extends { verbs: HasVerbs<"get"> 
 export type ResourceClient<K extends ResourceWith> = Handle<K> &
   Relocatable<K> &
   ObjectMethods<K, K, ObjectOf<K>, Stored<K>> &
-  IfVerbs<K, "list", Lister<Stored<K>> & { metadataOnly(): MetadataClient<K> } & Selecter<K, true>> &
-  IfVerbs<K, "watch", Watcher<Stored<K>>> &
+  IfVerbs<K, "list", Lister<Stored<K>> & TableReader & { metadataOnly(): MetadataClient<K> } & Selecter<K, true>> &
+  IfVerbs<K, "watch", Watcher<Stored<K>> & Waiter<Stored<K>>> &
   SubresourceMethods<K> &
   IfVerbs<K, "create", Creator<ObjectOf<K>, Created<K, Stored<K>>>> &
   IfVerbs<K, "delete", Deleter<Stored<K>>> &
@@ -238,5 +283,5 @@ export type ResourceClient<K extends ResourceWith> = Handle<K> &
 /** A namespaced kind across all namespaces. */
 export type AllNamespacesClient<K extends ResourceWith> = Handle<K> &
   Relocatable<K> &
-  IfEverywhere<K, "list", Lister<Stored<K>> & { metadataOnly(): AllNamespacesMetadataClient<K> } & Selecter<K, false>> &
+  IfEverywhere<K, "list", Lister<Stored<K>> & TableReader & { metadataOnly(): AllNamespacesMetadataClient<K> } & Selecter<K, false>> &
   IfEverywhere<K, "watch", Watcher<Stored<K>>>;

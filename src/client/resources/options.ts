@@ -1,5 +1,6 @@
 import type { PodLogOptions } from "kubewire/core/v1";
 import type { Selectors } from "../../core/selectors.js";
+import type { Query } from "../transport/request.js";
 import type { CallOptions } from "../transport/session.js";
 
 export interface GetOptions extends CallOptions {
@@ -75,9 +76,41 @@ export interface DeleteOptions extends CallOptions {
   preconditions?: { uid?: string | undefined; resourceVersion?: string | undefined } | undefined;
 }
 
+export interface DeleteObjectOptions extends DeleteOptions {
+  /** Resolve only when the object is gone. `timeoutMs` then also limits the wait, by default to 15 minutes. */
+  wait?: boolean | undefined;
+}
+
+export interface WaitOptions extends CallOptions {
+  /** The time allowed for the whole wait; 15 minutes by default, 0 for no limit. */
+  timeoutMs?: number | undefined;
+}
+
 export interface DeleteCollectionOptions extends DeleteOptions, Selectors {
   /** Needed when there is no selector, so that an empty one cannot delete everything by accident. */
   all?: boolean | undefined;
 }
 
 export type LogOptions = CallOptions & Omit<PodLogOptions, "apiVersion" | "kind">;
+
+export interface RawOptions extends CallOptions {
+  /** `GET` by default. */
+  method?: string | undefined;
+  query?: Query | undefined;
+  headers?: Record<string, string | readonly string[] | undefined> | undefined;
+  /** Bytes are sent as they are, and so is text that has a content type. Anything else is sent as JSON. */
+  body?: unknown | undefined;
+  contentType?: string | undefined;
+}
+
+export interface RequestOptions extends RawOptions {
+  /** `"bytes"` gives the reply's body as it came. */
+  as?: "bytes" | undefined;
+}
+
+export interface ProxyOptions extends RawOptions {
+  /** A number, or the name of a service's port. A node needs none, nor does a service whose only port has no name. */
+  port?: number | string | undefined;
+  /** How the API server speaks to the pod, service or node. */
+  scheme?: "http" | "https" | undefined;
+}

@@ -124,10 +124,24 @@ export function lifecycleVerbs(
     },
     async delete(name, options = {}) {
       const request = deletion(objectPath(target, name), view.accept, options);
-      return session.send(request, options, (reply) => decodeOr(view.object, reply, (status) => status) as Out);
+      const result = await session.send(
+        request,
+        options,
+        (reply) => decodeOr(view.object, reply, (status) => status) as Out,
+      );
+      // A Status means that the object is gone already.
+      if (options.wait && !options.dryRun && target.kind.is(result)) {
+        await (await import("../watch/wait.js")).waitUntilGone(target, result, options);
+      }
+      return result;
     },
     async deleteCollection(options = {}) {
       const query = selectorQuery(options);
+      if (target.resource.scope === "Cluster" && !target.isDefaultNamespace) {
+        throw new KubewireError(
+          `${target.resource.kind} is cluster-scoped, so deleteCollection would reach past the handle's namespace`,
+        );
+      }
       if (!options.all && selectsEverything(options)) {
         throw new KubewireError("deleteCollection needs a selector that is not empty, or all: true");
       }

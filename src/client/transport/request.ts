@@ -26,6 +26,7 @@ export interface ApiRequest {
   /** Makes this the handshake of a WebSocket with one of these subprotocols. */
   protocols?: string[];
   isLongRunning?: boolean;
+  isBulk?: boolean;
   /** The reply is another server's, whatever its status. Only a Kubernetes Status is a refusal. */
   isProxied?: boolean;
 }

@@ -34,14 +34,21 @@ export interface CallOptions {
   timeoutMs?: number | undefined;
 }
 
+/** What needs Node's files and listeners, loaded when it is first used. */
+export interface NodeModules {
+  portForward(): Promise<typeof import("../pods/node/port-forward.js")>;
+  copy(): Promise<typeof import("../pods/node/copy.js")>;
+}
+
 /** What differs between Node and a browser. */
 export interface Platform {
   server: URL;
   fetch: Fetch;
   /** Takes the requests that have `protocols`. */
   upgrade: Fetch;
-  loadCredentials(signal: AbortSignal): Promise<Credentials>;
+  loadCredentials(signal: AbortSignal, warn: (warning: string) => void): Promise<Credentials>;
   close?(): Promise<void>;
+  node?: NodeModules;
 }
 
 /** Reads a successful reply. It runs again if the request is repeated. */
@@ -55,6 +62,8 @@ export interface OpenReply {
 }
 
 export interface OpenSocket extends MessageSocket {
+  /** Aborts when the call's signal does, or the socket or the client is closed. */
+  closed: AbortSignal;
   /** Drops the connection. From then on `read` throws `reason`. */
   close(reason?: unknown): void;
 }
@@ -63,6 +72,7 @@ export interface Session {
   readonly server: string;
   /** Aborts when the client is closed. */
   readonly closed: AbortSignal;
+  readonly node: NodeModules | undefined;
   /** Has `decode` read a whole successful reply. */
   send<T>(request: ApiRequest, options: CallOptions, decode: (reply: Reply) => T): Promise<T>;
   /** Has `consume` read a whole successful reply as it arrives. */
@@ -103,7 +113,7 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     throw new ConfigError("fetch joins repeated headers, so it cannot impersonate several groups or extra values");
   }
   const closing = new AbortController();
-  const cache = cacheCredentials(() => platform.loadCredentials(closing.signal));
+  const cache = cacheCredentials(() => platform.loadCredentials(closing.signal, warn));
   // A login may take longer than any request is given.
   await cache.renew();
 
@@ -113,7 +123,7 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     signal: AbortSignal,
     consume: Consume<T>,
   ): Promise<T> {
-    const { method, body, accept, protocols, isLongRunning, headers: own = [] } = request;
+    const { method, body, accept, protocols, isLongRunning, isBulk, headers: own = [] } = request;
     if (impersonation.length > 0 && own.some(([name]) => name.startsWith("impersonate-"))) {
       throw new ConfigError("this client impersonates already, so a request cannot name whom to impersonate");
     }
@@ -131,6 +141,7 @@ export async function openSession(platform: Platform, settings: ClientSettings):
       signal,
       redirect: "manual",
       isLongRunning,
+      isBulk,
       protocols,
     } as const;
     const head = await fetch(server + pathWithQuery(request), init).catch(fail);
@@ -203,6 +214,7 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     const { signal } = controller;
     const keepOpen: Consume<OpenSocket> = (read, _, { socket }) => ({
       ...socket!,
+      closed: signal,
       read: () => read().finally(() => signal.throwIfAborted()),
       close: (reason) => controller.abort(reason),
     });
@@ -222,6 +234,7 @@ export async function openSession(platform: Platform, settings: ClientSettings):
   return {
     server,
     closed: closing.signal,
+    node: platform.node,
     receive,
     send: (request, options, decode) =>
       receive(request, options, async (read, contentType) => decode(await readReply(read, contentType))),

@@ -8,11 +8,14 @@ async function loadIdentity(
   config: Config,
   ca: string | undefined,
   signal: AbortSignal,
+  warn: (warning: string) => void,
 ): Promise<Credentials & { cert?: string | undefined; key?: string | undefined }> {
-  const { tls = {}, tokenFile, exec } = config;
+  const { tls = {}, tokenFile, exec, oidc } = config;
   const cert = await readPem("the client certificate", tls.cert, tls.certFile);
   const key = await readPem("the client key", tls.key, tls.keyFile);
   const authorization = tokenFile ? bearer(await readText("the token file", tokenFile)) : await authorizationOf(config);
+  if (oidc && !authorization)
+    return { cert, key, ...(await (await import("../../config/oidc.js")).oidcCredentials(oidc, warn)) };
   // As in kubectl, any other credential turns the plugin off.
   if (!exec || authorization || cert) return { authorization, cert, key, ...forOneMinute() };
   const { runExecPlugin } = await import("../../config/exec-plugin.js");
@@ -33,13 +36,17 @@ export async function nodePlatform(config: Config): Promise<Platform> {
     server,
     fetch: config.fetch ?? transport!.fetch,
     upgrade: transport?.upgrade ?? refuseUpgrade,
-    async loadCredentials(signal) {
+    async loadCredentials(signal, warn) {
       const ca = await readPem("the certificate authority", config.tls?.ca, config.tls?.caFile);
-      const { cert, key, ...credentials } = await loadIdentity(config, ca, signal);
+      const { cert, key, ...credentials } = await loadIdentity(config, ca, signal, warn);
       if (cert && !transport) throw new ConfigError("the option fetch cannot present a client certificate");
       transport?.identify({ ca, cert, key });
       return { ...credentials, certificates: `${ca} ${cert}` };
     },
     close: async () => transport?.close(),
+    node: {
+      portForward: () => import("../../pods/node/port-forward.js"),
+      copy: () => import("../../pods/node/copy.js"),
+    },
   };
 }

@@ -1,0 +1,21 @@
+// Each message starts with the number of its channel: `Conn.handle` in k8s.io/streaming's pkg/httpstream/wsstream/conn.go.
+import type { MessageSocket } from "../../core/message-socket.js";
+
+/** The API server passes this one through to the node. */
+export const v4 = "v4.channel.k8s.io";
+
+/** The API server translates this one. Only it can end standard input. */
+export const v5 = "v5.channel.k8s.io";
+
+/** The server holds a message whole, and refuses one past 32 MiB. */
+const maxMessageBytes = 2 ** 16;
+
+export async function sendOn(socket: MessageSocket, channel: number, bytes: Uint8Array): Promise<void> {
+  for (let start = 0; start < bytes.length; start += maxMessageBytes) {
+    const part = bytes.subarray(start, start + maxMessageBytes);
+    const message = new Uint8Array(1 + part.length);
+    message[0] = channel;
+    message.set(part, 1);
+    await socket.send(message);
+  }
+}

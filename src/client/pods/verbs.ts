@@ -1,0 +1,37 @@
+// The ways into a pod. Each loads its code when it is first called.
+import { KubewireError } from "kubewire/runtime";
+import { subresourceTarget } from "../resources/subresources.js";
+import { objectPath, type Target } from "../resources/target.js";
+import type { NodeModules, Session } from "../transport/session.js";
+import type { Attacher, Executor, PortForwarder } from "./types.js";
+
+/** One pod's `exec`, `attach` or `portforward`. */
+export interface PodRoute {
+  session: Session;
+  path: string;
+}
+
+export function podVerbs(target: Target): Executor & Attacher & PortForwarder {
+  const { session } = target;
+  const routeTo = (name: string, subresource: string): PodRoute => ({
+    session,
+    path: objectPath(subresourceTarget(target, subresource), name),
+  });
+  function node(method: string): NodeModules {
+    if (session.node) return session.node;
+    throw new KubewireError(`${method} needs Node`);
+  }
+  const commands = (): Promise<typeof import("./commands.js")> => import("./commands.js");
+
+  return {
+    run: async (name, command, options = {}) => (await commands()).run(routeTo(name, "exec"), command, options),
+    exec: async (name, command, options = {}) => (await commands()).exec(routeTo(name, "exec"), command, options),
+    attach: async (name, options = {}) => (await commands()).attach(routeTo(name, "attach"), options),
+    copyTo: async (name, localPath, remotePath, options = {}) =>
+      (await node("copyTo").copy()).copyTo(routeTo(name, "exec"), localPath, remotePath, options),
+    copyFrom: async (name, remotePath, localPath, options = {}) =>
+      (await node("copyFrom").copy()).copyFrom(routeTo(name, "exec"), remotePath, localPath, options),
+    portForward: async (name, port, options = {}) =>
+      (await node("portForward").portForward()).portForward(routeTo(name, "portforward"), port, options),
+  };
+}

@@ -1,0 +1,111 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { connect as dial, createServer, type Socket } from "node:net";
+import { Readable } from "node:stream";
+import { buffer, text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { freePort } from "../support/cluster.js";
+import { startProxy } from "../support/proxy.js";
+import { has } from "../support/requirements.js";
+import { cluster, podsAs, usePod } from "./pod.js";
+import { failure, listen, patiently, serve } from "./support.js";
+
+const open = (port: number) => dial(port, "127.0.0.1");
+
+/** A port of the pod. */
+const service = (handle: (socket: Socket) => void) => listen(createServer(handle));
+
+describe.runIf(has("cluster", "goPrograms"))("port-forward", () => {
+  usePod();
+
+  test("serves many connections at once, each with its own bytes", async () => {
+    const waiting: Socket[] = [];
+    // Nothing is answered until all are open.
+    const port = await service((socket) => waiting.push(socket) === 30 && waiting.forEach((each) => each.pipe(each)));
+    const tunnel = await (await podsAs()).pods.portForward("box", port);
+    const results = Array.from({ length: 30 }, async () => {
+      const [sent, socket, chunks] = [randomBytes(200_000), open(tunnel.port), [] as Buffer[]];
+      socket.write(sent);
+      for await (const chunk of socket) if (chunks.push(chunk) && Buffer.concat(chunks).length >= sent.length) break;
+      return Buffer.concat(chunks).equals(sent);
+    });
+    expect(new Set(await Promise.all(results))).toEqual(new Set([true]));
+  });
+
+  test("carries HTTP on the chosen local port, also for a client that ends its side first", async () => {
+    const origin = await serve(({ url }, reply) => reply.end(`asked ${url}`));
+    const { pods, warnings } = await podsAs();
+    const localPort = await freePort();
+    expect((await pods.portForward("box", Number(new URL(origin).port), { localPort })).port).toBe(localPort);
+    expect(await (await fetch(`http://127.0.0.1:${localPort}/a`)).text()).toBe("asked /a");
+    expect(await text(open(localPort).end("GET /b HTTP/1.0\r\n\r\n"))).toMatch(/asked \/b$/);
+    await expect(pods.portForward("box", 80, { localPort })).rejects.toThrow(`127.0.0.1:${localPort}: EADDRINUSE`);
+    expect(warnings).toEqual([]);
+  });
+
+  test("the pod gets all of an upload, and then its end", async () => {
+    let received: Promise<Buffer> | undefined;
+    const port = await service((socket) => (received = buffer(socket)));
+    const { pods, warnings } = await podsAs();
+    const sent = randomBytes(5_000_000);
+    await once(
+      open((await pods.portForward("box", port)).port)
+        .end(sent)
+        .resume(),
+      "close",
+    );
+    expect([(await received!).equals(sent), warnings]).toEqual([true, []]);
+  });
+
+  test("a connection that fails is reset and reported, and the next one works", async () => {
+    const proxy = await startProxy(cluster.port);
+    onTestFinished(() => proxy.stop());
+    const { pods, warnings } = await podsAs({ server: proxy.url });
+    const port = await freePort();
+    const tunnel = await pods.portForward("box", port);
+    expect(await failure(text(open(tunnel.port)))).toMatchObject({ code: "ECONNRESET" });
+    expect(warnings).toEqual([expect.stringContaining("connection refused")]);
+
+    const server = createServer((socket) => socket.on("error", () => {}).write("hello")).listen(port, "127.0.0.1");
+    onTestFinished(() => void server.close());
+    await once(server, "listening");
+    const dropped = open(tunnel.port);
+    await once(dropped, "readable");
+    proxy.cut();
+    expect(await failure(text(dropped))).toMatchObject({ code: "ECONNRESET" });
+    const last = open(tunnel.port).on("error", () => {});
+    expect([`${await once(last, "data")}`, warnings.length]).toEqual(["hello", 2]);
+    await Promise.all([tunnel.close(), failure(once(last, "close"))]);
+    expect(await failure(text(open(tunnel.port)))).toMatchObject({ code: "ECONNREFUSED" });
+    await expect.poll(proxy.openConnections, patiently).toBe(0);
+  });
+
+  test("a side that does not read holds the other up", async () => {
+    const size = 128 * 2 ** 20;
+    const sent = { up: 0, down: 0 };
+    function* megabytes(way: "up" | "down") {
+      for (; sent[way] < size; sent[way] += 2 ** 20) yield Buffer.alloc(2 ** 20);
+    }
+    const port = await service((socket) => Readable.from(megabytes("down"), { objectMode: false }).pipe(socket));
+    const socket = open((await (await podsAs()).pods.portForward("box", port)).port).on("error", () => {});
+    Readable.from(megabytes("up"), { objectMode: false }).pipe(socket);
+    await expect.poll(() => Math.min(sent.up, sent.down), patiently).toBeGreaterThan(0);
+    for (let before = -1; before !== sent.up + sent.down; await sleep(700)) before = sent.up + sent.down;
+    expect(Math.max(sent.up, sent.down)).toBeLessThan(size);
+    socket.destroy();
+  });
+
+  test("a refusal comes at once, and a signal or a closed client stops the listener", async () => {
+    const [{ pods, client }, nobody] = [await podsAs(), await podsAs({ token: "nobody-token" })];
+    expect(await failure(pods.portForward("absent", 80))).toMatchObject({ name: "ApiError", code: 404 });
+    expect(await failure(nobody.pods.portForward("box", 80))).toMatchObject({ name: "ApiError", code: 403 });
+    const controller = new AbortController();
+    const tunnels = [await pods.portForward("box", 1, controller), await pods.portForward("box", 1)];
+    for (const [index, stop] of [() => controller.abort(), () => client.close()].entries()) {
+      await stop();
+      expect(await failure(text(open(tunnels[index].port)))).toMatchObject({ code: "ECONNREFUSED" });
+      await tunnels[index].close();
+    }
+  });
+});
