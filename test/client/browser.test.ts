@@ -1,15 +1,18 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { createServer, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pipeline } from "node:stream";
+import { connect as connectTls } from "node:tls";
 import { build } from "esbuild";
-import { chromium } from "playwright-core";
-import { expect, onTestFinished, test } from "vitest";
+import { chromium, type Browser } from "playwright-core";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { tools } from "../../scripts/tools.js";
-import { startCluster } from "../support/cluster.js";
+import { startCluster, type Cluster } from "../support/cluster.js";
+import { nodeArgs, startNode } from "../support/node.js";
 import { has } from "../support/requirements.js";
-import { serve } from "./support.js";
+import { listen } from "./support.js";
 
 /** Bundles a program against the package's own `exports`, pointed at the sources. */
 async function bundle(contents: string) {
@@ -31,13 +34,54 @@ test("bundles for a browser without Node's modules or undici", async () => {
   expect(Object.values(metafile.outputs).flatMap(({ imports }) => imports)).toEqual([]);
 });
 
-test.runIf(has("cluster", "chromium"))("works in a browser, behind a proxy", async () => {
-  const cluster = await startCluster();
-  onTestFinished(() => cluster.stop());
-  const { outputFiles } = await bundle(`
-    import { connect } from "kubewire/client";
-    import { ConfigMap } from "kubewire/core/v1";
-    globalThis.run = async () => {
+describe.runIf(has("cluster", "chromium"))("in a browser, behind a proxy", () => {
+  let cluster: Cluster;
+  let browser: Browser;
+  beforeAll(async () => {
+    cluster = await startCluster({ apiServerArgs: nodeArgs, tokens: ["nobody-token,nobody,nobody"] });
+    browser = await chromium.launch({ executablePath: tools.chromium() });
+  });
+  afterAll(() => Promise.all([browser?.close(), cluster?.stop()]));
+
+  /** Runs the body of an async function in a page. `/cluster` adds the administrator's token, and `/bare` adds none. */
+  async function inPage(program: string) {
+    const { outputFiles } = await bundle(`
+      import { connect } from "kubewire/client";
+      import { ConfigMap, Pod } from "kubewire/core/v1";
+      globalThis.run = async () => { ${program} };`);
+    const ca = readFileSync(cluster.caFile);
+    const forward = ({ url, headers }: IncomingMessage) => ({
+      path: url!.replace(/^\/\w+/, ""),
+      headers: {
+        ...headers,
+        host: `127.0.0.1:${cluster.port}`,
+        ...(url!.startsWith("/cluster/") && { authorization: `Bearer ${cluster.token}` }),
+      },
+    });
+    const origin = createServer((request, reply) => {
+      if (request.url === "/main.js")
+        return reply.setHeader("content-type", "text/javascript").end(outputFiles[0].text);
+      if (!/^\/(cluster|bare)\//.test(request.url!))
+        return reply.setHeader("content-type", "text/html").end('<script type="module" src="/main.js"></script>');
+      const forwarded = httpsRequest(cluster.url, { ...forward(request), method: request.method, ca }, (answer) =>
+        pipeline(answer, reply.writeHead(answer.statusCode!, answer.headers), () => {}),
+      );
+      request.pipe(forwarded.on("error", () => reply.destroy()));
+    }).on("upgrade", (request, socket) => {
+      const { path, headers } = forward(request);
+      const far = connectTls({ host: "127.0.0.1", port: cluster.port, ca });
+      const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
+      far.write(`GET ${path} HTTP/1.1\r\n${lines.join("")}\r\n`);
+      pipeline(socket, far, socket, () => {});
+    });
+    const page = await browser.newPage();
+    onTestFinished(() => page.close());
+    await page.goto(`http://127.0.0.1:${await listen(origin)}`);
+    return page.evaluate("run()");
+  }
+
+  test("writes, watches and applies", async () => {
+    const seen = await inPage(`
       const client = await connect({ server: "/cluster" });
       const maps = client.resource(ConfigMap);
       await maps.create({ metadata: { name: "a" }, data: { text: "żółw" } });
@@ -45,22 +89,44 @@ test.runIf(has("cluster", "chromium"))("works in a browser, behind a proxy", asy
       for await (const { type, object } of maps.watch()) {
         if (seen.push(type + " " + object.data.text) === 2) return seen;
         await client.applyManifest("{apiVersion: v1, kind: ConfigMap, metadata: {name: b}, data: {text: b}}", { fieldManager: "me" });
-      }
-    };`);
-  const origin = await serve((request, reply) => {
-    if (request.url === "/main.js") return reply.setHeader("content-type", "text/javascript").end(outputFiles[0].text);
-    if (!request.url!.startsWith("/cluster/"))
-      return reply.setHeader("content-type", "text/html").end('<script type="module" src="/main.js"></script>');
-    const headers = { ...request.headers, host: `127.0.0.1:${cluster.port}`, authorization: `Bearer ${cluster.token}` };
-    const settings = { method: request.method, headers, ca: readFileSync(cluster.caFile) };
-    const forwarded = httpsRequest(cluster.url + request.url!.slice("/cluster".length), settings, (answer) =>
-      pipeline(answer, reply.writeHead(answer.statusCode!, answer.headers), () => {}),
-    );
-    request.pipe(forwarded.on("error", () => reply.destroy()));
+      }`);
+    expect(seen).toEqual(["ADDED żółw", "ADDED b"]);
   });
-  const browser = await chromium.launch({ executablePath: tools.chromium() });
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage();
-  await page.goto(origin);
-  expect(await page.evaluate("run()")).toEqual(["ADDED żółw", "ADDED b"]);
+
+  test.runIf(has("goPrograms"))("runs commands and attaches, and is told why it may not", async () => {
+    onTestFinished((await startNode(cluster, "box")).stop);
+    const results = await inPage(`
+      const podsAs = async (options) => (await connect({ server: "/bare", ...options })).resource(Pod);
+      const pods = await podsAs({ server: "/cluster" });
+      const why = (work) => work.then(() => "worked", (error) => error.message);
+      const shell = await pods.exec("box", ["sh"], { stdin: true, tty: true });
+      shell.resize({ columns: 99, rows: 33 });
+      await shell.stdin.getWriter().write("until stty size | grep 99; do sleep 0.05; done; exit 5\\n");
+      const main = await pods.attach("box", { stdin: true });
+      await new Blob(["żółw"]).stream().pipeTo(main.stdin);
+      const left = await pods.exec("box", ["cat"], { stdin: true });
+      left.close();
+      return [
+        await pods.run("box", ["wc", "-c"], { input: "x".repeat(5_000_000) }),
+        [await new Response(shell.stdout).text(), await shell.exited],
+        await new Response(main.stdout).text(),
+        await why(left.exited),
+        await why((await podsAs({ token: "${cluster.token}" })).run("box", ["true"])),
+        await why((await podsAs({ token: "nobody-token" })).run("box", ["true"])),
+        await why(pods.run("absent", ["true"])),
+        await why((await podsAs({ server: "/cluster", impersonate: { user: "a" } })).run("box", ["true"])),
+        await why(pods.portForward("box", 80)),
+      ];`);
+    expect(results).toEqual([
+      { exitCode: 0, stdout: "5000000\n", stderr: "" },
+      [expect.stringContaining("33 99"), 5],
+      "żółw",
+      expect.stringContaining("closed by the program"),
+      "worked",
+      expect.stringContaining('User "nobody" cannot'),
+      expect.stringContaining('pods "absent" not found'),
+      expect.stringContaining("no impersonation"),
+      "portForward needs Node",
+    ]);
+  });
 });

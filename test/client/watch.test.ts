@@ -3,7 +3,14 @@ import { writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { connect, ExpiredError, isForbidden, isInitialEventsEnd, type WatchRetry } from "kubewire/client";
+import {
+  connect,
+  ExpiredError,
+  isForbidden,
+  isInitialEventsEnd,
+  type ClientSettings,
+  type WatchRetry,
+} from "kubewire/client";
 import { ConfigMap } from "kubewire/core/v1";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { tools } from "../../scripts/tools.js";
@@ -25,11 +32,11 @@ describe.runIf(has("cluster"))("watches on the API server", () => {
   afterAll(() => cluster?.stop());
 
   /** `direct` writes; `faulty` reads the same namespace through the proxy. */
-  async function setUp() {
+  async function setUp(settings: ClientSettings = {}) {
     const proxy = await startProxy(cluster.port);
     onTestFinished(() => proxy.stop());
     const { client, namespace } = await freshClient(cluster);
-    const behind = await freshClient(cluster, { server: proxy.url });
+    const behind = await freshClient(cluster, { server: proxy.url, ...settings });
     const direct = client.resource(ConfigMap);
     const add = (name: string, size = 0) => direct.create({ metadata: { name }, data: { text: "x".repeat(size) } });
     return { proxy, direct, add, faulty: behind.client.resource(ConfigMap, { namespace }), ...behind, namespace };
@@ -125,7 +132,8 @@ describe.runIf(has("cluster"))("watches on the API server", () => {
   });
 
   test("stop, return, abort and close each end a waiting watch and free its connection", async () => {
-    const { proxy, faulty, client } = await setUp();
+    // Over HTTP/1.1 each watch shows as a connection.
+    const { proxy, faulty, client } = await setUp({ http2: false });
     const { resourceVersion } = (await faulty.list()).metadata;
     const controller = new AbortController();
     let connections = 0;

@@ -3,6 +3,7 @@ import { SelfSubjectReview } from "kubewire/authentication/v1";
 import {
   connect,
   isNotFound,
+  isRolledOut,
   type ApiError,
   type Client,
   type ListWatcher,
@@ -77,6 +78,28 @@ await deployments.scale.update("a", (scale) => {
 });
 expectType<string>((await client.resource(ServiceAccount).createToken("a")).status.token);
 
+// Into a pod, waiting, tables and raw requests
+expectType<{ exitCode: number; stdout: string }>(await pods.run("a", ["true"], { input: new Blob([]).stream() }));
+const shell = await pods.exec("a", ["sh"], { stdin: true, tty: true });
+await new Blob([]).stream().pipeTo(shell.stdin);
+expectType<ReadableStream<string>>(shell.stdout.pipeThrough(new TextDecoderStream()));
+// @ts-expect-error: a command is a list of words
+await pods.run("a", "ls -l");
+// @ts-expect-error: no exec
+await deployments.run("a", ["true"]);
+// @ts-expect-error: no proxy
+await deployments.proxy("a", "/");
+expectType<Response>(await client.resource(Node).proxy("a", "/healthz"));
+expectType<"Deployment">((await deployments.waitFor("a", isRolledOut)).kind);
+await pods.waitFor("a", ({ status }) => status?.podIP);
+// @ts-expect-error: a name needs a namespace
+await everywhere.waitFor("a", () => true);
+// @ts-expect-error: only delete waits
+await pods.deleteCollection({ all: true, wait: true });
+expectType<string>((await everywhere.table()).rows[0]!.object.metadata.name);
+expectType<Uint8Array>(await client.request("/openapi/v2", { as: "bytes" }));
+for (const kind of [Namespace, ConfigMap]) await client.resource(kind, { namespace: "shop" }).get("a");
+
 // Patches and applies
 await pods.patch("a", { merge: { metadata: { labels: { old: null } } } });
 await pods.patch("a", { strategic: { spec: { containers: [{ name: "a", $patch: "delete" }] } } });
@@ -121,6 +144,7 @@ expectType<string>((await untyped.create({ metadata: { name: "a" }, spec: { any:
 await untyped.apply({ metadata: { name: "a" }, spec: { replicas: 1 } }, { fieldManager: "me" });
 await untyped.patch("a", { merge: { spec: { replicas: 1 } } });
 await untyped.scale.get("a");
+await untyped.waitFor("a", isRolledOut);
 
 // Generic code can take any handle that lists and watches.
 declare function first<T extends StoredObject>(source: ListWatcher<T>): T;

@@ -7,8 +7,8 @@ export const v4 = "v4.channel.k8s.io";
 /** The API server translates this one. Only it can end standard input. */
 export const v5 = "v5.channel.k8s.io";
 
-/** The server holds a message whole, and refuses one past 32 MiB. */
-const maxMessageBytes = 2 ** 16;
+/** Chromium splits a message past 64 KiB into frames, and the server would take each frame for a message. */
+const maxMessageBytes = 2 ** 16 - 1;
 
 export async function sendOn(socket: MessageSocket, channel: number, bytes: Uint8Array): Promise<void> {
   for (let start = 0; start < bytes.length; start += maxMessageBytes) {

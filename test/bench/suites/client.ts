@@ -20,6 +20,7 @@ try {
   const namespace = "bench";
   const client = await connect({ kubeconfig: cluster.kubeconfig, onWarning() {} });
   const gzipping = await connect({ kubeconfig: cluster.kubeconfig, compression: true });
+  const overHttp1 = await connect({ kubeconfig: cluster.kubeconfig, http2: false });
   const ours = client.resource(Pod, { namespace });
   const peer = await loadPeer("@kubernetes/client-node");
   const peerConfig = peer && new peer.KubeConfig();
@@ -115,6 +116,14 @@ try {
       { rounds: 9, warmups: 2 },
     );
     report("get 50 pods, one by one", times);
+
+    const allAtOnce = (get: (name: string) => Promise<unknown>) => () => Promise.all(names.map((name) => get(name)));
+    const contestants = {
+      kubewire: allAtOnce(ours.get),
+      ...withPeer(allAtOnce((name) => theirs.readNamespacedPod({ namespace, name }))),
+      "kubewire over HTTP/1.1": allAtOnce(overHttp1.resource(Pod, { namespace }).get),
+    };
+    report("get 1,000 pods, all at once", await race(() => {}, contestants, { rounds: 5, warmups: 1 }));
   }
 
   if (wanted("create")) {
@@ -154,7 +163,7 @@ try {
        await config.makeApiClient(k8s.CoreV1Api).readNamespace({ name: "default" })`,
     );
   }
-  await Promise.all([client.close(), gzipping.close()]);
+  await Promise.all([client.close(), gzipping.close(), overHttp1.close()]);
 } finally {
   await cluster.stop();
 }

@@ -71,7 +71,8 @@ export function createTransport(server: URL, config: Config): NodeTransport {
       const target = new URL(url);
       const headers = withDefaults(init.headers, ownHeaders);
       const reply = await current!.connections.request(target, { ...init, headers });
-      const isGzipped = reply.headers["content-encoding"] === "gzip";
+      const hasBody = init.method !== "HEAD" && reply.statusCode !== 204 && reply.statusCode !== 304;
+      const isGzipped = hasBody && reply.headers["content-encoding"] === "gzip";
       // A fault on either side reaches the reader through the last stream.
       const body = isGzipped ? pipeline(reply.body, createGunzip({ chunkSize: 2 ** 18 }), () => {}) : reply.body;
       return {
