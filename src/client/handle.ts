@@ -10,7 +10,8 @@ import { getVerbs, lifecycleVerbs, listVerbs, objectVerbs, type ObjectVerbs } fr
 import { metadataOnly, wholeObjects, type View } from "./resources/view.js";
 import { protobuf, segment } from "./transport/request.js";
 import type { Session } from "./transport/session.js";
-import { waitVerb, watchVerbs } from "./watch/watch.js";
+import { waitVerb } from "./watch/wait.js";
+import { watchVerbs } from "./watch/watch.js";
 
 export interface HandleOptions {
   namespace?: string | undefined;

@@ -19,6 +19,9 @@ export function backoffMs(attempt: number, firstMs = 200): number {
   return Math.round(Math.min(firstMs * 2 ** (attempt - 1), 30_000) * (0.6 + 0.4 * Math.random()));
 }
 
+/** A token that expires on the way to the server is as bad as an expired one. */
+export const expiryMarginMs = 10_000;
+
 /** `Retry-After` is a number of seconds or a date. */
 export function retryAfterSeconds(header: string | null): number | undefined {
   const seconds = /^\d+$/.test(header ?? "") ? Number(header) : (Date.parse(header ?? "") - Date.now()) / 1000;

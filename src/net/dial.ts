@@ -1,11 +1,12 @@
 // Opens a connection to a server, through its proxy and with TLS. Mirrors `Transport.dialConn` in Go's net/http.
 import { once } from "node:events";
-import { request, type IncomingMessage } from "node:http";
+import type { IncomingMessage } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
 import { unescape } from "node:querystring";
 import { checkServerIdentity, connect as connectTls, createSecureContext, type SecureContext } from "node:tls";
 import { unlessAborted } from "../core/abort.js";
 import { startTimer } from "../core/timing.js";
+import { http } from "./node-http.js";
 import { hostOf, portOf } from "./proxy.js";
 import { systemAuthorities } from "./trust.js";
 
@@ -62,7 +63,7 @@ async function tunnel(socket: Socket, server: URL, proxy: URL): Promise<void> {
   }
   const [host, login] = [`${server.hostname}:${portOf(server)}`, basicAuthorization(proxy)];
   const headers = { host, ...(login && { "proxy-authorization": login }) };
-  const asking = request({ method: "CONNECT", path: host, headers, createConnection: () => socket });
+  const asking = http.request({ method: "CONNECT", path: host, headers, createConnection: () => socket });
   const [{ statusCode = 0 }] = (await once(asking.end(), "connect")) as [IncomingMessage];
   if (statusCode !== 200)
     throw new UnsentError(`the proxy answered ${statusCode}`, statusCode < 500 ? "ERR_PROXY_REFUSED" : "ERR_PROXY");

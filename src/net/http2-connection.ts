@@ -25,12 +25,17 @@ const connectionWindow = 2 ** 30;
 /** `pingTimeoutSeconds` in apimachinery's pkg/util/net/http.go. */
 const patienceMs = 15_000;
 
+/** A connection has numbers for only 2^30 streams. */
+const maxRequests = 2 ** 29;
+
 const sessionOptions = {
   settings: { enablePush: false, initialWindowSize: streamWindow, maxFrameSize: 2 ** 20 },
   // In megabytes. Node counts the bodies on their way out, and past 10 it would fail replies.
   maxSessionMemory: 4096,
   // Each warning is a header.
   maxHeaderListPairs: 2000,
+  // The server's limit. A selector can be long.
+  maxSendHeaderBlockLength: 2 ** 20,
 };
 
 function headersOf(url: URL, { method, headers }: PoolRequest, body: Uint8Array | undefined): OutgoingHttpHeaders {
@@ -54,7 +59,7 @@ async function* chunksOf(queue: ChunkQueue): AsyncGenerator<Uint8Array, void> {
 /** `onChange` is called whenever there may be room for another request, or the connection has ended. */
 export function openHttp2Connection(server: URL, socket: Socket, onChange: () => void): Http2Connection {
   const session = connect(server.origin, { ...sessionOptions, createConnection: () => socket });
-  let streams = 0;
+  let [streams, requests] = [0, 0];
   let maxStreams: number | undefined;
   let goaway: { code: number; lastStreamId: number } | undefined;
   /** Set while a ping is awaited from a connection that may be dead. New requests then go elsewhere. */
@@ -119,7 +124,7 @@ export function openHttp2Connection(server: URL, socket: Socket, onChange: () =>
 
   return {
     state: () => (streams > 0 ? (isOpen() && !maxStreams ? "starting" : "busy") : isOpen() ? "idle" : "closed"),
-    hasRoom: () => isOpen() && !isDoubted && streams < (maxStreams ?? 1),
+    hasRoom: () => isOpen() && !isDoubted && streams < (maxStreams ?? 1) && requests < maxRequests,
     destroy: () => fail(connectionLost()),
     request: (url, init, onClose) =>
       new Promise((resolve, reject) => {
@@ -159,6 +164,7 @@ export function openHttp2Connection(server: URL, socket: Socket, onChange: () =>
           onChange();
         }
 
+        requests++;
         countStream(1);
         signal.addEventListener("abort", abort);
         stream

@@ -1,7 +1,8 @@
-import { Agent, request, type ClientRequestArgs, type IncomingMessage } from "node:http";
+import type { ClientRequestArgs, IncomingMessage } from "node:http";
 import type { Duplex, Readable } from "node:stream";
 import { createSlots } from "../core/slots.js";
 import { basicAuthorization, createDialer, isForwarded, type Dial, type Route } from "./dial.js";
+import { http } from "./node-http.js";
 
 export interface PoolRequest {
   method: string;
@@ -63,7 +64,7 @@ export function addressOn(route: Route, url: URL): { path: string; headers: Reco
 /** Throws if the route's certificate or its key is unusable. */
 export function createPool(route: Route, dial: Dial = createDialer(route)): Pool {
   const admit = limitRequests(maxRequests);
-  const agent = Object.assign(new Agent({ keepAlive: true, timeout: idleConnectionMs }), {
+  const agent = Object.assign(new http.Agent({ keepAlive: true, timeout: idleConnectionMs }), {
     createConnection(options: { dialSignal: AbortSignal }, done: (error: Error | null, socket?: Duplex) => void): void {
       dial(options.dialSignal).then((socket) => done(null, socket), done);
     },
@@ -74,7 +75,7 @@ export function createPool(route: Route, dial: Dial = createDialer(route)): Pool
       signal.throwIfAborted();
       let reply: IncomingMessage | undefined;
       const options = { ...addressOn(route, url), method, agent, dialSignal: signal } as ClientRequestArgs;
-      const outgoing = request(options, (incoming) => {
+      const outgoing = http.request(options, (incoming) => {
         reply = incoming;
         resolve({ statusCode: reply.statusCode!, headers: reply.headers, body: reply });
       });

@@ -15,7 +15,7 @@ const patienceMs = 60_000;
 /** So much input fits into the pipes behind the server, whether or not anything reads it. */
 const surelyBufferedBytes = 2 ** 15;
 
-const maxUnsentBytes = 2 ** 20;
+const maxUnsentBytes = 2 ** 16;
 
 /**
  * A server that ends before it has read all our input resets the connection. Node would drop the socket at the next

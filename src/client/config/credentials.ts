@@ -19,9 +19,6 @@ export interface CredentialCache {
   renew(refused?: Credentials): Promise<Credentials>;
 }
 
-/** A token that expires on the way to the server is as bad as an expired one. */
-export const expiryMarginMs = 10_000;
-
 /** Kubernetes replaces a token file well over a minute before its token expires. */
 export const forOneMinute = (): Credentials => ({ expiresAt: Date.now() + 60_000, mayOutlast: true });
 

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { ConfigError } from "../../core/urls.js";
 import { readText } from "./files.js";
-import { loadContexts, loadKubeconfig, sourceName, type KubeContext } from "./kubeconfig.js";
+import type { KubeContext } from "./kubeconfig.js";
 import type { Config, ConfigSearch, ConnectOptions, KubeconfigSource } from "./settings.js";
 
 const endpointOptions = ["server", "token", "tokenFile", "username", "password", "exec", "tls", "proxyUrl"];
@@ -22,6 +22,9 @@ async function loadInCluster(folder = "/var/run/secrets/kubernetes.io/serviceacc
   };
 }
 
+/** A program in a pod never loads this, nor the YAML parser. */
+const kubeconfigs = (): Promise<typeof import("./kubeconfig.js")> => import("./kubeconfig.js");
+
 const listedFiles = (): string[] => process.env["KUBECONFIG"]?.split(delimiter).filter(Boolean) ?? [];
 
 const candidateFiles = (): string[] =>
@@ -35,11 +38,13 @@ async function search(options: ConfigSearch): Promise<Config> {
   const sources = sourcesOf(options);
   // Whoever names a file or a context does not mean the cluster that the program happens to run in.
   const isNamed = kubeconfig !== undefined || context !== undefined || listedFiles().length > 0;
-  const fromFiles = sources.length > 0 ? await loadKubeconfig(sources, context) : undefined;
+  const fromFiles = sources.length > 0 ? await (await kubeconfigs()).loadKubeconfig(sources, context) : undefined;
   const config = fromFiles ?? (isNamed ? undefined : await loadInCluster(serviceAccountFolder));
   if (config) return config;
-  if (sources.length > 0)
-    throw new ConfigError(`${sources.map(sourceName).join(", ")}: no current-context is set; pass the option context`);
+  if (sources.length > 0) {
+    const names = sources.map((await kubeconfigs()).sourceName).join(", ");
+    throw new ConfigError(`${names}: no current-context is set; pass the option context`);
+  }
   throw new ConfigError(
     `found no kubeconfig at ${candidateFiles().join(", ")}${isNamed ? "" : ", and this is not a pod"}`,
   );
@@ -47,7 +52,7 @@ async function search(options: ConfigSearch): Promise<Config> {
 
 /** The contexts of the kubeconfigs that `connect` would read, in their order. None if there is no kubeconfig. */
 export const listContexts = async (options: Pick<ConfigSearch, "kubeconfig"> = {}): Promise<KubeContext[]> =>
-  loadContexts(sourcesOf(options));
+  (await kubeconfigs()).loadContexts(sourcesOf(options));
 
 export async function findConfig(options: ConnectOptions): Promise<Config> {
   if (options.server !== undefined) {

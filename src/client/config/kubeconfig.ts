@@ -3,6 +3,7 @@ import { basename, dirname, resolve } from "node:path";
 import { formatPath, KubewireError, type JsonValue } from "kubewire/runtime";
 import { Place } from "../../core/place.js";
 import { ConfigError } from "../../core/urls.js";
+import { parseDocuments } from "../../core/yaml/documents.js";
 import { readConfigFile } from "./files.js";
 import type { Config, ExecPlugin, Impersonation, KubeconfigSource, OidcLogin } from "./settings.js";
 
@@ -58,10 +59,7 @@ function base64(section: Section, key: string): string | undefined {
 async function readKubeconfig(source: KubeconfigSource): Promise<Section> {
   if (typeof source !== "string" && !(source instanceof Uint8Array)) return sectionOf(source);
   const file = isFileName(source) ? source : undefined;
-  const [content, { parseDocuments }] = await Promise.all([
-    file === undefined ? source : readConfigFile("the kubeconfig", file),
-    import("../../core/yaml/documents.js"),
-  ]);
+  const content = file === undefined ? source : await readConfigFile("the kubeconfig", file);
   try {
     return sectionOf(parseDocuments(content, sourceName(file))[0]?.value, file);
   } catch (error) {

@@ -1,16 +1,21 @@
 // Mirrors `oidcAuthProvider.idToken` in client-go's plugin/pkg/client/auth/oidc/oidc.go.
 import { isRecord, type Fields } from "kubewire/runtime";
 import { chunkReader, readAll, withSizeLimit } from "../../core/chunks.js";
+import { expiryMarginMs } from "../../core/timing.js";
 import { ConfigError, isLoopback, parseUrl } from "../../core/urls.js";
 import { createPool } from "../../net/pool.js";
 import { chooseProxy } from "../../net/proxy.js";
-import { bearer, expiryMarginMs, forOneMinute, type Credentials } from "./credentials.js";
 import { readPem } from "./files.js";
 import { reloadOidcLogin } from "./kubeconfig.js";
 import { saveTokens } from "./save-tokens.js";
 import type { OidcLogin } from "./settings.js";
 
 type Settings = OidcLogin["config"];
+
+export interface IdToken {
+  token: string;
+  expiresAt: number;
+}
 
 const timeLimitMs = 30_000;
 
@@ -104,7 +109,7 @@ async function catchUpWithFile(login: OidcLogin, file: string): Promise<void> {
   savedTokens.set(login, saved ? tokensIn(saved) : known);
 }
 
-async function load(login: OidcLogin, warn: (warning: string) => void): Promise<Credentials> {
+async function load(login: OidcLogin, warn: (warning: string) => void): Promise<IdToken> {
   const { file, user } = login;
   if (file) await catchUpWithFile(login, file);
   if (!isFresh(login.config)) {
@@ -119,14 +124,13 @@ async function load(login: OidcLogin, warn: (warning: string) => void): Promise<
     if (!tokens["id-token"]) fail("the issuer sent no id_token; log in with the scope openid");
   }
   const token = login.config["id-token"]!;
-  const expiresAt = Math.min(expiryOf(token) - expiryMarginMs, forOneMinute().expiresAt);
-  return { authorization: bearer(token), expiresAt };
+  return { token, expiresAt: expiryOf(token) - expiryMarginMs };
 }
 
 /** The load that is under way on each file. Clients take turns, so that two do not spend one refresh token. */
 const turns = new Map<string, Promise<unknown>>();
 
-export function oidcCredentials(login: OidcLogin, warn: (warning: string) => void): Promise<Credentials> {
+export function loadIdToken(login: OidcLogin, warn: (warning: string) => void): Promise<IdToken> {
   const { file } = login;
   if (!file) return load(login, warn);
   const turn = Promise.allSettled([turns.get(file)]).then(() => load(login, warn));

@@ -3,7 +3,6 @@ import { chunkReader, readAll, withSizeLimit, type ReadChunk } from "../../core/
 import { checkCount } from "../../core/options.js";
 import { withDeadline } from "../../core/timing.js";
 import { ApiError, ConnectionError } from "../errors.js";
-import { json } from "../transport/request.js";
 import type { CallOptions } from "../transport/session.js";
 import { v4, v5 } from "./channels.js";
 import { processOn } from "./process.js";
@@ -15,13 +14,13 @@ import type { PodRoute } from "./verbs.js";
  * tools/remotecommand/errorstream.go takes an empty status for one. So the node is asked for a session without streams,
  * which runs nothing. A node that is there refuses it with 400.
  */
-async function checkNodeIsThere({ session, path }: PodRoute, { container, signal }: ExecOptions): Promise<void> {
+async function checkNodeIsThere({ session, request }: PodRoute, { container, signal }: ExecOptions): Promise<void> {
   try {
-    const request = { method: "GET", path, query: { container }, accept: json, protocols: [v4] };
-    (await session.upgrade(request, { signal }, 0)).close();
+    (await session.upgrade({ ...request, query: { container }, protocols: [v4] }, { signal }, 0)).close();
   } catch (error) {
     signal?.throwIfAborted();
-    if (!(error instanceof ApiError && error.code >= 500)) return;
+    // Any other answer proves nothing: a gateway may have its own way to refuse.
+    if (!(error instanceof ApiError && error.message.includes("error dialing backend"))) return;
     const message = `the node was lost, so the command may not have finished: ${error.message}`;
     throw new ConnectionError(message, "ECONNRESET", { cause: error });
   }
@@ -32,15 +31,15 @@ async function start(
   command: readonly string[] | undefined,
   options: ExecOptions,
 ): Promise<RemoteProcess> {
-  const { session, path } = route;
+  const { session, request, label } = route;
   const { container, stdin = false, tty = false } = options;
   // Only v4 tells a lost node from success. It serves unless the input has to end, which a terminal of our own can do.
   const protocols = stdin && !(tty && command) ? [v5, v4] : [v4];
   const query = { command, container, stdin, stdout: true, stderr: !tty, tty };
-  const socket = await session.upgrade({ method: "GET", path, query, accept: json, protocols }, options);
+  const socket = await session.upgrade({ ...request, query, protocols }, options);
   const confirmSuccess = async (): Promise<void> =>
     socket.protocol === v5 ? checkNodeIsThere(route, options) : undefined;
-  return processOn(socket, { stdin, tty, label: `GET ${path}`, confirmSuccess });
+  return processOn(socket, { stdin, tty, label, confirmSuccess });
 }
 
 export const attach = (route: PodRoute, options: ExecOptions): Promise<RemoteProcess> =>
@@ -57,11 +56,11 @@ export async function exec(route: PodRoute, command: readonly string[], options:
 
 /** For `run` and the copies, `timeoutMs` limits the whole. */
 export function withinTime<T>(
-  { path }: PodRoute,
+  { label }: PodRoute,
   { timeoutMs = 0, signal }: CallOptions,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  const late = (): Error => new ConnectionError(`not finished within ${timeoutMs} ms (GET ${path})`, "ETIMEDOUT");
+  const late = (): Error => new ConnectionError(`not finished within ${timeoutMs} ms (${label})`, "ETIMEDOUT");
   return withDeadline(timeoutMs, late, signal, work);
 }
 

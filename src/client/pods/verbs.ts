@@ -2,21 +2,24 @@
 import { KubewireError } from "kubewire/runtime";
 import { subresourceTarget } from "../resources/subresources.js";
 import { objectPath, type Target } from "../resources/target.js";
+import { describe, json, type ApiRequest } from "../transport/request.js";
 import type { NodeModules, Session } from "../transport/session.js";
 import type { Attacher, Executor, PortForwarder } from "./types.js";
 
 /** One pod's `exec`, `attach` or `portforward`. */
 export interface PodRoute {
   session: Session;
-  path: string;
+  request: ApiRequest;
+  /** Names it in errors. */
+  label: string;
 }
 
 export function podVerbs(target: Target): Executor & Attacher & PortForwarder {
   const { session } = target;
-  const routeTo = (name: string, subresource: string): PodRoute => ({
-    session,
-    path: objectPath(subresourceTarget(target, subresource), name),
-  });
+  function routeTo(name: string, subresource: string): PodRoute {
+    const request = { method: "GET", path: objectPath(subresourceTarget(target, subresource), name), accept: json };
+    return { session, request, label: describe(request) };
+  }
   function node(method: string): NodeModules {
     if (session.node) return session.node;
     throw new KubewireError(`${method} needs Node`);

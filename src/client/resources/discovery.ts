@@ -1,5 +1,4 @@
 import type { APIGroupDiscoveryList, APIResourceDiscovery } from "kubewire/apidiscovery/v2";
-import { jsonForms } from "kubewire/json-forms";
 import { jsonKind, KubewireError, microTimesAt, rawExtensionsAt, type Subresource, type Verb } from "kubewire/runtime";
 import { apiVersionOf } from "../../core/names.js";
 import type { UntypedResource } from "../../core/object-types.js";
@@ -26,7 +25,14 @@ interface Found {
   stale: string[];
 }
 
-function toResource(group: string, version: string, found: APIResourceDiscovery): UntypedResource {
+type JsonForms = typeof import("kubewire/json-forms").jsonForms;
+
+function toResource(
+  group: string,
+  version: string,
+  found: APIResourceDiscovery,
+  jsonForms: JsonForms,
+): UntypedResource {
   const apiVersion = apiVersionOf(group, version);
   const kind = found.responseKind!.kind;
   const verbs = (found.verbs ?? []) as Verb[];
@@ -72,13 +78,16 @@ async function fetchResources(session: Session, path: string, options: CallOptio
     options,
     (reply) => decodeObject(codec, reply) as APIGroupDiscoveryList,
   );
+  const { jsonForms } = await import("kubewire/json-forms");
   const served = items.flatMap(({ metadata, versions = [] }) =>
     versions.map((each) => ({ ...each, group: metadata?.name ?? "" })),
   );
   return {
     resources: served.flatMap(({ group, version, resources = [] }) =>
       // An entry without a kind only holds subresources.
-      resources.filter((found) => found.responseKind?.kind).map((found) => toResource(group, version, found)),
+      resources
+        .filter((found) => found.responseKind?.kind)
+        .map((found) => toResource(group, version, found, jsonForms)),
     ),
     stale: served
       .filter(({ freshness }) => freshness === "Stale")

@@ -6,6 +6,7 @@ import { rememberDigits } from "../../core/values.js";
 import { isConflict, isNotFound } from "../errors.js";
 import { decodeObject, decodeOr, isJson, type Reply } from "../transport/replies.js";
 import type { ApiRequest } from "../transport/request.js";
+import { waitUntilGone } from "../watch/wait.js";
 import { applyBody, deleteOptions, jsonBody, objectBody, patchBody } from "./bodies.js";
 import { listAll, listPages } from "./list.js";
 import type { DeleteOptions, GetOptions } from "./options.js";
@@ -130,9 +131,7 @@ export function lifecycleVerbs(
         (reply) => decodeOr(view.object, reply, (status) => status) as Out,
       );
       // A Status means that the object is gone already.
-      if (options.wait && !options.dryRun && target.kind.is(result)) {
-        await (await import("../watch/wait.js")).waitUntilGone(target, result, options);
-      }
+      if (options.wait && !options.dryRun && target.kind.is(result)) await waitUntilGone(target, result, options);
       return result;
     },
     async deleteCollection(options = {}) {

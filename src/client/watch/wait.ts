@@ -5,6 +5,7 @@ import { keyOf } from "../../core/names.js";
 import type { StoredObject } from "../../core/object-types.js";
 import { withDeadline } from "../../core/timing.js";
 import { WaitTimeoutError } from "../errors.js";
+import type { Waiter } from "../resources/handle-types.js";
 import type { WaitOptions } from "../resources/options.js";
 import { objectPath, type Target } from "../resources/target.js";
 import { followCollection } from "./follow.js";
@@ -99,16 +100,13 @@ async function waitUntil(
   });
 }
 
-export async function waitFor(
-  target: Target,
-  name: string,
-  condition: (object: StoredObject) => unknown,
-  options: WaitOptions,
-): Promise<StoredObject> {
-  if (typeof condition !== "function")
-    throw new KubewireError(`the condition must be a function, got ${typeName(condition)}`);
-  return (await waitUntil(target, name, "meet the condition", (object) => object && condition(object), options))!;
-}
+export const waitVerb = (target: Target): Waiter<StoredObject> => ({
+  async waitFor(name, condition, options = {}) {
+    if (typeof condition !== "function")
+      throw new KubewireError(`the condition must be a function, got ${typeName(condition)}`);
+    return (await waitUntil(target, name, "meet the condition", (object) => object && condition(object), options))!;
+  },
+});
 
 /** An object of the same name with another uid is a new one. */
 export async function waitUntilGone(target: Target, { metadata }: StoredObject, options: WaitOptions): Promise<void> {

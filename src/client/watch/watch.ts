@@ -1,7 +1,7 @@
 import { createStream } from "../../core/abort.js";
 import type { StoredObject } from "../../core/object-types.js";
 import { checkCount } from "../../core/options.js";
-import type { Waiter, Watch, Watcher } from "../resources/handle-types.js";
+import type { Watch, Watcher } from "../resources/handle-types.js";
 import type { WatchOptions } from "../resources/options.js";
 import type { Target } from "../resources/target.js";
 import { followCollection, type Event } from "./follow.js";
@@ -43,9 +43,4 @@ export const watchVerbs = (target: Target): Watcher<StoredObject> => ({
     const options = { labelSelector, fieldSelector, renewSeconds, pageSize, graceMs, signal };
     return followCollection(target, { ...options, restart, first: { name: restart } });
   },
-});
-
-export const waitVerb = (target: Target): Waiter<StoredObject> => ({
-  waitFor: async (name, condition, options = {}) =>
-    (await import("./wait.js")).waitFor(target, name, condition, options),
 });

@@ -117,8 +117,10 @@ try {
         const pods = (await connect({ kubeconfig: ${JSON.stringify(cluster.kubeconfig)} })).resource(Pod);
         await pods.run("box", ["true"]);
         const before = process.memoryUsage.rss();
+        let peak = 0;
+        setInterval(() => (peak = Math.max(peak, process.memoryUsage.rss())), 5).unref();
         ${transfer}
-        console.log(JSON.stringify([process.resourceUsage().maxRSS * 1024, before]));`;
+        console.log(JSON.stringify([peak, before]));`;
       const output = execFileSync(process.execPath, ["--input-type=module", "--eval", script], { encoding: "utf8" });
       const [peak, before] = JSON.parse(output).map((bytes: number) => bytes / 1e6);
       return { growth: peak - before, "whole process": peak };

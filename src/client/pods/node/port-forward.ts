@@ -6,7 +6,6 @@ import { KubewireError } from "kubewire/runtime";
 import { linkedController } from "../../../core/abort.js";
 import { callSafely } from "../../../core/options.js";
 import { ApiError, ConnectionError } from "../../errors.js";
-import { json } from "../../transport/request.js";
 import type { CallOptions, OpenSocket } from "../../transport/session.js";
 import { sendOn, v4 } from "../channels.js";
 import type { PortForwardOptions, Tunnel } from "../types.js";
@@ -26,17 +25,22 @@ function checkPort(name: string, port: number, lowest: number): void {
 }
 
 /** Without the upgrade, the server checks the permission and finds the pod, but connects to nothing. */
-async function checkAccess({ session, path }: PodRoute, options: CallOptions): Promise<void> {
+async function checkAccess({ session, request }: PodRoute, options: CallOptions): Promise<void> {
   try {
-    await session.send({ method: "GET", path, accept: json }, options, () => {});
+    await session.send(request, options, () => {});
   } catch (error) {
     if (!(error instanceof ApiError && /upgrade/i.test(error.status.message ?? ""))) throw error;
   }
 }
 
-/** Resolves when there is room for more, or the connection is gone. */
-const write = (local: Socket, bytes: Uint8Array): Promise<void> =>
-  new Promise((resolve) => local.write(bytes, () => resolve()) && resolve());
+/** Resolves when there is room for more, or the connection is gone. What arrives together leaves in one system call. */
+function write(local: Socket, bytes: Uint8Array): Promise<void> {
+  if (!local.writableCorked) {
+    local.cork();
+    setImmediate(() => local.uncork());
+  }
+  return new Promise((resolve) => local.write(bytes, () => resolve()) && resolve());
+}
 
 /** Resolves when the pod has finished sending. */
 async function relay(local: Socket, remote: OpenSocket, label: string): Promise<void> {
@@ -64,7 +68,7 @@ async function relay(local: Socket, remote: OpenSocket, label: string): Promise<
 }
 
 export async function portForward(route: PodRoute, port: number, options: PortForwardOptions): Promise<Tunnel> {
-  const { session, path } = route;
+  const { session, label } = route;
   const { localPort = 0, timeoutMs, onError = ({ message }) => session.warn(`port-forward: ${message}`) } = options;
   checkPort("the port", port, 1);
   checkPort("localPort", localPort, 0);
@@ -79,8 +83,8 @@ export async function portForward(route: PodRoute, port: number, options: PortFo
     signal.addEventListener("abort", () => local.destroyed || local.resetAndDestroy());
     local.on("error", () => {}).on("close", () => connection.abort());
     try {
-      const request = { method: "GET", path, query: { ports: port }, accept: json, protocols: [v4] };
-      await relay(local, await session.upgrade(request, { signal, timeoutMs }), `GET ${path}`);
+      const request = { ...route.request, query: { ports: port }, protocols: [v4] };
+      await relay(local, await session.upgrade(request, { signal, timeoutMs }), label);
       local.destroySoon();
     } catch (error) {
       if (!signal.aborted) report(error as Error);
@@ -88,7 +92,7 @@ export async function portForward(route: PodRoute, port: number, options: PortFo
     }
   }
 
-  const server = createServer({ allowHalfOpen: true, noDelay: true }, serve);
+  const server = createServer({ allowHalfOpen: true, noDelay: true, highWaterMark: 2 ** 20 }, serve);
   const closed = new Promise<void>((resolve) => server.once("close", resolve));
   try {
     await once(server.listen({ host: "127.0.0.1", port: localPort, signal: tunnel.signal }), "listening", tunnel);

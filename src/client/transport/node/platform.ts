@@ -14,8 +14,11 @@ async function loadIdentity(
   const cert = await readPem("the client certificate", tls.cert, tls.certFile);
   const key = await readPem("the client key", tls.key, tls.keyFile);
   const authorization = tokenFile ? bearer(await readText("the token file", tokenFile)) : await authorizationOf(config);
-  if (oidc && !authorization)
-    return { cert, key, ...(await (await import("../../config/oidc.js")).oidcCredentials(oidc, warn)) };
+  if (oidc && !authorization) {
+    const { token, expiresAt } = await (await import("../../config/oidc.js")).loadIdToken(oidc, warn);
+    const soon = forOneMinute();
+    return { authorization: bearer(token), cert, key, ...soon, expiresAt: Math.min(expiresAt, soon.expiresAt) };
+  }
   // As in kubectl, any other credential turns the plugin off.
   if (!exec || authorization || cert) return { authorization, cert, key, ...forOneMinute() };
   const { runExecPlugin } = await import("../../config/exec-plugin.js");
