@@ -1,6 +1,5 @@
 import { constants, createSecureServer, type SecureServerOptions, type ServerHttp2Stream } from "node:http2";
 import { tmpdir } from "node:os";
-import { setTimeout as sleep } from "node:timers/promises";
 import { connect, ConnectionError, type ClientSettings } from "kubewire/client";
 import { ConfigMap, Pod } from "kubewire/core/v1";
 import { createInformer } from "kubewire/informer";
@@ -55,7 +54,9 @@ describe.runIf(has("cluster"))("connections to the API server", () => {
     const { proxy, maps } = await setUp({ http2: false });
     const { resourceVersion } = (await maps.list()).metadata;
     let connected = 0;
-    const watches = times(40, () => collect(maps.watch({ resourceVersion, onConnect: () => void connected++ }), 1));
+    const watches = times(40, () =>
+      collect(maps.watch({ resourceVersion, renewSeconds: 300, onConnect: () => void connected++ }), 1),
+    );
     await expect.poll(() => connected, patiently).toBe(40);
     await Promise.all(times(500, () => maps.getIfExists("absent")));
     expect(proxy.mostOpenConnections()).toBe(40 + 32);
@@ -179,8 +180,7 @@ describe.runIf(has("openssl"))("HTTP/2 on a loopback server", () => {
     for (let round = 0; round < 6; round++) {
       if (round === 3) open!.session!.goaway(0, open!.id);
       const before = proxy.bytesSent();
-      await pass(10);
-      while (proxy.bytesSent() === before) await sleep(20);
+      while (proxy.bytesSent() === before) await pass(5);
       open!.write("more");
       expect((await log.next()).value).toBe("more");
     }

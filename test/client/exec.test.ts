@@ -163,7 +163,7 @@ describe.runIf(has("cluster", "goPrograms"))("commands in a pod", () => {
     for (let round = 0; round < 7; round++) {
       const before = proxy.bytesSent();
       await pass(15);
-      for (; proxy.bytesSent() === before; await sleep(20));
+      while (proxy.bytesSent() === before) await pass(5);
       await writer.write(`${round}\n`);
       await readUntil(cat, `${round}\n`);
     }

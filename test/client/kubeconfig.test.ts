@@ -100,6 +100,8 @@ describe.runIf(has("cluster"))("kubeconfigs against the API server", () => {
       expect([await whoAmI(client), client.namespace]).toEqual(["admin", "shop"]);
     }
     for (const kubeconfig of [
+      "",
+      'users:\r- user: {token: "SECRET',
       'users:\n- user: {token: "SECRET',
       '{"users": [{"user": {"token": "SECRET"}}]}',
       { users: "SECRET", contexts: 1 },

@@ -7,7 +7,9 @@ export async function readConfigFile(what: string, path: string): Promise<Buffer
   } catch (error) {
     // Someone may have pasted a key where its file's name belongs.
     const name =
-      path.length < 1024 && !/\n|-----|^LS0t|^YXBp/.test(path) ? path : "(its content was given in place of a name)";
+      path.length < 1024 && !/[\r\n]|-----|^LS0t|^YXBp/.test(path)
+        ? path
+        : "(its content was given in place of a name)";
     throw new ConfigError(`cannot read ${what} ${name}: ${(error as NodeJS.ErrnoException).code}`);
   }
 }

@@ -24,7 +24,7 @@ interface Section {
 
 /** Text has several lines, or is JSON. */
 const isFileName = (source: KubeconfigSource): source is string =>
-  typeof source === "string" && !/^\s*\{|\n\s*\S/.test(source);
+  typeof source === "string" && !/^\s*(\{|$)|[\r\n]\s*\S/.test(source);
 
 /** What errors call a kubeconfig. Its content may hold credentials. */
 export const sourceName = (source: KubeconfigSource | undefined): string =>
