@@ -179,8 +179,8 @@ describe.runIf(has("openssl"))("HTTP/2 on a loopback server", () => {
     await log.next();
     for (let round = 0; round < 6; round++) {
       if (round === 3) open!.session!.goaway(0, open!.id);
-      const before = proxy.bytesSent();
-      while (proxy.bytesSent() === before) await pass(5);
+      const signsOfLife = round < 3 ? () => seen.pings : proxy.bytesSent;
+      for (const before = signsOfLife(); signsOfLife() === before;) await pass(5);
       open!.write("more");
       expect((await log.next()).value).toBe("more");
     }

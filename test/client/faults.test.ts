@@ -220,8 +220,8 @@ test("a gateway's JSON is not taken for an object or a list", async () => {
     maps.create(object(1)),
     maps.delete("a"),
     maps.metadataOnly().get("a"),
-  ]) {
-    expect(await failure(call)).toMatchObject({ name: "DecodeError" });
+  ].map(failure)) {
+    expect(await call).toMatchObject({ name: "DecodeError" });
   }
 });
 
