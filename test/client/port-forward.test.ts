@@ -1,3 +1,4 @@
+import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { connect as dial, createServer, type Socket } from "node:net";
@@ -5,6 +6,7 @@ import { Readable } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { tools } from "../../scripts/tools.js";
 import { freePort } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
@@ -42,6 +44,24 @@ describe.runIf(has("cluster", "goPrograms"))("port-forward", () => {
     expect(await text(open(localPort).end("GET /b HTTP/1.0\r\n\r\n"))).toMatch(/asked \/b$/);
     await expect(pods.portForward("box", 80, { localPort })).rejects.toThrow(`127.0.0.1:${localPort}: EADDRINUSE`);
     expect(warnings).toEqual([]);
+  });
+
+  test("a client gets the same bytes as through kubectl", async () => {
+    const greeting = randomBytes(1_000_000);
+    const port = await service((socket) => socket.once("data", (asked) => socket.end(asked)).write(greeting));
+    const flags = [
+      `--kubeconfig=${cluster.kubeconfig}`,
+      `--cache-dir=${cluster.folder}/kubectl`,
+      "--address=127.0.0.1",
+    ];
+    const kubectl = spawn(tools.kubectl()!, [...flags, "port-forward", "box", `:${port}`]);
+    onTestFinished(() => void kubectl.kill());
+    const theirs = Number(/:(\d+)/.exec(`${await once(kubectl.stdout, "data")}`)![1]);
+    for (const localPort of [theirs, (await (await podsAs()).pods.portForward("box", port)).port]) {
+      const socket = open(localPort);
+      socket.write("?");
+      expect((await buffer(socket)).equals(Buffer.concat([greeting, Buffer.from("?")]))).toBe(true);
+    }
   });
 
   test("the pod gets all of an upload, and then its end", async () => {
