@@ -52,9 +52,34 @@ export function remove<T extends StoredObject>(store: Store<T>, key: string, fin
   return [{ type: "delete", object: final ?? previous, wasMissed: !final }];
 }
 
-export function replace<T extends StoredObject>(store: Store<T>, snapshot: Map<string, T>): Change<T>[] {
-  const changes: Change<T>[] = [];
-  for (const key of store.objects.keys()) if (!snapshot.has(key)) changes.push(...remove(store, key));
-  for (const [key, object] of snapshot) changes.push(...put(store, key, object));
-  return changes;
+/** A list that is still arriving. It is compared with the store as it comes, so that little is left to do at its end. */
+export interface Snapshot<T> {
+  /** Without an object, it was deleted meanwhile. */
+  note(key: string, object: T | undefined): void;
+  commit(): Change<T>[];
+}
+
+export function createSnapshot<T extends StoredObject>(store: Store<T>): Snapshot<T> {
+  const missing = new Set(store.objects.keys());
+  const changed = new Map<string, T>();
+  return {
+    note(key, object) {
+      const cached = store.objects.get(key);
+      if (cached) missing[object ? "delete" : "add"](key);
+      if (object && object !== cached) changed.set(key, object);
+      else changed.delete(key);
+    },
+    commit() {
+      if (store.objects.size === 0) {
+        store.adopt(changed);
+        return [...changed.values()].map((object) => ({ type: "add", object }));
+      }
+      const changes: Change<T>[] = [];
+      for (const key of missing) changes.push(remove(store, key)[0]!);
+      changed.forEach((object, key) => {
+        for (const change of put(store, key, object)) changes.push(change);
+      });
+      return changes;
+    },
+  };
 }

@@ -5,9 +5,9 @@ import { linkedController } from "../core/abort.js";
 import { joinKey, keyOf, splitKey } from "../core/names.js";
 import type { Frozen, StoredObject } from "../core/object-types.js";
 import { callSafely, checkDuration } from "../core/options.js";
-import { startTimer } from "../core/timing.js";
-import { prepare, put, remove, replace } from "./cache.js";
-import { createListeners, type Handlers } from "./listeners.js";
+import { sleep, startTimer } from "../core/timing.js";
+import { createSnapshot, prepare, put, remove, type Snapshot } from "./cache.js";
+import { createListeners, type Change, type Handlers } from "./listeners.js";
 import { createStore, type IndexFunction, type Query, type Store } from "./store.js";
 
 export interface InformerOptions<T, Kept = T, Index extends string = never> extends SyncOptions {
@@ -50,6 +50,8 @@ export interface Informer<T, Index extends string = never> {
 /** After its list, `start` waits this long to hear whether the watch is allowed. A proxy may hold the answer back. */
 const watchAnswerMs = 1000;
 
+const changesAtOnce = 5000;
+
 function deferred(): { promise: Promise<void>; resolve(): void; reject(error: unknown): void } {
   let settlers!: { resolve(): void; reject(error: unknown): void };
   const promise = new Promise<void>((resolve, reject) => (settlers = { resolve, reject }));
@@ -77,6 +79,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
   let answerTimer: ReturnType<typeof setTimeout> | undefined;
   let hasSynced = false;
   let hasStarted = false;
+  let isTelling = false;
   let failure: ErrorOptions | undefined;
 
   function printError(error: unknown, object?: Kept): void {
@@ -88,8 +91,20 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     if (!resyncMs) return;
     resyncTimer = startTimer(resyncMs, () => {
       scheduleResync();
+      if (isTelling) return;
       listeners.tell([...store.objects.values()].map((object) => ({ type: "update", object, previous: object })));
     });
+  }
+
+  /** Timers run in between, or a large list would hold up a leader's renewal. */
+  async function tellInParts(changes: Change<Kept>[]): Promise<void> {
+    const tell = listeners.present();
+    isTelling = true;
+    for (let start = 0; start < changes.length; start += changesAtOnce) {
+      if (changes.length > changesAtOnce) await sleep(0, controller.signal);
+      tell(changes.slice(start, start + changesAtOnce));
+    }
+    isTelling = false;
   }
 
   function markStarted(): void {
@@ -101,19 +116,18 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
   }
 
   async function mirror(): Promise<void> {
-    /** The objects of a list that is still arriving. Each is transformed at once, to spare memory. */
-    let snapshot: Map<string, Kept> | undefined;
+    let snapshot: Snapshot<Kept> | undefined;
     let last: Kept | undefined;
     let isConnected = false;
     for await (const progress of source.sync(options, controller.signal)) {
-      if (progress.type === "begin") [snapshot, last, isConnected] = [new Map(), undefined, false];
+      if (progress.type === "begin") [snapshot, last, isConnected] = [createSnapshot(store), undefined, false];
       else if (progress.type === "connected") isConnected = true;
       else if (progress.type === "retry") {
         if (!progress.isRoutine) report(progress.error);
       } else if (progress.type === "synced") {
-        const changes = replace(store, snapshot!);
+        const changes = snapshot!.commit();
         [snapshot, hasSynced] = [undefined, true];
-        listeners.tell(changes);
+        await tellInParts(changes);
         if (!hasStarted) answerTimer ??= startTimer(watchAnswerMs, markStarted);
       } else {
         for (const { type, object } of progress.events) {
@@ -122,8 +136,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
           const kept = prepare(object, store.objects.get(key), last, transform);
           last = type === "DELETED" ? undefined : kept;
           if (!snapshot) listeners.tell((type === "DELETED" ? remove : put)(store, key, kept));
-          else if (type === "DELETED") snapshot.delete(key);
-          else snapshot.set(key, kept);
+          else snapshot.note(key, type === "DELETED" ? undefined : kept);
         }
       }
       if (isConnected && !snapshot) markStarted();

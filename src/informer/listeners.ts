@@ -22,10 +22,18 @@ export interface Listeners<T> {
   /** `existing` is told to this handler alone, as additions. Returns a function that removes the handler. */
   add(event: keyof Handlers<T>, handler: Handlers<T>[keyof Handlers<T>], existing: Iterable<T>): () => void;
   tell(changes: Change<T>[]): void;
+  /** A `tell` for only the handlers there are now. One that is added later starts from the cache. */
+  present(): (changes: Change<T>[]) => void;
 }
 
 export function createListeners<T>(signal: AbortSignal, onError: (error: unknown, object: T) => void): Listeners<T> {
   const listeners = new Set<(change: Change<T>) => void>();
+  function present(): (changes: Change<T>[]) => void {
+    const all = [...listeners];
+    return (changes) => {
+      for (const change of changes) for (const listener of all) listener(change);
+    };
+  }
   return {
     add(event, handler, existing) {
       if (!["add", "update", "delete", "change"].includes(event) || typeof handler !== "function") {
@@ -43,10 +51,7 @@ export function createListeners<T>(signal: AbortSignal, onError: (error: unknown
       for (const object of existing) listener({ type: "add", object });
       return () => void listeners.delete(listener);
     },
-    tell(changes) {
-      // A handler that is added meanwhile starts from a cache that has all these changes.
-      const present = [...listeners];
-      for (const change of changes) for (const listener of present) listener(change);
-    },
+    tell: (changes) => present()(changes),
+    present,
   };
 }

@@ -1,34 +1,47 @@
 // Frozen objects can share their equal parts. Each is compared with one that is like it, so there is no table to keep
 // or to clear: a part goes when the last object that has it goes.
-import { deepFreeze, type Fields } from "kubewire/runtime";
+import { deepFreeze, shareUnparsedFields, type Fields } from "kubewire/runtime";
 
-function sharedItems(items: unknown[], model: unknown[]): unknown[] {
+function swap(holder: object, key: string | number, shared: unknown): void {
+  try {
+    (holder as Fields)[key] = shared;
+  } catch {
+    // A transform has added something frozen, which keeps its own equal part.
+    deepFreeze(holder);
+  }
+}
+
+function sharedItems(items: unknown[], model: unknown[]): object {
   let isEqual = items.length === model.length;
   for (let index = 0; index < items.length; index++) {
     const item = items[index];
-    const kept = typeof item === "object" && item !== null ? frozenLike(item, model[index]) : item;
-    if (kept !== model[index]) isEqual = false;
-    else if (kept !== item) Reflect.set(items, index, kept);
+    const other = index < model.length ? model[index] : undefined;
+    if (typeof item !== "object" || item === null) isEqual &&= item === other;
+    else if (frozenLike(item, other) === other) swap(items, index, other);
+    else isEqual = false;
   }
-  return isEqual ? model : (Object.freeze(items) as unknown[]);
+  return isEqual ? model : Object.freeze(items);
 }
 
-function sharedFields(object: Fields, model: Fields): Fields {
+function sharedFields(object: Fields, model: Fields): object {
   // The order counts, since embedded JSON must go back to the server as it came.
   const keys = Object.keys(model);
   let count = 0;
   let isEqual = true;
   for (const key in object) {
     const value = object[key];
-    if (keys[count++] !== key) isEqual = false;
+    const isInStep = keys[count++] === key;
+    if (!isInStep) isEqual = false;
     if (typeof value !== "object" || value === null) isEqual &&= value === model[key];
     else if (key === "managedFields") {
       // Comparing them would parse them.
       deepFreeze(value, true);
+      if (Array.isArray(value))
+        value.forEach((entry, index) => shareUnparsedFields(entry, (model[key] as unknown[])?.[index]));
       isEqual = false;
     } else {
-      const other = Object.hasOwn(model, key) ? model[key] : undefined;
-      if (frozenLike(value, other) === other) Reflect.set(object, key, other);
+      const other = isInStep || Object.hasOwn(model, key) ? model[key] : undefined;
+      if (frozenLike(value, other) === other) swap(object, key, other);
       else isEqual = false;
     }
   }
@@ -40,7 +53,7 @@ export function frozenLike<T extends object>(value: T, model: unknown): T {
   if (typeof model === "object" && model !== null) {
     if (Array.isArray(value)) {
       if (Array.isArray(model)) return sharedItems(value, model) as T;
-    } else if (Object.getPrototypeOf(value) === Object.prototype && Object.getPrototypeOf(model) === Object.prototype) {
+    } else if (value.constructor === Object && model.constructor === Object) {
       return sharedFields(value as Fields, model as Fields) as T;
     }
   }

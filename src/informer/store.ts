@@ -14,6 +14,8 @@ export interface Store<T> {
   readonly objects: ReadonlyMap<string, T>;
   /** Without an object, removes the key. */
   set(key: string, object: T | undefined): void;
+  /** Makes an empty store of this map, which is quicker than to set each key. */
+  adopt(objects: Map<string, T>): void;
   list(query: Query): T[];
   byIndex(name: string, value: string): T[];
   /** Gives the new index's lookup. */
@@ -66,7 +68,7 @@ function checkedIndex<T>(name: string, index: IndexFunction<T>, objects?: Iterab
 }
 
 export function createStore<T extends StoredObject>(indexes: Record<string, IndexFunction<T>>): Store<T> {
-  const objects = new Map<string, T>();
+  let objects = new Map<string, T>();
   const custom = new Map(Object.entries(indexes).map(([name, index]) => [name, checkedIndex(name, index)]));
   const maintained = [...custom.values()];
 
@@ -83,7 +85,13 @@ export function createStore<T extends StoredObject>(indexes: Record<string, Inde
   const count = (groups: ReadonlySet<T>[]): number => groups.reduce((sum, group) => sum + group.size, 0);
 
   return {
-    objects,
+    get objects() {
+      return objects;
+    },
+    adopt(all) {
+      objects = all;
+      for (const index of maintained) for (const object of all.values()) index.add(object);
+    },
     set(key, object) {
       const previous = objects.get(key);
       if (object) objects.set(key, object);

@@ -1,4 +1,4 @@
-import { createReadStream, readdirSync, realpathSync, statSync } from "node:fs";
+import { createReadStream, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { KubewireError } from "kubewire/runtime";
 import { chunkReader, readAll, withSizeLimit } from "../core/chunks.js";
@@ -19,8 +19,12 @@ export const readLimited = (input: Chunks, maxBytes: number, refusal: () => Erro
   readAll(withSizeLimit(chunkReader(input), maxBytes, refusal));
 
 /** A file of YAML or JSON, up to the parser's limit. */
-export const readTextInput = (file: string): Promise<Uint8Array> =>
-  readLimited(openInput(file), maxInputSize, () => new KubewireError(`${nameOf(file)}: ${tooLarge}`));
+export async function readTextInput(file: string): Promise<Uint8Array> {
+  const stats = file === "-" ? undefined : statSync(file);
+  // A stream costs a millisecond, which adds up in a repository.
+  if (stats?.isFile() && stats.size <= maxInputSize) return readFileSync(file);
+  return readLimited(openInput(file), maxInputSize, () => new KubewireError(`${nameOf(file)}: ${tooLarge}`));
+}
 
 /** `seen` keeps a link from leading round in a circle. */
 function filesUnder(folder: string, seen = new Set<string>()): string[] {

@@ -85,7 +85,7 @@ export function createHttp2Pool(server: URL, dial: Dial, onHttp1: (socket: Socke
   return {
     async request(url, init) {
       while (!isHttp1) {
-        const reply = await admit(init, (release) => send(url, init, release));
+        const reply = await admit(url, init, (release) => send(url, init, release));
         if (reply) return reply;
       }
       return undefined;

@@ -35,12 +35,14 @@ export const idleConnectionMs = 25_000;
 const maxRequests = 32;
 
 /** `send` calls `release` when the reply has ended. If it gives no reply, the turn ends by itself. */
-type Admit = <T>(init: PoolRequest, send: (release: () => void) => Promise<T>) => Promise<T>;
+type Admit = <T>(url: URL, init: PoolRequest, send: (release: () => void) => Promise<T>) => Promise<T>;
 
 /** Lets `count` requests run at a time. Long-running ones neither wait nor count, so that they starve no other. */
 export function limitRequests(count: number): Admit {
-  const takeSlot = createSlots(count);
-  return async ({ isLongRunning, signal }, send) => {
+  const [ofLeases, ofOthers] = [createSlots(4), createSlots(count)];
+  return async ({ pathname }, { isLongRunning, signal }, send) => {
+    // A leader that waited behind its own reconciles would lose its Lease.
+    const takeSlot = /\/coordination\.k8s\.io\/v1\/namespaces\/[^/]+\/leases\//.test(pathname) ? ofLeases : ofOthers;
     const release = isLongRunning ? () => {} : await takeSlot(signal);
     let reply;
     try {
@@ -95,7 +97,7 @@ export function createPool(route: Route, dial: Dial = createDialer(route)): Pool
     });
 
   return {
-    request: (url, init) => admit(init, (release) => send(url, init, release)),
+    request: (url, init) => admit(url, init, (release) => send(url, init, release)),
     destroy: () => agent.destroy(),
   };
 }

@@ -116,6 +116,14 @@ describe.runIf(has("openssl"))("HTTP/2 on a loopback server", () => {
     return { client, proxy, seen, server };
   }
 
+  test("a Lease's renewal does not wait behind other requests", async () => {
+    const { client, seen } = await scripted([...times(200, () => hang), ok]);
+    for (const request of times(250, () => client.request("/"))) request.catch(() => {});
+    await expect.poll(() => seen.streams).toBe(200);
+    expect(await client.request("/apis/coordination.k8s.io/v1/namespaces/a/leases/b")).toBe("ok");
+    expect(seen.streams).toBe(201);
+  });
+
   test("a write is repeated after REFUSED_STREAM, and after a GOAWAY that leaves it out", async () => {
     const leaveOut: Step = (stream) => stream.session!.goaway(constants.NGHTTP2_NO_ERROR, stream.id! - 2);
     const { client, seen, proxy } = await scripted([

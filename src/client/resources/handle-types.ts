@@ -14,8 +14,8 @@ import type {
   StoredObject,
 } from "../../core/object-types.js";
 import type { IsSelected, IsWhole, Known, Picked, Selection } from "../../core/select/types.js";
-import type * as objects from "../../core/object-types.js";
 import type { Attacher, Executor, PortForwarder } from "../pods/types.js";
+import type * as objects from "../../core/object-types.js";
 import type * as options from "./options.js";
 
 export interface ChangeEvent<T> {
@@ -283,5 +283,9 @@ export type ResourceClient<K extends ResourceWith> = Handle<K> &
 /** A namespaced kind across all namespaces. */
 export type AllNamespacesClient<K extends ResourceWith> = Handle<K> &
   Relocatable<K> &
-  IfEverywhere<K, "list", Lister<Stored<K>> & TableReader & { metadataOnly(): AllNamespacesMetadataClient<K> } & Selecter<K, false>> &
+  IfEverywhere<
+    K,
+    "list",
+    Lister<Stored<K>> & TableReader & { metadataOnly(): AllNamespacesMetadataClient<K> } & Selecter<K, false>
+  > &
   IfEverywhere<K, "watch", Watcher<Stored<K>>>;
