@@ -60,12 +60,13 @@ export interface Snapshot<T> {
 }
 
 export function createSnapshot<T extends StoredObject>(store: Store<T>): Snapshot<T> {
-  const missing = new Set(store.objects.keys());
+  /** The cached objects whose keys are still taken. */
+  const seen = new Set<T>();
   const changed = new Map<string, T>();
   return {
     note(key, object) {
       const cached = store.objects.get(key);
-      if (cached) missing[object ? "delete" : "add"](key);
+      if (cached) seen[object ? "add" : "delete"](cached);
       if (object && object !== cached) changed.set(key, object);
       else changed.delete(key);
     },
@@ -75,7 +76,8 @@ export function createSnapshot<T extends StoredObject>(store: Store<T>): Snapsho
         return [...changed.values()].map((object) => ({ type: "add", object }));
       }
       const changes: Change<T>[] = [];
-      for (const key of missing) changes.push(remove(store, key)[0]!);
+      if (seen.size < store.objects.size)
+        store.objects.forEach((cached, key) => seen.has(cached) || changes.push(...remove(store, key)));
       changed.forEach((object, key) => {
         for (const change of put(store, key, object)) changes.push(change);
       });

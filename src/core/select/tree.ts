@@ -59,7 +59,10 @@ export function projectionOf({ fields, keepsRest }: Tree): Projection {
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index]!;
       const part = keepsRest ? (parts.get(key) ?? true) : ofNamed[index];
-      if (part && Object.hasOwn(object, key)) setOwn(result, key, part === true ? object[key] : part(object[key]));
+      const value = part ? object[key] : undefined;
+      // What an object inherits is a function, or its prototype.
+      if (value === undefined || typeof value === "function" || value === Object.prototype) continue;
+      setOwn(result, key, typeof part === "function" ? part(value) : value);
     }
     return result;
   }
