@@ -21,6 +21,7 @@ export { shareUnparsedFields } from "./lazy-fields.js";
 export { hasMagic, kindIn } from "./envelope.js";
 export { concatenate, fromBase64, toBase64 } from "./text.js";
 export { enter, leave, tag } from "./wire/cursor.js";
+export * from "./wire/pick.js";
 export {
   readBoolean,
   readBytes,

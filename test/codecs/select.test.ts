@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { clone, DecodeError, getInt64, select } from "kubewire";
 import { Pod, PodList } from "kubewire/core/v1";
 import { findKind } from "kubewire/scheme";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { crd, integer, kindsOf, list, object, open } from "../crd/support.js";
 import { seeded } from "../support/awkward.js";
 import { has } from "../support/requirements.js";
@@ -49,6 +49,12 @@ function someOf(all: any, dice: Iterator<number>, mayLeaveOut: boolean): object 
     ];
   });
   return Object.fromEntries(entries.filter(([, part]) => part !== undefined));
+}
+
+/** The selection of one field, at the end of a random path. */
+function oneOf(all: any, dice: Iterator<number>): object {
+  const [key, part] = Object.entries(all)[dice.next().value % Object.keys(all).length]!;
+  return { [key]: part === true || dice.next().value % 4 === 0 || oneOf(part, dice) };
 }
 
 const pod = {
@@ -108,8 +114,38 @@ test("fields in any order, and a message in parts, read as in a whole decode", (
   expect(brief.fromProtobuf(input)).toEqual({ metadata: { name: "new", namespace: "ns" }, spec: { nodeName: "n" } });
 });
 
-test("damaged input gives a DecodeError, or what a whole decode gives", () => {
-  const selection = { metadata: { name: true }, spec: { containers: { image: true } } } as const;
+test("common selections are read in one pass, and never reach the kind's decoder", () => {
+  const fromProtobuf = vi.fn(Pod.fromProtobuf);
+  const selection = {
+    kind: true,
+    metadata: { creationTimestamp: true, labels: { app: true }, ownerReferences: true, finalizers: true },
+    spec: { activeDeadlineSeconds: true, containers: { resources: true, livenessProbe: { periodSeconds: true } } },
+  } as const;
+  const brief = select({ ...Pod, fromProtobuf }, selection);
+  const input = Pod.toProtobuf({
+    metadata: { labels: { app: "a", b: "c" }, creationTimestamp: "2026-01-02T03:04:05Z", finalizers: ["a", "b"] },
+    spec: { activeDeadlineSeconds: 0, containers: [{ name: "a", resources: { limits: { cpu: "0.5" } } }] },
+  });
+  fromProtobuf.mockClear();
+  expect(brief.fromProtobuf(input)).toEqual(expected(Pod.fromProtobuf(input), selection));
+  expect(fromProtobuf).not.toHaveBeenCalled();
+  expect(() => brief.fromProtobuf(PodList.toProtobuf({ items: [] }))).toThrow("wrong kind");
+});
+
+test("a message that is taken whole keeps a newer release's fields, raw text and digits", () => {
+  const brief = select(Pod, { metadata: { generation: true, ownerReferences: true } });
+  for (const owner of [field(3, Uint8Array.of(0xff)), field(99, "new")]) {
+    const generation = Uint8Array.of(56, ...Array(8).fill(0xff), 0x7f);
+    const typeMeta = field(1, field(1, "v1"), field(2, "Pod"));
+    const input = concat("k8s\0", typeMeta, field(2, field(1, generation, field(13, owner))));
+    expect(brief.fromProtobuf(input)).toEqual({ metadata: Pod.fromProtobuf(input).metadata });
+  }
+});
+
+test.each<any>([
+  { metadata: { name: true }, spec: { containers: { image: true } } },
+  { metadata: { name: true }, spec: { volumes: { emptyDir: true } } },
+])("damaged input gives a DecodeError, or what a whole decode gives: %j", (selection) => {
   const { fromProtobuf } = select(Pod, selection);
   const attempt = (decode: () => object) => {
     try {
@@ -146,7 +182,8 @@ describe.runIf(has("shared"))("on upstream's fixtures, which set every field", (
     const kind: any = findKind(whole.apiVersion, whole.kind);
     const all = everything(whole);
     const dice = fc.sample(fc.noBias(fc.infiniteStream(fc.nat())), seeded(1))[0];
-    for (const selection of [all, someOf(all, dice, false), someOf(all, dice, true)]) {
+    const narrow = Array.from({ length: 12 }, () => oneOf(all, dice));
+    for (const selection of [all, someOf(all, dice, false), someOf(all, dice, true), ...narrow]) {
       const codec: any = select(kind, selection);
       expect([codec.fromProtobuf(input), codec.fromJson(json)]).toEqual(Array(2).fill(expected(whole, selection)));
     }

@@ -14,7 +14,9 @@ export function selectedView(resource: Resource, whole: View, selection: unknown
   const tree = identity.reduce((all, path) => including(all, path.split(".")) as Tree, treeOf(selection));
   const { project, fromProtobuf } = selectorOf(resource, tree);
   const object = { adopt: (value: unknown) => project(resource.adopt(value)), fromProtobuf, whole: resource };
-  const ofList = resource.list && selectorOf(resource.list, { fields: new Map([["items", tree]]), keepsRest: true });
+  const listTree = treeOf({ apiVersion: true, kind: true, metadata: true });
+  listTree.fields.set("items", tree);
+  const ofList = resource.list && selectorOf(resource.list, listTree);
   const list = {
     adopt: listReader(object, resource.kind).adopt,
     fromProtobuf: listReader(resource, resource.kind, ofList).fromProtobuf,

@@ -1,7 +1,15 @@
 import { PartialObjectMetadata } from "kubewire/meta/v1";
-import { isRecord, KubewireError, type Fields, type KindFacts, type ObjectOf } from "kubewire/runtime";
-import type { Decode } from "./field-numbers.js";
-import { sieveOf, sifting } from "./sieve.js";
+import {
+  isRecord,
+  KubewireError,
+  pickFromEnvelope,
+  type Fields,
+  type KindFacts,
+  type ObjectOf,
+} from "kubewire/runtime";
+import { choicesOf, type Decode } from "./field-numbers.js";
+import { pickerOf } from "./picker.js";
+import { sifting } from "./sieve.js";
 import { projectionOf, refuseField, treeOf, type Tree } from "./tree.js";
 import type { Known, Selected, Selection } from "./types.js";
 
@@ -28,11 +36,7 @@ function checkAgainst(outer: Fields, { fields }: Tree, keys: string[]): void {
   for (const [key, part] of fields) {
     const field = Object.hasOwn(properties, key) ? properties[key] : rest;
     if (isResource && /^(apiVersion|kind|metadata)$/.test(key))
-      sieveOf(
-        PartialObjectMetadata.fromProtobuf,
-        { fields: new Map([[key, part]]), keepsRest: false },
-        { numbers: [], keys: [] },
-      );
+      choicesOf(PartialObjectMetadata.fromProtobuf, { fields: new Map([[key, part]]), keepsRest: false });
     else if (!field && !schema["x-kubernetes-preserve-unknown-fields"])
       refuseField([...keys, key], "there is no such field");
     else if (isRecord(field) && typeof part === "object") checkAgainst(field, part, [...keys, key]);
@@ -41,7 +45,7 @@ function checkAgainst(outer: Fields, { fields }: Tree, keys: string[]): void {
 
 /** Undefined, so that JSON leaves it out, and a key, so that copies keep it. */
 function mark(object: unknown): void {
-  if (isRecord(object)) object["$selected"] = undefined;
+  if (typeof object === "object" && object) (object as Fields)["$selected"] = undefined;
 }
 
 export interface Selector {
@@ -50,19 +54,31 @@ export interface Selector {
   fromProtobuf: Decode | undefined;
 }
 
+function protobufDecoder(kind: KindFacts, whole: Decode, tree: Tree, project: (object: object) => object): Decode {
+  const choices = choicesOf(whole, tree);
+  const sifted = sifting(whole, choices);
+  const picker = pickerOf(whole, choices);
+  const typeMeta = project({ apiVersion: kind.apiVersion, kind: kind.kind });
+  return (bytes) => {
+    const picked = picker && pickFromEnvelope(bytes, kind, picker);
+    return picked ? Object.assign(picked, typeMeta) : project(sifted(bytes));
+  };
+}
+
 export function selectorOf(kind: Selectable, tree: Tree): Selector {
   if ("schema" in kind && isRecord(kind.schema)) checkAgainst(kind.schema, tree, []);
-  const projection = projectionOf(tree);
+  const projection = projectionOf(tree) as (object: object) => object;
   const marksItems = kind.isList && typeof tree.fields.get("items") === "object";
-  function project(object: object): object {
-    const result = projection(object) as Fields;
-    if (marksItems) (result["items"] as unknown[]).forEach(mark);
-    else if (!kind.isList) mark(result);
-    return result;
+  function marked(object: object): object {
+    if (marksItems) ((object as Fields)["items"] as unknown[]).forEach(mark);
+    else if (!kind.isList) mark(object);
+    return object;
   }
-  const whole = kind.fromProtobuf;
-  const decode = whole && sifting(whole, sieveOf(whole, tree, { numbers: [], keys: [] }));
-  return { project, fromProtobuf: decode && ((bytes) => project(decode(bytes))) };
+  const decode = kind.fromProtobuf && protobufDecoder(kind, kind.fromProtobuf, tree, projection);
+  return {
+    project: (object) => marked(projection(object)),
+    fromProtobuf: decode && ((bytes) => marked(decode(bytes))),
+  };
 }
 
 /**

@@ -1,37 +1,23 @@
 // Copies the selected fields of a protobuf message into a shorter one, which the kind's own decoder then reads.
 import { hasMagic } from "kubewire/runtime";
-import { fieldsAt, type Decode, type Place } from "./field-numbers.js";
-import { refuseField, type Tree } from "./tree.js";
+import type { Choices, Decode } from "./field-numbers.js";
 
-export interface Sieve {
+interface Sieve {
   /** By field number: whether to copy the field, or the sieve for its content. */
   fields: (Sieve | boolean | undefined)[];
   keepsRest: boolean;
 }
 
-/** Refuses a field that the message at `place` does not have. */
-export function sieveOf(decode: Decode, { fields, keepsRest }: Tree, place: Place): Sieve {
+function sieveOf({ place, fields, keepsRest }: Choices): Sieve {
   const sieve: Sieve = { fields: [], keepsRest };
-  const wanted = new Map(fields);
-  // The envelope has these.
-  if (place.numbers.length === 0) for (const key of ["apiVersion", "kind"]) wanted.delete(key);
-  for (const found of wanted.size > 0 ? fieldsAt(decode, place) : []) {
-    const part = wanted.get(found.keys.at(-1)!);
-    if (part === undefined) continue;
-    if (typeof part === "object" && found.form === "scalar") refuseField(found.keys, "it has no fields; write true");
-    const [number, ...outer] = found.numbers.slice(place.numbers.length).reverse();
+  for (const { numbers, part, inside } of fields) {
+    const [number, ...outer] = numbers.slice(place.numbers.length).reverse();
     const holder = outer.reduceRight(
       (parent, each) => (parent.fields[each] ??= { fields: [], keepsRest }) as Sieve,
       sieve,
     );
-    holder.fields[number!] =
-      typeof part === "object" && found.form === "message" ? sieveOf(decode, part, found) : Boolean(part);
-    wanted.delete(found.keys.at(-1)!);
-    if (wanted.size === 0) break;
+    holder.fields[number!] = inside ? sieveOf(inside) : Boolean(part);
   }
-  // A kind inside another has a type in JSON only.
-  for (const key of wanted.keys())
-    if (key !== "apiVersion" && key !== "kind") refuseField([...place.keys, key], "there is no such field");
   return sieve;
 }
 
@@ -93,8 +79,8 @@ function sift(input: Uint8Array, at: number, end: number, { fields, keepsRest }:
 }
 
 /** A decoder of only what the sieve lets through. Input that cannot be sifted is left whole, for `decode` to judge. */
-export function sifting(decode: Decode, content: Sieve): Decode {
-  const envelope: Sieve = { fields: [undefined, true, content], keepsRest: true };
+export function sifting(decode: Decode, choices: Choices): Decode {
+  const envelope: Sieve = { fields: [undefined, true, sieveOf(choices)], keepsRest: true };
   return (input) => {
     if (!ArrayBuffer.isView(input) || !hasMagic(input)) return decode(input);
     const end = sift(input, 4, input.length, envelope, copy(input, 0, 4, 0));
