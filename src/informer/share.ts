@@ -1,6 +1,6 @@
 // Frozen objects can share their equal parts. Each is compared with one that is like it, so there is no table to keep
 // or to clear: a part goes when the last object that has it goes.
-import { deepFreeze, shareUnparsedFields, type Fields } from "kubewire/runtime";
+import { deepFreeze, type Fields } from "kubewire/runtime";
 
 function swap(holder: object, key: string | number, shared: unknown): void {
   try {
@@ -36,8 +36,6 @@ function sharedFields(object: Fields, model: Fields): object {
     else if (key === "managedFields") {
       // Comparing them would parse them.
       deepFreeze(value, true);
-      if (Array.isArray(value))
-        value.forEach((entry, index) => shareUnparsedFields(entry, (model[key] as unknown[])?.[index]));
       isEqual = false;
     } else {
       const other = isInStep || Object.hasOwn(model, key) ? model[key] : undefined;

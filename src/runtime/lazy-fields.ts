@@ -3,8 +3,6 @@
 interface Cell {
   text: string | undefined;
   value: unknown;
-  /** The text of which `text` is mostly made. */
-  base?: string;
   reviver?: (key: string, value: unknown) => unknown;
 }
 
@@ -50,35 +48,4 @@ export function freezeUnparsedFields(entry: object): boolean {
   const isUnparsed = unparsedFields(entry) !== undefined;
   if (isUnparsed) (entry as Entry)[cellKey].reviver = freezing;
   return isUnparsed;
-}
-
-/** By halving, since the engine compares two slices far quicker than a loop does their letters. */
-function firstDifference(text: string, other: string, from: number): number {
-  if (text.slice(from) === other.slice(from)) return text.length;
-  let at = from;
-  for (let size = 2 ** (31 - Math.clz32(text.length)); size >= 16; size /= 2)
-    if (text.slice(at, at + size) === other.slice(at, at + size)) at += size;
-  while (text.charCodeAt(at) === other.charCodeAt(at)) at++;
-  return at;
-}
-
-/**
- * Replicas' texts differ in a few letters, such as a volume's name. Engines keep a slice and a concatenation as
- * references, so a text that is pieced together from a like one takes almost no memory until it is read.
- */
-export function shareUnparsedFields(entry: object, model: unknown): void {
-  const own = (entry as Partial<Entry> | null)?.[cellKey];
-  const other = (model as Partial<Entry> | undefined)?.[cellKey];
-  const text = own?.text;
-  const base = other?.base ?? other?.text;
-  if (!text || base?.length !== text.length) return;
-  let pieced = "";
-  let from = 0;
-  for (let differences = 0, at; (at = firstDifference(text, base, from)) < text.length;) {
-    if (++differences > 8) return;
-    // So short a slice is a copy, which lets the rest of the text go.
-    pieced += base.slice(from, at) + text.slice(at, (from = at + 8));
-  }
-  own!.text = pieced + base.slice(from);
-  own!.base = base;
 }

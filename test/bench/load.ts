@@ -1,6 +1,6 @@
 import type { Client } from "kubewire/client";
 import { Namespace, Pod } from "kubewire/core/v1";
-import { pods } from "./workloads.js";
+import { pods, withoutToken } from "./workloads.js";
 
 /** Ten namespaces of 1,000 pods, with the status and the managed fields of running ones. */
 export const loadPods = (client: Client, mostReplicas?: number) =>
@@ -13,7 +13,9 @@ export const loadPods = (client: Client, mostReplicas?: number) =>
       for (const { metadata, spec, status } of workload) {
         const { resourceVersion: _version, managedFields: _fields, ...rest } = metadata;
         const created = await handle.create({ metadata: rest, spec }, { fieldManager: "kube-controller-manager" });
-        const running = { ...created, status: { ...status, qosClass: created.status!.qosClass } };
+        const managedFields = withoutToken(created.metadata.managedFields);
+        const admitted = await handle.replace({ ...created, metadata: { ...created.metadata, managedFields } });
+        const running = { ...admitted, status: { ...status, qosClass: created.status!.qosClass } };
         await handle.status.replace(running, { fieldManager: "kubelet" });
       }
       return workload.map(({ metadata: { name, labels } }) => ({ name, app: labels["app.kubernetes.io/name"] }));

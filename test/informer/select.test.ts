@@ -1,4 +1,3 @@
-import fc from "fast-check";
 import { clone } from "kubewire";
 import { ConfigMap, Pod } from "kubewire/core/v1";
 import { createInformer } from "kubewire/informer";
@@ -7,7 +6,6 @@ import { tools } from "../../scripts/tools.js";
 import { frozenLike } from "../../src/informer/share.js";
 import { freshClient } from "../client/support.js";
 import { crd, install, integer, kindsOf, object } from "../crd/support.js";
-import { seeded } from "../support/awkward.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
 
@@ -28,23 +26,6 @@ test("sharing keeps every value, the order of keys included", () => {
   expect(JSON.stringify(shared)).toBe(JSON.stringify(make()));
   expect(shared.same).toBe(model.same);
   expect([shared, ...Object.values(shared)].every(Object.isFrozen)).toBe(true);
-});
-
-test("managed fields that nearly match are pieced together to the same text", () => {
-  const text = fc.string({ unit: fc.constantFrom("a", "é"), minLength: 300, maxLength: 300 });
-  const podWith = (name: string) =>
-    Pod.fromProtobuf(Pod.toProtobuf({ metadata: { managedFields: [{ fieldsV1: { [name]: {} } }] } }));
-  fc.assert(
-    fc.property(text, fc.array(fc.array(fc.nat(299), { maxLength: 12 }), { maxLength: 4 }), (base, edits) => {
-      const names = [[], ...edits].map((places: number[]) =>
-        base.replace(/./g, (letter, at) => (places.includes(at) ? "b" : letter)),
-      );
-      let last: unknown;
-      const shared = names.map((name) => (last = frozenLike(podWith(name), last)));
-      expect(shared).toEqual(names.map(podWith));
-    }),
-    seeded(200),
-  );
 });
 
 describe.runIf(has("cluster"))("on the API server", () => {
