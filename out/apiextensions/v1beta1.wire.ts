@@ -4,7 +4,7 @@
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
 
-import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readBooleanOr, readBytes, readDouble, readInt32, readInt64, readJson, readList, readMap, readOneOrList, readRawExtension, readString, readTime, tag, writeBoolean, writeBooleanOr, writeBytes, writeDouble, writeInt32, writeInt64, writeJson, writeList, writeMap, writeOneOrList, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import { checkTypeMeta, close, enter, exactDigits, keyBits, leave, open, rawExtensionWriter, readBoolean, readBooleanOr, readBytes, readDouble, readInt32, readInt64, readJson, readList, readMap, readOneOrList, readRawExtension, readString, readTime, tag, writeBoolean, writeBooleanOr, writeBytes, writeDouble, writeInt32, writeInt64, writeJson, writeList, writeMap, writeOneOrList, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as apiextensionsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -397,52 +397,53 @@ function decodeJSONSchemaProps(expected: number): apiextensionsV1beta1.JSONSchem
 
 function encodeJSONSchemaProps(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.JSONSchemaProps>(field, value);
+  const keys = keyBits(object);
   return close(
     object,
-    writeString(1, object.id) +
-    writeString(2, object.$schema) +
-    writeOptional(3, object.$ref, writeString) +
-    writeString(4, object.description) +
-    writeString(5, object.type) +
-    writeString(6, object.format) +
-    writeString(7, object.title) +
-    writeOptional(8, object.default, writeJson, exactDigits(object, "default")) +
-    writeOptional(9, object.maximum, writeDouble) +
-    writeBoolean(10, object.exclusiveMaximum) +
-    writeOptional(11, object.minimum, writeDouble) +
-    writeBoolean(12, object.exclusiveMinimum) +
-    writeOptional(13, object.maxLength, writeInt64, exactDigits(object, "maxLength")) +
-    writeOptional(14, object.minLength, writeInt64, exactDigits(object, "minLength")) +
-    writeString(15, object.pattern) +
-    writeOptional(16, object.maxItems, writeInt64, exactDigits(object, "maxItems")) +
-    writeOptional(17, object.minItems, writeInt64, exactDigits(object, "minItems")) +
-    writeBoolean(18, object.uniqueItems) +
-    writeOptional(19, object.multipleOf, writeDouble) +
-    writeList(20, object.enum, writeJson, true, exactDigits(object, "enum")) +
-    writeOptional(21, object.maxProperties, writeInt64, exactDigits(object, "maxProperties")) +
-    writeOptional(22, object.minProperties, writeInt64, exactDigits(object, "minProperties")) +
-    writeList(23, object.required, writeString) +
-    writeOptional(24, object.items, encodeJSONSchemaPropsOrArray) +
-    writeList(25, object.allOf, encodeJSONSchemaProps) +
-    writeList(26, object.oneOf, encodeJSONSchemaProps) +
-    writeList(27, object.anyOf, encodeJSONSchemaProps) +
-    writeOptional(28, object.not, encodeJSONSchemaProps) +
-    writeMap(29, object.properties, encodeJSONSchemaProps) +
-    writeOptional(30, object.additionalProperties, encodeJSONSchemaPropsOrBool) +
-    writeMap(31, object.patternProperties, encodeJSONSchemaProps) +
-    writeMap(32, object.dependencies, encodeJSONSchemaPropsOrStringArray, true) +
-    writeOptional(33, object.additionalItems, encodeJSONSchemaPropsOrBool) +
-    writeMap(34, object.definitions, encodeJSONSchemaProps) +
-    writeOptional(35, object.externalDocs, encodeExternalDocumentation) +
-    writeOptional(36, object.example, writeJson, exactDigits(object, "example")) +
-    writeBoolean(37, object.nullable) +
-    writeOptional(38, object["x-kubernetes-preserve-unknown-fields"], writeBoolean) +
-    writeBoolean(39, object["x-kubernetes-embedded-resource"]) +
-    writeBoolean(40, object["x-kubernetes-int-or-string"]) +
-    writeList(41, object["x-kubernetes-list-map-keys"], writeString) +
-    writeOptional(42, object["x-kubernetes-list-type"], writeString) +
-    writeOptional(43, object["x-kubernetes-map-type"], writeString) +
-    writeList(44, object["x-kubernetes-validations"], encodeValidationRule),
+    writeString(1, keys & 2048 ? object.id : undefined) +
+    writeString(2, keys & 2048 ? object.$schema : undefined) +
+    (keys & 256 && writeOptional(3, object.$ref, writeString)) +
+    writeString(4, keys & 32768 ? object.description : undefined) +
+    writeString(5, keys & 16777216 ? object.type : undefined) +
+    writeString(6, keys & 4096 ? object.format : undefined) +
+    writeString(7, keys & 33554432 ? object.title : undefined) +
+    (keys & 2048 && writeOptional(8, object.default, writeJson, exactDigits(object, "default"))) +
+    (keys & 1048576 && writeOptional(9, object.maximum, writeDouble)) +
+    writeBoolean(10, keys & 2097152 ? object.exclusiveMaximum : undefined) +
+    (keys & 1048576 && writeOptional(11, object.minimum, writeDouble)) +
+    writeBoolean(12, keys & 2097152 ? object.exclusiveMinimum : undefined) +
+    (keys & 4194304 && writeOptional(13, object.maxLength, writeInt64, exactDigits(object, "maxLength"))) +
+    (keys & 4194304 && writeOptional(14, object.minLength, writeInt64, exactDigits(object, "minLength"))) +
+    writeString(15, keys & 8388608 ? object.pattern : undefined) +
+    (keys & 2097152 && writeOptional(16, object.maxItems, writeInt64, exactDigits(object, "maxItems"))) +
+    (keys & 2097152 && writeOptional(17, object.minItems, writeInt64, exactDigits(object, "minItems"))) +
+    writeBoolean(18, keys & 1 ? object.uniqueItems : undefined) +
+    (keys & 8388608 && writeOptional(19, object.multipleOf, writeDouble)) +
+    (keys & 512 && writeList(20, object.enum, writeJson, true, exactDigits(object, "enum"))) +
+    (keys & 67108864 && writeOptional(21, object.maxProperties, writeInt64, exactDigits(object, "maxProperties"))) +
+    (keys & 67108864 && writeOptional(22, object.minProperties, writeInt64, exactDigits(object, "minProperties"))) +
+    (keys & 67108864 && writeList(23, object.required, writeString)) +
+    (keys & 16384 && writeOptional(24, object.items, encodeJSONSchemaPropsOrArray)) +
+    (keys & 64 && writeList(25, object.allOf, encodeJSONSchemaProps)) +
+    (keys & 1048576 && writeList(26, object.oneOf, encodeJSONSchemaProps)) +
+    (keys & 64 && writeList(27, object.anyOf, encodeJSONSchemaProps)) +
+    (keys & 131072 && writeOptional(28, object.not, encodeJSONSchemaProps)) +
+    (keys & 67108864 && writeMap(29, object.properties, encodeJSONSchemaProps)) +
+    (keys & 2097152 && writeOptional(30, object.additionalProperties, encodeJSONSchemaPropsOrBool)) +
+    (keys & 2 && writeMap(31, object.patternProperties, encodeJSONSchemaProps)) +
+    (keys & 65536 && writeMap(32, object.dependencies, encodeJSONSchemaPropsOrStringArray, true)) +
+    (keys & 65536 && writeOptional(33, object.additionalItems, encodeJSONSchemaPropsOrBool)) +
+    (keys & 32768 && writeMap(34, object.definitions, encodeJSONSchemaProps)) +
+    (keys & 131072 && writeOptional(35, object.externalDocs, encodeExternalDocumentation)) +
+    (keys & 4096 && writeOptional(36, object.example, writeJson, exactDigits(object, "example"))) +
+    writeBoolean(37, keys & 4194304 ? object.nullable : undefined) +
+    (keys & 268435456 && writeOptional(38, object["x-kubernetes-preserve-unknown-fields"], writeBoolean)) +
+    writeBoolean(39, keys & 4194304 ? object["x-kubernetes-embedded-resource"] : undefined) +
+    writeBoolean(40, keys & 262144 ? object["x-kubernetes-int-or-string"] : undefined) +
+    (keys & 262144 && writeList(41, object["x-kubernetes-list-map-keys"], writeString)) +
+    (keys & 16384 && writeOptional(42, object["x-kubernetes-list-type"], writeString)) +
+    (keys & 8192 && writeOptional(43, object["x-kubernetes-map-type"], writeString)) +
+    (keys & 65536 && writeList(44, object["x-kubernetes-validations"], encodeValidationRule)),
   );
 }
 

@@ -34,6 +34,7 @@ export {
 export {
   checkTypeMeta,
   close,
+  keyBits,
   open,
   writeBoolean,
   writeBytes,

@@ -1,3 +1,4 @@
+import { keyBits } from "kubewire/runtime";
 import { withoutNull } from "../model/queries.js";
 import type { Alias, Field, Reference, Scalar, Struct, Type, Wire } from "../model/types.js";
 import type { Usage } from "../model/usage.js";
@@ -116,13 +117,24 @@ function printRead(layout: Layout, context: Context): string {
   return `if ((value = ${value})) ${target} = value;`;
 }
 
-function printWrite(layout: Layout, context: Context): string {
+/** A schema has dozens of fields and sets a few, at each of its thousands of nodes. */
+const isSparse = (struct: Struct, layouts: Layout[]): boolean =>
+  layouts.some(({ element }) => (withoutNull(element) as Reference).name === struct.name);
+
+/** In a sparse message, a field is looked up only if its bit is in `keys`. */
+function printSparseWrite(layout: Layout, context: Context): string {
+  const mayBeSet = `keys & ${keyBits({ [layout.name]: true })}`;
+  return layout.pointer || layout.collection
+    ? `(${mayBeSet} && ${printWrite(layout, context)})`
+    : printWrite(layout, context, `${mayBeSet} ? ${member("object", layout.name)} : undefined`);
+}
+
+function printWrite(layout: Layout, context: Context, value = member("object", layout.name)): string {
   const { name, number, collection, element, scalar, pointer, inline } = layout;
   const { imports } = context;
   const write = scalar?.makeWriter
     ? `${imports.runtime(scalar.makeWriter)}(object, ${quote(name)})`
     : codecName("write", element, context);
-  const value = member("object", name);
   const needsDigits = scalar?.exact || (scalar?.takesDigits && collection !== "Map");
   const kept = needsDigits ? `, ${imports.runtime("exactDigits")}(object, ${quote(name)})` : "";
   if (inline) return `${write}(${number}, object, undefined, ${unknownKey(layout)})`;
@@ -159,13 +171,15 @@ function printEncoder(struct: Struct, layouts: Layout[], type: string, isInlined
   const { imports } = context;
   const facts = struct.kind?.facts;
   const apiVersion = facts && !facts.unversioned ? `, ${quote(facts.apiVersion)}` : "";
+  const sparse = isSparse(struct, layouts);
   const terms = [
     ...(facts ? [`${imports.runtime("checkTypeMeta")}(object, ${quote(facts.kind)}${apiVersion})`] : []),
-    ...layouts.map((layout) => printWrite(layout, context)),
+    ...layouts.map((layout) => (sparse ? printSparseWrite : printWrite)(layout, context)),
   ];
   return [
     `function encode${struct.name}(field: number, value: unknown${isInlined ? ", _kept?: string[], unknownKey?: string" : ""}): number {`,
     `  const object = ${imports.runtime("open")}<${type}>(field, value);`,
+    ...(sparse ? [`  const keys = ${imports.runtime("keyBits")}(object);`] : []),
     `  return ${imports.runtime("close")}(`,
     "    object,",
     `    ${terms.join(" +\n    ") || 0},`,

@@ -161,6 +161,13 @@ export function open<T>(field: number, value: unknown): T {
   return object as T;
 }
 
+/** A bit for each key, which several keys may share. Looking up a key that an object lacks costs more than this. */
+export function keyBits(object: object): number {
+  let bits = 0;
+  for (const key in object) bits |= 1 << (key.length + key.charCodeAt(0));
+  return bits;
+}
+
 /** Writes back what `leave` kept. */
 function putUnknown(kept: unknown): number {
   if (kept !== undefined) putBase64(kept);
