@@ -1,7 +1,7 @@
 import { hasMagic } from "./envelope.js";
 import { concatenate } from "./text.js";
 
-const batchBytes = 2 ** 17;
+const batchBytes = 131_072;
 
 /** Every batch's length is padded to this many bytes, so that it can be written in place. */
 const lengthBytes = 5;
