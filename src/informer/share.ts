@@ -1,6 +1,6 @@
 // Frozen objects can share their equal parts. Each is compared with one that is like it, so there is no table to keep
 // or to clear: a part goes when the last object that has it goes.
-import { deepFreeze, type Fields } from "kubewire/runtime";
+import { deepFreeze, unparsedFields, type Fields } from "kubewire/runtime";
 
 function swap(holder: object, key: string | number, shared: unknown): void {
   try {
@@ -33,7 +33,7 @@ function sharedFields(object: Fields, model: Fields): object {
     const isInStep = keys[count++] === key;
     if (!isInStep) isEqual = false;
     if (typeof value !== "object" || value === null) isEqual &&= value === model[key];
-    else if (key === "managedFields") {
+    else if (key === "managedFields" && Array.isArray(value) && value.some((entry) => entry && unparsedFields(entry))) {
       // Comparing them would parse them.
       deepFreeze(value, true);
       isEqual = false;

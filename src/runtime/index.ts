@@ -17,6 +17,7 @@ export * from "./list-batches.js";
 export * from "./records.js";
 export * from "./scheme.js";
 export * from "./watch-frame.js";
+export { unparsedFields } from "./lazy-fields.js";
 export { hasMagic, kindIn } from "./envelope.js";
 export { concatenate, fromBase64, toBase64 } from "./text.js";
 export { enter, leave, tag } from "./wire/cursor.js";

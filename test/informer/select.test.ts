@@ -1,6 +1,7 @@
 import { clone } from "kubewire";
 import { ConfigMap, Pod } from "kubewire/core/v1";
 import { createInformer } from "kubewire/informer";
+import { unparsedFields } from "kubewire/runtime";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { tools } from "../../scripts/tools.js";
 import { frozenLike } from "../../src/informer/share.js";
@@ -26,6 +27,19 @@ test("sharing keeps every value, the order of keys included", () => {
   expect(JSON.stringify(shared)).toBe(JSON.stringify(make()));
   expect(shared.same).toBe(model.same);
   expect([shared, ...Object.values(shared)].every(Object.isFrozen)).toBe(true);
+});
+
+test("managed fields are shared if they came as JSON, and stay unparsed if they came as protobuf", () => {
+  const pod = { metadata: { managedFields: [{ manager: "a", fieldsV1: { "f:spec": {} } }] } };
+  const twice = (read: () => Pod) => {
+    const first = frozenLike(read(), undefined);
+    return [first, frozenLike(read(), first)].map(({ metadata }) => metadata!.managedFields![0]!);
+  };
+  const [one, other] = twice(() => Pod.fromJson(Pod.toJson(pod)));
+  expect(other).toBe(one);
+  expect(twice(() => Pod.fromProtobuf(Pod.toProtobuf(pod))).map(unparsedFields)).toEqual(
+    Array(2).fill('{"f:spec":{}}'),
+  );
 });
 
 describe.runIf(has("cluster"))("on the API server", () => {
