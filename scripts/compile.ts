@@ -1,6 +1,6 @@
 import { chmodSync, readFileSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { build, type BuildOptions } from "esbuild";
+import { dirname, join, resolve } from "node:path";
+import { build, type BuildOptions, type Plugin } from "esbuild";
 import { $, glob } from "zx";
 
 type Targets = Record<string, string | Record<string, string> | null>;
@@ -8,6 +8,16 @@ type Targets = Record<string, string | Record<string, string> | null>;
 type Manifest = Record<"exports" | "bin" | "dependencies", Targets>;
 
 const runtimeEntry = "src/runtime/index";
+
+/** Splitting would make a chunk of each small file directly in `src/core`, so they are built as one, `#core`. */
+const coreAsOneFile = (root: string): Plugin => ({
+  name: "core as one file",
+  setup(builder) {
+    builder.onResolve({ filter: /^\./ }, ({ path, resolveDir }) =>
+      dirname(resolve(resolveDir, path)) === resolve(root, "src/core") ? { path: "#core", external: true } : undefined,
+    );
+  },
+});
 
 /**
  * Compiles a copy of the project into its `dist/`. Each file costs import time, so the runtime becomes one file,
@@ -18,6 +28,8 @@ export async function compile(root: string): Promise<void> {
   const entries = Object.values({ ...manifest.exports, ...manifest.bin })
     .flatMap((target) => (typeof target === "string" ? target : Object.values(target ?? {})))
     .flatMap((path) => path.match(/dist\/(src.*)\.js$/)?.[1] ?? []);
+  const coreFiles = (await glob("src/core/*.ts", { cwd: root })).sort();
+  const modules = await glob(["out/**/*.ts", "!**/*.wire.ts"], { cwd: root });
   const dist = join(root, "dist");
   const common: BuildOptions = { absWorkingDir: resolve(root), format: "esm", platform: "node", target: "node20" };
   const toDist: BuildOptions = { ...common, outdir: "dist", outbase: "." };
@@ -29,13 +41,23 @@ export async function compile(root: string): Promise<void> {
       entryPoints: [`${runtimeEntry}.ts`],
       bundle: true,
     }),
-    build({ ...toDist, entryPoints: ["out/**/*.ts"] }),
+    build({
+      ...common,
+      stdin: { contents: coreFiles.map((file) => `export * from "./${file}";`).join(""), resolveDir: resolve(root) },
+      outfile: "dist/src/core/index.js",
+      bundle: true,
+      external: ["kubewire/*"],
+    }),
+    build({ ...toDist, entryPoints: modules }),
+    // The codecs are most of what an import parses, and have no comment that a bundler needs.
+    build({ ...toDist, entryPoints: ["out/**/*.wire.ts"], minifyWhitespace: true, minifySyntax: true }),
     build({
       ...toDist,
       entryPoints: entries.filter((path) => path !== runtimeEntry).map((path) => `${path}.ts`),
       chunkNames: "chunks/[name]-[hash]",
       bundle: true,
       splitting: true,
+      plugins: [coreAsOneFile(root)],
       // The package has one copy of the runtime and of the bindings. A library that is not among the dependencies
       // is bundled, since we need one small function of it.
       external: ["kubewire", "kubewire/*", ...Object.keys(manifest.dependencies)],
