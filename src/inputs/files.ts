@@ -5,7 +5,6 @@ import { chunkReader, readAll, withSizeLimit } from "../core/chunks.js";
 import type { Manifest } from "../core/manifests.js";
 import { maxInputSize, tooLarge } from "../core/yaml/limits.js";
 import { parseManifests } from "../core/yaml/manifests.js";
-import { download } from "../net/download.js";
 
 export type Chunks = AsyncIterable<Buffer>;
 
@@ -60,5 +59,6 @@ export async function readManifests(source: string): Promise<Manifest[]> {
   if (!URL.canParse(source)) throw new KubewireError("an input starts like a URL, but is not a valid one");
   // Credentials and signed queries stay out of messages.
   const { origin, pathname } = new URL(source);
+  const { download } = await import("../net/download.js");
   return parseManifests(await download(source, () => {}, maxInputSize), origin + pathname);
 }

@@ -1,8 +1,8 @@
-import { STATUS_CODES } from "node:http";
 import { KubewireError } from "kubewire/runtime";
 import { backoffMs, retryAfterSeconds, sleep } from "../core/timing.js";
 import { parseUrl } from "../core/urls.js";
 import { basicAuthorization } from "./dial.js";
+import { http } from "./node-http.js";
 import { createPool, type PoolReply } from "./pool.js";
 import { chooseProxy } from "./proxy.js";
 
@@ -75,7 +75,7 @@ async function fetchWhole(start: URL, progress: Report, maxBytes: number): Promi
     } else if ([429, 502, 503, 504].includes(statusCode) && attempt++ < maxAttempts && delayMs <= silenceMs) {
       progress(`the server answered ${statusCode}; trying again`);
       await sleep(delayMs);
-    } else throw new Error(`the server answered ${statusCode} ${STATUS_CODES[statusCode] ?? ""}`);
+    } else throw new Error(`the server answered ${statusCode} ${http.STATUS_CODES[statusCode] ?? ""}`);
   }
 }
 
