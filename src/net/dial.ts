@@ -3,10 +3,16 @@ import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { connect, isIP, type Socket } from "node:net";
 import { unescape } from "node:querystring";
-import { checkServerIdentity, connect as connectTls, createSecureContext, type SecureContext } from "node:tls";
+import {
+  checkServerIdentity,
+  connect as connectTls,
+  createSecureContext,
+  type SecureContext,
+  type TLSSocket,
+} from "node:tls";
 import { unlessAborted } from "../core/abort.js";
 import { startTimer } from "../core/timing.js";
-import { http } from "./node-http.js";
+import { checkOwnConnections, http } from "./node-http.js";
 import { hostOf, portOf } from "./proxy.js";
 import { systemAuthorities } from "./trust.js";
 
@@ -79,18 +85,20 @@ export function createDialer(route: Route): Dial {
     server.protocol === "https:" && contextOf(ca ?? (insecureSkipVerify ? [] : systemAuthorities()));
   const proxyContext = proxy?.protocol === "https:" && contextOf([ca ?? [], systemAuthorities()].flat());
 
-  const secured = (socket: Socket, secureContext: SecureContext, name: string, protocols?: string[]): Socket =>
+  const secured = (socket: Socket, secureContext: SecureContext, name: string, protocols?: string[]): TLSSocket =>
     connectTls({
       socket,
       secureContext,
       ALPNProtocols: protocols,
       // TLS has no place for an address as a server's name.
       servername: isIP(name) ? undefined : name,
-      checkServerIdentity: (_, certificate) => checkServerIdentity(name, certificate),
+      // The name is checked after the handshake, since Bun never calls this.
+      checkServerIdentity: () => undefined,
       rejectUnauthorized: !insecureSkipVerify,
     });
 
   return async (signal, protocols) => {
+    if (proxy) checkOwnConnections("a proxy");
     const first = proxy ?? server;
     const tcp = connect({
       host: hostOf(first),
@@ -109,13 +117,11 @@ export function createDialer(route: Route): Dial {
     }
     async function handshake(context: SecureContext, name: string, offered?: string[]): Promise<void> {
       // A later fault also reaches whoever uses the outermost socket.
-      socket = secured(
-        socket.on("error", () => {}),
-        context,
-        name,
-        offered,
-      );
-      await within(handshakeMs, "the TLS handshake", once(socket, "secureConnect"));
+      const inner = socket.on("error", () => {});
+      const secure = (socket = secured(inner, context, name, offered));
+      await within(handshakeMs, "the TLS handshake", once(secure, "secureConnect"));
+      const mismatch = insecureSkipVerify ? undefined : checkServerIdentity(name, secure.getPeerCertificate());
+      if (mismatch) throw mismatch;
     }
     try {
       await within(connectMs, "connecting", once(tcp, "connect"));

@@ -1,2 +1,11 @@
+import { ConfigError } from "../core/urls.js";
+
 /** On Node 24, an `import` of this module also loads all of `fetch`, which takes longer than a first request. */
 export const http: typeof import("node:http") = process.getBuiltinModule("node:http");
+
+/** Bun's `http` ignores a connection that it is given, and would send the credentials without our TLS and proxy. */
+export const takesOurConnections: boolean = !process.versions["bun"];
+
+export function checkOwnConnections(purpose: string): void {
+  if (!takesOurConnections) throw new ConfigError(`${purpose} does not work on Bun; use Node`);
+}

@@ -2,7 +2,8 @@ import type { ClientRequestArgs, IncomingMessage } from "node:http";
 import type { Duplex, Readable } from "node:stream";
 import { createSlots } from "../core/slots.js";
 import { basicAuthorization, createDialer, isForwarded, type Dial, type Route } from "./dial.js";
-import { http } from "./node-http.js";
+import { checkOwnConnections, http } from "./node-http.js";
+import { hostOf, portOf } from "./proxy.js";
 
 export interface PoolRequest {
   method: string;
@@ -75,8 +76,10 @@ export function createPool(route: Route, dial: Dial = createDialer(route)): Pool
   const send = (url: URL, { method, headers, body, signal }: PoolRequest, onClose: () => void): Promise<PoolReply> =>
     new Promise((resolve, reject) => {
       signal.throwIfAborted();
+      if (route.proxy || url.protocol !== "http:") checkOwnConnections("HTTP/1.1 with TLS or a proxy");
       let reply: IncomingMessage | undefined;
-      const options = { ...addressOn(route, url), method, agent, dialSignal: signal } as ClientRequestArgs;
+      const place = { host: hostOf(url), port: portOf(url), ...addressOn(route, url) };
+      const options = { ...place, method, agent, dialSignal: signal } as ClientRequestArgs;
       const outgoing = http.request(options, (incoming) => {
         reply = incoming;
         resolve({ statusCode: reply.statusCode!, headers: reply.headers, body: reply });

@@ -4,6 +4,7 @@ import { createChunkQueue } from "../core/chunk-queue.js";
 import { abnormalClosure, connectionLost, type MessageSocket } from "../core/message-socket.js";
 import type { Dial, Route } from "./dial.js";
 import { startHeartbeat } from "./heartbeat.js";
+import { checkOwnConnections } from "./node-http.js";
 import { addressOn, type PoolReply, type PoolRequest } from "./pool.js";
 
 /** The reply to a handshake: a socket, or a refusal with its body. */
@@ -68,6 +69,7 @@ export async function openWebSocket(
   protocols: string[],
   { headers, signal }: PoolRequest,
 ): Promise<Upgrade> {
+  checkOwnConnections("a connection into a pod");
   const socket = await dial(signal);
   const abort = (): unknown => socket.destroy();
   signal.addEventListener("abort", abort);
