@@ -93,8 +93,10 @@ async function replay() {
   );
   try {
     const { ms, megabytes, peakMegabytes, stallMs } = await measure(kubeconfig, 150_000, ours("selected", "relist"));
-    report("150,000 pods, selected: time", { sync: ms, "longest stall": stallMs });
-    report("150,000 pods, selected: heap", { kept: megabytes, peak: peakMegabytes }, "MB");
+    report("150,000 pods, selected: sync", { kubewire: ms });
+    report("150,000 pods, selected: longest stall", { kubewire: stallMs });
+    report("150,000 pods, selected: heap kept", { kubewire: megabytes }, "MB");
+    report("150,000 pods, selected: heap at most", { kubewire: peakMegabytes }, "MB");
   } finally {
     server.close().closeAllConnections();
   }
