@@ -75,11 +75,11 @@ try {
       ...(peer && { "client-node": () => sync(peer.makeInformer(peerConfig, path, list)) }),
       "kubewire in pages": () => sync(createInformer(handle, { streaming: false })),
     };
-    const contestants = { ...syncers, "transfer alone": () => cluster.request(path) };
-    report(`sync ${count} custom objects`, await race(() => {}, contestants, { rounds: 5, warmups: 1 }));
     const memory: Record<string, number> = {};
     for (const [name, run] of Object.entries(syncers)) memory[name] = await memoryKept(run);
     report(`memory kept by ${count} custom objects`, memory, "MB");
+    const contestants = { ...syncers, "transfer alone": () => cluster.request(path) };
+    report(`sync ${count} custom objects`, await race(() => {}, contestants, { rounds: 5, warmups: 1 }));
   }
   await client.close();
 } finally {
