@@ -252,8 +252,7 @@ describe.runIf(has("cluster"))("on the API server", () => {
     );
   });
 
-  // The server proxies to no loopback address, so only its refusals can be had from it.
-  test("proxy reaches the server's proxy for pods, services and nodes, as kubectl get --raw does", async () => {
+  test("proxy is refused for pods, services and nodes as kubectl get --raw is", async () => {
     const { client, namespace } = await setUp({ retries: 0 });
     await client.resource(Pod).create({ metadata: { name: "a" }, spec: { containers } });
     await client.resource(Service).create({ metadata: { name: "a" }, spec: { ports: [{ name: "web", port: 80 }] } });
