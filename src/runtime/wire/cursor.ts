@@ -30,7 +30,7 @@ let depth = 0;
 /** Per open message: its parent's limit, and its own highest known field number. */
 const frames = /* @__PURE__ */ new Int32Array(1024);
 /** Per open message, the fields still to be read, last first. */
-let plans: PlannedField[][] | undefined;
+export let plans: PlannedField[][] | undefined;
 
 /** The strings with U+FFFD that no object has taken yet. */
 let doubtful: [depth: number, raw: string, isInvalid: boolean][] = [];

@@ -1,10 +1,9 @@
 // Reads some of a message's fields by a table, and jumps over the others. It takes only input as Go writes it.
 import { clone } from "../clone.js";
-import { hasMagic } from "../envelope.js";
+import { readEnvelope } from "../envelope.js";
 import { DecodeError } from "../errors.js";
 import type { Fields } from "../records.js";
-import { advance, bytes, decode, enter, fail, leave, limit, tag, valueEnd } from "./cursor.js";
-import { readString } from "./read.js";
+import { advance, bytes, enter, fail, leave, limit, plans, tag, valueEnd } from "./cursor.js";
 
 export type ReadField = (expected: number, holder: object, key: string) => unknown;
 
@@ -69,20 +68,10 @@ export function pickFromEnvelope(
   expected: { apiVersion: string; kind: string },
   read: (expected: number) => Fields,
 ): Fields | undefined {
-  if (!ArrayBuffer.isView(input) || !hasMagic(input)) return undefined;
-  let isFirstRound = true;
   try {
-    return decode(input, "msss", () => {
-      if (!isFirstRound) giveUp();
-      isFirstRound = false;
-      enter(10, "ss");
-      if (readString(10) !== expected.apiVersion || readString(18) !== expected.kind) giveUp();
-      leave();
-      const object = tag === 18 ? read(18) : giveUp();
-      readString(26);
-      readString(34);
-      return tag ? giveUp() : object;
-    });
+    return readEnvelope(input, (apiVersion, kind) =>
+      !plans && apiVersion === expected.apiVersion && kind === expected.kind ? read(18) : giveUp(),
+    );
   } catch (error) {
     if (error instanceof DecodeError) return undefined;
     throw error;
