@@ -3,10 +3,11 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { ConnectionError, type Fetch } from "kubewire/client";
 import { Header, type HeaderData } from "tar";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { withFiles } from "../crd/support.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
 import { scratchFolders, snapshot } from "../support/scratch.js";
@@ -16,14 +17,7 @@ import { failure } from "./support.js";
 const newFolder = scratchFolders(tmpdir());
 const modeOf = (path: string) => (fs.statSync(path).mode & 0o7777).toString(8);
 
-function folderWith(files: Record<string, string | Uint8Array>) {
-  const folder = newFolder();
-  for (const [path, content] of Object.entries(files)) {
-    fs.mkdirSync(dirname(join(folder, path)), { recursive: true });
-    fs.writeFileSync(join(folder, path), content);
-  }
-  return folder;
-}
+const folderWith = (files: Record<string, string | Uint8Array>) => withFiles(newFolder(), files)();
 
 /** Pods whose container prints this archive, whatever it is asked for. */
 function podsSending(entries: (HeaderData & { content?: string })[], isWhole = true) {

@@ -103,7 +103,7 @@ export async function install(cluster: Cluster, crds: any[]) {
 }
 
 /** Writes files into a folder, and gives a function that names paths in it. */
-export function withFiles(folder: string, files: Record<string, string> = {}) {
+export function withFiles(folder: string, files: Record<string, string | Uint8Array> = {}) {
   for (const [name, text] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });
     writeFileSync(join(folder, name), text);

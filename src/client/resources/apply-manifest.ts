@@ -1,5 +1,5 @@
 import { isRecord, KubewireError } from "kubewire/runtime";
-import type { Manifest } from "../../core/manifests.js";
+import { unwrapLists, type Manifest } from "../../core/manifests.js";
 import type { Stored, TaggedObject, UntypedObject, UntypedResource } from "../../core/object-types.js";
 import { backoffMs, sleep } from "../../core/timing.js";
 import { segment } from "../transport/request.js";
@@ -42,7 +42,6 @@ function entryOf(manifest: Manifest): Entry {
 
 async function readEntries(manifest: ManifestInput, fileName: string): Promise<Entry[]> {
   if (Array.isArray(manifest)) {
-    const { unwrapLists } = await import("../../core/manifests.js");
     return unwrapLists({ value: manifest, locate: ([index]) => `${fileName}[${index}]` }).map(entryOf);
   }
   const { parseManifests } = await import("../../core/yaml/manifests.js");

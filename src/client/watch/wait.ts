@@ -1,7 +1,7 @@
 // Mirrors `UntilWithSync` in client-go's tools/watch/until.go.
 import { isRecord, KubewireError, typeName, type Fields } from "kubewire/runtime";
 import { unlessAborted } from "../../core/abort.js";
-import { keyOf } from "../../core/names.js";
+import { joinKey } from "../../core/names.js";
 import type { StoredObject } from "../../core/object-types.js";
 import { withDeadline } from "../../core/timing.js";
 import { WaitTimeoutError } from "../errors.js";
@@ -89,7 +89,7 @@ async function waitUntil(
   const sighting: Sighting = { absence: "nothing yet" };
   function late(): Error {
     const { object, absence, error } = sighting;
-    const label = `${target.resource.kind} ${keyOf({ metadata: { name, namespace: target.namespace } })}`;
+    const label = `${target.resource.kind} ${joinKey(name, target.namespace)}`;
     const seen = `last seen: ${object ? summaryOf(object) : absence}${error ? `; since then: ${error.message}` : ""}`;
     return new WaitTimeoutError(`${label} did not ${goal} within ${timeoutMs} ms; ${seen}`, object);
   }

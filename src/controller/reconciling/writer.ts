@@ -21,5 +21,4 @@ export const handleFor = (
   client: Client,
   kind: ResourceWith,
   namespace: string | undefined,
-): ResourceClient<UntypedResource> =>
-  client.resource(kind as UntypedResource, { namespace: kind.scope === "Cluster" ? undefined : namespace });
+): ResourceClient<UntypedResource> => client.resource(kind as UntypedResource, { namespace });
