@@ -8,11 +8,9 @@ export default defineConfig(({ mode }) => ({
     alias: [
       { find: /^kubewire$/, replacement: local("src/index.ts") },
       {
-        find: /^kubewire\/(runtime|client|informer|webhook|schema|controller|testing)$/,
+        find: /^kubewire\/(runtime|client|informer|webhook|schema|controller|testing|crd|yaml)$/,
         replacement: `${local("src")}/$1/index.ts`,
       },
-      { find: /^kubewire\/crd$/, replacement: local("src/define/index.ts") },
-      { find: /^kubewire\/yaml$/, replacement: local("src/core/yaml/index.ts") },
       { find: /^kubewire\/(.+)$/, replacement: `${local("out")}/$1.ts` },
     ],
   },

@@ -1,5 +1,5 @@
 import { chmodSync, readFileSync, rmSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve, sep } from "node:path";
 import { build, type BuildOptions, type Plugin } from "esbuild";
 import { $, glob } from "zx";
 
@@ -9,12 +9,14 @@ type Manifest = Record<"exports" | "bin" | "dependencies", Targets>;
 
 const runtimeEntry = "src/runtime/index";
 
-/** Splitting would make a chunk of each small file directly in `src/core`, so they are built as one, `#core`. */
+/** Splitting would make a chunk of each small file in `src/core`, so they are built as one, `#core`. */
 const coreAsOneFile = (root: string): Plugin => ({
   name: "core as one file",
   setup(builder) {
     builder.onResolve({ filter: /^\./ }, ({ path, resolveDir }) =>
-      dirname(resolve(resolveDir, path)) === resolve(root, "src/core") ? { path: "#core", external: true } : undefined,
+      resolve(resolveDir, path).startsWith(resolve(root, "src/core") + sep)
+        ? { path: "#core", external: true }
+        : undefined,
     );
   },
 });
@@ -28,7 +30,7 @@ export async function compile(root: string): Promise<void> {
   const entries = Object.values({ ...manifest.exports, ...manifest.bin })
     .flatMap((target) => (typeof target === "string" ? target : Object.values(target ?? {})))
     .flatMap((path) => path.match(/dist\/(src.*)\.js$/)?.[1] ?? []);
-  const coreFiles = (await glob("src/core/*.ts", { cwd: root })).sort();
+  const coreFiles = (await glob("src/core/**/*.ts", { cwd: root })).sort();
   const modules = await glob(["out/**/*.ts", "!**/*.wire.ts"], { cwd: root });
   const dist = join(root, "dist");
   const common: BuildOptions = { absWorkingDir: resolve(root), format: "esm", platform: "node", target: "node20" };

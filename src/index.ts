@@ -1,6 +1,6 @@
-export * from "./core/quantity.js";
-export { select, type SelectedCodec } from "./core/select/select.js";
-export type { Selected, Selection } from "./core/select/types.js";
+export * from "./core/objects/quantity.js";
+export { select, type SelectedCodec } from "./select/select.js";
+export type { Selected, Selection } from "./select/types.js";
 export { clone, createScheme, getInt64, setInt64, tagged, type ObjectIn, type Scheme } from "kubewire/runtime";
 export { DecodeError, EncodeError, KubewireError, type EncodeErrorCode } from "kubewire/runtime";
 export type * from "./runtime/types.js";
@@ -11,4 +11,4 @@ export {
   type WatchDecoder,
   type WatchedKind,
   type WatchEvent,
-} from "./core/watch-stream.js";
+} from "./core/streams/watch-stream.js";

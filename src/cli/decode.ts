@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { DecodeError, KubewireError, stringifyJson } from "kubewire/runtime";
-import { printYaml } from "../core/yaml/print.js";
+import { printYaml } from "../yaml/print.js";
 import { nameOf, openInput } from "../inputs/files.js";
 import { valuesIn } from "../inputs/protobuf.js";
 

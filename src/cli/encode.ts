@@ -1,7 +1,7 @@
 import * as scheme from "kubewire/scheme";
 import { EncodeError, isRecord, KubewireError, writeWatchFrame } from "kubewire/runtime";
-import { isWatchEventType } from "../core/watch-stream.js";
-import { parseDocuments, type Document } from "../core/yaml/documents.js";
+import { isWatchEventType } from "../core/streams/watch-stream.js";
+import { parseDocuments, type Document } from "../yaml/documents.js";
 import { nameOf, readTextInput } from "../inputs/files.js";
 
 type WrittenEvent = { type: string; object: unknown };

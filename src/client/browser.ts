@@ -1,4 +1,4 @@
-import { ConfigError } from "../core/urls.js";
+import { ConfigError } from "../core/input/urls.js";
 import { createClient, type Client } from "./client.js";
 import { authorizationOf, forOneMinute } from "./config/credentials.js";
 import { serverUrl, type ConnectOptions } from "./config/settings.js";

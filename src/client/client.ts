@@ -1,5 +1,5 @@
 import type { Resource } from "kubewire/runtime";
-import type { ResourceWith, Stored, UntypedResource } from "../core/object-types.js";
+import type { ResourceWith, Stored, UntypedResource } from "../core/objects/object-types.js";
 import type { ClientSettings } from "./config/settings.js";
 import { createHandle, type HandleOptions } from "./handle.js";
 import { applyManifest, type HandleFor, type ManifestInput, type ManifestOptions } from "./resources/apply-manifest.js";

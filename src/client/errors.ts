@@ -1,7 +1,7 @@
 import type { Status } from "kubewire/meta/v1";
 import { KubewireError } from "kubewire/runtime";
-import type { StoredObject } from "../core/object-types.js";
-import { backoffMs } from "../core/timing.js";
+import type { StoredObject } from "../core/objects/object-types.js";
+import { backoffMs } from "../core/async/timing.js";
 
 /** The server refused a request. */
 export class ApiError extends KubewireError {

@@ -27,15 +27,15 @@ export {
   RolloutError,
   WaitTimeoutError,
 } from "./errors.js";
-export { ConfigError } from "../core/urls.js";
+export { ConfigError } from "../core/input/urls.js";
 export type * from "./resources/handle-types.js";
 export type { ManifestInput as Manifest, ManifestOptions } from "./resources/apply-manifest.js";
-export type * from "../core/object-types.js";
-export type { Selectors } from "../core/selectors.js";
+export type * from "../core/objects/object-types.js";
+export type { Selectors } from "../core/objects/selectors.js";
 export type * from "./resources/options.js";
 export type * from "./pods/types.js";
 export { isRolledOut } from "./resources/rollout.js";
 export type { CallOptions } from "./transport/session.js";
-export type { Stream } from "../core/abort.js";
+export type { Stream } from "../core/async/abort.js";
 export type { Fetch, FetchInit, FetchReply } from "./config/settings.js";
 export { isInitialEventsEnd } from "./watch/follow.js";

@@ -2,9 +2,9 @@
 import { KubewireError } from "kubewire/runtime";
 import type { Client } from "../client/client.js";
 import type { ListWatcher } from "../client/resources/handle-types.js";
-import { keyOf } from "../core/names.js";
-import type { ResourceWith, StoredObject, UntypedResource } from "../core/object-types.js";
-import { selectorQuery, type Selectors } from "../core/selectors.js";
+import { keyOf } from "../core/objects/names.js";
+import type { ResourceWith, StoredObject, UntypedResource } from "../core/objects/object-types.js";
+import { selectorQuery, type Selectors } from "../core/objects/selectors.js";
 import { createInformer, type Informer } from "../informer/informer.js";
 import type { Logger } from "./logger.js";
 import type { Part } from "./parts.js";

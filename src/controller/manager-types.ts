@@ -1,6 +1,6 @@
 import type { Verb } from "kubewire/runtime";
 import type { Registry } from "prom-client";
-import type { ResourceWith, Stored, StoredMetadata } from "../core/object-types.js";
+import type { ResourceWith, Stored, StoredMetadata } from "../core/objects/object-types.js";
 import type { LeaseOptions } from "./election/settings.js";
 import type { SharedInformer, SharedInformerOptions, Watchable } from "./informers.js";
 import type { Logger } from "./logger.js";

@@ -2,8 +2,8 @@
 import { Lease } from "kubewire/coordination/v1";
 import { KubewireError } from "kubewire/runtime";
 import type { Client } from "../client/client.js";
-import { isDnsLabel, isDnsSubdomain } from "../core/names.js";
-import { checkDuration } from "../core/options.js";
+import { isDnsLabel, isDnsSubdomain } from "../core/objects/names.js";
+import { checkDuration } from "../core/input/options.js";
 import { leaseSettings } from "./election/settings.js";
 import { createInformers } from "./informers.js";
 import { checkLogger, jsonLogger, withFields } from "./logger.js";

@@ -2,8 +2,8 @@
 // controller-runtime's pkg/manager/runnable_group.go.
 import { setMaxListeners } from "node:events";
 import { KubewireError } from "kubewire/runtime";
-import { sleep } from "../core/timing.js";
-import { isAbortOf } from "../reconcile/aborts.js";
+import { sleep } from "../core/async/timing.js";
+import { isAbortOf } from "../informer/reconcile/aborts.js";
 import { untilAborted } from "./signals.js";
 
 export interface Part {

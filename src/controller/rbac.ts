@@ -2,8 +2,8 @@
 import { ServiceAccount } from "kubewire/core/v1";
 import { ClusterRole, ClusterRoleBinding, Role, RoleBinding, type PolicyRule } from "kubewire/rbac/v1";
 import { tagged, type Tagged, type Verb } from "kubewire/runtime";
-import type { ResourceWith } from "../core/object-types.js";
-import { groupBy } from "../core/values.js";
+import type { ResourceWith } from "../core/objects/object-types.js";
+import { groupBy } from "../core/objects/values.js";
 
 export interface Right {
   kind: ResourceWith;

@@ -1,9 +1,9 @@
 // A manager's life: the order of its parts, and what makes it stop.
 import { KubewireError } from "kubewire/runtime";
 import type { Client } from "../client/client.js";
-import { linkedController } from "../core/abort.js";
-import { startTimer } from "../core/timing.js";
-import { isAbortOf } from "../reconcile/aborts.js";
+import { linkedController } from "../core/async/abort.js";
+import { startTimer } from "../core/async/timing.js";
+import { isAbortOf } from "../informer/reconcile/aborts.js";
 import { LeadershipLostError } from "./election/elect.js";
 import { electionPart } from "./election/part.js";
 import type { LeaseSettings } from "./election/settings.js";

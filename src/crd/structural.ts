@@ -1,128 +1,177 @@
-import type { Place } from "../core/place.js";
-import type { Schema } from "./schema.js";
+// From JSON Schema 2020-12 to the structural schema of a CRD.
+import { isRecord, KubewireError, type Fields } from "kubewire/runtime";
+import { mapValues } from "../core/objects/values.js";
+import { compilePattern } from "../definitions/pattern.js";
+import { mapSchema, type Schema } from "../definitions/schema.js";
+import { listTypeFault } from "../definitions/structural.js";
+import { builtInSchema } from "./built-in.js";
+import { intersectionOf, unionOf, type Fail } from "./unions.js";
 
-// The API server takes only structural schemas: those whose shape is clear without reading the logical keywords.
-// Mirrors `ValidateStructural` in apiextensions-apiserver's pkg/apiserver/schema/validation.go.
+type JsonSchema = Fields | boolean;
 
-function refuse(place: Place, reason: string): never {
-  place.fail(`the schema is not structural: ${reason}`);
-}
+const anything: Schema = { "x-kubernetes-preserve-unknown-fields": true, nullable: true };
 
-const shapeKeywords = /^(type|description|default|nullable|additionalProperties|x-kubernetes-.*)$/;
+const useRule = "use a CEL rule";
 
-export const isIntOrStringChoice = (anyOf: Schema[] | undefined): boolean =>
-  anyOf !== undefined && JSON.stringify(anyOf) === '[{"type":"integer"},{"type":"string"}]';
+const unsupported: Record<string, string> = {
+  prefixItems: "a tuple has no form in Kubernetes; use an object, or a list of one type",
+  patternProperties: `use a record, and for its keys ${useRule}`,
+  not: `leave the field out, or ${useRule}`,
+  if: useRule,
+  contains: useRule,
+  dependentRequired: useRule,
+  dependentSchemas: useRule,
+};
 
-/** `shape` is the schema outside the logical keywords; the server compares the two only from the root down. */
-function checkBranch(branch: Schema, place: Place, shape: Schema | undefined, allowsChoice = false): void {
-  const keyword = Object.keys(branch).find((each) => shapeKeywords.test(each));
-  if (keyword) refuse(place.at(keyword), `${keyword} cannot be used inside allOf, anyOf, oneOf or not`);
-  const checkChild = (child: Schema, at: Place, childShape: Schema | undefined): void => {
-    if (shape && !childShape) refuse(at, "it must also be specified outside allOf, anyOf, oneOf and not");
-    checkBranch(child, at, childShape);
-  };
-  if (branch.items) checkChild(branch.items, place.at("items"), shape?.items);
-  for (const [key, child] of Object.entries(branch.properties ?? {})) {
-    const at = place.at("properties").at(key);
-    if (key === "metadata") refuse(at, "metadata cannot be used inside allOf, anyOf, oneOf or not");
-    checkChild(child, at, shape?.properties?.[key]);
+/** The formats that mean the same to the server. A library's others come with a pattern. */
+const sharedFormats = /^(date|date-time|email|hostname|ipv4|ipv6|uri|uuid|int32|int64|float|double)$/;
+
+const pick = (node: Fields, keywords: RegExp): Schema =>
+  Object.fromEntries(Object.entries(node).filter(([keyword]) => keywords.test(keyword)));
+
+const typeOf = (value: unknown): string =>
+  Number.isInteger(value) ? "integer" : Array.isArray(value) ? "array" : value === null ? "null" : typeof value;
+
+function stringSchema(node: Fields, fail: Fail): Schema {
+  const format = sharedFormats.test(`${node["format"]}`) ? (node["format"] as string) : undefined;
+  let pattern = (node["pattern"] as string | undefined)?.replace(
+    /\\(?:u\{(\w+)\}|u(\w{4})|.)/g,
+    (escape, long, short) => ((long ?? short) ? `\\x{${long ?? short}}` : escape),
+  );
+  try {
+    if (pattern) compilePattern(pattern);
+  } catch {
+    if (!format) fail(`the pattern is not RE2, which has no lookaround or backreference; rewrite it, or ${useRule}`);
+    pattern = undefined;
   }
-  checkLogic(branch, place, shape, allowsChoice, false);
+  return { ...pick(node, /^m(in|ax)Length$/), format, pattern };
 }
 
-function checkLogic(
-  schema: Schema,
-  place: Place,
-  shape: Schema | undefined,
-  allowsChoice: boolean,
-  isOutermost: boolean,
-): void {
-  for (const keyword of ["allOf", "anyOf", "oneOf"] as const) {
-    if (keyword === "anyOf" && allowsChoice && isIntOrStringChoice(schema.anyOf)) continue;
-    schema[keyword]?.forEach((branch, index) =>
-      checkBranch(branch, place.at(keyword).at(index), shape, isOutermost && keyword === "allOf" && index === 0),
-    );
+function numberSchema(node: Fields, isInteger: boolean): Schema {
+  const schema: Schema = pick(node, /^multipleOf$/);
+  for (const [bound, exclusive, sign] of [
+    ["minimum", "exclusiveMinimum", 1],
+    ["maximum", "exclusiveMaximum", -1],
+  ] as const) {
+    const [closed = -sign * Infinity, open = -sign * Infinity] = [node[bound], node[exclusive]] as (
+      | number
+      | undefined
+    )[];
+    const isOpen = sign * open >= sign * closed;
+    const value = isOpen ? open : closed;
+    // Libraries bound every integer by what JavaScript can hold.
+    if (Math.abs(value) >= Number.MAX_SAFE_INTEGER) continue;
+    // The server cuts an integer's bounds to whole numbers.
+    schema[bound] = isInteger && !Number.isInteger(value) ? sign * Math.ceil(sign * value) : value;
+    if (isOpen && schema[bound] === value) schema[exclusive] = true;
   }
-  if (schema.not) checkBranch(schema.not, place.at("not"), shape);
+  return schema;
 }
 
-function checkResource({ type, properties, additionalProperties }: Schema, place: Place): void {
-  if (type !== "object") refuse(place.at("type"), "a resource must have type: object");
-  if (additionalProperties !== undefined) refuse(place.at("additionalProperties"), "a resource cannot be a map");
-  for (const [key, expected] of Object.entries({ apiVersion: "string", kind: "string", metadata: "object" })) {
-    if (properties?.[key] && properties[key].type !== expected) {
-      refuse(place.at("properties").at(key), `a resource's ${key} must have type: ${expected}`);
+/** Converts one library schema. `path` names it in errors. */
+export function toStructural(root: Fields, path: string): Schema {
+  const following = new Set<string>();
+
+  function follow(reference: string, at: string, fail: Fail): Schema {
+    if (following.has(reference) || reference === "#") {
+      fail("a CRD's schema cannot be recursive; unroll it to a fixed depth, or take a value of any type here");
     }
+    const steps = reference
+      .split("/")
+      .slice(1)
+      .map((step) => decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~"));
+    const target = reference.startsWith("#/")
+      ? steps.reduce<unknown>((node, step) => (node as Fields | undefined)?.[step], root)
+      : undefined;
+    if (target === undefined) fail(`cannot follow the reference ${reference}; write the schema in place`);
+    following.add(reference);
+    const schema = convert(target as JsonSchema, at);
+    following.delete(reference);
+    return schema;
   }
-}
 
-/** Why the server would refuse a list's `set` or `map` for its items, if it would. */
-export function listTypeFault({
-  items = {},
-  "x-kubernetes-list-type": listType = "atomic",
-  "x-kubernetes-list-map-keys": keys = [],
-}: Schema): string | undefined {
-  if (listType === "atomic") return undefined;
-  if (items.nullable) return "the items of a set or a keyed list cannot be nullable";
-  if (listType === "set") {
-    const isAtomic =
-      items.type === "object"
-        ? items["x-kubernetes-map-type"] === "atomic"
-        : (items["x-kubernetes-list-type"] ?? "atomic") === "atomic";
-    return isAtomic ? undefined : "the items of a set must be scalars or atomic";
+  function objectSchema(node: Fields, at: string, fail: Fail): Schema {
+    const {
+      additionalProperties: rest = false,
+      propertyNames: names = {},
+      required = [],
+    } = node as Record<string, JsonSchema> & { required?: string[] };
+    const { enum: keys, type: _type, ...keyLimits } = names as Fields & { enum?: string[] };
+    if (Object.keys(keyLimits).length > 0) fail(`a record's keys cannot be limited; take any string, and ${useRule}`);
+    // A record with a fixed set of keys is an object.
+    const fields = keys
+      ? Object.fromEntries(keys.map((key) => [key, rest]))
+      : ((node["properties"] ?? {}) as Record<string, JsonSchema>);
+    const properties = mapValues(fields, (field, key) => convert(field, `${at}.${key}`));
+    const values = keys || rest === false ? undefined : convert(rest, `${at}[]`);
+    const isOpen = values !== undefined && !values.type && !values["x-kubernetes-int-or-string"];
+    const hasFields = Object.keys(properties).length > 0;
+    if (values && !isOpen && hasFields)
+      fail("an object cannot have both fields and a record's values; move the record into a field");
+    return {
+      ...pick(node, /^m(in|ax)Properties$/),
+      ...(hasFields && { properties }),
+      ...(required.length > 0 && { required }),
+      ...(isOpen ? { "x-kubernetes-preserve-unknown-fields": true } : values && { additionalProperties: values }),
+    };
   }
-  const isKey = ({ type, nullable, default: fallback }: Schema, key: string): boolean =>
-    type !== "object" &&
-    type !== "array" &&
-    !nullable &&
-    (fallback !== undefined || items.required?.includes(key) === true);
-  const bad = keys.find((key) => !items.properties?.[key] || !isKey(items.properties[key], key));
-  return bad === undefined
-    ? undefined
-    : `the list key ${bad} must be a scalar field of the items that is required or has a default`;
-}
 
-function checkList(schema: Schema, place: Place): void {
-  const { type, items, "x-kubernetes-list-type": listType, "x-kubernetes-list-map-keys": keys } = schema;
-  if (type === "array" && !items) refuse(place, "an array must have items");
-  if (listType && type !== "array") place.at("x-kubernetes-list-type").fail("needs type: array");
-  if ((listType === "map") !== (keys !== undefined)) {
-    place.fail("x-kubernetes-list-type: map and x-kubernetes-list-map-keys need each other");
+  function typed(node: Fields, type: string, at: string, fail: Fail): Schema {
+    if (type === "object") return objectSchema(node, at, fail);
+    if (type === "string") return stringSchema(node, fail);
+    if (type !== "array") return type === "boolean" ? {} : numberSchema(node, type === "integer");
+    const items = convert((node["items"] ?? true) as JsonSchema, `${at}[]`);
+    return {
+      ...pick(node, /^m(in|ax)Items$/),
+      items,
+      ...(node["uniqueItems"] === true && { "x-kubernetes-list-type": "set" }),
+    };
   }
-  if (keys?.some((key) => !Object.hasOwn(items?.properties ?? {}, key))) {
-    place.at("x-kubernetes-list-map-keys").fail("must name properties of the items");
-  }
-}
 
-function checkNode(schema: Schema, place: Place, isRoot = false): void {
-  const { type, items, properties, additionalProperties } = schema;
-  const isIntOrString = schema["x-kubernetes-int-or-string"];
-  const keepsUnknown = schema["x-kubernetes-preserve-unknown-fields"];
-  if (!type && !isIntOrString && !keepsUnknown) {
-    refuse(place, "it needs a type, x-kubernetes-int-or-string or x-kubernetes-preserve-unknown-fields");
+  /** Each form that the value can take. `null` is one. */
+  function alternativesOf(node: Fields, at: string, fail: Fail): (Schema | null)[] {
+    const members = "const" in node ? [node["const"]] : (node["enum"] as unknown[] | undefined);
+    if (members) {
+      return members.map((member) => {
+        if (typeof member === "object" && member) fail("a constant must be a string, a number or a boolean");
+        return member === null
+          ? null
+          : (builtInSchema(member, fail) ?? ({ type: typeOf(member), enum: [member] } as Schema));
+      });
+    }
+    const branches = (node["anyOf"] ?? node["oneOf"]) as JsonSchema[] | undefined;
+    const isNull = (branch: JsonSchema): boolean =>
+      isRecord(branch) && (branch["type"] === "null" || branch["const"] === null);
+    if (branches) return branches.map((branch) => (isNull(branch) ? null : convert(branch, at)));
+    if (typeof node["$ref"] === "string") return [follow(node["$ref"], at, fail)];
+    const types = [node["type"] ?? []].flat() as string[];
+    const own = types.map((type) => (type === "null" ? null : ({ type, ...typed(node, type, at, fail) } as Schema)));
+    const parts = ((node["allOf"] ?? []) as Fields[]).map((part) => convert({ type: node["type"], ...part }, at));
+    if (parts.length === 0) return types.length > 0 ? own : [anything];
+    // Further patterns stay side by side.
+    if (own[0]?.type === "string") return [{ ...own[0], allOf: parts.map(({ pattern }) => ({ pattern })) }];
+    return [intersectionOf([...own.filter((each) => each !== null), ...parts], fail)];
   }
-  if (isIntOrString && keepsUnknown) refuse(place, "an int-or-string cannot preserve unknown fields");
-  if (properties && additionalProperties !== undefined && additionalProperties !== true) {
-    refuse(place.at("additionalProperties"), "it cannot have both properties and additionalProperties");
-  }
-  if (schema["x-kubernetes-embedded-resource"]) {
-    checkResource(schema, place);
-    if (!properties && !keepsUnknown)
-      refuse(place, "an embedded resource needs properties or x-kubernetes-preserve-unknown-fields");
-  }
-  checkList(schema, place);
-  checkLogic(schema, place, isRoot ? schema : undefined, true, true);
-  if (items) checkNode(items, place.at("items"));
-  if (typeof additionalProperties === "object") checkNode(additionalProperties, place.at("additionalProperties"));
-  for (const key in properties) checkNode(properties[key]!, place.at("properties").at(key));
-}
 
-/** Fails at the first place for which the server would refuse a version's schema as not structural. */
-export function checkStructural(root: Schema, place: Place): void {
-  checkNode(root, place, true);
-  checkResource({ type: "object", ...root }, place);
-  const { type: _type, default: _default, properties = {}, ...others } = root.properties?.["metadata"] ?? {};
-  if (Object.keys(others).length > 0 || Object.keys(properties).some((key) => !/^(name|generateName)$/.test(key))) {
-    refuse(place.at("properties").at("metadata"), "metadata can specify only name and generateName");
+  function convert(node: JsonSchema, at: string): Schema {
+    const fail: Fail = (problem) => {
+      throw new KubewireError(`${at}: ${problem}`);
+    };
+    if (typeof node === "boolean") return node ? anything : fail("no value fits this schema; leave the field out");
+    for (const [keyword, remedy] of Object.entries(unsupported))
+      if (keyword in node) fail(`a CRD's schema has no ${keyword}: ${remedy}`);
+    const all = alternativesOf(node, at, fail);
+    const alternatives = all.filter((each) => each !== null);
+    if (alternatives.length === 0) fail("a field cannot be only null; give it a type, and make that nullable");
+    const schema: Schema = { ...unionOf(alternatives, fail), ...pick(node, /^(description|default|x-kubernetes-.*)$/) };
+    if (schema.default === null) delete schema.default;
+    if (all.includes(null)) schema.nullable = true;
+    const fault = listTypeFault(schema);
+    return fault ? fail(fault) : schema;
   }
+
+  // To the server, null fits no `enum`; but it does not look into `allOf` for null.
+  return mapSchema(convert(root, path), (node) =>
+    node.nullable && node.enum ? { ...node, enum: undefined, allOf: [{ enum: node.enum }] } : node,
+  );
 }

@@ -1,7 +1,7 @@
 // Turns what the server says into changes of the store, and tells which changes those were.
 import { KubewireError } from "kubewire/runtime";
-import { keyOf } from "../core/names.js";
-import type { StoredObject } from "../core/object-types.js";
+import { keyOf } from "../core/objects/names.js";
+import type { StoredObject } from "../core/objects/object-types.js";
 import type { Change } from "./listeners.js";
 import { frozenLike } from "./share.js";
 import type { Store } from "./store.js";

@@ -1,11 +1,11 @@
 import { KubewireError } from "kubewire/runtime";
 import type { ListWatcher } from "../client/resources/handle-types.js";
 import type { SyncOptions } from "../client/resources/options.js";
-import { linkedController } from "../core/abort.js";
-import { joinKey, keyOf, splitKey } from "../core/names.js";
-import type { Frozen, StoredObject } from "../core/object-types.js";
-import { callSafely, checkDuration } from "../core/options.js";
-import { sleep, startTimer } from "../core/timing.js";
+import { linkedController } from "../core/async/abort.js";
+import { joinKey, keyOf, splitKey } from "../core/objects/names.js";
+import type { Frozen, StoredObject } from "../core/objects/object-types.js";
+import { callSafely, checkDuration } from "../core/input/options.js";
+import { sleep, startTimer } from "../core/async/timing.js";
 import { createSnapshot, prepare, put, remove, type Snapshot } from "./cache.js";
 import { createListeners, type Change, type Handlers } from "./listeners.js";
 import { createStore, type IndexFunction, type Query, type Store } from "./store.js";

@@ -1,5 +1,5 @@
 import { KubewireError } from "kubewire/runtime";
-import { callSafely } from "../core/options.js";
+import { callSafely } from "../core/input/options.js";
 
 export interface Handlers<T> {
   add(object: T): unknown;

@@ -1,6 +1,6 @@
 import { KubewireError, typeName } from "kubewire/runtime";
-import type { StoredObject } from "../core/object-types.js";
-import { labelTerms, meetsAll, parseSelector, type LabelQuery } from "../core/selectors.js";
+import type { StoredObject } from "../core/objects/object-types.js";
+import { labelTerms, meetsAll, parseSelector, type LabelQuery } from "../core/objects/selectors.js";
 
 /** The values under which an object is found. `undefined` stands for none. */
 export type IndexFunction<T> = (object: T) => string | undefined | readonly (string | undefined)[];

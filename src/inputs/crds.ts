@@ -1,6 +1,6 @@
 import { KubewireError } from "kubewire/runtime";
-import type { Manifest } from "../core/manifests.js";
-import { readDefinitions, type Definition } from "../crd/definitions.js";
+import type { Manifest } from "../core/input/manifests.js";
+import { readDefinitions, type Definition } from "../definitions/read-crds.js";
 import { expandSources, readManifests } from "./files.js";
 
 export interface SourceOptions {

@@ -1,10 +1,10 @@
 import { createReadStream, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { KubewireError } from "kubewire/runtime";
-import { chunkReader, readAll, withSizeLimit } from "../core/chunks.js";
-import type { Manifest } from "../core/manifests.js";
-import { maxInputSize, tooLarge } from "../core/yaml/limits.js";
-import { parseManifests } from "../core/yaml/manifests.js";
+import { chunkReader, readAll, withSizeLimit } from "../core/streams/chunks.js";
+import type { Manifest } from "../core/input/manifests.js";
+import { maxInputSize, tooLarge } from "../yaml/limits.js";
+import { parseManifests } from "../yaml/manifests.js";
 
 export type Chunks = AsyncIterable<Buffer>;
 

@@ -1,7 +1,7 @@
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { DecodeError, hasMagic, parseJson } from "kubewire/runtime";
-import { decodeWatch } from "../core/watch-stream.js";
+import { decodeWatch } from "../core/streams/watch-stream.js";
 import { readLimited, type Chunks } from "./files.js";
 import * as scheme from "kubewire/scheme";
 

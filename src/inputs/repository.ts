@@ -1,9 +1,9 @@
 // Finds the manifests among all else that a repository keeps in YAML and JSON.
 import { basename, dirname, relative, resolve } from "node:path";
 import { isRecord, KubewireError, type Fields } from "kubewire/runtime";
-import type { Manifest } from "../core/manifests.js";
-import { textOf } from "../core/yaml/documents.js";
-import { parseManifests } from "../core/yaml/manifests.js";
+import type { Manifest } from "../core/input/manifests.js";
+import { textOf } from "../yaml/documents.js";
+import { parseManifests } from "../yaml/manifests.js";
 import { expandSources, readManifests, readTextInput } from "./files.js";
 import picomatch from "picomatch";
 

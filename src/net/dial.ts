@@ -10,8 +10,8 @@ import {
   type SecureContext,
   type TLSSocket,
 } from "node:tls";
-import { unlessAborted } from "../core/abort.js";
-import { startTimer } from "../core/timing.js";
+import { unlessAborted } from "../core/async/abort.js";
+import { startTimer } from "../core/async/timing.js";
 import { checkOwnConnections, http } from "./node-http.js";
 import { hostOf, portOf } from "./proxy.js";
 import { systemAuthorities } from "./trust.js";

@@ -1,6 +1,6 @@
 import { KubewireError } from "kubewire/runtime";
-import { backoffMs, retryAfterSeconds, sleep } from "../core/timing.js";
-import { parseUrl } from "../core/urls.js";
+import { backoffMs, retryAfterSeconds, sleep } from "../core/async/timing.js";
+import { parseUrl } from "../core/input/urls.js";
 import { basicAuthorization } from "./dial.js";
 import { http } from "./node-http.js";
 import { createPool, type PoolReply } from "./pool.js";

@@ -1,8 +1,8 @@
 // One HTTP/2 connection. Mirrors `ClientConn` in golang.org/x/net/http2/transport.go.
 import { connect, constants, type ClientHttp2Stream, type OutgoingHttpHeaders } from "node:http2";
 import type { Socket } from "node:net";
-import { createChunkQueue, type ChunkQueue } from "../core/chunk-queue.js";
-import { connectionLost } from "../core/message-socket.js";
+import { createChunkQueue, type ChunkQueue } from "../core/streams/chunk-queue.js";
+import { connectionLost } from "../core/streams/message-socket.js";
 import { UnsentError } from "./dial.js";
 import { startHeartbeat } from "./heartbeat.js";
 import { idleConnectionMs, type PoolReply, type PoolRequest } from "./pool.js";

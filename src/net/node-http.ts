@@ -1,4 +1,4 @@
-import { ConfigError } from "../core/urls.js";
+import { ConfigError } from "../core/input/urls.js";
 
 /** On Node 24, an `import` of this module also loads all of `fetch`, which takes longer than a first request. */
 export const http: typeof import("node:http") = process.getBuiltinModule("node:http");

@@ -1,6 +1,6 @@
 import type { ClientRequestArgs, IncomingMessage } from "node:http";
 import type { Duplex, Readable } from "node:stream";
-import { createSlots } from "../core/slots.js";
+import { createSlots } from "../core/async/slots.js";
 import { basicAuthorization, createDialer, isForwarded, type Dial, type Route } from "./dial.js";
 import { checkOwnConnections, http } from "./node-http.js";
 import { hostOf, portOf } from "./proxy.js";

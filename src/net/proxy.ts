@@ -1,6 +1,6 @@
 // Which proxy serves a URL. Mirrors `Config.ProxyFunc` in golang.org/x/net/http/httpproxy.
 import { BlockList, isIP } from "node:net";
-import { isLoopback, parseUrl } from "../core/urls.js";
+import { isLoopback, parseUrl } from "../core/input/urls.js";
 
 /** Without the brackets of an IPv6 address. */
 export const hostOf = ({ hostname }: URL): string => hostname.replace(/^\[|\]$/g, "");

@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { WebSocket } from "ws";
-import { createChunkQueue } from "../core/chunk-queue.js";
-import { abnormalClosure, connectionLost, type MessageSocket } from "../core/message-socket.js";
+import { createChunkQueue } from "../core/streams/chunk-queue.js";
+import { abnormalClosure, connectionLost, type MessageSocket } from "../core/streams/message-socket.js";
 import type { Dial, Route } from "./dial.js";
 import { startHeartbeat } from "./heartbeat.js";
 import { checkOwnConnections } from "./node-http.js";

@@ -1,6 +1,6 @@
 import { formatPath, type Key } from "kubewire/runtime";
-import type { Located } from "../core/values.js";
-import type { Rule } from "../crd/schema.js";
+import type { Located } from "../core/objects/values.js";
+import type { Rule } from "../definitions/schema.js";
 
 export type IssueCode =
   | "type"

@@ -1,12 +1,12 @@
 // Judges manifests of any kind: by the CRDs that were given, by those among the manifests, or as built-in kinds.
 import { isRecord, KubewireError, type Fields, type Key } from "kubewire/runtime";
 import { schemas } from "kubewire/schemas";
-import type { Manifest } from "../core/manifests.js";
-import { minorOf, splitApiVersion } from "../core/names.js";
-import { groupBy, type Located } from "../core/values.js";
-import { isCrd, readDefinitions, type Definition } from "../crd/definitions.js";
-import { factsOf } from "../crd/facts.js";
-import type { SchemaFacts } from "../crd/schema.js";
+import type { Manifest } from "../core/input/manifests.js";
+import { minorOf, splitApiVersion } from "../core/objects/names.js";
+import { groupBy, type Located } from "../core/objects/values.js";
+import { isCrd, readDefinitions, type Definition } from "../definitions/read-crds.js";
+import { factsOf } from "../definitions/facts.js";
+import type { SchemaFacts } from "../definitions/schema.js";
 import { builtInKinds } from "./built-in/kinds.js";
 import { validate } from "./validate/operations.js";
 

@@ -1,8 +1,8 @@
 // The counterpart of `Environment.Start` in controller-runtime's pkg/envtest/server.go.
 import { KubewireError } from "kubewire/runtime";
 import { connect, type Client } from "../client/index.js";
-import { checkCount } from "../core/options.js";
-import { sleep } from "../core/timing.js";
+import { checkCount } from "../core/input/options.js";
+import { sleep } from "../core/async/timing.js";
 import { findBinary, type Binaries } from "./binaries.js";
 import { installCrds, readCrds, type CrdSource } from "./crds.js";
 import { layOut, type Endpoints, type User } from "./layout.js";

@@ -2,8 +2,8 @@ import { fileURLToPath } from "node:url";
 import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import { isRecord, KubewireError, tagged } from "kubewire/runtime";
 import type { Client } from "../client/client.js";
-import { sleep } from "../core/timing.js";
-import { isConditionTrue } from "../reconcile/conditions.js";
+import { sleep } from "../core/async/timing.js";
+import { isConditionTrue } from "../informer/reconcile/conditions.js";
 
 /** A CRD, or the path or `file:` URL of a file or a folder of manifests. */
 export type CrdSource = CustomResourceDefinition | string | URL;

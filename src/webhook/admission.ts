@@ -11,8 +11,8 @@ import {
   type ObjectOf,
   type ResourceFacts,
 } from "kubewire/runtime";
-import type { AnyKind, UntypedObject } from "../core/object-types.js";
-import { refuseIfNeedsProtobuf, rememberDigits } from "../core/values.js";
+import type { AnyKind, UntypedObject } from "../core/objects/object-types.js";
+import { refuseIfNeedsProtobuf, rememberDigits } from "../core/objects/values.js";
 import { jsonPatch } from "./json-patch.js";
 import { kindOf, Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
 import { deny, type Allowed, type Denied } from "./verdicts.js";

@@ -1,7 +1,7 @@
 import type { ObjectMeta } from "kubewire/meta/v1";
 import { isRecord, KubewireError, type Fields, type ObjectOf } from "kubewire/runtime";
-import type { AnyKind } from "../core/object-types.js";
-import { rememberDigits } from "../core/values.js";
+import type { AnyKind } from "../core/objects/object-types.js";
+import { rememberDigits } from "../core/objects/values.js";
 import { kindOf, Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
 
 /** Thrown by a converter to tell the user why an object cannot be converted. No other error's message is sent. */

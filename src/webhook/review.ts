@@ -1,8 +1,8 @@
 // The exchange that admission and conversion share: a review comes in, and one with the same uid goes back.
 import { DecodeError, isRecord, KubewireError, parseJson, stringifyJson, type Fields } from "kubewire/runtime";
-import { chunkReader } from "../core/chunks.js";
-import type { AnyKind } from "../core/object-types.js";
-import { callSafely } from "../core/options.js";
+import { chunkReader } from "../core/streams/chunks.js";
+import type { AnyKind } from "../core/objects/object-types.js";
+import { callSafely } from "../core/input/options.js";
 
 /** Never rejects: whatever goes wrong becomes a refusal. */
 export type Webhook = (request: Request) => Promise<Response>;

@@ -220,7 +220,7 @@ test("on Windows, a plugin that is a .cmd file runs through the command interpre
   const exec = { apiVersion: execVersion, command: save("plugin.cmd", ""), args: ["a & b"] };
   const program = `const { connect } = await import(${JSON.stringify(resolve("src/client/index.ts"))});
     await connect({ server: "https://127.0.0.1:1" });
-    await import(${JSON.stringify(resolve("src/core/yaml/documents.ts"))});
+    await import(${JSON.stringify(resolve("src/yaml/documents.ts"))});
     Object.defineProperty(process, "platform", { value: "win32" });
     await connect({ server: "https://127.0.0.1:1", exec: ${JSON.stringify(exec)} });`;
   const { code, stderr } = await runSource(save("program.mts", program), [], { env: { comspec: join(home, "cmd") } });

@@ -6,8 +6,8 @@ import { ConfigMap, ConfigMapList, Pod, ResourceQuota } from "kubewire/core/v1";
 import { ResourceClaim } from "kubewire/resource/v1";
 import { jsonKind, parseJson, stringifyJson } from "kubewire/runtime";
 import { describe, expect, test } from "vitest";
-import { parseDocuments } from "../../src/core/yaml/documents.js";
-import { printYaml } from "../../src/core/yaml/print.js";
+import { parseDocuments } from "../../src/yaml/documents.js";
+import { printYaml } from "../../src/yaml/print.js";
 import { awkwardJson, seeded } from "../support/awkward.js";
 import { concat, envelope, field } from "../support/wire.js";
 

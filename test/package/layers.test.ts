@@ -1,7 +1,8 @@
-import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { expect, test } from "vitest";
+import { layers } from "../../oxlint.config.js";
 import { run } from "../support/run.js";
 import { scratchFolders } from "../support/scratch.js";
 
@@ -9,7 +10,7 @@ const newFolder = scratchFolders(tmpdir());
 
 test.each([
   ["core/a.ts", 'export { a } from "../client/errors.js";', false],
-  ["core/yaml/a.ts", 'export const a = import("../../schema/index.js");', false],
+  ["yaml/a.ts", 'export const a = import("../schema/index.js");', false],
   ["core/a.ts", 'export { a } from "node:fs";', false],
   ["client/watch/a.ts", 'export type { A } from "../../informer/store.js";', false],
   ["client/a.ts", 'export { a } from "kubewire/informer";', false],
@@ -22,13 +23,13 @@ test.each([
   const cwd = newFolder();
   mkdirSync(dirname(join(cwd, "src", file)), { recursive: true });
   writeFileSync(join(cwd, "src", file), code);
-  copyFileSync(".oxlintrc.json", join(cwd, ".oxlintrc.json"));
-  const result = await run(resolve("node_modules/.bin/oxlint"), [], { cwd });
-  expect([result.code, result.stdout.includes("no-restricted-imports")]).toEqual(isAllowed ? [0, false] : [1, true]);
+  copyFileSync("oxlint.config.js", join(cwd, "oxlint.config.mjs"));
+  const result = await run(resolve("node_modules/.bin/oxlint"), ["-c", "oxlint.config.mjs"], { cwd });
+  expect(result.code).toBe(isAllowed ? 0 : 1);
+  expect(result.stdout.includes("no-restricted-imports")).toBe(!isAllowed);
 });
 
 test("every folder of the source is a layer with a rule", () => {
-  const rules = readFileSync(".oxlintrc.json", "utf8");
   const folders = readdirSync("src").filter((name) => !name.endsWith(".ts"));
-  expect(folders.filter((name) => !rules.includes(`"src/${name}/**"`))).toEqual([]);
+  expect(Object.keys(layers).sort()).toEqual(folders.sort());
 });

@@ -5,7 +5,7 @@ import { validate } from "kubewire/schema";
 import { schemas as pinned } from "kubewire/schemas";
 import { extract } from "tar";
 import { beforeAll, describe, expect, it } from "vitest";
-import { catalogOf } from "../../src/crd/catalog.js";
+import { catalogOf } from "../../src/definitions/catalog.js";
 import { objectsUnder } from "../crd/support.js";
 import { runCli, succeed } from "../support/run.js";
 import { scratchFolders } from "../support/scratch.js";

@@ -4,7 +4,7 @@ import { validate } from "kubewire/schema";
 import { schemas } from "kubewire/schemas";
 import { findKind } from "kubewire/scheme";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { catalogOf } from "../../src/crd/catalog.js";
+import { catalogOf } from "../../src/definitions/catalog.js";
 import { optionalFields, typeRules, unjudgedFields } from "../../src/schema/built-in/rules.js";
 import { objectsUnder, post } from "../crd/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";

@@ -2,7 +2,7 @@ import { build } from "esbuild";
 import fc from "fast-check";
 import { assertRoundTrip, RoundTripError, validate } from "kubewire/schema";
 import { describe, expect, test } from "vitest";
-import { objectsOf } from "../../src/schema/testing/arbitrary.js";
+import { objectsOf } from "../../src/schema/round-trip/arbitrary.js";
 import { crd, integer, kindsOf, list, object, objectsUnder, string, version } from "../crd/support.js";
 import { has } from "../support/requirements.js";
 import { sharedPath } from "../support/shared.js";

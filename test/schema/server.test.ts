@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { applyDefaults, prune, validate } from "kubewire/schema";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parseJson } from "../../src/runtime/json.js";
-import { objectsOf } from "../../src/schema/testing/arbitrary.js";
+import { objectsOf } from "../../src/schema/round-trip/arbitrary.js";
 import { install, kindsOf, objectsUnder, post } from "../crd/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";

@@ -1,5 +1,5 @@
 import { toBase64 } from "kubewire/runtime";
-import { ConfigError } from "../../core/urls.js";
+import { ConfigError } from "../../core/input/urls.js";
 import type { Endpoint, Impersonation } from "./settings.js";
 
 export interface Credentials {

@@ -2,11 +2,11 @@
 import { once } from "node:events";
 import { isatty } from "node:tty";
 import { isRecord } from "kubewire/runtime";
-import { chunkReader, readAll, withSizeLimit } from "../../core/chunks.js";
-import { expiryMarginMs } from "../../core/timing.js";
-import { ConfigError } from "../../core/urls.js";
-import { parseDocuments } from "../../core/yaml/documents.js";
-import { maxInputSize } from "../../core/yaml/limits.js";
+import { chunkReader, readAll, withSizeLimit } from "../../core/streams/chunks.js";
+import { expiryMarginMs } from "../../core/async/timing.js";
+import { ConfigError } from "../../core/input/urls.js";
+import { parseDocuments } from "../../yaml/documents.js";
+import { maxInputSize } from "../../yaml/limits.js";
 import type { Config, ExecPlugin } from "./settings.js";
 // Node runs a `.cmd` file only through a shell; this quotes the arguments for it.
 import spawn from "cross-spawn";

@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { ConfigError } from "../../core/urls.js";
+import { ConfigError } from "../../core/input/urls.js";
 
 export async function readConfigFile(what: string, path: string): Promise<Buffer> {
   try {

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { ConfigError } from "../../core/urls.js";
+import { ConfigError } from "../../core/input/urls.js";
 import { readText } from "./files.js";
 import type { KubeContext } from "./kubeconfig.js";
 import type { Config, ConfigSearch, ConnectOptions, KubeconfigSource } from "./settings.js";

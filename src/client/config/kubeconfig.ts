@@ -1,9 +1,9 @@
 // Mirrors client-go's tools/clientcmd: `Load` in loader.go, and `DirectClientConfig.ClientConfig` in client_config.go.
 import { basename, dirname, resolve } from "node:path";
 import { formatPath, KubewireError, type JsonValue } from "kubewire/runtime";
-import { Place } from "../../core/place.js";
-import { ConfigError } from "../../core/urls.js";
-import { parseDocuments } from "../../core/yaml/documents.js";
+import { Place } from "../../core/input/place.js";
+import { ConfigError } from "../../core/input/urls.js";
+import { parseDocuments } from "../../yaml/documents.js";
 import { readConfigFile } from "./files.js";
 import type { Config, ExecPlugin, Impersonation, KubeconfigSource, OidcLogin } from "./settings.js";
 

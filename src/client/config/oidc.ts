@@ -1,8 +1,8 @@
 // Mirrors `oidcAuthProvider.idToken` in client-go's plugin/pkg/client/auth/oidc/oidc.go.
 import { isRecord, type Fields } from "kubewire/runtime";
-import { chunkReader, readAll, withSizeLimit } from "../../core/chunks.js";
-import { expiryMarginMs } from "../../core/timing.js";
-import { ConfigError, isLoopback, parseUrl } from "../../core/urls.js";
+import { chunkReader, readAll, withSizeLimit } from "../../core/streams/chunks.js";
+import { expiryMarginMs } from "../../core/async/timing.js";
+import { ConfigError, isLoopback, parseUrl } from "../../core/input/urls.js";
 import { createPool } from "../../net/pool.js";
 import { chooseProxy } from "../../net/proxy.js";
 import { readPem } from "./files.js";

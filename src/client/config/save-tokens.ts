@@ -1,9 +1,9 @@
 // Mirrors `persister.Persist` in client-go's tools/clientcmd/config.go.
 import { closeSync, ftruncateSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { backoffMs, sleep } from "../../core/timing.js";
-import { parseDocuments, textOf } from "../../core/yaml/documents.js";
-import { printYaml } from "../../core/yaml/print.js";
+import { backoffMs, sleep } from "../../core/async/timing.js";
+import { parseDocuments, textOf } from "../../yaml/documents.js";
+import { printYaml } from "../../yaml/print.js";
 
 type Tokens = Record<string, string>;
 

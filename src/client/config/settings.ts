@@ -1,6 +1,6 @@
 import type { JsonValue } from "kubewire/runtime";
-import type { MessageSocket } from "../../core/message-socket.js";
-import { ConfigError, isLoopback, parseUrl } from "../../core/urls.js";
+import type { MessageSocket } from "../../core/streams/message-socket.js";
+import { ConfigError, isLoopback, parseUrl } from "../../core/input/urls.js";
 
 export interface FetchInit {
   method: string;

@@ -1,5 +1,5 @@
 // Each message starts with the number of its channel: `Conn.handle` in k8s.io/streaming's pkg/httpstream/wsstream/conn.go.
-import type { MessageSocket } from "../../core/message-socket.js";
+import type { MessageSocket } from "../../core/streams/message-socket.js";
 
 /** The API server passes this one through to the node. */
 export const v4 = "v4.channel.k8s.io";

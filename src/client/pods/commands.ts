@@ -1,7 +1,7 @@
 import { KubewireError } from "kubewire/runtime";
-import { chunkReader, readAll, withSizeLimit, type ReadChunk } from "../../core/chunks.js";
-import { checkCount } from "../../core/options.js";
-import { withDeadline } from "../../core/timing.js";
+import { chunkReader, readAll, withSizeLimit, type ReadChunk } from "../../core/streams/chunks.js";
+import { checkCount } from "../../core/input/options.js";
+import { withDeadline } from "../../core/async/timing.js";
 import { ApiError, ConnectionError } from "../errors.js";
 import type { CallOptions } from "../transport/session.js";
 import { v4, v5 } from "./channels.js";

@@ -1,9 +1,9 @@
 // A process at the other end of a WebSocket. Mirrors `streamProtocolV4.stream` in client-go's tools/remotecommand/v4.go.
 import { Status } from "kubewire/meta/v1";
 import { KubewireError, typeName } from "kubewire/runtime";
-import { unlessAborted } from "../../core/abort.js";
-import { createChunkQueue, type ChunkQueue } from "../../core/chunk-queue.js";
-import { checkCount } from "../../core/options.js";
+import { unlessAborted } from "../../core/async/abort.js";
+import { createChunkQueue, type ChunkQueue } from "../../core/streams/chunk-queue.js";
+import { checkCount } from "../../core/input/options.js";
 import { ConnectionError, errorFromStatus } from "../errors.js";
 import type { OpenSocket } from "../transport/session.js";
 import { sendOn, v5 } from "./channels.js";

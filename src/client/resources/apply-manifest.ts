@@ -1,7 +1,7 @@
 import { isRecord, KubewireError } from "kubewire/runtime";
-import { unwrapLists, type Manifest } from "../../core/manifests.js";
-import type { Stored, TaggedObject, UntypedObject, UntypedResource } from "../../core/object-types.js";
-import { backoffMs, sleep } from "../../core/timing.js";
+import { unwrapLists, type Manifest } from "../../core/input/manifests.js";
+import type { Stored, TaggedObject, UntypedObject, UntypedResource } from "../../core/objects/object-types.js";
+import { backoffMs, sleep } from "../../core/async/timing.js";
 import { segment } from "../transport/request.js";
 import type { Discovery } from "./discovery.js";
 import type { ResourceClient } from "./handle-types.js";
@@ -44,7 +44,7 @@ async function readEntries(manifest: ManifestInput, fileName: string): Promise<E
   if (Array.isArray(manifest)) {
     return unwrapLists({ value: manifest, locate: ([index]) => `${fileName}[${index}]` }).map(entryOf);
   }
-  const { parseManifests } = await import("../../core/yaml/manifests.js");
+  const { parseManifests } = await import("../../yaml/manifests.js");
   return parseManifests(manifest as string | Uint8Array, fileName, "there is nothing to apply").map(entryOf);
 }
 

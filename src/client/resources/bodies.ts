@@ -14,8 +14,8 @@ import {
   type Kind,
   type ProtobufKind,
 } from "kubewire/runtime";
-import type { JsonPatchOperation, Patch } from "../../core/object-types.js";
-import { needsProtobuf, refuseIfNeedsProtobuf } from "../../core/values.js";
+import type { JsonPatchOperation, Patch } from "../../core/objects/object-types.js";
+import { needsProtobuf, refuseIfNeedsProtobuf } from "../../core/objects/values.js";
 import { ApiError } from "../errors.js";
 import { json, protobuf, type Body } from "../transport/request.js";
 import type { DeleteOptions } from "./options.js";

@@ -1,7 +1,7 @@
 import type { APIGroupDiscoveryList, APIResourceDiscovery } from "kubewire/apidiscovery/v2";
 import { jsonKind, KubewireError, microTimesAt, rawExtensionsAt, type Subresource, type Verb } from "kubewire/runtime";
-import { apiVersionOf } from "../../core/names.js";
-import type { UntypedResource } from "../../core/object-types.js";
+import { apiVersionOf } from "../../core/objects/names.js";
+import type { UntypedResource } from "../../core/objects/object-types.js";
 import { errorFromStatus } from "../errors.js";
 import { decodeObject } from "../transport/replies.js";
 import { json } from "../transport/request.js";

@@ -3,7 +3,7 @@ import type { TokenRequest, TokenRequestSpec } from "kubewire/authentication/v1"
 import type { Scale } from "kubewire/autoscaling/v1";
 import type { ListMeta, Status } from "kubewire/meta/v1";
 import type { JsonValue, ObjectOf, Verb } from "kubewire/runtime";
-import type { Stream } from "../../core/abort.js";
+import type { Stream } from "../../core/async/abort.js";
 import type {
   AnyResource,
   HasVerbs,
@@ -12,10 +12,10 @@ import type {
   Stored,
   StoredMetadata,
   StoredObject,
-} from "../../core/object-types.js";
-import type { IsSelected, IsWhole, Known, Picked, Selection } from "../../core/select/types.js";
+} from "../../core/objects/object-types.js";
+import type { IsSelected, IsWhole, Known, Picked, Selection } from "../../select/types.js";
 import type { Attacher, Executor, PortForwarder } from "../pods/types.js";
-import type * as objects from "../../core/object-types.js";
+import type * as objects from "../../core/objects/object-types.js";
 import type * as options from "./options.js";
 
 export interface ChangeEvent<T> {

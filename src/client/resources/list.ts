@@ -1,8 +1,8 @@
 import { listBatches } from "kubewire/runtime";
-import type { ReadChunk } from "../../core/chunks.js";
-import type { ObjectList, StoredObject } from "../../core/object-types.js";
-import { checkCount } from "../../core/options.js";
-import { selectorQuery } from "../../core/selectors.js";
+import type { ReadChunk } from "../../core/streams/chunks.js";
+import type { ObjectList, StoredObject } from "../../core/objects/object-types.js";
+import { checkCount } from "../../core/input/options.js";
+import { selectorQuery } from "../../core/objects/selectors.js";
 import { isExpired } from "../errors.js";
 import { decodeObject, isProtobuf, limited, readReply } from "../transport/replies.js";
 import { collectionPath } from "../transport/request.js";

@@ -1,5 +1,5 @@
 import type { PodLogOptions } from "kubewire/core/v1";
-import type { Selectors } from "../../core/selectors.js";
+import type { Selectors } from "../../core/objects/selectors.js";
 import type { Query } from "../transport/request.js";
 import type { CallOptions } from "../transport/session.js";
 

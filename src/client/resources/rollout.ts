@@ -1,7 +1,7 @@
 // Mirrors the `Status` methods in kubectl's pkg/polymorphichelpers/rollout_status.go.
 import type { DaemonSet, Deployment, StatefulSet } from "kubewire/apps/v1";
 import { KubewireError } from "kubewire/runtime";
-import type { StoredObject } from "../../core/object-types.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
 import { RolloutError } from "../errors.js";
 
 const isObserved = ({ metadata, status }: Deployment | StatefulSet | DaemonSet): boolean =>

@@ -1,6 +1,6 @@
 import type { Resource } from "kubewire/runtime";
-import { selectorOf, type Selector } from "../../core/select/select.js";
-import { including, takes, treeOf, type Tree } from "../../core/select/tree.js";
+import { selectorOf, type Selector } from "../../select/select.js";
+import { including, takes, treeOf, type Tree } from "../../select/tree.js";
 import { listReader, type View } from "./view.js";
 
 const identity = [

@@ -1,7 +1,7 @@
 import { Status } from "kubewire/meta/v1";
 import { jsonKind, KubewireError } from "kubewire/runtime";
-import { createStream } from "../../core/abort.js";
-import { splitApiVersion } from "../../core/names.js";
+import { createStream } from "../../core/async/abort.js";
+import { splitApiVersion } from "../../core/objects/names.js";
 import { decodeObject, type Reader } from "../transport/replies.js";
 import { deleteOptions, objectBody } from "./bodies.js";
 import type { Binder, Evicter, IssuedToken, LogReader, TokenIssuer } from "./handle-types.js";

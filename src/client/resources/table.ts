@@ -1,5 +1,5 @@
 import { DecodeError, isRecord } from "kubewire/runtime";
-import type { StoredObject } from "../../core/object-types.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
 import { json } from "../transport/request.js";
 import type { Table, TableColumn, TableReader, TableRow } from "./handle-types.js";
 import { listAll } from "./list.js";

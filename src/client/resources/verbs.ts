@@ -1,8 +1,8 @@
 import { EncodeError, jsonText, KubewireError, stringifyJson } from "kubewire/runtime";
-import type { StoredObject, UntypedObject } from "../../core/object-types.js";
-import { selectorQuery, selectsEverything } from "../../core/selectors.js";
-import { backoffMs, sleep } from "../../core/timing.js";
-import { rememberDigits } from "../../core/values.js";
+import type { StoredObject, UntypedObject } from "../../core/objects/object-types.js";
+import { selectorQuery, selectsEverything } from "../../core/objects/selectors.js";
+import { backoffMs, sleep } from "../../core/async/timing.js";
+import { rememberDigits } from "../../core/objects/values.js";
 import { isConflict, isNotFound } from "../errors.js";
 import { decodeObject, decodeOr, isJson, type Reply } from "../transport/replies.js";
 import type { ApiRequest } from "../transport/request.js";

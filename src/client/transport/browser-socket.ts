@@ -1,9 +1,9 @@
 // A browser's WebSocket, in the shape of the transport.
 import { toBase64 } from "kubewire/runtime";
-import { createChunkQueue } from "../../core/chunk-queue.js";
-import { abnormalClosure, connectionLost, type MessageSocket } from "../../core/message-socket.js";
-import { sleep } from "../../core/timing.js";
-import { ConfigError } from "../../core/urls.js";
+import { createChunkQueue } from "../../core/streams/chunk-queue.js";
+import { abnormalClosure, connectionLost, type MessageSocket } from "../../core/streams/message-socket.js";
+import { sleep } from "../../core/async/timing.js";
+import { ConfigError } from "../../core/input/urls.js";
 import type { Fetch, FetchInit, FetchReply } from "../config/settings.js";
 
 const keepAliveMs = 5000;

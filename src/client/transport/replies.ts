@@ -1,7 +1,7 @@
 import { Status } from "kubewire/meta/v1";
 import { DecodeError, isRecord, jsonText, maxJsonBytes, parseJson } from "kubewire/runtime";
-import { readAll, withSizeLimit, type ReadChunk } from "../../core/chunks.js";
-import { retryAfterSeconds } from "../../core/timing.js";
+import { readAll, withSizeLimit, type ReadChunk } from "../../core/streams/chunks.js";
+import { retryAfterSeconds } from "../../core/async/timing.js";
 import type { FetchReply } from "../config/settings.js";
 import { errorFromStatus, type ApiError } from "../errors.js";
 import { protobuf } from "./request.js";

@@ -1,9 +1,9 @@
 import { DecodeError, KubewireError } from "kubewire/runtime";
-import { follow, linkedController, unlessAborted } from "../../core/abort.js";
-import { chunkReader, readAll, type ReadChunk } from "../../core/chunks.js";
-import type { MessageSocket } from "../../core/message-socket.js";
-import { sleep, startTimer } from "../../core/timing.js";
-import { ConfigError } from "../../core/urls.js";
+import { follow, linkedController, unlessAborted } from "../../core/async/abort.js";
+import { chunkReader, readAll, type ReadChunk } from "../../core/streams/chunks.js";
+import type { MessageSocket } from "../../core/streams/message-socket.js";
+import { sleep, startTimer } from "../../core/async/timing.js";
+import { ConfigError } from "../../core/input/urls.js";
 import { cacheCredentials, impersonationHeaders, type Credentials } from "../config/credentials.js";
 import type { ClientSettings, Fetch, FetchReply } from "../config/settings.js";
 import {

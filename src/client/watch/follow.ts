@@ -1,10 +1,10 @@
 // Makes the requests that the machine asks for, and tells what comes of them.
 import { DecodeError, isRecord, type Fields } from "kubewire/runtime";
-import type { StoredObject } from "../../core/object-types.js";
-import { checkCount } from "../../core/options.js";
-import { selectorQuery } from "../../core/selectors.js";
-import { sleep, startTimer } from "../../core/timing.js";
-import { createWatchDecoder, type WatchEvent } from "../../core/watch-stream.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
+import { checkCount } from "../../core/input/options.js";
+import { selectorQuery } from "../../core/objects/selectors.js";
+import { sleep, startTimer } from "../../core/async/timing.js";
+import { createWatchDecoder, type WatchEvent } from "../../core/streams/watch-stream.js";
 import { ConnectionError, delayAfter, errorFromStatus, isTransient } from "../errors.js";
 import type { BookmarkEvent, ChangeEvent, Progress } from "../resources/handle-types.js";
 import { consistentPages } from "../resources/list.js";

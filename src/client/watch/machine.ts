@@ -1,7 +1,7 @@
 // What to do after each attempt to list or to watch. It has no I/O and no clock of its own. The rules follow
 // `Reflector.ListAndWatchWithContext` in client-go's tools/cache/reflector.go.
 import { DecodeError } from "kubewire/runtime";
-import { ConfigError } from "../../core/urls.js";
+import { ConfigError } from "../../core/input/urls.js";
 import { ApiError, ConnectionError, errorFromStatus, isExpired, isTooManyRequests, isTransient } from "../errors.js";
 
 export interface Policy {

@@ -1,9 +1,9 @@
 // Mirrors `UntilWithSync` in client-go's tools/watch/until.go.
 import { isRecord, KubewireError, typeName, type Fields } from "kubewire/runtime";
-import { unlessAborted } from "../../core/abort.js";
-import { joinKey } from "../../core/names.js";
-import type { StoredObject } from "../../core/object-types.js";
-import { withDeadline } from "../../core/timing.js";
+import { unlessAborted } from "../../core/async/abort.js";
+import { joinKey } from "../../core/objects/names.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
+import { withDeadline } from "../../core/async/timing.js";
 import { WaitTimeoutError } from "../errors.js";
 import type { Waiter } from "../resources/handle-types.js";
 import type { WaitOptions } from "../resources/options.js";

@@ -1,6 +1,6 @@
-import { createStream } from "../../core/abort.js";
-import type { StoredObject } from "../../core/object-types.js";
-import { checkCount } from "../../core/options.js";
+import { createStream } from "../../core/async/abort.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
+import { checkCount } from "../../core/input/options.js";
 import type { Watch, Watcher } from "../resources/handle-types.js";
 import type { WatchOptions } from "../resources/options.js";
 import type { Target } from "../resources/target.js";

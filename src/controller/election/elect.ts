@@ -1,10 +1,10 @@
 import { KubewireError, typeName } from "kubewire/runtime";
 import type { Client } from "../../client/client.js";
 import { isTransient } from "../../client/errors.js";
-import { linkedController } from "../../core/abort.js";
-import { callSafely } from "../../core/options.js";
-import { sleep, startTimer } from "../../core/timing.js";
-import { isAbortOf } from "../../reconcile/aborts.js";
+import { linkedController } from "../../core/async/abort.js";
+import { callSafely } from "../../core/input/options.js";
+import { sleep, startTimer } from "../../core/async/timing.js";
+import { isAbortOf } from "../../informer/reconcile/aborts.js";
 import { checkedOnRead, untilAborted } from "../signals.js";
 import { createLock, type Lock, type Term } from "./lock.js";
 import { leaseSettings, type LeaseOptions } from "./settings.js";

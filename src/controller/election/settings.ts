@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { KubewireError } from "kubewire/runtime";
-import { isDnsSubdomain } from "../../core/names.js";
-import { checkCount } from "../../core/options.js";
+import { isDnsSubdomain } from "../../core/objects/names.js";
+import { checkCount } from "../../core/input/options.js";
 
 export interface LeaseOptions {
   /** The Lease's name. */

@@ -2,8 +2,8 @@
 // pkg/util/managedfields/extract.go, without its need for a schema.
 import { isDeepStrictEqual } from "node:util";
 import { isRecord, type Fields } from "kubewire/runtime";
-import type { StoredObject } from "../../core/object-types.js";
-import { mapValues } from "../../core/values.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
+import { mapValues } from "../../core/objects/values.js";
 
 export type WithStatus = StoredObject & { status?: Fields };
 

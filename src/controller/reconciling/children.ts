@@ -1,7 +1,7 @@
 import { KubewireError } from "kubewire/runtime";
-import { joinKey, keyOf } from "../../core/names.js";
-import type { ApplyConfiguration, ResourceWith, StoredObject, UntypedObject } from "../../core/object-types.js";
-import { controllerKey, controllerOf, isOwnedBy, withOwner } from "../../reconcile/owners.js";
+import { joinKey, keyOf } from "../../core/objects/names.js";
+import type { ApplyConfiguration, ResourceWith, StoredObject, UntypedObject } from "../../core/objects/object-types.js";
+import { controllerKey, controllerOf, isOwnedBy, withOwner } from "../../informer/reconcile/owners.js";
 import type { ChildOptions } from "./types.js";
 import { handleFor, type Writer } from "./writer.js";
 

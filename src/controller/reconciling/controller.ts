@@ -1,9 +1,9 @@
 // A controller as a part of the manager: a queue between the triggers and the reconcile.
 import type { Client } from "../../client/client.js";
 import { isConflict } from "../../client/errors.js";
-import { checkDuration } from "../../core/options.js";
-import { isAbortOf } from "../../reconcile/aborts.js";
-import { createWorkQueue, type WorkQueue } from "../../reconcile/queue.js";
+import { checkDuration } from "../../core/input/options.js";
+import { isAbortOf } from "../../informer/reconcile/aborts.js";
+import { createWorkQueue, type WorkQueue } from "../../informer/reconcile/queue.js";
 import type { Recorder } from "../events.js";
 import { withFields, type Logger } from "../logger.js";
 import type { Metrics, ReconcileResult } from "../metrics.js";

@@ -1,10 +1,10 @@
 // A controller's options, checked and tied to the manager's informers.
 import { Event } from "kubewire/core/v1";
 import { KubewireError } from "kubewire/runtime";
-import { isQualifiedName } from "../../core/names.js";
-import type { StoredObject } from "../../core/object-types.js";
-import { checkCount } from "../../core/options.js";
-import { controllerKey } from "../../reconcile/owners.js";
+import { isQualifiedName } from "../../core/objects/names.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
+import { checkCount } from "../../core/input/options.js";
+import { controllerKey } from "../../informer/reconcile/owners.js";
 import { clusterEventsNamespace } from "../events.js";
 import type { Informers, Source, Watchable } from "../informers.js";
 import type { Right } from "../rbac.js";

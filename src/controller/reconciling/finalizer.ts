@@ -1,6 +1,6 @@
-import { keyOf } from "../../core/names.js";
-import type { StoredObject } from "../../core/object-types.js";
-import { addFinalizer, removeFinalizer, type Finalizable } from "../../reconcile/finalizers.js";
+import { keyOf } from "../../core/objects/names.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
+import { addFinalizer, removeFinalizer, type Finalizable } from "../../informer/reconcile/finalizers.js";
 import { handleFor, type Writer } from "./writer.js";
 
 /** A handle whose update counts as the controller's own write. */

@@ -1,8 +1,8 @@
 // What a controller has written to its own objects, until the cache shows it. Each such write names the version that
 // it builds on, so the step from that version to the next holds nobody else's change.
 import { deepFreeze } from "kubewire/runtime";
-import { keyOf } from "../../core/names.js";
-import type { StoredObject } from "../../core/object-types.js";
+import { keyOf } from "../../core/objects/names.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
 import type { Informer } from "../../informer/informer.js";
 
 export interface Written {

@@ -1,6 +1,6 @@
 // One turn for one key: which of the user's functions runs, and with what.
-import type { StoredObject } from "../../core/object-types.js";
-import { hasFinalizer } from "../../reconcile/finalizers.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
+import { hasFinalizer } from "../../informer/reconcile/finalizers.js";
 import type { Recorder } from "../events.js";
 import type { Watchable } from "../informers.js";
 import { applyChild } from "./children.js";

@@ -1,7 +1,7 @@
 // From changes in the caches to the keys that need a reconcile.
 import { KubewireError } from "kubewire/runtime";
-import { joinKey, keyOf, splitKey } from "../../core/names.js";
-import type { StoredObject } from "../../core/object-types.js";
+import { joinKey, keyOf, splitKey } from "../../core/objects/names.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
 import type { Source } from "../informers.js";
 import type { Logger } from "../logger.js";
 import type { Definition, Trigger } from "./definition.js";

@@ -1,5 +1,11 @@
 import type { ObjectOf } from "kubewire/runtime";
-import type { ApplyConfiguration, Frozen, ResourceWith, Stored, StoredObject } from "../../core/object-types.js";
+import type {
+  ApplyConfiguration,
+  Frozen,
+  ResourceWith,
+  Stored,
+  StoredObject,
+} from "../../core/objects/object-types.js";
 import type { EventType } from "../events.js";
 import type { Selection, SharedInformer, Watchable } from "../informers.js";
 import type { Logger } from "../logger.js";

@@ -1,6 +1,6 @@
 import type { Client } from "../../client/client.js";
 import type { ResourceClient } from "../../client/resources/handle-types.js";
-import type { ResourceWith, UntypedResource } from "../../core/object-types.js";
+import type { ResourceWith, UntypedResource } from "../../core/objects/object-types.js";
 import type { Source } from "../informers.js";
 import type { OwnWrites } from "./own-writes.js";
 

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { Server, ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { KubewireError } from "kubewire/runtime";
-import { sleep } from "../../core/timing.js";
+import { sleep } from "../../core/async/timing.js";
 import { untilAborted } from "../signals.js";
 
 export interface Address {

@@ -1,7 +1,7 @@
 // `/healthz`, `/readyz` and `/metrics`, over plain HTTP.
 import { createServer } from "node:http";
 import type { Registry } from "prom-client";
-import { groupBy } from "../../core/values.js";
+import { groupBy } from "../../core/objects/values.js";
 import { toNodeListener } from "../../webhook/node.js";
 import { routeWebhooks } from "../../webhook/review.js";
 import type { Part } from "../parts.js";

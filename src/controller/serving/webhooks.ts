@@ -1,6 +1,6 @@
 import { createServer, type Server } from "node:https";
-import { unlessAborted } from "../../core/abort.js";
-import { sleep } from "../../core/timing.js";
+import { unlessAborted } from "../../core/async/abort.js";
+import { sleep } from "../../core/async/timing.js";
 import { toNodeListener } from "../../webhook/node.js";
 import { reviewKindOf, routeWebhooks, type Webhook } from "../../webhook/review.js";
 import type { Logger } from "../logger.js";

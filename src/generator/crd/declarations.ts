@@ -1,6 +1,6 @@
 import type { JsonValue } from "kubewire/runtime";
-import type { Schema } from "../../crd/schema.js";
-import { isIntOrStringChoice } from "../../crd/structural.js";
+import type { Schema } from "../../definitions/schema.js";
+import { isIntOrStringChoice } from "../../definitions/structural.js";
 import { scalar } from "../model/queries.js";
 import type { Field, Module, Scalar, Struct, Type } from "../model/types.js";
 import { variantsOf } from "./variants.js";

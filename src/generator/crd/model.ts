@@ -1,6 +1,6 @@
-import { groupBy } from "../../core/values.js";
-import type { Definition, Version } from "../../crd/definitions.js";
-import { factsOf, listFactsOf, namingFactsOf } from "../../crd/facts.js";
+import { groupBy } from "../../core/objects/values.js";
+import type { Definition, Version } from "../../definitions/read-crds.js";
+import { factsOf, listFactsOf, namingFactsOf } from "../../definitions/facts.js";
 import { GeneratorError } from "../error.js";
 import { kindsIn } from "../model/queries.js";
 import type { Model, Module } from "../model/types.js";

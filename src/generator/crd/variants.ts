@@ -1,4 +1,4 @@
-import type { Schema } from "../../crd/schema.js";
+import type { Schema } from "../../definitions/schema.js";
 import type { Variant } from "../model/types.js";
 
 /** The field, if a branch asks for one field and for nothing else. */

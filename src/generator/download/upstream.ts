@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { withSortedKeys } from "../../core/values.js";
+import { withSortedKeys } from "../../core/objects/values.js";
 import { GeneratorError } from "../error.js";
 import { readArchive } from "./archive.js";
 import { obtain, sha256, type Source } from "./source.js";

@@ -1,5 +1,5 @@
 // JSDoc: upstream's description where it is at hand, and always the facts.
-import { minorOf } from "../../core/names.js";
+import { minorOf } from "../../core/objects/names.js";
 import type { Declaration, Field } from "../model/types.js";
 import { jsDoc } from "./syntax.js";
 

@@ -1,5 +1,5 @@
 // The built-in kinds' schemas, for `validate` and for CRDs that embed a built-in type.
-import type { Catalog, Declared } from "../../crd/catalog.js";
+import type { Catalog, Declared } from "../../definitions/catalog.js";
 import { jsonFields, leavesOf, type Resolve } from "../model/queries.js";
 import type { Alias, Field, Model, Scalar, Struct, Type } from "../model/types.js";
 import { Imports } from "./imports.js";

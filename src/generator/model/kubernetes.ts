@@ -1,4 +1,4 @@
-import { apiVersionOf } from "../../core/names.js";
+import { apiVersionOf } from "../../core/objects/names.js";
 import { GeneratorError } from "../error.js";
 import type {
   DefinitionFacts,

@@ -1,5 +1,5 @@
 import type { JsonValue, KindFacts, ResourceFacts } from "kubewire/runtime";
-import type { Lifecycle } from "../../crd/catalog.js";
+import type { Lifecycle } from "../../definitions/catalog.js";
 import type { FieldMarkers } from "../read/facts.js";
 
 /** Everything that the emitters know. Protos, swagger and CRDs all end here. */

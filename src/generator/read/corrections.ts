@@ -1,4 +1,4 @@
-import { minorOf } from "../../core/names.js";
+import { minorOf } from "../../core/objects/names.js";
 import { GeneratorError } from "../error.js";
 import type { SwaggerFacts } from "./facts.js";
 

@@ -1,5 +1,5 @@
 import type { JsonValue, Scope, Subresource, Verb } from "kubewire/runtime";
-import type { Lifecycle } from "../../crd/catalog.js";
+import type { Lifecycle } from "../../definitions/catalog.js";
 
 // What is committed under protos/ and swagger/: names, numbers, types and rules.
 

@@ -1,7 +1,7 @@
 // The `+marker` lines in Go's comments, which upstream's own generators read too.
 import type { JsonValue } from "kubewire/runtime";
-import { apiVersionOf, minorOf } from "../../core/names.js";
-import type { Lifecycle } from "../../crd/catalog.js";
+import { apiVersionOf, minorOf } from "../../core/objects/names.js";
+import type { Lifecycle } from "../../definitions/catalog.js";
 import type { FieldMarkers } from "./facts.js";
 
 export const flag = <K extends string>(key: K, isSet: unknown): { [P in K]?: true } =>

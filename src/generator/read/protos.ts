@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { groupBy } from "../../core/values.js";
+import { groupBy } from "../../core/objects/values.js";
 import { GeneratorError } from "../error.js";
 import type { Descriptions, EnumerationFacts, FieldFacts, MessageFacts, PackageFacts } from "./facts.js";
 import { readGoPackage, tagParts, type GoField, type GoName, type GoPackage, type GoType } from "./go.js";

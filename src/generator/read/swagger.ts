@@ -1,6 +1,6 @@
 import type { Verb } from "kubewire/runtime";
-import { apiVersionOf } from "../../core/names.js";
-import { groupBy } from "../../core/values.js";
+import { apiVersionOf } from "../../core/objects/names.js";
+import { groupBy } from "../../core/objects/values.js";
 import { GeneratorError } from "../error.js";
 import type { DefinitionFacts, ResourceRow, SwaggerFacts } from "./facts.js";
 

@@ -1,8 +1,8 @@
 // Which built-in kinds a release serves, and how an object of each is judged.
 import type { Fields } from "kubewire/runtime";
-import { minorOf, splitApiVersion } from "../../core/names.js";
-import { groupBy } from "../../core/values.js";
-import { catalogOf, type BuiltInSchemas, type CatalogKind } from "../../crd/catalog.js";
+import { minorOf, splitApiVersion } from "../../core/objects/names.js";
+import { groupBy } from "../../core/objects/values.js";
+import { catalogOf, type BuiltInSchemas, type CatalogKind } from "../../definitions/catalog.js";
 import type { Findings, Issue } from "../findings.js";
 import { SchemaNode } from "../validate/node.js";
 import { allSteps, Walk } from "../validate/walk.js";

@@ -4,7 +4,7 @@ import type { JobSpec } from "kubewire/batch/v1";
 import type { PodSpec, PodTemplateSpec, ReplicationControllerSpec, ResourceRequirements } from "kubewire/core/v1";
 import type { LabelSelector } from "kubewire/meta/v1";
 import { KubewireError, type Key } from "kubewire/runtime";
-import { matchesLabels } from "../../core/selectors.js";
+import { matchesLabels } from "../../core/objects/selectors.js";
 import type { Findings } from "../findings.js";
 import { amountOf } from "./checks.js";
 

@@ -1,6 +1,6 @@
 // Turns the catalog's Go types into schemas for the walk that custom kinds take, with Go's way of reading JSON.
 import { canonicalTime } from "kubewire/runtime";
-import type { Catalog, Declared } from "../../crd/catalog.js";
+import type { Catalog, Declared } from "../../definitions/catalog.js";
 import { checkUnique } from "../validate/lists.js";
 import type { Check, CheckedSchema } from "../validate/node.js";
 import { amountOf, satisfying } from "./checks.js";

@@ -1,5 +1,5 @@
 // Kubernetes' URL, IP and CIDR libraries. They follow Go's net/url and net/netip, which are stricter than the formats.
-import { groupBy } from "../../core/values.js";
+import { groupBy } from "../../core/objects/values.js";
 import { isIpv6, isRequestUri } from "../formats/addresses.js";
 import { scanned } from "./budget.js";
 import { fail, Opaque, type Library } from "./values.js";

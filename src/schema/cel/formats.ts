@@ -1,6 +1,6 @@
 // Kubernetes' format library.
 import { Optional } from "@marcbachmann/cel-js";
-import { isLetterLabel } from "../../core/names.js";
+import { isLetterLabel } from "../../core/objects/names.js";
 import { stringFormats } from "../formats/strings.js";
 import { asPrefix, dnsLabel, labelValue, qualifiedName, subdomain, type TextRule } from "../metadata/names.js";
 import { scanned } from "./budget.js";

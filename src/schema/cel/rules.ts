@@ -1,7 +1,7 @@
 // Mirrors `Validator.Validate` in apiextensions-apiserver's pkg/apiserver/schema/cel/validation.go.
 import { Optional } from "@marcbachmann/cel-js";
 import type { Fields } from "kubewire/runtime";
-import type { Rule } from "../../crd/schema.js";
+import type { Rule } from "../../definitions/schema.js";
 import type { Findings } from "../findings.js";
 import type { SchemaNode } from "../validate/node.js";
 import type { Change } from "../validate/update.js";

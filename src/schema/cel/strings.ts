@@ -1,5 +1,5 @@
 // cel-go's string extensions, which count code points, and Kubernetes' regex library, on RE2.
-import { compilePattern } from "../../crd/pattern.js";
+import { compilePattern } from "../../definitions/pattern.js";
 import { charge, scanned } from "./budget.js";
 import { listed } from "./collections.js";
 import { areEqual, fail, type Library } from "./values.js";

@@ -1,5 +1,5 @@
-import { minorOf } from "../../core/names.js";
-import { mapSchema, type Schema } from "../../crd/schema.js";
+import { minorOf } from "../../core/objects/names.js";
+import { mapSchema, type Schema } from "../../definitions/schema.js";
 
 /** The formats that older servers ignore, with the minor release that first checks each. */
 const firstChecked: Record<string, number> = { k8sshortname: 35, k8slongname: 35, int32: 36, float: 36 };

@@ -1,7 +1,7 @@
 // Mirrors the validators that `init` registers in kube-openapi's pkg/validation/strfmt/default.go.
 import { parseDuration } from "kubewire/runtime";
-import { isDnsLabel, isDnsSubdomain } from "../../core/names.js";
-import type { Schema } from "../../crd/schema.js";
+import { isDnsLabel, isDnsSubdomain } from "../../core/objects/names.js";
+import type { Schema } from "../../definitions/schema.js";
 import { isCidr, isDottedIp, isEmail, isHostname, isIpv6, isMac, isRequestUri } from "./addresses.js";
 
 type Test = (text: string) => boolean;

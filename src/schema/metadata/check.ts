@@ -1,6 +1,6 @@
 // Mirrors `ValidateObjectMetaAccessor` in apimachinery's pkg/api/validation/objectmeta.go.
 import type { Fields, Scope } from "kubewire/runtime";
-import { isDnsLabel, isKindName, isLabelValue, isQualifiedName } from "../../core/names.js";
+import { isDnsLabel, isKindName, isLabelValue, isQualifiedName } from "../../core/objects/names.js";
 import type { Findings } from "../findings.js";
 import { utf8Length } from "../formats/addresses.js";
 import { asPrefix, dnsLabel, labelValue, pathSegment, qualifiedName, type TextRule } from "./names.js";

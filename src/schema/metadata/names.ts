@@ -1,4 +1,4 @@
-import { isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from "../../core/names.js";
+import { isDnsLabel, isDnsSubdomain, isLabelValue, isQualifiedName } from "../../core/objects/names.js";
 
 export interface TextRule {
   test(text: string): boolean;

@@ -1,6 +1,6 @@
 // Mirrors `SchemaValidator.Validate` in kube-openapi's pkg/validation/validate/schema.go.
-import { mapValues } from "../../core/values.js";
-import type { Schema } from "../../crd/schema.js";
+import { mapValues } from "../../core/objects/values.js";
+import type { Schema } from "../../definitions/schema.js";
 import { stringFormatOf } from "../formats/strings.js";
 
 export type JsonSchema = Record<string, unknown>;

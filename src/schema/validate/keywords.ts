@@ -1,7 +1,7 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
 import { typeName, type Fields, type Key } from "kubewire/runtime";
-import { compilePattern } from "../../crd/pattern.js";
-import type { Schema } from "../../crd/schema.js";
+import { compilePattern } from "../../definitions/pattern.js";
+import type { Schema } from "../../definitions/schema.js";
 import type { Findings, IssueCode } from "../findings.js";
 import { stringFormats } from "../formats/strings.js";
 import { ownKeywords } from "./dialect.js";

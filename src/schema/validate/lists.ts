@@ -1,6 +1,6 @@
 import { exactJson, isRecord, toExact } from "kubewire/runtime";
-import { withSortedKeys } from "../../core/values.js";
-import type { Schema } from "../../crd/schema.js";
+import { withSortedKeys } from "../../core/objects/values.js";
+import type { Schema } from "../../definitions/schema.js";
 import type { Findings } from "../findings.js";
 
 /** Equal for equal JSON values, and only for them. */

@@ -1,5 +1,5 @@
 import { exactValue, toExact } from "kubewire/runtime";
-import type { Schema } from "../../crd/schema.js";
+import type { Schema } from "../../definitions/schema.js";
 import type { Findings } from "../findings.js";
 import { subdomain, type TextRule } from "../metadata/names.js";
 import { ownKeywords } from "./dialect.js";

@@ -9,8 +9,8 @@ import {
   type KindFacts,
 } from "kubewire/runtime";
 import { schemas } from "kubewire/schemas";
-import type { BuiltInSchemas } from "../../crd/catalog.js";
-import type { CustomKind, Schema, SchemaFacts } from "../../crd/schema.js";
+import type { BuiltInSchemas } from "../../definitions/catalog.js";
+import type { CustomKind, Schema, SchemaFacts } from "../../definitions/schema.js";
 import { builtInKinds } from "../built-in/kinds.js";
 import { checkRules } from "../cel/rules.js";
 import { Findings, type Verdict } from "../findings.js";

@@ -1,5 +1,5 @@
 import { isRecord, type Fields } from "kubewire/runtime";
-import type { ScalePaths } from "../../crd/schema.js";
+import type { ScalePaths } from "../../definitions/schema.js";
 import type { Findings } from "../findings.js";
 
 const isReplicaCount = (value: unknown): boolean =>

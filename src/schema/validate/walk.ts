@@ -12,7 +12,7 @@ import {
   type Fields,
   type Scope,
 } from "kubewire/runtime";
-import { mapScalars } from "../../core/values.js";
+import { mapScalars } from "../../core/objects/values.js";
 import type { Findings } from "../findings.js";
 import { checkEmbeddedTypeMeta, checkMetadata, type Metadata } from "../metadata/check.js";
 import { coerceMetadata } from "../metadata/coerce.js";

@@ -8,7 +8,7 @@ import { validate } from "kubewire/schema";
 import { findKind } from "kubewire/scheme";
 import { toYaml } from "kubewire/yaml";
 import { expandSources } from "../../../src/inputs/files.js";
-import { parseManifests } from "../../../src/core/yaml/manifests.js";
+import { parseManifests } from "../../../src/yaml/manifests.js";
 import { sharedPath } from "../../support/shared.js";
 import { race, report } from "../measure.js";
 import { peerPath, peersFolder } from "../peers.js";

@@ -3,7 +3,7 @@ import type { Stats } from "node:fs";
 import { lstat, mkdir, mkdtemp, readdir, realpath, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname, join, posix, resolve } from "node:path";
 import { KubewireError } from "kubewire/runtime";
-import { chunkReader } from "../../../core/chunks.js";
+import { chunkReader } from "../../../core/streams/chunks.js";
 import { exec, feed, withinTime } from "../commands.js";
 import type { CopyOptions, RemoteProcess } from "../types.js";
 import type { PodRoute } from "../verbs.js";

@@ -3,8 +3,8 @@
 import { once } from "node:events";
 import { createServer, type AddressInfo, type Socket } from "node:net";
 import { KubewireError } from "kubewire/runtime";
-import { linkedController } from "../../../core/abort.js";
-import { callSafely } from "../../../core/options.js";
+import { linkedController } from "../../../core/async/abort.js";
+import { callSafely } from "../../../core/input/options.js";
 import { ApiError, ConnectionError } from "../../errors.js";
 import type { CallOptions, OpenSocket } from "../../transport/session.js";
 import { sendOn, v4 } from "../channels.js";

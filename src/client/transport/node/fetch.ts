@@ -1,7 +1,7 @@
 import { pipeline } from "node:stream";
 import { setImmediate } from "node:timers/promises";
 import { createGunzip } from "node:zlib";
-import { ConfigError, isLoopback } from "../../../core/urls.js";
+import { ConfigError, isLoopback } from "../../../core/input/urls.js";
 import { createConnections, type Connections } from "../../../net/connections.js";
 import type { Route } from "../../../net/dial.js";
 import type { PoolReply } from "../../../net/pool.js";

@@ -1,4 +1,4 @@
-import { ConfigError } from "../../../core/urls.js";
+import { ConfigError } from "../../../core/input/urls.js";
 import { authorizationOf, bearer, forOneMinute, type Credentials } from "../../config/credentials.js";
 import { readPem, readText } from "../../config/files.js";
 import { serverUrl, type Config } from "../../config/settings.js";

@@ -1,7 +1,7 @@
 import type { ObjectMeta, OwnerReference } from "kubewire/meta/v1";
 import { KubewireError } from "kubewire/runtime";
-import { joinKey, keyOf, splitApiVersion } from "../core/names.js";
-import type { DeepPartial, ResourceWith, StoredObject } from "../core/object-types.js";
+import { joinKey, keyOf, splitApiVersion } from "../../core/objects/names.js";
+import type { DeepPartial, ResourceWith, StoredObject } from "../../core/objects/object-types.js";
 
 interface Owned {
   metadata?: ObjectMeta | undefined;

@@ -1,5 +1,5 @@
 import type { JsonObject, JsonValue, KindFacts, ResourceFacts, Verb } from "kubewire/runtime";
-import type { Definition, Version } from "./definitions.js";
+import type { Definition, Version } from "./read-crds.js";
 import { mapSchema, type SchemaFacts } from "./schema.js";
 
 const subresourceVerbs: Verb[] = ["get", "patch", "update"];

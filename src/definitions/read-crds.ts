@@ -1,9 +1,9 @@
 import type { CustomResourceColumnDefinition, CustomResourceConversion } from "kubewire/apiextensions/v1";
 import { isRecord, KubewireError, type Scope } from "kubewire/runtime";
-import { placeOf, type Manifest } from "../core/manifests.js";
-import { isDnsSubdomain, isKindName, isLetterLabel } from "../core/names.js";
-import { Place } from "../core/place.js";
-import { groupBy, withSortedKeys } from "../core/values.js";
+import { placeOf, type Manifest } from "../core/input/manifests.js";
+import { isDnsSubdomain, isKindName, isLetterLabel } from "../core/objects/names.js";
+import { Place } from "../core/input/place.js";
+import { groupBy, withSortedKeys } from "../core/objects/values.js";
 import { readSchema } from "./read-schema.js";
 import type { ScalePaths, Schema } from "./schema.js";
 import { checkStructural } from "./structural.js";

@@ -2,10 +2,10 @@
 import type { BuiltInTypes } from "kubewire/built-in-types";
 import type { IntOrString, JsonValue, Quantity, Time } from "kubewire/runtime";
 import { schemas } from "kubewire/schemas";
-import { mapValues } from "../core/values.js";
-import { catalogOf, type Declared } from "../crd/catalog.js";
-import type { Schema } from "../crd/schema.js";
-import { listTypeFault } from "../crd/structural.js";
+import { mapValues } from "../core/objects/values.js";
+import { catalogOf, type Declared } from "../definitions/catalog.js";
+import type { Schema } from "../definitions/schema.js";
+import { listTypeFault } from "../definitions/structural.js";
 
 type Short<Module extends string> = {
   [Name in keyof BuiltInTypes as Name extends `${Module}.${infer Rest}` ? Rest : never]: BuiltInTypes[Name];

@@ -1,6 +1,6 @@
 import { clone, exactJson, KubewireError, parseJson, toExact } from "kubewire/runtime";
-import { differencesOf, type Difference } from "../../core/values.js";
-import type { CustomKind } from "../../crd/schema.js";
+import { differencesOf, type Difference } from "../../core/objects/values.js";
+import type { CustomKind } from "../../definitions/schema.js";
 import { applyDefaults, prune } from "../validate/operations.js";
 
 export interface RoundTripOptions<T> {

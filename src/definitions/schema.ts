@@ -1,5 +1,5 @@
 import type { JsonObject, JsonValue, Scope } from "kubewire/runtime";
-import { mapValues } from "../core/values.js";
+import { mapValues } from "../core/objects/values.js";
 
 /** The keywords that a CRD's OpenAPI schema may use. */
 export interface Schema {

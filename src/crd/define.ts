@@ -1,8 +1,8 @@
 import type { CustomResourceDefinitionVersion } from "kubewire/apiextensions/v1";
 import { isRecord, jsonKind, KubewireError, parseJson, stringifyJson, type Fields } from "kubewire/runtime";
-import { readDefinitions } from "../crd/definitions.js";
-import { factsOf, listFactsOf, namingFactsOf } from "../crd/facts.js";
-import type { Schema } from "../crd/schema.js";
+import { readDefinitions } from "../definitions/read-crds.js";
+import { factsOf, listFactsOf, namingFactsOf } from "../definitions/facts.js";
+import type { Schema } from "../definitions/schema.js";
 import { markers } from "./markers.js";
 import { toStructural } from "./structural.js";
 import type { CrdOptions, DefinedCrd, StandardJsonSchema, VersionOptions } from "./types.js";

@@ -1,6 +1,6 @@
 import { exactValue, fromExact, setOwn, toExact, type Fields } from "kubewire/runtime";
-import type { Place } from "../core/place.js";
-import { withSortedKeys } from "../core/values.js";
+import type { Place } from "../core/input/place.js";
+import { withSortedKeys } from "../core/objects/values.js";
 import { compilePattern } from "./pattern.js";
 import type { Schema } from "./schema.js";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { KubewireError, type Fields } from "kubewire/runtime";
-import { withoutUndefined } from "../../core/values.js";
-import type { CustomKind, Rule, Schema } from "../../crd/schema.js";
+import { withoutUndefined } from "../../core/objects/values.js";
+import type { CustomKind, Rule, Schema } from "../../definitions/schema.js";
 import { checkRules } from "../cel/rules.js";
 import { Findings } from "../findings.js";
 import { identities } from "../validate/lists.js";

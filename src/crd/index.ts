@@ -9,4 +9,4 @@ export type {
   StandardJsonSchema,
   VersionOptions,
 } from "./types.js";
-export type { Rule } from "../crd/schema.js";
+export type { Rule } from "../definitions/schema.js";

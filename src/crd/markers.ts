@@ -1,4 +1,4 @@
-import type { Rule } from "../crd/schema.js";
+import type { Rule } from "../definitions/schema.js";
 
 /** What Kubernetes' schemas can say and JSON Schema cannot. */
 export interface Markers {

@@ -5,7 +5,7 @@ import type {
 } from "kubewire/apiextensions/v1";
 import type { ListMeta, ObjectMeta } from "kubewire/meta/v1";
 import type { JsonCodec, Kind, KindGuard, ResourceFacts, Scope } from "kubewire/runtime";
-import type { Rule, ScalePaths, SchemaFacts } from "../crd/schema.js";
+import type { Rule, ScalePaths, SchemaFacts } from "../definitions/schema.js";
 import type { WithBuiltIns } from "./built-in.js";
 
 /** A schema of any library that implements Standard JSON Schema (https://standardschema.dev/json-schema). */

@@ -1,5 +1,5 @@
-import { mapValues } from "../../core/values.js";
-import type { Schema } from "../../crd/schema.js";
+import { mapValues } from "../../core/objects/values.js";
+import type { Schema } from "../../definitions/schema.js";
 
 /** Roughly what both schemas ask for. It only steers generation: what is generated is then validated. */
 function merge(base: Schema, extra: Schema): Schema {

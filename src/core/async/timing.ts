@@ -1,5 +1,5 @@
 import { linkedController, unlessAborted } from "./abort.js";
-import { checkDuration } from "./options.js";
+import { checkDuration } from "../input/options.js";
 
 /** `setTimeout` fires at once when given more than it can count. */
 export const startTimer = (ms: number, expire: () => void): ReturnType<typeof setTimeout> =>

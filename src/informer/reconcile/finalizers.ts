@@ -1,8 +1,8 @@
 import type { ObjectMeta } from "kubewire/meta/v1";
-import { isNotFound } from "../client/errors.js";
-import type { Updater } from "../client/resources/handle-types.js";
-import type { UpdateOptions } from "../client/resources/options.js";
-import type { StoredObject } from "../core/object-types.js";
+import { isNotFound } from "../../client/errors.js";
+import type { Updater } from "../../client/resources/handle-types.js";
+import type { UpdateOptions } from "../../client/resources/options.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
 
 type Updatable = Updater<unknown, StoredObject>;
 

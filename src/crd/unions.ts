@@ -1,7 +1,7 @@
 // A structural schema has one shape, so alternatives have to fit one.
 import { setOwn } from "kubewire/runtime";
-import { groupBy, withoutUndefined, withSortedKeys } from "../core/values.js";
-import type { Schema } from "../crd/schema.js";
+import { groupBy, withoutUndefined, withSortedKeys } from "../core/objects/values.js";
+import type { Schema } from "../definitions/schema.js";
 
 export type Fail = (problem: string) => never;
 

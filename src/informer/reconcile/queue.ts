@@ -1,7 +1,7 @@
 import { KubewireError, typeName } from "kubewire/runtime";
-import { linkedController } from "../core/abort.js";
-import { callSafely, checkCount, checkDuration } from "../core/options.js";
-import { backoffMs, startTimer } from "../core/timing.js";
+import { linkedController } from "../../core/async/abort.js";
+import { callSafely, checkCount, checkDuration } from "../../core/input/options.js";
+import { backoffMs, startTimer } from "../../core/async/timing.js";
 import { isAbortOf } from "./aborts.js";
 
 /** Throw to be called again after a backoff. `attempt` is 1 plus the failures in a row; `signal` aborts on `stop`. */

@@ -1,6 +1,6 @@
 import { KubewireError } from "kubewire/runtime";
-import { unwrapLists, type Manifest } from "../manifests.js";
-import { unrenderedTemplate } from "../place.js";
+import { unwrapLists, type Manifest } from "../core/input/manifests.js";
+import { unrenderedTemplate } from "../core/input/place.js";
 import { parseDocuments, textOf, YamlError, type Document } from "./documents.js";
 
 /** The line of the template action that broke the YAML, if one did. Descriptions hold `{{` too, so few count. */

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import type { Rule, Schema } from "../../crd/schema.js";
+import type { Rule, Schema } from "../../definitions/schema.js";
 import { stringFormatOf, type StringFormat } from "../formats/strings.js";
 
 export const dnsLabels = (): fc.Arbitrary<string> => fc.stringMatching(/^[a-z][a-z0-9]{0,8}$/);
