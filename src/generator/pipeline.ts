@@ -17,9 +17,13 @@ export async function protoFacts(
   return { ...readProtos(files), lock };
 }
 
-export async function swaggerFacts(source: Source, locked?: Lock): Promise<{ swagger: SwaggerFacts; lock: Lock }> {
+export async function swaggerFacts(
+  source: Source,
+  locked?: Lock,
+): Promise<{ swagger: SwaggerFacts; lock: Lock; staleCorrections: string[] }> {
   const { document, lock } = await obtainSwagger(source, locked);
-  return { swagger: correct(readSwagger(document), source.release), lock };
+  const swagger = readSwagger(document);
+  return { swagger, lock, staleCorrections: correct(swagger, source.release) };
 }
 
 /** A release's facts with upstream's descriptions. */

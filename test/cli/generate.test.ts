@@ -1,8 +1,9 @@
-import { appendFileSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { writeSampleRelease } from "../generator/sample-release.js";
-import { runCli } from "../support/run.js";
+import { pinnedRelease } from "../../src/generator/pin.js";
+import { sampleSwagger, writeSampleRelease } from "../generator/sample-release.js";
+import { runCli, runSource } from "../support/run.js";
 import { scratchFolders, snapshot } from "../support/scratch.js";
 
 const newFolder = scratchFolders();
@@ -55,6 +56,15 @@ describe.concurrent("kubewire generate", () => {
       stderr: expect.stringContaining("swagger.json is missing"),
     });
     expect(snapshot(out)).toEqual(before);
+  });
+
+  it("takes a release that no longer needs a correction, which only our own recipe refuses", async () => {
+    const fixed = writeSampleRelease(newFolder(), pinnedRelease);
+    const withoutCbor = JSON.stringify(sampleSwagger()).replaceAll('"application/cbor",', "");
+    writeFileSync(join(fixed, pinnedRelease, "swagger.json"), withoutCbor);
+    expect((await generate(newFolder(), ["--kubernetes", pinnedRelease], fixed)).code).toBe(0);
+    const recipe = await runSource("scripts/swagger.ts", [], { cwd: newFolder(), env: { KUBEWIRE_UPSTREAM: fixed } });
+    expect(recipe).toMatchObject({ code: 1, stderr: expect.stringContaining("does not need cbor-is-not-served") });
   });
 
   it.each([

@@ -11,6 +11,12 @@ import { sampleFiles, sampleSwagger } from "./sample-release.js";
 
 type Edit = [path: string, from: string | RegExp, to: string];
 
+function corrected(document: unknown, release: string) {
+  const facts = readSwagger(document);
+  correct(facts, release);
+  return facts;
+}
+
 function sampleFacts(edit?: Edit, swagger: any = sampleSwagger()) {
   const files = new Map(
     Object.entries(sampleFiles()).flatMap(([repository, its]) =>
@@ -18,7 +24,7 @@ function sampleFacts(edit?: Edit, swagger: any = sampleSwagger()) {
     ),
   );
   if (edit) files.set(`api/toys/v1/${edit[0]}`, files.get(`api/toys/v1/${edit[0]}`)!.replace(edit[1], edit[2]));
-  return { release: "1.36.0", ...readProtos(files), swagger: correct(readSwagger(swagger), "1.36.0") };
+  return { release: "1.36.0", ...readProtos(files), swagger: corrected(swagger, "1.36.0") };
 }
 
 it("joins protos with Go tags on the field number", () => {
@@ -122,19 +128,17 @@ it("fails on a definition without a message", () => {
   expect(() => kubernetesModel(sampleFacts(undefined, swagger))).toThrow("toys.v1.Bat: no message matches");
 });
 
-it("fails on a correction that changes nothing, but only for the releases that it names", () => {
+it("reports a correction that changes nothing, but only for the releases that it names", () => {
   const stale = [{ name: "stale", first: 33, last: 34, apply() {} }];
   const facts = readSwagger(sampleSwagger());
-  expect(() => correct(facts, "1.34.2", stale)).toThrow('the correction "stale" changes nothing in 1.34.2');
-  for (const release of ["1.32.0", "1.35.0"]) expect(correct(facts, release, stale)).toBe(facts);
+  expect(correct(facts, "1.34.2", stale)).toEqual(["stale"]);
+  for (const release of ["1.32.0", "1.35.0"]) expect(correct(facts, release, stale)).toEqual([]);
 });
 
 describe.runIf(has("shared"))("the pinned release", () => {
   it("has the swagger facts that its swagger.json gives", () => {
     const { release, swagger } = pinnedFacts();
-    expect(
-      correct(readSwagger(JSON.parse(readShared(`upstream/${release}/swagger.json`).toString())), release),
-    ).toEqual(swagger);
+    expect(corrected(JSON.parse(readShared(`upstream/${release}/swagger.json`).toString()), release)).toEqual(swagger);
   });
 
   it("agrees with fields.tsv, which was derived independently", () => {

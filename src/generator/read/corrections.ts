@@ -1,5 +1,4 @@
 import { minorOf } from "../../core/objects/names.js";
-import { GeneratorError } from "../error.js";
 import type { SwaggerFacts } from "./facts.js";
 
 /** A place where swagger.json misdescribes the server. Our own choices of representation are in `model/choices.ts`. */
@@ -33,18 +32,18 @@ export const corrections: Correction[] = [
   },
 ];
 
-/** A correction that changes nothing is stale, and fails the run. */
-export function correct(facts: SwaggerFacts, release: string, entries: Correction[] = corrections): SwaggerFacts {
+/**
+ * Applies to `facts` the corrections that name the release. Returns the names of those that changed nothing, because
+ * upstream has fixed the fault.
+ */
+export function correct(facts: SwaggerFacts, release: string, entries: Correction[] = corrections): string[] {
   const minor = minorOf(release);
+  const stale: string[] = [];
   for (const { name, first, last = Infinity, apply } of entries) {
     if (minor < first || minor > last) continue;
     const before = JSON.stringify(facts);
     apply(facts);
-    if (JSON.stringify(facts) === before) {
-      throw new GeneratorError(
-        `the correction "${name}" changes nothing in ${release}; narrow the releases that it names`,
-      );
-    }
+    if (JSON.stringify(facts) === before) stale.push(name);
   }
-  return facts;
+  return stale;
 }
