@@ -28,6 +28,7 @@ export async function deliver(model: Model, { out, check, importExtension }: Out
     import("../generator/emit/index.js"),
     import("../generator/write.js"),
   ]);
+  for (const warning of model.warnings ?? []) console.error(`warning: ${warning}`);
   const { written, removed } = (check ? findChanges : writeOutput)(out, emit(model, { importExtension }));
   const changed = [...written, ...removed];
   if (check && changed.length > 0) {

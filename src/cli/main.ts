@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command, Option } from "commander";
 import { KubewireError } from "kubewire/runtime";
+import { addApiCommand } from "./api.js";
 import { addCrdCommand } from "./crd.js";
 import { addGenerateCommand } from "./generate.js";
 import { addValidateCommand } from "./validate.js";
@@ -12,6 +13,7 @@ const { version, description } = createRequire(import.meta.url)("kubewire/packag
 const program = new Command("kubewire").description(description!).version(version!).showHelpAfterError("(see --help)");
 addGenerateCommand(program);
 addCrdCommand(program);
+addApiCommand(program);
 addValidateCommand(program);
 program
   .command("decode")

@@ -4,8 +4,8 @@ import type { FieldMarkers } from "../read/facts.js";
 
 /** Everything that the emitters know. Protos, swagger and CRDs all end here. */
 export interface Model {
-  /** The subcommand that owns the output; it leaves the other's files alone. */
-  command: "generate" | "crd";
+  /** The subcommand that owns the output; it leaves the other subcommands' files alone. */
+  command: "generate" | "crd" | "api";
   /** Names the input in each file's header, such as "Kubernetes 1.36.0". */
   source: string;
   /** Whose text the descriptions are, if the header must say so. */
@@ -13,6 +13,8 @@ export interface Model {
   /** Set for built-in kinds, such as `1.36.0`. */
   release?: string;
   modules: Module[];
+  /** What the bindings lack, and why. The command prints each on a line. */
+  warnings?: string[];
 }
 
 /** One group and version. */

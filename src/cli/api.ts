@@ -1,0 +1,32 @@
+import type { Command } from "commander";
+import { KubewireError } from "kubewire/runtime";
+import type { Model } from "../generator/model/types.js";
+import type { SourceOptions } from "../inputs/crds.js";
+import { addNames, deliver, withOutputOptions, type OutputOptions } from "./flags.js";
+
+/** Picks the reader that suits the source. */
+async function modelOf(source: string | undefined, options: SourceOptions): Promise<Model> {
+  throw new KubewireError(`cannot generate from ${source ?? options.context ?? "a cluster"}`);
+}
+
+async function generate(source: string | undefined, options: SourceOptions & OutputOptions): Promise<void> {
+  if (source === undefined && !options.fromCluster) {
+    throw new KubewireError("name a Go module's folder or an OpenAPI document, or pass --from-cluster");
+  }
+  if (!options.fromCluster && (options.kubeconfig ?? options.context) !== undefined) {
+    throw new KubewireError("--kubeconfig and --context need --from-cluster");
+  }
+  await deliver(await modelOf(source, options), options);
+}
+
+export function addApiCommand(program: Command): void {
+  const command = program
+    .command("api")
+    .description("generate bindings for any Kubernetes-style API")
+    .argument("[source]", "a Go module's folder, or an OpenAPI 2 or 3 document as a file or a URL")
+    .option("-g, --groups <names...>", "only these groups, such as route.openshift.io", addNames)
+    .option("--from-cluster", "read a cluster's OpenAPI and discovery; with a Go module, only its discovery")
+    .option("--kubeconfig <file>", "with --from-cluster (default: $KUBECONFIG, then ~/.kube/config)")
+    .option("--context <name>", "with --from-cluster (default: the current context)");
+  withOutputOptions(command).action(generate);
+}
