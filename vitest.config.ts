@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 
@@ -17,6 +18,9 @@ export default defineConfig(({ mode }) => ({
   test: {
     // `npm run test:releases` needs upstream's archives, which the other tests do without.
     include: [mode === "releases" ? "test/releases/*.check.ts" : "test/**/*.test.ts"],
+    globalSetup: "test/support/global-setup.ts",
+    // Most tests spend their time waiting for a server, so there are more workers than cores.
+    maxWorkers: Math.min(2 * availableParallelism(), 12),
     testTimeout: 60_000,
     hookTimeout: 120_000,
   },

@@ -8,7 +8,7 @@ import { parseDocuments } from "../../src/yaml/documents.js";
 import { printYaml } from "../../src/yaml/print.js";
 import { startCluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
-import { runCli } from "../support/run.js";
+import { cliPath, runCli } from "../support/run.js";
 import { concat, envelope, field, varint, watchFrame } from "../support/wire.js";
 
 const configMap = Buffer.from(ConfigMap.toProtobuf({ metadata: { name: "a" }, data: { on: "1e3" } }));
@@ -40,7 +40,7 @@ describe.concurrent("decode and encode", () => {
   );
 
   it("decode prints an event before the stream ends", async () => {
-    const child = spawn(process.execPath, ["--import", "tsx", "src/cli/main.ts", "decode", "-o", "json"]);
+    const child = spawn(process.execPath, [cliPath, "decode", "-o", "json"]);
     child.stdin.write(watchFrame("ADDED", configMap));
     expect(JSON.parse(`${await once(child.stdout, "data")}`)).toMatchObject({
       type: "ADDED",

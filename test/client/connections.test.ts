@@ -6,10 +6,11 @@ import { createInformer } from "kubewire/informer";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { tools } from "../../scripts/tools.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
 import { scratchFolders } from "../support/scratch.js";
-import { collect, controlHeartbeats, failure, freshClient, listen, makeCertificate, patiently } from "./support.js";
+import { collect, controlHeartbeats, failure, freshClient, listen, makeCertificate } from "./support.js";
 
 const newFolder = scratchFolders(tmpdir());
 const times = <T>(length: number, make: (index: number) => T) => Array.from({ length }, (_, index) => make(index));

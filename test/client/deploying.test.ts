@@ -6,10 +6,11 @@ import { connect, isRolledOut, RolloutError, WaitTimeoutError, type Table } from
 import { ConfigMap, Namespace, Node, Pod, Secret, Service } from "kubewire/core/v1";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { startCluster, type Cluster } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
 import { shown } from "./home.js";
-import { failure, freshClient, patiently, serve } from "./support.js";
+import { failure, freshClient, serve } from "./support.js";
 
 const containers = [{ name: "app", image: "none" }];
 const workload = {

@@ -11,12 +11,13 @@ import { Pod } from "kubewire/core/v1";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { WebSocketServer } from "ws";
 import { startNode } from "../support/node.js";
+import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
 import { runSource } from "../support/run.js";
 import { shown } from "./home.js";
 import { cluster, kubectl, podsAs, usePod } from "./pod.js";
-import { controlHeartbeats, failure, listen, patiently, recordRequests, serve } from "./support.js";
+import { controlHeartbeats, failure, listen, recordRequests, serve } from "./support.js";
 
 const sh = (script: string, ...args: string[]) => ["sh", "-c", script, "sh", ...args];
 

@@ -10,10 +10,11 @@ import { ConfigError, connect, listContexts, type Client } from "kubewire/client
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { tools } from "../../scripts/tools.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { run } from "../support/run.js";
 import { home, kubeconfigOf, root, save, shown, skipMinutes, useScratchHome } from "./home.js";
-import { failure, makeCertificate, patiently } from "./support.js";
+import { failure, makeCertificate } from "./support.js";
 
 useScratchHome();
 

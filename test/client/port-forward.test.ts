@@ -8,10 +8,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { tools } from "../../scripts/tools.js";
 import { freePort } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
 import { cluster, podsAs, usePod } from "./pod.js";
-import { failure, listen, patiently, serve } from "./support.js";
+import { failure, listen, serve } from "./support.js";
 
 const open = (port: number) => dial(port, "127.0.0.1");
 

@@ -84,8 +84,6 @@ export function makeCertificate(folder: string, name: string, issuer?: { certFil
   return { certFile, keyFile, cert: readFileSync(certFile, "utf8"), key: readFileSync(keyFile, "utf8") };
 }
 
-export const patiently = { timeout: 30_000, interval: 20 };
-
 /** Takes over the intervals that start from now on. The result lets that many seconds pass, with real I/O in between. */
 export function controlHeartbeats() {
   vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });

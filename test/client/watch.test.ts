@@ -15,9 +15,10 @@ import { ConfigMap } from "kubewire/core/v1";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { tools } from "../../scripts/tools.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
-import { collect, failure, freshClient, patiently } from "./support.js";
+import { collect, failure, freshClient } from "./support.js";
 
 const summary = ({ type, object }: any) => `${type} ${object.metadata.name}`;
 

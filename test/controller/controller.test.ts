@@ -6,19 +6,9 @@ import { keyOf, setCondition } from "kubewire/informer";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { failure, freshClient } from "../client/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
-import {
-  aWhile,
-  crds,
-  createGate,
-  laggingTransport,
-  managerOn,
-  patiently,
-  Site,
-  start,
-  until,
-  Zone,
-} from "./support.js";
+import { aWhile, crds, createGate, laggingTransport, managerOn, Site, start, until, Zone } from "./support.js";
 
 describe.runIf(has("cluster"))("a controller", () => {
   let cluster: Cluster;

@@ -7,10 +7,10 @@ import { createWorkQueue } from "kubewire/informer";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { failure } from "../client/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
 import { startContestant } from "./contestants.js";
-import { patiently } from "./support.js";
 
 /** `expect.poll` needs each test's own `expect` when tests run side by side. */
 const until = (condition: () => unknown) => vi.waitUntil(condition, patiently);

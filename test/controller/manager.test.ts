@@ -14,9 +14,10 @@ import { Counter, Registry } from "prom-client";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { failure, freshClient, listen, makeCertificate } from "../client/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { scratchFolders } from "../support/scratch.js";
-import { aWhile, crds, createGate, managerOn, patiently, Site, start, until, Zone } from "./support.js";
+import { aWhile, crds, createGate, managerOn, Site, start, until, Zone } from "./support.js";
 
 const newFolder = scratchFolders();
 const local = { host: "127.0.0.1", port: 0 };

@@ -4,8 +4,7 @@ import { createManager, type LogFields, type Logger, type Manager, type ManagerO
 import { defineCrd, markers } from "kubewire/crd";
 import { expect, onTestFinished } from "vitest";
 import { z } from "zod";
-
-export const patiently = { timeout: 40_000, interval: 20 };
+import { patiently } from "../support/patiently.js";
 
 export const until = (condition: () => unknown) => expect.poll(condition, patiently).toBeTruthy();
 

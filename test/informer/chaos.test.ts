@@ -3,8 +3,9 @@ import { ConnectionError, isAlreadyExists, isNotFound, isTransient } from "kubew
 import { describe, expect, onTestFinished, test } from "vitest";
 import { tools } from "../../scripts/tools.js";
 import { startCluster } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
-import { byKey, forgetHistory, informerOn, namesOf, patiently, purposeOf, setUp } from "./support.js";
+import { byKey, forgetHistory, informerOn, namesOf, purposeOf, setUp } from "./support.js";
 
 const write = fc.record({
   verb: fc.constantFrom("create", "create", "patch", "patch", "delete"),

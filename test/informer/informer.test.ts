@@ -10,10 +10,11 @@ import { tools } from "../../scripts/tools.js";
 import { unparsedFields } from "../../src/runtime/lazy-fields.js";
 import { failure, freshClient } from "../client/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { runSource } from "../support/run.js";
 import * as support from "./support.js";
-import { errorEvent, informerOn, namesOf, patiently, purposeOf, record, statusReply } from "./support.js";
+import { errorEvent, informerOn, namesOf, purposeOf, record, statusReply } from "./support.js";
 
 describe.runIf(has("streamingEtcd"))("on the API server", () => {
   let cluster: Cluster;

@@ -7,9 +7,10 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 
 import { tools } from "../../scripts/tools.js";
 import { collect, failure, freshClient, serve } from "../client/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
-import { informerOn, namesOf, patiently, purposeOf, setUp, statusReply } from "./support.js";
+import { informerOn, namesOf, purposeOf, setUp, statusReply } from "./support.js";
 
 describe.runIf(has("streamingEtcd"))("on the API server", () => {
   let cluster: Cluster;

@@ -6,7 +6,6 @@ import { freshClient } from "../client/support.js";
 import type { Cluster } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
 
-export const patiently = { timeout: 50_000, interval: 20 };
 export const namesOf = (objects: StoredObject[]) => objects.map(({ metadata }) => metadata.name).sort();
 export const byKey = (objects: StoredObject[]) => Object.fromEntries(objects.map((object) => [keyOf(object), object]));
 

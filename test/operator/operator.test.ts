@@ -19,11 +19,11 @@ import { freePorts } from "../../src/testing/ports.js";
 import { failure, freshClient, listen } from "../client/support.js";
 import { recordLog } from "../controller/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
+import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { runSource } from "../support/run.js";
 import { loopbackTls, post, registration } from "../webhook/support.js";
 
-const patiently = { timeout: 50_000 };
 const home = "playlist-system";
 const track = (name: string, seconds: number) => ({ name, length: { seconds } });
 

@@ -43,24 +43,20 @@ function userOf(line: string): User {
   return { token: token!, name: name!, uid, groups };
 }
 
-/** A server with every API turned on, from the project's own tools, and ways to reach it without kubewire's client. */
-export async function startCluster(options: ClusterOptions = {}) {
-  const server = await startApiServer({
-    crds: options.crds,
-    users: options.tokens?.map(userOf),
-    binaries: {
-      etcd: options.etcd ?? tools.etcd(),
-      "kube-apiserver": tools.apiServer(),
-      "kube-controller-manager": tools.controllerManager(),
-    },
-    apiServerArgs: [
-      "--runtime-config=api/all=true",
-      `--feature-gates=${["AllBeta=true", ...(options.featureGates ?? [])].join(",")}`,
-      ...(options.apiServerArgs ?? []),
-    ],
-  });
-  const { url, token, certFile: caFile, kubeconfig, etcdUrl, folder } = server;
-  const file = (name: string) => join(folder, name);
+/** Where a running server is. It is plain data, so one process can pass it to another. */
+export interface ClusterAddress {
+  url: string;
+  token: string;
+  caFile: string;
+  kubeconfig: string;
+  etcdUrl: string;
+  /** A scratch folder that is removed with the server. */
+  folder: string;
+}
+
+/** Ways to reach a running server without kubewire's client. */
+export function reachCluster(address: ClusterAddress) {
+  const { url, token, caFile, kubeconfig, folder } = address;
 
   /** A request as the administrator that owes nothing to kubewire's client. */
   function request(path: string, { method = "GET", headers, body }: RawRequest = {}) {
@@ -82,20 +78,35 @@ export async function startCluster(options: ClusterOptions = {}) {
     });
   }
 
-  return {
-    url,
-    port: Number(new URL(url).port),
-    token,
-    caFile,
-    kubeconfig,
-    etcdUrl,
-    /** A scratch folder that `stop` removes. */
-    folder,
-    request,
-    async kubectl(...args: string[]) {
-      const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${file("kubectl")}`];
-      return (await promisify(execFile)(tools.kubectl()!, [...flags, ...args], { maxBuffer: 2 ** 28 })).stdout;
+  async function kubectl(...args: string[]) {
+    const flags = [`--kubeconfig=${kubeconfig}`, `--cache-dir=${join(folder, "kubectl")}`];
+    return (await promisify(execFile)(tools.kubectl()!, [...flags, ...args], { maxBuffer: 2 ** 28 })).stdout;
+  }
+
+  return { ...address, port: Number(new URL(url).port), request, kubectl };
+}
+
+/** Starts a server with every API turned on. It costs seconds of CPU, so use `sharedCluster` where that will do. */
+export async function startCluster(options: ClusterOptions = {}) {
+  const server = await startApiServer({
+    crds: options.crds,
+    users: options.tokens?.map(userOf),
+    binaries: {
+      etcd: options.etcd ?? tools.etcd(),
+      "kube-apiserver": tools.apiServer(),
+      "kube-controller-manager": tools.controllerManager(),
     },
+    apiServerArgs: [
+      "--runtime-config=api/all=true",
+      `--feature-gates=${["AllBeta=true", ...(options.featureGates ?? [])].join(",")}`,
+      ...(options.apiServerArgs ?? []),
+    ],
+  });
+  const { url, token, certFile: caFile, kubeconfig, etcdUrl, folder } = server;
+  const file = (name: string) => join(folder, name);
+
+  return {
+    ...reachCluster({ url, token, caFile, kubeconfig, etcdUrl, folder }),
     /** Garbage collection and namespace deletion need this. */
     startControllerManager: server.startControllerManager,
     /** Kills the API server and starts it again on the same port and data. */

@@ -39,11 +39,6 @@ export const requirements = {
     suites: "tests in Deno and Bun",
     remedy: "put micromamba, or deno and bun, on the PATH",
   },
-  newestNode: {
-    met: () => Boolean(tools.newestNode()),
-    suites: "the client's tests on the newest Node",
-    remedy: "put micromamba on the PATH",
-  },
   goPrograms: {
     met: () => Boolean(tools.testNode() && tools.goPeer()),
     suites: "tests of exec, attach and port-forward, and against Go's client",

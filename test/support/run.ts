@@ -43,4 +43,7 @@ export const runSource = (path: string, args: string[], options: RunOptions = {}
     },
   );
 
-export const runCli = (args: string[], options?: RunOptions) => runSource("src/cli/main.ts", args, options);
+/** The built command line, which starts four times as fast as its source. The global setup keeps it up to date. */
+export const cliPath = resolve("dist/src/cli/main.js");
+
+export const runCli = (args: string[], options?: RunOptions) => run(process.execPath, [cliPath, ...args], options);
