@@ -28,6 +28,9 @@ lint:
 typecheck:
     npm run --silent typecheck
 
+check-docs *paths:
+    npm run --silent check-docs -- {{paths}}
+
 demo:
     npm run --silent demo
 

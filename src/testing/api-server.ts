@@ -8,31 +8,40 @@ import { installCrds, readCrds, type CrdSource } from "./crds.js";
 import { layOut, type Endpoints, type User } from "./layout.js";
 import { createSandbox, type Child, type Sandbox } from "./processes.js";
 
+/** Options of `startApiServer`. */
 export interface ApiServerOptions {
-  /** Installed, and served by the time the server is handed over. */
+  /** CRDs to install. The server serves them by the time `startApiServer` resolves. */
   crds?: readonly CrdSource[] | undefined;
   /** More flags for kube-apiserver, such as `--feature-gates=…`. */
   apiServerArgs?: readonly string[] | undefined;
   /** Users besides the administrator. They have only the rights that roles give them. */
   users?: readonly User[] | undefined;
+  /** Paths of the programs. By default they are looked for in `KUBEBUILDER_ASSETS`, and then on the `PATH`. */
   binaries?: Binaries | undefined;
   /** The time allowed for a start; 100 seconds by default. */
   timeoutMs?: number | undefined;
 }
 
+/** Options of `ApiServer.restart`. */
 export interface RestartOptions {
   /** Restart etcd too. */
   etcd?: boolean | undefined;
+  /** Runs after the server is killed. The server starts again once the returned promise resolves. */
   whileDown?(): unknown;
 }
 
+/** A running etcd and kube-apiserver. There is no kubelet, so pods stay pending. */
 export interface ApiServer extends Endpoints {
-  /** The administrator's, in the namespace `default`. */
+  /** A client that acts as the administrator, with `default` as its namespace. */
   readonly client: Client;
   /** Holds the logs, and etcd's data under `etcd`. `stop` removes it. */
   readonly folder: string;
+  /** The process ids of the two programs. They change on a restart. */
   readonly pids: { etcd: number; apiServer: number };
-  /** Adds kube-controller-manager: by default for garbage collection and the deletion of namespaces. */
+  /**
+   * Starts kube-controller-manager with the named controllers. By default it runs those that collect garbage and finish
+   * the deletion of namespaces.
+   */
   startControllerManager(controllers?: readonly string[]): void;
   /** Kills the server, and starts it again with the same port and data. */
   restart(options?: RestartOptions): Promise<void>;

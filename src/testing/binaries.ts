@@ -4,7 +4,7 @@ import { KubewireError } from "kubewire/runtime";
 
 export type Program = "etcd" | "kube-apiserver" | "kube-controller-manager";
 
-/** Paths to use in place of the search. */
+/** The path of each program. One that is left out is looked for in `KUBEBUILDER_ASSETS`, and then on the `PATH`. */
 export type Binaries = { [Name in Program]?: string | undefined };
 
 const remedy = `To get the Kubernetes test binaries, run one of these:

@@ -39,7 +39,7 @@ async function isServed(client: Client, name: string): Promise<boolean> {
   );
 }
 
-/** Resolves once the server serves each of them. */
+/** Applies the CRDs, and resolves once the server serves each of them. */
 export async function installCrds(client: Client, crds: CustomResourceDefinition[], timeoutMs: number): Promise<void> {
   const manifest = crds.map((crd) => tagged(CustomResourceDefinition, crd));
   const options = { fieldManager: "kubewire-testing", fileName: "crds" };

@@ -4,24 +4,33 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { freePorts } from "./ports.js";
 
-/** Someone whom the server knows by a bearer token. */
+/** A user whom the server recognises by a bearer token. */
 export interface User {
+  /** The user name, as role bindings and audit logs give it. */
   name: string;
+  /** The bearer token, for `connect({ token })`. */
   token: string;
+  /** The user's uid; by default the name. */
   uid?: string | undefined;
+  /** The user's groups. Members of `system:masters` may do anything. */
   groups?: readonly string[] | undefined;
 }
 
 export interface Endpoints {
-  /** Such as `https://127.0.0.1:40123`. */
+  /** The API server's address, such as `https://127.0.0.1:40123`. */
   readonly url: string;
-  /** The administrator's. */
+  /** The administrator's bearer token. */
   readonly token: string;
   /** The path of the administrator's kubeconfig. */
   readonly kubeconfig: string;
-  /** The server's certificate with its authority. It is good for 127.0.0.1, so a webhook under test can borrow it. */
+  /**
+   * The path of the server's certificate, followed by that of its authority. Clients can use the file as their
+   * `caFile`. The certificate is valid for 127.0.0.1, so a webhook under test can serve with it too.
+   */
   readonly certFile: string;
+  /** The path of the private key that belongs to `certFile`. */
   readonly keyFile: string;
+  /** The address of etcd, which takes plain HTTP without credentials. */
   readonly etcdUrl: string;
 }
 

@@ -1,28 +1,36 @@
 type Conditions<C> = readonly C[] | null | undefined;
 
+/** The state that `setCondition` gives a condition. */
 export interface ConditionChange {
+  /** What the condition is about, such as `Ready`. A list has one condition of each type. */
   type: string;
+  /** Whether the condition holds. */
   status: "True" | "False" | "Unknown";
-  /** One word in CamelCase. */
+  /** Why it has this status, as one word in CamelCase for programs to read. */
   reason: string;
+  /** The details, for people to read; empty by default. */
   message?: string | undefined;
+  /** The `metadata.generation` of the object that the status was worked out from. */
   observedGeneration?: number | undefined;
 }
 
 type Written = ConditionChange & { message: string; lastTransitionTime: string };
 
+/** The condition of the given type, if the list has one. */
 export const findCondition = <C extends { type: string }>(conditions: Conditions<C>, type: string): C | undefined =>
   conditions?.find((condition) => condition.type === type);
 
+/** Whether the list has a condition of the given type with the status `"True"`. */
 export const isConditionTrue = (conditions: Conditions<{ type: string; status: string }>, type: string): boolean =>
   findCondition(conditions, type)?.status === "True";
 
+/** A copy of the list without the condition of the given type. */
 export const removeCondition = <C extends { type: string }>(conditions: Conditions<C>, type: string): C[] =>
   (conditions ?? []).filter((condition) => condition.type !== type);
 
 /**
- * The conditions with one added or changed. `lastTransitionTime` moves only with `status`. If nothing changes, the
- * result is the same array, so `===` tells whether a write is needed.
+ * A copy of the list with one condition added or changed. `lastTransitionTime` changes only when `status` does. If
+ * nothing changes, the result is the array that was passed in, so `===` tells whether a write is needed.
  */
 export function setCondition<
   C extends { type: string; status: string; lastTransitionTime?: string | null | undefined } = never,

@@ -9,12 +9,13 @@ type Updatable = Updater<unknown, StoredObject>;
 /** A handle on the object's kind, in any namespace or across all. */
 export type Finalizable = Updatable | { inNamespace(namespace: string): Updatable };
 
+/** Whether the object lists the finalizer. It makes no request. */
 export const hasFinalizer = ({ metadata }: { metadata?: ObjectMeta | undefined }, finalizer: string): boolean =>
   metadata?.finalizers?.includes(finalizer) ?? false;
 
 /**
- * Changes the live list rather than the given object's, which may be stale or transformed. `change` gives undefined
- * to write nothing. It is not called for another object that has taken the name. Gives false if the object is gone.
+ * Changes the finalizers that the server has now, since the given object may be stale or transformed. If `change`
+ * returns undefined, nothing is written. Returns false if the object is gone, even if another one has taken its name.
  */
 async function changeFinalizers(
   handle: Finalizable,
@@ -22,7 +23,7 @@ async function changeFinalizers(
   change: (live: StoredObject) => string[] | undefined,
   options: UpdateOptions | undefined,
 ): Promise<boolean> {
-  const home = namespace && "inNamespace" in handle ? handle.inNamespace(namespace) : (handle as Updatable);
+  const inItsNamespace = namespace && "inNamespace" in handle ? handle.inNamespace(namespace) : (handle as Updatable);
   const [gone, unchanged] = [Symbol(), Symbol()];
   const edit = (live: StoredObject): void => {
     if (live.metadata.uid !== uid) throw gone;
@@ -31,7 +32,7 @@ async function changeFinalizers(
     live.metadata.finalizers = finalizers;
   };
   try {
-    await home.update(name, edit, options);
+    await inItsNamespace.update(name, edit, options);
   } catch (error) {
     if (error === gone || (isNotFound(error) && error.status.details?.name === name)) return false;
     if (error !== unchanged) throw error;
@@ -40,8 +41,8 @@ async function changeFinalizers(
 }
 
 /**
- * Makes sure that the object has the finalizer, with no request if it shows it already. Gives false if the object is
- * gone or being deleted; then create nothing that would need cleaning up.
+ * Adds the finalizer on the server. It makes no request if `object` already lists the finalizer. Returns false if the
+ * object is gone or being deleted. In that case, create nothing that would need cleaning up.
  */
 export async function addFinalizer(
   handle: Finalizable,

@@ -4,26 +4,32 @@ import { joinKey, keyOf, splitApiVersion } from "../../core/objects/names.js";
 import type { DeepPartial, ResourceWith, StoredObject } from "../../core/objects/object-types.js";
 
 interface Owned {
+  /** The object's metadata, which lists its owners in `ownerReferences`. */
   metadata?: ObjectMeta | undefined;
 }
 
+/** Options of `withOwner`. */
 export interface OwnerOptions {
   /** Whether the owner is the object's one controller; true by default. */
   controller?: boolean | undefined;
-  /** Whether a foreground deletion of the owner waits for the object; by default, if it is the controller. */
+  /** Whether a foreground deletion of the owner waits for the object; by default the same as `controller`. */
   blockOwnerDeletion?: boolean | undefined;
 }
 
 const referencesOf = ({ metadata }: Owned): OwnerReference[] => metadata?.ownerReferences ?? [];
 
+/** The owner reference that is marked as the object's controller, if it has one. */
 export const controllerOf = (object: Owned): OwnerReference | undefined =>
   referencesOf(object).find(({ controller }) => controller);
 
-/** Compares uids, so an earlier owner of the same name does not count. */
+/** Whether `owner` is among the object's owners. It compares uids, so an earlier owner of that name does not count. */
 export const isOwnedBy = (object: Owned, owner: StoredObject): boolean =>
   referencesOf(object).some(({ uid }) => uid === owner.metadata.uid);
 
-/** The key of the object's controller, if that is of the given kind, in any version. */
+/**
+ * The key of the object's controller, for a work queue. Undefined unless the controller is of the given group and kind;
+ * its version does not matter.
+ */
 export function controllerKey(object: Owned, { group, kind, scope }: ResourceWith): string | undefined {
   const owner = controllerOf(object);
   if (owner?.kind !== kind || splitApiVersion(owner.apiVersion).group !== group) return undefined;
@@ -57,9 +63,11 @@ export function withOwner(
   if (namespace && (object.metadata?.namespace || namespace) !== namespace) {
     throw new KubewireError(`${kind} ${keyOf(owner)} cannot own an object in another namespace`);
   }
-  const rival = controllerOf(object);
-  if (controller && rival && rival.uid !== uid) {
-    throw new KubewireError(`the object is already controlled by ${rival.kind} ${rival.name} (uid ${rival.uid})`);
+  const existingController = controllerOf(object);
+  if (controller && existingController && existingController.uid !== uid) {
+    throw new KubewireError(
+      `the object is already controlled by ${existingController.kind} ${existingController.name} (uid ${existingController.uid})`,
+    );
   }
   const references = referencesOf(object);
   const reference = { apiVersion, kind, name, uid, controller, blockOwnerDeletion };

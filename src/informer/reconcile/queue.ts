@@ -4,9 +4,13 @@ import { callSafely, checkCount, checkDuration } from "../../core/input/options.
 import { backoffMs, startTimer } from "../../core/async/timing.js";
 import { isAbortOf } from "./aborts.js";
 
-/** Throw to be called again after a backoff. `attempt` is 1 plus the failures in a row; `signal` aborts on `stop`. */
+/**
+ * Does the work for one key. If it throws, it is called again after a backoff. `attempt` is 1 plus the number of
+ * failures in a row, and `signal` aborts when the queue stops.
+ */
 export type Reconcile = (key: string, context: { attempt: number; signal: AbortSignal }) => unknown;
 
+/** Options of `createWorkQueue`. */
 export interface WorkQueueOptions {
   /** How many different keys are worked on at once; 1 by default. */
   concurrency?: number | undefined;
@@ -16,18 +20,22 @@ export interface WorkQueueOptions {
   onError?(error: unknown, key: string, attempt: number): void;
   /** Called when a key starts to wait for its turn, for metrics. */
   onAdd?(key: string): void;
-  /** Aborting does what `stop` does. */
+  /** Stops the queue when it aborts. */
   signal?: AbortSignal | undefined;
 }
 
+/** Keys that wait to be reconciled. `createWorkQueue` makes one. */
 export interface WorkQueue {
-  /** A key that is waiting is not added twice. One that is being worked on runs once more afterwards. */
+  /** Queues the key, unless it is already waiting. A key that is being worked on runs once more afterwards. */
   add(key: string): void;
   /** Adds the key later. Of several delays for one key, the one that ends first counts. */
   addAfter(key: string, delayMs: number): void;
   /** How many keys wait for their turn, not counting delayed ones. */
   readonly size: number;
-  /** Drops what is waiting, aborts the reconciles' signal, and resolves once they have returned; inside one, at once. */
+  /**
+   * Drops the waiting keys, aborts the reconciles' signal, and resolves once the running reconciles have returned.
+   * Called from inside a reconcile, it resolves at once.
+   */
   stop(): Promise<void>;
 }
 
@@ -49,7 +57,7 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
   const addedWhileRunning = new Set<string>();
   const delayed = new Map<string, { dueAt: number; timer: ReturnType<typeof setTimeout> }>();
   const failures = new Map<string, number>();
-  // Tells `stop` which reconcile calls it. A browser has no such thing.
+  // Tells `stop` whether a reconcile is calling it. Browsers have no AsyncLocalStorage.
   const Context = globalThis.process?.getBuiltinModule?.("node:async_hooks").AsyncLocalStorage;
   const caller = Context && new Context<{ isRunning: boolean }>();
   /** When work began in this turn of the event loop. */
@@ -108,7 +116,7 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
     const attempt = (failures.get(key) ?? 0) + 1;
     const call = { isRunning: true };
     try {
-      // A leader's signal checks its clock when it is read.
+      // A leader election's signal aborts when it is read after the Lease ran out, even if its timer is late.
       options.signal?.throwIfAborted();
       signal.throwIfAborted();
       await (caller ? caller.run(call, reconcile, key, { attempt, signal }) : reconcile(key, { attempt, signal }));
