@@ -55,6 +55,7 @@ const factsOfAdmissionReview = {
   group: "admission.k8s.io",
   version: "v1beta1",
   kind: "AdmissionReview",
+  release: "1.36.0",
 } as const;
 export interface AdmissionReviewKind extends kubewire.ProtobufKind<AdmissionReview, typeof factsOfAdmissionReview> {}
 /**

@@ -297,6 +297,7 @@ const factsOfMutatingAdmissionPolicyBindingList = {
   version: "v1",
   kind: "MutatingAdmissionPolicyBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
 /** @since Kubernetes 1.36 */
@@ -309,6 +310,7 @@ const factsOfMutatingAdmissionPolicyList = {
   version: "v1",
   kind: "MutatingAdmissionPolicyList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
 /** @since Kubernetes 1.36 */
@@ -321,6 +323,7 @@ const factsOfMutatingWebhookConfigurationList = {
   version: "v1",
   kind: "MutatingWebhookConfigurationList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface MutatingWebhookConfigurationListKind extends kubewire.ProtobufKind<MutatingWebhookConfigurationList, typeof factsOfMutatingWebhookConfigurationList> {}
 /** @since Kubernetes 1.16 */
@@ -333,6 +336,7 @@ const factsOfValidatingAdmissionPolicyBindingList = {
   version: "v1",
   kind: "ValidatingAdmissionPolicyBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> {}
 /** @since Kubernetes 1.30 */
@@ -345,6 +349,7 @@ const factsOfValidatingAdmissionPolicyList = {
   version: "v1",
   kind: "ValidatingAdmissionPolicyList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> {}
 /** @since Kubernetes 1.30 */
@@ -357,6 +362,7 @@ const factsOfValidatingWebhookConfigurationList = {
   version: "v1",
   kind: "ValidatingWebhookConfigurationList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ValidatingWebhookConfigurationListKind extends kubewire.ProtobufKind<ValidatingWebhookConfigurationList, typeof factsOfValidatingWebhookConfigurationList> {}
 /** @since Kubernetes 1.16 */
@@ -375,6 +381,7 @@ const factsOfMutatingAdmissionPolicy = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: MutatingAdmissionPolicyList,
 } as const;
 export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
@@ -394,6 +401,7 @@ const factsOfMutatingAdmissionPolicyBinding = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: MutatingAdmissionPolicyBindingList,
 } as const;
 export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}
@@ -413,6 +421,7 @@ const factsOfMutatingWebhookConfiguration = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: MutatingWebhookConfigurationList,
 } as const;
 export interface MutatingWebhookConfigurationKind extends kubewire.ProtobufKind<MutatingWebhookConfiguration, typeof factsOfMutatingWebhookConfiguration> {}
@@ -432,6 +441,7 @@ const factsOfValidatingAdmissionPolicy = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicy", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: ValidatingAdmissionPolicyList,
 } as const;
 export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> {}
@@ -451,6 +461,7 @@ const factsOfValidatingAdmissionPolicyBinding = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ValidatingAdmissionPolicyBindingList,
 } as const;
 export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> {}
@@ -470,6 +481,7 @@ const factsOfValidatingWebhookConfiguration = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ValidatingWebhookConfigurationList,
 } as const;
 export interface ValidatingWebhookConfigurationKind extends kubewire.ProtobufKind<ValidatingWebhookConfiguration, typeof factsOfValidatingWebhookConfiguration> {}

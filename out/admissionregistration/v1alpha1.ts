@@ -225,6 +225,7 @@ const factsOfMutatingAdmissionPolicyBindingList = {
   version: "v1alpha1",
   kind: "MutatingAdmissionPolicyBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
 /**
@@ -240,6 +241,7 @@ const factsOfMutatingAdmissionPolicyList = {
   version: "v1alpha1",
   kind: "MutatingAdmissionPolicyList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
 /**
@@ -254,6 +256,7 @@ const factsOfValidatingAdmissionPolicy = {
   group: "admissionregistration.k8s.io",
   version: "v1alpha1",
   kind: "ValidatingAdmissionPolicy",
+  release: "1.36.0",
 } as const;
 export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> {}
 /**
@@ -268,6 +271,7 @@ const factsOfValidatingAdmissionPolicyBinding = {
   group: "admissionregistration.k8s.io",
   version: "v1alpha1",
   kind: "ValidatingAdmissionPolicyBinding",
+  release: "1.36.0",
 } as const;
 export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> {}
 /**
@@ -283,6 +287,7 @@ const factsOfValidatingAdmissionPolicyBindingList = {
   version: "v1alpha1",
   kind: "ValidatingAdmissionPolicyBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> {}
 /**
@@ -298,6 +303,7 @@ const factsOfValidatingAdmissionPolicyList = {
   version: "v1alpha1",
   kind: "ValidatingAdmissionPolicyList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> {}
 /**
@@ -319,6 +325,7 @@ const factsOfMutatingAdmissionPolicy = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: MutatingAdmissionPolicyList,
 } as const;
 export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
@@ -341,6 +348,7 @@ const factsOfMutatingAdmissionPolicyBinding = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: MutatingAdmissionPolicyBindingList,
 } as const;
 export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}

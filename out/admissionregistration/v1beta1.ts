@@ -303,6 +303,7 @@ const factsOfMutatingAdmissionPolicyBindingList = {
   version: "v1beta1",
   kind: "MutatingAdmissionPolicyBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
 /** @since Kubernetes 1.34 */
@@ -315,6 +316,7 @@ const factsOfMutatingAdmissionPolicyList = {
   version: "v1beta1",
   kind: "MutatingAdmissionPolicyList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
 /** @since Kubernetes 1.34 */
@@ -326,6 +328,7 @@ const factsOfMutatingWebhookConfiguration = {
   group: "admissionregistration.k8s.io",
   version: "v1beta1",
   kind: "MutatingWebhookConfiguration",
+  release: "1.36.0",
 } as const;
 export interface MutatingWebhookConfigurationKind extends kubewire.ProtobufKind<MutatingWebhookConfiguration, typeof factsOfMutatingWebhookConfiguration> {}
 /**
@@ -341,6 +344,7 @@ const factsOfMutatingWebhookConfigurationList = {
   version: "v1beta1",
   kind: "MutatingWebhookConfigurationList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface MutatingWebhookConfigurationListKind extends kubewire.ProtobufKind<MutatingWebhookConfigurationList, typeof factsOfMutatingWebhookConfigurationList> {}
 /**
@@ -355,6 +359,7 @@ const factsOfValidatingAdmissionPolicy = {
   group: "admissionregistration.k8s.io",
   version: "v1beta1",
   kind: "ValidatingAdmissionPolicy",
+  release: "1.36.0",
 } as const;
 export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> {}
 /**
@@ -369,6 +374,7 @@ const factsOfValidatingAdmissionPolicyBinding = {
   group: "admissionregistration.k8s.io",
   version: "v1beta1",
   kind: "ValidatingAdmissionPolicyBinding",
+  release: "1.36.0",
 } as const;
 export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> {}
 /**
@@ -384,6 +390,7 @@ const factsOfValidatingAdmissionPolicyBindingList = {
   version: "v1beta1",
   kind: "ValidatingAdmissionPolicyBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> {}
 /**
@@ -399,6 +406,7 @@ const factsOfValidatingAdmissionPolicyList = {
   version: "v1beta1",
   kind: "ValidatingAdmissionPolicyList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> {}
 /**
@@ -413,6 +421,7 @@ const factsOfValidatingWebhookConfiguration = {
   group: "admissionregistration.k8s.io",
   version: "v1beta1",
   kind: "ValidatingWebhookConfiguration",
+  release: "1.36.0",
 } as const;
 export interface ValidatingWebhookConfigurationKind extends kubewire.ProtobufKind<ValidatingWebhookConfiguration, typeof factsOfValidatingWebhookConfiguration> {}
 /**
@@ -428,6 +437,7 @@ const factsOfValidatingWebhookConfigurationList = {
   version: "v1beta1",
   kind: "ValidatingWebhookConfigurationList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ValidatingWebhookConfigurationListKind extends kubewire.ProtobufKind<ValidatingWebhookConfigurationList, typeof factsOfValidatingWebhookConfigurationList> {}
 /**
@@ -449,6 +459,7 @@ const factsOfMutatingAdmissionPolicy = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: MutatingAdmissionPolicyList,
 } as const;
 export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
@@ -468,6 +479,7 @@ const factsOfMutatingAdmissionPolicyBinding = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: MutatingAdmissionPolicyBindingList,
 } as const;
 export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}

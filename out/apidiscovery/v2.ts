@@ -55,6 +55,7 @@ const factsOfAPIGroupDiscovery = {
   group: "apidiscovery.k8s.io",
   version: "v2",
   kind: "APIGroupDiscovery",
+  release: "1.36.0",
 } as const;
 export interface APIGroupDiscoveryKind extends kubewire.ProtobufKind<APIGroupDiscovery, typeof factsOfAPIGroupDiscovery> {}
 /** @since Kubernetes 1.30 */
@@ -67,6 +68,7 @@ const factsOfAPIGroupDiscoveryList = {
   version: "v2",
   kind: "APIGroupDiscoveryList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface APIGroupDiscoveryListKind extends kubewire.ProtobufKind<APIGroupDiscoveryList, typeof factsOfAPIGroupDiscoveryList> {}
 /** @since Kubernetes 1.30 */

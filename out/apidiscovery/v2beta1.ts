@@ -61,6 +61,7 @@ const factsOfAPIGroupDiscovery = {
   group: "apidiscovery.k8s.io",
   version: "v2beta1",
   kind: "APIGroupDiscovery",
+  release: "1.36.0",
 } as const;
 export interface APIGroupDiscoveryKind extends kubewire.ProtobufKind<APIGroupDiscovery, typeof factsOfAPIGroupDiscovery> {}
 /**
@@ -76,6 +77,7 @@ const factsOfAPIGroupDiscoveryList = {
   version: "v2beta1",
   kind: "APIGroupDiscoveryList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface APIGroupDiscoveryListKind extends kubewire.ProtobufKind<APIGroupDiscoveryList, typeof factsOfAPIGroupDiscoveryList> {}
 /**

@@ -230,6 +230,7 @@ const factsOfConversionReview = {
   group: "apiextensions.k8s.io",
   version: "v1",
   kind: "ConversionReview",
+  release: "1.36.0",
 } as const;
 export interface ConversionReviewKind extends kubewire.ProtobufKind<ConversionReview, typeof factsOfConversionReview> {}
 /** @since Kubernetes 1.16 */
@@ -242,6 +243,7 @@ const factsOfCustomResourceDefinitionList = {
   version: "v1",
   kind: "CustomResourceDefinitionList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CustomResourceDefinitionListKind extends kubewire.ProtobufKind<CustomResourceDefinitionList, typeof factsOfCustomResourceDefinitionList> {}
 /** @since Kubernetes 1.16 */
@@ -260,6 +262,7 @@ const factsOfCustomResourceDefinition = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: CustomResourceDefinitionList,
 } as const;
 export interface CustomResourceDefinitionKind extends kubewire.ProtobufKind<CustomResourceDefinition, typeof factsOfCustomResourceDefinition> {}

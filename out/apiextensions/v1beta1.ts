@@ -243,6 +243,7 @@ const factsOfConversionReview = {
   group: "apiextensions.k8s.io",
   version: "v1beta1",
   kind: "ConversionReview",
+  release: "1.36.0",
 } as const;
 export interface ConversionReviewKind extends kubewire.ProtobufKind<ConversionReview, typeof factsOfConversionReview> {}
 /**
@@ -257,6 +258,7 @@ const factsOfCustomResourceDefinition = {
   group: "apiextensions.k8s.io",
   version: "v1beta1",
   kind: "CustomResourceDefinition",
+  release: "1.36.0",
 } as const;
 export interface CustomResourceDefinitionKind extends kubewire.ProtobufKind<CustomResourceDefinition, typeof factsOfCustomResourceDefinition> {}
 /**
@@ -272,6 +274,7 @@ const factsOfCustomResourceDefinitionList = {
   version: "v1beta1",
   kind: "CustomResourceDefinitionList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CustomResourceDefinitionListKind extends kubewire.ProtobufKind<CustomResourceDefinitionList, typeof factsOfCustomResourceDefinitionList> {}
 /**

@@ -61,6 +61,7 @@ const factsOfAPIServiceList = {
   version: "v1",
   kind: "APIServiceList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface APIServiceListKind extends kubewire.ProtobufKind<APIServiceList, typeof factsOfAPIServiceList> {}
 /** @since Kubernetes 1.10 */
@@ -79,6 +80,7 @@ const factsOfAPIService = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "apiregistration.k8s.io/v1", kind: "APIService", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: APIServiceList,
 } as const;
 export interface APIServiceKind extends kubewire.ProtobufKind<APIService, typeof factsOfAPIService> {}

@@ -66,6 +66,7 @@ const factsOfAPIService = {
   group: "apiregistration.k8s.io",
   version: "v1beta1",
   kind: "APIService",
+  release: "1.36.0",
 } as const;
 export interface APIServiceKind extends kubewire.ProtobufKind<APIService, typeof factsOfAPIService> {}
 /**
@@ -81,6 +82,7 @@ const factsOfAPIServiceList = {
   version: "v1beta1",
   kind: "APIServiceList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface APIServiceListKind extends kubewire.ProtobufKind<APIServiceList, typeof factsOfAPIServiceList> {}
 /**

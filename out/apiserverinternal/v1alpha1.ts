@@ -55,6 +55,7 @@ const factsOfStorageVersionList = {
   version: "v1alpha1",
   kind: "StorageVersionList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface StorageVersionListKind extends kubewire.ProtobufKind<StorageVersionList, typeof factsOfStorageVersionList> {}
 export const StorageVersionList: StorageVersionListKind =
@@ -72,6 +73,7 @@ const factsOfStorageVersion = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "internal.apiserver.k8s.io/v1alpha1", kind: "StorageVersion", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: StorageVersionList,
 } as const;
 export interface StorageVersionKind extends kubewire.ProtobufKind<StorageVersion, typeof factsOfStorageVersion> {}

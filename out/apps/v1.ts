@@ -273,6 +273,7 @@ const factsOfControllerRevisionList = {
   version: "v1",
   kind: "ControllerRevisionList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ControllerRevisionListKind extends kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> {}
 /** @since Kubernetes 1.9 */
@@ -285,6 +286,7 @@ const factsOfDaemonSetList = {
   version: "v1",
   kind: "DaemonSetList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> {}
 /** @since Kubernetes 1.9 */
@@ -297,6 +299,7 @@ const factsOfDeploymentList = {
   version: "v1",
   kind: "DeploymentList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
 /** @since Kubernetes 1.9 */
@@ -309,6 +312,7 @@ const factsOfReplicaSetList = {
   version: "v1",
   kind: "ReplicaSetList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> {}
 /** @since Kubernetes 1.9 */
@@ -321,6 +325,7 @@ const factsOfStatefulSetList = {
   version: "v1",
   kind: "StatefulSetList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> {}
 /** @since Kubernetes 1.9 */
@@ -339,6 +344,7 @@ const factsOfControllerRevision = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ControllerRevisionList,
 } as const;
 export interface ControllerRevisionKind extends kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> {}
@@ -358,6 +364,7 @@ const factsOfDaemonSet = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "apps/v1", kind: "DaemonSet", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: DaemonSetList,
 } as const;
 export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> {}
@@ -377,6 +384,7 @@ const factsOfDeployment = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { scale: { apiVersion: "autoscaling/v1", kind: "Scale", verbs: ["get", "patch", "update"] }, status: { apiVersion: "apps/v1", kind: "Deployment", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: DeploymentList,
 } as const;
 export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
@@ -396,6 +404,7 @@ const factsOfReplicaSet = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { scale: { apiVersion: "autoscaling/v1", kind: "Scale", verbs: ["get", "patch", "update"] }, status: { apiVersion: "apps/v1", kind: "ReplicaSet", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: ReplicaSetList,
 } as const;
 export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> {}
@@ -415,6 +424,7 @@ const factsOfStatefulSet = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { scale: { apiVersion: "autoscaling/v1", kind: "Scale", verbs: ["get", "patch", "update"] }, status: { apiVersion: "apps/v1", kind: "StatefulSet", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: StatefulSetList,
 } as const;
 export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> {}

@@ -230,6 +230,7 @@ const factsOfControllerRevision = {
   group: "apps",
   version: "v1beta1",
   kind: "ControllerRevision",
+  release: "1.36.0",
 } as const;
 export interface ControllerRevisionKind extends kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> {}
 /**
@@ -245,6 +246,7 @@ const factsOfControllerRevisionList = {
   version: "v1beta1",
   kind: "ControllerRevisionList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ControllerRevisionListKind extends kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> {}
 /**
@@ -259,6 +261,7 @@ const factsOfDeployment = {
   group: "apps",
   version: "v1beta1",
   kind: "Deployment",
+  release: "1.36.0",
 } as const;
 export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
 /**
@@ -274,6 +277,7 @@ const factsOfDeploymentList = {
   version: "v1beta1",
   kind: "DeploymentList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
 /**
@@ -288,6 +292,7 @@ const factsOfDeploymentRollback = {
   group: "apps",
   version: "v1beta1",
   kind: "DeploymentRollback",
+  release: "1.36.0",
 } as const;
 export interface DeploymentRollbackKind extends kubewire.ProtobufKind<DeploymentRollback, typeof factsOfDeploymentRollback> {}
 /**
@@ -302,6 +307,7 @@ const factsOfScale = {
   group: "apps",
   version: "v1beta1",
   kind: "Scale",
+  release: "1.36.0",
 } as const;
 export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
 /**
@@ -316,6 +322,7 @@ const factsOfStatefulSet = {
   group: "apps",
   version: "v1beta1",
   kind: "StatefulSet",
+  release: "1.36.0",
 } as const;
 export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> {}
 /**
@@ -331,6 +338,7 @@ const factsOfStatefulSetList = {
   version: "v1beta1",
   kind: "StatefulSetList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> {}
 /**

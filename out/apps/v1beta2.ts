@@ -325,6 +325,7 @@ const factsOfControllerRevision = {
   group: "apps",
   version: "v1beta2",
   kind: "ControllerRevision",
+  release: "1.36.0",
 } as const;
 export interface ControllerRevisionKind extends kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> {}
 /**
@@ -340,6 +341,7 @@ const factsOfControllerRevisionList = {
   version: "v1beta2",
   kind: "ControllerRevisionList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ControllerRevisionListKind extends kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> {}
 /**
@@ -354,6 +356,7 @@ const factsOfDaemonSet = {
   group: "apps",
   version: "v1beta2",
   kind: "DaemonSet",
+  release: "1.36.0",
 } as const;
 export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> {}
 /**
@@ -369,6 +372,7 @@ const factsOfDaemonSetList = {
   version: "v1beta2",
   kind: "DaemonSetList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> {}
 /**
@@ -383,6 +387,7 @@ const factsOfDeployment = {
   group: "apps",
   version: "v1beta2",
   kind: "Deployment",
+  release: "1.36.0",
 } as const;
 export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
 /**
@@ -398,6 +403,7 @@ const factsOfDeploymentList = {
   version: "v1beta2",
   kind: "DeploymentList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
 /**
@@ -412,6 +418,7 @@ const factsOfReplicaSet = {
   group: "apps",
   version: "v1beta2",
   kind: "ReplicaSet",
+  release: "1.36.0",
 } as const;
 export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> {}
 /**
@@ -427,6 +434,7 @@ const factsOfReplicaSetList = {
   version: "v1beta2",
   kind: "ReplicaSetList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> {}
 /**
@@ -441,6 +449,7 @@ const factsOfScale = {
   group: "apps",
   version: "v1beta2",
   kind: "Scale",
+  release: "1.36.0",
 } as const;
 export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
 /**
@@ -455,6 +464,7 @@ const factsOfStatefulSet = {
   group: "apps",
   version: "v1beta2",
   kind: "StatefulSet",
+  release: "1.36.0",
 } as const;
 export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> {}
 /**
@@ -470,6 +480,7 @@ const factsOfStatefulSetList = {
   version: "v1beta2",
   kind: "StatefulSetList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> {}
 /**

@@ -86,6 +86,7 @@ const factsOfSelfSubjectReview = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
 } as const;
 export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> {}
 /** @since Kubernetes 1.28 */
@@ -97,6 +98,7 @@ const factsOfTokenRequest = {
   group: "authentication.k8s.io",
   version: "v1",
   kind: "TokenRequest",
+  release: "1.36.0",
 } as const;
 export interface TokenRequestKind extends kubewire.ProtobufKind<TokenRequest, typeof factsOfTokenRequest> {}
 /** @since Kubernetes 1.10 */
@@ -114,6 +116,7 @@ const factsOfTokenReview = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
 } as const;
 export interface TokenReviewKind extends kubewire.ProtobufKind<TokenReview, typeof factsOfTokenReview> {}
 /** @since Kubernetes 1.6 */

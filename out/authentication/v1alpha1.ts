@@ -27,6 +27,7 @@ const factsOfSelfSubjectReview = {
   group: "authentication.k8s.io",
   version: "v1alpha1",
   kind: "SelfSubjectReview",
+  release: "1.36.0",
 } as const;
 export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> {}
 /**

@@ -60,6 +60,7 @@ const factsOfSelfSubjectReview = {
   group: "authentication.k8s.io",
   version: "v1beta1",
   kind: "SelfSubjectReview",
+  release: "1.36.0",
 } as const;
 export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> {}
 /**
@@ -74,6 +75,7 @@ const factsOfTokenReview = {
   group: "authentication.k8s.io",
   version: "v1beta1",
   kind: "TokenReview",
+  release: "1.36.0",
 } as const;
 export interface TokenReviewKind extends kubewire.ProtobufKind<TokenReview, typeof factsOfTokenReview> {}
 /**

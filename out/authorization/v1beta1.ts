@@ -123,6 +123,7 @@ const factsOfLocalSubjectAccessReview = {
   group: "authorization.k8s.io",
   version: "v1beta1",
   kind: "LocalSubjectAccessReview",
+  release: "1.36.0",
 } as const;
 export interface LocalSubjectAccessReviewKind extends kubewire.ProtobufKind<LocalSubjectAccessReview, typeof factsOfLocalSubjectAccessReview> {}
 /**
@@ -137,6 +138,7 @@ const factsOfSelfSubjectAccessReview = {
   group: "authorization.k8s.io",
   version: "v1beta1",
   kind: "SelfSubjectAccessReview",
+  release: "1.36.0",
 } as const;
 export interface SelfSubjectAccessReviewKind extends kubewire.ProtobufKind<SelfSubjectAccessReview, typeof factsOfSelfSubjectAccessReview> {}
 /**
@@ -151,6 +153,7 @@ const factsOfSelfSubjectRulesReview = {
   group: "authorization.k8s.io",
   version: "v1beta1",
   kind: "SelfSubjectRulesReview",
+  release: "1.36.0",
 } as const;
 export interface SelfSubjectRulesReviewKind extends kubewire.ProtobufKind<SelfSubjectRulesReview, typeof factsOfSelfSubjectRulesReview> {}
 /**
@@ -165,6 +168,7 @@ const factsOfSubjectAccessReview = {
   group: "authorization.k8s.io",
   version: "v1beta1",
   kind: "SubjectAccessReview",
+  release: "1.36.0",
 } as const;
 export interface SubjectAccessReviewKind extends kubewire.ProtobufKind<SubjectAccessReview, typeof factsOfSubjectAccessReview> {}
 /**

@@ -168,6 +168,7 @@ const factsOfHorizontalPodAutoscalerList = {
   version: "v1",
   kind: "HorizontalPodAutoscalerList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface HorizontalPodAutoscalerListKind extends kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> {}
 /** @since Kubernetes 1.2 */
@@ -179,6 +180,7 @@ const factsOfScale = {
   group: "autoscaling",
   version: "v1",
   kind: "Scale",
+  release: "1.36.0",
 } as const;
 export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
 /** @since Kubernetes 1.2 */
@@ -197,6 +199,7 @@ const factsOfHorizontalPodAutoscaler = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "autoscaling/v1", kind: "HorizontalPodAutoscaler", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: HorizontalPodAutoscalerList,
 } as const;
 export interface HorizontalPodAutoscalerKind extends kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> {}

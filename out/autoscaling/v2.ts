@@ -180,6 +180,7 @@ const factsOfHorizontalPodAutoscalerList = {
   version: "v2",
   kind: "HorizontalPodAutoscalerList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface HorizontalPodAutoscalerListKind extends kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> {}
 /** @since Kubernetes 1.23 */
@@ -198,6 +199,7 @@ const factsOfHorizontalPodAutoscaler = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "autoscaling/v2", kind: "HorizontalPodAutoscaler", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: HorizontalPodAutoscalerList,
 } as const;
 export interface HorizontalPodAutoscalerKind extends kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> {}

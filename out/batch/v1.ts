@@ -158,6 +158,7 @@ const factsOfCronJobList = {
   version: "v1",
   kind: "CronJobList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CronJobListKind extends kubewire.ProtobufKind<CronJobList, typeof factsOfCronJobList> {}
 /** @since Kubernetes 1.21 */
@@ -170,6 +171,7 @@ const factsOfJobList = {
   version: "v1",
   kind: "JobList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface JobListKind extends kubewire.ProtobufKind<JobList, typeof factsOfJobList> {}
 /** @since Kubernetes 1.2 */
@@ -188,6 +190,7 @@ const factsOfCronJob = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "batch/v1", kind: "CronJob", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: CronJobList,
 } as const;
 export interface CronJobKind extends kubewire.ProtobufKind<CronJob, typeof factsOfCronJob> {}
@@ -207,6 +210,7 @@ const factsOfJob = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "batch/v1", kind: "Job", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: JobList,
 } as const;
 export interface JobKind extends kubewire.ProtobufKind<Job, typeof factsOfJob> {}

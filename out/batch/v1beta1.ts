@@ -60,6 +60,7 @@ const factsOfCronJob = {
   group: "batch",
   version: "v1beta1",
   kind: "CronJob",
+  release: "1.36.0",
 } as const;
 export interface CronJobKind extends kubewire.ProtobufKind<CronJob, typeof factsOfCronJob> {}
 /**
@@ -75,6 +76,7 @@ const factsOfCronJobList = {
   version: "v1beta1",
   kind: "CronJobList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CronJobListKind extends kubewire.ProtobufKind<CronJobList, typeof factsOfCronJobList> {}
 /**

@@ -61,6 +61,7 @@ const factsOfCertificateSigningRequestList = {
   version: "v1",
   kind: "CertificateSigningRequestList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CertificateSigningRequestListKind extends kubewire.ProtobufKind<CertificateSigningRequestList, typeof factsOfCertificateSigningRequestList> {}
 /** @since Kubernetes 1.19 */
@@ -79,6 +80,7 @@ const factsOfCertificateSigningRequest = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { approval: { apiVersion: "certificates.k8s.io/v1", kind: "CertificateSigningRequest", verbs: ["get", "patch", "update"] }, status: { apiVersion: "certificates.k8s.io/v1", kind: "CertificateSigningRequest", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: CertificateSigningRequestList,
 } as const;
 export interface CertificateSigningRequestKind extends kubewire.ProtobufKind<CertificateSigningRequest, typeof factsOfCertificateSigningRequest> {}

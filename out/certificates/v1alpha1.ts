@@ -39,6 +39,7 @@ const factsOfClusterTrustBundleList = {
   version: "v1alpha1",
   kind: "ClusterTrustBundleList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ClusterTrustBundleListKind extends kubewire.ProtobufKind<ClusterTrustBundleList, typeof factsOfClusterTrustBundleList> {}
 /**
@@ -60,6 +61,7 @@ const factsOfClusterTrustBundle = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ClusterTrustBundleList,
 } as const;
 export interface ClusterTrustBundleKind extends kubewire.ProtobufKind<ClusterTrustBundle, typeof factsOfClusterTrustBundle> {}

@@ -130,6 +130,7 @@ const factsOfCertificateSigningRequest = {
   group: "certificates.k8s.io",
   version: "v1beta1",
   kind: "CertificateSigningRequest",
+  release: "1.36.0",
 } as const;
 export interface CertificateSigningRequestKind extends kubewire.ProtobufKind<CertificateSigningRequest, typeof factsOfCertificateSigningRequest> {}
 /**
@@ -145,6 +146,7 @@ const factsOfCertificateSigningRequestList = {
   version: "v1beta1",
   kind: "CertificateSigningRequestList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CertificateSigningRequestListKind extends kubewire.ProtobufKind<CertificateSigningRequestList, typeof factsOfCertificateSigningRequestList> {}
 /**
@@ -160,6 +162,7 @@ const factsOfClusterTrustBundleList = {
   version: "v1beta1",
   kind: "ClusterTrustBundleList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ClusterTrustBundleListKind extends kubewire.ProtobufKind<ClusterTrustBundleList, typeof factsOfClusterTrustBundleList> {}
 /** @since Kubernetes 1.33 */
@@ -172,6 +175,7 @@ const factsOfPodCertificateRequestList = {
   version: "v1beta1",
   kind: "PodCertificateRequestList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PodCertificateRequestListKind extends kubewire.ProtobufKind<PodCertificateRequestList, typeof factsOfPodCertificateRequestList> {}
 /** @since Kubernetes 1.35 */
@@ -190,6 +194,7 @@ const factsOfClusterTrustBundle = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ClusterTrustBundleList,
 } as const;
 export interface ClusterTrustBundleKind extends kubewire.ProtobufKind<ClusterTrustBundle, typeof factsOfClusterTrustBundle> {}
@@ -209,6 +214,7 @@ const factsOfPodCertificateRequest = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "certificates.k8s.io/v1beta1", kind: "PodCertificateRequest", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: PodCertificateRequestList,
 } as const;
 export interface PodCertificateRequestKind extends kubewire.ProtobufKind<PodCertificateRequest, typeof factsOfPodCertificateRequest> {}

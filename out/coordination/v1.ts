@@ -42,6 +42,7 @@ const factsOfLeaseList = {
   version: "v1",
   kind: "LeaseList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface LeaseListKind extends kubewire.ProtobufKind<LeaseList, typeof factsOfLeaseList> {}
 /** @since Kubernetes 1.19 */
@@ -60,6 +61,7 @@ const factsOfLease = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: LeaseList,
 } as const;
 export interface LeaseKind extends kubewire.ProtobufKind<Lease, typeof factsOfLease> {}

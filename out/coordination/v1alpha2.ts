@@ -44,6 +44,7 @@ const factsOfLeaseCandidateList = {
   version: "v1alpha2",
   kind: "LeaseCandidateList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface LeaseCandidateListKind extends kubewire.ProtobufKind<LeaseCandidateList, typeof factsOfLeaseCandidateList> {}
 /**
@@ -65,6 +66,7 @@ const factsOfLeaseCandidate = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: LeaseCandidateList,
 } as const;
 export interface LeaseCandidateKind extends kubewire.ProtobufKind<LeaseCandidate, typeof factsOfLeaseCandidate> {}

@@ -77,6 +77,7 @@ const factsOfLease = {
   group: "coordination.k8s.io",
   version: "v1beta1",
   kind: "Lease",
+  release: "1.36.0",
 } as const;
 export interface LeaseKind extends kubewire.ProtobufKind<Lease, typeof factsOfLease> {}
 /**
@@ -92,6 +93,7 @@ const factsOfLeaseCandidateList = {
   version: "v1beta1",
   kind: "LeaseCandidateList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface LeaseCandidateListKind extends kubewire.ProtobufKind<LeaseCandidateList, typeof factsOfLeaseCandidateList> {}
 /**
@@ -107,6 +109,7 @@ const factsOfLeaseList = {
   version: "v1beta1",
   kind: "LeaseList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface LeaseListKind extends kubewire.ProtobufKind<LeaseList, typeof factsOfLeaseList> {}
 /**
@@ -128,6 +131,7 @@ const factsOfLeaseCandidate = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: LeaseCandidateList,
 } as const;
 export interface LeaseCandidateKind extends kubewire.ProtobufKind<LeaseCandidate, typeof factsOfLeaseCandidate> {}

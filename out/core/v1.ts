@@ -2234,6 +2234,7 @@ const factsOfBinding = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
 } as const;
 export interface BindingKind extends kubewire.ProtobufKind<Binding, typeof factsOfBinding> {}
 /** @since Kubernetes 1.0 */
@@ -2246,6 +2247,7 @@ const factsOfComponentStatusList = {
   version: "v1",
   kind: "ComponentStatusList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ComponentStatusListKind extends kubewire.ProtobufKind<ComponentStatusList, typeof factsOfComponentStatusList> {}
 /**
@@ -2261,6 +2263,7 @@ const factsOfConfigMapList = {
   version: "v1",
   kind: "ConfigMapList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ConfigMapListKind extends kubewire.ProtobufKind<ConfigMapList, typeof factsOfConfigMapList> {}
 /** @since Kubernetes 1.2 */
@@ -2273,6 +2276,7 @@ const factsOfEndpointsList = {
   version: "v1",
   kind: "EndpointsList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface EndpointsListKind extends kubewire.ProtobufKind<EndpointsList, typeof factsOfEndpointsList> {}
 /**
@@ -2288,6 +2292,7 @@ const factsOfEventList = {
   version: "v1",
   kind: "EventList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof factsOfEventList> {}
 /** @since Kubernetes 1.0 */
@@ -2300,6 +2305,7 @@ const factsOfLimitRangeList = {
   version: "v1",
   kind: "LimitRangeList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface LimitRangeListKind extends kubewire.ProtobufKind<LimitRangeList, typeof factsOfLimitRangeList> {}
 /** @since Kubernetes 1.0 */
@@ -2312,6 +2318,7 @@ const factsOfList = {
   version: "v1",
   kind: "List",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ListKind extends kubewire.ProtobufKind<List, typeof factsOfList> {}
 /** @since Kubernetes 1.0 */
@@ -2324,6 +2331,7 @@ const factsOfNamespaceList = {
   version: "v1",
   kind: "NamespaceList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface NamespaceListKind extends kubewire.ProtobufKind<NamespaceList, typeof factsOfNamespaceList> {}
 /** @since Kubernetes 1.0 */
@@ -2336,6 +2344,7 @@ const factsOfNodeList = {
   version: "v1",
   kind: "NodeList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface NodeListKind extends kubewire.ProtobufKind<NodeList, typeof factsOfNodeList> {}
 /** @since Kubernetes 1.0 */
@@ -2347,6 +2356,7 @@ const factsOfNodeProxyOptions = {
   group: "",
   version: "v1",
   kind: "NodeProxyOptions",
+  release: "1.36.0",
 } as const;
 export interface NodeProxyOptionsKind extends kubewire.ProtobufKind<NodeProxyOptions, typeof factsOfNodeProxyOptions> {}
 /** @since Kubernetes 1.2 */
@@ -2359,6 +2369,7 @@ const factsOfPersistentVolumeClaimList = {
   version: "v1",
   kind: "PersistentVolumeClaimList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PersistentVolumeClaimListKind extends kubewire.ProtobufKind<PersistentVolumeClaimList, typeof factsOfPersistentVolumeClaimList> {}
 /** @since Kubernetes 1.0 */
@@ -2371,6 +2382,7 @@ const factsOfPersistentVolumeList = {
   version: "v1",
   kind: "PersistentVolumeList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PersistentVolumeListKind extends kubewire.ProtobufKind<PersistentVolumeList, typeof factsOfPersistentVolumeList> {}
 /** @since Kubernetes 1.0 */
@@ -2382,6 +2394,7 @@ const factsOfPodAttachOptions = {
   group: "",
   version: "v1",
   kind: "PodAttachOptions",
+  release: "1.36.0",
 } as const;
 export interface PodAttachOptionsKind extends kubewire.ProtobufKind<PodAttachOptions, typeof factsOfPodAttachOptions> {}
 /** @since Kubernetes 1.1 */
@@ -2393,6 +2406,7 @@ const factsOfPodExecOptions = {
   group: "",
   version: "v1",
   kind: "PodExecOptions",
+  release: "1.36.0",
 } as const;
 export interface PodExecOptionsKind extends kubewire.ProtobufKind<PodExecOptions, typeof factsOfPodExecOptions> {}
 /** @since Kubernetes 1.0 */
@@ -2405,6 +2419,7 @@ const factsOfPodList = {
   version: "v1",
   kind: "PodList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PodListKind extends kubewire.ProtobufKind<PodList, typeof factsOfPodList> {}
 /** @since Kubernetes 1.0 */
@@ -2416,6 +2431,7 @@ const factsOfPodLogOptions = {
   group: "",
   version: "v1",
   kind: "PodLogOptions",
+  release: "1.36.0",
 } as const;
 export interface PodLogOptionsKind extends kubewire.ProtobufKind<PodLogOptions, typeof factsOfPodLogOptions> {}
 /** @since Kubernetes 1.0 */
@@ -2427,6 +2443,7 @@ const factsOfPodPortForwardOptions = {
   group: "",
   version: "v1",
   kind: "PodPortForwardOptions",
+  release: "1.36.0",
 } as const;
 export interface PodPortForwardOptionsKind extends kubewire.ProtobufKind<PodPortForwardOptions, typeof factsOfPodPortForwardOptions> {}
 /** @since Kubernetes 1.6 */
@@ -2438,6 +2455,7 @@ const factsOfPodProxyOptions = {
   group: "",
   version: "v1",
   kind: "PodProxyOptions",
+  release: "1.36.0",
 } as const;
 export interface PodProxyOptionsKind extends kubewire.ProtobufKind<PodProxyOptions, typeof factsOfPodProxyOptions> {}
 /** @since Kubernetes 1.0 */
@@ -2449,6 +2467,7 @@ const factsOfPodStatusResult = {
   group: "",
   version: "v1",
   kind: "PodStatusResult",
+  release: "1.36.0",
 } as const;
 export interface PodStatusResultKind extends kubewire.ProtobufKind<PodStatusResult, typeof factsOfPodStatusResult> {}
 /** @since Kubernetes 1.0 */
@@ -2461,6 +2480,7 @@ const factsOfPodTemplateList = {
   version: "v1",
   kind: "PodTemplateList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PodTemplateListKind extends kubewire.ProtobufKind<PodTemplateList, typeof factsOfPodTemplateList> {}
 /** @since Kubernetes 1.0 */
@@ -2472,6 +2492,7 @@ const factsOfRangeAllocation = {
   group: "",
   version: "v1",
   kind: "RangeAllocation",
+  release: "1.36.0",
 } as const;
 export interface RangeAllocationKind extends kubewire.ProtobufKind<RangeAllocation, typeof factsOfRangeAllocation> {}
 /** @since Kubernetes 1.0 */
@@ -2484,6 +2505,7 @@ const factsOfReplicationControllerList = {
   version: "v1",
   kind: "ReplicationControllerList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ReplicationControllerListKind extends kubewire.ProtobufKind<ReplicationControllerList, typeof factsOfReplicationControllerList> {}
 /** @since Kubernetes 1.0 */
@@ -2496,6 +2518,7 @@ const factsOfResourceQuotaList = {
   version: "v1",
   kind: "ResourceQuotaList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ResourceQuotaListKind extends kubewire.ProtobufKind<ResourceQuotaList, typeof factsOfResourceQuotaList> {}
 /** @since Kubernetes 1.0 */
@@ -2508,6 +2531,7 @@ const factsOfSecretList = {
   version: "v1",
   kind: "SecretList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface SecretListKind extends kubewire.ProtobufKind<SecretList, typeof factsOfSecretList> {}
 /** @since Kubernetes 1.0 */
@@ -2519,6 +2543,7 @@ const factsOfSerializedReference = {
   group: "",
   version: "v1",
   kind: "SerializedReference",
+  release: "1.36.0",
 } as const;
 export interface SerializedReferenceKind extends kubewire.ProtobufKind<SerializedReference, typeof factsOfSerializedReference> {}
 /** @since Kubernetes 1.0 */
@@ -2531,6 +2556,7 @@ const factsOfServiceAccountList = {
   version: "v1",
   kind: "ServiceAccountList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ServiceAccountListKind extends kubewire.ProtobufKind<ServiceAccountList, typeof factsOfServiceAccountList> {}
 /** @since Kubernetes 1.0 */
@@ -2543,6 +2569,7 @@ const factsOfServiceList = {
   version: "v1",
   kind: "ServiceList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ServiceListKind extends kubewire.ProtobufKind<ServiceList, typeof factsOfServiceList> {}
 /** @since Kubernetes 1.0 */
@@ -2554,6 +2581,7 @@ const factsOfServiceProxyOptions = {
   group: "",
   version: "v1",
   kind: "ServiceProxyOptions",
+  release: "1.36.0",
 } as const;
 export interface ServiceProxyOptionsKind extends kubewire.ProtobufKind<ServiceProxyOptions, typeof factsOfServiceProxyOptions> {}
 /** @since Kubernetes 1.2 */
@@ -2572,6 +2600,7 @@ const factsOfComponentStatus = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ComponentStatusList,
 } as const;
 export interface ComponentStatusKind extends kubewire.ProtobufKind<ComponentStatus, typeof factsOfComponentStatus> {}
@@ -2594,6 +2623,7 @@ const factsOfConfigMap = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ConfigMapList,
 } as const;
 export interface ConfigMapKind extends kubewire.ProtobufKind<ConfigMap, typeof factsOfConfigMap> {}
@@ -2613,6 +2643,7 @@ const factsOfEndpoints = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: EndpointsList,
 } as const;
 export interface EndpointsKind extends kubewire.ProtobufKind<Endpoints, typeof factsOfEndpoints> {}
@@ -2635,6 +2666,7 @@ const factsOfEvent = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: EventList,
 } as const;
 export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEvent> {}
@@ -2654,6 +2686,7 @@ const factsOfLimitRange = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: LimitRangeList,
 } as const;
 export interface LimitRangeKind extends kubewire.ProtobufKind<LimitRange, typeof factsOfLimitRange> {}
@@ -2673,6 +2706,7 @@ const factsOfNamespace = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { finalize: { apiVersion: "v1", kind: "Namespace", verbs: ["update"] }, status: { apiVersion: "v1", kind: "Namespace", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: NamespaceList,
 } as const;
 export interface NamespaceKind extends kubewire.ProtobufKind<Namespace, typeof factsOfNamespace> {}
@@ -2692,6 +2726,7 @@ const factsOfNode = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { proxy: { apiVersion: "v1", kind: "NodeProxyOptions", verbs: ["create", "delete", "get", "patch", "update"] }, status: { apiVersion: "v1", kind: "Node", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: NodeList,
 } as const;
 export interface NodeKind extends kubewire.ProtobufKind<Node, typeof factsOfNode> {}
@@ -2711,6 +2746,7 @@ const factsOfPersistentVolume = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "v1", kind: "PersistentVolume", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: PersistentVolumeList,
 } as const;
 export interface PersistentVolumeKind extends kubewire.ProtobufKind<PersistentVolume, typeof factsOfPersistentVolume> {}
@@ -2730,6 +2766,7 @@ const factsOfPersistentVolumeClaim = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "v1", kind: "PersistentVolumeClaim", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: PersistentVolumeClaimList,
 } as const;
 export interface PersistentVolumeClaimKind extends kubewire.ProtobufKind<PersistentVolumeClaim, typeof factsOfPersistentVolumeClaim> {}
@@ -2749,6 +2786,7 @@ const factsOfPod = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { attach: { apiVersion: "v1", kind: "PodAttachOptions", verbs: ["create", "get"] }, binding: { apiVersion: "v1", kind: "Binding", verbs: ["create"] }, ephemeralcontainers: { apiVersion: "v1", kind: "Pod", verbs: ["get", "patch", "update"] }, eviction: { apiVersion: "policy/v1", kind: "Eviction", verbs: ["create"] }, exec: { apiVersion: "v1", kind: "PodExecOptions", verbs: ["create", "get"] }, log: { apiVersion: "v1", kind: "Pod", verbs: ["get"] }, portforward: { apiVersion: "v1", kind: "PodPortForwardOptions", verbs: ["create", "get"] }, proxy: { apiVersion: "v1", kind: "PodProxyOptions", verbs: ["create", "delete", "get", "patch", "update"] }, resize: { apiVersion: "v1", kind: "Pod", verbs: ["get", "patch", "update"] }, status: { apiVersion: "v1", kind: "Pod", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: PodList,
 } as const;
 export interface PodKind extends kubewire.ProtobufKind<Pod, typeof factsOfPod> {}
@@ -2768,6 +2806,7 @@ const factsOfPodTemplate = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: PodTemplateList,
 } as const;
 export interface PodTemplateKind extends kubewire.ProtobufKind<PodTemplate, typeof factsOfPodTemplate> {}
@@ -2787,6 +2826,7 @@ const factsOfReplicationController = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { scale: { apiVersion: "autoscaling/v1", kind: "Scale", verbs: ["get", "patch", "update"] }, status: { apiVersion: "v1", kind: "ReplicationController", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: ReplicationControllerList,
 } as const;
 export interface ReplicationControllerKind extends kubewire.ProtobufKind<ReplicationController, typeof factsOfReplicationController> {}
@@ -2806,6 +2846,7 @@ const factsOfResourceQuota = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "v1", kind: "ResourceQuota", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: ResourceQuotaList,
 } as const;
 export interface ResourceQuotaKind extends kubewire.ProtobufKind<ResourceQuota, typeof factsOfResourceQuota> {}
@@ -2825,6 +2866,7 @@ const factsOfSecret = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: SecretList,
 } as const;
 export interface SecretKind extends kubewire.ProtobufKind<Secret, typeof factsOfSecret> {}
@@ -2844,6 +2886,7 @@ const factsOfService = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { proxy: { apiVersion: "v1", kind: "ServiceProxyOptions", verbs: ["create", "delete", "get", "patch", "update"] }, status: { apiVersion: "v1", kind: "Service", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: ServiceList,
 } as const;
 export interface ServiceKind extends kubewire.ProtobufKind<Service, typeof factsOfService> {}
@@ -2863,6 +2906,7 @@ const factsOfServiceAccount = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { token: { apiVersion: "authentication.k8s.io/v1", kind: "TokenRequest", verbs: ["create"] } },
+  release: "1.36.0",
   list: ServiceAccountList,
 } as const;
 export interface ServiceAccountKind extends kubewire.ProtobufKind<ServiceAccount, typeof factsOfServiceAccount> {}

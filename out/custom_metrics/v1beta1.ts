@@ -37,6 +37,7 @@ const factsOfMetricListOptions = {
   group: "custom.metrics.k8s.io",
   version: "v1beta1",
   kind: "MetricListOptions",
+  release: "1.36.0",
 } as const;
 export interface MetricListOptionsKind extends kubewire.ProtobufKind<MetricListOptions, typeof factsOfMetricListOptions> {}
 export const MetricListOptions: MetricListOptionsKind =
@@ -47,6 +48,7 @@ const factsOfMetricValue = {
   group: "custom.metrics.k8s.io",
   version: "v1beta1",
   kind: "MetricValue",
+  release: "1.36.0",
 } as const;
 export interface MetricValueKind extends kubewire.ProtobufKind<MetricValue, typeof factsOfMetricValue> {}
 export const MetricValue: MetricValueKind =
@@ -58,6 +60,7 @@ const factsOfMetricValueList = {
   version: "v1beta1",
   kind: "MetricValueList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface MetricValueListKind extends kubewire.ProtobufKind<MetricValueList, typeof factsOfMetricValueList> {}
 export const MetricValueList: MetricValueListKind =

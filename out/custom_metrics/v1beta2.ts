@@ -41,6 +41,7 @@ const factsOfMetricListOptions = {
   group: "custom.metrics.k8s.io",
   version: "v1beta2",
   kind: "MetricListOptions",
+  release: "1.36.0",
 } as const;
 export interface MetricListOptionsKind extends kubewire.ProtobufKind<MetricListOptions, typeof factsOfMetricListOptions> {}
 export const MetricListOptions: MetricListOptionsKind =
@@ -51,6 +52,7 @@ const factsOfMetricValue = {
   group: "custom.metrics.k8s.io",
   version: "v1beta2",
   kind: "MetricValue",
+  release: "1.36.0",
 } as const;
 export interface MetricValueKind extends kubewire.ProtobufKind<MetricValue, typeof factsOfMetricValue> {}
 export const MetricValue: MetricValueKind =
@@ -62,6 +64,7 @@ const factsOfMetricValueList = {
   version: "v1beta2",
   kind: "MetricValueList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface MetricValueListKind extends kubewire.ProtobufKind<MetricValueList, typeof factsOfMetricValueList> {}
 export const MetricValueList: MetricValueListKind =

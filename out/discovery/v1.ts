@@ -70,6 +70,7 @@ const factsOfEndpointSliceList = {
   version: "v1",
   kind: "EndpointSliceList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface EndpointSliceListKind extends kubewire.ProtobufKind<EndpointSliceList, typeof factsOfEndpointSliceList> {}
 /** @since Kubernetes 1.21 */
@@ -88,6 +89,7 @@ const factsOfEndpointSlice = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: EndpointSliceList,
 } as const;
 export interface EndpointSliceKind extends kubewire.ProtobufKind<EndpointSlice, typeof factsOfEndpointSlice> {}

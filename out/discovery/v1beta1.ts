@@ -75,6 +75,7 @@ const factsOfEndpointSlice = {
   group: "discovery.k8s.io",
   version: "v1beta1",
   kind: "EndpointSlice",
+  release: "1.36.0",
 } as const;
 export interface EndpointSliceKind extends kubewire.ProtobufKind<EndpointSlice, typeof factsOfEndpointSlice> {}
 /**
@@ -90,6 +91,7 @@ const factsOfEndpointSliceList = {
   version: "v1beta1",
   kind: "EndpointSliceList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface EndpointSliceListKind extends kubewire.ProtobufKind<EndpointSliceList, typeof factsOfEndpointSliceList> {}
 /**

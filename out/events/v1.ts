@@ -47,6 +47,7 @@ const factsOfEventList = {
   version: "v1",
   kind: "EventList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof factsOfEventList> {}
 /** @since Kubernetes 1.19 */
@@ -65,6 +66,7 @@ const factsOfEvent = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: EventList,
 } as const;
 export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEvent> {}

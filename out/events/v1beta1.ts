@@ -52,6 +52,7 @@ const factsOfEvent = {
   group: "events.k8s.io",
   version: "v1beta1",
   kind: "Event",
+  release: "1.36.0",
 } as const;
 export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEvent> {}
 /**
@@ -67,6 +68,7 @@ const factsOfEventList = {
   version: "v1beta1",
   kind: "EventList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof factsOfEventList> {}
 /**

@@ -385,6 +385,7 @@ const factsOfDaemonSet = {
   group: "extensions",
   version: "v1beta1",
   kind: "DaemonSet",
+  release: "1.36.0",
 } as const;
 export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> {}
 /**
@@ -400,6 +401,7 @@ const factsOfDaemonSetList = {
   version: "v1beta1",
   kind: "DaemonSetList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> {}
 /**
@@ -414,6 +416,7 @@ const factsOfDeployment = {
   group: "extensions",
   version: "v1beta1",
   kind: "Deployment",
+  release: "1.36.0",
 } as const;
 export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
 /**
@@ -429,6 +432,7 @@ const factsOfDeploymentList = {
   version: "v1beta1",
   kind: "DeploymentList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
 /**
@@ -443,6 +447,7 @@ const factsOfDeploymentRollback = {
   group: "extensions",
   version: "v1beta1",
   kind: "DeploymentRollback",
+  release: "1.36.0",
 } as const;
 export interface DeploymentRollbackKind extends kubewire.ProtobufKind<DeploymentRollback, typeof factsOfDeploymentRollback> {}
 /**
@@ -457,6 +462,7 @@ const factsOfIngress = {
   group: "extensions",
   version: "v1beta1",
   kind: "Ingress",
+  release: "1.36.0",
 } as const;
 export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof factsOfIngress> {}
 /**
@@ -472,6 +478,7 @@ const factsOfIngressList = {
   version: "v1beta1",
   kind: "IngressList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface IngressListKind extends kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> {}
 /**
@@ -486,6 +493,7 @@ const factsOfNetworkPolicy = {
   group: "extensions",
   version: "v1beta1",
   kind: "NetworkPolicy",
+  release: "1.36.0",
 } as const;
 export interface NetworkPolicyKind extends kubewire.ProtobufKind<NetworkPolicy, typeof factsOfNetworkPolicy> {}
 /**
@@ -501,6 +509,7 @@ const factsOfNetworkPolicyList = {
   version: "v1beta1",
   kind: "NetworkPolicyList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface NetworkPolicyListKind extends kubewire.ProtobufKind<NetworkPolicyList, typeof factsOfNetworkPolicyList> {}
 /**
@@ -515,6 +524,7 @@ const factsOfReplicaSet = {
   group: "extensions",
   version: "v1beta1",
   kind: "ReplicaSet",
+  release: "1.36.0",
 } as const;
 export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> {}
 /**
@@ -530,6 +540,7 @@ const factsOfReplicaSetList = {
   version: "v1beta1",
   kind: "ReplicaSetList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> {}
 /**
@@ -544,6 +555,7 @@ const factsOfScale = {
   group: "extensions",
   version: "v1beta1",
   kind: "Scale",
+  release: "1.36.0",
 } as const;
 export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
 /**

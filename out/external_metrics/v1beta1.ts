@@ -28,6 +28,7 @@ const factsOfExternalMetricValue = {
   group: "external.metrics.k8s.io",
   version: "v1beta1",
   kind: "ExternalMetricValue",
+  release: "1.36.0",
 } as const;
 export interface ExternalMetricValueKind extends kubewire.ProtobufKind<ExternalMetricValue, typeof factsOfExternalMetricValue> {}
 export const ExternalMetricValue: ExternalMetricValueKind =
@@ -39,6 +40,7 @@ const factsOfExternalMetricValueList = {
   version: "v1beta1",
   kind: "ExternalMetricValueList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ExternalMetricValueListKind extends kubewire.ProtobufKind<ExternalMetricValueList, typeof factsOfExternalMetricValueList> {}
 export const ExternalMetricValueList: ExternalMetricValueListKind =

@@ -163,6 +163,7 @@ const factsOfFlowSchemaList = {
   version: "v1",
   kind: "FlowSchemaList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface FlowSchemaListKind extends kubewire.ProtobufKind<FlowSchemaList, typeof factsOfFlowSchemaList> {}
 /** @since Kubernetes 1.29 */
@@ -175,6 +176,7 @@ const factsOfPriorityLevelConfigurationList = {
   version: "v1",
   kind: "PriorityLevelConfigurationList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PriorityLevelConfigurationListKind extends kubewire.ProtobufKind<PriorityLevelConfigurationList, typeof factsOfPriorityLevelConfigurationList> {}
 /** @since Kubernetes 1.29 */
@@ -193,6 +195,7 @@ const factsOfFlowSchema = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "flowcontrol.apiserver.k8s.io/v1", kind: "FlowSchema", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: FlowSchemaList,
 } as const;
 export interface FlowSchemaKind extends kubewire.ProtobufKind<FlowSchema, typeof factsOfFlowSchema> {}
@@ -212,6 +215,7 @@ const factsOfPriorityLevelConfiguration = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "flowcontrol.apiserver.k8s.io/v1", kind: "PriorityLevelConfiguration", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: PriorityLevelConfigurationList,
 } as const;
 export interface PriorityLevelConfigurationKind extends kubewire.ProtobufKind<PriorityLevelConfiguration, typeof factsOfPriorityLevelConfiguration> {}

@@ -174,6 +174,7 @@ const factsOfFlowSchema = {
   group: "flowcontrol.apiserver.k8s.io",
   version: "v1beta2",
   kind: "FlowSchema",
+  release: "1.36.0",
 } as const;
 export interface FlowSchemaKind extends kubewire.ProtobufKind<FlowSchema, typeof factsOfFlowSchema> {}
 /**
@@ -189,6 +190,7 @@ const factsOfFlowSchemaList = {
   version: "v1beta2",
   kind: "FlowSchemaList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface FlowSchemaListKind extends kubewire.ProtobufKind<FlowSchemaList, typeof factsOfFlowSchemaList> {}
 /**
@@ -203,6 +205,7 @@ const factsOfPriorityLevelConfiguration = {
   group: "flowcontrol.apiserver.k8s.io",
   version: "v1beta2",
   kind: "PriorityLevelConfiguration",
+  release: "1.36.0",
 } as const;
 export interface PriorityLevelConfigurationKind extends kubewire.ProtobufKind<PriorityLevelConfiguration, typeof factsOfPriorityLevelConfiguration> {}
 /**
@@ -218,6 +221,7 @@ const factsOfPriorityLevelConfigurationList = {
   version: "v1beta2",
   kind: "PriorityLevelConfigurationList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PriorityLevelConfigurationListKind extends kubewire.ProtobufKind<PriorityLevelConfigurationList, typeof factsOfPriorityLevelConfigurationList> {}
 /**

@@ -35,6 +35,7 @@ const factsOfImageReview = {
   group: "imagepolicy.k8s.io",
   version: "v1alpha1",
   kind: "ImageReview",
+  release: "1.36.0",
 } as const;
 export interface ImageReviewKind extends kubewire.ProtobufKind<ImageReview, typeof factsOfImageReview> {}
 export const ImageReview: ImageReviewKind =

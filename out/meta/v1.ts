@@ -341,6 +341,7 @@ const factsOfAPIGroup = {
   version: "v1",
   kind: "APIGroup",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface APIGroupKind extends kubewire.ProtobufKind<APIGroup, typeof factsOfAPIGroup> {}
 export const APIGroup: APIGroupKind =
@@ -352,6 +353,7 @@ const factsOfAPIGroupList = {
   version: "v1",
   kind: "APIGroupList",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface APIGroupListKind extends kubewire.ProtobufKind<APIGroupList, typeof factsOfAPIGroupList> {}
 export const APIGroupList: APIGroupListKind =
@@ -363,6 +365,7 @@ const factsOfAPIResourceList = {
   version: "v1",
   kind: "APIResourceList",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface APIResourceListKind extends kubewire.ProtobufKind<APIResourceList, typeof factsOfAPIResourceList> {}
 export const APIResourceList: APIResourceListKind =
@@ -374,6 +377,7 @@ const factsOfAPIVersions = {
   version: "v1",
   kind: "APIVersions",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface APIVersionsKind extends kubewire.ProtobufKind<APIVersions, typeof factsOfAPIVersions> {}
 export const APIVersions: APIVersionsKind =
@@ -385,6 +389,7 @@ const factsOfApplyOptions = {
   version: "v1",
   kind: "ApplyOptions",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface ApplyOptionsKind extends kubewire.ProtobufKind<ApplyOptions, typeof factsOfApplyOptions> {}
 export const ApplyOptions: ApplyOptionsKind =
@@ -396,6 +401,7 @@ const factsOfCreateOptions = {
   version: "v1",
   kind: "CreateOptions",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface CreateOptionsKind extends kubewire.ProtobufKind<CreateOptions, typeof factsOfCreateOptions> {}
 export const CreateOptions: CreateOptionsKind =
@@ -407,6 +413,7 @@ const factsOfDeleteOptions = {
   version: "v1",
   kind: "DeleteOptions",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface DeleteOptionsKind extends kubewire.ProtobufKind<DeleteOptions, typeof factsOfDeleteOptions> {}
 export const DeleteOptions: DeleteOptionsKind =
@@ -418,6 +425,7 @@ const factsOfGetOptions = {
   version: "v1",
   kind: "GetOptions",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface GetOptionsKind extends kubewire.ProtobufKind<GetOptions, typeof factsOfGetOptions> {}
 export const GetOptions: GetOptionsKind =
@@ -429,6 +437,7 @@ const factsOfList = {
   version: "v1",
   kind: "List",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ListKind extends kubewire.ProtobufKind<List, typeof factsOfList> {}
 export const List: ListKind =
@@ -440,6 +449,7 @@ const factsOfListOptions = {
   version: "v1",
   kind: "ListOptions",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface ListOptionsKind extends kubewire.ProtobufKind<ListOptions, typeof factsOfListOptions> {}
 export const ListOptions: ListOptionsKind =
@@ -450,6 +460,7 @@ const factsOfPartialObjectMetadata = {
   group: "meta.k8s.io",
   version: "v1",
   kind: "PartialObjectMetadata",
+  release: "1.36.0",
 } as const;
 export interface PartialObjectMetadataKind extends kubewire.ProtobufKind<PartialObjectMetadata, typeof factsOfPartialObjectMetadata> {}
 export const PartialObjectMetadata: PartialObjectMetadataKind =
@@ -461,6 +472,7 @@ const factsOfPartialObjectMetadataList = {
   version: "v1",
   kind: "PartialObjectMetadataList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PartialObjectMetadataListKind extends kubewire.ProtobufKind<PartialObjectMetadataList, typeof factsOfPartialObjectMetadataList> {}
 export const PartialObjectMetadataList: PartialObjectMetadataListKind =
@@ -472,6 +484,7 @@ const factsOfPatchOptions = {
   version: "v1",
   kind: "PatchOptions",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface PatchOptionsKind extends kubewire.ProtobufKind<PatchOptions, typeof factsOfPatchOptions> {}
 export const PatchOptions: PatchOptionsKind =
@@ -483,6 +496,7 @@ const factsOfStatus = {
   version: "v1",
   kind: "Status",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface StatusKind extends kubewire.ProtobufKind<Status, typeof factsOfStatus> {}
 export const Status: StatusKind =
@@ -493,6 +507,7 @@ const factsOfTableOptions = {
   group: "meta.k8s.io",
   version: "v1",
   kind: "TableOptions",
+  release: "1.36.0",
 } as const;
 export interface TableOptionsKind extends kubewire.ProtobufKind<TableOptions, typeof factsOfTableOptions> {}
 export const TableOptions: TableOptionsKind =
@@ -504,6 +519,7 @@ const factsOfUpdateOptions = {
   version: "v1",
   kind: "UpdateOptions",
   unversioned: true,
+  release: "1.36.0",
 } as const;
 export interface UpdateOptionsKind extends kubewire.ProtobufKind<UpdateOptions, typeof factsOfUpdateOptions> {}
 export const UpdateOptions: UpdateOptionsKind =
@@ -516,6 +532,7 @@ const factsOfWatchEvent = {
   kind: "WatchEvent",
   unversioned: true,
   anonymous: true,
+  release: "1.36.0",
 } as const;
 export interface WatchEventKind extends kubewire.ProtobufKind<WatchEvent, typeof factsOfWatchEvent> {}
 export const WatchEvent: WatchEventKind =

@@ -19,6 +19,7 @@ const factsOfPartialObjectMetadataList = {
   version: "v1beta1",
   kind: "PartialObjectMetadataList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PartialObjectMetadataListKind extends kubewire.ProtobufKind<PartialObjectMetadataList, typeof factsOfPartialObjectMetadataList> {}
 export const PartialObjectMetadataList: PartialObjectMetadataListKind =

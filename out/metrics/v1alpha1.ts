@@ -48,6 +48,7 @@ const factsOfNodeMetrics = {
   group: "metrics.k8s.io",
   version: "v1alpha1",
   kind: "NodeMetrics",
+  release: "1.36.0",
 } as const;
 export interface NodeMetricsKind extends kubewire.ProtobufKind<NodeMetrics, typeof factsOfNodeMetrics> {}
 export const NodeMetrics: NodeMetricsKind =
@@ -59,6 +60,7 @@ const factsOfNodeMetricsList = {
   version: "v1alpha1",
   kind: "NodeMetricsList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface NodeMetricsListKind extends kubewire.ProtobufKind<NodeMetricsList, typeof factsOfNodeMetricsList> {}
 export const NodeMetricsList: NodeMetricsListKind =
@@ -69,6 +71,7 @@ const factsOfPodMetrics = {
   group: "metrics.k8s.io",
   version: "v1alpha1",
   kind: "PodMetrics",
+  release: "1.36.0",
 } as const;
 export interface PodMetricsKind extends kubewire.ProtobufKind<PodMetrics, typeof factsOfPodMetrics> {}
 export const PodMetrics: PodMetricsKind =
@@ -80,6 +83,7 @@ const factsOfPodMetricsList = {
   version: "v1alpha1",
   kind: "PodMetricsList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PodMetricsListKind extends kubewire.ProtobufKind<PodMetricsList, typeof factsOfPodMetricsList> {}
 export const PodMetricsList: PodMetricsListKind =

@@ -49,6 +49,7 @@ const factsOfNodeMetricsList = {
   version: "v1beta1",
   kind: "NodeMetricsList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface NodeMetricsListKind extends kubewire.ProtobufKind<NodeMetricsList, typeof factsOfNodeMetricsList> {}
 export const NodeMetricsList: NodeMetricsListKind =
@@ -60,6 +61,7 @@ const factsOfPodMetricsList = {
   version: "v1beta1",
   kind: "PodMetricsList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PodMetricsListKind extends kubewire.ProtobufKind<PodMetricsList, typeof factsOfPodMetricsList> {}
 export const PodMetricsList: PodMetricsListKind =
@@ -77,6 +79,7 @@ const factsOfNodeMetrics = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: NodeMetricsList,
 } as const;
 export interface NodeMetricsKind extends kubewire.ProtobufKind<NodeMetrics, typeof factsOfNodeMetrics> {}
@@ -95,6 +98,7 @@ const factsOfPodMetrics = {
   allNamespacesVerbs: ["list"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: PodMetricsList,
 } as const;
 export interface PodMetricsKind extends kubewire.ProtobufKind<PodMetrics, typeof factsOfPodMetrics> {}

@@ -231,6 +231,7 @@ const factsOfIPAddressList = {
   version: "v1",
   kind: "IPAddressList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface IPAddressListKind extends kubewire.ProtobufKind<IPAddressList, typeof factsOfIPAddressList> {}
 /** @since Kubernetes 1.33 */
@@ -243,6 +244,7 @@ const factsOfIngressClassList = {
   version: "v1",
   kind: "IngressClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface IngressClassListKind extends kubewire.ProtobufKind<IngressClassList, typeof factsOfIngressClassList> {}
 /** @since Kubernetes 1.19 */
@@ -255,6 +257,7 @@ const factsOfIngressList = {
   version: "v1",
   kind: "IngressList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface IngressListKind extends kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> {}
 /** @since Kubernetes 1.19 */
@@ -267,6 +270,7 @@ const factsOfNetworkPolicyList = {
   version: "v1",
   kind: "NetworkPolicyList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface NetworkPolicyListKind extends kubewire.ProtobufKind<NetworkPolicyList, typeof factsOfNetworkPolicyList> {}
 /** @since Kubernetes 1.19 */
@@ -279,6 +283,7 @@ const factsOfServiceCIDRList = {
   version: "v1",
   kind: "ServiceCIDRList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ServiceCIDRListKind extends kubewire.ProtobufKind<ServiceCIDRList, typeof factsOfServiceCIDRList> {}
 /** @since Kubernetes 1.33 */
@@ -297,6 +302,7 @@ const factsOfIPAddress = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: IPAddressList,
 } as const;
 export interface IPAddressKind extends kubewire.ProtobufKind<IPAddress, typeof factsOfIPAddress> {}
@@ -316,6 +322,7 @@ const factsOfIngress = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "networking.k8s.io/v1", kind: "Ingress", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: IngressList,
 } as const;
 export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof factsOfIngress> {}
@@ -335,6 +342,7 @@ const factsOfIngressClass = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: IngressClassList,
 } as const;
 export interface IngressClassKind extends kubewire.ProtobufKind<IngressClass, typeof factsOfIngressClass> {}
@@ -354,6 +362,7 @@ const factsOfNetworkPolicy = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: NetworkPolicyList,
 } as const;
 export interface NetworkPolicyKind extends kubewire.ProtobufKind<NetworkPolicy, typeof factsOfNetworkPolicy> {}
@@ -373,6 +382,7 @@ const factsOfServiceCIDR = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "networking.k8s.io/v1", kind: "ServiceCIDR", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: ServiceCIDRList,
 } as const;
 export interface ServiceCIDRKind extends kubewire.ProtobufKind<ServiceCIDR, typeof factsOfServiceCIDR> {}

@@ -194,6 +194,7 @@ const factsOfIPAddressList = {
   version: "v1beta1",
   kind: "IPAddressList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface IPAddressListKind extends kubewire.ProtobufKind<IPAddressList, typeof factsOfIPAddressList> {}
 /**
@@ -208,6 +209,7 @@ const factsOfIngress = {
   group: "networking.k8s.io",
   version: "v1beta1",
   kind: "Ingress",
+  release: "1.36.0",
 } as const;
 export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof factsOfIngress> {}
 /**
@@ -222,6 +224,7 @@ const factsOfIngressClass = {
   group: "networking.k8s.io",
   version: "v1beta1",
   kind: "IngressClass",
+  release: "1.36.0",
 } as const;
 export interface IngressClassKind extends kubewire.ProtobufKind<IngressClass, typeof factsOfIngressClass> {}
 /**
@@ -237,6 +240,7 @@ const factsOfIngressClassList = {
   version: "v1beta1",
   kind: "IngressClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface IngressClassListKind extends kubewire.ProtobufKind<IngressClassList, typeof factsOfIngressClassList> {}
 /**
@@ -252,6 +256,7 @@ const factsOfIngressList = {
   version: "v1beta1",
   kind: "IngressList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface IngressListKind extends kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> {}
 /**
@@ -267,6 +272,7 @@ const factsOfServiceCIDRList = {
   version: "v1beta1",
   kind: "ServiceCIDRList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ServiceCIDRListKind extends kubewire.ProtobufKind<ServiceCIDRList, typeof factsOfServiceCIDRList> {}
 /**
@@ -288,6 +294,7 @@ const factsOfIPAddress = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: IPAddressList,
 } as const;
 export interface IPAddressKind extends kubewire.ProtobufKind<IPAddress, typeof factsOfIPAddress> {}
@@ -310,6 +317,7 @@ const factsOfServiceCIDR = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "networking.k8s.io/v1beta1", kind: "ServiceCIDR", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: ServiceCIDRList,
 } as const;
 export interface ServiceCIDRKind extends kubewire.ProtobufKind<ServiceCIDR, typeof factsOfServiceCIDR> {}

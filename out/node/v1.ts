@@ -40,6 +40,7 @@ const factsOfRuntimeClassList = {
   version: "v1",
   kind: "RuntimeClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClassList, typeof factsOfRuntimeClassList> {}
 /** @since Kubernetes 1.20 */
@@ -58,6 +59,7 @@ const factsOfRuntimeClass = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: RuntimeClassList,
 } as const;
 export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, typeof factsOfRuntimeClass> {}

@@ -41,6 +41,7 @@ const factsOfRuntimeClass = {
   group: "node.k8s.io",
   version: "v1alpha1",
   kind: "RuntimeClass",
+  release: "1.36.0",
 } as const;
 export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, typeof factsOfRuntimeClass> {}
 export const RuntimeClass: RuntimeClassKind =
@@ -52,6 +53,7 @@ const factsOfRuntimeClassList = {
   version: "v1alpha1",
   kind: "RuntimeClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClassList, typeof factsOfRuntimeClassList> {}
 export const RuntimeClassList: RuntimeClassListKind =

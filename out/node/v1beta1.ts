@@ -45,6 +45,7 @@ const factsOfRuntimeClass = {
   group: "node.k8s.io",
   version: "v1beta1",
   kind: "RuntimeClass",
+  release: "1.36.0",
 } as const;
 export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, typeof factsOfRuntimeClass> {}
 /**
@@ -60,6 +61,7 @@ const factsOfRuntimeClassList = {
   version: "v1beta1",
   kind: "RuntimeClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClassList, typeof factsOfRuntimeClassList> {}
 /**

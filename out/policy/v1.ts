@@ -55,6 +55,7 @@ const factsOfEviction = {
   group: "policy",
   version: "v1",
   kind: "Eviction",
+  release: "1.36.0",
 } as const;
 export interface EvictionKind extends kubewire.ProtobufKind<Eviction, typeof factsOfEviction> {}
 /** @since Kubernetes 1.22 */
@@ -67,6 +68,7 @@ const factsOfPodDisruptionBudgetList = {
   version: "v1",
   kind: "PodDisruptionBudgetList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PodDisruptionBudgetListKind extends kubewire.ProtobufKind<PodDisruptionBudgetList, typeof factsOfPodDisruptionBudgetList> {}
 /** @since Kubernetes 1.21 */
@@ -85,6 +87,7 @@ const factsOfPodDisruptionBudget = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "policy/v1", kind: "PodDisruptionBudget", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: PodDisruptionBudgetList,
 } as const;
 export interface PodDisruptionBudgetKind extends kubewire.ProtobufKind<PodDisruptionBudget, typeof factsOfPodDisruptionBudget> {}

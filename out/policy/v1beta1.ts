@@ -64,6 +64,7 @@ const factsOfEviction = {
   group: "policy",
   version: "v1beta1",
   kind: "Eviction",
+  release: "1.36.0",
 } as const;
 export interface EvictionKind extends kubewire.ProtobufKind<Eviction, typeof factsOfEviction> {}
 /**
@@ -78,6 +79,7 @@ const factsOfPodDisruptionBudget = {
   group: "policy",
   version: "v1beta1",
   kind: "PodDisruptionBudget",
+  release: "1.36.0",
 } as const;
 export interface PodDisruptionBudgetKind extends kubewire.ProtobufKind<PodDisruptionBudget, typeof factsOfPodDisruptionBudget> {}
 /**
@@ -93,6 +95,7 @@ const factsOfPodDisruptionBudgetList = {
   version: "v1beta1",
   kind: "PodDisruptionBudgetList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PodDisruptionBudgetListKind extends kubewire.ProtobufKind<PodDisruptionBudgetList, typeof factsOfPodDisruptionBudgetList> {}
 /**

@@ -104,6 +104,7 @@ const factsOfClusterRoleBindingList = {
   version: "v1",
   kind: "ClusterRoleBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> {}
 /** @since Kubernetes 1.8 */
@@ -116,6 +117,7 @@ const factsOfClusterRoleList = {
   version: "v1",
   kind: "ClusterRoleList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> {}
 /** @since Kubernetes 1.8 */
@@ -128,6 +130,7 @@ const factsOfRoleBindingList = {
   version: "v1",
   kind: "RoleBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> {}
 /** @since Kubernetes 1.8 */
@@ -140,6 +143,7 @@ const factsOfRoleList = {
   version: "v1",
   kind: "RoleList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> {}
 /** @since Kubernetes 1.8 */
@@ -158,6 +162,7 @@ const factsOfClusterRole = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ClusterRoleList,
 } as const;
 export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> {}
@@ -177,6 +182,7 @@ const factsOfClusterRoleBinding = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ClusterRoleBindingList,
 } as const;
 export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> {}
@@ -196,6 +202,7 @@ const factsOfRole = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: RoleList,
 } as const;
 export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole> {}
@@ -215,6 +222,7 @@ const factsOfRoleBinding = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: RoleBindingList,
 } as const;
 export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> {}

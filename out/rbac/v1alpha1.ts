@@ -103,6 +103,7 @@ const factsOfClusterRole = {
   group: "rbac.authorization.k8s.io",
   version: "v1alpha1",
   kind: "ClusterRole",
+  release: "1.36.0",
 } as const;
 export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> {}
 /** @deprecated */
@@ -114,6 +115,7 @@ const factsOfClusterRoleBinding = {
   group: "rbac.authorization.k8s.io",
   version: "v1alpha1",
   kind: "ClusterRoleBinding",
+  release: "1.36.0",
 } as const;
 export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> {}
 /** @deprecated */
@@ -126,6 +128,7 @@ const factsOfClusterRoleBindingList = {
   version: "v1alpha1",
   kind: "ClusterRoleBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> {}
 /** @deprecated */
@@ -138,6 +141,7 @@ const factsOfClusterRoleList = {
   version: "v1alpha1",
   kind: "ClusterRoleList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> {}
 /** @deprecated */
@@ -149,6 +153,7 @@ const factsOfRole = {
   group: "rbac.authorization.k8s.io",
   version: "v1alpha1",
   kind: "Role",
+  release: "1.36.0",
 } as const;
 export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole> {}
 /** @deprecated */
@@ -160,6 +165,7 @@ const factsOfRoleBinding = {
   group: "rbac.authorization.k8s.io",
   version: "v1alpha1",
   kind: "RoleBinding",
+  release: "1.36.0",
 } as const;
 export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> {}
 /** @deprecated */
@@ -172,6 +178,7 @@ const factsOfRoleBindingList = {
   version: "v1alpha1",
   kind: "RoleBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> {}
 /** @deprecated */
@@ -184,6 +191,7 @@ const factsOfRoleList = {
   version: "v1alpha1",
   kind: "RoleList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> {}
 /** @deprecated */

@@ -127,6 +127,7 @@ const factsOfClusterRole = {
   group: "rbac.authorization.k8s.io",
   version: "v1beta1",
   kind: "ClusterRole",
+  release: "1.36.0",
 } as const;
 export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> {}
 /**
@@ -141,6 +142,7 @@ const factsOfClusterRoleBinding = {
   group: "rbac.authorization.k8s.io",
   version: "v1beta1",
   kind: "ClusterRoleBinding",
+  release: "1.36.0",
 } as const;
 export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> {}
 /**
@@ -156,6 +158,7 @@ const factsOfClusterRoleBindingList = {
   version: "v1beta1",
   kind: "ClusterRoleBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> {}
 /**
@@ -171,6 +174,7 @@ const factsOfClusterRoleList = {
   version: "v1beta1",
   kind: "ClusterRoleList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> {}
 /**
@@ -185,6 +189,7 @@ const factsOfRole = {
   group: "rbac.authorization.k8s.io",
   version: "v1beta1",
   kind: "Role",
+  release: "1.36.0",
 } as const;
 export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole> {}
 /**
@@ -199,6 +204,7 @@ const factsOfRoleBinding = {
   group: "rbac.authorization.k8s.io",
   version: "v1beta1",
   kind: "RoleBinding",
+  release: "1.36.0",
 } as const;
 export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> {}
 /**
@@ -214,6 +220,7 @@ const factsOfRoleBindingList = {
   version: "v1beta1",
   kind: "RoleBindingList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> {}
 /**
@@ -229,6 +236,7 @@ const factsOfRoleList = {
   version: "v1beta1",
   kind: "RoleList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> {}
 /**

@@ -110,6 +110,7 @@ const factsOfDeviceTaintRuleList = {
   version: "v1alpha3",
   kind: "DeviceTaintRuleList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface DeviceTaintRuleListKind extends kubewire.ProtobufKind<DeviceTaintRuleList, typeof factsOfDeviceTaintRuleList> {}
 /**
@@ -125,6 +126,7 @@ const factsOfResourcePoolStatusRequestList = {
   version: "v1alpha3",
   kind: "ResourcePoolStatusRequestList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ResourcePoolStatusRequestListKind extends kubewire.ProtobufKind<ResourcePoolStatusRequestList, typeof factsOfResourcePoolStatusRequestList> {}
 /** @since Kubernetes 1.36 */
@@ -143,6 +145,7 @@ const factsOfDeviceTaintRule = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "resource.k8s.io/v1alpha3", kind: "DeviceTaintRule", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: DeviceTaintRuleList,
 } as const;
 export interface DeviceTaintRuleKind extends kubewire.ProtobufKind<DeviceTaintRule, typeof factsOfDeviceTaintRule> {}
@@ -165,6 +168,7 @@ const factsOfResourcePoolStatusRequest = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "resource.k8s.io/v1alpha3", kind: "ResourcePoolStatusRequest", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: ResourcePoolStatusRequestList,
 } as const;
 export interface ResourcePoolStatusRequestKind extends kubewire.ProtobufKind<ResourcePoolStatusRequest, typeof factsOfResourcePoolStatusRequest> {}

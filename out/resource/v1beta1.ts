@@ -381,6 +381,7 @@ const factsOfDeviceClassList = {
   version: "v1beta1",
   kind: "DeviceClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface DeviceClassListKind extends kubewire.ProtobufKind<DeviceClassList, typeof factsOfDeviceClassList> {}
 /**
@@ -396,6 +397,7 @@ const factsOfResourceClaimList = {
   version: "v1beta1",
   kind: "ResourceClaimList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ResourceClaimListKind extends kubewire.ProtobufKind<ResourceClaimList, typeof factsOfResourceClaimList> {}
 /**
@@ -411,6 +413,7 @@ const factsOfResourceClaimTemplateList = {
   version: "v1beta1",
   kind: "ResourceClaimTemplateList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ResourceClaimTemplateListKind extends kubewire.ProtobufKind<ResourceClaimTemplateList, typeof factsOfResourceClaimTemplateList> {}
 /**
@@ -426,6 +429,7 @@ const factsOfResourceSliceList = {
   version: "v1beta1",
   kind: "ResourceSliceList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ResourceSliceListKind extends kubewire.ProtobufKind<ResourceSliceList, typeof factsOfResourceSliceList> {}
 /**
@@ -447,6 +451,7 @@ const factsOfDeviceClass = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: DeviceClassList,
 } as const;
 export interface DeviceClassKind extends kubewire.ProtobufKind<DeviceClass, typeof factsOfDeviceClass> {}
@@ -469,6 +474,7 @@ const factsOfResourceClaim = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "resource.k8s.io/v1beta1", kind: "ResourceClaim", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: ResourceClaimList,
 } as const;
 export interface ResourceClaimKind extends kubewire.ProtobufKind<ResourceClaim, typeof factsOfResourceClaim> {}
@@ -491,6 +497,7 @@ const factsOfResourceClaimTemplate = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ResourceClaimTemplateList,
 } as const;
 export interface ResourceClaimTemplateKind extends kubewire.ProtobufKind<ResourceClaimTemplate, typeof factsOfResourceClaimTemplate> {}
@@ -513,6 +520,7 @@ const factsOfResourceSlice = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ResourceSliceList,
 } as const;
 export interface ResourceSliceKind extends kubewire.ProtobufKind<ResourceSlice, typeof factsOfResourceSlice> {}

@@ -414,6 +414,7 @@ const factsOfDeviceClassList = {
   version: "v1beta2",
   kind: "DeviceClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface DeviceClassListKind extends kubewire.ProtobufKind<DeviceClassList, typeof factsOfDeviceClassList> {}
 /**
@@ -429,6 +430,7 @@ const factsOfDeviceTaintRuleList = {
   version: "v1beta2",
   kind: "DeviceTaintRuleList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface DeviceTaintRuleListKind extends kubewire.ProtobufKind<DeviceTaintRuleList, typeof factsOfDeviceTaintRuleList> {}
 /** @since Kubernetes 1.36 */
@@ -441,6 +443,7 @@ const factsOfResourceClaimList = {
   version: "v1beta2",
   kind: "ResourceClaimList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ResourceClaimListKind extends kubewire.ProtobufKind<ResourceClaimList, typeof factsOfResourceClaimList> {}
 /**
@@ -456,6 +459,7 @@ const factsOfResourceClaimTemplateList = {
   version: "v1beta2",
   kind: "ResourceClaimTemplateList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ResourceClaimTemplateListKind extends kubewire.ProtobufKind<ResourceClaimTemplateList, typeof factsOfResourceClaimTemplateList> {}
 /**
@@ -471,6 +475,7 @@ const factsOfResourceSliceList = {
   version: "v1beta2",
   kind: "ResourceSliceList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface ResourceSliceListKind extends kubewire.ProtobufKind<ResourceSliceList, typeof factsOfResourceSliceList> {}
 /**
@@ -492,6 +497,7 @@ const factsOfDeviceClass = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: DeviceClassList,
 } as const;
 export interface DeviceClassKind extends kubewire.ProtobufKind<DeviceClass, typeof factsOfDeviceClass> {}
@@ -514,6 +520,7 @@ const factsOfDeviceTaintRule = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "resource.k8s.io/v1beta2", kind: "DeviceTaintRule", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: DeviceTaintRuleList,
 } as const;
 export interface DeviceTaintRuleKind extends kubewire.ProtobufKind<DeviceTaintRule, typeof factsOfDeviceTaintRule> {}
@@ -533,6 +540,7 @@ const factsOfResourceClaim = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "resource.k8s.io/v1beta2", kind: "ResourceClaim", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: ResourceClaimList,
 } as const;
 export interface ResourceClaimKind extends kubewire.ProtobufKind<ResourceClaim, typeof factsOfResourceClaim> {}
@@ -555,6 +563,7 @@ const factsOfResourceClaimTemplate = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ResourceClaimTemplateList,
 } as const;
 export interface ResourceClaimTemplateKind extends kubewire.ProtobufKind<ResourceClaimTemplate, typeof factsOfResourceClaimTemplate> {}
@@ -577,6 +586,7 @@ const factsOfResourceSlice = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: ResourceSliceList,
 } as const;
 export interface ResourceSliceKind extends kubewire.ProtobufKind<ResourceSlice, typeof factsOfResourceSlice> {}

@@ -32,6 +32,7 @@ const factsOfPriorityClassList = {
   version: "v1",
   kind: "PriorityClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PriorityClassListKind extends kubewire.ProtobufKind<PriorityClassList, typeof factsOfPriorityClassList> {}
 /** @since Kubernetes 1.14 */
@@ -50,6 +51,7 @@ const factsOfPriorityClass = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: PriorityClassList,
 } as const;
 export interface PriorityClassKind extends kubewire.ProtobufKind<PriorityClass, typeof factsOfPriorityClass> {}

@@ -132,6 +132,7 @@ const factsOfPodGroupList = {
   version: "v1alpha2",
   kind: "PodGroupList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PodGroupListKind extends kubewire.ProtobufKind<PodGroupList, typeof factsOfPodGroupList> {}
 export const PodGroupList: PodGroupListKind =
@@ -143,6 +144,7 @@ const factsOfWorkloadList = {
   version: "v1alpha2",
   kind: "WorkloadList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface WorkloadListKind extends kubewire.ProtobufKind<WorkloadList, typeof factsOfWorkloadList> {}
 export const WorkloadList: WorkloadListKind =
@@ -160,6 +162,7 @@ const factsOfPodGroup = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "scheduling.k8s.io/v1alpha2", kind: "PodGroup", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: PodGroupList,
 } as const;
 export interface PodGroupKind extends kubewire.ProtobufKind<PodGroup, typeof factsOfPodGroup> {}
@@ -178,6 +181,7 @@ const factsOfWorkload = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: WorkloadList,
 } as const;
 export interface WorkloadKind extends kubewire.ProtobufKind<Workload, typeof factsOfWorkload> {}

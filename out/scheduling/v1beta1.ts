@@ -37,6 +37,7 @@ const factsOfPriorityClass = {
   group: "scheduling.k8s.io",
   version: "v1beta1",
   kind: "PriorityClass",
+  release: "1.36.0",
 } as const;
 export interface PriorityClassKind extends kubewire.ProtobufKind<PriorityClass, typeof factsOfPriorityClass> {}
 /**
@@ -52,6 +53,7 @@ const factsOfPriorityClassList = {
   version: "v1beta1",
   kind: "PriorityClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface PriorityClassListKind extends kubewire.ProtobufKind<PriorityClassList, typeof factsOfPriorityClassList> {}
 /**

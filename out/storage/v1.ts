@@ -190,6 +190,7 @@ const factsOfCSIDriverList = {
   version: "v1",
   kind: "CSIDriverList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CSIDriverListKind extends kubewire.ProtobufKind<CSIDriverList, typeof factsOfCSIDriverList> {}
 /** @since Kubernetes 1.18 */
@@ -202,6 +203,7 @@ const factsOfCSINodeList = {
   version: "v1",
   kind: "CSINodeList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CSINodeListKind extends kubewire.ProtobufKind<CSINodeList, typeof factsOfCSINodeList> {}
 /** @since Kubernetes 1.17 */
@@ -214,6 +216,7 @@ const factsOfCSIStorageCapacityList = {
   version: "v1",
   kind: "CSIStorageCapacityList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> {}
 /** @since Kubernetes 1.24 */
@@ -226,6 +229,7 @@ const factsOfStorageClassList = {
   version: "v1",
   kind: "StorageClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface StorageClassListKind extends kubewire.ProtobufKind<StorageClassList, typeof factsOfStorageClassList> {}
 /** @since Kubernetes 1.6 */
@@ -238,6 +242,7 @@ const factsOfVolumeAttachmentList = {
   version: "v1",
   kind: "VolumeAttachmentList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> {}
 /** @since Kubernetes 1.13 */
@@ -250,6 +255,7 @@ const factsOfVolumeAttributesClassList = {
   version: "v1",
   kind: "VolumeAttributesClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> {}
 /** @since Kubernetes 1.34 */
@@ -268,6 +274,7 @@ const factsOfCSIDriver = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: CSIDriverList,
 } as const;
 export interface CSIDriverKind extends kubewire.ProtobufKind<CSIDriver, typeof factsOfCSIDriver> {}
@@ -287,6 +294,7 @@ const factsOfCSINode = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: CSINodeList,
 } as const;
 export interface CSINodeKind extends kubewire.ProtobufKind<CSINode, typeof factsOfCSINode> {}
@@ -306,6 +314,7 @@ const factsOfCSIStorageCapacity = {
   allNamespacesVerbs: ["list", "watch"],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: CSIStorageCapacityList,
 } as const;
 export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> {}
@@ -325,6 +334,7 @@ const factsOfStorageClass = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: StorageClassList,
 } as const;
 export interface StorageClassKind extends kubewire.ProtobufKind<StorageClass, typeof factsOfStorageClass> {}
@@ -344,6 +354,7 @@ const factsOfVolumeAttachment = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "storage.k8s.io/v1", kind: "VolumeAttachment", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: VolumeAttachmentList,
 } as const;
 export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> {}
@@ -363,6 +374,7 @@ const factsOfVolumeAttributesClass = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: VolumeAttributesClassList,
 } as const;
 export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> {}

@@ -108,6 +108,7 @@ const factsOfCSIStorageCapacity = {
   group: "storage.k8s.io",
   version: "v1alpha1",
   kind: "CSIStorageCapacity",
+  release: "1.36.0",
 } as const;
 export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> {}
 /**
@@ -123,6 +124,7 @@ const factsOfCSIStorageCapacityList = {
   version: "v1alpha1",
   kind: "CSIStorageCapacityList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> {}
 /**
@@ -137,6 +139,7 @@ const factsOfVolumeAttachment = {
   group: "storage.k8s.io",
   version: "v1alpha1",
   kind: "VolumeAttachment",
+  release: "1.36.0",
 } as const;
 export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> {}
 /**
@@ -152,6 +155,7 @@ const factsOfVolumeAttachmentList = {
   version: "v1alpha1",
   kind: "VolumeAttachmentList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> {}
 /**
@@ -166,6 +170,7 @@ const factsOfVolumeAttributesClass = {
   group: "storage.k8s.io",
   version: "v1alpha1",
   kind: "VolumeAttributesClass",
+  release: "1.36.0",
 } as const;
 export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> {}
 /**
@@ -181,6 +186,7 @@ const factsOfVolumeAttributesClassList = {
   version: "v1alpha1",
   kind: "VolumeAttributesClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> {}
 /**

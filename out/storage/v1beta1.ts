@@ -224,6 +224,7 @@ const factsOfCSIDriver = {
   group: "storage.k8s.io",
   version: "v1beta1",
   kind: "CSIDriver",
+  release: "1.36.0",
 } as const;
 export interface CSIDriverKind extends kubewire.ProtobufKind<CSIDriver, typeof factsOfCSIDriver> {}
 /**
@@ -239,6 +240,7 @@ const factsOfCSIDriverList = {
   version: "v1beta1",
   kind: "CSIDriverList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CSIDriverListKind extends kubewire.ProtobufKind<CSIDriverList, typeof factsOfCSIDriverList> {}
 /**
@@ -253,6 +255,7 @@ const factsOfCSINode = {
   group: "storage.k8s.io",
   version: "v1beta1",
   kind: "CSINode",
+  release: "1.36.0",
 } as const;
 export interface CSINodeKind extends kubewire.ProtobufKind<CSINode, typeof factsOfCSINode> {}
 /**
@@ -268,6 +271,7 @@ const factsOfCSINodeList = {
   version: "v1beta1",
   kind: "CSINodeList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CSINodeListKind extends kubewire.ProtobufKind<CSINodeList, typeof factsOfCSINodeList> {}
 /**
@@ -282,6 +286,7 @@ const factsOfCSIStorageCapacity = {
   group: "storage.k8s.io",
   version: "v1beta1",
   kind: "CSIStorageCapacity",
+  release: "1.36.0",
 } as const;
 export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> {}
 /**
@@ -297,6 +302,7 @@ const factsOfCSIStorageCapacityList = {
   version: "v1beta1",
   kind: "CSIStorageCapacityList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> {}
 /**
@@ -311,6 +317,7 @@ const factsOfStorageClass = {
   group: "storage.k8s.io",
   version: "v1beta1",
   kind: "StorageClass",
+  release: "1.36.0",
 } as const;
 export interface StorageClassKind extends kubewire.ProtobufKind<StorageClass, typeof factsOfStorageClass> {}
 /**
@@ -326,6 +333,7 @@ const factsOfStorageClassList = {
   version: "v1beta1",
   kind: "StorageClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface StorageClassListKind extends kubewire.ProtobufKind<StorageClassList, typeof factsOfStorageClassList> {}
 /**
@@ -340,6 +348,7 @@ const factsOfVolumeAttachment = {
   group: "storage.k8s.io",
   version: "v1beta1",
   kind: "VolumeAttachment",
+  release: "1.36.0",
 } as const;
 export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> {}
 /**
@@ -355,6 +364,7 @@ const factsOfVolumeAttachmentList = {
   version: "v1beta1",
   kind: "VolumeAttachmentList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> {}
 /**
@@ -370,6 +380,7 @@ const factsOfVolumeAttributesClassList = {
   version: "v1beta1",
   kind: "VolumeAttributesClassList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> {}
 /**
@@ -391,6 +402,7 @@ const factsOfVolumeAttributesClass = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: {},
+  release: "1.36.0",
   list: VolumeAttributesClassList,
 } as const;
 export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> {}

@@ -40,6 +40,7 @@ const factsOfStorageVersionMigrationList = {
   version: "v1beta1",
   kind: "StorageVersionMigrationList",
   isList: true,
+  release: "1.36.0",
 } as const;
 export interface StorageVersionMigrationListKind extends kubewire.ProtobufKind<StorageVersionMigrationList, typeof factsOfStorageVersionMigrationList> {}
 /** @since Kubernetes 1.35 */
@@ -58,6 +59,7 @@ const factsOfStorageVersionMigration = {
   allNamespacesVerbs: [],
   contentTypes: ["application/json", "application/vnd.kubernetes.protobuf", "application/yaml"],
   subresources: { status: { apiVersion: "storagemigration.k8s.io/v1beta1", kind: "StorageVersionMigration", verbs: ["get", "patch", "update"] } },
+  release: "1.36.0",
   list: StorageVersionMigrationList,
 } as const;
 export interface StorageVersionMigrationKind extends kubewire.ProtobufKind<StorageVersionMigration, typeof factsOfStorageVersionMigration> {}

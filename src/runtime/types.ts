@@ -38,6 +38,8 @@ export interface KindFacts {
   readonly anonymous?: true;
   /** Set on list kinds. */
   readonly isList?: true;
+  /** Set on built-in kinds: the Kubernetes release that the bindings were generated from, such as `1.36.0`. */
+  readonly release?: string;
 }
 
 export interface Subresource {

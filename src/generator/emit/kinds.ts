@@ -6,8 +6,8 @@ import { wirePath, type Context } from "./imports.js";
 import { jsonFormsOf } from "./json-forms.js";
 import { literal, literalKey, pure, quote } from "./syntax.js";
 
-function printFacts({ facts, extraFacts, list, schema }: KindInfo, { imports }: Context): string {
-  const lines = Object.entries({ ...facts, ...extraFacts })
+function printFacts({ facts, extraFacts, list, schema }: KindInfo, { imports, release }: Context): string {
+  const lines = Object.entries({ ...facts, ...extraFacts, release })
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${literalKey(key)}: ${literal(value)}`);
   if (list) lines.push(`list: ${list}`);
