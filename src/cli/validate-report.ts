@@ -1,4 +1,5 @@
 import { KubewireError } from "kubewire/runtime";
+import { InputError } from "../core/input/errors.js";
 import type { InputFile } from "../inputs/repository.js";
 import type { Judge, Remark } from "../schema/manifests.js";
 
@@ -18,8 +19,7 @@ interface Report {
 }
 
 function findingOf({ where, ...remark }: Remark): Finding {
-  const [, file = "", line] = /^(.*?)(?::(\d+))?$/s.exec(where())!;
-  return { file, line: line ? Number(line) : undefined, ...remark };
+  return { ...where(), ...remark };
 }
 
 function reportOn(files: InputFile[], judge: Judge): Report {
@@ -40,10 +40,10 @@ function reportOn(files: InputFile[], judge: Judge): Report {
   return { summary, findings };
 }
 
-/** A reader's message starts with the file, and perhaps the line. */
-function failureOf(name: string, failure: string): Finding {
-  const [, where = name, message = failure] = /^(.*?): (.*)$/s.exec(failure) ?? [];
-  return findingOf({ where: () => where, level: "error", message });
+function failureOf(name: string, error: KubewireError): Finding {
+  if (!(error instanceof InputError))
+    return { file: name.replace(/\/\/[^/]*@|\?.*/g, ""), level: "error", message: error.message };
+  return { file: error.file, line: error.line, level: "error", code: error.code, message: error.reason };
 }
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

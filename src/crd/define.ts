@@ -1,5 +1,6 @@
 import type { CustomResourceDefinitionVersion } from "kubewire/apiextensions/v1";
 import { isRecord, jsonKind, KubewireError, parseJson, stringifyJson, type Fields } from "kubewire/runtime";
+import { Position } from "../core/input/errors.js";
 import { readDefinitions } from "../definitions/read-crds.js";
 import { factsOf, listFactsOf, namingFactsOf } from "../definitions/facts.js";
 import type { Schema } from "../definitions/schema.js";
@@ -88,7 +89,9 @@ export function defineCrd<const O extends CrdOptions>(options: O): DefinedCrd<O>
   const crd = parseJson(stringifyJson(manifestOf(options))) as DefinedCrd<O>["crd"];
   // A version that is no longer served still needs a kind, for its converters.
   const spec = { ...crd.spec, versions: crd.spec.versions.map((version) => ({ ...version, served: true })) };
-  const definition = readDefinitions([{ value: { ...crd, spec }, locate: () => `the CRD ${crd.metadata.name}` }])[0]!;
+  const definition = readDefinitions([
+    { value: { ...crd, spec }, locate: () => new Position(`the CRD ${crd.metadata.name}`) },
+  ])[0]!;
   const kinds = definition.versions.map((version) => {
     const facts = { ...factsOf(definition, version), ...namingFactsOf(definition, version) };
     return [version.name, jsonKind({ ...facts, list: jsonKind(listFactsOf(definition, version)) })];

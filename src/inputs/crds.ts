@@ -1,4 +1,5 @@
 import { KubewireError } from "kubewire/runtime";
+import { Position } from "../core/input/errors.js";
 import type { Manifest } from "../core/input/manifests.js";
 import { readDefinitions, type Definition } from "../definitions/read-crds.js";
 import { expandSources, readManifests } from "./files.js";
@@ -29,7 +30,10 @@ async function readCluster({
   try {
     const { items } = await client.resource(CustomResourceDefinition).list({ pageSize });
     const { gitVersion } = (await client.request("/version")) as { gitVersion: string };
-    const manifests = items.map((value) => ({ value, locate: () => `the cluster's CRD ${value.metadata.name}` }));
+    const manifests = items.map((value) => ({
+      value,
+      locate: () => new Position(`the cluster's CRD ${value.metadata.name}`),
+    }));
     return { manifests, release: gitVersion };
   } finally {
     await client.close();

@@ -2,6 +2,7 @@ import { createReadStream, readdirSync, readFileSync, realpathSync, statSync } f
 import { join } from "node:path";
 import { KubewireError } from "kubewire/runtime";
 import { chunkReader, readAll, withSizeLimit } from "../core/streams/chunks.js";
+import { InputError, Position } from "../core/input/errors.js";
 import type { Manifest } from "../core/input/manifests.js";
 import { maxInputSize, tooLarge } from "../yaml/limits.js";
 import { parseManifests } from "../yaml/manifests.js";
@@ -22,7 +23,11 @@ export async function readTextInput(file: string): Promise<Uint8Array> {
   const stats = file === "-" ? undefined : statSync(file);
   // A stream costs a millisecond, which adds up in a repository.
   if (stats?.isFile() && stats.size <= maxInputSize) return readFileSync(file);
-  return readLimited(openInput(file), maxInputSize, () => new KubewireError(`${nameOf(file)}: ${tooLarge}`));
+  return readLimited(
+    openInput(file),
+    maxInputSize,
+    () => new InputError("limit", new Position(nameOf(file)), tooLarge),
+  );
 }
 
 /** `seen` keeps a link from leading round in a circle. */

@@ -13,7 +13,7 @@ export interface InputFile {
   isNamed: boolean;
   /** Empty for a file that is passed over. */
   manifests: Manifest[];
-  failure?: string;
+  failure?: KubewireError;
 }
 
 const isKustomization = (file: string): boolean => /^kustomization\.ya?ml$/.test(basename(file));
@@ -60,7 +60,7 @@ async function read(name: string, isNamed: boolean): Promise<InputFile> {
     return { name, isNamed, manifests: await (isNamed ? readManifests : readFound)(name) };
   } catch (error) {
     if (!(error instanceof KubewireError)) throw error;
-    return { name, isNamed, manifests: [], failure: error.message };
+    return { name, isNamed, manifests: [], failure: error };
   }
 }
 

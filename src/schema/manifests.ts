@@ -1,6 +1,7 @@
 // Judges manifests of any kind: by the CRDs that were given, by those among the manifests, or as built-in kinds.
-import { isRecord, KubewireError, type Fields, type Key } from "kubewire/runtime";
+import { isRecord, formatPath, type Fields, type Key } from "kubewire/runtime";
 import { schemas } from "kubewire/schemas";
+import { InputError, Position } from "../core/input/errors.js";
 import type { Manifest } from "../core/input/manifests.js";
 import { minorOf, splitApiVersion } from "../core/objects/names.js";
 import { groupBy, type Located } from "../core/objects/values.js";
@@ -13,7 +14,7 @@ import { validate } from "./validate/operations.js";
 /** What is to say about one place in a manifest. */
 export interface Remark {
   /** Such as `widget.yaml:6`. Finding the line takes time. */
-  where(): string;
+  where(): Position;
   level: "error" | "warning" | "unchecked";
   message: string;
   /** Such as `Widget/first`. */
@@ -80,10 +81,16 @@ export class Judge {
         merged = usable.length > 0 ? readDefinitions([...usable, copy]) : own;
         usable.push(copy);
       } catch (error) {
-        if (!(error instanceof KubewireError)) throw error;
-        const [, where, problem] = /^(.*?:\d+): (.*)$/s.exec(error.message) ?? [];
-        const message = (problem ?? error.message) + (level === "warning" ? ", which is the copy in use" : "");
-        this.#crdFaults.set(copy, { where: () => where ?? copy.locate([]), level, message });
+        if (!(error instanceof InputError)) throw error;
+        const { file, line, keys = [], reason, code } = error;
+        const message = reason + (level === "warning" ? ", which is the copy in use" : "");
+        this.#crdFaults.set(copy, {
+          where: () => new Position(file, line),
+          level,
+          message,
+          path: formatPath(keys),
+          code,
+        });
       }
     }
     return merged;

@@ -1,6 +1,7 @@
 // Mirrors `YAMLOrJSONDecoder.Decode` and `YAMLReader.Read` in apimachinery's pkg/util/yaml/decoder.go.
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { KubewireError, parseJson, type Fields, type JsonValue, type Key } from "kubewire/runtime";
+import { InputError, Position } from "../core/input/errors.js";
 import { maxAliasedValues, maxInputSize, maxNesting, tooLarge } from "./limits.js";
 import { lineAt, mergeKey, parseYamlText, type Offsets } from "./parse.js";
 import { expand } from "./values.js";
@@ -9,16 +10,6 @@ export interface Document {
   value: JsonValue;
   /** The line, from 1, of the key or item at a path, or of its nearest ancestor that is there. */
   lineOf(path: Key[]): number;
-}
-
-/** The input is not YAML that can be turned into JSON. The message never quotes it, since it may hold credentials. */
-export class YamlError extends KubewireError {
-  readonly line: number;
-
-  constructor(fileName: string, line: number, reason: string) {
-    super(`${fileName}:${line}: ${reason}`);
-    this.line = line;
-  }
 }
 
 /** A stretch of the input that is parsed by itself. */
@@ -31,12 +22,12 @@ interface Piece {
 }
 
 export function textOf(input: string | Uint8Array, fileName: string): string {
-  if (input.length > maxInputSize) throw new KubewireError(`${fileName}: ${tooLarge}`);
+  if (input.length > maxInputSize) throw new InputError("limit", new Position(fileName), tooLarge);
   if (typeof input === "string") return input.replace(/^\ufeff/, "");
   try {
     return new TextDecoder(getBOMEncoding(input) ?? "utf-8", { fatal: true }).decode(input);
   } catch {
-    throw new KubewireError(`${fileName}: not UTF-8 text, nor UTF-16 with a byte-order mark`);
+    throw new InputError("encoding", new Position(fileName), "not UTF-8 text, nor UTF-16 with a byte-order mark");
   }
 }
 
@@ -119,7 +110,7 @@ export function parseDocuments(input: string | Uint8Array, fileName: string): Do
   const text = textOf(input, fileName);
   const left = { values: text.length + maxAliasedValues, text: 2 * text.length + maxInputSize };
   const fail = (line: number, reason: string): never => {
-    throw new YamlError(fileName, line, reason);
+    throw new InputError("syntax", new Position(fileName, line), reason);
   };
   return [...piecesOf(text)].flatMap((piece) => {
     const findLine = lineFinder(piece);

@@ -1,7 +1,7 @@
-import { KubewireError } from "kubewire/runtime";
+import { InputError, Position } from "../core/input/errors.js";
 import { unwrapLists, type Manifest } from "../core/input/manifests.js";
 import { unrenderedTemplate } from "../core/input/place.js";
-import { parseDocuments, textOf, YamlError, type Document } from "./documents.js";
+import { parseDocuments, textOf, type Document } from "./documents.js";
 
 /** The line of the template action that broke the YAML, if one did. Descriptions hold `{{` too, so few count. */
 function templateLine(text: string, errorLine: number): number | undefined {
@@ -16,17 +16,17 @@ function parse(input: string | Uint8Array, fileName: string): Document[] {
   try {
     return parseDocuments(input, fileName);
   } catch (error) {
-    if (!(error instanceof YamlError)) throw error;
+    if (!(error instanceof InputError && error.line)) throw error;
     const line = templateLine(textOf(input, fileName), error.line);
-    throw line ? new KubewireError(`${fileName}:${line}: ${unrenderedTemplate}`) : error;
+    throw line ? new InputError("template", new Position(fileName, line), unrenderedTemplate) : error;
   }
 }
 
 /** The objects in a YAML or JSON file. With `ifEmpty`, a file without any document is refused with that reason. */
 export function parseManifests(input: string | Uint8Array, fileName: string, ifEmpty?: string): Manifest[] {
   const documents = parse(input, fileName);
-  if (ifEmpty && documents.length === 0) throw new KubewireError(`${fileName}: ${ifEmpty}`);
+  if (ifEmpty && documents.length === 0) throw new InputError("invalid", new Position(fileName), ifEmpty);
   return documents.flatMap(({ value, lineOf }) =>
-    unwrapLists({ value, locate: (keys) => `${fileName}:${lineOf(keys)}` }),
+    unwrapLists({ value, locate: (keys) => new Position(fileName, lineOf(keys)) }),
   );
 }

@@ -1,4 +1,5 @@
 import { isRecord, KubewireError } from "kubewire/runtime";
+import { Position } from "../../core/input/errors.js";
 import { unwrapLists, type Manifest } from "../../core/input/manifests.js";
 import type { Stored, TaggedObject, UntypedObject, UntypedResource } from "../../core/objects/object-types.js";
 import { backoffMs, sleep } from "../../core/async/timing.js";
@@ -28,7 +29,7 @@ interface Entry {
 const discoveryAttempts = 10;
 
 function entryOf(manifest: Manifest): Entry {
-  const place = manifest.locate([]);
+  const place = manifest.locate([]).toString();
   if (!isRecord(manifest.value))
     throw new KubewireError(`${place}: expected an object with apiVersion, kind and metadata.name`);
   const { apiVersion, kind, metadata } = manifest.value as UntypedObject;
@@ -42,7 +43,7 @@ function entryOf(manifest: Manifest): Entry {
 
 async function readEntries(manifest: ManifestInput, fileName: string): Promise<Entry[]> {
   if (Array.isArray(manifest)) {
-    return unwrapLists({ value: manifest, locate: ([index]) => `${fileName}[${index}]` }).map(entryOf);
+    return unwrapLists({ value: manifest, locate: ([index]) => new Position(`${fileName}[${index}]`) }).map(entryOf);
   }
   const { parseManifests } = await import("../../yaml/manifests.js");
   return parseManifests(manifest as string | Uint8Array, fileName, "there is nothing to apply").map(entryOf);

@@ -1,16 +1,18 @@
-import { formatPath, isRecord, KubewireError, type Key } from "kubewire/runtime";
+import { isRecord, type Key } from "kubewire/runtime";
+import { InputError, type Position } from "./errors.js";
 import { Place } from "./place.js";
 
 /** One object from the user's input. */
 export interface Manifest {
   value: unknown;
-  /** Names the file and line of a path in the object, such as `crds.yaml:12`. */
-  locate(keys: Key[]): string;
+  /** Finds the file and line of a path in the object. The first call reads the document again, so it takes time. */
+  locate(keys: Key[]): Position;
 }
 
+/** Reads a manifest with type checks, which throw an `InputError`. */
 export const placeOf = ({ value, locate }: Manifest): Place =>
   new Place(value, (keys, problem) => {
-    throw new KubewireError(`${locate(keys)}: ${formatPath(keys) || "the document"}: ${problem}`);
+    throw new InputError("invalid", locate(keys), problem, keys);
   });
 
 /** A List, as `kubectl get` prints, or a JSON array, stands for its items. */
