@@ -1,7 +1,7 @@
 // Mirrors `persister.Persist` in client-go's tools/clientcmd/config.go.
 import { closeSync, ftruncateSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { backoffMs, sleep } from "../../core/async/timing.js";
+import { retry } from "../../core/async/retry.js";
 import { parseDocuments, textOf } from "../../yaml/documents.js";
 import { printYaml } from "../../yaml/print.js";
 
@@ -10,8 +10,6 @@ type Tokens = Record<string, string>;
 interface Kubeconfig {
   users: { name?: string; user: { "auth-provider": { config: Tokens } } }[];
 }
-
-const lockAttempts = 7;
 
 /** Where the old tokens can simply be replaced, comments and layout stay. Otherwise it is printed anew, as by kubectl. */
 function withTokens(text: string, file: string, user: string, tokens: Tokens): string {
@@ -40,15 +38,11 @@ function overwrite(file: string, text: string): void {
 /** Writes a user's OIDC tokens to a kubeconfig, under kubectl's lock. */
 export async function saveTokens(file: string, user: string, tokens: Tokens): Promise<void> {
   const lock = `${file}.lock`;
-  for (let attempt = 1; ; attempt++) {
-    try {
-      writeFileSync(lock, "", { flag: "wx" });
-      break;
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EEXIST" || attempt === lockAttempts) throw error;
-    }
-    await sleep(backoffMs(attempt, 20));
-  }
+  await retry(() => writeFileSync(lock, "", { flag: "wx" }), {
+    attempts: 7,
+    firstDelayMs: 20,
+    shouldRetry: (error) => (error as NodeJS.ErrnoException).code === "EEXIST",
+  });
   try {
     overwrite(file, withTokens(textOf(readFileSync(file), file), file, user, tokens));
   } finally {

@@ -2,7 +2,7 @@
 import { toBase64 } from "kubewire/runtime";
 import { createChunkQueue } from "../../core/streams/chunk-queue.js";
 import { abnormalClosure, connectionLost, type MessageSocket } from "../../core/streams/message-socket.js";
-import { sleep } from "../../core/async/timing.js";
+import { pollUntil } from "../../core/async/retry.js";
 import { ConfigError } from "../../core/input/urls.js";
 import type { Fetch, FetchInit, FetchReply } from "../config/settings.js";
 
@@ -40,7 +40,7 @@ function messagesOf(webSocket: WebSocket): MessageSocket {
     read: queue.read,
     async send(message) {
       if (isOpen()) webSocket.send(message);
-      while (isOpen() && webSocket.bufferedAmount > maxUnsentBytes) await sleep(5);
+      await pollUntil(() => !isOpen() || webSocket.bufferedAmount <= maxUnsentBytes, { intervalMs: 5 });
     },
     end: () => webSocket.close(),
   };
