@@ -59,7 +59,7 @@ export default {
     "no-eval": "error",
     "no-new-func": "error",
     "prefer-const": "error",
-    "import/no-cycle": "error",
+    "import/no-cycle": ["error", { ignoreTypes: false }],
     "typescript/no-explicit-any": "error",
     "typescript/explicit-function-return-type": ["error", { allowExpressions: true }],
     "vitest/no-focused-tests": "error",
@@ -74,6 +74,8 @@ export default {
       files: ["test/**"],
       rules: { "typescript/no-explicit-any": "off", "typescript/explicit-function-return-type": "off" },
     },
+    // `no-cycle` does not follow `typeof import("…")`, and this rule refuses that form.
+    { files: ["src/**"], rules: { "typescript/consistent-type-imports": "error" } },
     ...Object.entries(layers).map(([name, layer]) => ({ files: [`src/${name}/**`], rules: rulesOfLayer(name, layer) })),
     // Of the runtime's files, the root may import only types.ts directly.
     { files: ["src/index.ts"], rules: refuse(["^\\./runtime/([^t]|te|tr)"]) },

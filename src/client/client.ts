@@ -2,6 +2,7 @@ import type { Resource } from "kubewire/runtime";
 import type { ResourceWith, Stored, UntypedResource } from "../core/objects/object-types.js";
 import type { ClientSettings } from "./config/settings.js";
 import { createHandle, type HandleOptions } from "./handle.js";
+import type { NodeModules } from "./pods/verbs.js";
 import { applyManifest, type HandleFor, type ManifestInput, type ManifestOptions } from "./resources/apply-manifest.js";
 import { createDiscovery, type ResourceName } from "./resources/discovery.js";
 import type { AllNamespacesClient, Handle, ResourceClient } from "./resources/handle-types.js";
@@ -39,12 +40,17 @@ export interface Client {
   close(): Promise<void>;
 }
 
-export async function createClient(platform: Platform, settings: ClientSettings): Promise<Client> {
+export async function createClient(
+  platform: Platform,
+  settings: ClientSettings,
+  nodeModules?: NodeModules,
+): Promise<Client> {
   const session = await openSession(platform, settings);
   const discovery = createDiscovery(session);
   const namespace = settings.namespace ?? "default";
+  const context = { session, defaultNamespace: namespace, nodeModules };
   const resource = (kind: Resource, options: HandleOptions = {}): Handle =>
-    createHandle(session, kind, { ...options, encoding: options.encoding ?? settings.encoding }, namespace);
+    createHandle(context, kind, { ...options, encoding: options.encoding ?? settings.encoding });
   const handleFor = ((kind, namespace) => resource(kind, { namespace })) as HandleFor;
 
   return {

@@ -1,5 +1,5 @@
 import { KubewireError, type Resource } from "kubewire/runtime";
-import { podVerbs } from "./pods/verbs.js";
+import { podVerbs, type NodeModules } from "./pods/verbs.js";
 import type { Handle } from "./resources/handle-types.js";
 import { proxyVerb } from "./resources/raw.js";
 import { selectedView } from "./resources/selected.js";
@@ -19,6 +19,15 @@ export interface HandleOptions {
   encoding?: "json" | undefined;
 }
 
+/** What all the handles of one client share. */
+export interface HandleContext {
+  session: Session;
+  /** The namespace of handles that name none. */
+  defaultNamespace: string;
+  /** Undefined in a browser. */
+  nodeModules: NodeModules | undefined;
+}
+
 function namespaceOf(
   resource: Resource,
   { namespace, allNamespaces }: HandleOptions,
@@ -33,12 +42,8 @@ function namespaceOf(
 }
 
 /** Every handle has every method; its type hides those that the kind lacks. */
-export function createHandle(
-  session: Session,
-  resource: Resource,
-  options: HandleOptions,
-  defaultNamespace: string,
-): Handle {
+export function createHandle(context: HandleContext, resource: Resource, options: HandleOptions): Handle {
+  const { session, defaultNamespace, nodeModules } = context;
   if (!resource?.plural) {
     throw new KubewireError("expected a kind that has a REST path, such as Pod, or one from client.resolve");
   }
@@ -75,13 +80,13 @@ export function createHandle(
     ...waitVerb(target),
     ...tableVerb(target),
     ...proxyVerb(target),
-    ...podVerbs(target),
+    ...podVerbs(target, nodeModules),
     status: subresourceOrRefusal("status"),
     scale: subresourceOrRefusal("scale"),
     subresource,
     inNamespace(other: string): Handle {
       segment("the namespace", other);
-      return createHandle(session, resource, { namespace: other, encoding }, defaultNamespace);
+      return createHandle(context, resource, { namespace: other, encoding });
     },
     metadataOnly: (): Handle => readOnly(metadataOnly(resource, encoding !== "json")),
     select(selection: unknown): Handle {

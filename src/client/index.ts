@@ -13,5 +13,8 @@ export type { KubeContext } from "./config/kubeconfig.js";
  */
 export async function connect(options: ConnectOptions = {}): Promise<Client> {
   const config = await findConfig(options);
-  return createClient(await nodePlatform(config), config);
+  return createClient(await nodePlatform(config), config, {
+    portForward: () => import("./pods/node/port-forward.js"),
+    copy: () => import("./pods/node/copy.js"),
+  });
 }

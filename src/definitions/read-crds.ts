@@ -2,7 +2,7 @@ import type { CustomResourceColumnDefinition, CustomResourceConversion } from "k
 import { isRecord, KubewireError, type Scope } from "kubewire/runtime";
 import { placeOf, type Manifest } from "../core/input/manifests.js";
 import { isDnsSubdomain, isKindName, isLetterLabel } from "../core/objects/names.js";
-import { Place } from "../core/input/place.js";
+import type { Place } from "../core/input/place.js";
 import { groupBy, withSortedKeys } from "../core/objects/values.js";
 import { readSchema } from "./read-schema.js";
 import type { ScalePaths, Schema } from "./schema.js";

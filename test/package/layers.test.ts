@@ -8,6 +8,16 @@ import { scratchFolders } from "../support/scratch.js";
 
 const newFolder = scratchFolders(tmpdir());
 
+function lint(files: Record<string, string>) {
+  const cwd = newFolder();
+  for (const [file, code] of Object.entries(files)) {
+    mkdirSync(dirname(join(cwd, "src", file)), { recursive: true });
+    writeFileSync(join(cwd, "src", file), code);
+  }
+  copyFileSync("oxlint.config.js", join(cwd, "oxlint.config.mjs"));
+  return run(resolve("node_modules/.bin/oxlint"), ["-c", "oxlint.config.mjs"], { cwd });
+}
+
 test.each([
   ["core/a.ts", 'export { a } from "../client/errors.js";', false],
   ["yaml/a.ts", 'export const a = import("../schema/index.js");', false],
@@ -20,13 +30,20 @@ test.each([
   ["client/a.ts", 'export { tag } from "kubewire/runtime";', true],
   ["informer/a.ts", 'export { a } from "../client/errors.js";', true],
 ])("in %s the linter allows `%s`: %s", async (file, code, isAllowed) => {
-  const cwd = newFolder();
-  mkdirSync(dirname(join(cwd, "src", file)), { recursive: true });
-  writeFileSync(join(cwd, "src", file), code);
-  copyFileSync("oxlint.config.js", join(cwd, "oxlint.config.mjs"));
-  const result = await run(resolve("node_modules/.bin/oxlint"), ["-c", "oxlint.config.mjs"], { cwd });
+  const result = await lint({ [file]: code });
   expect(result.code).toBe(isAllowed ? 0 : 1);
   expect(result.stdout.includes("no-restricted-imports")).toBe(!isAllowed);
+});
+
+test.each([
+  ['export { b } from "./b.js";', "no-cycle"],
+  ['export type { B } from "./b.js";', "no-cycle"],
+  ['import type * as b from "./b.js";\nexport type A = typeof b;', "no-cycle"],
+  ['export type A = typeof import("./b.js");', "consistent-type-imports"],
+])("the linter refuses a cycle that is closed by `%s`", async (code, rule) => {
+  const result = await lint({ "client/a.ts": code, "client/b.ts": 'export type { A } from "./a.js";' });
+  expect(result.code).toBe(1);
+  expect(result.stdout).toContain(rule);
 });
 
 test("every folder of the source is a layer with a rule", () => {

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 import { ConfigError } from "../../core/input/urls.js";
 import { readText } from "./files.js";
-import type { KubeContext } from "./kubeconfig.js";
+import type * as Kubeconfigs from "./kubeconfig.js";
 import type { Config, ConfigSearch, ConnectOptions, KubeconfigSource } from "./settings.js";
 
 const endpointOptions = ["server", "token", "tokenFile", "username", "password", "exec", "tls", "proxyUrl"];
@@ -23,7 +23,7 @@ async function loadInCluster(folder = "/var/run/secrets/kubernetes.io/serviceacc
 }
 
 /** A program in a pod never loads this, nor the YAML parser. */
-const kubeconfigs = (): Promise<typeof import("./kubeconfig.js")> => import("./kubeconfig.js");
+const kubeconfigs = (): Promise<typeof Kubeconfigs> => import("./kubeconfig.js");
 
 const listedFiles = (): string[] => process.env["KUBECONFIG"]?.split(delimiter).filter(Boolean) ?? [];
 
@@ -51,8 +51,9 @@ async function search(options: ConfigSearch): Promise<Config> {
 }
 
 /** The contexts of the kubeconfigs that `connect` would read, in their order. None if there is no kubeconfig. */
-export const listContexts = async (options: Pick<ConfigSearch, "kubeconfig"> = {}): Promise<KubeContext[]> =>
-  (await kubeconfigs()).loadContexts(sourcesOf(options));
+export const listContexts = async (
+  options: Pick<ConfigSearch, "kubeconfig"> = {},
+): Promise<Kubeconfigs.KubeContext[]> => (await kubeconfigs()).loadContexts(sourcesOf(options));
 
 export async function findConfig(options: ConnectOptions): Promise<Config> {
   if (options.server !== undefined) {

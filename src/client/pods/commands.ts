@@ -6,8 +6,8 @@ import { ApiError, ConnectionError } from "../errors.js";
 import type { CallOptions } from "../transport/session.js";
 import { v4, v5 } from "./channels.js";
 import { processOn } from "./process.js";
+import type { PodRoute } from "./route.js";
 import type { ExecOptions, RemoteProcess, RunOptions, RunResult } from "./types.js";
-import type { PodRoute } from "./verbs.js";
 
 /**
  * When the API server loses the node under a v5 connection, it reports success: `watchErrorStream` in client-go's

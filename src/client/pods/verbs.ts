@@ -2,29 +2,30 @@
 import { KubewireError } from "kubewire/runtime";
 import { subresourceTarget } from "../resources/subresources.js";
 import { objectPath, type Target } from "../resources/target.js";
-import { describe, json, type ApiRequest } from "../transport/request.js";
-import type { NodeModules, Session } from "../transport/session.js";
+import { describe, json } from "../transport/request.js";
+import type * as Commands from "./commands.js";
+import type * as Copy from "./node/copy.js";
+import type * as PortForward from "./node/port-forward.js";
+import type { PodRoute } from "./route.js";
 import type { Attacher, Executor, PortForwarder } from "./types.js";
 
-/** One pod's `exec`, `attach` or `portforward`. */
-export interface PodRoute {
-  session: Session;
-  request: ApiRequest;
-  /** Names it in errors. */
-  label: string;
+/** Loaders of the code that needs Node's files and listeners. Only Node's entry point has them, so no bundle for a browser does. */
+export interface NodeModules {
+  portForward(): Promise<typeof PortForward>;
+  copy(): Promise<typeof Copy>;
 }
 
-export function podVerbs(target: Target): Executor & Attacher & PortForwarder {
+export function podVerbs(target: Target, nodeModules: NodeModules | undefined): Executor & Attacher & PortForwarder {
   const { session } = target;
   function routeTo(name: string, subresource: string): PodRoute {
     const request = { method: "GET", path: objectPath(subresourceTarget(target, subresource), name), accept: json };
     return { session, request, label: describe(request) };
   }
   function node(method: string): NodeModules {
-    if (session.node) return session.node;
+    if (nodeModules) return nodeModules;
     throw new KubewireError(`${method} needs Node`);
   }
-  const commands = (): Promise<typeof import("./commands.js")> => import("./commands.js");
+  const commands = (): Promise<typeof Commands> => import("./commands.js");
 
   return {
     run: async (name, command, options = {}) => (await commands()).run(routeTo(name, "exec"), command, options),

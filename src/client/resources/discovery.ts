@@ -1,4 +1,5 @@
 import type { APIGroupDiscoveryList, APIResourceDiscovery } from "kubewire/apidiscovery/v2";
+import type * as jsonFormsModule from "kubewire/json-forms";
 import { jsonKind, KubewireError, microTimesAt, rawExtensionsAt, type Subresource, type Verb } from "kubewire/runtime";
 import { apiVersionOf } from "../../core/objects/names.js";
 import type { UntypedResource } from "../../core/objects/object-types.js";
@@ -25,7 +26,7 @@ interface Found {
   stale: string[];
 }
 
-type JsonForms = typeof import("kubewire/json-forms").jsonForms;
+type JsonForms = typeof jsonFormsModule.jsonForms;
 
 function toResource(
   group: string,

@@ -34,12 +34,6 @@ export interface CallOptions {
   timeoutMs?: number | undefined;
 }
 
-/** What needs Node's files and listeners, loaded when it is first used. */
-export interface NodeModules {
-  portForward(): Promise<typeof import("../pods/node/port-forward.js")>;
-  copy(): Promise<typeof import("../pods/node/copy.js")>;
-}
-
 /** What differs between Node and a browser. */
 export interface Platform {
   server: URL;
@@ -48,7 +42,6 @@ export interface Platform {
   upgrade: Fetch;
   loadCredentials(signal: AbortSignal, warn: (warning: string) => void): Promise<Credentials>;
   close?(): Promise<void>;
-  node?: NodeModules;
 }
 
 /** Reads a successful reply. It runs again if the request is repeated. */
@@ -72,7 +65,6 @@ export interface Session {
   readonly server: string;
   /** Aborts when the client is closed. */
   readonly closed: AbortSignal;
-  readonly node: NodeModules | undefined;
   /** Has `decode` read a whole successful reply. */
   send<T>(request: ApiRequest, options: CallOptions, decode: (reply: Reply) => T): Promise<T>;
   /** Has `consume` read a whole successful reply as it arrives. */
@@ -234,7 +226,6 @@ export async function openSession(platform: Platform, settings: ClientSettings):
   return {
     server,
     closed: closing.signal,
-    node: platform.node,
     receive,
     send: (request, options, decode) =>
       receive(request, options, async (read, contentType) => decode(await readReply(read, contentType))),

@@ -2,7 +2,7 @@
 import type { Paths } from "kubewire/runtime";
 import { jsonFields, kindsIn, leavesOf, withoutNull, type Resolve } from "../model/queries.js";
 import type { Model, Scalar, Struct } from "../model/types.js";
-import { Imports } from "./imports.js";
+import type { Imports } from "./imports.js";
 import { literal, quote } from "./syntax.js";
 
 function pathsTo(

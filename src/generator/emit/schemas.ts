@@ -2,7 +2,7 @@
 import type { Catalog, Declared } from "../../definitions/catalog.js";
 import { jsonFields, leavesOf, type Resolve } from "../model/queries.js";
 import type { Alias, Field, Model, Scalar, Struct, Type } from "../model/types.js";
-import { Imports } from "./imports.js";
+import type { Imports } from "./imports.js";
 import { quote, template } from "./syntax.js";
 
 const anyValue: Declared = { "x-kubernetes-preserve-unknown-fields": true };

@@ -6,7 +6,7 @@ import { KubewireError } from "kubewire/runtime";
 import { chunkReader } from "../../../core/streams/chunks.js";
 import { exec, feed, withinTime } from "../commands.js";
 import type { CopyOptions, RemoteProcess } from "../types.js";
-import type { PodRoute } from "../verbs.js";
+import type { PodRoute } from "../route.js";
 import { pack } from "./pack.js";
 import { unpack } from "./unpack.js";
 

@@ -9,7 +9,7 @@ import { ApiError, ConnectionError } from "../../errors.js";
 import type { CallOptions, OpenSocket } from "../../transport/session.js";
 import { sendOn, v4 } from "../channels.js";
 import type { PortForwardOptions, Tunnel } from "../types.js";
-import type { PodRoute } from "../verbs.js";
+import type { PodRoute } from "../route.js";
 
 const channels = { data: 0, error: 1 };
 

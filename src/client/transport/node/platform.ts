@@ -47,9 +47,5 @@ export async function nodePlatform(config: Config): Promise<Platform> {
       return { ...credentials, certificates: `${ca} ${cert}` };
     },
     close: async () => transport?.close(),
-    node: {
-      portForward: () => import("../../pods/node/port-forward.js"),
-      copy: () => import("../../pods/node/copy.js"),
-    },
   };
 }
