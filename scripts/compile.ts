@@ -66,6 +66,5 @@ export async function compile(root: string): Promise<void> {
     }),
     $({ preferLocal: true, stdio: "inherit" })`tsc -p ${join(root, "tsconfig.build.json")}`,
   ]);
-  for (const path of await glob("out/**/*.wire.d.ts", { cwd: dist })) rmSync(join(dist, path));
   chmodSync(join(root, manifest.bin["kubewire"] as string), 0o755);
 }

@@ -23,6 +23,8 @@ await recipe(async () => {
   try {
     for (const path of [
       "src",
+      "protos",
+      "swagger",
       "tsconfig.json",
       "tsconfig.build.json",
       "README.md",

@@ -26,7 +26,7 @@ export function encodeAdmissionReview(field: number, value: unknown): number {
   );
 }
 
-function decodeAdmissionRequest(expected: number): admissionV1.AdmissionRequest {
+export function decodeAdmissionRequest(expected: number): admissionV1.AdmissionRequest {
   const object = {} as admissionV1.AdmissionRequest;
   let value;
   enter(expected, "smmssssmssvsmms");
@@ -48,7 +48,7 @@ function decodeAdmissionRequest(expected: number): admissionV1.AdmissionRequest 
   return leave(object);
 }
 
-function encodeAdmissionRequest(field: number, value: unknown): number {
+export function encodeAdmissionRequest(field: number, value: unknown): number {
   const object = open<admissionV1.AdmissionRequest>(field, value);
   return close(
     object,
@@ -70,7 +70,7 @@ function encodeAdmissionRequest(field: number, value: unknown): number {
   );
 }
 
-function decodeAdmissionResponse(expected: number): admissionV1.AdmissionResponse {
+export function decodeAdmissionResponse(expected: number): admissionV1.AdmissionResponse {
   const object = {} as admissionV1.AdmissionResponse;
   let value;
   enter(expected, "svmssrr");
@@ -84,7 +84,7 @@ function decodeAdmissionResponse(expected: number): admissionV1.AdmissionRespons
   return leave(object);
 }
 
-function encodeAdmissionResponse(field: number, value: unknown): number {
+export function encodeAdmissionResponse(field: number, value: unknown): number {
   const object = open<admissionV1.AdmissionResponse>(field, value);
   return close(
     object,

@@ -8,7 +8,7 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readBytes, readI
 import type * as admissionregistrationV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeMutation(expected: number): admissionregistrationV1.Mutation {
+export function decodeMutation(expected: number): admissionregistrationV1.Mutation {
   const object = {} as admissionregistrationV1.Mutation;
   enter(expected, ".smm");
   object.patchType = readString(18);
@@ -17,7 +17,7 @@ function decodeMutation(expected: number): admissionregistrationV1.Mutation {
   return leave(object);
 }
 
-function encodeMutation(field: number, value: unknown): number {
+export function encodeMutation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.Mutation>(field, value);
   return close(
     object,
@@ -27,7 +27,7 @@ function encodeMutation(field: number, value: unknown): number {
   );
 }
 
-function decodeExpressionWarning(expected: number): admissionregistrationV1.ExpressionWarning {
+export function decodeExpressionWarning(expected: number): admissionregistrationV1.ExpressionWarning {
   const object = {} as admissionregistrationV1.ExpressionWarning;
   enter(expected, ".ss");
   object.fieldRef = readString(18);
@@ -35,7 +35,7 @@ function decodeExpressionWarning(expected: number): admissionregistrationV1.Expr
   return leave(object);
 }
 
-function encodeExpressionWarning(field: number, value: unknown): number {
+export function encodeExpressionWarning(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ExpressionWarning>(field, value);
   return close(
     object,
@@ -114,7 +114,7 @@ export function encodeValidatingAdmissionPolicy(field: number, value: unknown): 
   );
 }
 
-function decodeMatchResources(expected: number): admissionregistrationV1.MatchResources {
+export function decodeMatchResources(expected: number): admissionregistrationV1.MatchResources {
   const object = {} as admissionregistrationV1.MatchResources;
   enter(expected, "mmrr..s");
   if (tag === 10) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -125,7 +125,7 @@ function decodeMatchResources(expected: number): admissionregistrationV1.MatchRe
   return leave(object);
 }
 
-function encodeMatchResources(field: number, value: unknown): number {
+export function encodeMatchResources(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.MatchResources>(field, value);
   return close(
     object,
@@ -137,7 +137,7 @@ function encodeMatchResources(field: number, value: unknown): number {
   );
 }
 
-function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1.MutatingAdmissionPolicySpec {
+export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1.MutatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1.MutatingAdmissionPolicySpec;
   let value;
   enter(expected, "mmrrsrs");
@@ -151,7 +151,7 @@ function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrat
   return leave(object);
 }
 
-function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
+export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.MutatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -165,7 +165,7 @@ function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): numbe
   );
 }
 
-function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1.ValidatingAdmissionPolicySpec {
+export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1.ValidatingAdmissionPolicySpec;
   enter(expected, "mmrsrrr");
   if (tag === 10) object.paramKind = decodeParamKind(tag);
@@ -178,7 +178,7 @@ function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistr
   return leave(object);
 }
 
-function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
+export function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ValidatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -328,7 +328,7 @@ export function encodeValidatingWebhookConfigurationList(field: number, value: u
   );
 }
 
-function decodeWebhookClientConfig(expected: number): admissionregistrationV1.WebhookClientConfig {
+export function decodeWebhookClientConfig(expected: number): admissionregistrationV1.WebhookClientConfig {
   const object = {} as admissionregistrationV1.WebhookClientConfig;
   let value;
   enter(expected, "mss");
@@ -338,7 +338,7 @@ function decodeWebhookClientConfig(expected: number): admissionregistrationV1.We
   return leave(object);
 }
 
-function encodeWebhookClientConfig(field: number, value: unknown): number {
+export function encodeWebhookClientConfig(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.WebhookClientConfig>(field, value);
   return close(
     object,
@@ -348,14 +348,14 @@ function encodeWebhookClientConfig(field: number, value: unknown): number {
   );
 }
 
-function decodeTypeChecking(expected: number): admissionregistrationV1.TypeChecking {
+export function decodeTypeChecking(expected: number): admissionregistrationV1.TypeChecking {
   const object = {} as admissionregistrationV1.TypeChecking;
   enter(expected, "r");
   if (tag === 10) object.expressionWarnings = readList(decodeExpressionWarning);
   return leave(object);
 }
 
-function encodeTypeChecking(field: number, value: unknown): number {
+export function encodeTypeChecking(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.TypeChecking>(field, value);
   return close(
     object,
@@ -363,7 +363,7 @@ function encodeTypeChecking(field: number, value: unknown): number {
   );
 }
 
-function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1.NamedRuleWithOperations {
+export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1.NamedRuleWithOperations {
   const object = {} as admissionregistrationV1.NamedRuleWithOperations;
   enter(expected, "rm");
   if (tag === 10) object.resourceNames = readList(readString);
@@ -371,7 +371,7 @@ function decodeNamedRuleWithOperations(expected: number): admissionregistrationV
   return leave(object);
 }
 
-function encodeNamedRuleWithOperations(field: number, value: unknown): number {
+export function encodeNamedRuleWithOperations(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.NamedRuleWithOperations>(field, value);
   return close(
     object,
@@ -397,7 +397,7 @@ export function encodeRuleWithOperations(field: number, value: unknown, _kept?: 
   );
 }
 
-function decodeRule(expected: number, object = {} as admissionregistrationV1.Rule, unknownKey?: string): admissionregistrationV1.Rule {
+export function decodeRule(expected: number, object = {} as admissionregistrationV1.Rule, unknownKey?: string): admissionregistrationV1.Rule {
   enter(expected, "rrrs");
   if (tag === 10) object.apiGroups = readList(readString);
   if (tag === 18) object.apiVersions = readList(readString);
@@ -406,7 +406,7 @@ function decodeRule(expected: number, object = {} as admissionregistrationV1.Rul
   return leave(object, unknownKey);
 }
 
-function encodeRule(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+export function encodeRule(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<admissionregistrationV1.Rule>(field, value);
   return close(
     object,
@@ -418,7 +418,7 @@ function encodeRule(field: number, value: unknown, _kept?: string[], unknownKey?
   );
 }
 
-function decodeApplyConfiguration(expected: number): admissionregistrationV1.ApplyConfiguration {
+export function decodeApplyConfiguration(expected: number): admissionregistrationV1.ApplyConfiguration {
   const object = {} as admissionregistrationV1.ApplyConfiguration;
   let value;
   enter(expected, "s");
@@ -426,7 +426,7 @@ function decodeApplyConfiguration(expected: number): admissionregistrationV1.App
   return leave(object);
 }
 
-function encodeApplyConfiguration(field: number, value: unknown): number {
+export function encodeApplyConfiguration(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ApplyConfiguration>(field, value);
   return close(
     object,
@@ -434,7 +434,7 @@ function encodeApplyConfiguration(field: number, value: unknown): number {
   );
 }
 
-function decodeJSONPatch(expected: number): admissionregistrationV1.JSONPatch {
+export function decodeJSONPatch(expected: number): admissionregistrationV1.JSONPatch {
   const object = {} as admissionregistrationV1.JSONPatch;
   let value;
   enter(expected, "s");
@@ -442,7 +442,7 @@ function decodeJSONPatch(expected: number): admissionregistrationV1.JSONPatch {
   return leave(object);
 }
 
-function encodeJSONPatch(field: number, value: unknown): number {
+export function encodeJSONPatch(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.JSONPatch>(field, value);
   return close(
     object,
@@ -450,7 +450,7 @@ function encodeJSONPatch(field: number, value: unknown): number {
   );
 }
 
-function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1.MutatingAdmissionPolicyBindingSpec {
+export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1.MutatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1.MutatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smm");
@@ -460,7 +460,7 @@ function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionre
   return leave(object);
 }
 
-function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.MutatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -470,7 +470,7 @@ function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown)
   );
 }
 
-function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1.ValidatingAdmissionPolicyBindingSpec {
+export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1.ValidatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1.ValidatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smmr");
@@ -481,7 +481,7 @@ function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admission
   return leave(object);
 }
 
-function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ValidatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -492,7 +492,7 @@ function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknow
   );
 }
 
-function decodeValidatingWebhook(expected: number): admissionregistrationV1.ValidatingWebhook {
+export function decodeValidatingWebhook(expected: number): admissionregistrationV1.ValidatingWebhook {
   const object = {} as admissionregistrationV1.ValidatingWebhook;
   enter(expected, "smrsmsvrsmr");
   object.name = readString(10);
@@ -509,7 +509,7 @@ function decodeValidatingWebhook(expected: number): admissionregistrationV1.Vali
   return leave(object);
 }
 
-function encodeValidatingWebhook(field: number, value: unknown): number {
+export function encodeValidatingWebhook(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ValidatingWebhook>(field, value);
   return close(
     object,
@@ -527,7 +527,7 @@ function encodeValidatingWebhook(field: number, value: unknown): number {
   );
 }
 
-function decodeMutatingWebhook(expected: number): admissionregistrationV1.MutatingWebhook {
+export function decodeMutatingWebhook(expected: number): admissionregistrationV1.MutatingWebhook {
   const object = {} as admissionregistrationV1.MutatingWebhook;
   enter(expected, "smrsmsvrssmr");
   object.name = readString(10);
@@ -545,7 +545,7 @@ function decodeMutatingWebhook(expected: number): admissionregistrationV1.Mutati
   return leave(object);
 }
 
-function encodeMutatingWebhook(field: number, value: unknown): number {
+export function encodeMutatingWebhook(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.MutatingWebhook>(field, value);
   return close(
     object,
@@ -564,7 +564,7 @@ function encodeMutatingWebhook(field: number, value: unknown): number {
   );
 }
 
-function decodeAuditAnnotation(expected: number): admissionregistrationV1.AuditAnnotation {
+export function decodeAuditAnnotation(expected: number): admissionregistrationV1.AuditAnnotation {
   const object = {} as admissionregistrationV1.AuditAnnotation;
   enter(expected, "ss");
   object.key = readString(10);
@@ -572,7 +572,7 @@ function decodeAuditAnnotation(expected: number): admissionregistrationV1.AuditA
   return leave(object);
 }
 
-function encodeAuditAnnotation(field: number, value: unknown): number {
+export function encodeAuditAnnotation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.AuditAnnotation>(field, value);
   return close(
     object,
@@ -581,7 +581,7 @@ function encodeAuditAnnotation(field: number, value: unknown): number {
   );
 }
 
-function decodeMatchCondition(expected: number): admissionregistrationV1.MatchCondition {
+export function decodeMatchCondition(expected: number): admissionregistrationV1.MatchCondition {
   const object = {} as admissionregistrationV1.MatchCondition;
   enter(expected, "ss");
   object.name = readString(10);
@@ -589,7 +589,7 @@ function decodeMatchCondition(expected: number): admissionregistrationV1.MatchCo
   return leave(object);
 }
 
-function encodeMatchCondition(field: number, value: unknown): number {
+export function encodeMatchCondition(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.MatchCondition>(field, value);
   return close(
     object,
@@ -598,7 +598,7 @@ function encodeMatchCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeParamKind(expected: number): admissionregistrationV1.ParamKind {
+export function decodeParamKind(expected: number): admissionregistrationV1.ParamKind {
   const object = {} as admissionregistrationV1.ParamKind;
   let value;
   enter(expected, "ss");
@@ -607,7 +607,7 @@ function decodeParamKind(expected: number): admissionregistrationV1.ParamKind {
   return leave(object);
 }
 
-function encodeParamKind(field: number, value: unknown): number {
+export function encodeParamKind(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ParamKind>(field, value);
   return close(
     object,
@@ -616,7 +616,7 @@ function encodeParamKind(field: number, value: unknown): number {
   );
 }
 
-function decodeVariable(expected: number): admissionregistrationV1.Variable {
+export function decodeVariable(expected: number): admissionregistrationV1.Variable {
   const object = {} as admissionregistrationV1.Variable;
   enter(expected, "ss");
   object.name = readString(10);
@@ -624,7 +624,7 @@ function decodeVariable(expected: number): admissionregistrationV1.Variable {
   return leave(object);
 }
 
-function encodeVariable(field: number, value: unknown): number {
+export function encodeVariable(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.Variable>(field, value);
   return close(
     object,
@@ -633,7 +633,7 @@ function encodeVariable(field: number, value: unknown): number {
   );
 }
 
-function decodeParamRef(expected: number): admissionregistrationV1.ParamRef {
+export function decodeParamRef(expected: number): admissionregistrationV1.ParamRef {
   const object = {} as admissionregistrationV1.ParamRef;
   let value;
   enter(expected, "ssms");
@@ -644,7 +644,7 @@ function decodeParamRef(expected: number): admissionregistrationV1.ParamRef {
   return leave(object);
 }
 
-function encodeParamRef(field: number, value: unknown): number {
+export function encodeParamRef(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ParamRef>(field, value);
   return close(
     object,
@@ -655,7 +655,7 @@ function encodeParamRef(field: number, value: unknown): number {
   );
 }
 
-function decodeValidation(expected: number): admissionregistrationV1.Validation {
+export function decodeValidation(expected: number): admissionregistrationV1.Validation {
   const object = {} as admissionregistrationV1.Validation;
   let value;
   enter(expected, "ssss");
@@ -666,7 +666,7 @@ function decodeValidation(expected: number): admissionregistrationV1.Validation 
   return leave(object);
 }
 
-function encodeValidation(field: number, value: unknown): number {
+export function encodeValidation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.Validation>(field, value);
   return close(
     object,
@@ -677,7 +677,7 @@ function encodeValidation(field: number, value: unknown): number {
   );
 }
 
-function decodeServiceReference(expected: number): admissionregistrationV1.ServiceReference {
+export function decodeServiceReference(expected: number): admissionregistrationV1.ServiceReference {
   const object = {} as admissionregistrationV1.ServiceReference;
   enter(expected, "sssv");
   object.namespace = readString(10);
@@ -687,7 +687,7 @@ function decodeServiceReference(expected: number): admissionregistrationV1.Servi
   return leave(object);
 }
 
-function encodeServiceReference(field: number, value: unknown): number {
+export function encodeServiceReference(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ServiceReference>(field, value);
   return close(
     object,
@@ -698,7 +698,7 @@ function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
-function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1.ValidatingAdmissionPolicyStatus {
+export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1.ValidatingAdmissionPolicyStatus {
   const object = {} as admissionregistrationV1.ValidatingAdmissionPolicyStatus;
   let value;
   enter(expected, "vmr");
@@ -708,7 +708,7 @@ function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregis
   return leave(object);
 }
 
-function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
+export function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
   const object = open<admissionregistrationV1.ValidatingAdmissionPolicyStatus>(field, value);
   return close(
     object,

@@ -9,7 +9,7 @@ import type * as admissionregistrationV1alpha1 from "./v1alpha1.js";
 import * as admissionregistrationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeMutation(expected: number): admissionregistrationV1alpha1.Mutation {
+export function decodeMutation(expected: number): admissionregistrationV1alpha1.Mutation {
   const object = {} as admissionregistrationV1alpha1.Mutation;
   enter(expected, ".smm");
   object.patchType = readString(18);
@@ -18,7 +18,7 @@ function decodeMutation(expected: number): admissionregistrationV1alpha1.Mutatio
   return leave(object);
 }
 
-function encodeMutation(field: number, value: unknown): number {
+export function encodeMutation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.Mutation>(field, value);
   return close(
     object,
@@ -28,7 +28,7 @@ function encodeMutation(field: number, value: unknown): number {
   );
 }
 
-function decodeExpressionWarning(expected: number): admissionregistrationV1alpha1.ExpressionWarning {
+export function decodeExpressionWarning(expected: number): admissionregistrationV1alpha1.ExpressionWarning {
   const object = {} as admissionregistrationV1alpha1.ExpressionWarning;
   enter(expected, ".ss");
   object.fieldRef = readString(18);
@@ -36,7 +36,7 @@ function decodeExpressionWarning(expected: number): admissionregistrationV1alpha
   return leave(object);
 }
 
-function encodeExpressionWarning(field: number, value: unknown): number {
+export function encodeExpressionWarning(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ExpressionWarning>(field, value);
   return close(
     object,
@@ -115,7 +115,7 @@ export function encodeValidatingAdmissionPolicy(field: number, value: unknown): 
   );
 }
 
-function decodeMatchResources(expected: number): admissionregistrationV1alpha1.MatchResources {
+export function decodeMatchResources(expected: number): admissionregistrationV1alpha1.MatchResources {
   const object = {} as admissionregistrationV1alpha1.MatchResources;
   enter(expected, "mmrr..s");
   if (tag === 10) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -126,7 +126,7 @@ function decodeMatchResources(expected: number): admissionregistrationV1alpha1.M
   return leave(object);
 }
 
-function encodeMatchResources(field: number, value: unknown): number {
+export function encodeMatchResources(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.MatchResources>(field, value);
   return close(
     object,
@@ -138,7 +138,7 @@ function encodeMatchResources(field: number, value: unknown): number {
   );
 }
 
-function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicySpec {
+export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicySpec;
   let value;
   enter(expected, "mmrrsrs");
@@ -152,7 +152,7 @@ function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrat
   return leave(object);
 }
 
-function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
+export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -166,7 +166,7 @@ function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): numbe
   );
 }
 
-function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec {
+export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec;
   enter(expected, "mmrsrrr");
   if (tag === 10) object.paramKind = decodeParamKind(tag);
@@ -179,7 +179,7 @@ function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistr
   return leave(object);
 }
 
-function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
+export function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -261,14 +261,14 @@ export function encodeValidatingAdmissionPolicyList(field: number, value: unknow
   );
 }
 
-function decodeTypeChecking(expected: number): admissionregistrationV1alpha1.TypeChecking {
+export function decodeTypeChecking(expected: number): admissionregistrationV1alpha1.TypeChecking {
   const object = {} as admissionregistrationV1alpha1.TypeChecking;
   enter(expected, "r");
   if (tag === 10) object.expressionWarnings = readList(decodeExpressionWarning);
   return leave(object);
 }
 
-function encodeTypeChecking(field: number, value: unknown): number {
+export function encodeTypeChecking(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.TypeChecking>(field, value);
   return close(
     object,
@@ -276,7 +276,7 @@ function encodeTypeChecking(field: number, value: unknown): number {
   );
 }
 
-function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1alpha1.NamedRuleWithOperations {
+export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1alpha1.NamedRuleWithOperations {
   const object = {} as admissionregistrationV1alpha1.NamedRuleWithOperations;
   enter(expected, "rm");
   if (tag === 10) object.resourceNames = readList(readString);
@@ -284,7 +284,7 @@ function decodeNamedRuleWithOperations(expected: number): admissionregistrationV
   return leave(object);
 }
 
-function encodeNamedRuleWithOperations(field: number, value: unknown): number {
+export function encodeNamedRuleWithOperations(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.NamedRuleWithOperations>(field, value);
   return close(
     object,
@@ -293,7 +293,7 @@ function encodeNamedRuleWithOperations(field: number, value: unknown): number {
   );
 }
 
-function decodeApplyConfiguration(expected: number): admissionregistrationV1alpha1.ApplyConfiguration {
+export function decodeApplyConfiguration(expected: number): admissionregistrationV1alpha1.ApplyConfiguration {
   const object = {} as admissionregistrationV1alpha1.ApplyConfiguration;
   let value;
   enter(expected, "s");
@@ -301,7 +301,7 @@ function decodeApplyConfiguration(expected: number): admissionregistrationV1alph
   return leave(object);
 }
 
-function encodeApplyConfiguration(field: number, value: unknown): number {
+export function encodeApplyConfiguration(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ApplyConfiguration>(field, value);
   return close(
     object,
@@ -309,7 +309,7 @@ function encodeApplyConfiguration(field: number, value: unknown): number {
   );
 }
 
-function decodeJSONPatch(expected: number): admissionregistrationV1alpha1.JSONPatch {
+export function decodeJSONPatch(expected: number): admissionregistrationV1alpha1.JSONPatch {
   const object = {} as admissionregistrationV1alpha1.JSONPatch;
   let value;
   enter(expected, "s");
@@ -317,7 +317,7 @@ function decodeJSONPatch(expected: number): admissionregistrationV1alpha1.JSONPa
   return leave(object);
 }
 
-function encodeJSONPatch(field: number, value: unknown): number {
+export function encodeJSONPatch(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.JSONPatch>(field, value);
   return close(
     object,
@@ -325,7 +325,7 @@ function encodeJSONPatch(field: number, value: unknown): number {
   );
 }
 
-function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec {
+export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smm");
@@ -335,7 +335,7 @@ function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionre
   return leave(object);
 }
 
-function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -345,7 +345,7 @@ function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown)
   );
 }
 
-function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec {
+export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smmr");
@@ -356,7 +356,7 @@ function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admission
   return leave(object);
 }
 
-function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -367,7 +367,7 @@ function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknow
   );
 }
 
-function decodeAuditAnnotation(expected: number): admissionregistrationV1alpha1.AuditAnnotation {
+export function decodeAuditAnnotation(expected: number): admissionregistrationV1alpha1.AuditAnnotation {
   const object = {} as admissionregistrationV1alpha1.AuditAnnotation;
   enter(expected, "ss");
   object.key = readString(10);
@@ -375,7 +375,7 @@ function decodeAuditAnnotation(expected: number): admissionregistrationV1alpha1.
   return leave(object);
 }
 
-function encodeAuditAnnotation(field: number, value: unknown): number {
+export function encodeAuditAnnotation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.AuditAnnotation>(field, value);
   return close(
     object,
@@ -384,7 +384,7 @@ function encodeAuditAnnotation(field: number, value: unknown): number {
   );
 }
 
-function decodeMatchCondition(expected: number): admissionregistrationV1alpha1.MatchCondition {
+export function decodeMatchCondition(expected: number): admissionregistrationV1alpha1.MatchCondition {
   const object = {} as admissionregistrationV1alpha1.MatchCondition;
   enter(expected, "ss");
   object.name = readString(10);
@@ -392,7 +392,7 @@ function decodeMatchCondition(expected: number): admissionregistrationV1alpha1.M
   return leave(object);
 }
 
-function encodeMatchCondition(field: number, value: unknown): number {
+export function encodeMatchCondition(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.MatchCondition>(field, value);
   return close(
     object,
@@ -401,7 +401,7 @@ function encodeMatchCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeParamKind(expected: number): admissionregistrationV1alpha1.ParamKind {
+export function decodeParamKind(expected: number): admissionregistrationV1alpha1.ParamKind {
   const object = {} as admissionregistrationV1alpha1.ParamKind;
   let value;
   enter(expected, "ss");
@@ -410,7 +410,7 @@ function decodeParamKind(expected: number): admissionregistrationV1alpha1.ParamK
   return leave(object);
 }
 
-function encodeParamKind(field: number, value: unknown): number {
+export function encodeParamKind(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ParamKind>(field, value);
   return close(
     object,
@@ -419,7 +419,7 @@ function encodeParamKind(field: number, value: unknown): number {
   );
 }
 
-function decodeVariable(expected: number): admissionregistrationV1alpha1.Variable {
+export function decodeVariable(expected: number): admissionregistrationV1alpha1.Variable {
   const object = {} as admissionregistrationV1alpha1.Variable;
   enter(expected, "ss");
   object.name = readString(10);
@@ -427,7 +427,7 @@ function decodeVariable(expected: number): admissionregistrationV1alpha1.Variabl
   return leave(object);
 }
 
-function encodeVariable(field: number, value: unknown): number {
+export function encodeVariable(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.Variable>(field, value);
   return close(
     object,
@@ -436,7 +436,7 @@ function encodeVariable(field: number, value: unknown): number {
   );
 }
 
-function decodeParamRef(expected: number): admissionregistrationV1alpha1.ParamRef {
+export function decodeParamRef(expected: number): admissionregistrationV1alpha1.ParamRef {
   const object = {} as admissionregistrationV1alpha1.ParamRef;
   let value;
   enter(expected, "ssms");
@@ -447,7 +447,7 @@ function decodeParamRef(expected: number): admissionregistrationV1alpha1.ParamRe
   return leave(object);
 }
 
-function encodeParamRef(field: number, value: unknown): number {
+export function encodeParamRef(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ParamRef>(field, value);
   return close(
     object,
@@ -458,7 +458,7 @@ function encodeParamRef(field: number, value: unknown): number {
   );
 }
 
-function decodeValidation(expected: number): admissionregistrationV1alpha1.Validation {
+export function decodeValidation(expected: number): admissionregistrationV1alpha1.Validation {
   const object = {} as admissionregistrationV1alpha1.Validation;
   let value;
   enter(expected, "ssss");
@@ -469,7 +469,7 @@ function decodeValidation(expected: number): admissionregistrationV1alpha1.Valid
   return leave(object);
 }
 
-function encodeValidation(field: number, value: unknown): number {
+export function encodeValidation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.Validation>(field, value);
   return close(
     object,
@@ -480,7 +480,7 @@ function encodeValidation(field: number, value: unknown): number {
   );
 }
 
-function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus {
+export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus;
   let value;
   enter(expected, "vmr");
@@ -490,7 +490,7 @@ function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregis
   return leave(object);
 }
 
-function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
+export function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
   const object = open<admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus>(field, value);
   return close(
     object,

@@ -9,7 +9,7 @@ import type * as admissionregistrationV1beta1 from "./v1beta1.js";
 import * as admissionregistrationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeMutation(expected: number): admissionregistrationV1beta1.Mutation {
+export function decodeMutation(expected: number): admissionregistrationV1beta1.Mutation {
   const object = {} as admissionregistrationV1beta1.Mutation;
   enter(expected, ".smm");
   object.patchType = readString(18);
@@ -18,7 +18,7 @@ function decodeMutation(expected: number): admissionregistrationV1beta1.Mutation
   return leave(object);
 }
 
-function encodeMutation(field: number, value: unknown): number {
+export function encodeMutation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.Mutation>(field, value);
   return close(
     object,
@@ -28,7 +28,7 @@ function encodeMutation(field: number, value: unknown): number {
   );
 }
 
-function decodeExpressionWarning(expected: number): admissionregistrationV1beta1.ExpressionWarning {
+export function decodeExpressionWarning(expected: number): admissionregistrationV1beta1.ExpressionWarning {
   const object = {} as admissionregistrationV1beta1.ExpressionWarning;
   enter(expected, ".ss");
   object.fieldRef = readString(18);
@@ -36,7 +36,7 @@ function decodeExpressionWarning(expected: number): admissionregistrationV1beta1
   return leave(object);
 }
 
-function encodeExpressionWarning(field: number, value: unknown): number {
+export function encodeExpressionWarning(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ExpressionWarning>(field, value);
   return close(
     object,
@@ -115,7 +115,7 @@ export function encodeValidatingAdmissionPolicy(field: number, value: unknown): 
   );
 }
 
-function decodeMatchResources(expected: number): admissionregistrationV1beta1.MatchResources {
+export function decodeMatchResources(expected: number): admissionregistrationV1beta1.MatchResources {
   const object = {} as admissionregistrationV1beta1.MatchResources;
   enter(expected, "mmrr..s");
   if (tag === 10) object.namespaceSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -126,7 +126,7 @@ function decodeMatchResources(expected: number): admissionregistrationV1beta1.Ma
   return leave(object);
 }
 
-function encodeMatchResources(field: number, value: unknown): number {
+export function encodeMatchResources(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.MatchResources>(field, value);
   return close(
     object,
@@ -138,7 +138,7 @@ function encodeMatchResources(field: number, value: unknown): number {
   );
 }
 
-function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicySpec {
+export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicySpec;
   let value;
   enter(expected, "mmrrsrs");
@@ -152,7 +152,7 @@ function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrat
   return leave(object);
 }
 
-function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
+export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -166,7 +166,7 @@ function encodeMutatingAdmissionPolicySpec(field: number, value: unknown): numbe
   );
 }
 
-function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicySpec {
+export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicySpec;
   enter(expected, "mmrsrrr");
   if (tag === 10) object.paramKind = decodeParamKind(tag);
@@ -179,7 +179,7 @@ function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistr
   return leave(object);
 }
 
-function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
+export function encodeValidatingAdmissionPolicySpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicySpec>(field, value);
   return close(
     object,
@@ -329,7 +329,7 @@ export function encodeValidatingWebhookConfigurationList(field: number, value: u
   );
 }
 
-function decodeWebhookClientConfig(expected: number): admissionregistrationV1beta1.WebhookClientConfig {
+export function decodeWebhookClientConfig(expected: number): admissionregistrationV1beta1.WebhookClientConfig {
   const object = {} as admissionregistrationV1beta1.WebhookClientConfig;
   let value;
   enter(expected, "mss");
@@ -339,7 +339,7 @@ function decodeWebhookClientConfig(expected: number): admissionregistrationV1bet
   return leave(object);
 }
 
-function encodeWebhookClientConfig(field: number, value: unknown): number {
+export function encodeWebhookClientConfig(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.WebhookClientConfig>(field, value);
   return close(
     object,
@@ -349,14 +349,14 @@ function encodeWebhookClientConfig(field: number, value: unknown): number {
   );
 }
 
-function decodeTypeChecking(expected: number): admissionregistrationV1beta1.TypeChecking {
+export function decodeTypeChecking(expected: number): admissionregistrationV1beta1.TypeChecking {
   const object = {} as admissionregistrationV1beta1.TypeChecking;
   enter(expected, "r");
   if (tag === 10) object.expressionWarnings = readList(decodeExpressionWarning);
   return leave(object);
 }
 
-function encodeTypeChecking(field: number, value: unknown): number {
+export function encodeTypeChecking(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.TypeChecking>(field, value);
   return close(
     object,
@@ -364,7 +364,7 @@ function encodeTypeChecking(field: number, value: unknown): number {
   );
 }
 
-function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1beta1.NamedRuleWithOperations {
+export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1beta1.NamedRuleWithOperations {
   const object = {} as admissionregistrationV1beta1.NamedRuleWithOperations;
   enter(expected, "rm");
   if (tag === 10) object.resourceNames = readList(readString);
@@ -372,7 +372,7 @@ function decodeNamedRuleWithOperations(expected: number): admissionregistrationV
   return leave(object);
 }
 
-function encodeNamedRuleWithOperations(field: number, value: unknown): number {
+export function encodeNamedRuleWithOperations(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.NamedRuleWithOperations>(field, value);
   return close(
     object,
@@ -381,7 +381,7 @@ function encodeNamedRuleWithOperations(field: number, value: unknown): number {
   );
 }
 
-function decodeApplyConfiguration(expected: number): admissionregistrationV1beta1.ApplyConfiguration {
+export function decodeApplyConfiguration(expected: number): admissionregistrationV1beta1.ApplyConfiguration {
   const object = {} as admissionregistrationV1beta1.ApplyConfiguration;
   let value;
   enter(expected, "s");
@@ -389,7 +389,7 @@ function decodeApplyConfiguration(expected: number): admissionregistrationV1beta
   return leave(object);
 }
 
-function encodeApplyConfiguration(field: number, value: unknown): number {
+export function encodeApplyConfiguration(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ApplyConfiguration>(field, value);
   return close(
     object,
@@ -397,7 +397,7 @@ function encodeApplyConfiguration(field: number, value: unknown): number {
   );
 }
 
-function decodeJSONPatch(expected: number): admissionregistrationV1beta1.JSONPatch {
+export function decodeJSONPatch(expected: number): admissionregistrationV1beta1.JSONPatch {
   const object = {} as admissionregistrationV1beta1.JSONPatch;
   let value;
   enter(expected, "s");
@@ -405,7 +405,7 @@ function decodeJSONPatch(expected: number): admissionregistrationV1beta1.JSONPat
   return leave(object);
 }
 
-function encodeJSONPatch(field: number, value: unknown): number {
+export function encodeJSONPatch(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.JSONPatch>(field, value);
   return close(
     object,
@@ -413,7 +413,7 @@ function encodeJSONPatch(field: number, value: unknown): number {
   );
 }
 
-function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec {
+export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smm");
@@ -423,7 +423,7 @@ function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionre
   return leave(object);
 }
 
-function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -433,7 +433,7 @@ function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: unknown)
   );
 }
 
-function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec {
+export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec;
   let value;
   enter(expected, "smmr");
@@ -444,7 +444,7 @@ function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admission
   return leave(object);
 }
 
-function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
+export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec>(field, value);
   return close(
     object,
@@ -455,7 +455,7 @@ function encodeValidatingAdmissionPolicyBindingSpec(field: number, value: unknow
   );
 }
 
-function decodeValidatingWebhook(expected: number): admissionregistrationV1beta1.ValidatingWebhook {
+export function decodeValidatingWebhook(expected: number): admissionregistrationV1beta1.ValidatingWebhook {
   const object = {} as admissionregistrationV1beta1.ValidatingWebhook;
   enter(expected, "smrsmsvrsmr");
   object.name = readString(10);
@@ -472,7 +472,7 @@ function decodeValidatingWebhook(expected: number): admissionregistrationV1beta1
   return leave(object);
 }
 
-function encodeValidatingWebhook(field: number, value: unknown): number {
+export function encodeValidatingWebhook(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ValidatingWebhook>(field, value);
   return close(
     object,
@@ -490,7 +490,7 @@ function encodeValidatingWebhook(field: number, value: unknown): number {
   );
 }
 
-function decodeMutatingWebhook(expected: number): admissionregistrationV1beta1.MutatingWebhook {
+export function decodeMutatingWebhook(expected: number): admissionregistrationV1beta1.MutatingWebhook {
   const object = {} as admissionregistrationV1beta1.MutatingWebhook;
   enter(expected, "smrsmsvrssmr");
   object.name = readString(10);
@@ -508,7 +508,7 @@ function decodeMutatingWebhook(expected: number): admissionregistrationV1beta1.M
   return leave(object);
 }
 
-function encodeMutatingWebhook(field: number, value: unknown): number {
+export function encodeMutatingWebhook(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.MutatingWebhook>(field, value);
   return close(
     object,
@@ -527,7 +527,7 @@ function encodeMutatingWebhook(field: number, value: unknown): number {
   );
 }
 
-function decodeAuditAnnotation(expected: number): admissionregistrationV1beta1.AuditAnnotation {
+export function decodeAuditAnnotation(expected: number): admissionregistrationV1beta1.AuditAnnotation {
   const object = {} as admissionregistrationV1beta1.AuditAnnotation;
   enter(expected, "ss");
   object.key = readString(10);
@@ -535,7 +535,7 @@ function decodeAuditAnnotation(expected: number): admissionregistrationV1beta1.A
   return leave(object);
 }
 
-function encodeAuditAnnotation(field: number, value: unknown): number {
+export function encodeAuditAnnotation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.AuditAnnotation>(field, value);
   return close(
     object,
@@ -544,7 +544,7 @@ function encodeAuditAnnotation(field: number, value: unknown): number {
   );
 }
 
-function decodeMatchCondition(expected: number): admissionregistrationV1beta1.MatchCondition {
+export function decodeMatchCondition(expected: number): admissionregistrationV1beta1.MatchCondition {
   const object = {} as admissionregistrationV1beta1.MatchCondition;
   enter(expected, "ss");
   object.name = readString(10);
@@ -552,7 +552,7 @@ function decodeMatchCondition(expected: number): admissionregistrationV1beta1.Ma
   return leave(object);
 }
 
-function encodeMatchCondition(field: number, value: unknown): number {
+export function encodeMatchCondition(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.MatchCondition>(field, value);
   return close(
     object,
@@ -561,7 +561,7 @@ function encodeMatchCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeParamKind(expected: number): admissionregistrationV1beta1.ParamKind {
+export function decodeParamKind(expected: number): admissionregistrationV1beta1.ParamKind {
   const object = {} as admissionregistrationV1beta1.ParamKind;
   let value;
   enter(expected, "ss");
@@ -570,7 +570,7 @@ function decodeParamKind(expected: number): admissionregistrationV1beta1.ParamKi
   return leave(object);
 }
 
-function encodeParamKind(field: number, value: unknown): number {
+export function encodeParamKind(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ParamKind>(field, value);
   return close(
     object,
@@ -579,7 +579,7 @@ function encodeParamKind(field: number, value: unknown): number {
   );
 }
 
-function decodeVariable(expected: number): admissionregistrationV1beta1.Variable {
+export function decodeVariable(expected: number): admissionregistrationV1beta1.Variable {
   const object = {} as admissionregistrationV1beta1.Variable;
   enter(expected, "ss");
   object.name = readString(10);
@@ -587,7 +587,7 @@ function decodeVariable(expected: number): admissionregistrationV1beta1.Variable
   return leave(object);
 }
 
-function encodeVariable(field: number, value: unknown): number {
+export function encodeVariable(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.Variable>(field, value);
   return close(
     object,
@@ -596,7 +596,7 @@ function encodeVariable(field: number, value: unknown): number {
   );
 }
 
-function decodeParamRef(expected: number): admissionregistrationV1beta1.ParamRef {
+export function decodeParamRef(expected: number): admissionregistrationV1beta1.ParamRef {
   const object = {} as admissionregistrationV1beta1.ParamRef;
   let value;
   enter(expected, "ssms");
@@ -607,7 +607,7 @@ function decodeParamRef(expected: number): admissionregistrationV1beta1.ParamRef
   return leave(object);
 }
 
-function encodeParamRef(field: number, value: unknown): number {
+export function encodeParamRef(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ParamRef>(field, value);
   return close(
     object,
@@ -618,7 +618,7 @@ function encodeParamRef(field: number, value: unknown): number {
   );
 }
 
-function decodeValidation(expected: number): admissionregistrationV1beta1.Validation {
+export function decodeValidation(expected: number): admissionregistrationV1beta1.Validation {
   const object = {} as admissionregistrationV1beta1.Validation;
   let value;
   enter(expected, "ssss");
@@ -629,7 +629,7 @@ function decodeValidation(expected: number): admissionregistrationV1beta1.Valida
   return leave(object);
 }
 
-function encodeValidation(field: number, value: unknown): number {
+export function encodeValidation(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.Validation>(field, value);
   return close(
     object,
@@ -640,7 +640,7 @@ function encodeValidation(field: number, value: unknown): number {
   );
 }
 
-function decodeServiceReference(expected: number): admissionregistrationV1beta1.ServiceReference {
+export function decodeServiceReference(expected: number): admissionregistrationV1beta1.ServiceReference {
   const object = {} as admissionregistrationV1beta1.ServiceReference;
   enter(expected, "sssv");
   object.namespace = readString(10);
@@ -650,7 +650,7 @@ function decodeServiceReference(expected: number): admissionregistrationV1beta1.
   return leave(object);
 }
 
-function encodeServiceReference(field: number, value: unknown): number {
+export function encodeServiceReference(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ServiceReference>(field, value);
   return close(
     object,
@@ -661,7 +661,7 @@ function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
-function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus {
+export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus {
   const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus;
   let value;
   enter(expected, "vmr");
@@ -671,7 +671,7 @@ function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregis
   return leave(object);
 }
 
-function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
+export function encodeValidatingAdmissionPolicyStatus(field: number, value: unknown): number {
   const object = open<admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus>(field, value);
   return close(
     object,

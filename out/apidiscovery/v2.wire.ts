@@ -42,7 +42,7 @@ export function encodeAPIGroupDiscoveryList(field: number, value: unknown): numb
   );
 }
 
-function decodeAPISubresourceDiscovery(expected: number): apidiscoveryV2.APISubresourceDiscovery {
+export function decodeAPISubresourceDiscovery(expected: number): apidiscoveryV2.APISubresourceDiscovery {
   const object = {} as apidiscoveryV2.APISubresourceDiscovery;
   enter(expected, "smrr");
   object.subresource = readString(10);
@@ -52,7 +52,7 @@ function decodeAPISubresourceDiscovery(expected: number): apidiscoveryV2.APISubr
   return leave(object);
 }
 
-function encodeAPISubresourceDiscovery(field: number, value: unknown): number {
+export function encodeAPISubresourceDiscovery(field: number, value: unknown): number {
   const object = open<apidiscoveryV2.APISubresourceDiscovery>(field, value);
   return close(
     object,
@@ -63,7 +63,7 @@ function encodeAPISubresourceDiscovery(field: number, value: unknown): number {
   );
 }
 
-function decodeAPIResourceDiscovery(expected: number): apidiscoveryV2.APIResourceDiscovery {
+export function decodeAPIResourceDiscovery(expected: number): apidiscoveryV2.APIResourceDiscovery {
   const object = {} as apidiscoveryV2.APIResourceDiscovery;
   enter(expected, "smssrrrr");
   object.resource = readString(10);
@@ -77,7 +77,7 @@ function decodeAPIResourceDiscovery(expected: number): apidiscoveryV2.APIResourc
   return leave(object);
 }
 
-function encodeAPIResourceDiscovery(field: number, value: unknown): number {
+export function encodeAPIResourceDiscovery(field: number, value: unknown): number {
   const object = open<apidiscoveryV2.APIResourceDiscovery>(field, value);
   return close(
     object,
@@ -92,7 +92,7 @@ function encodeAPIResourceDiscovery(field: number, value: unknown): number {
   );
 }
 
-function decodeAPIVersionDiscovery(expected: number): apidiscoveryV2.APIVersionDiscovery {
+export function decodeAPIVersionDiscovery(expected: number): apidiscoveryV2.APIVersionDiscovery {
   const object = {} as apidiscoveryV2.APIVersionDiscovery;
   let value;
   enter(expected, "srs");
@@ -102,7 +102,7 @@ function decodeAPIVersionDiscovery(expected: number): apidiscoveryV2.APIVersionD
   return leave(object);
 }
 
-function encodeAPIVersionDiscovery(field: number, value: unknown): number {
+export function encodeAPIVersionDiscovery(field: number, value: unknown): number {
   const object = open<apidiscoveryV2.APIVersionDiscovery>(field, value);
   return close(
     object,

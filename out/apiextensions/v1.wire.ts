@@ -8,13 +8,13 @@ import { checkTypeMeta, close, enter, exactDigits, keyBits, leave, open, rawExte
 import type * as apiextensionsV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeCustomResourceSubresourceStatus(expected: number): apiextensionsV1.CustomResourceSubresourceStatus {
+export function decodeCustomResourceSubresourceStatus(expected: number): apiextensionsV1.CustomResourceSubresourceStatus {
   const object = {} as apiextensionsV1.CustomResourceSubresourceStatus;
   enter(expected, "");
   return leave(object);
 }
 
-function encodeCustomResourceSubresourceStatus(field: number, value: unknown): number {
+export function encodeCustomResourceSubresourceStatus(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceSubresourceStatus>(field, value);
   return close(
     object,
@@ -22,31 +22,31 @@ function encodeCustomResourceSubresourceStatus(field: number, value: unknown): n
   );
 }
 
-function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1.JSONSchemaPropsOrArray | null {
+export function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1.JSONSchemaPropsOrArray | null {
   return readOneOrList(expected, decodeJSONSchemaProps, decodeJSONSchemaProps);
 }
 
-function encodeJSONSchemaPropsOrArray(field: number, value: unknown): number {
+export function encodeJSONSchemaPropsOrArray(field: number, value: unknown): number {
   return writeOneOrList(field, value, encodeJSONSchemaProps, encodeJSONSchemaProps);
 }
 
-function decodeJSONSchemaPropsOrBool(expected: number): apiextensionsV1.JSONSchemaPropsOrBool {
+export function decodeJSONSchemaPropsOrBool(expected: number): apiextensionsV1.JSONSchemaPropsOrBool {
   return readBooleanOr(expected, decodeJSONSchemaProps);
 }
 
-function encodeJSONSchemaPropsOrBool(field: number, value: unknown): number {
+export function encodeJSONSchemaPropsOrBool(field: number, value: unknown): number {
   return writeBooleanOr(field, value, encodeJSONSchemaProps);
 }
 
-function decodeJSONSchemaPropsOrStringArray(expected: number): apiextensionsV1.JSONSchemaPropsOrStringArray | null {
+export function decodeJSONSchemaPropsOrStringArray(expected: number): apiextensionsV1.JSONSchemaPropsOrStringArray | null {
   return readOneOrList(expected, decodeJSONSchemaProps, readString);
 }
 
-function encodeJSONSchemaPropsOrStringArray(field: number, value: unknown): number {
+export function encodeJSONSchemaPropsOrStringArray(field: number, value: unknown): number {
   return writeOneOrList(field, value, encodeJSONSchemaProps, writeString);
 }
 
-function decodeWebhookConversion(expected: number): apiextensionsV1.WebhookConversion {
+export function decodeWebhookConversion(expected: number): apiextensionsV1.WebhookConversion {
   const object = {} as apiextensionsV1.WebhookConversion;
   enter(expected, ".mr");
   if (tag === 18) object.clientConfig = decodeWebhookClientConfig(tag);
@@ -54,7 +54,7 @@ function decodeWebhookConversion(expected: number): apiextensionsV1.WebhookConve
   return leave(object);
 }
 
-function encodeWebhookConversion(field: number, value: unknown): number {
+export function encodeWebhookConversion(field: number, value: unknown): number {
   const object = open<apiextensionsV1.WebhookConversion>(field, value);
   return close(
     object,
@@ -63,14 +63,14 @@ function encodeWebhookConversion(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceValidation(expected: number): apiextensionsV1.CustomResourceValidation {
+export function decodeCustomResourceValidation(expected: number): apiextensionsV1.CustomResourceValidation {
   const object = {} as apiextensionsV1.CustomResourceValidation;
   enter(expected, "m");
   if (tag === 10) object.openAPIV3Schema = decodeJSONSchemaProps(tag);
   return leave(object);
 }
 
-function encodeCustomResourceValidation(field: number, value: unknown): number {
+export function encodeCustomResourceValidation(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceValidation>(field, value);
   return close(
     object,
@@ -95,7 +95,7 @@ export function encodeConversionReview(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceSubresources(expected: number): apiextensionsV1.CustomResourceSubresources {
+export function decodeCustomResourceSubresources(expected: number): apiextensionsV1.CustomResourceSubresources {
   const object = {} as apiextensionsV1.CustomResourceSubresources;
   enter(expected, "mm");
   if (tag === 10) object.status = decodeCustomResourceSubresourceStatus(tag);
@@ -103,7 +103,7 @@ function decodeCustomResourceSubresources(expected: number): apiextensionsV1.Cus
   return leave(object);
 }
 
-function encodeCustomResourceSubresources(field: number, value: unknown): number {
+export function encodeCustomResourceSubresources(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceSubresources>(field, value);
   return close(
     object,
@@ -148,7 +148,7 @@ export function encodeCustomResourceDefinitionList(field: number, value: unknown
   );
 }
 
-function decodeWebhookClientConfig(expected: number): apiextensionsV1.WebhookClientConfig {
+export function decodeWebhookClientConfig(expected: number): apiextensionsV1.WebhookClientConfig {
   const object = {} as apiextensionsV1.WebhookClientConfig;
   let value;
   enter(expected, "mss");
@@ -158,7 +158,7 @@ function decodeWebhookClientConfig(expected: number): apiextensionsV1.WebhookCli
   return leave(object);
 }
 
-function encodeWebhookClientConfig(field: number, value: unknown): number {
+export function encodeWebhookClientConfig(field: number, value: unknown): number {
   const object = open<apiextensionsV1.WebhookClientConfig>(field, value);
   return close(
     object,
@@ -168,7 +168,7 @@ function encodeWebhookClientConfig(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1.CustomResourceDefinitionStatus {
+export function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1.CustomResourceDefinitionStatus {
   const object = {} as apiextensionsV1.CustomResourceDefinitionStatus;
   let value;
   enter(expected, "rmrv");
@@ -179,7 +179,7 @@ function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1
   return leave(object);
 }
 
-function encodeCustomResourceDefinitionStatus(field: number, value: unknown): number {
+export function encodeCustomResourceDefinitionStatus(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceDefinitionStatus>(field, value);
   return close(
     object,
@@ -190,14 +190,14 @@ function encodeCustomResourceDefinitionStatus(field: number, value: unknown): nu
   );
 }
 
-function decodeSelectableField(expected: number): apiextensionsV1.SelectableField {
+export function decodeSelectableField(expected: number): apiextensionsV1.SelectableField {
   const object = {} as apiextensionsV1.SelectableField;
   enter(expected, "s");
   object.jsonPath = readString(10);
   return leave(object);
 }
 
-function encodeSelectableField(field: number, value: unknown): number {
+export function encodeSelectableField(field: number, value: unknown): number {
   const object = open<apiextensionsV1.SelectableField>(field, value);
   return close(
     object,
@@ -205,7 +205,7 @@ function encodeSelectableField(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1.CustomResourceDefinitionSpec {
+export function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1.CustomResourceDefinitionSpec {
   const object = {} as apiextensionsV1.CustomResourceDefinitionSpec;
   let value;
   enter(expected, "s.ms..r.mv");
@@ -218,7 +218,7 @@ function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1.C
   return leave(object);
 }
 
-function encodeCustomResourceDefinitionSpec(field: number, value: unknown): number {
+export function encodeCustomResourceDefinitionSpec(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceDefinitionSpec>(field, value);
   return close(
     object,
@@ -231,7 +231,7 @@ function encodeCustomResourceDefinitionSpec(field: number, value: unknown): numb
   );
 }
 
-function decodeCustomResourceConversion(expected: number): apiextensionsV1.CustomResourceConversion {
+export function decodeCustomResourceConversion(expected: number): apiextensionsV1.CustomResourceConversion {
   const object = {} as apiextensionsV1.CustomResourceConversion;
   enter(expected, "sm");
   object.strategy = readString(10);
@@ -239,7 +239,7 @@ function decodeCustomResourceConversion(expected: number): apiextensionsV1.Custo
   return leave(object);
 }
 
-function encodeCustomResourceConversion(field: number, value: unknown): number {
+export function encodeCustomResourceConversion(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceConversion>(field, value);
   return close(
     object,
@@ -248,7 +248,7 @@ function encodeCustomResourceConversion(field: number, value: unknown): number {
   );
 }
 
-function decodeConversionResponse(expected: number): apiextensionsV1.ConversionResponse {
+export function decodeConversionResponse(expected: number): apiextensionsV1.ConversionResponse {
   const object = {} as apiextensionsV1.ConversionResponse;
   enter(expected, "srm");
   object.uid = readString(10);
@@ -257,7 +257,7 @@ function decodeConversionResponse(expected: number): apiextensionsV1.ConversionR
   return leave(object);
 }
 
-function encodeConversionResponse(field: number, value: unknown): number {
+export function encodeConversionResponse(field: number, value: unknown): number {
   const object = open<apiextensionsV1.ConversionResponse>(field, value);
   return close(
     object,
@@ -267,7 +267,7 @@ function encodeConversionResponse(field: number, value: unknown): number {
   );
 }
 
-function decodeExternalDocumentation(expected: number): apiextensionsV1.ExternalDocumentation {
+export function decodeExternalDocumentation(expected: number): apiextensionsV1.ExternalDocumentation {
   const object = {} as apiextensionsV1.ExternalDocumentation;
   let value;
   enter(expected, "ss");
@@ -276,7 +276,7 @@ function decodeExternalDocumentation(expected: number): apiextensionsV1.External
   return leave(object);
 }
 
-function encodeExternalDocumentation(field: number, value: unknown): number {
+export function encodeExternalDocumentation(field: number, value: unknown): number {
   const object = open<apiextensionsV1.ExternalDocumentation>(field, value);
   return close(
     object,
@@ -285,7 +285,7 @@ function encodeExternalDocumentation(field: number, value: unknown): number {
   );
 }
 
-function decodeConversionRequest(expected: number): apiextensionsV1.ConversionRequest {
+export function decodeConversionRequest(expected: number): apiextensionsV1.ConversionRequest {
   const object = {} as apiextensionsV1.ConversionRequest;
   enter(expected, "ssr");
   object.uid = readString(10);
@@ -294,7 +294,7 @@ function decodeConversionRequest(expected: number): apiextensionsV1.ConversionRe
   return leave(object);
 }
 
-function encodeConversionRequest(field: number, value: unknown): number {
+export function encodeConversionRequest(field: number, value: unknown): number {
   const object = open<apiextensionsV1.ConversionRequest>(field, value);
   return close(
     object,
@@ -304,7 +304,7 @@ function encodeConversionRequest(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1.CustomResourceDefinitionNames {
+export function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1.CustomResourceDefinitionNames {
   const object = {} as apiextensionsV1.CustomResourceDefinitionNames;
   let value;
   enter(expected, "ssrssr");
@@ -317,7 +317,7 @@ function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1.
   return leave(object);
 }
 
-function encodeCustomResourceDefinitionNames(field: number, value: unknown): number {
+export function encodeCustomResourceDefinitionNames(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceDefinitionNames>(field, value);
   return close(
     object,
@@ -330,7 +330,7 @@ function encodeCustomResourceDefinitionNames(field: number, value: unknown): num
   );
 }
 
-function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1.CustomResourceSubresourceScale {
+export function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1.CustomResourceSubresourceScale {
   const object = {} as apiextensionsV1.CustomResourceSubresourceScale;
   enter(expected, "sss");
   object.specReplicasPath = readString(10);
@@ -339,7 +339,7 @@ function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1
   return leave(object);
 }
 
-function encodeCustomResourceSubresourceScale(field: number, value: unknown): number {
+export function encodeCustomResourceSubresourceScale(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceSubresourceScale>(field, value);
   return close(
     object,
@@ -349,7 +349,7 @@ function encodeCustomResourceSubresourceScale(field: number, value: unknown): nu
   );
 }
 
-function decodeJSONSchemaProps(expected: number): apiextensionsV1.JSONSchemaProps {
+export function decodeJSONSchemaProps(expected: number): apiextensionsV1.JSONSchemaProps {
   const object = {} as apiextensionsV1.JSONSchemaProps;
   let value;
   enter(expected, "ssssssssdvdvvvsvvvdrvvrmrrrmrmrrmrmsvvvvrssr");
@@ -400,7 +400,7 @@ function decodeJSONSchemaProps(expected: number): apiextensionsV1.JSONSchemaProp
   return leave(object);
 }
 
-function encodeJSONSchemaProps(field: number, value: unknown): number {
+export function encodeJSONSchemaProps(field: number, value: unknown): number {
   const object = open<apiextensionsV1.JSONSchemaProps>(field, value);
   const keys = keyBits(object);
   return close(
@@ -452,7 +452,7 @@ function encodeJSONSchemaProps(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1.CustomResourceDefinitionCondition {
+export function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1.CustomResourceDefinitionCondition {
   const object = {} as apiextensionsV1.CustomResourceDefinitionCondition;
   let value;
   enter(expected, "sssssv");
@@ -465,7 +465,7 @@ function decodeCustomResourceDefinitionCondition(expected: number): apiextension
   return leave(object);
 }
 
-function encodeCustomResourceDefinitionCondition(field: number, value: unknown): number {
+export function encodeCustomResourceDefinitionCondition(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceDefinitionCondition>(field, value);
   return close(
     object,
@@ -478,7 +478,7 @@ function encodeCustomResourceDefinitionCondition(field: number, value: unknown):
   );
 }
 
-function decodeValidationRule(expected: number): apiextensionsV1.ValidationRule {
+export function decodeValidationRule(expected: number): apiextensionsV1.ValidationRule {
   const object = {} as apiextensionsV1.ValidationRule;
   let value;
   enter(expected, "sssssv");
@@ -491,7 +491,7 @@ function decodeValidationRule(expected: number): apiextensionsV1.ValidationRule 
   return leave(object);
 }
 
-function encodeValidationRule(field: number, value: unknown): number {
+export function encodeValidationRule(field: number, value: unknown): number {
   const object = open<apiextensionsV1.ValidationRule>(field, value);
   return close(
     object,
@@ -504,7 +504,7 @@ function encodeValidationRule(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1.CustomResourceColumnDefinition {
+export function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1.CustomResourceColumnDefinition {
   const object = {} as apiextensionsV1.CustomResourceColumnDefinition;
   let value;
   enter(expected, "ssssvs");
@@ -517,7 +517,7 @@ function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1
   return leave(object);
 }
 
-function encodeCustomResourceColumnDefinition(field: number, value: unknown): number {
+export function encodeCustomResourceColumnDefinition(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceColumnDefinition>(field, value);
   return close(
     object,
@@ -530,7 +530,7 @@ function encodeCustomResourceColumnDefinition(field: number, value: unknown): nu
   );
 }
 
-function decodeServiceReference(expected: number): apiextensionsV1.ServiceReference {
+export function decodeServiceReference(expected: number): apiextensionsV1.ServiceReference {
   const object = {} as apiextensionsV1.ServiceReference;
   enter(expected, "sssv");
   object.namespace = readString(10);
@@ -540,7 +540,7 @@ function decodeServiceReference(expected: number): apiextensionsV1.ServiceRefere
   return leave(object);
 }
 
-function encodeServiceReference(field: number, value: unknown): number {
+export function encodeServiceReference(field: number, value: unknown): number {
   const object = open<apiextensionsV1.ServiceReference>(field, value);
   return close(
     object,
@@ -551,7 +551,7 @@ function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1.CustomResourceDefinitionVersion {
+export function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1.CustomResourceDefinitionVersion {
   const object = {} as apiextensionsV1.CustomResourceDefinitionVersion;
   let value;
   enter(expected, "svvmmrvsr");
@@ -567,7 +567,7 @@ function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV
   return leave(object);
 }
 
-function encodeCustomResourceDefinitionVersion(field: number, value: unknown): number {
+export function encodeCustomResourceDefinitionVersion(field: number, value: unknown): number {
   const object = open<apiextensionsV1.CustomResourceDefinitionVersion>(field, value);
   return close(
     object,

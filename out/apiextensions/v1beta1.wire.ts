@@ -8,13 +8,13 @@ import { checkTypeMeta, close, enter, exactDigits, keyBits, leave, open, rawExte
 import type * as apiextensionsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeCustomResourceSubresourceStatus(expected: number): apiextensionsV1beta1.CustomResourceSubresourceStatus {
+export function decodeCustomResourceSubresourceStatus(expected: number): apiextensionsV1beta1.CustomResourceSubresourceStatus {
   const object = {} as apiextensionsV1beta1.CustomResourceSubresourceStatus;
   enter(expected, "");
   return leave(object);
 }
 
-function encodeCustomResourceSubresourceStatus(field: number, value: unknown): number {
+export function encodeCustomResourceSubresourceStatus(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceSubresourceStatus>(field, value);
   return close(
     object,
@@ -22,38 +22,38 @@ function encodeCustomResourceSubresourceStatus(field: number, value: unknown): n
   );
 }
 
-function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrArray | null {
+export function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrArray | null {
   return readOneOrList(expected, decodeJSONSchemaProps, decodeJSONSchemaProps);
 }
 
-function encodeJSONSchemaPropsOrArray(field: number, value: unknown): number {
+export function encodeJSONSchemaPropsOrArray(field: number, value: unknown): number {
   return writeOneOrList(field, value, encodeJSONSchemaProps, encodeJSONSchemaProps);
 }
 
-function decodeJSONSchemaPropsOrBool(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrBool {
+export function decodeJSONSchemaPropsOrBool(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrBool {
   return readBooleanOr(expected, decodeJSONSchemaProps);
 }
 
-function encodeJSONSchemaPropsOrBool(field: number, value: unknown): number {
+export function encodeJSONSchemaPropsOrBool(field: number, value: unknown): number {
   return writeBooleanOr(field, value, encodeJSONSchemaProps);
 }
 
-function decodeJSONSchemaPropsOrStringArray(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrStringArray | null {
+export function decodeJSONSchemaPropsOrStringArray(expected: number): apiextensionsV1beta1.JSONSchemaPropsOrStringArray | null {
   return readOneOrList(expected, decodeJSONSchemaProps, readString);
 }
 
-function encodeJSONSchemaPropsOrStringArray(field: number, value: unknown): number {
+export function encodeJSONSchemaPropsOrStringArray(field: number, value: unknown): number {
   return writeOneOrList(field, value, encodeJSONSchemaProps, writeString);
 }
 
-function decodeCustomResourceValidation(expected: number): apiextensionsV1beta1.CustomResourceValidation {
+export function decodeCustomResourceValidation(expected: number): apiextensionsV1beta1.CustomResourceValidation {
   const object = {} as apiextensionsV1beta1.CustomResourceValidation;
   enter(expected, "m");
   if (tag === 10) object.openAPIV3Schema = decodeJSONSchemaProps(tag);
   return leave(object);
 }
 
-function encodeCustomResourceValidation(field: number, value: unknown): number {
+export function encodeCustomResourceValidation(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceValidation>(field, value);
   return close(
     object,
@@ -78,7 +78,7 @@ export function encodeConversionReview(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceSubresources(expected: number): apiextensionsV1beta1.CustomResourceSubresources {
+export function decodeCustomResourceSubresources(expected: number): apiextensionsV1beta1.CustomResourceSubresources {
   const object = {} as apiextensionsV1beta1.CustomResourceSubresources;
   enter(expected, "mm");
   if (tag === 10) object.status = decodeCustomResourceSubresourceStatus(tag);
@@ -86,7 +86,7 @@ function decodeCustomResourceSubresources(expected: number): apiextensionsV1beta
   return leave(object);
 }
 
-function encodeCustomResourceSubresources(field: number, value: unknown): number {
+export function encodeCustomResourceSubresources(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceSubresources>(field, value);
   return close(
     object,
@@ -131,7 +131,7 @@ export function encodeCustomResourceDefinitionList(field: number, value: unknown
   );
 }
 
-function decodeWebhookClientConfig(expected: number): apiextensionsV1beta1.WebhookClientConfig {
+export function decodeWebhookClientConfig(expected: number): apiextensionsV1beta1.WebhookClientConfig {
   const object = {} as apiextensionsV1beta1.WebhookClientConfig;
   let value;
   enter(expected, "mss");
@@ -141,7 +141,7 @@ function decodeWebhookClientConfig(expected: number): apiextensionsV1beta1.Webho
   return leave(object);
 }
 
-function encodeWebhookClientConfig(field: number, value: unknown): number {
+export function encodeWebhookClientConfig(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.WebhookClientConfig>(field, value);
   return close(
     object,
@@ -151,7 +151,7 @@ function encodeWebhookClientConfig(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1beta1.CustomResourceDefinitionStatus {
+export function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1beta1.CustomResourceDefinitionStatus {
   const object = {} as apiextensionsV1beta1.CustomResourceDefinitionStatus;
   let value;
   enter(expected, "rmrv");
@@ -162,7 +162,7 @@ function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1
   return leave(object);
 }
 
-function encodeCustomResourceDefinitionStatus(field: number, value: unknown): number {
+export function encodeCustomResourceDefinitionStatus(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceDefinitionStatus>(field, value);
   return close(
     object,
@@ -173,14 +173,14 @@ function encodeCustomResourceDefinitionStatus(field: number, value: unknown): nu
   );
 }
 
-function decodeSelectableField(expected: number): apiextensionsV1beta1.SelectableField {
+export function decodeSelectableField(expected: number): apiextensionsV1beta1.SelectableField {
   const object = {} as apiextensionsV1beta1.SelectableField;
   enter(expected, "s");
   object.jsonPath = readString(10);
   return leave(object);
 }
 
-function encodeSelectableField(field: number, value: unknown): number {
+export function encodeSelectableField(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.SelectableField>(field, value);
   return close(
     object,
@@ -188,7 +188,7 @@ function encodeSelectableField(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceConversion(expected: number): apiextensionsV1beta1.CustomResourceConversion {
+export function decodeCustomResourceConversion(expected: number): apiextensionsV1beta1.CustomResourceConversion {
   const object = {} as apiextensionsV1beta1.CustomResourceConversion;
   enter(expected, "smr");
   object.strategy = readString(10);
@@ -197,7 +197,7 @@ function decodeCustomResourceConversion(expected: number): apiextensionsV1beta1.
   return leave(object);
 }
 
-function encodeCustomResourceConversion(field: number, value: unknown): number {
+export function encodeCustomResourceConversion(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceConversion>(field, value);
   return close(
     object,
@@ -207,7 +207,7 @@ function encodeCustomResourceConversion(field: number, value: unknown): number {
   );
 }
 
-function decodeConversionResponse(expected: number): apiextensionsV1beta1.ConversionResponse {
+export function decodeConversionResponse(expected: number): apiextensionsV1beta1.ConversionResponse {
   const object = {} as apiextensionsV1beta1.ConversionResponse;
   enter(expected, "srm");
   object.uid = readString(10);
@@ -216,7 +216,7 @@ function decodeConversionResponse(expected: number): apiextensionsV1beta1.Conver
   return leave(object);
 }
 
-function encodeConversionResponse(field: number, value: unknown): number {
+export function encodeConversionResponse(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.ConversionResponse>(field, value);
   return close(
     object,
@@ -226,7 +226,7 @@ function encodeConversionResponse(field: number, value: unknown): number {
   );
 }
 
-function decodeExternalDocumentation(expected: number): apiextensionsV1beta1.ExternalDocumentation {
+export function decodeExternalDocumentation(expected: number): apiextensionsV1beta1.ExternalDocumentation {
   const object = {} as apiextensionsV1beta1.ExternalDocumentation;
   let value;
   enter(expected, "ss");
@@ -235,7 +235,7 @@ function decodeExternalDocumentation(expected: number): apiextensionsV1beta1.Ext
   return leave(object);
 }
 
-function encodeExternalDocumentation(field: number, value: unknown): number {
+export function encodeExternalDocumentation(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.ExternalDocumentation>(field, value);
   return close(
     object,
@@ -244,7 +244,7 @@ function encodeExternalDocumentation(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1beta1.CustomResourceDefinitionSpec {
+export function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1beta1.CustomResourceDefinitionSpec {
   const object = {} as apiextensionsV1beta1.CustomResourceDefinitionSpec;
   let value;
   enter(expected, "ssmsmmrrmvr");
@@ -262,7 +262,7 @@ function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1be
   return leave(object);
 }
 
-function encodeCustomResourceDefinitionSpec(field: number, value: unknown): number {
+export function encodeCustomResourceDefinitionSpec(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceDefinitionSpec>(field, value);
   return close(
     object,
@@ -280,7 +280,7 @@ function encodeCustomResourceDefinitionSpec(field: number, value: unknown): numb
   );
 }
 
-function decodeConversionRequest(expected: number): apiextensionsV1beta1.ConversionRequest {
+export function decodeConversionRequest(expected: number): apiextensionsV1beta1.ConversionRequest {
   const object = {} as apiextensionsV1beta1.ConversionRequest;
   enter(expected, "ssr");
   object.uid = readString(10);
@@ -289,7 +289,7 @@ function decodeConversionRequest(expected: number): apiextensionsV1beta1.Convers
   return leave(object);
 }
 
-function encodeConversionRequest(field: number, value: unknown): number {
+export function encodeConversionRequest(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.ConversionRequest>(field, value);
   return close(
     object,
@@ -299,7 +299,7 @@ function encodeConversionRequest(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1beta1.CustomResourceDefinitionNames {
+export function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1beta1.CustomResourceDefinitionNames {
   const object = {} as apiextensionsV1beta1.CustomResourceDefinitionNames;
   let value;
   enter(expected, "ssrssr");
@@ -312,7 +312,7 @@ function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1b
   return leave(object);
 }
 
-function encodeCustomResourceDefinitionNames(field: number, value: unknown): number {
+export function encodeCustomResourceDefinitionNames(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceDefinitionNames>(field, value);
   return close(
     object,
@@ -325,7 +325,7 @@ function encodeCustomResourceDefinitionNames(field: number, value: unknown): num
   );
 }
 
-function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1beta1.CustomResourceSubresourceScale {
+export function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1beta1.CustomResourceSubresourceScale {
   const object = {} as apiextensionsV1beta1.CustomResourceSubresourceScale;
   enter(expected, "sss");
   object.specReplicasPath = readString(10);
@@ -334,7 +334,7 @@ function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1
   return leave(object);
 }
 
-function encodeCustomResourceSubresourceScale(field: number, value: unknown): number {
+export function encodeCustomResourceSubresourceScale(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceSubresourceScale>(field, value);
   return close(
     object,
@@ -344,7 +344,7 @@ function encodeCustomResourceSubresourceScale(field: number, value: unknown): nu
   );
 }
 
-function decodeJSONSchemaProps(expected: number): apiextensionsV1beta1.JSONSchemaProps {
+export function decodeJSONSchemaProps(expected: number): apiextensionsV1beta1.JSONSchemaProps {
   const object = {} as apiextensionsV1beta1.JSONSchemaProps;
   let value;
   enter(expected, "ssssssssdvdvvvsvvvdrvvrmrrrmrmrrmrmsvvvvrssr");
@@ -395,7 +395,7 @@ function decodeJSONSchemaProps(expected: number): apiextensionsV1beta1.JSONSchem
   return leave(object);
 }
 
-function encodeJSONSchemaProps(field: number, value: unknown): number {
+export function encodeJSONSchemaProps(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.JSONSchemaProps>(field, value);
   const keys = keyBits(object);
   return close(
@@ -447,7 +447,7 @@ function encodeJSONSchemaProps(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1beta1.CustomResourceDefinitionCondition {
+export function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1beta1.CustomResourceDefinitionCondition {
   const object = {} as apiextensionsV1beta1.CustomResourceDefinitionCondition;
   let value;
   enter(expected, "sssssv");
@@ -460,7 +460,7 @@ function decodeCustomResourceDefinitionCondition(expected: number): apiextension
   return leave(object);
 }
 
-function encodeCustomResourceDefinitionCondition(field: number, value: unknown): number {
+export function encodeCustomResourceDefinitionCondition(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceDefinitionCondition>(field, value);
   return close(
     object,
@@ -473,7 +473,7 @@ function encodeCustomResourceDefinitionCondition(field: number, value: unknown):
   );
 }
 
-function decodeValidationRule(expected: number): apiextensionsV1beta1.ValidationRule {
+export function decodeValidationRule(expected: number): apiextensionsV1beta1.ValidationRule {
   const object = {} as apiextensionsV1beta1.ValidationRule;
   let value;
   enter(expected, "sssssv");
@@ -486,7 +486,7 @@ function decodeValidationRule(expected: number): apiextensionsV1beta1.Validation
   return leave(object);
 }
 
-function encodeValidationRule(field: number, value: unknown): number {
+export function encodeValidationRule(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.ValidationRule>(field, value);
   return close(
     object,
@@ -499,7 +499,7 @@ function encodeValidationRule(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1beta1.CustomResourceColumnDefinition {
+export function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1beta1.CustomResourceColumnDefinition {
   const object = {} as apiextensionsV1beta1.CustomResourceColumnDefinition;
   let value;
   enter(expected, "ssssvs");
@@ -512,7 +512,7 @@ function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1
   return leave(object);
 }
 
-function encodeCustomResourceColumnDefinition(field: number, value: unknown): number {
+export function encodeCustomResourceColumnDefinition(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceColumnDefinition>(field, value);
   return close(
     object,
@@ -525,7 +525,7 @@ function encodeCustomResourceColumnDefinition(field: number, value: unknown): nu
   );
 }
 
-function decodeServiceReference(expected: number): apiextensionsV1beta1.ServiceReference {
+export function decodeServiceReference(expected: number): apiextensionsV1beta1.ServiceReference {
   const object = {} as apiextensionsV1beta1.ServiceReference;
   enter(expected, "sssv");
   object.namespace = readString(10);
@@ -535,7 +535,7 @@ function decodeServiceReference(expected: number): apiextensionsV1beta1.ServiceR
   return leave(object);
 }
 
-function encodeServiceReference(field: number, value: unknown): number {
+export function encodeServiceReference(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.ServiceReference>(field, value);
   return close(
     object,
@@ -546,7 +546,7 @@ function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
-function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1beta1.CustomResourceDefinitionVersion {
+export function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1beta1.CustomResourceDefinitionVersion {
   const object = {} as apiextensionsV1beta1.CustomResourceDefinitionVersion;
   let value;
   enter(expected, "svvmmrvsr");
@@ -562,7 +562,7 @@ function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV
   return leave(object);
 }
 
-function encodeCustomResourceDefinitionVersion(field: number, value: unknown): number {
+export function encodeCustomResourceDefinitionVersion(field: number, value: unknown): number {
   const object = open<apiextensionsV1beta1.CustomResourceDefinitionVersion>(field, value);
   return close(
     object,

@@ -44,7 +44,7 @@ export function encodeAPIServiceList(field: number, value: unknown): number {
   );
 }
 
-function decodeAPIServiceSpec(expected: number): apiregistrationV1.APIServiceSpec {
+export function decodeAPIServiceSpec(expected: number): apiregistrationV1.APIServiceSpec {
   const object = {} as apiregistrationV1.APIServiceSpec;
   let value;
   enter(expected, "mssvs.vv");
@@ -58,7 +58,7 @@ function decodeAPIServiceSpec(expected: number): apiregistrationV1.APIServiceSpe
   return leave(object);
 }
 
-function encodeAPIServiceSpec(field: number, value: unknown): number {
+export function encodeAPIServiceSpec(field: number, value: unknown): number {
   const object = open<apiregistrationV1.APIServiceSpec>(field, value);
   return close(
     object,
@@ -72,14 +72,14 @@ function encodeAPIServiceSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeAPIServiceStatus(expected: number): apiregistrationV1.APIServiceStatus {
+export function decodeAPIServiceStatus(expected: number): apiregistrationV1.APIServiceStatus {
   const object = {} as apiregistrationV1.APIServiceStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(decodeAPIServiceCondition);
   return leave(object);
 }
 
-function encodeAPIServiceStatus(field: number, value: unknown): number {
+export function encodeAPIServiceStatus(field: number, value: unknown): number {
   const object = open<apiregistrationV1.APIServiceStatus>(field, value);
   return close(
     object,
@@ -87,7 +87,7 @@ function encodeAPIServiceStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeAPIServiceCondition(expected: number): apiregistrationV1.APIServiceCondition {
+export function decodeAPIServiceCondition(expected: number): apiregistrationV1.APIServiceCondition {
   const object = {} as apiregistrationV1.APIServiceCondition;
   let value;
   enter(expected, "sssss");
@@ -99,7 +99,7 @@ function decodeAPIServiceCondition(expected: number): apiregistrationV1.APIServi
   return leave(object);
 }
 
-function encodeAPIServiceCondition(field: number, value: unknown): number {
+export function encodeAPIServiceCondition(field: number, value: unknown): number {
   const object = open<apiregistrationV1.APIServiceCondition>(field, value);
   return close(
     object,
@@ -111,7 +111,7 @@ function encodeAPIServiceCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeServiceReference(expected: number): apiregistrationV1.ServiceReference {
+export function decodeServiceReference(expected: number): apiregistrationV1.ServiceReference {
   const object = {} as apiregistrationV1.ServiceReference;
   let value;
   enter(expected, "ssv");
@@ -121,7 +121,7 @@ function decodeServiceReference(expected: number): apiregistrationV1.ServiceRefe
   return leave(object);
 }
 
-function encodeServiceReference(field: number, value: unknown): number {
+export function encodeServiceReference(field: number, value: unknown): number {
   const object = open<apiregistrationV1.ServiceReference>(field, value);
   return close(
     object,

@@ -8,13 +8,13 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt64, readL
 import type * as apiserverinternalV1alpha1 from "./v1alpha1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeStorageVersionSpec(expected: number): apiserverinternalV1alpha1.StorageVersionSpec {
+export function decodeStorageVersionSpec(expected: number): apiserverinternalV1alpha1.StorageVersionSpec {
   const object = {} as apiserverinternalV1alpha1.StorageVersionSpec;
   enter(expected, "");
   return leave(object);
 }
 
-function encodeStorageVersionSpec(field: number, value: unknown): number {
+export function encodeStorageVersionSpec(field: number, value: unknown): number {
   const object = open<apiserverinternalV1alpha1.StorageVersionSpec>(field, value);
   return close(
     object,
@@ -58,7 +58,7 @@ export function encodeStorageVersionList(field: number, value: unknown): number 
   );
 }
 
-function decodeStorageVersionStatus(expected: number): apiserverinternalV1alpha1.StorageVersionStatus {
+export function decodeStorageVersionStatus(expected: number): apiserverinternalV1alpha1.StorageVersionStatus {
   const object = {} as apiserverinternalV1alpha1.StorageVersionStatus;
   enter(expected, "rsr");
   if (tag === 10) object.storageVersions = readList(decodeServerStorageVersion);
@@ -67,7 +67,7 @@ function decodeStorageVersionStatus(expected: number): apiserverinternalV1alpha1
   return leave(object);
 }
 
-function encodeStorageVersionStatus(field: number, value: unknown): number {
+export function encodeStorageVersionStatus(field: number, value: unknown): number {
   const object = open<apiserverinternalV1alpha1.StorageVersionStatus>(field, value);
   return close(
     object,
@@ -77,7 +77,7 @@ function encodeStorageVersionStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeServerStorageVersion(expected: number): apiserverinternalV1alpha1.ServerStorageVersion {
+export function decodeServerStorageVersion(expected: number): apiserverinternalV1alpha1.ServerStorageVersion {
   const object = {} as apiserverinternalV1alpha1.ServerStorageVersion;
   let value;
   enter(expected, "ssrr");
@@ -88,7 +88,7 @@ function decodeServerStorageVersion(expected: number): apiserverinternalV1alpha1
   return leave(object);
 }
 
-function encodeServerStorageVersion(field: number, value: unknown): number {
+export function encodeServerStorageVersion(field: number, value: unknown): number {
   const object = open<apiserverinternalV1alpha1.ServerStorageVersion>(field, value);
   return close(
     object,
@@ -99,7 +99,7 @@ function encodeServerStorageVersion(field: number, value: unknown): number {
   );
 }
 
-function decodeStorageVersionCondition(expected: number): apiserverinternalV1alpha1.StorageVersionCondition {
+export function decodeStorageVersionCondition(expected: number): apiserverinternalV1alpha1.StorageVersionCondition {
   const object = {} as apiserverinternalV1alpha1.StorageVersionCondition;
   let value;
   enter(expected, "ssvsss");
@@ -112,7 +112,7 @@ function decodeStorageVersionCondition(expected: number): apiserverinternalV1alp
   return leave(object);
 }
 
-function encodeStorageVersionCondition(field: number, value: unknown): number {
+export function encodeStorageVersionCondition(field: number, value: unknown): number {
   const object = open<apiserverinternalV1alpha1.StorageVersionCondition>(field, value);
   return close(
     object,

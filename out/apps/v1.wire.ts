@@ -85,7 +85,7 @@ export function encodeStatefulSet(field: number, value: unknown): number {
   );
 }
 
-function decodeDaemonSetSpec(expected: number): appsV1.DaemonSetSpec {
+export function decodeDaemonSetSpec(expected: number): appsV1.DaemonSetSpec {
   const object = {} as appsV1.DaemonSetSpec;
   let value;
   enter(expected, "mmmv.v");
@@ -97,7 +97,7 @@ function decodeDaemonSetSpec(expected: number): appsV1.DaemonSetSpec {
   return leave(object);
 }
 
-function encodeDaemonSetSpec(field: number, value: unknown): number {
+export function encodeDaemonSetSpec(field: number, value: unknown): number {
   const object = open<appsV1.DaemonSetSpec>(field, value);
   return close(
     object,
@@ -213,7 +213,7 @@ export function encodeControllerRevision(field: number, value: unknown): number 
   );
 }
 
-function decodeDaemonSetUpdateStrategy(expected: number): appsV1.DaemonSetUpdateStrategy {
+export function decodeDaemonSetUpdateStrategy(expected: number): appsV1.DaemonSetUpdateStrategy {
   const object = {} as appsV1.DaemonSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -222,7 +222,7 @@ function decodeDaemonSetUpdateStrategy(expected: number): appsV1.DaemonSetUpdate
   return leave(object);
 }
 
-function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
+export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<appsV1.DaemonSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -231,7 +231,7 @@ function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
   );
 }
 
-function decodeDeploymentStrategy(expected: number): appsV1.DeploymentStrategy {
+export function decodeDeploymentStrategy(expected: number): appsV1.DeploymentStrategy {
   const object = {} as appsV1.DeploymentStrategy;
   let value;
   enter(expected, "sm");
@@ -240,7 +240,7 @@ function decodeDeploymentStrategy(expected: number): appsV1.DeploymentStrategy {
   return leave(object);
 }
 
-function encodeDeploymentStrategy(field: number, value: unknown): number {
+export function encodeDeploymentStrategy(field: number, value: unknown): number {
   const object = open<appsV1.DeploymentStrategy>(field, value);
   return close(
     object,
@@ -249,7 +249,7 @@ function encodeDeploymentStrategy(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetUpdateStrategy(expected: number): appsV1.StatefulSetUpdateStrategy {
+export function decodeStatefulSetUpdateStrategy(expected: number): appsV1.StatefulSetUpdateStrategy {
   const object = {} as appsV1.StatefulSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -258,7 +258,7 @@ function decodeStatefulSetUpdateStrategy(expected: number): appsV1.StatefulSetUp
   return leave(object);
 }
 
-function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
+export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -267,7 +267,7 @@ function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number 
   );
 }
 
-function decodeRollingUpdateDaemonSet(expected: number): appsV1.RollingUpdateDaemonSet {
+export function decodeRollingUpdateDaemonSet(expected: number): appsV1.RollingUpdateDaemonSet {
   const object = {} as appsV1.RollingUpdateDaemonSet;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -275,7 +275,7 @@ function decodeRollingUpdateDaemonSet(expected: number): appsV1.RollingUpdateDae
   return leave(object);
 }
 
-function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
+export function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
   const object = open<appsV1.RollingUpdateDaemonSet>(field, value);
   return close(
     object,
@@ -284,7 +284,7 @@ function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
   );
 }
 
-function decodeRollingUpdateDeployment(expected: number): appsV1.RollingUpdateDeployment {
+export function decodeRollingUpdateDeployment(expected: number): appsV1.RollingUpdateDeployment {
   const object = {} as appsV1.RollingUpdateDeployment;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -292,7 +292,7 @@ function decodeRollingUpdateDeployment(expected: number): appsV1.RollingUpdateDe
   return leave(object);
 }
 
-function encodeRollingUpdateDeployment(field: number, value: unknown): number {
+export function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   const object = open<appsV1.RollingUpdateDeployment>(field, value);
   return close(
     object,
@@ -301,7 +301,7 @@ function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1.StatefulSetPersistentVolumeClaimRetentionPolicy {
+export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1.StatefulSetPersistentVolumeClaimRetentionPolicy {
   const object = {} as appsV1.StatefulSetPersistentVolumeClaimRetentionPolicy;
   let value;
   enter(expected, "ss");
@@ -310,7 +310,7 @@ function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number)
   return leave(object);
 }
 
-function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
+export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetPersistentVolumeClaimRetentionPolicy>(field, value);
   return close(
     object,
@@ -319,7 +319,7 @@ function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, va
   );
 }
 
-function decodeDeploymentCondition(expected: number): appsV1.DeploymentCondition {
+export function decodeDeploymentCondition(expected: number): appsV1.DeploymentCondition {
   const object = {} as appsV1.DeploymentCondition;
   let value;
   enter(expected, "ss.ssss");
@@ -332,7 +332,7 @@ function decodeDeploymentCondition(expected: number): appsV1.DeploymentCondition
   return leave(object);
 }
 
-function encodeDeploymentCondition(field: number, value: unknown): number {
+export function encodeDeploymentCondition(field: number, value: unknown): number {
   const object = open<appsV1.DeploymentCondition>(field, value);
   return close(
     object,
@@ -345,7 +345,7 @@ function encodeDeploymentCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeDaemonSetCondition(expected: number): appsV1.DaemonSetCondition {
+export function decodeDaemonSetCondition(expected: number): appsV1.DaemonSetCondition {
   const object = {} as appsV1.DaemonSetCondition;
   let value;
   enter(expected, "sssss");
@@ -357,7 +357,7 @@ function decodeDaemonSetCondition(expected: number): appsV1.DaemonSetCondition {
   return leave(object);
 }
 
-function encodeDaemonSetCondition(field: number, value: unknown): number {
+export function encodeDaemonSetCondition(field: number, value: unknown): number {
   const object = open<appsV1.DaemonSetCondition>(field, value);
   return close(
     object,
@@ -369,7 +369,7 @@ function encodeDaemonSetCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeReplicaSetCondition(expected: number): appsV1.ReplicaSetCondition {
+export function decodeReplicaSetCondition(expected: number): appsV1.ReplicaSetCondition {
   const object = {} as appsV1.ReplicaSetCondition;
   let value;
   enter(expected, "sssss");
@@ -381,7 +381,7 @@ function decodeReplicaSetCondition(expected: number): appsV1.ReplicaSetCondition
   return leave(object);
 }
 
-function encodeReplicaSetCondition(field: number, value: unknown): number {
+export function encodeReplicaSetCondition(field: number, value: unknown): number {
   const object = open<appsV1.ReplicaSetCondition>(field, value);
   return close(
     object,
@@ -393,7 +393,7 @@ function encodeReplicaSetCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetCondition(expected: number): appsV1.StatefulSetCondition {
+export function decodeStatefulSetCondition(expected: number): appsV1.StatefulSetCondition {
   const object = {} as appsV1.StatefulSetCondition;
   let value;
   enter(expected, "sssss");
@@ -405,7 +405,7 @@ function decodeStatefulSetCondition(expected: number): appsV1.StatefulSetConditi
   return leave(object);
 }
 
-function encodeStatefulSetCondition(field: number, value: unknown): number {
+export function encodeStatefulSetCondition(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetCondition>(field, value);
   return close(
     object,
@@ -417,14 +417,14 @@ function encodeStatefulSetCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetOrdinals(expected: number): appsV1.StatefulSetOrdinals {
+export function decodeStatefulSetOrdinals(expected: number): appsV1.StatefulSetOrdinals {
   const object = {} as appsV1.StatefulSetOrdinals;
   enter(expected, "v");
   object.start = readInt32(8);
   return leave(object);
 }
 
-function encodeStatefulSetOrdinals(field: number, value: unknown): number {
+export function encodeStatefulSetOrdinals(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetOrdinals>(field, value);
   return close(
     object,
@@ -432,7 +432,7 @@ function encodeStatefulSetOrdinals(field: number, value: unknown): number {
   );
 }
 
-function decodeDeploymentSpec(expected: number): appsV1.DeploymentSpec {
+export function decodeDeploymentSpec(expected: number): appsV1.DeploymentSpec {
   const object = {} as appsV1.DeploymentSpec;
   let value;
   enter(expected, "vmmmvvv.v");
@@ -447,7 +447,7 @@ function decodeDeploymentSpec(expected: number): appsV1.DeploymentSpec {
   return leave(object);
 }
 
-function encodeDeploymentSpec(field: number, value: unknown): number {
+export function encodeDeploymentSpec(field: number, value: unknown): number {
   const object = open<appsV1.DeploymentSpec>(field, value);
   return close(
     object,
@@ -462,7 +462,7 @@ function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetSpec(expected: number): appsV1.StatefulSetSpec {
+export function decodeStatefulSetSpec(expected: number): appsV1.StatefulSetSpec {
   const object = {} as appsV1.StatefulSetSpec;
   let value;
   enter(expected, "vmmrssmvvmm");
@@ -480,7 +480,7 @@ function decodeStatefulSetSpec(expected: number): appsV1.StatefulSetSpec {
   return leave(object);
 }
 
-function encodeStatefulSetSpec(field: number, value: unknown): number {
+export function encodeStatefulSetSpec(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetSpec>(field, value);
   return close(
     object,
@@ -498,7 +498,7 @@ function encodeStatefulSetSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeReplicaSetSpec(expected: number): appsV1.ReplicaSetSpec {
+export function decodeReplicaSetSpec(expected: number): appsV1.ReplicaSetSpec {
   const object = {} as appsV1.ReplicaSetSpec;
   let value;
   enter(expected, "vmmv");
@@ -509,7 +509,7 @@ function decodeReplicaSetSpec(expected: number): appsV1.ReplicaSetSpec {
   return leave(object);
 }
 
-function encodeReplicaSetSpec(field: number, value: unknown): number {
+export function encodeReplicaSetSpec(field: number, value: unknown): number {
   const object = open<appsV1.ReplicaSetSpec>(field, value);
   return close(
     object,
@@ -520,7 +520,7 @@ function encodeReplicaSetSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1.RollingUpdateStatefulSetStrategy {
+export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1.RollingUpdateStatefulSetStrategy;
   enter(expected, "vs");
   if (tag === 8) object.partition = readInt32(tag);
@@ -528,7 +528,7 @@ function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1.Rollin
   return leave(object);
 }
 
-function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
+export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
   const object = open<appsV1.RollingUpdateStatefulSetStrategy>(field, value);
   return close(
     object,
@@ -537,7 +537,7 @@ function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): 
   );
 }
 
-function decodeReplicaSetStatus(expected: number): appsV1.ReplicaSetStatus {
+export function decodeReplicaSetStatus(expected: number): appsV1.ReplicaSetStatus {
   const object = {} as appsV1.ReplicaSetStatus;
   let value;
   enter(expected, "vvvvvrv");
@@ -551,7 +551,7 @@ function decodeReplicaSetStatus(expected: number): appsV1.ReplicaSetStatus {
   return leave(object);
 }
 
-function encodeReplicaSetStatus(field: number, value: unknown): number {
+export function encodeReplicaSetStatus(field: number, value: unknown): number {
   const object = open<appsV1.ReplicaSetStatus>(field, value);
   return close(
     object,
@@ -565,7 +565,7 @@ function encodeReplicaSetStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeDeploymentStatus(expected: number): appsV1.DeploymentStatus {
+export function decodeDeploymentStatus(expected: number): appsV1.DeploymentStatus {
   const object = {} as appsV1.DeploymentStatus;
   let value;
   enter(expected, "vvvvvrvvv");
@@ -581,7 +581,7 @@ function decodeDeploymentStatus(expected: number): appsV1.DeploymentStatus {
   return leave(object);
 }
 
-function encodeDeploymentStatus(field: number, value: unknown): number {
+export function encodeDeploymentStatus(field: number, value: unknown): number {
   const object = open<appsV1.DeploymentStatus>(field, value);
   return close(
     object,
@@ -597,7 +597,7 @@ function encodeDeploymentStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetStatus(expected: number): appsV1.StatefulSetStatus {
+export function decodeStatefulSetStatus(expected: number): appsV1.StatefulSetStatus {
   const object = {} as appsV1.StatefulSetStatus;
   let value;
   enter(expected, "vvvvvss.vrv");
@@ -614,7 +614,7 @@ function decodeStatefulSetStatus(expected: number): appsV1.StatefulSetStatus {
   return leave(object);
 }
 
-function encodeStatefulSetStatus(field: number, value: unknown): number {
+export function encodeStatefulSetStatus(field: number, value: unknown): number {
   const object = open<appsV1.StatefulSetStatus>(field, value);
   return close(
     object,
@@ -631,7 +631,7 @@ function encodeStatefulSetStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeDaemonSetStatus(expected: number): appsV1.DaemonSetStatus {
+export function decodeDaemonSetStatus(expected: number): appsV1.DaemonSetStatus {
   const object = {} as appsV1.DaemonSetStatus;
   let value;
   enter(expected, "vvvvvvvvvr");
@@ -648,7 +648,7 @@ function decodeDaemonSetStatus(expected: number): appsV1.DaemonSetStatus {
   return leave(object);
 }
 
-function encodeDaemonSetStatus(field: number, value: unknown): number {
+export function encodeDaemonSetStatus(field: number, value: unknown): number {
   const object = open<appsV1.DaemonSetStatus>(field, value);
   return close(
     object,

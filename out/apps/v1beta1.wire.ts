@@ -136,7 +136,7 @@ export function encodeControllerRevision(field: number, value: unknown): number 
   );
 }
 
-function decodeDeploymentStrategy(expected: number): appsV1beta1.DeploymentStrategy {
+export function decodeDeploymentStrategy(expected: number): appsV1beta1.DeploymentStrategy {
   const object = {} as appsV1beta1.DeploymentStrategy;
   let value;
   enter(expected, "sm");
@@ -145,7 +145,7 @@ function decodeDeploymentStrategy(expected: number): appsV1beta1.DeploymentStrat
   return leave(object);
 }
 
-function encodeDeploymentStrategy(field: number, value: unknown): number {
+export function encodeDeploymentStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta1.DeploymentStrategy>(field, value);
   return close(
     object,
@@ -154,7 +154,7 @@ function encodeDeploymentStrategy(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta1.StatefulSetUpdateStrategy {
+export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta1.StatefulSetUpdateStrategy {
   const object = {} as appsV1beta1.StatefulSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -163,7 +163,7 @@ function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta1.Stateful
   return leave(object);
 }
 
-function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
+export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -191,7 +191,7 @@ export function encodeDeploymentRollback(field: number, value: unknown): number 
   );
 }
 
-function decodeRollingUpdateDeployment(expected: number): appsV1beta1.RollingUpdateDeployment {
+export function decodeRollingUpdateDeployment(expected: number): appsV1beta1.RollingUpdateDeployment {
   const object = {} as appsV1beta1.RollingUpdateDeployment;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -199,7 +199,7 @@ function decodeRollingUpdateDeployment(expected: number): appsV1beta1.RollingUpd
   return leave(object);
 }
 
-function encodeRollingUpdateDeployment(field: number, value: unknown): number {
+export function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   const object = open<appsV1beta1.RollingUpdateDeployment>(field, value);
   return close(
     object,
@@ -208,7 +208,7 @@ function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy {
+export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy {
   const object = {} as appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy;
   let value;
   enter(expected, "ss");
@@ -217,7 +217,7 @@ function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number)
   return leave(object);
 }
 
-function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
+export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy>(field, value);
   return close(
     object,
@@ -226,7 +226,7 @@ function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, va
   );
 }
 
-function decodeDeploymentCondition(expected: number): appsV1beta1.DeploymentCondition {
+export function decodeDeploymentCondition(expected: number): appsV1beta1.DeploymentCondition {
   const object = {} as appsV1beta1.DeploymentCondition;
   let value;
   enter(expected, "ss.ssss");
@@ -239,7 +239,7 @@ function decodeDeploymentCondition(expected: number): appsV1beta1.DeploymentCond
   return leave(object);
 }
 
-function encodeDeploymentCondition(field: number, value: unknown): number {
+export function encodeDeploymentCondition(field: number, value: unknown): number {
   const object = open<appsV1beta1.DeploymentCondition>(field, value);
   return close(
     object,
@@ -252,7 +252,7 @@ function encodeDeploymentCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetCondition(expected: number): appsV1beta1.StatefulSetCondition {
+export function decodeStatefulSetCondition(expected: number): appsV1beta1.StatefulSetCondition {
   const object = {} as appsV1beta1.StatefulSetCondition;
   let value;
   enter(expected, "sssss");
@@ -264,7 +264,7 @@ function decodeStatefulSetCondition(expected: number): appsV1beta1.StatefulSetCo
   return leave(object);
 }
 
-function encodeStatefulSetCondition(field: number, value: unknown): number {
+export function encodeStatefulSetCondition(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetCondition>(field, value);
   return close(
     object,
@@ -276,7 +276,7 @@ function encodeStatefulSetCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeRollbackConfig(expected: number): appsV1beta1.RollbackConfig {
+export function decodeRollbackConfig(expected: number): appsV1beta1.RollbackConfig {
   const object = {} as appsV1beta1.RollbackConfig;
   let value;
   enter(expected, "v");
@@ -284,7 +284,7 @@ function decodeRollbackConfig(expected: number): appsV1beta1.RollbackConfig {
   return leave(object);
 }
 
-function encodeRollbackConfig(field: number, value: unknown): number {
+export function encodeRollbackConfig(field: number, value: unknown): number {
   const object = open<appsV1beta1.RollbackConfig>(field, value);
   return close(
     object,
@@ -292,7 +292,7 @@ function encodeRollbackConfig(field: number, value: unknown): number {
   );
 }
 
-function decodeScaleSpec(expected: number): appsV1beta1.ScaleSpec {
+export function decodeScaleSpec(expected: number): appsV1beta1.ScaleSpec {
   const object = {} as appsV1beta1.ScaleSpec;
   let value;
   enter(expected, "v");
@@ -300,7 +300,7 @@ function decodeScaleSpec(expected: number): appsV1beta1.ScaleSpec {
   return leave(object);
 }
 
-function encodeScaleSpec(field: number, value: unknown): number {
+export function encodeScaleSpec(field: number, value: unknown): number {
   const object = open<appsV1beta1.ScaleSpec>(field, value);
   return close(
     object,
@@ -308,14 +308,14 @@ function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetOrdinals(expected: number): appsV1beta1.StatefulSetOrdinals {
+export function decodeStatefulSetOrdinals(expected: number): appsV1beta1.StatefulSetOrdinals {
   const object = {} as appsV1beta1.StatefulSetOrdinals;
   enter(expected, "v");
   object.start = readInt32(8);
   return leave(object);
 }
 
-function encodeStatefulSetOrdinals(field: number, value: unknown): number {
+export function encodeStatefulSetOrdinals(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetOrdinals>(field, value);
   return close(
     object,
@@ -323,7 +323,7 @@ function encodeStatefulSetOrdinals(field: number, value: unknown): number {
   );
 }
 
-function decodeDeploymentSpec(expected: number): appsV1beta1.DeploymentSpec {
+export function decodeDeploymentSpec(expected: number): appsV1beta1.DeploymentSpec {
   const object = {} as appsV1beta1.DeploymentSpec;
   let value;
   enter(expected, "vmmmvvvmv");
@@ -339,7 +339,7 @@ function decodeDeploymentSpec(expected: number): appsV1beta1.DeploymentSpec {
   return leave(object);
 }
 
-function encodeDeploymentSpec(field: number, value: unknown): number {
+export function encodeDeploymentSpec(field: number, value: unknown): number {
   const object = open<appsV1beta1.DeploymentSpec>(field, value);
   return close(
     object,
@@ -355,7 +355,7 @@ function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetSpec(expected: number): appsV1beta1.StatefulSetSpec {
+export function decodeStatefulSetSpec(expected: number): appsV1beta1.StatefulSetSpec {
   const object = {} as appsV1beta1.StatefulSetSpec;
   let value;
   enter(expected, "vmmrssmvvmm");
@@ -373,7 +373,7 @@ function decodeStatefulSetSpec(expected: number): appsV1beta1.StatefulSetSpec {
   return leave(object);
 }
 
-function encodeStatefulSetSpec(field: number, value: unknown): number {
+export function encodeStatefulSetSpec(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetSpec>(field, value);
   return close(
     object,
@@ -391,7 +391,7 @@ function encodeStatefulSetSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeScaleStatus(expected: number): appsV1beta1.ScaleStatus {
+export function decodeScaleStatus(expected: number): appsV1beta1.ScaleStatus {
   const object = {} as appsV1beta1.ScaleStatus;
   let value;
   enter(expected, "vrs");
@@ -401,7 +401,7 @@ function decodeScaleStatus(expected: number): appsV1beta1.ScaleStatus {
   return leave(object);
 }
 
-function encodeScaleStatus(field: number, value: unknown): number {
+export function encodeScaleStatus(field: number, value: unknown): number {
   const object = open<appsV1beta1.ScaleStatus>(field, value);
   return close(
     object,
@@ -411,7 +411,7 @@ function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta1.RollingUpdateStatefulSetStrategy {
+export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta1.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1beta1.RollingUpdateStatefulSetStrategy;
   enter(expected, "vs");
   if (tag === 8) object.partition = readInt32(tag);
@@ -419,7 +419,7 @@ function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta1.R
   return leave(object);
 }
 
-function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
+export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta1.RollingUpdateStatefulSetStrategy>(field, value);
   return close(
     object,
@@ -428,7 +428,7 @@ function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): 
   );
 }
 
-function decodeDeploymentStatus(expected: number): appsV1beta1.DeploymentStatus {
+export function decodeDeploymentStatus(expected: number): appsV1beta1.DeploymentStatus {
   const object = {} as appsV1beta1.DeploymentStatus;
   let value;
   enter(expected, "vvvvvrvvv");
@@ -444,7 +444,7 @@ function decodeDeploymentStatus(expected: number): appsV1beta1.DeploymentStatus 
   return leave(object);
 }
 
-function encodeDeploymentStatus(field: number, value: unknown): number {
+export function encodeDeploymentStatus(field: number, value: unknown): number {
   const object = open<appsV1beta1.DeploymentStatus>(field, value);
   return close(
     object,
@@ -460,7 +460,7 @@ function encodeDeploymentStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetStatus(expected: number): appsV1beta1.StatefulSetStatus {
+export function decodeStatefulSetStatus(expected: number): appsV1beta1.StatefulSetStatus {
   const object = {} as appsV1beta1.StatefulSetStatus;
   let value;
   enter(expected, "vvvvvss.vrv");
@@ -477,7 +477,7 @@ function decodeStatefulSetStatus(expected: number): appsV1beta1.StatefulSetStatu
   return leave(object);
 }
 
-function encodeStatefulSetStatus(field: number, value: unknown): number {
+export function encodeStatefulSetStatus(field: number, value: unknown): number {
   const object = open<appsV1beta1.StatefulSetStatus>(field, value);
   return close(
     object,

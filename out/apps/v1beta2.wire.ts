@@ -104,7 +104,7 @@ export function encodeStatefulSet(field: number, value: unknown): number {
   );
 }
 
-function decodeDaemonSetSpec(expected: number): appsV1beta2.DaemonSetSpec {
+export function decodeDaemonSetSpec(expected: number): appsV1beta2.DaemonSetSpec {
   const object = {} as appsV1beta2.DaemonSetSpec;
   let value;
   enter(expected, "mmmv.v");
@@ -116,7 +116,7 @@ function decodeDaemonSetSpec(expected: number): appsV1beta2.DaemonSetSpec {
   return leave(object);
 }
 
-function encodeDaemonSetSpec(field: number, value: unknown): number {
+export function encodeDaemonSetSpec(field: number, value: unknown): number {
   const object = open<appsV1beta2.DaemonSetSpec>(field, value);
   return close(
     object,
@@ -232,7 +232,7 @@ export function encodeControllerRevision(field: number, value: unknown): number 
   );
 }
 
-function decodeDaemonSetUpdateStrategy(expected: number): appsV1beta2.DaemonSetUpdateStrategy {
+export function decodeDaemonSetUpdateStrategy(expected: number): appsV1beta2.DaemonSetUpdateStrategy {
   const object = {} as appsV1beta2.DaemonSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -241,7 +241,7 @@ function decodeDaemonSetUpdateStrategy(expected: number): appsV1beta2.DaemonSetU
   return leave(object);
 }
 
-function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
+export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta2.DaemonSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -250,7 +250,7 @@ function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
   );
 }
 
-function decodeDeploymentStrategy(expected: number): appsV1beta2.DeploymentStrategy {
+export function decodeDeploymentStrategy(expected: number): appsV1beta2.DeploymentStrategy {
   const object = {} as appsV1beta2.DeploymentStrategy;
   let value;
   enter(expected, "sm");
@@ -259,7 +259,7 @@ function decodeDeploymentStrategy(expected: number): appsV1beta2.DeploymentStrat
   return leave(object);
 }
 
-function encodeDeploymentStrategy(field: number, value: unknown): number {
+export function encodeDeploymentStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta2.DeploymentStrategy>(field, value);
   return close(
     object,
@@ -268,7 +268,7 @@ function encodeDeploymentStrategy(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta2.StatefulSetUpdateStrategy {
+export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta2.StatefulSetUpdateStrategy {
   const object = {} as appsV1beta2.StatefulSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -277,7 +277,7 @@ function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta2.Stateful
   return leave(object);
 }
 
-function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
+export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -286,7 +286,7 @@ function encodeStatefulSetUpdateStrategy(field: number, value: unknown): number 
   );
 }
 
-function decodeRollingUpdateDaemonSet(expected: number): appsV1beta2.RollingUpdateDaemonSet {
+export function decodeRollingUpdateDaemonSet(expected: number): appsV1beta2.RollingUpdateDaemonSet {
   const object = {} as appsV1beta2.RollingUpdateDaemonSet;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -294,7 +294,7 @@ function decodeRollingUpdateDaemonSet(expected: number): appsV1beta2.RollingUpda
   return leave(object);
 }
 
-function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
+export function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
   const object = open<appsV1beta2.RollingUpdateDaemonSet>(field, value);
   return close(
     object,
@@ -303,7 +303,7 @@ function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
   );
 }
 
-function decodeRollingUpdateDeployment(expected: number): appsV1beta2.RollingUpdateDeployment {
+export function decodeRollingUpdateDeployment(expected: number): appsV1beta2.RollingUpdateDeployment {
   const object = {} as appsV1beta2.RollingUpdateDeployment;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -311,7 +311,7 @@ function decodeRollingUpdateDeployment(expected: number): appsV1beta2.RollingUpd
   return leave(object);
 }
 
-function encodeRollingUpdateDeployment(field: number, value: unknown): number {
+export function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   const object = open<appsV1beta2.RollingUpdateDeployment>(field, value);
   return close(
     object,
@@ -320,7 +320,7 @@ function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy {
+export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy {
   const object = {} as appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy;
   let value;
   enter(expected, "ss");
@@ -329,7 +329,7 @@ function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number)
   return leave(object);
 }
 
-function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
+export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy>(field, value);
   return close(
     object,
@@ -338,7 +338,7 @@ function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: number, va
   );
 }
 
-function decodeDeploymentCondition(expected: number): appsV1beta2.DeploymentCondition {
+export function decodeDeploymentCondition(expected: number): appsV1beta2.DeploymentCondition {
   const object = {} as appsV1beta2.DeploymentCondition;
   let value;
   enter(expected, "ss.ssss");
@@ -351,7 +351,7 @@ function decodeDeploymentCondition(expected: number): appsV1beta2.DeploymentCond
   return leave(object);
 }
 
-function encodeDeploymentCondition(field: number, value: unknown): number {
+export function encodeDeploymentCondition(field: number, value: unknown): number {
   const object = open<appsV1beta2.DeploymentCondition>(field, value);
   return close(
     object,
@@ -364,7 +364,7 @@ function encodeDeploymentCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeDaemonSetCondition(expected: number): appsV1beta2.DaemonSetCondition {
+export function decodeDaemonSetCondition(expected: number): appsV1beta2.DaemonSetCondition {
   const object = {} as appsV1beta2.DaemonSetCondition;
   let value;
   enter(expected, "sssss");
@@ -376,7 +376,7 @@ function decodeDaemonSetCondition(expected: number): appsV1beta2.DaemonSetCondit
   return leave(object);
 }
 
-function encodeDaemonSetCondition(field: number, value: unknown): number {
+export function encodeDaemonSetCondition(field: number, value: unknown): number {
   const object = open<appsV1beta2.DaemonSetCondition>(field, value);
   return close(
     object,
@@ -388,7 +388,7 @@ function encodeDaemonSetCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeReplicaSetCondition(expected: number): appsV1beta2.ReplicaSetCondition {
+export function decodeReplicaSetCondition(expected: number): appsV1beta2.ReplicaSetCondition {
   const object = {} as appsV1beta2.ReplicaSetCondition;
   let value;
   enter(expected, "sssss");
@@ -400,7 +400,7 @@ function decodeReplicaSetCondition(expected: number): appsV1beta2.ReplicaSetCond
   return leave(object);
 }
 
-function encodeReplicaSetCondition(field: number, value: unknown): number {
+export function encodeReplicaSetCondition(field: number, value: unknown): number {
   const object = open<appsV1beta2.ReplicaSetCondition>(field, value);
   return close(
     object,
@@ -412,7 +412,7 @@ function encodeReplicaSetCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetCondition(expected: number): appsV1beta2.StatefulSetCondition {
+export function decodeStatefulSetCondition(expected: number): appsV1beta2.StatefulSetCondition {
   const object = {} as appsV1beta2.StatefulSetCondition;
   let value;
   enter(expected, "sssss");
@@ -424,7 +424,7 @@ function decodeStatefulSetCondition(expected: number): appsV1beta2.StatefulSetCo
   return leave(object);
 }
 
-function encodeStatefulSetCondition(field: number, value: unknown): number {
+export function encodeStatefulSetCondition(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetCondition>(field, value);
   return close(
     object,
@@ -436,7 +436,7 @@ function encodeStatefulSetCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeScaleSpec(expected: number): appsV1beta2.ScaleSpec {
+export function decodeScaleSpec(expected: number): appsV1beta2.ScaleSpec {
   const object = {} as appsV1beta2.ScaleSpec;
   let value;
   enter(expected, "v");
@@ -444,7 +444,7 @@ function decodeScaleSpec(expected: number): appsV1beta2.ScaleSpec {
   return leave(object);
 }
 
-function encodeScaleSpec(field: number, value: unknown): number {
+export function encodeScaleSpec(field: number, value: unknown): number {
   const object = open<appsV1beta2.ScaleSpec>(field, value);
   return close(
     object,
@@ -452,14 +452,14 @@ function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetOrdinals(expected: number): appsV1beta2.StatefulSetOrdinals {
+export function decodeStatefulSetOrdinals(expected: number): appsV1beta2.StatefulSetOrdinals {
   const object = {} as appsV1beta2.StatefulSetOrdinals;
   enter(expected, "v");
   object.start = readInt32(8);
   return leave(object);
 }
 
-function encodeStatefulSetOrdinals(field: number, value: unknown): number {
+export function encodeStatefulSetOrdinals(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetOrdinals>(field, value);
   return close(
     object,
@@ -467,7 +467,7 @@ function encodeStatefulSetOrdinals(field: number, value: unknown): number {
   );
 }
 
-function decodeDeploymentSpec(expected: number): appsV1beta2.DeploymentSpec {
+export function decodeDeploymentSpec(expected: number): appsV1beta2.DeploymentSpec {
   const object = {} as appsV1beta2.DeploymentSpec;
   let value;
   enter(expected, "vmmmvvv.v");
@@ -482,7 +482,7 @@ function decodeDeploymentSpec(expected: number): appsV1beta2.DeploymentSpec {
   return leave(object);
 }
 
-function encodeDeploymentSpec(field: number, value: unknown): number {
+export function encodeDeploymentSpec(field: number, value: unknown): number {
   const object = open<appsV1beta2.DeploymentSpec>(field, value);
   return close(
     object,
@@ -497,7 +497,7 @@ function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetSpec(expected: number): appsV1beta2.StatefulSetSpec {
+export function decodeStatefulSetSpec(expected: number): appsV1beta2.StatefulSetSpec {
   const object = {} as appsV1beta2.StatefulSetSpec;
   let value;
   enter(expected, "vmmrssmvvmm");
@@ -515,7 +515,7 @@ function decodeStatefulSetSpec(expected: number): appsV1beta2.StatefulSetSpec {
   return leave(object);
 }
 
-function encodeStatefulSetSpec(field: number, value: unknown): number {
+export function encodeStatefulSetSpec(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetSpec>(field, value);
   return close(
     object,
@@ -533,7 +533,7 @@ function encodeStatefulSetSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeReplicaSetSpec(expected: number): appsV1beta2.ReplicaSetSpec {
+export function decodeReplicaSetSpec(expected: number): appsV1beta2.ReplicaSetSpec {
   const object = {} as appsV1beta2.ReplicaSetSpec;
   let value;
   enter(expected, "vmmv");
@@ -544,7 +544,7 @@ function decodeReplicaSetSpec(expected: number): appsV1beta2.ReplicaSetSpec {
   return leave(object);
 }
 
-function encodeReplicaSetSpec(field: number, value: unknown): number {
+export function encodeReplicaSetSpec(field: number, value: unknown): number {
   const object = open<appsV1beta2.ReplicaSetSpec>(field, value);
   return close(
     object,
@@ -555,7 +555,7 @@ function encodeReplicaSetSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeScaleStatus(expected: number): appsV1beta2.ScaleStatus {
+export function decodeScaleStatus(expected: number): appsV1beta2.ScaleStatus {
   const object = {} as appsV1beta2.ScaleStatus;
   let value;
   enter(expected, "vrs");
@@ -565,7 +565,7 @@ function decodeScaleStatus(expected: number): appsV1beta2.ScaleStatus {
   return leave(object);
 }
 
-function encodeScaleStatus(field: number, value: unknown): number {
+export function encodeScaleStatus(field: number, value: unknown): number {
   const object = open<appsV1beta2.ScaleStatus>(field, value);
   return close(
     object,
@@ -575,7 +575,7 @@ function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta2.RollingUpdateStatefulSetStrategy {
+export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta2.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1beta2.RollingUpdateStatefulSetStrategy;
   enter(expected, "vs");
   if (tag === 8) object.partition = readInt32(tag);
@@ -583,7 +583,7 @@ function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta2.R
   return leave(object);
 }
 
-function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
+export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): number {
   const object = open<appsV1beta2.RollingUpdateStatefulSetStrategy>(field, value);
   return close(
     object,
@@ -592,7 +592,7 @@ function encodeRollingUpdateStatefulSetStrategy(field: number, value: unknown): 
   );
 }
 
-function decodeReplicaSetStatus(expected: number): appsV1beta2.ReplicaSetStatus {
+export function decodeReplicaSetStatus(expected: number): appsV1beta2.ReplicaSetStatus {
   const object = {} as appsV1beta2.ReplicaSetStatus;
   let value;
   enter(expected, "vvvvvrv");
@@ -606,7 +606,7 @@ function decodeReplicaSetStatus(expected: number): appsV1beta2.ReplicaSetStatus 
   return leave(object);
 }
 
-function encodeReplicaSetStatus(field: number, value: unknown): number {
+export function encodeReplicaSetStatus(field: number, value: unknown): number {
   const object = open<appsV1beta2.ReplicaSetStatus>(field, value);
   return close(
     object,
@@ -620,7 +620,7 @@ function encodeReplicaSetStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeDeploymentStatus(expected: number): appsV1beta2.DeploymentStatus {
+export function decodeDeploymentStatus(expected: number): appsV1beta2.DeploymentStatus {
   const object = {} as appsV1beta2.DeploymentStatus;
   let value;
   enter(expected, "vvvvvrvvv");
@@ -636,7 +636,7 @@ function decodeDeploymentStatus(expected: number): appsV1beta2.DeploymentStatus 
   return leave(object);
 }
 
-function encodeDeploymentStatus(field: number, value: unknown): number {
+export function encodeDeploymentStatus(field: number, value: unknown): number {
   const object = open<appsV1beta2.DeploymentStatus>(field, value);
   return close(
     object,
@@ -652,7 +652,7 @@ function encodeDeploymentStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeStatefulSetStatus(expected: number): appsV1beta2.StatefulSetStatus {
+export function decodeStatefulSetStatus(expected: number): appsV1beta2.StatefulSetStatus {
   const object = {} as appsV1beta2.StatefulSetStatus;
   let value;
   enter(expected, "vvvvvss.vrv");
@@ -669,7 +669,7 @@ function decodeStatefulSetStatus(expected: number): appsV1beta2.StatefulSetStatu
   return leave(object);
 }
 
-function encodeStatefulSetStatus(field: number, value: unknown): number {
+export function encodeStatefulSetStatus(field: number, value: unknown): number {
   const object = open<appsV1beta2.StatefulSetStatus>(field, value);
   return close(
     object,
@@ -686,7 +686,7 @@ function encodeStatefulSetStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeDaemonSetStatus(expected: number): appsV1beta2.DaemonSetStatus {
+export function decodeDaemonSetStatus(expected: number): appsV1beta2.DaemonSetStatus {
   const object = {} as appsV1beta2.DaemonSetStatus;
   let value;
   enter(expected, "vvvvvvvvvr");
@@ -703,7 +703,7 @@ function decodeDaemonSetStatus(expected: number): appsV1beta2.DaemonSetStatus {
   return leave(object);
 }
 
-function encodeDaemonSetStatus(field: number, value: unknown): number {
+export function encodeDaemonSetStatus(field: number, value: unknown): number {
   const object = open<appsV1beta2.DaemonSetStatus>(field, value);
   return close(
     object,

@@ -8,14 +8,14 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, rea
 import type * as authenticationV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeSelfSubjectReviewStatus(expected: number): authenticationV1.SelfSubjectReviewStatus {
+export function decodeSelfSubjectReviewStatus(expected: number): authenticationV1.SelfSubjectReviewStatus {
   const object = {} as authenticationV1.SelfSubjectReviewStatus;
   enter(expected, "m");
   object.userInfo = decodeUserInfo(10);
   return leave(object);
 }
 
-function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
+export function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
   const object = open<authenticationV1.SelfSubjectReviewStatus>(field, value);
   return close(
     object,
@@ -78,7 +78,7 @@ export function encodeTokenReview(field: number, value: unknown): number {
   );
 }
 
-function decodeTokenRequestSpec(expected: number): authenticationV1.TokenRequestSpec {
+export function decodeTokenRequestSpec(expected: number): authenticationV1.TokenRequestSpec {
   const object = {} as authenticationV1.TokenRequestSpec;
   enter(expected, "r.mv");
   object.audiences = tag === 10 ? readList(readString) : null;
@@ -87,7 +87,7 @@ function decodeTokenRequestSpec(expected: number): authenticationV1.TokenRequest
   return leave(object);
 }
 
-function encodeTokenRequestSpec(field: number, value: unknown): number {
+export function encodeTokenRequestSpec(field: number, value: unknown): number {
   const object = open<authenticationV1.TokenRequestSpec>(field, value);
   return close(
     object,
@@ -97,7 +97,7 @@ function encodeTokenRequestSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeTokenReviewSpec(expected: number): authenticationV1.TokenReviewSpec {
+export function decodeTokenReviewSpec(expected: number): authenticationV1.TokenReviewSpec {
   const object = {} as authenticationV1.TokenReviewSpec;
   let value;
   enter(expected, "sr");
@@ -106,7 +106,7 @@ function decodeTokenReviewSpec(expected: number): authenticationV1.TokenReviewSp
   return leave(object);
 }
 
-function encodeTokenReviewSpec(field: number, value: unknown): number {
+export function encodeTokenReviewSpec(field: number, value: unknown): number {
   const object = open<authenticationV1.TokenReviewSpec>(field, value);
   return close(
     object,
@@ -115,7 +115,7 @@ function encodeTokenReviewSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeTokenRequestStatus(expected: number): authenticationV1.TokenRequestStatus {
+export function decodeTokenRequestStatus(expected: number): authenticationV1.TokenRequestStatus {
   const object = {} as authenticationV1.TokenRequestStatus;
   enter(expected, "ss");
   object.token = readString(10);
@@ -123,7 +123,7 @@ function decodeTokenRequestStatus(expected: number): authenticationV1.TokenReque
   return leave(object);
 }
 
-function encodeTokenRequestStatus(field: number, value: unknown): number {
+export function encodeTokenRequestStatus(field: number, value: unknown): number {
   const object = open<authenticationV1.TokenRequestStatus>(field, value);
   return close(
     object,
@@ -154,7 +154,7 @@ export function encodeUserInfo(field: number, value: unknown): number {
   );
 }
 
-function decodeBoundObjectReference(expected: number): authenticationV1.BoundObjectReference {
+export function decodeBoundObjectReference(expected: number): authenticationV1.BoundObjectReference {
   const object = {} as authenticationV1.BoundObjectReference;
   let value;
   enter(expected, "ssss");
@@ -165,7 +165,7 @@ function decodeBoundObjectReference(expected: number): authenticationV1.BoundObj
   return leave(object);
 }
 
-function encodeBoundObjectReference(field: number, value: unknown): number {
+export function encodeBoundObjectReference(field: number, value: unknown): number {
   const object = open<authenticationV1.BoundObjectReference>(field, value);
   return close(
     object,
@@ -176,7 +176,7 @@ function encodeBoundObjectReference(field: number, value: unknown): number {
   );
 }
 
-function decodeTokenReviewStatus(expected: number): authenticationV1.TokenReviewStatus {
+export function decodeTokenReviewStatus(expected: number): authenticationV1.TokenReviewStatus {
   const object = {} as authenticationV1.TokenReviewStatus;
   let value;
   enter(expected, "vmsr");
@@ -187,7 +187,7 @@ function decodeTokenReviewStatus(expected: number): authenticationV1.TokenReview
   return leave(object);
 }
 
-function encodeTokenReviewStatus(field: number, value: unknown): number {
+export function encodeTokenReviewStatus(field: number, value: unknown): number {
   const object = open<authenticationV1.TokenReviewStatus>(field, value);
   return close(
     object,

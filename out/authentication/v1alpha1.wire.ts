@@ -9,14 +9,14 @@ import type * as authenticationV1alpha1 from "./v1alpha1.js";
 import * as authenticationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeSelfSubjectReviewStatus(expected: number): authenticationV1alpha1.SelfSubjectReviewStatus {
+export function decodeSelfSubjectReviewStatus(expected: number): authenticationV1alpha1.SelfSubjectReviewStatus {
   const object = {} as authenticationV1alpha1.SelfSubjectReviewStatus;
   enter(expected, "m");
   object.userInfo = authenticationV1Wire.decodeUserInfo(10);
   return leave(object);
 }
 
-function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
+export function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
   const object = open<authenticationV1alpha1.SelfSubjectReviewStatus>(field, value);
   return close(
     object,

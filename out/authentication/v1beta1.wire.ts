@@ -9,14 +9,14 @@ import type * as authenticationV1beta1 from "./v1beta1.js";
 import * as authenticationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeSelfSubjectReviewStatus(expected: number): authenticationV1beta1.SelfSubjectReviewStatus {
+export function decodeSelfSubjectReviewStatus(expected: number): authenticationV1beta1.SelfSubjectReviewStatus {
   const object = {} as authenticationV1beta1.SelfSubjectReviewStatus;
   enter(expected, "m");
   object.userInfo = authenticationV1Wire.decodeUserInfo(10);
   return leave(object);
 }
 
-function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
+export function encodeSelfSubjectReviewStatus(field: number, value: unknown): number {
   const object = open<authenticationV1beta1.SelfSubjectReviewStatus>(field, value);
   return close(
     object,
@@ -60,7 +60,7 @@ export function encodeTokenReview(field: number, value: unknown): number {
   );
 }
 
-function decodeTokenReviewSpec(expected: number): authenticationV1beta1.TokenReviewSpec {
+export function decodeTokenReviewSpec(expected: number): authenticationV1beta1.TokenReviewSpec {
   const object = {} as authenticationV1beta1.TokenReviewSpec;
   let value;
   enter(expected, "sr");
@@ -69,7 +69,7 @@ function decodeTokenReviewSpec(expected: number): authenticationV1beta1.TokenRev
   return leave(object);
 }
 
-function encodeTokenReviewSpec(field: number, value: unknown): number {
+export function encodeTokenReviewSpec(field: number, value: unknown): number {
   const object = open<authenticationV1beta1.TokenReviewSpec>(field, value);
   return close(
     object,
@@ -78,7 +78,7 @@ function encodeTokenReviewSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeUserInfo(expected: number): authenticationV1beta1.UserInfo {
+export function decodeUserInfo(expected: number): authenticationV1beta1.UserInfo {
   const object = {} as authenticationV1beta1.UserInfo;
   let value;
   enter(expected, "ssrr");
@@ -89,7 +89,7 @@ function decodeUserInfo(expected: number): authenticationV1beta1.UserInfo {
   return leave(object);
 }
 
-function encodeUserInfo(field: number, value: unknown): number {
+export function encodeUserInfo(field: number, value: unknown): number {
   const object = open<authenticationV1beta1.UserInfo>(field, value);
   return close(
     object,
@@ -100,7 +100,7 @@ function encodeUserInfo(field: number, value: unknown): number {
   );
 }
 
-function decodeTokenReviewStatus(expected: number): authenticationV1beta1.TokenReviewStatus {
+export function decodeTokenReviewStatus(expected: number): authenticationV1beta1.TokenReviewStatus {
   const object = {} as authenticationV1beta1.TokenReviewStatus;
   let value;
   enter(expected, "vmsr");
@@ -111,7 +111,7 @@ function decodeTokenReviewStatus(expected: number): authenticationV1beta1.TokenR
   return leave(object);
 }
 
-function encodeTokenReviewStatus(field: number, value: unknown): number {
+export function encodeTokenReviewStatus(field: number, value: unknown): number {
   const object = open<authenticationV1beta1.TokenReviewStatus>(field, value);
   return close(
     object,

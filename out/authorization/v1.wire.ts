@@ -8,7 +8,7 @@ import { checkTypeMeta, close, enter, leave, open, readBoolean, readList, readMa
 import type * as authorizationV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1.SelfSubjectAccessReviewSpec {
+export function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1.SelfSubjectAccessReviewSpec {
   const object = {} as authorizationV1.SelfSubjectAccessReviewSpec;
   enter(expected, "mm");
   if (tag === 10) object.resourceAttributes = decodeResourceAttributes(tag);
@@ -16,7 +16,7 @@ function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1.Se
   return leave(object);
 }
 
-function encodeSelfSubjectAccessReviewSpec(field: number, value: unknown): number {
+export function encodeSelfSubjectAccessReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1.SelfSubjectAccessReviewSpec>(field, value);
   return close(
     object,
@@ -101,7 +101,7 @@ export function encodeSubjectAccessReview(field: number, value: unknown): number
   );
 }
 
-function decodeSubjectAccessReviewSpec(expected: number): authorizationV1.SubjectAccessReviewSpec {
+export function decodeSubjectAccessReviewSpec(expected: number): authorizationV1.SubjectAccessReviewSpec {
   const object = {} as authorizationV1.SubjectAccessReviewSpec;
   let value;
   enter(expected, "mmsrrs");
@@ -114,7 +114,7 @@ function decodeSubjectAccessReviewSpec(expected: number): authorizationV1.Subjec
   return leave(object);
 }
 
-function encodeSubjectAccessReviewSpec(field: number, value: unknown): number {
+export function encodeSubjectAccessReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1.SubjectAccessReviewSpec>(field, value);
   return close(
     object,
@@ -127,7 +127,7 @@ function encodeSubjectAccessReviewSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeNonResourceRule(expected: number): authorizationV1.NonResourceRule {
+export function decodeNonResourceRule(expected: number): authorizationV1.NonResourceRule {
   const object = {} as authorizationV1.NonResourceRule;
   enter(expected, "rr");
   object.verbs = tag === 10 ? readList(readString) : null;
@@ -135,7 +135,7 @@ function decodeNonResourceRule(expected: number): authorizationV1.NonResourceRul
   return leave(object);
 }
 
-function encodeNonResourceRule(field: number, value: unknown): number {
+export function encodeNonResourceRule(field: number, value: unknown): number {
   const object = open<authorizationV1.NonResourceRule>(field, value);
   return close(
     object,
@@ -144,7 +144,7 @@ function encodeNonResourceRule(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceRule(expected: number): authorizationV1.ResourceRule {
+export function decodeResourceRule(expected: number): authorizationV1.ResourceRule {
   const object = {} as authorizationV1.ResourceRule;
   enter(expected, "rrrr");
   object.verbs = tag === 10 ? readList(readString) : null;
@@ -154,7 +154,7 @@ function decodeResourceRule(expected: number): authorizationV1.ResourceRule {
   return leave(object);
 }
 
-function encodeResourceRule(field: number, value: unknown): number {
+export function encodeResourceRule(field: number, value: unknown): number {
   const object = open<authorizationV1.ResourceRule>(field, value);
   return close(
     object,
@@ -165,7 +165,7 @@ function encodeResourceRule(field: number, value: unknown): number {
   );
 }
 
-function decodeSubjectRulesReviewStatus(expected: number): authorizationV1.SubjectRulesReviewStatus {
+export function decodeSubjectRulesReviewStatus(expected: number): authorizationV1.SubjectRulesReviewStatus {
   const object = {} as authorizationV1.SubjectRulesReviewStatus;
   let value;
   enter(expected, "rrvs");
@@ -176,7 +176,7 @@ function decodeSubjectRulesReviewStatus(expected: number): authorizationV1.Subje
   return leave(object);
 }
 
-function encodeSubjectRulesReviewStatus(field: number, value: unknown): number {
+export function encodeSubjectRulesReviewStatus(field: number, value: unknown): number {
   const object = open<authorizationV1.SubjectRulesReviewStatus>(field, value);
   return close(
     object,
@@ -187,7 +187,7 @@ function encodeSubjectRulesReviewStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1.SelfSubjectRulesReviewSpec {
+export function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1.SelfSubjectRulesReviewSpec {
   const object = {} as authorizationV1.SelfSubjectRulesReviewSpec;
   let value;
   enter(expected, "s");
@@ -195,7 +195,7 @@ function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1.Sel
   return leave(object);
 }
 
-function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown): number {
+export function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1.SelfSubjectRulesReviewSpec>(field, value);
   return close(
     object,
@@ -239,7 +239,7 @@ export function encodeLabelSelectorAttributes(field: number, value: unknown): nu
   );
 }
 
-function decodeNonResourceAttributes(expected: number): authorizationV1.NonResourceAttributes {
+export function decodeNonResourceAttributes(expected: number): authorizationV1.NonResourceAttributes {
   const object = {} as authorizationV1.NonResourceAttributes;
   let value;
   enter(expected, "ss");
@@ -248,7 +248,7 @@ function decodeNonResourceAttributes(expected: number): authorizationV1.NonResou
   return leave(object);
 }
 
-function encodeNonResourceAttributes(field: number, value: unknown): number {
+export function encodeNonResourceAttributes(field: number, value: unknown): number {
   const object = open<authorizationV1.NonResourceAttributes>(field, value);
   return close(
     object,
@@ -257,7 +257,7 @@ function encodeNonResourceAttributes(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceAttributes(expected: number): authorizationV1.ResourceAttributes {
+export function decodeResourceAttributes(expected: number): authorizationV1.ResourceAttributes {
   const object = {} as authorizationV1.ResourceAttributes;
   let value;
   enter(expected, "sssssssmm");
@@ -273,7 +273,7 @@ function decodeResourceAttributes(expected: number): authorizationV1.ResourceAtt
   return leave(object);
 }
 
-function encodeResourceAttributes(field: number, value: unknown): number {
+export function encodeResourceAttributes(field: number, value: unknown): number {
   const object = open<authorizationV1.ResourceAttributes>(field, value);
   return close(
     object,
@@ -289,7 +289,7 @@ function encodeResourceAttributes(field: number, value: unknown): number {
   );
 }
 
-function decodeSubjectAccessReviewStatus(expected: number): authorizationV1.SubjectAccessReviewStatus {
+export function decodeSubjectAccessReviewStatus(expected: number): authorizationV1.SubjectAccessReviewStatus {
   const object = {} as authorizationV1.SubjectAccessReviewStatus;
   let value;
   enter(expected, "vssv");
@@ -300,7 +300,7 @@ function decodeSubjectAccessReviewStatus(expected: number): authorizationV1.Subj
   return leave(object);
 }
 
-function encodeSubjectAccessReviewStatus(field: number, value: unknown): number {
+export function encodeSubjectAccessReviewStatus(field: number, value: unknown): number {
   const object = open<authorizationV1.SubjectAccessReviewStatus>(field, value);
   return close(
     object,

@@ -9,7 +9,7 @@ import type * as authorizationV1beta1 from "./v1beta1.js";
 import * as authorizationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SelfSubjectAccessReviewSpec {
+export function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SelfSubjectAccessReviewSpec {
   const object = {} as authorizationV1beta1.SelfSubjectAccessReviewSpec;
   enter(expected, "mm");
   if (tag === 10) object.resourceAttributes = decodeResourceAttributes(tag);
@@ -17,7 +17,7 @@ function decodeSelfSubjectAccessReviewSpec(expected: number): authorizationV1bet
   return leave(object);
 }
 
-function encodeSelfSubjectAccessReviewSpec(field: number, value: unknown): number {
+export function encodeSelfSubjectAccessReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.SelfSubjectAccessReviewSpec>(field, value);
   return close(
     object,
@@ -102,7 +102,7 @@ export function encodeSubjectAccessReview(field: number, value: unknown): number
   );
 }
 
-function decodeSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SubjectAccessReviewSpec {
+export function decodeSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SubjectAccessReviewSpec {
   const object = {} as authorizationV1beta1.SubjectAccessReviewSpec;
   let value;
   enter(expected, "mmsrrs");
@@ -115,7 +115,7 @@ function decodeSubjectAccessReviewSpec(expected: number): authorizationV1beta1.S
   return leave(object);
 }
 
-function encodeSubjectAccessReviewSpec(field: number, value: unknown): number {
+export function encodeSubjectAccessReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.SubjectAccessReviewSpec>(field, value);
   return close(
     object,
@@ -128,7 +128,7 @@ function encodeSubjectAccessReviewSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeNonResourceRule(expected: number): authorizationV1beta1.NonResourceRule {
+export function decodeNonResourceRule(expected: number): authorizationV1beta1.NonResourceRule {
   const object = {} as authorizationV1beta1.NonResourceRule;
   enter(expected, "rr");
   object.verbs = tag === 10 ? readList(readString) : null;
@@ -136,7 +136,7 @@ function decodeNonResourceRule(expected: number): authorizationV1beta1.NonResour
   return leave(object);
 }
 
-function encodeNonResourceRule(field: number, value: unknown): number {
+export function encodeNonResourceRule(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.NonResourceRule>(field, value);
   return close(
     object,
@@ -145,7 +145,7 @@ function encodeNonResourceRule(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceRule(expected: number): authorizationV1beta1.ResourceRule {
+export function decodeResourceRule(expected: number): authorizationV1beta1.ResourceRule {
   const object = {} as authorizationV1beta1.ResourceRule;
   enter(expected, "rrrr");
   object.verbs = tag === 10 ? readList(readString) : null;
@@ -155,7 +155,7 @@ function decodeResourceRule(expected: number): authorizationV1beta1.ResourceRule
   return leave(object);
 }
 
-function encodeResourceRule(field: number, value: unknown): number {
+export function encodeResourceRule(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.ResourceRule>(field, value);
   return close(
     object,
@@ -166,7 +166,7 @@ function encodeResourceRule(field: number, value: unknown): number {
   );
 }
 
-function decodeSubjectRulesReviewStatus(expected: number): authorizationV1beta1.SubjectRulesReviewStatus {
+export function decodeSubjectRulesReviewStatus(expected: number): authorizationV1beta1.SubjectRulesReviewStatus {
   const object = {} as authorizationV1beta1.SubjectRulesReviewStatus;
   let value;
   enter(expected, "rrvs");
@@ -177,7 +177,7 @@ function decodeSubjectRulesReviewStatus(expected: number): authorizationV1beta1.
   return leave(object);
 }
 
-function encodeSubjectRulesReviewStatus(field: number, value: unknown): number {
+export function encodeSubjectRulesReviewStatus(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.SubjectRulesReviewStatus>(field, value);
   return close(
     object,
@@ -188,7 +188,7 @@ function encodeSubjectRulesReviewStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1beta1.SelfSubjectRulesReviewSpec {
+export function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1beta1.SelfSubjectRulesReviewSpec {
   const object = {} as authorizationV1beta1.SelfSubjectRulesReviewSpec;
   let value;
   enter(expected, "s");
@@ -196,7 +196,7 @@ function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1beta
   return leave(object);
 }
 
-function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown): number {
+export function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.SelfSubjectRulesReviewSpec>(field, value);
   return close(
     object,
@@ -204,7 +204,7 @@ function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown): number
   );
 }
 
-function decodeNonResourceAttributes(expected: number): authorizationV1beta1.NonResourceAttributes {
+export function decodeNonResourceAttributes(expected: number): authorizationV1beta1.NonResourceAttributes {
   const object = {} as authorizationV1beta1.NonResourceAttributes;
   let value;
   enter(expected, "ss");
@@ -213,7 +213,7 @@ function decodeNonResourceAttributes(expected: number): authorizationV1beta1.Non
   return leave(object);
 }
 
-function encodeNonResourceAttributes(field: number, value: unknown): number {
+export function encodeNonResourceAttributes(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.NonResourceAttributes>(field, value);
   return close(
     object,
@@ -222,7 +222,7 @@ function encodeNonResourceAttributes(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceAttributes(expected: number): authorizationV1beta1.ResourceAttributes {
+export function decodeResourceAttributes(expected: number): authorizationV1beta1.ResourceAttributes {
   const object = {} as authorizationV1beta1.ResourceAttributes;
   let value;
   enter(expected, "sssssssmm");
@@ -238,7 +238,7 @@ function decodeResourceAttributes(expected: number): authorizationV1beta1.Resour
   return leave(object);
 }
 
-function encodeResourceAttributes(field: number, value: unknown): number {
+export function encodeResourceAttributes(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.ResourceAttributes>(field, value);
   return close(
     object,
@@ -254,7 +254,7 @@ function encodeResourceAttributes(field: number, value: unknown): number {
   );
 }
 
-function decodeSubjectAccessReviewStatus(expected: number): authorizationV1beta1.SubjectAccessReviewStatus {
+export function decodeSubjectAccessReviewStatus(expected: number): authorizationV1beta1.SubjectAccessReviewStatus {
   const object = {} as authorizationV1beta1.SubjectAccessReviewStatus;
   let value;
   enter(expected, "vssv");
@@ -265,7 +265,7 @@ function decodeSubjectAccessReviewStatus(expected: number): authorizationV1beta1
   return leave(object);
 }
 
-function encodeSubjectAccessReviewStatus(field: number, value: unknown): number {
+export function encodeSubjectAccessReviewStatus(field: number, value: unknown): number {
   const object = open<authorizationV1beta1.SubjectAccessReviewStatus>(field, value);
   return close(
     object,

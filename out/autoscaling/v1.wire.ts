@@ -4,7 +4,7 @@
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
 
-import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readInt64, readList, readString, readTime, tag, writeInt32, writeInt64, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readInt64, readList, readQuantity, readString, readTime, tag, writeInt32, writeInt64, writeList, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as autoscalingV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -63,7 +63,53 @@ export function encodeHorizontalPodAutoscalerList(field: number, value: unknown)
   );
 }
 
-function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV1.HorizontalPodAutoscalerSpec {
+export function decodeObjectMetricSource(expected: number): autoscalingV1.ObjectMetricSource {
+  const object = {} as autoscalingV1.ObjectMetricSource;
+  enter(expected, "mssms");
+  object.target = decodeCrossVersionObjectReference(10);
+  object.metricName = readString(18);
+  object.targetValue = readQuantity(26);
+  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 42) object.averageValue = readQuantity(tag);
+  return leave(object);
+}
+
+export function encodeObjectMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ObjectMetricSource>(field, value);
+  return close(
+    object,
+    encodeCrossVersionObjectReference(1, object.target) +
+    writeString(2, object.metricName) +
+    writeQuantity(3, object.targetValue, exactDigits(object, "targetValue")) +
+    writeOptional(4, object.selector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(5, object.averageValue, writeQuantity, exactDigits(object, "averageValue")),
+  );
+}
+
+export function decodeObjectMetricStatus(expected: number): autoscalingV1.ObjectMetricStatus {
+  const object = {} as autoscalingV1.ObjectMetricStatus;
+  enter(expected, "mssms");
+  object.target = decodeCrossVersionObjectReference(10);
+  object.metricName = readString(18);
+  object.currentValue = readQuantity(26);
+  if (tag === 34) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 42) object.averageValue = readQuantity(tag);
+  return leave(object);
+}
+
+export function encodeObjectMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ObjectMetricStatus>(field, value);
+  return close(
+    object,
+    encodeCrossVersionObjectReference(1, object.target) +
+    writeString(2, object.metricName) +
+    writeQuantity(3, object.currentValue, exactDigits(object, "currentValue")) +
+    writeOptional(4, object.selector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(5, object.averageValue, writeQuantity, exactDigits(object, "averageValue")),
+  );
+}
+
+export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV1.HorizontalPodAutoscalerSpec {
   const object = {} as autoscalingV1.HorizontalPodAutoscalerSpec;
   enter(expected, "mvvv");
   object.scaleTargetRef = decodeCrossVersionObjectReference(10);
@@ -73,7 +119,7 @@ function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV1.Hori
   return leave(object);
 }
 
-function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown): number {
+export function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown): number {
   const object = open<autoscalingV1.HorizontalPodAutoscalerSpec>(field, value);
   return close(
     object,
@@ -84,7 +130,137 @@ function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown): numbe
   );
 }
 
-function decodeCrossVersionObjectReference(expected: number): autoscalingV1.CrossVersionObjectReference {
+export function decodeMetricSpec(expected: number): autoscalingV1.MetricSpec {
+  const object = {} as autoscalingV1.MetricSpec;
+  enter(expected, "smmmm.m");
+  object.type = readString(10);
+  if (tag === 18) object.object = decodeObjectMetricSource(tag);
+  if (tag === 26) object.pods = decodePodsMetricSource(tag);
+  if (tag === 34) object.resource = decodeResourceMetricSource(tag);
+  if (tag === 42) object.external = decodeExternalMetricSource(tag);
+  if (tag === 58) object.containerResource = decodeContainerResourceMetricSource(tag);
+  return leave(object);
+}
+
+export function encodeMetricSpec(field: number, value: unknown): number {
+  const object = open<autoscalingV1.MetricSpec>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.object, encodeObjectMetricSource) +
+    writeOptional(3, object.pods, encodePodsMetricSource) +
+    writeOptional(4, object.resource, encodeResourceMetricSource) +
+    writeOptional(5, object.external, encodeExternalMetricSource) +
+    writeOptional(7, object.containerResource, encodeContainerResourceMetricSource),
+  );
+}
+
+export function decodeMetricStatus(expected: number): autoscalingV1.MetricStatus {
+  const object = {} as autoscalingV1.MetricStatus;
+  enter(expected, "smmmm.m");
+  object.type = readString(10);
+  if (tag === 18) object.object = decodeObjectMetricStatus(tag);
+  if (tag === 26) object.pods = decodePodsMetricStatus(tag);
+  if (tag === 34) object.resource = decodeResourceMetricStatus(tag);
+  if (tag === 42) object.external = decodeExternalMetricStatus(tag);
+  if (tag === 58) object.containerResource = decodeContainerResourceMetricStatus(tag);
+  return leave(object);
+}
+
+export function encodeMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.MetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeOptional(2, object.object, encodeObjectMetricStatus) +
+    writeOptional(3, object.pods, encodePodsMetricStatus) +
+    writeOptional(4, object.resource, encodeResourceMetricStatus) +
+    writeOptional(5, object.external, encodeExternalMetricStatus) +
+    writeOptional(7, object.containerResource, encodeContainerResourceMetricStatus),
+  );
+}
+
+export function decodeExternalMetricSource(expected: number): autoscalingV1.ExternalMetricSource {
+  const object = {} as autoscalingV1.ExternalMetricSource;
+  enter(expected, "smss");
+  object.metricName = readString(10);
+  if (tag === 18) object.metricSelector = metaV1Wire.decodeLabelSelector(tag);
+  if (tag === 26) object.targetValue = readQuantity(tag);
+  if (tag === 34) object.targetAverageValue = readQuantity(tag);
+  return leave(object);
+}
+
+export function encodeExternalMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ExternalMetricSource>(field, value);
+  return close(
+    object,
+    writeString(1, object.metricName) +
+    writeOptional(2, object.metricSelector, metaV1Wire.encodeLabelSelector) +
+    writeOptional(3, object.targetValue, writeQuantity, exactDigits(object, "targetValue")) +
+    writeOptional(4, object.targetAverageValue, writeQuantity, exactDigits(object, "targetAverageValue")),
+  );
+}
+
+export function decodeExternalMetricStatus(expected: number): autoscalingV1.ExternalMetricStatus {
+  const object = {} as autoscalingV1.ExternalMetricStatus;
+  enter(expected, "smss");
+  object.metricName = readString(10);
+  if (tag === 18) object.metricSelector = metaV1Wire.decodeLabelSelector(tag);
+  object.currentValue = readQuantity(26);
+  if (tag === 34) object.currentAverageValue = readQuantity(tag);
+  return leave(object);
+}
+
+export function encodeExternalMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ExternalMetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.metricName) +
+    writeOptional(2, object.metricSelector, metaV1Wire.encodeLabelSelector) +
+    writeQuantity(3, object.currentValue, exactDigits(object, "currentValue")) +
+    writeOptional(4, object.currentAverageValue, writeQuantity, exactDigits(object, "currentAverageValue")),
+  );
+}
+
+export function decodePodsMetricSource(expected: number): autoscalingV1.PodsMetricSource {
+  const object = {} as autoscalingV1.PodsMetricSource;
+  enter(expected, "ssm");
+  object.metricName = readString(10);
+  object.targetAverageValue = readQuantity(18);
+  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  return leave(object);
+}
+
+export function encodePodsMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV1.PodsMetricSource>(field, value);
+  return close(
+    object,
+    writeString(1, object.metricName) +
+    writeQuantity(2, object.targetAverageValue, exactDigits(object, "targetAverageValue")) +
+    writeOptional(3, object.selector, metaV1Wire.encodeLabelSelector),
+  );
+}
+
+export function decodePodsMetricStatus(expected: number): autoscalingV1.PodsMetricStatus {
+  const object = {} as autoscalingV1.PodsMetricStatus;
+  enter(expected, "ssm");
+  object.metricName = readString(10);
+  object.currentAverageValue = readQuantity(18);
+  if (tag === 26) object.selector = metaV1Wire.decodeLabelSelector(tag);
+  return leave(object);
+}
+
+export function encodePodsMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.PodsMetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.metricName) +
+    writeQuantity(2, object.currentAverageValue, exactDigits(object, "currentAverageValue")) +
+    writeOptional(3, object.selector, metaV1Wire.encodeLabelSelector),
+  );
+}
+
+export function decodeCrossVersionObjectReference(expected: number): autoscalingV1.CrossVersionObjectReference {
   const object = {} as autoscalingV1.CrossVersionObjectReference;
   let value;
   enter(expected, "sss");
@@ -94,7 +270,7 @@ function decodeCrossVersionObjectReference(expected: number): autoscalingV1.Cros
   return leave(object);
 }
 
-function encodeCrossVersionObjectReference(field: number, value: unknown): number {
+export function encodeCrossVersionObjectReference(field: number, value: unknown): number {
   const object = open<autoscalingV1.CrossVersionObjectReference>(field, value);
   return close(
     object,
@@ -104,7 +280,111 @@ function encodeCrossVersionObjectReference(field: number, value: unknown): numbe
   );
 }
 
-function decodeScaleSpec(expected: number): autoscalingV1.ScaleSpec {
+export function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV1.HorizontalPodAutoscalerCondition {
+  const object = {} as autoscalingV1.HorizontalPodAutoscalerCondition;
+  let value;
+  enter(expected, "sssss");
+  object.type = readString(10);
+  object.status = readString(18);
+  object.lastTransitionTime = readTime(26);
+  if ((value = readString(34))) object.reason = value;
+  if ((value = readString(42))) object.message = value;
+  return leave(object);
+}
+
+export function encodeHorizontalPodAutoscalerCondition(field: number, value: unknown): number {
+  const object = open<autoscalingV1.HorizontalPodAutoscalerCondition>(field, value);
+  return close(
+    object,
+    writeString(1, object.type) +
+    writeString(2, object.status) +
+    writeTime(3, object.lastTransitionTime) +
+    writeString(4, object.reason) +
+    writeString(5, object.message),
+  );
+}
+
+export function decodeResourceMetricSource(expected: number): autoscalingV1.ResourceMetricSource {
+  const object = {} as autoscalingV1.ResourceMetricSource;
+  enter(expected, "svs");
+  object.name = readString(10);
+  if (tag === 16) object.targetAverageUtilization = readInt32(tag);
+  if (tag === 26) object.targetAverageValue = readQuantity(tag);
+  return leave(object);
+}
+
+export function encodeResourceMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ResourceMetricSource>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.targetAverageUtilization, writeInt32) +
+    writeOptional(3, object.targetAverageValue, writeQuantity, exactDigits(object, "targetAverageValue")),
+  );
+}
+
+export function decodeResourceMetricStatus(expected: number): autoscalingV1.ResourceMetricStatus {
+  const object = {} as autoscalingV1.ResourceMetricStatus;
+  enter(expected, "svs");
+  object.name = readString(10);
+  if (tag === 16) object.currentAverageUtilization = readInt32(tag);
+  object.currentAverageValue = readQuantity(26);
+  return leave(object);
+}
+
+export function encodeResourceMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ResourceMetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.currentAverageUtilization, writeInt32) +
+    writeQuantity(3, object.currentAverageValue, exactDigits(object, "currentAverageValue")),
+  );
+}
+
+export function decodeContainerResourceMetricSource(expected: number): autoscalingV1.ContainerResourceMetricSource {
+  const object = {} as autoscalingV1.ContainerResourceMetricSource;
+  enter(expected, "svs.s");
+  object.name = readString(10);
+  if (tag === 16) object.targetAverageUtilization = readInt32(tag);
+  if (tag === 26) object.targetAverageValue = readQuantity(tag);
+  object.container = readString(42);
+  return leave(object);
+}
+
+export function encodeContainerResourceMetricSource(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ContainerResourceMetricSource>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.targetAverageUtilization, writeInt32) +
+    writeOptional(3, object.targetAverageValue, writeQuantity, exactDigits(object, "targetAverageValue")) +
+    writeString(5, object.container),
+  );
+}
+
+export function decodeContainerResourceMetricStatus(expected: number): autoscalingV1.ContainerResourceMetricStatus {
+  const object = {} as autoscalingV1.ContainerResourceMetricStatus;
+  enter(expected, "svss");
+  object.name = readString(10);
+  if (tag === 16) object.currentAverageUtilization = readInt32(tag);
+  object.currentAverageValue = readQuantity(26);
+  object.container = readString(34);
+  return leave(object);
+}
+
+export function encodeContainerResourceMetricStatus(field: number, value: unknown): number {
+  const object = open<autoscalingV1.ContainerResourceMetricStatus>(field, value);
+  return close(
+    object,
+    writeString(1, object.name) +
+    writeOptional(2, object.currentAverageUtilization, writeInt32) +
+    writeQuantity(3, object.currentAverageValue, exactDigits(object, "currentAverageValue")) +
+    writeString(4, object.container),
+  );
+}
+
+export function decodeScaleSpec(expected: number): autoscalingV1.ScaleSpec {
   const object = {} as autoscalingV1.ScaleSpec;
   let value;
   enter(expected, "v");
@@ -112,7 +392,7 @@ function decodeScaleSpec(expected: number): autoscalingV1.ScaleSpec {
   return leave(object);
 }
 
-function encodeScaleSpec(field: number, value: unknown): number {
+export function encodeScaleSpec(field: number, value: unknown): number {
   const object = open<autoscalingV1.ScaleSpec>(field, value);
   return close(
     object,
@@ -120,7 +400,7 @@ function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeScaleStatus(expected: number): autoscalingV1.ScaleStatus {
+export function decodeScaleStatus(expected: number): autoscalingV1.ScaleStatus {
   const object = {} as autoscalingV1.ScaleStatus;
   let value;
   enter(expected, "vs");
@@ -129,7 +409,7 @@ function decodeScaleStatus(expected: number): autoscalingV1.ScaleStatus {
   return leave(object);
 }
 
-function encodeScaleStatus(field: number, value: unknown): number {
+export function encodeScaleStatus(field: number, value: unknown): number {
   const object = open<autoscalingV1.ScaleStatus>(field, value);
   return close(
     object,
@@ -138,7 +418,7 @@ function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV1.HorizontalPodAutoscalerStatus {
+export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV1.HorizontalPodAutoscalerStatus {
   const object = {} as autoscalingV1.HorizontalPodAutoscalerStatus;
   enter(expected, "vsvvv");
   if (tag === 8) object.observedGeneration = readInt64(tag, object, "observedGeneration");
@@ -149,7 +429,7 @@ function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV1.Ho
   return leave(object);
 }
 
-function encodeHorizontalPodAutoscalerStatus(field: number, value: unknown): number {
+export function encodeHorizontalPodAutoscalerStatus(field: number, value: unknown): number {
   const object = open<autoscalingV1.HorizontalPodAutoscalerStatus>(field, value);
   return close(
     object,

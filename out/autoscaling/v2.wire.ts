@@ -8,7 +8,7 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readI
 import type * as autoscalingV2 from "./v2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeExternalMetricSource(expected: number): autoscalingV2.ExternalMetricSource {
+export function decodeExternalMetricSource(expected: number): autoscalingV2.ExternalMetricSource {
   const object = {} as autoscalingV2.ExternalMetricSource;
   enter(expected, "mm");
   object.metric = decodeMetricIdentifier(10);
@@ -16,7 +16,7 @@ function decodeExternalMetricSource(expected: number): autoscalingV2.ExternalMet
   return leave(object);
 }
 
-function encodeExternalMetricSource(field: number, value: unknown): number {
+export function encodeExternalMetricSource(field: number, value: unknown): number {
   const object = open<autoscalingV2.ExternalMetricSource>(field, value);
   return close(
     object,
@@ -25,7 +25,7 @@ function encodeExternalMetricSource(field: number, value: unknown): number {
   );
 }
 
-function decodeExternalMetricStatus(expected: number): autoscalingV2.ExternalMetricStatus {
+export function decodeExternalMetricStatus(expected: number): autoscalingV2.ExternalMetricStatus {
   const object = {} as autoscalingV2.ExternalMetricStatus;
   enter(expected, "mm");
   object.metric = decodeMetricIdentifier(10);
@@ -33,7 +33,7 @@ function decodeExternalMetricStatus(expected: number): autoscalingV2.ExternalMet
   return leave(object);
 }
 
-function encodeExternalMetricStatus(field: number, value: unknown): number {
+export function encodeExternalMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.ExternalMetricStatus>(field, value);
   return close(
     object,
@@ -42,7 +42,7 @@ function encodeExternalMetricStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeHorizontalPodAutoscalerBehavior(expected: number): autoscalingV2.HorizontalPodAutoscalerBehavior {
+export function decodeHorizontalPodAutoscalerBehavior(expected: number): autoscalingV2.HorizontalPodAutoscalerBehavior {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerBehavior;
   enter(expected, "mm");
   if (tag === 10) object.scaleUp = decodeHPAScalingRules(tag);
@@ -50,7 +50,7 @@ function decodeHorizontalPodAutoscalerBehavior(expected: number): autoscalingV2.
   return leave(object);
 }
 
-function encodeHorizontalPodAutoscalerBehavior(field: number, value: unknown): number {
+export function encodeHorizontalPodAutoscalerBehavior(field: number, value: unknown): number {
   const object = open<autoscalingV2.HorizontalPodAutoscalerBehavior>(field, value);
   return close(
     object,
@@ -59,7 +59,7 @@ function encodeHorizontalPodAutoscalerBehavior(field: number, value: unknown): n
   );
 }
 
-function decodePodsMetricSource(expected: number): autoscalingV2.PodsMetricSource {
+export function decodePodsMetricSource(expected: number): autoscalingV2.PodsMetricSource {
   const object = {} as autoscalingV2.PodsMetricSource;
   enter(expected, "mm");
   object.metric = decodeMetricIdentifier(10);
@@ -67,7 +67,7 @@ function decodePodsMetricSource(expected: number): autoscalingV2.PodsMetricSourc
   return leave(object);
 }
 
-function encodePodsMetricSource(field: number, value: unknown): number {
+export function encodePodsMetricSource(field: number, value: unknown): number {
   const object = open<autoscalingV2.PodsMetricSource>(field, value);
   return close(
     object,
@@ -76,7 +76,7 @@ function encodePodsMetricSource(field: number, value: unknown): number {
   );
 }
 
-function decodePodsMetricStatus(expected: number): autoscalingV2.PodsMetricStatus {
+export function decodePodsMetricStatus(expected: number): autoscalingV2.PodsMetricStatus {
   const object = {} as autoscalingV2.PodsMetricStatus;
   enter(expected, "mm");
   object.metric = decodeMetricIdentifier(10);
@@ -84,7 +84,7 @@ function decodePodsMetricStatus(expected: number): autoscalingV2.PodsMetricStatu
   return leave(object);
 }
 
-function encodePodsMetricStatus(field: number, value: unknown): number {
+export function encodePodsMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.PodsMetricStatus>(field, value);
   return close(
     object,
@@ -112,7 +112,7 @@ export function encodeHorizontalPodAutoscaler(field: number, value: unknown): nu
   );
 }
 
-function decodeObjectMetricSource(expected: number): autoscalingV2.ObjectMetricSource {
+export function decodeObjectMetricSource(expected: number): autoscalingV2.ObjectMetricSource {
   const object = {} as autoscalingV2.ObjectMetricSource;
   enter(expected, "mmm");
   object.describedObject = decodeCrossVersionObjectReference(10);
@@ -121,7 +121,7 @@ function decodeObjectMetricSource(expected: number): autoscalingV2.ObjectMetricS
   return leave(object);
 }
 
-function encodeObjectMetricSource(field: number, value: unknown): number {
+export function encodeObjectMetricSource(field: number, value: unknown): number {
   const object = open<autoscalingV2.ObjectMetricSource>(field, value);
   return close(
     object,
@@ -131,7 +131,7 @@ function encodeObjectMetricSource(field: number, value: unknown): number {
   );
 }
 
-function decodeObjectMetricStatus(expected: number): autoscalingV2.ObjectMetricStatus {
+export function decodeObjectMetricStatus(expected: number): autoscalingV2.ObjectMetricStatus {
   const object = {} as autoscalingV2.ObjectMetricStatus;
   enter(expected, "mmm");
   object.metric = decodeMetricIdentifier(10);
@@ -140,7 +140,7 @@ function decodeObjectMetricStatus(expected: number): autoscalingV2.ObjectMetricS
   return leave(object);
 }
 
-function encodeObjectMetricStatus(field: number, value: unknown): number {
+export function encodeObjectMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.ObjectMetricStatus>(field, value);
   return close(
     object,
@@ -167,7 +167,7 @@ export function encodeHorizontalPodAutoscalerList(field: number, value: unknown)
   );
 }
 
-function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV2.HorizontalPodAutoscalerSpec {
+export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV2.HorizontalPodAutoscalerSpec {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerSpec;
   enter(expected, "mvvrm");
   object.scaleTargetRef = decodeCrossVersionObjectReference(10);
@@ -178,7 +178,7 @@ function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV2.Hori
   return leave(object);
 }
 
-function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown): number {
+export function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown): number {
   const object = open<autoscalingV2.HorizontalPodAutoscalerSpec>(field, value);
   return close(
     object,
@@ -190,7 +190,7 @@ function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown): numbe
   );
 }
 
-function decodeMetricIdentifier(expected: number): autoscalingV2.MetricIdentifier {
+export function decodeMetricIdentifier(expected: number): autoscalingV2.MetricIdentifier {
   const object = {} as autoscalingV2.MetricIdentifier;
   enter(expected, "sm");
   object.name = readString(10);
@@ -198,7 +198,7 @@ function decodeMetricIdentifier(expected: number): autoscalingV2.MetricIdentifie
   return leave(object);
 }
 
-function encodeMetricIdentifier(field: number, value: unknown): number {
+export function encodeMetricIdentifier(field: number, value: unknown): number {
   const object = open<autoscalingV2.MetricIdentifier>(field, value);
   return close(
     object,
@@ -207,7 +207,7 @@ function encodeMetricIdentifier(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceMetricSource(expected: number): autoscalingV2.ResourceMetricSource {
+export function decodeResourceMetricSource(expected: number): autoscalingV2.ResourceMetricSource {
   const object = {} as autoscalingV2.ResourceMetricSource;
   enter(expected, "sm");
   object.name = readString(10);
@@ -215,7 +215,7 @@ function decodeResourceMetricSource(expected: number): autoscalingV2.ResourceMet
   return leave(object);
 }
 
-function encodeResourceMetricSource(field: number, value: unknown): number {
+export function encodeResourceMetricSource(field: number, value: unknown): number {
   const object = open<autoscalingV2.ResourceMetricSource>(field, value);
   return close(
     object,
@@ -224,7 +224,7 @@ function encodeResourceMetricSource(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceMetricStatus(expected: number): autoscalingV2.ResourceMetricStatus {
+export function decodeResourceMetricStatus(expected: number): autoscalingV2.ResourceMetricStatus {
   const object = {} as autoscalingV2.ResourceMetricStatus;
   enter(expected, "sm");
   object.name = readString(10);
@@ -232,7 +232,7 @@ function decodeResourceMetricStatus(expected: number): autoscalingV2.ResourceMet
   return leave(object);
 }
 
-function encodeResourceMetricStatus(field: number, value: unknown): number {
+export function encodeResourceMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.ResourceMetricStatus>(field, value);
   return close(
     object,
@@ -241,7 +241,7 @@ function encodeResourceMetricStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeMetricSpec(expected: number): autoscalingV2.MetricSpec {
+export function decodeMetricSpec(expected: number): autoscalingV2.MetricSpec {
   const object = {} as autoscalingV2.MetricSpec;
   enter(expected, "smmmm.m");
   object.type = readString(10);
@@ -253,7 +253,7 @@ function decodeMetricSpec(expected: number): autoscalingV2.MetricSpec {
   return leave(object);
 }
 
-function encodeMetricSpec(field: number, value: unknown): number {
+export function encodeMetricSpec(field: number, value: unknown): number {
   const object = open<autoscalingV2.MetricSpec>(field, value);
   return close(
     object,
@@ -266,7 +266,7 @@ function encodeMetricSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeMetricStatus(expected: number): autoscalingV2.MetricStatus {
+export function decodeMetricStatus(expected: number): autoscalingV2.MetricStatus {
   const object = {} as autoscalingV2.MetricStatus;
   enter(expected, "smmmm.m");
   object.type = readString(10);
@@ -278,7 +278,7 @@ function decodeMetricStatus(expected: number): autoscalingV2.MetricStatus {
   return leave(object);
 }
 
-function encodeMetricStatus(field: number, value: unknown): number {
+export function encodeMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.MetricStatus>(field, value);
   return close(
     object,
@@ -291,7 +291,7 @@ function encodeMetricStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerResourceMetricSource(expected: number): autoscalingV2.ContainerResourceMetricSource {
+export function decodeContainerResourceMetricSource(expected: number): autoscalingV2.ContainerResourceMetricSource {
   const object = {} as autoscalingV2.ContainerResourceMetricSource;
   enter(expected, "sms");
   object.name = readString(10);
@@ -300,7 +300,7 @@ function decodeContainerResourceMetricSource(expected: number): autoscalingV2.Co
   return leave(object);
 }
 
-function encodeContainerResourceMetricSource(field: number, value: unknown): number {
+export function encodeContainerResourceMetricSource(field: number, value: unknown): number {
   const object = open<autoscalingV2.ContainerResourceMetricSource>(field, value);
   return close(
     object,
@@ -310,7 +310,7 @@ function encodeContainerResourceMetricSource(field: number, value: unknown): num
   );
 }
 
-function decodeContainerResourceMetricStatus(expected: number): autoscalingV2.ContainerResourceMetricStatus {
+export function decodeContainerResourceMetricStatus(expected: number): autoscalingV2.ContainerResourceMetricStatus {
   const object = {} as autoscalingV2.ContainerResourceMetricStatus;
   enter(expected, "sms");
   object.name = readString(10);
@@ -319,7 +319,7 @@ function decodeContainerResourceMetricStatus(expected: number): autoscalingV2.Co
   return leave(object);
 }
 
-function encodeContainerResourceMetricStatus(field: number, value: unknown): number {
+export function encodeContainerResourceMetricStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.ContainerResourceMetricStatus>(field, value);
   return close(
     object,
@@ -329,7 +329,7 @@ function encodeContainerResourceMetricStatus(field: number, value: unknown): num
   );
 }
 
-function decodeHPAScalingRules(expected: number): autoscalingV2.HPAScalingRules {
+export function decodeHPAScalingRules(expected: number): autoscalingV2.HPAScalingRules {
   const object = {} as autoscalingV2.HPAScalingRules;
   enter(expected, "srvs");
   if (tag === 10) object.selectPolicy = readString(tag);
@@ -339,7 +339,7 @@ function decodeHPAScalingRules(expected: number): autoscalingV2.HPAScalingRules 
   return leave(object);
 }
 
-function encodeHPAScalingRules(field: number, value: unknown): number {
+export function encodeHPAScalingRules(field: number, value: unknown): number {
   const object = open<autoscalingV2.HPAScalingRules>(field, value);
   return close(
     object,
@@ -350,7 +350,7 @@ function encodeHPAScalingRules(field: number, value: unknown): number {
   );
 }
 
-function decodeCrossVersionObjectReference(expected: number): autoscalingV2.CrossVersionObjectReference {
+export function decodeCrossVersionObjectReference(expected: number): autoscalingV2.CrossVersionObjectReference {
   const object = {} as autoscalingV2.CrossVersionObjectReference;
   let value;
   enter(expected, "sss");
@@ -360,7 +360,7 @@ function decodeCrossVersionObjectReference(expected: number): autoscalingV2.Cros
   return leave(object);
 }
 
-function encodeCrossVersionObjectReference(field: number, value: unknown): number {
+export function encodeCrossVersionObjectReference(field: number, value: unknown): number {
   const object = open<autoscalingV2.CrossVersionObjectReference>(field, value);
   return close(
     object,
@@ -370,7 +370,7 @@ function encodeCrossVersionObjectReference(field: number, value: unknown): numbe
   );
 }
 
-function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV2.HorizontalPodAutoscalerCondition {
+export function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV2.HorizontalPodAutoscalerCondition {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerCondition;
   let value;
   enter(expected, "sssss");
@@ -382,7 +382,7 @@ function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV2
   return leave(object);
 }
 
-function encodeHorizontalPodAutoscalerCondition(field: number, value: unknown): number {
+export function encodeHorizontalPodAutoscalerCondition(field: number, value: unknown): number {
   const object = open<autoscalingV2.HorizontalPodAutoscalerCondition>(field, value);
   return close(
     object,
@@ -394,7 +394,7 @@ function encodeHorizontalPodAutoscalerCondition(field: number, value: unknown): 
   );
 }
 
-function decodeMetricTarget(expected: number): autoscalingV2.MetricTarget {
+export function decodeMetricTarget(expected: number): autoscalingV2.MetricTarget {
   const object = {} as autoscalingV2.MetricTarget;
   enter(expected, "sssv");
   object.type = readString(10);
@@ -404,7 +404,7 @@ function decodeMetricTarget(expected: number): autoscalingV2.MetricTarget {
   return leave(object);
 }
 
-function encodeMetricTarget(field: number, value: unknown): number {
+export function encodeMetricTarget(field: number, value: unknown): number {
   const object = open<autoscalingV2.MetricTarget>(field, value);
   return close(
     object,
@@ -415,7 +415,7 @@ function encodeMetricTarget(field: number, value: unknown): number {
   );
 }
 
-function decodeMetricValueStatus(expected: number): autoscalingV2.MetricValueStatus {
+export function decodeMetricValueStatus(expected: number): autoscalingV2.MetricValueStatus {
   const object = {} as autoscalingV2.MetricValueStatus;
   enter(expected, "ssv");
   if (tag === 10) object.value = readQuantity(tag);
@@ -424,7 +424,7 @@ function decodeMetricValueStatus(expected: number): autoscalingV2.MetricValueSta
   return leave(object);
 }
 
-function encodeMetricValueStatus(field: number, value: unknown): number {
+export function encodeMetricValueStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.MetricValueStatus>(field, value);
   return close(
     object,
@@ -434,7 +434,7 @@ function encodeMetricValueStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeHPAScalingPolicy(expected: number): autoscalingV2.HPAScalingPolicy {
+export function decodeHPAScalingPolicy(expected: number): autoscalingV2.HPAScalingPolicy {
   const object = {} as autoscalingV2.HPAScalingPolicy;
   enter(expected, "svv");
   object.type = readString(10);
@@ -443,7 +443,7 @@ function decodeHPAScalingPolicy(expected: number): autoscalingV2.HPAScalingPolic
   return leave(object);
 }
 
-function encodeHPAScalingPolicy(field: number, value: unknown): number {
+export function encodeHPAScalingPolicy(field: number, value: unknown): number {
   const object = open<autoscalingV2.HPAScalingPolicy>(field, value);
   return close(
     object,
@@ -453,7 +453,7 @@ function encodeHPAScalingPolicy(field: number, value: unknown): number {
   );
 }
 
-function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV2.HorizontalPodAutoscalerStatus {
+export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV2.HorizontalPodAutoscalerStatus {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerStatus;
   let value;
   enter(expected, "vsvvrr");
@@ -466,7 +466,7 @@ function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV2.Ho
   return leave(object);
 }
 
-function encodeHorizontalPodAutoscalerStatus(field: number, value: unknown): number {
+export function encodeHorizontalPodAutoscalerStatus(field: number, value: unknown): number {
   const object = open<autoscalingV2.HorizontalPodAutoscalerStatus>(field, value);
   return close(
     object,

@@ -9,7 +9,7 @@ import type * as batchV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-function decodeJobTemplateSpec(expected: number): batchV1.JobTemplateSpec {
+export function decodeJobTemplateSpec(expected: number): batchV1.JobTemplateSpec {
   const object = {} as batchV1.JobTemplateSpec;
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -17,7 +17,7 @@ function decodeJobTemplateSpec(expected: number): batchV1.JobTemplateSpec {
   return leave(object);
 }
 
-function encodeJobTemplateSpec(field: number, value: unknown): number {
+export function encodeJobTemplateSpec(field: number, value: unknown): number {
   const object = open<batchV1.JobTemplateSpec>(field, value);
   return close(
     object,
@@ -98,14 +98,14 @@ export function encodeJobList(field: number, value: unknown): number {
   );
 }
 
-function decodePodFailurePolicy(expected: number): batchV1.PodFailurePolicy {
+export function decodePodFailurePolicy(expected: number): batchV1.PodFailurePolicy {
   const object = {} as batchV1.PodFailurePolicy;
   enter(expected, "r");
   object.rules = tag === 10 ? readList(decodePodFailurePolicyRule) : null;
   return leave(object);
 }
 
-function encodePodFailurePolicy(field: number, value: unknown): number {
+export function encodePodFailurePolicy(field: number, value: unknown): number {
   const object = open<batchV1.PodFailurePolicy>(field, value);
   return close(
     object,
@@ -113,14 +113,14 @@ function encodePodFailurePolicy(field: number, value: unknown): number {
   );
 }
 
-function decodeSuccessPolicy(expected: number): batchV1.SuccessPolicy {
+export function decodeSuccessPolicy(expected: number): batchV1.SuccessPolicy {
   const object = {} as batchV1.SuccessPolicy;
   enter(expected, "r");
   object.rules = tag === 10 ? readList(decodeSuccessPolicyRule) : null;
   return leave(object);
 }
 
-function encodeSuccessPolicy(field: number, value: unknown): number {
+export function encodeSuccessPolicy(field: number, value: unknown): number {
   const object = open<batchV1.SuccessPolicy>(field, value);
   return close(
     object,
@@ -128,7 +128,7 @@ function encodeSuccessPolicy(field: number, value: unknown): number {
   );
 }
 
-function decodeCronJobStatus(expected: number): batchV1.CronJobStatus {
+export function decodeCronJobStatus(expected: number): batchV1.CronJobStatus {
   const object = {} as batchV1.CronJobStatus;
   enter(expected, "r..ss");
   if (tag === 10) object.active = readList(coreV1Wire.decodeObjectReference);
@@ -137,7 +137,7 @@ function decodeCronJobStatus(expected: number): batchV1.CronJobStatus {
   return leave(object);
 }
 
-function encodeCronJobStatus(field: number, value: unknown): number {
+export function encodeCronJobStatus(field: number, value: unknown): number {
   const object = open<batchV1.CronJobStatus>(field, value);
   return close(
     object,
@@ -147,7 +147,7 @@ function encodeCronJobStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeUncountedTerminatedPods(expected: number): batchV1.UncountedTerminatedPods {
+export function decodeUncountedTerminatedPods(expected: number): batchV1.UncountedTerminatedPods {
   const object = {} as batchV1.UncountedTerminatedPods;
   enter(expected, "rr");
   if (tag === 10) object.succeeded = readList(readString);
@@ -155,7 +155,7 @@ function decodeUncountedTerminatedPods(expected: number): batchV1.UncountedTermi
   return leave(object);
 }
 
-function encodeUncountedTerminatedPods(field: number, value: unknown): number {
+export function encodeUncountedTerminatedPods(field: number, value: unknown): number {
   const object = open<batchV1.UncountedTerminatedPods>(field, value);
   return close(
     object,
@@ -164,7 +164,7 @@ function encodeUncountedTerminatedPods(field: number, value: unknown): number {
   );
 }
 
-function decodeJobStatus(expected: number): batchV1.JobStatus {
+export function decodeJobStatus(expected: number): batchV1.JobStatus {
   const object = {} as batchV1.JobStatus;
   let value;
   enter(expected, "rssvvvsmvsv");
@@ -182,7 +182,7 @@ function decodeJobStatus(expected: number): batchV1.JobStatus {
   return leave(object);
 }
 
-function encodeJobStatus(field: number, value: unknown): number {
+export function encodeJobStatus(field: number, value: unknown): number {
   const object = open<batchV1.JobStatus>(field, value);
   return close(
     object,
@@ -200,7 +200,7 @@ function encodeJobStatus(field: number, value: unknown): number {
   );
 }
 
-function decodePodFailurePolicyRule(expected: number): batchV1.PodFailurePolicyRule {
+export function decodePodFailurePolicyRule(expected: number): batchV1.PodFailurePolicyRule {
   const object = {} as batchV1.PodFailurePolicyRule;
   enter(expected, "smr");
   object.action = readString(10);
@@ -209,7 +209,7 @@ function decodePodFailurePolicyRule(expected: number): batchV1.PodFailurePolicyR
   return leave(object);
 }
 
-function encodePodFailurePolicyRule(field: number, value: unknown): number {
+export function encodePodFailurePolicyRule(field: number, value: unknown): number {
   const object = open<batchV1.PodFailurePolicyRule>(field, value);
   return close(
     object,
@@ -219,7 +219,7 @@ function encodePodFailurePolicyRule(field: number, value: unknown): number {
   );
 }
 
-function decodePodFailurePolicyOnPodConditionsPattern(expected: number): batchV1.PodFailurePolicyOnPodConditionsPattern {
+export function decodePodFailurePolicyOnPodConditionsPattern(expected: number): batchV1.PodFailurePolicyOnPodConditionsPattern {
   const object = {} as batchV1.PodFailurePolicyOnPodConditionsPattern;
   enter(expected, "ss");
   object.type = readString(10);
@@ -227,7 +227,7 @@ function decodePodFailurePolicyOnPodConditionsPattern(expected: number): batchV1
   return leave(object);
 }
 
-function encodePodFailurePolicyOnPodConditionsPattern(field: number, value: unknown): number {
+export function encodePodFailurePolicyOnPodConditionsPattern(field: number, value: unknown): number {
   const object = open<batchV1.PodFailurePolicyOnPodConditionsPattern>(field, value);
   return close(
     object,
@@ -236,7 +236,7 @@ function encodePodFailurePolicyOnPodConditionsPattern(field: number, value: unkn
   );
 }
 
-function decodePodFailurePolicyOnExitCodesRequirement(expected: number): batchV1.PodFailurePolicyOnExitCodesRequirement {
+export function decodePodFailurePolicyOnExitCodesRequirement(expected: number): batchV1.PodFailurePolicyOnExitCodesRequirement {
   const object = {} as batchV1.PodFailurePolicyOnExitCodesRequirement;
   enter(expected, "ssp");
   if (tag === 10) object.containerName = readString(tag);
@@ -245,7 +245,7 @@ function decodePodFailurePolicyOnExitCodesRequirement(expected: number): batchV1
   return leave(object);
 }
 
-function encodePodFailurePolicyOnExitCodesRequirement(field: number, value: unknown): number {
+export function encodePodFailurePolicyOnExitCodesRequirement(field: number, value: unknown): number {
   const object = open<batchV1.PodFailurePolicyOnExitCodesRequirement>(field, value);
   return close(
     object,
@@ -255,7 +255,7 @@ function encodePodFailurePolicyOnExitCodesRequirement(field: number, value: unkn
   );
 }
 
-function decodeJobCondition(expected: number): batchV1.JobCondition {
+export function decodeJobCondition(expected: number): batchV1.JobCondition {
   const object = {} as batchV1.JobCondition;
   let value;
   enter(expected, "ssssss");
@@ -268,7 +268,7 @@ function decodeJobCondition(expected: number): batchV1.JobCondition {
   return leave(object);
 }
 
-function encodeJobCondition(field: number, value: unknown): number {
+export function encodeJobCondition(field: number, value: unknown): number {
   const object = open<batchV1.JobCondition>(field, value);
   return close(
     object,
@@ -281,7 +281,7 @@ function encodeJobCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeSuccessPolicyRule(expected: number): batchV1.SuccessPolicyRule {
+export function decodeSuccessPolicyRule(expected: number): batchV1.SuccessPolicyRule {
   const object = {} as batchV1.SuccessPolicyRule;
   enter(expected, "sv");
   if (tag === 10) object.succeededIndexes = readString(tag);
@@ -289,7 +289,7 @@ function decodeSuccessPolicyRule(expected: number): batchV1.SuccessPolicyRule {
   return leave(object);
 }
 
-function encodeSuccessPolicyRule(field: number, value: unknown): number {
+export function encodeSuccessPolicyRule(field: number, value: unknown): number {
   const object = open<batchV1.SuccessPolicyRule>(field, value);
   return close(
     object,
@@ -298,7 +298,7 @@ function encodeSuccessPolicyRule(field: number, value: unknown): number {
   );
 }
 
-function decodeCronJobSpec(expected: number): batchV1.CronJobSpec {
+export function decodeCronJobSpec(expected: number): batchV1.CronJobSpec {
   const object = {} as batchV1.CronJobSpec;
   let value;
   enter(expected, "svsvmvvs");
@@ -313,7 +313,7 @@ function decodeCronJobSpec(expected: number): batchV1.CronJobSpec {
   return leave(object);
 }
 
-function encodeCronJobSpec(field: number, value: unknown): number {
+export function encodeCronJobSpec(field: number, value: unknown): number {
   const object = open<batchV1.CronJobSpec>(field, value);
   return close(
     object,

@@ -10,7 +10,7 @@ import * as batchV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-function decodeJobTemplateSpec(expected: number): batchV1beta1.JobTemplateSpec {
+export function decodeJobTemplateSpec(expected: number): batchV1beta1.JobTemplateSpec {
   const object = {} as batchV1beta1.JobTemplateSpec;
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -18,7 +18,7 @@ function decodeJobTemplateSpec(expected: number): batchV1beta1.JobTemplateSpec {
   return leave(object);
 }
 
-function encodeJobTemplateSpec(field: number, value: unknown): number {
+export function encodeJobTemplateSpec(field: number, value: unknown): number {
   const object = open<batchV1beta1.JobTemplateSpec>(field, value);
   return close(
     object,
@@ -63,7 +63,7 @@ export function encodeCronJobList(field: number, value: unknown): number {
   );
 }
 
-function decodeCronJobStatus(expected: number): batchV1beta1.CronJobStatus {
+export function decodeCronJobStatus(expected: number): batchV1beta1.CronJobStatus {
   const object = {} as batchV1beta1.CronJobStatus;
   enter(expected, "r..ss");
   if (tag === 10) object.active = readList(coreV1Wire.decodeObjectReference);
@@ -72,7 +72,7 @@ function decodeCronJobStatus(expected: number): batchV1beta1.CronJobStatus {
   return leave(object);
 }
 
-function encodeCronJobStatus(field: number, value: unknown): number {
+export function encodeCronJobStatus(field: number, value: unknown): number {
   const object = open<batchV1beta1.CronJobStatus>(field, value);
   return close(
     object,
@@ -82,7 +82,7 @@ function encodeCronJobStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeCronJobSpec(expected: number): batchV1beta1.CronJobSpec {
+export function decodeCronJobSpec(expected: number): batchV1beta1.CronJobSpec {
   const object = {} as batchV1beta1.CronJobSpec;
   let value;
   enter(expected, "svsvmvvs");
@@ -97,7 +97,7 @@ function decodeCronJobSpec(expected: number): batchV1beta1.CronJobSpec {
   return leave(object);
 }
 
-function encodeCronJobSpec(field: number, value: unknown): number {
+export function encodeCronJobSpec(field: number, value: unknown): number {
   const object = open<batchV1beta1.CronJobSpec>(field, value);
   return close(
     object,

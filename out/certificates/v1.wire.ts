@@ -44,7 +44,7 @@ export function encodeCertificateSigningRequestList(field: number, value: unknow
   );
 }
 
-function decodeCertificateSigningRequestStatus(expected: number): certificatesV1.CertificateSigningRequestStatus {
+export function decodeCertificateSigningRequestStatus(expected: number): certificatesV1.CertificateSigningRequestStatus {
   const object = {} as certificatesV1.CertificateSigningRequestStatus;
   let value;
   enter(expected, "rs");
@@ -53,7 +53,7 @@ function decodeCertificateSigningRequestStatus(expected: number): certificatesV1
   return leave(object);
 }
 
-function encodeCertificateSigningRequestStatus(field: number, value: unknown): number {
+export function encodeCertificateSigningRequestStatus(field: number, value: unknown): number {
   const object = open<certificatesV1.CertificateSigningRequestStatus>(field, value);
   return close(
     object,
@@ -62,7 +62,7 @@ function encodeCertificateSigningRequestStatus(field: number, value: unknown): n
   );
 }
 
-function decodeCertificateSigningRequestSpec(expected: number): certificatesV1.CertificateSigningRequestSpec {
+export function decodeCertificateSigningRequestSpec(expected: number): certificatesV1.CertificateSigningRequestSpec {
   const object = {} as certificatesV1.CertificateSigningRequestSpec;
   let value;
   enter(expected, "sssrrrsv");
@@ -77,7 +77,7 @@ function decodeCertificateSigningRequestSpec(expected: number): certificatesV1.C
   return leave(object);
 }
 
-function encodeCertificateSigningRequestSpec(field: number, value: unknown): number {
+export function encodeCertificateSigningRequestSpec(field: number, value: unknown): number {
   const object = open<certificatesV1.CertificateSigningRequestSpec>(field, value);
   return close(
     object,
@@ -92,7 +92,7 @@ function encodeCertificateSigningRequestSpec(field: number, value: unknown): num
   );
 }
 
-function decodeCertificateSigningRequestCondition(expected: number): certificatesV1.CertificateSigningRequestCondition {
+export function decodeCertificateSigningRequestCondition(expected: number): certificatesV1.CertificateSigningRequestCondition {
   const object = {} as certificatesV1.CertificateSigningRequestCondition;
   let value;
   enter(expected, "ssssss");
@@ -105,7 +105,7 @@ function decodeCertificateSigningRequestCondition(expected: number): certificate
   return leave(object);
 }
 
-function encodeCertificateSigningRequestCondition(field: number, value: unknown): number {
+export function encodeCertificateSigningRequestCondition(field: number, value: unknown): number {
   const object = open<certificatesV1.CertificateSigningRequestCondition>(field, value);
   return close(
     object,

@@ -42,7 +42,7 @@ export function encodeClusterTrustBundleList(field: number, value: unknown): num
   );
 }
 
-function decodeClusterTrustBundleSpec(expected: number): certificatesV1alpha1.ClusterTrustBundleSpec {
+export function decodeClusterTrustBundleSpec(expected: number): certificatesV1alpha1.ClusterTrustBundleSpec {
   const object = {} as certificatesV1alpha1.ClusterTrustBundleSpec;
   let value;
   enter(expected, "ss");
@@ -51,7 +51,7 @@ function decodeClusterTrustBundleSpec(expected: number): certificatesV1alpha1.Cl
   return leave(object);
 }
 
-function encodeClusterTrustBundleSpec(field: number, value: unknown): number {
+export function encodeClusterTrustBundleSpec(field: number, value: unknown): number {
   const object = open<certificatesV1alpha1.ClusterTrustBundleSpec>(field, value);
   return close(
     object,

@@ -114,7 +114,7 @@ export function encodePodCertificateRequestList(field: number, value: unknown): 
   );
 }
 
-function decodeCertificateSigningRequestStatus(expected: number): certificatesV1beta1.CertificateSigningRequestStatus {
+export function decodeCertificateSigningRequestStatus(expected: number): certificatesV1beta1.CertificateSigningRequestStatus {
   const object = {} as certificatesV1beta1.CertificateSigningRequestStatus;
   let value;
   enter(expected, "rs");
@@ -123,7 +123,7 @@ function decodeCertificateSigningRequestStatus(expected: number): certificatesV1
   return leave(object);
 }
 
-function encodeCertificateSigningRequestStatus(field: number, value: unknown): number {
+export function encodeCertificateSigningRequestStatus(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.CertificateSigningRequestStatus>(field, value);
   return close(
     object,
@@ -132,7 +132,7 @@ function encodeCertificateSigningRequestStatus(field: number, value: unknown): n
   );
 }
 
-function decodePodCertificateRequestStatus(expected: number): certificatesV1beta1.PodCertificateRequestStatus {
+export function decodePodCertificateRequestStatus(expected: number): certificatesV1beta1.PodCertificateRequestStatus {
   const object = {} as certificatesV1beta1.PodCertificateRequestStatus;
   let value;
   enter(expected, "rs.sss");
@@ -144,7 +144,7 @@ function decodePodCertificateRequestStatus(expected: number): certificatesV1beta
   return leave(object);
 }
 
-function encodePodCertificateRequestStatus(field: number, value: unknown): number {
+export function encodePodCertificateRequestStatus(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.PodCertificateRequestStatus>(field, value);
   return close(
     object,
@@ -156,7 +156,7 @@ function encodePodCertificateRequestStatus(field: number, value: unknown): numbe
   );
 }
 
-function decodeClusterTrustBundleSpec(expected: number): certificatesV1beta1.ClusterTrustBundleSpec {
+export function decodeClusterTrustBundleSpec(expected: number): certificatesV1beta1.ClusterTrustBundleSpec {
   const object = {} as certificatesV1beta1.ClusterTrustBundleSpec;
   let value;
   enter(expected, "ss");
@@ -165,7 +165,7 @@ function decodeClusterTrustBundleSpec(expected: number): certificatesV1beta1.Clu
   return leave(object);
 }
 
-function encodeClusterTrustBundleSpec(field: number, value: unknown): number {
+export function encodeClusterTrustBundleSpec(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.ClusterTrustBundleSpec>(field, value);
   return close(
     object,
@@ -174,7 +174,7 @@ function encodeClusterTrustBundleSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeCertificateSigningRequestSpec(expected: number): certificatesV1beta1.CertificateSigningRequestSpec {
+export function decodeCertificateSigningRequestSpec(expected: number): certificatesV1beta1.CertificateSigningRequestSpec {
   const object = {} as certificatesV1beta1.CertificateSigningRequestSpec;
   let value;
   enter(expected, "sssrrrsv");
@@ -189,7 +189,7 @@ function decodeCertificateSigningRequestSpec(expected: number): certificatesV1be
   return leave(object);
 }
 
-function encodeCertificateSigningRequestSpec(field: number, value: unknown): number {
+export function encodeCertificateSigningRequestSpec(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.CertificateSigningRequestSpec>(field, value);
   return close(
     object,
@@ -204,7 +204,7 @@ function encodeCertificateSigningRequestSpec(field: number, value: unknown): num
   );
 }
 
-function decodeCertificateSigningRequestCondition(expected: number): certificatesV1beta1.CertificateSigningRequestCondition {
+export function decodeCertificateSigningRequestCondition(expected: number): certificatesV1beta1.CertificateSigningRequestCondition {
   const object = {} as certificatesV1beta1.CertificateSigningRequestCondition;
   let value;
   enter(expected, "ssssss");
@@ -217,7 +217,7 @@ function decodeCertificateSigningRequestCondition(expected: number): certificate
   return leave(object);
 }
 
-function encodeCertificateSigningRequestCondition(field: number, value: unknown): number {
+export function encodeCertificateSigningRequestCondition(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.CertificateSigningRequestCondition>(field, value);
   return close(
     object,
@@ -230,7 +230,7 @@ function encodeCertificateSigningRequestCondition(field: number, value: unknown)
   );
 }
 
-function decodePodCertificateRequestSpec(expected: number): certificatesV1beta1.PodCertificateRequestSpec {
+export function decodePodCertificateRequestSpec(expected: number): certificatesV1beta1.PodCertificateRequestSpec {
   const object = {} as certificatesV1beta1.PodCertificateRequestSpec;
   enter(expected, "sssssssvssrs");
   object.signerName = readString(10);
@@ -248,7 +248,7 @@ function decodePodCertificateRequestSpec(expected: number): certificatesV1beta1.
   return leave(object);
 }
 
-function encodePodCertificateRequestSpec(field: number, value: unknown): number {
+export function encodePodCertificateRequestSpec(field: number, value: unknown): number {
   const object = open<certificatesV1beta1.PodCertificateRequestSpec>(field, value);
   return close(
     object,

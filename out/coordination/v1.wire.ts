@@ -42,7 +42,7 @@ export function encodeLeaseList(field: number, value: unknown): number {
   );
 }
 
-function decodeLeaseSpec(expected: number): coordinationV1.LeaseSpec {
+export function decodeLeaseSpec(expected: number): coordinationV1.LeaseSpec {
   const object = {} as coordinationV1.LeaseSpec;
   enter(expected, "svssvss");
   if (tag === 10) object.holderIdentity = readString(tag);
@@ -55,7 +55,7 @@ function decodeLeaseSpec(expected: number): coordinationV1.LeaseSpec {
   return leave(object);
 }
 
-function encodeLeaseSpec(field: number, value: unknown): number {
+export function encodeLeaseSpec(field: number, value: unknown): number {
   const object = open<coordinationV1.LeaseSpec>(field, value);
   return close(
     object,

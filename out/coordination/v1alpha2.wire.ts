@@ -42,7 +42,7 @@ export function encodeLeaseCandidateList(field: number, value: unknown): number 
   );
 }
 
-function decodeLeaseCandidateSpec(expected: number): coordinationV1alpha2.LeaseCandidateSpec {
+export function decodeLeaseCandidateSpec(expected: number): coordinationV1alpha2.LeaseCandidateSpec {
   const object = {} as coordinationV1alpha2.LeaseCandidateSpec;
   let value;
   enter(expected, "ssssss");
@@ -55,7 +55,7 @@ function decodeLeaseCandidateSpec(expected: number): coordinationV1alpha2.LeaseC
   return leave(object);
 }
 
-function encodeLeaseCandidateSpec(field: number, value: unknown): number {
+export function encodeLeaseCandidateSpec(field: number, value: unknown): number {
   const object = open<coordinationV1alpha2.LeaseCandidateSpec>(field, value);
   return close(
     object,

@@ -76,7 +76,7 @@ export function encodeLeaseList(field: number, value: unknown): number {
   );
 }
 
-function decodeLeaseCandidateSpec(expected: number): coordinationV1beta1.LeaseCandidateSpec {
+export function decodeLeaseCandidateSpec(expected: number): coordinationV1beta1.LeaseCandidateSpec {
   const object = {} as coordinationV1beta1.LeaseCandidateSpec;
   let value;
   enter(expected, "ssssss");
@@ -89,7 +89,7 @@ function decodeLeaseCandidateSpec(expected: number): coordinationV1beta1.LeaseCa
   return leave(object);
 }
 
-function encodeLeaseCandidateSpec(field: number, value: unknown): number {
+export function encodeLeaseCandidateSpec(field: number, value: unknown): number {
   const object = open<coordinationV1beta1.LeaseCandidateSpec>(field, value);
   return close(
     object,
@@ -102,7 +102,7 @@ function encodeLeaseCandidateSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeLeaseSpec(expected: number): coordinationV1beta1.LeaseSpec {
+export function decodeLeaseSpec(expected: number): coordinationV1beta1.LeaseSpec {
   const object = {} as coordinationV1beta1.LeaseSpec;
   enter(expected, "svssvss");
   if (tag === 10) object.holderIdentity = readString(tag);
@@ -115,7 +115,7 @@ function decodeLeaseSpec(expected: number): coordinationV1beta1.LeaseSpec {
   return leave(object);
 }
 
-function encodeLeaseSpec(field: number, value: unknown): number {
+export function encodeLeaseSpec(field: number, value: unknown): number {
   const object = open<coordinationV1beta1.LeaseSpec>(field, value);
   return close(
     object,

@@ -8,14 +8,14 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWrit
 import type * as coreV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeNodeConfigSource(expected: number): coreV1.NodeConfigSource {
+export function decodeNodeConfigSource(expected: number): coreV1.NodeConfigSource {
   const object = {} as coreV1.NodeConfigSource;
   enter(expected, ".m");
   if (tag === 18) object.configMap = decodeConfigMapNodeConfigSource(tag);
   return leave(object);
 }
 
-function encodeNodeConfigSource(field: number, value: unknown): number {
+export function encodeNodeConfigSource(field: number, value: unknown): number {
   const object = open<coreV1.NodeConfigSource>(field, value);
   return close(
     object,
@@ -23,14 +23,14 @@ function encodeNodeConfigSource(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerUser(expected: number): coreV1.ContainerUser {
+export function decodeContainerUser(expected: number): coreV1.ContainerUser {
   const object = {} as coreV1.ContainerUser;
   enter(expected, "m");
   if (tag === 10) object.linux = decodeLinuxContainerUser(tag);
   return leave(object);
 }
 
-function encodeContainerUser(field: number, value: unknown): number {
+export function encodeContainerUser(field: number, value: unknown): number {
   const object = open<coreV1.ContainerUser>(field, value);
   return close(
     object,
@@ -38,14 +38,14 @@ function encodeContainerUser(field: number, value: unknown): number {
   );
 }
 
-function decodeEphemeralVolumeSource(expected: number): coreV1.EphemeralVolumeSource {
+export function decodeEphemeralVolumeSource(expected: number): coreV1.EphemeralVolumeSource {
   const object = {} as coreV1.EphemeralVolumeSource;
   enter(expected, "m");
   if (tag === 10) object.volumeClaimTemplate = decodePersistentVolumeClaimTemplate(tag);
   return leave(object);
 }
 
-function encodeEphemeralVolumeSource(field: number, value: unknown): number {
+export function encodeEphemeralVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.EphemeralVolumeSource>(field, value);
   return close(
     object,
@@ -53,18 +53,33 @@ function encodeEphemeralVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeDaemonEndpoints(expected: number): coreV1.NodeDaemonEndpoints {
+export function decodeNodeDaemonEndpoints(expected: number): coreV1.NodeDaemonEndpoints {
   const object = {} as coreV1.NodeDaemonEndpoints;
   enter(expected, "m");
   object.kubeletEndpoint = decodeDaemonEndpoint(10);
   return leave(object);
 }
 
-function encodeNodeDaemonEndpoints(field: number, value: unknown): number {
+export function encodeNodeDaemonEndpoints(field: number, value: unknown): number {
   const object = open<coreV1.NodeDaemonEndpoints>(field, value);
   return close(
     object,
     encodeDaemonEndpoint(1, object.kubeletEndpoint),
+  );
+}
+
+export function decodePodSignature(expected: number): coreV1.PodSignature {
+  const object = {} as coreV1.PodSignature;
+  enter(expected, "m");
+  if (tag === 10) object.podController = metaV1Wire.decodeOwnerReference(tag);
+  return leave(object);
+}
+
+export function encodePodSignature(field: number, value: unknown): number {
+  const object = open<coreV1.PodSignature>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.podController, metaV1Wire.encodeOwnerReference),
   );
 }
 
@@ -83,14 +98,14 @@ export function encodeSerializedReference(field: number, value: unknown): number
   );
 }
 
-function decodeSessionAffinityConfig(expected: number): coreV1.SessionAffinityConfig {
+export function decodeSessionAffinityConfig(expected: number): coreV1.SessionAffinityConfig {
   const object = {} as coreV1.SessionAffinityConfig;
   enter(expected, "m");
   if (tag === 10) object.clientIP = decodeClientIPConfig(tag);
   return leave(object);
 }
 
-function encodeSessionAffinityConfig(field: number, value: unknown): number {
+export function encodeSessionAffinityConfig(field: number, value: unknown): number {
   const object = open<coreV1.SessionAffinityConfig>(field, value);
   return close(
     object,
@@ -98,14 +113,14 @@ function encodeSessionAffinityConfig(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeNodeAffinity(expected: number): coreV1.VolumeNodeAffinity {
+export function decodeVolumeNodeAffinity(expected: number): coreV1.VolumeNodeAffinity {
   const object = {} as coreV1.VolumeNodeAffinity;
   enter(expected, "m");
   if (tag === 10) object.required = decodeNodeSelector(tag);
   return leave(object);
 }
 
-function encodeVolumeNodeAffinity(field: number, value: unknown): number {
+export function encodeVolumeNodeAffinity(field: number, value: unknown): number {
   const object = open<coreV1.VolumeNodeAffinity>(field, value);
   return close(
     object,
@@ -113,14 +128,14 @@ function encodeVolumeNodeAffinity(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeStatus(expected: number): coreV1.VolumeStatus {
+export function decodeVolumeStatus(expected: number): coreV1.VolumeStatus {
   const object = {} as coreV1.VolumeStatus;
   enter(expected, "m");
   if (tag === 10) object.image = decodeImageVolumeStatus(tag);
   return leave(object);
 }
 
-function encodeVolumeStatus(field: number, value: unknown): number {
+export function encodeVolumeStatus(field: number, value: unknown): number {
   const object = open<coreV1.VolumeStatus>(field, value);
   return close(
     object,
@@ -162,7 +177,7 @@ export function encodeLimitRange(field: number, value: unknown): number {
   );
 }
 
-function decodePersistentVolumeClaimTemplate(expected: number): coreV1.PersistentVolumeClaimTemplate {
+export function decodePersistentVolumeClaimTemplate(expected: number): coreV1.PersistentVolumeClaimTemplate {
   const object = {} as coreV1.PersistentVolumeClaimTemplate;
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -170,7 +185,7 @@ function decodePersistentVolumeClaimTemplate(expected: number): coreV1.Persisten
   return leave(object);
 }
 
-function encodePersistentVolumeClaimTemplate(field: number, value: unknown): number {
+export function encodePersistentVolumeClaimTemplate(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeClaimTemplate>(field, value);
   return close(
     object,
@@ -230,7 +245,7 @@ export function encodePodTemplateSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeAffinity(expected: number): coreV1.Affinity {
+export function decodeAffinity(expected: number): coreV1.Affinity {
   const object = {} as coreV1.Affinity;
   enter(expected, "mmm");
   if (tag === 10) object.nodeAffinity = decodeNodeAffinity(tag);
@@ -239,7 +254,7 @@ function decodeAffinity(expected: number): coreV1.Affinity {
   return leave(object);
 }
 
-function encodeAffinity(field: number, value: unknown): number {
+export function encodeAffinity(field: number, value: unknown): number {
   const object = open<coreV1.Affinity>(field, value);
   return close(
     object,
@@ -249,7 +264,7 @@ function encodeAffinity(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerState(expected: number): coreV1.ContainerState {
+export function decodeContainerState(expected: number): coreV1.ContainerState {
   const object = {} as coreV1.ContainerState;
   enter(expected, "mmm");
   if (tag === 10) object.waiting = decodeContainerStateWaiting(tag);
@@ -258,7 +273,7 @@ function decodeContainerState(expected: number): coreV1.ContainerState {
   return leave(object);
 }
 
-function encodeContainerState(field: number, value: unknown): number {
+export function encodeContainerState(field: number, value: unknown): number {
   const object = open<coreV1.ContainerState>(field, value);
   return close(
     object,
@@ -420,7 +435,7 @@ export function encodeService(field: number, value: unknown): number {
   );
 }
 
-function decodeLifecycleHandler(expected: number): coreV1.LifecycleHandler {
+export function decodeLifecycleHandler(expected: number): coreV1.LifecycleHandler {
   const object = {} as coreV1.LifecycleHandler;
   enter(expected, "mmmm");
   if (tag === 10) object.exec = decodeExecAction(tag);
@@ -430,7 +445,7 @@ function decodeLifecycleHandler(expected: number): coreV1.LifecycleHandler {
   return leave(object);
 }
 
-function encodeLifecycleHandler(field: number, value: unknown): number {
+export function encodeLifecycleHandler(field: number, value: unknown): number {
   const object = open<coreV1.LifecycleHandler>(field, value);
   return close(
     object,
@@ -441,7 +456,7 @@ function encodeLifecycleHandler(field: number, value: unknown): number {
   );
 }
 
-function decodeProbeHandler(expected: number, object = {} as coreV1.ProbeHandler, unknownKey?: string): coreV1.ProbeHandler {
+export function decodeProbeHandler(expected: number, object = {} as coreV1.ProbeHandler, unknownKey?: string): coreV1.ProbeHandler {
   enter(expected, "mmmm");
   if (tag === 10) object.exec = decodeExecAction(tag);
   if (tag === 18) object.httpGet = decodeHTTPGetAction(tag);
@@ -450,7 +465,7 @@ function decodeProbeHandler(expected: number, object = {} as coreV1.ProbeHandler
   return leave(object, unknownKey);
 }
 
-function encodeProbeHandler(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+export function encodeProbeHandler(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<coreV1.ProbeHandler>(field, value);
   return close(
     object,
@@ -462,7 +477,7 @@ function encodeProbeHandler(field: number, value: unknown, _kept?: string[], unk
   );
 }
 
-function decodeEnvVarSource(expected: number): coreV1.EnvVarSource {
+export function decodeEnvVarSource(expected: number): coreV1.EnvVarSource {
   const object = {} as coreV1.EnvVarSource;
   enter(expected, "mmmmm");
   if (tag === 10) object.fieldRef = decodeObjectFieldSelector(tag);
@@ -473,7 +488,7 @@ function decodeEnvVarSource(expected: number): coreV1.EnvVarSource {
   return leave(object);
 }
 
-function encodeEnvVarSource(field: number, value: unknown): number {
+export function encodeEnvVarSource(field: number, value: unknown): number {
   const object = open<coreV1.EnvVarSource>(field, value);
   return close(
     object,
@@ -485,7 +500,7 @@ function encodeEnvVarSource(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeProjection(expected: number): coreV1.VolumeProjection {
+export function decodeVolumeProjection(expected: number): coreV1.VolumeProjection {
   const object = {} as coreV1.VolumeProjection;
   enter(expected, "mmmmmm");
   if (tag === 10) object.secret = decodeSecretProjection(tag);
@@ -497,7 +512,7 @@ function decodeVolumeProjection(expected: number): coreV1.VolumeProjection {
   return leave(object);
 }
 
-function encodeVolumeProjection(field: number, value: unknown): number {
+export function encodeVolumeProjection(field: number, value: unknown): number {
   const object = open<coreV1.VolumeProjection>(field, value);
   return close(
     object,
@@ -510,7 +525,7 @@ function encodeVolumeProjection(field: number, value: unknown): number {
   );
 }
 
-function decodePersistentVolumeSource(expected: number, object = {} as coreV1.PersistentVolumeSource, unknownKey?: string): coreV1.PersistentVolumeSource {
+export function decodePersistentVolumeSource(expected: number, object = {} as coreV1.PersistentVolumeSource, unknownKey?: string): coreV1.PersistentVolumeSource {
   enter(expected, "mmmmmmmmmmmmmmmmmmmmmm");
   if (tag === 10) object.gcePersistentDisk = decodeGCEPersistentDiskVolumeSource(tag);
   if (tag === 18) object.awsElasticBlockStore = decodeAWSElasticBlockStoreVolumeSource(tag);
@@ -537,7 +552,7 @@ function decodePersistentVolumeSource(expected: number, object = {} as coreV1.Pe
   return leave(object, unknownKey);
 }
 
-function encodePersistentVolumeSource(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+export function encodePersistentVolumeSource(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<coreV1.PersistentVolumeSource>(field, value);
   return close(
     object,
@@ -567,7 +582,7 @@ function encodePersistentVolumeSource(field: number, value: unknown, _kept?: str
   );
 }
 
-function decodeVolumeSource(expected: number, object = {} as coreV1.VolumeSource, unknownKey?: string): coreV1.VolumeSource {
+export function decodeVolumeSource(expected: number, object = {} as coreV1.VolumeSource, unknownKey?: string): coreV1.VolumeSource {
   enter(expected, "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmm");
   if (tag === 10) object.hostPath = decodeHostPathVolumeSource(tag);
   if (tag === 18) object.emptyDir = decodeEmptyDirVolumeSource(tag);
@@ -602,7 +617,7 @@ function decodeVolumeSource(expected: number, object = {} as coreV1.VolumeSource
   return leave(object, unknownKey);
 }
 
-function encodeVolumeSource(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+export function encodeVolumeSource(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<coreV1.VolumeSource>(field, value);
   return close(
     object,
@@ -640,7 +655,7 @@ function encodeVolumeSource(field: number, value: unknown, _kept?: string[], unk
   );
 }
 
-function decodeNodeConfigStatus(expected: number): coreV1.NodeConfigStatus {
+export function decodeNodeConfigStatus(expected: number): coreV1.NodeConfigStatus {
   const object = {} as coreV1.NodeConfigStatus;
   let value;
   enter(expected, "mmms");
@@ -651,7 +666,7 @@ function decodeNodeConfigStatus(expected: number): coreV1.NodeConfigStatus {
   return leave(object);
 }
 
-function encodeNodeConfigStatus(field: number, value: unknown): number {
+export function encodeNodeConfigStatus(field: number, value: unknown): number {
   const object = open<coreV1.NodeConfigStatus>(field, value);
   return close(
     object,
@@ -662,7 +677,7 @@ function encodeNodeConfigStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeLifecycle(expected: number): coreV1.Lifecycle {
+export function decodeLifecycle(expected: number): coreV1.Lifecycle {
   const object = {} as coreV1.Lifecycle;
   enter(expected, "mms");
   if (tag === 10) object.postStart = decodeLifecycleHandler(tag);
@@ -671,7 +686,7 @@ function decodeLifecycle(expected: number): coreV1.Lifecycle {
   return leave(object);
 }
 
-function encodeLifecycle(field: number, value: unknown): number {
+export function encodeLifecycle(field: number, value: unknown): number {
   const object = open<coreV1.Lifecycle>(field, value);
   return close(
     object,
@@ -878,7 +893,7 @@ export function encodeNamespaceList(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeAffinity(expected: number): coreV1.NodeAffinity {
+export function decodeNodeAffinity(expected: number): coreV1.NodeAffinity {
   const object = {} as coreV1.NodeAffinity;
   enter(expected, "mr");
   if (tag === 10) object.requiredDuringSchedulingIgnoredDuringExecution = decodeNodeSelector(tag);
@@ -886,7 +901,7 @@ function decodeNodeAffinity(expected: number): coreV1.NodeAffinity {
   return leave(object);
 }
 
-function encodeNodeAffinity(field: number, value: unknown): number {
+export function encodeNodeAffinity(field: number, value: unknown): number {
   const object = open<coreV1.NodeAffinity>(field, value);
   return close(
     object,
@@ -1065,7 +1080,7 @@ export function encodeServiceList(field: number, value: unknown): number {
   );
 }
 
-function decodeServiceStatus(expected: number): coreV1.ServiceStatus {
+export function decodeServiceStatus(expected: number): coreV1.ServiceStatus {
   const object = {} as coreV1.ServiceStatus;
   enter(expected, "mr");
   object.loadBalancer = decodeLoadBalancerStatus(10);
@@ -1073,7 +1088,7 @@ function decodeServiceStatus(expected: number): coreV1.ServiceStatus {
   return leave(object);
 }
 
-function encodeServiceStatus(field: number, value: unknown): number {
+export function encodeServiceStatus(field: number, value: unknown): number {
   const object = open<coreV1.ServiceStatus>(field, value);
   return close(
     object,
@@ -1082,7 +1097,7 @@ function encodeServiceStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeConfigMapProjection(expected: number): coreV1.ConfigMapProjection {
+export function decodeConfigMapProjection(expected: number): coreV1.ConfigMapProjection {
   const object = {} as coreV1.ConfigMapProjection;
   enter(expected, "mr.v");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1091,7 +1106,7 @@ function decodeConfigMapProjection(expected: number): coreV1.ConfigMapProjection
   return leave(object);
 }
 
-function encodeConfigMapProjection(field: number, value: unknown): number {
+export function encodeConfigMapProjection(field: number, value: unknown): number {
   const object = open<coreV1.ConfigMapProjection>(field, value);
   return close(
     object,
@@ -1101,7 +1116,7 @@ function encodeConfigMapProjection(field: number, value: unknown): number {
   );
 }
 
-function decodeSecretProjection(expected: number): coreV1.SecretProjection {
+export function decodeSecretProjection(expected: number): coreV1.SecretProjection {
   const object = {} as coreV1.SecretProjection;
   enter(expected, "mr.v");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1110,7 +1125,7 @@ function decodeSecretProjection(expected: number): coreV1.SecretProjection {
   return leave(object);
 }
 
-function encodeSecretProjection(field: number, value: unknown): number {
+export function encodeSecretProjection(field: number, value: unknown): number {
   const object = open<coreV1.SecretProjection>(field, value);
   return close(
     object,
@@ -1162,7 +1177,7 @@ export function encodeServiceAccount(field: number, value: unknown): number {
   );
 }
 
-function decodePodAffinityTerm(expected: number): coreV1.PodAffinityTerm {
+export function decodePodAffinityTerm(expected: number): coreV1.PodAffinityTerm {
   const object = {} as coreV1.PodAffinityTerm;
   enter(expected, "mrsmrr");
   if (tag === 10) object.labelSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -1174,7 +1189,7 @@ function decodePodAffinityTerm(expected: number): coreV1.PodAffinityTerm {
   return leave(object);
 }
 
-function encodePodAffinityTerm(field: number, value: unknown): number {
+export function encodePodAffinityTerm(field: number, value: unknown): number {
   const object = open<coreV1.PodAffinityTerm>(field, value);
   return close(
     object,
@@ -1211,7 +1226,7 @@ export function encodeSecret(field: number, value: unknown): number {
   );
 }
 
-function decodeConfigMapVolumeSource(expected: number): coreV1.ConfigMapVolumeSource {
+export function decodeConfigMapVolumeSource(expected: number): coreV1.ConfigMapVolumeSource {
   const object = {} as coreV1.ConfigMapVolumeSource;
   enter(expected, "mrvv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1221,7 +1236,7 @@ function decodeConfigMapVolumeSource(expected: number): coreV1.ConfigMapVolumeSo
   return leave(object);
 }
 
-function encodeConfigMapVolumeSource(field: number, value: unknown): number {
+export function encodeConfigMapVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ConfigMapVolumeSource>(field, value);
   return close(
     object,
@@ -1232,7 +1247,7 @@ function encodeConfigMapVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeEphemeralContainer(expected: number): coreV1.EphemeralContainer {
+export function decodeEphemeralContainer(expected: number): coreV1.EphemeralContainer {
   const object = {} as coreV1.EphemeralContainer;
   let value;
   enter(expected, "ms");
@@ -1241,7 +1256,7 @@ function decodeEphemeralContainer(expected: number): coreV1.EphemeralContainer {
   return leave(object);
 }
 
-function encodeEphemeralContainer(field: number, value: unknown): number {
+export function encodeEphemeralContainer(field: number, value: unknown): number {
   const object = open<coreV1.EphemeralContainer>(field, value);
   return close(
     object,
@@ -1269,7 +1284,29 @@ export function encodeRangeAllocation(field: number, value: unknown): number {
   );
 }
 
-function decodeConfigMapKeySelector(expected: number): coreV1.ConfigMapKeySelector {
+export function decodePreferAvoidPodsEntry(expected: number): coreV1.PreferAvoidPodsEntry {
+  const object = {} as coreV1.PreferAvoidPodsEntry;
+  let value;
+  enter(expected, "msss");
+  object.podSignature = decodePodSignature(10);
+  object.evictionTime = readTime(18);
+  if ((value = readString(26))) object.reason = value;
+  if ((value = readString(34))) object.message = value;
+  return leave(object);
+}
+
+export function encodePreferAvoidPodsEntry(field: number, value: unknown): number {
+  const object = open<coreV1.PreferAvoidPodsEntry>(field, value);
+  return close(
+    object,
+    encodePodSignature(1, object.podSignature) +
+    writeTime(2, object.evictionTime) +
+    writeString(3, object.reason) +
+    writeString(4, object.message),
+  );
+}
+
+export function decodeConfigMapKeySelector(expected: number): coreV1.ConfigMapKeySelector {
   const object = {} as coreV1.ConfigMapKeySelector;
   enter(expected, "msv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1278,7 +1315,7 @@ function decodeConfigMapKeySelector(expected: number): coreV1.ConfigMapKeySelect
   return leave(object);
 }
 
-function encodeConfigMapKeySelector(field: number, value: unknown): number {
+export function encodeConfigMapKeySelector(field: number, value: unknown): number {
   const object = open<coreV1.ConfigMapKeySelector>(field, value);
   return close(
     object,
@@ -1288,7 +1325,7 @@ function encodeConfigMapKeySelector(field: number, value: unknown): number {
   );
 }
 
-function decodeSecretKeySelector(expected: number): coreV1.SecretKeySelector {
+export function decodeSecretKeySelector(expected: number): coreV1.SecretKeySelector {
   const object = {} as coreV1.SecretKeySelector;
   enter(expected, "msv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1297,7 +1334,7 @@ function decodeSecretKeySelector(expected: number): coreV1.SecretKeySelector {
   return leave(object);
 }
 
-function encodeSecretKeySelector(field: number, value: unknown): number {
+export function encodeSecretKeySelector(field: number, value: unknown): number {
   const object = open<coreV1.SecretKeySelector>(field, value);
   return close(
     object,
@@ -1307,7 +1344,7 @@ function encodeSecretKeySelector(field: number, value: unknown): number {
   );
 }
 
-function decodeConfigMapEnvSource(expected: number): coreV1.ConfigMapEnvSource {
+export function decodeConfigMapEnvSource(expected: number): coreV1.ConfigMapEnvSource {
   const object = {} as coreV1.ConfigMapEnvSource;
   enter(expected, "mv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1315,7 +1352,7 @@ function decodeConfigMapEnvSource(expected: number): coreV1.ConfigMapEnvSource {
   return leave(object);
 }
 
-function encodeConfigMapEnvSource(field: number, value: unknown): number {
+export function encodeConfigMapEnvSource(field: number, value: unknown): number {
   const object = open<coreV1.ConfigMapEnvSource>(field, value);
   return close(
     object,
@@ -1324,7 +1361,7 @@ function encodeConfigMapEnvSource(field: number, value: unknown): number {
   );
 }
 
-function decodeSecretEnvSource(expected: number): coreV1.SecretEnvSource {
+export function decodeSecretEnvSource(expected: number): coreV1.SecretEnvSource {
   const object = {} as coreV1.SecretEnvSource;
   enter(expected, "mv");
   decodeLocalObjectReference(10, object, "$unknown:localObjectReference");
@@ -1332,7 +1369,7 @@ function decodeSecretEnvSource(expected: number): coreV1.SecretEnvSource {
   return leave(object);
 }
 
-function encodeSecretEnvSource(field: number, value: unknown): number {
+export function encodeSecretEnvSource(field: number, value: unknown): number {
   const object = open<coreV1.SecretEnvSource>(field, value);
   return close(
     object,
@@ -1341,7 +1378,7 @@ function encodeSecretEnvSource(field: number, value: unknown): number {
   );
 }
 
-function decodeSecurityContext(expected: number): coreV1.SecurityContext {
+export function decodeSecurityContext(expected: number): coreV1.SecurityContext {
   const object = {} as coreV1.SecurityContext;
   enter(expected, "mvmvvvvvsmmm");
   if (tag === 10) object.capabilities = decodeCapabilities(tag);
@@ -1359,7 +1396,7 @@ function decodeSecurityContext(expected: number): coreV1.SecurityContext {
   return leave(object);
 }
 
-function encodeSecurityContext(field: number, value: unknown): number {
+export function encodeSecurityContext(field: number, value: unknown): number {
   const object = open<coreV1.SecurityContext>(field, value);
   return close(
     object,
@@ -1378,7 +1415,7 @@ function encodeSecurityContext(field: number, value: unknown): number {
   );
 }
 
-function decodePodSecurityContext(expected: number): coreV1.PodSecurityContext {
+export function decodePodSecurityContext(expected: number): coreV1.PodSecurityContext {
   const object = {} as coreV1.PodSecurityContext;
   enter(expected, "mvvpvvrmsmmss");
   if (tag === 10) object.seLinuxOptions = decodeSELinuxOptions(tag);
@@ -1397,7 +1434,7 @@ function decodePodSecurityContext(expected: number): coreV1.PodSecurityContext {
   return leave(object);
 }
 
-function encodePodSecurityContext(field: number, value: unknown): number {
+export function encodePodSecurityContext(field: number, value: unknown): number {
   const object = open<coreV1.PodSecurityContext>(field, value);
   return close(
     object,
@@ -1417,7 +1454,7 @@ function encodePodSecurityContext(field: number, value: unknown): number {
   );
 }
 
-function decodeProbe(expected: number): coreV1.Probe {
+export function decodeProbe(expected: number): coreV1.Probe {
   const object = {} as coreV1.Probe;
   let value;
   enter(expected, "mvvvvvv");
@@ -1431,7 +1468,7 @@ function decodeProbe(expected: number): coreV1.Probe {
   return leave(object);
 }
 
-function encodeProbe(field: number, value: unknown): number {
+export function encodeProbe(field: number, value: unknown): number {
   const object = open<coreV1.Probe>(field, value);
   return close(
     object,
@@ -1460,14 +1497,29 @@ export function encodePodPortForwardOptions(field: number, value: unknown): numb
   );
 }
 
-function decodeDownwardAPIProjection(expected: number): coreV1.DownwardAPIProjection {
+export function decodeAvoidPods(expected: number): coreV1.AvoidPods {
+  const object = {} as coreV1.AvoidPods;
+  enter(expected, "r");
+  if (tag === 10) object.preferAvoidPods = readList(decodePreferAvoidPodsEntry);
+  return leave(object);
+}
+
+export function encodeAvoidPods(field: number, value: unknown): number {
+  const object = open<coreV1.AvoidPods>(field, value);
+  return close(
+    object,
+    writeList(1, object.preferAvoidPods, encodePreferAvoidPodsEntry),
+  );
+}
+
+export function decodeDownwardAPIProjection(expected: number): coreV1.DownwardAPIProjection {
   const object = {} as coreV1.DownwardAPIProjection;
   enter(expected, "r");
   if (tag === 10) object.items = readList(decodeDownwardAPIVolumeFile);
   return leave(object);
 }
 
-function encodeDownwardAPIProjection(field: number, value: unknown): number {
+export function encodeDownwardAPIProjection(field: number, value: unknown): number {
   const object = open<coreV1.DownwardAPIProjection>(field, value);
   return close(
     object,
@@ -1475,14 +1527,14 @@ function encodeDownwardAPIProjection(field: number, value: unknown): number {
   );
 }
 
-function decodeExecAction(expected: number): coreV1.ExecAction {
+export function decodeExecAction(expected: number): coreV1.ExecAction {
   const object = {} as coreV1.ExecAction;
   enter(expected, "r");
   if (tag === 10) object.command = readList(readString);
   return leave(object);
 }
 
-function encodeExecAction(field: number, value: unknown): number {
+export function encodeExecAction(field: number, value: unknown): number {
   const object = open<coreV1.ExecAction>(field, value);
   return close(
     object,
@@ -1490,14 +1542,14 @@ function encodeExecAction(field: number, value: unknown): number {
   );
 }
 
-function decodeLimitRangeSpec(expected: number): coreV1.LimitRangeSpec {
+export function decodeLimitRangeSpec(expected: number): coreV1.LimitRangeSpec {
   const object = {} as coreV1.LimitRangeSpec;
   enter(expected, "r");
   object.limits = tag === 10 ? readList(decodeLimitRangeItem) : null;
   return leave(object);
 }
 
-function encodeLimitRangeSpec(field: number, value: unknown): number {
+export function encodeLimitRangeSpec(field: number, value: unknown): number {
   const object = open<coreV1.LimitRangeSpec>(field, value);
   return close(
     object,
@@ -1505,14 +1557,14 @@ function encodeLimitRangeSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeLoadBalancerStatus(expected: number): coreV1.LoadBalancerStatus {
+export function decodeLoadBalancerStatus(expected: number): coreV1.LoadBalancerStatus {
   const object = {} as coreV1.LoadBalancerStatus;
   enter(expected, "r");
   if (tag === 10) object.ingress = readList(decodeLoadBalancerIngress);
   return leave(object);
 }
 
-function encodeLoadBalancerStatus(field: number, value: unknown): number {
+export function encodeLoadBalancerStatus(field: number, value: unknown): number {
   const object = open<coreV1.LoadBalancerStatus>(field, value);
   return close(
     object,
@@ -1520,14 +1572,14 @@ function encodeLoadBalancerStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeNamespaceSpec(expected: number): coreV1.NamespaceSpec {
+export function decodeNamespaceSpec(expected: number): coreV1.NamespaceSpec {
   const object = {} as coreV1.NamespaceSpec;
   enter(expected, "r");
   if (tag === 10) object.finalizers = readList(readString);
   return leave(object);
 }
 
-function encodeNamespaceSpec(field: number, value: unknown): number {
+export function encodeNamespaceSpec(field: number, value: unknown): number {
   const object = open<coreV1.NamespaceSpec>(field, value);
   return close(
     object,
@@ -1550,14 +1602,14 @@ export function encodeNodeSelector(field: number, value: unknown): number {
   );
 }
 
-function decodeScopeSelector(expected: number): coreV1.ScopeSelector {
+export function decodeScopeSelector(expected: number): coreV1.ScopeSelector {
   const object = {} as coreV1.ScopeSelector;
   enter(expected, "r");
   if (tag === 10) object.matchExpressions = readList(decodeScopedResourceSelectorRequirement);
   return leave(object);
 }
 
-function encodeScopeSelector(field: number, value: unknown): number {
+export function encodeScopeSelector(field: number, value: unknown): number {
   const object = open<coreV1.ScopeSelector>(field, value);
   return close(
     object,
@@ -1614,7 +1666,7 @@ export function encodePersistentVolumeSpec(field: number, value: unknown): numbe
   );
 }
 
-function decodePersistentVolumeClaimSpec(expected: number): coreV1.PersistentVolumeClaimSpec {
+export function decodePersistentVolumeClaimSpec(expected: number): coreV1.PersistentVolumeClaimSpec {
   const object = {} as coreV1.PersistentVolumeClaimSpec;
   let value;
   enter(expected, "rmsmssmms");
@@ -1630,7 +1682,7 @@ function decodePersistentVolumeClaimSpec(expected: number): coreV1.PersistentVol
   return leave(object);
 }
 
-function encodePersistentVolumeClaimSpec(field: number, value: unknown): number {
+export function encodePersistentVolumeClaimSpec(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeClaimSpec>(field, value);
   return close(
     object,
@@ -1646,7 +1698,7 @@ function encodePersistentVolumeClaimSpec(field: number, value: unknown): number 
   );
 }
 
-function decodeCapabilities(expected: number): coreV1.Capabilities {
+export function decodeCapabilities(expected: number): coreV1.Capabilities {
   const object = {} as coreV1.Capabilities;
   enter(expected, "rr");
   if (tag === 10) object.add = readList(readString);
@@ -1654,7 +1706,7 @@ function decodeCapabilities(expected: number): coreV1.Capabilities {
   return leave(object);
 }
 
-function encodeCapabilities(field: number, value: unknown): number {
+export function encodeCapabilities(field: number, value: unknown): number {
   const object = open<coreV1.Capabilities>(field, value);
   return close(
     object,
@@ -1663,7 +1715,7 @@ function encodeCapabilities(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeSelectorTerm(expected: number): coreV1.NodeSelectorTerm {
+export function decodeNodeSelectorTerm(expected: number): coreV1.NodeSelectorTerm {
   const object = {} as coreV1.NodeSelectorTerm;
   enter(expected, "rr");
   if (tag === 10) object.matchExpressions = readList(decodeNodeSelectorRequirement);
@@ -1671,7 +1723,7 @@ function decodeNodeSelectorTerm(expected: number): coreV1.NodeSelectorTerm {
   return leave(object);
 }
 
-function encodeNodeSelectorTerm(field: number, value: unknown): number {
+export function encodeNodeSelectorTerm(field: number, value: unknown): number {
   const object = open<coreV1.NodeSelectorTerm>(field, value);
   return close(
     object,
@@ -1680,7 +1732,7 @@ function encodeNodeSelectorTerm(field: number, value: unknown): number {
   );
 }
 
-function decodePodAffinity(expected: number): coreV1.PodAffinity {
+export function decodePodAffinity(expected: number): coreV1.PodAffinity {
   const object = {} as coreV1.PodAffinity;
   enter(expected, "rr");
   if (tag === 10) object.requiredDuringSchedulingIgnoredDuringExecution = readList(decodePodAffinityTerm);
@@ -1688,7 +1740,7 @@ function decodePodAffinity(expected: number): coreV1.PodAffinity {
   return leave(object);
 }
 
-function encodePodAffinity(field: number, value: unknown): number {
+export function encodePodAffinity(field: number, value: unknown): number {
   const object = open<coreV1.PodAffinity>(field, value);
   return close(
     object,
@@ -1697,7 +1749,7 @@ function encodePodAffinity(field: number, value: unknown): number {
   );
 }
 
-function decodePodAntiAffinity(expected: number): coreV1.PodAntiAffinity {
+export function decodePodAntiAffinity(expected: number): coreV1.PodAntiAffinity {
   const object = {} as coreV1.PodAntiAffinity;
   enter(expected, "rr");
   if (tag === 10) object.requiredDuringSchedulingIgnoredDuringExecution = readList(decodePodAffinityTerm);
@@ -1705,7 +1757,7 @@ function decodePodAntiAffinity(expected: number): coreV1.PodAntiAffinity {
   return leave(object);
 }
 
-function encodePodAntiAffinity(field: number, value: unknown): number {
+export function encodePodAntiAffinity(field: number, value: unknown): number {
   const object = open<coreV1.PodAntiAffinity>(field, value);
   return close(
     object,
@@ -1714,7 +1766,7 @@ function encodePodAntiAffinity(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceQuotaStatus(expected: number): coreV1.ResourceQuotaStatus {
+export function decodeResourceQuotaStatus(expected: number): coreV1.ResourceQuotaStatus {
   const object = {} as coreV1.ResourceQuotaStatus;
   enter(expected, "rr");
   if (tag === 10) object.hard = readMap(readQuantity);
@@ -1722,7 +1774,7 @@ function decodeResourceQuotaStatus(expected: number): coreV1.ResourceQuotaStatus
   return leave(object);
 }
 
-function encodeResourceQuotaStatus(field: number, value: unknown): number {
+export function encodeResourceQuotaStatus(field: number, value: unknown): number {
   const object = open<coreV1.ResourceQuotaStatus>(field, value);
   return close(
     object,
@@ -1731,7 +1783,7 @@ function encodeResourceQuotaStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeResourceRequirements(expected: number): coreV1.VolumeResourceRequirements {
+export function decodeVolumeResourceRequirements(expected: number): coreV1.VolumeResourceRequirements {
   const object = {} as coreV1.VolumeResourceRequirements;
   enter(expected, "rr");
   if (tag === 10) object.limits = readMap(readQuantity);
@@ -1739,7 +1791,7 @@ function decodeVolumeResourceRequirements(expected: number): coreV1.VolumeResour
   return leave(object);
 }
 
-function encodeVolumeResourceRequirements(field: number, value: unknown): number {
+export function encodeVolumeResourceRequirements(field: number, value: unknown): number {
   const object = open<coreV1.VolumeResourceRequirements>(field, value);
   return close(
     object,
@@ -1748,7 +1800,7 @@ function encodeVolumeResourceRequirements(field: number, value: unknown): number
   );
 }
 
-function decodeResourceQuotaSpec(expected: number): coreV1.ResourceQuotaSpec {
+export function decodeResourceQuotaSpec(expected: number): coreV1.ResourceQuotaSpec {
   const object = {} as coreV1.ResourceQuotaSpec;
   enter(expected, "rrm");
   if (tag === 10) object.hard = readMap(readQuantity);
@@ -1757,7 +1809,7 @@ function decodeResourceQuotaSpec(expected: number): coreV1.ResourceQuotaSpec {
   return leave(object);
 }
 
-function encodeResourceQuotaSpec(field: number, value: unknown): number {
+export function encodeResourceQuotaSpec(field: number, value: unknown): number {
   const object = open<coreV1.ResourceQuotaSpec>(field, value);
   return close(
     object,
@@ -1767,7 +1819,7 @@ function encodeResourceQuotaSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeEndpointSubset(expected: number): coreV1.EndpointSubset {
+export function decodeEndpointSubset(expected: number): coreV1.EndpointSubset {
   const object = {} as coreV1.EndpointSubset;
   enter(expected, "rrr");
   if (tag === 10) object.addresses = readList(decodeEndpointAddress);
@@ -1776,7 +1828,7 @@ function decodeEndpointSubset(expected: number): coreV1.EndpointSubset {
   return leave(object);
 }
 
-function encodeEndpointSubset(field: number, value: unknown): number {
+export function encodeEndpointSubset(field: number, value: unknown): number {
   const object = open<coreV1.EndpointSubset>(field, value);
   return close(
     object,
@@ -1786,7 +1838,7 @@ function encodeEndpointSubset(field: number, value: unknown): number {
   );
 }
 
-function decodePodDNSConfig(expected: number): coreV1.PodDNSConfig {
+export function decodePodDNSConfig(expected: number): coreV1.PodDNSConfig {
   const object = {} as coreV1.PodDNSConfig;
   enter(expected, "rrr");
   if (tag === 10) object.nameservers = readList(readString);
@@ -1795,7 +1847,7 @@ function decodePodDNSConfig(expected: number): coreV1.PodDNSConfig {
   return leave(object);
 }
 
-function encodePodDNSConfig(field: number, value: unknown): number {
+export function encodePodDNSConfig(field: number, value: unknown): number {
   const object = open<coreV1.PodDNSConfig>(field, value);
   return close(
     object,
@@ -1805,7 +1857,7 @@ function encodePodDNSConfig(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceRequirements(expected: number): coreV1.ResourceRequirements {
+export function decodeResourceRequirements(expected: number): coreV1.ResourceRequirements {
   const object = {} as coreV1.ResourceRequirements;
   enter(expected, "rrr");
   if (tag === 10) object.limits = readMap(readQuantity);
@@ -1814,7 +1866,7 @@ function decodeResourceRequirements(expected: number): coreV1.ResourceRequiremen
   return leave(object);
 }
 
-function encodeResourceRequirements(field: number, value: unknown): number {
+export function encodeResourceRequirements(field: number, value: unknown): number {
   const object = open<coreV1.ResourceRequirements>(field, value);
   return close(
     object,
@@ -1824,7 +1876,7 @@ function encodeResourceRequirements(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeStatus(expected: number): coreV1.NodeStatus {
+export function decodeNodeStatus(expected: number): coreV1.NodeStatus {
   const object = {} as coreV1.NodeStatus;
   let value;
   enter(expected, "rrsrrmmrrrmrmr");
@@ -1845,7 +1897,7 @@ function decodeNodeStatus(expected: number): coreV1.NodeStatus {
   return leave(object);
 }
 
-function encodeNodeStatus(field: number, value: unknown): number {
+export function encodeNodeStatus(field: number, value: unknown): number {
   const object = open<coreV1.NodeStatus>(field, value);
   return close(
     object,
@@ -1866,7 +1918,7 @@ function encodeNodeStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeServiceSpec(expected: number): coreV1.ServiceSpec {
+export function decodeServiceSpec(expected: number): coreV1.ServiceSpec {
   const object = {} as coreV1.ServiceSpec;
   let value;
   enter(expected, "rrssr.ssrssvvm..srrvsss");
@@ -1893,7 +1945,7 @@ function decodeServiceSpec(expected: number): coreV1.ServiceSpec {
   return leave(object);
 }
 
-function encodeServiceSpec(field: number, value: unknown): number {
+export function encodeServiceSpec(field: number, value: unknown): number {
   const object = open<coreV1.ServiceSpec>(field, value);
   return close(
     object,
@@ -1920,7 +1972,7 @@ function encodeServiceSpec(field: number, value: unknown): number {
   );
 }
 
-function decodePodSpec(expected: number): coreV1.PodSpec {
+export function decodePodSpec(expected: number): coreV1.PodSpec {
   const object = {} as coreV1.PodSpec;
   let value;
   enter(expected, "rrsvvsrsssvvvmrssmsrvrrsvmvrsvsrrrvmvrrms.m");
@@ -1969,7 +2021,7 @@ function decodePodSpec(expected: number): coreV1.PodSpec {
   return leave(object);
 }
 
-function encodePodSpec(field: number, value: unknown): number {
+export function encodePodSpec(field: number, value: unknown): number {
   const object = open<coreV1.PodSpec>(field, value);
   return close(
     object,
@@ -2018,7 +2070,7 @@ function encodePodSpec(field: number, value: unknown): number {
   );
 }
 
-function decodePodExtendedResourceClaimStatus(expected: number): coreV1.PodExtendedResourceClaimStatus {
+export function decodePodExtendedResourceClaimStatus(expected: number): coreV1.PodExtendedResourceClaimStatus {
   const object = {} as coreV1.PodExtendedResourceClaimStatus;
   enter(expected, "rs");
   object.requestMappings = tag === 10 ? readList(decodeContainerExtendedResourceRequest) : null;
@@ -2026,7 +2078,7 @@ function decodePodExtendedResourceClaimStatus(expected: number): coreV1.PodExten
   return leave(object);
 }
 
-function encodePodExtendedResourceClaimStatus(field: number, value: unknown): number {
+export function encodePodExtendedResourceClaimStatus(field: number, value: unknown): number {
   const object = open<coreV1.PodExtendedResourceClaimStatus>(field, value);
   return close(
     object,
@@ -2035,7 +2087,7 @@ function encodePodExtendedResourceClaimStatus(field: number, value: unknown): nu
   );
 }
 
-function decodeCephFSPersistentVolumeSource(expected: number): coreV1.CephFSPersistentVolumeSource {
+export function decodeCephFSPersistentVolumeSource(expected: number): coreV1.CephFSPersistentVolumeSource {
   const object = {} as coreV1.CephFSPersistentVolumeSource;
   let value;
   enter(expected, "rsssmv");
@@ -2048,7 +2100,7 @@ function decodeCephFSPersistentVolumeSource(expected: number): coreV1.CephFSPers
   return leave(object);
 }
 
-function encodeCephFSPersistentVolumeSource(field: number, value: unknown): number {
+export function encodeCephFSPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CephFSPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -2061,7 +2113,7 @@ function encodeCephFSPersistentVolumeSource(field: number, value: unknown): numb
   );
 }
 
-function decodeCephFSVolumeSource(expected: number): coreV1.CephFSVolumeSource {
+export function decodeCephFSVolumeSource(expected: number): coreV1.CephFSVolumeSource {
   const object = {} as coreV1.CephFSVolumeSource;
   let value;
   enter(expected, "rsssmv");
@@ -2074,7 +2126,7 @@ function decodeCephFSVolumeSource(expected: number): coreV1.CephFSVolumeSource {
   return leave(object);
 }
 
-function encodeCephFSVolumeSource(field: number, value: unknown): number {
+export function encodeCephFSVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CephFSVolumeSource>(field, value);
   return close(
     object,
@@ -2087,7 +2139,7 @@ function encodeCephFSVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeRBDPersistentVolumeSource(expected: number): coreV1.RBDPersistentVolumeSource {
+export function decodeRBDPersistentVolumeSource(expected: number): coreV1.RBDPersistentVolumeSource {
   const object = {} as coreV1.RBDPersistentVolumeSource;
   let value;
   enter(expected, "rsssssmv");
@@ -2102,7 +2154,7 @@ function decodeRBDPersistentVolumeSource(expected: number): coreV1.RBDPersistent
   return leave(object);
 }
 
-function encodeRBDPersistentVolumeSource(field: number, value: unknown): number {
+export function encodeRBDPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.RBDPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -2117,7 +2169,7 @@ function encodeRBDPersistentVolumeSource(field: number, value: unknown): number 
   );
 }
 
-function decodeRBDVolumeSource(expected: number): coreV1.RBDVolumeSource {
+export function decodeRBDVolumeSource(expected: number): coreV1.RBDVolumeSource {
   const object = {} as coreV1.RBDVolumeSource;
   let value;
   enter(expected, "rsssssmv");
@@ -2132,7 +2184,7 @@ function decodeRBDVolumeSource(expected: number): coreV1.RBDVolumeSource {
   return leave(object);
 }
 
-function encodeRBDVolumeSource(field: number, value: unknown): number {
+export function encodeRBDVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.RBDVolumeSource>(field, value);
   return close(
     object,
@@ -2147,7 +2199,7 @@ function encodeRBDVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerImage(expected: number): coreV1.ContainerImage {
+export function decodeContainerImage(expected: number): coreV1.ContainerImage {
   const object = {} as coreV1.ContainerImage;
   let value;
   enter(expected, "rv");
@@ -2156,7 +2208,7 @@ function decodeContainerImage(expected: number): coreV1.ContainerImage {
   return leave(object);
 }
 
-function encodeContainerImage(field: number, value: unknown): number {
+export function encodeContainerImage(field: number, value: unknown): number {
   const object = open<coreV1.ContainerImage>(field, value);
   return close(
     object,
@@ -2165,7 +2217,7 @@ function encodeContainerImage(field: number, value: unknown): number {
   );
 }
 
-function decodeDownwardAPIVolumeSource(expected: number): coreV1.DownwardAPIVolumeSource {
+export function decodeDownwardAPIVolumeSource(expected: number): coreV1.DownwardAPIVolumeSource {
   const object = {} as coreV1.DownwardAPIVolumeSource;
   enter(expected, "rv");
   if (tag === 10) object.items = readList(decodeDownwardAPIVolumeFile);
@@ -2173,7 +2225,7 @@ function decodeDownwardAPIVolumeSource(expected: number): coreV1.DownwardAPIVolu
   return leave(object);
 }
 
-function encodeDownwardAPIVolumeSource(field: number, value: unknown): number {
+export function encodeDownwardAPIVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.DownwardAPIVolumeSource>(field, value);
   return close(
     object,
@@ -2182,7 +2234,7 @@ function encodeDownwardAPIVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeProjectedVolumeSource(expected: number): coreV1.ProjectedVolumeSource {
+export function decodeProjectedVolumeSource(expected: number): coreV1.ProjectedVolumeSource {
   const object = {} as coreV1.ProjectedVolumeSource;
   enter(expected, "rv");
   object.sources = tag === 10 ? readList(decodeVolumeProjection) : null;
@@ -2190,7 +2242,7 @@ function decodeProjectedVolumeSource(expected: number): coreV1.ProjectedVolumeSo
   return leave(object);
 }
 
-function encodeProjectedVolumeSource(field: number, value: unknown): number {
+export function encodeProjectedVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ProjectedVolumeSource>(field, value);
   return close(
     object,
@@ -2199,7 +2251,7 @@ function encodeProjectedVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeFCVolumeSource(expected: number): coreV1.FCVolumeSource {
+export function decodeFCVolumeSource(expected: number): coreV1.FCVolumeSource {
   const object = {} as coreV1.FCVolumeSource;
   let value;
   enter(expected, "rvsvr");
@@ -2211,7 +2263,7 @@ function decodeFCVolumeSource(expected: number): coreV1.FCVolumeSource {
   return leave(object);
 }
 
-function encodeFCVolumeSource(field: number, value: unknown): number {
+export function encodeFCVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.FCVolumeSource>(field, value);
   return close(
     object,
@@ -2223,14 +2275,14 @@ function encodeFCVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerStateRunning(expected: number): coreV1.ContainerStateRunning {
+export function decodeContainerStateRunning(expected: number): coreV1.ContainerStateRunning {
   const object = {} as coreV1.ContainerStateRunning;
   enter(expected, "s");
   object.startedAt = readTime(10);
   return leave(object);
 }
 
-function encodeContainerStateRunning(field: number, value: unknown): number {
+export function encodeContainerStateRunning(field: number, value: unknown): number {
   const object = open<coreV1.ContainerStateRunning>(field, value);
   return close(
     object,
@@ -2238,14 +2290,14 @@ function encodeContainerStateRunning(field: number, value: unknown): number {
   );
 }
 
-function decodeHostIP(expected: number): coreV1.HostIP {
+export function decodeHostIP(expected: number): coreV1.HostIP {
   const object = {} as coreV1.HostIP;
   enter(expected, "s");
   object.ip = readString(10);
   return leave(object);
 }
 
-function encodeHostIP(field: number, value: unknown): number {
+export function encodeHostIP(field: number, value: unknown): number {
   const object = open<coreV1.HostIP>(field, value);
   return close(
     object,
@@ -2253,7 +2305,7 @@ function encodeHostIP(field: number, value: unknown): number {
   );
 }
 
-function decodeImageVolumeStatus(expected: number): coreV1.ImageVolumeStatus {
+export function decodeImageVolumeStatus(expected: number): coreV1.ImageVolumeStatus {
   const object = {} as coreV1.ImageVolumeStatus;
   let value;
   enter(expected, "s");
@@ -2261,7 +2313,7 @@ function decodeImageVolumeStatus(expected: number): coreV1.ImageVolumeStatus {
   return leave(object);
 }
 
-function encodeImageVolumeStatus(field: number, value: unknown): number {
+export function encodeImageVolumeStatus(field: number, value: unknown): number {
   const object = open<coreV1.ImageVolumeStatus>(field, value);
   return close(
     object,
@@ -2269,14 +2321,14 @@ function encodeImageVolumeStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeLocalObjectReference(expected: number, object = {} as coreV1.LocalObjectReference, unknownKey?: string): coreV1.LocalObjectReference {
+export function decodeLocalObjectReference(expected: number, object = {} as coreV1.LocalObjectReference, unknownKey?: string): coreV1.LocalObjectReference {
   let value;
   enter(expected, "s");
   if ((value = readString(10))) object.name = value;
   return leave(object, unknownKey);
 }
 
-function encodeLocalObjectReference(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+export function encodeLocalObjectReference(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<coreV1.LocalObjectReference>(field, value);
   return close(
     object,
@@ -2301,14 +2353,14 @@ export function encodeNodeProxyOptions(field: number, value: unknown): number {
   );
 }
 
-function decodePodIP(expected: number): coreV1.PodIP {
+export function decodePodIP(expected: number): coreV1.PodIP {
   const object = {} as coreV1.PodIP;
   enter(expected, "s");
   object.ip = readString(10);
   return leave(object);
 }
 
-function encodePodIP(field: number, value: unknown): number {
+export function encodePodIP(field: number, value: unknown): number {
   const object = open<coreV1.PodIP>(field, value);
   return close(
     object,
@@ -2316,14 +2368,14 @@ function encodePodIP(field: number, value: unknown): number {
   );
 }
 
-function decodePodOS(expected: number): coreV1.PodOS {
+export function decodePodOS(expected: number): coreV1.PodOS {
   const object = {} as coreV1.PodOS;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-function encodePodOS(field: number, value: unknown): number {
+export function encodePodOS(field: number, value: unknown): number {
   const object = open<coreV1.PodOS>(field, value);
   return close(
     object,
@@ -2347,14 +2399,14 @@ export function encodePodProxyOptions(field: number, value: unknown): number {
   );
 }
 
-function decodePodReadinessGate(expected: number): coreV1.PodReadinessGate {
+export function decodePodReadinessGate(expected: number): coreV1.PodReadinessGate {
   const object = {} as coreV1.PodReadinessGate;
   enter(expected, "s");
   object.conditionType = readString(10);
   return leave(object);
 }
 
-function encodePodReadinessGate(field: number, value: unknown): number {
+export function encodePodReadinessGate(field: number, value: unknown): number {
   const object = open<coreV1.PodReadinessGate>(field, value);
   return close(
     object,
@@ -2362,14 +2414,14 @@ function encodePodReadinessGate(field: number, value: unknown): number {
   );
 }
 
-function decodePodSchedulingGate(expected: number): coreV1.PodSchedulingGate {
+export function decodePodSchedulingGate(expected: number): coreV1.PodSchedulingGate {
   const object = {} as coreV1.PodSchedulingGate;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-function encodePodSchedulingGate(field: number, value: unknown): number {
+export function encodePodSchedulingGate(field: number, value: unknown): number {
   const object = open<coreV1.PodSchedulingGate>(field, value);
   return close(
     object,
@@ -2377,18 +2429,33 @@ function encodePodSchedulingGate(field: number, value: unknown): number {
   );
 }
 
-function decodePodSchedulingGroup(expected: number): coreV1.PodSchedulingGroup {
+export function decodePodSchedulingGroup(expected: number): coreV1.PodSchedulingGroup {
   const object = {} as coreV1.PodSchedulingGroup;
   enter(expected, "s");
   if (tag === 10) object.podGroupName = readString(tag);
   return leave(object);
 }
 
-function encodePodSchedulingGroup(field: number, value: unknown): number {
+export function encodePodSchedulingGroup(field: number, value: unknown): number {
   const object = open<coreV1.PodSchedulingGroup>(field, value);
   return close(
     object,
     writeOptional(1, object.podGroupName, writeString),
+  );
+}
+
+export function decodePreconditions(expected: number): coreV1.Preconditions {
+  const object = {} as coreV1.Preconditions;
+  enter(expected, "s");
+  if (tag === 10) object.uid = readString(tag);
+  return leave(object);
+}
+
+export function encodePreconditions(field: number, value: unknown): number {
+  const object = open<coreV1.Preconditions>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.uid, writeString),
   );
 }
 
@@ -2408,7 +2475,7 @@ export function encodeServiceProxyOptions(field: number, value: unknown): number
   );
 }
 
-function decodePodResourceClaim(expected: number): coreV1.PodResourceClaim {
+export function decodePodResourceClaim(expected: number): coreV1.PodResourceClaim {
   const object = {} as coreV1.PodResourceClaim;
   enter(expected, "s.ss");
   object.name = readString(10);
@@ -2417,7 +2484,7 @@ function decodePodResourceClaim(expected: number): coreV1.PodResourceClaim {
   return leave(object);
 }
 
-function encodePodResourceClaim(field: number, value: unknown): number {
+export function encodePodResourceClaim(field: number, value: unknown): number {
   const object = open<coreV1.PodResourceClaim>(field, value);
   return close(
     object,
@@ -2427,7 +2494,7 @@ function encodePodResourceClaim(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerRestartRule(expected: number): coreV1.ContainerRestartRule {
+export function decodeContainerRestartRule(expected: number): coreV1.ContainerRestartRule {
   const object = {} as coreV1.ContainerRestartRule;
   let value;
   enter(expected, "sm");
@@ -2436,7 +2503,7 @@ function decodeContainerRestartRule(expected: number): coreV1.ContainerRestartRu
   return leave(object);
 }
 
-function encodeContainerRestartRule(field: number, value: unknown): number {
+export function encodeContainerRestartRule(field: number, value: unknown): number {
   const object = open<coreV1.ContainerRestartRule>(field, value);
   return close(
     object,
@@ -2445,7 +2512,7 @@ function encodeContainerRestartRule(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeRuntimeHandler(expected: number): coreV1.NodeRuntimeHandler {
+export function decodeNodeRuntimeHandler(expected: number): coreV1.NodeRuntimeHandler {
   const object = {} as coreV1.NodeRuntimeHandler;
   enter(expected, "sm");
   object.name = readString(10);
@@ -2453,7 +2520,7 @@ function decodeNodeRuntimeHandler(expected: number): coreV1.NodeRuntimeHandler {
   return leave(object);
 }
 
-function encodeNodeRuntimeHandler(field: number, value: unknown): number {
+export function encodeNodeRuntimeHandler(field: number, value: unknown): number {
   const object = open<coreV1.NodeRuntimeHandler>(field, value);
   return close(
     object,
@@ -2462,7 +2529,7 @@ function encodeNodeRuntimeHandler(field: number, value: unknown): number {
   );
 }
 
-function decodeVolume(expected: number): coreV1.Volume {
+export function decodeVolume(expected: number): coreV1.Volume {
   const object = {} as coreV1.Volume;
   enter(expected, "sm");
   object.name = readString(10);
@@ -2470,7 +2537,7 @@ function decodeVolume(expected: number): coreV1.Volume {
   return leave(object);
 }
 
-function encodeVolume(field: number, value: unknown): number {
+export function encodeVolume(field: number, value: unknown): number {
   const object = open<coreV1.Volume>(field, value);
   return close(
     object,
@@ -2479,7 +2546,7 @@ function encodeVolume(field: number, value: unknown): number {
   );
 }
 
-function decodeEnvFromSource(expected: number): coreV1.EnvFromSource {
+export function decodeEnvFromSource(expected: number): coreV1.EnvFromSource {
   const object = {} as coreV1.EnvFromSource;
   let value;
   enter(expected, "smm");
@@ -2489,7 +2556,7 @@ function decodeEnvFromSource(expected: number): coreV1.EnvFromSource {
   return leave(object);
 }
 
-function encodeEnvFromSource(field: number, value: unknown): number {
+export function encodeEnvFromSource(field: number, value: unknown): number {
   const object = open<coreV1.EnvFromSource>(field, value);
   return close(
     object,
@@ -2499,7 +2566,7 @@ function encodeEnvFromSource(field: number, value: unknown): number {
   );
 }
 
-function decodeDownwardAPIVolumeFile(expected: number): coreV1.DownwardAPIVolumeFile {
+export function decodeDownwardAPIVolumeFile(expected: number): coreV1.DownwardAPIVolumeFile {
   const object = {} as coreV1.DownwardAPIVolumeFile;
   enter(expected, "smmv");
   object.path = readString(10);
@@ -2509,7 +2576,7 @@ function decodeDownwardAPIVolumeFile(expected: number): coreV1.DownwardAPIVolume
   return leave(object);
 }
 
-function encodeDownwardAPIVolumeFile(field: number, value: unknown): number {
+export function encodeDownwardAPIVolumeFile(field: number, value: unknown): number {
   const object = open<coreV1.DownwardAPIVolumeFile>(field, value);
   return close(
     object,
@@ -2520,7 +2587,7 @@ function encodeDownwardAPIVolumeFile(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerStatus(expected: number): coreV1.ContainerStatus {
+export function decodeContainerStatus(expected: number): coreV1.ContainerStatus {
   const object = {} as coreV1.ContainerStatus;
   let value;
   enter(expected, "smmvvsssvrmrmrs");
@@ -2542,7 +2609,7 @@ function decodeContainerStatus(expected: number): coreV1.ContainerStatus {
   return leave(object);
 }
 
-function encodeContainerStatus(field: number, value: unknown): number {
+export function encodeContainerStatus(field: number, value: unknown): number {
   const object = open<coreV1.ContainerStatus>(field, value);
   return close(
     object,
@@ -2564,7 +2631,7 @@ function encodeContainerStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeEndpointAddress(expected: number): coreV1.EndpointAddress {
+export function decodeEndpointAddress(expected: number): coreV1.EndpointAddress {
   const object = {} as coreV1.EndpointAddress;
   let value;
   enter(expected, "smss");
@@ -2575,7 +2642,7 @@ function decodeEndpointAddress(expected: number): coreV1.EndpointAddress {
   return leave(object);
 }
 
-function encodeEndpointAddress(field: number, value: unknown): number {
+export function encodeEndpointAddress(field: number, value: unknown): number {
   const object = open<coreV1.EndpointAddress>(field, value);
   return close(
     object,
@@ -2586,7 +2653,7 @@ function encodeEndpointAddress(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerRestartRuleOnExitCodes(expected: number): coreV1.ContainerRestartRuleOnExitCodes {
+export function decodeContainerRestartRuleOnExitCodes(expected: number): coreV1.ContainerRestartRuleOnExitCodes {
   const object = {} as coreV1.ContainerRestartRuleOnExitCodes;
   let value;
   enter(expected, "sp");
@@ -2595,7 +2662,7 @@ function decodeContainerRestartRuleOnExitCodes(expected: number): coreV1.Contain
   return leave(object);
 }
 
-function encodeContainerRestartRuleOnExitCodes(field: number, value: unknown): number {
+export function encodeContainerRestartRuleOnExitCodes(field: number, value: unknown): number {
   const object = open<coreV1.ContainerRestartRuleOnExitCodes>(field, value);
   return close(
     object,
@@ -2604,7 +2671,7 @@ function encodeContainerRestartRuleOnExitCodes(field: number, value: unknown): n
   );
 }
 
-function decodeHostAlias(expected: number): coreV1.HostAlias {
+export function decodeHostAlias(expected: number): coreV1.HostAlias {
   const object = {} as coreV1.HostAlias;
   enter(expected, "sr");
   object.ip = readString(10);
@@ -2612,7 +2679,7 @@ function decodeHostAlias(expected: number): coreV1.HostAlias {
   return leave(object);
 }
 
-function encodeHostAlias(field: number, value: unknown): number {
+export function encodeHostAlias(field: number, value: unknown): number {
   const object = open<coreV1.HostAlias>(field, value);
   return close(
     object,
@@ -2621,7 +2688,7 @@ function encodeHostAlias(field: number, value: unknown): number {
   );
 }
 
-function decodeNamespaceStatus(expected: number): coreV1.NamespaceStatus {
+export function decodeNamespaceStatus(expected: number): coreV1.NamespaceStatus {
   const object = {} as coreV1.NamespaceStatus;
   let value;
   enter(expected, "sr");
@@ -2630,7 +2697,7 @@ function decodeNamespaceStatus(expected: number): coreV1.NamespaceStatus {
   return leave(object);
 }
 
-function encodeNamespaceStatus(field: number, value: unknown): number {
+export function encodeNamespaceStatus(field: number, value: unknown): number {
   const object = open<coreV1.NamespaceStatus>(field, value);
   return close(
     object,
@@ -2639,7 +2706,7 @@ function encodeNamespaceStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceStatus(expected: number): coreV1.ResourceStatus {
+export function decodeResourceStatus(expected: number): coreV1.ResourceStatus {
   const object = {} as coreV1.ResourceStatus;
   enter(expected, "sr");
   object.name = readString(10);
@@ -2647,7 +2714,7 @@ function decodeResourceStatus(expected: number): coreV1.ResourceStatus {
   return leave(object);
 }
 
-function encodeResourceStatus(field: number, value: unknown): number {
+export function encodeResourceStatus(field: number, value: unknown): number {
   const object = open<coreV1.ResourceStatus>(field, value);
   return close(
     object,
@@ -2656,7 +2723,7 @@ function encodeResourceStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeTopologySelectorLabelRequirement(expected: number): coreV1.TopologySelectorLabelRequirement {
+export function decodeTopologySelectorLabelRequirement(expected: number): coreV1.TopologySelectorLabelRequirement {
   const object = {} as coreV1.TopologySelectorLabelRequirement;
   enter(expected, "sr");
   object.key = readString(10);
@@ -2664,7 +2731,7 @@ function decodeTopologySelectorLabelRequirement(expected: number): coreV1.Topolo
   return leave(object);
 }
 
-function encodeTopologySelectorLabelRequirement(field: number, value: unknown): number {
+export function encodeTopologySelectorLabelRequirement(field: number, value: unknown): number {
   const object = open<coreV1.TopologySelectorLabelRequirement>(field, value);
   return close(
     object,
@@ -2673,7 +2740,7 @@ function encodeTopologySelectorLabelRequirement(field: number, value: unknown): 
   );
 }
 
-function decodeNodeAllocatableResourceClaimStatus(expected: number): coreV1.NodeAllocatableResourceClaimStatus {
+export function decodeNodeAllocatableResourceClaimStatus(expected: number): coreV1.NodeAllocatableResourceClaimStatus {
   const object = {} as coreV1.NodeAllocatableResourceClaimStatus;
   enter(expected, "srr");
   object.resourceClaimName = readString(10);
@@ -2682,7 +2749,7 @@ function decodeNodeAllocatableResourceClaimStatus(expected: number): coreV1.Node
   return leave(object);
 }
 
-function encodeNodeAllocatableResourceClaimStatus(field: number, value: unknown): number {
+export function encodeNodeAllocatableResourceClaimStatus(field: number, value: unknown): number {
   const object = open<coreV1.NodeAllocatableResourceClaimStatus>(field, value);
   return close(
     object,
@@ -2692,7 +2759,7 @@ function encodeNodeAllocatableResourceClaimStatus(field: number, value: unknown)
   );
 }
 
-function decodePersistentVolumeClaimStatus(expected: number): coreV1.PersistentVolumeClaimStatus {
+export function decodePersistentVolumeClaimStatus(expected: number): coreV1.PersistentVolumeClaimStatus {
   const object = {} as coreV1.PersistentVolumeClaimStatus;
   let value;
   enter(expected, "srrrr.rsm");
@@ -2707,7 +2774,7 @@ function decodePersistentVolumeClaimStatus(expected: number): coreV1.PersistentV
   return leave(object);
 }
 
-function encodePersistentVolumeClaimStatus(field: number, value: unknown): number {
+export function encodePersistentVolumeClaimStatus(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeClaimStatus>(field, value);
   return close(
     object,
@@ -2722,7 +2789,7 @@ function encodePersistentVolumeClaimStatus(field: number, value: unknown): numbe
   );
 }
 
-function decodeLimitRangeItem(expected: number): coreV1.LimitRangeItem {
+export function decodeLimitRangeItem(expected: number): coreV1.LimitRangeItem {
   const object = {} as coreV1.LimitRangeItem;
   enter(expected, "srrrrr");
   object.type = readString(10);
@@ -2734,7 +2801,7 @@ function decodeLimitRangeItem(expected: number): coreV1.LimitRangeItem {
   return leave(object);
 }
 
-function encodeLimitRangeItem(field: number, value: unknown): number {
+export function encodeLimitRangeItem(field: number, value: unknown): number {
   const object = open<coreV1.LimitRangeItem>(field, value);
   return close(
     object,
@@ -2747,7 +2814,7 @@ function encodeLimitRangeItem(field: number, value: unknown): number {
   );
 }
 
-function decodePodStatus(expected: number): coreV1.PodStatus {
+export function decodePodStatus(expected: number): coreV1.PodStatus {
   const object = {} as coreV1.PodStatus;
   let value;
   enter(expected, "srsssssrsrsrrsrrvmrmr");
@@ -2775,7 +2842,7 @@ function decodePodStatus(expected: number): coreV1.PodStatus {
   return leave(object);
 }
 
-function encodePodStatus(field: number, value: unknown): number {
+export function encodePodStatus(field: number, value: unknown): number {
   const object = open<coreV1.PodStatus>(field, value);
   return close(
     object,
@@ -2803,7 +2870,7 @@ function encodePodStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeSecretVolumeSource(expected: number): coreV1.SecretVolumeSource {
+export function decodeSecretVolumeSource(expected: number): coreV1.SecretVolumeSource {
   const object = {} as coreV1.SecretVolumeSource;
   let value;
   enter(expected, "srvv");
@@ -2814,7 +2881,7 @@ function decodeSecretVolumeSource(expected: number): coreV1.SecretVolumeSource {
   return leave(object);
 }
 
-function encodeSecretVolumeSource(field: number, value: unknown): number {
+export function encodeSecretVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.SecretVolumeSource>(field, value);
   return close(
     object,
@@ -2825,7 +2892,7 @@ function encodeSecretVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeAppArmorProfile(expected: number): coreV1.AppArmorProfile {
+export function decodeAppArmorProfile(expected: number): coreV1.AppArmorProfile {
   const object = {} as coreV1.AppArmorProfile;
   enter(expected, "ss");
   object.type = readString(10);
@@ -2833,7 +2900,7 @@ function decodeAppArmorProfile(expected: number): coreV1.AppArmorProfile {
   return leave(object);
 }
 
-function encodeAppArmorProfile(field: number, value: unknown): number {
+export function encodeAppArmorProfile(field: number, value: unknown): number {
   const object = open<coreV1.AppArmorProfile>(field, value);
   return close(
     object,
@@ -2842,7 +2909,7 @@ function encodeAppArmorProfile(field: number, value: unknown): number {
   );
 }
 
-function decodeAttachedVolume(expected: number): coreV1.AttachedVolume {
+export function decodeAttachedVolume(expected: number): coreV1.AttachedVolume {
   const object = {} as coreV1.AttachedVolume;
   enter(expected, "ss");
   object.name = readString(10);
@@ -2850,7 +2917,7 @@ function decodeAttachedVolume(expected: number): coreV1.AttachedVolume {
   return leave(object);
 }
 
-function encodeAttachedVolume(field: number, value: unknown): number {
+export function encodeAttachedVolume(field: number, value: unknown): number {
   const object = open<coreV1.AttachedVolume>(field, value);
   return close(
     object,
@@ -2859,7 +2926,7 @@ function encodeAttachedVolume(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerResizePolicy(expected: number): coreV1.ContainerResizePolicy {
+export function decodeContainerResizePolicy(expected: number): coreV1.ContainerResizePolicy {
   const object = {} as coreV1.ContainerResizePolicy;
   enter(expected, "ss");
   object.resourceName = readString(10);
@@ -2867,7 +2934,7 @@ function decodeContainerResizePolicy(expected: number): coreV1.ContainerResizePo
   return leave(object);
 }
 
-function encodeContainerResizePolicy(field: number, value: unknown): number {
+export function encodeContainerResizePolicy(field: number, value: unknown): number {
   const object = open<coreV1.ContainerResizePolicy>(field, value);
   return close(
     object,
@@ -2876,7 +2943,7 @@ function encodeContainerResizePolicy(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerStateWaiting(expected: number): coreV1.ContainerStateWaiting {
+export function decodeContainerStateWaiting(expected: number): coreV1.ContainerStateWaiting {
   const object = {} as coreV1.ContainerStateWaiting;
   let value;
   enter(expected, "ss");
@@ -2885,7 +2952,7 @@ function decodeContainerStateWaiting(expected: number): coreV1.ContainerStateWai
   return leave(object);
 }
 
-function encodeContainerStateWaiting(field: number, value: unknown): number {
+export function encodeContainerStateWaiting(field: number, value: unknown): number {
   const object = open<coreV1.ContainerStateWaiting>(field, value);
   return close(
     object,
@@ -2894,7 +2961,7 @@ function encodeContainerStateWaiting(field: number, value: unknown): number {
   );
 }
 
-function decodeEmptyDirVolumeSource(expected: number): coreV1.EmptyDirVolumeSource {
+export function decodeEmptyDirVolumeSource(expected: number): coreV1.EmptyDirVolumeSource {
   const object = {} as coreV1.EmptyDirVolumeSource;
   let value;
   enter(expected, "ss");
@@ -2903,7 +2970,7 @@ function decodeEmptyDirVolumeSource(expected: number): coreV1.EmptyDirVolumeSour
   return leave(object);
 }
 
-function encodeEmptyDirVolumeSource(field: number, value: unknown): number {
+export function encodeEmptyDirVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.EmptyDirVolumeSource>(field, value);
   return close(
     object,
@@ -2930,7 +2997,7 @@ export function encodeEventSource(field: number, value: unknown): number {
   );
 }
 
-function decodeFlockerVolumeSource(expected: number): coreV1.FlockerVolumeSource {
+export function decodeFlockerVolumeSource(expected: number): coreV1.FlockerVolumeSource {
   const object = {} as coreV1.FlockerVolumeSource;
   let value;
   enter(expected, "ss");
@@ -2939,7 +3006,7 @@ function decodeFlockerVolumeSource(expected: number): coreV1.FlockerVolumeSource
   return leave(object);
 }
 
-function encodeFlockerVolumeSource(field: number, value: unknown): number {
+export function encodeFlockerVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.FlockerVolumeSource>(field, value);
   return close(
     object,
@@ -2948,7 +3015,7 @@ function encodeFlockerVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeHTTPHeader(expected: number): coreV1.HTTPHeader {
+export function decodeHTTPHeader(expected: number): coreV1.HTTPHeader {
   const object = {} as coreV1.HTTPHeader;
   enter(expected, "ss");
   object.name = readString(10);
@@ -2956,7 +3023,7 @@ function decodeHTTPHeader(expected: number): coreV1.HTTPHeader {
   return leave(object);
 }
 
-function encodeHTTPHeader(field: number, value: unknown): number {
+export function encodeHTTPHeader(field: number, value: unknown): number {
   const object = open<coreV1.HTTPHeader>(field, value);
   return close(
     object,
@@ -2965,7 +3032,7 @@ function encodeHTTPHeader(field: number, value: unknown): number {
   );
 }
 
-function decodeHostPathVolumeSource(expected: number): coreV1.HostPathVolumeSource {
+export function decodeHostPathVolumeSource(expected: number): coreV1.HostPathVolumeSource {
   const object = {} as coreV1.HostPathVolumeSource;
   enter(expected, "ss");
   object.path = readString(10);
@@ -2973,7 +3040,7 @@ function decodeHostPathVolumeSource(expected: number): coreV1.HostPathVolumeSour
   return leave(object);
 }
 
-function encodeHostPathVolumeSource(field: number, value: unknown): number {
+export function encodeHostPathVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.HostPathVolumeSource>(field, value);
   return close(
     object,
@@ -2982,7 +3049,7 @@ function encodeHostPathVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeImageVolumeSource(expected: number): coreV1.ImageVolumeSource {
+export function decodeImageVolumeSource(expected: number): coreV1.ImageVolumeSource {
   const object = {} as coreV1.ImageVolumeSource;
   let value;
   enter(expected, "ss");
@@ -2991,7 +3058,7 @@ function decodeImageVolumeSource(expected: number): coreV1.ImageVolumeSource {
   return leave(object);
 }
 
-function encodeImageVolumeSource(field: number, value: unknown): number {
+export function encodeImageVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ImageVolumeSource>(field, value);
   return close(
     object,
@@ -3000,7 +3067,7 @@ function encodeImageVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeLocalVolumeSource(expected: number): coreV1.LocalVolumeSource {
+export function decodeLocalVolumeSource(expected: number): coreV1.LocalVolumeSource {
   const object = {} as coreV1.LocalVolumeSource;
   enter(expected, "ss");
   object.path = readString(10);
@@ -3008,7 +3075,7 @@ function decodeLocalVolumeSource(expected: number): coreV1.LocalVolumeSource {
   return leave(object);
 }
 
-function encodeLocalVolumeSource(field: number, value: unknown): number {
+export function encodeLocalVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.LocalVolumeSource>(field, value);
   return close(
     object,
@@ -3017,7 +3084,7 @@ function encodeLocalVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeModifyVolumeStatus(expected: number): coreV1.ModifyVolumeStatus {
+export function decodeModifyVolumeStatus(expected: number): coreV1.ModifyVolumeStatus {
   const object = {} as coreV1.ModifyVolumeStatus;
   let value;
   enter(expected, "ss");
@@ -3026,7 +3093,7 @@ function decodeModifyVolumeStatus(expected: number): coreV1.ModifyVolumeStatus {
   return leave(object);
 }
 
-function encodeModifyVolumeStatus(field: number, value: unknown): number {
+export function encodeModifyVolumeStatus(field: number, value: unknown): number {
   const object = open<coreV1.ModifyVolumeStatus>(field, value);
   return close(
     object,
@@ -3035,7 +3102,7 @@ function encodeModifyVolumeStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeAddress(expected: number): coreV1.NodeAddress {
+export function decodeNodeAddress(expected: number): coreV1.NodeAddress {
   const object = {} as coreV1.NodeAddress;
   enter(expected, "ss");
   object.type = readString(10);
@@ -3043,7 +3110,7 @@ function decodeNodeAddress(expected: number): coreV1.NodeAddress {
   return leave(object);
 }
 
-function encodeNodeAddress(field: number, value: unknown): number {
+export function encodeNodeAddress(field: number, value: unknown): number {
   const object = open<coreV1.NodeAddress>(field, value);
   return close(
     object,
@@ -3052,7 +3119,7 @@ function encodeNodeAddress(field: number, value: unknown): number {
   );
 }
 
-function decodeObjectFieldSelector(expected: number): coreV1.ObjectFieldSelector {
+export function decodeObjectFieldSelector(expected: number): coreV1.ObjectFieldSelector {
   const object = {} as coreV1.ObjectFieldSelector;
   let value;
   enter(expected, "ss");
@@ -3061,7 +3128,7 @@ function decodeObjectFieldSelector(expected: number): coreV1.ObjectFieldSelector
   return leave(object);
 }
 
-function encodeObjectFieldSelector(field: number, value: unknown): number {
+export function encodeObjectFieldSelector(field: number, value: unknown): number {
   const object = open<coreV1.ObjectFieldSelector>(field, value);
   return close(
     object,
@@ -3070,7 +3137,7 @@ function encodeObjectFieldSelector(field: number, value: unknown): number {
   );
 }
 
-function decodePhotonPersistentDiskVolumeSource(expected: number): coreV1.PhotonPersistentDiskVolumeSource {
+export function decodePhotonPersistentDiskVolumeSource(expected: number): coreV1.PhotonPersistentDiskVolumeSource {
   const object = {} as coreV1.PhotonPersistentDiskVolumeSource;
   let value;
   enter(expected, "ss");
@@ -3079,7 +3146,7 @@ function decodePhotonPersistentDiskVolumeSource(expected: number): coreV1.Photon
   return leave(object);
 }
 
-function encodePhotonPersistentDiskVolumeSource(field: number, value: unknown): number {
+export function encodePhotonPersistentDiskVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.PhotonPersistentDiskVolumeSource>(field, value);
   return close(
     object,
@@ -3088,7 +3155,7 @@ function encodePhotonPersistentDiskVolumeSource(field: number, value: unknown): 
   );
 }
 
-function decodePodDNSConfigOption(expected: number): coreV1.PodDNSConfigOption {
+export function decodePodDNSConfigOption(expected: number): coreV1.PodDNSConfigOption {
   const object = {} as coreV1.PodDNSConfigOption;
   let value;
   enter(expected, "ss");
@@ -3097,7 +3164,7 @@ function decodePodDNSConfigOption(expected: number): coreV1.PodDNSConfigOption {
   return leave(object);
 }
 
-function encodePodDNSConfigOption(field: number, value: unknown): number {
+export function encodePodDNSConfigOption(field: number, value: unknown): number {
   const object = open<coreV1.PodDNSConfigOption>(field, value);
   return close(
     object,
@@ -3106,7 +3173,7 @@ function encodePodDNSConfigOption(field: number, value: unknown): number {
   );
 }
 
-function decodePodResourceClaimStatus(expected: number): coreV1.PodResourceClaimStatus {
+export function decodePodResourceClaimStatus(expected: number): coreV1.PodResourceClaimStatus {
   const object = {} as coreV1.PodResourceClaimStatus;
   enter(expected, "ss");
   object.name = readString(10);
@@ -3114,7 +3181,7 @@ function decodePodResourceClaimStatus(expected: number): coreV1.PodResourceClaim
   return leave(object);
 }
 
-function encodePodResourceClaimStatus(field: number, value: unknown): number {
+export function encodePodResourceClaimStatus(field: number, value: unknown): number {
   const object = open<coreV1.PodResourceClaimStatus>(field, value);
   return close(
     object,
@@ -3123,7 +3190,7 @@ function encodePodResourceClaimStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceClaim(expected: number): coreV1.ResourceClaim {
+export function decodeResourceClaim(expected: number): coreV1.ResourceClaim {
   const object = {} as coreV1.ResourceClaim;
   let value;
   enter(expected, "ss");
@@ -3132,7 +3199,7 @@ function decodeResourceClaim(expected: number): coreV1.ResourceClaim {
   return leave(object);
 }
 
-function encodeResourceClaim(field: number, value: unknown): number {
+export function encodeResourceClaim(field: number, value: unknown): number {
   const object = open<coreV1.ResourceClaim>(field, value);
   return close(
     object,
@@ -3141,7 +3208,7 @@ function encodeResourceClaim(field: number, value: unknown): number {
   );
 }
 
-function decodeSeccompProfile(expected: number): coreV1.SeccompProfile {
+export function decodeSeccompProfile(expected: number): coreV1.SeccompProfile {
   const object = {} as coreV1.SeccompProfile;
   enter(expected, "ss");
   object.type = readString(10);
@@ -3149,7 +3216,7 @@ function decodeSeccompProfile(expected: number): coreV1.SeccompProfile {
   return leave(object);
 }
 
-function encodeSeccompProfile(field: number, value: unknown): number {
+export function encodeSeccompProfile(field: number, value: unknown): number {
   const object = open<coreV1.SeccompProfile>(field, value);
   return close(
     object,
@@ -3158,7 +3225,7 @@ function encodeSeccompProfile(field: number, value: unknown): number {
   );
 }
 
-function decodeSecretReference(expected: number): coreV1.SecretReference {
+export function decodeSecretReference(expected: number): coreV1.SecretReference {
   const object = {} as coreV1.SecretReference;
   let value;
   enter(expected, "ss");
@@ -3167,7 +3234,7 @@ function decodeSecretReference(expected: number): coreV1.SecretReference {
   return leave(object);
 }
 
-function encodeSecretReference(field: number, value: unknown): number {
+export function encodeSecretReference(field: number, value: unknown): number {
   const object = open<coreV1.SecretReference>(field, value);
   return close(
     object,
@@ -3176,7 +3243,7 @@ function encodeSecretReference(field: number, value: unknown): number {
   );
 }
 
-function decodeSysctl(expected: number): coreV1.Sysctl {
+export function decodeSysctl(expected: number): coreV1.Sysctl {
   const object = {} as coreV1.Sysctl;
   enter(expected, "ss");
   object.name = readString(10);
@@ -3184,7 +3251,7 @@ function decodeSysctl(expected: number): coreV1.Sysctl {
   return leave(object);
 }
 
-function encodeSysctl(field: number, value: unknown): number {
+export function encodeSysctl(field: number, value: unknown): number {
   const object = open<coreV1.Sysctl>(field, value);
   return close(
     object,
@@ -3193,7 +3260,7 @@ function encodeSysctl(field: number, value: unknown): number {
   );
 }
 
-function decodeTCPSocketAction(expected: number): coreV1.TCPSocketAction {
+export function decodeTCPSocketAction(expected: number): coreV1.TCPSocketAction {
   const object = {} as coreV1.TCPSocketAction;
   let value;
   enter(expected, "ss");
@@ -3202,7 +3269,7 @@ function decodeTCPSocketAction(expected: number): coreV1.TCPSocketAction {
   return leave(object);
 }
 
-function encodeTCPSocketAction(field: number, value: unknown): number {
+export function encodeTCPSocketAction(field: number, value: unknown): number {
   const object = open<coreV1.TCPSocketAction>(field, value);
   return close(
     object,
@@ -3211,7 +3278,7 @@ function encodeTCPSocketAction(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeDevice(expected: number): coreV1.VolumeDevice {
+export function decodeVolumeDevice(expected: number): coreV1.VolumeDevice {
   const object = {} as coreV1.VolumeDevice;
   enter(expected, "ss");
   object.name = readString(10);
@@ -3219,7 +3286,7 @@ function decodeVolumeDevice(expected: number): coreV1.VolumeDevice {
   return leave(object);
 }
 
-function encodeVolumeDevice(field: number, value: unknown): number {
+export function encodeVolumeDevice(field: number, value: unknown): number {
   const object = open<coreV1.VolumeDevice>(field, value);
   return close(
     object,
@@ -3228,7 +3295,7 @@ function encodeVolumeDevice(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceHealth(expected: number): coreV1.ResourceHealth {
+export function decodeResourceHealth(expected: number): coreV1.ResourceHealth {
   const object = {} as coreV1.ResourceHealth;
   let value;
   enter(expected, "ss...s");
@@ -3238,7 +3305,7 @@ function decodeResourceHealth(expected: number): coreV1.ResourceHealth {
   return leave(object);
 }
 
-function encodeResourceHealth(field: number, value: unknown): number {
+export function encodeResourceHealth(field: number, value: unknown): number {
   const object = open<coreV1.ResourceHealth>(field, value);
   return close(
     object,
@@ -3248,7 +3315,7 @@ function encodeResourceHealth(field: number, value: unknown): number {
   );
 }
 
-function decodeNamespaceCondition(expected: number): coreV1.NamespaceCondition {
+export function decodeNamespaceCondition(expected: number): coreV1.NamespaceCondition {
   const object = {} as coreV1.NamespaceCondition;
   let value;
   enter(expected, "ss.sss");
@@ -3260,7 +3327,7 @@ function decodeNamespaceCondition(expected: number): coreV1.NamespaceCondition {
   return leave(object);
 }
 
-function encodeNamespaceCondition(field: number, value: unknown): number {
+export function encodeNamespaceCondition(field: number, value: unknown): number {
   const object = open<coreV1.NamespaceCondition>(field, value);
   return close(
     object,
@@ -3272,7 +3339,7 @@ function encodeNamespaceCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeEnvVar(expected: number): coreV1.EnvVar {
+export function decodeEnvVar(expected: number): coreV1.EnvVar {
   const object = {} as coreV1.EnvVar;
   let value;
   enter(expected, "ssm");
@@ -3282,7 +3349,7 @@ function decodeEnvVar(expected: number): coreV1.EnvVar {
   return leave(object);
 }
 
-function encodeEnvVar(field: number, value: unknown): number {
+export function encodeEnvVar(field: number, value: unknown): number {
   const object = open<coreV1.EnvVar>(field, value);
   return close(
     object,
@@ -3292,7 +3359,7 @@ function encodeEnvVar(field: number, value: unknown): number {
   );
 }
 
-function decodeClusterTrustBundleProjection(expected: number): coreV1.ClusterTrustBundleProjection {
+export function decodeClusterTrustBundleProjection(expected: number): coreV1.ClusterTrustBundleProjection {
   const object = {} as coreV1.ClusterTrustBundleProjection;
   enter(expected, "ssmsv");
   if (tag === 10) object.name = readString(tag);
@@ -3303,7 +3370,7 @@ function decodeClusterTrustBundleProjection(expected: number): coreV1.ClusterTru
   return leave(object);
 }
 
-function encodeClusterTrustBundleProjection(field: number, value: unknown): number {
+export function encodeClusterTrustBundleProjection(field: number, value: unknown): number {
   const object = open<coreV1.ClusterTrustBundleProjection>(field, value);
   return close(
     object,
@@ -3315,7 +3382,7 @@ function encodeClusterTrustBundleProjection(field: number, value: unknown): numb
   );
 }
 
-function decodeFlexPersistentVolumeSource(expected: number): coreV1.FlexPersistentVolumeSource {
+export function decodeFlexPersistentVolumeSource(expected: number): coreV1.FlexPersistentVolumeSource {
   const object = {} as coreV1.FlexPersistentVolumeSource;
   let value;
   enter(expected, "ssmvr");
@@ -3327,7 +3394,7 @@ function decodeFlexPersistentVolumeSource(expected: number): coreV1.FlexPersiste
   return leave(object);
 }
 
-function encodeFlexPersistentVolumeSource(field: number, value: unknown): number {
+export function encodeFlexPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.FlexPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -3339,7 +3406,7 @@ function encodeFlexPersistentVolumeSource(field: number, value: unknown): number
   );
 }
 
-function decodeFlexVolumeSource(expected: number): coreV1.FlexVolumeSource {
+export function decodeFlexVolumeSource(expected: number): coreV1.FlexVolumeSource {
   const object = {} as coreV1.FlexVolumeSource;
   let value;
   enter(expected, "ssmvr");
@@ -3351,7 +3418,7 @@ function decodeFlexVolumeSource(expected: number): coreV1.FlexVolumeSource {
   return leave(object);
 }
 
-function encodeFlexVolumeSource(field: number, value: unknown): number {
+export function encodeFlexVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.FlexVolumeSource>(field, value);
   return close(
     object,
@@ -3363,7 +3430,7 @@ function encodeFlexVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeScaleIOPersistentVolumeSource(expected: number): coreV1.ScaleIOPersistentVolumeSource {
+export function decodeScaleIOPersistentVolumeSource(expected: number): coreV1.ScaleIOPersistentVolumeSource {
   const object = {} as coreV1.ScaleIOPersistentVolumeSource;
   let value;
   enter(expected, "ssmvsssssv");
@@ -3380,7 +3447,7 @@ function decodeScaleIOPersistentVolumeSource(expected: number): coreV1.ScaleIOPe
   return leave(object);
 }
 
-function encodeScaleIOPersistentVolumeSource(field: number, value: unknown): number {
+export function encodeScaleIOPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ScaleIOPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -3397,7 +3464,7 @@ function encodeScaleIOPersistentVolumeSource(field: number, value: unknown): num
   );
 }
 
-function decodeScaleIOVolumeSource(expected: number): coreV1.ScaleIOVolumeSource {
+export function decodeScaleIOVolumeSource(expected: number): coreV1.ScaleIOVolumeSource {
   const object = {} as coreV1.ScaleIOVolumeSource;
   let value;
   enter(expected, "ssmvsssssv");
@@ -3414,7 +3481,7 @@ function decodeScaleIOVolumeSource(expected: number): coreV1.ScaleIOVolumeSource
   return leave(object);
 }
 
-function encodeScaleIOVolumeSource(field: number, value: unknown): number {
+export function encodeScaleIOVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ScaleIOVolumeSource>(field, value);
   return close(
     object,
@@ -3431,7 +3498,7 @@ function encodeScaleIOVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeSelectorRequirement(expected: number): coreV1.NodeSelectorRequirement {
+export function decodeNodeSelectorRequirement(expected: number): coreV1.NodeSelectorRequirement {
   const object = {} as coreV1.NodeSelectorRequirement;
   enter(expected, "ssr");
   object.key = readString(10);
@@ -3440,7 +3507,7 @@ function decodeNodeSelectorRequirement(expected: number): coreV1.NodeSelectorReq
   return leave(object);
 }
 
-function encodeNodeSelectorRequirement(field: number, value: unknown): number {
+export function encodeNodeSelectorRequirement(field: number, value: unknown): number {
   const object = open<coreV1.NodeSelectorRequirement>(field, value);
   return close(
     object,
@@ -3450,7 +3517,7 @@ function encodeNodeSelectorRequirement(field: number, value: unknown): number {
   );
 }
 
-function decodeScopedResourceSelectorRequirement(expected: number): coreV1.ScopedResourceSelectorRequirement {
+export function decodeScopedResourceSelectorRequirement(expected: number): coreV1.ScopedResourceSelectorRequirement {
   const object = {} as coreV1.ScopedResourceSelectorRequirement;
   enter(expected, "ssr");
   object.scopeName = readString(10);
@@ -3459,7 +3526,7 @@ function decodeScopedResourceSelectorRequirement(expected: number): coreV1.Scope
   return leave(object);
 }
 
-function encodeScopedResourceSelectorRequirement(field: number, value: unknown): number {
+export function encodeScopedResourceSelectorRequirement(field: number, value: unknown): number {
   const object = open<coreV1.ScopedResourceSelectorRequirement>(field, value);
   return close(
     object,
@@ -3469,7 +3536,7 @@ function encodeScopedResourceSelectorRequirement(field: number, value: unknown):
   );
 }
 
-function decodeContainer(expected: number): coreV1.Container {
+export function decodeContainer(expected: number): coreV1.Container {
   const object = {} as coreV1.Container;
   let value;
   enter(expected, "ssrrsrrmrmmmssmvvvrsrmrsr");
@@ -3501,7 +3568,7 @@ function decodeContainer(expected: number): coreV1.Container {
   return leave(object);
 }
 
-function encodeContainer(field: number, value: unknown): number {
+export function encodeContainer(field: number, value: unknown): number {
   const object = open<coreV1.Container>(field, value);
   return close(
     object,
@@ -3533,7 +3600,7 @@ function encodeContainer(field: number, value: unknown): number {
   );
 }
 
-function decodeEphemeralContainerCommon(expected: number, object = {} as coreV1.EphemeralContainerCommon, unknownKey?: string): coreV1.EphemeralContainerCommon {
+export function decodeEphemeralContainerCommon(expected: number, object = {} as coreV1.EphemeralContainerCommon, unknownKey?: string): coreV1.EphemeralContainerCommon {
   let value;
   enter(expected, "ssrrsrrmrmmmssmvvvrsrmrsr");
   object.name = readString(10);
@@ -3564,7 +3631,7 @@ function decodeEphemeralContainerCommon(expected: number, object = {} as coreV1.
   return leave(object, unknownKey);
 }
 
-function encodeEphemeralContainerCommon(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+export function encodeEphemeralContainerCommon(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<coreV1.EphemeralContainerCommon>(field, value);
   return close(
     object,
@@ -3597,7 +3664,7 @@ function encodeEphemeralContainerCommon(field: number, value: unknown, _kept?: s
   );
 }
 
-function decodeContainerExtendedResourceRequest(expected: number): coreV1.ContainerExtendedResourceRequest {
+export function decodeContainerExtendedResourceRequest(expected: number): coreV1.ContainerExtendedResourceRequest {
   const object = {} as coreV1.ContainerExtendedResourceRequest;
   enter(expected, "sss");
   object.containerName = readString(10);
@@ -3606,7 +3673,7 @@ function decodeContainerExtendedResourceRequest(expected: number): coreV1.Contai
   return leave(object);
 }
 
-function encodeContainerExtendedResourceRequest(field: number, value: unknown): number {
+export function encodeContainerExtendedResourceRequest(field: number, value: unknown): number {
   const object = open<coreV1.ContainerExtendedResourceRequest>(field, value);
   return close(
     object,
@@ -3616,7 +3683,7 @@ function encodeContainerExtendedResourceRequest(field: number, value: unknown): 
   );
 }
 
-function decodeGitRepoVolumeSource(expected: number): coreV1.GitRepoVolumeSource {
+export function decodeGitRepoVolumeSource(expected: number): coreV1.GitRepoVolumeSource {
   const object = {} as coreV1.GitRepoVolumeSource;
   let value;
   enter(expected, "sss");
@@ -3626,7 +3693,7 @@ function decodeGitRepoVolumeSource(expected: number): coreV1.GitRepoVolumeSource
   return leave(object);
 }
 
-function encodeGitRepoVolumeSource(field: number, value: unknown): number {
+export function encodeGitRepoVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.GitRepoVolumeSource>(field, value);
   return close(
     object,
@@ -3636,7 +3703,7 @@ function encodeGitRepoVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceFieldSelector(expected: number): coreV1.ResourceFieldSelector {
+export function decodeResourceFieldSelector(expected: number): coreV1.ResourceFieldSelector {
   const object = {} as coreV1.ResourceFieldSelector;
   let value;
   enter(expected, "sss");
@@ -3646,7 +3713,7 @@ function decodeResourceFieldSelector(expected: number): coreV1.ResourceFieldSele
   return leave(object);
 }
 
-function encodeResourceFieldSelector(field: number, value: unknown): number {
+export function encodeResourceFieldSelector(field: number, value: unknown): number {
   const object = open<coreV1.ResourceFieldSelector>(field, value);
   return close(
     object,
@@ -3675,7 +3742,7 @@ export function encodeTypedLocalObjectReference(field: number, value: unknown): 
   );
 }
 
-function decodeLoadBalancerIngress(expected: number): coreV1.LoadBalancerIngress {
+export function decodeLoadBalancerIngress(expected: number): coreV1.LoadBalancerIngress {
   const object = {} as coreV1.LoadBalancerIngress;
   let value;
   enter(expected, "sssr");
@@ -3686,7 +3753,7 @@ function decodeLoadBalancerIngress(expected: number): coreV1.LoadBalancerIngress
   return leave(object);
 }
 
-function encodeLoadBalancerIngress(field: number, value: unknown): number {
+export function encodeLoadBalancerIngress(field: number, value: unknown): number {
   const object = open<coreV1.LoadBalancerIngress>(field, value);
   return close(
     object,
@@ -3697,7 +3764,7 @@ function encodeLoadBalancerIngress(field: number, value: unknown): number {
   );
 }
 
-function decodeComponentCondition(expected: number): coreV1.ComponentCondition {
+export function decodeComponentCondition(expected: number): coreV1.ComponentCondition {
   const object = {} as coreV1.ComponentCondition;
   let value;
   enter(expected, "ssss");
@@ -3708,7 +3775,7 @@ function decodeComponentCondition(expected: number): coreV1.ComponentCondition {
   return leave(object);
 }
 
-function encodeComponentCondition(field: number, value: unknown): number {
+export function encodeComponentCondition(field: number, value: unknown): number {
   const object = open<coreV1.ComponentCondition>(field, value);
   return close(
     object,
@@ -3719,7 +3786,7 @@ function encodeComponentCondition(field: number, value: unknown): number {
   );
 }
 
-function decodePersistentVolumeStatus(expected: number): coreV1.PersistentVolumeStatus {
+export function decodePersistentVolumeStatus(expected: number): coreV1.PersistentVolumeStatus {
   const object = {} as coreV1.PersistentVolumeStatus;
   let value;
   enter(expected, "ssss");
@@ -3730,7 +3797,7 @@ function decodePersistentVolumeStatus(expected: number): coreV1.PersistentVolume
   return leave(object);
 }
 
-function encodePersistentVolumeStatus(field: number, value: unknown): number {
+export function encodePersistentVolumeStatus(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeStatus>(field, value);
   return close(
     object,
@@ -3741,7 +3808,7 @@ function encodePersistentVolumeStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeSELinuxOptions(expected: number): coreV1.SELinuxOptions {
+export function decodeSELinuxOptions(expected: number): coreV1.SELinuxOptions {
   const object = {} as coreV1.SELinuxOptions;
   let value;
   enter(expected, "ssss");
@@ -3752,7 +3819,7 @@ function decodeSELinuxOptions(expected: number): coreV1.SELinuxOptions {
   return leave(object);
 }
 
-function encodeSELinuxOptions(field: number, value: unknown): number {
+export function encodeSELinuxOptions(field: number, value: unknown): number {
   const object = open<coreV1.SELinuxOptions>(field, value);
   return close(
     object,
@@ -3763,7 +3830,7 @@ function encodeSELinuxOptions(field: number, value: unknown): number {
   );
 }
 
-function decodeTaint(expected: number): coreV1.Taint {
+export function decodeTaint(expected: number): coreV1.Taint {
   const object = {} as coreV1.Taint;
   let value;
   enter(expected, "ssss");
@@ -3774,7 +3841,7 @@ function decodeTaint(expected: number): coreV1.Taint {
   return leave(object);
 }
 
-function encodeTaint(field: number, value: unknown): number {
+export function encodeTaint(field: number, value: unknown): number {
   const object = open<coreV1.Taint>(field, value);
   return close(
     object,
@@ -3785,7 +3852,7 @@ function encodeTaint(field: number, value: unknown): number {
   );
 }
 
-function decodeTypedObjectReference(expected: number): coreV1.TypedObjectReference {
+export function decodeTypedObjectReference(expected: number): coreV1.TypedObjectReference {
   const object = {} as coreV1.TypedObjectReference;
   enter(expected, "ssss");
   object.apiGroup = tag === 10 ? readString(tag) : null;
@@ -3795,7 +3862,7 @@ function decodeTypedObjectReference(expected: number): coreV1.TypedObjectReferen
   return leave(object);
 }
 
-function encodeTypedObjectReference(field: number, value: unknown): number {
+export function encodeTypedObjectReference(field: number, value: unknown): number {
   const object = open<coreV1.TypedObjectReference>(field, value);
   return close(
     object,
@@ -3806,7 +3873,7 @@ function encodeTypedObjectReference(field: number, value: unknown): number {
   );
 }
 
-function decodeVsphereVirtualDiskVolumeSource(expected: number): coreV1.VsphereVirtualDiskVolumeSource {
+export function decodeVsphereVirtualDiskVolumeSource(expected: number): coreV1.VsphereVirtualDiskVolumeSource {
   const object = {} as coreV1.VsphereVirtualDiskVolumeSource;
   let value;
   enter(expected, "ssss");
@@ -3817,7 +3884,7 @@ function decodeVsphereVirtualDiskVolumeSource(expected: number): coreV1.VsphereV
   return leave(object);
 }
 
-function encodeVsphereVirtualDiskVolumeSource(field: number, value: unknown): number {
+export function encodeVsphereVirtualDiskVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.VsphereVirtualDiskVolumeSource>(field, value);
   return close(
     object,
@@ -3828,7 +3895,7 @@ function encodeVsphereVirtualDiskVolumeSource(field: number, value: unknown): nu
   );
 }
 
-function decodeHTTPGetAction(expected: number): coreV1.HTTPGetAction {
+export function decodeHTTPGetAction(expected: number): coreV1.HTTPGetAction {
   const object = {} as coreV1.HTTPGetAction;
   let value;
   enter(expected, "ssssr");
@@ -3840,7 +3907,7 @@ function decodeHTTPGetAction(expected: number): coreV1.HTTPGetAction {
   return leave(object);
 }
 
-function encodeHTTPGetAction(field: number, value: unknown): number {
+export function encodeHTTPGetAction(field: number, value: unknown): number {
   const object = open<coreV1.HTTPGetAction>(field, value);
   return close(
     object,
@@ -3852,7 +3919,7 @@ function encodeHTTPGetAction(field: number, value: unknown): number {
   );
 }
 
-function decodeConfigMapNodeConfigSource(expected: number): coreV1.ConfigMapNodeConfigSource {
+export function decodeConfigMapNodeConfigSource(expected: number): coreV1.ConfigMapNodeConfigSource {
   const object = {} as coreV1.ConfigMapNodeConfigSource;
   let value;
   enter(expected, "sssss");
@@ -3864,7 +3931,7 @@ function decodeConfigMapNodeConfigSource(expected: number): coreV1.ConfigMapNode
   return leave(object);
 }
 
-function encodeConfigMapNodeConfigSource(field: number, value: unknown): number {
+export function encodeConfigMapNodeConfigSource(field: number, value: unknown): number {
   const object = open<coreV1.ConfigMapNodeConfigSource>(field, value);
   return close(
     object,
@@ -3876,7 +3943,7 @@ function encodeConfigMapNodeConfigSource(field: number, value: unknown): number 
   );
 }
 
-function decodeReplicationControllerCondition(expected: number): coreV1.ReplicationControllerCondition {
+export function decodeReplicationControllerCondition(expected: number): coreV1.ReplicationControllerCondition {
   const object = {} as coreV1.ReplicationControllerCondition;
   let value;
   enter(expected, "sssss");
@@ -3888,7 +3955,7 @@ function decodeReplicationControllerCondition(expected: number): coreV1.Replicat
   return leave(object);
 }
 
-function encodeReplicationControllerCondition(field: number, value: unknown): number {
+export function encodeReplicationControllerCondition(field: number, value: unknown): number {
   const object = open<coreV1.ReplicationControllerCondition>(field, value);
   return close(
     object,
@@ -3900,7 +3967,7 @@ function encodeReplicationControllerCondition(field: number, value: unknown): nu
   );
 }
 
-function decodeNodeCondition(expected: number): coreV1.NodeCondition {
+export function decodeNodeCondition(expected: number): coreV1.NodeCondition {
   const object = {} as coreV1.NodeCondition;
   let value;
   enter(expected, "ssssss");
@@ -3913,7 +3980,7 @@ function decodeNodeCondition(expected: number): coreV1.NodeCondition {
   return leave(object);
 }
 
-function encodeNodeCondition(field: number, value: unknown): number {
+export function encodeNodeCondition(field: number, value: unknown): number {
   const object = open<coreV1.NodeCondition>(field, value);
   return close(
     object,
@@ -3926,7 +3993,7 @@ function encodeNodeCondition(field: number, value: unknown): number {
   );
 }
 
-function decodePersistentVolumeClaimCondition(expected: number): coreV1.PersistentVolumeClaimCondition {
+export function decodePersistentVolumeClaimCondition(expected: number): coreV1.PersistentVolumeClaimCondition {
   const object = {} as coreV1.PersistentVolumeClaimCondition;
   let value;
   enter(expected, "ssssss");
@@ -3939,7 +4006,7 @@ function decodePersistentVolumeClaimCondition(expected: number): coreV1.Persiste
   return leave(object);
 }
 
-function encodePersistentVolumeClaimCondition(field: number, value: unknown): number {
+export function encodePersistentVolumeClaimCondition(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeClaimCondition>(field, value);
   return close(
     object,
@@ -3980,7 +4047,7 @@ export function encodeObjectReference(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeSystemInfo(expected: number): coreV1.NodeSystemInfo {
+export function decodeNodeSystemInfo(expected: number): coreV1.NodeSystemInfo {
   const object = {} as coreV1.NodeSystemInfo;
   enter(expected, "ssssssssssm");
   object.machineID = readString(10);
@@ -3997,7 +4064,7 @@ function decodeNodeSystemInfo(expected: number): coreV1.NodeSystemInfo {
   return leave(object);
 }
 
-function encodeNodeSystemInfo(field: number, value: unknown): number {
+export function encodeNodeSystemInfo(field: number, value: unknown): number {
   const object = open<coreV1.NodeSystemInfo>(field, value);
   return close(
     object,
@@ -4015,7 +4082,7 @@ function encodeNodeSystemInfo(field: number, value: unknown): number {
   );
 }
 
-function decodePodCondition(expected: number): coreV1.PodCondition {
+export function decodePodCondition(expected: number): coreV1.PodCondition {
   const object = {} as coreV1.PodCondition;
   let value;
   enter(expected, "ssssssv");
@@ -4029,7 +4096,7 @@ function decodePodCondition(expected: number): coreV1.PodCondition {
   return leave(object);
 }
 
-function encodePodCondition(field: number, value: unknown): number {
+export function encodePodCondition(field: number, value: unknown): number {
   const object = open<coreV1.PodCondition>(field, value);
   return close(
     object,
@@ -4067,7 +4134,7 @@ export function encodeToleration(field: number, value: unknown): number {
   );
 }
 
-function decodeAzureDiskVolumeSource(expected: number): coreV1.AzureDiskVolumeSource {
+export function decodeAzureDiskVolumeSource(expected: number): coreV1.AzureDiskVolumeSource {
   const object = {} as coreV1.AzureDiskVolumeSource;
   enter(expected, "ssssvs");
   object.diskName = readString(10);
@@ -4079,7 +4146,7 @@ function decodeAzureDiskVolumeSource(expected: number): coreV1.AzureDiskVolumeSo
   return leave(object);
 }
 
-function encodeAzureDiskVolumeSource(field: number, value: unknown): number {
+export function encodeAzureDiskVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.AzureDiskVolumeSource>(field, value);
   return close(
     object,
@@ -4092,7 +4159,7 @@ function encodeAzureDiskVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeFileKeySelector(expected: number): coreV1.FileKeySelector {
+export function decodeFileKeySelector(expected: number): coreV1.FileKeySelector {
   const object = {} as coreV1.FileKeySelector;
   enter(expected, "sssv");
   object.volumeName = readString(10);
@@ -4102,7 +4169,7 @@ function decodeFileKeySelector(expected: number): coreV1.FileKeySelector {
   return leave(object);
 }
 
-function encodeFileKeySelector(field: number, value: unknown): number {
+export function encodeFileKeySelector(field: number, value: unknown): number {
   const object = open<coreV1.FileKeySelector>(field, value);
   return close(
     object,
@@ -4113,7 +4180,7 @@ function encodeFileKeySelector(field: number, value: unknown): number {
   );
 }
 
-function decodeWindowsSecurityContextOptions(expected: number): coreV1.WindowsSecurityContextOptions {
+export function decodeWindowsSecurityContextOptions(expected: number): coreV1.WindowsSecurityContextOptions {
   const object = {} as coreV1.WindowsSecurityContextOptions;
   enter(expected, "sssv");
   if (tag === 10) object.gmsaCredentialSpecName = readString(tag);
@@ -4123,7 +4190,7 @@ function decodeWindowsSecurityContextOptions(expected: number): coreV1.WindowsSe
   return leave(object);
 }
 
-function encodeWindowsSecurityContextOptions(field: number, value: unknown): number {
+export function encodeWindowsSecurityContextOptions(field: number, value: unknown): number {
   const object = open<coreV1.WindowsSecurityContextOptions>(field, value);
   return close(
     object,
@@ -4134,7 +4201,7 @@ function encodeWindowsSecurityContextOptions(field: number, value: unknown): num
   );
 }
 
-function decodeStorageOSPersistentVolumeSource(expected: number): coreV1.StorageOSPersistentVolumeSource {
+export function decodeStorageOSPersistentVolumeSource(expected: number): coreV1.StorageOSPersistentVolumeSource {
   const object = {} as coreV1.StorageOSPersistentVolumeSource;
   let value;
   enter(expected, "sssvm");
@@ -4146,7 +4213,7 @@ function decodeStorageOSPersistentVolumeSource(expected: number): coreV1.Storage
   return leave(object);
 }
 
-function encodeStorageOSPersistentVolumeSource(field: number, value: unknown): number {
+export function encodeStorageOSPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.StorageOSPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4158,7 +4225,7 @@ function encodeStorageOSPersistentVolumeSource(field: number, value: unknown): n
   );
 }
 
-function decodeStorageOSVolumeSource(expected: number): coreV1.StorageOSVolumeSource {
+export function decodeStorageOSVolumeSource(expected: number): coreV1.StorageOSVolumeSource {
   const object = {} as coreV1.StorageOSVolumeSource;
   let value;
   enter(expected, "sssvm");
@@ -4170,7 +4237,7 @@ function decodeStorageOSVolumeSource(expected: number): coreV1.StorageOSVolumeSo
   return leave(object);
 }
 
-function encodeStorageOSVolumeSource(field: number, value: unknown): number {
+export function encodeStorageOSVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.StorageOSVolumeSource>(field, value);
   return close(
     object,
@@ -4182,7 +4249,7 @@ function encodeStorageOSVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeSpec(expected: number): coreV1.NodeSpec {
+export function decodeNodeSpec(expected: number): coreV1.NodeSpec {
   const object = {} as coreV1.NodeSpec;
   let value;
   enter(expected, "sssvrmr");
@@ -4196,7 +4263,7 @@ function decodeNodeSpec(expected: number): coreV1.NodeSpec {
   return leave(object);
 }
 
-function encodeNodeSpec(field: number, value: unknown): number {
+export function encodeNodeSpec(field: number, value: unknown): number {
   const object = open<coreV1.NodeSpec>(field, value);
   return close(
     object,
@@ -4210,7 +4277,7 @@ function encodeNodeSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeAzureFileVolumeSource(expected: number): coreV1.AzureFileVolumeSource {
+export function decodeAzureFileVolumeSource(expected: number): coreV1.AzureFileVolumeSource {
   const object = {} as coreV1.AzureFileVolumeSource;
   let value;
   enter(expected, "ssv");
@@ -4220,7 +4287,7 @@ function decodeAzureFileVolumeSource(expected: number): coreV1.AzureFileVolumeSo
   return leave(object);
 }
 
-function encodeAzureFileVolumeSource(field: number, value: unknown): number {
+export function encodeAzureFileVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.AzureFileVolumeSource>(field, value);
   return close(
     object,
@@ -4230,7 +4297,7 @@ function encodeAzureFileVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeGlusterfsVolumeSource(expected: number): coreV1.GlusterfsVolumeSource {
+export function decodeGlusterfsVolumeSource(expected: number): coreV1.GlusterfsVolumeSource {
   const object = {} as coreV1.GlusterfsVolumeSource;
   let value;
   enter(expected, "ssv");
@@ -4240,7 +4307,7 @@ function decodeGlusterfsVolumeSource(expected: number): coreV1.GlusterfsVolumeSo
   return leave(object);
 }
 
-function encodeGlusterfsVolumeSource(field: number, value: unknown): number {
+export function encodeGlusterfsVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.GlusterfsVolumeSource>(field, value);
   return close(
     object,
@@ -4250,7 +4317,7 @@ function encodeGlusterfsVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeKeyToPath(expected: number): coreV1.KeyToPath {
+export function decodeKeyToPath(expected: number): coreV1.KeyToPath {
   const object = {} as coreV1.KeyToPath;
   enter(expected, "ssv");
   object.key = readString(10);
@@ -4259,7 +4326,7 @@ function decodeKeyToPath(expected: number): coreV1.KeyToPath {
   return leave(object);
 }
 
-function encodeKeyToPath(field: number, value: unknown): number {
+export function encodeKeyToPath(field: number, value: unknown): number {
   const object = open<coreV1.KeyToPath>(field, value);
   return close(
     object,
@@ -4269,7 +4336,7 @@ function encodeKeyToPath(field: number, value: unknown): number {
   );
 }
 
-function decodeNFSVolumeSource(expected: number): coreV1.NFSVolumeSource {
+export function decodeNFSVolumeSource(expected: number): coreV1.NFSVolumeSource {
   const object = {} as coreV1.NFSVolumeSource;
   let value;
   enter(expected, "ssv");
@@ -4279,7 +4346,7 @@ function decodeNFSVolumeSource(expected: number): coreV1.NFSVolumeSource {
   return leave(object);
 }
 
-function encodeNFSVolumeSource(field: number, value: unknown): number {
+export function encodeNFSVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.NFSVolumeSource>(field, value);
   return close(
     object,
@@ -4289,7 +4356,7 @@ function encodeNFSVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodePortworxVolumeSource(expected: number): coreV1.PortworxVolumeSource {
+export function decodePortworxVolumeSource(expected: number): coreV1.PortworxVolumeSource {
   const object = {} as coreV1.PortworxVolumeSource;
   let value;
   enter(expected, "ssv");
@@ -4299,7 +4366,7 @@ function decodePortworxVolumeSource(expected: number): coreV1.PortworxVolumeSour
   return leave(object);
 }
 
-function encodePortworxVolumeSource(field: number, value: unknown): number {
+export function encodePortworxVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.PortworxVolumeSource>(field, value);
   return close(
     object,
@@ -4309,7 +4376,7 @@ function encodePortworxVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeCinderPersistentVolumeSource(expected: number): coreV1.CinderPersistentVolumeSource {
+export function decodeCinderPersistentVolumeSource(expected: number): coreV1.CinderPersistentVolumeSource {
   const object = {} as coreV1.CinderPersistentVolumeSource;
   let value;
   enter(expected, "ssvm");
@@ -4320,7 +4387,7 @@ function decodeCinderPersistentVolumeSource(expected: number): coreV1.CinderPers
   return leave(object);
 }
 
-function encodeCinderPersistentVolumeSource(field: number, value: unknown): number {
+export function encodeCinderPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CinderPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4331,7 +4398,7 @@ function encodeCinderPersistentVolumeSource(field: number, value: unknown): numb
   );
 }
 
-function decodeCinderVolumeSource(expected: number): coreV1.CinderVolumeSource {
+export function decodeCinderVolumeSource(expected: number): coreV1.CinderVolumeSource {
   const object = {} as coreV1.CinderVolumeSource;
   let value;
   enter(expected, "ssvm");
@@ -4342,7 +4409,7 @@ function decodeCinderVolumeSource(expected: number): coreV1.CinderVolumeSource {
   return leave(object);
 }
 
-function encodeCinderVolumeSource(field: number, value: unknown): number {
+export function encodeCinderVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CinderVolumeSource>(field, value);
   return close(
     object,
@@ -4353,7 +4420,7 @@ function encodeCinderVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeAzureFilePersistentVolumeSource(expected: number): coreV1.AzureFilePersistentVolumeSource {
+export function decodeAzureFilePersistentVolumeSource(expected: number): coreV1.AzureFilePersistentVolumeSource {
   const object = {} as coreV1.AzureFilePersistentVolumeSource;
   let value;
   enter(expected, "ssvs");
@@ -4364,7 +4431,7 @@ function decodeAzureFilePersistentVolumeSource(expected: number): coreV1.AzureFi
   return leave(object);
 }
 
-function encodeAzureFilePersistentVolumeSource(field: number, value: unknown): number {
+export function encodeAzureFilePersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.AzureFilePersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4375,7 +4442,7 @@ function encodeAzureFilePersistentVolumeSource(field: number, value: unknown): n
   );
 }
 
-function decodeGlusterfsPersistentVolumeSource(expected: number): coreV1.GlusterfsPersistentVolumeSource {
+export function decodeGlusterfsPersistentVolumeSource(expected: number): coreV1.GlusterfsPersistentVolumeSource {
   const object = {} as coreV1.GlusterfsPersistentVolumeSource;
   let value;
   enter(expected, "ssvs");
@@ -4386,7 +4453,7 @@ function decodeGlusterfsPersistentVolumeSource(expected: number): coreV1.Gluster
   return leave(object);
 }
 
-function encodeGlusterfsPersistentVolumeSource(field: number, value: unknown): number {
+export function encodeGlusterfsPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.GlusterfsPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4397,7 +4464,7 @@ function encodeGlusterfsPersistentVolumeSource(field: number, value: unknown): n
   );
 }
 
-function decodeVolumeMountStatus(expected: number): coreV1.VolumeMountStatus {
+export function decodeVolumeMountStatus(expected: number): coreV1.VolumeMountStatus {
   const object = {} as coreV1.VolumeMountStatus;
   let value;
   enter(expected, "ssvsm");
@@ -4409,7 +4476,7 @@ function decodeVolumeMountStatus(expected: number): coreV1.VolumeMountStatus {
   return leave(object);
 }
 
-function encodeVolumeMountStatus(field: number, value: unknown): number {
+export function encodeVolumeMountStatus(field: number, value: unknown): number {
   const object = open<coreV1.VolumeMountStatus>(field, value);
   return close(
     object,
@@ -4421,7 +4488,7 @@ function encodeVolumeMountStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeCSIPersistentVolumeSource(expected: number): coreV1.CSIPersistentVolumeSource {
+export function decodeCSIPersistentVolumeSource(expected: number): coreV1.CSIPersistentVolumeSource {
   const object = {} as coreV1.CSIPersistentVolumeSource;
   let value;
   enter(expected, "ssvsrmmmmm");
@@ -4438,7 +4505,7 @@ function decodeCSIPersistentVolumeSource(expected: number): coreV1.CSIPersistent
   return leave(object);
 }
 
-function encodeCSIPersistentVolumeSource(field: number, value: unknown): number {
+export function encodeCSIPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CSIPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4455,7 +4522,7 @@ function encodeCSIPersistentVolumeSource(field: number, value: unknown): number 
   );
 }
 
-function decodeQuobyteVolumeSource(expected: number): coreV1.QuobyteVolumeSource {
+export function decodeQuobyteVolumeSource(expected: number): coreV1.QuobyteVolumeSource {
   const object = {} as coreV1.QuobyteVolumeSource;
   let value;
   enter(expected, "ssvsss");
@@ -4468,7 +4535,7 @@ function decodeQuobyteVolumeSource(expected: number): coreV1.QuobyteVolumeSource
   return leave(object);
 }
 
-function encodeQuobyteVolumeSource(field: number, value: unknown): number {
+export function encodeQuobyteVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.QuobyteVolumeSource>(field, value);
   return close(
     object,
@@ -4481,7 +4548,7 @@ function encodeQuobyteVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodePodCertificateProjection(expected: number): coreV1.PodCertificateProjection {
+export function decodePodCertificateProjection(expected: number): coreV1.PodCertificateProjection {
   const object = {} as coreV1.PodCertificateProjection;
   let value;
   enter(expected, "ssvsssr");
@@ -4495,7 +4562,7 @@ function decodePodCertificateProjection(expected: number): coreV1.PodCertificate
   return leave(object);
 }
 
-function encodePodCertificateProjection(field: number, value: unknown): number {
+export function encodePodCertificateProjection(field: number, value: unknown): number {
   const object = open<coreV1.PodCertificateProjection>(field, value);
   return close(
     object,
@@ -4509,7 +4576,7 @@ function encodePodCertificateProjection(field: number, value: unknown): number {
   );
 }
 
-function decodeISCSIPersistentVolumeSource(expected: number): coreV1.ISCSIPersistentVolumeSource {
+export function decodeISCSIPersistentVolumeSource(expected: number): coreV1.ISCSIPersistentVolumeSource {
   const object = {} as coreV1.ISCSIPersistentVolumeSource;
   let value;
   enter(expected, "ssvssvrv.mvs");
@@ -4527,7 +4594,7 @@ function decodeISCSIPersistentVolumeSource(expected: number): coreV1.ISCSIPersis
   return leave(object);
 }
 
-function encodeISCSIPersistentVolumeSource(field: number, value: unknown): number {
+export function encodeISCSIPersistentVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ISCSIPersistentVolumeSource>(field, value);
   return close(
     object,
@@ -4545,7 +4612,7 @@ function encodeISCSIPersistentVolumeSource(field: number, value: unknown): numbe
   );
 }
 
-function decodeISCSIVolumeSource(expected: number): coreV1.ISCSIVolumeSource {
+export function decodeISCSIVolumeSource(expected: number): coreV1.ISCSIVolumeSource {
   const object = {} as coreV1.ISCSIVolumeSource;
   let value;
   enter(expected, "ssvssvrv.mvs");
@@ -4563,7 +4630,7 @@ function decodeISCSIVolumeSource(expected: number): coreV1.ISCSIVolumeSource {
   return leave(object);
 }
 
-function encodeISCSIVolumeSource(field: number, value: unknown): number {
+export function encodeISCSIVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.ISCSIVolumeSource>(field, value);
   return close(
     object,
@@ -4581,7 +4648,7 @@ function encodeISCSIVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeServicePort(expected: number): coreV1.ServicePort {
+export function decodeServicePort(expected: number): coreV1.ServicePort {
   const object = {} as coreV1.ServicePort;
   let value;
   enter(expected, "ssvsvs");
@@ -4594,7 +4661,7 @@ function decodeServicePort(expected: number): coreV1.ServicePort {
   return leave(object);
 }
 
-function encodeServicePort(field: number, value: unknown): number {
+export function encodeServicePort(field: number, value: unknown): number {
   const object = open<coreV1.ServicePort>(field, value);
   return close(
     object,
@@ -4607,7 +4674,7 @@ function encodeServicePort(field: number, value: unknown): number {
   );
 }
 
-function decodeAWSElasticBlockStoreVolumeSource(expected: number): coreV1.AWSElasticBlockStoreVolumeSource {
+export function decodeAWSElasticBlockStoreVolumeSource(expected: number): coreV1.AWSElasticBlockStoreVolumeSource {
   const object = {} as coreV1.AWSElasticBlockStoreVolumeSource;
   let value;
   enter(expected, "ssvv");
@@ -4618,7 +4685,7 @@ function decodeAWSElasticBlockStoreVolumeSource(expected: number): coreV1.AWSEla
   return leave(object);
 }
 
-function encodeAWSElasticBlockStoreVolumeSource(field: number, value: unknown): number {
+export function encodeAWSElasticBlockStoreVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.AWSElasticBlockStoreVolumeSource>(field, value);
   return close(
     object,
@@ -4629,7 +4696,7 @@ function encodeAWSElasticBlockStoreVolumeSource(field: number, value: unknown): 
   );
 }
 
-function decodeGCEPersistentDiskVolumeSource(expected: number): coreV1.GCEPersistentDiskVolumeSource {
+export function decodeGCEPersistentDiskVolumeSource(expected: number): coreV1.GCEPersistentDiskVolumeSource {
   const object = {} as coreV1.GCEPersistentDiskVolumeSource;
   let value;
   enter(expected, "ssvv");
@@ -4640,7 +4707,7 @@ function decodeGCEPersistentDiskVolumeSource(expected: number): coreV1.GCEPersis
   return leave(object);
 }
 
-function encodeGCEPersistentDiskVolumeSource(field: number, value: unknown): number {
+export function encodeGCEPersistentDiskVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.GCEPersistentDiskVolumeSource>(field, value);
   return close(
     object,
@@ -4651,7 +4718,7 @@ function encodeGCEPersistentDiskVolumeSource(field: number, value: unknown): num
   );
 }
 
-function decodePersistentVolumeClaimVolumeSource(expected: number): coreV1.PersistentVolumeClaimVolumeSource {
+export function decodePersistentVolumeClaimVolumeSource(expected: number): coreV1.PersistentVolumeClaimVolumeSource {
   const object = {} as coreV1.PersistentVolumeClaimVolumeSource;
   let value;
   enter(expected, "sv");
@@ -4660,7 +4727,7 @@ function decodePersistentVolumeClaimVolumeSource(expected: number): coreV1.Persi
   return leave(object);
 }
 
-function encodePersistentVolumeClaimVolumeSource(field: number, value: unknown): number {
+export function encodePersistentVolumeClaimVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.PersistentVolumeClaimVolumeSource>(field, value);
   return close(
     object,
@@ -4669,7 +4736,7 @@ function encodePersistentVolumeClaimVolumeSource(field: number, value: unknown):
   );
 }
 
-function decodeServiceAccountTokenProjection(expected: number): coreV1.ServiceAccountTokenProjection {
+export function decodeServiceAccountTokenProjection(expected: number): coreV1.ServiceAccountTokenProjection {
   const object = {} as coreV1.ServiceAccountTokenProjection;
   let value;
   enter(expected, "svs");
@@ -4679,7 +4746,7 @@ function decodeServiceAccountTokenProjection(expected: number): coreV1.ServiceAc
   return leave(object);
 }
 
-function encodeServiceAccountTokenProjection(field: number, value: unknown): number {
+export function encodeServiceAccountTokenProjection(field: number, value: unknown): number {
   const object = open<coreV1.ServiceAccountTokenProjection>(field, value);
   return close(
     object,
@@ -4689,7 +4756,7 @@ function encodeServiceAccountTokenProjection(field: number, value: unknown): num
   );
 }
 
-function decodeCSIVolumeSource(expected: number): coreV1.CSIVolumeSource {
+export function decodeCSIVolumeSource(expected: number): coreV1.CSIVolumeSource {
   const object = {} as coreV1.CSIVolumeSource;
   enter(expected, "svsrm");
   object.driver = readString(10);
@@ -4700,7 +4767,7 @@ function decodeCSIVolumeSource(expected: number): coreV1.CSIVolumeSource {
   return leave(object);
 }
 
-function encodeCSIVolumeSource(field: number, value: unknown): number {
+export function encodeCSIVolumeSource(field: number, value: unknown): number {
   const object = open<coreV1.CSIVolumeSource>(field, value);
   return close(
     object,
@@ -4712,7 +4779,7 @@ function encodeCSIVolumeSource(field: number, value: unknown): number {
   );
 }
 
-function decodeEndpointPort(expected: number): coreV1.EndpointPort {
+export function decodeEndpointPort(expected: number): coreV1.EndpointPort {
   const object = {} as coreV1.EndpointPort;
   let value;
   enter(expected, "svss");
@@ -4723,7 +4790,7 @@ function decodeEndpointPort(expected: number): coreV1.EndpointPort {
   return leave(object);
 }
 
-function encodeEndpointPort(field: number, value: unknown): number {
+export function encodeEndpointPort(field: number, value: unknown): number {
   const object = open<coreV1.EndpointPort>(field, value);
   return close(
     object,
@@ -4734,7 +4801,7 @@ function encodeEndpointPort(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeMount(expected: number): coreV1.VolumeMount {
+export function decodeVolumeMount(expected: number): coreV1.VolumeMount {
   const object = {} as coreV1.VolumeMount;
   let value;
   enter(expected, "svsssss");
@@ -4748,7 +4815,7 @@ function decodeVolumeMount(expected: number): coreV1.VolumeMount {
   return leave(object);
 }
 
-function encodeVolumeMount(field: number, value: unknown): number {
+export function encodeVolumeMount(field: number, value: unknown): number {
   const object = open<coreV1.VolumeMount>(field, value);
   return close(
     object,
@@ -4762,7 +4829,7 @@ function encodeVolumeMount(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerPort(expected: number): coreV1.ContainerPort {
+export function decodeContainerPort(expected: number): coreV1.ContainerPort {
   const object = {} as coreV1.ContainerPort;
   let value;
   enter(expected, "svvss");
@@ -4774,7 +4841,7 @@ function decodeContainerPort(expected: number): coreV1.ContainerPort {
   return leave(object);
 }
 
-function encodeContainerPort(field: number, value: unknown): number {
+export function encodeContainerPort(field: number, value: unknown): number {
   const object = open<coreV1.ContainerPort>(field, value);
   return close(
     object,
@@ -4820,14 +4887,14 @@ export function encodePodLogOptions(field: number, value: unknown): number {
   );
 }
 
-function decodeClientIPConfig(expected: number): coreV1.ClientIPConfig {
+export function decodeClientIPConfig(expected: number): coreV1.ClientIPConfig {
   const object = {} as coreV1.ClientIPConfig;
   enter(expected, "v");
   if (tag === 8) object.timeoutSeconds = readInt32(tag);
   return leave(object);
 }
 
-function encodeClientIPConfig(field: number, value: unknown): number {
+export function encodeClientIPConfig(field: number, value: unknown): number {
   const object = open<coreV1.ClientIPConfig>(field, value);
   return close(
     object,
@@ -4835,14 +4902,14 @@ function encodeClientIPConfig(field: number, value: unknown): number {
   );
 }
 
-function decodeDaemonEndpoint(expected: number): coreV1.DaemonEndpoint {
+export function decodeDaemonEndpoint(expected: number): coreV1.DaemonEndpoint {
   const object = {} as coreV1.DaemonEndpoint;
   enter(expected, "v");
   object.Port = readInt32(8);
   return leave(object);
 }
 
-function encodeDaemonEndpoint(field: number, value: unknown): number {
+export function encodeDaemonEndpoint(field: number, value: unknown): number {
   const object = open<coreV1.DaemonEndpoint>(field, value);
   return close(
     object,
@@ -4850,14 +4917,14 @@ function encodeDaemonEndpoint(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeFeatures(expected: number): coreV1.NodeFeatures {
+export function decodeNodeFeatures(expected: number): coreV1.NodeFeatures {
   const object = {} as coreV1.NodeFeatures;
   enter(expected, "v");
   if (tag === 8) object.supplementalGroupsPolicy = readBoolean(tag);
   return leave(object);
 }
 
-function encodeNodeFeatures(field: number, value: unknown): number {
+export function encodeNodeFeatures(field: number, value: unknown): number {
   const object = open<coreV1.NodeFeatures>(field, value);
   return close(
     object,
@@ -4865,14 +4932,14 @@ function encodeNodeFeatures(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeSwapStatus(expected: number): coreV1.NodeSwapStatus {
+export function decodeNodeSwapStatus(expected: number): coreV1.NodeSwapStatus {
   const object = {} as coreV1.NodeSwapStatus;
   enter(expected, "v");
   if (tag === 8) object.capacity = readInt64(tag, object, "capacity");
   return leave(object);
 }
 
-function encodeNodeSwapStatus(field: number, value: unknown): number {
+export function encodeNodeSwapStatus(field: number, value: unknown): number {
   const object = open<coreV1.NodeSwapStatus>(field, value);
   return close(
     object,
@@ -4880,14 +4947,14 @@ function encodeNodeSwapStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeSleepAction(expected: number): coreV1.SleepAction {
+export function decodeSleepAction(expected: number): coreV1.SleepAction {
   const object = {} as coreV1.SleepAction;
   enter(expected, "v");
   object.seconds = readInt64(8, object, "seconds");
   return leave(object);
 }
 
-function encodeSleepAction(field: number, value: unknown): number {
+export function encodeSleepAction(field: number, value: unknown): number {
   const object = open<coreV1.SleepAction>(field, value);
   return close(
     object,
@@ -4895,7 +4962,7 @@ function encodeSleepAction(field: number, value: unknown): number {
   );
 }
 
-function decodePreferredSchedulingTerm(expected: number): coreV1.PreferredSchedulingTerm {
+export function decodePreferredSchedulingTerm(expected: number): coreV1.PreferredSchedulingTerm {
   const object = {} as coreV1.PreferredSchedulingTerm;
   enter(expected, "vm");
   object.weight = readInt32(8);
@@ -4903,7 +4970,7 @@ function decodePreferredSchedulingTerm(expected: number): coreV1.PreferredSchedu
   return leave(object);
 }
 
-function encodePreferredSchedulingTerm(field: number, value: unknown): number {
+export function encodePreferredSchedulingTerm(field: number, value: unknown): number {
   const object = open<coreV1.PreferredSchedulingTerm>(field, value);
   return close(
     object,
@@ -4912,7 +4979,7 @@ function encodePreferredSchedulingTerm(field: number, value: unknown): number {
   );
 }
 
-function decodeWeightedPodAffinityTerm(expected: number): coreV1.WeightedPodAffinityTerm {
+export function decodeWeightedPodAffinityTerm(expected: number): coreV1.WeightedPodAffinityTerm {
   const object = {} as coreV1.WeightedPodAffinityTerm;
   enter(expected, "vm");
   object.weight = readInt32(8);
@@ -4920,7 +4987,7 @@ function decodeWeightedPodAffinityTerm(expected: number): coreV1.WeightedPodAffi
   return leave(object);
 }
 
-function encodeWeightedPodAffinityTerm(field: number, value: unknown): number {
+export function encodeWeightedPodAffinityTerm(field: number, value: unknown): number {
   const object = open<coreV1.WeightedPodAffinityTerm>(field, value);
   return close(
     object,
@@ -4929,7 +4996,7 @@ function encodeWeightedPodAffinityTerm(field: number, value: unknown): number {
   );
 }
 
-function decodeReplicationControllerSpec(expected: number): coreV1.ReplicationControllerSpec {
+export function decodeReplicationControllerSpec(expected: number): coreV1.ReplicationControllerSpec {
   const object = {} as coreV1.ReplicationControllerSpec;
   let value;
   enter(expected, "vrmv");
@@ -4940,7 +5007,7 @@ function decodeReplicationControllerSpec(expected: number): coreV1.ReplicationCo
   return leave(object);
 }
 
-function encodeReplicationControllerSpec(field: number, value: unknown): number {
+export function encodeReplicationControllerSpec(field: number, value: unknown): number {
   const object = open<coreV1.ReplicationControllerSpec>(field, value);
   return close(
     object,
@@ -4951,7 +5018,7 @@ function encodeReplicationControllerSpec(field: number, value: unknown): number 
   );
 }
 
-function decodeEventSeries(expected: number): coreV1.EventSeries {
+export function decodeEventSeries(expected: number): coreV1.EventSeries {
   const object = {} as coreV1.EventSeries;
   let value;
   enter(expected, "vs");
@@ -4960,7 +5027,7 @@ function decodeEventSeries(expected: number): coreV1.EventSeries {
   return leave(object);
 }
 
-function encodeEventSeries(field: number, value: unknown): number {
+export function encodeEventSeries(field: number, value: unknown): number {
   const object = open<coreV1.EventSeries>(field, value);
   return close(
     object,
@@ -4969,7 +5036,7 @@ function encodeEventSeries(field: number, value: unknown): number {
   );
 }
 
-function decodeGRPCAction(expected: number): coreV1.GRPCAction {
+export function decodeGRPCAction(expected: number): coreV1.GRPCAction {
   const object = {} as coreV1.GRPCAction;
   enter(expected, "vs");
   object.port = readInt32(8);
@@ -4977,7 +5044,7 @@ function decodeGRPCAction(expected: number): coreV1.GRPCAction {
   return leave(object);
 }
 
-function encodeGRPCAction(field: number, value: unknown): number {
+export function encodeGRPCAction(field: number, value: unknown): number {
   const object = open<coreV1.GRPCAction>(field, value);
   return close(
     object,
@@ -4986,7 +5053,7 @@ function encodeGRPCAction(field: number, value: unknown): number {
   );
 }
 
-function decodePortStatus(expected: number): coreV1.PortStatus {
+export function decodePortStatus(expected: number): coreV1.PortStatus {
   const object = {} as coreV1.PortStatus;
   enter(expected, "vss");
   object.port = readInt32(8);
@@ -4995,7 +5062,7 @@ function decodePortStatus(expected: number): coreV1.PortStatus {
   return leave(object);
 }
 
-function encodePortStatus(field: number, value: unknown): number {
+export function encodePortStatus(field: number, value: unknown): number {
   const object = open<coreV1.PortStatus>(field, value);
   return close(
     object,
@@ -5005,7 +5072,7 @@ function encodePortStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeTopologySpreadConstraint(expected: number): coreV1.TopologySpreadConstraint {
+export function decodeTopologySpreadConstraint(expected: number): coreV1.TopologySpreadConstraint {
   const object = {} as coreV1.TopologySpreadConstraint;
   enter(expected, "vssmvssr");
   object.maxSkew = readInt32(8);
@@ -5019,7 +5086,7 @@ function decodeTopologySpreadConstraint(expected: number): coreV1.TopologySpread
   return leave(object);
 }
 
-function encodeTopologySpreadConstraint(field: number, value: unknown): number {
+export function encodeTopologySpreadConstraint(field: number, value: unknown): number {
   const object = open<coreV1.TopologySpreadConstraint>(field, value);
   return close(
     object,
@@ -5034,7 +5101,7 @@ function encodeTopologySpreadConstraint(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeRuntimeHandlerFeatures(expected: number): coreV1.NodeRuntimeHandlerFeatures {
+export function decodeNodeRuntimeHandlerFeatures(expected: number): coreV1.NodeRuntimeHandlerFeatures {
   const object = {} as coreV1.NodeRuntimeHandlerFeatures;
   enter(expected, "vv");
   if (tag === 8) object.recursiveReadOnlyMounts = readBoolean(tag);
@@ -5042,7 +5109,7 @@ function decodeNodeRuntimeHandlerFeatures(expected: number): coreV1.NodeRuntimeH
   return leave(object);
 }
 
-function encodeNodeRuntimeHandlerFeatures(field: number, value: unknown): number {
+export function encodeNodeRuntimeHandlerFeatures(field: number, value: unknown): number {
   const object = open<coreV1.NodeRuntimeHandlerFeatures>(field, value);
   return close(
     object,
@@ -5051,7 +5118,7 @@ function encodeNodeRuntimeHandlerFeatures(field: number, value: unknown): number
   );
 }
 
-function decodeLinuxContainerUser(expected: number): coreV1.LinuxContainerUser {
+export function decodeLinuxContainerUser(expected: number): coreV1.LinuxContainerUser {
   const object = {} as coreV1.LinuxContainerUser;
   enter(expected, "vvp");
   object.uid = readInt64(8, object, "uid");
@@ -5060,7 +5127,7 @@ function decodeLinuxContainerUser(expected: number): coreV1.LinuxContainerUser {
   return leave(object);
 }
 
-function encodeLinuxContainerUser(field: number, value: unknown): number {
+export function encodeLinuxContainerUser(field: number, value: unknown): number {
   const object = open<coreV1.LinuxContainerUser>(field, value);
   return close(
     object,
@@ -5070,7 +5137,7 @@ function encodeLinuxContainerUser(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerStateTerminated(expected: number): coreV1.ContainerStateTerminated {
+export function decodeContainerStateTerminated(expected: number): coreV1.ContainerStateTerminated {
   const object = {} as coreV1.ContainerStateTerminated;
   let value;
   enter(expected, "vvsssss");
@@ -5084,7 +5151,7 @@ function decodeContainerStateTerminated(expected: number): coreV1.ContainerState
   return leave(object);
 }
 
-function encodeContainerStateTerminated(field: number, value: unknown): number {
+export function encodeContainerStateTerminated(field: number, value: unknown): number {
   const object = open<coreV1.ContainerStateTerminated>(field, value);
   return close(
     object,
@@ -5148,7 +5215,7 @@ export function encodePodExecOptions(field: number, value: unknown): number {
   );
 }
 
-function decodeReplicationControllerStatus(expected: number): coreV1.ReplicationControllerStatus {
+export function decodeReplicationControllerStatus(expected: number): coreV1.ReplicationControllerStatus {
   const object = {} as coreV1.ReplicationControllerStatus;
   let value;
   enter(expected, "vvvvvr");
@@ -5161,7 +5228,7 @@ function decodeReplicationControllerStatus(expected: number): coreV1.Replication
   return leave(object);
 }
 
-function encodeReplicationControllerStatus(field: number, value: unknown): number {
+export function encodeReplicationControllerStatus(field: number, value: unknown): number {
   const object = open<coreV1.ReplicationControllerStatus>(field, value);
   return close(
     object,

@@ -49,7 +49,7 @@ export function encodeMetricValueList(field: number, value: unknown): number {
   );
 }
 
-function decodeMetricIdentifier(expected: number): customMetricsV1beta2.MetricIdentifier {
+export function decodeMetricIdentifier(expected: number): customMetricsV1beta2.MetricIdentifier {
   const object = {} as customMetricsV1beta2.MetricIdentifier;
   enter(expected, "sm");
   object.name = readString(10);
@@ -57,7 +57,7 @@ function decodeMetricIdentifier(expected: number): customMetricsV1beta2.MetricId
   return leave(object);
 }
 
-function encodeMetricIdentifier(field: number, value: unknown): number {
+export function encodeMetricIdentifier(field: number, value: unknown): number {
   const object = open<customMetricsV1beta2.MetricIdentifier>(field, value);
   return close(
     object,

@@ -47,7 +47,7 @@ export function encodeEndpointSlice(field: number, value: unknown): number {
   );
 }
 
-function decodeEndpoint(expected: number): discoveryV1.Endpoint {
+export function decodeEndpoint(expected: number): discoveryV1.Endpoint {
   const object = {} as discoveryV1.Endpoint;
   enter(expected, "rmsmrssm");
   object.addresses = tag === 10 ? readList(readString) : null!;
@@ -61,7 +61,7 @@ function decodeEndpoint(expected: number): discoveryV1.Endpoint {
   return leave(object);
 }
 
-function encodeEndpoint(field: number, value: unknown): number {
+export function encodeEndpoint(field: number, value: unknown): number {
   const object = open<discoveryV1.Endpoint>(field, value);
   return close(
     object,
@@ -76,7 +76,7 @@ function encodeEndpoint(field: number, value: unknown): number {
   );
 }
 
-function decodeEndpointHints(expected: number): discoveryV1.EndpointHints {
+export function decodeEndpointHints(expected: number): discoveryV1.EndpointHints {
   const object = {} as discoveryV1.EndpointHints;
   enter(expected, "rr");
   if (tag === 10) object.forZones = readList(decodeForZone);
@@ -84,7 +84,7 @@ function decodeEndpointHints(expected: number): discoveryV1.EndpointHints {
   return leave(object);
 }
 
-function encodeEndpointHints(field: number, value: unknown): number {
+export function encodeEndpointHints(field: number, value: unknown): number {
   const object = open<discoveryV1.EndpointHints>(field, value);
   return close(
     object,
@@ -93,14 +93,14 @@ function encodeEndpointHints(field: number, value: unknown): number {
   );
 }
 
-function decodeForNode(expected: number): discoveryV1.ForNode {
+export function decodeForNode(expected: number): discoveryV1.ForNode {
   const object = {} as discoveryV1.ForNode;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-function encodeForNode(field: number, value: unknown): number {
+export function encodeForNode(field: number, value: unknown): number {
   const object = open<discoveryV1.ForNode>(field, value);
   return close(
     object,
@@ -108,14 +108,14 @@ function encodeForNode(field: number, value: unknown): number {
   );
 }
 
-function decodeForZone(expected: number): discoveryV1.ForZone {
+export function decodeForZone(expected: number): discoveryV1.ForZone {
   const object = {} as discoveryV1.ForZone;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-function encodeForZone(field: number, value: unknown): number {
+export function encodeForZone(field: number, value: unknown): number {
   const object = open<discoveryV1.ForZone>(field, value);
   return close(
     object,
@@ -123,7 +123,7 @@ function encodeForZone(field: number, value: unknown): number {
   );
 }
 
-function decodeEndpointPort(expected: number): discoveryV1.EndpointPort {
+export function decodeEndpointPort(expected: number): discoveryV1.EndpointPort {
   const object = {} as discoveryV1.EndpointPort;
   enter(expected, "ssvs");
   if (tag === 10) object.name = readString(tag);
@@ -133,7 +133,7 @@ function decodeEndpointPort(expected: number): discoveryV1.EndpointPort {
   return leave(object);
 }
 
-function encodeEndpointPort(field: number, value: unknown): number {
+export function encodeEndpointPort(field: number, value: unknown): number {
   const object = open<discoveryV1.EndpointPort>(field, value);
   return close(
     object,
@@ -144,7 +144,7 @@ function encodeEndpointPort(field: number, value: unknown): number {
   );
 }
 
-function decodeEndpointConditions(expected: number): discoveryV1.EndpointConditions {
+export function decodeEndpointConditions(expected: number): discoveryV1.EndpointConditions {
   const object = {} as discoveryV1.EndpointConditions;
   enter(expected, "vvv");
   if (tag === 8) object.ready = readBoolean(tag);
@@ -153,7 +153,7 @@ function decodeEndpointConditions(expected: number): discoveryV1.EndpointConditi
   return leave(object);
 }
 
-function encodeEndpointConditions(field: number, value: unknown): number {
+export function encodeEndpointConditions(field: number, value: unknown): number {
   const object = open<discoveryV1.EndpointConditions>(field, value);
   return close(
     object,

@@ -47,7 +47,7 @@ export function encodeEndpointSlice(field: number, value: unknown): number {
   );
 }
 
-function decodeEndpoint(expected: number): discoveryV1beta1.Endpoint {
+export function decodeEndpoint(expected: number): discoveryV1beta1.Endpoint {
   const object = {} as discoveryV1beta1.Endpoint;
   enter(expected, "rmsmrsm");
   object.addresses = tag === 10 ? readList(readString) : null;
@@ -60,7 +60,7 @@ function decodeEndpoint(expected: number): discoveryV1beta1.Endpoint {
   return leave(object);
 }
 
-function encodeEndpoint(field: number, value: unknown): number {
+export function encodeEndpoint(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.Endpoint>(field, value);
   return close(
     object,
@@ -74,7 +74,7 @@ function encodeEndpoint(field: number, value: unknown): number {
   );
 }
 
-function decodeEndpointHints(expected: number): discoveryV1beta1.EndpointHints {
+export function decodeEndpointHints(expected: number): discoveryV1beta1.EndpointHints {
   const object = {} as discoveryV1beta1.EndpointHints;
   enter(expected, "rr");
   if (tag === 10) object.forZones = readList(decodeForZone);
@@ -82,7 +82,7 @@ function decodeEndpointHints(expected: number): discoveryV1beta1.EndpointHints {
   return leave(object);
 }
 
-function encodeEndpointHints(field: number, value: unknown): number {
+export function encodeEndpointHints(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.EndpointHints>(field, value);
   return close(
     object,
@@ -91,14 +91,14 @@ function encodeEndpointHints(field: number, value: unknown): number {
   );
 }
 
-function decodeForNode(expected: number): discoveryV1beta1.ForNode {
+export function decodeForNode(expected: number): discoveryV1beta1.ForNode {
   const object = {} as discoveryV1beta1.ForNode;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-function encodeForNode(field: number, value: unknown): number {
+export function encodeForNode(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.ForNode>(field, value);
   return close(
     object,
@@ -106,14 +106,14 @@ function encodeForNode(field: number, value: unknown): number {
   );
 }
 
-function decodeForZone(expected: number): discoveryV1beta1.ForZone {
+export function decodeForZone(expected: number): discoveryV1beta1.ForZone {
   const object = {} as discoveryV1beta1.ForZone;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-function encodeForZone(field: number, value: unknown): number {
+export function encodeForZone(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.ForZone>(field, value);
   return close(
     object,
@@ -121,7 +121,7 @@ function encodeForZone(field: number, value: unknown): number {
   );
 }
 
-function decodeEndpointPort(expected: number): discoveryV1beta1.EndpointPort {
+export function decodeEndpointPort(expected: number): discoveryV1beta1.EndpointPort {
   const object = {} as discoveryV1beta1.EndpointPort;
   enter(expected, "ssvs");
   if (tag === 10) object.name = readString(tag);
@@ -131,7 +131,7 @@ function decodeEndpointPort(expected: number): discoveryV1beta1.EndpointPort {
   return leave(object);
 }
 
-function encodeEndpointPort(field: number, value: unknown): number {
+export function encodeEndpointPort(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.EndpointPort>(field, value);
   return close(
     object,
@@ -142,7 +142,7 @@ function encodeEndpointPort(field: number, value: unknown): number {
   );
 }
 
-function decodeEndpointConditions(expected: number): discoveryV1beta1.EndpointConditions {
+export function decodeEndpointConditions(expected: number): discoveryV1beta1.EndpointConditions {
   const object = {} as discoveryV1beta1.EndpointConditions;
   enter(expected, "vvv");
   if (tag === 8) object.ready = readBoolean(tag);
@@ -151,7 +151,7 @@ function decodeEndpointConditions(expected: number): discoveryV1beta1.EndpointCo
   return leave(object);
 }
 
-function encodeEndpointConditions(field: number, value: unknown): number {
+export function encodeEndpointConditions(field: number, value: unknown): number {
   const object = open<discoveryV1beta1.EndpointConditions>(field, value);
   return close(
     object,

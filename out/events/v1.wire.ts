@@ -70,7 +70,7 @@ export function encodeEvent(field: number, value: unknown): number {
   );
 }
 
-function decodeEventSeries(expected: number): eventsV1.EventSeries {
+export function decodeEventSeries(expected: number): eventsV1.EventSeries {
   const object = {} as eventsV1.EventSeries;
   enter(expected, "vs");
   object.count = readInt32(8);
@@ -78,7 +78,7 @@ function decodeEventSeries(expected: number): eventsV1.EventSeries {
   return leave(object);
 }
 
-function encodeEventSeries(field: number, value: unknown): number {
+export function encodeEventSeries(field: number, value: unknown): number {
   const object = open<eventsV1.EventSeries>(field, value);
   return close(
     object,

@@ -9,13 +9,13 @@ import type * as extensionsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-function decodeIngressRuleValue(expected: number, object = {} as extensionsV1beta1.IngressRuleValue, unknownKey?: string): extensionsV1beta1.IngressRuleValue {
+export function decodeIngressRuleValue(expected: number, object = {} as extensionsV1beta1.IngressRuleValue, unknownKey?: string): extensionsV1beta1.IngressRuleValue {
   enter(expected, "m");
   if (tag === 10) object.http = decodeHTTPIngressRuleValue(tag);
   return leave(object, unknownKey);
 }
 
-function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+export function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<extensionsV1beta1.IngressRuleValue>(field, value);
   return close(
     object,
@@ -24,14 +24,14 @@ function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[],
   );
 }
 
-function decodeIngressStatus(expected: number): extensionsV1beta1.IngressStatus {
+export function decodeIngressStatus(expected: number): extensionsV1beta1.IngressStatus {
   const object = {} as extensionsV1beta1.IngressStatus;
   enter(expected, "m");
   object.loadBalancer = decodeIngressLoadBalancerStatus(10);
   return leave(object);
 }
 
-function encodeIngressStatus(field: number, value: unknown): number {
+export function encodeIngressStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressStatus>(field, value);
   return close(
     object,
@@ -113,7 +113,7 @@ export function encodeIngress(field: number, value: unknown): number {
   );
 }
 
-function decodeNetworkPolicyPeer(expected: number): extensionsV1beta1.NetworkPolicyPeer {
+export function decodeNetworkPolicyPeer(expected: number): extensionsV1beta1.NetworkPolicyPeer {
   const object = {} as extensionsV1beta1.NetworkPolicyPeer;
   enter(expected, "mmm");
   if (tag === 10) object.podSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -122,7 +122,7 @@ function decodeNetworkPolicyPeer(expected: number): extensionsV1beta1.NetworkPol
   return leave(object);
 }
 
-function encodeNetworkPolicyPeer(field: number, value: unknown): number {
+export function encodeNetworkPolicyPeer(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.NetworkPolicyPeer>(field, value);
   return close(
     object,
@@ -170,7 +170,7 @@ export function encodeScale(field: number, value: unknown): number {
   );
 }
 
-function decodeDaemonSetSpec(expected: number): extensionsV1beta1.DaemonSetSpec {
+export function decodeDaemonSetSpec(expected: number): extensionsV1beta1.DaemonSetSpec {
   const object = {} as extensionsV1beta1.DaemonSetSpec;
   let value;
   enter(expected, "mmmvvv");
@@ -183,7 +183,7 @@ function decodeDaemonSetSpec(expected: number): extensionsV1beta1.DaemonSetSpec 
   return leave(object);
 }
 
-function encodeDaemonSetSpec(field: number, value: unknown): number {
+export function encodeDaemonSetSpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DaemonSetSpec>(field, value);
   return close(
     object,
@@ -281,7 +281,7 @@ export function encodeReplicaSetList(field: number, value: unknown): number {
   );
 }
 
-function decodeNetworkPolicySpec(expected: number): extensionsV1beta1.NetworkPolicySpec {
+export function decodeNetworkPolicySpec(expected: number): extensionsV1beta1.NetworkPolicySpec {
   const object = {} as extensionsV1beta1.NetworkPolicySpec;
   enter(expected, "mrrr");
   object.podSelector = metaV1Wire.decodeLabelSelector(10);
@@ -291,7 +291,7 @@ function decodeNetworkPolicySpec(expected: number): extensionsV1beta1.NetworkPol
   return leave(object);
 }
 
-function encodeNetworkPolicySpec(field: number, value: unknown): number {
+export function encodeNetworkPolicySpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.NetworkPolicySpec>(field, value);
   return close(
     object,
@@ -302,7 +302,7 @@ function encodeNetworkPolicySpec(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressSpec(expected: number): extensionsV1beta1.IngressSpec {
+export function decodeIngressSpec(expected: number): extensionsV1beta1.IngressSpec {
   const object = {} as extensionsV1beta1.IngressSpec;
   enter(expected, "mrrs");
   if (tag === 10) object.backend = decodeIngressBackend(tag);
@@ -312,7 +312,7 @@ function decodeIngressSpec(expected: number): extensionsV1beta1.IngressSpec {
   return leave(object);
 }
 
-function encodeIngressSpec(field: number, value: unknown): number {
+export function encodeIngressSpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressSpec>(field, value);
   return close(
     object,
@@ -323,14 +323,14 @@ function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeHTTPIngressRuleValue(expected: number): extensionsV1beta1.HTTPIngressRuleValue {
+export function decodeHTTPIngressRuleValue(expected: number): extensionsV1beta1.HTTPIngressRuleValue {
   const object = {} as extensionsV1beta1.HTTPIngressRuleValue;
   enter(expected, "r");
   object.paths = tag === 10 ? readList(decodeHTTPIngressPath) : null;
   return leave(object);
 }
 
-function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
+export function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.HTTPIngressRuleValue>(field, value);
   return close(
     object,
@@ -338,14 +338,14 @@ function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressLoadBalancerStatus(expected: number): extensionsV1beta1.IngressLoadBalancerStatus {
+export function decodeIngressLoadBalancerStatus(expected: number): extensionsV1beta1.IngressLoadBalancerStatus {
   const object = {} as extensionsV1beta1.IngressLoadBalancerStatus;
   enter(expected, "r");
   if (tag === 10) object.ingress = readList(decodeIngressLoadBalancerIngress);
   return leave(object);
 }
 
-function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
+export function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressLoadBalancerStatus>(field, value);
   return close(
     object,
@@ -353,7 +353,7 @@ function encodeIngressLoadBalancerStatus(field: number, value: unknown): number 
   );
 }
 
-function decodeNetworkPolicyEgressRule(expected: number): extensionsV1beta1.NetworkPolicyEgressRule {
+export function decodeNetworkPolicyEgressRule(expected: number): extensionsV1beta1.NetworkPolicyEgressRule {
   const object = {} as extensionsV1beta1.NetworkPolicyEgressRule;
   enter(expected, "rr");
   if (tag === 10) object.ports = readList(decodeNetworkPolicyPort);
@@ -361,7 +361,7 @@ function decodeNetworkPolicyEgressRule(expected: number): extensionsV1beta1.Netw
   return leave(object);
 }
 
-function encodeNetworkPolicyEgressRule(field: number, value: unknown): number {
+export function encodeNetworkPolicyEgressRule(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.NetworkPolicyEgressRule>(field, value);
   return close(
     object,
@@ -370,7 +370,7 @@ function encodeNetworkPolicyEgressRule(field: number, value: unknown): number {
   );
 }
 
-function decodeNetworkPolicyIngressRule(expected: number): extensionsV1beta1.NetworkPolicyIngressRule {
+export function decodeNetworkPolicyIngressRule(expected: number): extensionsV1beta1.NetworkPolicyIngressRule {
   const object = {} as extensionsV1beta1.NetworkPolicyIngressRule;
   enter(expected, "rr");
   if (tag === 10) object.ports = readList(decodeNetworkPolicyPort);
@@ -378,7 +378,7 @@ function decodeNetworkPolicyIngressRule(expected: number): extensionsV1beta1.Net
   return leave(object);
 }
 
-function encodeNetworkPolicyIngressRule(field: number, value: unknown): number {
+export function encodeNetworkPolicyIngressRule(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.NetworkPolicyIngressRule>(field, value);
   return close(
     object,
@@ -387,7 +387,7 @@ function encodeNetworkPolicyIngressRule(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressTLS(expected: number): extensionsV1beta1.IngressTLS {
+export function decodeIngressTLS(expected: number): extensionsV1beta1.IngressTLS {
   const object = {} as extensionsV1beta1.IngressTLS;
   let value;
   enter(expected, "rs");
@@ -396,7 +396,7 @@ function decodeIngressTLS(expected: number): extensionsV1beta1.IngressTLS {
   return leave(object);
 }
 
-function encodeIngressTLS(field: number, value: unknown): number {
+export function encodeIngressTLS(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressTLS>(field, value);
   return close(
     object,
@@ -405,7 +405,7 @@ function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
-function decodeDaemonSetUpdateStrategy(expected: number): extensionsV1beta1.DaemonSetUpdateStrategy {
+export function decodeDaemonSetUpdateStrategy(expected: number): extensionsV1beta1.DaemonSetUpdateStrategy {
   const object = {} as extensionsV1beta1.DaemonSetUpdateStrategy;
   let value;
   enter(expected, "sm");
@@ -414,7 +414,7 @@ function decodeDaemonSetUpdateStrategy(expected: number): extensionsV1beta1.Daem
   return leave(object);
 }
 
-function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
+export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DaemonSetUpdateStrategy>(field, value);
   return close(
     object,
@@ -423,7 +423,7 @@ function encodeDaemonSetUpdateStrategy(field: number, value: unknown): number {
   );
 }
 
-function decodeDeploymentStrategy(expected: number): extensionsV1beta1.DeploymentStrategy {
+export function decodeDeploymentStrategy(expected: number): extensionsV1beta1.DeploymentStrategy {
   const object = {} as extensionsV1beta1.DeploymentStrategy;
   let value;
   enter(expected, "sm");
@@ -432,7 +432,7 @@ function decodeDeploymentStrategy(expected: number): extensionsV1beta1.Deploymen
   return leave(object);
 }
 
-function encodeDeploymentStrategy(field: number, value: unknown): number {
+export function encodeDeploymentStrategy(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DeploymentStrategy>(field, value);
   return close(
     object,
@@ -441,7 +441,7 @@ function encodeDeploymentStrategy(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressRule(expected: number): extensionsV1beta1.IngressRule {
+export function decodeIngressRule(expected: number): extensionsV1beta1.IngressRule {
   const object = {} as extensionsV1beta1.IngressRule;
   let value;
   enter(expected, "sm");
@@ -450,7 +450,7 @@ function decodeIngressRule(expected: number): extensionsV1beta1.IngressRule {
   return leave(object);
 }
 
-function encodeIngressRule(field: number, value: unknown): number {
+export function encodeIngressRule(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressRule>(field, value);
   return close(
     object,
@@ -459,7 +459,7 @@ function encodeIngressRule(field: number, value: unknown): number {
   );
 }
 
-function decodeHTTPIngressPath(expected: number): extensionsV1beta1.HTTPIngressPath {
+export function decodeHTTPIngressPath(expected: number): extensionsV1beta1.HTTPIngressPath {
   const object = {} as extensionsV1beta1.HTTPIngressPath;
   let value;
   enter(expected, "sms");
@@ -469,7 +469,7 @@ function decodeHTTPIngressPath(expected: number): extensionsV1beta1.HTTPIngressP
   return leave(object);
 }
 
-function encodeHTTPIngressPath(field: number, value: unknown): number {
+export function encodeHTTPIngressPath(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.HTTPIngressPath>(field, value);
   return close(
     object,
@@ -479,7 +479,7 @@ function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
-function decodeIPBlock(expected: number): extensionsV1beta1.IPBlock {
+export function decodeIPBlock(expected: number): extensionsV1beta1.IPBlock {
   const object = {} as extensionsV1beta1.IPBlock;
   enter(expected, "sr");
   object.cidr = readString(10);
@@ -487,7 +487,7 @@ function decodeIPBlock(expected: number): extensionsV1beta1.IPBlock {
   return leave(object);
 }
 
-function encodeIPBlock(field: number, value: unknown): number {
+export function encodeIPBlock(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IPBlock>(field, value);
   return close(
     object,
@@ -515,7 +515,7 @@ export function encodeDeploymentRollback(field: number, value: unknown): number 
   );
 }
 
-function decodeRollingUpdateDaemonSet(expected: number): extensionsV1beta1.RollingUpdateDaemonSet {
+export function decodeRollingUpdateDaemonSet(expected: number): extensionsV1beta1.RollingUpdateDaemonSet {
   const object = {} as extensionsV1beta1.RollingUpdateDaemonSet;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -523,7 +523,7 @@ function decodeRollingUpdateDaemonSet(expected: number): extensionsV1beta1.Rolli
   return leave(object);
 }
 
-function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
+export function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.RollingUpdateDaemonSet>(field, value);
   return close(
     object,
@@ -532,7 +532,7 @@ function encodeRollingUpdateDaemonSet(field: number, value: unknown): number {
   );
 }
 
-function decodeRollingUpdateDeployment(expected: number): extensionsV1beta1.RollingUpdateDeployment {
+export function decodeRollingUpdateDeployment(expected: number): extensionsV1beta1.RollingUpdateDeployment {
   const object = {} as extensionsV1beta1.RollingUpdateDeployment;
   enter(expected, "ss");
   if (tag === 10) object.maxUnavailable = readIntOrString(tag);
@@ -540,7 +540,7 @@ function decodeRollingUpdateDeployment(expected: number): extensionsV1beta1.Roll
   return leave(object);
 }
 
-function encodeRollingUpdateDeployment(field: number, value: unknown): number {
+export function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.RollingUpdateDeployment>(field, value);
   return close(
     object,
@@ -549,7 +549,7 @@ function encodeRollingUpdateDeployment(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressLoadBalancerIngress(expected: number): extensionsV1beta1.IngressLoadBalancerIngress {
+export function decodeIngressLoadBalancerIngress(expected: number): extensionsV1beta1.IngressLoadBalancerIngress {
   const object = {} as extensionsV1beta1.IngressLoadBalancerIngress;
   let value;
   enter(expected, "ss.r");
@@ -559,7 +559,7 @@ function decodeIngressLoadBalancerIngress(expected: number): extensionsV1beta1.I
   return leave(object);
 }
 
-function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
+export function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressLoadBalancerIngress>(field, value);
   return close(
     object,
@@ -569,7 +569,7 @@ function encodeIngressLoadBalancerIngress(field: number, value: unknown): number
   );
 }
 
-function decodeDeploymentCondition(expected: number): extensionsV1beta1.DeploymentCondition {
+export function decodeDeploymentCondition(expected: number): extensionsV1beta1.DeploymentCondition {
   const object = {} as extensionsV1beta1.DeploymentCondition;
   let value;
   enter(expected, "ss.ssss");
@@ -582,7 +582,7 @@ function decodeDeploymentCondition(expected: number): extensionsV1beta1.Deployme
   return leave(object);
 }
 
-function encodeDeploymentCondition(field: number, value: unknown): number {
+export function encodeDeploymentCondition(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DeploymentCondition>(field, value);
   return close(
     object,
@@ -595,7 +595,7 @@ function encodeDeploymentCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressBackend(expected: number): extensionsV1beta1.IngressBackend {
+export function decodeIngressBackend(expected: number): extensionsV1beta1.IngressBackend {
   const object = {} as extensionsV1beta1.IngressBackend;
   let value;
   enter(expected, "ssm");
@@ -605,7 +605,7 @@ function decodeIngressBackend(expected: number): extensionsV1beta1.IngressBacken
   return leave(object);
 }
 
-function encodeIngressBackend(field: number, value: unknown): number {
+export function encodeIngressBackend(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressBackend>(field, value);
   return close(
     object,
@@ -615,7 +615,7 @@ function encodeIngressBackend(field: number, value: unknown): number {
   );
 }
 
-function decodeDaemonSetCondition(expected: number): extensionsV1beta1.DaemonSetCondition {
+export function decodeDaemonSetCondition(expected: number): extensionsV1beta1.DaemonSetCondition {
   const object = {} as extensionsV1beta1.DaemonSetCondition;
   let value;
   enter(expected, "sssss");
@@ -627,7 +627,7 @@ function decodeDaemonSetCondition(expected: number): extensionsV1beta1.DaemonSet
   return leave(object);
 }
 
-function encodeDaemonSetCondition(field: number, value: unknown): number {
+export function encodeDaemonSetCondition(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DaemonSetCondition>(field, value);
   return close(
     object,
@@ -639,7 +639,7 @@ function encodeDaemonSetCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeReplicaSetCondition(expected: number): extensionsV1beta1.ReplicaSetCondition {
+export function decodeReplicaSetCondition(expected: number): extensionsV1beta1.ReplicaSetCondition {
   const object = {} as extensionsV1beta1.ReplicaSetCondition;
   let value;
   enter(expected, "sssss");
@@ -651,7 +651,7 @@ function decodeReplicaSetCondition(expected: number): extensionsV1beta1.ReplicaS
   return leave(object);
 }
 
-function encodeReplicaSetCondition(field: number, value: unknown): number {
+export function encodeReplicaSetCondition(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.ReplicaSetCondition>(field, value);
   return close(
     object,
@@ -663,7 +663,7 @@ function encodeReplicaSetCondition(field: number, value: unknown): number {
   );
 }
 
-function decodeNetworkPolicyPort(expected: number): extensionsV1beta1.NetworkPolicyPort {
+export function decodeNetworkPolicyPort(expected: number): extensionsV1beta1.NetworkPolicyPort {
   const object = {} as extensionsV1beta1.NetworkPolicyPort;
   enter(expected, "ssv");
   if (tag === 10) object.protocol = readString(tag);
@@ -672,7 +672,7 @@ function decodeNetworkPolicyPort(expected: number): extensionsV1beta1.NetworkPol
   return leave(object);
 }
 
-function encodeNetworkPolicyPort(field: number, value: unknown): number {
+export function encodeNetworkPolicyPort(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.NetworkPolicyPort>(field, value);
   return close(
     object,
@@ -682,7 +682,7 @@ function encodeNetworkPolicyPort(field: number, value: unknown): number {
   );
 }
 
-function decodeRollbackConfig(expected: number): extensionsV1beta1.RollbackConfig {
+export function decodeRollbackConfig(expected: number): extensionsV1beta1.RollbackConfig {
   const object = {} as extensionsV1beta1.RollbackConfig;
   let value;
   enter(expected, "v");
@@ -690,7 +690,7 @@ function decodeRollbackConfig(expected: number): extensionsV1beta1.RollbackConfi
   return leave(object);
 }
 
-function encodeRollbackConfig(field: number, value: unknown): number {
+export function encodeRollbackConfig(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.RollbackConfig>(field, value);
   return close(
     object,
@@ -698,7 +698,7 @@ function encodeRollbackConfig(field: number, value: unknown): number {
   );
 }
 
-function decodeScaleSpec(expected: number): extensionsV1beta1.ScaleSpec {
+export function decodeScaleSpec(expected: number): extensionsV1beta1.ScaleSpec {
   const object = {} as extensionsV1beta1.ScaleSpec;
   let value;
   enter(expected, "v");
@@ -706,7 +706,7 @@ function decodeScaleSpec(expected: number): extensionsV1beta1.ScaleSpec {
   return leave(object);
 }
 
-function encodeScaleSpec(field: number, value: unknown): number {
+export function encodeScaleSpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.ScaleSpec>(field, value);
   return close(
     object,
@@ -714,7 +714,7 @@ function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeDeploymentSpec(expected: number): extensionsV1beta1.DeploymentSpec {
+export function decodeDeploymentSpec(expected: number): extensionsV1beta1.DeploymentSpec {
   const object = {} as extensionsV1beta1.DeploymentSpec;
   let value;
   enter(expected, "vmmmvvvmv");
@@ -730,7 +730,7 @@ function decodeDeploymentSpec(expected: number): extensionsV1beta1.DeploymentSpe
   return leave(object);
 }
 
-function encodeDeploymentSpec(field: number, value: unknown): number {
+export function encodeDeploymentSpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DeploymentSpec>(field, value);
   return close(
     object,
@@ -746,7 +746,7 @@ function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeReplicaSetSpec(expected: number): extensionsV1beta1.ReplicaSetSpec {
+export function decodeReplicaSetSpec(expected: number): extensionsV1beta1.ReplicaSetSpec {
   const object = {} as extensionsV1beta1.ReplicaSetSpec;
   let value;
   enter(expected, "vmmv");
@@ -757,7 +757,7 @@ function decodeReplicaSetSpec(expected: number): extensionsV1beta1.ReplicaSetSpe
   return leave(object);
 }
 
-function encodeReplicaSetSpec(field: number, value: unknown): number {
+export function encodeReplicaSetSpec(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.ReplicaSetSpec>(field, value);
   return close(
     object,
@@ -768,7 +768,7 @@ function encodeReplicaSetSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeScaleStatus(expected: number): extensionsV1beta1.ScaleStatus {
+export function decodeScaleStatus(expected: number): extensionsV1beta1.ScaleStatus {
   const object = {} as extensionsV1beta1.ScaleStatus;
   let value;
   enter(expected, "vrs");
@@ -778,7 +778,7 @@ function decodeScaleStatus(expected: number): extensionsV1beta1.ScaleStatus {
   return leave(object);
 }
 
-function encodeScaleStatus(field: number, value: unknown): number {
+export function encodeScaleStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.ScaleStatus>(field, value);
   return close(
     object,
@@ -788,7 +788,7 @@ function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressPortStatus(expected: number): extensionsV1beta1.IngressPortStatus {
+export function decodeIngressPortStatus(expected: number): extensionsV1beta1.IngressPortStatus {
   const object = {} as extensionsV1beta1.IngressPortStatus;
   enter(expected, "vss");
   object.port = readInt32(8);
@@ -797,7 +797,7 @@ function decodeIngressPortStatus(expected: number): extensionsV1beta1.IngressPor
   return leave(object);
 }
 
-function encodeIngressPortStatus(field: number, value: unknown): number {
+export function encodeIngressPortStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.IngressPortStatus>(field, value);
   return close(
     object,
@@ -807,7 +807,7 @@ function encodeIngressPortStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeReplicaSetStatus(expected: number): extensionsV1beta1.ReplicaSetStatus {
+export function decodeReplicaSetStatus(expected: number): extensionsV1beta1.ReplicaSetStatus {
   const object = {} as extensionsV1beta1.ReplicaSetStatus;
   let value;
   enter(expected, "vvvvvrv");
@@ -821,7 +821,7 @@ function decodeReplicaSetStatus(expected: number): extensionsV1beta1.ReplicaSetS
   return leave(object);
 }
 
-function encodeReplicaSetStatus(field: number, value: unknown): number {
+export function encodeReplicaSetStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.ReplicaSetStatus>(field, value);
   return close(
     object,
@@ -835,7 +835,7 @@ function encodeReplicaSetStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeDeploymentStatus(expected: number): extensionsV1beta1.DeploymentStatus {
+export function decodeDeploymentStatus(expected: number): extensionsV1beta1.DeploymentStatus {
   const object = {} as extensionsV1beta1.DeploymentStatus;
   let value;
   enter(expected, "vvvvvrvvv");
@@ -851,7 +851,7 @@ function decodeDeploymentStatus(expected: number): extensionsV1beta1.DeploymentS
   return leave(object);
 }
 
-function encodeDeploymentStatus(field: number, value: unknown): number {
+export function encodeDeploymentStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DeploymentStatus>(field, value);
   return close(
     object,
@@ -867,7 +867,7 @@ function encodeDeploymentStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeDaemonSetStatus(expected: number): extensionsV1beta1.DaemonSetStatus {
+export function decodeDaemonSetStatus(expected: number): extensionsV1beta1.DaemonSetStatus {
   const object = {} as extensionsV1beta1.DaemonSetStatus;
   let value;
   enter(expected, "vvvvvvvvvr");
@@ -884,7 +884,7 @@ function decodeDaemonSetStatus(expected: number): extensionsV1beta1.DaemonSetSta
   return leave(object);
 }
 
-function encodeDaemonSetStatus(field: number, value: unknown): number {
+export function encodeDaemonSetStatus(field: number, value: unknown): number {
   const object = open<extensionsV1beta1.DaemonSetStatus>(field, value);
   return close(
     object,

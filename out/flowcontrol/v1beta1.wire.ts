@@ -80,7 +80,7 @@ export function encodePriorityLevelConfigurationList(field: number, value: unkno
   );
 }
 
-function decodeFlowSchemaSpec(expected: number): flowcontrolV1beta1.FlowSchemaSpec {
+export function decodeFlowSchemaSpec(expected: number): flowcontrolV1beta1.FlowSchemaSpec {
   const object = {} as flowcontrolV1beta1.FlowSchemaSpec;
   enter(expected, "mvmr");
   object.priorityLevelConfiguration = decodePriorityLevelConfigurationReference(10);
@@ -90,7 +90,7 @@ function decodeFlowSchemaSpec(expected: number): flowcontrolV1beta1.FlowSchemaSp
   return leave(object);
 }
 
-function encodeFlowSchemaSpec(field: number, value: unknown): number {
+export function encodeFlowSchemaSpec(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.FlowSchemaSpec>(field, value);
   return close(
     object,
@@ -101,14 +101,14 @@ function encodeFlowSchemaSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeFlowSchemaStatus(expected: number): flowcontrolV1beta1.FlowSchemaStatus {
+export function decodeFlowSchemaStatus(expected: number): flowcontrolV1beta1.FlowSchemaStatus {
   const object = {} as flowcontrolV1beta1.FlowSchemaStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(decodeFlowSchemaCondition);
   return leave(object);
 }
 
-function encodeFlowSchemaStatus(field: number, value: unknown): number {
+export function encodeFlowSchemaStatus(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.FlowSchemaStatus>(field, value);
   return close(
     object,
@@ -116,14 +116,14 @@ function encodeFlowSchemaStatus(field: number, value: unknown): number {
   );
 }
 
-function decodePriorityLevelConfigurationStatus(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationStatus {
+export function decodePriorityLevelConfigurationStatus(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationStatus {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(decodePriorityLevelConfigurationCondition);
   return leave(object);
 }
 
-function encodePriorityLevelConfigurationStatus(field: number, value: unknown): number {
+export function encodePriorityLevelConfigurationStatus(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.PriorityLevelConfigurationStatus>(field, value);
   return close(
     object,
@@ -131,7 +131,7 @@ function encodePriorityLevelConfigurationStatus(field: number, value: unknown): 
   );
 }
 
-function decodeNonResourcePolicyRule(expected: number): flowcontrolV1beta1.NonResourcePolicyRule {
+export function decodeNonResourcePolicyRule(expected: number): flowcontrolV1beta1.NonResourcePolicyRule {
   const object = {} as flowcontrolV1beta1.NonResourcePolicyRule;
   enter(expected, "r....r");
   object.verbs = tag === 10 ? readList(readString) : null;
@@ -139,7 +139,7 @@ function decodeNonResourcePolicyRule(expected: number): flowcontrolV1beta1.NonRe
   return leave(object);
 }
 
-function encodeNonResourcePolicyRule(field: number, value: unknown): number {
+export function encodeNonResourcePolicyRule(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.NonResourcePolicyRule>(field, value);
   return close(
     object,
@@ -148,7 +148,7 @@ function encodeNonResourcePolicyRule(field: number, value: unknown): number {
   );
 }
 
-function decodePolicyRulesWithSubjects(expected: number): flowcontrolV1beta1.PolicyRulesWithSubjects {
+export function decodePolicyRulesWithSubjects(expected: number): flowcontrolV1beta1.PolicyRulesWithSubjects {
   const object = {} as flowcontrolV1beta1.PolicyRulesWithSubjects;
   enter(expected, "rrr");
   object.subjects = tag === 10 ? readList(decodeSubject) : null;
@@ -157,7 +157,7 @@ function decodePolicyRulesWithSubjects(expected: number): flowcontrolV1beta1.Pol
   return leave(object);
 }
 
-function encodePolicyRulesWithSubjects(field: number, value: unknown): number {
+export function encodePolicyRulesWithSubjects(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.PolicyRulesWithSubjects>(field, value);
   return close(
     object,
@@ -167,7 +167,7 @@ function encodePolicyRulesWithSubjects(field: number, value: unknown): number {
   );
 }
 
-function decodeResourcePolicyRule(expected: number): flowcontrolV1beta1.ResourcePolicyRule {
+export function decodeResourcePolicyRule(expected: number): flowcontrolV1beta1.ResourcePolicyRule {
   const object = {} as flowcontrolV1beta1.ResourcePolicyRule;
   let value;
   enter(expected, "rrrvr");
@@ -179,7 +179,7 @@ function decodeResourcePolicyRule(expected: number): flowcontrolV1beta1.Resource
   return leave(object);
 }
 
-function encodeResourcePolicyRule(field: number, value: unknown): number {
+export function encodeResourcePolicyRule(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.ResourcePolicyRule>(field, value);
   return close(
     object,
@@ -191,14 +191,14 @@ function encodeResourcePolicyRule(field: number, value: unknown): number {
   );
 }
 
-function decodeFlowDistinguisherMethod(expected: number): flowcontrolV1beta1.FlowDistinguisherMethod {
+export function decodeFlowDistinguisherMethod(expected: number): flowcontrolV1beta1.FlowDistinguisherMethod {
   const object = {} as flowcontrolV1beta1.FlowDistinguisherMethod;
   enter(expected, "s");
   object.type = readString(10);
   return leave(object);
 }
 
-function encodeFlowDistinguisherMethod(field: number, value: unknown): number {
+export function encodeFlowDistinguisherMethod(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.FlowDistinguisherMethod>(field, value);
   return close(
     object,
@@ -206,14 +206,14 @@ function encodeFlowDistinguisherMethod(field: number, value: unknown): number {
   );
 }
 
-function decodeGroupSubject(expected: number): flowcontrolV1beta1.GroupSubject {
+export function decodeGroupSubject(expected: number): flowcontrolV1beta1.GroupSubject {
   const object = {} as flowcontrolV1beta1.GroupSubject;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-function encodeGroupSubject(field: number, value: unknown): number {
+export function encodeGroupSubject(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.GroupSubject>(field, value);
   return close(
     object,
@@ -221,14 +221,14 @@ function encodeGroupSubject(field: number, value: unknown): number {
   );
 }
 
-function decodePriorityLevelConfigurationReference(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationReference {
+export function decodePriorityLevelConfigurationReference(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationReference {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationReference;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-function encodePriorityLevelConfigurationReference(field: number, value: unknown): number {
+export function encodePriorityLevelConfigurationReference(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.PriorityLevelConfigurationReference>(field, value);
   return close(
     object,
@@ -236,14 +236,14 @@ function encodePriorityLevelConfigurationReference(field: number, value: unknown
   );
 }
 
-function decodeUserSubject(expected: number): flowcontrolV1beta1.UserSubject {
+export function decodeUserSubject(expected: number): flowcontrolV1beta1.UserSubject {
   const object = {} as flowcontrolV1beta1.UserSubject;
   enter(expected, "s");
   object.name = readString(10);
   return leave(object);
 }
 
-function encodeUserSubject(field: number, value: unknown): number {
+export function encodeUserSubject(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.UserSubject>(field, value);
   return close(
     object,
@@ -251,7 +251,7 @@ function encodeUserSubject(field: number, value: unknown): number {
   );
 }
 
-function decodeLimitResponse(expected: number): flowcontrolV1beta1.LimitResponse {
+export function decodeLimitResponse(expected: number): flowcontrolV1beta1.LimitResponse {
   const object = {} as flowcontrolV1beta1.LimitResponse;
   enter(expected, "sm");
   object.type = readString(10);
@@ -259,7 +259,7 @@ function decodeLimitResponse(expected: number): flowcontrolV1beta1.LimitResponse
   return leave(object);
 }
 
-function encodeLimitResponse(field: number, value: unknown): number {
+export function encodeLimitResponse(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.LimitResponse>(field, value);
   return close(
     object,
@@ -268,7 +268,7 @@ function encodeLimitResponse(field: number, value: unknown): number {
   );
 }
 
-function decodePriorityLevelConfigurationSpec(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationSpec {
+export function decodePriorityLevelConfigurationSpec(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationSpec {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationSpec;
   enter(expected, "smm");
   object.type = readString(10);
@@ -277,7 +277,7 @@ function decodePriorityLevelConfigurationSpec(expected: number): flowcontrolV1be
   return leave(object);
 }
 
-function encodePriorityLevelConfigurationSpec(field: number, value: unknown): number {
+export function encodePriorityLevelConfigurationSpec(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.PriorityLevelConfigurationSpec>(field, value);
   return close(
     object,
@@ -287,7 +287,7 @@ function encodePriorityLevelConfigurationSpec(field: number, value: unknown): nu
   );
 }
 
-function decodeSubject(expected: number): flowcontrolV1beta1.Subject {
+export function decodeSubject(expected: number): flowcontrolV1beta1.Subject {
   const object = {} as flowcontrolV1beta1.Subject;
   enter(expected, "smmm");
   object.kind = readString(10);
@@ -297,7 +297,7 @@ function decodeSubject(expected: number): flowcontrolV1beta1.Subject {
   return leave(object);
 }
 
-function encodeSubject(field: number, value: unknown): number {
+export function encodeSubject(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.Subject>(field, value);
   return close(
     object,
@@ -308,7 +308,7 @@ function encodeSubject(field: number, value: unknown): number {
   );
 }
 
-function decodeServiceAccountSubject(expected: number): flowcontrolV1beta1.ServiceAccountSubject {
+export function decodeServiceAccountSubject(expected: number): flowcontrolV1beta1.ServiceAccountSubject {
   const object = {} as flowcontrolV1beta1.ServiceAccountSubject;
   enter(expected, "ss");
   object.namespace = readString(10);
@@ -316,7 +316,7 @@ function decodeServiceAccountSubject(expected: number): flowcontrolV1beta1.Servi
   return leave(object);
 }
 
-function encodeServiceAccountSubject(field: number, value: unknown): number {
+export function encodeServiceAccountSubject(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.ServiceAccountSubject>(field, value);
   return close(
     object,
@@ -325,7 +325,7 @@ function encodeServiceAccountSubject(field: number, value: unknown): number {
   );
 }
 
-function decodeFlowSchemaCondition(expected: number): flowcontrolV1beta1.FlowSchemaCondition {
+export function decodeFlowSchemaCondition(expected: number): flowcontrolV1beta1.FlowSchemaCondition {
   const object = {} as flowcontrolV1beta1.FlowSchemaCondition;
   let value;
   enter(expected, "sssss");
@@ -337,7 +337,7 @@ function decodeFlowSchemaCondition(expected: number): flowcontrolV1beta1.FlowSch
   return leave(object);
 }
 
-function encodeFlowSchemaCondition(field: number, value: unknown): number {
+export function encodeFlowSchemaCondition(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.FlowSchemaCondition>(field, value);
   return close(
     object,
@@ -349,7 +349,7 @@ function encodeFlowSchemaCondition(field: number, value: unknown): number {
   );
 }
 
-function decodePriorityLevelConfigurationCondition(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationCondition {
+export function decodePriorityLevelConfigurationCondition(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationCondition {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationCondition;
   let value;
   enter(expected, "sssss");
@@ -361,7 +361,7 @@ function decodePriorityLevelConfigurationCondition(expected: number): flowcontro
   return leave(object);
 }
 
-function encodePriorityLevelConfigurationCondition(field: number, value: unknown): number {
+export function encodePriorityLevelConfigurationCondition(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.PriorityLevelConfigurationCondition>(field, value);
   return close(
     object,
@@ -373,7 +373,7 @@ function encodePriorityLevelConfigurationCondition(field: number, value: unknown
   );
 }
 
-function decodeLimitedPriorityLevelConfiguration(expected: number): flowcontrolV1beta1.LimitedPriorityLevelConfiguration {
+export function decodeLimitedPriorityLevelConfiguration(expected: number): flowcontrolV1beta1.LimitedPriorityLevelConfiguration {
   const object = {} as flowcontrolV1beta1.LimitedPriorityLevelConfiguration;
   enter(expected, "vmvv");
   object.assuredConcurrencyShares = readInt32(8);
@@ -383,7 +383,7 @@ function decodeLimitedPriorityLevelConfiguration(expected: number): flowcontrolV
   return leave(object);
 }
 
-function encodeLimitedPriorityLevelConfiguration(field: number, value: unknown): number {
+export function encodeLimitedPriorityLevelConfiguration(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.LimitedPriorityLevelConfiguration>(field, value);
   return close(
     object,
@@ -394,7 +394,7 @@ function encodeLimitedPriorityLevelConfiguration(field: number, value: unknown):
   );
 }
 
-function decodeExemptPriorityLevelConfiguration(expected: number): flowcontrolV1beta1.ExemptPriorityLevelConfiguration {
+export function decodeExemptPriorityLevelConfiguration(expected: number): flowcontrolV1beta1.ExemptPriorityLevelConfiguration {
   const object = {} as flowcontrolV1beta1.ExemptPriorityLevelConfiguration;
   enter(expected, "vv");
   if (tag === 8) object.nominalConcurrencyShares = readInt32(tag);
@@ -402,7 +402,7 @@ function decodeExemptPriorityLevelConfiguration(expected: number): flowcontrolV1
   return leave(object);
 }
 
-function encodeExemptPriorityLevelConfiguration(field: number, value: unknown): number {
+export function encodeExemptPriorityLevelConfiguration(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.ExemptPriorityLevelConfiguration>(field, value);
   return close(
     object,
@@ -411,7 +411,7 @@ function encodeExemptPriorityLevelConfiguration(field: number, value: unknown): 
   );
 }
 
-function decodeQueuingConfiguration(expected: number): flowcontrolV1beta1.QueuingConfiguration {
+export function decodeQueuingConfiguration(expected: number): flowcontrolV1beta1.QueuingConfiguration {
   const object = {} as flowcontrolV1beta1.QueuingConfiguration;
   enter(expected, "vvv");
   object.queues = readInt32(8);
@@ -420,7 +420,7 @@ function decodeQueuingConfiguration(expected: number): flowcontrolV1beta1.Queuin
   return leave(object);
 }
 
-function encodeQueuingConfiguration(field: number, value: unknown): number {
+export function encodeQueuingConfiguration(field: number, value: unknown): number {
   const object = open<flowcontrolV1beta1.QueuingConfiguration>(field, value);
   return close(
     object,

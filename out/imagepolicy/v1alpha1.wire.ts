@@ -27,7 +27,7 @@ export function encodeImageReview(field: number, value: unknown): number {
   );
 }
 
-function decodeImageReviewSpec(expected: number): imagepolicyV1alpha1.ImageReviewSpec {
+export function decodeImageReviewSpec(expected: number): imagepolicyV1alpha1.ImageReviewSpec {
   const object = {} as imagepolicyV1alpha1.ImageReviewSpec;
   let value;
   enter(expected, "rrs");
@@ -37,7 +37,7 @@ function decodeImageReviewSpec(expected: number): imagepolicyV1alpha1.ImageRevie
   return leave(object);
 }
 
-function encodeImageReviewSpec(field: number, value: unknown): number {
+export function encodeImageReviewSpec(field: number, value: unknown): number {
   const object = open<imagepolicyV1alpha1.ImageReviewSpec>(field, value);
   return close(
     object,
@@ -47,7 +47,7 @@ function encodeImageReviewSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeImageReviewContainerSpec(expected: number): imagepolicyV1alpha1.ImageReviewContainerSpec {
+export function decodeImageReviewContainerSpec(expected: number): imagepolicyV1alpha1.ImageReviewContainerSpec {
   const object = {} as imagepolicyV1alpha1.ImageReviewContainerSpec;
   let value;
   enter(expected, "s");
@@ -55,7 +55,7 @@ function decodeImageReviewContainerSpec(expected: number): imagepolicyV1alpha1.I
   return leave(object);
 }
 
-function encodeImageReviewContainerSpec(field: number, value: unknown): number {
+export function encodeImageReviewContainerSpec(field: number, value: unknown): number {
   const object = open<imagepolicyV1alpha1.ImageReviewContainerSpec>(field, value);
   return close(
     object,
@@ -63,7 +63,7 @@ function encodeImageReviewContainerSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeImageReviewStatus(expected: number): imagepolicyV1alpha1.ImageReviewStatus {
+export function decodeImageReviewStatus(expected: number): imagepolicyV1alpha1.ImageReviewStatus {
   const object = {} as imagepolicyV1alpha1.ImageReviewStatus;
   let value;
   enter(expected, "vsr");
@@ -73,7 +73,7 @@ function decodeImageReviewStatus(expected: number): imagepolicyV1alpha1.ImageRev
   return leave(object);
 }
 
-function encodeImageReviewStatus(field: number, value: unknown): number {
+export function encodeImageReviewStatus(field: number, value: unknown): number {
   const object = open<imagepolicyV1alpha1.ImageReviewStatus>(field, value);
   return close(
     object,

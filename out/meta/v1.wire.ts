@@ -7,6 +7,20 @@
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readFieldsV1, readInt32, readInt64, readList, readMap, readRawExtension, readString, readStringList, readTime, tag, writeBoolean, writeFieldsV1, writeInt32, writeInt64, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
 import type * as metaV1 from "./v1.js";
 
+export function decodePatch(expected: number): metaV1.Patch {
+  const object = {} as metaV1.Patch;
+  enter(expected, "");
+  return leave(object);
+}
+
+export function encodePatch(field: number, value: unknown): number {
+  const object = open<metaV1.Patch>(field, value);
+  return close(
+    object,
+    0,
+  );
+}
+
 export function decodePartialObjectMetadata(expected: number, object = {} as metaV1.PartialObjectMetadata): metaV1.PartialObjectMetadata {
   enter(expected, "m");
   object.metadata = decodeObjectMeta(10);
@@ -94,6 +108,21 @@ export function encodeAPIGroupList(field: number, value: unknown): number {
     object,
     checkTypeMeta(object, "APIGroupList") +
     writeList(1, object.groups, encodeAPIGroup),
+  );
+}
+
+export function decodeRootPaths(expected: number): metaV1.RootPaths {
+  const object = {} as metaV1.RootPaths;
+  enter(expected, "r");
+  object.paths = tag === 10 ? readList(readString) : null;
+  return leave(object);
+}
+
+export function encodeRootPaths(field: number, value: unknown): number {
+  const object = open<metaV1.RootPaths>(field, value);
+  return close(
+    object,
+    writeList(1, object.paths, writeString),
   );
 }
 
@@ -228,14 +257,14 @@ export function encodeGetOptions(field: number, value: unknown): number {
   );
 }
 
-function decodeShardInfo(expected: number): metaV1.ShardInfo {
+export function decodeShardInfo(expected: number): metaV1.ShardInfo {
   const object = {} as metaV1.ShardInfo;
   enter(expected, "s");
   object.selector = readString(10);
   return leave(object);
 }
 
-function encodeShardInfo(field: number, value: unknown): number {
+export function encodeShardInfo(field: number, value: unknown): number {
   const object = open<metaV1.ShardInfo>(field, value);
   return close(
     object,
@@ -259,7 +288,7 @@ export function encodeTableOptions(field: number, value: unknown): number {
   );
 }
 
-function decodeOwnerReference(expected: number): metaV1.OwnerReference {
+export function decodeOwnerReference(expected: number): metaV1.OwnerReference {
   const object = {} as metaV1.OwnerReference;
   enter(expected, "s.sssvv");
   object.kind = readString(10);
@@ -271,7 +300,7 @@ function decodeOwnerReference(expected: number): metaV1.OwnerReference {
   return leave(object);
 }
 
-function encodeOwnerReference(field: number, value: unknown): number {
+export function encodeOwnerReference(field: number, value: unknown): number {
   const object = open<metaV1.OwnerReference>(field, value);
   return close(
     object,
@@ -322,6 +351,23 @@ export function encodeAPIGroup(field: number, value: unknown): number {
   );
 }
 
+export function decodeGroupKind(expected: number): metaV1.GroupKind {
+  const object = {} as metaV1.GroupKind;
+  enter(expected, "ss");
+  object.group = readString(10);
+  object.kind = readString(18);
+  return leave(object);
+}
+
+export function encodeGroupKind(field: number, value: unknown): number {
+  const object = open<metaV1.GroupKind>(field, value);
+  return close(
+    object,
+    writeString(1, object.group) +
+    writeString(2, object.kind),
+  );
+}
+
 export function decodeGroupResource(expected: number): metaV1.GroupResource {
   const object = {} as metaV1.GroupResource;
   enter(expected, "ss");
@@ -339,7 +385,7 @@ export function encodeGroupResource(field: number, value: unknown): number {
   );
 }
 
-function decodeGroupVersionForDiscovery(expected: number): metaV1.GroupVersionForDiscovery {
+export function decodeGroupVersionForDiscovery(expected: number): metaV1.GroupVersionForDiscovery {
   const object = {} as metaV1.GroupVersionForDiscovery;
   enter(expected, "ss");
   object.groupVersion = readString(10);
@@ -347,7 +393,7 @@ function decodeGroupVersionForDiscovery(expected: number): metaV1.GroupVersionFo
   return leave(object);
 }
 
-function encodeGroupVersionForDiscovery(field: number, value: unknown): number {
+export function encodeGroupVersionForDiscovery(field: number, value: unknown): number {
   const object = open<metaV1.GroupVersionForDiscovery>(field, value);
   return close(
     object,
@@ -356,7 +402,7 @@ function encodeGroupVersionForDiscovery(field: number, value: unknown): number {
   );
 }
 
-function decodePreconditions(expected: number): metaV1.Preconditions {
+export function decodePreconditions(expected: number): metaV1.Preconditions {
   const object = {} as metaV1.Preconditions;
   enter(expected, "ss");
   if (tag === 10) object.uid = readString(tag);
@@ -364,7 +410,7 @@ function decodePreconditions(expected: number): metaV1.Preconditions {
   return leave(object);
 }
 
-function encodePreconditions(field: number, value: unknown): number {
+export function encodePreconditions(field: number, value: unknown): number {
   const object = open<metaV1.Preconditions>(field, value);
   return close(
     object,
@@ -373,7 +419,7 @@ function encodePreconditions(field: number, value: unknown): number {
   );
 }
 
-function decodeServerAddressByClientCIDR(expected: number): metaV1.ServerAddressByClientCIDR {
+export function decodeServerAddressByClientCIDR(expected: number): metaV1.ServerAddressByClientCIDR {
   const object = {} as metaV1.ServerAddressByClientCIDR;
   enter(expected, "ss");
   object.clientCIDR = readString(10);
@@ -381,12 +427,30 @@ function decodeServerAddressByClientCIDR(expected: number): metaV1.ServerAddress
   return leave(object);
 }
 
-function encodeServerAddressByClientCIDR(field: number, value: unknown): number {
+export function encodeServerAddressByClientCIDR(field: number, value: unknown): number {
   const object = open<metaV1.ServerAddressByClientCIDR>(field, value);
   return close(
     object,
     writeString(1, object.clientCIDR) +
     writeString(2, object.serverAddress),
+  );
+}
+
+export function decodeTypeMeta(expected: number): metaV1.TypeMeta {
+  const object = {} as metaV1.TypeMeta;
+  let value;
+  enter(expected, "ss");
+  if ((value = readString(10))) object.kind = value;
+  if ((value = readString(18))) object.apiVersion = value;
+  return leave(object);
+}
+
+export function encodeTypeMeta(field: number, value: unknown): number {
+  const object = open<metaV1.TypeMeta>(field, value);
+  return close(
+    object,
+    writeString(1, object.kind) +
+    writeString(2, object.apiVersion),
   );
 }
 
@@ -483,7 +547,7 @@ export function encodeGroupVersionResource(field: number, value: unknown): numbe
   );
 }
 
-function decodeStatusCause(expected: number): metaV1.StatusCause {
+export function decodeStatusCause(expected: number): metaV1.StatusCause {
   const object = {} as metaV1.StatusCause;
   let value;
   enter(expected, "sss");
@@ -493,7 +557,7 @@ function decodeStatusCause(expected: number): metaV1.StatusCause {
   return leave(object);
 }
 
-function encodeStatusCause(field: number, value: unknown): number {
+export function encodeStatusCause(field: number, value: unknown): number {
   const object = open<metaV1.StatusCause>(field, value);
   return close(
     object,
@@ -503,7 +567,7 @@ function encodeStatusCause(field: number, value: unknown): number {
   );
 }
 
-function decodeStatusDetails(expected: number): metaV1.StatusDetails {
+export function decodeStatusDetails(expected: number): metaV1.StatusDetails {
   const object = {} as metaV1.StatusDetails;
   let value;
   enter(expected, "sssrvs");
@@ -516,7 +580,7 @@ function decodeStatusDetails(expected: number): metaV1.StatusDetails {
   return leave(object);
 }
 
-function encodeStatusDetails(field: number, value: unknown): number {
+export function encodeStatusDetails(field: number, value: unknown): number {
   const object = open<metaV1.StatusDetails>(field, value);
   return close(
     object,
@@ -529,7 +593,7 @@ function encodeStatusDetails(field: number, value: unknown): number {
   );
 }
 
-function decodeManagedFieldsEntry(expected: number): metaV1.ManagedFieldsEntry {
+export function decodeManagedFieldsEntry(expected: number): metaV1.ManagedFieldsEntry {
   const object = {} as metaV1.ManagedFieldsEntry;
   let value;
   enter(expected, "ssss.sss");
@@ -543,7 +607,7 @@ function decodeManagedFieldsEntry(expected: number): metaV1.ManagedFieldsEntry {
   return leave(object);
 }
 
-function encodeManagedFieldsEntry(field: number, value: unknown): number {
+export function encodeManagedFieldsEntry(field: number, value: unknown): number {
   const object = open<metaV1.ManagedFieldsEntry>(field, value);
   return close(
     object,
@@ -687,7 +751,7 @@ export function encodeListOptions(field: number, value: unknown): number {
   );
 }
 
-function decodeAPIResource(expected: number): metaV1.APIResource {
+export function decodeAPIResource(expected: number): metaV1.APIResource {
   const object = {} as metaV1.APIResource;
   let value;
   enter(expected, "svssrsrsss");
@@ -704,7 +768,7 @@ function decodeAPIResource(expected: number): metaV1.APIResource {
   return leave(object);
 }
 
-function encodeAPIResource(field: number, value: unknown): number {
+export function encodeAPIResource(field: number, value: unknown): number {
   const object = open<metaV1.APIResource>(field, value);
   return close(
     object,
@@ -743,5 +807,22 @@ export function encodeDeleteOptions(field: number, value: unknown): number {
     writeOptional(4, object.propagationPolicy, writeString) +
     writeList(5, object.dryRun, writeString) +
     writeOptional(6, object.ignoreStoreReadErrorWithClusterBreakingPotential, writeBoolean),
+  );
+}
+
+export function decodeTimestamp(expected: number): metaV1.Timestamp {
+  const object = {} as metaV1.Timestamp;
+  enter(expected, "vv");
+  object.seconds = readInt64(8, object, "seconds");
+  object.nanos = readInt32(16);
+  return leave(object);
+}
+
+export function encodeTimestamp(field: number, value: unknown): number {
+  const object = open<metaV1.Timestamp>(field, value);
+  return close(
+    object,
+    writeInt64(1, object.seconds, exactDigits(object, "seconds")) +
+    writeInt32(2, object.nanos),
   );
 }

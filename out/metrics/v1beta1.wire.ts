@@ -84,7 +84,7 @@ export function encodePodMetrics(field: number, value: unknown): number {
   );
 }
 
-function decodeContainerMetrics(expected: number): metricsV1beta1.ContainerMetrics {
+export function decodeContainerMetrics(expected: number): metricsV1beta1.ContainerMetrics {
   const object = {} as metricsV1beta1.ContainerMetrics;
   enter(expected, "sr");
   object.name = readString(10);
@@ -92,7 +92,7 @@ function decodeContainerMetrics(expected: number): metricsV1beta1.ContainerMetri
   return leave(object);
 }
 
-function encodeContainerMetrics(field: number, value: unknown): number {
+export function encodeContainerMetrics(field: number, value: unknown): number {
   const object = open<metricsV1beta1.ContainerMetrics>(field, value);
   return close(
     object,

@@ -9,7 +9,7 @@ import type * as networkingV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-function decodeIngressBackend(expected: number): networkingV1.IngressBackend {
+export function decodeIngressBackend(expected: number): networkingV1.IngressBackend {
   const object = {} as networkingV1.IngressBackend;
   enter(expected, "..mm");
   if (tag === 26) object.resource = coreV1Wire.decodeTypedLocalObjectReference(tag);
@@ -17,7 +17,7 @@ function decodeIngressBackend(expected: number): networkingV1.IngressBackend {
   return leave(object);
 }
 
-function encodeIngressBackend(field: number, value: unknown): number {
+export function encodeIngressBackend(field: number, value: unknown): number {
   const object = open<networkingV1.IngressBackend>(field, value);
   return close(
     object,
@@ -26,14 +26,14 @@ function encodeIngressBackend(field: number, value: unknown): number {
   );
 }
 
-function decodeIPAddressSpec(expected: number): networkingV1.IPAddressSpec {
+export function decodeIPAddressSpec(expected: number): networkingV1.IPAddressSpec {
   const object = {} as networkingV1.IPAddressSpec;
   enter(expected, "m");
   if (tag === 10) object.parentRef = decodeParentReference(tag);
   return leave(object);
 }
 
-function encodeIPAddressSpec(field: number, value: unknown): number {
+export function encodeIPAddressSpec(field: number, value: unknown): number {
   const object = open<networkingV1.IPAddressSpec>(field, value);
   return close(
     object,
@@ -41,13 +41,13 @@ function encodeIPAddressSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressRuleValue(expected: number, object = {} as networkingV1.IngressRuleValue, unknownKey?: string): networkingV1.IngressRuleValue {
+export function decodeIngressRuleValue(expected: number, object = {} as networkingV1.IngressRuleValue, unknownKey?: string): networkingV1.IngressRuleValue {
   enter(expected, "m");
   if (tag === 10) object.http = decodeHTTPIngressRuleValue(tag);
   return leave(object, unknownKey);
 }
 
-function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+export function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<networkingV1.IngressRuleValue>(field, value);
   return close(
     object,
@@ -56,14 +56,14 @@ function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[],
   );
 }
 
-function decodeIngressStatus(expected: number): networkingV1.IngressStatus {
+export function decodeIngressStatus(expected: number): networkingV1.IngressStatus {
   const object = {} as networkingV1.IngressStatus;
   enter(expected, "m");
   object.loadBalancer = decodeIngressLoadBalancerStatus(10);
   return leave(object);
 }
 
-function encodeIngressStatus(field: number, value: unknown): number {
+export function encodeIngressStatus(field: number, value: unknown): number {
   const object = open<networkingV1.IngressStatus>(field, value);
   return close(
     object,
@@ -141,7 +141,7 @@ export function encodeIngress(field: number, value: unknown): number {
   );
 }
 
-function decodeNetworkPolicyPeer(expected: number): networkingV1.NetworkPolicyPeer {
+export function decodeNetworkPolicyPeer(expected: number): networkingV1.NetworkPolicyPeer {
   const object = {} as networkingV1.NetworkPolicyPeer;
   enter(expected, "mmm");
   if (tag === 10) object.podSelector = metaV1Wire.decodeLabelSelector(tag);
@@ -150,7 +150,7 @@ function decodeNetworkPolicyPeer(expected: number): networkingV1.NetworkPolicyPe
   return leave(object);
 }
 
-function encodeNetworkPolicyPeer(field: number, value: unknown): number {
+export function encodeNetworkPolicyPeer(field: number, value: unknown): number {
   const object = open<networkingV1.NetworkPolicyPeer>(field, value);
   return close(
     object,
@@ -264,7 +264,7 @@ export function encodeServiceCIDRList(field: number, value: unknown): number {
   );
 }
 
-function decodeNetworkPolicySpec(expected: number): networkingV1.NetworkPolicySpec {
+export function decodeNetworkPolicySpec(expected: number): networkingV1.NetworkPolicySpec {
   const object = {} as networkingV1.NetworkPolicySpec;
   enter(expected, "mrrr");
   object.podSelector = metaV1Wire.decodeLabelSelector(10);
@@ -274,7 +274,7 @@ function decodeNetworkPolicySpec(expected: number): networkingV1.NetworkPolicySp
   return leave(object);
 }
 
-function encodeNetworkPolicySpec(field: number, value: unknown): number {
+export function encodeNetworkPolicySpec(field: number, value: unknown): number {
   const object = open<networkingV1.NetworkPolicySpec>(field, value);
   return close(
     object,
@@ -285,7 +285,7 @@ function encodeNetworkPolicySpec(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressSpec(expected: number): networkingV1.IngressSpec {
+export function decodeIngressSpec(expected: number): networkingV1.IngressSpec {
   const object = {} as networkingV1.IngressSpec;
   enter(expected, "mrrs");
   if (tag === 10) object.defaultBackend = decodeIngressBackend(tag);
@@ -295,7 +295,7 @@ function decodeIngressSpec(expected: number): networkingV1.IngressSpec {
   return leave(object);
 }
 
-function encodeIngressSpec(field: number, value: unknown): number {
+export function encodeIngressSpec(field: number, value: unknown): number {
   const object = open<networkingV1.IngressSpec>(field, value);
   return close(
     object,
@@ -306,14 +306,14 @@ function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeHTTPIngressRuleValue(expected: number): networkingV1.HTTPIngressRuleValue {
+export function decodeHTTPIngressRuleValue(expected: number): networkingV1.HTTPIngressRuleValue {
   const object = {} as networkingV1.HTTPIngressRuleValue;
   enter(expected, "r");
   object.paths = tag === 10 ? readList(decodeHTTPIngressPath) : null!;
   return leave(object);
 }
 
-function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
+export function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
   const object = open<networkingV1.HTTPIngressRuleValue>(field, value);
   return close(
     object,
@@ -321,14 +321,14 @@ function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressLoadBalancerStatus(expected: number): networkingV1.IngressLoadBalancerStatus {
+export function decodeIngressLoadBalancerStatus(expected: number): networkingV1.IngressLoadBalancerStatus {
   const object = {} as networkingV1.IngressLoadBalancerStatus;
   enter(expected, "r");
   if (tag === 10) object.ingress = readList(decodeIngressLoadBalancerIngress);
   return leave(object);
 }
 
-function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
+export function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
   const object = open<networkingV1.IngressLoadBalancerStatus>(field, value);
   return close(
     object,
@@ -336,14 +336,14 @@ function encodeIngressLoadBalancerStatus(field: number, value: unknown): number 
   );
 }
 
-function decodeServiceCIDRSpec(expected: number): networkingV1.ServiceCIDRSpec {
+export function decodeServiceCIDRSpec(expected: number): networkingV1.ServiceCIDRSpec {
   const object = {} as networkingV1.ServiceCIDRSpec;
   enter(expected, "r");
   if (tag === 10) object.cidrs = readList(readString);
   return leave(object);
 }
 
-function encodeServiceCIDRSpec(field: number, value: unknown): number {
+export function encodeServiceCIDRSpec(field: number, value: unknown): number {
   const object = open<networkingV1.ServiceCIDRSpec>(field, value);
   return close(
     object,
@@ -351,14 +351,14 @@ function encodeServiceCIDRSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeServiceCIDRStatus(expected: number): networkingV1.ServiceCIDRStatus {
+export function decodeServiceCIDRStatus(expected: number): networkingV1.ServiceCIDRStatus {
   const object = {} as networkingV1.ServiceCIDRStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
 
-function encodeServiceCIDRStatus(field: number, value: unknown): number {
+export function encodeServiceCIDRStatus(field: number, value: unknown): number {
   const object = open<networkingV1.ServiceCIDRStatus>(field, value);
   return close(
     object,
@@ -366,7 +366,7 @@ function encodeServiceCIDRStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeNetworkPolicyEgressRule(expected: number): networkingV1.NetworkPolicyEgressRule {
+export function decodeNetworkPolicyEgressRule(expected: number): networkingV1.NetworkPolicyEgressRule {
   const object = {} as networkingV1.NetworkPolicyEgressRule;
   enter(expected, "rr");
   if (tag === 10) object.ports = readList(decodeNetworkPolicyPort);
@@ -374,7 +374,7 @@ function decodeNetworkPolicyEgressRule(expected: number): networkingV1.NetworkPo
   return leave(object);
 }
 
-function encodeNetworkPolicyEgressRule(field: number, value: unknown): number {
+export function encodeNetworkPolicyEgressRule(field: number, value: unknown): number {
   const object = open<networkingV1.NetworkPolicyEgressRule>(field, value);
   return close(
     object,
@@ -383,7 +383,7 @@ function encodeNetworkPolicyEgressRule(field: number, value: unknown): number {
   );
 }
 
-function decodeNetworkPolicyIngressRule(expected: number): networkingV1.NetworkPolicyIngressRule {
+export function decodeNetworkPolicyIngressRule(expected: number): networkingV1.NetworkPolicyIngressRule {
   const object = {} as networkingV1.NetworkPolicyIngressRule;
   enter(expected, "rr");
   if (tag === 10) object.ports = readList(decodeNetworkPolicyPort);
@@ -391,7 +391,7 @@ function decodeNetworkPolicyIngressRule(expected: number): networkingV1.NetworkP
   return leave(object);
 }
 
-function encodeNetworkPolicyIngressRule(field: number, value: unknown): number {
+export function encodeNetworkPolicyIngressRule(field: number, value: unknown): number {
   const object = open<networkingV1.NetworkPolicyIngressRule>(field, value);
   return close(
     object,
@@ -400,7 +400,7 @@ function encodeNetworkPolicyIngressRule(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressTLS(expected: number): networkingV1.IngressTLS {
+export function decodeIngressTLS(expected: number): networkingV1.IngressTLS {
   const object = {} as networkingV1.IngressTLS;
   let value;
   enter(expected, "rs");
@@ -409,7 +409,7 @@ function decodeIngressTLS(expected: number): networkingV1.IngressTLS {
   return leave(object);
 }
 
-function encodeIngressTLS(field: number, value: unknown): number {
+export function encodeIngressTLS(field: number, value: unknown): number {
   const object = open<networkingV1.IngressTLS>(field, value);
   return close(
     object,
@@ -418,7 +418,7 @@ function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressClassSpec(expected: number): networkingV1.IngressClassSpec {
+export function decodeIngressClassSpec(expected: number): networkingV1.IngressClassSpec {
   const object = {} as networkingV1.IngressClassSpec;
   let value;
   enter(expected, "sm");
@@ -427,7 +427,7 @@ function decodeIngressClassSpec(expected: number): networkingV1.IngressClassSpec
   return leave(object);
 }
 
-function encodeIngressClassSpec(field: number, value: unknown): number {
+export function encodeIngressClassSpec(field: number, value: unknown): number {
   const object = open<networkingV1.IngressClassSpec>(field, value);
   return close(
     object,
@@ -436,7 +436,7 @@ function encodeIngressClassSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressRule(expected: number): networkingV1.IngressRule {
+export function decodeIngressRule(expected: number): networkingV1.IngressRule {
   const object = {} as networkingV1.IngressRule;
   let value;
   enter(expected, "sm");
@@ -445,7 +445,7 @@ function decodeIngressRule(expected: number): networkingV1.IngressRule {
   return leave(object);
 }
 
-function encodeIngressRule(field: number, value: unknown): number {
+export function encodeIngressRule(field: number, value: unknown): number {
   const object = open<networkingV1.IngressRule>(field, value);
   return close(
     object,
@@ -454,7 +454,7 @@ function encodeIngressRule(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressServiceBackend(expected: number): networkingV1.IngressServiceBackend {
+export function decodeIngressServiceBackend(expected: number): networkingV1.IngressServiceBackend {
   const object = {} as networkingV1.IngressServiceBackend;
   enter(expected, "sm");
   object.name = readString(10);
@@ -462,7 +462,7 @@ function decodeIngressServiceBackend(expected: number): networkingV1.IngressServ
   return leave(object);
 }
 
-function encodeIngressServiceBackend(field: number, value: unknown): number {
+export function encodeIngressServiceBackend(field: number, value: unknown): number {
   const object = open<networkingV1.IngressServiceBackend>(field, value);
   return close(
     object,
@@ -471,7 +471,7 @@ function encodeIngressServiceBackend(field: number, value: unknown): number {
   );
 }
 
-function decodeHTTPIngressPath(expected: number): networkingV1.HTTPIngressPath {
+export function decodeHTTPIngressPath(expected: number): networkingV1.HTTPIngressPath {
   const object = {} as networkingV1.HTTPIngressPath;
   let value;
   enter(expected, "sms");
@@ -481,7 +481,7 @@ function decodeHTTPIngressPath(expected: number): networkingV1.HTTPIngressPath {
   return leave(object);
 }
 
-function encodeHTTPIngressPath(field: number, value: unknown): number {
+export function encodeHTTPIngressPath(field: number, value: unknown): number {
   const object = open<networkingV1.HTTPIngressPath>(field, value);
   return close(
     object,
@@ -491,7 +491,7 @@ function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
-function decodeIPBlock(expected: number): networkingV1.IPBlock {
+export function decodeIPBlock(expected: number): networkingV1.IPBlock {
   const object = {} as networkingV1.IPBlock;
   enter(expected, "sr");
   object.cidr = readString(10);
@@ -499,7 +499,7 @@ function decodeIPBlock(expected: number): networkingV1.IPBlock {
   return leave(object);
 }
 
-function encodeIPBlock(field: number, value: unknown): number {
+export function encodeIPBlock(field: number, value: unknown): number {
   const object = open<networkingV1.IPBlock>(field, value);
   return close(
     object,
@@ -508,7 +508,7 @@ function encodeIPBlock(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressLoadBalancerIngress(expected: number): networkingV1.IngressLoadBalancerIngress {
+export function decodeIngressLoadBalancerIngress(expected: number): networkingV1.IngressLoadBalancerIngress {
   const object = {} as networkingV1.IngressLoadBalancerIngress;
   let value;
   enter(expected, "ss.r");
@@ -518,7 +518,7 @@ function decodeIngressLoadBalancerIngress(expected: number): networkingV1.Ingres
   return leave(object);
 }
 
-function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
+export function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
   const object = open<networkingV1.IngressLoadBalancerIngress>(field, value);
   return close(
     object,
@@ -528,7 +528,7 @@ function encodeIngressLoadBalancerIngress(field: number, value: unknown): number
   );
 }
 
-function decodeParentReference(expected: number): networkingV1.ParentReference {
+export function decodeParentReference(expected: number): networkingV1.ParentReference {
   const object = {} as networkingV1.ParentReference;
   let value;
   enter(expected, "ssss");
@@ -539,7 +539,7 @@ function decodeParentReference(expected: number): networkingV1.ParentReference {
   return leave(object);
 }
 
-function encodeParentReference(field: number, value: unknown): number {
+export function encodeParentReference(field: number, value: unknown): number {
   const object = open<networkingV1.ParentReference>(field, value);
   return close(
     object,
@@ -550,7 +550,7 @@ function encodeParentReference(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressClassParametersReference(expected: number): networkingV1.IngressClassParametersReference {
+export function decodeIngressClassParametersReference(expected: number): networkingV1.IngressClassParametersReference {
   const object = {} as networkingV1.IngressClassParametersReference;
   enter(expected, "sssss");
   if (tag === 10) object.apiGroup = readString(tag);
@@ -561,7 +561,7 @@ function decodeIngressClassParametersReference(expected: number): networkingV1.I
   return leave(object);
 }
 
-function encodeIngressClassParametersReference(field: number, value: unknown): number {
+export function encodeIngressClassParametersReference(field: number, value: unknown): number {
   const object = open<networkingV1.IngressClassParametersReference>(field, value);
   return close(
     object,
@@ -573,7 +573,7 @@ function encodeIngressClassParametersReference(field: number, value: unknown): n
   );
 }
 
-function decodeNetworkPolicyPort(expected: number): networkingV1.NetworkPolicyPort {
+export function decodeNetworkPolicyPort(expected: number): networkingV1.NetworkPolicyPort {
   const object = {} as networkingV1.NetworkPolicyPort;
   enter(expected, "ssv");
   if (tag === 10) object.protocol = readString(tag);
@@ -582,7 +582,7 @@ function decodeNetworkPolicyPort(expected: number): networkingV1.NetworkPolicyPo
   return leave(object);
 }
 
-function encodeNetworkPolicyPort(field: number, value: unknown): number {
+export function encodeNetworkPolicyPort(field: number, value: unknown): number {
   const object = open<networkingV1.NetworkPolicyPort>(field, value);
   return close(
     object,
@@ -592,7 +592,7 @@ function encodeNetworkPolicyPort(field: number, value: unknown): number {
   );
 }
 
-function decodeServiceBackendPort(expected: number): networkingV1.ServiceBackendPort {
+export function decodeServiceBackendPort(expected: number): networkingV1.ServiceBackendPort {
   const object = {} as networkingV1.ServiceBackendPort;
   let value;
   enter(expected, "sv");
@@ -601,7 +601,7 @@ function decodeServiceBackendPort(expected: number): networkingV1.ServiceBackend
   return leave(object);
 }
 
-function encodeServiceBackendPort(field: number, value: unknown): number {
+export function encodeServiceBackendPort(field: number, value: unknown): number {
   const object = open<networkingV1.ServiceBackendPort>(field, value);
   return close(
     object,
@@ -610,7 +610,7 @@ function encodeServiceBackendPort(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressPortStatus(expected: number): networkingV1.IngressPortStatus {
+export function decodeIngressPortStatus(expected: number): networkingV1.IngressPortStatus {
   const object = {} as networkingV1.IngressPortStatus;
   enter(expected, "vss");
   object.port = readInt32(8);
@@ -619,7 +619,7 @@ function decodeIngressPortStatus(expected: number): networkingV1.IngressPortStat
   return leave(object);
 }
 
-function encodeIngressPortStatus(field: number, value: unknown): number {
+export function encodeIngressPortStatus(field: number, value: unknown): number {
   const object = open<networkingV1.IngressPortStatus>(field, value);
   return close(
     object,

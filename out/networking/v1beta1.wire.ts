@@ -9,14 +9,14 @@ import type * as networkingV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-function decodeIPAddressSpec(expected: number): networkingV1beta1.IPAddressSpec {
+export function decodeIPAddressSpec(expected: number): networkingV1beta1.IPAddressSpec {
   const object = {} as networkingV1beta1.IPAddressSpec;
   enter(expected, "m");
   if (tag === 10) object.parentRef = decodeParentReference(tag);
   return leave(object);
 }
 
-function encodeIPAddressSpec(field: number, value: unknown): number {
+export function encodeIPAddressSpec(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IPAddressSpec>(field, value);
   return close(
     object,
@@ -24,13 +24,13 @@ function encodeIPAddressSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressRuleValue(expected: number, object = {} as networkingV1beta1.IngressRuleValue, unknownKey?: string): networkingV1beta1.IngressRuleValue {
+export function decodeIngressRuleValue(expected: number, object = {} as networkingV1beta1.IngressRuleValue, unknownKey?: string): networkingV1beta1.IngressRuleValue {
   enter(expected, "m");
   if (tag === 10) object.http = decodeHTTPIngressRuleValue(tag);
   return leave(object, unknownKey);
 }
 
-function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+export function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<networkingV1beta1.IngressRuleValue>(field, value);
   return close(
     object,
@@ -39,14 +39,14 @@ function encodeIngressRuleValue(field: number, value: unknown, _kept?: string[],
   );
 }
 
-function decodeIngressStatus(expected: number): networkingV1beta1.IngressStatus {
+export function decodeIngressStatus(expected: number): networkingV1beta1.IngressStatus {
   const object = {} as networkingV1beta1.IngressStatus;
   enter(expected, "m");
   object.loadBalancer = decodeIngressLoadBalancerStatus(10);
   return leave(object);
 }
 
-function encodeIngressStatus(field: number, value: unknown): number {
+export function encodeIngressStatus(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressStatus>(field, value);
   return close(
     object,
@@ -194,7 +194,7 @@ export function encodeServiceCIDRList(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressSpec(expected: number): networkingV1beta1.IngressSpec {
+export function decodeIngressSpec(expected: number): networkingV1beta1.IngressSpec {
   const object = {} as networkingV1beta1.IngressSpec;
   enter(expected, "mrrs");
   if (tag === 10) object.backend = decodeIngressBackend(tag);
@@ -204,7 +204,7 @@ function decodeIngressSpec(expected: number): networkingV1beta1.IngressSpec {
   return leave(object);
 }
 
-function encodeIngressSpec(field: number, value: unknown): number {
+export function encodeIngressSpec(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressSpec>(field, value);
   return close(
     object,
@@ -215,14 +215,14 @@ function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeHTTPIngressRuleValue(expected: number): networkingV1beta1.HTTPIngressRuleValue {
+export function decodeHTTPIngressRuleValue(expected: number): networkingV1beta1.HTTPIngressRuleValue {
   const object = {} as networkingV1beta1.HTTPIngressRuleValue;
   enter(expected, "r");
   object.paths = tag === 10 ? readList(decodeHTTPIngressPath) : null;
   return leave(object);
 }
 
-function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
+export function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
   const object = open<networkingV1beta1.HTTPIngressRuleValue>(field, value);
   return close(
     object,
@@ -230,14 +230,14 @@ function encodeHTTPIngressRuleValue(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressLoadBalancerStatus(expected: number): networkingV1beta1.IngressLoadBalancerStatus {
+export function decodeIngressLoadBalancerStatus(expected: number): networkingV1beta1.IngressLoadBalancerStatus {
   const object = {} as networkingV1beta1.IngressLoadBalancerStatus;
   enter(expected, "r");
   if (tag === 10) object.ingress = readList(decodeIngressLoadBalancerIngress);
   return leave(object);
 }
 
-function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
+export function encodeIngressLoadBalancerStatus(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressLoadBalancerStatus>(field, value);
   return close(
     object,
@@ -245,14 +245,14 @@ function encodeIngressLoadBalancerStatus(field: number, value: unknown): number 
   );
 }
 
-function decodeServiceCIDRSpec(expected: number): networkingV1beta1.ServiceCIDRSpec {
+export function decodeServiceCIDRSpec(expected: number): networkingV1beta1.ServiceCIDRSpec {
   const object = {} as networkingV1beta1.ServiceCIDRSpec;
   enter(expected, "r");
   if (tag === 10) object.cidrs = readList(readString);
   return leave(object);
 }
 
-function encodeServiceCIDRSpec(field: number, value: unknown): number {
+export function encodeServiceCIDRSpec(field: number, value: unknown): number {
   const object = open<networkingV1beta1.ServiceCIDRSpec>(field, value);
   return close(
     object,
@@ -260,14 +260,14 @@ function encodeServiceCIDRSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeServiceCIDRStatus(expected: number): networkingV1beta1.ServiceCIDRStatus {
+export function decodeServiceCIDRStatus(expected: number): networkingV1beta1.ServiceCIDRStatus {
   const object = {} as networkingV1beta1.ServiceCIDRStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
 
-function encodeServiceCIDRStatus(field: number, value: unknown): number {
+export function encodeServiceCIDRStatus(field: number, value: unknown): number {
   const object = open<networkingV1beta1.ServiceCIDRStatus>(field, value);
   return close(
     object,
@@ -275,7 +275,7 @@ function encodeServiceCIDRStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressTLS(expected: number): networkingV1beta1.IngressTLS {
+export function decodeIngressTLS(expected: number): networkingV1beta1.IngressTLS {
   const object = {} as networkingV1beta1.IngressTLS;
   let value;
   enter(expected, "rs");
@@ -284,7 +284,7 @@ function decodeIngressTLS(expected: number): networkingV1beta1.IngressTLS {
   return leave(object);
 }
 
-function encodeIngressTLS(field: number, value: unknown): number {
+export function encodeIngressTLS(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressTLS>(field, value);
   return close(
     object,
@@ -293,7 +293,7 @@ function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressClassSpec(expected: number): networkingV1beta1.IngressClassSpec {
+export function decodeIngressClassSpec(expected: number): networkingV1beta1.IngressClassSpec {
   const object = {} as networkingV1beta1.IngressClassSpec;
   let value;
   enter(expected, "sm");
@@ -302,7 +302,7 @@ function decodeIngressClassSpec(expected: number): networkingV1beta1.IngressClas
   return leave(object);
 }
 
-function encodeIngressClassSpec(field: number, value: unknown): number {
+export function encodeIngressClassSpec(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressClassSpec>(field, value);
   return close(
     object,
@@ -311,7 +311,7 @@ function encodeIngressClassSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressRule(expected: number): networkingV1beta1.IngressRule {
+export function decodeIngressRule(expected: number): networkingV1beta1.IngressRule {
   const object = {} as networkingV1beta1.IngressRule;
   let value;
   enter(expected, "sm");
@@ -320,7 +320,7 @@ function decodeIngressRule(expected: number): networkingV1beta1.IngressRule {
   return leave(object);
 }
 
-function encodeIngressRule(field: number, value: unknown): number {
+export function encodeIngressRule(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressRule>(field, value);
   return close(
     object,
@@ -329,7 +329,7 @@ function encodeIngressRule(field: number, value: unknown): number {
   );
 }
 
-function decodeHTTPIngressPath(expected: number): networkingV1beta1.HTTPIngressPath {
+export function decodeHTTPIngressPath(expected: number): networkingV1beta1.HTTPIngressPath {
   const object = {} as networkingV1beta1.HTTPIngressPath;
   let value;
   enter(expected, "sms");
@@ -339,7 +339,7 @@ function decodeHTTPIngressPath(expected: number): networkingV1beta1.HTTPIngressP
   return leave(object);
 }
 
-function encodeHTTPIngressPath(field: number, value: unknown): number {
+export function encodeHTTPIngressPath(field: number, value: unknown): number {
   const object = open<networkingV1beta1.HTTPIngressPath>(field, value);
   return close(
     object,
@@ -349,7 +349,7 @@ function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressLoadBalancerIngress(expected: number): networkingV1beta1.IngressLoadBalancerIngress {
+export function decodeIngressLoadBalancerIngress(expected: number): networkingV1beta1.IngressLoadBalancerIngress {
   const object = {} as networkingV1beta1.IngressLoadBalancerIngress;
   let value;
   enter(expected, "ss.r");
@@ -359,7 +359,7 @@ function decodeIngressLoadBalancerIngress(expected: number): networkingV1beta1.I
   return leave(object);
 }
 
-function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
+export function encodeIngressLoadBalancerIngress(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressLoadBalancerIngress>(field, value);
   return close(
     object,
@@ -369,7 +369,7 @@ function encodeIngressLoadBalancerIngress(field: number, value: unknown): number
   );
 }
 
-function decodeIngressBackend(expected: number): networkingV1beta1.IngressBackend {
+export function decodeIngressBackend(expected: number): networkingV1beta1.IngressBackend {
   const object = {} as networkingV1beta1.IngressBackend;
   let value;
   enter(expected, "ssm");
@@ -379,7 +379,7 @@ function decodeIngressBackend(expected: number): networkingV1beta1.IngressBacken
   return leave(object);
 }
 
-function encodeIngressBackend(field: number, value: unknown): number {
+export function encodeIngressBackend(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressBackend>(field, value);
   return close(
     object,
@@ -389,7 +389,7 @@ function encodeIngressBackend(field: number, value: unknown): number {
   );
 }
 
-function decodeParentReference(expected: number): networkingV1beta1.ParentReference {
+export function decodeParentReference(expected: number): networkingV1beta1.ParentReference {
   const object = {} as networkingV1beta1.ParentReference;
   let value;
   enter(expected, "ssss");
@@ -400,7 +400,7 @@ function decodeParentReference(expected: number): networkingV1beta1.ParentRefere
   return leave(object);
 }
 
-function encodeParentReference(field: number, value: unknown): number {
+export function encodeParentReference(field: number, value: unknown): number {
   const object = open<networkingV1beta1.ParentReference>(field, value);
   return close(
     object,
@@ -411,7 +411,7 @@ function encodeParentReference(field: number, value: unknown): number {
   );
 }
 
-function decodeIngressClassParametersReference(expected: number): networkingV1beta1.IngressClassParametersReference {
+export function decodeIngressClassParametersReference(expected: number): networkingV1beta1.IngressClassParametersReference {
   const object = {} as networkingV1beta1.IngressClassParametersReference;
   enter(expected, "sssss");
   if (tag === 10) object.apiGroup = readString(tag);
@@ -422,7 +422,7 @@ function decodeIngressClassParametersReference(expected: number): networkingV1be
   return leave(object);
 }
 
-function encodeIngressClassParametersReference(field: number, value: unknown): number {
+export function encodeIngressClassParametersReference(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressClassParametersReference>(field, value);
   return close(
     object,
@@ -434,7 +434,7 @@ function encodeIngressClassParametersReference(field: number, value: unknown): n
   );
 }
 
-function decodeIngressPortStatus(expected: number): networkingV1beta1.IngressPortStatus {
+export function decodeIngressPortStatus(expected: number): networkingV1beta1.IngressPortStatus {
   const object = {} as networkingV1beta1.IngressPortStatus;
   enter(expected, "vss");
   object.port = readInt32(8);
@@ -443,7 +443,7 @@ function decodeIngressPortStatus(expected: number): networkingV1beta1.IngressPor
   return leave(object);
 }
 
-function encodeIngressPortStatus(field: number, value: unknown): number {
+export function encodeIngressPortStatus(field: number, value: unknown): number {
   const object = open<networkingV1beta1.IngressPortStatus>(field, value);
   return close(
     object,

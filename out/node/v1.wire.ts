@@ -47,14 +47,14 @@ export function encodeRuntimeClass(field: number, value: unknown): number {
   );
 }
 
-function decodeOverhead(expected: number): nodeV1.Overhead {
+export function decodeOverhead(expected: number): nodeV1.Overhead {
   const object = {} as nodeV1.Overhead;
   enter(expected, "r");
   if (tag === 10) object.podFixed = readMap(readQuantity);
   return leave(object);
 }
 
-function encodeOverhead(field: number, value: unknown): number {
+export function encodeOverhead(field: number, value: unknown): number {
   const object = open<nodeV1.Overhead>(field, value);
   return close(
     object,
@@ -62,7 +62,7 @@ function encodeOverhead(field: number, value: unknown): number {
   );
 }
 
-function decodeScheduling(expected: number): nodeV1.Scheduling {
+export function decodeScheduling(expected: number): nodeV1.Scheduling {
   const object = {} as nodeV1.Scheduling;
   enter(expected, "rr");
   if (tag === 10) object.nodeSelector = readMap(readString);
@@ -70,7 +70,7 @@ function decodeScheduling(expected: number): nodeV1.Scheduling {
   return leave(object);
 }
 
-function encodeScheduling(field: number, value: unknown): number {
+export function encodeScheduling(field: number, value: unknown): number {
   const object = open<nodeV1.Scheduling>(field, value);
   return close(
     object,

@@ -43,14 +43,14 @@ export function encodeRuntimeClassList(field: number, value: unknown): number {
   );
 }
 
-function decodeOverhead(expected: number): nodeV1alpha1.Overhead {
+export function decodeOverhead(expected: number): nodeV1alpha1.Overhead {
   const object = {} as nodeV1alpha1.Overhead;
   enter(expected, "r");
   if (tag === 10) object.podFixed = readMap(readQuantity);
   return leave(object);
 }
 
-function encodeOverhead(field: number, value: unknown): number {
+export function encodeOverhead(field: number, value: unknown): number {
   const object = open<nodeV1alpha1.Overhead>(field, value);
   return close(
     object,
@@ -58,7 +58,7 @@ function encodeOverhead(field: number, value: unknown): number {
   );
 }
 
-function decodeScheduling(expected: number): nodeV1alpha1.Scheduling {
+export function decodeScheduling(expected: number): nodeV1alpha1.Scheduling {
   const object = {} as nodeV1alpha1.Scheduling;
   enter(expected, "rr");
   if (tag === 10) object.nodeSelector = readMap(readString);
@@ -66,7 +66,7 @@ function decodeScheduling(expected: number): nodeV1alpha1.Scheduling {
   return leave(object);
 }
 
-function encodeScheduling(field: number, value: unknown): number {
+export function encodeScheduling(field: number, value: unknown): number {
   const object = open<nodeV1alpha1.Scheduling>(field, value);
   return close(
     object,
@@ -75,7 +75,7 @@ function encodeScheduling(field: number, value: unknown): number {
   );
 }
 
-function decodeRuntimeClassSpec(expected: number): nodeV1alpha1.RuntimeClassSpec {
+export function decodeRuntimeClassSpec(expected: number): nodeV1alpha1.RuntimeClassSpec {
   const object = {} as nodeV1alpha1.RuntimeClassSpec;
   enter(expected, "smm");
   object.runtimeHandler = readString(10);
@@ -84,7 +84,7 @@ function decodeRuntimeClassSpec(expected: number): nodeV1alpha1.RuntimeClassSpec
   return leave(object);
 }
 
-function encodeRuntimeClassSpec(field: number, value: unknown): number {
+export function encodeRuntimeClassSpec(field: number, value: unknown): number {
   const object = open<nodeV1alpha1.RuntimeClassSpec>(field, value);
   return close(
     object,

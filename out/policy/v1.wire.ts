@@ -61,7 +61,7 @@ export function encodePodDisruptionBudgetList(field: number, value: unknown): nu
   );
 }
 
-function decodePodDisruptionBudgetSpec(expected: number): policyV1.PodDisruptionBudgetSpec {
+export function decodePodDisruptionBudgetSpec(expected: number): policyV1.PodDisruptionBudgetSpec {
   const object = {} as policyV1.PodDisruptionBudgetSpec;
   enter(expected, "smss");
   if (tag === 10) object.minAvailable = readIntOrString(tag);
@@ -71,7 +71,7 @@ function decodePodDisruptionBudgetSpec(expected: number): policyV1.PodDisruption
   return leave(object);
 }
 
-function encodePodDisruptionBudgetSpec(field: number, value: unknown): number {
+export function encodePodDisruptionBudgetSpec(field: number, value: unknown): number {
   const object = open<policyV1.PodDisruptionBudgetSpec>(field, value);
   return close(
     object,
@@ -82,7 +82,7 @@ function encodePodDisruptionBudgetSpec(field: number, value: unknown): number {
   );
 }
 
-function decodePodDisruptionBudgetStatus(expected: number): policyV1.PodDisruptionBudgetStatus {
+export function decodePodDisruptionBudgetStatus(expected: number): policyV1.PodDisruptionBudgetStatus {
   const object = {} as policyV1.PodDisruptionBudgetStatus;
   let value;
   enter(expected, "vrvvvvr");
@@ -96,7 +96,7 @@ function decodePodDisruptionBudgetStatus(expected: number): policyV1.PodDisrupti
   return leave(object);
 }
 
-function encodePodDisruptionBudgetStatus(field: number, value: unknown): number {
+export function encodePodDisruptionBudgetStatus(field: number, value: unknown): number {
   const object = open<policyV1.PodDisruptionBudgetStatus>(field, value);
   return close(
     object,

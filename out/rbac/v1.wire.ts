@@ -150,14 +150,14 @@ export function encodeRoleBinding(field: number, value: unknown): number {
   );
 }
 
-function decodeAggregationRule(expected: number): rbacV1.AggregationRule {
+export function decodeAggregationRule(expected: number): rbacV1.AggregationRule {
   const object = {} as rbacV1.AggregationRule;
   enter(expected, "r");
   if (tag === 10) object.clusterRoleSelectors = readList(metaV1Wire.decodeLabelSelector);
   return leave(object);
 }
 
-function encodeAggregationRule(field: number, value: unknown): number {
+export function encodeAggregationRule(field: number, value: unknown): number {
   const object = open<rbacV1.AggregationRule>(field, value);
   return close(
     object,
@@ -165,7 +165,7 @@ function encodeAggregationRule(field: number, value: unknown): number {
   );
 }
 
-function decodePolicyRule(expected: number): rbacV1.PolicyRule {
+export function decodePolicyRule(expected: number): rbacV1.PolicyRule {
   const object = {} as rbacV1.PolicyRule;
   enter(expected, "rrrrr");
   object.verbs = tag === 10 ? readList(readString) : null!;
@@ -176,7 +176,7 @@ function decodePolicyRule(expected: number): rbacV1.PolicyRule {
   return leave(object);
 }
 
-function encodePolicyRule(field: number, value: unknown): number {
+export function encodePolicyRule(field: number, value: unknown): number {
   const object = open<rbacV1.PolicyRule>(field, value);
   return close(
     object,
@@ -188,7 +188,7 @@ function encodePolicyRule(field: number, value: unknown): number {
   );
 }
 
-function decodeRoleRef(expected: number): rbacV1.RoleRef {
+export function decodeRoleRef(expected: number): rbacV1.RoleRef {
   const object = {} as rbacV1.RoleRef;
   enter(expected, "sss");
   object.apiGroup = readString(10);
@@ -197,7 +197,7 @@ function decodeRoleRef(expected: number): rbacV1.RoleRef {
   return leave(object);
 }
 
-function encodeRoleRef(field: number, value: unknown): number {
+export function encodeRoleRef(field: number, value: unknown): number {
   const object = open<rbacV1.RoleRef>(field, value);
   return close(
     object,
@@ -207,7 +207,7 @@ function encodeRoleRef(field: number, value: unknown): number {
   );
 }
 
-function decodeSubject(expected: number): rbacV1.Subject {
+export function decodeSubject(expected: number): rbacV1.Subject {
   const object = {} as rbacV1.Subject;
   let value;
   enter(expected, "ssss");
@@ -218,7 +218,7 @@ function decodeSubject(expected: number): rbacV1.Subject {
   return leave(object);
 }
 
-function encodeSubject(field: number, value: unknown): number {
+export function encodeSubject(field: number, value: unknown): number {
   const object = open<rbacV1.Subject>(field, value);
   return close(
     object,

@@ -9,7 +9,7 @@ import type * as resourceV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-function decodeDeviceAttribute(expected: number): resourceV1.DeviceAttribute {
+export function decodeDeviceAttribute(expected: number): resourceV1.DeviceAttribute {
   const object = {} as resourceV1.DeviceAttribute;
   enter(expected, ".vvsspprr");
   if (tag === 16) object.int = readInt64(tag, object, "int");
@@ -23,7 +23,7 @@ function decodeDeviceAttribute(expected: number): resourceV1.DeviceAttribute {
   return leave(object);
 }
 
-function encodeDeviceAttribute(field: number, value: unknown): number {
+export function encodeDeviceAttribute(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceAttribute>(field, value);
   return close(
     object,
@@ -38,14 +38,14 @@ function encodeDeviceAttribute(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceClassConfiguration(expected: number): resourceV1.DeviceClassConfiguration {
+export function decodeDeviceClassConfiguration(expected: number): resourceV1.DeviceClassConfiguration {
   const object = {} as resourceV1.DeviceClassConfiguration;
   enter(expected, "m");
   decodeDeviceConfiguration(10, object, "$unknown:deviceConfiguration");
   return leave(object);
 }
 
-function encodeDeviceClassConfiguration(field: number, value: unknown): number {
+export function encodeDeviceClassConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceClassConfiguration>(field, value);
   return close(
     object,
@@ -53,13 +53,13 @@ function encodeDeviceClassConfiguration(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceConfiguration(expected: number, object = {} as resourceV1.DeviceConfiguration, unknownKey?: string): resourceV1.DeviceConfiguration {
+export function decodeDeviceConfiguration(expected: number, object = {} as resourceV1.DeviceConfiguration, unknownKey?: string): resourceV1.DeviceConfiguration {
   enter(expected, "m");
   if (tag === 10) object.opaque = decodeOpaqueDeviceConfiguration(tag);
   return leave(object, unknownKey);
 }
 
-function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+export function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<resourceV1.DeviceConfiguration>(field, value);
   return close(
     object,
@@ -68,14 +68,14 @@ function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string
   );
 }
 
-function decodeDeviceSelector(expected: number): resourceV1.DeviceSelector {
+export function decodeDeviceSelector(expected: number): resourceV1.DeviceSelector {
   const object = {} as resourceV1.DeviceSelector;
   enter(expected, "m");
   if (tag === 10) object.cel = decodeCELDeviceSelector(tag);
   return leave(object);
 }
 
-function encodeDeviceSelector(field: number, value: unknown): number {
+export function encodeDeviceSelector(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceSelector>(field, value);
   return close(
     object,
@@ -83,14 +83,14 @@ function encodeDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceClaimSpec(expected: number): resourceV1.ResourceClaimSpec {
+export function decodeResourceClaimSpec(expected: number): resourceV1.ResourceClaimSpec {
   const object = {} as resourceV1.ResourceClaimSpec;
   enter(expected, "m");
   object.devices = decodeDeviceClaim(10);
   return leave(object);
 }
 
-function encodeResourceClaimSpec(field: number, value: unknown): number {
+export function encodeResourceClaimSpec(field: number, value: unknown): number {
   const object = open<resourceV1.ResourceClaimSpec>(field, value);
   return close(
     object,
@@ -98,7 +98,7 @@ function encodeResourceClaimSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeAllocationResult(expected: number): resourceV1.AllocationResult {
+export function decodeAllocationResult(expected: number): resourceV1.AllocationResult {
   const object = {} as resourceV1.AllocationResult;
   enter(expected, "m.m.s");
   object.devices = decodeDeviceAllocationResult(10);
@@ -107,7 +107,7 @@ function decodeAllocationResult(expected: number): resourceV1.AllocationResult {
   return leave(object);
 }
 
-function encodeAllocationResult(field: number, value: unknown): number {
+export function encodeAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1.AllocationResult>(field, value);
   return close(
     object,
@@ -151,7 +151,7 @@ export function encodeResourceClaimTemplate(field: number, value: unknown): numb
   );
 }
 
-function decodeResourceClaimTemplateSpec(expected: number): resourceV1.ResourceClaimTemplateSpec {
+export function decodeResourceClaimTemplateSpec(expected: number): resourceV1.ResourceClaimTemplateSpec {
   const object = {} as resourceV1.ResourceClaimTemplateSpec;
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -159,7 +159,7 @@ function decodeResourceClaimTemplateSpec(expected: number): resourceV1.ResourceC
   return leave(object);
 }
 
-function encodeResourceClaimTemplateSpec(field: number, value: unknown): number {
+export function encodeResourceClaimTemplateSpec(field: number, value: unknown): number {
   const object = open<resourceV1.ResourceClaimTemplateSpec>(field, value);
   return close(
     object,
@@ -272,7 +272,7 @@ export function encodeResourceSliceList(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceClaimStatus(expected: number): resourceV1.ResourceClaimStatus {
+export function decodeResourceClaimStatus(expected: number): resourceV1.ResourceClaimStatus {
   const object = {} as resourceV1.ResourceClaimStatus;
   enter(expected, "mr.r");
   if (tag === 10) object.allocation = decodeAllocationResult(tag);
@@ -281,7 +281,7 @@ function decodeResourceClaimStatus(expected: number): resourceV1.ResourceClaimSt
   return leave(object);
 }
 
-function encodeResourceClaimStatus(field: number, value: unknown): number {
+export function encodeResourceClaimStatus(field: number, value: unknown): number {
   const object = open<resourceV1.ResourceClaimStatus>(field, value);
   return close(
     object,
@@ -291,14 +291,14 @@ function encodeResourceClaimStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeCapacityRequirements(expected: number): resourceV1.CapacityRequirements {
+export function decodeCapacityRequirements(expected: number): resourceV1.CapacityRequirements {
   const object = {} as resourceV1.CapacityRequirements;
   enter(expected, "r");
   if (tag === 10) object.requests = readMap(readQuantity);
   return leave(object);
 }
 
-function encodeCapacityRequirements(field: number, value: unknown): number {
+export function encodeCapacityRequirements(field: number, value: unknown): number {
   const object = open<resourceV1.CapacityRequirements>(field, value);
   return close(
     object,
@@ -306,7 +306,7 @@ function encodeCapacityRequirements(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceClaimConfiguration(expected: number): resourceV1.DeviceClaimConfiguration {
+export function decodeDeviceClaimConfiguration(expected: number): resourceV1.DeviceClaimConfiguration {
   const object = {} as resourceV1.DeviceClaimConfiguration;
   enter(expected, "rm");
   if (tag === 10) object.requests = readList(readString);
@@ -314,7 +314,7 @@ function decodeDeviceClaimConfiguration(expected: number): resourceV1.DeviceClai
   return leave(object);
 }
 
-function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
+export function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceClaimConfiguration>(field, value);
   return close(
     object,
@@ -323,7 +323,7 @@ function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceAllocationResult(expected: number): resourceV1.DeviceAllocationResult {
+export function decodeDeviceAllocationResult(expected: number): resourceV1.DeviceAllocationResult {
   const object = {} as resourceV1.DeviceAllocationResult;
   enter(expected, "rr");
   if (tag === 10) object.results = readList(decodeDeviceRequestAllocationResult);
@@ -331,7 +331,7 @@ function decodeDeviceAllocationResult(expected: number): resourceV1.DeviceAlloca
   return leave(object);
 }
 
-function encodeDeviceAllocationResult(field: number, value: unknown): number {
+export function encodeDeviceAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceAllocationResult>(field, value);
   return close(
     object,
@@ -340,7 +340,7 @@ function encodeDeviceAllocationResult(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceClassSpec(expected: number): resourceV1.DeviceClassSpec {
+export function decodeDeviceClassSpec(expected: number): resourceV1.DeviceClassSpec {
   const object = {} as resourceV1.DeviceClassSpec;
   enter(expected, "rr.s");
   if (tag === 10) object.selectors = readList(decodeDeviceSelector);
@@ -349,7 +349,7 @@ function decodeDeviceClassSpec(expected: number): resourceV1.DeviceClassSpec {
   return leave(object);
 }
 
-function encodeDeviceClassSpec(field: number, value: unknown): number {
+export function encodeDeviceClassSpec(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceClassSpec>(field, value);
   return close(
     object,
@@ -359,7 +359,7 @@ function encodeDeviceClassSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceClaim(expected: number): resourceV1.DeviceClaim {
+export function decodeDeviceClaim(expected: number): resourceV1.DeviceClaim {
   const object = {} as resourceV1.DeviceClaim;
   enter(expected, "rrr");
   object.requests = tag === 10 ? readList(decodeDeviceRequest) : null;
@@ -368,7 +368,7 @@ function decodeDeviceClaim(expected: number): resourceV1.DeviceClaim {
   return leave(object);
 }
 
-function encodeDeviceClaim(field: number, value: unknown): number {
+export function encodeDeviceClaim(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceClaim>(field, value);
   return close(
     object,
@@ -378,7 +378,7 @@ function encodeDeviceClaim(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceConstraint(expected: number): resourceV1.DeviceConstraint {
+export function decodeDeviceConstraint(expected: number): resourceV1.DeviceConstraint {
   const object = {} as resourceV1.DeviceConstraint;
   enter(expected, "rss");
   if (tag === 10) object.requests = readList(readString);
@@ -387,7 +387,7 @@ function decodeDeviceConstraint(expected: number): resourceV1.DeviceConstraint {
   return leave(object);
 }
 
-function encodeDeviceConstraint(field: number, value: unknown): number {
+export function encodeDeviceConstraint(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceConstraint>(field, value);
   return close(
     object,
@@ -397,14 +397,14 @@ function encodeDeviceConstraint(field: number, value: unknown): number {
   );
 }
 
-function decodeCELDeviceSelector(expected: number): resourceV1.CELDeviceSelector {
+export function decodeCELDeviceSelector(expected: number): resourceV1.CELDeviceSelector {
   const object = {} as resourceV1.CELDeviceSelector;
   enter(expected, "s");
   object.expression = readString(10);
   return leave(object);
 }
 
-function encodeCELDeviceSelector(field: number, value: unknown): number {
+export function encodeCELDeviceSelector(field: number, value: unknown): number {
   const object = open<resourceV1.CELDeviceSelector>(field, value);
   return close(
     object,
@@ -412,14 +412,14 @@ function encodeCELDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-function decodeCounter(expected: number): resourceV1.Counter {
+export function decodeCounter(expected: number): resourceV1.Counter {
   const object = {} as resourceV1.Counter;
   enter(expected, "s");
   object.value = readQuantity(10);
   return leave(object);
 }
 
-function encodeCounter(field: number, value: unknown): number {
+export function encodeCounter(field: number, value: unknown): number {
   const object = open<resourceV1.Counter>(field, value);
   return close(
     object,
@@ -427,7 +427,7 @@ function encodeCounter(field: number, value: unknown): number {
   );
 }
 
-function decodeCapacityRequestPolicy(expected: number): resourceV1.CapacityRequestPolicy {
+export function decodeCapacityRequestPolicy(expected: number): resourceV1.CapacityRequestPolicy {
   const object = {} as resourceV1.CapacityRequestPolicy;
   enter(expected, "s.rm");
   object.default = tag === 10 ? readQuantity(tag) : null;
@@ -436,7 +436,7 @@ function decodeCapacityRequestPolicy(expected: number): resourceV1.CapacityReque
   return leave(object);
 }
 
-function encodeCapacityRequestPolicy(field: number, value: unknown): number {
+export function encodeCapacityRequestPolicy(field: number, value: unknown): number {
   const object = open<resourceV1.CapacityRequestPolicy>(field, value);
   return close(
     object,
@@ -446,7 +446,7 @@ function encodeCapacityRequestPolicy(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceClaimConsumerReference(expected: number): resourceV1.ResourceClaimConsumerReference {
+export function decodeResourceClaimConsumerReference(expected: number): resourceV1.ResourceClaimConsumerReference {
   const object = {} as resourceV1.ResourceClaimConsumerReference;
   let value;
   enter(expected, "s.sss");
@@ -457,7 +457,7 @@ function decodeResourceClaimConsumerReference(expected: number): resourceV1.Reso
   return leave(object);
 }
 
-function encodeResourceClaimConsumerReference(field: number, value: unknown): number {
+export function encodeResourceClaimConsumerReference(field: number, value: unknown): number {
   const object = open<resourceV1.ResourceClaimConsumerReference>(field, value);
   return close(
     object,
@@ -468,7 +468,7 @@ function encodeResourceClaimConsumerReference(field: number, value: unknown): nu
   );
 }
 
-function decodeDeviceCapacity(expected: number): resourceV1.DeviceCapacity {
+export function decodeDeviceCapacity(expected: number): resourceV1.DeviceCapacity {
   const object = {} as resourceV1.DeviceCapacity;
   enter(expected, "sm");
   object.value = readQuantity(10);
@@ -476,7 +476,7 @@ function decodeDeviceCapacity(expected: number): resourceV1.DeviceCapacity {
   return leave(object);
 }
 
-function encodeDeviceCapacity(field: number, value: unknown): number {
+export function encodeDeviceCapacity(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceCapacity>(field, value);
   return close(
     object,
@@ -485,7 +485,7 @@ function encodeDeviceCapacity(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceRequest(expected: number): resourceV1.DeviceRequest {
+export function decodeDeviceRequest(expected: number): resourceV1.DeviceRequest {
   const object = {} as resourceV1.DeviceRequest;
   enter(expected, "smr");
   object.name = readString(10);
@@ -494,7 +494,7 @@ function decodeDeviceRequest(expected: number): resourceV1.DeviceRequest {
   return leave(object);
 }
 
-function encodeDeviceRequest(field: number, value: unknown): number {
+export function encodeDeviceRequest(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceRequest>(field, value);
   return close(
     object,
@@ -504,7 +504,7 @@ function encodeDeviceRequest(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceSliceSpec(expected: number): resourceV1.ResourceSliceSpec {
+export function decodeResourceSliceSpec(expected: number): resourceV1.ResourceSliceSpec {
   const object = {} as resourceV1.ResourceSliceSpec;
   enter(expected, "smsmvrvr");
   object.driver = readString(10);
@@ -518,7 +518,7 @@ function decodeResourceSliceSpec(expected: number): resourceV1.ResourceSliceSpec
   return leave(object);
 }
 
-function encodeResourceSliceSpec(field: number, value: unknown): number {
+export function encodeResourceSliceSpec(field: number, value: unknown): number {
   const object = open<resourceV1.ResourceSliceSpec>(field, value);
   return close(
     object,
@@ -533,7 +533,7 @@ function encodeResourceSliceSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeCounterSet(expected: number): resourceV1.CounterSet {
+export function decodeCounterSet(expected: number): resourceV1.CounterSet {
   const object = {} as resourceV1.CounterSet;
   enter(expected, "sr");
   object.name = readString(10);
@@ -541,7 +541,7 @@ function decodeCounterSet(expected: number): resourceV1.CounterSet {
   return leave(object);
 }
 
-function encodeCounterSet(field: number, value: unknown): number {
+export function encodeCounterSet(field: number, value: unknown): number {
   const object = open<resourceV1.CounterSet>(field, value);
   return close(
     object,
@@ -550,7 +550,7 @@ function encodeCounterSet(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceCounterConsumption(expected: number): resourceV1.DeviceCounterConsumption {
+export function decodeDeviceCounterConsumption(expected: number): resourceV1.DeviceCounterConsumption {
   const object = {} as resourceV1.DeviceCounterConsumption;
   enter(expected, "sr");
   object.counterSet = readString(10);
@@ -558,7 +558,7 @@ function decodeDeviceCounterConsumption(expected: number): resourceV1.DeviceCoun
   return leave(object);
 }
 
-function encodeDeviceCounterConsumption(field: number, value: unknown): number {
+export function encodeDeviceCounterConsumption(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceCounterConsumption>(field, value);
   return close(
     object,
@@ -567,7 +567,7 @@ function encodeDeviceCounterConsumption(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceAllocationConfiguration(expected: number): resourceV1.DeviceAllocationConfiguration {
+export function decodeDeviceAllocationConfiguration(expected: number): resourceV1.DeviceAllocationConfiguration {
   const object = {} as resourceV1.DeviceAllocationConfiguration;
   enter(expected, "srm");
   object.source = readString(10);
@@ -576,7 +576,7 @@ function decodeDeviceAllocationConfiguration(expected: number): resourceV1.Devic
   return leave(object);
 }
 
-function encodeDeviceAllocationConfiguration(field: number, value: unknown): number {
+export function encodeDeviceAllocationConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceAllocationConfiguration>(field, value);
   return close(
     object,
@@ -586,7 +586,7 @@ function encodeDeviceAllocationConfiguration(field: number, value: unknown): num
   );
 }
 
-function decodeDevice(expected: number): resourceV1.Device {
+export function decodeDevice(expected: number): resourceV1.Device {
   const object = {} as resourceV1.Device;
   enter(expected, "srrrsmvrvrrvr");
   object.name = readString(10);
@@ -605,7 +605,7 @@ function decodeDevice(expected: number): resourceV1.Device {
   return leave(object);
 }
 
-function encodeDevice(field: number, value: unknown): number {
+export function encodeDevice(field: number, value: unknown): number {
   const object = open<resourceV1.Device>(field, value);
   return close(
     object,
@@ -625,7 +625,7 @@ function encodeDevice(field: number, value: unknown): number {
   );
 }
 
-function decodeNetworkDeviceData(expected: number): resourceV1.NetworkDeviceData {
+export function decodeNetworkDeviceData(expected: number): resourceV1.NetworkDeviceData {
   const object = {} as resourceV1.NetworkDeviceData;
   let value;
   enter(expected, "srs");
@@ -635,7 +635,7 @@ function decodeNetworkDeviceData(expected: number): resourceV1.NetworkDeviceData
   return leave(object);
 }
 
-function encodeNetworkDeviceData(field: number, value: unknown): number {
+export function encodeNetworkDeviceData(field: number, value: unknown): number {
   const object = open<resourceV1.NetworkDeviceData>(field, value);
   return close(
     object,
@@ -645,7 +645,7 @@ function encodeNetworkDeviceData(field: number, value: unknown): number {
   );
 }
 
-function decodeExactDeviceRequest(expected: number): resourceV1.ExactDeviceRequest {
+export function decodeExactDeviceRequest(expected: number): resourceV1.ExactDeviceRequest {
   const object = {} as resourceV1.ExactDeviceRequest;
   let value;
   enter(expected, "srsvvrm");
@@ -659,7 +659,7 @@ function decodeExactDeviceRequest(expected: number): resourceV1.ExactDeviceReque
   return leave(object);
 }
 
-function encodeExactDeviceRequest(field: number, value: unknown): number {
+export function encodeExactDeviceRequest(field: number, value: unknown): number {
   const object = open<resourceV1.ExactDeviceRequest>(field, value);
   return close(
     object,
@@ -673,7 +673,7 @@ function encodeExactDeviceRequest(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeAllocatableResourceMapping(expected: number): resourceV1.NodeAllocatableResourceMapping {
+export function decodeNodeAllocatableResourceMapping(expected: number): resourceV1.NodeAllocatableResourceMapping {
   const object = {} as resourceV1.NodeAllocatableResourceMapping;
   enter(expected, "ss");
   if (tag === 10) object.capacityKey = readString(tag);
@@ -681,7 +681,7 @@ function decodeNodeAllocatableResourceMapping(expected: number): resourceV1.Node
   return leave(object);
 }
 
-function encodeNodeAllocatableResourceMapping(field: number, value: unknown): number {
+export function encodeNodeAllocatableResourceMapping(field: number, value: unknown): number {
   const object = open<resourceV1.NodeAllocatableResourceMapping>(field, value);
   return close(
     object,
@@ -690,7 +690,7 @@ function encodeNodeAllocatableResourceMapping(field: number, value: unknown): nu
   );
 }
 
-function decodeOpaqueDeviceConfiguration(expected: number): resourceV1.OpaqueDeviceConfiguration {
+export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1.OpaqueDeviceConfiguration {
   const object = {} as resourceV1.OpaqueDeviceConfiguration;
   enter(expected, "ss");
   object.driver = readString(10);
@@ -698,7 +698,7 @@ function decodeOpaqueDeviceConfiguration(expected: number): resourceV1.OpaqueDev
   return leave(object);
 }
 
-function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number {
+export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1.OpaqueDeviceConfiguration>(field, value);
   return close(
     object,
@@ -707,7 +707,7 @@ function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number 
   );
 }
 
-function decodeDeviceSubRequest(expected: number): resourceV1.DeviceSubRequest {
+export function decodeDeviceSubRequest(expected: number): resourceV1.DeviceSubRequest {
   const object = {} as resourceV1.DeviceSubRequest;
   let value;
   enter(expected, "ssrsvrm");
@@ -721,7 +721,7 @@ function decodeDeviceSubRequest(expected: number): resourceV1.DeviceSubRequest {
   return leave(object);
 }
 
-function encodeDeviceSubRequest(field: number, value: unknown): number {
+export function encodeDeviceSubRequest(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceSubRequest>(field, value);
   return close(
     object,
@@ -735,7 +735,7 @@ function encodeDeviceSubRequest(field: number, value: unknown): number {
   );
 }
 
-function decodeCapacityRequestPolicyRange(expected: number): resourceV1.CapacityRequestPolicyRange {
+export function decodeCapacityRequestPolicyRange(expected: number): resourceV1.CapacityRequestPolicyRange {
   const object = {} as resourceV1.CapacityRequestPolicyRange;
   enter(expected, "sss");
   if (tag === 10) object.min = readQuantity(tag);
@@ -744,7 +744,7 @@ function decodeCapacityRequestPolicyRange(expected: number): resourceV1.Capacity
   return leave(object);
 }
 
-function encodeCapacityRequestPolicyRange(field: number, value: unknown): number {
+export function encodeCapacityRequestPolicyRange(field: number, value: unknown): number {
   const object = open<resourceV1.CapacityRequestPolicyRange>(field, value);
   return close(
     object,
@@ -754,7 +754,7 @@ function encodeCapacityRequestPolicyRange(field: number, value: unknown): number
   );
 }
 
-function decodeAllocatedDeviceStatus(expected: number): resourceV1.AllocatedDeviceStatus {
+export function decodeAllocatedDeviceStatus(expected: number): resourceV1.AllocatedDeviceStatus {
   const object = {} as resourceV1.AllocatedDeviceStatus;
   enter(expected, "sssrsms");
   object.driver = readString(10);
@@ -767,7 +767,7 @@ function decodeAllocatedDeviceStatus(expected: number): resourceV1.AllocatedDevi
   return leave(object);
 }
 
-function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
+export function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
   const object = open<resourceV1.AllocatedDeviceStatus>(field, value);
   return close(
     object,
@@ -781,7 +781,7 @@ function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceTaint(expected: number): resourceV1.DeviceTaint {
+export function decodeDeviceTaint(expected: number): resourceV1.DeviceTaint {
   const object = {} as resourceV1.DeviceTaint;
   let value;
   enter(expected, "ssss");
@@ -792,7 +792,7 @@ function decodeDeviceTaint(expected: number): resourceV1.DeviceTaint {
   return leave(object);
 }
 
-function encodeDeviceTaint(field: number, value: unknown): number {
+export function encodeDeviceTaint(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceTaint>(field, value);
   return close(
     object,
@@ -803,7 +803,7 @@ function encodeDeviceTaint(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceToleration(expected: number): resourceV1.DeviceToleration {
+export function decodeDeviceToleration(expected: number): resourceV1.DeviceToleration {
   const object = {} as resourceV1.DeviceToleration;
   let value;
   enter(expected, "ssssv");
@@ -815,7 +815,7 @@ function decodeDeviceToleration(expected: number): resourceV1.DeviceToleration {
   return leave(object);
 }
 
-function encodeDeviceToleration(field: number, value: unknown): number {
+export function encodeDeviceToleration(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceToleration>(field, value);
   return close(
     object,
@@ -827,7 +827,7 @@ function encodeDeviceToleration(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceRequestAllocationResult(expected: number): resourceV1.DeviceRequestAllocationResult {
+export function decodeDeviceRequestAllocationResult(expected: number): resourceV1.DeviceRequestAllocationResult {
   const object = {} as resourceV1.DeviceRequestAllocationResult;
   enter(expected, "ssssvrrrsr");
   object.request = readString(10);
@@ -843,7 +843,7 @@ function decodeDeviceRequestAllocationResult(expected: number): resourceV1.Devic
   return leave(object);
 }
 
-function encodeDeviceRequestAllocationResult(field: number, value: unknown): number {
+export function encodeDeviceRequestAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1.DeviceRequestAllocationResult>(field, value);
   return close(
     object,
@@ -860,7 +860,7 @@ function encodeDeviceRequestAllocationResult(field: number, value: unknown): num
   );
 }
 
-function decodeResourcePool(expected: number): resourceV1.ResourcePool {
+export function decodeResourcePool(expected: number): resourceV1.ResourcePool {
   const object = {} as resourceV1.ResourcePool;
   enter(expected, "svv");
   object.name = readString(10);
@@ -869,7 +869,7 @@ function decodeResourcePool(expected: number): resourceV1.ResourcePool {
   return leave(object);
 }
 
-function encodeResourcePool(field: number, value: unknown): number {
+export function encodeResourcePool(field: number, value: unknown): number {
   const object = open<resourceV1.ResourcePool>(field, value);
   return close(
     object,

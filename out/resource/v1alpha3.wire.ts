@@ -8,7 +8,7 @@ import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readI
 import type * as resourceV1alpha3 from "./v1alpha3.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeResourcePoolStatusRequestStatus(expected: number): resourceV1alpha3.ResourcePoolStatusRequestStatus {
+export function decodeResourcePoolStatusRequestStatus(expected: number): resourceV1alpha3.ResourcePoolStatusRequestStatus {
   const object = {} as resourceV1alpha3.ResourcePoolStatusRequestStatus;
   enter(expected, ".rr..v");
   if (tag === 18) object.pools = readList(decodePoolStatus);
@@ -17,7 +17,7 @@ function decodeResourcePoolStatusRequestStatus(expected: number): resourceV1alph
   return leave(object);
 }
 
-function encodeResourcePoolStatusRequestStatus(field: number, value: unknown): number {
+export function encodeResourcePoolStatusRequestStatus(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.ResourcePoolStatusRequestStatus>(field, value);
   return close(
     object,
@@ -27,7 +27,7 @@ function encodeResourcePoolStatusRequestStatus(field: number, value: unknown): n
   );
 }
 
-function decodeDeviceTaintSelector(expected: number): resourceV1alpha3.DeviceTaintSelector {
+export function decodeDeviceTaintSelector(expected: number): resourceV1alpha3.DeviceTaintSelector {
   const object = {} as resourceV1alpha3.DeviceTaintSelector;
   enter(expected, ".sss");
   if (tag === 18) object.driver = readString(tag);
@@ -36,7 +36,7 @@ function decodeDeviceTaintSelector(expected: number): resourceV1alpha3.DeviceTai
   return leave(object);
 }
 
-function encodeDeviceTaintSelector(field: number, value: unknown): number {
+export function encodeDeviceTaintSelector(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.DeviceTaintSelector>(field, value);
   return close(
     object,
@@ -46,7 +46,22 @@ function encodeDeviceTaintSelector(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceTaintRuleSpec(expected: number): resourceV1alpha3.DeviceTaintRuleSpec {
+export function decodeDeviceSelector(expected: number): resourceV1alpha3.DeviceSelector {
+  const object = {} as resourceV1alpha3.DeviceSelector;
+  enter(expected, "m");
+  if (tag === 10) object.cel = decodeCELDeviceSelector(tag);
+  return leave(object);
+}
+
+export function encodeDeviceSelector(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.DeviceSelector>(field, value);
+  return close(
+    object,
+    writeOptional(1, object.cel, encodeCELDeviceSelector),
+  );
+}
+
+export function decodeDeviceTaintRuleSpec(expected: number): resourceV1alpha3.DeviceTaintRuleSpec {
   const object = {} as resourceV1alpha3.DeviceTaintRuleSpec;
   enter(expected, "mm");
   if (tag === 10) object.deviceSelector = decodeDeviceTaintSelector(tag);
@@ -54,7 +69,7 @@ function decodeDeviceTaintRuleSpec(expected: number): resourceV1alpha3.DeviceTai
   return leave(object);
 }
 
-function encodeDeviceTaintRuleSpec(field: number, value: unknown): number {
+export function encodeDeviceTaintRuleSpec(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.DeviceTaintRuleSpec>(field, value);
   return close(
     object,
@@ -135,14 +150,14 @@ export function encodeResourcePoolStatusRequestList(field: number, value: unknow
   );
 }
 
-function decodeDeviceTaintRuleStatus(expected: number): resourceV1alpha3.DeviceTaintRuleStatus {
+export function decodeDeviceTaintRuleStatus(expected: number): resourceV1alpha3.DeviceTaintRuleStatus {
   const object = {} as resourceV1alpha3.DeviceTaintRuleStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
 
-function encodeDeviceTaintRuleStatus(field: number, value: unknown): number {
+export function encodeDeviceTaintRuleStatus(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.DeviceTaintRuleStatus>(field, value);
   return close(
     object,
@@ -150,7 +165,22 @@ function encodeDeviceTaintRuleStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceTaint(expected: number): resourceV1alpha3.DeviceTaint {
+export function decodeCELDeviceSelector(expected: number): resourceV1alpha3.CELDeviceSelector {
+  const object = {} as resourceV1alpha3.CELDeviceSelector;
+  enter(expected, "s");
+  object.expression = readString(10);
+  return leave(object);
+}
+
+export function encodeCELDeviceSelector(field: number, value: unknown): number {
+  const object = open<resourceV1alpha3.CELDeviceSelector>(field, value);
+  return close(
+    object,
+    writeString(1, object.expression),
+  );
+}
+
+export function decodeDeviceTaint(expected: number): resourceV1alpha3.DeviceTaint {
   const object = {} as resourceV1alpha3.DeviceTaint;
   let value;
   enter(expected, "ssss");
@@ -161,7 +191,7 @@ function decodeDeviceTaint(expected: number): resourceV1alpha3.DeviceTaint {
   return leave(object);
 }
 
-function encodeDeviceTaint(field: number, value: unknown): number {
+export function encodeDeviceTaint(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.DeviceTaint>(field, value);
   return close(
     object,
@@ -172,7 +202,7 @@ function encodeDeviceTaint(field: number, value: unknown): number {
   );
 }
 
-function decodePoolStatus(expected: number): resourceV1alpha3.PoolStatus {
+export function decodePoolStatus(expected: number): resourceV1alpha3.PoolStatus {
   const object = {} as resourceV1alpha3.PoolStatus;
   let value;
   enter(expected, "sssvvvvvvs");
@@ -189,7 +219,7 @@ function decodePoolStatus(expected: number): resourceV1alpha3.PoolStatus {
   return leave(object);
 }
 
-function encodePoolStatus(field: number, value: unknown): number {
+export function encodePoolStatus(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.PoolStatus>(field, value);
   return close(
     object,
@@ -206,7 +236,7 @@ function encodePoolStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeResourcePoolStatusRequestSpec(expected: number): resourceV1alpha3.ResourcePoolStatusRequestSpec {
+export function decodeResourcePoolStatusRequestSpec(expected: number): resourceV1alpha3.ResourcePoolStatusRequestSpec {
   const object = {} as resourceV1alpha3.ResourcePoolStatusRequestSpec;
   enter(expected, "ssv");
   object.driver = readString(10);
@@ -215,7 +245,7 @@ function decodeResourcePoolStatusRequestSpec(expected: number): resourceV1alpha3
   return leave(object);
 }
 
-function encodeResourcePoolStatusRequestSpec(field: number, value: unknown): number {
+export function encodeResourcePoolStatusRequestSpec(field: number, value: unknown): number {
   const object = open<resourceV1alpha3.ResourcePoolStatusRequestSpec>(field, value);
   return close(
     object,

@@ -9,7 +9,7 @@ import type * as resourceV1beta2 from "./v1beta2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
 
-function decodeDeviceTaintSelector(expected: number): resourceV1beta2.DeviceTaintSelector {
+export function decodeDeviceTaintSelector(expected: number): resourceV1beta2.DeviceTaintSelector {
   const object = {} as resourceV1beta2.DeviceTaintSelector;
   enter(expected, ".sss");
   if (tag === 18) object.driver = readString(tag);
@@ -18,7 +18,7 @@ function decodeDeviceTaintSelector(expected: number): resourceV1beta2.DeviceTain
   return leave(object);
 }
 
-function encodeDeviceTaintSelector(field: number, value: unknown): number {
+export function encodeDeviceTaintSelector(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceTaintSelector>(field, value);
   return close(
     object,
@@ -28,7 +28,7 @@ function encodeDeviceTaintSelector(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceAttribute(expected: number): resourceV1beta2.DeviceAttribute {
+export function decodeDeviceAttribute(expected: number): resourceV1beta2.DeviceAttribute {
   const object = {} as resourceV1beta2.DeviceAttribute;
   enter(expected, ".vvsspprr");
   if (tag === 16) object.int = readInt64(tag, object, "int");
@@ -42,7 +42,7 @@ function decodeDeviceAttribute(expected: number): resourceV1beta2.DeviceAttribut
   return leave(object);
 }
 
-function encodeDeviceAttribute(field: number, value: unknown): number {
+export function encodeDeviceAttribute(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceAttribute>(field, value);
   return close(
     object,
@@ -57,14 +57,14 @@ function encodeDeviceAttribute(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceClassConfiguration(expected: number): resourceV1beta2.DeviceClassConfiguration {
+export function decodeDeviceClassConfiguration(expected: number): resourceV1beta2.DeviceClassConfiguration {
   const object = {} as resourceV1beta2.DeviceClassConfiguration;
   enter(expected, "m");
   decodeDeviceConfiguration(10, object, "$unknown:deviceConfiguration");
   return leave(object);
 }
 
-function encodeDeviceClassConfiguration(field: number, value: unknown): number {
+export function encodeDeviceClassConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceClassConfiguration>(field, value);
   return close(
     object,
@@ -72,13 +72,13 @@ function encodeDeviceClassConfiguration(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceConfiguration(expected: number, object = {} as resourceV1beta2.DeviceConfiguration, unknownKey?: string): resourceV1beta2.DeviceConfiguration {
+export function decodeDeviceConfiguration(expected: number, object = {} as resourceV1beta2.DeviceConfiguration, unknownKey?: string): resourceV1beta2.DeviceConfiguration {
   enter(expected, "m");
   if (tag === 10) object.opaque = decodeOpaqueDeviceConfiguration(tag);
   return leave(object, unknownKey);
 }
 
-function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
+export function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string[], unknownKey?: string): number {
   const object = open<resourceV1beta2.DeviceConfiguration>(field, value);
   return close(
     object,
@@ -87,14 +87,14 @@ function encodeDeviceConfiguration(field: number, value: unknown, _kept?: string
   );
 }
 
-function decodeDeviceSelector(expected: number): resourceV1beta2.DeviceSelector {
+export function decodeDeviceSelector(expected: number): resourceV1beta2.DeviceSelector {
   const object = {} as resourceV1beta2.DeviceSelector;
   enter(expected, "m");
   if (tag === 10) object.cel = decodeCELDeviceSelector(tag);
   return leave(object);
 }
 
-function encodeDeviceSelector(field: number, value: unknown): number {
+export function encodeDeviceSelector(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceSelector>(field, value);
   return close(
     object,
@@ -102,14 +102,14 @@ function encodeDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceClaimSpec(expected: number): resourceV1beta2.ResourceClaimSpec {
+export function decodeResourceClaimSpec(expected: number): resourceV1beta2.ResourceClaimSpec {
   const object = {} as resourceV1beta2.ResourceClaimSpec;
   enter(expected, "m");
   object.devices = decodeDeviceClaim(10);
   return leave(object);
 }
 
-function encodeResourceClaimSpec(field: number, value: unknown): number {
+export function encodeResourceClaimSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourceClaimSpec>(field, value);
   return close(
     object,
@@ -117,7 +117,7 @@ function encodeResourceClaimSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeAllocationResult(expected: number): resourceV1beta2.AllocationResult {
+export function decodeAllocationResult(expected: number): resourceV1beta2.AllocationResult {
   const object = {} as resourceV1beta2.AllocationResult;
   enter(expected, "m.m.s");
   object.devices = decodeDeviceAllocationResult(10);
@@ -126,7 +126,7 @@ function decodeAllocationResult(expected: number): resourceV1beta2.AllocationRes
   return leave(object);
 }
 
-function encodeAllocationResult(field: number, value: unknown): number {
+export function encodeAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1beta2.AllocationResult>(field, value);
   return close(
     object,
@@ -153,7 +153,7 @@ export function encodeDeviceClass(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceTaintRuleSpec(expected: number): resourceV1beta2.DeviceTaintRuleSpec {
+export function decodeDeviceTaintRuleSpec(expected: number): resourceV1beta2.DeviceTaintRuleSpec {
   const object = {} as resourceV1beta2.DeviceTaintRuleSpec;
   enter(expected, "mm");
   if (tag === 10) object.deviceSelector = decodeDeviceTaintSelector(tag);
@@ -161,7 +161,7 @@ function decodeDeviceTaintRuleSpec(expected: number): resourceV1beta2.DeviceTain
   return leave(object);
 }
 
-function encodeDeviceTaintRuleSpec(field: number, value: unknown): number {
+export function encodeDeviceTaintRuleSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceTaintRuleSpec>(field, value);
   return close(
     object,
@@ -187,7 +187,7 @@ export function encodeResourceClaimTemplate(field: number, value: unknown): numb
   );
 }
 
-function decodeResourceClaimTemplateSpec(expected: number): resourceV1beta2.ResourceClaimTemplateSpec {
+export function decodeResourceClaimTemplateSpec(expected: number): resourceV1beta2.ResourceClaimTemplateSpec {
   const object = {} as resourceV1beta2.ResourceClaimTemplateSpec;
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -195,7 +195,7 @@ function decodeResourceClaimTemplateSpec(expected: number): resourceV1beta2.Reso
   return leave(object);
 }
 
-function encodeResourceClaimTemplateSpec(field: number, value: unknown): number {
+export function encodeResourceClaimTemplateSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourceClaimTemplateSpec>(field, value);
   return close(
     object,
@@ -344,7 +344,7 @@ export function encodeResourceSliceList(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceClaimStatus(expected: number): resourceV1beta2.ResourceClaimStatus {
+export function decodeResourceClaimStatus(expected: number): resourceV1beta2.ResourceClaimStatus {
   const object = {} as resourceV1beta2.ResourceClaimStatus;
   enter(expected, "mr.r");
   if (tag === 10) object.allocation = decodeAllocationResult(tag);
@@ -353,7 +353,7 @@ function decodeResourceClaimStatus(expected: number): resourceV1beta2.ResourceCl
   return leave(object);
 }
 
-function encodeResourceClaimStatus(field: number, value: unknown): number {
+export function encodeResourceClaimStatus(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourceClaimStatus>(field, value);
   return close(
     object,
@@ -363,14 +363,14 @@ function encodeResourceClaimStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeCapacityRequirements(expected: number): resourceV1beta2.CapacityRequirements {
+export function decodeCapacityRequirements(expected: number): resourceV1beta2.CapacityRequirements {
   const object = {} as resourceV1beta2.CapacityRequirements;
   enter(expected, "r");
   if (tag === 10) object.requests = readMap(readQuantity);
   return leave(object);
 }
 
-function encodeCapacityRequirements(field: number, value: unknown): number {
+export function encodeCapacityRequirements(field: number, value: unknown): number {
   const object = open<resourceV1beta2.CapacityRequirements>(field, value);
   return close(
     object,
@@ -378,14 +378,14 @@ function encodeCapacityRequirements(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceTaintRuleStatus(expected: number): resourceV1beta2.DeviceTaintRuleStatus {
+export function decodeDeviceTaintRuleStatus(expected: number): resourceV1beta2.DeviceTaintRuleStatus {
   const object = {} as resourceV1beta2.DeviceTaintRuleStatus;
   enter(expected, "r");
   if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
   return leave(object);
 }
 
-function encodeDeviceTaintRuleStatus(field: number, value: unknown): number {
+export function encodeDeviceTaintRuleStatus(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceTaintRuleStatus>(field, value);
   return close(
     object,
@@ -393,7 +393,7 @@ function encodeDeviceTaintRuleStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceClaimConfiguration(expected: number): resourceV1beta2.DeviceClaimConfiguration {
+export function decodeDeviceClaimConfiguration(expected: number): resourceV1beta2.DeviceClaimConfiguration {
   const object = {} as resourceV1beta2.DeviceClaimConfiguration;
   enter(expected, "rm");
   if (tag === 10) object.requests = readList(readString);
@@ -401,7 +401,7 @@ function decodeDeviceClaimConfiguration(expected: number): resourceV1beta2.Devic
   return leave(object);
 }
 
-function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
+export function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceClaimConfiguration>(field, value);
   return close(
     object,
@@ -410,7 +410,7 @@ function encodeDeviceClaimConfiguration(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceAllocationResult(expected: number): resourceV1beta2.DeviceAllocationResult {
+export function decodeDeviceAllocationResult(expected: number): resourceV1beta2.DeviceAllocationResult {
   const object = {} as resourceV1beta2.DeviceAllocationResult;
   enter(expected, "rr");
   if (tag === 10) object.results = readList(decodeDeviceRequestAllocationResult);
@@ -418,7 +418,7 @@ function decodeDeviceAllocationResult(expected: number): resourceV1beta2.DeviceA
   return leave(object);
 }
 
-function encodeDeviceAllocationResult(field: number, value: unknown): number {
+export function encodeDeviceAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceAllocationResult>(field, value);
   return close(
     object,
@@ -427,7 +427,7 @@ function encodeDeviceAllocationResult(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceClassSpec(expected: number): resourceV1beta2.DeviceClassSpec {
+export function decodeDeviceClassSpec(expected: number): resourceV1beta2.DeviceClassSpec {
   const object = {} as resourceV1beta2.DeviceClassSpec;
   enter(expected, "rr.s");
   if (tag === 10) object.selectors = readList(decodeDeviceSelector);
@@ -436,7 +436,7 @@ function decodeDeviceClassSpec(expected: number): resourceV1beta2.DeviceClassSpe
   return leave(object);
 }
 
-function encodeDeviceClassSpec(field: number, value: unknown): number {
+export function encodeDeviceClassSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceClassSpec>(field, value);
   return close(
     object,
@@ -446,7 +446,7 @@ function encodeDeviceClassSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceClaim(expected: number): resourceV1beta2.DeviceClaim {
+export function decodeDeviceClaim(expected: number): resourceV1beta2.DeviceClaim {
   const object = {} as resourceV1beta2.DeviceClaim;
   enter(expected, "rrr");
   object.requests = tag === 10 ? readList(decodeDeviceRequest) : null;
@@ -455,7 +455,7 @@ function decodeDeviceClaim(expected: number): resourceV1beta2.DeviceClaim {
   return leave(object);
 }
 
-function encodeDeviceClaim(field: number, value: unknown): number {
+export function encodeDeviceClaim(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceClaim>(field, value);
   return close(
     object,
@@ -465,7 +465,7 @@ function encodeDeviceClaim(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceConstraint(expected: number): resourceV1beta2.DeviceConstraint {
+export function decodeDeviceConstraint(expected: number): resourceV1beta2.DeviceConstraint {
   const object = {} as resourceV1beta2.DeviceConstraint;
   enter(expected, "rss");
   if (tag === 10) object.requests = readList(readString);
@@ -474,7 +474,7 @@ function decodeDeviceConstraint(expected: number): resourceV1beta2.DeviceConstra
   return leave(object);
 }
 
-function encodeDeviceConstraint(field: number, value: unknown): number {
+export function encodeDeviceConstraint(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceConstraint>(field, value);
   return close(
     object,
@@ -484,14 +484,14 @@ function encodeDeviceConstraint(field: number, value: unknown): number {
   );
 }
 
-function decodeCELDeviceSelector(expected: number): resourceV1beta2.CELDeviceSelector {
+export function decodeCELDeviceSelector(expected: number): resourceV1beta2.CELDeviceSelector {
   const object = {} as resourceV1beta2.CELDeviceSelector;
   enter(expected, "s");
   object.expression = readString(10);
   return leave(object);
 }
 
-function encodeCELDeviceSelector(field: number, value: unknown): number {
+export function encodeCELDeviceSelector(field: number, value: unknown): number {
   const object = open<resourceV1beta2.CELDeviceSelector>(field, value);
   return close(
     object,
@@ -499,14 +499,14 @@ function encodeCELDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-function decodeCounter(expected: number): resourceV1beta2.Counter {
+export function decodeCounter(expected: number): resourceV1beta2.Counter {
   const object = {} as resourceV1beta2.Counter;
   enter(expected, "s");
   object.value = readQuantity(10);
   return leave(object);
 }
 
-function encodeCounter(field: number, value: unknown): number {
+export function encodeCounter(field: number, value: unknown): number {
   const object = open<resourceV1beta2.Counter>(field, value);
   return close(
     object,
@@ -514,7 +514,7 @@ function encodeCounter(field: number, value: unknown): number {
   );
 }
 
-function decodeCapacityRequestPolicy(expected: number): resourceV1beta2.CapacityRequestPolicy {
+export function decodeCapacityRequestPolicy(expected: number): resourceV1beta2.CapacityRequestPolicy {
   const object = {} as resourceV1beta2.CapacityRequestPolicy;
   enter(expected, "s.rm");
   object.default = tag === 10 ? readQuantity(tag) : null;
@@ -523,7 +523,7 @@ function decodeCapacityRequestPolicy(expected: number): resourceV1beta2.Capacity
   return leave(object);
 }
 
-function encodeCapacityRequestPolicy(field: number, value: unknown): number {
+export function encodeCapacityRequestPolicy(field: number, value: unknown): number {
   const object = open<resourceV1beta2.CapacityRequestPolicy>(field, value);
   return close(
     object,
@@ -533,7 +533,7 @@ function encodeCapacityRequestPolicy(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceClaimConsumerReference(expected: number): resourceV1beta2.ResourceClaimConsumerReference {
+export function decodeResourceClaimConsumerReference(expected: number): resourceV1beta2.ResourceClaimConsumerReference {
   const object = {} as resourceV1beta2.ResourceClaimConsumerReference;
   let value;
   enter(expected, "s.sss");
@@ -544,7 +544,7 @@ function decodeResourceClaimConsumerReference(expected: number): resourceV1beta2
   return leave(object);
 }
 
-function encodeResourceClaimConsumerReference(field: number, value: unknown): number {
+export function encodeResourceClaimConsumerReference(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourceClaimConsumerReference>(field, value);
   return close(
     object,
@@ -555,7 +555,7 @@ function encodeResourceClaimConsumerReference(field: number, value: unknown): nu
   );
 }
 
-function decodeDeviceCapacity(expected: number): resourceV1beta2.DeviceCapacity {
+export function decodeDeviceCapacity(expected: number): resourceV1beta2.DeviceCapacity {
   const object = {} as resourceV1beta2.DeviceCapacity;
   enter(expected, "sm");
   object.value = readQuantity(10);
@@ -563,7 +563,7 @@ function decodeDeviceCapacity(expected: number): resourceV1beta2.DeviceCapacity 
   return leave(object);
 }
 
-function encodeDeviceCapacity(field: number, value: unknown): number {
+export function encodeDeviceCapacity(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceCapacity>(field, value);
   return close(
     object,
@@ -572,7 +572,7 @@ function encodeDeviceCapacity(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceRequest(expected: number): resourceV1beta2.DeviceRequest {
+export function decodeDeviceRequest(expected: number): resourceV1beta2.DeviceRequest {
   const object = {} as resourceV1beta2.DeviceRequest;
   enter(expected, "smr");
   object.name = readString(10);
@@ -581,7 +581,7 @@ function decodeDeviceRequest(expected: number): resourceV1beta2.DeviceRequest {
   return leave(object);
 }
 
-function encodeDeviceRequest(field: number, value: unknown): number {
+export function encodeDeviceRequest(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceRequest>(field, value);
   return close(
     object,
@@ -591,7 +591,7 @@ function encodeDeviceRequest(field: number, value: unknown): number {
   );
 }
 
-function decodeResourceSliceSpec(expected: number): resourceV1beta2.ResourceSliceSpec {
+export function decodeResourceSliceSpec(expected: number): resourceV1beta2.ResourceSliceSpec {
   const object = {} as resourceV1beta2.ResourceSliceSpec;
   enter(expected, "smsmvrvr");
   object.driver = readString(10);
@@ -605,7 +605,7 @@ function decodeResourceSliceSpec(expected: number): resourceV1beta2.ResourceSlic
   return leave(object);
 }
 
-function encodeResourceSliceSpec(field: number, value: unknown): number {
+export function encodeResourceSliceSpec(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourceSliceSpec>(field, value);
   return close(
     object,
@@ -620,7 +620,7 @@ function encodeResourceSliceSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeCounterSet(expected: number): resourceV1beta2.CounterSet {
+export function decodeCounterSet(expected: number): resourceV1beta2.CounterSet {
   const object = {} as resourceV1beta2.CounterSet;
   enter(expected, "sr");
   object.name = readString(10);
@@ -628,7 +628,7 @@ function decodeCounterSet(expected: number): resourceV1beta2.CounterSet {
   return leave(object);
 }
 
-function encodeCounterSet(field: number, value: unknown): number {
+export function encodeCounterSet(field: number, value: unknown): number {
   const object = open<resourceV1beta2.CounterSet>(field, value);
   return close(
     object,
@@ -637,7 +637,7 @@ function encodeCounterSet(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceCounterConsumption(expected: number): resourceV1beta2.DeviceCounterConsumption {
+export function decodeDeviceCounterConsumption(expected: number): resourceV1beta2.DeviceCounterConsumption {
   const object = {} as resourceV1beta2.DeviceCounterConsumption;
   enter(expected, "sr");
   object.counterSet = readString(10);
@@ -645,7 +645,7 @@ function decodeDeviceCounterConsumption(expected: number): resourceV1beta2.Devic
   return leave(object);
 }
 
-function encodeDeviceCounterConsumption(field: number, value: unknown): number {
+export function encodeDeviceCounterConsumption(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceCounterConsumption>(field, value);
   return close(
     object,
@@ -654,7 +654,7 @@ function encodeDeviceCounterConsumption(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceAllocationConfiguration(expected: number): resourceV1beta2.DeviceAllocationConfiguration {
+export function decodeDeviceAllocationConfiguration(expected: number): resourceV1beta2.DeviceAllocationConfiguration {
   const object = {} as resourceV1beta2.DeviceAllocationConfiguration;
   enter(expected, "srm");
   object.source = readString(10);
@@ -663,7 +663,7 @@ function decodeDeviceAllocationConfiguration(expected: number): resourceV1beta2.
   return leave(object);
 }
 
-function encodeDeviceAllocationConfiguration(field: number, value: unknown): number {
+export function encodeDeviceAllocationConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceAllocationConfiguration>(field, value);
   return close(
     object,
@@ -673,7 +673,7 @@ function encodeDeviceAllocationConfiguration(field: number, value: unknown): num
   );
 }
 
-function decodeDevice(expected: number): resourceV1beta2.Device {
+export function decodeDevice(expected: number): resourceV1beta2.Device {
   const object = {} as resourceV1beta2.Device;
   enter(expected, "srrrsmvrvrrvr");
   object.name = readString(10);
@@ -692,7 +692,7 @@ function decodeDevice(expected: number): resourceV1beta2.Device {
   return leave(object);
 }
 
-function encodeDevice(field: number, value: unknown): number {
+export function encodeDevice(field: number, value: unknown): number {
   const object = open<resourceV1beta2.Device>(field, value);
   return close(
     object,
@@ -712,7 +712,7 @@ function encodeDevice(field: number, value: unknown): number {
   );
 }
 
-function decodeNetworkDeviceData(expected: number): resourceV1beta2.NetworkDeviceData {
+export function decodeNetworkDeviceData(expected: number): resourceV1beta2.NetworkDeviceData {
   const object = {} as resourceV1beta2.NetworkDeviceData;
   let value;
   enter(expected, "srs");
@@ -722,7 +722,7 @@ function decodeNetworkDeviceData(expected: number): resourceV1beta2.NetworkDevic
   return leave(object);
 }
 
-function encodeNetworkDeviceData(field: number, value: unknown): number {
+export function encodeNetworkDeviceData(field: number, value: unknown): number {
   const object = open<resourceV1beta2.NetworkDeviceData>(field, value);
   return close(
     object,
@@ -732,7 +732,7 @@ function encodeNetworkDeviceData(field: number, value: unknown): number {
   );
 }
 
-function decodeExactDeviceRequest(expected: number): resourceV1beta2.ExactDeviceRequest {
+export function decodeExactDeviceRequest(expected: number): resourceV1beta2.ExactDeviceRequest {
   const object = {} as resourceV1beta2.ExactDeviceRequest;
   let value;
   enter(expected, "srsvvrm");
@@ -746,7 +746,7 @@ function decodeExactDeviceRequest(expected: number): resourceV1beta2.ExactDevice
   return leave(object);
 }
 
-function encodeExactDeviceRequest(field: number, value: unknown): number {
+export function encodeExactDeviceRequest(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ExactDeviceRequest>(field, value);
   return close(
     object,
@@ -760,7 +760,7 @@ function encodeExactDeviceRequest(field: number, value: unknown): number {
   );
 }
 
-function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta2.NodeAllocatableResourceMapping {
+export function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta2.NodeAllocatableResourceMapping {
   const object = {} as resourceV1beta2.NodeAllocatableResourceMapping;
   enter(expected, "ss");
   if (tag === 10) object.capacityKey = readString(tag);
@@ -768,7 +768,7 @@ function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta2
   return leave(object);
 }
 
-function encodeNodeAllocatableResourceMapping(field: number, value: unknown): number {
+export function encodeNodeAllocatableResourceMapping(field: number, value: unknown): number {
   const object = open<resourceV1beta2.NodeAllocatableResourceMapping>(field, value);
   return close(
     object,
@@ -777,7 +777,7 @@ function encodeNodeAllocatableResourceMapping(field: number, value: unknown): nu
   );
 }
 
-function decodeOpaqueDeviceConfiguration(expected: number): resourceV1beta2.OpaqueDeviceConfiguration {
+export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1beta2.OpaqueDeviceConfiguration {
   const object = {} as resourceV1beta2.OpaqueDeviceConfiguration;
   enter(expected, "ss");
   object.driver = readString(10);
@@ -785,7 +785,7 @@ function decodeOpaqueDeviceConfiguration(expected: number): resourceV1beta2.Opaq
   return leave(object);
 }
 
-function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number {
+export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number {
   const object = open<resourceV1beta2.OpaqueDeviceConfiguration>(field, value);
   return close(
     object,
@@ -794,7 +794,7 @@ function encodeOpaqueDeviceConfiguration(field: number, value: unknown): number 
   );
 }
 
-function decodeDeviceSubRequest(expected: number): resourceV1beta2.DeviceSubRequest {
+export function decodeDeviceSubRequest(expected: number): resourceV1beta2.DeviceSubRequest {
   const object = {} as resourceV1beta2.DeviceSubRequest;
   let value;
   enter(expected, "ssrsvrm");
@@ -808,7 +808,7 @@ function decodeDeviceSubRequest(expected: number): resourceV1beta2.DeviceSubRequ
   return leave(object);
 }
 
-function encodeDeviceSubRequest(field: number, value: unknown): number {
+export function encodeDeviceSubRequest(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceSubRequest>(field, value);
   return close(
     object,
@@ -822,7 +822,7 @@ function encodeDeviceSubRequest(field: number, value: unknown): number {
   );
 }
 
-function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta2.CapacityRequestPolicyRange {
+export function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta2.CapacityRequestPolicyRange {
   const object = {} as resourceV1beta2.CapacityRequestPolicyRange;
   enter(expected, "sss");
   if (tag === 10) object.min = readQuantity(tag);
@@ -831,7 +831,7 @@ function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta2.Cap
   return leave(object);
 }
 
-function encodeCapacityRequestPolicyRange(field: number, value: unknown): number {
+export function encodeCapacityRequestPolicyRange(field: number, value: unknown): number {
   const object = open<resourceV1beta2.CapacityRequestPolicyRange>(field, value);
   return close(
     object,
@@ -841,7 +841,7 @@ function encodeCapacityRequestPolicyRange(field: number, value: unknown): number
   );
 }
 
-function decodeAllocatedDeviceStatus(expected: number): resourceV1beta2.AllocatedDeviceStatus {
+export function decodeAllocatedDeviceStatus(expected: number): resourceV1beta2.AllocatedDeviceStatus {
   const object = {} as resourceV1beta2.AllocatedDeviceStatus;
   enter(expected, "sssrsms");
   object.driver = readString(10);
@@ -854,7 +854,7 @@ function decodeAllocatedDeviceStatus(expected: number): resourceV1beta2.Allocate
   return leave(object);
 }
 
-function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
+export function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
   const object = open<resourceV1beta2.AllocatedDeviceStatus>(field, value);
   return close(
     object,
@@ -868,7 +868,7 @@ function encodeAllocatedDeviceStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceTaint(expected: number): resourceV1beta2.DeviceTaint {
+export function decodeDeviceTaint(expected: number): resourceV1beta2.DeviceTaint {
   const object = {} as resourceV1beta2.DeviceTaint;
   let value;
   enter(expected, "ssss");
@@ -879,7 +879,7 @@ function decodeDeviceTaint(expected: number): resourceV1beta2.DeviceTaint {
   return leave(object);
 }
 
-function encodeDeviceTaint(field: number, value: unknown): number {
+export function encodeDeviceTaint(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceTaint>(field, value);
   return close(
     object,
@@ -890,7 +890,7 @@ function encodeDeviceTaint(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceToleration(expected: number): resourceV1beta2.DeviceToleration {
+export function decodeDeviceToleration(expected: number): resourceV1beta2.DeviceToleration {
   const object = {} as resourceV1beta2.DeviceToleration;
   let value;
   enter(expected, "ssssv");
@@ -902,7 +902,7 @@ function decodeDeviceToleration(expected: number): resourceV1beta2.DeviceTolerat
   return leave(object);
 }
 
-function encodeDeviceToleration(field: number, value: unknown): number {
+export function encodeDeviceToleration(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceToleration>(field, value);
   return close(
     object,
@@ -914,7 +914,7 @@ function encodeDeviceToleration(field: number, value: unknown): number {
   );
 }
 
-function decodeDeviceRequestAllocationResult(expected: number): resourceV1beta2.DeviceRequestAllocationResult {
+export function decodeDeviceRequestAllocationResult(expected: number): resourceV1beta2.DeviceRequestAllocationResult {
   const object = {} as resourceV1beta2.DeviceRequestAllocationResult;
   enter(expected, "ssssvrrrsr");
   object.request = readString(10);
@@ -930,7 +930,7 @@ function decodeDeviceRequestAllocationResult(expected: number): resourceV1beta2.
   return leave(object);
 }
 
-function encodeDeviceRequestAllocationResult(field: number, value: unknown): number {
+export function encodeDeviceRequestAllocationResult(field: number, value: unknown): number {
   const object = open<resourceV1beta2.DeviceRequestAllocationResult>(field, value);
   return close(
     object,
@@ -947,7 +947,7 @@ function encodeDeviceRequestAllocationResult(field: number, value: unknown): num
   );
 }
 
-function decodeResourcePool(expected: number): resourceV1beta2.ResourcePool {
+export function decodeResourcePool(expected: number): resourceV1beta2.ResourcePool {
   const object = {} as resourceV1beta2.ResourcePool;
   enter(expected, "svv");
   object.name = readString(10);
@@ -956,7 +956,7 @@ function decodeResourcePool(expected: number): resourceV1beta2.ResourcePool {
   return leave(object);
 }
 
-function encodeResourcePool(field: number, value: unknown): number {
+export function encodeResourcePool(field: number, value: unknown): number {
   const object = open<resourceV1beta2.ResourcePool>(field, value);
   return close(
     object,

@@ -8,13 +8,13 @@ import { checkTypeMeta, close, enter, leave, open, readInt32, readList, readStri
 import type * as schedulingV1alpha2 from "./v1alpha2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeBasicSchedulingPolicy(expected: number): schedulingV1alpha2.BasicSchedulingPolicy {
+export function decodeBasicSchedulingPolicy(expected: number): schedulingV1alpha2.BasicSchedulingPolicy {
   const object = {} as schedulingV1alpha2.BasicSchedulingPolicy;
   enter(expected, "");
   return leave(object);
 }
 
-function encodeBasicSchedulingPolicy(field: number, value: unknown): number {
+export function encodeBasicSchedulingPolicy(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.BasicSchedulingPolicy>(field, value);
   return close(
     object,
@@ -22,14 +22,14 @@ function encodeBasicSchedulingPolicy(field: number, value: unknown): number {
   );
 }
 
-function decodePodGroupTemplateReference(expected: number): schedulingV1alpha2.PodGroupTemplateReference {
+export function decodePodGroupTemplateReference(expected: number): schedulingV1alpha2.PodGroupTemplateReference {
   const object = {} as schedulingV1alpha2.PodGroupTemplateReference;
   enter(expected, "m");
   object.workload = tag === 10 ? decodeWorkloadPodGroupTemplateReference(tag) : null;
   return leave(object);
 }
 
-function encodePodGroupTemplateReference(field: number, value: unknown): number {
+export function encodePodGroupTemplateReference(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupTemplateReference>(field, value);
   return close(
     object,
@@ -37,7 +37,7 @@ function encodePodGroupTemplateReference(field: number, value: unknown): number 
   );
 }
 
-function decodePodGroupSchedulingPolicy(expected: number): schedulingV1alpha2.PodGroupSchedulingPolicy {
+export function decodePodGroupSchedulingPolicy(expected: number): schedulingV1alpha2.PodGroupSchedulingPolicy {
   const object = {} as schedulingV1alpha2.PodGroupSchedulingPolicy;
   enter(expected, "mm");
   if (tag === 10) object.basic = decodeBasicSchedulingPolicy(tag);
@@ -45,7 +45,7 @@ function decodePodGroupSchedulingPolicy(expected: number): schedulingV1alpha2.Po
   return leave(object);
 }
 
-function encodePodGroupSchedulingPolicy(field: number, value: unknown): number {
+export function encodePodGroupSchedulingPolicy(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupSchedulingPolicy>(field, value);
   return close(
     object,
@@ -90,7 +90,7 @@ export function encodePodGroup(field: number, value: unknown): number {
   );
 }
 
-function decodePodGroupSpec(expected: number): schedulingV1alpha2.PodGroupSpec {
+export function decodePodGroupSpec(expected: number): schedulingV1alpha2.PodGroupSpec {
   const object = {} as schedulingV1alpha2.PodGroupSpec;
   let value;
   enter(expected, "mmmrssv");
@@ -104,7 +104,7 @@ function decodePodGroupSpec(expected: number): schedulingV1alpha2.PodGroupSpec {
   return leave(object);
 }
 
-function encodePodGroupSpec(field: number, value: unknown): number {
+export function encodePodGroupSpec(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupSpec>(field, value);
   return close(
     object,
@@ -152,7 +152,7 @@ export function encodeWorkloadList(field: number, value: unknown): number {
   );
 }
 
-function decodeWorkloadSpec(expected: number): schedulingV1alpha2.WorkloadSpec {
+export function decodeWorkloadSpec(expected: number): schedulingV1alpha2.WorkloadSpec {
   const object = {} as schedulingV1alpha2.WorkloadSpec;
   enter(expected, "mr");
   if (tag === 10) object.controllerRef = decodeTypedLocalObjectReference(tag);
@@ -160,7 +160,7 @@ function decodeWorkloadSpec(expected: number): schedulingV1alpha2.WorkloadSpec {
   return leave(object);
 }
 
-function encodeWorkloadSpec(field: number, value: unknown): number {
+export function encodeWorkloadSpec(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.WorkloadSpec>(field, value);
   return close(
     object,
@@ -169,14 +169,14 @@ function encodeWorkloadSpec(field: number, value: unknown): number {
   );
 }
 
-function decodePodGroupSchedulingConstraints(expected: number): schedulingV1alpha2.PodGroupSchedulingConstraints {
+export function decodePodGroupSchedulingConstraints(expected: number): schedulingV1alpha2.PodGroupSchedulingConstraints {
   const object = {} as schedulingV1alpha2.PodGroupSchedulingConstraints;
   enter(expected, "r");
   if (tag === 10) object.topology = readList(decodeTopologyConstraint);
   return leave(object);
 }
 
-function encodePodGroupSchedulingConstraints(field: number, value: unknown): number {
+export function encodePodGroupSchedulingConstraints(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupSchedulingConstraints>(field, value);
   return close(
     object,
@@ -184,7 +184,7 @@ function encodePodGroupSchedulingConstraints(field: number, value: unknown): num
   );
 }
 
-function decodePodGroupStatus(expected: number): schedulingV1alpha2.PodGroupStatus {
+export function decodePodGroupStatus(expected: number): schedulingV1alpha2.PodGroupStatus {
   const object = {} as schedulingV1alpha2.PodGroupStatus;
   enter(expected, "rr");
   if (tag === 10) object.conditions = readList(metaV1Wire.decodeCondition);
@@ -192,7 +192,7 @@ function decodePodGroupStatus(expected: number): schedulingV1alpha2.PodGroupStat
   return leave(object);
 }
 
-function encodePodGroupStatus(field: number, value: unknown): number {
+export function encodePodGroupStatus(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupStatus>(field, value);
   return close(
     object,
@@ -201,14 +201,14 @@ function encodePodGroupStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeTopologyConstraint(expected: number): schedulingV1alpha2.TopologyConstraint {
+export function decodeTopologyConstraint(expected: number): schedulingV1alpha2.TopologyConstraint {
   const object = {} as schedulingV1alpha2.TopologyConstraint;
   enter(expected, "s");
   object.key = readString(10);
   return leave(object);
 }
 
-function encodeTopologyConstraint(field: number, value: unknown): number {
+export function encodeTopologyConstraint(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.TopologyConstraint>(field, value);
   return close(
     object,
@@ -216,7 +216,7 @@ function encodeTopologyConstraint(field: number, value: unknown): number {
   );
 }
 
-function decodePodGroupTemplate(expected: number): schedulingV1alpha2.PodGroupTemplate {
+export function decodePodGroupTemplate(expected: number): schedulingV1alpha2.PodGroupTemplate {
   const object = {} as schedulingV1alpha2.PodGroupTemplate;
   let value;
   enter(expected, "smmrssv");
@@ -230,7 +230,7 @@ function decodePodGroupTemplate(expected: number): schedulingV1alpha2.PodGroupTe
   return leave(object);
 }
 
-function encodePodGroupTemplate(field: number, value: unknown): number {
+export function encodePodGroupTemplate(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupTemplate>(field, value);
   return close(
     object,
@@ -244,7 +244,7 @@ function encodePodGroupTemplate(field: number, value: unknown): number {
   );
 }
 
-function decodePodGroupResourceClaimStatus(expected: number): schedulingV1alpha2.PodGroupResourceClaimStatus {
+export function decodePodGroupResourceClaimStatus(expected: number): schedulingV1alpha2.PodGroupResourceClaimStatus {
   const object = {} as schedulingV1alpha2.PodGroupResourceClaimStatus;
   enter(expected, "ss");
   object.name = readString(10);
@@ -252,7 +252,7 @@ function decodePodGroupResourceClaimStatus(expected: number): schedulingV1alpha2
   return leave(object);
 }
 
-function encodePodGroupResourceClaimStatus(field: number, value: unknown): number {
+export function encodePodGroupResourceClaimStatus(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupResourceClaimStatus>(field, value);
   return close(
     object,
@@ -261,7 +261,7 @@ function encodePodGroupResourceClaimStatus(field: number, value: unknown): numbe
   );
 }
 
-function decodeWorkloadPodGroupTemplateReference(expected: number): schedulingV1alpha2.WorkloadPodGroupTemplateReference {
+export function decodeWorkloadPodGroupTemplateReference(expected: number): schedulingV1alpha2.WorkloadPodGroupTemplateReference {
   const object = {} as schedulingV1alpha2.WorkloadPodGroupTemplateReference;
   enter(expected, "ss");
   object.workloadName = readString(10);
@@ -269,7 +269,7 @@ function decodeWorkloadPodGroupTemplateReference(expected: number): schedulingV1
   return leave(object);
 }
 
-function encodeWorkloadPodGroupTemplateReference(field: number, value: unknown): number {
+export function encodeWorkloadPodGroupTemplateReference(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.WorkloadPodGroupTemplateReference>(field, value);
   return close(
     object,
@@ -278,7 +278,7 @@ function encodeWorkloadPodGroupTemplateReference(field: number, value: unknown):
   );
 }
 
-function decodePodGroupResourceClaim(expected: number): schedulingV1alpha2.PodGroupResourceClaim {
+export function decodePodGroupResourceClaim(expected: number): schedulingV1alpha2.PodGroupResourceClaim {
   const object = {} as schedulingV1alpha2.PodGroupResourceClaim;
   enter(expected, "sss");
   object.name = readString(10);
@@ -287,7 +287,7 @@ function decodePodGroupResourceClaim(expected: number): schedulingV1alpha2.PodGr
   return leave(object);
 }
 
-function encodePodGroupResourceClaim(field: number, value: unknown): number {
+export function encodePodGroupResourceClaim(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.PodGroupResourceClaim>(field, value);
   return close(
     object,
@@ -297,7 +297,7 @@ function encodePodGroupResourceClaim(field: number, value: unknown): number {
   );
 }
 
-function decodeTypedLocalObjectReference(expected: number): schedulingV1alpha2.TypedLocalObjectReference {
+export function decodeTypedLocalObjectReference(expected: number): schedulingV1alpha2.TypedLocalObjectReference {
   const object = {} as schedulingV1alpha2.TypedLocalObjectReference;
   let value;
   enter(expected, "sss");
@@ -307,7 +307,7 @@ function decodeTypedLocalObjectReference(expected: number): schedulingV1alpha2.T
   return leave(object);
 }
 
-function encodeTypedLocalObjectReference(field: number, value: unknown): number {
+export function encodeTypedLocalObjectReference(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.TypedLocalObjectReference>(field, value);
   return close(
     object,
@@ -317,14 +317,14 @@ function encodeTypedLocalObjectReference(field: number, value: unknown): number 
   );
 }
 
-function decodeGangSchedulingPolicy(expected: number): schedulingV1alpha2.GangSchedulingPolicy {
+export function decodeGangSchedulingPolicy(expected: number): schedulingV1alpha2.GangSchedulingPolicy {
   const object = {} as schedulingV1alpha2.GangSchedulingPolicy;
   enter(expected, "v");
   object.minCount = readInt32(8);
   return leave(object);
 }
 
-function encodeGangSchedulingPolicy(field: number, value: unknown): number {
+export function encodeGangSchedulingPolicy(field: number, value: unknown): number {
   const object = open<schedulingV1alpha2.GangSchedulingPolicy>(field, value);
   return close(
     object,

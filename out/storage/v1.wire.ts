@@ -235,14 +235,14 @@ export function encodeStorageClass(field: number, value: unknown): number {
   );
 }
 
-function decodeCSINodeSpec(expected: number): storageV1.CSINodeSpec {
+export function decodeCSINodeSpec(expected: number): storageV1.CSINodeSpec {
   const object = {} as storageV1.CSINodeSpec;
   enter(expected, "r");
   object.drivers = tag === 10 ? readList(decodeCSINodeDriver) : null;
   return leave(object);
 }
 
-function encodeCSINodeSpec(field: number, value: unknown): number {
+export function encodeCSINodeSpec(field: number, value: unknown): number {
   const object = open<storageV1.CSINodeSpec>(field, value);
   return close(
     object,
@@ -250,7 +250,7 @@ function encodeCSINodeSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeAttachmentSource(expected: number): storageV1.VolumeAttachmentSource {
+export function decodeVolumeAttachmentSource(expected: number): storageV1.VolumeAttachmentSource {
   const object = {} as storageV1.VolumeAttachmentSource;
   enter(expected, "sm");
   if (tag === 10) object.persistentVolumeName = readString(tag);
@@ -258,7 +258,7 @@ function decodeVolumeAttachmentSource(expected: number): storageV1.VolumeAttachm
   return leave(object);
 }
 
-function encodeVolumeAttachmentSource(field: number, value: unknown): number {
+export function encodeVolumeAttachmentSource(field: number, value: unknown): number {
   const object = open<storageV1.VolumeAttachmentSource>(field, value);
   return close(
     object,
@@ -267,7 +267,7 @@ function encodeVolumeAttachmentSource(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeAttachmentSpec(expected: number): storageV1.VolumeAttachmentSpec {
+export function decodeVolumeAttachmentSpec(expected: number): storageV1.VolumeAttachmentSpec {
   const object = {} as storageV1.VolumeAttachmentSpec;
   enter(expected, "sms");
   object.attacher = readString(10);
@@ -276,7 +276,7 @@ function decodeVolumeAttachmentSpec(expected: number): storageV1.VolumeAttachmen
   return leave(object);
 }
 
-function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
+export function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
   const object = open<storageV1.VolumeAttachmentSpec>(field, value);
   return close(
     object,
@@ -286,7 +286,7 @@ function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeCSINodeDriver(expected: number): storageV1.CSINodeDriver {
+export function decodeCSINodeDriver(expected: number): storageV1.CSINodeDriver {
   const object = {} as storageV1.CSINodeDriver;
   enter(expected, "ssrm");
   object.name = readString(10);
@@ -296,7 +296,7 @@ function decodeCSINodeDriver(expected: number): storageV1.CSINodeDriver {
   return leave(object);
 }
 
-function encodeCSINodeDriver(field: number, value: unknown): number {
+export function encodeCSINodeDriver(field: number, value: unknown): number {
   const object = open<storageV1.CSINodeDriver>(field, value);
   return close(
     object,
@@ -307,7 +307,7 @@ function encodeCSINodeDriver(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeError(expected: number): storageV1.VolumeError {
+export function decodeVolumeError(expected: number): storageV1.VolumeError {
   const object = {} as storageV1.VolumeError;
   let value;
   enter(expected, "ssv");
@@ -317,7 +317,7 @@ function decodeVolumeError(expected: number): storageV1.VolumeError {
   return leave(object);
 }
 
-function encodeVolumeError(field: number, value: unknown): number {
+export function encodeVolumeError(field: number, value: unknown): number {
   const object = open<storageV1.VolumeError>(field, value);
   return close(
     object,
@@ -327,7 +327,7 @@ function encodeVolumeError(field: number, value: unknown): number {
   );
 }
 
-function decodeTokenRequest(expected: number): storageV1.TokenRequest {
+export function decodeTokenRequest(expected: number): storageV1.TokenRequest {
   const object = {} as storageV1.TokenRequest;
   enter(expected, "sv");
   object.audience = readString(10);
@@ -335,7 +335,7 @@ function decodeTokenRequest(expected: number): storageV1.TokenRequest {
   return leave(object);
 }
 
-function encodeTokenRequest(field: number, value: unknown): number {
+export function encodeTokenRequest(field: number, value: unknown): number {
   const object = open<storageV1.TokenRequest>(field, value);
   return close(
     object,
@@ -344,14 +344,14 @@ function encodeTokenRequest(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeNodeResources(expected: number): storageV1.VolumeNodeResources {
+export function decodeVolumeNodeResources(expected: number): storageV1.VolumeNodeResources {
   const object = {} as storageV1.VolumeNodeResources;
   enter(expected, "v");
   if (tag === 8) object.count = readInt32(tag);
   return leave(object);
 }
 
-function encodeVolumeNodeResources(field: number, value: unknown): number {
+export function encodeVolumeNodeResources(field: number, value: unknown): number {
   const object = open<storageV1.VolumeNodeResources>(field, value);
   return close(
     object,
@@ -359,7 +359,7 @@ function encodeVolumeNodeResources(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeAttachmentStatus(expected: number): storageV1.VolumeAttachmentStatus {
+export function decodeVolumeAttachmentStatus(expected: number): storageV1.VolumeAttachmentStatus {
   const object = {} as storageV1.VolumeAttachmentStatus;
   enter(expected, "vrmm");
   object.attached = readBoolean(8);
@@ -369,7 +369,7 @@ function decodeVolumeAttachmentStatus(expected: number): storageV1.VolumeAttachm
   return leave(object);
 }
 
-function encodeVolumeAttachmentStatus(field: number, value: unknown): number {
+export function encodeVolumeAttachmentStatus(field: number, value: unknown): number {
   const object = open<storageV1.VolumeAttachmentStatus>(field, value);
   return close(
     object,
@@ -380,7 +380,7 @@ function encodeVolumeAttachmentStatus(field: number, value: unknown): number {
   );
 }
 
-function decodeCSIDriverSpec(expected: number): storageV1.CSIDriverSpec {
+export function decodeCSIDriverSpec(expected: number): storageV1.CSIDriverSpec {
   const object = {} as storageV1.CSIDriverSpec;
   enter(expected, "vvrvsrvvvvv");
   if (tag === 8) object.attachRequired = readBoolean(tag);
@@ -397,7 +397,7 @@ function decodeCSIDriverSpec(expected: number): storageV1.CSIDriverSpec {
   return leave(object);
 }
 
-function encodeCSIDriverSpec(field: number, value: unknown): number {
+export function encodeCSIDriverSpec(field: number, value: unknown): number {
   const object = open<storageV1.CSIDriverSpec>(field, value);
   return close(
     object,

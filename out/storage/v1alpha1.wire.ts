@@ -121,7 +121,7 @@ export function encodeVolumeAttributesClass(field: number, value: unknown): numb
   );
 }
 
-function decodeVolumeAttachmentSource(expected: number): storageV1alpha1.VolumeAttachmentSource {
+export function decodeVolumeAttachmentSource(expected: number): storageV1alpha1.VolumeAttachmentSource {
   const object = {} as storageV1alpha1.VolumeAttachmentSource;
   enter(expected, "sm");
   if (tag === 10) object.persistentVolumeName = readString(tag);
@@ -129,7 +129,7 @@ function decodeVolumeAttachmentSource(expected: number): storageV1alpha1.VolumeA
   return leave(object);
 }
 
-function encodeVolumeAttachmentSource(field: number, value: unknown): number {
+export function encodeVolumeAttachmentSource(field: number, value: unknown): number {
   const object = open<storageV1alpha1.VolumeAttachmentSource>(field, value);
   return close(
     object,
@@ -138,7 +138,7 @@ function encodeVolumeAttachmentSource(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeAttachmentSpec(expected: number): storageV1alpha1.VolumeAttachmentSpec {
+export function decodeVolumeAttachmentSpec(expected: number): storageV1alpha1.VolumeAttachmentSpec {
   const object = {} as storageV1alpha1.VolumeAttachmentSpec;
   enter(expected, "sms");
   object.attacher = readString(10);
@@ -147,7 +147,7 @@ function decodeVolumeAttachmentSpec(expected: number): storageV1alpha1.VolumeAtt
   return leave(object);
 }
 
-function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
+export function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
   const object = open<storageV1alpha1.VolumeAttachmentSpec>(field, value);
   return close(
     object,
@@ -157,7 +157,7 @@ function encodeVolumeAttachmentSpec(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeError(expected: number): storageV1alpha1.VolumeError {
+export function decodeVolumeError(expected: number): storageV1alpha1.VolumeError {
   const object = {} as storageV1alpha1.VolumeError;
   let value;
   enter(expected, "ssv");
@@ -167,7 +167,7 @@ function decodeVolumeError(expected: number): storageV1alpha1.VolumeError {
   return leave(object);
 }
 
-function encodeVolumeError(field: number, value: unknown): number {
+export function encodeVolumeError(field: number, value: unknown): number {
   const object = open<storageV1alpha1.VolumeError>(field, value);
   return close(
     object,
@@ -177,7 +177,7 @@ function encodeVolumeError(field: number, value: unknown): number {
   );
 }
 
-function decodeVolumeAttachmentStatus(expected: number): storageV1alpha1.VolumeAttachmentStatus {
+export function decodeVolumeAttachmentStatus(expected: number): storageV1alpha1.VolumeAttachmentStatus {
   const object = {} as storageV1alpha1.VolumeAttachmentStatus;
   enter(expected, "vrmm");
   object.attached = readBoolean(8);
@@ -187,7 +187,7 @@ function decodeVolumeAttachmentStatus(expected: number): storageV1alpha1.VolumeA
   return leave(object);
 }
 
-function encodeVolumeAttachmentStatus(field: number, value: unknown): number {
+export function encodeVolumeAttachmentStatus(field: number, value: unknown): number {
   const object = open<storageV1alpha1.VolumeAttachmentStatus>(field, value);
   return close(
     object,

@@ -8,14 +8,14 @@ import { checkTypeMeta, close, enter, leave, open, readList, readString, tag, wr
 import type * as storagemigrationV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
-function decodeStorageVersionMigrationSpec(expected: number): storagemigrationV1beta1.StorageVersionMigrationSpec {
+export function decodeStorageVersionMigrationSpec(expected: number): storagemigrationV1beta1.StorageVersionMigrationSpec {
   const object = {} as storagemigrationV1beta1.StorageVersionMigrationSpec;
   enter(expected, "m");
   object.resource = metaV1Wire.decodeGroupResource(10);
   return leave(object);
 }
 
-function encodeStorageVersionMigrationSpec(field: number, value: unknown): number {
+export function encodeStorageVersionMigrationSpec(field: number, value: unknown): number {
   const object = open<storagemigrationV1beta1.StorageVersionMigrationSpec>(field, value);
   return close(
     object,
@@ -59,7 +59,7 @@ export function encodeStorageVersionMigrationList(field: number, value: unknown)
   );
 }
 
-function decodeStorageVersionMigrationStatus(expected: number): storagemigrationV1beta1.StorageVersionMigrationStatus {
+export function decodeStorageVersionMigrationStatus(expected: number): storagemigrationV1beta1.StorageVersionMigrationStatus {
   const object = {} as storagemigrationV1beta1.StorageVersionMigrationStatus;
   let value;
   enter(expected, "rs");
@@ -68,7 +68,7 @@ function decodeStorageVersionMigrationStatus(expected: number): storagemigration
   return leave(object);
 }
 
-function encodeStorageVersionMigrationStatus(field: number, value: unknown): number {
+export function encodeStorageVersionMigrationStatus(field: number, value: unknown): number {
   const object = open<storagemigrationV1beta1.StorageVersionMigrationStatus>(field, value);
   return close(
     object,

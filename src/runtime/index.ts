@@ -3,6 +3,7 @@ export type * from "./types.js";
 export { parseDuration, readDuration, writeDuration } from "./custom/duration.js";
 export { readJson, writeJson } from "./custom/embedded-json.js";
 export { rawExtensionsAt, rawExtensionWriter, readRawExtension } from "./custom/raw-extension.js";
+export * from "./custom/runtime-unknown.js";
 export { readFieldsV1, writeFieldsV1 } from "./custom/fields-v1.js";
 export { readQuantity, writeQuantity } from "./custom/quantity.js";
 export { canonicalTime, microTimesAt, readMicroTime, readTime, writeMicroTime, writeTime } from "./custom/time.js";
@@ -21,7 +22,10 @@ export { unparsedFields } from "./lazy-fields.js";
 export { hasMagic, kindIn } from "./envelope.js";
 export { concatenate, fromBase64, toBase64 } from "./text.js";
 export { enter, leave, tag } from "./wire/cursor.js";
+export * from "./wire/omitted.js";
 export * from "./wire/pick.js";
+export * from "./wire/unsigned.js";
+export * from "./wire/value-maps.js";
 export {
   readBoolean,
   readBytes,

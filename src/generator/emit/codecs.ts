@@ -1,6 +1,6 @@
 import { keyBits } from "kubewire/runtime";
-import { withoutNull } from "../model/queries.js";
-import type { Alias, Field, Reference, Scalar, Struct, Type, Wire } from "../model/types.js";
+import { jsonFields, withoutNull } from "../model/queries.js";
+import type { Alias, Declaration, Field, Reference, Scalar, Struct, Type, Wire } from "../model/types.js";
 import type { Usage } from "../model/usage.js";
 import { wirePath, type Context } from "./imports.js";
 import { member, quote } from "./syntax.js";
@@ -17,6 +17,8 @@ interface ScalarCodec {
   takesDigits?: true;
   /** JSON can show it as `null`, although its type does not say so on its own. */
   takesNull?: true;
+  /** Its zero is text such as `"0s"`, which JavaScript takes for true. */
+  hasTruthyZero?: true;
   /** Its codec takes the parent and sets the property itself. */
   lazy?: true;
 }
@@ -26,15 +28,24 @@ const scalarCodecs: Record<Scalar, ScalarCodec> = {
   boolean: { name: "Boolean", wireType: 0 },
   int32: { name: "Int32", wireType: 0 },
   int64: { name: "Int64", wireType: 0, exact: true },
+  uint32: { name: "Uint32", wireType: 0 },
+  uint64: { name: "Uint64", wireType: 0, exact: true },
   double: { name: "Double", wireType: 1 },
   bytes: { name: "Bytes", wireType: 2, takesNull: true },
   time: { name: "Time", wireType: 2 },
   microTime: { name: "MicroTime", wireType: 2 },
-  duration: { name: "Duration", wireType: 2 },
-  quantity: { name: "Quantity", wireType: 2, takesDigits: true },
+  duration: { name: "Duration", wireType: 2, hasTruthyZero: true },
+  quantity: { name: "Quantity", wireType: 2, takesDigits: true, hasTruthyZero: true },
   intOrString: { name: "IntOrString", wireType: 2 },
   json: { name: "Json", wireType: 2, exact: true, takesNull: true },
   rawExtension: { name: "RawExtension", makeWriter: "rawExtensionWriter", wireType: 2, exact: true, takesNull: true },
+  runtimeUnknown: {
+    name: "RuntimeUnknown",
+    makeWriter: "runtimeUnknownWriter",
+    wireType: 2,
+    exact: true,
+    takesNull: true,
+  },
   fieldsV1: { name: "FieldsV1", wireType: 2, lazy: true },
   stringList: { name: "StringList", wireType: 2 },
 };
@@ -43,11 +54,18 @@ const scalarCodecs: Record<Scalar, ScalarCodec> = {
 interface Layout extends Wire {
   name: string;
   field: Field;
-  collection: "List" | "Map" | undefined;
+  /** The runtime has `read<collection>` and `write<collection>`. */
+  collection: "List" | "Map" | "ValueMap" | "PointerMap" | undefined;
   /** The type of the field, or of each of its elements. */
   element: Type;
   scalar: ScalarCodec | undefined;
   tag: number;
+}
+
+function collectionOf(type: Type, scalar: ScalarCodec | undefined, wire: Wire): Layout["collection"] {
+  if (type.form !== "map") return type.form === "list" ? "List" : undefined;
+  if (wire.pointerValues) return "PointerMap";
+  return scalar?.exact || scalar?.wireType === 0 ? "ValueMap" : "Map";
 }
 
 function layoutOf(field: Field): Layout {
@@ -55,8 +73,8 @@ function layoutOf(field: Field): Layout {
   const element = type.form === "list" ? type.item : type.form === "map" ? type.value : type;
   const bare = withoutNull(element);
   const scalar = bare.form === "scalar" ? scalarCodecs[bare.scalar] : undefined;
-  const collection = type.form === "list" ? "List" : type.form === "map" ? "Map" : undefined;
-  const wireType = collection === "Map" ? 2 : (scalar?.wireType ?? 2);
+  const collection = collectionOf(type, scalar, field.wire!);
+  const wireType = type.form === "map" ? 2 : (scalar?.wireType ?? 2);
   return {
     ...field.wire!,
     name: field.name,
@@ -73,7 +91,33 @@ function codecName(direction: "read" | "write", type: Type, { imports, module }:
   if (bare.form === "scalar") return imports.runtime(direction + scalarCodecs[bare.scalar].name);
   const target = bare as Reference;
   const name = `${direction === "read" ? "decode" : "encode"}${target.name}`;
-  return target.module === module.path ? name : `${imports.generated(wirePath(target.module), false)}.${name}`;
+  return target.module === module.path
+    ? name
+    : `${imports.module(target.module, false, wirePath(target.module))}.${name}`;
+}
+
+/**
+ * The codec of an inlined struct works on its parent's object. kubewire's own codecs cannot all do that, so a module
+ * that inlines a built-in struct has its own copy of that one codec, named after this.
+ */
+const copyName = ({ module, name }: Reference): string => `_${module.replace(/\W/g, "_")}_${name}`;
+
+function inlinedCodecName(direction: "read" | "write", target: Reference, context: Context): string {
+  if (context.imports.isOwn(target.module)) return codecName(direction, target, context);
+  return `${direction === "read" ? "decode" : "encode"}${copyName(target)}`;
+}
+
+/** The built-in structs that some of these structs inline, directly or through each other. */
+function inlinedBuiltIns(structs: Struct[], context: Context): Reference[] {
+  const references = structs
+    .flatMap(({ fields }) => fields.filter(({ wire }) => wire!.inline).map(({ type }) => type as Reference))
+    .filter(({ module }) => !context.imports.isOwn(module));
+  if (references.length === 0) return [];
+  const deeper = inlinedBuiltIns(
+    references.map((each) => context.resolve(each) as Struct),
+    context,
+  );
+  return [...new Map([...references, ...deeper].map((each) => [copyName(each), each])).values()];
 }
 
 export const codecLegend: string[] = [
@@ -92,29 +136,69 @@ function shapeOf(layouts: Layout[]): string {
 
 const unknownKey = ({ name }: Layout): string => quote(`$unknown:${name}`);
 
+function printInlinedRead(layout: Layout, context: Context): string {
+  const { tag, element, pointer } = layout;
+  const call = `${inlinedCodecName("read", element as Reference, context)}(${tag}, object${pointer ? " as never" : ""}, ${unknownKey(layout)});`;
+  return pointer ? `if (${context.imports.runtime("tag")} === ${tag}) ${call}` : call;
+}
+
+function printInlinedWrite(layout: Layout, context: Context): string {
+  const target = layout.element as Reference;
+  const call = `${inlinedCodecName("write", target, context)}(${layout.number}, object, undefined, ${unknownKey(layout)})`;
+  if (!layout.pointer) return call;
+  // Go's JSON reader allocates the struct when it meets one of the struct's keys.
+  const keys = jsonFields(context.resolve(target) as Struct, context.resolve).map(({ name }) => name);
+  const tests = [...keys.map((key) => `${member("object", key)} !== undefined`), `${unknownKey(layout)} in object`];
+  return `(${tests.join(" || ")} ? ${call} : 0)`;
+}
+
+/** Prints the expression that reads a field's whole value. `tag` is the expression for its tag. */
+function printValue({ name, collection, element, scalar }: Layout, tag: string | number, context: Context): string {
+  const read = codecName("read", element, context);
+  const holder = `, object, ${quote(name)}`;
+  if (!collection) return `${read}(${tag}${scalar?.exact ? holder : ""})`;
+  const rest = collection === "ValueMap" ? `, ${16 + scalar!.wireType}${holder}` : scalar?.exact ? holder : "";
+  return `${context.imports.runtime(`read${collection}`)}(${read}${rest})`;
+}
+
+/** Prints the statement that reads a field which JSON leaves out when it is nil, empty or zero. */
+function printOmittedRead(layout: Layout, context: Context): string {
+  const { name, tag, collection, element, scalar, pointer, showsEmpty } = layout;
+  const { imports } = context;
+  const target = member("object", name);
+  const ifTruthy = (value: string): string => `if ((value = ${value})) ${target} = value;`;
+  const isWrapped = scalar === scalarCodecs.stringList || isWrappedCollection(element, context);
+  if (!collection && !showsEmpty) {
+    // `omitempty` drops empty bytes, lists and maps as well as nil ones.
+    if (scalar === scalarCodecs.bytes) return ifTruthy(printValue(layout, tag, context));
+    if (isWrapped) return ifTruthy(`${imports.runtime("unlessEmpty")}(${printValue(layout, tag, context)})`);
+  }
+  // After a test of the tag, its name compresses better than its number again.
+  if (collection || pointer)
+    return `if (${imports.runtime("tag")} === ${tag}) ${target} = ${printValue(layout, "tag", context)};`;
+  if (scalar && !scalar.takesNull && !scalar.hasTruthyZero) return ifTruthy(printValue(layout, tag, context));
+  const read = scalar?.exact
+    ? `(expected) => ${printValue(layout, "expected", context)}`
+    : codecName("read", element, context);
+  return `if ((value = ${imports.runtime("readUnlessZero")}(${tag}, ${read})) !== undefined) ${target} = value;`;
+}
+
+function isWrappedCollection(type: Type, { resolve }: Context): boolean {
+  const declaration = type.form === "reference" ? resolve(type) : undefined;
+  return declaration?.form === "alias" && Boolean(declaration.codec?.name.startsWith("Wrapped"));
+}
+
 function printRead(layout: Layout, context: Context): string {
   const { name, tag, collection, element, scalar, pointer, whenZero, inline } = layout;
-  const { imports } = context;
-  const read = codecName("read", element, context);
+  const isNext = (): string => `${context.imports.runtime("tag")} === ${tag}`;
   const target = member("object", name);
-  const isNext = (): string => `${imports.runtime("tag")} === ${tag}`;
-  const holder = scalar?.exact ? `, object, ${quote(name)}` : "";
-  if (inline) return `${read}(${tag}, object, ${unknownKey(layout)});`;
-  if (scalar?.lazy) return `if (${isNext()}) ${read}(${tag}, object);`;
-  // `omitempty` drops empty bytes as well as nil ones.
-  const canBeNil = collection || (pointer && !(whenZero === "omit" && scalar === scalarCodecs.bytes));
-  // After a test of the tag, its name compresses better than its number again.
-  const value = collection
-    ? `${imports.runtime(`read${collection}`)}(${read}${holder})`
-    : `${read}(${canBeNil ? "tag" : tag}${holder})`;
-  if (whenZero !== "omit") {
-    if (!canBeNil) return `${target} = ${value};`;
-    // A list that validation keeps non-empty is still `null` in a bookmark, as in JSON.
-    const nil = whenZero === "empty-list" ? "[]" : layout.field.type.form === "nullable" ? "null" : "null!";
-    return `${target} = ${isNext()} ? ${value} : ${nil};`;
-  }
-  if (canBeNil) return `if (${isNext()}) ${target} = ${value};`;
-  return `if ((value = ${value})) ${target} = value;`;
+  if (inline) return printInlinedRead(layout, context);
+  if (scalar?.lazy) return `if (${isNext()}) ${codecName("read", element, context)}(${tag}, object);`;
+  if (whenZero === "omit") return printOmittedRead(layout, context);
+  if (!collection && !pointer) return `${target} = ${printValue(layout, tag, context)};`;
+  // A list that validation keeps non-empty is still `null` in a bookmark, as in JSON.
+  const nil = whenZero === "empty-list" ? "[]" : layout.field.type.form === "nullable" ? "null" : "null!";
+  return `${target} = ${isNext()} ? ${printValue(layout, "tag", context)} : ${nil};`;
 }
 
 /** A schema has dozens of fields and sets a few, at each of its thousands of nodes. */
@@ -123,6 +207,7 @@ const isSparse = (struct: Struct, layouts: Layout[]): boolean =>
 
 /** In a sparse message, a field is looked up only if its bit is in `keys`. */
 function printSparseWrite(layout: Layout, context: Context): string {
+  if (layout.inline) return printWrite(layout, context);
   const mayBeSet = `keys & ${keyBits({ [layout.name]: true })}`;
   return layout.pointer || layout.collection
     ? `(${mayBeSet} && ${printWrite(layout, context)})`
@@ -132,15 +217,15 @@ function printSparseWrite(layout: Layout, context: Context): string {
 function printWrite(layout: Layout, context: Context, value = member("object", layout.name)): string {
   const { name, number, collection, element, scalar, pointer, inline } = layout;
   const { imports } = context;
+  if (inline) return printInlinedWrite(layout, context);
   const write = scalar?.makeWriter
     ? `${imports.runtime(scalar.makeWriter)}(object, ${quote(name)})`
     : codecName("write", element, context);
-  const needsDigits = scalar?.exact || (scalar?.takesDigits && collection !== "Map");
+  const needsDigits = (scalar?.exact || scalar?.takesDigits) && (!collection || collection === "List");
   const kept = needsDigits ? `, ${imports.runtime("exactDigits")}(object, ${quote(name)})` : "";
-  if (inline) return `${write}(${number}, object, undefined, ${unknownKey(layout)})`;
   if (scalar?.lazy) return `${write}(${number}, object)`;
   if (collection) {
-    const takesNull = Boolean(element.form === "nullable" || scalar?.takesNull);
+    const takesNull = collection !== "PointerMap" && Boolean(element.form === "nullable" || scalar?.takesNull);
     return `${imports.runtime(`write${collection}`)}(${number}, ${value}, ${write}${takesNull || kept ? `, ${takesNull}` : ""}${kept})`;
   }
   return pointer
@@ -189,7 +274,7 @@ function printEncoder(struct: Struct, layouts: Layout[], type: string, isInlined
   ].join("\n");
 }
 
-function printUnionCodecs({ name, codec }: Alias, type: string, context: Context): string[] {
+function printAliasCodecs({ name, codec }: Alias, type: string, context: Context): string[] {
   if (!codec) return [];
   const call = (direction: "read" | "write", args: string): string => {
     const members = codec.members.map((each) => codecName(direction, each, context));
@@ -202,29 +287,40 @@ function printUnionCodecs({ name, codec }: Alias, type: string, context: Context
   ];
 }
 
+const layoutsOf = (declaration: Declaration): Layout[] =>
+  declaration.form === "struct" ? declaration.fields.map(layoutOf).sort((a, b) => a.number - b.number) : [];
+
+const printStructCodecs = (struct: Struct, type: string, isInlined: boolean, context: Context): string[] =>
+  [printDecoder, printEncoder].map((print) => print(struct, layoutsOf(struct), type, isInlined, context));
+
 /** A decoder and an encoder per message: straight-line code in field order. */
 export function printCodecs(context: Context, { reached, shared, inlined }: Usage): string[] {
-  const { module, imports } = context;
-  const codecs = module.declarations
-    .filter((declaration) => reached.has(declaration))
-    .map((declaration) => {
-      const type = `${imports.generated(module.path, true)}.${declaration.name}`;
-      const layouts =
-        declaration.form === "struct" ? declaration.fields.map(layoutOf).sort((a, b) => a.number - b.number) : [];
-      const functions =
-        declaration.form === "alias"
-          ? printUnionCodecs(declaration, type, context)
-          : [printDecoder, printEncoder].map((print) =>
-              print(declaration, layouts, type, inlined.has(declaration), context),
-            );
-      // Each export costs import time.
-      return {
-        shape: shapeOf(layouts),
-        functions: functions.map((code) => (shared.has(declaration) ? `export ${code}` : code)),
-      };
-    });
+  const { module, imports, resolve } = context;
+  const typeOf = (path: string, name: string): string => `${imports.module(path, true)}.${name}`;
+  const declarations = module.declarations.filter(
+    (each) => reached.has(each) && (each.form === "struct" || each.codec),
+  );
+  const codecs = declarations.map((declaration) => {
+    const type = typeOf(module.path, declaration.name);
+    const functions =
+      declaration.form === "alias"
+        ? printAliasCodecs(declaration, type, context)
+        : printStructCodecs(declaration, type, inlined.has(declaration), context);
+    return {
+      shape: shapeOf(layoutsOf(declaration)),
+      functions: functions.map((code) => (shared.has(declaration) ? `export ${code}` : code)),
+    };
+  });
+  const structs = declarations.filter((each) => each.form === "struct");
+  const copies = inlinedBuiltIns(structs, context).flatMap((each) =>
+    printStructCodecs(
+      { ...(resolve(each) as Struct), name: copyName(each) },
+      typeOf(each.module, each.name),
+      true,
+      context,
+    ),
+  );
   // Side by side, like codecs compress better.
-  return codecs
-    .sort((a, b) => Number(a.shape > b.shape) - Number(a.shape < b.shape))
-    .flatMap(({ functions }) => functions);
+  codecs.sort((a, b) => Number(a.shape > b.shape) - Number(a.shape < b.shape));
+  return [...codecs.flatMap(({ functions }) => functions), ...copies];
 }

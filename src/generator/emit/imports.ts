@@ -7,11 +7,13 @@ import { quote } from "./syntax.js";
 export class Imports {
   readonly #from: string;
   readonly #extension: string;
+  readonly #ownModules: Set<string>;
   readonly #runtimeNames = new Set<string>();
   readonly #namespaces = new Map<string, { alias: string; typeOnly: boolean }>();
 
-  /** `from` is the importing file's path in the output. */
-  constructor(from: string, extension: string) {
+  /** `from` is the importing file's path in the output. `ownModules` has the paths of the modules in the output. */
+  constructor(from: string, extension: string, ownModules: Set<string>) {
+    this.#ownModules = ownModules;
     this.#from = from;
     this.#extension = extension;
   }
@@ -31,9 +33,17 @@ export class Imports {
     return this.#namespace(`${relative.startsWith("../") ? "" : "./"}${relative}.${this.#extension}`, path, typeOnly);
   }
 
-  /** The alias of one of kubewire's own group modules. */
-  builtInTypes(path: string): string {
-    return this.#namespace(`kubewire/${path}`, path, true);
+  /** Whether a module is in the output, and not one of kubewire's own. */
+  isOwn(path: string): boolean {
+    return this.#ownModules.has(path);
+  }
+
+  /**
+   * The alias of a module in the output, or else of kubewire's own module with that path. `file` names a file that
+   * goes with the module, such as its codecs.
+   */
+  module(path: string, typeOnly: boolean, file: string = path): string {
+    return this.isOwn(path) ? this.generated(file, typeOnly) : this.#namespace(`kubewire/${file}`, file, typeOnly);
   }
 
   #namespace(specifier: string, name: string, typeOnly: boolean): string {

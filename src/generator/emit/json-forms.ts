@@ -6,7 +6,7 @@ import type { Imports } from "./imports.js";
 import { literal, quote } from "./syntax.js";
 
 function pathsTo(
-  scalar: Scalar,
+  scalars: Scalar[],
   struct: Struct,
   resolve: Resolve,
   known = new Map<Struct, Paths | undefined>(),
@@ -15,10 +15,11 @@ function pathsTo(
   known.set(struct, undefined);
   const entries = jsonFields(struct, resolve).flatMap(({ name, type }): [string, Paths[string]][] => {
     const [leaf] = leavesOf(type);
-    if (leaf?.form === "scalar" && leaf.scalar === scalar)
+    if (leaf?.form === "scalar" && scalars.includes(leaf.scalar))
       return [[name, withoutNull(type).form === "list" ? "list" : true]];
-    const inner = leaf?.form === "reference" ? resolve(leaf) : undefined;
-    const paths = inner?.form === "struct" && pathsTo(scalar, inner, resolve, known);
+    // A path cannot pass through a map, whose keys are the user's.
+    const inner = leaf?.form === "reference" && withoutNull(type).form !== "map" ? resolve(leaf) : undefined;
+    const paths = inner?.form === "struct" && pathsTo(scalars, inner, resolve, known);
     return paths ? [[name, paths]] : [];
   });
   if (entries.length > 0) known.set(struct, Object.fromEntries(entries));
@@ -26,7 +27,8 @@ function pathsTo(
 }
 
 export function jsonFormsOf(struct: Struct, resolve: Resolve): { microTimes?: Paths; rawExtensions?: Paths } {
-  const [microTimes, rawExtensions] = [pathsTo("microTime", struct, resolve), pathsTo("rawExtension", struct, resolve)];
+  const microTimes = pathsTo(["microTime"], struct, resolve);
+  const rawExtensions = pathsTo(["rawExtension", "runtimeUnknown"], struct, resolve);
   return { ...(microTimes && { microTimes }), ...(rawExtensions && { rawExtensions }) };
 }
 

@@ -13,6 +13,8 @@ const scalarSchemas: Record<Scalar, Declared> = {
   boolean: { type: "boolean" },
   int32: { type: "integer", format: "int32" },
   int64: { type: "integer", format: "int64" },
+  uint32: { type: "integer", format: "int64", minimum: 0, maximum: 2 ** 32 - 1 },
+  uint64: { type: "number", minimum: 0 },
   double: { type: "number" },
   bytes: text("byte"),
   time: text("date-time"),
@@ -22,6 +24,7 @@ const scalarSchemas: Record<Scalar, Declared> = {
   intOrString: { "x-kubernetes-int-or-string": true },
   json: anyValue,
   rawExtension: anyValue,
+  runtimeUnknown: anyValue,
   fieldsV1: anyValue,
   stringList: { type: "array", items: text() },
 };

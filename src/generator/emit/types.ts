@@ -10,6 +10,8 @@ const scalarTypes: Record<Scalar, string> = {
   boolean: "boolean",
   int32: "number",
   int64: "number",
+  uint32: "number",
+  uint64: "number",
   double: "number",
   bytes: "Base64",
   time: "Time",
@@ -19,12 +21,13 @@ const scalarTypes: Record<Scalar, string> = {
   intOrString: "IntOrString",
   json: "JsonValue",
   rawExtension: "JsonValue",
+  runtimeUnknown: "JsonValue",
   fieldsV1: "JsonObject",
   stringList: "string[]",
 };
 
 function printType(type: Type, context: Context): string {
-  const { imports, module, resolve } = context;
+  const { imports, module } = context;
   switch (type.form) {
     case "scalar": {
       if (type.enumeration) return printType(type.enumeration, context);
@@ -33,7 +36,7 @@ function printType(type: Type, context: Context): string {
     }
     case "reference":
       if (type.module === module.path) return type.name;
-      return `${resolve(type) ? imports.generated(type.module, true) : imports.builtInTypes(type.module)}.${type.name}`;
+      return `${imports.module(type.module, true)}.${type.name}`;
     case "list": {
       const item = printType(type.item, context);
       return type.item.form === "nullable" || type.item.form === "union" ? `(${item})[]` : `${item}[]`;

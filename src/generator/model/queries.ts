@@ -37,9 +37,12 @@ export const typesIn = (declaration: Declaration): Type[] =>
 
 /** A struct's fields as JSON shows them, with inlined structs flattened. */
 export function jsonFields(struct: Struct, resolve: Resolve): Field[] {
-  return struct.fields.flatMap((field) =>
-    field.wire?.inline ? jsonFields(resolve(field.type as Reference) as Struct, resolve) : [field],
-  );
+  return struct.fields.flatMap((field) => {
+    if (!field.wire?.inline) return [field];
+    const inlined = jsonFields(resolve(field.type as Reference) as Struct, resolve);
+    // Behind a nil pointer, JSON shows none of them.
+    return field.wire.pointer ? inlined.map((each) => ({ ...each, required: false, mustBeGiven: false })) : inlined;
+  });
 }
 
 /** The model cut down to some modules and those that they need. */

@@ -13,6 +13,8 @@ export interface Model {
   /** Set for built-in kinds, such as `1.36.0`. */
   release?: string;
   modules: Module[];
+  /** kubewire's own modules, where `modules` refer to them. They are imported from the package, and not emitted. */
+  imported?: Module[];
   /** What the bindings lack, and why. The command prints each on a line. */
   warnings?: string[];
 }
@@ -42,7 +44,7 @@ export interface Struct extends Named {
   refines?: string;
   /** Its objects fit at least one of these. */
   variants?: Variant[] | undefined;
-  /** Whether it is also a protobuf message; all its fields then have `wire`. */
+  /** Whether it, and every struct in it, has a protobuf codec. All its fields then have `wire`. */
   protobuf?: boolean;
   /** Makes it a kind. The emitter adds `apiVersion` and `kind` to the type; they are not among `fields`. */
   kind?: KindInfo;
@@ -60,7 +62,7 @@ export interface Alias extends Named {
   /** For a union of strings. Its type takes any other string too; a `closed` one's server does not. */
   enumeration?: { closed: boolean };
   /** For a message that JSON shows as one of its fields: the runtime's codec, and the types that it takes. */
-  codec?: { name: "OneOrList" | "BooleanOr"; members: Type[] };
+  codec?: { name: "OneOrList" | "BooleanOr" | "WrappedList" | "WrappedMap"; members: Type[] };
 }
 
 export interface KindInfo {
@@ -91,6 +93,7 @@ export interface Field extends Omit<FieldMarkers, "optional" | "default"> {
 
 /** How Go holds a field, which decides what each encoding shows of it. */
 export interface Wire {
+  /** 0 for a field that only JSON has. Its struct then has no protobuf codec. */
   number: number;
   /** Nil is distinct from zero. */
   pointer: boolean;
@@ -98,6 +101,10 @@ export interface Wire {
   whenZero: "omit" | "show" | "empty-list";
   /** A nested message whose fields JSON shows in the parent. */
   inline: boolean;
+  /** With `omit`: the tag is `omitzero` alone, so JSON shows empty bytes, lists and maps that are not nil. */
+  showsEmpty?: true;
+  /** A map whose values are pointers, and so may be nil. */
+  pointerValues?: true;
 }
 
 /** Types that the runtime knows by name. */
@@ -106,6 +113,8 @@ export type Scalar =
   | "boolean"
   | "int32"
   | "int64"
+  | "uint32"
+  | "uint64"
   | "double"
   | "bytes"
   | "time"
@@ -117,13 +126,15 @@ export type Scalar =
   | "json"
   /** JSON or CBOR inside protobuf. */
   | "rawExtension"
+  /** JSON inside Go's runtime.Unknown. */
+  | "runtimeUnknown"
   | "fieldsV1"
   /** A list of strings that protobuf wraps in a message. */
   | "stringList";
 
 export interface Reference {
   form: "reference";
-  /** A module's path; one that is not in the model is imported from kubewire itself. */
+  /** A module's path; one that is not among the model's `modules` is imported from kubewire itself. */
   module: string;
   name: string;
 }

@@ -11,7 +11,8 @@ export interface Usage {
   inlined: Set<Declaration>;
 }
 
-export function usageOf(modules: Module[], resolve: Resolve): Usage {
+/** With `sharesAll`, every message counts as used from outside. */
+export function usageOf(modules: Module[], resolve: Resolve, sharesAll = false): Usage {
   const usage: Usage = { reached: new Set(), shared: new Set(), inlined: new Set() };
   function reach(declaration: Declaration, path: string, isShared: boolean): void {
     if (isShared) usage.shared.add(declaration);
@@ -25,7 +26,10 @@ export function usageOf(modules: Module[], resolve: Resolve): Usage {
     }
   }
   for (const { path, declarations } of modules) {
-    for (const each of declarations) if (each.form === "struct" && each.kind && each.protobuf) reach(each, path, true);
+    for (const each of declarations) {
+      const isRoot = each.form === "struct" ? each.protobuf && (each.kind || sharesAll) : each.codec && sharesAll;
+      if (isRoot) reach(each, path, true);
+    }
   }
   return usage;
 }

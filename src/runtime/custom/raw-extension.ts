@@ -35,16 +35,19 @@ function keepUnlessUsual(holder: Fields, key: string, raw: Uint8Array): void {
   if (came !== usual) ((holder[`$raw:${key}`] ??= []) as unknown[]).push(came);
 }
 
+/** The value of embedded bytes. `holder` keeps the bytes too, if we would print the value otherwise. */
+export function adoptRaw(raw: Uint8Array, holder: object, key: string): JsonValue {
+  const value = parseRaw(raw, holder, key);
+  keepUnlessUsual(holder as Fields, key, raw);
+  return value as JsonValue;
+}
+
 export function readRawExtension(expected: number, holder: object = {}, key = ""): JsonValue {
-  return readRaw(expected, (input, start, stop) => {
-    const value = parseRaw(input.subarray(start, stop), holder, key);
-    keepUnlessUsual(holder as Fields, key, input.subarray(start, stop));
-    return value as JsonValue;
-  });
+  return readRaw(expected, (input, start, stop) => adoptRaw(input.subarray(start, stop), holder, key));
 }
 
 /** Makes a function that gives the bytes for the JSON of the field's value, or of one of its items. */
-function bytesIn(holder: Fields, key: string): (json: string) => Uint8Array {
+export function bytesIn(holder: Fields, key: string): (json: string) => Uint8Array {
   const originals = new Map(
     rawList(holder[`$raw:${key}`])
       .map(fromBase64)

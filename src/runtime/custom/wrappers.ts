@@ -1,8 +1,17 @@
 import { isRecord, refuse } from "../records.js";
 import { enter, fail, leave, tag } from "../wire/cursor.js";
 import { begin, end } from "../wire/output.js";
-import { readBoolean, readInt32, readInt64, readList, readString, type Read } from "../wire/read.js";
-import { counted, writeBoolean, writeInt32, writeList, writeOptional, writeString, type Write } from "../wire/write.js";
+import { readBoolean, readInt32, readInt64, readList, readMap, readString, type Read } from "../wire/read.js";
+import {
+  counted,
+  writeBoolean,
+  writeInt32,
+  writeList,
+  writeMap,
+  writeOptional,
+  writeString,
+  type Write,
+} from "../wire/write.js";
 
 // Messages that JSON shows as one of their fields.
 
@@ -27,16 +36,36 @@ export function writeIntOrString(field: number, value: unknown): number {
   return counted(value);
 }
 
-export function readStringList(expected: number): string[] {
+/** A Go slice that protobuf wraps in a message, so that nil differs from empty. */
+export function readWrappedList<T>(expected: number, read: Read<T>): T[] {
   enter(expected, "r");
-  const items = tag === 10 ? readList(readString) : [];
+  const items = tag === 10 ? readList(read) : [];
   leave();
   return items;
 }
 
-export function writeStringList(field: number, value: unknown): number {
+export function writeWrappedList(field: number, value: unknown, write: Write): number {
   begin(field);
-  writeList(1, value, writeString);
+  writeList(1, value, write);
+  end();
+  return counted(value);
+}
+
+export const readStringList = (expected: number): string[] => readWrappedList(expected, readString);
+
+export const writeStringList = (field: number, value: unknown): number => writeWrappedList(field, value, writeString);
+
+/** A Go map that protobuf wraps in a message, so that nil differs from empty. */
+export function readWrappedMap<T>(expected: number, read: Read<T>): Record<string, T> {
+  enter(expected, "r");
+  const entries = tag === 10 ? readMap(read) : {};
+  leave();
+  return entries;
+}
+
+export function writeWrappedMap(field: number, value: unknown, write: Write): number {
+  begin(field);
+  writeMap(1, value, write);
   end();
   return counted(value);
 }

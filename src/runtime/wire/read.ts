@@ -8,7 +8,7 @@ import { stringAt } from "./strings.js";
 export type Read<T> = (expected: number) => T;
 
 /** `holder` and `key` say where the value goes, since its exact digits may have to be kept there. */
-type ReadExact<T> = (expected: number, holder?: object, key?: string) => T;
+export type ReadExact<T> = (expected: number, holder?: object, key?: string) => T;
 
 export function readString(expected: number): string {
   if (tag !== expected) return "";
