@@ -1,10 +1,12 @@
+import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import { validate } from "kubewire/schema";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { fromExact } from "../../src/runtime/exact.js";
-import { crd, crdsPath, install, integer, kindsOf, list, object, post, version } from "../crd/support.js";
+import { crd, crdsPath, install, integer, kindsOf, list, object, objectsUnder, post, version } from "../crd/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
 import { celCases } from "./cel-cases.js";
+import { installable, uninstallable } from "./cel-crds.js";
 import { pathOf, verdictsOnUpdates } from "./updates.js";
 
 const text = { type: "string", maxLength: 20 };
@@ -86,6 +88,30 @@ test("many cheap rules share one budget", () => {
   expect(judge(schema, items).issues).toMatchObject([{ path: "spec[11]" }]);
 });
 
+const faultsOf = (definition: object) =>
+  validate(CustomResourceDefinition, definition).issues.map(({ path, message }) => `${path} ${message}`);
+
+describe("a CRD", () => {
+  test.each(installable)("is accepted with %s", (_, spec) => expect(faultsOf(crd(spec))).toEqual([]));
+
+  test.each(uninstallable)("is refused with %s", (_, spec, fault) =>
+    expect(faultsOf(crd(spec))).toEqual([expect.stringContaining(fault)]),
+  );
+
+  test("has each fault placed in its version", () => {
+    const versions = [version("v1", object({})), version("v2", ruled(object({}), "true", "self.metadata.uid != ''"))];
+    expect(validate(CustomResourceDefinition, crd({}, { versions })).issues).toMatchObject([
+      { keys: ["spec", "versions", 1, "schema", "openAPIV3Schema", "x-kubernetes-validations", 1, "rule"] },
+    ]);
+  });
+
+  test.runIf(has("shared"))("of a real project is accepted", () => {
+    const crds = objectsUnder("../shared/crds").filter((each) => each?.kind === "CustomResourceDefinition");
+    expect(crds.length).toBeGreaterThan(20);
+    expect(crds.flatMap(faultsOf)).toEqual([]);
+  });
+});
+
 describe.runIf(has("cluster"))("the API server", () => {
   let cluster: Cluster;
   /** A rule that fails shows its expression's result as the message. */
@@ -104,6 +130,15 @@ describe.runIf(has("cluster"))("the API server", () => {
     await install(cluster, Object.keys(celCases).map(crdFor));
   });
   afterAll(() => cluster?.stop());
+
+  const dryRun = (spec: object) => post(cluster, `${crdsPath}?dryRun=All`, crd(spec, { group: "dry.example.com" }));
+
+  test.each(installable)("installs a CRD with %s", async (_, spec) => {
+    const { status, text } = await dryRun(spec);
+    expect(status, text).toBe(201);
+  });
+
+  test.each(uninstallable)("refuses a CRD with %s", async (_, spec) => expect((await dryRun(spec)).status).toBe(422));
 
   test.each(Object.keys(celCases))("gives the same results for %s", async (name) => {
     const [, values, expressions] = celCases[name];

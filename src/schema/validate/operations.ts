@@ -13,6 +13,7 @@ import type { BuiltInSchemas } from "../../definitions/catalog.js";
 import type { CustomKind, Schema, SchemaFacts } from "../../definitions/schema.js";
 import { builtInKinds } from "../built-in/kinds.js";
 import { checkRules } from "../cel/rules.js";
+import { checkCrd } from "../crd-faults.js";
 import { Findings, type Verdict } from "../findings.js";
 import { formatsIgnoredBy, withoutFormats } from "../formats/releases.js";
 import { SchemaNode } from "./node.js";
@@ -140,6 +141,7 @@ function judgeBuiltIn(
     );
   }
   kinds.judge(facts, fields, findings, options?.kubernetes);
+  if (kind === "CustomResourceDefinition" && findings.mistyped === 0) checkCrd(fields, findings, options?.kubernetes);
 }
 
 const isUsersKey = (key: string): boolean => !/^\$(unknown|raw)/.test(key);
