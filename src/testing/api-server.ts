@@ -2,7 +2,7 @@
 import { KubewireError } from "kubewire/runtime";
 import { connect, type Client } from "../client/index.js";
 import { checkCount } from "../core/input/options.js";
-import { sleep } from "../core/async/timing.js";
+import { pollUntil, retry } from "../core/async/retry.js";
 import { findBinary, type Binaries } from "./binaries.js";
 import { installCrds, readCrds, type CrdSource } from "./crds.js";
 import { layOut, type Endpoints, type User } from "./layout.js";
@@ -70,13 +70,14 @@ async function isReady(kubeconfig: string): Promise<boolean> {
 }
 
 async function waitUntilReady(kubeconfig: string, etcd: Child, apiServer: Child, timeoutMs: number): Promise<void> {
-  for (const deadline = performance.now() + timeoutMs; performance.now() < deadline; await sleep(100)) {
+  async function check(): Promise<boolean> {
     const hasAnswered = await isReady(kubeconfig);
     etcd.checkRunning();
     apiServer.checkRunning();
-    if (hasAnswered) return;
+    return hasAnswered;
   }
-  throw new KubewireError(`kube-apiserver was not ready within ${timeoutMs} ms\n${apiServer.logTail()}`);
+  if (!(await pollUntil(check, { intervalMs: 100, timeoutMs })))
+    throw new KubewireError(`kube-apiserver was not ready within ${timeoutMs} ms\n${apiServer.logTail()}`);
 }
 
 async function startIn(sandbox: Sandbox, options: ApiServerOptions & { binaries: Binaries }): Promise<ApiServer> {
@@ -123,7 +124,7 @@ export async function startApiServer(options: ApiServerOptions = {}): Promise<Ap
   const binaries = { ...options.binaries };
   for (const program of ["kube-apiserver", "etcd"] as const) binaries[program] = findBinary(program, binaries);
   const crds = await readCrds([options.crds ?? []].flat());
-  for (let attempt = 1; ; attempt++) {
+  async function start(): Promise<ApiServer> {
     const sandbox = createSandbox();
     let server: ApiServer | undefined;
     try {
@@ -132,7 +133,9 @@ export async function startApiServer(options: ApiServerOptions = {}): Promise<Ap
       return server;
     } catch (error) {
       await (server ? server.stop() : sandbox.close());
-      if (attempt === portAttempts || !String(error).includes("address already in use")) throw error;
+      throw error;
     }
   }
+  const isPortTaken = (error: unknown): boolean => String(error).includes("address already in use");
+  return retry(start, { attempts: portAttempts, firstDelayMs: 0, shouldRetry: isPortTaken });
 }

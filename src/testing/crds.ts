@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import { isRecord, KubewireError, tagged } from "kubewire/runtime";
 import type { Client } from "../client/client.js";
-import { sleep } from "../core/async/timing.js";
+import { pollUntil } from "../core/async/retry.js";
 import { isConditionTrue } from "../informer/reconcile/conditions.js";
 
 /** A CRD, or the path or `file:` URL of a file or a folder of manifests. */
@@ -44,9 +44,7 @@ export async function installCrds(client: Client, crds: CustomResourceDefinition
   const manifest = crds.map((crd) => tagged(CustomResourceDefinition, crd));
   const options = { fieldManager: "kubewire-testing", fileName: "crds" };
   for (const { metadata } of await client.applyManifest(manifest, options)) {
-    for (const deadline = performance.now() + timeoutMs; !(await isServed(client, metadata.name)); await sleep(50)) {
-      if (performance.now() > deadline)
-        throw new KubewireError(`the CRD ${metadata.name} was not served within ${timeoutMs} ms`);
-    }
+    if (!(await pollUntil(() => isServed(client, metadata.name), { intervalMs: 50, timeoutMs })))
+      throw new KubewireError(`the CRD ${metadata.name} was not served within ${timeoutMs} ms`);
   }
 }
