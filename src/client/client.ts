@@ -12,7 +12,9 @@ import { openSession, type CallOptions, type Platform } from "./transport/sessio
 
 type IfNamespaced<K extends ResourceWith, T> = { Namespaced: T; Cluster: never }[K["scope"]];
 
+/** A connection to one cluster, made by `connect`. Most work goes through the handles that `resource` gives. */
 export interface Client {
+  /** The API server's URL. */
   readonly server: string;
   /** The namespace of handles that name none. */
   readonly namespace: string;
@@ -26,7 +28,7 @@ export interface Client {
     kind: K,
     options?: { namespace?: IfNamespaced<K, string> | undefined; allNamespaces?: never; encoding?: "json" },
   ): ResourceClient<K>;
-  /** Finds a kind on the server by its name, plural or short name. */
+  /** Finds a kind on the server by its name, plural or short name, as kubectl does. Throws if there is none. */
   resolve(name: ResourceName, options?: CallOptions): Promise<UntypedResource>;
   /** Every kind that the server has, in each of its versions. */
   discover(options?: CallOptions): Promise<UntypedResource[]>;

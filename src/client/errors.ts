@@ -72,20 +72,30 @@ export function connectionFailure(thrown: unknown, request: string): KubewireErr
 
 const hasCode = (error: unknown, code: number): error is ApiError => error instanceof ApiError && error.code === code;
 
+/** Whether the server did not accept the credentials (401). */
 export const isUnauthorized = (error: unknown): error is ApiError & { code: 401 } => hasCode(error, 401);
+/** Whether the user lacks the permission, or an admission rule refused the request (403). */
 export const isForbidden = (error: unknown): error is ApiError & { code: 403 } => hasCode(error, 403);
+/** Whether the object, its namespace or its kind does not exist (404). */
 export const isNotFound = (error: unknown): error is ApiError & { code: 404 } => hasCode(error, 404);
+/** Whether the object failed the server's validation (422). `status.details.causes` names the fields. */
 export const isInvalid = (error: unknown): error is ApiError & { code: 422 } => hasCode(error, 422);
+/** Whether the server is throttling the client, or a disruption budget forbids an eviction (429). */
 export const isTooManyRequests = (error: unknown): error is ApiError & { code: 429 } => hasCode(error, 429);
+/** Whether a watch or a paged list cannot go on from where it was (410). List again. */
 export const isExpired = (error: unknown): error is ExpiredError & { code: 410 } => hasCode(error, 410);
 
+/** Whether a create failed because an object of that name exists (409). */
 export const isAlreadyExists = (error: unknown): error is ApiError & { reason: "AlreadyExists" } =>
   hasCode(error, 409) && error.reason === "AlreadyExists";
 
-/** The object changed since it was read, a precondition failed, or another manager owns an applied field. */
+/**
+ * Whether the object changed since it was read, a precondition failed, or another manager owns an applied field (409).
+ */
 export const isConflict = (error: unknown): error is ApiError & { reason: "Conflict" } =>
   hasCode(error, 409) && !isAlreadyExists(error);
 
+/** Whether the server's TLS certificate was refused. */
 export const isUntrusted = (error: unknown): boolean =>
   error instanceof ConnectionError && /CERT|^ERR_(TLS|OSSL)|^UNABLE_TO/.test(error.code ?? "");
 

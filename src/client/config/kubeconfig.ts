@@ -9,10 +9,15 @@ import type { Config, ExecPlugin, Impersonation, KubeconfigSource, OidcLogin } f
 
 /** A context as `kubectl config get-contexts` shows it. It holds no credentials. */
 export interface KubeContext {
+  /** What to pass to `connect` as `context`. */
   name: string;
+  /** The name of the context's cluster in the kubeconfig. */
   cluster: string | undefined;
+  /** The name of the context's user in the kubeconfig. */
   user: string | undefined;
+  /** The context's default namespace. */
   namespace: string | undefined;
+  /** Whether this is the `current-context`. */
   isCurrent: boolean;
 }
 
@@ -22,7 +27,7 @@ interface Section {
   file?: string | undefined;
 }
 
-/** Text has several lines, or is JSON. */
+/** A string is the kubeconfig itself if it has several lines or starts with `{`. Otherwise it names a file. */
 const isFileName = (source: KubeconfigSource): source is string =>
   typeof source === "string" && !/^\s*(\{|$)|[\r\n]\s*\S/.test(source);
 

@@ -18,13 +18,19 @@ import type { Attacher, Executor, PortForwarder } from "../pods/types.js";
 import type * as objects from "../../core/objects/object-types.js";
 import type * as options from "./options.js";
 
+/** A change that a watch reports. */
 export interface ChangeEvent<T> {
+  /** What happened. An object that starts or stops matching the selector is also `ADDED` or `DELETED`. */
   type: "ADDED" | "MODIFIED" | "DELETED";
+  /** The object after the change, or its last state if it was deleted. */
   object: T;
 }
 
+/** Tells how far a watch has come while nothing that it shows has changed. */
 export interface BookmarkEvent {
+  /** Tells a bookmark from a change. */
   type: "BOOKMARK";
+  /** Holds only the version that the watch has reached. */
   object: {
     apiVersion: string;
     kind: string;
@@ -32,14 +38,15 @@ export interface BookmarkEvent {
   };
 }
 
+/** A running watch. Iterate over it with `for await`. */
 export interface Watch<Event> extends Stream<Event> {
-  /** Where a new watch would take over; undefined until the existing objects have all been yielded. */
+  /** The version from which a new watch would continue; undefined until the existing objects have all been yielded. */
   readonly resourceVersion: string | undefined;
 }
 
-/** What following a collection brings. */
+/** What a handle's `sync` reports as it lists and watches. */
 export type Progress<T> =
-  /** The events from here to `synced` are all the objects that exist. Another `begin` voids them. */
+  /** The events from here to `synced` are all the objects that exist. After another `begin`, discard them. */
   | { type: "begin" }
   | { type: "events"; events: (ChangeEvent<T> | BookmarkEvent)[] }
   | { type: "synced"; version: string }
@@ -47,30 +54,43 @@ export type Progress<T> =
   | { type: "connected" }
   | ({ type: "retry"; isRoutine: boolean } & options.WatchRetry);
 
+/** What every handle has: the kind and the namespace that its requests go to. */
 export interface Handle<K extends ResourceWith = AnyResource> {
+  /** The kind that was passed to `client.resource`. */
   readonly kind: K;
   /** Undefined for a cluster-scoped kind, and across all namespaces. */
   readonly namespace: string | undefined;
 }
 
+/** The methods of a handle whose kind has the verb `get`. */
 export interface Getter<Out> {
+  /** Reads one object. If it does not exist, throws an error that `isNotFound` recognises. */
   get(name: string, options?: options.GetOptions): Promise<Out>;
   /** Like `get`, but gives `undefined` for an object that does not exist. */
   getIfExists(name: string, options?: options.GetOptions): Promise<Out | undefined>;
 }
 
+/** The methods of a handle whose kind has the verb `list`. */
 export interface Lister<Out> {
   /** Every matching object, as of one moment. */
   list(options?: options.ListOptions): Promise<ObjectList<Out>>;
-  /** The same, 500 at a time by default. Throws an `ExpiredError` if the server forgets that moment. */
+  /**
+   * Every matching object, 500 at a time by default. Throws an `ExpiredError` if the loop takes too long for the
+   * server.
+   */
   pages(options?: options.PageOptions): AsyncGenerator<ObjectList<Out>, void>;
 }
 
+/** The methods of a handle whose kind has the verb `watch`. */
 export interface Watcher<Out> {
-  /** Yields changes, and reconnects, until it is stopped or meets an error that waiting cannot mend. */
+  /**
+   * Yields each existing object as `ADDED`, and then the changes. It reconnects by itself, until it is stopped or meets
+   * an error that a retry cannot fix.
+   */
   watch(options?: options.WatchOptions & { bookmarks?: false; sendInitialEvents?: false }): Watch<ChangeEvent<Out>>;
+  /** Yields the existing objects and the changes, and also `BOOKMARK` events. */
   watch(options: options.WatchOptions): Watch<ChangeEvent<Out> | BookmarkEvent>;
-  /** What informers are built on: a watch that lists again whenever it has lost track. */
+  /** What informers are built on: a watch that lists again whenever it has missed changes. */
   sync(options: options.SyncOptions, signal: AbortSignal): AsyncIterable<Progress<Out>>;
 }
 
@@ -80,6 +100,7 @@ export interface ListWatcher<T extends StoredObject> extends Handle<ResourceWith
   readonly lacksLabels?: boolean;
 }
 
+/** The method of a handle that waits for one object. */
 export interface Waiter<Out> {
   /**
    * Watches an object, which need not exist yet, and gives it once `condition` holds. Throws what `condition` throws, or
@@ -88,47 +109,65 @@ export interface Waiter<Out> {
   waitFor(name: string, condition: (object: Out) => unknown, options?: options.WaitOptions): Promise<Out>;
 }
 
+/** One column of a `Table`. */
 export interface TableColumn {
+  /** The heading, such as `Age`. */
   name: string;
   /** An OpenAPI type, or `date`. */
   type: string;
+  /** A hint on how to show the cells. `name` marks the column of the objects' names. */
   format: string;
+  /** What the column shows. */
   description: string;
   /** Above 0, `kubectl get` shows the column only with `-o wide`. */
   priority: number;
 }
 
+/** One object in a `Table`. */
 export interface TableRow {
-  /** One for each column. */
+  /** One value for each column. */
   cells: JsonValue[];
+  /** The object that the row shows, with only its metadata. */
   object: { metadata: StoredObject["metadata"] };
 }
 
+/** Objects in the columns that `kubectl get` shows. */
 export interface Table {
+  /** Holds the `resourceVersion` at which the objects were listed. */
   metadata: ListMeta;
+  /** The columns, in the order of each row's `cells`. */
   columnDefinitions: TableColumn[];
+  /** One row for each object. */
   rows: TableRow[];
 }
 
+/** The method of a handle that lists as a table. */
 export interface TableReader {
   /** The matching objects in the server's own columns, as `kubectl get` shows them. */
   table(options?: options.ListOptions): Promise<Table>;
 }
 
+/** The method of a handle on pods, services or nodes that reaches their own HTTP servers. */
 export interface Proxier {
   /** Sends a request to a pod, a service or a node through the API server, and gives its reply, whatever the status. */
   proxy(name: string, path: string, options?: options.ProxyOptions): Promise<Response>;
 }
 
+/** The method of a handle whose kind has the verb `create`. */
 export interface Creator<In, Out> {
+  /**
+   * Creates an object, and gives it as stored. If the name is taken, throws an error that `isAlreadyExists` recognises.
+   */
   create(object: In, options?: options.WriteOptions): Promise<Out>;
 }
 
+/** The method of a handle whose kind has the verb `update`. */
 export interface Replacer<In, Out> {
-  /** Fails with a conflict if the object has a `resourceVersion` and that is out of date. */
+  /** Overwrites the whole object. Fails with a conflict if the object has a `resourceVersion` that is out of date. */
   replace(object: In & IsWhole, options?: options.WriteOptions): Promise<Out>;
 }
 
+/** The method of a handle whose kind has the verbs `get` and `update`. */
 export interface Updater<In, Out> {
   /** Reads, changes and replaces, starting over on a conflict. `change` edits its argument or returns a new object. */
   update(
@@ -138,46 +177,59 @@ export interface Updater<In, Out> {
   ): Promise<Out>;
 }
 
+/** The methods of a handle whose kind has the verb `patch`. */
 export interface Patcher<In, Out, Strategic = objects.StrategicPatch<In>> {
+  /** Changes part of an object, by a `{ merge }`, `{ json }` or `{ strategic }` patch, and gives the result. */
   patch(name: string, patch: objects.Patch<In, Strategic>, options?: options.WriteOptions): Promise<Out>;
-  /** Server-side apply. */
+  /**
+   * Server-side apply: creates the object or sets the given fields. Fields that this `fieldManager` applied before and
+   * now leaves out are removed.
+   */
   apply(object: objects.ApplyConfiguration<In>, options: options.ApplyOptions): Promise<Out>;
 }
 
+/** The method of a handle whose kind has the verb `delete`. */
 export interface Deleter<Out> {
-  /** Gives the object if it lingers or if its kind reports it, otherwise a Status. */
+  /** Deletes an object. Gives a Status, or the object itself if it is still being finalized or its kind reports it. */
   delete(name: string, options?: options.DeleteObjectOptions): Promise<Out | (Status & { kind: "Status" })>;
 }
 
+/** The method of a handle whose kind has the verb `deletecollection`. */
 export interface CollectionDeleter<Out> {
-  /** Gives the objects that matched. */
+  /** Deletes every matching object, and gives them. Needs a selector, or `all: true`. */
   deleteCollection(options: options.DeleteCollectionOptions): Promise<Out[]>;
 }
 
+/** The method of a handle on pods that evicts them. */
 export interface Evicter {
   /** Deletes a pod unless a disruption budget forbids it, which `isTooManyRequests` recognises. */
   evict(name: string, options?: options.DeleteOptions): Promise<void>;
 }
 
+/** The method of a handle on pods that a scheduler uses. */
 export interface Binder {
   /** Assigns a pod to a node. */
   bind(name: string, nodeName: string, options?: options.WriteOptions): Promise<void>;
 }
 
+/** The result of `createToken`. The token is in `status.token`. */
 export type IssuedToken = TokenRequest & { status: { token: string; expirationTimestamp: string } };
 
+/** The method of a handle on service accounts that issues tokens. */
 export interface TokenIssuer {
+  /** Issues a short-lived token for a service account, as `kubectl create token` does. */
   createToken(name: string, spec?: TokenRequestSpec, options?: options.WriteOptions): Promise<IssuedToken>;
 }
 
+/** The methods of a handle on pods that read logs. */
 export interface LogReader {
   /** A container's log, as pieces of text. */
   logs(name: string, options?: options.LogOptions): Stream<string>;
-  /** The same, line by line, without the line breaks. */
+  /** A container's log, line by line, without the line breaks. */
   logLines(name: string, options?: options.LogOptions): Stream<string>;
 }
 
-// Each test distributes over `K`. That is what lets generic code use the methods that its constraint promises.
+// Each of these conditional types distributes over `K`, so generic code can use the methods that its constraint promises.
 
 type IfVerbs<K, Verbs extends Verb, Methods> = K extends { verbs: HasVerbs<Verbs> } ? Methods : unknown;
 
@@ -210,6 +262,7 @@ export type MetadataClient<K extends ResourceWith> = Handle<K> &
   Lister<StoredMetadata<K>> &
   IfVerbs<K, "watch", Watcher<StoredMetadata<K>>>;
 
+/** A handle that reads only each object's metadata, across all namespaces. */
 export type AllNamespacesMetadataClient<K extends ResourceWith> = Handle<K> &
   Lister<StoredMetadata<K>> &
   IfEverywhere<K, "watch", Watcher<StoredMetadata<K>>>;
@@ -228,6 +281,7 @@ export type SelectedClient<K extends ResourceWith, S> = Handle<K> &
   Lister<StoredSelection<K, S>> &
   IfVerbs<K, "watch", Watcher<StoredSelection<K, S>>>;
 
+/** The method of a handle that reads only some fields. */
 export interface Selecter<K extends ResourceWith, CanGet extends boolean> {
   /** A read-only handle for some fields: `{ status: { phase: true } }`, or `{ metadata: { managedFields: false } }`. */
   select<const S extends Selection<ObjectOf<K>>>(
@@ -241,18 +295,35 @@ type ObjectSubresource<K extends ResourceWith> = Exclude<
   "attach" | "binding" | "eviction" | "exec" | "log" | "portforward" | "proxy" | "token"
 >;
 
+/** A `Scale` as the server gives it, with its `spec` and `status`. */
 export type StoredScale = Scale & StoredObject & { spec: object; status: object };
 
 type SubresourceFacts<K extends ResourceWith, Name> = K["subresources"][Name & keyof K["subresources"]];
 
+/** A handle on a subresource that is read and written as an object, such as `status` or `scale`. */
 export type SubresourceClient<K extends ResourceWith, Name extends string> = Name extends "scale"
   ? ObjectMethods<K, SubresourceFacts<K, Name>, Scale, StoredScale>
   : ObjectMethods<K, SubresourceFacts<K, Name>, ObjectOf<K>, Stored<K>>;
 
 type SubresourceMethods<K extends ResourceWith> = {
+  /** A handle on a subresource by its name, such as a pod's `resize`. */
   subresource<Name extends ObjectSubresource<K>>(name: Name): SubresourceClient<K, Name>;
-} & IfSubresource<K, "status", { readonly status: SubresourceClient<K, "status"> }> &
-  IfSubresource<K, "scale", { readonly scale: SubresourceClient<K, "scale"> }> &
+} & IfSubresource<
+  K,
+  "status",
+  {
+    /** Reads and writes the status, which other writes ignore. */
+    readonly status: SubresourceClient<K, "status">;
+  }
+> &
+  IfSubresource<
+    K,
+    "scale",
+    {
+      /** Reads and writes the number of replicas, as a `Scale`. */
+      readonly scale: SubresourceClient<K, "scale">;
+    }
+  > &
   IfSubresource<K, "eviction", Evicter> &
   IfSubresource<K, "binding", Binder> &
   IfSubresource<K, "token", TokenIssuer> &
@@ -264,7 +335,18 @@ type SubresourceMethods<K extends ResourceWith> = {
 
 type IfNamespaced<K, Methods> = K extends { scope: "Cluster" } ? unknown : Methods;
 
-type Relocatable<K extends ResourceWith> = IfNamespaced<K, { inNamespace(namespace: string): ResourceClient<K> }>;
+type Relocatable<K extends ResourceWith> = IfNamespaced<
+  K,
+  {
+    /** A handle on the same kind in another namespace. */
+    inNamespace(namespace: string): ResourceClient<K>;
+  }
+>;
+
+interface MetadataReader<Reader> {
+  /** A read-only handle that gets only the metadata of each object from the server. */
+  metadataOnly(): Reader;
+}
 
 /** Reviews are answered, not stored, so they come back without a name or a uid. */
 type Created<K extends ResourceWith, Kept> = K extends { verbs: HasVerbs<"get"> } ? Kept : ReturnType<K["fromJson"]>;
@@ -273,7 +355,7 @@ type Created<K extends ResourceWith, Kept> = K extends { verbs: HasVerbs<"get"> 
 export type ResourceClient<K extends ResourceWith> = Handle<K> &
   Relocatable<K> &
   ObjectMethods<K, K, ObjectOf<K>, Stored<K>> &
-  IfVerbs<K, "list", Lister<Stored<K>> & TableReader & { metadataOnly(): MetadataClient<K> } & Selecter<K, true>> &
+  IfVerbs<K, "list", Lister<Stored<K>> & TableReader & MetadataReader<MetadataClient<K>> & Selecter<K, true>> &
   IfVerbs<K, "watch", Watcher<Stored<K>> & Waiter<Stored<K>>> &
   SubresourceMethods<K> &
   IfVerbs<K, "create", Creator<ObjectOf<K>, Created<K, Stored<K>>>> &
@@ -286,6 +368,6 @@ export type AllNamespacesClient<K extends ResourceWith> = Handle<K> &
   IfEverywhere<
     K,
     "list",
-    Lister<Stored<K>> & TableReader & { metadataOnly(): AllNamespacesMetadataClient<K> } & Selecter<K, false>
+    Lister<Stored<K>> & TableReader & MetadataReader<AllNamespacesMetadataClient<K>> & Selecter<K, false>
   > &
   IfEverywhere<K, "watch", Watcher<Stored<K>>>;
