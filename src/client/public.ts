@@ -36,6 +36,7 @@ export type * from "./resources/options.js";
 export type * from "./pods/types.js";
 export { isRolledOut } from "./resources/rollout.js";
 export type { CallOptions } from "./transport/session.js";
+export type { Lane } from "../core/async/lanes.js";
 export type { Stream } from "../core/async/abort.js";
 export type { Fetch, FetchInit, FetchReply } from "./config/settings.js";
 export { isInitialEventsEnd } from "./watch/follow.js";

@@ -23,7 +23,7 @@ const maxRequests = 200;
 
 /** `onHttp1` gets the connection on which the server chose HTTP/1.1. */
 export function createHttp2Pool(server: URL, dial: Dial, onHttp1: (socket: Socket) => void): Http2Pool {
-  const admit = limitRequests(maxRequests);
+  const runInTurn = limitRequests(maxRequests);
   const waiting = new Set<Waiter>();
   let connections: Http2Connection[] = [];
   let dialing: AbortController | undefined;
@@ -85,7 +85,7 @@ export function createHttp2Pool(server: URL, dial: Dial, onHttp1: (socket: Socke
   return {
     async request(url, init) {
       while (!isHttp1) {
-        const reply = await admit(url, init, (release) => send(url, init, release));
+        const reply = await runInTurn(init, (release) => send(url, init, release));
         if (reply) return reply;
       }
       return undefined;

@@ -1,5 +1,6 @@
 import type { ClientRequestArgs, IncomingMessage } from "node:http";
 import type { Duplex, Readable } from "node:stream";
+import { isLongRunning, type Lane } from "../core/async/lanes.js";
 import { createSlots } from "../core/async/slots.js";
 import { basicAuthorization, createDialer, isForwarded, type Dial, type Route } from "./dial.js";
 import { checkOwnConnections, http } from "./node-http.js";
@@ -11,10 +12,7 @@ export interface PoolRequest {
   headers: [string, string][];
   body?: string | Uint8Array | undefined;
   signal: AbortSignal;
-  /** A watch or a log, which may stay open for any time. */
-  isLongRunning?: boolean | undefined;
-  /** A list, whose reply may be large. */
-  isBulk?: boolean | undefined;
+  lane?: Lane | undefined;
 }
 
 export interface PoolReply<Body = Readable> {
@@ -32,19 +30,20 @@ export interface Pool {
 /** Less than the idle limit of the server and of common load balancers, so that a write never races their close. */
 export const idleConnectionMs = 25_000;
 
-/** Each takes a connection. */
+/** Over HTTP/1.1, each request takes a connection. */
 const maxRequests = 32;
 
-/** `send` calls `release` when the reply has ended. If it gives no reply, the turn ends by itself. */
-type Admit = <T>(url: URL, init: PoolRequest, send: (release: () => void) => Promise<T>) => Promise<T>;
+const maxLeaseRequests = 4;
+
+/** Runs `send` when it is the request's turn. `send` calls `release` when the reply has ended, unless it gives none. */
+type RunInTurn = <T>(init: PoolRequest, send: (release: () => void) => Promise<T>) => Promise<T>;
 
 /** Lets `count` requests run at a time. Long-running ones neither wait nor count, so that they starve no other. */
-export function limitRequests(count: number): Admit {
-  const [ofLeases, ofOthers] = [createSlots(4), createSlots(count)];
-  return async ({ pathname }, { isLongRunning, signal }, send) => {
-    // A leader that waited behind its own reconciles would lose its Lease.
-    const takeSlot = /\/coordination\.k8s\.io\/v1\/namespaces\/[^/]+\/leases\//.test(pathname) ? ofLeases : ofOthers;
-    const release = isLongRunning ? () => {} : await takeSlot(signal);
+export function limitRequests(count: number): RunInTurn {
+  const [takeLeaseSlot, takeOtherSlot] = [createSlots(maxLeaseRequests), createSlots(count)];
+  return async ({ lane, signal }, send) => {
+    const takeSlot = lane === "lease" ? takeLeaseSlot : takeOtherSlot;
+    const release = isLongRunning(lane) ? () => {} : await takeSlot(signal);
     let reply;
     try {
       return (reply = await send(release));
@@ -66,7 +65,7 @@ export function addressOn(route: Route, url: URL): { path: string; headers: Reco
 
 /** Throws if the route's certificate or its key is unusable. */
 export function createPool(route: Route, dial: Dial = createDialer(route)): Pool {
-  const admit = limitRequests(maxRequests);
+  const runInTurn = limitRequests(maxRequests);
   const agent = Object.assign(new http.Agent({ keepAlive: true, timeout: idleConnectionMs }), {
     createConnection(options: { dialSignal: AbortSignal }, done: (error: Error | null, socket?: Duplex) => void): void {
       dial(options.dialSignal).then((socket) => done(null, socket), done);
@@ -100,7 +99,7 @@ export function createPool(route: Route, dial: Dial = createDialer(route)): Pool
     });
 
   return {
-    request: (url, init) => admit(url, init, (release) => send(url, init, release)),
+    request: (url, init) => runInTurn(init, (release) => send(url, init, release)),
     destroy: () => agent.destroy(),
   };
 }

@@ -1,48 +1,77 @@
 import type { JsonValue } from "kubewire/runtime";
+import type { Lane } from "../../core/async/lanes.js";
 import type { MessageSocket } from "../../core/streams/message-socket.js";
 import { ConfigError, isLoopback, parseUrl } from "../../core/input/urls.js";
 
+/** A request, as the options `fetch` and `wrapFetch` get it. A wrapper should pass on all of it. */
 export interface FetchInit {
+  /** The HTTP method, in upper case. */
   method: string;
-  /** A name can repeat. */
+  /** Names and values, including the credentials. A name can repeat. */
   headers: [string, string][];
+  /** The request's body, if it has one. */
   body: string | Uint8Array<ArrayBuffer> | undefined;
+  /** Aborts when the call is aborted, runs out of time or has ended. */
   signal: AbortSignal;
+  /** A redirect must not be followed, since it would take the credentials elsewhere. */
   redirect: "manual";
-  /** A watch, a log or a WebSocket, which may stay open for any time. */
+  /** Decides which connections the request uses, and which requests it waits behind. */
+  lane?: Lane | undefined;
+  /** True for a watch, a log or a WebSocket, which may stay open for any time. */
   isLongRunning?: boolean | undefined;
-  /** A list, whose reply may be large. */
+  /** True for a list, whose reply may be large. */
   isBulk?: boolean | undefined;
   /** Makes this the handshake of a WebSocket with one of these subprotocols. */
   protocols?: string[] | undefined;
 }
 
+/** The part of a `Response` that the client uses. */
 export interface FetchReply {
+  /** The HTTP status code. */
   status: number;
-  headers: { get(name: string): string | null; forEach?(visit: (value: string, name: string) => void): void };
+  /** The reply's headers. Only a handle's `proxy` needs `forEach`. */
+  headers: {
+    /** A header's value, or null if the reply has none. */
+    get(name: string): string | null;
+    /** Calls `visit` for each header. */
+    forEach?(visit: (value: string, name: string) => void): void;
+  };
+  /** The reply's body as it arrives, already decompressed. */
   body: ReadableStream<Uint8Array> | AsyncIterable<Uint8Array> | null;
-  /** What a handshake has opened. */
+  /** The WebSocket, if the request was a handshake that succeeded. */
   socket?: MessageSocket | undefined;
 }
 
-/** As much of `fetch` as the client uses. */
+/** The part of `fetch` that the client uses. */
 export type Fetch = (url: string, init: FetchInit) => Promise<FetchReply>;
 
+/** Whom to act as, like `kubectl --as`. The real user needs the permission `impersonate`. */
 export interface Impersonation {
+  /** The user's name, such as `system:serviceaccount:shop:cart`. */
   user: string;
+  /** The user's UID. */
   uid?: string | undefined;
+  /** The groups that the user is in. */
   groups?: string[] | undefined;
+  /** Further facts about the user, such as scopes. */
   extra?: Record<string, string[]> | undefined;
 }
 
 /** A program that prints credentials, as in a kubeconfig's `exec`. */
 export interface ExecPlugin {
+  /** `client.authentication.k8s.io/v1` or `client.authentication.k8s.io/v1beta1`. */
   apiVersion: string;
+  /** The program: a path, or a name to look up on the `PATH`. */
   command: string;
+  /** The program's arguments. No shell reads them. */
   args?: string[] | undefined;
+  /** Variables to add to this process's environment. */
   env?: { name: string; value: string }[] | undefined;
+  /** Whether the program gets the terminal: `Never`, `IfAvailable` (the default) or `Always`. */
   interactiveMode?: string | undefined;
+  /** Text for the error when the program is not found. */
   installHint?: string | undefined;
+  /** Tells the program the cluster's address and authority, in `KUBERNETES_EXEC_INFO`. */
   provideClusterInfo?: boolean | undefined;
   /** The cluster's `client.authentication.k8s.io/exec` extension. */
   clusterConfig?: JsonValue | undefined;
@@ -50,43 +79,59 @@ export interface ExecPlugin {
 
 /** Certificates and keys are PEM, given as text or by the name of a file. */
 export interface TlsConfig {
+  /** The certificate authority to trust. By default, the system's and Node's. */
   ca?: string | undefined;
+  /** A file that holds the certificate authority. It is read again after a minute. */
   caFile?: string | undefined;
+  /** The client's certificate. */
   cert?: string | undefined;
+  /** A file that holds the client's certificate. It is read again after a minute. */
   certFile?: string | undefined;
+  /** The private key of the client's certificate. */
   key?: string | undefined;
+  /** A file that holds the private key. */
   keyFile?: string | undefined;
   /** The name that the server's certificate must have, if not the URL's. */
   serverName?: string | undefined;
+  /** Accepts any server certificate, so anyone on the network can read the credentials. */
   insecureSkipVerify?: boolean | undefined;
 }
 
 /** Where a server is and how to prove who we are. `tokenFile`, `exec`, `tls` and `proxyUrl` need Node. */
 export interface Endpoint {
+  /** The API server's URL. In a browser, it may be a path on the page's origin. */
   server: string;
-  /** A function is asked again after a minute, and whenever the server refuses its token. */
+  /** A bearer token, or a function that gives one. It is called again after a minute, and when its token is refused. */
   token?: string | (() => string | Promise<string>) | undefined;
+  /** A file that holds a bearer token. It is read again after a minute, and when its token is refused. */
   tokenFile?: string | undefined;
+  /** The user's name, for basic authentication. */
   username?: string | undefined;
+  /** The password, for basic authentication. */
   password?: string | undefined;
+  /** A program that prints credentials. It runs only if there is no other credential. */
   exec?: ExecPlugin | undefined;
+  /** The certificate authority and the client's certificate. */
   tls?: TlsConfig | undefined;
+  /** An HTTP, HTTPS or SOCKS5 proxy. By default, `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` apply. */
   proxyUrl?: string | undefined;
 }
 
+/** The options of `connect` that apply however the cluster is found. */
 export interface ClientSettings {
   /** The namespace of handles that name none; by default the context's, the pod's, or `default`. */
   namespace?: string | undefined;
+  /** Makes every request as another user. */
   impersonate?: Impersonation | undefined;
   /** `"json"` turns protobuf off. */
   encoding?: "json" | undefined;
   /** Whether to ask for large replies gzipped; by default, unless the server is on this machine. */
   compression?: boolean | undefined;
-  /** `false` keeps to HTTP/1.1, as `DISABLE_HTTP2` in the environment does. */
+  /** `false` uses only HTTP/1.1, as `DISABLE_HTTP2` in the environment does. */
   http2?: boolean | undefined;
   /** The time allowed for a request and its retries; 90 seconds by default, 0 for no limit. */
   timeoutMs?: number | undefined;
-  /** How often a request that is safe to repeat is repeated; 5 by default. */
+  /** How many times a failed request is retried, if that is safe; 5 by default. */
   retries?: number | undefined;
   /** Gets the server's warnings. By default each is printed once. */
   onWarning?(warning: string): void;
@@ -99,6 +144,7 @@ export interface ClientSettings {
 /** A file's name, or a kubeconfig itself: as text, as bytes or parsed. */
 export type KubeconfigSource = string | Uint8Array | object;
 
+/** Where `connect` looks for a cluster when it is given no `server`. */
 export interface ConfigSearch {
   /** One or more kubeconfigs, in place of `KUBECONFIG` and the default. */
   kubeconfig?: KubeconfigSource | readonly KubeconfigSource[] | undefined;
@@ -117,9 +163,10 @@ export interface OidcLogin {
   config: Record<string, string>;
 }
 
+/** All that a client needs, from the options, a kubeconfig or the pod's service account. */
 export type Config = Endpoint & ClientSettings & { oidc?: OidcLogin | undefined };
 
-/** Either a search for the configuration, or an endpoint in full. */
+/** The options of `connect`: settings, with either a `server` and its credentials or a place to look for them. */
 export type ConnectOptions = ClientSettings &
   ((ConfigSearch & { [Key in keyof Endpoint]?: never }) | (Endpoint & { [Key in keyof ConfigSearch]?: never }));
 

@@ -34,7 +34,7 @@ export async function* listPages(
     // A token names its version, and the server refuses a second one.
     const position = token ? { continue: token } : { resourceVersion, resourceVersionMatch };
     const query = { ...selectorQuery(options), limit: pageSize, ...position };
-    const request = { method: "GET", path, query, accept: view.acceptList, isBulk: true };
+    const request = { method: "GET", path, query, accept: view.acceptList, lane: "list" } as const;
     const page = await session.receive(request, options, (read, contentType) => readPage(view, read, contentType));
     token = page.metadata?.continue;
     yield page;

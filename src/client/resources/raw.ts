@@ -65,9 +65,13 @@ function checkAbsolute(path: string): void {
     throw new KubewireError(`the path ${JSON.stringify(path)} must start with "/"`);
 }
 
+/** A raw request has no kind that could tell its lane, only the caller's path. */
+const leasePath = /^\/apis\/coordination\.k8s\.io\/v1\/namespaces\/[^/]+\/leases\//;
+
 export async function requestPath(session: Session, path: string, options: RequestOptions): Promise<unknown> {
   checkAbsolute(path);
-  return session.send(rawRequest(path, options, `${json},*/*`), options, ({ contentType, bytes }) => {
+  const lane = leasePath.test(path) ? "lease" : undefined;
+  return session.send({ ...rawRequest(path, options, `${json},*/*`), lane }, options, ({ contentType, bytes }) => {
     if (options.as === "bytes") return bytes;
     return isJson(contentType) && bytes.length > 0 ? parseJson(bytes) : new TextDecoder().decode(bytes);
   });

@@ -1,5 +1,6 @@
 import type { ObjectMeta } from "kubewire/meta/v1";
 import { KubewireError, type Kind, type Resource } from "kubewire/runtime";
+import type { Lane } from "../../core/async/lanes.js";
 import { decodeObject, type Reply } from "../transport/replies.js";
 import { collectionPath, json, segment, type ApiRequest, type Body, type Query } from "../transport/request.js";
 import type { Session } from "../transport/session.js";
@@ -44,6 +45,10 @@ export function objectPath(target: Target, name: unknown, metadata?: ObjectMeta)
   return target.subresource === undefined ? path : `${path}/${segment("the subresource", target.subresource)}`;
 }
 
+/** The lane of a request for one existing object. */
+export const objectLane = ({ resource: { group, plural } }: Target): Lane | undefined =>
+  group === "coordination.k8s.io" && plural === "leases" ? "lease" : undefined;
+
 export async function write<T>(
   target: Target,
   request: Pick<ApiRequest, "method" | "path"> & { body: Body; query?: Query },
@@ -60,8 +65,9 @@ export async function write<T>(
   };
   // An object with a key that the bindings lack comes back as JSON, with its newer fields under their names.
   const accept = request.body.hasUnknownKey ? json : target.view.accept;
+  const lane = request.method === "POST" ? undefined : objectLane(target);
   try {
-    return (await target.session.send({ ...request, query, accept }, options, decode)) as T;
+    return (await target.session.send({ ...request, query, accept, lane }, options, decode)) as T;
   } catch (error) {
     const body = request.body.instead?.(error);
     if (!body) throw error;

@@ -10,7 +10,7 @@ import { waitUntilGone } from "../watch/wait.js";
 import { applyBody, deleteOptions, jsonBody, objectBody, patchBody } from "./bodies.js";
 import { listAll, listPages } from "./list.js";
 import type { DeleteOptions, GetOptions } from "./options.js";
-import { homePath, objectPath, write, type Target } from "./target.js";
+import { homePath, objectLane, objectPath, write, type Target } from "./target.js";
 import type * as handles from "./handle-types.js";
 
 type In = Pick<UntypedObject, "metadata">;
@@ -19,7 +19,7 @@ type Out = StoredObject;
 function read<T>(target: Target, name: string, options: GetOptions, decode: (reply: Reply) => T): Promise<T> {
   const query = { resourceVersion: options.resourceVersion };
   return target.session.send(
-    { method: "GET", path: objectPath(target, name), query, accept: target.view.accept },
+    { method: "GET", path: objectPath(target, name), query, accept: target.view.accept, lane: objectLane(target) },
     options,
     decode,
   );
@@ -124,7 +124,7 @@ export function lifecycleVerbs(
       );
     },
     async delete(name, options = {}) {
-      const request = deletion(objectPath(target, name), view.accept, options);
+      const request = { ...deletion(objectPath(target, name), view.accept, options), lane: objectLane(target) };
       const result = await session.send(
         request,
         options,

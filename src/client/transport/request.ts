@@ -1,4 +1,5 @@
 import { KubewireError, typeName, type ResourceFacts } from "kubewire/runtime";
+import type { Lane } from "../../core/async/lanes.js";
 
 export const json = "application/json";
 export const protobuf = "application/vnd.kubernetes.protobuf";
@@ -25,8 +26,7 @@ export interface ApiRequest {
   headers?: [string, string][];
   /** Makes this the handshake of a WebSocket with one of these subprotocols. */
   protocols?: string[];
-  isLongRunning?: boolean;
-  isBulk?: boolean;
+  lane?: Lane | undefined;
   /** The reply is another server's, whatever its status. Only a Kubernetes Status is a refusal. */
   isProxied?: boolean;
 }

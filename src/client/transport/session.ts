@@ -1,5 +1,6 @@
 import { DecodeError, KubewireError } from "kubewire/runtime";
 import { follow, linkedController, unlessAborted } from "../../core/async/abort.js";
+import { isLongRunning } from "../../core/async/lanes.js";
 import { chunkReader, readAll, type ReadChunk } from "../../core/streams/chunks.js";
 import type { MessageSocket } from "../../core/streams/message-socket.js";
 import { sleep, startTimer } from "../../core/async/timing.js";
@@ -27,6 +28,7 @@ import {
 } from "./replies.js";
 import { describe, pathWithQuery, type ApiRequest } from "./request.js";
 
+/** The options that every call takes. */
 export interface CallOptions {
   /** Aborting makes the call throw the signal's reason. */
   signal?: AbortSignal | undefined;
@@ -115,7 +117,7 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     signal: AbortSignal,
     consume: Consume<T>,
   ): Promise<T> {
-    const { method, body, accept, protocols, isLongRunning, isBulk, headers: own = [] } = request;
+    const { method, body, accept, protocols, lane, headers: own = [] } = request;
     if (impersonation.length > 0 && own.some(([name]) => name.startsWith("impersonate-"))) {
       throw new ConfigError("this client impersonates already, so a request cannot name whom to impersonate");
     }
@@ -132,8 +134,9 @@ export async function openSession(platform: Platform, settings: ClientSettings):
       body: body?.content,
       signal,
       redirect: "manual",
-      isLongRunning,
-      isBulk,
+      lane,
+      isLongRunning: isLongRunning(lane),
+      isBulk: lane === "list",
       protocols,
     } as const;
     const head = await fetch(server + pathWithQuery(request), init).catch(fail);
@@ -198,7 +201,7 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     const controller = linkedController(options.signal, closing.signal);
     const close = (reason?: Error): void => controller.abort(reason);
     const keepOpen: Consume<OpenReply> = (read, contentType) => ({ contentType, read, close });
-    return exchangeWithRetries({ ...request, isLongRunning: true }, options, controller, keepOpen, retries);
+    return exchangeWithRetries({ lane: "stream", ...request }, options, controller, keepOpen, retries);
   }
 
   async function upgrade(request: ApiRequest, options: CallOptions, retries?: number): Promise<OpenSocket> {
@@ -210,7 +213,7 @@ export async function openSession(platform: Platform, settings: ClientSettings):
       read: () => read().finally(() => signal.throwIfAborted()),
       close: (reason) => controller.abort(reason),
     });
-    return exchangeWithRetries({ ...request, isLongRunning: true }, options, controller, keepOpen, retries);
+    return exchangeWithRetries({ lane: "stream", ...request }, options, controller, keepOpen, retries);
   }
 
   function receive<T>(request: ApiRequest, options: CallOptions, consume: Consume<T>): Promise<T> {

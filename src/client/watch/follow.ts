@@ -138,7 +138,7 @@ async function* connect(target: Target, options: FollowOptions, state: State & {
   try {
     // A connection from the pool may be as dead as the last one.
     const limits = { signal, timeoutMs: timeoutMs ?? silentSeconds * 1000 };
-    reply = await session.open({ method: "GET", path, query, accept: view.accept }, limits, 0);
+    reply = await session.open({ method: "GET", path, query, accept: view.accept, lane: "watch" }, limits, 0);
     outcome.connectedAt = outcome.heardAt = performance.now();
     const settle = (): void => void (outcome.isChecked ||= !doubt.signal.aborted);
     if (version && state.mayBeAhead) void closeIfAhead(target, options, version, reply, doubt.signal).then(settle);

@@ -68,9 +68,8 @@ export function createTransport(server: URL, config: Config): NodeTransport {
       current = { connections: connectionsOn({ ...route, identity }, mayUseHttp2), certificates };
     },
     async fetch(url, init) {
-      const target = new URL(url);
       const headers = withDefaults(init.headers, ownHeaders);
-      const reply = await current!.connections.request(target, { ...init, headers });
+      const reply = await current!.connections.request(new URL(url), { ...init, headers });
       const hasBody = init.method !== "HEAD" && reply.statusCode !== 204 && reply.statusCode !== 304;
       const isGzipped = hasBody && reply.headers["content-encoding"] === "gzip";
       // A fault on either side reaches the reader through the last stream.
@@ -78,7 +77,7 @@ export function createTransport(server: URL, config: Config): NodeTransport {
       return {
         status: reply.statusCode,
         headers: headersOf(reply.headers),
-        body: target.searchParams.has("watch") ? gathered(body) : body,
+        body: init.lane === "watch" ? gathered(body) : body,
       };
     },
     async upgrade(url, { protocols = [], ...init }) {
