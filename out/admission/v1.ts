@@ -57,4 +57,4 @@ const factsOfAdmissionReview = {
 export interface AdmissionReviewKind extends kubewire.ProtobufKind<AdmissionReview, typeof factsOfAdmissionReview> {}
 /** @since Kubernetes 1.19 */
 export const AdmissionReview: AdmissionReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfAdmissionReview, admissionV1Wire.decodeAdmissionReview, admissionV1Wire.encodeAdmissionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { object: true, oldObject: true, options: true } }));
+  /* @__PURE__ */ protobufKind(factsOfAdmissionReview, admissionV1Wire.decodeAdmissionReview, admissionV1Wire.encodeAdmissionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { object: true, oldObject: true, options: true } }), admissionV1Wire.tableOfAdmissionReview);

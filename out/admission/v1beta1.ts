@@ -63,4 +63,4 @@ export interface AdmissionReviewKind extends kubewire.ProtobufKind<AdmissionRevi
  * @deprecated Since 1.19, and not served from 1.22 on. Use admission.k8s.io/v1 AdmissionReview.
  */
 export const AdmissionReview: AdmissionReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfAdmissionReview, admissionV1beta1Wire.decodeAdmissionReview, admissionV1beta1Wire.encodeAdmissionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { object: true, oldObject: true, options: true } }));
+  /* @__PURE__ */ protobufKind(factsOfAdmissionReview, admissionV1beta1Wire.decodeAdmissionReview, admissionV1beta1Wire.encodeAdmissionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { object: true, oldObject: true, options: true } }), admissionV1beta1Wire.tableOfAdmissionReview);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readBytes, readList, readMap, readRawExtension, readString, tag, writeBoolean, writeBytes, writeList, writeMap, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as admissionV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as authenticationV1Wire from "../authentication/v1.wire.js";
@@ -25,6 +27,16 @@ export function encodeAdmissionReview(field: number, value: unknown): number {
     writeOptional(2, object.response, encodeAdmissionResponse),
   );
 }
+
+export const tableOfAdmissionReview: kubewire.FieldTable = {
+  read: decodeAdmissionReview,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "request", tableOfAdmissionRequest],
+    [18, "response", tableOfAdmissionResponse],
+  ],
+};
 
 export function decodeAdmissionRequest(expected: number): admissionV1beta1.AdmissionRequest {
   const object = {} as admissionV1beta1.AdmissionRequest;
@@ -70,6 +82,28 @@ export function encodeAdmissionRequest(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAdmissionRequest: kubewire.FieldTable = {
+  read: decodeAdmissionRequest,
+  shape: "smmssssmssvsmms",
+  fields: () => [
+    [10, "uid", readString, "zero"],
+    [18, "kind", metaV1Wire.tableOfGroupVersionKind, "zero"],
+    [26, "resource", metaV1Wire.tableOfGroupVersionResource, "zero"],
+    [34, "subResource", readString, "omit"],
+    [42, "name", readString, "omit"],
+    [50, "namespace", readString, "omit"],
+    [58, "operation", readString, "zero"],
+    [66, "userInfo", authenticationV1Wire.tableOfUserInfo, "zero"],
+    [74, "object", { read: readRawExtension }, "zero"],
+    [82, "oldObject", { read: readRawExtension }, "zero"],
+    [88, "dryRun", readBoolean],
+    [98, "options", { read: readRawExtension }, "zero"],
+    [106, "requestKind", metaV1Wire.tableOfGroupVersionKind],
+    [114, "requestResource", metaV1Wire.tableOfGroupVersionResource],
+    [122, "requestSubResource", readString, "omit"],
+  ],
+};
+
 export function decodeAdmissionResponse(expected: number): admissionV1beta1.AdmissionResponse {
   const object = {} as admissionV1beta1.AdmissionResponse;
   let value;
@@ -97,3 +131,17 @@ export function encodeAdmissionResponse(field: number, value: unknown): number {
     writeList(7, object.warnings, writeString),
   );
 }
+
+export const tableOfAdmissionResponse: kubewire.FieldTable = {
+  read: decodeAdmissionResponse,
+  shape: "svmssrr",
+  fields: () => [
+    [10, "uid", readString, "zero"],
+    [16, "allowed", readBoolean, "zero"],
+    [26, "status", metaV1Wire.tableOfStatus],
+    [34, "patch", readBytes, (object) => { let value; if ((value = readBytes(34))) object.patch = value; }],
+    [42, "patchType", readString],
+    [50, "auditAnnotations", readString, "optional", "map"],
+    [58, "warnings", readString, "optional", "list"],
+  ],
+};

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBytes, readInt32, readInt64, readList, readString, tag, writeBytes, writeInt32, writeInt64, writeList, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as admissionregistrationV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -27,6 +29,16 @@ export function encodeMutation(field: number, value: unknown): number {
   );
 }
 
+export const tableOfMutation: kubewire.FieldTable = {
+  read: decodeMutation,
+  shape: ".smm",
+  fields: () => [
+    [18, "patchType", readString, "zero"],
+    [26, "applyConfiguration", tableOfApplyConfiguration],
+    [34, "jsonPatch", tableOfJSONPatch],
+  ],
+};
+
 export function decodeExpressionWarning(expected: number): admissionregistrationV1.ExpressionWarning {
   const object = {} as admissionregistrationV1.ExpressionWarning;
   enter(expected, ".ss");
@@ -43,6 +55,15 @@ export function encodeExpressionWarning(field: number, value: unknown): number {
     writeString(3, object.warning),
   );
 }
+
+export const tableOfExpressionWarning: kubewire.FieldTable = {
+  read: decodeExpressionWarning,
+  shape: ".ss",
+  fields: () => [
+    [18, "fieldRef", readString, "zero"],
+    [26, "warning", readString, "zero"],
+  ],
+};
 
 export function decodeMutatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1.MutatingAdmissionPolicy): admissionregistrationV1.MutatingAdmissionPolicy {
   enter(expected, "mm");
@@ -61,6 +82,16 @@ export function encodeMutatingAdmissionPolicy(field: number, value: unknown): nu
   );
 }
 
+export const tableOfMutatingAdmissionPolicy: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicy,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfMutatingAdmissionPolicySpec, "zero"],
+  ],
+};
+
 export function decodeMutatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1.MutatingAdmissionPolicyBinding): admissionregistrationV1.MutatingAdmissionPolicyBinding {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -78,6 +109,16 @@ export function encodeMutatingAdmissionPolicyBinding(field: number, value: unkno
   );
 }
 
+export const tableOfMutatingAdmissionPolicyBinding: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicyBinding,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfMutatingAdmissionPolicyBindingSpec, "zero"],
+  ],
+};
+
 export function decodeValidatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1.ValidatingAdmissionPolicyBinding): admissionregistrationV1.ValidatingAdmissionPolicyBinding {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -94,6 +135,16 @@ export function encodeValidatingAdmissionPolicyBinding(field: number, value: unk
     encodeValidatingAdmissionPolicyBindingSpec(2, object.spec),
   );
 }
+
+export const tableOfValidatingAdmissionPolicyBinding: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicyBinding,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfValidatingAdmissionPolicyBindingSpec, "zero"],
+  ],
+};
 
 export function decodeValidatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1.ValidatingAdmissionPolicy): admissionregistrationV1.ValidatingAdmissionPolicy {
   enter(expected, "mmm");
@@ -113,6 +164,17 @@ export function encodeValidatingAdmissionPolicy(field: number, value: unknown): 
     encodeValidatingAdmissionPolicyStatus(3, object.status),
   );
 }
+
+export const tableOfValidatingAdmissionPolicy: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicy,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfValidatingAdmissionPolicySpec, "zero"],
+    [26, "status", tableOfValidatingAdmissionPolicyStatus, "zero"],
+  ],
+};
 
 export function decodeMatchResources(expected: number): admissionregistrationV1.MatchResources {
   const object = {} as admissionregistrationV1.MatchResources;
@@ -136,6 +198,18 @@ export function encodeMatchResources(field: number, value: unknown): number {
     writeOptional(7, object.matchPolicy, writeString),
   );
 }
+
+export const tableOfMatchResources: kubewire.FieldTable = {
+  read: decodeMatchResources,
+  shape: "mmrr..s",
+  fields: () => [
+    [10, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
+    [18, "objectSelector", metaV1Wire.tableOfLabelSelector],
+    [26, "resourceRules", tableOfNamedRuleWithOperations, "optional", "list"],
+    [34, "excludeResourceRules", tableOfNamedRuleWithOperations, "optional", "list"],
+    [58, "matchPolicy", readString],
+  ],
+};
 
 export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1.MutatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1.MutatingAdmissionPolicySpec;
@@ -165,6 +239,20 @@ export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown)
   );
 }
 
+export const tableOfMutatingAdmissionPolicySpec: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicySpec,
+  shape: "mmrrsrs",
+  fields: () => [
+    [10, "paramKind", tableOfParamKind],
+    [18, "matchConstraints", tableOfMatchResources],
+    [26, "variables", tableOfVariable, "optional", "list"],
+    [34, "mutations", tableOfMutation, "optional", "list"],
+    [42, "failurePolicy", readString],
+    [50, "matchConditions", tableOfMatchCondition, "optional", "list"],
+    [58, "reinvocationPolicy", readString, "omit"],
+  ],
+};
+
 export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1.ValidatingAdmissionPolicySpec;
   enter(expected, "mmrsrrr");
@@ -192,6 +280,20 @@ export function encodeValidatingAdmissionPolicySpec(field: number, value: unknow
   );
 }
 
+export const tableOfValidatingAdmissionPolicySpec: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicySpec,
+  shape: "mmrsrrr",
+  fields: () => [
+    [10, "paramKind", tableOfParamKind],
+    [18, "matchConstraints", tableOfMatchResources],
+    [26, "validations", tableOfValidation, "optional", "list"],
+    [34, "failurePolicy", readString],
+    [42, "auditAnnotations", tableOfAuditAnnotation, "optional", "list"],
+    [50, "matchConditions", tableOfMatchCondition, "optional", "list"],
+    [58, "variables", tableOfVariable, "optional", "list"],
+  ],
+};
+
 export function decodeMutatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1.MutatingAdmissionPolicyBindingList): admissionregistrationV1.MutatingAdmissionPolicyBindingList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -208,6 +310,16 @@ export function encodeMutatingAdmissionPolicyBindingList(field: number, value: u
     writeList(2, object.items, encodeMutatingAdmissionPolicyBinding),
   );
 }
+
+export const tableOfMutatingAdmissionPolicyBindingList: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicyBindingList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfMutatingAdmissionPolicyBinding, "[]", "list"],
+  ],
+};
 
 export function decodeMutatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1.MutatingAdmissionPolicyList): admissionregistrationV1.MutatingAdmissionPolicyList {
   enter(expected, "mr");
@@ -226,6 +338,16 @@ export function encodeMutatingAdmissionPolicyList(field: number, value: unknown)
   );
 }
 
+export const tableOfMutatingAdmissionPolicyList: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicyList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfMutatingAdmissionPolicy, "[]", "list"],
+  ],
+};
+
 export function decodeMutatingWebhookConfiguration(expected: number, object = {} as admissionregistrationV1.MutatingWebhookConfiguration): admissionregistrationV1.MutatingWebhookConfiguration {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -242,6 +364,16 @@ export function encodeMutatingWebhookConfiguration(field: number, value: unknown
     writeList(2, object.webhooks, encodeMutatingWebhook),
   );
 }
+
+export const tableOfMutatingWebhookConfiguration: kubewire.FieldTable = {
+  read: decodeMutatingWebhookConfiguration,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "webhooks", tableOfMutatingWebhook, "optional", "list"],
+  ],
+};
 
 export function decodeMutatingWebhookConfigurationList(expected: number, object = {} as admissionregistrationV1.MutatingWebhookConfigurationList): admissionregistrationV1.MutatingWebhookConfigurationList {
   enter(expected, "mr");
@@ -260,6 +392,16 @@ export function encodeMutatingWebhookConfigurationList(field: number, value: unk
   );
 }
 
+export const tableOfMutatingWebhookConfigurationList: kubewire.FieldTable = {
+  read: decodeMutatingWebhookConfigurationList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfMutatingWebhookConfiguration, "[]", "list"],
+  ],
+};
+
 export function decodeValidatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1.ValidatingAdmissionPolicyBindingList): admissionregistrationV1.ValidatingAdmissionPolicyBindingList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -276,6 +418,16 @@ export function encodeValidatingAdmissionPolicyBindingList(field: number, value:
     writeList(2, object.items, encodeValidatingAdmissionPolicyBinding),
   );
 }
+
+export const tableOfValidatingAdmissionPolicyBindingList: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicyBindingList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfValidatingAdmissionPolicyBinding, "[]", "list"],
+  ],
+};
 
 export function decodeValidatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1.ValidatingAdmissionPolicyList): admissionregistrationV1.ValidatingAdmissionPolicyList {
   enter(expected, "mr");
@@ -294,6 +446,16 @@ export function encodeValidatingAdmissionPolicyList(field: number, value: unknow
   );
 }
 
+export const tableOfValidatingAdmissionPolicyList: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicyList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfValidatingAdmissionPolicy, "[]", "list"],
+  ],
+};
+
 export function decodeValidatingWebhookConfiguration(expected: number, object = {} as admissionregistrationV1.ValidatingWebhookConfiguration): admissionregistrationV1.ValidatingWebhookConfiguration {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -311,6 +473,16 @@ export function encodeValidatingWebhookConfiguration(field: number, value: unkno
   );
 }
 
+export const tableOfValidatingWebhookConfiguration: kubewire.FieldTable = {
+  read: decodeValidatingWebhookConfiguration,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "webhooks", tableOfValidatingWebhook, "optional", "list"],
+  ],
+};
+
 export function decodeValidatingWebhookConfigurationList(expected: number, object = {} as admissionregistrationV1.ValidatingWebhookConfigurationList): admissionregistrationV1.ValidatingWebhookConfigurationList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -327,6 +499,16 @@ export function encodeValidatingWebhookConfigurationList(field: number, value: u
     writeList(2, object.items, encodeValidatingWebhookConfiguration),
   );
 }
+
+export const tableOfValidatingWebhookConfigurationList: kubewire.FieldTable = {
+  read: decodeValidatingWebhookConfigurationList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfValidatingWebhookConfiguration, "[]", "list"],
+  ],
+};
 
 export function decodeWebhookClientConfig(expected: number): admissionregistrationV1.WebhookClientConfig {
   const object = {} as admissionregistrationV1.WebhookClientConfig;
@@ -348,6 +530,16 @@ export function encodeWebhookClientConfig(field: number, value: unknown): number
   );
 }
 
+export const tableOfWebhookClientConfig: kubewire.FieldTable = {
+  read: decodeWebhookClientConfig,
+  shape: "mss",
+  fields: () => [
+    [10, "service", tableOfServiceReference],
+    [18, "caBundle", readBytes, (object) => { let value; if ((value = readBytes(18))) object.caBundle = value; }],
+    [26, "url", readString],
+  ],
+};
+
 export function decodeTypeChecking(expected: number): admissionregistrationV1.TypeChecking {
   const object = {} as admissionregistrationV1.TypeChecking;
   enter(expected, "r");
@@ -362,6 +554,14 @@ export function encodeTypeChecking(field: number, value: unknown): number {
     writeList(1, object.expressionWarnings, encodeExpressionWarning),
   );
 }
+
+export const tableOfTypeChecking: kubewire.FieldTable = {
+  read: decodeTypeChecking,
+  shape: "r",
+  fields: () => [
+    [10, "expressionWarnings", tableOfExpressionWarning, "optional", "list"],
+  ],
+};
 
 export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1.NamedRuleWithOperations {
   const object = {} as admissionregistrationV1.NamedRuleWithOperations;
@@ -380,6 +580,15 @@ export function encodeNamedRuleWithOperations(field: number, value: unknown): nu
   );
 }
 
+export const tableOfNamedRuleWithOperations: kubewire.FieldTable = {
+  read: decodeNamedRuleWithOperations,
+  shape: "rm",
+  fields: () => [
+    [10, "resourceNames", readString, "optional", "list"],
+    [18, "ruleWithOperations", tableOfRuleWithOperations, "zero", "inline"],
+  ],
+};
+
 export function decodeRuleWithOperations(expected: number, object = {} as admissionregistrationV1.RuleWithOperations, unknownKey?: string): admissionregistrationV1.RuleWithOperations {
   enter(expected, "rm");
   if (tag === 10) object.operations = readList(readString);
@@ -396,6 +605,15 @@ export function encodeRuleWithOperations(field: number, value: unknown, _kept?: 
     unknownKey,
   );
 }
+
+export const tableOfRuleWithOperations: kubewire.FieldTable = {
+  read: decodeRuleWithOperations,
+  shape: "rm",
+  fields: () => [
+    [10, "operations", readString, "optional", "list"],
+    [18, "rule", tableOfRule, "zero", "inline"],
+  ],
+};
 
 export function decodeRule(expected: number, object = {} as admissionregistrationV1.Rule, unknownKey?: string): admissionregistrationV1.Rule {
   enter(expected, "rrrs");
@@ -418,6 +636,17 @@ export function encodeRule(field: number, value: unknown, _kept?: string[], unkn
   );
 }
 
+export const tableOfRule: kubewire.FieldTable = {
+  read: decodeRule,
+  shape: "rrrs",
+  fields: () => [
+    [10, "apiGroups", readString, "optional", "list"],
+    [18, "apiVersions", readString, "optional", "list"],
+    [26, "resources", readString, "optional", "list"],
+    [34, "scope", readString],
+  ],
+};
+
 export function decodeApplyConfiguration(expected: number): admissionregistrationV1.ApplyConfiguration {
   const object = {} as admissionregistrationV1.ApplyConfiguration;
   let value;
@@ -434,6 +663,14 @@ export function encodeApplyConfiguration(field: number, value: unknown): number 
   );
 }
 
+export const tableOfApplyConfiguration: kubewire.FieldTable = {
+  read: decodeApplyConfiguration,
+  shape: "s",
+  fields: () => [
+    [10, "expression", readString, "omit"],
+  ],
+};
+
 export function decodeJSONPatch(expected: number): admissionregistrationV1.JSONPatch {
   const object = {} as admissionregistrationV1.JSONPatch;
   let value;
@@ -449,6 +686,14 @@ export function encodeJSONPatch(field: number, value: unknown): number {
     writeString(1, object.expression),
   );
 }
+
+export const tableOfJSONPatch: kubewire.FieldTable = {
+  read: decodeJSONPatch,
+  shape: "s",
+  fields: () => [
+    [10, "expression", readString, "omit"],
+  ],
+};
 
 export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1.MutatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1.MutatingAdmissionPolicyBindingSpec;
@@ -469,6 +714,16 @@ export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: u
     writeOptional(3, object.matchResources, encodeMatchResources),
   );
 }
+
+export const tableOfMutatingAdmissionPolicyBindingSpec: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicyBindingSpec,
+  shape: "smm",
+  fields: () => [
+    [10, "policyName", readString, "omit"],
+    [18, "paramRef", tableOfParamRef],
+    [26, "matchResources", tableOfMatchResources],
+  ],
+};
 
 export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1.ValidatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1.ValidatingAdmissionPolicyBindingSpec;
@@ -491,6 +746,17 @@ export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value:
     writeList(4, object.validationActions, writeString),
   );
 }
+
+export const tableOfValidatingAdmissionPolicyBindingSpec: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicyBindingSpec,
+  shape: "smmr",
+  fields: () => [
+    [10, "policyName", readString, "omit"],
+    [18, "paramRef", tableOfParamRef],
+    [26, "matchResources", tableOfMatchResources],
+    [34, "validationActions", readString, "optional", "list"],
+  ],
+};
 
 export function decodeValidatingWebhook(expected: number): admissionregistrationV1.ValidatingWebhook {
   const object = {} as admissionregistrationV1.ValidatingWebhook;
@@ -526,6 +792,24 @@ export function encodeValidatingWebhook(field: number, value: unknown): number {
     writeList(11, object.matchConditions, encodeMatchCondition),
   );
 }
+
+export const tableOfValidatingWebhook: kubewire.FieldTable = {
+  read: decodeValidatingWebhook,
+  shape: "smrsmsvrsmr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "clientConfig", tableOfWebhookClientConfig, "zero"],
+    [26, "rules", tableOfRuleWithOperations, "optional", "list"],
+    [34, "failurePolicy", readString],
+    [42, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
+    [50, "sideEffects", readString, "null"],
+    [56, "timeoutSeconds", readInt32],
+    [66, "admissionReviewVersions", readString, "null", "list"],
+    [74, "matchPolicy", readString],
+    [82, "objectSelector", metaV1Wire.tableOfLabelSelector],
+    [90, "matchConditions", tableOfMatchCondition, "optional", "list"],
+  ],
+};
 
 export function decodeMutatingWebhook(expected: number): admissionregistrationV1.MutatingWebhook {
   const object = {} as admissionregistrationV1.MutatingWebhook;
@@ -564,6 +848,25 @@ export function encodeMutatingWebhook(field: number, value: unknown): number {
   );
 }
 
+export const tableOfMutatingWebhook: kubewire.FieldTable = {
+  read: decodeMutatingWebhook,
+  shape: "smrsmsvrssmr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "clientConfig", tableOfWebhookClientConfig, "zero"],
+    [26, "rules", tableOfRuleWithOperations, "optional", "list"],
+    [34, "failurePolicy", readString],
+    [42, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
+    [50, "sideEffects", readString, "null"],
+    [56, "timeoutSeconds", readInt32],
+    [66, "admissionReviewVersions", readString, "null", "list"],
+    [74, "matchPolicy", readString],
+    [82, "reinvocationPolicy", readString],
+    [90, "objectSelector", metaV1Wire.tableOfLabelSelector],
+    [98, "matchConditions", tableOfMatchCondition, "optional", "list"],
+  ],
+};
+
 export function decodeAuditAnnotation(expected: number): admissionregistrationV1.AuditAnnotation {
   const object = {} as admissionregistrationV1.AuditAnnotation;
   enter(expected, "ss");
@@ -581,6 +884,15 @@ export function encodeAuditAnnotation(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAuditAnnotation: kubewire.FieldTable = {
+  read: decodeAuditAnnotation,
+  shape: "ss",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "valueExpression", readString, "zero"],
+  ],
+};
+
 export function decodeMatchCondition(expected: number): admissionregistrationV1.MatchCondition {
   const object = {} as admissionregistrationV1.MatchCondition;
   enter(expected, "ss");
@@ -597,6 +909,15 @@ export function encodeMatchCondition(field: number, value: unknown): number {
     writeString(2, object.expression),
   );
 }
+
+export const tableOfMatchCondition: kubewire.FieldTable = {
+  read: decodeMatchCondition,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "expression", readString, "zero"],
+  ],
+};
 
 export function decodeParamKind(expected: number): admissionregistrationV1.ParamKind {
   const object = {} as admissionregistrationV1.ParamKind;
@@ -616,6 +937,15 @@ export function encodeParamKind(field: number, value: unknown): number {
   );
 }
 
+export const tableOfParamKind: kubewire.FieldTable = {
+  read: decodeParamKind,
+  shape: "ss",
+  fields: () => [
+    [10, "apiVersion", readString, "omit"],
+    [18, "kind", readString, "omit"],
+  ],
+};
+
 export function decodeVariable(expected: number): admissionregistrationV1.Variable {
   const object = {} as admissionregistrationV1.Variable;
   enter(expected, "ss");
@@ -632,6 +962,15 @@ export function encodeVariable(field: number, value: unknown): number {
     writeString(2, object.expression),
   );
 }
+
+export const tableOfVariable: kubewire.FieldTable = {
+  read: decodeVariable,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "expression", readString, "zero"],
+  ],
+};
 
 export function decodeParamRef(expected: number): admissionregistrationV1.ParamRef {
   const object = {} as admissionregistrationV1.ParamRef;
@@ -655,6 +994,17 @@ export function encodeParamRef(field: number, value: unknown): number {
   );
 }
 
+export const tableOfParamRef: kubewire.FieldTable = {
+  read: decodeParamRef,
+  shape: "ssms",
+  fields: () => [
+    [10, "name", readString, "omit"],
+    [18, "namespace", readString, "omit"],
+    [26, "selector", metaV1Wire.tableOfLabelSelector],
+    [34, "parameterNotFoundAction", readString],
+  ],
+};
+
 export function decodeValidation(expected: number): admissionregistrationV1.Validation {
   const object = {} as admissionregistrationV1.Validation;
   let value;
@@ -677,6 +1027,17 @@ export function encodeValidation(field: number, value: unknown): number {
   );
 }
 
+export const tableOfValidation: kubewire.FieldTable = {
+  read: decodeValidation,
+  shape: "ssss",
+  fields: () => [
+    [10, "expression", readString, "zero"],
+    [18, "message", readString, "omit"],
+    [26, "reason", readString],
+    [34, "messageExpression", readString, "omit"],
+  ],
+};
+
 export function decodeServiceReference(expected: number): admissionregistrationV1.ServiceReference {
   const object = {} as admissionregistrationV1.ServiceReference;
   enter(expected, "sssv");
@@ -698,6 +1059,17 @@ export function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
+export const tableOfServiceReference: kubewire.FieldTable = {
+  read: decodeServiceReference,
+  shape: "sssv",
+  fields: () => [
+    [10, "namespace", readString, "zero"],
+    [18, "name", readString, "zero"],
+    [26, "path", readString],
+    [32, "port", readInt32],
+  ],
+};
+
 export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1.ValidatingAdmissionPolicyStatus {
   const object = {} as admissionregistrationV1.ValidatingAdmissionPolicyStatus;
   let value;
@@ -717,3 +1089,13 @@ export function encodeValidatingAdmissionPolicyStatus(field: number, value: unkn
     writeList(3, object.conditions, metaV1Wire.encodeCondition),
   );
 }
+
+export const tableOfValidatingAdmissionPolicyStatus: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicyStatus,
+  shape: "vmr",
+  fields: () => [
+    [8, "observedGeneration", readInt64, "omit"],
+    [18, "typeChecking", tableOfTypeChecking],
+    [26, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+  ],
+};

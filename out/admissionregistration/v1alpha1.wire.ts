@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt64, readList, readString, tag, writeInt64, writeList, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as admissionregistrationV1alpha1 from "./v1alpha1.js";
 import * as admissionregistrationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
@@ -28,6 +30,16 @@ export function encodeMutation(field: number, value: unknown): number {
   );
 }
 
+export const tableOfMutation: kubewire.FieldTable = {
+  read: decodeMutation,
+  shape: ".smm",
+  fields: () => [
+    [18, "patchType", readString, "zero"],
+    [26, "applyConfiguration", tableOfApplyConfiguration],
+    [34, "jsonPatch", tableOfJSONPatch],
+  ],
+};
+
 export function decodeExpressionWarning(expected: number): admissionregistrationV1alpha1.ExpressionWarning {
   const object = {} as admissionregistrationV1alpha1.ExpressionWarning;
   enter(expected, ".ss");
@@ -44,6 +56,15 @@ export function encodeExpressionWarning(field: number, value: unknown): number {
     writeString(3, object.warning),
   );
 }
+
+export const tableOfExpressionWarning: kubewire.FieldTable = {
+  read: decodeExpressionWarning,
+  shape: ".ss",
+  fields: () => [
+    [18, "fieldRef", readString, "zero"],
+    [26, "warning", readString, "zero"],
+  ],
+};
 
 export function decodeMutatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicy): admissionregistrationV1alpha1.MutatingAdmissionPolicy {
   enter(expected, "mm");
@@ -62,6 +83,16 @@ export function encodeMutatingAdmissionPolicy(field: number, value: unknown): nu
   );
 }
 
+export const tableOfMutatingAdmissionPolicy: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicy,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfMutatingAdmissionPolicySpec, "zero"],
+  ],
+};
+
 export function decodeMutatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBinding): admissionregistrationV1alpha1.MutatingAdmissionPolicyBinding {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -79,6 +110,16 @@ export function encodeMutatingAdmissionPolicyBinding(field: number, value: unkno
   );
 }
 
+export const tableOfMutatingAdmissionPolicyBinding: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicyBinding,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfMutatingAdmissionPolicyBindingSpec, "zero"],
+  ],
+};
+
 export function decodeValidatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBinding): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBinding {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -95,6 +136,16 @@ export function encodeValidatingAdmissionPolicyBinding(field: number, value: unk
     encodeValidatingAdmissionPolicyBindingSpec(2, object.spec),
   );
 }
+
+export const tableOfValidatingAdmissionPolicyBinding: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicyBinding,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfValidatingAdmissionPolicyBindingSpec, "zero"],
+  ],
+};
 
 export function decodeValidatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicy): admissionregistrationV1alpha1.ValidatingAdmissionPolicy {
   enter(expected, "mmm");
@@ -114,6 +165,17 @@ export function encodeValidatingAdmissionPolicy(field: number, value: unknown): 
     encodeValidatingAdmissionPolicyStatus(3, object.status),
   );
 }
+
+export const tableOfValidatingAdmissionPolicy: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicy,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfValidatingAdmissionPolicySpec, "zero"],
+    [26, "status", tableOfValidatingAdmissionPolicyStatus, "zero"],
+  ],
+};
 
 export function decodeMatchResources(expected: number): admissionregistrationV1alpha1.MatchResources {
   const object = {} as admissionregistrationV1alpha1.MatchResources;
@@ -137,6 +199,18 @@ export function encodeMatchResources(field: number, value: unknown): number {
     writeOptional(7, object.matchPolicy, writeString),
   );
 }
+
+export const tableOfMatchResources: kubewire.FieldTable = {
+  read: decodeMatchResources,
+  shape: "mmrr..s",
+  fields: () => [
+    [10, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
+    [18, "objectSelector", metaV1Wire.tableOfLabelSelector],
+    [26, "resourceRules", tableOfNamedRuleWithOperations, "optional", "list"],
+    [34, "excludeResourceRules", tableOfNamedRuleWithOperations, "optional", "list"],
+    [58, "matchPolicy", readString],
+  ],
+};
 
 export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicySpec;
@@ -166,6 +240,20 @@ export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown)
   );
 }
 
+export const tableOfMutatingAdmissionPolicySpec: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicySpec,
+  shape: "mmrrsrs",
+  fields: () => [
+    [10, "paramKind", tableOfParamKind],
+    [18, "matchConstraints", tableOfMatchResources],
+    [26, "variables", tableOfVariable, "optional", "list"],
+    [34, "mutations", tableOfMutation, "optional", "list"],
+    [42, "failurePolicy", readString],
+    [50, "matchConditions", tableOfMatchCondition, "optional", "list"],
+    [58, "reinvocationPolicy", readString, "omit"],
+  ],
+};
+
 export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec;
   enter(expected, "mmrsrrr");
@@ -193,6 +281,20 @@ export function encodeValidatingAdmissionPolicySpec(field: number, value: unknow
   );
 }
 
+export const tableOfValidatingAdmissionPolicySpec: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicySpec,
+  shape: "mmrsrrr",
+  fields: () => [
+    [10, "paramKind", tableOfParamKind],
+    [18, "matchConstraints", tableOfMatchResources],
+    [26, "validations", tableOfValidation, "optional", "list"],
+    [34, "failurePolicy", readString],
+    [42, "auditAnnotations", tableOfAuditAnnotation, "optional", "list"],
+    [50, "matchConditions", tableOfMatchCondition, "optional", "list"],
+    [58, "variables", tableOfVariable, "optional", "list"],
+  ],
+};
+
 export function decodeMutatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingList): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -209,6 +311,16 @@ export function encodeMutatingAdmissionPolicyBindingList(field: number, value: u
     writeList(2, object.items, encodeMutatingAdmissionPolicyBinding),
   );
 }
+
+export const tableOfMutatingAdmissionPolicyBindingList: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicyBindingList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfMutatingAdmissionPolicyBinding, "[]", "list"],
+  ],
+};
 
 export function decodeMutatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyList): admissionregistrationV1alpha1.MutatingAdmissionPolicyList {
   enter(expected, "mr");
@@ -227,6 +339,16 @@ export function encodeMutatingAdmissionPolicyList(field: number, value: unknown)
   );
 }
 
+export const tableOfMutatingAdmissionPolicyList: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicyList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfMutatingAdmissionPolicy, "[]", "list"],
+  ],
+};
+
 export function decodeValidatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingList): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -243,6 +365,16 @@ export function encodeValidatingAdmissionPolicyBindingList(field: number, value:
     writeList(2, object.items, encodeValidatingAdmissionPolicyBinding),
   );
 }
+
+export const tableOfValidatingAdmissionPolicyBindingList: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicyBindingList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfValidatingAdmissionPolicyBinding, "[]", "list"],
+  ],
+};
 
 export function decodeValidatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyList): admissionregistrationV1alpha1.ValidatingAdmissionPolicyList {
   enter(expected, "mr");
@@ -261,6 +393,16 @@ export function encodeValidatingAdmissionPolicyList(field: number, value: unknow
   );
 }
 
+export const tableOfValidatingAdmissionPolicyList: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicyList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfValidatingAdmissionPolicy, "[]", "list"],
+  ],
+};
+
 export function decodeTypeChecking(expected: number): admissionregistrationV1alpha1.TypeChecking {
   const object = {} as admissionregistrationV1alpha1.TypeChecking;
   enter(expected, "r");
@@ -275,6 +417,14 @@ export function encodeTypeChecking(field: number, value: unknown): number {
     writeList(1, object.expressionWarnings, encodeExpressionWarning),
   );
 }
+
+export const tableOfTypeChecking: kubewire.FieldTable = {
+  read: decodeTypeChecking,
+  shape: "r",
+  fields: () => [
+    [10, "expressionWarnings", tableOfExpressionWarning, "optional", "list"],
+  ],
+};
 
 export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1alpha1.NamedRuleWithOperations {
   const object = {} as admissionregistrationV1alpha1.NamedRuleWithOperations;
@@ -293,6 +443,15 @@ export function encodeNamedRuleWithOperations(field: number, value: unknown): nu
   );
 }
 
+export const tableOfNamedRuleWithOperations: kubewire.FieldTable = {
+  read: decodeNamedRuleWithOperations,
+  shape: "rm",
+  fields: () => [
+    [10, "resourceNames", readString, "optional", "list"],
+    [18, "ruleWithOperations", admissionregistrationV1Wire.tableOfRuleWithOperations, "zero", "inline"],
+  ],
+};
+
 export function decodeApplyConfiguration(expected: number): admissionregistrationV1alpha1.ApplyConfiguration {
   const object = {} as admissionregistrationV1alpha1.ApplyConfiguration;
   let value;
@@ -309,6 +468,14 @@ export function encodeApplyConfiguration(field: number, value: unknown): number 
   );
 }
 
+export const tableOfApplyConfiguration: kubewire.FieldTable = {
+  read: decodeApplyConfiguration,
+  shape: "s",
+  fields: () => [
+    [10, "expression", readString, "omit"],
+  ],
+};
+
 export function decodeJSONPatch(expected: number): admissionregistrationV1alpha1.JSONPatch {
   const object = {} as admissionregistrationV1alpha1.JSONPatch;
   let value;
@@ -324,6 +491,14 @@ export function encodeJSONPatch(field: number, value: unknown): number {
     writeString(1, object.expression),
   );
 }
+
+export const tableOfJSONPatch: kubewire.FieldTable = {
+  read: decodeJSONPatch,
+  shape: "s",
+  fields: () => [
+    [10, "expression", readString, "omit"],
+  ],
+};
 
 export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec;
@@ -344,6 +519,16 @@ export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: u
     writeOptional(3, object.matchResources, encodeMatchResources),
   );
 }
+
+export const tableOfMutatingAdmissionPolicyBindingSpec: kubewire.FieldTable = {
+  read: decodeMutatingAdmissionPolicyBindingSpec,
+  shape: "smm",
+  fields: () => [
+    [10, "policyName", readString, "omit"],
+    [18, "paramRef", tableOfParamRef],
+    [26, "matchResources", tableOfMatchResources],
+  ],
+};
 
 export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec;
@@ -367,6 +552,17 @@ export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value:
   );
 }
 
+export const tableOfValidatingAdmissionPolicyBindingSpec: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicyBindingSpec,
+  shape: "smmr",
+  fields: () => [
+    [10, "policyName", readString, "omit"],
+    [18, "paramRef", tableOfParamRef],
+    [26, "matchResources", tableOfMatchResources],
+    [34, "validationActions", readString, "optional", "list"],
+  ],
+};
+
 export function decodeAuditAnnotation(expected: number): admissionregistrationV1alpha1.AuditAnnotation {
   const object = {} as admissionregistrationV1alpha1.AuditAnnotation;
   enter(expected, "ss");
@@ -384,6 +580,15 @@ export function encodeAuditAnnotation(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAuditAnnotation: kubewire.FieldTable = {
+  read: decodeAuditAnnotation,
+  shape: "ss",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "valueExpression", readString, "zero"],
+  ],
+};
+
 export function decodeMatchCondition(expected: number): admissionregistrationV1alpha1.MatchCondition {
   const object = {} as admissionregistrationV1alpha1.MatchCondition;
   enter(expected, "ss");
@@ -400,6 +605,15 @@ export function encodeMatchCondition(field: number, value: unknown): number {
     writeString(2, object.expression),
   );
 }
+
+export const tableOfMatchCondition: kubewire.FieldTable = {
+  read: decodeMatchCondition,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "expression", readString, "zero"],
+  ],
+};
 
 export function decodeParamKind(expected: number): admissionregistrationV1alpha1.ParamKind {
   const object = {} as admissionregistrationV1alpha1.ParamKind;
@@ -419,6 +633,15 @@ export function encodeParamKind(field: number, value: unknown): number {
   );
 }
 
+export const tableOfParamKind: kubewire.FieldTable = {
+  read: decodeParamKind,
+  shape: "ss",
+  fields: () => [
+    [10, "apiVersion", readString, "omit"],
+    [18, "kind", readString, "omit"],
+  ],
+};
+
 export function decodeVariable(expected: number): admissionregistrationV1alpha1.Variable {
   const object = {} as admissionregistrationV1alpha1.Variable;
   enter(expected, "ss");
@@ -435,6 +658,15 @@ export function encodeVariable(field: number, value: unknown): number {
     writeString(2, object.expression),
   );
 }
+
+export const tableOfVariable: kubewire.FieldTable = {
+  read: decodeVariable,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "expression", readString, "zero"],
+  ],
+};
 
 export function decodeParamRef(expected: number): admissionregistrationV1alpha1.ParamRef {
   const object = {} as admissionregistrationV1alpha1.ParamRef;
@@ -458,6 +690,17 @@ export function encodeParamRef(field: number, value: unknown): number {
   );
 }
 
+export const tableOfParamRef: kubewire.FieldTable = {
+  read: decodeParamRef,
+  shape: "ssms",
+  fields: () => [
+    [10, "name", readString, "omit"],
+    [18, "namespace", readString, "omit"],
+    [26, "selector", metaV1Wire.tableOfLabelSelector],
+    [34, "parameterNotFoundAction", readString],
+  ],
+};
+
 export function decodeValidation(expected: number): admissionregistrationV1alpha1.Validation {
   const object = {} as admissionregistrationV1alpha1.Validation;
   let value;
@@ -480,6 +723,17 @@ export function encodeValidation(field: number, value: unknown): number {
   );
 }
 
+export const tableOfValidation: kubewire.FieldTable = {
+  read: decodeValidation,
+  shape: "ssss",
+  fields: () => [
+    [10, "expression", readString, "zero"],
+    [18, "message", readString, "omit"],
+    [26, "reason", readString],
+    [34, "messageExpression", readString, "omit"],
+  ],
+};
+
 export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus;
   let value;
@@ -499,3 +753,13 @@ export function encodeValidatingAdmissionPolicyStatus(field: number, value: unkn
     writeList(3, object.conditions, metaV1Wire.encodeCondition),
   );
 }
+
+export const tableOfValidatingAdmissionPolicyStatus: kubewire.FieldTable = {
+  read: decodeValidatingAdmissionPolicyStatus,
+  shape: "vmr",
+  fields: () => [
+    [8, "observedGeneration", readInt64, "omit"],
+    [18, "typeChecking", tableOfTypeChecking],
+    [26, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+  ],
+};

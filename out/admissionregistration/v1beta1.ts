@@ -308,7 +308,7 @@ const factsOfMutatingAdmissionPolicyBindingList = {
 export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
 /** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicyBindingList: MutatingAdmissionPolicyBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyBindingList);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyBindingList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingAdmissionPolicyBindingList);
 
 const factsOfMutatingAdmissionPolicyList = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -321,7 +321,7 @@ const factsOfMutatingAdmissionPolicyList = {
 export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
 /** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicyList: MutatingAdmissionPolicyListKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyList, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyList);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyList, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingAdmissionPolicyList);
 
 const factsOfMutatingWebhookConfiguration = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -336,7 +336,7 @@ export interface MutatingWebhookConfigurationKind extends kubewire.ProtobufKind<
  * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 MutatingWebhookConfiguration.
  */
 export const MutatingWebhookConfiguration: MutatingWebhookConfigurationKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfiguration, admissionregistrationV1beta1Wire.decodeMutatingWebhookConfiguration, admissionregistrationV1beta1Wire.encodeMutatingWebhookConfiguration);
+  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfiguration, admissionregistrationV1beta1Wire.decodeMutatingWebhookConfiguration, admissionregistrationV1beta1Wire.encodeMutatingWebhookConfiguration, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingWebhookConfiguration);
 
 const factsOfMutatingWebhookConfigurationList = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -352,7 +352,7 @@ export interface MutatingWebhookConfigurationListKind extends kubewire.ProtobufK
  * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 MutatingWebhookConfigurationList.
  */
 export const MutatingWebhookConfigurationList: MutatingWebhookConfigurationListKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfigurationList, admissionregistrationV1beta1Wire.decodeMutatingWebhookConfigurationList, admissionregistrationV1beta1Wire.encodeMutatingWebhookConfigurationList);
+  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfigurationList, admissionregistrationV1beta1Wire.decodeMutatingWebhookConfigurationList, admissionregistrationV1beta1Wire.encodeMutatingWebhookConfigurationList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingWebhookConfigurationList);
 
 const factsOfValidatingAdmissionPolicy = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -367,7 +367,7 @@ export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<Val
  * @deprecated Since 1.31, and not served from 1.34 on.
  */
 export const ValidatingAdmissionPolicy: ValidatingAdmissionPolicyKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicy, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicy);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicy, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicy, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingAdmissionPolicy);
 
 const factsOfValidatingAdmissionPolicyBinding = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -382,7 +382,7 @@ export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufK
  * @deprecated Since 1.31, and not served from 1.34 on.
  */
 export const ValidatingAdmissionPolicyBinding: ValidatingAdmissionPolicyBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyBinding);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyBinding, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingAdmissionPolicyBinding);
 
 const factsOfValidatingAdmissionPolicyBindingList = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -398,7 +398,7 @@ export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.Proto
  * @deprecated Since 1.31, and not served from 1.34 on.
  */
 export const ValidatingAdmissionPolicyBindingList: ValidatingAdmissionPolicyBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyBindingList);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyBindingList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingAdmissionPolicyBindingList);
 
 const factsOfValidatingAdmissionPolicyList = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -414,7 +414,7 @@ export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind
  * @deprecated Since 1.31, and not served from 1.34 on.
  */
 export const ValidatingAdmissionPolicyList: ValidatingAdmissionPolicyListKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyList, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyList);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyList, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingAdmissionPolicyList);
 
 const factsOfValidatingWebhookConfiguration = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -429,7 +429,7 @@ export interface ValidatingWebhookConfigurationKind extends kubewire.ProtobufKin
  * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration.
  */
 export const ValidatingWebhookConfiguration: ValidatingWebhookConfigurationKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfiguration, admissionregistrationV1beta1Wire.decodeValidatingWebhookConfiguration, admissionregistrationV1beta1Wire.encodeValidatingWebhookConfiguration);
+  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfiguration, admissionregistrationV1beta1Wire.decodeValidatingWebhookConfiguration, admissionregistrationV1beta1Wire.encodeValidatingWebhookConfiguration, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingWebhookConfiguration);
 
 const factsOfValidatingWebhookConfigurationList = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -445,7 +445,7 @@ export interface ValidatingWebhookConfigurationListKind extends kubewire.Protobu
  * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 ValidatingWebhookConfigurationList.
  */
 export const ValidatingWebhookConfigurationList: ValidatingWebhookConfigurationListKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfigurationList, admissionregistrationV1beta1Wire.decodeValidatingWebhookConfigurationList, admissionregistrationV1beta1Wire.encodeValidatingWebhookConfigurationList);
+  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfigurationList, admissionregistrationV1beta1Wire.decodeValidatingWebhookConfigurationList, admissionregistrationV1beta1Wire.encodeValidatingWebhookConfigurationList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingWebhookConfigurationList);
 
 const factsOfMutatingAdmissionPolicy = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -465,7 +465,7 @@ const factsOfMutatingAdmissionPolicy = {
 export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
 /** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicy: MutatingAdmissionPolicyKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicy, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicy);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicy, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicy, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingAdmissionPolicy);
 
 const factsOfMutatingAdmissionPolicyBinding = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -485,4 +485,4 @@ const factsOfMutatingAdmissionPolicyBinding = {
 export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}
 /** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicyBinding: MutatingAdmissionPolicyBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyBinding);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyBinding, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingAdmissionPolicyBinding);

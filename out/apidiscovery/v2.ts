@@ -60,7 +60,7 @@ const factsOfAPIGroupDiscovery = {
 export interface APIGroupDiscoveryKind extends kubewire.ProtobufKind<APIGroupDiscovery, typeof factsOfAPIGroupDiscovery> {}
 /** @since Kubernetes 1.30 */
 export const APIGroupDiscovery: APIGroupDiscoveryKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscovery, apidiscoveryV2Wire.decodeAPIGroupDiscovery, apidiscoveryV2Wire.encodeAPIGroupDiscovery);
+  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscovery, apidiscoveryV2Wire.decodeAPIGroupDiscovery, apidiscoveryV2Wire.encodeAPIGroupDiscovery, undefined, undefined, apidiscoveryV2Wire.tableOfAPIGroupDiscovery);
 
 const factsOfAPIGroupDiscoveryList = {
   apiVersion: "apidiscovery.k8s.io/v2",
@@ -73,4 +73,4 @@ const factsOfAPIGroupDiscoveryList = {
 export interface APIGroupDiscoveryListKind extends kubewire.ProtobufKind<APIGroupDiscoveryList, typeof factsOfAPIGroupDiscoveryList> {}
 /** @since Kubernetes 1.30 */
 export const APIGroupDiscoveryList: APIGroupDiscoveryListKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscoveryList, apidiscoveryV2Wire.decodeAPIGroupDiscoveryList, apidiscoveryV2Wire.encodeAPIGroupDiscoveryList);
+  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscoveryList, apidiscoveryV2Wire.decodeAPIGroupDiscoveryList, apidiscoveryV2Wire.encodeAPIGroupDiscoveryList, undefined, undefined, apidiscoveryV2Wire.tableOfAPIGroupDiscoveryList);

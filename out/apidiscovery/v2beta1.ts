@@ -69,7 +69,7 @@ export interface APIGroupDiscoveryKind extends kubewire.ProtobufKind<APIGroupDis
  * @deprecated Since 1.32, and not served from 1.35 on.
  */
 export const APIGroupDiscovery: APIGroupDiscoveryKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscovery, apidiscoveryV2beta1Wire.decodeAPIGroupDiscovery, apidiscoveryV2beta1Wire.encodeAPIGroupDiscovery);
+  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscovery, apidiscoveryV2beta1Wire.decodeAPIGroupDiscovery, apidiscoveryV2beta1Wire.encodeAPIGroupDiscovery, undefined, undefined, apidiscoveryV2beta1Wire.tableOfAPIGroupDiscovery);
 
 const factsOfAPIGroupDiscoveryList = {
   apiVersion: "apidiscovery.k8s.io/v2beta1",
@@ -85,4 +85,4 @@ export interface APIGroupDiscoveryListKind extends kubewire.ProtobufKind<APIGrou
  * @deprecated Since 1.32, and not served from 1.35 on.
  */
 export const APIGroupDiscoveryList: APIGroupDiscoveryListKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscoveryList, apidiscoveryV2beta1Wire.decodeAPIGroupDiscoveryList, apidiscoveryV2beta1Wire.encodeAPIGroupDiscoveryList);
+  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscoveryList, apidiscoveryV2beta1Wire.decodeAPIGroupDiscoveryList, apidiscoveryV2beta1Wire.encodeAPIGroupDiscoveryList, undefined, undefined, apidiscoveryV2beta1Wire.tableOfAPIGroupDiscoveryList);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, keyBits, leave, open, rawExtensionWriter, readBoolean, readBooleanOr, readBytes, readDouble, readInt32, readInt64, readJson, readList, readMap, readOneOrList, readRawExtension, readString, readTime, tag, writeBoolean, writeBooleanOr, writeBytes, writeDouble, writeInt32, writeInt64, writeJson, writeList, writeMap, writeOneOrList, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as apiextensionsV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -21,6 +23,13 @@ export function encodeCustomResourceSubresourceStatus(field: number, value: unkn
     0,
   );
 }
+
+export const tableOfCustomResourceSubresourceStatus: kubewire.FieldTable = {
+  read: decodeCustomResourceSubresourceStatus,
+  shape: "",
+  fields: () => [
+  ],
+};
 
 export function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1.JSONSchemaPropsOrArray | null {
   return readOneOrList(expected, decodeJSONSchemaProps, decodeJSONSchemaProps);
@@ -63,6 +72,15 @@ export function encodeWebhookConversion(field: number, value: unknown): number {
   );
 }
 
+export const tableOfWebhookConversion: kubewire.FieldTable = {
+  read: decodeWebhookConversion,
+  shape: ".mr",
+  fields: () => [
+    [18, "clientConfig", tableOfWebhookClientConfig],
+    [26, "conversionReviewVersions", readString, "null", "list"],
+  ],
+};
+
 export function decodeCustomResourceValidation(expected: number): apiextensionsV1.CustomResourceValidation {
   const object = {} as apiextensionsV1.CustomResourceValidation;
   enter(expected, "m");
@@ -77,6 +95,14 @@ export function encodeCustomResourceValidation(field: number, value: unknown): n
     writeOptional(1, object.openAPIV3Schema, encodeJSONSchemaProps),
   );
 }
+
+export const tableOfCustomResourceValidation: kubewire.FieldTable = {
+  read: decodeCustomResourceValidation,
+  shape: "m",
+  fields: () => [
+    [10, "openAPIV3Schema", tableOfJSONSchemaProps],
+  ],
+};
 
 export function decodeConversionReview(expected: number, object = {} as apiextensionsV1.ConversionReview): apiextensionsV1.ConversionReview {
   enter(expected, "mm");
@@ -95,6 +121,16 @@ export function encodeConversionReview(field: number, value: unknown): number {
   );
 }
 
+export const tableOfConversionReview: kubewire.FieldTable = {
+  read: decodeConversionReview,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "request", tableOfConversionRequest],
+    [18, "response", tableOfConversionResponse],
+  ],
+};
+
 export function decodeCustomResourceSubresources(expected: number): apiextensionsV1.CustomResourceSubresources {
   const object = {} as apiextensionsV1.CustomResourceSubresources;
   enter(expected, "mm");
@@ -111,6 +147,15 @@ export function encodeCustomResourceSubresources(field: number, value: unknown):
     writeOptional(2, object.scale, encodeCustomResourceSubresourceScale),
   );
 }
+
+export const tableOfCustomResourceSubresources: kubewire.FieldTable = {
+  read: decodeCustomResourceSubresources,
+  shape: "mm",
+  fields: () => [
+    [10, "status", tableOfCustomResourceSubresourceStatus],
+    [18, "scale", tableOfCustomResourceSubresourceScale],
+  ],
+};
 
 export function decodeCustomResourceDefinition(expected: number, object = {} as apiextensionsV1.CustomResourceDefinition): apiextensionsV1.CustomResourceDefinition {
   enter(expected, "mmm");
@@ -131,6 +176,17 @@ export function encodeCustomResourceDefinition(field: number, value: unknown): n
   );
 }
 
+export const tableOfCustomResourceDefinition: kubewire.FieldTable = {
+  read: decodeCustomResourceDefinition,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfCustomResourceDefinitionSpec, "zero"],
+    [26, "status", tableOfCustomResourceDefinitionStatus, "zero"],
+  ],
+};
+
 export function decodeCustomResourceDefinitionList(expected: number, object = {} as apiextensionsV1.CustomResourceDefinitionList): apiextensionsV1.CustomResourceDefinitionList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -147,6 +203,16 @@ export function encodeCustomResourceDefinitionList(field: number, value: unknown
     writeList(2, object.items, encodeCustomResourceDefinition),
   );
 }
+
+export const tableOfCustomResourceDefinitionList: kubewire.FieldTable = {
+  read: decodeCustomResourceDefinitionList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfCustomResourceDefinition, "[]", "list"],
+  ],
+};
 
 export function decodeWebhookClientConfig(expected: number): apiextensionsV1.WebhookClientConfig {
   const object = {} as apiextensionsV1.WebhookClientConfig;
@@ -167,6 +233,16 @@ export function encodeWebhookClientConfig(field: number, value: unknown): number
     writeOptional(3, object.url, writeString),
   );
 }
+
+export const tableOfWebhookClientConfig: kubewire.FieldTable = {
+  read: decodeWebhookClientConfig,
+  shape: "mss",
+  fields: () => [
+    [10, "service", tableOfServiceReference],
+    [18, "caBundle", readBytes, (object) => { let value; if ((value = readBytes(18))) object.caBundle = value; }],
+    [26, "url", readString],
+  ],
+};
 
 export function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1.CustomResourceDefinitionStatus {
   const object = {} as apiextensionsV1.CustomResourceDefinitionStatus;
@@ -190,6 +266,17 @@ export function encodeCustomResourceDefinitionStatus(field: number, value: unkno
   );
 }
 
+export const tableOfCustomResourceDefinitionStatus: kubewire.FieldTable = {
+  read: decodeCustomResourceDefinitionStatus,
+  shape: "rmrv",
+  fields: () => [
+    [10, "conditions", tableOfCustomResourceDefinitionCondition, "null", "list"],
+    [18, "acceptedNames", tableOfCustomResourceDefinitionNames, "zero"],
+    [26, "storedVersions", readString, "null", "list"],
+    [32, "observedGeneration", readInt64, "omit"],
+  ],
+};
+
 export function decodeSelectableField(expected: number): apiextensionsV1.SelectableField {
   const object = {} as apiextensionsV1.SelectableField;
   enter(expected, "s");
@@ -204,6 +291,14 @@ export function encodeSelectableField(field: number, value: unknown): number {
     writeString(1, object.jsonPath),
   );
 }
+
+export const tableOfSelectableField: kubewire.FieldTable = {
+  read: decodeSelectableField,
+  shape: "s",
+  fields: () => [
+    [10, "jsonPath", readString, "zero"],
+  ],
+};
 
 export function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1.CustomResourceDefinitionSpec {
   const object = {} as apiextensionsV1.CustomResourceDefinitionSpec;
@@ -231,6 +326,19 @@ export function encodeCustomResourceDefinitionSpec(field: number, value: unknown
   );
 }
 
+export const tableOfCustomResourceDefinitionSpec: kubewire.FieldTable = {
+  read: decodeCustomResourceDefinitionSpec,
+  shape: "s.ms..r.mv",
+  fields: () => [
+    [10, "group", readString, "zero"],
+    [26, "names", tableOfCustomResourceDefinitionNames, "zero"],
+    [34, "scope", readString, "zero"],
+    [58, "versions", tableOfCustomResourceDefinitionVersion, "null", "list"],
+    [74, "conversion", tableOfCustomResourceConversion],
+    [80, "preserveUnknownFields", readBoolean, "omit"],
+  ],
+};
+
 export function decodeCustomResourceConversion(expected: number): apiextensionsV1.CustomResourceConversion {
   const object = {} as apiextensionsV1.CustomResourceConversion;
   enter(expected, "sm");
@@ -247,6 +355,15 @@ export function encodeCustomResourceConversion(field: number, value: unknown): n
     writeOptional(2, object.webhook, encodeWebhookConversion),
   );
 }
+
+export const tableOfCustomResourceConversion: kubewire.FieldTable = {
+  read: decodeCustomResourceConversion,
+  shape: "sm",
+  fields: () => [
+    [10, "strategy", readString, "zero"],
+    [18, "webhook", tableOfWebhookConversion],
+  ],
+};
 
 export function decodeConversionResponse(expected: number): apiextensionsV1.ConversionResponse {
   const object = {} as apiextensionsV1.ConversionResponse;
@@ -267,6 +384,16 @@ export function encodeConversionResponse(field: number, value: unknown): number 
   );
 }
 
+export const tableOfConversionResponse: kubewire.FieldTable = {
+  read: decodeConversionResponse,
+  shape: "srm",
+  fields: () => [
+    [10, "uid", readString, "zero"],
+    [18, "convertedObjects", { read: readRawExtension }, "null", "list"],
+    [26, "result", metaV1Wire.tableOfStatus, "zero"],
+  ],
+};
+
 export function decodeExternalDocumentation(expected: number): apiextensionsV1.ExternalDocumentation {
   const object = {} as apiextensionsV1.ExternalDocumentation;
   let value;
@@ -284,6 +411,15 @@ export function encodeExternalDocumentation(field: number, value: unknown): numb
     writeString(2, object.url),
   );
 }
+
+export const tableOfExternalDocumentation: kubewire.FieldTable = {
+  read: decodeExternalDocumentation,
+  shape: "ss",
+  fields: () => [
+    [10, "description", readString, "omit"],
+    [18, "url", readString, "omit"],
+  ],
+};
 
 export function decodeConversionRequest(expected: number): apiextensionsV1.ConversionRequest {
   const object = {} as apiextensionsV1.ConversionRequest;
@@ -303,6 +439,16 @@ export function encodeConversionRequest(field: number, value: unknown): number {
     writeList(3, object.objects, rawExtensionWriter(object, "objects"), true, exactDigits(object, "objects")),
   );
 }
+
+export const tableOfConversionRequest: kubewire.FieldTable = {
+  read: decodeConversionRequest,
+  shape: "ssr",
+  fields: () => [
+    [10, "uid", readString, "zero"],
+    [18, "desiredAPIVersion", readString, "zero"],
+    [26, "objects", { read: readRawExtension }, "null", "list"],
+  ],
+};
 
 export function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1.CustomResourceDefinitionNames {
   const object = {} as apiextensionsV1.CustomResourceDefinitionNames;
@@ -330,6 +476,19 @@ export function encodeCustomResourceDefinitionNames(field: number, value: unknow
   );
 }
 
+export const tableOfCustomResourceDefinitionNames: kubewire.FieldTable = {
+  read: decodeCustomResourceDefinitionNames,
+  shape: "ssrssr",
+  fields: () => [
+    [10, "plural", readString, "zero"],
+    [18, "singular", readString, "omit"],
+    [26, "shortNames", readString, "optional", "list"],
+    [34, "kind", readString, "zero"],
+    [42, "listKind", readString, "omit"],
+    [50, "categories", readString, "optional", "list"],
+  ],
+};
+
 export function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1.CustomResourceSubresourceScale {
   const object = {} as apiextensionsV1.CustomResourceSubresourceScale;
   enter(expected, "sss");
@@ -348,6 +507,16 @@ export function encodeCustomResourceSubresourceScale(field: number, value: unkno
     writeOptional(3, object.labelSelectorPath, writeString),
   );
 }
+
+export const tableOfCustomResourceSubresourceScale: kubewire.FieldTable = {
+  read: decodeCustomResourceSubresourceScale,
+  shape: "sss",
+  fields: () => [
+    [10, "specReplicasPath", readString, "zero"],
+    [18, "statusReplicasPath", readString, "zero"],
+    [26, "labelSelectorPath", readString],
+  ],
+};
 
 export function decodeJSONSchemaProps(expected: number): apiextensionsV1.JSONSchemaProps {
   const object = {} as apiextensionsV1.JSONSchemaProps;
@@ -452,6 +621,57 @@ export function encodeJSONSchemaProps(field: number, value: unknown): number {
   );
 }
 
+export const tableOfJSONSchemaProps: kubewire.FieldTable = {
+  read: decodeJSONSchemaProps,
+  shape: "ssssssssdvdvvvsvvvdrvvrmrrrmrmrrmrmsvvvvrssr",
+  fields: () => [
+    [10, "id", readString, "omit"],
+    [18, "$schema", readString, "omit"],
+    [26, "$ref", readString],
+    [34, "description", readString, "omit"],
+    [42, "type", readString, "omit"],
+    [50, "format", readString, "omit"],
+    [58, "title", readString, "omit"],
+    [66, "default", { read: readJson }, (object) => { if (tag === 66) object.default = readJson(tag, object, "default"); }],
+    [73, "maximum", readDouble],
+    [80, "exclusiveMaximum", readBoolean, "omit"],
+    [89, "minimum", readDouble],
+    [96, "exclusiveMinimum", readBoolean, "omit"],
+    [104, "maxLength", readInt64],
+    [112, "minLength", readInt64],
+    [122, "pattern", readString, "omit"],
+    [128, "maxItems", readInt64],
+    [136, "minItems", readInt64],
+    [144, "uniqueItems", readBoolean, "omit"],
+    [153, "multipleOf", readDouble],
+    [162, "enum", { read: readJson }, "optional", "list"],
+    [168, "maxProperties", readInt64],
+    [176, "minProperties", readInt64],
+    [186, "required", readString, "optional", "list"],
+    [194, "items", { read: decodeJSONSchemaPropsOrArray }, (object) => { if (tag === 194) object.items = decodeJSONSchemaPropsOrArray(tag); }],
+    [202, "allOf", tableOfJSONSchemaProps, "optional", "list"],
+    [210, "oneOf", tableOfJSONSchemaProps, "optional", "list"],
+    [218, "anyOf", tableOfJSONSchemaProps, "optional", "list"],
+    [226, "not", tableOfJSONSchemaProps],
+    [234, "properties", tableOfJSONSchemaProps, "optional", "map"],
+    [242, "additionalProperties", { read: decodeJSONSchemaPropsOrBool }, (object) => { if (tag === 242) object.additionalProperties = decodeJSONSchemaPropsOrBool(tag); }],
+    [250, "patternProperties", tableOfJSONSchemaProps, "optional", "map"],
+    [258, "dependencies", { read: decodeJSONSchemaPropsOrStringArray }, "optional", "map"],
+    [266, "additionalItems", { read: decodeJSONSchemaPropsOrBool }, (object) => { if (tag === 266) object.additionalItems = decodeJSONSchemaPropsOrBool(tag); }],
+    [274, "definitions", tableOfJSONSchemaProps, "optional", "map"],
+    [282, "externalDocs", tableOfExternalDocumentation],
+    [290, "example", { read: readJson }, (object) => { if (tag === 290) object.example = readJson(tag, object, "example"); }],
+    [296, "nullable", readBoolean, "omit"],
+    [304, "x-kubernetes-preserve-unknown-fields", readBoolean],
+    [312, "x-kubernetes-embedded-resource", readBoolean, "omit"],
+    [320, "x-kubernetes-int-or-string", readBoolean, "omit"],
+    [330, "x-kubernetes-list-map-keys", readString, "optional", "list"],
+    [338, "x-kubernetes-list-type", readString],
+    [346, "x-kubernetes-map-type", readString],
+    [354, "x-kubernetes-validations", tableOfValidationRule, "optional", "list"],
+  ],
+};
+
 export function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1.CustomResourceDefinitionCondition {
   const object = {} as apiextensionsV1.CustomResourceDefinitionCondition;
   let value;
@@ -477,6 +697,19 @@ export function encodeCustomResourceDefinitionCondition(field: number, value: un
     writeInt64(6, object.observedGeneration, exactDigits(object, "observedGeneration")),
   );
 }
+
+export const tableOfCustomResourceDefinitionCondition: kubewire.FieldTable = {
+  read: decodeCustomResourceDefinitionCondition,
+  shape: "sssssv",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+    [48, "observedGeneration", readInt64, "omit"],
+  ],
+};
 
 export function decodeValidationRule(expected: number): apiextensionsV1.ValidationRule {
   const object = {} as apiextensionsV1.ValidationRule;
@@ -504,6 +737,19 @@ export function encodeValidationRule(field: number, value: unknown): number {
   );
 }
 
+export const tableOfValidationRule: kubewire.FieldTable = {
+  read: decodeValidationRule,
+  shape: "sssssv",
+  fields: () => [
+    [10, "rule", readString, "zero"],
+    [18, "message", readString, "omit"],
+    [26, "messageExpression", readString, "omit"],
+    [34, "reason", readString],
+    [42, "fieldPath", readString, "omit"],
+    [48, "optionalOldSelf", readBoolean],
+  ],
+};
+
 export function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1.CustomResourceColumnDefinition {
   const object = {} as apiextensionsV1.CustomResourceColumnDefinition;
   let value;
@@ -530,6 +776,19 @@ export function encodeCustomResourceColumnDefinition(field: number, value: unkno
   );
 }
 
+export const tableOfCustomResourceColumnDefinition: kubewire.FieldTable = {
+  read: decodeCustomResourceColumnDefinition,
+  shape: "ssssvs",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "type", readString, "zero"],
+    [26, "format", readString, "omit"],
+    [34, "description", readString, "omit"],
+    [40, "priority", readInt32, "omit"],
+    [50, "jsonPath", readString, "zero"],
+  ],
+};
+
 export function decodeServiceReference(expected: number): apiextensionsV1.ServiceReference {
   const object = {} as apiextensionsV1.ServiceReference;
   enter(expected, "sssv");
@@ -550,6 +809,17 @@ export function encodeServiceReference(field: number, value: unknown): number {
     writeOptional(4, object.port, writeInt32),
   );
 }
+
+export const tableOfServiceReference: kubewire.FieldTable = {
+  read: decodeServiceReference,
+  shape: "sssv",
+  fields: () => [
+    [10, "namespace", readString, "zero"],
+    [18, "name", readString, "zero"],
+    [26, "path", readString],
+    [32, "port", readInt32],
+  ],
+};
 
 export function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1.CustomResourceDefinitionVersion {
   const object = {} as apiextensionsV1.CustomResourceDefinitionVersion;
@@ -582,3 +852,19 @@ export function encodeCustomResourceDefinitionVersion(field: number, value: unkn
     writeList(9, object.selectableFields, encodeSelectableField),
   );
 }
+
+export const tableOfCustomResourceDefinitionVersion: kubewire.FieldTable = {
+  read: decodeCustomResourceDefinitionVersion,
+  shape: "svvmmrvsr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [16, "served", readBoolean, "zero"],
+    [24, "storage", readBoolean, "zero"],
+    [34, "schema", tableOfCustomResourceValidation],
+    [42, "subresources", tableOfCustomResourceSubresources],
+    [50, "additionalPrinterColumns", tableOfCustomResourceColumnDefinition, "optional", "list"],
+    [56, "deprecated", readBoolean, "omit"],
+    [66, "deprecationWarning", readString],
+    [74, "selectableFields", tableOfSelectableField, "optional", "list"],
+  ],
+};

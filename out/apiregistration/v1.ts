@@ -66,7 +66,7 @@ const factsOfAPIServiceList = {
 export interface APIServiceListKind extends kubewire.ProtobufKind<APIServiceList, typeof factsOfAPIServiceList> {}
 /** @since Kubernetes 1.10 */
 export const APIServiceList: APIServiceListKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIServiceList, apiregistrationV1Wire.decodeAPIServiceList, apiregistrationV1Wire.encodeAPIServiceList);
+  /* @__PURE__ */ protobufKind(factsOfAPIServiceList, apiregistrationV1Wire.decodeAPIServiceList, apiregistrationV1Wire.encodeAPIServiceList, undefined, undefined, apiregistrationV1Wire.tableOfAPIServiceList);
 
 const factsOfAPIService = {
   apiVersion: "apiregistration.k8s.io/v1",
@@ -86,4 +86,4 @@ const factsOfAPIService = {
 export interface APIServiceKind extends kubewire.ProtobufKind<APIService, typeof factsOfAPIService> {}
 /** @since Kubernetes 1.10 */
 export const APIService: APIServiceKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIService, apiregistrationV1Wire.decodeAPIService, apiregistrationV1Wire.encodeAPIService);
+  /* @__PURE__ */ protobufKind(factsOfAPIService, apiregistrationV1Wire.decodeAPIService, apiregistrationV1Wire.encodeAPIService, undefined, undefined, apiregistrationV1Wire.tableOfAPIService);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readBytes, readInt32, readList, readString, readTime, tag, writeBoolean, writeBytes, writeInt32, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as apiregistrationV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -27,6 +29,17 @@ export function encodeAPIService(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAPIService: kubewire.FieldTable = {
+  read: decodeAPIService,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfAPIServiceSpec, "zero"],
+    [26, "status", tableOfAPIServiceStatus, "zero"],
+  ],
+};
+
 export function decodeAPIServiceList(expected: number, object = {} as apiregistrationV1beta1.APIServiceList): apiregistrationV1beta1.APIServiceList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -43,6 +56,16 @@ export function encodeAPIServiceList(field: number, value: unknown): number {
     writeList(2, object.items, encodeAPIService),
   );
 }
+
+export const tableOfAPIServiceList: kubewire.FieldTable = {
+  read: decodeAPIServiceList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfAPIService, "[]", "list"],
+  ],
+};
 
 export function decodeAPIServiceSpec(expected: number): apiregistrationV1beta1.APIServiceSpec {
   const object = {} as apiregistrationV1beta1.APIServiceSpec;
@@ -72,6 +95,20 @@ export function encodeAPIServiceSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAPIServiceSpec: kubewire.FieldTable = {
+  read: decodeAPIServiceSpec,
+  shape: "mssvs.vv",
+  fields: () => [
+    [10, "service", tableOfServiceReference],
+    [18, "group", readString, "omit"],
+    [26, "version", readString, "omit"],
+    [32, "insecureSkipTLSVerify", readBoolean, "omit"],
+    [42, "caBundle", readBytes, (object) => { let value; if ((value = readBytes(42))) object.caBundle = value; }],
+    [56, "groupPriorityMinimum", readInt32, "zero"],
+    [64, "versionPriority", readInt32, "zero"],
+  ],
+};
+
 export function decodeAPIServiceStatus(expected: number): apiregistrationV1beta1.APIServiceStatus {
   const object = {} as apiregistrationV1beta1.APIServiceStatus;
   enter(expected, "r");
@@ -86,6 +123,14 @@ export function encodeAPIServiceStatus(field: number, value: unknown): number {
     writeList(1, object.conditions, encodeAPIServiceCondition),
   );
 }
+
+export const tableOfAPIServiceStatus: kubewire.FieldTable = {
+  read: decodeAPIServiceStatus,
+  shape: "r",
+  fields: () => [
+    [10, "conditions", tableOfAPIServiceCondition, "optional", "list"],
+  ],
+};
 
 export function decodeAPIServiceCondition(expected: number): apiregistrationV1beta1.APIServiceCondition {
   const object = {} as apiregistrationV1beta1.APIServiceCondition;
@@ -111,6 +156,18 @@ export function encodeAPIServiceCondition(field: number, value: unknown): number
   );
 }
 
+export const tableOfAPIServiceCondition: kubewire.FieldTable = {
+  read: decodeAPIServiceCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodeServiceReference(expected: number): apiregistrationV1beta1.ServiceReference {
   const object = {} as apiregistrationV1beta1.ServiceReference;
   let value;
@@ -130,3 +187,13 @@ export function encodeServiceReference(field: number, value: unknown): number {
     writeOptional(3, object.port, writeInt32),
   );
 }
+
+export const tableOfServiceReference: kubewire.FieldTable = {
+  read: decodeServiceReference,
+  shape: "ssv",
+  fields: () => [
+    [10, "namespace", readString, "omit"],
+    [18, "name", readString, "omit"],
+    [24, "port", readInt32],
+  ],
+};

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt64, readList, readString, readTime, tag, writeInt64, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as apiserverinternalV1alpha1 from "./v1alpha1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -21,6 +23,13 @@ export function encodeStorageVersionSpec(field: number, value: unknown): number 
     0,
   );
 }
+
+export const tableOfStorageVersionSpec: kubewire.FieldTable = {
+  read: decodeStorageVersionSpec,
+  shape: "",
+  fields: () => [
+  ],
+};
 
 export function decodeStorageVersion(expected: number, object = {} as apiserverinternalV1alpha1.StorageVersion): apiserverinternalV1alpha1.StorageVersion {
   enter(expected, "mmm");
@@ -41,6 +50,17 @@ export function encodeStorageVersion(field: number, value: unknown): number {
   );
 }
 
+export const tableOfStorageVersion: kubewire.FieldTable = {
+  read: decodeStorageVersion,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfStorageVersionSpec, "zero"],
+    [26, "status", tableOfStorageVersionStatus, "zero"],
+  ],
+};
+
 export function decodeStorageVersionList(expected: number, object = {} as apiserverinternalV1alpha1.StorageVersionList): apiserverinternalV1alpha1.StorageVersionList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -57,6 +77,16 @@ export function encodeStorageVersionList(field: number, value: unknown): number 
     writeList(2, object.items, encodeStorageVersion),
   );
 }
+
+export const tableOfStorageVersionList: kubewire.FieldTable = {
+  read: decodeStorageVersionList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfStorageVersion, "[]", "list"],
+  ],
+};
 
 export function decodeStorageVersionStatus(expected: number): apiserverinternalV1alpha1.StorageVersionStatus {
   const object = {} as apiserverinternalV1alpha1.StorageVersionStatus;
@@ -76,6 +106,16 @@ export function encodeStorageVersionStatus(field: number, value: unknown): numbe
     writeList(3, object.conditions, encodeStorageVersionCondition),
   );
 }
+
+export const tableOfStorageVersionStatus: kubewire.FieldTable = {
+  read: decodeStorageVersionStatus,
+  shape: "rsr",
+  fields: () => [
+    [10, "storageVersions", tableOfServerStorageVersion, "optional", "list"],
+    [18, "commonEncodingVersion", readString],
+    [26, "conditions", tableOfStorageVersionCondition, "optional", "list"],
+  ],
+};
 
 export function decodeServerStorageVersion(expected: number): apiserverinternalV1alpha1.ServerStorageVersion {
   const object = {} as apiserverinternalV1alpha1.ServerStorageVersion;
@@ -98,6 +138,17 @@ export function encodeServerStorageVersion(field: number, value: unknown): numbe
     writeList(4, object.servedVersions, writeString),
   );
 }
+
+export const tableOfServerStorageVersion: kubewire.FieldTable = {
+  read: decodeServerStorageVersion,
+  shape: "ssrr",
+  fields: () => [
+    [10, "apiServerID", readString, "omit"],
+    [18, "encodingVersion", readString, "omit"],
+    [26, "decodableVersions", readString, "optional", "list"],
+    [34, "servedVersions", readString, "optional", "list"],
+  ],
+};
 
 export function decodeStorageVersionCondition(expected: number): apiserverinternalV1alpha1.StorageVersionCondition {
   const object = {} as apiserverinternalV1alpha1.StorageVersionCondition;
@@ -124,3 +175,16 @@ export function encodeStorageVersionCondition(field: number, value: unknown): nu
     writeString(6, object.message),
   );
 }
+
+export const tableOfStorageVersionCondition: kubewire.FieldTable = {
+  read: decodeStorageVersionCondition,
+  shape: "ssvsss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [24, "observedGeneration", readInt64, "omit"],
+    [34, "lastTransitionTime", readTime, "zero"],
+    [42, "reason", readString, "zero"],
+    [50, "message", readString, "omit"],
+  ],
+};

@@ -278,7 +278,7 @@ const factsOfControllerRevisionList = {
 export interface ControllerRevisionListKind extends kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> {}
 /** @since Kubernetes 1.9 */
 export const ControllerRevisionList: ControllerRevisionListKind =
-  /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, appsV1Wire.decodeControllerRevisionList, appsV1Wire.encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }));
+  /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, appsV1Wire.decodeControllerRevisionList, appsV1Wire.encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }), appsV1Wire.tableOfControllerRevisionList);
 
 const factsOfDaemonSetList = {
   apiVersion: "apps/v1",
@@ -291,7 +291,7 @@ const factsOfDaemonSetList = {
 export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> {}
 /** @since Kubernetes 1.9 */
 export const DaemonSetList: DaemonSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfDaemonSetList, appsV1Wire.decodeDaemonSetList, appsV1Wire.encodeDaemonSetList);
+  /* @__PURE__ */ protobufKind(factsOfDaemonSetList, appsV1Wire.decodeDaemonSetList, appsV1Wire.encodeDaemonSetList, undefined, undefined, appsV1Wire.tableOfDaemonSetList);
 
 const factsOfDeploymentList = {
   apiVersion: "apps/v1",
@@ -304,7 +304,7 @@ const factsOfDeploymentList = {
 export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
 /** @since Kubernetes 1.9 */
 export const DeploymentList: DeploymentListKind =
-  /* @__PURE__ */ protobufKind(factsOfDeploymentList, appsV1Wire.decodeDeploymentList, appsV1Wire.encodeDeploymentList);
+  /* @__PURE__ */ protobufKind(factsOfDeploymentList, appsV1Wire.decodeDeploymentList, appsV1Wire.encodeDeploymentList, undefined, undefined, appsV1Wire.tableOfDeploymentList);
 
 const factsOfReplicaSetList = {
   apiVersion: "apps/v1",
@@ -317,7 +317,7 @@ const factsOfReplicaSetList = {
 export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> {}
 /** @since Kubernetes 1.9 */
 export const ReplicaSetList: ReplicaSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfReplicaSetList, appsV1Wire.decodeReplicaSetList, appsV1Wire.encodeReplicaSetList);
+  /* @__PURE__ */ protobufKind(factsOfReplicaSetList, appsV1Wire.decodeReplicaSetList, appsV1Wire.encodeReplicaSetList, undefined, undefined, appsV1Wire.tableOfReplicaSetList);
 
 const factsOfStatefulSetList = {
   apiVersion: "apps/v1",
@@ -330,7 +330,7 @@ const factsOfStatefulSetList = {
 export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> {}
 /** @since Kubernetes 1.9 */
 export const StatefulSetList: StatefulSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfStatefulSetList, appsV1Wire.decodeStatefulSetList, appsV1Wire.encodeStatefulSetList);
+  /* @__PURE__ */ protobufKind(factsOfStatefulSetList, appsV1Wire.decodeStatefulSetList, appsV1Wire.encodeStatefulSetList, undefined, undefined, appsV1Wire.tableOfStatefulSetList);
 
 const factsOfControllerRevision = {
   apiVersion: "apps/v1",
@@ -350,7 +350,7 @@ const factsOfControllerRevision = {
 export interface ControllerRevisionKind extends kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> {}
 /** @since Kubernetes 1.9 */
 export const ControllerRevision: ControllerRevisionKind =
-  /* @__PURE__ */ protobufKind(factsOfControllerRevision, appsV1Wire.decodeControllerRevision, appsV1Wire.encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }));
+  /* @__PURE__ */ protobufKind(factsOfControllerRevision, appsV1Wire.decodeControllerRevision, appsV1Wire.encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }), appsV1Wire.tableOfControllerRevision);
 
 const factsOfDaemonSet = {
   apiVersion: "apps/v1",
@@ -370,7 +370,7 @@ const factsOfDaemonSet = {
 export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> {}
 /** @since Kubernetes 1.9 */
 export const DaemonSet: DaemonSetKind =
-  /* @__PURE__ */ protobufKind(factsOfDaemonSet, appsV1Wire.decodeDaemonSet, appsV1Wire.encodeDaemonSet);
+  /* @__PURE__ */ protobufKind(factsOfDaemonSet, appsV1Wire.decodeDaemonSet, appsV1Wire.encodeDaemonSet, undefined, undefined, appsV1Wire.tableOfDaemonSet);
 
 const factsOfDeployment = {
   apiVersion: "apps/v1",
@@ -390,7 +390,7 @@ const factsOfDeployment = {
 export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
 /** @since Kubernetes 1.9 */
 export const Deployment: DeploymentKind =
-  /* @__PURE__ */ protobufKind(factsOfDeployment, appsV1Wire.decodeDeployment, appsV1Wire.encodeDeployment);
+  /* @__PURE__ */ protobufKind(factsOfDeployment, appsV1Wire.decodeDeployment, appsV1Wire.encodeDeployment, undefined, undefined, appsV1Wire.tableOfDeployment);
 
 const factsOfReplicaSet = {
   apiVersion: "apps/v1",
@@ -410,7 +410,7 @@ const factsOfReplicaSet = {
 export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> {}
 /** @since Kubernetes 1.9 */
 export const ReplicaSet: ReplicaSetKind =
-  /* @__PURE__ */ protobufKind(factsOfReplicaSet, appsV1Wire.decodeReplicaSet, appsV1Wire.encodeReplicaSet);
+  /* @__PURE__ */ protobufKind(factsOfReplicaSet, appsV1Wire.decodeReplicaSet, appsV1Wire.encodeReplicaSet, undefined, undefined, appsV1Wire.tableOfReplicaSet);
 
 const factsOfStatefulSet = {
   apiVersion: "apps/v1",
@@ -430,4 +430,4 @@ const factsOfStatefulSet = {
 export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> {}
 /** @since Kubernetes 1.9 */
 export const StatefulSet: StatefulSetKind =
-  /* @__PURE__ */ protobufKind(factsOfStatefulSet, appsV1Wire.decodeStatefulSet, appsV1Wire.encodeStatefulSet);
+  /* @__PURE__ */ protobufKind(factsOfStatefulSet, appsV1Wire.decodeStatefulSet, appsV1Wire.encodeStatefulSet, undefined, undefined, appsV1Wire.tableOfStatefulSet);

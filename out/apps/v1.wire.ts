@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readInt32, readInt64, readIntOrString, readList, readRawExtension, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeIntOrString, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as appsV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -28,6 +30,17 @@ export function encodeDaemonSet(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDaemonSet: kubewire.FieldTable = {
+  read: decodeDaemonSet,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDaemonSetSpec, "zero"],
+    [26, "status", tableOfDaemonSetStatus, "zero"],
+  ],
+};
+
 export function decodeDeployment(expected: number, object = {} as appsV1.Deployment): appsV1.Deployment {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -46,6 +59,17 @@ export function encodeDeployment(field: number, value: unknown): number {
     encodeDeploymentStatus(3, object.status),
   );
 }
+
+export const tableOfDeployment: kubewire.FieldTable = {
+  read: decodeDeployment,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDeploymentSpec, "zero"],
+    [26, "status", tableOfDeploymentStatus, "zero"],
+  ],
+};
 
 export function decodeReplicaSet(expected: number, object = {} as appsV1.ReplicaSet): appsV1.ReplicaSet {
   enter(expected, "mmm");
@@ -66,6 +90,17 @@ export function encodeReplicaSet(field: number, value: unknown): number {
   );
 }
 
+export const tableOfReplicaSet: kubewire.FieldTable = {
+  read: decodeReplicaSet,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfReplicaSetSpec, "zero"],
+    [26, "status", tableOfReplicaSetStatus, "zero"],
+  ],
+};
+
 export function decodeStatefulSet(expected: number, object = {} as appsV1.StatefulSet): appsV1.StatefulSet {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -84,6 +119,17 @@ export function encodeStatefulSet(field: number, value: unknown): number {
     encodeStatefulSetStatus(3, object.status),
   );
 }
+
+export const tableOfStatefulSet: kubewire.FieldTable = {
+  read: decodeStatefulSet,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfStatefulSetSpec, "zero"],
+    [26, "status", tableOfStatefulSetStatus, "zero"],
+  ],
+};
 
 export function decodeDaemonSetSpec(expected: number): appsV1.DaemonSetSpec {
   const object = {} as appsV1.DaemonSetSpec;
@@ -109,6 +155,18 @@ export function encodeDaemonSetSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDaemonSetSpec: kubewire.FieldTable = {
+  read: decodeDaemonSetSpec,
+  shape: "mmmv.v",
+  fields: () => [
+    [10, "selector", metaV1Wire.tableOfLabelSelector, "null"],
+    [18, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [26, "updateStrategy", tableOfDaemonSetUpdateStrategy, "zero"],
+    [32, "minReadySeconds", readInt32, "omit"],
+    [48, "revisionHistoryLimit", readInt32],
+  ],
+};
+
 export function decodeControllerRevisionList(expected: number, object = {} as appsV1.ControllerRevisionList): appsV1.ControllerRevisionList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -125,6 +183,16 @@ export function encodeControllerRevisionList(field: number, value: unknown): num
     writeList(2, object.items, encodeControllerRevision),
   );
 }
+
+export const tableOfControllerRevisionList: kubewire.FieldTable = {
+  read: decodeControllerRevisionList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfControllerRevision, "[]", "list"],
+  ],
+};
 
 export function decodeDaemonSetList(expected: number, object = {} as appsV1.DaemonSetList): appsV1.DaemonSetList {
   enter(expected, "mr");
@@ -143,6 +211,16 @@ export function encodeDaemonSetList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDaemonSetList: kubewire.FieldTable = {
+  read: decodeDaemonSetList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDaemonSet, "[]", "list"],
+  ],
+};
+
 export function decodeDeploymentList(expected: number, object = {} as appsV1.DeploymentList): appsV1.DeploymentList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -159,6 +237,16 @@ export function encodeDeploymentList(field: number, value: unknown): number {
     writeList(2, object.items, encodeDeployment),
   );
 }
+
+export const tableOfDeploymentList: kubewire.FieldTable = {
+  read: decodeDeploymentList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDeployment, "[]", "list"],
+  ],
+};
 
 export function decodeReplicaSetList(expected: number, object = {} as appsV1.ReplicaSetList): appsV1.ReplicaSetList {
   enter(expected, "mr");
@@ -177,6 +265,16 @@ export function encodeReplicaSetList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfReplicaSetList: kubewire.FieldTable = {
+  read: decodeReplicaSetList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfReplicaSet, "[]", "list"],
+  ],
+};
+
 export function decodeStatefulSetList(expected: number, object = {} as appsV1.StatefulSetList): appsV1.StatefulSetList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -193,6 +291,16 @@ export function encodeStatefulSetList(field: number, value: unknown): number {
     writeList(2, object.items, encodeStatefulSet),
   );
 }
+
+export const tableOfStatefulSetList: kubewire.FieldTable = {
+  read: decodeStatefulSetList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfStatefulSet, "[]", "list"],
+  ],
+};
 
 export function decodeControllerRevision(expected: number, object = {} as appsV1.ControllerRevision): appsV1.ControllerRevision {
   enter(expected, "msv");
@@ -213,6 +321,17 @@ export function encodeControllerRevision(field: number, value: unknown): number 
   );
 }
 
+export const tableOfControllerRevision: kubewire.FieldTable = {
+  read: decodeControllerRevision,
+  shape: "msv",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "data", { read: readRawExtension }, "zero"],
+    [24, "revision", readInt64, "zero"],
+  ],
+};
+
 export function decodeDaemonSetUpdateStrategy(expected: number): appsV1.DaemonSetUpdateStrategy {
   const object = {} as appsV1.DaemonSetUpdateStrategy;
   let value;
@@ -230,6 +349,15 @@ export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): nu
     writeOptional(2, object.rollingUpdate, encodeRollingUpdateDaemonSet),
   );
 }
+
+export const tableOfDaemonSetUpdateStrategy: kubewire.FieldTable = {
+  read: decodeDaemonSetUpdateStrategy,
+  shape: "sm",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "rollingUpdate", tableOfRollingUpdateDaemonSet],
+  ],
+};
 
 export function decodeDeploymentStrategy(expected: number): appsV1.DeploymentStrategy {
   const object = {} as appsV1.DeploymentStrategy;
@@ -249,6 +377,15 @@ export function encodeDeploymentStrategy(field: number, value: unknown): number 
   );
 }
 
+export const tableOfDeploymentStrategy: kubewire.FieldTable = {
+  read: decodeDeploymentStrategy,
+  shape: "sm",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "rollingUpdate", tableOfRollingUpdateDeployment],
+  ],
+};
+
 export function decodeStatefulSetUpdateStrategy(expected: number): appsV1.StatefulSetUpdateStrategy {
   const object = {} as appsV1.StatefulSetUpdateStrategy;
   let value;
@@ -267,6 +404,15 @@ export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): 
   );
 }
 
+export const tableOfStatefulSetUpdateStrategy: kubewire.FieldTable = {
+  read: decodeStatefulSetUpdateStrategy,
+  shape: "sm",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "rollingUpdate", tableOfRollingUpdateStatefulSetStrategy],
+  ],
+};
+
 export function decodeRollingUpdateDaemonSet(expected: number): appsV1.RollingUpdateDaemonSet {
   const object = {} as appsV1.RollingUpdateDaemonSet;
   enter(expected, "ss");
@@ -283,6 +429,15 @@ export function encodeRollingUpdateDaemonSet(field: number, value: unknown): num
     writeOptional(2, object.maxSurge, writeIntOrString),
   );
 }
+
+export const tableOfRollingUpdateDaemonSet: kubewire.FieldTable = {
+  read: decodeRollingUpdateDaemonSet,
+  shape: "ss",
+  fields: () => [
+    [10, "maxUnavailable", readIntOrString],
+    [18, "maxSurge", readIntOrString],
+  ],
+};
 
 export function decodeRollingUpdateDeployment(expected: number): appsV1.RollingUpdateDeployment {
   const object = {} as appsV1.RollingUpdateDeployment;
@@ -301,6 +456,15 @@ export function encodeRollingUpdateDeployment(field: number, value: unknown): nu
   );
 }
 
+export const tableOfRollingUpdateDeployment: kubewire.FieldTable = {
+  read: decodeRollingUpdateDeployment,
+  shape: "ss",
+  fields: () => [
+    [10, "maxUnavailable", readIntOrString],
+    [18, "maxSurge", readIntOrString],
+  ],
+};
+
 export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1.StatefulSetPersistentVolumeClaimRetentionPolicy {
   const object = {} as appsV1.StatefulSetPersistentVolumeClaimRetentionPolicy;
   let value;
@@ -318,6 +482,15 @@ export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: num
     writeString(2, object.whenScaled),
   );
 }
+
+export const tableOfStatefulSetPersistentVolumeClaimRetentionPolicy: kubewire.FieldTable = {
+  read: decodeStatefulSetPersistentVolumeClaimRetentionPolicy,
+  shape: "ss",
+  fields: () => [
+    [10, "whenDeleted", readString, "omit"],
+    [18, "whenScaled", readString, "omit"],
+  ],
+};
 
 export function decodeDeploymentCondition(expected: number): appsV1.DeploymentCondition {
   const object = {} as appsV1.DeploymentCondition;
@@ -345,6 +518,19 @@ export function encodeDeploymentCondition(field: number, value: unknown): number
   );
 }
 
+export const tableOfDeploymentCondition: kubewire.FieldTable = {
+  read: decodeDeploymentCondition,
+  shape: "ss.ssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+    [50, "lastUpdateTime", readTime, "zero"],
+    [58, "lastTransitionTime", readTime, "zero"],
+  ],
+};
+
 export function decodeDaemonSetCondition(expected: number): appsV1.DaemonSetCondition {
   const object = {} as appsV1.DaemonSetCondition;
   let value;
@@ -368,6 +554,18 @@ export function encodeDaemonSetCondition(field: number, value: unknown): number 
     writeString(5, object.message),
   );
 }
+
+export const tableOfDaemonSetCondition: kubewire.FieldTable = {
+  read: decodeDaemonSetCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
 
 export function decodeReplicaSetCondition(expected: number): appsV1.ReplicaSetCondition {
   const object = {} as appsV1.ReplicaSetCondition;
@@ -393,6 +591,18 @@ export function encodeReplicaSetCondition(field: number, value: unknown): number
   );
 }
 
+export const tableOfReplicaSetCondition: kubewire.FieldTable = {
+  read: decodeReplicaSetCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodeStatefulSetCondition(expected: number): appsV1.StatefulSetCondition {
   const object = {} as appsV1.StatefulSetCondition;
   let value;
@@ -417,6 +627,18 @@ export function encodeStatefulSetCondition(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfStatefulSetCondition: kubewire.FieldTable = {
+  read: decodeStatefulSetCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodeStatefulSetOrdinals(expected: number): appsV1.StatefulSetOrdinals {
   const object = {} as appsV1.StatefulSetOrdinals;
   enter(expected, "v");
@@ -431,6 +653,14 @@ export function encodeStatefulSetOrdinals(field: number, value: unknown): number
     writeInt32(1, object.start),
   );
 }
+
+export const tableOfStatefulSetOrdinals: kubewire.FieldTable = {
+  read: decodeStatefulSetOrdinals,
+  shape: "v",
+  fields: () => [
+    [8, "start", readInt32, "zero"],
+  ],
+};
 
 export function decodeDeploymentSpec(expected: number): appsV1.DeploymentSpec {
   const object = {} as appsV1.DeploymentSpec;
@@ -461,6 +691,21 @@ export function encodeDeploymentSpec(field: number, value: unknown): number {
     writeOptional(9, object.progressDeadlineSeconds, writeInt32),
   );
 }
+
+export const tableOfDeploymentSpec: kubewire.FieldTable = {
+  read: decodeDeploymentSpec,
+  shape: "vmmmvvv.v",
+  fields: () => [
+    [8, "replicas", readInt32],
+    [18, "selector", metaV1Wire.tableOfLabelSelector, "null"],
+    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [34, "strategy", tableOfDeploymentStrategy, "zero"],
+    [40, "minReadySeconds", readInt32, "omit"],
+    [48, "revisionHistoryLimit", readInt32],
+    [56, "paused", readBoolean, "omit"],
+    [72, "progressDeadlineSeconds", readInt32],
+  ],
+};
 
 export function decodeStatefulSetSpec(expected: number): appsV1.StatefulSetSpec {
   const object = {} as appsV1.StatefulSetSpec;
@@ -498,6 +743,24 @@ export function encodeStatefulSetSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfStatefulSetSpec: kubewire.FieldTable = {
+  read: decodeStatefulSetSpec,
+  shape: "vmmrssmvvmm",
+  fields: () => [
+    [8, "replicas", readInt32],
+    [18, "selector", metaV1Wire.tableOfLabelSelector, "null"],
+    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [34, "volumeClaimTemplates", coreV1Wire.tableOfPersistentVolumeClaim, "optional", "list"],
+    [42, "serviceName", readString, "zero"],
+    [50, "podManagementPolicy", readString, "omit"],
+    [58, "updateStrategy", tableOfStatefulSetUpdateStrategy, "zero"],
+    [64, "revisionHistoryLimit", readInt32],
+    [72, "minReadySeconds", readInt32, "omit"],
+    [82, "persistentVolumeClaimRetentionPolicy", tableOfStatefulSetPersistentVolumeClaimRetentionPolicy],
+    [90, "ordinals", tableOfStatefulSetOrdinals],
+  ],
+};
+
 export function decodeReplicaSetSpec(expected: number): appsV1.ReplicaSetSpec {
   const object = {} as appsV1.ReplicaSetSpec;
   let value;
@@ -520,6 +783,17 @@ export function encodeReplicaSetSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfReplicaSetSpec: kubewire.FieldTable = {
+  read: decodeReplicaSetSpec,
+  shape: "vmmv",
+  fields: () => [
+    [8, "replicas", readInt32],
+    [18, "selector", metaV1Wire.tableOfLabelSelector, "null"],
+    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [32, "minReadySeconds", readInt32, "omit"],
+  ],
+};
+
 export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1.RollingUpdateStatefulSetStrategy;
   enter(expected, "vs");
@@ -536,6 +810,15 @@ export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unk
     writeOptional(2, object.maxUnavailable, writeIntOrString),
   );
 }
+
+export const tableOfRollingUpdateStatefulSetStrategy: kubewire.FieldTable = {
+  read: decodeRollingUpdateStatefulSetStrategy,
+  shape: "vs",
+  fields: () => [
+    [8, "partition", readInt32],
+    [18, "maxUnavailable", readIntOrString],
+  ],
+};
 
 export function decodeReplicaSetStatus(expected: number): appsV1.ReplicaSetStatus {
   const object = {} as appsV1.ReplicaSetStatus;
@@ -564,6 +847,20 @@ export function encodeReplicaSetStatus(field: number, value: unknown): number {
     writeOptional(7, object.terminatingReplicas, writeInt32),
   );
 }
+
+export const tableOfReplicaSetStatus: kubewire.FieldTable = {
+  read: decodeReplicaSetStatus,
+  shape: "vvvvvrv",
+  fields: () => [
+    [8, "replicas", readInt32, "zero"],
+    [16, "fullyLabeledReplicas", readInt32, "omit"],
+    [24, "observedGeneration", readInt64, "omit"],
+    [32, "readyReplicas", readInt32, "omit"],
+    [40, "availableReplicas", readInt32, "omit"],
+    [50, "conditions", tableOfReplicaSetCondition, "optional", "list"],
+    [56, "terminatingReplicas", readInt32],
+  ],
+};
 
 export function decodeDeploymentStatus(expected: number): appsV1.DeploymentStatus {
   const object = {} as appsV1.DeploymentStatus;
@@ -596,6 +893,22 @@ export function encodeDeploymentStatus(field: number, value: unknown): number {
     writeOptional(9, object.terminatingReplicas, writeInt32),
   );
 }
+
+export const tableOfDeploymentStatus: kubewire.FieldTable = {
+  read: decodeDeploymentStatus,
+  shape: "vvvvvrvvv",
+  fields: () => [
+    [8, "observedGeneration", readInt64, "omit"],
+    [16, "replicas", readInt32, "omit"],
+    [24, "updatedReplicas", readInt32, "omit"],
+    [32, "availableReplicas", readInt32, "omit"],
+    [40, "unavailableReplicas", readInt32, "omit"],
+    [50, "conditions", tableOfDeploymentCondition, "optional", "list"],
+    [56, "readyReplicas", readInt32, "omit"],
+    [64, "collisionCount", readInt32],
+    [72, "terminatingReplicas", readInt32],
+  ],
+};
 
 export function decodeStatefulSetStatus(expected: number): appsV1.StatefulSetStatus {
   const object = {} as appsV1.StatefulSetStatus;
@@ -631,6 +944,23 @@ export function encodeStatefulSetStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfStatefulSetStatus: kubewire.FieldTable = {
+  read: decodeStatefulSetStatus,
+  shape: "vvvvvss.vrv",
+  fields: () => [
+    [8, "observedGeneration", readInt64, "omit"],
+    [16, "replicas", readInt32, "zero"],
+    [24, "readyReplicas", readInt32, "omit"],
+    [32, "currentReplicas", readInt32, "omit"],
+    [40, "updatedReplicas", readInt32, "omit"],
+    [50, "currentRevision", readString, "omit"],
+    [58, "updateRevision", readString, "omit"],
+    [72, "collisionCount", readInt32],
+    [82, "conditions", tableOfStatefulSetCondition, "optional", "list"],
+    [88, "availableReplicas", readInt32, "zero"],
+  ],
+};
+
 export function decodeDaemonSetStatus(expected: number): appsV1.DaemonSetStatus {
   const object = {} as appsV1.DaemonSetStatus;
   let value;
@@ -664,3 +994,20 @@ export function encodeDaemonSetStatus(field: number, value: unknown): number {
     writeList(10, object.conditions, encodeDaemonSetCondition),
   );
 }
+
+export const tableOfDaemonSetStatus: kubewire.FieldTable = {
+  read: decodeDaemonSetStatus,
+  shape: "vvvvvvvvvr",
+  fields: () => [
+    [8, "currentNumberScheduled", readInt32, "zero"],
+    [16, "numberMisscheduled", readInt32, "zero"],
+    [24, "desiredNumberScheduled", readInt32, "zero"],
+    [32, "numberReady", readInt32, "zero"],
+    [40, "observedGeneration", readInt64, "omit"],
+    [48, "updatedNumberScheduled", readInt32, "omit"],
+    [56, "numberAvailable", readInt32, "omit"],
+    [64, "numberUnavailable", readInt32, "omit"],
+    [72, "collisionCount", readInt32],
+    [82, "conditions", tableOfDaemonSetCondition, "optional", "list"],
+  ],
+};

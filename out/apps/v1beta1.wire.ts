@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readInt32, readInt64, readIntOrString, readList, readMap, readRawExtension, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeIntOrString, writeList, writeMap, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as appsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -28,6 +30,17 @@ export function encodeDeployment(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeployment: kubewire.FieldTable = {
+  read: decodeDeployment,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDeploymentSpec, "zero"],
+    [26, "status", tableOfDeploymentStatus, "zero"],
+  ],
+};
+
 export function decodeScale(expected: number, object = {} as appsV1beta1.Scale): appsV1beta1.Scale {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -46,6 +59,17 @@ export function encodeScale(field: number, value: unknown): number {
     encodeScaleStatus(3, object.status),
   );
 }
+
+export const tableOfScale: kubewire.FieldTable = {
+  read: decodeScale,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfScaleSpec, "zero"],
+    [26, "status", tableOfScaleStatus, "zero"],
+  ],
+};
 
 export function decodeStatefulSet(expected: number, object = {} as appsV1beta1.StatefulSet): appsV1beta1.StatefulSet {
   enter(expected, "mmm");
@@ -66,6 +90,17 @@ export function encodeStatefulSet(field: number, value: unknown): number {
   );
 }
 
+export const tableOfStatefulSet: kubewire.FieldTable = {
+  read: decodeStatefulSet,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfStatefulSetSpec, "zero"],
+    [26, "status", tableOfStatefulSetStatus, "zero"],
+  ],
+};
+
 export function decodeControllerRevisionList(expected: number, object = {} as appsV1beta1.ControllerRevisionList): appsV1beta1.ControllerRevisionList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -82,6 +117,16 @@ export function encodeControllerRevisionList(field: number, value: unknown): num
     writeList(2, object.items, encodeControllerRevision),
   );
 }
+
+export const tableOfControllerRevisionList: kubewire.FieldTable = {
+  read: decodeControllerRevisionList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfControllerRevision, "[]", "list"],
+  ],
+};
 
 export function decodeDeploymentList(expected: number, object = {} as appsV1beta1.DeploymentList): appsV1beta1.DeploymentList {
   enter(expected, "mr");
@@ -100,6 +145,16 @@ export function encodeDeploymentList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeploymentList: kubewire.FieldTable = {
+  read: decodeDeploymentList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDeployment, "[]", "list"],
+  ],
+};
+
 export function decodeStatefulSetList(expected: number, object = {} as appsV1beta1.StatefulSetList): appsV1beta1.StatefulSetList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -116,6 +171,16 @@ export function encodeStatefulSetList(field: number, value: unknown): number {
     writeList(2, object.items, encodeStatefulSet),
   );
 }
+
+export const tableOfStatefulSetList: kubewire.FieldTable = {
+  read: decodeStatefulSetList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfStatefulSet, "[]", "list"],
+  ],
+};
 
 export function decodeControllerRevision(expected: number, object = {} as appsV1beta1.ControllerRevision): appsV1beta1.ControllerRevision {
   enter(expected, "msv");
@@ -136,6 +201,17 @@ export function encodeControllerRevision(field: number, value: unknown): number 
   );
 }
 
+export const tableOfControllerRevision: kubewire.FieldTable = {
+  read: decodeControllerRevision,
+  shape: "msv",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "data", { read: readRawExtension }, "zero"],
+    [24, "revision", readInt64, "zero"],
+  ],
+};
+
 export function decodeDeploymentStrategy(expected: number): appsV1beta1.DeploymentStrategy {
   const object = {} as appsV1beta1.DeploymentStrategy;
   let value;
@@ -154,6 +230,15 @@ export function encodeDeploymentStrategy(field: number, value: unknown): number 
   );
 }
 
+export const tableOfDeploymentStrategy: kubewire.FieldTable = {
+  read: decodeDeploymentStrategy,
+  shape: "sm",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "rollingUpdate", tableOfRollingUpdateDeployment],
+  ],
+};
+
 export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta1.StatefulSetUpdateStrategy {
   const object = {} as appsV1beta1.StatefulSetUpdateStrategy;
   let value;
@@ -171,6 +256,15 @@ export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): 
     writeOptional(2, object.rollingUpdate, encodeRollingUpdateStatefulSetStrategy),
   );
 }
+
+export const tableOfStatefulSetUpdateStrategy: kubewire.FieldTable = {
+  read: decodeStatefulSetUpdateStrategy,
+  shape: "sm",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "rollingUpdate", tableOfRollingUpdateStatefulSetStrategy],
+  ],
+};
 
 export function decodeDeploymentRollback(expected: number, object = {} as appsV1beta1.DeploymentRollback): appsV1beta1.DeploymentRollback {
   enter(expected, "srm");
@@ -191,6 +285,17 @@ export function encodeDeploymentRollback(field: number, value: unknown): number 
   );
 }
 
+export const tableOfDeploymentRollback: kubewire.FieldTable = {
+  read: decodeDeploymentRollback,
+  shape: "srm",
+  isKind: true,
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "updatedAnnotations", readString, "optional", "map"],
+    [26, "rollbackTo", tableOfRollbackConfig, "zero"],
+  ],
+};
+
 export function decodeRollingUpdateDeployment(expected: number): appsV1beta1.RollingUpdateDeployment {
   const object = {} as appsV1beta1.RollingUpdateDeployment;
   enter(expected, "ss");
@@ -207,6 +312,15 @@ export function encodeRollingUpdateDeployment(field: number, value: unknown): nu
     writeOptional(2, object.maxSurge, writeIntOrString),
   );
 }
+
+export const tableOfRollingUpdateDeployment: kubewire.FieldTable = {
+  read: decodeRollingUpdateDeployment,
+  shape: "ss",
+  fields: () => [
+    [10, "maxUnavailable", readIntOrString],
+    [18, "maxSurge", readIntOrString],
+  ],
+};
 
 export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy {
   const object = {} as appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy;
@@ -225,6 +339,15 @@ export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: num
     writeString(2, object.whenScaled),
   );
 }
+
+export const tableOfStatefulSetPersistentVolumeClaimRetentionPolicy: kubewire.FieldTable = {
+  read: decodeStatefulSetPersistentVolumeClaimRetentionPolicy,
+  shape: "ss",
+  fields: () => [
+    [10, "whenDeleted", readString, "omit"],
+    [18, "whenScaled", readString, "omit"],
+  ],
+};
 
 export function decodeDeploymentCondition(expected: number): appsV1beta1.DeploymentCondition {
   const object = {} as appsV1beta1.DeploymentCondition;
@@ -252,6 +375,19 @@ export function encodeDeploymentCondition(field: number, value: unknown): number
   );
 }
 
+export const tableOfDeploymentCondition: kubewire.FieldTable = {
+  read: decodeDeploymentCondition,
+  shape: "ss.ssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+    [50, "lastUpdateTime", readTime, "zero"],
+    [58, "lastTransitionTime", readTime, "zero"],
+  ],
+};
+
 export function decodeStatefulSetCondition(expected: number): appsV1beta1.StatefulSetCondition {
   const object = {} as appsV1beta1.StatefulSetCondition;
   let value;
@@ -276,6 +412,18 @@ export function encodeStatefulSetCondition(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfStatefulSetCondition: kubewire.FieldTable = {
+  read: decodeStatefulSetCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodeRollbackConfig(expected: number): appsV1beta1.RollbackConfig {
   const object = {} as appsV1beta1.RollbackConfig;
   let value;
@@ -291,6 +439,14 @@ export function encodeRollbackConfig(field: number, value: unknown): number {
     writeInt64(1, object.revision, exactDigits(object, "revision")),
   );
 }
+
+export const tableOfRollbackConfig: kubewire.FieldTable = {
+  read: decodeRollbackConfig,
+  shape: "v",
+  fields: () => [
+    [8, "revision", readInt64, "omit"],
+  ],
+};
 
 export function decodeScaleSpec(expected: number): appsV1beta1.ScaleSpec {
   const object = {} as appsV1beta1.ScaleSpec;
@@ -308,6 +464,14 @@ export function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfScaleSpec: kubewire.FieldTable = {
+  read: decodeScaleSpec,
+  shape: "v",
+  fields: () => [
+    [8, "replicas", readInt32, "omit"],
+  ],
+};
+
 export function decodeStatefulSetOrdinals(expected: number): appsV1beta1.StatefulSetOrdinals {
   const object = {} as appsV1beta1.StatefulSetOrdinals;
   enter(expected, "v");
@@ -322,6 +486,14 @@ export function encodeStatefulSetOrdinals(field: number, value: unknown): number
     writeInt32(1, object.start),
   );
 }
+
+export const tableOfStatefulSetOrdinals: kubewire.FieldTable = {
+  read: decodeStatefulSetOrdinals,
+  shape: "v",
+  fields: () => [
+    [8, "start", readInt32, "zero"],
+  ],
+};
 
 export function decodeDeploymentSpec(expected: number): appsV1beta1.DeploymentSpec {
   const object = {} as appsV1beta1.DeploymentSpec;
@@ -354,6 +526,22 @@ export function encodeDeploymentSpec(field: number, value: unknown): number {
     writeOptional(9, object.progressDeadlineSeconds, writeInt32),
   );
 }
+
+export const tableOfDeploymentSpec: kubewire.FieldTable = {
+  read: decodeDeploymentSpec,
+  shape: "vmmmvvvmv",
+  fields: () => [
+    [8, "replicas", readInt32],
+    [18, "selector", metaV1Wire.tableOfLabelSelector],
+    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [34, "strategy", tableOfDeploymentStrategy, "zero"],
+    [40, "minReadySeconds", readInt32, "omit"],
+    [48, "revisionHistoryLimit", readInt32],
+    [56, "paused", readBoolean, "omit"],
+    [66, "rollbackTo", tableOfRollbackConfig],
+    [72, "progressDeadlineSeconds", readInt32],
+  ],
+};
 
 export function decodeStatefulSetSpec(expected: number): appsV1beta1.StatefulSetSpec {
   const object = {} as appsV1beta1.StatefulSetSpec;
@@ -391,6 +579,24 @@ export function encodeStatefulSetSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfStatefulSetSpec: kubewire.FieldTable = {
+  read: decodeStatefulSetSpec,
+  shape: "vmmrssmvvmm",
+  fields: () => [
+    [8, "replicas", readInt32],
+    [18, "selector", metaV1Wire.tableOfLabelSelector],
+    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [34, "volumeClaimTemplates", coreV1Wire.tableOfPersistentVolumeClaim, "optional", "list"],
+    [42, "serviceName", readString, "zero"],
+    [50, "podManagementPolicy", readString, "omit"],
+    [58, "updateStrategy", tableOfStatefulSetUpdateStrategy, "zero"],
+    [64, "revisionHistoryLimit", readInt32],
+    [72, "minReadySeconds", readInt32, "omit"],
+    [82, "persistentVolumeClaimRetentionPolicy", tableOfStatefulSetPersistentVolumeClaimRetentionPolicy],
+    [90, "ordinals", tableOfStatefulSetOrdinals],
+  ],
+};
+
 export function decodeScaleStatus(expected: number): appsV1beta1.ScaleStatus {
   const object = {} as appsV1beta1.ScaleStatus;
   let value;
@@ -411,6 +617,16 @@ export function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfScaleStatus: kubewire.FieldTable = {
+  read: decodeScaleStatus,
+  shape: "vrs",
+  fields: () => [
+    [8, "replicas", readInt32, "zero"],
+    [18, "selector", readString, "optional", "map"],
+    [26, "targetSelector", readString, "omit"],
+  ],
+};
+
 export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta1.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1beta1.RollingUpdateStatefulSetStrategy;
   enter(expected, "vs");
@@ -427,6 +643,15 @@ export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unk
     writeOptional(2, object.maxUnavailable, writeIntOrString),
   );
 }
+
+export const tableOfRollingUpdateStatefulSetStrategy: kubewire.FieldTable = {
+  read: decodeRollingUpdateStatefulSetStrategy,
+  shape: "vs",
+  fields: () => [
+    [8, "partition", readInt32],
+    [18, "maxUnavailable", readIntOrString],
+  ],
+};
 
 export function decodeDeploymentStatus(expected: number): appsV1beta1.DeploymentStatus {
   const object = {} as appsV1beta1.DeploymentStatus;
@@ -459,6 +684,22 @@ export function encodeDeploymentStatus(field: number, value: unknown): number {
     writeOptional(9, object.terminatingReplicas, writeInt32),
   );
 }
+
+export const tableOfDeploymentStatus: kubewire.FieldTable = {
+  read: decodeDeploymentStatus,
+  shape: "vvvvvrvvv",
+  fields: () => [
+    [8, "observedGeneration", readInt64, "omit"],
+    [16, "replicas", readInt32, "omit"],
+    [24, "updatedReplicas", readInt32, "omit"],
+    [32, "availableReplicas", readInt32, "omit"],
+    [40, "unavailableReplicas", readInt32, "omit"],
+    [50, "conditions", tableOfDeploymentCondition, "optional", "list"],
+    [56, "readyReplicas", readInt32, "omit"],
+    [64, "collisionCount", readInt32],
+    [72, "terminatingReplicas", readInt32],
+  ],
+};
 
 export function decodeStatefulSetStatus(expected: number): appsV1beta1.StatefulSetStatus {
   const object = {} as appsV1beta1.StatefulSetStatus;
@@ -493,3 +734,20 @@ export function encodeStatefulSetStatus(field: number, value: unknown): number {
     writeInt32(11, object.availableReplicas),
   );
 }
+
+export const tableOfStatefulSetStatus: kubewire.FieldTable = {
+  read: decodeStatefulSetStatus,
+  shape: "vvvvvss.vrv",
+  fields: () => [
+    [8, "observedGeneration", readInt64],
+    [16, "replicas", readInt32, "zero"],
+    [24, "readyReplicas", readInt32, "omit"],
+    [32, "currentReplicas", readInt32, "omit"],
+    [40, "updatedReplicas", readInt32, "omit"],
+    [50, "currentRevision", readString, "omit"],
+    [58, "updateRevision", readString, "omit"],
+    [72, "collisionCount", readInt32],
+    [82, "conditions", tableOfStatefulSetCondition, "optional", "list"],
+    [88, "availableReplicas", readInt32, "zero"],
+  ],
+};

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readInt32, readInt64, readIntOrString, readList, readMap, readRawExtension, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeIntOrString, writeList, writeMap, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as appsV1beta2 from "./v1beta2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -28,6 +30,17 @@ export function encodeDaemonSet(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDaemonSet: kubewire.FieldTable = {
+  read: decodeDaemonSet,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDaemonSetSpec, "zero"],
+    [26, "status", tableOfDaemonSetStatus, "zero"],
+  ],
+};
+
 export function decodeDeployment(expected: number, object = {} as appsV1beta2.Deployment): appsV1beta2.Deployment {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -46,6 +59,17 @@ export function encodeDeployment(field: number, value: unknown): number {
     encodeDeploymentStatus(3, object.status),
   );
 }
+
+export const tableOfDeployment: kubewire.FieldTable = {
+  read: decodeDeployment,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDeploymentSpec, "zero"],
+    [26, "status", tableOfDeploymentStatus, "zero"],
+  ],
+};
 
 export function decodeReplicaSet(expected: number, object = {} as appsV1beta2.ReplicaSet): appsV1beta2.ReplicaSet {
   enter(expected, "mmm");
@@ -66,6 +90,17 @@ export function encodeReplicaSet(field: number, value: unknown): number {
   );
 }
 
+export const tableOfReplicaSet: kubewire.FieldTable = {
+  read: decodeReplicaSet,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfReplicaSetSpec, "zero"],
+    [26, "status", tableOfReplicaSetStatus, "zero"],
+  ],
+};
+
 export function decodeScale(expected: number, object = {} as appsV1beta2.Scale): appsV1beta2.Scale {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -85,6 +120,17 @@ export function encodeScale(field: number, value: unknown): number {
   );
 }
 
+export const tableOfScale: kubewire.FieldTable = {
+  read: decodeScale,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfScaleSpec, "zero"],
+    [26, "status", tableOfScaleStatus, "zero"],
+  ],
+};
+
 export function decodeStatefulSet(expected: number, object = {} as appsV1beta2.StatefulSet): appsV1beta2.StatefulSet {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -103,6 +149,17 @@ export function encodeStatefulSet(field: number, value: unknown): number {
     encodeStatefulSetStatus(3, object.status),
   );
 }
+
+export const tableOfStatefulSet: kubewire.FieldTable = {
+  read: decodeStatefulSet,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfStatefulSetSpec, "zero"],
+    [26, "status", tableOfStatefulSetStatus, "zero"],
+  ],
+};
 
 export function decodeDaemonSetSpec(expected: number): appsV1beta2.DaemonSetSpec {
   const object = {} as appsV1beta2.DaemonSetSpec;
@@ -128,6 +185,18 @@ export function encodeDaemonSetSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDaemonSetSpec: kubewire.FieldTable = {
+  read: decodeDaemonSetSpec,
+  shape: "mmmv.v",
+  fields: () => [
+    [10, "selector", metaV1Wire.tableOfLabelSelector, "null"],
+    [18, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [26, "updateStrategy", tableOfDaemonSetUpdateStrategy, "zero"],
+    [32, "minReadySeconds", readInt32, "omit"],
+    [48, "revisionHistoryLimit", readInt32],
+  ],
+};
+
 export function decodeControllerRevisionList(expected: number, object = {} as appsV1beta2.ControllerRevisionList): appsV1beta2.ControllerRevisionList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -144,6 +213,16 @@ export function encodeControllerRevisionList(field: number, value: unknown): num
     writeList(2, object.items, encodeControllerRevision),
   );
 }
+
+export const tableOfControllerRevisionList: kubewire.FieldTable = {
+  read: decodeControllerRevisionList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfControllerRevision, "[]", "list"],
+  ],
+};
 
 export function decodeDaemonSetList(expected: number, object = {} as appsV1beta2.DaemonSetList): appsV1beta2.DaemonSetList {
   enter(expected, "mr");
@@ -162,6 +241,16 @@ export function encodeDaemonSetList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDaemonSetList: kubewire.FieldTable = {
+  read: decodeDaemonSetList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDaemonSet, "[]", "list"],
+  ],
+};
+
 export function decodeDeploymentList(expected: number, object = {} as appsV1beta2.DeploymentList): appsV1beta2.DeploymentList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -178,6 +267,16 @@ export function encodeDeploymentList(field: number, value: unknown): number {
     writeList(2, object.items, encodeDeployment),
   );
 }
+
+export const tableOfDeploymentList: kubewire.FieldTable = {
+  read: decodeDeploymentList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDeployment, "[]", "list"],
+  ],
+};
 
 export function decodeReplicaSetList(expected: number, object = {} as appsV1beta2.ReplicaSetList): appsV1beta2.ReplicaSetList {
   enter(expected, "mr");
@@ -196,6 +295,16 @@ export function encodeReplicaSetList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfReplicaSetList: kubewire.FieldTable = {
+  read: decodeReplicaSetList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfReplicaSet, "[]", "list"],
+  ],
+};
+
 export function decodeStatefulSetList(expected: number, object = {} as appsV1beta2.StatefulSetList): appsV1beta2.StatefulSetList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -212,6 +321,16 @@ export function encodeStatefulSetList(field: number, value: unknown): number {
     writeList(2, object.items, encodeStatefulSet),
   );
 }
+
+export const tableOfStatefulSetList: kubewire.FieldTable = {
+  read: decodeStatefulSetList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfStatefulSet, "[]", "list"],
+  ],
+};
 
 export function decodeControllerRevision(expected: number, object = {} as appsV1beta2.ControllerRevision): appsV1beta2.ControllerRevision {
   enter(expected, "msv");
@@ -232,6 +351,17 @@ export function encodeControllerRevision(field: number, value: unknown): number 
   );
 }
 
+export const tableOfControllerRevision: kubewire.FieldTable = {
+  read: decodeControllerRevision,
+  shape: "msv",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "data", { read: readRawExtension }, "zero"],
+    [24, "revision", readInt64, "zero"],
+  ],
+};
+
 export function decodeDaemonSetUpdateStrategy(expected: number): appsV1beta2.DaemonSetUpdateStrategy {
   const object = {} as appsV1beta2.DaemonSetUpdateStrategy;
   let value;
@@ -249,6 +379,15 @@ export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): nu
     writeOptional(2, object.rollingUpdate, encodeRollingUpdateDaemonSet),
   );
 }
+
+export const tableOfDaemonSetUpdateStrategy: kubewire.FieldTable = {
+  read: decodeDaemonSetUpdateStrategy,
+  shape: "sm",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "rollingUpdate", tableOfRollingUpdateDaemonSet],
+  ],
+};
 
 export function decodeDeploymentStrategy(expected: number): appsV1beta2.DeploymentStrategy {
   const object = {} as appsV1beta2.DeploymentStrategy;
@@ -268,6 +407,15 @@ export function encodeDeploymentStrategy(field: number, value: unknown): number 
   );
 }
 
+export const tableOfDeploymentStrategy: kubewire.FieldTable = {
+  read: decodeDeploymentStrategy,
+  shape: "sm",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "rollingUpdate", tableOfRollingUpdateDeployment],
+  ],
+};
+
 export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta2.StatefulSetUpdateStrategy {
   const object = {} as appsV1beta2.StatefulSetUpdateStrategy;
   let value;
@@ -286,6 +434,15 @@ export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): 
   );
 }
 
+export const tableOfStatefulSetUpdateStrategy: kubewire.FieldTable = {
+  read: decodeStatefulSetUpdateStrategy,
+  shape: "sm",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "rollingUpdate", tableOfRollingUpdateStatefulSetStrategy],
+  ],
+};
+
 export function decodeRollingUpdateDaemonSet(expected: number): appsV1beta2.RollingUpdateDaemonSet {
   const object = {} as appsV1beta2.RollingUpdateDaemonSet;
   enter(expected, "ss");
@@ -302,6 +459,15 @@ export function encodeRollingUpdateDaemonSet(field: number, value: unknown): num
     writeOptional(2, object.maxSurge, writeIntOrString),
   );
 }
+
+export const tableOfRollingUpdateDaemonSet: kubewire.FieldTable = {
+  read: decodeRollingUpdateDaemonSet,
+  shape: "ss",
+  fields: () => [
+    [10, "maxUnavailable", readIntOrString],
+    [18, "maxSurge", readIntOrString],
+  ],
+};
 
 export function decodeRollingUpdateDeployment(expected: number): appsV1beta2.RollingUpdateDeployment {
   const object = {} as appsV1beta2.RollingUpdateDeployment;
@@ -320,6 +486,15 @@ export function encodeRollingUpdateDeployment(field: number, value: unknown): nu
   );
 }
 
+export const tableOfRollingUpdateDeployment: kubewire.FieldTable = {
+  read: decodeRollingUpdateDeployment,
+  shape: "ss",
+  fields: () => [
+    [10, "maxUnavailable", readIntOrString],
+    [18, "maxSurge", readIntOrString],
+  ],
+};
+
 export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy {
   const object = {} as appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy;
   let value;
@@ -337,6 +512,15 @@ export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: num
     writeString(2, object.whenScaled),
   );
 }
+
+export const tableOfStatefulSetPersistentVolumeClaimRetentionPolicy: kubewire.FieldTable = {
+  read: decodeStatefulSetPersistentVolumeClaimRetentionPolicy,
+  shape: "ss",
+  fields: () => [
+    [10, "whenDeleted", readString, "omit"],
+    [18, "whenScaled", readString, "omit"],
+  ],
+};
 
 export function decodeDeploymentCondition(expected: number): appsV1beta2.DeploymentCondition {
   const object = {} as appsV1beta2.DeploymentCondition;
@@ -364,6 +548,19 @@ export function encodeDeploymentCondition(field: number, value: unknown): number
   );
 }
 
+export const tableOfDeploymentCondition: kubewire.FieldTable = {
+  read: decodeDeploymentCondition,
+  shape: "ss.ssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+    [50, "lastUpdateTime", readTime, "zero"],
+    [58, "lastTransitionTime", readTime, "zero"],
+  ],
+};
+
 export function decodeDaemonSetCondition(expected: number): appsV1beta2.DaemonSetCondition {
   const object = {} as appsV1beta2.DaemonSetCondition;
   let value;
@@ -387,6 +584,18 @@ export function encodeDaemonSetCondition(field: number, value: unknown): number 
     writeString(5, object.message),
   );
 }
+
+export const tableOfDaemonSetCondition: kubewire.FieldTable = {
+  read: decodeDaemonSetCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
 
 export function decodeReplicaSetCondition(expected: number): appsV1beta2.ReplicaSetCondition {
   const object = {} as appsV1beta2.ReplicaSetCondition;
@@ -412,6 +621,18 @@ export function encodeReplicaSetCondition(field: number, value: unknown): number
   );
 }
 
+export const tableOfReplicaSetCondition: kubewire.FieldTable = {
+  read: decodeReplicaSetCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodeStatefulSetCondition(expected: number): appsV1beta2.StatefulSetCondition {
   const object = {} as appsV1beta2.StatefulSetCondition;
   let value;
@@ -436,6 +657,18 @@ export function encodeStatefulSetCondition(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfStatefulSetCondition: kubewire.FieldTable = {
+  read: decodeStatefulSetCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodeScaleSpec(expected: number): appsV1beta2.ScaleSpec {
   const object = {} as appsV1beta2.ScaleSpec;
   let value;
@@ -452,6 +685,14 @@ export function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfScaleSpec: kubewire.FieldTable = {
+  read: decodeScaleSpec,
+  shape: "v",
+  fields: () => [
+    [8, "replicas", readInt32, "omit"],
+  ],
+};
+
 export function decodeStatefulSetOrdinals(expected: number): appsV1beta2.StatefulSetOrdinals {
   const object = {} as appsV1beta2.StatefulSetOrdinals;
   enter(expected, "v");
@@ -466,6 +707,14 @@ export function encodeStatefulSetOrdinals(field: number, value: unknown): number
     writeInt32(1, object.start),
   );
 }
+
+export const tableOfStatefulSetOrdinals: kubewire.FieldTable = {
+  read: decodeStatefulSetOrdinals,
+  shape: "v",
+  fields: () => [
+    [8, "start", readInt32, "zero"],
+  ],
+};
 
 export function decodeDeploymentSpec(expected: number): appsV1beta2.DeploymentSpec {
   const object = {} as appsV1beta2.DeploymentSpec;
@@ -496,6 +745,21 @@ export function encodeDeploymentSpec(field: number, value: unknown): number {
     writeOptional(9, object.progressDeadlineSeconds, writeInt32),
   );
 }
+
+export const tableOfDeploymentSpec: kubewire.FieldTable = {
+  read: decodeDeploymentSpec,
+  shape: "vmmmvvv.v",
+  fields: () => [
+    [8, "replicas", readInt32],
+    [18, "selector", metaV1Wire.tableOfLabelSelector, "null"],
+    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [34, "strategy", tableOfDeploymentStrategy, "zero"],
+    [40, "minReadySeconds", readInt32, "omit"],
+    [48, "revisionHistoryLimit", readInt32],
+    [56, "paused", readBoolean, "omit"],
+    [72, "progressDeadlineSeconds", readInt32],
+  ],
+};
 
 export function decodeStatefulSetSpec(expected: number): appsV1beta2.StatefulSetSpec {
   const object = {} as appsV1beta2.StatefulSetSpec;
@@ -533,6 +797,24 @@ export function encodeStatefulSetSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfStatefulSetSpec: kubewire.FieldTable = {
+  read: decodeStatefulSetSpec,
+  shape: "vmmrssmvvmm",
+  fields: () => [
+    [8, "replicas", readInt32],
+    [18, "selector", metaV1Wire.tableOfLabelSelector, "null"],
+    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [34, "volumeClaimTemplates", coreV1Wire.tableOfPersistentVolumeClaim, "optional", "list"],
+    [42, "serviceName", readString, "zero"],
+    [50, "podManagementPolicy", readString, "omit"],
+    [58, "updateStrategy", tableOfStatefulSetUpdateStrategy, "zero"],
+    [64, "revisionHistoryLimit", readInt32],
+    [72, "minReadySeconds", readInt32, "omit"],
+    [82, "persistentVolumeClaimRetentionPolicy", tableOfStatefulSetPersistentVolumeClaimRetentionPolicy],
+    [90, "ordinals", tableOfStatefulSetOrdinals],
+  ],
+};
+
 export function decodeReplicaSetSpec(expected: number): appsV1beta2.ReplicaSetSpec {
   const object = {} as appsV1beta2.ReplicaSetSpec;
   let value;
@@ -555,6 +837,17 @@ export function encodeReplicaSetSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfReplicaSetSpec: kubewire.FieldTable = {
+  read: decodeReplicaSetSpec,
+  shape: "vmmv",
+  fields: () => [
+    [8, "replicas", readInt32],
+    [18, "selector", metaV1Wire.tableOfLabelSelector, "null"],
+    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [32, "minReadySeconds", readInt32, "omit"],
+  ],
+};
+
 export function decodeScaleStatus(expected: number): appsV1beta2.ScaleStatus {
   const object = {} as appsV1beta2.ScaleStatus;
   let value;
@@ -575,6 +868,16 @@ export function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfScaleStatus: kubewire.FieldTable = {
+  read: decodeScaleStatus,
+  shape: "vrs",
+  fields: () => [
+    [8, "replicas", readInt32, "zero"],
+    [18, "selector", readString, "optional", "map"],
+    [26, "targetSelector", readString, "omit"],
+  ],
+};
+
 export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta2.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1beta2.RollingUpdateStatefulSetStrategy;
   enter(expected, "vs");
@@ -591,6 +894,15 @@ export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unk
     writeOptional(2, object.maxUnavailable, writeIntOrString),
   );
 }
+
+export const tableOfRollingUpdateStatefulSetStrategy: kubewire.FieldTable = {
+  read: decodeRollingUpdateStatefulSetStrategy,
+  shape: "vs",
+  fields: () => [
+    [8, "partition", readInt32],
+    [18, "maxUnavailable", readIntOrString],
+  ],
+};
 
 export function decodeReplicaSetStatus(expected: number): appsV1beta2.ReplicaSetStatus {
   const object = {} as appsV1beta2.ReplicaSetStatus;
@@ -619,6 +931,20 @@ export function encodeReplicaSetStatus(field: number, value: unknown): number {
     writeOptional(7, object.terminatingReplicas, writeInt32),
   );
 }
+
+export const tableOfReplicaSetStatus: kubewire.FieldTable = {
+  read: decodeReplicaSetStatus,
+  shape: "vvvvvrv",
+  fields: () => [
+    [8, "replicas", readInt32, "zero"],
+    [16, "fullyLabeledReplicas", readInt32, "omit"],
+    [24, "observedGeneration", readInt64, "omit"],
+    [32, "readyReplicas", readInt32, "omit"],
+    [40, "availableReplicas", readInt32, "omit"],
+    [50, "conditions", tableOfReplicaSetCondition, "optional", "list"],
+    [56, "terminatingReplicas", readInt32],
+  ],
+};
 
 export function decodeDeploymentStatus(expected: number): appsV1beta2.DeploymentStatus {
   const object = {} as appsV1beta2.DeploymentStatus;
@@ -651,6 +977,22 @@ export function encodeDeploymentStatus(field: number, value: unknown): number {
     writeOptional(9, object.terminatingReplicas, writeInt32),
   );
 }
+
+export const tableOfDeploymentStatus: kubewire.FieldTable = {
+  read: decodeDeploymentStatus,
+  shape: "vvvvvrvvv",
+  fields: () => [
+    [8, "observedGeneration", readInt64, "omit"],
+    [16, "replicas", readInt32, "omit"],
+    [24, "updatedReplicas", readInt32, "omit"],
+    [32, "availableReplicas", readInt32, "omit"],
+    [40, "unavailableReplicas", readInt32, "omit"],
+    [50, "conditions", tableOfDeploymentCondition, "optional", "list"],
+    [56, "readyReplicas", readInt32, "omit"],
+    [64, "collisionCount", readInt32],
+    [72, "terminatingReplicas", readInt32],
+  ],
+};
 
 export function decodeStatefulSetStatus(expected: number): appsV1beta2.StatefulSetStatus {
   const object = {} as appsV1beta2.StatefulSetStatus;
@@ -686,6 +1028,23 @@ export function encodeStatefulSetStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfStatefulSetStatus: kubewire.FieldTable = {
+  read: decodeStatefulSetStatus,
+  shape: "vvvvvss.vrv",
+  fields: () => [
+    [8, "observedGeneration", readInt64, "omit"],
+    [16, "replicas", readInt32, "zero"],
+    [24, "readyReplicas", readInt32, "omit"],
+    [32, "currentReplicas", readInt32, "omit"],
+    [40, "updatedReplicas", readInt32, "omit"],
+    [50, "currentRevision", readString, "omit"],
+    [58, "updateRevision", readString, "omit"],
+    [72, "collisionCount", readInt32],
+    [82, "conditions", tableOfStatefulSetCondition, "optional", "list"],
+    [88, "availableReplicas", readInt32, "zero"],
+  ],
+};
+
 export function decodeDaemonSetStatus(expected: number): appsV1beta2.DaemonSetStatus {
   const object = {} as appsV1beta2.DaemonSetStatus;
   let value;
@@ -719,3 +1078,20 @@ export function encodeDaemonSetStatus(field: number, value: unknown): number {
     writeList(10, object.conditions, encodeDaemonSetCondition),
   );
 }
+
+export const tableOfDaemonSetStatus: kubewire.FieldTable = {
+  read: decodeDaemonSetStatus,
+  shape: "vvvvvvvvvr",
+  fields: () => [
+    [8, "currentNumberScheduled", readInt32, "zero"],
+    [16, "numberMisscheduled", readInt32, "zero"],
+    [24, "desiredNumberScheduled", readInt32, "zero"],
+    [32, "numberReady", readInt32, "zero"],
+    [40, "observedGeneration", readInt64, "omit"],
+    [48, "updatedNumberScheduled", readInt32, "omit"],
+    [56, "numberAvailable", readInt32, "omit"],
+    [64, "numberUnavailable", readInt32, "omit"],
+    [72, "collisionCount", readInt32],
+    [82, "conditions", tableOfDaemonSetCondition, "optional", "list"],
+  ],
+};

@@ -91,7 +91,7 @@ const factsOfSelfSubjectReview = {
 export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> {}
 /** @since Kubernetes 1.28 */
 export const SelfSubjectReview: SelfSubjectReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1Wire.decodeSelfSubjectReview, authenticationV1Wire.encodeSelfSubjectReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1Wire.decodeSelfSubjectReview, authenticationV1Wire.encodeSelfSubjectReview, undefined, undefined, authenticationV1Wire.tableOfSelfSubjectReview);
 
 const factsOfTokenRequest = {
   apiVersion: "authentication.k8s.io/v1",
@@ -103,7 +103,7 @@ const factsOfTokenRequest = {
 export interface TokenRequestKind extends kubewire.ProtobufKind<TokenRequest, typeof factsOfTokenRequest> {}
 /** @since Kubernetes 1.10 */
 export const TokenRequest: TokenRequestKind =
-  /* @__PURE__ */ protobufKind(factsOfTokenRequest, authenticationV1Wire.decodeTokenRequest, authenticationV1Wire.encodeTokenRequest);
+  /* @__PURE__ */ protobufKind(factsOfTokenRequest, authenticationV1Wire.decodeTokenRequest, authenticationV1Wire.encodeTokenRequest, undefined, undefined, authenticationV1Wire.tableOfTokenRequest);
 
 const factsOfTokenReview = {
   apiVersion: "authentication.k8s.io/v1",
@@ -121,4 +121,4 @@ const factsOfTokenReview = {
 export interface TokenReviewKind extends kubewire.ProtobufKind<TokenReview, typeof factsOfTokenReview> {}
 /** @since Kubernetes 1.6 */
 export const TokenReview: TokenReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfTokenReview, authenticationV1Wire.decodeTokenReview, authenticationV1Wire.encodeTokenReview);
+  /* @__PURE__ */ protobufKind(factsOfTokenReview, authenticationV1Wire.decodeTokenReview, authenticationV1Wire.encodeTokenReview, undefined, undefined, authenticationV1Wire.tableOfTokenReview);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt64, readList, readMap, readString, readStringList, readTime, tag, writeBoolean, writeInt64, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as authenticationV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -23,6 +25,14 @@ export function encodeSelfSubjectReviewStatus(field: number, value: unknown): nu
   );
 }
 
+export const tableOfSelfSubjectReviewStatus: kubewire.FieldTable = {
+  read: decodeSelfSubjectReviewStatus,
+  shape: "m",
+  fields: () => [
+    [10, "userInfo", tableOfUserInfo, "zero"],
+  ],
+};
+
 export function decodeSelfSubjectReview(expected: number, object = {} as authenticationV1.SelfSubjectReview): authenticationV1.SelfSubjectReview {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -39,6 +49,16 @@ export function encodeSelfSubjectReview(field: number, value: unknown): number {
     encodeSelfSubjectReviewStatus(2, object.status),
   );
 }
+
+export const tableOfSelfSubjectReview: kubewire.FieldTable = {
+  read: decodeSelfSubjectReview,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "status", tableOfSelfSubjectReviewStatus, "zero"],
+  ],
+};
 
 export function decodeTokenRequest(expected: number, object = {} as authenticationV1.TokenRequest): authenticationV1.TokenRequest {
   enter(expected, "mmm");
@@ -59,6 +79,17 @@ export function encodeTokenRequest(field: number, value: unknown): number {
   );
 }
 
+export const tableOfTokenRequest: kubewire.FieldTable = {
+  read: decodeTokenRequest,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfTokenRequestSpec, "zero"],
+    [26, "status", tableOfTokenRequestStatus, "zero"],
+  ],
+};
+
 export function decodeTokenReview(expected: number, object = {} as authenticationV1.TokenReview): authenticationV1.TokenReview {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -77,6 +108,17 @@ export function encodeTokenReview(field: number, value: unknown): number {
     encodeTokenReviewStatus(3, object.status),
   );
 }
+
+export const tableOfTokenReview: kubewire.FieldTable = {
+  read: decodeTokenReview,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfTokenReviewSpec, "zero"],
+    [26, "status", tableOfTokenReviewStatus, "zero"],
+  ],
+};
 
 export function decodeTokenRequestSpec(expected: number): authenticationV1.TokenRequestSpec {
   const object = {} as authenticationV1.TokenRequestSpec;
@@ -97,6 +139,16 @@ export function encodeTokenRequestSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfTokenRequestSpec: kubewire.FieldTable = {
+  read: decodeTokenRequestSpec,
+  shape: "r.mv",
+  fields: () => [
+    [10, "audiences", readString, "null", "list"],
+    [26, "boundObjectRef", tableOfBoundObjectReference, "null"],
+    [32, "expirationSeconds", readInt64, "null"],
+  ],
+};
+
 export function decodeTokenReviewSpec(expected: number): authenticationV1.TokenReviewSpec {
   const object = {} as authenticationV1.TokenReviewSpec;
   let value;
@@ -115,6 +167,15 @@ export function encodeTokenReviewSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfTokenReviewSpec: kubewire.FieldTable = {
+  read: decodeTokenReviewSpec,
+  shape: "sr",
+  fields: () => [
+    [10, "token", readString, "omit"],
+    [18, "audiences", readString, "optional", "list"],
+  ],
+};
+
 export function decodeTokenRequestStatus(expected: number): authenticationV1.TokenRequestStatus {
   const object = {} as authenticationV1.TokenRequestStatus;
   enter(expected, "ss");
@@ -131,6 +192,15 @@ export function encodeTokenRequestStatus(field: number, value: unknown): number 
     writeTime(2, object.expirationTimestamp),
   );
 }
+
+export const tableOfTokenRequestStatus: kubewire.FieldTable = {
+  read: decodeTokenRequestStatus,
+  shape: "ss",
+  fields: () => [
+    [10, "token", readString, "zero"],
+    [18, "expirationTimestamp", readTime, "zero"],
+  ],
+};
 
 export function decodeUserInfo(expected: number): authenticationV1.UserInfo {
   const object = {} as authenticationV1.UserInfo;
@@ -154,6 +224,17 @@ export function encodeUserInfo(field: number, value: unknown): number {
   );
 }
 
+export const tableOfUserInfo: kubewire.FieldTable = {
+  read: decodeUserInfo,
+  shape: "ssrr",
+  fields: () => [
+    [10, "username", readString, "omit"],
+    [18, "uid", readString, "omit"],
+    [26, "groups", readString, "optional", "list"],
+    [34, "extra", readStringList, "optional", "map"],
+  ],
+};
+
 export function decodeBoundObjectReference(expected: number): authenticationV1.BoundObjectReference {
   const object = {} as authenticationV1.BoundObjectReference;
   let value;
@@ -176,6 +257,17 @@ export function encodeBoundObjectReference(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfBoundObjectReference: kubewire.FieldTable = {
+  read: decodeBoundObjectReference,
+  shape: "ssss",
+  fields: () => [
+    [10, "kind", readString, "omit"],
+    [18, "apiVersion", readString, "omit"],
+    [26, "name", readString, "omit"],
+    [34, "uid", readString, "omit"],
+  ],
+};
+
 export function decodeTokenReviewStatus(expected: number): authenticationV1.TokenReviewStatus {
   const object = {} as authenticationV1.TokenReviewStatus;
   let value;
@@ -197,3 +289,14 @@ export function encodeTokenReviewStatus(field: number, value: unknown): number {
     writeList(4, object.audiences, writeString),
   );
 }
+
+export const tableOfTokenReviewStatus: kubewire.FieldTable = {
+  read: decodeTokenReviewStatus,
+  shape: "vmsr",
+  fields: () => [
+    [8, "authenticated", readBoolean, "omit"],
+    [18, "user", tableOfUserInfo, "zero"],
+    [26, "error", readString, "omit"],
+    [34, "audiences", readString, "optional", "list"],
+  ],
+};

@@ -35,4 +35,4 @@ export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubject
  * @deprecated Since 1.29, and not served from 1.32 on.
  */
 export const SelfSubjectReview: SelfSubjectReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1alpha1Wire.decodeSelfSubjectReview, authenticationV1alpha1Wire.encodeSelfSubjectReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1alpha1Wire.decodeSelfSubjectReview, authenticationV1alpha1Wire.encodeSelfSubjectReview, undefined, undefined, authenticationV1alpha1Wire.tableOfSelfSubjectReview);

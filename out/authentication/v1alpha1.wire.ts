@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as authenticationV1alpha1 from "./v1alpha1.js";
 import * as authenticationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
@@ -24,6 +26,14 @@ export function encodeSelfSubjectReviewStatus(field: number, value: unknown): nu
   );
 }
 
+export const tableOfSelfSubjectReviewStatus: kubewire.FieldTable = {
+  read: decodeSelfSubjectReviewStatus,
+  shape: "m",
+  fields: () => [
+    [10, "userInfo", authenticationV1Wire.tableOfUserInfo, "zero"],
+  ],
+};
+
 export function decodeSelfSubjectReview(expected: number, object = {} as authenticationV1alpha1.SelfSubjectReview): authenticationV1alpha1.SelfSubjectReview {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -40,3 +50,13 @@ export function encodeSelfSubjectReview(field: number, value: unknown): number {
     encodeSelfSubjectReviewStatus(2, object.status),
   );
 }
+
+export const tableOfSelfSubjectReview: kubewire.FieldTable = {
+  read: decodeSelfSubjectReview,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "status", tableOfSelfSubjectReviewStatus, "zero"],
+  ],
+};

@@ -68,7 +68,7 @@ export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubject
  * @deprecated Since 1.30, and not served from 1.33 on.
  */
 export const SelfSubjectReview: SelfSubjectReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1beta1Wire.decodeSelfSubjectReview, authenticationV1beta1Wire.encodeSelfSubjectReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1beta1Wire.decodeSelfSubjectReview, authenticationV1beta1Wire.encodeSelfSubjectReview, undefined, undefined, authenticationV1beta1Wire.tableOfSelfSubjectReview);
 
 const factsOfTokenReview = {
   apiVersion: "authentication.k8s.io/v1beta1",
@@ -83,4 +83,4 @@ export interface TokenReviewKind extends kubewire.ProtobufKind<TokenReview, type
  * @deprecated Since 1.19, and not served from 1.22 on. Use authentication.k8s.io/v1 TokenReview.
  */
 export const TokenReview: TokenReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfTokenReview, authenticationV1beta1Wire.decodeTokenReview, authenticationV1beta1Wire.encodeTokenReview);
+  /* @__PURE__ */ protobufKind(factsOfTokenReview, authenticationV1beta1Wire.decodeTokenReview, authenticationV1beta1Wire.encodeTokenReview, undefined, undefined, authenticationV1beta1Wire.tableOfTokenReview);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readList, readMap, readString, readStringList, tag, writeBoolean, writeList, writeMap, writeString, writeStringList } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as authenticationV1beta1 from "./v1beta1.js";
 import * as authenticationV1Wire from "./v1.wire.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
@@ -24,6 +26,14 @@ export function encodeSelfSubjectReviewStatus(field: number, value: unknown): nu
   );
 }
 
+export const tableOfSelfSubjectReviewStatus: kubewire.FieldTable = {
+  read: decodeSelfSubjectReviewStatus,
+  shape: "m",
+  fields: () => [
+    [10, "userInfo", authenticationV1Wire.tableOfUserInfo, "zero"],
+  ],
+};
+
 export function decodeSelfSubjectReview(expected: number, object = {} as authenticationV1beta1.SelfSubjectReview): authenticationV1beta1.SelfSubjectReview {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -40,6 +50,16 @@ export function encodeSelfSubjectReview(field: number, value: unknown): number {
     encodeSelfSubjectReviewStatus(2, object.status),
   );
 }
+
+export const tableOfSelfSubjectReview: kubewire.FieldTable = {
+  read: decodeSelfSubjectReview,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "status", tableOfSelfSubjectReviewStatus, "zero"],
+  ],
+};
 
 export function decodeTokenReview(expected: number, object = {} as authenticationV1beta1.TokenReview): authenticationV1beta1.TokenReview {
   enter(expected, "mmm");
@@ -60,6 +80,17 @@ export function encodeTokenReview(field: number, value: unknown): number {
   );
 }
 
+export const tableOfTokenReview: kubewire.FieldTable = {
+  read: decodeTokenReview,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfTokenReviewSpec, "zero"],
+    [26, "status", tableOfTokenReviewStatus, "zero"],
+  ],
+};
+
 export function decodeTokenReviewSpec(expected: number): authenticationV1beta1.TokenReviewSpec {
   const object = {} as authenticationV1beta1.TokenReviewSpec;
   let value;
@@ -77,6 +108,15 @@ export function encodeTokenReviewSpec(field: number, value: unknown): number {
     writeList(2, object.audiences, writeString),
   );
 }
+
+export const tableOfTokenReviewSpec: kubewire.FieldTable = {
+  read: decodeTokenReviewSpec,
+  shape: "sr",
+  fields: () => [
+    [10, "token", readString, "omit"],
+    [18, "audiences", readString, "optional", "list"],
+  ],
+};
 
 export function decodeUserInfo(expected: number): authenticationV1beta1.UserInfo {
   const object = {} as authenticationV1beta1.UserInfo;
@@ -100,6 +140,17 @@ export function encodeUserInfo(field: number, value: unknown): number {
   );
 }
 
+export const tableOfUserInfo: kubewire.FieldTable = {
+  read: decodeUserInfo,
+  shape: "ssrr",
+  fields: () => [
+    [10, "username", readString, "omit"],
+    [18, "uid", readString, "omit"],
+    [26, "groups", readString, "optional", "list"],
+    [34, "extra", readStringList, "optional", "map"],
+  ],
+};
+
 export function decodeTokenReviewStatus(expected: number): authenticationV1beta1.TokenReviewStatus {
   const object = {} as authenticationV1beta1.TokenReviewStatus;
   let value;
@@ -121,3 +172,14 @@ export function encodeTokenReviewStatus(field: number, value: unknown): number {
     writeList(4, object.audiences, writeString),
   );
 }
+
+export const tableOfTokenReviewStatus: kubewire.FieldTable = {
+  read: decodeTokenReviewStatus,
+  shape: "vmsr",
+  fields: () => [
+    [8, "authenticated", readBoolean, "omit"],
+    [18, "user", tableOfUserInfo, "zero"],
+    [26, "error", readString, "omit"],
+    [34, "audiences", readString, "optional", "list"],
+  ],
+};

@@ -131,7 +131,7 @@ const factsOfLocalSubjectAccessReview = {
 export interface LocalSubjectAccessReviewKind extends kubewire.ProtobufKind<LocalSubjectAccessReview, typeof factsOfLocalSubjectAccessReview> {}
 /** @since Kubernetes 1.19 */
 export const LocalSubjectAccessReview: LocalSubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfLocalSubjectAccessReview, authorizationV1Wire.decodeLocalSubjectAccessReview, authorizationV1Wire.encodeLocalSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfLocalSubjectAccessReview, authorizationV1Wire.decodeLocalSubjectAccessReview, authorizationV1Wire.encodeLocalSubjectAccessReview, undefined, undefined, authorizationV1Wire.tableOfLocalSubjectAccessReview);
 
 const factsOfSelfSubjectAccessReview = {
   apiVersion: "authorization.k8s.io/v1",
@@ -149,7 +149,7 @@ const factsOfSelfSubjectAccessReview = {
 export interface SelfSubjectAccessReviewKind extends kubewire.ProtobufKind<SelfSubjectAccessReview, typeof factsOfSelfSubjectAccessReview> {}
 /** @since Kubernetes 1.19 */
 export const SelfSubjectAccessReview: SelfSubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectAccessReview, authorizationV1Wire.decodeSelfSubjectAccessReview, authorizationV1Wire.encodeSelfSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectAccessReview, authorizationV1Wire.decodeSelfSubjectAccessReview, authorizationV1Wire.encodeSelfSubjectAccessReview, undefined, undefined, authorizationV1Wire.tableOfSelfSubjectAccessReview);
 
 const factsOfSelfSubjectRulesReview = {
   apiVersion: "authorization.k8s.io/v1",
@@ -167,7 +167,7 @@ const factsOfSelfSubjectRulesReview = {
 export interface SelfSubjectRulesReviewKind extends kubewire.ProtobufKind<SelfSubjectRulesReview, typeof factsOfSelfSubjectRulesReview> {}
 /** @since Kubernetes 1.19 */
 export const SelfSubjectRulesReview: SelfSubjectRulesReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectRulesReview, authorizationV1Wire.decodeSelfSubjectRulesReview, authorizationV1Wire.encodeSelfSubjectRulesReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectRulesReview, authorizationV1Wire.decodeSelfSubjectRulesReview, authorizationV1Wire.encodeSelfSubjectRulesReview, undefined, undefined, authorizationV1Wire.tableOfSelfSubjectRulesReview);
 
 const factsOfSubjectAccessReview = {
   apiVersion: "authorization.k8s.io/v1",
@@ -185,4 +185,4 @@ const factsOfSubjectAccessReview = {
 export interface SubjectAccessReviewKind extends kubewire.ProtobufKind<SubjectAccessReview, typeof factsOfSubjectAccessReview> {}
 /** @since Kubernetes 1.6 */
 export const SubjectAccessReview: SubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSubjectAccessReview, authorizationV1Wire.decodeSubjectAccessReview, authorizationV1Wire.encodeSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfSubjectAccessReview, authorizationV1Wire.decodeSubjectAccessReview, authorizationV1Wire.encodeSubjectAccessReview, undefined, undefined, authorizationV1Wire.tableOfSubjectAccessReview);

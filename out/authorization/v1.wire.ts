@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readList, readMap, readString, readStringList, tag, writeBoolean, writeList, writeMap, writeOptional, writeString, writeStringList } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as authorizationV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -25,6 +27,15 @@ export function encodeSelfSubjectAccessReviewSpec(field: number, value: unknown)
   );
 }
 
+export const tableOfSelfSubjectAccessReviewSpec: kubewire.FieldTable = {
+  read: decodeSelfSubjectAccessReviewSpec,
+  shape: "mm",
+  fields: () => [
+    [10, "resourceAttributes", tableOfResourceAttributes],
+    [18, "nonResourceAttributes", tableOfNonResourceAttributes],
+  ],
+};
+
 export function decodeLocalSubjectAccessReview(expected: number, object = {} as authorizationV1.LocalSubjectAccessReview): authorizationV1.LocalSubjectAccessReview {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -43,6 +54,17 @@ export function encodeLocalSubjectAccessReview(field: number, value: unknown): n
     encodeSubjectAccessReviewStatus(3, object.status),
   );
 }
+
+export const tableOfLocalSubjectAccessReview: kubewire.FieldTable = {
+  read: decodeLocalSubjectAccessReview,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfSubjectAccessReviewSpec, "zero"],
+    [26, "status", tableOfSubjectAccessReviewStatus, "zero"],
+  ],
+};
 
 export function decodeSelfSubjectAccessReview(expected: number, object = {} as authorizationV1.SelfSubjectAccessReview): authorizationV1.SelfSubjectAccessReview {
   enter(expected, "mmm");
@@ -63,6 +85,17 @@ export function encodeSelfSubjectAccessReview(field: number, value: unknown): nu
   );
 }
 
+export const tableOfSelfSubjectAccessReview: kubewire.FieldTable = {
+  read: decodeSelfSubjectAccessReview,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfSelfSubjectAccessReviewSpec, "zero"],
+    [26, "status", tableOfSubjectAccessReviewStatus, "zero"],
+  ],
+};
+
 export function decodeSelfSubjectRulesReview(expected: number, object = {} as authorizationV1.SelfSubjectRulesReview): authorizationV1.SelfSubjectRulesReview {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -82,6 +115,17 @@ export function encodeSelfSubjectRulesReview(field: number, value: unknown): num
   );
 }
 
+export const tableOfSelfSubjectRulesReview: kubewire.FieldTable = {
+  read: decodeSelfSubjectRulesReview,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfSelfSubjectRulesReviewSpec, "zero"],
+    [26, "status", tableOfSubjectRulesReviewStatus, "zero"],
+  ],
+};
+
 export function decodeSubjectAccessReview(expected: number, object = {} as authorizationV1.SubjectAccessReview): authorizationV1.SubjectAccessReview {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -100,6 +144,17 @@ export function encodeSubjectAccessReview(field: number, value: unknown): number
     encodeSubjectAccessReviewStatus(3, object.status),
   );
 }
+
+export const tableOfSubjectAccessReview: kubewire.FieldTable = {
+  read: decodeSubjectAccessReview,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfSubjectAccessReviewSpec, "zero"],
+    [26, "status", tableOfSubjectAccessReviewStatus, "zero"],
+  ],
+};
 
 export function decodeSubjectAccessReviewSpec(expected: number): authorizationV1.SubjectAccessReviewSpec {
   const object = {} as authorizationV1.SubjectAccessReviewSpec;
@@ -127,6 +182,19 @@ export function encodeSubjectAccessReviewSpec(field: number, value: unknown): nu
   );
 }
 
+export const tableOfSubjectAccessReviewSpec: kubewire.FieldTable = {
+  read: decodeSubjectAccessReviewSpec,
+  shape: "mmsrrs",
+  fields: () => [
+    [10, "resourceAttributes", tableOfResourceAttributes],
+    [18, "nonResourceAttributes", tableOfNonResourceAttributes],
+    [26, "user", readString, "omit"],
+    [34, "groups", readString, "optional", "list"],
+    [42, "extra", readStringList, "optional", "map"],
+    [50, "uid", readString, "omit"],
+  ],
+};
+
 export function decodeNonResourceRule(expected: number): authorizationV1.NonResourceRule {
   const object = {} as authorizationV1.NonResourceRule;
   enter(expected, "rr");
@@ -143,6 +211,15 @@ export function encodeNonResourceRule(field: number, value: unknown): number {
     writeList(2, object.nonResourceURLs, writeString),
   );
 }
+
+export const tableOfNonResourceRule: kubewire.FieldTable = {
+  read: decodeNonResourceRule,
+  shape: "rr",
+  fields: () => [
+    [10, "verbs", readString, "null", "list"],
+    [18, "nonResourceURLs", readString, "optional", "list"],
+  ],
+};
 
 export function decodeResourceRule(expected: number): authorizationV1.ResourceRule {
   const object = {} as authorizationV1.ResourceRule;
@@ -164,6 +241,17 @@ export function encodeResourceRule(field: number, value: unknown): number {
     writeList(4, object.resourceNames, writeString),
   );
 }
+
+export const tableOfResourceRule: kubewire.FieldTable = {
+  read: decodeResourceRule,
+  shape: "rrrr",
+  fields: () => [
+    [10, "verbs", readString, "null", "list"],
+    [18, "apiGroups", readString, "optional", "list"],
+    [26, "resources", readString, "optional", "list"],
+    [34, "resourceNames", readString, "optional", "list"],
+  ],
+};
 
 export function decodeSubjectRulesReviewStatus(expected: number): authorizationV1.SubjectRulesReviewStatus {
   const object = {} as authorizationV1.SubjectRulesReviewStatus;
@@ -187,6 +275,17 @@ export function encodeSubjectRulesReviewStatus(field: number, value: unknown): n
   );
 }
 
+export const tableOfSubjectRulesReviewStatus: kubewire.FieldTable = {
+  read: decodeSubjectRulesReviewStatus,
+  shape: "rrvs",
+  fields: () => [
+    [10, "resourceRules", tableOfResourceRule, "null", "list"],
+    [18, "nonResourceRules", tableOfNonResourceRule, "null", "list"],
+    [24, "incomplete", readBoolean, "zero"],
+    [34, "evaluationError", readString, "omit"],
+  ],
+};
+
 export function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1.SelfSubjectRulesReviewSpec {
   const object = {} as authorizationV1.SelfSubjectRulesReviewSpec;
   let value;
@@ -202,6 +301,14 @@ export function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown):
     writeString(1, object.namespace),
   );
 }
+
+export const tableOfSelfSubjectRulesReviewSpec: kubewire.FieldTable = {
+  read: decodeSelfSubjectRulesReviewSpec,
+  shape: "s",
+  fields: () => [
+    [10, "namespace", readString, "omit"],
+  ],
+};
 
 export function decodeFieldSelectorAttributes(expected: number): authorizationV1.FieldSelectorAttributes {
   const object = {} as authorizationV1.FieldSelectorAttributes;
@@ -221,6 +328,15 @@ export function encodeFieldSelectorAttributes(field: number, value: unknown): nu
   );
 }
 
+export const tableOfFieldSelectorAttributes: kubewire.FieldTable = {
+  read: decodeFieldSelectorAttributes,
+  shape: "sr",
+  fields: () => [
+    [10, "rawSelector", readString, "omit"],
+    [18, "requirements", metaV1Wire.tableOfFieldSelectorRequirement, "optional", "list"],
+  ],
+};
+
 export function decodeLabelSelectorAttributes(expected: number): authorizationV1.LabelSelectorAttributes {
   const object = {} as authorizationV1.LabelSelectorAttributes;
   let value;
@@ -239,6 +355,15 @@ export function encodeLabelSelectorAttributes(field: number, value: unknown): nu
   );
 }
 
+export const tableOfLabelSelectorAttributes: kubewire.FieldTable = {
+  read: decodeLabelSelectorAttributes,
+  shape: "sr",
+  fields: () => [
+    [10, "rawSelector", readString, "omit"],
+    [18, "requirements", metaV1Wire.tableOfLabelSelectorRequirement, "optional", "list"],
+  ],
+};
+
 export function decodeNonResourceAttributes(expected: number): authorizationV1.NonResourceAttributes {
   const object = {} as authorizationV1.NonResourceAttributes;
   let value;
@@ -256,6 +381,15 @@ export function encodeNonResourceAttributes(field: number, value: unknown): numb
     writeString(2, object.verb),
   );
 }
+
+export const tableOfNonResourceAttributes: kubewire.FieldTable = {
+  read: decodeNonResourceAttributes,
+  shape: "ss",
+  fields: () => [
+    [10, "path", readString, "omit"],
+    [18, "verb", readString, "omit"],
+  ],
+};
 
 export function decodeResourceAttributes(expected: number): authorizationV1.ResourceAttributes {
   const object = {} as authorizationV1.ResourceAttributes;
@@ -289,6 +423,22 @@ export function encodeResourceAttributes(field: number, value: unknown): number 
   );
 }
 
+export const tableOfResourceAttributes: kubewire.FieldTable = {
+  read: decodeResourceAttributes,
+  shape: "sssssssmm",
+  fields: () => [
+    [10, "namespace", readString, "omit"],
+    [18, "verb", readString, "omit"],
+    [26, "group", readString, "omit"],
+    [34, "version", readString, "omit"],
+    [42, "resource", readString, "omit"],
+    [50, "subresource", readString, "omit"],
+    [58, "name", readString, "omit"],
+    [66, "fieldSelector", tableOfFieldSelectorAttributes],
+    [74, "labelSelector", tableOfLabelSelectorAttributes],
+  ],
+};
+
 export function decodeSubjectAccessReviewStatus(expected: number): authorizationV1.SubjectAccessReviewStatus {
   const object = {} as authorizationV1.SubjectAccessReviewStatus;
   let value;
@@ -310,3 +460,14 @@ export function encodeSubjectAccessReviewStatus(field: number, value: unknown): 
     writeBoolean(4, object.denied),
   );
 }
+
+export const tableOfSubjectAccessReviewStatus: kubewire.FieldTable = {
+  read: decodeSubjectAccessReviewStatus,
+  shape: "vssv",
+  fields: () => [
+    [8, "allowed", readBoolean, "zero"],
+    [18, "reason", readString, "omit"],
+    [26, "evaluationError", readString, "omit"],
+    [32, "denied", readBoolean, "omit"],
+  ],
+};

@@ -131,7 +131,7 @@ export interface LocalSubjectAccessReviewKind extends kubewire.ProtobufKind<Loca
  * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 LocalSubjectAccessReview.
  */
 export const LocalSubjectAccessReview: LocalSubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfLocalSubjectAccessReview, authorizationV1beta1Wire.decodeLocalSubjectAccessReview, authorizationV1beta1Wire.encodeLocalSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfLocalSubjectAccessReview, authorizationV1beta1Wire.decodeLocalSubjectAccessReview, authorizationV1beta1Wire.encodeLocalSubjectAccessReview, undefined, undefined, authorizationV1beta1Wire.tableOfLocalSubjectAccessReview);
 
 const factsOfSelfSubjectAccessReview = {
   apiVersion: "authorization.k8s.io/v1beta1",
@@ -146,7 +146,7 @@ export interface SelfSubjectAccessReviewKind extends kubewire.ProtobufKind<SelfS
  * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SelfSubjectAccessReview.
  */
 export const SelfSubjectAccessReview: SelfSubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectAccessReview, authorizationV1beta1Wire.decodeSelfSubjectAccessReview, authorizationV1beta1Wire.encodeSelfSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectAccessReview, authorizationV1beta1Wire.decodeSelfSubjectAccessReview, authorizationV1beta1Wire.encodeSelfSubjectAccessReview, undefined, undefined, authorizationV1beta1Wire.tableOfSelfSubjectAccessReview);
 
 const factsOfSelfSubjectRulesReview = {
   apiVersion: "authorization.k8s.io/v1beta1",
@@ -161,7 +161,7 @@ export interface SelfSubjectRulesReviewKind extends kubewire.ProtobufKind<SelfSu
  * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SelfSubjectRulesReview.
  */
 export const SelfSubjectRulesReview: SelfSubjectRulesReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectRulesReview, authorizationV1beta1Wire.decodeSelfSubjectRulesReview, authorizationV1beta1Wire.encodeSelfSubjectRulesReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectRulesReview, authorizationV1beta1Wire.decodeSelfSubjectRulesReview, authorizationV1beta1Wire.encodeSelfSubjectRulesReview, undefined, undefined, authorizationV1beta1Wire.tableOfSelfSubjectRulesReview);
 
 const factsOfSubjectAccessReview = {
   apiVersion: "authorization.k8s.io/v1beta1",
@@ -176,4 +176,4 @@ export interface SubjectAccessReviewKind extends kubewire.ProtobufKind<SubjectAc
  * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SubjectAccessReview.
  */
 export const SubjectAccessReview: SubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSubjectAccessReview, authorizationV1beta1Wire.decodeSubjectAccessReview, authorizationV1beta1Wire.encodeSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfSubjectAccessReview, authorizationV1beta1Wire.decodeSubjectAccessReview, authorizationV1beta1Wire.encodeSubjectAccessReview, undefined, undefined, authorizationV1beta1Wire.tableOfSubjectAccessReview);

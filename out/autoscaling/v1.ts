@@ -173,7 +173,7 @@ const factsOfHorizontalPodAutoscalerList = {
 export interface HorizontalPodAutoscalerListKind extends kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> {}
 /** @since Kubernetes 1.2 */
 export const HorizontalPodAutoscalerList: HorizontalPodAutoscalerListKind =
-  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, autoscalingV1Wire.decodeHorizontalPodAutoscalerList, autoscalingV1Wire.encodeHorizontalPodAutoscalerList);
+  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, autoscalingV1Wire.decodeHorizontalPodAutoscalerList, autoscalingV1Wire.encodeHorizontalPodAutoscalerList, undefined, undefined, autoscalingV1Wire.tableOfHorizontalPodAutoscalerList);
 
 const factsOfScale = {
   apiVersion: "autoscaling/v1",
@@ -185,7 +185,7 @@ const factsOfScale = {
 export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
 /** @since Kubernetes 1.2 */
 export const Scale: ScaleKind =
-  /* @__PURE__ */ protobufKind(factsOfScale, autoscalingV1Wire.decodeScale, autoscalingV1Wire.encodeScale);
+  /* @__PURE__ */ protobufKind(factsOfScale, autoscalingV1Wire.decodeScale, autoscalingV1Wire.encodeScale, undefined, undefined, autoscalingV1Wire.tableOfScale);
 
 const factsOfHorizontalPodAutoscaler = {
   apiVersion: "autoscaling/v1",
@@ -205,4 +205,4 @@ const factsOfHorizontalPodAutoscaler = {
 export interface HorizontalPodAutoscalerKind extends kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> {}
 /** @since Kubernetes 1.2 */
 export const HorizontalPodAutoscaler: HorizontalPodAutoscalerKind =
-  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, autoscalingV1Wire.decodeHorizontalPodAutoscaler, autoscalingV1Wire.encodeHorizontalPodAutoscaler);
+  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, autoscalingV1Wire.decodeHorizontalPodAutoscaler, autoscalingV1Wire.encodeHorizontalPodAutoscaler, undefined, undefined, autoscalingV1Wire.tableOfHorizontalPodAutoscaler);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readInt64, readList, readQuantity, readString, readTime, tag, writeInt32, writeInt64, writeList, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as autoscalingV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -27,6 +29,17 @@ export function encodeHorizontalPodAutoscaler(field: number, value: unknown): nu
   );
 }
 
+export const tableOfHorizontalPodAutoscaler: kubewire.FieldTable = {
+  read: decodeHorizontalPodAutoscaler,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfHorizontalPodAutoscalerSpec, "zero"],
+    [26, "status", tableOfHorizontalPodAutoscalerStatus, "zero"],
+  ],
+};
+
 export function decodeScale(expected: number, object = {} as autoscalingV1.Scale): autoscalingV1.Scale {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -46,6 +59,17 @@ export function encodeScale(field: number, value: unknown): number {
   );
 }
 
+export const tableOfScale: kubewire.FieldTable = {
+  read: decodeScale,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfScaleSpec, "zero"],
+    [26, "status", tableOfScaleStatus, "zero"],
+  ],
+};
+
 export function decodeHorizontalPodAutoscalerList(expected: number, object = {} as autoscalingV1.HorizontalPodAutoscalerList): autoscalingV1.HorizontalPodAutoscalerList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -62,6 +86,16 @@ export function encodeHorizontalPodAutoscalerList(field: number, value: unknown)
     writeList(2, object.items, encodeHorizontalPodAutoscaler),
   );
 }
+
+export const tableOfHorizontalPodAutoscalerList: kubewire.FieldTable = {
+  read: decodeHorizontalPodAutoscalerList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfHorizontalPodAutoscaler, "[]", "list"],
+  ],
+};
 
 export function decodeObjectMetricSource(expected: number): autoscalingV1.ObjectMetricSource {
   const object = {} as autoscalingV1.ObjectMetricSource;
@@ -86,6 +120,18 @@ export function encodeObjectMetricSource(field: number, value: unknown): number 
   );
 }
 
+export const tableOfObjectMetricSource: kubewire.FieldTable = {
+  read: decodeObjectMetricSource,
+  shape: "mssms",
+  fields: () => [
+    [10, "target", tableOfCrossVersionObjectReference, "zero"],
+    [18, "metricName", readString, "zero"],
+    [26, "targetValue", readQuantity, "zero"],
+    [34, "selector", metaV1Wire.tableOfLabelSelector],
+    [42, "averageValue", readQuantity],
+  ],
+};
+
 export function decodeObjectMetricStatus(expected: number): autoscalingV1.ObjectMetricStatus {
   const object = {} as autoscalingV1.ObjectMetricStatus;
   enter(expected, "mssms");
@@ -109,6 +155,18 @@ export function encodeObjectMetricStatus(field: number, value: unknown): number 
   );
 }
 
+export const tableOfObjectMetricStatus: kubewire.FieldTable = {
+  read: decodeObjectMetricStatus,
+  shape: "mssms",
+  fields: () => [
+    [10, "target", tableOfCrossVersionObjectReference, "zero"],
+    [18, "metricName", readString, "zero"],
+    [26, "currentValue", readQuantity, "zero"],
+    [34, "selector", metaV1Wire.tableOfLabelSelector],
+    [42, "averageValue", readQuantity],
+  ],
+};
+
 export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV1.HorizontalPodAutoscalerSpec {
   const object = {} as autoscalingV1.HorizontalPodAutoscalerSpec;
   enter(expected, "mvvv");
@@ -129,6 +187,17 @@ export function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown)
     writeOptional(4, object.targetCPUUtilizationPercentage, writeInt32),
   );
 }
+
+export const tableOfHorizontalPodAutoscalerSpec: kubewire.FieldTable = {
+  read: decodeHorizontalPodAutoscalerSpec,
+  shape: "mvvv",
+  fields: () => [
+    [10, "scaleTargetRef", tableOfCrossVersionObjectReference, "zero"],
+    [16, "minReplicas", readInt32],
+    [24, "maxReplicas", readInt32, "zero"],
+    [32, "targetCPUUtilizationPercentage", readInt32],
+  ],
+};
 
 export function decodeMetricSpec(expected: number): autoscalingV1.MetricSpec {
   const object = {} as autoscalingV1.MetricSpec;
@@ -155,6 +224,19 @@ export function encodeMetricSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfMetricSpec: kubewire.FieldTable = {
+  read: decodeMetricSpec,
+  shape: "smmmm.m",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "object", tableOfObjectMetricSource],
+    [26, "pods", tableOfPodsMetricSource],
+    [34, "resource", tableOfResourceMetricSource],
+    [42, "external", tableOfExternalMetricSource],
+    [58, "containerResource", tableOfContainerResourceMetricSource],
+  ],
+};
+
 export function decodeMetricStatus(expected: number): autoscalingV1.MetricStatus {
   const object = {} as autoscalingV1.MetricStatus;
   enter(expected, "smmmm.m");
@@ -180,6 +262,19 @@ export function encodeMetricStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfMetricStatus: kubewire.FieldTable = {
+  read: decodeMetricStatus,
+  shape: "smmmm.m",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "object", tableOfObjectMetricStatus],
+    [26, "pods", tableOfPodsMetricStatus],
+    [34, "resource", tableOfResourceMetricStatus],
+    [42, "external", tableOfExternalMetricStatus],
+    [58, "containerResource", tableOfContainerResourceMetricStatus],
+  ],
+};
+
 export function decodeExternalMetricSource(expected: number): autoscalingV1.ExternalMetricSource {
   const object = {} as autoscalingV1.ExternalMetricSource;
   enter(expected, "smss");
@@ -200,6 +295,17 @@ export function encodeExternalMetricSource(field: number, value: unknown): numbe
     writeOptional(4, object.targetAverageValue, writeQuantity, exactDigits(object, "targetAverageValue")),
   );
 }
+
+export const tableOfExternalMetricSource: kubewire.FieldTable = {
+  read: decodeExternalMetricSource,
+  shape: "smss",
+  fields: () => [
+    [10, "metricName", readString, "zero"],
+    [18, "metricSelector", metaV1Wire.tableOfLabelSelector],
+    [26, "targetValue", readQuantity],
+    [34, "targetAverageValue", readQuantity],
+  ],
+};
 
 export function decodeExternalMetricStatus(expected: number): autoscalingV1.ExternalMetricStatus {
   const object = {} as autoscalingV1.ExternalMetricStatus;
@@ -222,6 +328,17 @@ export function encodeExternalMetricStatus(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfExternalMetricStatus: kubewire.FieldTable = {
+  read: decodeExternalMetricStatus,
+  shape: "smss",
+  fields: () => [
+    [10, "metricName", readString, "zero"],
+    [18, "metricSelector", metaV1Wire.tableOfLabelSelector],
+    [26, "currentValue", readQuantity, "zero"],
+    [34, "currentAverageValue", readQuantity],
+  ],
+};
+
 export function decodePodsMetricSource(expected: number): autoscalingV1.PodsMetricSource {
   const object = {} as autoscalingV1.PodsMetricSource;
   enter(expected, "ssm");
@@ -240,6 +357,16 @@ export function encodePodsMetricSource(field: number, value: unknown): number {
     writeOptional(3, object.selector, metaV1Wire.encodeLabelSelector),
   );
 }
+
+export const tableOfPodsMetricSource: kubewire.FieldTable = {
+  read: decodePodsMetricSource,
+  shape: "ssm",
+  fields: () => [
+    [10, "metricName", readString, "zero"],
+    [18, "targetAverageValue", readQuantity, "zero"],
+    [26, "selector", metaV1Wire.tableOfLabelSelector],
+  ],
+};
 
 export function decodePodsMetricStatus(expected: number): autoscalingV1.PodsMetricStatus {
   const object = {} as autoscalingV1.PodsMetricStatus;
@@ -260,6 +387,16 @@ export function encodePodsMetricStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodsMetricStatus: kubewire.FieldTable = {
+  read: decodePodsMetricStatus,
+  shape: "ssm",
+  fields: () => [
+    [10, "metricName", readString, "zero"],
+    [18, "currentAverageValue", readQuantity, "zero"],
+    [26, "selector", metaV1Wire.tableOfLabelSelector],
+  ],
+};
+
 export function decodeCrossVersionObjectReference(expected: number): autoscalingV1.CrossVersionObjectReference {
   const object = {} as autoscalingV1.CrossVersionObjectReference;
   let value;
@@ -279,6 +416,16 @@ export function encodeCrossVersionObjectReference(field: number, value: unknown)
     writeString(3, object.apiVersion),
   );
 }
+
+export const tableOfCrossVersionObjectReference: kubewire.FieldTable = {
+  read: decodeCrossVersionObjectReference,
+  shape: "sss",
+  fields: () => [
+    [10, "kind", readString, "zero"],
+    [18, "name", readString, "zero"],
+    [26, "apiVersion", readString, "omit"],
+  ],
+};
 
 export function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV1.HorizontalPodAutoscalerCondition {
   const object = {} as autoscalingV1.HorizontalPodAutoscalerCondition;
@@ -304,6 +451,18 @@ export function encodeHorizontalPodAutoscalerCondition(field: number, value: unk
   );
 }
 
+export const tableOfHorizontalPodAutoscalerCondition: kubewire.FieldTable = {
+  read: decodeHorizontalPodAutoscalerCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodeResourceMetricSource(expected: number): autoscalingV1.ResourceMetricSource {
   const object = {} as autoscalingV1.ResourceMetricSource;
   enter(expected, "svs");
@@ -323,6 +482,16 @@ export function encodeResourceMetricSource(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfResourceMetricSource: kubewire.FieldTable = {
+  read: decodeResourceMetricSource,
+  shape: "svs",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [16, "targetAverageUtilization", readInt32],
+    [26, "targetAverageValue", readQuantity],
+  ],
+};
+
 export function decodeResourceMetricStatus(expected: number): autoscalingV1.ResourceMetricStatus {
   const object = {} as autoscalingV1.ResourceMetricStatus;
   enter(expected, "svs");
@@ -341,6 +510,16 @@ export function encodeResourceMetricStatus(field: number, value: unknown): numbe
     writeQuantity(3, object.currentAverageValue, exactDigits(object, "currentAverageValue")),
   );
 }
+
+export const tableOfResourceMetricStatus: kubewire.FieldTable = {
+  read: decodeResourceMetricStatus,
+  shape: "svs",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [16, "currentAverageUtilization", readInt32],
+    [26, "currentAverageValue", readQuantity, "zero"],
+  ],
+};
 
 export function decodeContainerResourceMetricSource(expected: number): autoscalingV1.ContainerResourceMetricSource {
   const object = {} as autoscalingV1.ContainerResourceMetricSource;
@@ -363,6 +542,17 @@ export function encodeContainerResourceMetricSource(field: number, value: unknow
   );
 }
 
+export const tableOfContainerResourceMetricSource: kubewire.FieldTable = {
+  read: decodeContainerResourceMetricSource,
+  shape: "svs.s",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [16, "targetAverageUtilization", readInt32],
+    [26, "targetAverageValue", readQuantity],
+    [42, "container", readString, "zero"],
+  ],
+};
+
 export function decodeContainerResourceMetricStatus(expected: number): autoscalingV1.ContainerResourceMetricStatus {
   const object = {} as autoscalingV1.ContainerResourceMetricStatus;
   enter(expected, "svss");
@@ -384,6 +574,17 @@ export function encodeContainerResourceMetricStatus(field: number, value: unknow
   );
 }
 
+export const tableOfContainerResourceMetricStatus: kubewire.FieldTable = {
+  read: decodeContainerResourceMetricStatus,
+  shape: "svss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [16, "currentAverageUtilization", readInt32],
+    [26, "currentAverageValue", readQuantity, "zero"],
+    [34, "container", readString, "zero"],
+  ],
+};
+
 export function decodeScaleSpec(expected: number): autoscalingV1.ScaleSpec {
   const object = {} as autoscalingV1.ScaleSpec;
   let value;
@@ -399,6 +600,14 @@ export function encodeScaleSpec(field: number, value: unknown): number {
     writeInt32(1, object.replicas),
   );
 }
+
+export const tableOfScaleSpec: kubewire.FieldTable = {
+  read: decodeScaleSpec,
+  shape: "v",
+  fields: () => [
+    [8, "replicas", readInt32, "omit"],
+  ],
+};
 
 export function decodeScaleStatus(expected: number): autoscalingV1.ScaleStatus {
   const object = {} as autoscalingV1.ScaleStatus;
@@ -417,6 +626,15 @@ export function encodeScaleStatus(field: number, value: unknown): number {
     writeString(2, object.selector),
   );
 }
+
+export const tableOfScaleStatus: kubewire.FieldTable = {
+  read: decodeScaleStatus,
+  shape: "vs",
+  fields: () => [
+    [8, "replicas", readInt32, "zero"],
+    [18, "selector", readString, "omit"],
+  ],
+};
 
 export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV1.HorizontalPodAutoscalerStatus {
   const object = {} as autoscalingV1.HorizontalPodAutoscalerStatus;
@@ -440,3 +658,15 @@ export function encodeHorizontalPodAutoscalerStatus(field: number, value: unknow
     writeOptional(5, object.currentCPUUtilizationPercentage, writeInt32),
   );
 }
+
+export const tableOfHorizontalPodAutoscalerStatus: kubewire.FieldTable = {
+  read: decodeHorizontalPodAutoscalerStatus,
+  shape: "vsvvv",
+  fields: () => [
+    [8, "observedGeneration", readInt64],
+    [18, "lastScaleTime", readTime],
+    [24, "currentReplicas", readInt32, "zero"],
+    [32, "desiredReplicas", readInt32, "zero"],
+    [40, "currentCPUUtilizationPercentage", readInt32],
+  ],
+};

@@ -185,7 +185,7 @@ const factsOfHorizontalPodAutoscalerList = {
 export interface HorizontalPodAutoscalerListKind extends kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> {}
 /** @since Kubernetes 1.23 */
 export const HorizontalPodAutoscalerList: HorizontalPodAutoscalerListKind =
-  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, autoscalingV2Wire.decodeHorizontalPodAutoscalerList, autoscalingV2Wire.encodeHorizontalPodAutoscalerList);
+  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, autoscalingV2Wire.decodeHorizontalPodAutoscalerList, autoscalingV2Wire.encodeHorizontalPodAutoscalerList, undefined, undefined, autoscalingV2Wire.tableOfHorizontalPodAutoscalerList);
 
 const factsOfHorizontalPodAutoscaler = {
   apiVersion: "autoscaling/v2",
@@ -205,4 +205,4 @@ const factsOfHorizontalPodAutoscaler = {
 export interface HorizontalPodAutoscalerKind extends kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> {}
 /** @since Kubernetes 1.23 */
 export const HorizontalPodAutoscaler: HorizontalPodAutoscalerKind =
-  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, autoscalingV2Wire.decodeHorizontalPodAutoscaler, autoscalingV2Wire.encodeHorizontalPodAutoscaler);
+  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, autoscalingV2Wire.decodeHorizontalPodAutoscaler, autoscalingV2Wire.encodeHorizontalPodAutoscaler, undefined, undefined, autoscalingV2Wire.tableOfHorizontalPodAutoscaler);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readInt64, readList, readQuantity, readString, readTime, tag, writeInt32, writeInt64, writeList, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as autoscalingV2 from "./v2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -25,6 +27,15 @@ export function encodeExternalMetricSource(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfExternalMetricSource: kubewire.FieldTable = {
+  read: decodeExternalMetricSource,
+  shape: "mm",
+  fields: () => [
+    [10, "metric", tableOfMetricIdentifier, "zero"],
+    [18, "target", tableOfMetricTarget, "zero"],
+  ],
+};
+
 export function decodeExternalMetricStatus(expected: number): autoscalingV2.ExternalMetricStatus {
   const object = {} as autoscalingV2.ExternalMetricStatus;
   enter(expected, "mm");
@@ -41,6 +52,15 @@ export function encodeExternalMetricStatus(field: number, value: unknown): numbe
     encodeMetricValueStatus(2, object.current),
   );
 }
+
+export const tableOfExternalMetricStatus: kubewire.FieldTable = {
+  read: decodeExternalMetricStatus,
+  shape: "mm",
+  fields: () => [
+    [10, "metric", tableOfMetricIdentifier, "zero"],
+    [18, "current", tableOfMetricValueStatus, "zero"],
+  ],
+};
 
 export function decodeHorizontalPodAutoscalerBehavior(expected: number): autoscalingV2.HorizontalPodAutoscalerBehavior {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerBehavior;
@@ -59,6 +79,15 @@ export function encodeHorizontalPodAutoscalerBehavior(field: number, value: unkn
   );
 }
 
+export const tableOfHorizontalPodAutoscalerBehavior: kubewire.FieldTable = {
+  read: decodeHorizontalPodAutoscalerBehavior,
+  shape: "mm",
+  fields: () => [
+    [10, "scaleUp", tableOfHPAScalingRules],
+    [18, "scaleDown", tableOfHPAScalingRules],
+  ],
+};
+
 export function decodePodsMetricSource(expected: number): autoscalingV2.PodsMetricSource {
   const object = {} as autoscalingV2.PodsMetricSource;
   enter(expected, "mm");
@@ -76,6 +105,15 @@ export function encodePodsMetricSource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodsMetricSource: kubewire.FieldTable = {
+  read: decodePodsMetricSource,
+  shape: "mm",
+  fields: () => [
+    [10, "metric", tableOfMetricIdentifier, "zero"],
+    [18, "target", tableOfMetricTarget, "zero"],
+  ],
+};
+
 export function decodePodsMetricStatus(expected: number): autoscalingV2.PodsMetricStatus {
   const object = {} as autoscalingV2.PodsMetricStatus;
   enter(expected, "mm");
@@ -92,6 +130,15 @@ export function encodePodsMetricStatus(field: number, value: unknown): number {
     encodeMetricValueStatus(2, object.current),
   );
 }
+
+export const tableOfPodsMetricStatus: kubewire.FieldTable = {
+  read: decodePodsMetricStatus,
+  shape: "mm",
+  fields: () => [
+    [10, "metric", tableOfMetricIdentifier, "zero"],
+    [18, "current", tableOfMetricValueStatus, "zero"],
+  ],
+};
 
 export function decodeHorizontalPodAutoscaler(expected: number, object = {} as autoscalingV2.HorizontalPodAutoscaler): autoscalingV2.HorizontalPodAutoscaler {
   enter(expected, "mmm");
@@ -112,6 +159,17 @@ export function encodeHorizontalPodAutoscaler(field: number, value: unknown): nu
   );
 }
 
+export const tableOfHorizontalPodAutoscaler: kubewire.FieldTable = {
+  read: decodeHorizontalPodAutoscaler,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfHorizontalPodAutoscalerSpec, "zero"],
+    [26, "status", tableOfHorizontalPodAutoscalerStatus, "zero"],
+  ],
+};
+
 export function decodeObjectMetricSource(expected: number): autoscalingV2.ObjectMetricSource {
   const object = {} as autoscalingV2.ObjectMetricSource;
   enter(expected, "mmm");
@@ -130,6 +188,16 @@ export function encodeObjectMetricSource(field: number, value: unknown): number 
     encodeMetricIdentifier(3, object.metric),
   );
 }
+
+export const tableOfObjectMetricSource: kubewire.FieldTable = {
+  read: decodeObjectMetricSource,
+  shape: "mmm",
+  fields: () => [
+    [10, "describedObject", tableOfCrossVersionObjectReference, "zero"],
+    [18, "target", tableOfMetricTarget, "zero"],
+    [26, "metric", tableOfMetricIdentifier, "zero"],
+  ],
+};
 
 export function decodeObjectMetricStatus(expected: number): autoscalingV2.ObjectMetricStatus {
   const object = {} as autoscalingV2.ObjectMetricStatus;
@@ -150,6 +218,16 @@ export function encodeObjectMetricStatus(field: number, value: unknown): number 
   );
 }
 
+export const tableOfObjectMetricStatus: kubewire.FieldTable = {
+  read: decodeObjectMetricStatus,
+  shape: "mmm",
+  fields: () => [
+    [10, "metric", tableOfMetricIdentifier, "zero"],
+    [18, "current", tableOfMetricValueStatus, "zero"],
+    [26, "describedObject", tableOfCrossVersionObjectReference, "zero"],
+  ],
+};
+
 export function decodeHorizontalPodAutoscalerList(expected: number, object = {} as autoscalingV2.HorizontalPodAutoscalerList): autoscalingV2.HorizontalPodAutoscalerList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -166,6 +244,16 @@ export function encodeHorizontalPodAutoscalerList(field: number, value: unknown)
     writeList(2, object.items, encodeHorizontalPodAutoscaler),
   );
 }
+
+export const tableOfHorizontalPodAutoscalerList: kubewire.FieldTable = {
+  read: decodeHorizontalPodAutoscalerList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfHorizontalPodAutoscaler, "[]", "list"],
+  ],
+};
 
 export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV2.HorizontalPodAutoscalerSpec {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerSpec;
@@ -190,6 +278,18 @@ export function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown)
   );
 }
 
+export const tableOfHorizontalPodAutoscalerSpec: kubewire.FieldTable = {
+  read: decodeHorizontalPodAutoscalerSpec,
+  shape: "mvvrm",
+  fields: () => [
+    [10, "scaleTargetRef", tableOfCrossVersionObjectReference, "zero"],
+    [16, "minReplicas", readInt32],
+    [24, "maxReplicas", readInt32, "zero"],
+    [34, "metrics", tableOfMetricSpec, "optional", "list"],
+    [42, "behavior", tableOfHorizontalPodAutoscalerBehavior],
+  ],
+};
+
 export function decodeMetricIdentifier(expected: number): autoscalingV2.MetricIdentifier {
   const object = {} as autoscalingV2.MetricIdentifier;
   enter(expected, "sm");
@@ -206,6 +306,15 @@ export function encodeMetricIdentifier(field: number, value: unknown): number {
     writeOptional(2, object.selector, metaV1Wire.encodeLabelSelector),
   );
 }
+
+export const tableOfMetricIdentifier: kubewire.FieldTable = {
+  read: decodeMetricIdentifier,
+  shape: "sm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "selector", metaV1Wire.tableOfLabelSelector],
+  ],
+};
 
 export function decodeResourceMetricSource(expected: number): autoscalingV2.ResourceMetricSource {
   const object = {} as autoscalingV2.ResourceMetricSource;
@@ -224,6 +333,15 @@ export function encodeResourceMetricSource(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfResourceMetricSource: kubewire.FieldTable = {
+  read: decodeResourceMetricSource,
+  shape: "sm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "target", tableOfMetricTarget, "zero"],
+  ],
+};
+
 export function decodeResourceMetricStatus(expected: number): autoscalingV2.ResourceMetricStatus {
   const object = {} as autoscalingV2.ResourceMetricStatus;
   enter(expected, "sm");
@@ -240,6 +358,15 @@ export function encodeResourceMetricStatus(field: number, value: unknown): numbe
     encodeMetricValueStatus(2, object.current),
   );
 }
+
+export const tableOfResourceMetricStatus: kubewire.FieldTable = {
+  read: decodeResourceMetricStatus,
+  shape: "sm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "current", tableOfMetricValueStatus, "zero"],
+  ],
+};
 
 export function decodeMetricSpec(expected: number): autoscalingV2.MetricSpec {
   const object = {} as autoscalingV2.MetricSpec;
@@ -266,6 +393,19 @@ export function encodeMetricSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfMetricSpec: kubewire.FieldTable = {
+  read: decodeMetricSpec,
+  shape: "smmmm.m",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "object", tableOfObjectMetricSource],
+    [26, "pods", tableOfPodsMetricSource],
+    [34, "resource", tableOfResourceMetricSource],
+    [42, "external", tableOfExternalMetricSource],
+    [58, "containerResource", tableOfContainerResourceMetricSource],
+  ],
+};
+
 export function decodeMetricStatus(expected: number): autoscalingV2.MetricStatus {
   const object = {} as autoscalingV2.MetricStatus;
   enter(expected, "smmmm.m");
@@ -291,6 +431,19 @@ export function encodeMetricStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfMetricStatus: kubewire.FieldTable = {
+  read: decodeMetricStatus,
+  shape: "smmmm.m",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "object", tableOfObjectMetricStatus],
+    [26, "pods", tableOfPodsMetricStatus],
+    [34, "resource", tableOfResourceMetricStatus],
+    [42, "external", tableOfExternalMetricStatus],
+    [58, "containerResource", tableOfContainerResourceMetricStatus],
+  ],
+};
+
 export function decodeContainerResourceMetricSource(expected: number): autoscalingV2.ContainerResourceMetricSource {
   const object = {} as autoscalingV2.ContainerResourceMetricSource;
   enter(expected, "sms");
@@ -310,6 +463,16 @@ export function encodeContainerResourceMetricSource(field: number, value: unknow
   );
 }
 
+export const tableOfContainerResourceMetricSource: kubewire.FieldTable = {
+  read: decodeContainerResourceMetricSource,
+  shape: "sms",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "target", tableOfMetricTarget, "zero"],
+    [26, "container", readString, "zero"],
+  ],
+};
+
 export function decodeContainerResourceMetricStatus(expected: number): autoscalingV2.ContainerResourceMetricStatus {
   const object = {} as autoscalingV2.ContainerResourceMetricStatus;
   enter(expected, "sms");
@@ -328,6 +491,16 @@ export function encodeContainerResourceMetricStatus(field: number, value: unknow
     writeString(3, object.container),
   );
 }
+
+export const tableOfContainerResourceMetricStatus: kubewire.FieldTable = {
+  read: decodeContainerResourceMetricStatus,
+  shape: "sms",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "current", tableOfMetricValueStatus, "zero"],
+    [26, "container", readString, "zero"],
+  ],
+};
 
 export function decodeHPAScalingRules(expected: number): autoscalingV2.HPAScalingRules {
   const object = {} as autoscalingV2.HPAScalingRules;
@@ -350,6 +523,17 @@ export function encodeHPAScalingRules(field: number, value: unknown): number {
   );
 }
 
+export const tableOfHPAScalingRules: kubewire.FieldTable = {
+  read: decodeHPAScalingRules,
+  shape: "srvs",
+  fields: () => [
+    [10, "selectPolicy", readString],
+    [18, "policies", tableOfHPAScalingPolicy, "optional", "list"],
+    [24, "stabilizationWindowSeconds", readInt32],
+    [34, "tolerance", readQuantity],
+  ],
+};
+
 export function decodeCrossVersionObjectReference(expected: number): autoscalingV2.CrossVersionObjectReference {
   const object = {} as autoscalingV2.CrossVersionObjectReference;
   let value;
@@ -369,6 +553,16 @@ export function encodeCrossVersionObjectReference(field: number, value: unknown)
     writeString(3, object.apiVersion),
   );
 }
+
+export const tableOfCrossVersionObjectReference: kubewire.FieldTable = {
+  read: decodeCrossVersionObjectReference,
+  shape: "sss",
+  fields: () => [
+    [10, "kind", readString, "zero"],
+    [18, "name", readString, "zero"],
+    [26, "apiVersion", readString, "omit"],
+  ],
+};
 
 export function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV2.HorizontalPodAutoscalerCondition {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerCondition;
@@ -394,6 +588,18 @@ export function encodeHorizontalPodAutoscalerCondition(field: number, value: unk
   );
 }
 
+export const tableOfHorizontalPodAutoscalerCondition: kubewire.FieldTable = {
+  read: decodeHorizontalPodAutoscalerCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodeMetricTarget(expected: number): autoscalingV2.MetricTarget {
   const object = {} as autoscalingV2.MetricTarget;
   enter(expected, "sssv");
@@ -415,6 +621,17 @@ export function encodeMetricTarget(field: number, value: unknown): number {
   );
 }
 
+export const tableOfMetricTarget: kubewire.FieldTable = {
+  read: decodeMetricTarget,
+  shape: "sssv",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "value", readQuantity],
+    [26, "averageValue", readQuantity],
+    [32, "averageUtilization", readInt32],
+  ],
+};
+
 export function decodeMetricValueStatus(expected: number): autoscalingV2.MetricValueStatus {
   const object = {} as autoscalingV2.MetricValueStatus;
   enter(expected, "ssv");
@@ -434,6 +651,16 @@ export function encodeMetricValueStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfMetricValueStatus: kubewire.FieldTable = {
+  read: decodeMetricValueStatus,
+  shape: "ssv",
+  fields: () => [
+    [10, "value", readQuantity],
+    [18, "averageValue", readQuantity],
+    [24, "averageUtilization", readInt32],
+  ],
+};
+
 export function decodeHPAScalingPolicy(expected: number): autoscalingV2.HPAScalingPolicy {
   const object = {} as autoscalingV2.HPAScalingPolicy;
   enter(expected, "svv");
@@ -452,6 +679,16 @@ export function encodeHPAScalingPolicy(field: number, value: unknown): number {
     writeInt32(3, object.periodSeconds),
   );
 }
+
+export const tableOfHPAScalingPolicy: kubewire.FieldTable = {
+  read: decodeHPAScalingPolicy,
+  shape: "svv",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [16, "value", readInt32, "zero"],
+    [24, "periodSeconds", readInt32, "zero"],
+  ],
+};
 
 export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV2.HorizontalPodAutoscalerStatus {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerStatus;
@@ -478,3 +715,16 @@ export function encodeHorizontalPodAutoscalerStatus(field: number, value: unknow
     writeList(6, object.conditions, encodeHorizontalPodAutoscalerCondition),
   );
 }
+
+export const tableOfHorizontalPodAutoscalerStatus: kubewire.FieldTable = {
+  read: decodeHorizontalPodAutoscalerStatus,
+  shape: "vsvvrr",
+  fields: () => [
+    [8, "observedGeneration", readInt64],
+    [18, "lastScaleTime", readTime],
+    [24, "currentReplicas", readInt32, "omit"],
+    [32, "desiredReplicas", readInt32, "zero"],
+    [42, "currentMetrics", tableOfMetricStatus, "null", "list"],
+    [50, "conditions", tableOfHorizontalPodAutoscalerCondition, "optional", "list"],
+  ],
+};

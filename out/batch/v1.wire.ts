@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt32, readInt64, readList, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as batchV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -26,6 +28,15 @@ export function encodeJobTemplateSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfJobTemplateSpec: kubewire.FieldTable = {
+  read: decodeJobTemplateSpec,
+  shape: "mm",
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfJobSpec, "zero"],
+  ],
+};
+
 export function decodeCronJob(expected: number, object = {} as batchV1.CronJob): batchV1.CronJob {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -44,6 +55,17 @@ export function encodeCronJob(field: number, value: unknown): number {
     encodeCronJobStatus(3, object.status),
   );
 }
+
+export const tableOfCronJob: kubewire.FieldTable = {
+  read: decodeCronJob,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfCronJobSpec, "zero"],
+    [26, "status", tableOfCronJobStatus, "zero"],
+  ],
+};
 
 export function decodeJob(expected: number, object = {} as batchV1.Job): batchV1.Job {
   enter(expected, "mmm");
@@ -64,6 +86,17 @@ export function encodeJob(field: number, value: unknown): number {
   );
 }
 
+export const tableOfJob: kubewire.FieldTable = {
+  read: decodeJob,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfJobSpec, "zero"],
+    [26, "status", tableOfJobStatus, "zero"],
+  ],
+};
+
 export function decodeCronJobList(expected: number, object = {} as batchV1.CronJobList): batchV1.CronJobList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -80,6 +113,16 @@ export function encodeCronJobList(field: number, value: unknown): number {
     writeList(2, object.items, encodeCronJob),
   );
 }
+
+export const tableOfCronJobList: kubewire.FieldTable = {
+  read: decodeCronJobList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfCronJob, "[]", "list"],
+  ],
+};
 
 export function decodeJobList(expected: number, object = {} as batchV1.JobList): batchV1.JobList {
   enter(expected, "mr");
@@ -98,6 +141,16 @@ export function encodeJobList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfJobList: kubewire.FieldTable = {
+  read: decodeJobList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfJob, "[]", "list"],
+  ],
+};
+
 export function decodePodFailurePolicy(expected: number): batchV1.PodFailurePolicy {
   const object = {} as batchV1.PodFailurePolicy;
   enter(expected, "r");
@@ -113,6 +166,14 @@ export function encodePodFailurePolicy(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodFailurePolicy: kubewire.FieldTable = {
+  read: decodePodFailurePolicy,
+  shape: "r",
+  fields: () => [
+    [10, "rules", tableOfPodFailurePolicyRule, "null", "list"],
+  ],
+};
+
 export function decodeSuccessPolicy(expected: number): batchV1.SuccessPolicy {
   const object = {} as batchV1.SuccessPolicy;
   enter(expected, "r");
@@ -127,6 +188,14 @@ export function encodeSuccessPolicy(field: number, value: unknown): number {
     writeList(1, object.rules, encodeSuccessPolicyRule),
   );
 }
+
+export const tableOfSuccessPolicy: kubewire.FieldTable = {
+  read: decodeSuccessPolicy,
+  shape: "r",
+  fields: () => [
+    [10, "rules", tableOfSuccessPolicyRule, "null", "list"],
+  ],
+};
 
 export function decodeCronJobStatus(expected: number): batchV1.CronJobStatus {
   const object = {} as batchV1.CronJobStatus;
@@ -147,6 +216,16 @@ export function encodeCronJobStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCronJobStatus: kubewire.FieldTable = {
+  read: decodeCronJobStatus,
+  shape: "r..ss",
+  fields: () => [
+    [10, "active", coreV1Wire.tableOfObjectReference, "optional", "list"],
+    [34, "lastScheduleTime", readTime],
+    [42, "lastSuccessfulTime", readTime],
+  ],
+};
+
 export function decodeUncountedTerminatedPods(expected: number): batchV1.UncountedTerminatedPods {
   const object = {} as batchV1.UncountedTerminatedPods;
   enter(expected, "rr");
@@ -163,6 +242,15 @@ export function encodeUncountedTerminatedPods(field: number, value: unknown): nu
     writeList(2, object.failed, writeString),
   );
 }
+
+export const tableOfUncountedTerminatedPods: kubewire.FieldTable = {
+  read: decodeUncountedTerminatedPods,
+  shape: "rr",
+  fields: () => [
+    [10, "succeeded", readString, "optional", "list"],
+    [18, "failed", readString, "optional", "list"],
+  ],
+};
 
 export function decodeJobStatus(expected: number): batchV1.JobStatus {
   const object = {} as batchV1.JobStatus;
@@ -200,6 +288,24 @@ export function encodeJobStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfJobStatus: kubewire.FieldTable = {
+  read: decodeJobStatus,
+  shape: "rssvvvsmvsv",
+  fields: () => [
+    [10, "conditions", tableOfJobCondition, "optional", "list"],
+    [18, "startTime", readTime],
+    [26, "completionTime", readTime],
+    [32, "active", readInt32, "omit"],
+    [40, "succeeded", readInt32, "omit"],
+    [48, "failed", readInt32, "omit"],
+    [58, "completedIndexes", readString, "omit"],
+    [66, "uncountedTerminatedPods", tableOfUncountedTerminatedPods],
+    [72, "ready", readInt32],
+    [82, "failedIndexes", readString],
+    [88, "terminating", readInt32],
+  ],
+};
+
 export function decodePodFailurePolicyRule(expected: number): batchV1.PodFailurePolicyRule {
   const object = {} as batchV1.PodFailurePolicyRule;
   enter(expected, "smr");
@@ -219,6 +325,16 @@ export function encodePodFailurePolicyRule(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfPodFailurePolicyRule: kubewire.FieldTable = {
+  read: decodePodFailurePolicyRule,
+  shape: "smr",
+  fields: () => [
+    [10, "action", readString, "zero"],
+    [18, "onExitCodes", tableOfPodFailurePolicyOnExitCodesRequirement],
+    [26, "onPodConditions", tableOfPodFailurePolicyOnPodConditionsPattern, "optional", "list"],
+  ],
+};
+
 export function decodePodFailurePolicyOnPodConditionsPattern(expected: number): batchV1.PodFailurePolicyOnPodConditionsPattern {
   const object = {} as batchV1.PodFailurePolicyOnPodConditionsPattern;
   enter(expected, "ss");
@@ -235,6 +351,15 @@ export function encodePodFailurePolicyOnPodConditionsPattern(field: number, valu
     writeString(2, object.status),
   );
 }
+
+export const tableOfPodFailurePolicyOnPodConditionsPattern: kubewire.FieldTable = {
+  read: decodePodFailurePolicyOnPodConditionsPattern,
+  shape: "ss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+  ],
+};
 
 export function decodePodFailurePolicyOnExitCodesRequirement(expected: number): batchV1.PodFailurePolicyOnExitCodesRequirement {
   const object = {} as batchV1.PodFailurePolicyOnExitCodesRequirement;
@@ -254,6 +379,16 @@ export function encodePodFailurePolicyOnExitCodesRequirement(field: number, valu
     writeList(3, object.values, writeInt32),
   );
 }
+
+export const tableOfPodFailurePolicyOnExitCodesRequirement: kubewire.FieldTable = {
+  read: decodePodFailurePolicyOnExitCodesRequirement,
+  shape: "ssp",
+  fields: () => [
+    [10, "containerName", readString],
+    [18, "operator", readString, "zero"],
+    [24, "values", readInt32, "null", "list"],
+  ],
+};
 
 export function decodeJobCondition(expected: number): batchV1.JobCondition {
   const object = {} as batchV1.JobCondition;
@@ -281,6 +416,19 @@ export function encodeJobCondition(field: number, value: unknown): number {
   );
 }
 
+export const tableOfJobCondition: kubewire.FieldTable = {
+  read: decodeJobCondition,
+  shape: "ssssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastProbeTime", readTime, "zero"],
+    [34, "lastTransitionTime", readTime, "zero"],
+    [42, "reason", readString, "omit"],
+    [50, "message", readString, "omit"],
+  ],
+};
+
 export function decodeSuccessPolicyRule(expected: number): batchV1.SuccessPolicyRule {
   const object = {} as batchV1.SuccessPolicyRule;
   enter(expected, "sv");
@@ -297,6 +445,15 @@ export function encodeSuccessPolicyRule(field: number, value: unknown): number {
     writeOptional(2, object.succeededCount, writeInt32),
   );
 }
+
+export const tableOfSuccessPolicyRule: kubewire.FieldTable = {
+  read: decodeSuccessPolicyRule,
+  shape: "sv",
+  fields: () => [
+    [10, "succeededIndexes", readString],
+    [16, "succeededCount", readInt32],
+  ],
+};
 
 export function decodeCronJobSpec(expected: number): batchV1.CronJobSpec {
   const object = {} as batchV1.CronJobSpec;
@@ -327,6 +484,21 @@ export function encodeCronJobSpec(field: number, value: unknown): number {
     writeOptional(8, object.timeZone, writeString),
   );
 }
+
+export const tableOfCronJobSpec: kubewire.FieldTable = {
+  read: decodeCronJobSpec,
+  shape: "svsvmvvs",
+  fields: () => [
+    [10, "schedule", readString, "zero"],
+    [16, "startingDeadlineSeconds", readInt64],
+    [26, "concurrencyPolicy", readString, "omit"],
+    [32, "suspend", readBoolean],
+    [42, "jobTemplate", tableOfJobTemplateSpec, "zero"],
+    [48, "successfulJobsHistoryLimit", readInt32],
+    [56, "failedJobsHistoryLimit", readInt32],
+    [66, "timeZone", readString],
+  ],
+};
 
 export function decodeJobSpec(expected: number): batchV1.JobSpec {
   const object = {} as batchV1.JobSpec;
@@ -372,3 +544,26 @@ export function encodeJobSpec(field: number, value: unknown): number {
     writeOptional(16, object.successPolicy, encodeSuccessPolicy),
   );
 }
+
+export const tableOfJobSpec: kubewire.FieldTable = {
+  read: decodeJobSpec,
+  shape: "vvvmvmvvsvmvvssm",
+  fields: () => [
+    [8, "parallelism", readInt32],
+    [16, "completions", readInt32],
+    [24, "activeDeadlineSeconds", readInt64],
+    [34, "selector", metaV1Wire.tableOfLabelSelector],
+    [40, "manualSelector", readBoolean],
+    [50, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [56, "backoffLimit", readInt32],
+    [64, "ttlSecondsAfterFinished", readInt32],
+    [74, "completionMode", readString],
+    [80, "suspend", readBoolean],
+    [90, "podFailurePolicy", tableOfPodFailurePolicy],
+    [96, "backoffLimitPerIndex", readInt32],
+    [104, "maxFailedIndexes", readInt32],
+    [114, "podReplacementPolicy", readString],
+    [122, "managedBy", readString],
+    [130, "successPolicy", tableOfSuccessPolicy],
+  ],
+};

@@ -68,7 +68,7 @@ export interface CronJobKind extends kubewire.ProtobufKind<CronJob, typeof facts
  * @deprecated Since 1.21, and not served from 1.25 on. Use batch/v1 CronJob.
  */
 export const CronJob: CronJobKind =
-  /* @__PURE__ */ protobufKind(factsOfCronJob, batchV1beta1Wire.decodeCronJob, batchV1beta1Wire.encodeCronJob);
+  /* @__PURE__ */ protobufKind(factsOfCronJob, batchV1beta1Wire.decodeCronJob, batchV1beta1Wire.encodeCronJob, undefined, undefined, batchV1beta1Wire.tableOfCronJob);
 
 const factsOfCronJobList = {
   apiVersion: "batch/v1beta1",
@@ -84,4 +84,4 @@ export interface CronJobListKind extends kubewire.ProtobufKind<CronJobList, type
  * @deprecated Since 1.21, and not served from 1.25 on. Use batch/v1 CronJobList.
  */
 export const CronJobList: CronJobListKind =
-  /* @__PURE__ */ protobufKind(factsOfCronJobList, batchV1beta1Wire.decodeCronJobList, batchV1beta1Wire.encodeCronJobList);
+  /* @__PURE__ */ protobufKind(factsOfCronJobList, batchV1beta1Wire.decodeCronJobList, batchV1beta1Wire.encodeCronJobList, undefined, undefined, batchV1beta1Wire.tableOfCronJobList);

@@ -66,7 +66,7 @@ const factsOfCertificateSigningRequestList = {
 export interface CertificateSigningRequestListKind extends kubewire.ProtobufKind<CertificateSigningRequestList, typeof factsOfCertificateSigningRequestList> {}
 /** @since Kubernetes 1.19 */
 export const CertificateSigningRequestList: CertificateSigningRequestListKind =
-  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequestList, certificatesV1Wire.decodeCertificateSigningRequestList, certificatesV1Wire.encodeCertificateSigningRequestList);
+  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequestList, certificatesV1Wire.decodeCertificateSigningRequestList, certificatesV1Wire.encodeCertificateSigningRequestList, undefined, undefined, certificatesV1Wire.tableOfCertificateSigningRequestList);
 
 const factsOfCertificateSigningRequest = {
   apiVersion: "certificates.k8s.io/v1",
@@ -86,4 +86,4 @@ const factsOfCertificateSigningRequest = {
 export interface CertificateSigningRequestKind extends kubewire.ProtobufKind<CertificateSigningRequest, typeof factsOfCertificateSigningRequest> {}
 /** @since Kubernetes 1.19 */
 export const CertificateSigningRequest: CertificateSigningRequestKind =
-  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequest, certificatesV1Wire.decodeCertificateSigningRequest, certificatesV1Wire.encodeCertificateSigningRequest);
+  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequest, certificatesV1Wire.decodeCertificateSigningRequest, certificatesV1Wire.encodeCertificateSigningRequest, undefined, undefined, certificatesV1Wire.tableOfCertificateSigningRequest);

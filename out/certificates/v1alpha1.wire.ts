@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, readString, tag, writeList, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as certificatesV1alpha1 from "./v1alpha1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -25,6 +27,16 @@ export function encodeClusterTrustBundle(field: number, value: unknown): number 
   );
 }
 
+export const tableOfClusterTrustBundle: kubewire.FieldTable = {
+  read: decodeClusterTrustBundle,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfClusterTrustBundleSpec, "zero"],
+  ],
+};
+
 export function decodeClusterTrustBundleList(expected: number, object = {} as certificatesV1alpha1.ClusterTrustBundleList): certificatesV1alpha1.ClusterTrustBundleList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -41,6 +53,16 @@ export function encodeClusterTrustBundleList(field: number, value: unknown): num
     writeList(2, object.items, encodeClusterTrustBundle),
   );
 }
+
+export const tableOfClusterTrustBundleList: kubewire.FieldTable = {
+  read: decodeClusterTrustBundleList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfClusterTrustBundle, "[]", "list"],
+  ],
+};
 
 export function decodeClusterTrustBundleSpec(expected: number): certificatesV1alpha1.ClusterTrustBundleSpec {
   const object = {} as certificatesV1alpha1.ClusterTrustBundleSpec;
@@ -59,3 +81,12 @@ export function encodeClusterTrustBundleSpec(field: number, value: unknown): num
     writeString(2, object.trustBundle),
   );
 }
+
+export const tableOfClusterTrustBundleSpec: kubewire.FieldTable = {
+  read: decodeClusterTrustBundleSpec,
+  shape: "ss",
+  fields: () => [
+    [10, "signerName", readString, "omit"],
+    [18, "trustBundle", readString, "zero"],
+  ],
+};

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readBytes, readInt32, readList, readMap, readString, readStringList, readTime, tag, writeBytes, writeInt32, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as certificatesV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -25,6 +27,16 @@ export function encodeClusterTrustBundle(field: number, value: unknown): number 
   );
 }
 
+export const tableOfClusterTrustBundle: kubewire.FieldTable = {
+  read: decodeClusterTrustBundle,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfClusterTrustBundleSpec, "zero"],
+  ],
+};
+
 export function decodeCertificateSigningRequest(expected: number, object = {} as certificatesV1beta1.CertificateSigningRequest): certificatesV1beta1.CertificateSigningRequest {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -43,6 +55,17 @@ export function encodeCertificateSigningRequest(field: number, value: unknown): 
     encodeCertificateSigningRequestStatus(3, object.status),
   );
 }
+
+export const tableOfCertificateSigningRequest: kubewire.FieldTable = {
+  read: decodeCertificateSigningRequest,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfCertificateSigningRequestSpec, "zero"],
+    [26, "status", tableOfCertificateSigningRequestStatus, "zero"],
+  ],
+};
 
 export function decodePodCertificateRequest(expected: number, object = {} as certificatesV1beta1.PodCertificateRequest): certificatesV1beta1.PodCertificateRequest {
   enter(expected, "mmm");
@@ -63,6 +86,17 @@ export function encodePodCertificateRequest(field: number, value: unknown): numb
   );
 }
 
+export const tableOfPodCertificateRequest: kubewire.FieldTable = {
+  read: decodePodCertificateRequest,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfPodCertificateRequestSpec, "zero"],
+    [26, "status", tableOfPodCertificateRequestStatus, "zero"],
+  ],
+};
+
 export function decodeCertificateSigningRequestList(expected: number, object = {} as certificatesV1beta1.CertificateSigningRequestList): certificatesV1beta1.CertificateSigningRequestList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -79,6 +113,16 @@ export function encodeCertificateSigningRequestList(field: number, value: unknow
     writeList(2, object.items, encodeCertificateSigningRequest),
   );
 }
+
+export const tableOfCertificateSigningRequestList: kubewire.FieldTable = {
+  read: decodeCertificateSigningRequestList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfCertificateSigningRequest, "[]", "list"],
+  ],
+};
 
 export function decodeClusterTrustBundleList(expected: number, object = {} as certificatesV1beta1.ClusterTrustBundleList): certificatesV1beta1.ClusterTrustBundleList {
   enter(expected, "mr");
@@ -97,6 +141,16 @@ export function encodeClusterTrustBundleList(field: number, value: unknown): num
   );
 }
 
+export const tableOfClusterTrustBundleList: kubewire.FieldTable = {
+  read: decodeClusterTrustBundleList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfClusterTrustBundle, "[]", "list"],
+  ],
+};
+
 export function decodePodCertificateRequestList(expected: number, object = {} as certificatesV1beta1.PodCertificateRequestList): certificatesV1beta1.PodCertificateRequestList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -113,6 +167,16 @@ export function encodePodCertificateRequestList(field: number, value: unknown): 
     writeList(2, object.items, encodePodCertificateRequest),
   );
 }
+
+export const tableOfPodCertificateRequestList: kubewire.FieldTable = {
+  read: decodePodCertificateRequestList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfPodCertificateRequest, "[]", "list"],
+  ],
+};
 
 export function decodeCertificateSigningRequestStatus(expected: number): certificatesV1beta1.CertificateSigningRequestStatus {
   const object = {} as certificatesV1beta1.CertificateSigningRequestStatus;
@@ -131,6 +195,15 @@ export function encodeCertificateSigningRequestStatus(field: number, value: unkn
     writeOptional(2, object.certificate, writeBytes),
   );
 }
+
+export const tableOfCertificateSigningRequestStatus: kubewire.FieldTable = {
+  read: decodeCertificateSigningRequestStatus,
+  shape: "rs",
+  fields: () => [
+    [10, "conditions", tableOfCertificateSigningRequestCondition, "optional", "list"],
+    [18, "certificate", readBytes, (object) => { let value; if ((value = readBytes(18))) object.certificate = value; }],
+  ],
+};
 
 export function decodePodCertificateRequestStatus(expected: number): certificatesV1beta1.PodCertificateRequestStatus {
   const object = {} as certificatesV1beta1.PodCertificateRequestStatus;
@@ -156,6 +229,18 @@ export function encodePodCertificateRequestStatus(field: number, value: unknown)
   );
 }
 
+export const tableOfPodCertificateRequestStatus: kubewire.FieldTable = {
+  read: decodePodCertificateRequestStatus,
+  shape: "rs.sss",
+  fields: () => [
+    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+    [18, "certificateChain", readString, "omit"],
+    [34, "notBefore", readTime],
+    [42, "beginRefreshAt", readTime],
+    [50, "notAfter", readTime],
+  ],
+};
+
 export function decodeClusterTrustBundleSpec(expected: number): certificatesV1beta1.ClusterTrustBundleSpec {
   const object = {} as certificatesV1beta1.ClusterTrustBundleSpec;
   let value;
@@ -173,6 +258,15 @@ export function encodeClusterTrustBundleSpec(field: number, value: unknown): num
     writeString(2, object.trustBundle),
   );
 }
+
+export const tableOfClusterTrustBundleSpec: kubewire.FieldTable = {
+  read: decodeClusterTrustBundleSpec,
+  shape: "ss",
+  fields: () => [
+    [10, "signerName", readString, "omit"],
+    [18, "trustBundle", readString, "zero"],
+  ],
+};
 
 export function decodeCertificateSigningRequestSpec(expected: number): certificatesV1beta1.CertificateSigningRequestSpec {
   const object = {} as certificatesV1beta1.CertificateSigningRequestSpec;
@@ -204,6 +298,21 @@ export function encodeCertificateSigningRequestSpec(field: number, value: unknow
   );
 }
 
+export const tableOfCertificateSigningRequestSpec: kubewire.FieldTable = {
+  read: decodeCertificateSigningRequestSpec,
+  shape: "sssrrrsv",
+  fields: () => [
+    [10, "request", readBytes, "null"],
+    [18, "username", readString, "omit"],
+    [26, "uid", readString, "omit"],
+    [34, "groups", readString, "optional", "list"],
+    [42, "usages", readString, "optional", "list"],
+    [50, "extra", readStringList, "optional", "map"],
+    [58, "signerName", readString],
+    [64, "expirationSeconds", readInt32],
+  ],
+};
+
 export function decodeCertificateSigningRequestCondition(expected: number): certificatesV1beta1.CertificateSigningRequestCondition {
   const object = {} as certificatesV1beta1.CertificateSigningRequestCondition;
   let value;
@@ -229,6 +338,19 @@ export function encodeCertificateSigningRequestCondition(field: number, value: u
     writeString(6, object.status),
   );
 }
+
+export const tableOfCertificateSigningRequestCondition: kubewire.FieldTable = {
+  read: decodeCertificateSigningRequestCondition,
+  shape: "ssssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "reason", readString, "omit"],
+    [26, "message", readString, "omit"],
+    [34, "lastUpdateTime", readTime, "zero"],
+    [42, "lastTransitionTime", readTime, "zero"],
+    [50, "status", readString, "zero"],
+  ],
+};
 
 export function decodePodCertificateRequestSpec(expected: number): certificatesV1beta1.PodCertificateRequestSpec {
   const object = {} as certificatesV1beta1.PodCertificateRequestSpec;
@@ -266,3 +388,22 @@ export function encodePodCertificateRequestSpec(field: number, value: unknown): 
     writeOptional(12, object.stubPKCS10Request, writeBytes),
   );
 }
+
+export const tableOfPodCertificateRequestSpec: kubewire.FieldTable = {
+  read: decodePodCertificateRequestSpec,
+  shape: "sssssssvssrs",
+  fields: () => [
+    [10, "signerName", readString, "zero"],
+    [18, "podName", readString, "zero"],
+    [26, "podUID", readString, "zero"],
+    [34, "serviceAccountName", readString, "zero"],
+    [42, "serviceAccountUID", readString, "zero"],
+    [50, "nodeName", readString, "zero"],
+    [58, "nodeUID", readString, "zero"],
+    [64, "maxExpirationSeconds", readInt32],
+    [74, "pkixPublicKey", readBytes, "null"],
+    [82, "proofOfPossession", readBytes, "null"],
+    [90, "unverifiedUserAnnotations", readString, "optional", "map"],
+    [98, "stubPKCS10Request", readBytes, "null"],
+  ],
+};

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readInt32, readList, readMicroTime, readString, tag, writeInt32, writeList, writeMicroTime, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as coordinationV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -25,6 +27,16 @@ export function encodeLease(field: number, value: unknown): number {
   );
 }
 
+export const tableOfLease: kubewire.FieldTable = {
+  read: decodeLease,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfLeaseSpec, "zero"],
+  ],
+};
+
 export function decodeLeaseList(expected: number, object = {} as coordinationV1.LeaseList): coordinationV1.LeaseList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -41,6 +53,16 @@ export function encodeLeaseList(field: number, value: unknown): number {
     writeList(2, object.items, encodeLease),
   );
 }
+
+export const tableOfLeaseList: kubewire.FieldTable = {
+  read: decodeLeaseList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfLease, "[]", "list"],
+  ],
+};
 
 export function decodeLeaseSpec(expected: number): coordinationV1.LeaseSpec {
   const object = {} as coordinationV1.LeaseSpec;
@@ -68,3 +90,17 @@ export function encodeLeaseSpec(field: number, value: unknown): number {
     writeOptional(7, object.preferredHolder, writeString),
   );
 }
+
+export const tableOfLeaseSpec: kubewire.FieldTable = {
+  read: decodeLeaseSpec,
+  shape: "svssvss",
+  fields: () => [
+    [10, "holderIdentity", readString],
+    [16, "leaseDurationSeconds", readInt32],
+    [26, "acquireTime", readMicroTime],
+    [34, "renewTime", readMicroTime],
+    [40, "leaseTransitions", readInt32],
+    [50, "strategy", readString],
+    [58, "preferredHolder", readString],
+  ],
+};

@@ -52,7 +52,7 @@ export interface LeaseCandidateListKind extends kubewire.ProtobufKind<LeaseCandi
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const LeaseCandidateList: LeaseCandidateListKind =
-  /* @__PURE__ */ protobufKind(factsOfLeaseCandidateList, coordinationV1alpha2Wire.decodeLeaseCandidateList, coordinationV1alpha2Wire.encodeLeaseCandidateList, /* @__PURE__ */ microTimesAt({ items: { spec: { pingTime: true, renewTime: true } } }));
+  /* @__PURE__ */ protobufKind(factsOfLeaseCandidateList, coordinationV1alpha2Wire.decodeLeaseCandidateList, coordinationV1alpha2Wire.encodeLeaseCandidateList, /* @__PURE__ */ microTimesAt({ items: { spec: { pingTime: true, renewTime: true } } }), undefined, coordinationV1alpha2Wire.tableOfLeaseCandidateList);
 
 const factsOfLeaseCandidate = {
   apiVersion: "coordination.k8s.io/v1alpha2",
@@ -75,4 +75,4 @@ export interface LeaseCandidateKind extends kubewire.ProtobufKind<LeaseCandidate
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const LeaseCandidate: LeaseCandidateKind =
-  /* @__PURE__ */ protobufKind(factsOfLeaseCandidate, coordinationV1alpha2Wire.decodeLeaseCandidate, coordinationV1alpha2Wire.encodeLeaseCandidate, /* @__PURE__ */ microTimesAt({ spec: { pingTime: true, renewTime: true } }));
+  /* @__PURE__ */ protobufKind(factsOfLeaseCandidate, coordinationV1alpha2Wire.decodeLeaseCandidate, coordinationV1alpha2Wire.encodeLeaseCandidate, /* @__PURE__ */ microTimesAt({ spec: { pingTime: true, renewTime: true } }), undefined, coordinationV1alpha2Wire.tableOfLeaseCandidate);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, readMicroTime, readString, tag, writeList, writeMicroTime, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as coordinationV1alpha2 from "./v1alpha2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -25,6 +27,16 @@ export function encodeLeaseCandidate(field: number, value: unknown): number {
   );
 }
 
+export const tableOfLeaseCandidate: kubewire.FieldTable = {
+  read: decodeLeaseCandidate,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfLeaseCandidateSpec, "zero"],
+  ],
+};
+
 export function decodeLeaseCandidateList(expected: number, object = {} as coordinationV1alpha2.LeaseCandidateList): coordinationV1alpha2.LeaseCandidateList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -41,6 +53,16 @@ export function encodeLeaseCandidateList(field: number, value: unknown): number 
     writeList(2, object.items, encodeLeaseCandidate),
   );
 }
+
+export const tableOfLeaseCandidateList: kubewire.FieldTable = {
+  read: decodeLeaseCandidateList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfLeaseCandidate, "[]", "list"],
+  ],
+};
 
 export function decodeLeaseCandidateSpec(expected: number): coordinationV1alpha2.LeaseCandidateSpec {
   const object = {} as coordinationV1alpha2.LeaseCandidateSpec;
@@ -67,3 +89,16 @@ export function encodeLeaseCandidateSpec(field: number, value: unknown): number 
     writeString(6, object.strategy),
   );
 }
+
+export const tableOfLeaseCandidateSpec: kubewire.FieldTable = {
+  read: decodeLeaseCandidateSpec,
+  shape: "ssssss",
+  fields: () => [
+    [10, "leaseName", readString, "zero"],
+    [18, "pingTime", readMicroTime],
+    [26, "renewTime", readMicroTime],
+    [34, "binaryVersion", readString, "zero"],
+    [42, "emulationVersion", readString, "omit"],
+    [50, "strategy", readString, "omit"],
+  ],
+};

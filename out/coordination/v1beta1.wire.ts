@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readInt32, readList, readMicroTime, readString, tag, writeInt32, writeList, writeMicroTime, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as coordinationV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -25,6 +27,16 @@ export function encodeLease(field: number, value: unknown): number {
   );
 }
 
+export const tableOfLease: kubewire.FieldTable = {
+  read: decodeLease,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfLeaseSpec, "zero"],
+  ],
+};
+
 export function decodeLeaseCandidate(expected: number, object = {} as coordinationV1beta1.LeaseCandidate): coordinationV1beta1.LeaseCandidate {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -41,6 +53,16 @@ export function encodeLeaseCandidate(field: number, value: unknown): number {
     encodeLeaseCandidateSpec(2, object.spec),
   );
 }
+
+export const tableOfLeaseCandidate: kubewire.FieldTable = {
+  read: decodeLeaseCandidate,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfLeaseCandidateSpec, "zero"],
+  ],
+};
 
 export function decodeLeaseCandidateList(expected: number, object = {} as coordinationV1beta1.LeaseCandidateList): coordinationV1beta1.LeaseCandidateList {
   enter(expected, "mr");
@@ -59,6 +81,16 @@ export function encodeLeaseCandidateList(field: number, value: unknown): number 
   );
 }
 
+export const tableOfLeaseCandidateList: kubewire.FieldTable = {
+  read: decodeLeaseCandidateList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfLeaseCandidate, "[]", "list"],
+  ],
+};
+
 export function decodeLeaseList(expected: number, object = {} as coordinationV1beta1.LeaseList): coordinationV1beta1.LeaseList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -75,6 +107,16 @@ export function encodeLeaseList(field: number, value: unknown): number {
     writeList(2, object.items, encodeLease),
   );
 }
+
+export const tableOfLeaseList: kubewire.FieldTable = {
+  read: decodeLeaseList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfLease, "[]", "list"],
+  ],
+};
 
 export function decodeLeaseCandidateSpec(expected: number): coordinationV1beta1.LeaseCandidateSpec {
   const object = {} as coordinationV1beta1.LeaseCandidateSpec;
@@ -102,6 +144,19 @@ export function encodeLeaseCandidateSpec(field: number, value: unknown): number 
   );
 }
 
+export const tableOfLeaseCandidateSpec: kubewire.FieldTable = {
+  read: decodeLeaseCandidateSpec,
+  shape: "ssssss",
+  fields: () => [
+    [10, "leaseName", readString, "zero"],
+    [18, "pingTime", readMicroTime],
+    [26, "renewTime", readMicroTime],
+    [34, "binaryVersion", readString, "zero"],
+    [42, "emulationVersion", readString, "omit"],
+    [50, "strategy", readString, "omit"],
+  ],
+};
+
 export function decodeLeaseSpec(expected: number): coordinationV1beta1.LeaseSpec {
   const object = {} as coordinationV1beta1.LeaseSpec;
   enter(expected, "svssvss");
@@ -128,3 +183,17 @@ export function encodeLeaseSpec(field: number, value: unknown): number {
     writeOptional(7, object.preferredHolder, writeString),
   );
 }
+
+export const tableOfLeaseSpec: kubewire.FieldTable = {
+  read: decodeLeaseSpec,
+  shape: "svssvss",
+  fields: () => [
+    [10, "holderIdentity", readString],
+    [16, "leaseDurationSeconds", readInt32],
+    [26, "acquireTime", readMicroTime],
+    [34, "renewTime", readMicroTime],
+    [40, "leaseTransitions", readInt32],
+    [50, "strategy", readString],
+    [58, "preferredHolder", readString],
+  ],
+};

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readBytes, readInt32, readInt64, readIntOrString, readList, readMap, readMicroTime, readQuantity, readRawExtension, readString, readTime, tag, writeBoolean, writeBytes, writeInt32, writeInt64, writeIntOrString, writeList, writeMap, writeMicroTime, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as coreV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -23,6 +25,14 @@ export function encodeNodeConfigSource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeConfigSource: kubewire.FieldTable = {
+  read: decodeNodeConfigSource,
+  shape: ".m",
+  fields: () => [
+    [18, "configMap", tableOfConfigMapNodeConfigSource],
+  ],
+};
+
 export function decodeContainerUser(expected: number): coreV1.ContainerUser {
   const object = {} as coreV1.ContainerUser;
   enter(expected, "m");
@@ -37,6 +47,14 @@ export function encodeContainerUser(field: number, value: unknown): number {
     writeOptional(1, object.linux, encodeLinuxContainerUser),
   );
 }
+
+export const tableOfContainerUser: kubewire.FieldTable = {
+  read: decodeContainerUser,
+  shape: "m",
+  fields: () => [
+    [10, "linux", tableOfLinuxContainerUser],
+  ],
+};
 
 export function decodeEphemeralVolumeSource(expected: number): coreV1.EphemeralVolumeSource {
   const object = {} as coreV1.EphemeralVolumeSource;
@@ -53,6 +71,14 @@ export function encodeEphemeralVolumeSource(field: number, value: unknown): numb
   );
 }
 
+export const tableOfEphemeralVolumeSource: kubewire.FieldTable = {
+  read: decodeEphemeralVolumeSource,
+  shape: "m",
+  fields: () => [
+    [10, "volumeClaimTemplate", tableOfPersistentVolumeClaimTemplate],
+  ],
+};
+
 export function decodeNodeDaemonEndpoints(expected: number): coreV1.NodeDaemonEndpoints {
   const object = {} as coreV1.NodeDaemonEndpoints;
   enter(expected, "m");
@@ -67,6 +93,14 @@ export function encodeNodeDaemonEndpoints(field: number, value: unknown): number
     encodeDaemonEndpoint(1, object.kubeletEndpoint),
   );
 }
+
+export const tableOfNodeDaemonEndpoints: kubewire.FieldTable = {
+  read: decodeNodeDaemonEndpoints,
+  shape: "m",
+  fields: () => [
+    [10, "kubeletEndpoint", tableOfDaemonEndpoint, "zero"],
+  ],
+};
 
 export function decodePodSignature(expected: number): coreV1.PodSignature {
   const object = {} as coreV1.PodSignature;
@@ -83,6 +117,14 @@ export function encodePodSignature(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodSignature: kubewire.FieldTable = {
+  read: decodePodSignature,
+  shape: "m",
+  fields: () => [
+    [10, "podController", metaV1Wire.tableOfOwnerReference],
+  ],
+};
+
 export function decodeSerializedReference(expected: number, object = {} as coreV1.SerializedReference): coreV1.SerializedReference {
   enter(expected, "m");
   object.reference = decodeObjectReference(10);
@@ -97,6 +139,15 @@ export function encodeSerializedReference(field: number, value: unknown): number
     encodeObjectReference(1, object.reference),
   );
 }
+
+export const tableOfSerializedReference: kubewire.FieldTable = {
+  read: decodeSerializedReference,
+  shape: "m",
+  isKind: true,
+  fields: () => [
+    [10, "reference", tableOfObjectReference, "zero"],
+  ],
+};
 
 export function decodeSessionAffinityConfig(expected: number): coreV1.SessionAffinityConfig {
   const object = {} as coreV1.SessionAffinityConfig;
@@ -113,6 +164,14 @@ export function encodeSessionAffinityConfig(field: number, value: unknown): numb
   );
 }
 
+export const tableOfSessionAffinityConfig: kubewire.FieldTable = {
+  read: decodeSessionAffinityConfig,
+  shape: "m",
+  fields: () => [
+    [10, "clientIP", tableOfClientIPConfig],
+  ],
+};
+
 export function decodeVolumeNodeAffinity(expected: number): coreV1.VolumeNodeAffinity {
   const object = {} as coreV1.VolumeNodeAffinity;
   enter(expected, "m");
@@ -128,6 +187,14 @@ export function encodeVolumeNodeAffinity(field: number, value: unknown): number 
   );
 }
 
+export const tableOfVolumeNodeAffinity: kubewire.FieldTable = {
+  read: decodeVolumeNodeAffinity,
+  shape: "m",
+  fields: () => [
+    [10, "required", tableOfNodeSelector],
+  ],
+};
+
 export function decodeVolumeStatus(expected: number): coreV1.VolumeStatus {
   const object = {} as coreV1.VolumeStatus;
   enter(expected, "m");
@@ -142,6 +209,14 @@ export function encodeVolumeStatus(field: number, value: unknown): number {
     writeOptional(1, object.image, encodeImageVolumeStatus),
   );
 }
+
+export const tableOfVolumeStatus: kubewire.FieldTable = {
+  read: decodeVolumeStatus,
+  shape: "m",
+  fields: () => [
+    [10, "image", tableOfImageVolumeStatus],
+  ],
+};
 
 export function decodeBinding(expected: number, object = {} as coreV1.Binding): coreV1.Binding {
   enter(expected, "mm");
@@ -160,6 +235,16 @@ export function encodeBinding(field: number, value: unknown): number {
   );
 }
 
+export const tableOfBinding: kubewire.FieldTable = {
+  read: decodeBinding,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "target", tableOfObjectReference, "zero"],
+  ],
+};
+
 export function decodeLimitRange(expected: number, object = {} as coreV1.LimitRange): coreV1.LimitRange {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -176,6 +261,16 @@ export function encodeLimitRange(field: number, value: unknown): number {
     encodeLimitRangeSpec(2, object.spec),
   );
 }
+
+export const tableOfLimitRange: kubewire.FieldTable = {
+  read: decodeLimitRange,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfLimitRangeSpec, "zero"],
+  ],
+};
 
 export function decodePersistentVolumeClaimTemplate(expected: number): coreV1.PersistentVolumeClaimTemplate {
   const object = {} as coreV1.PersistentVolumeClaimTemplate;
@@ -194,6 +289,15 @@ export function encodePersistentVolumeClaimTemplate(field: number, value: unknow
   );
 }
 
+export const tableOfPersistentVolumeClaimTemplate: kubewire.FieldTable = {
+  read: decodePersistentVolumeClaimTemplate,
+  shape: "mm",
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfPersistentVolumeClaimSpec, "zero"],
+  ],
+};
+
 export function decodePodStatusResult(expected: number, object = {} as coreV1.PodStatusResult): coreV1.PodStatusResult {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -210,6 +314,16 @@ export function encodePodStatusResult(field: number, value: unknown): number {
     encodePodStatus(2, object.status),
   );
 }
+
+export const tableOfPodStatusResult: kubewire.FieldTable = {
+  read: decodePodStatusResult,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "status", tableOfPodStatus, "zero"],
+  ],
+};
 
 export function decodePodTemplate(expected: number, object = {} as coreV1.PodTemplate): coreV1.PodTemplate {
   enter(expected, "mm");
@@ -228,6 +342,16 @@ export function encodePodTemplate(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodTemplate: kubewire.FieldTable = {
+  read: decodePodTemplate,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "template", tableOfPodTemplateSpec, "zero"],
+  ],
+};
+
 export function decodePodTemplateSpec(expected: number): coreV1.PodTemplateSpec {
   const object = {} as coreV1.PodTemplateSpec;
   enter(expected, "mm");
@@ -244,6 +368,15 @@ export function encodePodTemplateSpec(field: number, value: unknown): number {
     encodePodSpec(2, object.spec),
   );
 }
+
+export const tableOfPodTemplateSpec: kubewire.FieldTable = {
+  read: decodePodTemplateSpec,
+  shape: "mm",
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfPodSpec, "zero"],
+  ],
+};
 
 export function decodeAffinity(expected: number): coreV1.Affinity {
   const object = {} as coreV1.Affinity;
@@ -264,6 +397,16 @@ export function encodeAffinity(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAffinity: kubewire.FieldTable = {
+  read: decodeAffinity,
+  shape: "mmm",
+  fields: () => [
+    [10, "nodeAffinity", tableOfNodeAffinity],
+    [18, "podAffinity", tableOfPodAffinity],
+    [26, "podAntiAffinity", tableOfPodAntiAffinity],
+  ],
+};
+
 export function decodeContainerState(expected: number): coreV1.ContainerState {
   const object = {} as coreV1.ContainerState;
   enter(expected, "mmm");
@@ -282,6 +425,16 @@ export function encodeContainerState(field: number, value: unknown): number {
     writeOptional(3, object.terminated, encodeContainerStateTerminated),
   );
 }
+
+export const tableOfContainerState: kubewire.FieldTable = {
+  read: decodeContainerState,
+  shape: "mmm",
+  fields: () => [
+    [10, "waiting", tableOfContainerStateWaiting],
+    [18, "running", tableOfContainerStateRunning],
+    [26, "terminated", tableOfContainerStateTerminated],
+  ],
+};
 
 export function decodeNamespace(expected: number, object = {} as coreV1.Namespace): coreV1.Namespace {
   enter(expected, "mmm");
@@ -302,6 +455,17 @@ export function encodeNamespace(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNamespace: kubewire.FieldTable = {
+  read: decodeNamespace,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfNamespaceSpec, "zero"],
+    [26, "status", tableOfNamespaceStatus, "zero"],
+  ],
+};
+
 export function decodeNode(expected: number, object = {} as coreV1.Node): coreV1.Node {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -320,6 +484,17 @@ export function encodeNode(field: number, value: unknown): number {
     encodeNodeStatus(3, object.status),
   );
 }
+
+export const tableOfNode: kubewire.FieldTable = {
+  read: decodeNode,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfNodeSpec, "zero"],
+    [26, "status", tableOfNodeStatus, "zero"],
+  ],
+};
 
 export function decodePersistentVolume(expected: number, object = {} as coreV1.PersistentVolume): coreV1.PersistentVolume {
   enter(expected, "mmm");
@@ -340,6 +515,17 @@ export function encodePersistentVolume(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPersistentVolume: kubewire.FieldTable = {
+  read: decodePersistentVolume,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfPersistentVolumeSpec, "zero"],
+    [26, "status", tableOfPersistentVolumeStatus, "zero"],
+  ],
+};
+
 export function decodePersistentVolumeClaim(expected: number, object = {} as coreV1.PersistentVolumeClaim): coreV1.PersistentVolumeClaim {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -358,6 +544,17 @@ export function encodePersistentVolumeClaim(field: number, value: unknown): numb
     encodePersistentVolumeClaimStatus(3, object.status),
   );
 }
+
+export const tableOfPersistentVolumeClaim: kubewire.FieldTable = {
+  read: decodePersistentVolumeClaim,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfPersistentVolumeClaimSpec, "zero"],
+    [26, "status", tableOfPersistentVolumeClaimStatus, "zero"],
+  ],
+};
 
 export function decodePod(expected: number, object = {} as coreV1.Pod): coreV1.Pod {
   enter(expected, "mmm");
@@ -378,6 +575,17 @@ export function encodePod(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPod: kubewire.FieldTable = {
+  read: decodePod,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfPodSpec, "zero"],
+    [26, "status", tableOfPodStatus, "zero"],
+  ],
+};
+
 export function decodeReplicationController(expected: number, object = {} as coreV1.ReplicationController): coreV1.ReplicationController {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -396,6 +604,17 @@ export function encodeReplicationController(field: number, value: unknown): numb
     encodeReplicationControllerStatus(3, object.status),
   );
 }
+
+export const tableOfReplicationController: kubewire.FieldTable = {
+  read: decodeReplicationController,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfReplicationControllerSpec, "zero"],
+    [26, "status", tableOfReplicationControllerStatus, "zero"],
+  ],
+};
 
 export function decodeResourceQuota(expected: number, object = {} as coreV1.ResourceQuota): coreV1.ResourceQuota {
   enter(expected, "mmm");
@@ -416,6 +635,17 @@ export function encodeResourceQuota(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceQuota: kubewire.FieldTable = {
+  read: decodeResourceQuota,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceQuotaSpec, "zero"],
+    [26, "status", tableOfResourceQuotaStatus, "zero"],
+  ],
+};
+
 export function decodeService(expected: number, object = {} as coreV1.Service): coreV1.Service {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -434,6 +664,17 @@ export function encodeService(field: number, value: unknown): number {
     encodeServiceStatus(3, object.status),
   );
 }
+
+export const tableOfService: kubewire.FieldTable = {
+  read: decodeService,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfServiceSpec, "zero"],
+    [26, "status", tableOfServiceStatus, "zero"],
+  ],
+};
 
 export function decodeLifecycleHandler(expected: number): coreV1.LifecycleHandler {
   const object = {} as coreV1.LifecycleHandler;
@@ -456,6 +697,17 @@ export function encodeLifecycleHandler(field: number, value: unknown): number {
   );
 }
 
+export const tableOfLifecycleHandler: kubewire.FieldTable = {
+  read: decodeLifecycleHandler,
+  shape: "mmmm",
+  fields: () => [
+    [10, "exec", tableOfExecAction],
+    [18, "httpGet", tableOfHTTPGetAction],
+    [26, "tcpSocket", tableOfTCPSocketAction],
+    [34, "sleep", tableOfSleepAction],
+  ],
+};
+
 export function decodeProbeHandler(expected: number, object = {} as coreV1.ProbeHandler, unknownKey?: string): coreV1.ProbeHandler {
   enter(expected, "mmmm");
   if (tag === 10) object.exec = decodeExecAction(tag);
@@ -476,6 +728,17 @@ export function encodeProbeHandler(field: number, value: unknown, _kept?: string
     unknownKey,
   );
 }
+
+export const tableOfProbeHandler: kubewire.FieldTable = {
+  read: decodeProbeHandler,
+  shape: "mmmm",
+  fields: () => [
+    [10, "exec", tableOfExecAction],
+    [18, "httpGet", tableOfHTTPGetAction],
+    [26, "tcpSocket", tableOfTCPSocketAction],
+    [34, "grpc", tableOfGRPCAction],
+  ],
+};
 
 export function decodeEnvVarSource(expected: number): coreV1.EnvVarSource {
   const object = {} as coreV1.EnvVarSource;
@@ -499,6 +762,18 @@ export function encodeEnvVarSource(field: number, value: unknown): number {
     writeOptional(5, object.fileKeyRef, encodeFileKeySelector),
   );
 }
+
+export const tableOfEnvVarSource: kubewire.FieldTable = {
+  read: decodeEnvVarSource,
+  shape: "mmmmm",
+  fields: () => [
+    [10, "fieldRef", tableOfObjectFieldSelector],
+    [18, "resourceFieldRef", tableOfResourceFieldSelector],
+    [26, "configMapKeyRef", tableOfConfigMapKeySelector],
+    [34, "secretKeyRef", tableOfSecretKeySelector],
+    [42, "fileKeyRef", tableOfFileKeySelector],
+  ],
+};
 
 export function decodeVolumeProjection(expected: number): coreV1.VolumeProjection {
   const object = {} as coreV1.VolumeProjection;
@@ -524,6 +799,19 @@ export function encodeVolumeProjection(field: number, value: unknown): number {
     writeOptional(6, object.podCertificate, encodePodCertificateProjection),
   );
 }
+
+export const tableOfVolumeProjection: kubewire.FieldTable = {
+  read: decodeVolumeProjection,
+  shape: "mmmmmm",
+  fields: () => [
+    [10, "secret", tableOfSecretProjection],
+    [18, "downwardAPI", tableOfDownwardAPIProjection],
+    [26, "configMap", tableOfConfigMapProjection],
+    [34, "serviceAccountToken", tableOfServiceAccountTokenProjection],
+    [42, "clusterTrustBundle", tableOfClusterTrustBundleProjection],
+    [50, "podCertificate", tableOfPodCertificateProjection],
+  ],
+};
 
 export function decodePersistentVolumeSource(expected: number, object = {} as coreV1.PersistentVolumeSource, unknownKey?: string): coreV1.PersistentVolumeSource {
   enter(expected, "mmmmmmmmmmmmmmmmmmmmmm");
@@ -581,6 +869,35 @@ export function encodePersistentVolumeSource(field: number, value: unknown, _kep
     unknownKey,
   );
 }
+
+export const tableOfPersistentVolumeSource: kubewire.FieldTable = {
+  read: decodePersistentVolumeSource,
+  shape: "mmmmmmmmmmmmmmmmmmmmmm",
+  fields: () => [
+    [10, "gcePersistentDisk", tableOfGCEPersistentDiskVolumeSource],
+    [18, "awsElasticBlockStore", tableOfAWSElasticBlockStoreVolumeSource],
+    [26, "hostPath", tableOfHostPathVolumeSource],
+    [34, "glusterfs", tableOfGlusterfsPersistentVolumeSource],
+    [42, "nfs", tableOfNFSVolumeSource],
+    [50, "rbd", tableOfRBDPersistentVolumeSource],
+    [58, "iscsi", tableOfISCSIPersistentVolumeSource],
+    [66, "cinder", tableOfCinderPersistentVolumeSource],
+    [74, "cephfs", tableOfCephFSPersistentVolumeSource],
+    [82, "fc", tableOfFCVolumeSource],
+    [90, "flocker", tableOfFlockerVolumeSource],
+    [98, "flexVolume", tableOfFlexPersistentVolumeSource],
+    [106, "azureFile", tableOfAzureFilePersistentVolumeSource],
+    [114, "vsphereVolume", tableOfVsphereVirtualDiskVolumeSource],
+    [122, "quobyte", tableOfQuobyteVolumeSource],
+    [130, "azureDisk", tableOfAzureDiskVolumeSource],
+    [138, "photonPersistentDisk", tableOfPhotonPersistentDiskVolumeSource],
+    [146, "portworxVolume", tableOfPortworxVolumeSource],
+    [154, "scaleIO", tableOfScaleIOPersistentVolumeSource],
+    [162, "local", tableOfLocalVolumeSource],
+    [170, "storageos", tableOfStorageOSPersistentVolumeSource],
+    [178, "csi", tableOfCSIPersistentVolumeSource],
+  ],
+};
 
 export function decodeVolumeSource(expected: number, object = {} as coreV1.VolumeSource, unknownKey?: string): coreV1.VolumeSource {
   enter(expected, "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmm");
@@ -655,6 +972,43 @@ export function encodeVolumeSource(field: number, value: unknown, _kept?: string
   );
 }
 
+export const tableOfVolumeSource: kubewire.FieldTable = {
+  read: decodeVolumeSource,
+  shape: "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmm",
+  fields: () => [
+    [10, "hostPath", tableOfHostPathVolumeSource],
+    [18, "emptyDir", tableOfEmptyDirVolumeSource],
+    [26, "gcePersistentDisk", tableOfGCEPersistentDiskVolumeSource],
+    [34, "awsElasticBlockStore", tableOfAWSElasticBlockStoreVolumeSource],
+    [42, "gitRepo", tableOfGitRepoVolumeSource],
+    [50, "secret", tableOfSecretVolumeSource],
+    [58, "nfs", tableOfNFSVolumeSource],
+    [66, "iscsi", tableOfISCSIVolumeSource],
+    [74, "glusterfs", tableOfGlusterfsVolumeSource],
+    [82, "persistentVolumeClaim", tableOfPersistentVolumeClaimVolumeSource],
+    [90, "rbd", tableOfRBDVolumeSource],
+    [98, "flexVolume", tableOfFlexVolumeSource],
+    [106, "cinder", tableOfCinderVolumeSource],
+    [114, "cephfs", tableOfCephFSVolumeSource],
+    [122, "flocker", tableOfFlockerVolumeSource],
+    [130, "downwardAPI", tableOfDownwardAPIVolumeSource],
+    [138, "fc", tableOfFCVolumeSource],
+    [146, "azureFile", tableOfAzureFileVolumeSource],
+    [154, "configMap", tableOfConfigMapVolumeSource],
+    [162, "vsphereVolume", tableOfVsphereVirtualDiskVolumeSource],
+    [170, "quobyte", tableOfQuobyteVolumeSource],
+    [178, "azureDisk", tableOfAzureDiskVolumeSource],
+    [186, "photonPersistentDisk", tableOfPhotonPersistentDiskVolumeSource],
+    [194, "portworxVolume", tableOfPortworxVolumeSource],
+    [202, "scaleIO", tableOfScaleIOVolumeSource],
+    [210, "projected", tableOfProjectedVolumeSource],
+    [218, "storageos", tableOfStorageOSVolumeSource],
+    [226, "csi", tableOfCSIVolumeSource],
+    [234, "ephemeral", tableOfEphemeralVolumeSource],
+    [242, "image", tableOfImageVolumeSource],
+  ],
+};
+
 export function decodeNodeConfigStatus(expected: number): coreV1.NodeConfigStatus {
   const object = {} as coreV1.NodeConfigStatus;
   let value;
@@ -677,6 +1031,17 @@ export function encodeNodeConfigStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeConfigStatus: kubewire.FieldTable = {
+  read: decodeNodeConfigStatus,
+  shape: "mmms",
+  fields: () => [
+    [10, "assigned", tableOfNodeConfigSource],
+    [18, "active", tableOfNodeConfigSource],
+    [26, "lastKnownGood", tableOfNodeConfigSource],
+    [34, "error", readString, "omit"],
+  ],
+};
+
 export function decodeLifecycle(expected: number): coreV1.Lifecycle {
   const object = {} as coreV1.Lifecycle;
   enter(expected, "mms");
@@ -695,6 +1060,16 @@ export function encodeLifecycle(field: number, value: unknown): number {
     writeOptional(3, object.stopSignal, writeString),
   );
 }
+
+export const tableOfLifecycle: kubewire.FieldTable = {
+  read: decodeLifecycle,
+  shape: "mms",
+  fields: () => [
+    [10, "postStart", tableOfLifecycleHandler],
+    [18, "preStop", tableOfLifecycleHandler],
+    [26, "stopSignal", readString],
+  ],
+};
 
 export function decodeEvent(expected: number, object = {} as coreV1.Event): coreV1.Event {
   let value;
@@ -740,6 +1115,29 @@ export function encodeEvent(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEvent: kubewire.FieldTable = {
+  read: decodeEvent,
+  shape: "mmssmssvssmsmss",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "involvedObject", tableOfObjectReference, "zero"],
+    [26, "reason", readString, "omit"],
+    [34, "message", readString, "omit"],
+    [42, "source", tableOfEventSource, "zero"],
+    [50, "firstTimestamp", readTime, "zero"],
+    [58, "lastTimestamp", readTime, "zero"],
+    [64, "count", readInt32, "omit"],
+    [74, "type", readString, "omit"],
+    [82, "eventTime", readMicroTime, "zero"],
+    [90, "series", tableOfEventSeries],
+    [98, "action", readString, "omit"],
+    [106, "related", tableOfObjectReference],
+    [114, "reportingComponent", readString, "zero"],
+    [122, "reportingInstance", readString, "zero"],
+  ],
+};
+
 export function decodeComponentStatus(expected: number, object = {} as coreV1.ComponentStatus): coreV1.ComponentStatus {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -756,6 +1154,16 @@ export function encodeComponentStatus(field: number, value: unknown): number {
     writeList(2, object.conditions, encodeComponentCondition),
   );
 }
+
+export const tableOfComponentStatus: kubewire.FieldTable = {
+  read: decodeComponentStatus,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "conditions", tableOfComponentCondition, "optional", "list"],
+  ],
+};
 
 export function decodeComponentStatusList(expected: number, object = {} as coreV1.ComponentStatusList): coreV1.ComponentStatusList {
   enter(expected, "mr");
@@ -774,6 +1182,16 @@ export function encodeComponentStatusList(field: number, value: unknown): number
   );
 }
 
+export const tableOfComponentStatusList: kubewire.FieldTable = {
+  read: decodeComponentStatusList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfComponentStatus, "[]", "list"],
+  ],
+};
+
 export function decodeConfigMapList(expected: number, object = {} as coreV1.ConfigMapList): coreV1.ConfigMapList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -790,6 +1208,16 @@ export function encodeConfigMapList(field: number, value: unknown): number {
     writeList(2, object.items, encodeConfigMap),
   );
 }
+
+export const tableOfConfigMapList: kubewire.FieldTable = {
+  read: decodeConfigMapList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfConfigMap, "[]", "list"],
+  ],
+};
 
 export function decodeEndpoints(expected: number, object = {} as coreV1.Endpoints): coreV1.Endpoints {
   enter(expected, "mr");
@@ -808,6 +1236,16 @@ export function encodeEndpoints(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEndpoints: kubewire.FieldTable = {
+  read: decodeEndpoints,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "subsets", tableOfEndpointSubset, "optional", "list"],
+  ],
+};
+
 export function decodeEndpointsList(expected: number, object = {} as coreV1.EndpointsList): coreV1.EndpointsList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -824,6 +1262,16 @@ export function encodeEndpointsList(field: number, value: unknown): number {
     writeList(2, object.items, encodeEndpoints),
   );
 }
+
+export const tableOfEndpointsList: kubewire.FieldTable = {
+  read: decodeEndpointsList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfEndpoints, "[]", "list"],
+  ],
+};
 
 export function decodeEventList(expected: number, object = {} as coreV1.EventList): coreV1.EventList {
   enter(expected, "mr");
@@ -842,6 +1290,16 @@ export function encodeEventList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEventList: kubewire.FieldTable = {
+  read: decodeEventList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfEvent, "[]", "list"],
+  ],
+};
+
 export function decodeLimitRangeList(expected: number, object = {} as coreV1.LimitRangeList): coreV1.LimitRangeList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -858,6 +1316,16 @@ export function encodeLimitRangeList(field: number, value: unknown): number {
     writeList(2, object.items, encodeLimitRange),
   );
 }
+
+export const tableOfLimitRangeList: kubewire.FieldTable = {
+  read: decodeLimitRangeList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfLimitRange, "[]", "list"],
+  ],
+};
 
 export function decodeList(expected: number, object = {} as coreV1.List): coreV1.List {
   enter(expected, "mr");
@@ -876,6 +1344,16 @@ export function encodeList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfList: kubewire.FieldTable = {
+  read: decodeList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", { read: readRawExtension }, "[]", "list"],
+  ],
+};
+
 export function decodeNamespaceList(expected: number, object = {} as coreV1.NamespaceList): coreV1.NamespaceList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -892,6 +1370,16 @@ export function encodeNamespaceList(field: number, value: unknown): number {
     writeList(2, object.items, encodeNamespace),
   );
 }
+
+export const tableOfNamespaceList: kubewire.FieldTable = {
+  read: decodeNamespaceList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfNamespace, "[]", "list"],
+  ],
+};
 
 export function decodeNodeAffinity(expected: number): coreV1.NodeAffinity {
   const object = {} as coreV1.NodeAffinity;
@@ -910,6 +1398,15 @@ export function encodeNodeAffinity(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeAffinity: kubewire.FieldTable = {
+  read: decodeNodeAffinity,
+  shape: "mr",
+  fields: () => [
+    [10, "requiredDuringSchedulingIgnoredDuringExecution", tableOfNodeSelector],
+    [18, "preferredDuringSchedulingIgnoredDuringExecution", tableOfPreferredSchedulingTerm, "optional", "list"],
+  ],
+};
+
 export function decodeNodeList(expected: number, object = {} as coreV1.NodeList): coreV1.NodeList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -926,6 +1423,16 @@ export function encodeNodeList(field: number, value: unknown): number {
     writeList(2, object.items, encodeNode),
   );
 }
+
+export const tableOfNodeList: kubewire.FieldTable = {
+  read: decodeNodeList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfNode, "[]", "list"],
+  ],
+};
 
 export function decodePersistentVolumeClaimList(expected: number, object = {} as coreV1.PersistentVolumeClaimList): coreV1.PersistentVolumeClaimList {
   enter(expected, "mr");
@@ -944,6 +1451,16 @@ export function encodePersistentVolumeClaimList(field: number, value: unknown): 
   );
 }
 
+export const tableOfPersistentVolumeClaimList: kubewire.FieldTable = {
+  read: decodePersistentVolumeClaimList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfPersistentVolumeClaim, "[]", "list"],
+  ],
+};
+
 export function decodePersistentVolumeList(expected: number, object = {} as coreV1.PersistentVolumeList): coreV1.PersistentVolumeList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -960,6 +1477,16 @@ export function encodePersistentVolumeList(field: number, value: unknown): numbe
     writeList(2, object.items, encodePersistentVolume),
   );
 }
+
+export const tableOfPersistentVolumeList: kubewire.FieldTable = {
+  read: decodePersistentVolumeList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfPersistentVolume, "[]", "list"],
+  ],
+};
 
 export function decodePodList(expected: number, object = {} as coreV1.PodList): coreV1.PodList {
   enter(expected, "mr");
@@ -978,6 +1505,16 @@ export function encodePodList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodList: kubewire.FieldTable = {
+  read: decodePodList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfPod, "[]", "list"],
+  ],
+};
+
 export function decodePodTemplateList(expected: number, object = {} as coreV1.PodTemplateList): coreV1.PodTemplateList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -994,6 +1531,16 @@ export function encodePodTemplateList(field: number, value: unknown): number {
     writeList(2, object.items, encodePodTemplate),
   );
 }
+
+export const tableOfPodTemplateList: kubewire.FieldTable = {
+  read: decodePodTemplateList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfPodTemplate, "[]", "list"],
+  ],
+};
 
 export function decodeReplicationControllerList(expected: number, object = {} as coreV1.ReplicationControllerList): coreV1.ReplicationControllerList {
   enter(expected, "mr");
@@ -1012,6 +1559,16 @@ export function encodeReplicationControllerList(field: number, value: unknown): 
   );
 }
 
+export const tableOfReplicationControllerList: kubewire.FieldTable = {
+  read: decodeReplicationControllerList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfReplicationController, "[]", "list"],
+  ],
+};
+
 export function decodeResourceQuotaList(expected: number, object = {} as coreV1.ResourceQuotaList): coreV1.ResourceQuotaList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -1028,6 +1585,16 @@ export function encodeResourceQuotaList(field: number, value: unknown): number {
     writeList(2, object.items, encodeResourceQuota),
   );
 }
+
+export const tableOfResourceQuotaList: kubewire.FieldTable = {
+  read: decodeResourceQuotaList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfResourceQuota, "[]", "list"],
+  ],
+};
 
 export function decodeSecretList(expected: number, object = {} as coreV1.SecretList): coreV1.SecretList {
   enter(expected, "mr");
@@ -1046,6 +1613,16 @@ export function encodeSecretList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfSecretList: kubewire.FieldTable = {
+  read: decodeSecretList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfSecret, "[]", "list"],
+  ],
+};
+
 export function decodeServiceAccountList(expected: number, object = {} as coreV1.ServiceAccountList): coreV1.ServiceAccountList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -1062,6 +1639,16 @@ export function encodeServiceAccountList(field: number, value: unknown): number 
     writeList(2, object.items, encodeServiceAccount),
   );
 }
+
+export const tableOfServiceAccountList: kubewire.FieldTable = {
+  read: decodeServiceAccountList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfServiceAccount, "[]", "list"],
+  ],
+};
 
 export function decodeServiceList(expected: number, object = {} as coreV1.ServiceList): coreV1.ServiceList {
   enter(expected, "mr");
@@ -1080,6 +1667,16 @@ export function encodeServiceList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfServiceList: kubewire.FieldTable = {
+  read: decodeServiceList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfService, "[]", "list"],
+  ],
+};
+
 export function decodeServiceStatus(expected: number): coreV1.ServiceStatus {
   const object = {} as coreV1.ServiceStatus;
   enter(expected, "mr");
@@ -1096,6 +1693,15 @@ export function encodeServiceStatus(field: number, value: unknown): number {
     writeList(2, object.conditions, metaV1Wire.encodeCondition),
   );
 }
+
+export const tableOfServiceStatus: kubewire.FieldTable = {
+  read: decodeServiceStatus,
+  shape: "mr",
+  fields: () => [
+    [10, "loadBalancer", tableOfLoadBalancerStatus, "zero"],
+    [18, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+  ],
+};
 
 export function decodeConfigMapProjection(expected: number): coreV1.ConfigMapProjection {
   const object = {} as coreV1.ConfigMapProjection;
@@ -1116,6 +1722,16 @@ export function encodeConfigMapProjection(field: number, value: unknown): number
   );
 }
 
+export const tableOfConfigMapProjection: kubewire.FieldTable = {
+  read: decodeConfigMapProjection,
+  shape: "mr.v",
+  fields: () => [
+    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
+    [18, "items", tableOfKeyToPath, "optional", "list"],
+    [32, "optional", readBoolean],
+  ],
+};
+
 export function decodeSecretProjection(expected: number): coreV1.SecretProjection {
   const object = {} as coreV1.SecretProjection;
   enter(expected, "mr.v");
@@ -1134,6 +1750,16 @@ export function encodeSecretProjection(field: number, value: unknown): number {
     writeOptional(4, object.optional, writeBoolean),
   );
 }
+
+export const tableOfSecretProjection: kubewire.FieldTable = {
+  read: decodeSecretProjection,
+  shape: "mr.v",
+  fields: () => [
+    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
+    [18, "items", tableOfKeyToPath, "optional", "list"],
+    [32, "optional", readBoolean],
+  ],
+};
 
 export function decodeConfigMap(expected: number, object = {} as coreV1.ConfigMap): coreV1.ConfigMap {
   enter(expected, "mrrv");
@@ -1156,6 +1782,18 @@ export function encodeConfigMap(field: number, value: unknown): number {
   );
 }
 
+export const tableOfConfigMap: kubewire.FieldTable = {
+  read: decodeConfigMap,
+  shape: "mrrv",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "data", readString, "optional", "map"],
+    [26, "binaryData", readBytes, "optional", "map"],
+    [32, "immutable", readBoolean],
+  ],
+};
+
 export function decodeServiceAccount(expected: number, object = {} as coreV1.ServiceAccount): coreV1.ServiceAccount {
   enter(expected, "mrrv");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -1176,6 +1814,18 @@ export function encodeServiceAccount(field: number, value: unknown): number {
     writeOptional(4, object.automountServiceAccountToken, writeBoolean),
   );
 }
+
+export const tableOfServiceAccount: kubewire.FieldTable = {
+  read: decodeServiceAccount,
+  shape: "mrrv",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "secrets", tableOfObjectReference, "optional", "list"],
+    [26, "imagePullSecrets", tableOfLocalObjectReference, "optional", "list"],
+    [32, "automountServiceAccountToken", readBoolean],
+  ],
+};
 
 export function decodePodAffinityTerm(expected: number): coreV1.PodAffinityTerm {
   const object = {} as coreV1.PodAffinityTerm;
@@ -1202,6 +1852,19 @@ export function encodePodAffinityTerm(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodAffinityTerm: kubewire.FieldTable = {
+  read: decodePodAffinityTerm,
+  shape: "mrsmrr",
+  fields: () => [
+    [10, "labelSelector", metaV1Wire.tableOfLabelSelector],
+    [18, "namespaces", readString, "optional", "list"],
+    [26, "topologyKey", readString, "zero"],
+    [34, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
+    [42, "matchLabelKeys", readString, "optional", "list"],
+    [50, "mismatchLabelKeys", readString, "optional", "list"],
+  ],
+};
+
 export function decodeSecret(expected: number, object = {} as coreV1.Secret): coreV1.Secret {
   let value;
   enter(expected, "mrsrv");
@@ -1226,6 +1889,19 @@ export function encodeSecret(field: number, value: unknown): number {
   );
 }
 
+export const tableOfSecret: kubewire.FieldTable = {
+  read: decodeSecret,
+  shape: "mrsrv",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "data", readBytes, "optional", "map"],
+    [26, "type", readString, "omit"],
+    [34, "stringData", readString, "optional", "map"],
+    [40, "immutable", readBoolean],
+  ],
+};
+
 export function decodeConfigMapVolumeSource(expected: number): coreV1.ConfigMapVolumeSource {
   const object = {} as coreV1.ConfigMapVolumeSource;
   enter(expected, "mrvv");
@@ -1247,6 +1923,17 @@ export function encodeConfigMapVolumeSource(field: number, value: unknown): numb
   );
 }
 
+export const tableOfConfigMapVolumeSource: kubewire.FieldTable = {
+  read: decodeConfigMapVolumeSource,
+  shape: "mrvv",
+  fields: () => [
+    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
+    [18, "items", tableOfKeyToPath, "optional", "list"],
+    [24, "defaultMode", readInt32],
+    [32, "optional", readBoolean],
+  ],
+};
+
 export function decodeEphemeralContainer(expected: number): coreV1.EphemeralContainer {
   const object = {} as coreV1.EphemeralContainer;
   let value;
@@ -1264,6 +1951,15 @@ export function encodeEphemeralContainer(field: number, value: unknown): number 
     writeString(2, object.targetContainerName),
   );
 }
+
+export const tableOfEphemeralContainer: kubewire.FieldTable = {
+  read: decodeEphemeralContainer,
+  shape: "ms",
+  fields: () => [
+    [10, "ephemeralContainerCommon", tableOfEphemeralContainerCommon, "zero", "inline"],
+    [18, "targetContainerName", readString, "omit"],
+  ],
+};
 
 export function decodeRangeAllocation(expected: number, object = {} as coreV1.RangeAllocation): coreV1.RangeAllocation {
   enter(expected, "mss");
@@ -1283,6 +1979,17 @@ export function encodeRangeAllocation(field: number, value: unknown): number {
     writeOptional(3, object.data, writeBytes),
   );
 }
+
+export const tableOfRangeAllocation: kubewire.FieldTable = {
+  read: decodeRangeAllocation,
+  shape: "mss",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "range", readString, "zero"],
+    [26, "data", readBytes, "null"],
+  ],
+};
 
 export function decodePreferAvoidPodsEntry(expected: number): coreV1.PreferAvoidPodsEntry {
   const object = {} as coreV1.PreferAvoidPodsEntry;
@@ -1306,6 +2013,17 @@ export function encodePreferAvoidPodsEntry(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfPreferAvoidPodsEntry: kubewire.FieldTable = {
+  read: decodePreferAvoidPodsEntry,
+  shape: "msss",
+  fields: () => [
+    [10, "podSignature", tableOfPodSignature, "zero"],
+    [18, "evictionTime", readTime, "zero"],
+    [26, "reason", readString, "omit"],
+    [34, "message", readString, "omit"],
+  ],
+};
+
 export function decodeConfigMapKeySelector(expected: number): coreV1.ConfigMapKeySelector {
   const object = {} as coreV1.ConfigMapKeySelector;
   enter(expected, "msv");
@@ -1324,6 +2042,16 @@ export function encodeConfigMapKeySelector(field: number, value: unknown): numbe
     writeOptional(3, object.optional, writeBoolean),
   );
 }
+
+export const tableOfConfigMapKeySelector: kubewire.FieldTable = {
+  read: decodeConfigMapKeySelector,
+  shape: "msv",
+  fields: () => [
+    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
+    [18, "key", readString, "zero"],
+    [24, "optional", readBoolean],
+  ],
+};
 
 export function decodeSecretKeySelector(expected: number): coreV1.SecretKeySelector {
   const object = {} as coreV1.SecretKeySelector;
@@ -1344,6 +2072,16 @@ export function encodeSecretKeySelector(field: number, value: unknown): number {
   );
 }
 
+export const tableOfSecretKeySelector: kubewire.FieldTable = {
+  read: decodeSecretKeySelector,
+  shape: "msv",
+  fields: () => [
+    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
+    [18, "key", readString, "zero"],
+    [24, "optional", readBoolean],
+  ],
+};
+
 export function decodeConfigMapEnvSource(expected: number): coreV1.ConfigMapEnvSource {
   const object = {} as coreV1.ConfigMapEnvSource;
   enter(expected, "mv");
@@ -1361,6 +2099,15 @@ export function encodeConfigMapEnvSource(field: number, value: unknown): number 
   );
 }
 
+export const tableOfConfigMapEnvSource: kubewire.FieldTable = {
+  read: decodeConfigMapEnvSource,
+  shape: "mv",
+  fields: () => [
+    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
+    [16, "optional", readBoolean],
+  ],
+};
+
 export function decodeSecretEnvSource(expected: number): coreV1.SecretEnvSource {
   const object = {} as coreV1.SecretEnvSource;
   enter(expected, "mv");
@@ -1377,6 +2124,15 @@ export function encodeSecretEnvSource(field: number, value: unknown): number {
     writeOptional(2, object.optional, writeBoolean),
   );
 }
+
+export const tableOfSecretEnvSource: kubewire.FieldTable = {
+  read: decodeSecretEnvSource,
+  shape: "mv",
+  fields: () => [
+    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
+    [16, "optional", readBoolean],
+  ],
+};
 
 export function decodeSecurityContext(expected: number): coreV1.SecurityContext {
   const object = {} as coreV1.SecurityContext;
@@ -1414,6 +2170,25 @@ export function encodeSecurityContext(field: number, value: unknown): number {
     writeOptional(12, object.appArmorProfile, encodeAppArmorProfile),
   );
 }
+
+export const tableOfSecurityContext: kubewire.FieldTable = {
+  read: decodeSecurityContext,
+  shape: "mvmvvvvvsmmm",
+  fields: () => [
+    [10, "capabilities", tableOfCapabilities],
+    [16, "privileged", readBoolean],
+    [26, "seLinuxOptions", tableOfSELinuxOptions],
+    [32, "runAsUser", readInt64],
+    [40, "runAsNonRoot", readBoolean],
+    [48, "readOnlyRootFilesystem", readBoolean],
+    [56, "allowPrivilegeEscalation", readBoolean],
+    [64, "runAsGroup", readInt64],
+    [74, "procMount", readString],
+    [82, "windowsOptions", tableOfWindowsSecurityContextOptions],
+    [90, "seccompProfile", tableOfSeccompProfile],
+    [98, "appArmorProfile", tableOfAppArmorProfile],
+  ],
+};
 
 export function decodePodSecurityContext(expected: number): coreV1.PodSecurityContext {
   const object = {} as coreV1.PodSecurityContext;
@@ -1454,6 +2229,26 @@ export function encodePodSecurityContext(field: number, value: unknown): number 
   );
 }
 
+export const tableOfPodSecurityContext: kubewire.FieldTable = {
+  read: decodePodSecurityContext,
+  shape: "mvvpvvrmsmmss",
+  fields: () => [
+    [10, "seLinuxOptions", tableOfSELinuxOptions],
+    [16, "runAsUser", readInt64],
+    [24, "runAsNonRoot", readBoolean],
+    [32, "supplementalGroups", readInt64, "optional", "list"],
+    [40, "fsGroup", readInt64],
+    [48, "runAsGroup", readInt64],
+    [58, "sysctls", tableOfSysctl, "optional", "list"],
+    [66, "windowsOptions", tableOfWindowsSecurityContextOptions],
+    [74, "fsGroupChangePolicy", readString],
+    [82, "seccompProfile", tableOfSeccompProfile],
+    [90, "appArmorProfile", tableOfAppArmorProfile],
+    [98, "supplementalGroupsPolicy", readString],
+    [106, "seLinuxChangePolicy", readString],
+  ],
+};
+
 export function decodeProbe(expected: number): coreV1.Probe {
   const object = {} as coreV1.Probe;
   let value;
@@ -1482,6 +2277,20 @@ export function encodeProbe(field: number, value: unknown): number {
   );
 }
 
+export const tableOfProbe: kubewire.FieldTable = {
+  read: decodeProbe,
+  shape: "mvvvvvv",
+  fields: () => [
+    [10, "handler", tableOfProbeHandler, "zero", "inline"],
+    [16, "initialDelaySeconds", readInt32, "omit"],
+    [24, "timeoutSeconds", readInt32, "omit"],
+    [32, "periodSeconds", readInt32, "omit"],
+    [40, "successThreshold", readInt32, "omit"],
+    [48, "failureThreshold", readInt32, "omit"],
+    [56, "terminationGracePeriodSeconds", readInt64],
+  ],
+};
+
 export function decodePodPortForwardOptions(expected: number, object = {} as coreV1.PodPortForwardOptions): coreV1.PodPortForwardOptions {
   enter(expected, "p");
   if (tag === 8) object.ports = readList(readInt32);
@@ -1496,6 +2305,15 @@ export function encodePodPortForwardOptions(field: number, value: unknown): numb
     writeList(1, object.ports, writeInt32),
   );
 }
+
+export const tableOfPodPortForwardOptions: kubewire.FieldTable = {
+  read: decodePodPortForwardOptions,
+  shape: "p",
+  isKind: true,
+  fields: () => [
+    [8, "ports", readInt32, "optional", "list"],
+  ],
+};
 
 export function decodeAvoidPods(expected: number): coreV1.AvoidPods {
   const object = {} as coreV1.AvoidPods;
@@ -1512,6 +2330,14 @@ export function encodeAvoidPods(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAvoidPods: kubewire.FieldTable = {
+  read: decodeAvoidPods,
+  shape: "r",
+  fields: () => [
+    [10, "preferAvoidPods", tableOfPreferAvoidPodsEntry, "optional", "list"],
+  ],
+};
+
 export function decodeDownwardAPIProjection(expected: number): coreV1.DownwardAPIProjection {
   const object = {} as coreV1.DownwardAPIProjection;
   enter(expected, "r");
@@ -1526,6 +2352,14 @@ export function encodeDownwardAPIProjection(field: number, value: unknown): numb
     writeList(1, object.items, encodeDownwardAPIVolumeFile),
   );
 }
+
+export const tableOfDownwardAPIProjection: kubewire.FieldTable = {
+  read: decodeDownwardAPIProjection,
+  shape: "r",
+  fields: () => [
+    [10, "items", tableOfDownwardAPIVolumeFile, "optional", "list"],
+  ],
+};
 
 export function decodeExecAction(expected: number): coreV1.ExecAction {
   const object = {} as coreV1.ExecAction;
@@ -1542,6 +2376,14 @@ export function encodeExecAction(field: number, value: unknown): number {
   );
 }
 
+export const tableOfExecAction: kubewire.FieldTable = {
+  read: decodeExecAction,
+  shape: "r",
+  fields: () => [
+    [10, "command", readString, "optional", "list"],
+  ],
+};
+
 export function decodeLimitRangeSpec(expected: number): coreV1.LimitRangeSpec {
   const object = {} as coreV1.LimitRangeSpec;
   enter(expected, "r");
@@ -1556,6 +2398,14 @@ export function encodeLimitRangeSpec(field: number, value: unknown): number {
     writeList(1, object.limits, encodeLimitRangeItem),
   );
 }
+
+export const tableOfLimitRangeSpec: kubewire.FieldTable = {
+  read: decodeLimitRangeSpec,
+  shape: "r",
+  fields: () => [
+    [10, "limits", tableOfLimitRangeItem, "null", "list"],
+  ],
+};
 
 export function decodeLoadBalancerStatus(expected: number): coreV1.LoadBalancerStatus {
   const object = {} as coreV1.LoadBalancerStatus;
@@ -1572,6 +2422,14 @@ export function encodeLoadBalancerStatus(field: number, value: unknown): number 
   );
 }
 
+export const tableOfLoadBalancerStatus: kubewire.FieldTable = {
+  read: decodeLoadBalancerStatus,
+  shape: "r",
+  fields: () => [
+    [10, "ingress", tableOfLoadBalancerIngress, "optional", "list"],
+  ],
+};
+
 export function decodeNamespaceSpec(expected: number): coreV1.NamespaceSpec {
   const object = {} as coreV1.NamespaceSpec;
   enter(expected, "r");
@@ -1586,6 +2444,14 @@ export function encodeNamespaceSpec(field: number, value: unknown): number {
     writeList(1, object.finalizers, writeString),
   );
 }
+
+export const tableOfNamespaceSpec: kubewire.FieldTable = {
+  read: decodeNamespaceSpec,
+  shape: "r",
+  fields: () => [
+    [10, "finalizers", readString, "optional", "list"],
+  ],
+};
 
 export function decodeNodeSelector(expected: number): coreV1.NodeSelector {
   const object = {} as coreV1.NodeSelector;
@@ -1602,6 +2468,14 @@ export function encodeNodeSelector(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeSelector: kubewire.FieldTable = {
+  read: decodeNodeSelector,
+  shape: "r",
+  fields: () => [
+    [10, "nodeSelectorTerms", tableOfNodeSelectorTerm, "null", "list"],
+  ],
+};
+
 export function decodeScopeSelector(expected: number): coreV1.ScopeSelector {
   const object = {} as coreV1.ScopeSelector;
   enter(expected, "r");
@@ -1617,6 +2491,14 @@ export function encodeScopeSelector(field: number, value: unknown): number {
   );
 }
 
+export const tableOfScopeSelector: kubewire.FieldTable = {
+  read: decodeScopeSelector,
+  shape: "r",
+  fields: () => [
+    [10, "matchExpressions", tableOfScopedResourceSelectorRequirement, "optional", "list"],
+  ],
+};
+
 export function decodeTopologySelectorTerm(expected: number): coreV1.TopologySelectorTerm {
   const object = {} as coreV1.TopologySelectorTerm;
   enter(expected, "r");
@@ -1631,6 +2513,14 @@ export function encodeTopologySelectorTerm(field: number, value: unknown): numbe
     writeList(1, object.matchLabelExpressions, encodeTopologySelectorLabelRequirement),
   );
 }
+
+export const tableOfTopologySelectorTerm: kubewire.FieldTable = {
+  read: decodeTopologySelectorTerm,
+  shape: "r",
+  fields: () => [
+    [10, "matchLabelExpressions", tableOfTopologySelectorLabelRequirement, "optional", "list"],
+  ],
+};
 
 export function decodePersistentVolumeSpec(expected: number): coreV1.PersistentVolumeSpec {
   const object = {} as coreV1.PersistentVolumeSpec;
@@ -1666,6 +2556,23 @@ export function encodePersistentVolumeSpec(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfPersistentVolumeSpec: kubewire.FieldTable = {
+  read: decodePersistentVolumeSpec,
+  shape: "rmrmssrsms",
+  fields: () => [
+    [10, "capacity", readQuantity, "optional", "map"],
+    [18, "persistentVolumeSource", tableOfPersistentVolumeSource, "zero", "inline"],
+    [26, "accessModes", readString, "optional", "list"],
+    [34, "claimRef", tableOfObjectReference],
+    [42, "persistentVolumeReclaimPolicy", readString, "omit"],
+    [50, "storageClassName", readString, "omit"],
+    [58, "mountOptions", readString, "optional", "list"],
+    [66, "volumeMode", readString],
+    [74, "nodeAffinity", tableOfVolumeNodeAffinity],
+    [82, "volumeAttributesClassName", readString],
+  ],
+};
+
 export function decodePersistentVolumeClaimSpec(expected: number): coreV1.PersistentVolumeClaimSpec {
   const object = {} as coreV1.PersistentVolumeClaimSpec;
   let value;
@@ -1698,6 +2605,22 @@ export function encodePersistentVolumeClaimSpec(field: number, value: unknown): 
   );
 }
 
+export const tableOfPersistentVolumeClaimSpec: kubewire.FieldTable = {
+  read: decodePersistentVolumeClaimSpec,
+  shape: "rmsmssmms",
+  fields: () => [
+    [10, "accessModes", readString, "optional", "list"],
+    [18, "resources", tableOfVolumeResourceRequirements, "zero"],
+    [26, "volumeName", readString, "omit"],
+    [34, "selector", metaV1Wire.tableOfLabelSelector],
+    [42, "storageClassName", readString],
+    [50, "volumeMode", readString],
+    [58, "dataSource", tableOfTypedLocalObjectReference],
+    [66, "dataSourceRef", tableOfTypedObjectReference],
+    [74, "volumeAttributesClassName", readString],
+  ],
+};
+
 export function decodeCapabilities(expected: number): coreV1.Capabilities {
   const object = {} as coreV1.Capabilities;
   enter(expected, "rr");
@@ -1714,6 +2637,15 @@ export function encodeCapabilities(field: number, value: unknown): number {
     writeList(2, object.drop, writeString),
   );
 }
+
+export const tableOfCapabilities: kubewire.FieldTable = {
+  read: decodeCapabilities,
+  shape: "rr",
+  fields: () => [
+    [10, "add", readString, "optional", "list"],
+    [18, "drop", readString, "optional", "list"],
+  ],
+};
 
 export function decodeNodeSelectorTerm(expected: number): coreV1.NodeSelectorTerm {
   const object = {} as coreV1.NodeSelectorTerm;
@@ -1732,6 +2664,15 @@ export function encodeNodeSelectorTerm(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeSelectorTerm: kubewire.FieldTable = {
+  read: decodeNodeSelectorTerm,
+  shape: "rr",
+  fields: () => [
+    [10, "matchExpressions", tableOfNodeSelectorRequirement, "optional", "list"],
+    [18, "matchFields", tableOfNodeSelectorRequirement, "optional", "list"],
+  ],
+};
+
 export function decodePodAffinity(expected: number): coreV1.PodAffinity {
   const object = {} as coreV1.PodAffinity;
   enter(expected, "rr");
@@ -1748,6 +2689,15 @@ export function encodePodAffinity(field: number, value: unknown): number {
     writeList(2, object.preferredDuringSchedulingIgnoredDuringExecution, encodeWeightedPodAffinityTerm),
   );
 }
+
+export const tableOfPodAffinity: kubewire.FieldTable = {
+  read: decodePodAffinity,
+  shape: "rr",
+  fields: () => [
+    [10, "requiredDuringSchedulingIgnoredDuringExecution", tableOfPodAffinityTerm, "optional", "list"],
+    [18, "preferredDuringSchedulingIgnoredDuringExecution", tableOfWeightedPodAffinityTerm, "optional", "list"],
+  ],
+};
 
 export function decodePodAntiAffinity(expected: number): coreV1.PodAntiAffinity {
   const object = {} as coreV1.PodAntiAffinity;
@@ -1766,6 +2716,15 @@ export function encodePodAntiAffinity(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodAntiAffinity: kubewire.FieldTable = {
+  read: decodePodAntiAffinity,
+  shape: "rr",
+  fields: () => [
+    [10, "requiredDuringSchedulingIgnoredDuringExecution", tableOfPodAffinityTerm, "optional", "list"],
+    [18, "preferredDuringSchedulingIgnoredDuringExecution", tableOfWeightedPodAffinityTerm, "optional", "list"],
+  ],
+};
+
 export function decodeResourceQuotaStatus(expected: number): coreV1.ResourceQuotaStatus {
   const object = {} as coreV1.ResourceQuotaStatus;
   enter(expected, "rr");
@@ -1783,6 +2742,15 @@ export function encodeResourceQuotaStatus(field: number, value: unknown): number
   );
 }
 
+export const tableOfResourceQuotaStatus: kubewire.FieldTable = {
+  read: decodeResourceQuotaStatus,
+  shape: "rr",
+  fields: () => [
+    [10, "hard", readQuantity, "optional", "map"],
+    [18, "used", readQuantity, "optional", "map"],
+  ],
+};
+
 export function decodeVolumeResourceRequirements(expected: number): coreV1.VolumeResourceRequirements {
   const object = {} as coreV1.VolumeResourceRequirements;
   enter(expected, "rr");
@@ -1799,6 +2767,15 @@ export function encodeVolumeResourceRequirements(field: number, value: unknown):
     writeMap(2, object.requests, writeQuantity),
   );
 }
+
+export const tableOfVolumeResourceRequirements: kubewire.FieldTable = {
+  read: decodeVolumeResourceRequirements,
+  shape: "rr",
+  fields: () => [
+    [10, "limits", readQuantity, "optional", "map"],
+    [18, "requests", readQuantity, "optional", "map"],
+  ],
+};
 
 export function decodeResourceQuotaSpec(expected: number): coreV1.ResourceQuotaSpec {
   const object = {} as coreV1.ResourceQuotaSpec;
@@ -1819,6 +2796,16 @@ export function encodeResourceQuotaSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceQuotaSpec: kubewire.FieldTable = {
+  read: decodeResourceQuotaSpec,
+  shape: "rrm",
+  fields: () => [
+    [10, "hard", readQuantity, "optional", "map"],
+    [18, "scopes", readString, "optional", "list"],
+    [26, "scopeSelector", tableOfScopeSelector],
+  ],
+};
+
 export function decodeEndpointSubset(expected: number): coreV1.EndpointSubset {
   const object = {} as coreV1.EndpointSubset;
   enter(expected, "rrr");
@@ -1837,6 +2824,16 @@ export function encodeEndpointSubset(field: number, value: unknown): number {
     writeList(3, object.ports, encodeEndpointPort),
   );
 }
+
+export const tableOfEndpointSubset: kubewire.FieldTable = {
+  read: decodeEndpointSubset,
+  shape: "rrr",
+  fields: () => [
+    [10, "addresses", tableOfEndpointAddress, "optional", "list"],
+    [18, "notReadyAddresses", tableOfEndpointAddress, "optional", "list"],
+    [26, "ports", tableOfEndpointPort, "optional", "list"],
+  ],
+};
 
 export function decodePodDNSConfig(expected: number): coreV1.PodDNSConfig {
   const object = {} as coreV1.PodDNSConfig;
@@ -1857,6 +2854,16 @@ export function encodePodDNSConfig(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodDNSConfig: kubewire.FieldTable = {
+  read: decodePodDNSConfig,
+  shape: "rrr",
+  fields: () => [
+    [10, "nameservers", readString, "optional", "list"],
+    [18, "searches", readString, "optional", "list"],
+    [26, "options", tableOfPodDNSConfigOption, "optional", "list"],
+  ],
+};
+
 export function decodeResourceRequirements(expected: number): coreV1.ResourceRequirements {
   const object = {} as coreV1.ResourceRequirements;
   enter(expected, "rrr");
@@ -1875,6 +2882,16 @@ export function encodeResourceRequirements(field: number, value: unknown): numbe
     writeList(3, object.claims, encodeResourceClaim),
   );
 }
+
+export const tableOfResourceRequirements: kubewire.FieldTable = {
+  read: decodeResourceRequirements,
+  shape: "rrr",
+  fields: () => [
+    [10, "limits", readQuantity, "optional", "map"],
+    [18, "requests", readQuantity, "optional", "map"],
+    [26, "claims", tableOfResourceClaim, "optional", "list"],
+  ],
+};
 
 export function decodeNodeStatus(expected: number): coreV1.NodeStatus {
   const object = {} as coreV1.NodeStatus;
@@ -1917,6 +2934,27 @@ export function encodeNodeStatus(field: number, value: unknown): number {
     writeList(14, object.declaredFeatures, writeString),
   );
 }
+
+export const tableOfNodeStatus: kubewire.FieldTable = {
+  read: decodeNodeStatus,
+  shape: "rrsrrmmrrrmrmr",
+  fields: () => [
+    [10, "capacity", readQuantity, "optional", "map"],
+    [18, "allocatable", readQuantity, "optional", "map"],
+    [26, "phase", readString, "omit"],
+    [34, "conditions", tableOfNodeCondition, "optional", "list"],
+    [42, "addresses", tableOfNodeAddress, "optional", "list"],
+    [50, "daemonEndpoints", tableOfNodeDaemonEndpoints, "zero"],
+    [58, "nodeInfo", tableOfNodeSystemInfo, "zero"],
+    [66, "images", tableOfContainerImage, "optional", "list"],
+    [74, "volumesInUse", readString, "optional", "list"],
+    [82, "volumesAttached", tableOfAttachedVolume, "optional", "list"],
+    [90, "config", tableOfNodeConfigStatus],
+    [98, "runtimeHandlers", tableOfNodeRuntimeHandler, "optional", "list"],
+    [106, "features", tableOfNodeFeatures],
+    [114, "declaredFeatures", readString, "optional", "list"],
+  ],
+};
 
 export function decodeServiceSpec(expected: number): coreV1.ServiceSpec {
   const object = {} as coreV1.ServiceSpec;
@@ -1971,6 +3009,33 @@ export function encodeServiceSpec(field: number, value: unknown): number {
     writeOptional(23, object.trafficDistribution, writeString),
   );
 }
+
+export const tableOfServiceSpec: kubewire.FieldTable = {
+  read: decodeServiceSpec,
+  shape: "rrssr.ssrssvvm..srrvsss",
+  fields: () => [
+    [10, "ports", tableOfServicePort, "optional", "list"],
+    [18, "selector", readString, "optional", "map"],
+    [26, "clusterIP", readString, "omit"],
+    [34, "type", readString, "omit"],
+    [42, "externalIPs", readString, "optional", "list"],
+    [58, "sessionAffinity", readString, "omit"],
+    [66, "loadBalancerIP", readString, "omit"],
+    [74, "loadBalancerSourceRanges", readString, "optional", "list"],
+    [82, "externalName", readString, "omit"],
+    [90, "externalTrafficPolicy", readString, "omit"],
+    [96, "healthCheckNodePort", readInt32, "omit"],
+    [104, "publishNotReadyAddresses", readBoolean, "omit"],
+    [114, "sessionAffinityConfig", tableOfSessionAffinityConfig],
+    [138, "ipFamilyPolicy", readString],
+    [146, "clusterIPs", readString, "optional", "list"],
+    [154, "ipFamilies", readString, "optional", "list"],
+    [160, "allocateLoadBalancerNodePorts", readBoolean],
+    [170, "loadBalancerClass", readString],
+    [178, "internalTrafficPolicy", readString],
+    [186, "trafficDistribution", readString],
+  ],
+};
 
 export function decodePodSpec(expected: number): coreV1.PodSpec {
   const object = {} as coreV1.PodSpec;
@@ -2070,6 +3135,55 @@ export function encodePodSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodSpec: kubewire.FieldTable = {
+  read: decodePodSpec,
+  shape: "rrsvvsrsssvvvmrssmsrvrrsvmvrsvsrrrvmvrrms.m",
+  fields: () => [
+    [10, "volumes", tableOfVolume, "optional", "list"],
+    [18, "containers", tableOfContainer, "null", "list"],
+    [26, "restartPolicy", readString, "omit"],
+    [32, "terminationGracePeriodSeconds", readInt64],
+    [40, "activeDeadlineSeconds", readInt64],
+    [50, "dnsPolicy", readString, "omit"],
+    [58, "nodeSelector", readString, "optional", "map"],
+    [66, "serviceAccountName", readString, "omit"],
+    [74, "serviceAccount", readString, "omit"],
+    [82, "nodeName", readString, "omit"],
+    [88, "hostNetwork", readBoolean, "omit"],
+    [96, "hostPID", readBoolean, "omit"],
+    [104, "hostIPC", readBoolean, "omit"],
+    [114, "securityContext", tableOfPodSecurityContext],
+    [122, "imagePullSecrets", tableOfLocalObjectReference, "optional", "list"],
+    [130, "hostname", readString, "omit"],
+    [138, "subdomain", readString, "omit"],
+    [146, "affinity", tableOfAffinity],
+    [154, "schedulerName", readString, "omit"],
+    [162, "initContainers", tableOfContainer, "optional", "list"],
+    [168, "automountServiceAccountToken", readBoolean],
+    [178, "tolerations", tableOfToleration, "optional", "list"],
+    [186, "hostAliases", tableOfHostAlias, "optional", "list"],
+    [194, "priorityClassName", readString, "omit"],
+    [200, "priority", readInt32],
+    [210, "dnsConfig", tableOfPodDNSConfig],
+    [216, "shareProcessNamespace", readBoolean],
+    [226, "readinessGates", tableOfPodReadinessGate, "optional", "list"],
+    [234, "runtimeClassName", readString],
+    [240, "enableServiceLinks", readBoolean],
+    [250, "preemptionPolicy", readString],
+    [258, "overhead", readQuantity, "optional", "map"],
+    [266, "topologySpreadConstraints", tableOfTopologySpreadConstraint, "optional", "list"],
+    [274, "ephemeralContainers", tableOfEphemeralContainer, "optional", "list"],
+    [280, "setHostnameAsFQDN", readBoolean],
+    [290, "os", tableOfPodOS],
+    [296, "hostUsers", readBoolean],
+    [306, "schedulingGates", tableOfPodSchedulingGate, "optional", "list"],
+    [314, "resourceClaims", tableOfPodResourceClaim, "optional", "list"],
+    [322, "resources", tableOfResourceRequirements],
+    [330, "hostnameOverride", readString],
+    [346, "schedulingGroup", tableOfPodSchedulingGroup],
+  ],
+};
+
 export function decodePodExtendedResourceClaimStatus(expected: number): coreV1.PodExtendedResourceClaimStatus {
   const object = {} as coreV1.PodExtendedResourceClaimStatus;
   enter(expected, "rs");
@@ -2086,6 +3200,15 @@ export function encodePodExtendedResourceClaimStatus(field: number, value: unkno
     writeString(2, object.resourceClaimName),
   );
 }
+
+export const tableOfPodExtendedResourceClaimStatus: kubewire.FieldTable = {
+  read: decodePodExtendedResourceClaimStatus,
+  shape: "rs",
+  fields: () => [
+    [10, "requestMappings", tableOfContainerExtendedResourceRequest, "null", "list"],
+    [18, "resourceClaimName", readString, "zero"],
+  ],
+};
 
 export function decodeCephFSPersistentVolumeSource(expected: number): coreV1.CephFSPersistentVolumeSource {
   const object = {} as coreV1.CephFSPersistentVolumeSource;
@@ -2113,6 +3236,19 @@ export function encodeCephFSPersistentVolumeSource(field: number, value: unknown
   );
 }
 
+export const tableOfCephFSPersistentVolumeSource: kubewire.FieldTable = {
+  read: decodeCephFSPersistentVolumeSource,
+  shape: "rsssmv",
+  fields: () => [
+    [10, "monitors", readString, "null", "list"],
+    [18, "path", readString, "omit"],
+    [26, "user", readString, "omit"],
+    [34, "secretFile", readString, "omit"],
+    [42, "secretRef", tableOfSecretReference],
+    [48, "readOnly", readBoolean, "omit"],
+  ],
+};
+
 export function decodeCephFSVolumeSource(expected: number): coreV1.CephFSVolumeSource {
   const object = {} as coreV1.CephFSVolumeSource;
   let value;
@@ -2138,6 +3274,19 @@ export function encodeCephFSVolumeSource(field: number, value: unknown): number 
     writeBoolean(6, object.readOnly),
   );
 }
+
+export const tableOfCephFSVolumeSource: kubewire.FieldTable = {
+  read: decodeCephFSVolumeSource,
+  shape: "rsssmv",
+  fields: () => [
+    [10, "monitors", readString, "null", "list"],
+    [18, "path", readString, "omit"],
+    [26, "user", readString, "omit"],
+    [34, "secretFile", readString, "omit"],
+    [42, "secretRef", tableOfLocalObjectReference],
+    [48, "readOnly", readBoolean, "omit"],
+  ],
+};
 
 export function decodeRBDPersistentVolumeSource(expected: number): coreV1.RBDPersistentVolumeSource {
   const object = {} as coreV1.RBDPersistentVolumeSource;
@@ -2169,6 +3318,21 @@ export function encodeRBDPersistentVolumeSource(field: number, value: unknown): 
   );
 }
 
+export const tableOfRBDPersistentVolumeSource: kubewire.FieldTable = {
+  read: decodeRBDPersistentVolumeSource,
+  shape: "rsssssmv",
+  fields: () => [
+    [10, "monitors", readString, "null", "list"],
+    [18, "image", readString, "zero"],
+    [26, "fsType", readString, "omit"],
+    [34, "pool", readString, "omit"],
+    [42, "user", readString, "omit"],
+    [50, "keyring", readString, "omit"],
+    [58, "secretRef", tableOfSecretReference],
+    [64, "readOnly", readBoolean, "omit"],
+  ],
+};
+
 export function decodeRBDVolumeSource(expected: number): coreV1.RBDVolumeSource {
   const object = {} as coreV1.RBDVolumeSource;
   let value;
@@ -2199,6 +3363,21 @@ export function encodeRBDVolumeSource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfRBDVolumeSource: kubewire.FieldTable = {
+  read: decodeRBDVolumeSource,
+  shape: "rsssssmv",
+  fields: () => [
+    [10, "monitors", readString, "null", "list"],
+    [18, "image", readString, "zero"],
+    [26, "fsType", readString, "omit"],
+    [34, "pool", readString, "omit"],
+    [42, "user", readString, "omit"],
+    [50, "keyring", readString, "omit"],
+    [58, "secretRef", tableOfLocalObjectReference],
+    [64, "readOnly", readBoolean, "omit"],
+  ],
+};
+
 export function decodeContainerImage(expected: number): coreV1.ContainerImage {
   const object = {} as coreV1.ContainerImage;
   let value;
@@ -2217,6 +3396,15 @@ export function encodeContainerImage(field: number, value: unknown): number {
   );
 }
 
+export const tableOfContainerImage: kubewire.FieldTable = {
+  read: decodeContainerImage,
+  shape: "rv",
+  fields: () => [
+    [10, "names", readString, "null", "list"],
+    [16, "sizeBytes", readInt64, "omit"],
+  ],
+};
+
 export function decodeDownwardAPIVolumeSource(expected: number): coreV1.DownwardAPIVolumeSource {
   const object = {} as coreV1.DownwardAPIVolumeSource;
   enter(expected, "rv");
@@ -2234,6 +3422,15 @@ export function encodeDownwardAPIVolumeSource(field: number, value: unknown): nu
   );
 }
 
+export const tableOfDownwardAPIVolumeSource: kubewire.FieldTable = {
+  read: decodeDownwardAPIVolumeSource,
+  shape: "rv",
+  fields: () => [
+    [10, "items", tableOfDownwardAPIVolumeFile, "optional", "list"],
+    [16, "defaultMode", readInt32],
+  ],
+};
+
 export function decodeProjectedVolumeSource(expected: number): coreV1.ProjectedVolumeSource {
   const object = {} as coreV1.ProjectedVolumeSource;
   enter(expected, "rv");
@@ -2250,6 +3447,15 @@ export function encodeProjectedVolumeSource(field: number, value: unknown): numb
     writeOptional(2, object.defaultMode, writeInt32),
   );
 }
+
+export const tableOfProjectedVolumeSource: kubewire.FieldTable = {
+  read: decodeProjectedVolumeSource,
+  shape: "rv",
+  fields: () => [
+    [10, "sources", tableOfVolumeProjection, "null", "list"],
+    [16, "defaultMode", readInt32],
+  ],
+};
 
 export function decodeFCVolumeSource(expected: number): coreV1.FCVolumeSource {
   const object = {} as coreV1.FCVolumeSource;
@@ -2275,6 +3481,18 @@ export function encodeFCVolumeSource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfFCVolumeSource: kubewire.FieldTable = {
+  read: decodeFCVolumeSource,
+  shape: "rvsvr",
+  fields: () => [
+    [10, "targetWWNs", readString, "optional", "list"],
+    [16, "lun", readInt32],
+    [26, "fsType", readString, "omit"],
+    [32, "readOnly", readBoolean, "omit"],
+    [42, "wwids", readString, "optional", "list"],
+  ],
+};
+
 export function decodeContainerStateRunning(expected: number): coreV1.ContainerStateRunning {
   const object = {} as coreV1.ContainerStateRunning;
   enter(expected, "s");
@@ -2290,6 +3508,14 @@ export function encodeContainerStateRunning(field: number, value: unknown): numb
   );
 }
 
+export const tableOfContainerStateRunning: kubewire.FieldTable = {
+  read: decodeContainerStateRunning,
+  shape: "s",
+  fields: () => [
+    [10, "startedAt", readTime, "zero"],
+  ],
+};
+
 export function decodeHostIP(expected: number): coreV1.HostIP {
   const object = {} as coreV1.HostIP;
   enter(expected, "s");
@@ -2304,6 +3530,14 @@ export function encodeHostIP(field: number, value: unknown): number {
     writeString(1, object.ip),
   );
 }
+
+export const tableOfHostIP: kubewire.FieldTable = {
+  read: decodeHostIP,
+  shape: "s",
+  fields: () => [
+    [10, "ip", readString, "zero"],
+  ],
+};
 
 export function decodeImageVolumeStatus(expected: number): coreV1.ImageVolumeStatus {
   const object = {} as coreV1.ImageVolumeStatus;
@@ -2321,6 +3555,14 @@ export function encodeImageVolumeStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfImageVolumeStatus: kubewire.FieldTable = {
+  read: decodeImageVolumeStatus,
+  shape: "s",
+  fields: () => [
+    [10, "imageRef", readString, "omit"],
+  ],
+};
+
 export function decodeLocalObjectReference(expected: number, object = {} as coreV1.LocalObjectReference, unknownKey?: string): coreV1.LocalObjectReference {
   let value;
   enter(expected, "s");
@@ -2336,6 +3578,14 @@ export function encodeLocalObjectReference(field: number, value: unknown, _kept?
     unknownKey,
   );
 }
+
+export const tableOfLocalObjectReference: kubewire.FieldTable = {
+  read: decodeLocalObjectReference,
+  shape: "s",
+  fields: () => [
+    [10, "name", readString, "omit"],
+  ],
+};
 
 export function decodeNodeProxyOptions(expected: number, object = {} as coreV1.NodeProxyOptions): coreV1.NodeProxyOptions {
   let value;
@@ -2353,6 +3603,15 @@ export function encodeNodeProxyOptions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeProxyOptions: kubewire.FieldTable = {
+  read: decodeNodeProxyOptions,
+  shape: "s",
+  isKind: true,
+  fields: () => [
+    [10, "path", readString, "omit"],
+  ],
+};
+
 export function decodePodIP(expected: number): coreV1.PodIP {
   const object = {} as coreV1.PodIP;
   enter(expected, "s");
@@ -2368,6 +3627,14 @@ export function encodePodIP(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodIP: kubewire.FieldTable = {
+  read: decodePodIP,
+  shape: "s",
+  fields: () => [
+    [10, "ip", readString, "zero"],
+  ],
+};
+
 export function decodePodOS(expected: number): coreV1.PodOS {
   const object = {} as coreV1.PodOS;
   enter(expected, "s");
@@ -2382,6 +3649,14 @@ export function encodePodOS(field: number, value: unknown): number {
     writeString(1, object.name),
   );
 }
+
+export const tableOfPodOS: kubewire.FieldTable = {
+  read: decodePodOS,
+  shape: "s",
+  fields: () => [
+    [10, "name", readString, "zero"],
+  ],
+};
 
 export function decodePodProxyOptions(expected: number, object = {} as coreV1.PodProxyOptions): coreV1.PodProxyOptions {
   let value;
@@ -2399,6 +3674,15 @@ export function encodePodProxyOptions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodProxyOptions: kubewire.FieldTable = {
+  read: decodePodProxyOptions,
+  shape: "s",
+  isKind: true,
+  fields: () => [
+    [10, "path", readString, "omit"],
+  ],
+};
+
 export function decodePodReadinessGate(expected: number): coreV1.PodReadinessGate {
   const object = {} as coreV1.PodReadinessGate;
   enter(expected, "s");
@@ -2413,6 +3697,14 @@ export function encodePodReadinessGate(field: number, value: unknown): number {
     writeString(1, object.conditionType),
   );
 }
+
+export const tableOfPodReadinessGate: kubewire.FieldTable = {
+  read: decodePodReadinessGate,
+  shape: "s",
+  fields: () => [
+    [10, "conditionType", readString, "zero"],
+  ],
+};
 
 export function decodePodSchedulingGate(expected: number): coreV1.PodSchedulingGate {
   const object = {} as coreV1.PodSchedulingGate;
@@ -2429,6 +3721,14 @@ export function encodePodSchedulingGate(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodSchedulingGate: kubewire.FieldTable = {
+  read: decodePodSchedulingGate,
+  shape: "s",
+  fields: () => [
+    [10, "name", readString, "zero"],
+  ],
+};
+
 export function decodePodSchedulingGroup(expected: number): coreV1.PodSchedulingGroup {
   const object = {} as coreV1.PodSchedulingGroup;
   enter(expected, "s");
@@ -2443,6 +3743,14 @@ export function encodePodSchedulingGroup(field: number, value: unknown): number 
     writeOptional(1, object.podGroupName, writeString),
   );
 }
+
+export const tableOfPodSchedulingGroup: kubewire.FieldTable = {
+  read: decodePodSchedulingGroup,
+  shape: "s",
+  fields: () => [
+    [10, "podGroupName", readString],
+  ],
+};
 
 export function decodePreconditions(expected: number): coreV1.Preconditions {
   const object = {} as coreV1.Preconditions;
@@ -2459,6 +3767,14 @@ export function encodePreconditions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPreconditions: kubewire.FieldTable = {
+  read: decodePreconditions,
+  shape: "s",
+  fields: () => [
+    [10, "uid", readString],
+  ],
+};
+
 export function decodeServiceProxyOptions(expected: number, object = {} as coreV1.ServiceProxyOptions): coreV1.ServiceProxyOptions {
   let value;
   enter(expected, "s");
@@ -2474,6 +3790,15 @@ export function encodeServiceProxyOptions(field: number, value: unknown): number
     writeString(1, object.path),
   );
 }
+
+export const tableOfServiceProxyOptions: kubewire.FieldTable = {
+  read: decodeServiceProxyOptions,
+  shape: "s",
+  isKind: true,
+  fields: () => [
+    [10, "path", readString, "omit"],
+  ],
+};
 
 export function decodePodResourceClaim(expected: number): coreV1.PodResourceClaim {
   const object = {} as coreV1.PodResourceClaim;
@@ -2494,6 +3819,16 @@ export function encodePodResourceClaim(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodResourceClaim: kubewire.FieldTable = {
+  read: decodePodResourceClaim,
+  shape: "s.ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [26, "resourceClaimName", readString],
+    [34, "resourceClaimTemplateName", readString],
+  ],
+};
+
 export function decodeContainerRestartRule(expected: number): coreV1.ContainerRestartRule {
   const object = {} as coreV1.ContainerRestartRule;
   let value;
@@ -2512,6 +3847,15 @@ export function encodeContainerRestartRule(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfContainerRestartRule: kubewire.FieldTable = {
+  read: decodeContainerRestartRule,
+  shape: "sm",
+  fields: () => [
+    [10, "action", readString, "omit"],
+    [18, "exitCodes", tableOfContainerRestartRuleOnExitCodes],
+  ],
+};
+
 export function decodeNodeRuntimeHandler(expected: number): coreV1.NodeRuntimeHandler {
   const object = {} as coreV1.NodeRuntimeHandler;
   enter(expected, "sm");
@@ -2529,6 +3873,15 @@ export function encodeNodeRuntimeHandler(field: number, value: unknown): number 
   );
 }
 
+export const tableOfNodeRuntimeHandler: kubewire.FieldTable = {
+  read: decodeNodeRuntimeHandler,
+  shape: "sm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "features", tableOfNodeRuntimeHandlerFeatures],
+  ],
+};
+
 export function decodeVolume(expected: number): coreV1.Volume {
   const object = {} as coreV1.Volume;
   enter(expected, "sm");
@@ -2545,6 +3898,15 @@ export function encodeVolume(field: number, value: unknown): number {
     encodeVolumeSource(2, object, undefined, "$unknown:volumeSource"),
   );
 }
+
+export const tableOfVolume: kubewire.FieldTable = {
+  read: decodeVolume,
+  shape: "sm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "volumeSource", tableOfVolumeSource, "zero", "inline"],
+  ],
+};
 
 export function decodeEnvFromSource(expected: number): coreV1.EnvFromSource {
   const object = {} as coreV1.EnvFromSource;
@@ -2566,6 +3928,16 @@ export function encodeEnvFromSource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEnvFromSource: kubewire.FieldTable = {
+  read: decodeEnvFromSource,
+  shape: "smm",
+  fields: () => [
+    [10, "prefix", readString, "omit"],
+    [18, "configMapRef", tableOfConfigMapEnvSource],
+    [26, "secretRef", tableOfSecretEnvSource],
+  ],
+};
+
 export function decodeDownwardAPIVolumeFile(expected: number): coreV1.DownwardAPIVolumeFile {
   const object = {} as coreV1.DownwardAPIVolumeFile;
   enter(expected, "smmv");
@@ -2586,6 +3958,17 @@ export function encodeDownwardAPIVolumeFile(field: number, value: unknown): numb
     writeOptional(4, object.mode, writeInt32),
   );
 }
+
+export const tableOfDownwardAPIVolumeFile: kubewire.FieldTable = {
+  read: decodeDownwardAPIVolumeFile,
+  shape: "smmv",
+  fields: () => [
+    [10, "path", readString, "zero"],
+    [18, "fieldRef", tableOfObjectFieldSelector],
+    [26, "resourceFieldRef", tableOfResourceFieldSelector],
+    [32, "mode", readInt32],
+  ],
+};
 
 export function decodeContainerStatus(expected: number): coreV1.ContainerStatus {
   const object = {} as coreV1.ContainerStatus;
@@ -2631,6 +4014,28 @@ export function encodeContainerStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfContainerStatus: kubewire.FieldTable = {
+  read: decodeContainerStatus,
+  shape: "smmvvsssvrmrmrs",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "state", tableOfContainerState, "zero"],
+    [26, "lastState", tableOfContainerState, "zero"],
+    [32, "ready", readBoolean, "zero"],
+    [40, "restartCount", readInt32, "zero"],
+    [50, "image", readString, "zero"],
+    [58, "imageID", readString, "zero"],
+    [66, "containerID", readString, "omit"],
+    [72, "started", readBoolean],
+    [82, "allocatedResources", readQuantity, "optional", "map"],
+    [90, "resources", tableOfResourceRequirements],
+    [98, "volumeMounts", tableOfVolumeMountStatus, "optional", "list"],
+    [106, "user", tableOfContainerUser],
+    [114, "allocatedResourcesStatus", tableOfResourceStatus, "optional", "list"],
+    [122, "stopSignal", readString],
+  ],
+};
+
 export function decodeEndpointAddress(expected: number): coreV1.EndpointAddress {
   const object = {} as coreV1.EndpointAddress;
   let value;
@@ -2653,6 +4058,17 @@ export function encodeEndpointAddress(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEndpointAddress: kubewire.FieldTable = {
+  read: decodeEndpointAddress,
+  shape: "smss",
+  fields: () => [
+    [10, "ip", readString, "zero"],
+    [18, "targetRef", tableOfObjectReference],
+    [26, "hostname", readString, "omit"],
+    [34, "nodeName", readString],
+  ],
+};
+
 export function decodeContainerRestartRuleOnExitCodes(expected: number): coreV1.ContainerRestartRuleOnExitCodes {
   const object = {} as coreV1.ContainerRestartRuleOnExitCodes;
   let value;
@@ -2671,6 +4087,15 @@ export function encodeContainerRestartRuleOnExitCodes(field: number, value: unkn
   );
 }
 
+export const tableOfContainerRestartRuleOnExitCodes: kubewire.FieldTable = {
+  read: decodeContainerRestartRuleOnExitCodes,
+  shape: "sp",
+  fields: () => [
+    [10, "operator", readString, "omit"],
+    [16, "values", readInt32, "optional", "list"],
+  ],
+};
+
 export function decodeHostAlias(expected: number): coreV1.HostAlias {
   const object = {} as coreV1.HostAlias;
   enter(expected, "sr");
@@ -2687,6 +4112,15 @@ export function encodeHostAlias(field: number, value: unknown): number {
     writeList(2, object.hostnames, writeString),
   );
 }
+
+export const tableOfHostAlias: kubewire.FieldTable = {
+  read: decodeHostAlias,
+  shape: "sr",
+  fields: () => [
+    [10, "ip", readString, "zero"],
+    [18, "hostnames", readString, "optional", "list"],
+  ],
+};
 
 export function decodeNamespaceStatus(expected: number): coreV1.NamespaceStatus {
   const object = {} as coreV1.NamespaceStatus;
@@ -2706,6 +4140,15 @@ export function encodeNamespaceStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNamespaceStatus: kubewire.FieldTable = {
+  read: decodeNamespaceStatus,
+  shape: "sr",
+  fields: () => [
+    [10, "phase", readString, "omit"],
+    [18, "conditions", tableOfNamespaceCondition, "optional", "list"],
+  ],
+};
+
 export function decodeResourceStatus(expected: number): coreV1.ResourceStatus {
   const object = {} as coreV1.ResourceStatus;
   enter(expected, "sr");
@@ -2723,6 +4166,15 @@ export function encodeResourceStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceStatus: kubewire.FieldTable = {
+  read: decodeResourceStatus,
+  shape: "sr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "resources", tableOfResourceHealth, "optional", "list"],
+  ],
+};
+
 export function decodeTopologySelectorLabelRequirement(expected: number): coreV1.TopologySelectorLabelRequirement {
   const object = {} as coreV1.TopologySelectorLabelRequirement;
   enter(expected, "sr");
@@ -2739,6 +4191,15 @@ export function encodeTopologySelectorLabelRequirement(field: number, value: unk
     writeList(2, object.values, writeString),
   );
 }
+
+export const tableOfTopologySelectorLabelRequirement: kubewire.FieldTable = {
+  read: decodeTopologySelectorLabelRequirement,
+  shape: "sr",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "values", readString, "null", "list"],
+  ],
+};
 
 export function decodeNodeAllocatableResourceClaimStatus(expected: number): coreV1.NodeAllocatableResourceClaimStatus {
   const object = {} as coreV1.NodeAllocatableResourceClaimStatus;
@@ -2758,6 +4219,16 @@ export function encodeNodeAllocatableResourceClaimStatus(field: number, value: u
     writeMap(3, object.resources, writeQuantity),
   );
 }
+
+export const tableOfNodeAllocatableResourceClaimStatus: kubewire.FieldTable = {
+  read: decodeNodeAllocatableResourceClaimStatus,
+  shape: "srr",
+  fields: () => [
+    [10, "resourceClaimName", readString, "zero"],
+    [18, "containers", readString, "optional", "list"],
+    [26, "resources", readQuantity, "null", "map"],
+  ],
+};
 
 export function decodePersistentVolumeClaimStatus(expected: number): coreV1.PersistentVolumeClaimStatus {
   const object = {} as coreV1.PersistentVolumeClaimStatus;
@@ -2789,6 +4260,21 @@ export function encodePersistentVolumeClaimStatus(field: number, value: unknown)
   );
 }
 
+export const tableOfPersistentVolumeClaimStatus: kubewire.FieldTable = {
+  read: decodePersistentVolumeClaimStatus,
+  shape: "srrrr.rsm",
+  fields: () => [
+    [10, "phase", readString, "omit"],
+    [18, "accessModes", readString, "optional", "list"],
+    [26, "capacity", readQuantity, "optional", "map"],
+    [34, "conditions", tableOfPersistentVolumeClaimCondition, "optional", "list"],
+    [42, "allocatedResources", readQuantity, "optional", "map"],
+    [58, "allocatedResourceStatuses", readString, "optional", "map"],
+    [66, "currentVolumeAttributesClassName", readString],
+    [74, "modifyVolumeStatus", tableOfModifyVolumeStatus],
+  ],
+};
+
 export function decodeLimitRangeItem(expected: number): coreV1.LimitRangeItem {
   const object = {} as coreV1.LimitRangeItem;
   enter(expected, "srrrrr");
@@ -2813,6 +4299,19 @@ export function encodeLimitRangeItem(field: number, value: unknown): number {
     writeMap(6, object.maxLimitRequestRatio, writeQuantity),
   );
 }
+
+export const tableOfLimitRangeItem: kubewire.FieldTable = {
+  read: decodeLimitRangeItem,
+  shape: "srrrrr",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "max", readQuantity, "optional", "map"],
+    [26, "min", readQuantity, "optional", "map"],
+    [34, "default", readQuantity, "optional", "map"],
+    [42, "defaultRequest", readQuantity, "optional", "map"],
+    [50, "maxLimitRequestRatio", readQuantity, "optional", "map"],
+  ],
+};
 
 export function decodePodStatus(expected: number): coreV1.PodStatus {
   const object = {} as coreV1.PodStatus;
@@ -2870,6 +4369,34 @@ export function encodePodStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodStatus: kubewire.FieldTable = {
+  read: decodePodStatus,
+  shape: "srsssssrsrsrrsrrvmrmr",
+  fields: () => [
+    [10, "phase", readString, "omit"],
+    [18, "conditions", tableOfPodCondition, "optional", "list"],
+    [26, "message", readString, "omit"],
+    [34, "reason", readString, "omit"],
+    [42, "hostIP", readString, "omit"],
+    [50, "podIP", readString, "omit"],
+    [58, "startTime", readTime],
+    [66, "containerStatuses", tableOfContainerStatus, "optional", "list"],
+    [74, "qosClass", readString, "omit"],
+    [82, "initContainerStatuses", tableOfContainerStatus, "optional", "list"],
+    [90, "nominatedNodeName", readString, "omit"],
+    [98, "podIPs", tableOfPodIP, "optional", "list"],
+    [106, "ephemeralContainerStatuses", tableOfContainerStatus, "optional", "list"],
+    [114, "resize", readString, "omit"],
+    [122, "resourceClaimStatuses", tableOfPodResourceClaimStatus, "optional", "list"],
+    [130, "hostIPs", tableOfHostIP, "optional", "list"],
+    [136, "observedGeneration", readInt64, "omit"],
+    [146, "extendedResourceClaimStatus", tableOfPodExtendedResourceClaimStatus],
+    [154, "allocatedResources", readQuantity, "optional", "map"],
+    [162, "resources", tableOfResourceRequirements],
+    [170, "nodeAllocatableResourceClaimStatuses", tableOfNodeAllocatableResourceClaimStatus, "optional", "list"],
+  ],
+};
+
 export function decodeSecretVolumeSource(expected: number): coreV1.SecretVolumeSource {
   const object = {} as coreV1.SecretVolumeSource;
   let value;
@@ -2892,6 +4419,17 @@ export function encodeSecretVolumeSource(field: number, value: unknown): number 
   );
 }
 
+export const tableOfSecretVolumeSource: kubewire.FieldTable = {
+  read: decodeSecretVolumeSource,
+  shape: "srvv",
+  fields: () => [
+    [10, "secretName", readString, "omit"],
+    [18, "items", tableOfKeyToPath, "optional", "list"],
+    [24, "defaultMode", readInt32],
+    [32, "optional", readBoolean],
+  ],
+};
+
 export function decodeAppArmorProfile(expected: number): coreV1.AppArmorProfile {
   const object = {} as coreV1.AppArmorProfile;
   enter(expected, "ss");
@@ -2908,6 +4446,15 @@ export function encodeAppArmorProfile(field: number, value: unknown): number {
     writeOptional(2, object.localhostProfile, writeString),
   );
 }
+
+export const tableOfAppArmorProfile: kubewire.FieldTable = {
+  read: decodeAppArmorProfile,
+  shape: "ss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "localhostProfile", readString],
+  ],
+};
 
 export function decodeAttachedVolume(expected: number): coreV1.AttachedVolume {
   const object = {} as coreV1.AttachedVolume;
@@ -2926,6 +4473,15 @@ export function encodeAttachedVolume(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAttachedVolume: kubewire.FieldTable = {
+  read: decodeAttachedVolume,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "devicePath", readString, "zero"],
+  ],
+};
+
 export function decodeContainerResizePolicy(expected: number): coreV1.ContainerResizePolicy {
   const object = {} as coreV1.ContainerResizePolicy;
   enter(expected, "ss");
@@ -2942,6 +4498,15 @@ export function encodeContainerResizePolicy(field: number, value: unknown): numb
     writeString(2, object.restartPolicy),
   );
 }
+
+export const tableOfContainerResizePolicy: kubewire.FieldTable = {
+  read: decodeContainerResizePolicy,
+  shape: "ss",
+  fields: () => [
+    [10, "resourceName", readString, "zero"],
+    [18, "restartPolicy", readString, "zero"],
+  ],
+};
 
 export function decodeContainerStateWaiting(expected: number): coreV1.ContainerStateWaiting {
   const object = {} as coreV1.ContainerStateWaiting;
@@ -2961,6 +4526,15 @@ export function encodeContainerStateWaiting(field: number, value: unknown): numb
   );
 }
 
+export const tableOfContainerStateWaiting: kubewire.FieldTable = {
+  read: decodeContainerStateWaiting,
+  shape: "ss",
+  fields: () => [
+    [10, "reason", readString, "omit"],
+    [18, "message", readString, "omit"],
+  ],
+};
+
 export function decodeEmptyDirVolumeSource(expected: number): coreV1.EmptyDirVolumeSource {
   const object = {} as coreV1.EmptyDirVolumeSource;
   let value;
@@ -2978,6 +4552,15 @@ export function encodeEmptyDirVolumeSource(field: number, value: unknown): numbe
     writeOptional(2, object.sizeLimit, writeQuantity, exactDigits(object, "sizeLimit")),
   );
 }
+
+export const tableOfEmptyDirVolumeSource: kubewire.FieldTable = {
+  read: decodeEmptyDirVolumeSource,
+  shape: "ss",
+  fields: () => [
+    [10, "medium", readString, "omit"],
+    [18, "sizeLimit", readQuantity],
+  ],
+};
 
 export function decodeEventSource(expected: number): coreV1.EventSource {
   const object = {} as coreV1.EventSource;
@@ -2997,6 +4580,15 @@ export function encodeEventSource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEventSource: kubewire.FieldTable = {
+  read: decodeEventSource,
+  shape: "ss",
+  fields: () => [
+    [10, "component", readString, "omit"],
+    [18, "host", readString, "omit"],
+  ],
+};
+
 export function decodeFlockerVolumeSource(expected: number): coreV1.FlockerVolumeSource {
   const object = {} as coreV1.FlockerVolumeSource;
   let value;
@@ -3015,6 +4607,15 @@ export function encodeFlockerVolumeSource(field: number, value: unknown): number
   );
 }
 
+export const tableOfFlockerVolumeSource: kubewire.FieldTable = {
+  read: decodeFlockerVolumeSource,
+  shape: "ss",
+  fields: () => [
+    [10, "datasetName", readString, "omit"],
+    [18, "datasetUUID", readString, "omit"],
+  ],
+};
+
 export function decodeHTTPHeader(expected: number): coreV1.HTTPHeader {
   const object = {} as coreV1.HTTPHeader;
   enter(expected, "ss");
@@ -3032,6 +4633,15 @@ export function encodeHTTPHeader(field: number, value: unknown): number {
   );
 }
 
+export const tableOfHTTPHeader: kubewire.FieldTable = {
+  read: decodeHTTPHeader,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "value", readString, "zero"],
+  ],
+};
+
 export function decodeHostPathVolumeSource(expected: number): coreV1.HostPathVolumeSource {
   const object = {} as coreV1.HostPathVolumeSource;
   enter(expected, "ss");
@@ -3048,6 +4658,15 @@ export function encodeHostPathVolumeSource(field: number, value: unknown): numbe
     writeOptional(2, object.type, writeString),
   );
 }
+
+export const tableOfHostPathVolumeSource: kubewire.FieldTable = {
+  read: decodeHostPathVolumeSource,
+  shape: "ss",
+  fields: () => [
+    [10, "path", readString, "zero"],
+    [18, "type", readString],
+  ],
+};
 
 export function decodeImageVolumeSource(expected: number): coreV1.ImageVolumeSource {
   const object = {} as coreV1.ImageVolumeSource;
@@ -3067,6 +4686,15 @@ export function encodeImageVolumeSource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfImageVolumeSource: kubewire.FieldTable = {
+  read: decodeImageVolumeSource,
+  shape: "ss",
+  fields: () => [
+    [10, "reference", readString, "omit"],
+    [18, "pullPolicy", readString, "omit"],
+  ],
+};
+
 export function decodeLocalVolumeSource(expected: number): coreV1.LocalVolumeSource {
   const object = {} as coreV1.LocalVolumeSource;
   enter(expected, "ss");
@@ -3083,6 +4711,15 @@ export function encodeLocalVolumeSource(field: number, value: unknown): number {
     writeOptional(2, object.fsType, writeString),
   );
 }
+
+export const tableOfLocalVolumeSource: kubewire.FieldTable = {
+  read: decodeLocalVolumeSource,
+  shape: "ss",
+  fields: () => [
+    [10, "path", readString, "zero"],
+    [18, "fsType", readString],
+  ],
+};
 
 export function decodeModifyVolumeStatus(expected: number): coreV1.ModifyVolumeStatus {
   const object = {} as coreV1.ModifyVolumeStatus;
@@ -3102,6 +4739,15 @@ export function encodeModifyVolumeStatus(field: number, value: unknown): number 
   );
 }
 
+export const tableOfModifyVolumeStatus: kubewire.FieldTable = {
+  read: decodeModifyVolumeStatus,
+  shape: "ss",
+  fields: () => [
+    [10, "targetVolumeAttributesClassName", readString, "omit"],
+    [18, "status", readString, "zero"],
+  ],
+};
+
 export function decodeNodeAddress(expected: number): coreV1.NodeAddress {
   const object = {} as coreV1.NodeAddress;
   enter(expected, "ss");
@@ -3118,6 +4764,15 @@ export function encodeNodeAddress(field: number, value: unknown): number {
     writeString(2, object.address),
   );
 }
+
+export const tableOfNodeAddress: kubewire.FieldTable = {
+  read: decodeNodeAddress,
+  shape: "ss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "address", readString, "zero"],
+  ],
+};
 
 export function decodeObjectFieldSelector(expected: number): coreV1.ObjectFieldSelector {
   const object = {} as coreV1.ObjectFieldSelector;
@@ -3137,6 +4792,15 @@ export function encodeObjectFieldSelector(field: number, value: unknown): number
   );
 }
 
+export const tableOfObjectFieldSelector: kubewire.FieldTable = {
+  read: decodeObjectFieldSelector,
+  shape: "ss",
+  fields: () => [
+    [10, "apiVersion", readString, "omit"],
+    [18, "fieldPath", readString, "zero"],
+  ],
+};
+
 export function decodePhotonPersistentDiskVolumeSource(expected: number): coreV1.PhotonPersistentDiskVolumeSource {
   const object = {} as coreV1.PhotonPersistentDiskVolumeSource;
   let value;
@@ -3154,6 +4818,15 @@ export function encodePhotonPersistentDiskVolumeSource(field: number, value: unk
     writeString(2, object.fsType),
   );
 }
+
+export const tableOfPhotonPersistentDiskVolumeSource: kubewire.FieldTable = {
+  read: decodePhotonPersistentDiskVolumeSource,
+  shape: "ss",
+  fields: () => [
+    [10, "pdID", readString, "zero"],
+    [18, "fsType", readString, "omit"],
+  ],
+};
 
 export function decodePodDNSConfigOption(expected: number): coreV1.PodDNSConfigOption {
   const object = {} as coreV1.PodDNSConfigOption;
@@ -3173,6 +4846,15 @@ export function encodePodDNSConfigOption(field: number, value: unknown): number 
   );
 }
 
+export const tableOfPodDNSConfigOption: kubewire.FieldTable = {
+  read: decodePodDNSConfigOption,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "omit"],
+    [18, "value", readString],
+  ],
+};
+
 export function decodePodResourceClaimStatus(expected: number): coreV1.PodResourceClaimStatus {
   const object = {} as coreV1.PodResourceClaimStatus;
   enter(expected, "ss");
@@ -3189,6 +4871,15 @@ export function encodePodResourceClaimStatus(field: number, value: unknown): num
     writeOptional(2, object.resourceClaimName, writeString),
   );
 }
+
+export const tableOfPodResourceClaimStatus: kubewire.FieldTable = {
+  read: decodePodResourceClaimStatus,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "resourceClaimName", readString],
+  ],
+};
 
 export function decodeResourceClaim(expected: number): coreV1.ResourceClaim {
   const object = {} as coreV1.ResourceClaim;
@@ -3208,6 +4899,15 @@ export function encodeResourceClaim(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceClaim: kubewire.FieldTable = {
+  read: decodeResourceClaim,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "request", readString, "omit"],
+  ],
+};
+
 export function decodeSeccompProfile(expected: number): coreV1.SeccompProfile {
   const object = {} as coreV1.SeccompProfile;
   enter(expected, "ss");
@@ -3224,6 +4924,15 @@ export function encodeSeccompProfile(field: number, value: unknown): number {
     writeOptional(2, object.localhostProfile, writeString),
   );
 }
+
+export const tableOfSeccompProfile: kubewire.FieldTable = {
+  read: decodeSeccompProfile,
+  shape: "ss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "localhostProfile", readString],
+  ],
+};
 
 export function decodeSecretReference(expected: number): coreV1.SecretReference {
   const object = {} as coreV1.SecretReference;
@@ -3243,6 +4952,15 @@ export function encodeSecretReference(field: number, value: unknown): number {
   );
 }
 
+export const tableOfSecretReference: kubewire.FieldTable = {
+  read: decodeSecretReference,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "omit"],
+    [18, "namespace", readString, "omit"],
+  ],
+};
+
 export function decodeSysctl(expected: number): coreV1.Sysctl {
   const object = {} as coreV1.Sysctl;
   enter(expected, "ss");
@@ -3259,6 +4977,15 @@ export function encodeSysctl(field: number, value: unknown): number {
     writeString(2, object.value),
   );
 }
+
+export const tableOfSysctl: kubewire.FieldTable = {
+  read: decodeSysctl,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "value", readString, "zero"],
+  ],
+};
 
 export function decodeTCPSocketAction(expected: number): coreV1.TCPSocketAction {
   const object = {} as coreV1.TCPSocketAction;
@@ -3278,6 +5005,15 @@ export function encodeTCPSocketAction(field: number, value: unknown): number {
   );
 }
 
+export const tableOfTCPSocketAction: kubewire.FieldTable = {
+  read: decodeTCPSocketAction,
+  shape: "ss",
+  fields: () => [
+    [10, "port", readIntOrString, "zero"],
+    [18, "host", readString, "omit"],
+  ],
+};
+
 export function decodeVolumeDevice(expected: number): coreV1.VolumeDevice {
   const object = {} as coreV1.VolumeDevice;
   enter(expected, "ss");
@@ -3294,6 +5030,15 @@ export function encodeVolumeDevice(field: number, value: unknown): number {
     writeString(2, object.devicePath),
   );
 }
+
+export const tableOfVolumeDevice: kubewire.FieldTable = {
+  read: decodeVolumeDevice,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "devicePath", readString, "zero"],
+  ],
+};
 
 export function decodeResourceHealth(expected: number): coreV1.ResourceHealth {
   const object = {} as coreV1.ResourceHealth;
@@ -3314,6 +5059,16 @@ export function encodeResourceHealth(field: number, value: unknown): number {
     writeOptional(6, object.message, writeString),
   );
 }
+
+export const tableOfResourceHealth: kubewire.FieldTable = {
+  read: decodeResourceHealth,
+  shape: "ss...s",
+  fields: () => [
+    [10, "resourceID", readString, "zero"],
+    [18, "health", readString, "omit"],
+    [50, "message", readString],
+  ],
+};
 
 export function decodeNamespaceCondition(expected: number): coreV1.NamespaceCondition {
   const object = {} as coreV1.NamespaceCondition;
@@ -3339,6 +5094,18 @@ export function encodeNamespaceCondition(field: number, value: unknown): number 
   );
 }
 
+export const tableOfNamespaceCondition: kubewire.FieldTable = {
+  read: decodeNamespaceCondition,
+  shape: "ss.sss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [34, "lastTransitionTime", readTime, "zero"],
+    [42, "reason", readString, "omit"],
+    [50, "message", readString, "omit"],
+  ],
+};
+
 export function decodeEnvVar(expected: number): coreV1.EnvVar {
   const object = {} as coreV1.EnvVar;
   let value;
@@ -3358,6 +5125,16 @@ export function encodeEnvVar(field: number, value: unknown): number {
     writeOptional(3, object.valueFrom, encodeEnvVarSource),
   );
 }
+
+export const tableOfEnvVar: kubewire.FieldTable = {
+  read: decodeEnvVar,
+  shape: "ssm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "value", readString, "omit"],
+    [26, "valueFrom", tableOfEnvVarSource],
+  ],
+};
 
 export function decodeClusterTrustBundleProjection(expected: number): coreV1.ClusterTrustBundleProjection {
   const object = {} as coreV1.ClusterTrustBundleProjection;
@@ -3381,6 +5158,18 @@ export function encodeClusterTrustBundleProjection(field: number, value: unknown
     writeOptional(5, object.optional, writeBoolean),
   );
 }
+
+export const tableOfClusterTrustBundleProjection: kubewire.FieldTable = {
+  read: decodeClusterTrustBundleProjection,
+  shape: "ssmsv",
+  fields: () => [
+    [10, "name", readString],
+    [18, "signerName", readString],
+    [26, "labelSelector", metaV1Wire.tableOfLabelSelector],
+    [34, "path", readString, "zero"],
+    [40, "optional", readBoolean],
+  ],
+};
 
 export function decodeFlexPersistentVolumeSource(expected: number): coreV1.FlexPersistentVolumeSource {
   const object = {} as coreV1.FlexPersistentVolumeSource;
@@ -3406,6 +5195,18 @@ export function encodeFlexPersistentVolumeSource(field: number, value: unknown):
   );
 }
 
+export const tableOfFlexPersistentVolumeSource: kubewire.FieldTable = {
+  read: decodeFlexPersistentVolumeSource,
+  shape: "ssmvr",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "fsType", readString, "omit"],
+    [26, "secretRef", tableOfSecretReference],
+    [32, "readOnly", readBoolean, "omit"],
+    [42, "options", readString, "optional", "map"],
+  ],
+};
+
 export function decodeFlexVolumeSource(expected: number): coreV1.FlexVolumeSource {
   const object = {} as coreV1.FlexVolumeSource;
   let value;
@@ -3429,6 +5230,18 @@ export function encodeFlexVolumeSource(field: number, value: unknown): number {
     writeMap(5, object.options, writeString),
   );
 }
+
+export const tableOfFlexVolumeSource: kubewire.FieldTable = {
+  read: decodeFlexVolumeSource,
+  shape: "ssmvr",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "fsType", readString, "omit"],
+    [26, "secretRef", tableOfLocalObjectReference],
+    [32, "readOnly", readBoolean, "omit"],
+    [42, "options", readString, "optional", "map"],
+  ],
+};
 
 export function decodeScaleIOPersistentVolumeSource(expected: number): coreV1.ScaleIOPersistentVolumeSource {
   const object = {} as coreV1.ScaleIOPersistentVolumeSource;
@@ -3464,6 +5277,23 @@ export function encodeScaleIOPersistentVolumeSource(field: number, value: unknow
   );
 }
 
+export const tableOfScaleIOPersistentVolumeSource: kubewire.FieldTable = {
+  read: decodeScaleIOPersistentVolumeSource,
+  shape: "ssmvsssssv",
+  fields: () => [
+    [10, "gateway", readString, "zero"],
+    [18, "system", readString, "zero"],
+    [26, "secretRef", tableOfSecretReference, "null"],
+    [32, "sslEnabled", readBoolean, "omit"],
+    [42, "protectionDomain", readString, "omit"],
+    [50, "storagePool", readString, "omit"],
+    [58, "storageMode", readString, "omit"],
+    [66, "volumeName", readString, "omit"],
+    [74, "fsType", readString, "omit"],
+    [80, "readOnly", readBoolean, "omit"],
+  ],
+};
+
 export function decodeScaleIOVolumeSource(expected: number): coreV1.ScaleIOVolumeSource {
   const object = {} as coreV1.ScaleIOVolumeSource;
   let value;
@@ -3498,6 +5328,23 @@ export function encodeScaleIOVolumeSource(field: number, value: unknown): number
   );
 }
 
+export const tableOfScaleIOVolumeSource: kubewire.FieldTable = {
+  read: decodeScaleIOVolumeSource,
+  shape: "ssmvsssssv",
+  fields: () => [
+    [10, "gateway", readString, "zero"],
+    [18, "system", readString, "zero"],
+    [26, "secretRef", tableOfLocalObjectReference, "null"],
+    [32, "sslEnabled", readBoolean, "omit"],
+    [42, "protectionDomain", readString, "omit"],
+    [50, "storagePool", readString, "omit"],
+    [58, "storageMode", readString, "omit"],
+    [66, "volumeName", readString, "omit"],
+    [74, "fsType", readString, "omit"],
+    [80, "readOnly", readBoolean, "omit"],
+  ],
+};
+
 export function decodeNodeSelectorRequirement(expected: number): coreV1.NodeSelectorRequirement {
   const object = {} as coreV1.NodeSelectorRequirement;
   enter(expected, "ssr");
@@ -3517,6 +5364,16 @@ export function encodeNodeSelectorRequirement(field: number, value: unknown): nu
   );
 }
 
+export const tableOfNodeSelectorRequirement: kubewire.FieldTable = {
+  read: decodeNodeSelectorRequirement,
+  shape: "ssr",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "operator", readString, "zero"],
+    [26, "values", readString, "optional", "list"],
+  ],
+};
+
 export function decodeScopedResourceSelectorRequirement(expected: number): coreV1.ScopedResourceSelectorRequirement {
   const object = {} as coreV1.ScopedResourceSelectorRequirement;
   enter(expected, "ssr");
@@ -3535,6 +5392,16 @@ export function encodeScopedResourceSelectorRequirement(field: number, value: un
     writeList(3, object.values, writeString),
   );
 }
+
+export const tableOfScopedResourceSelectorRequirement: kubewire.FieldTable = {
+  read: decodeScopedResourceSelectorRequirement,
+  shape: "ssr",
+  fields: () => [
+    [10, "scopeName", readString, "zero"],
+    [18, "operator", readString, "zero"],
+    [26, "values", readString, "optional", "list"],
+  ],
+};
 
 export function decodeContainer(expected: number): coreV1.Container {
   const object = {} as coreV1.Container;
@@ -3600,6 +5467,38 @@ export function encodeContainer(field: number, value: unknown): number {
   );
 }
 
+export const tableOfContainer: kubewire.FieldTable = {
+  read: decodeContainer,
+  shape: "ssrrsrrmrmmmssmvvvrsrmrsr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "image", readString, "omit"],
+    [26, "command", readString, "optional", "list"],
+    [34, "args", readString, "optional", "list"],
+    [42, "workingDir", readString, "omit"],
+    [50, "ports", tableOfContainerPort, "optional", "list"],
+    [58, "env", tableOfEnvVar, "optional", "list"],
+    [66, "resources", tableOfResourceRequirements, "zero"],
+    [74, "volumeMounts", tableOfVolumeMount, "optional", "list"],
+    [82, "livenessProbe", tableOfProbe],
+    [90, "readinessProbe", tableOfProbe],
+    [98, "lifecycle", tableOfLifecycle],
+    [106, "terminationMessagePath", readString, "omit"],
+    [114, "imagePullPolicy", readString, "omit"],
+    [122, "securityContext", tableOfSecurityContext],
+    [128, "stdin", readBoolean, "omit"],
+    [136, "stdinOnce", readBoolean, "omit"],
+    [144, "tty", readBoolean, "omit"],
+    [154, "envFrom", tableOfEnvFromSource, "optional", "list"],
+    [162, "terminationMessagePolicy", readString, "omit"],
+    [170, "volumeDevices", tableOfVolumeDevice, "optional", "list"],
+    [178, "startupProbe", tableOfProbe],
+    [186, "resizePolicy", tableOfContainerResizePolicy, "optional", "list"],
+    [194, "restartPolicy", readString],
+    [202, "restartPolicyRules", tableOfContainerRestartRule, "optional", "list"],
+  ],
+};
+
 export function decodeEphemeralContainerCommon(expected: number, object = {} as coreV1.EphemeralContainerCommon, unknownKey?: string): coreV1.EphemeralContainerCommon {
   let value;
   enter(expected, "ssrrsrrmrmmmssmvvvrsrmrsr");
@@ -3664,6 +5563,38 @@ export function encodeEphemeralContainerCommon(field: number, value: unknown, _k
   );
 }
 
+export const tableOfEphemeralContainerCommon: kubewire.FieldTable = {
+  read: decodeEphemeralContainerCommon,
+  shape: "ssrrsrrmrmmmssmvvvrsrmrsr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "image", readString, "omit"],
+    [26, "command", readString, "optional", "list"],
+    [34, "args", readString, "optional", "list"],
+    [42, "workingDir", readString, "omit"],
+    [50, "ports", tableOfContainerPort, "optional", "list"],
+    [58, "env", tableOfEnvVar, "optional", "list"],
+    [66, "resources", tableOfResourceRequirements, "zero"],
+    [74, "volumeMounts", tableOfVolumeMount, "optional", "list"],
+    [82, "livenessProbe", tableOfProbe],
+    [90, "readinessProbe", tableOfProbe],
+    [98, "lifecycle", tableOfLifecycle],
+    [106, "terminationMessagePath", readString, "omit"],
+    [114, "imagePullPolicy", readString, "omit"],
+    [122, "securityContext", tableOfSecurityContext],
+    [128, "stdin", readBoolean, "omit"],
+    [136, "stdinOnce", readBoolean, "omit"],
+    [144, "tty", readBoolean, "omit"],
+    [154, "envFrom", tableOfEnvFromSource, "optional", "list"],
+    [162, "terminationMessagePolicy", readString, "omit"],
+    [170, "volumeDevices", tableOfVolumeDevice, "optional", "list"],
+    [178, "startupProbe", tableOfProbe],
+    [186, "resizePolicy", tableOfContainerResizePolicy, "optional", "list"],
+    [194, "restartPolicy", readString],
+    [202, "restartPolicyRules", tableOfContainerRestartRule, "optional", "list"],
+  ],
+};
+
 export function decodeContainerExtendedResourceRequest(expected: number): coreV1.ContainerExtendedResourceRequest {
   const object = {} as coreV1.ContainerExtendedResourceRequest;
   enter(expected, "sss");
@@ -3682,6 +5613,16 @@ export function encodeContainerExtendedResourceRequest(field: number, value: unk
     writeString(3, object.requestName),
   );
 }
+
+export const tableOfContainerExtendedResourceRequest: kubewire.FieldTable = {
+  read: decodeContainerExtendedResourceRequest,
+  shape: "sss",
+  fields: () => [
+    [10, "containerName", readString, "zero"],
+    [18, "resourceName", readString, "zero"],
+    [26, "requestName", readString, "zero"],
+  ],
+};
 
 export function decodeGitRepoVolumeSource(expected: number): coreV1.GitRepoVolumeSource {
   const object = {} as coreV1.GitRepoVolumeSource;
@@ -3703,6 +5644,16 @@ export function encodeGitRepoVolumeSource(field: number, value: unknown): number
   );
 }
 
+export const tableOfGitRepoVolumeSource: kubewire.FieldTable = {
+  read: decodeGitRepoVolumeSource,
+  shape: "sss",
+  fields: () => [
+    [10, "repository", readString, "zero"],
+    [18, "revision", readString, "omit"],
+    [26, "directory", readString, "omit"],
+  ],
+};
+
 export function decodeResourceFieldSelector(expected: number): coreV1.ResourceFieldSelector {
   const object = {} as coreV1.ResourceFieldSelector;
   let value;
@@ -3723,6 +5674,16 @@ export function encodeResourceFieldSelector(field: number, value: unknown): numb
   );
 }
 
+export const tableOfResourceFieldSelector: kubewire.FieldTable = {
+  read: decodeResourceFieldSelector,
+  shape: "sss",
+  fields: () => [
+    [10, "containerName", readString, "omit"],
+    [18, "resource", readString, "zero"],
+    [26, "divisor", readQuantity, "zero"],
+  ],
+};
+
 export function decodeTypedLocalObjectReference(expected: number): coreV1.TypedLocalObjectReference {
   const object = {} as coreV1.TypedLocalObjectReference;
   enter(expected, "sss");
@@ -3741,6 +5702,16 @@ export function encodeTypedLocalObjectReference(field: number, value: unknown): 
     writeString(3, object.name),
   );
 }
+
+export const tableOfTypedLocalObjectReference: kubewire.FieldTable = {
+  read: decodeTypedLocalObjectReference,
+  shape: "sss",
+  fields: () => [
+    [10, "apiGroup", readString, "null"],
+    [18, "kind", readString, "zero"],
+    [26, "name", readString, "zero"],
+  ],
+};
 
 export function decodeLoadBalancerIngress(expected: number): coreV1.LoadBalancerIngress {
   const object = {} as coreV1.LoadBalancerIngress;
@@ -3764,6 +5735,17 @@ export function encodeLoadBalancerIngress(field: number, value: unknown): number
   );
 }
 
+export const tableOfLoadBalancerIngress: kubewire.FieldTable = {
+  read: decodeLoadBalancerIngress,
+  shape: "sssr",
+  fields: () => [
+    [10, "ip", readString, "omit"],
+    [18, "hostname", readString, "omit"],
+    [26, "ipMode", readString],
+    [34, "ports", tableOfPortStatus, "optional", "list"],
+  ],
+};
+
 export function decodeComponentCondition(expected: number): coreV1.ComponentCondition {
   const object = {} as coreV1.ComponentCondition;
   let value;
@@ -3785,6 +5767,17 @@ export function encodeComponentCondition(field: number, value: unknown): number 
     writeString(4, object.error),
   );
 }
+
+export const tableOfComponentCondition: kubewire.FieldTable = {
+  read: decodeComponentCondition,
+  shape: "ssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "message", readString, "omit"],
+    [34, "error", readString, "omit"],
+  ],
+};
 
 export function decodePersistentVolumeStatus(expected: number): coreV1.PersistentVolumeStatus {
   const object = {} as coreV1.PersistentVolumeStatus;
@@ -3808,6 +5801,17 @@ export function encodePersistentVolumeStatus(field: number, value: unknown): num
   );
 }
 
+export const tableOfPersistentVolumeStatus: kubewire.FieldTable = {
+  read: decodePersistentVolumeStatus,
+  shape: "ssss",
+  fields: () => [
+    [10, "phase", readString, "omit"],
+    [18, "message", readString, "omit"],
+    [26, "reason", readString, "omit"],
+    [34, "lastPhaseTransitionTime", readTime],
+  ],
+};
+
 export function decodeSELinuxOptions(expected: number): coreV1.SELinuxOptions {
   const object = {} as coreV1.SELinuxOptions;
   let value;
@@ -3829,6 +5833,17 @@ export function encodeSELinuxOptions(field: number, value: unknown): number {
     writeString(4, object.level),
   );
 }
+
+export const tableOfSELinuxOptions: kubewire.FieldTable = {
+  read: decodeSELinuxOptions,
+  shape: "ssss",
+  fields: () => [
+    [10, "user", readString, "omit"],
+    [18, "role", readString, "omit"],
+    [26, "type", readString, "omit"],
+    [34, "level", readString, "omit"],
+  ],
+};
 
 export function decodeTaint(expected: number): coreV1.Taint {
   const object = {} as coreV1.Taint;
@@ -3852,6 +5867,17 @@ export function encodeTaint(field: number, value: unknown): number {
   );
 }
 
+export const tableOfTaint: kubewire.FieldTable = {
+  read: decodeTaint,
+  shape: "ssss",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "value", readString, "omit"],
+    [26, "effect", readString, "zero"],
+    [34, "timeAdded", readTime],
+  ],
+};
+
 export function decodeTypedObjectReference(expected: number): coreV1.TypedObjectReference {
   const object = {} as coreV1.TypedObjectReference;
   enter(expected, "ssss");
@@ -3872,6 +5898,17 @@ export function encodeTypedObjectReference(field: number, value: unknown): numbe
     writeOptional(4, object.namespace, writeString),
   );
 }
+
+export const tableOfTypedObjectReference: kubewire.FieldTable = {
+  read: decodeTypedObjectReference,
+  shape: "ssss",
+  fields: () => [
+    [10, "apiGroup", readString, "null"],
+    [18, "kind", readString, "zero"],
+    [26, "name", readString, "zero"],
+    [34, "namespace", readString],
+  ],
+};
 
 export function decodeVsphereVirtualDiskVolumeSource(expected: number): coreV1.VsphereVirtualDiskVolumeSource {
   const object = {} as coreV1.VsphereVirtualDiskVolumeSource;
@@ -3894,6 +5931,17 @@ export function encodeVsphereVirtualDiskVolumeSource(field: number, value: unkno
     writeString(4, object.storagePolicyID),
   );
 }
+
+export const tableOfVsphereVirtualDiskVolumeSource: kubewire.FieldTable = {
+  read: decodeVsphereVirtualDiskVolumeSource,
+  shape: "ssss",
+  fields: () => [
+    [10, "volumePath", readString, "zero"],
+    [18, "fsType", readString, "omit"],
+    [26, "storagePolicyName", readString, "omit"],
+    [34, "storagePolicyID", readString, "omit"],
+  ],
+};
 
 export function decodeHTTPGetAction(expected: number): coreV1.HTTPGetAction {
   const object = {} as coreV1.HTTPGetAction;
@@ -3919,6 +5967,18 @@ export function encodeHTTPGetAction(field: number, value: unknown): number {
   );
 }
 
+export const tableOfHTTPGetAction: kubewire.FieldTable = {
+  read: decodeHTTPGetAction,
+  shape: "ssssr",
+  fields: () => [
+    [10, "path", readString, "omit"],
+    [18, "port", readIntOrString, "zero"],
+    [26, "host", readString, "omit"],
+    [34, "scheme", readString, "omit"],
+    [42, "httpHeaders", tableOfHTTPHeader, "optional", "list"],
+  ],
+};
+
 export function decodeConfigMapNodeConfigSource(expected: number): coreV1.ConfigMapNodeConfigSource {
   const object = {} as coreV1.ConfigMapNodeConfigSource;
   let value;
@@ -3943,6 +6003,18 @@ export function encodeConfigMapNodeConfigSource(field: number, value: unknown): 
   );
 }
 
+export const tableOfConfigMapNodeConfigSource: kubewire.FieldTable = {
+  read: decodeConfigMapNodeConfigSource,
+  shape: "sssss",
+  fields: () => [
+    [10, "namespace", readString, "zero"],
+    [18, "name", readString, "zero"],
+    [26, "uid", readString, "omit"],
+    [34, "resourceVersion", readString, "omit"],
+    [42, "kubeletConfigKey", readString, "zero"],
+  ],
+};
+
 export function decodeReplicationControllerCondition(expected: number): coreV1.ReplicationControllerCondition {
   const object = {} as coreV1.ReplicationControllerCondition;
   let value;
@@ -3966,6 +6038,18 @@ export function encodeReplicationControllerCondition(field: number, value: unkno
     writeString(5, object.message),
   );
 }
+
+export const tableOfReplicationControllerCondition: kubewire.FieldTable = {
+  read: decodeReplicationControllerCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
 
 export function decodeNodeCondition(expected: number): coreV1.NodeCondition {
   const object = {} as coreV1.NodeCondition;
@@ -3993,6 +6077,19 @@ export function encodeNodeCondition(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeCondition: kubewire.FieldTable = {
+  read: decodeNodeCondition,
+  shape: "ssssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastHeartbeatTime", readTime, "zero"],
+    [34, "lastTransitionTime", readTime, "zero"],
+    [42, "reason", readString, "omit"],
+    [50, "message", readString, "omit"],
+  ],
+};
+
 export function decodePersistentVolumeClaimCondition(expected: number): coreV1.PersistentVolumeClaimCondition {
   const object = {} as coreV1.PersistentVolumeClaimCondition;
   let value;
@@ -4018,6 +6115,19 @@ export function encodePersistentVolumeClaimCondition(field: number, value: unkno
     writeString(6, object.message),
   );
 }
+
+export const tableOfPersistentVolumeClaimCondition: kubewire.FieldTable = {
+  read: decodePersistentVolumeClaimCondition,
+  shape: "ssssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastProbeTime", readTime, "zero"],
+    [34, "lastTransitionTime", readTime, "zero"],
+    [42, "reason", readString, "omit"],
+    [50, "message", readString, "omit"],
+  ],
+};
 
 export function decodeObjectReference(expected: number): coreV1.ObjectReference {
   const object = {} as coreV1.ObjectReference;
@@ -4046,6 +6156,20 @@ export function encodeObjectReference(field: number, value: unknown): number {
     writeString(7, object.fieldPath),
   );
 }
+
+export const tableOfObjectReference: kubewire.FieldTable = {
+  read: decodeObjectReference,
+  shape: "sssssss",
+  fields: () => [
+    [10, "kind", readString, "omit"],
+    [18, "namespace", readString, "omit"],
+    [26, "name", readString, "omit"],
+    [34, "uid", readString, "omit"],
+    [42, "apiVersion", readString, "omit"],
+    [50, "resourceVersion", readString, "omit"],
+    [58, "fieldPath", readString, "omit"],
+  ],
+};
 
 export function decodeNodeSystemInfo(expected: number): coreV1.NodeSystemInfo {
   const object = {} as coreV1.NodeSystemInfo;
@@ -4082,6 +6206,24 @@ export function encodeNodeSystemInfo(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeSystemInfo: kubewire.FieldTable = {
+  read: decodeNodeSystemInfo,
+  shape: "ssssssssssm",
+  fields: () => [
+    [10, "machineID", readString, "zero"],
+    [18, "systemUUID", readString, "zero"],
+    [26, "bootID", readString, "zero"],
+    [34, "kernelVersion", readString, "zero"],
+    [42, "osImage", readString, "zero"],
+    [50, "containerRuntimeVersion", readString, "zero"],
+    [58, "kubeletVersion", readString, "zero"],
+    [66, "kubeProxyVersion", readString, "zero"],
+    [74, "operatingSystem", readString, "zero"],
+    [82, "architecture", readString, "zero"],
+    [90, "swap", tableOfNodeSwapStatus],
+  ],
+};
+
 export function decodePodCondition(expected: number): coreV1.PodCondition {
   const object = {} as coreV1.PodCondition;
   let value;
@@ -4110,6 +6252,20 @@ export function encodePodCondition(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodCondition: kubewire.FieldTable = {
+  read: decodePodCondition,
+  shape: "ssssssv",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastProbeTime", readTime, "zero"],
+    [34, "lastTransitionTime", readTime, "zero"],
+    [42, "reason", readString, "omit"],
+    [50, "message", readString, "omit"],
+    [56, "observedGeneration", readInt64, "omit"],
+  ],
+};
+
 export function decodeToleration(expected: number): coreV1.Toleration {
   const object = {} as coreV1.Toleration;
   let value;
@@ -4133,6 +6289,18 @@ export function encodeToleration(field: number, value: unknown): number {
     writeOptional(5, object.tolerationSeconds, writeInt64, exactDigits(object, "tolerationSeconds")),
   );
 }
+
+export const tableOfToleration: kubewire.FieldTable = {
+  read: decodeToleration,
+  shape: "ssssv",
+  fields: () => [
+    [10, "key", readString, "omit"],
+    [18, "operator", readString, "omit"],
+    [26, "value", readString, "omit"],
+    [34, "effect", readString, "omit"],
+    [40, "tolerationSeconds", readInt64],
+  ],
+};
 
 export function decodeAzureDiskVolumeSource(expected: number): coreV1.AzureDiskVolumeSource {
   const object = {} as coreV1.AzureDiskVolumeSource;
@@ -4159,6 +6327,19 @@ export function encodeAzureDiskVolumeSource(field: number, value: unknown): numb
   );
 }
 
+export const tableOfAzureDiskVolumeSource: kubewire.FieldTable = {
+  read: decodeAzureDiskVolumeSource,
+  shape: "ssssvs",
+  fields: () => [
+    [10, "diskName", readString, "zero"],
+    [18, "diskURI", readString, "zero"],
+    [26, "cachingMode", readString],
+    [34, "fsType", readString],
+    [40, "readOnly", readBoolean],
+    [50, "kind", readString],
+  ],
+};
+
 export function decodeFileKeySelector(expected: number): coreV1.FileKeySelector {
   const object = {} as coreV1.FileKeySelector;
   enter(expected, "sssv");
@@ -4180,6 +6361,17 @@ export function encodeFileKeySelector(field: number, value: unknown): number {
   );
 }
 
+export const tableOfFileKeySelector: kubewire.FieldTable = {
+  read: decodeFileKeySelector,
+  shape: "sssv",
+  fields: () => [
+    [10, "volumeName", readString, "zero"],
+    [18, "path", readString, "zero"],
+    [26, "key", readString, "zero"],
+    [32, "optional", readBoolean],
+  ],
+};
+
 export function decodeWindowsSecurityContextOptions(expected: number): coreV1.WindowsSecurityContextOptions {
   const object = {} as coreV1.WindowsSecurityContextOptions;
   enter(expected, "sssv");
@@ -4200,6 +6392,17 @@ export function encodeWindowsSecurityContextOptions(field: number, value: unknow
     writeOptional(4, object.hostProcess, writeBoolean),
   );
 }
+
+export const tableOfWindowsSecurityContextOptions: kubewire.FieldTable = {
+  read: decodeWindowsSecurityContextOptions,
+  shape: "sssv",
+  fields: () => [
+    [10, "gmsaCredentialSpecName", readString],
+    [18, "gmsaCredentialSpec", readString],
+    [26, "runAsUserName", readString],
+    [32, "hostProcess", readBoolean],
+  ],
+};
 
 export function decodeStorageOSPersistentVolumeSource(expected: number): coreV1.StorageOSPersistentVolumeSource {
   const object = {} as coreV1.StorageOSPersistentVolumeSource;
@@ -4225,6 +6428,18 @@ export function encodeStorageOSPersistentVolumeSource(field: number, value: unkn
   );
 }
 
+export const tableOfStorageOSPersistentVolumeSource: kubewire.FieldTable = {
+  read: decodeStorageOSPersistentVolumeSource,
+  shape: "sssvm",
+  fields: () => [
+    [10, "volumeName", readString, "omit"],
+    [18, "volumeNamespace", readString, "omit"],
+    [26, "fsType", readString, "omit"],
+    [32, "readOnly", readBoolean, "omit"],
+    [42, "secretRef", tableOfObjectReference],
+  ],
+};
+
 export function decodeStorageOSVolumeSource(expected: number): coreV1.StorageOSVolumeSource {
   const object = {} as coreV1.StorageOSVolumeSource;
   let value;
@@ -4248,6 +6463,18 @@ export function encodeStorageOSVolumeSource(field: number, value: unknown): numb
     writeOptional(5, object.secretRef, encodeLocalObjectReference),
   );
 }
+
+export const tableOfStorageOSVolumeSource: kubewire.FieldTable = {
+  read: decodeStorageOSVolumeSource,
+  shape: "sssvm",
+  fields: () => [
+    [10, "volumeName", readString, "omit"],
+    [18, "volumeNamespace", readString, "omit"],
+    [26, "fsType", readString, "omit"],
+    [32, "readOnly", readBoolean, "omit"],
+    [42, "secretRef", tableOfLocalObjectReference],
+  ],
+};
 
 export function decodeNodeSpec(expected: number): coreV1.NodeSpec {
   const object = {} as coreV1.NodeSpec;
@@ -4277,6 +6504,20 @@ export function encodeNodeSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeSpec: kubewire.FieldTable = {
+  read: decodeNodeSpec,
+  shape: "sssvrmr",
+  fields: () => [
+    [10, "podCIDR", readString, "omit"],
+    [18, "externalID", readString, "omit"],
+    [26, "providerID", readString, "omit"],
+    [32, "unschedulable", readBoolean, "omit"],
+    [42, "taints", tableOfTaint, "optional", "list"],
+    [50, "configSource", tableOfNodeConfigSource],
+    [58, "podCIDRs", readString, "optional", "list"],
+  ],
+};
+
 export function decodeAzureFileVolumeSource(expected: number): coreV1.AzureFileVolumeSource {
   const object = {} as coreV1.AzureFileVolumeSource;
   let value;
@@ -4296,6 +6537,16 @@ export function encodeAzureFileVolumeSource(field: number, value: unknown): numb
     writeBoolean(3, object.readOnly),
   );
 }
+
+export const tableOfAzureFileVolumeSource: kubewire.FieldTable = {
+  read: decodeAzureFileVolumeSource,
+  shape: "ssv",
+  fields: () => [
+    [10, "secretName", readString, "zero"],
+    [18, "shareName", readString, "zero"],
+    [24, "readOnly", readBoolean, "omit"],
+  ],
+};
 
 export function decodeGlusterfsVolumeSource(expected: number): coreV1.GlusterfsVolumeSource {
   const object = {} as coreV1.GlusterfsVolumeSource;
@@ -4317,6 +6568,16 @@ export function encodeGlusterfsVolumeSource(field: number, value: unknown): numb
   );
 }
 
+export const tableOfGlusterfsVolumeSource: kubewire.FieldTable = {
+  read: decodeGlusterfsVolumeSource,
+  shape: "ssv",
+  fields: () => [
+    [10, "endpoints", readString, "zero"],
+    [18, "path", readString, "zero"],
+    [24, "readOnly", readBoolean, "omit"],
+  ],
+};
+
 export function decodeKeyToPath(expected: number): coreV1.KeyToPath {
   const object = {} as coreV1.KeyToPath;
   enter(expected, "ssv");
@@ -4335,6 +6596,16 @@ export function encodeKeyToPath(field: number, value: unknown): number {
     writeOptional(3, object.mode, writeInt32),
   );
 }
+
+export const tableOfKeyToPath: kubewire.FieldTable = {
+  read: decodeKeyToPath,
+  shape: "ssv",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "path", readString, "zero"],
+    [24, "mode", readInt32],
+  ],
+};
 
 export function decodeNFSVolumeSource(expected: number): coreV1.NFSVolumeSource {
   const object = {} as coreV1.NFSVolumeSource;
@@ -4356,6 +6627,16 @@ export function encodeNFSVolumeSource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNFSVolumeSource: kubewire.FieldTable = {
+  read: decodeNFSVolumeSource,
+  shape: "ssv",
+  fields: () => [
+    [10, "server", readString, "zero"],
+    [18, "path", readString, "zero"],
+    [24, "readOnly", readBoolean, "omit"],
+  ],
+};
+
 export function decodePortworxVolumeSource(expected: number): coreV1.PortworxVolumeSource {
   const object = {} as coreV1.PortworxVolumeSource;
   let value;
@@ -4375,6 +6656,16 @@ export function encodePortworxVolumeSource(field: number, value: unknown): numbe
     writeBoolean(3, object.readOnly),
   );
 }
+
+export const tableOfPortworxVolumeSource: kubewire.FieldTable = {
+  read: decodePortworxVolumeSource,
+  shape: "ssv",
+  fields: () => [
+    [10, "volumeID", readString, "zero"],
+    [18, "fsType", readString, "omit"],
+    [24, "readOnly", readBoolean, "omit"],
+  ],
+};
 
 export function decodeCinderPersistentVolumeSource(expected: number): coreV1.CinderPersistentVolumeSource {
   const object = {} as coreV1.CinderPersistentVolumeSource;
@@ -4398,6 +6689,17 @@ export function encodeCinderPersistentVolumeSource(field: number, value: unknown
   );
 }
 
+export const tableOfCinderPersistentVolumeSource: kubewire.FieldTable = {
+  read: decodeCinderPersistentVolumeSource,
+  shape: "ssvm",
+  fields: () => [
+    [10, "volumeID", readString, "zero"],
+    [18, "fsType", readString, "omit"],
+    [24, "readOnly", readBoolean, "omit"],
+    [34, "secretRef", tableOfSecretReference],
+  ],
+};
+
 export function decodeCinderVolumeSource(expected: number): coreV1.CinderVolumeSource {
   const object = {} as coreV1.CinderVolumeSource;
   let value;
@@ -4419,6 +6721,17 @@ export function encodeCinderVolumeSource(field: number, value: unknown): number 
     writeOptional(4, object.secretRef, encodeLocalObjectReference),
   );
 }
+
+export const tableOfCinderVolumeSource: kubewire.FieldTable = {
+  read: decodeCinderVolumeSource,
+  shape: "ssvm",
+  fields: () => [
+    [10, "volumeID", readString, "zero"],
+    [18, "fsType", readString, "omit"],
+    [24, "readOnly", readBoolean, "omit"],
+    [34, "secretRef", tableOfLocalObjectReference],
+  ],
+};
 
 export function decodeAzureFilePersistentVolumeSource(expected: number): coreV1.AzureFilePersistentVolumeSource {
   const object = {} as coreV1.AzureFilePersistentVolumeSource;
@@ -4442,6 +6755,17 @@ export function encodeAzureFilePersistentVolumeSource(field: number, value: unkn
   );
 }
 
+export const tableOfAzureFilePersistentVolumeSource: kubewire.FieldTable = {
+  read: decodeAzureFilePersistentVolumeSource,
+  shape: "ssvs",
+  fields: () => [
+    [10, "secretName", readString, "zero"],
+    [18, "shareName", readString, "zero"],
+    [24, "readOnly", readBoolean, "omit"],
+    [34, "secretNamespace", readString, "null"],
+  ],
+};
+
 export function decodeGlusterfsPersistentVolumeSource(expected: number): coreV1.GlusterfsPersistentVolumeSource {
   const object = {} as coreV1.GlusterfsPersistentVolumeSource;
   let value;
@@ -4463,6 +6787,17 @@ export function encodeGlusterfsPersistentVolumeSource(field: number, value: unkn
     writeOptional(4, object.endpointsNamespace, writeString),
   );
 }
+
+export const tableOfGlusterfsPersistentVolumeSource: kubewire.FieldTable = {
+  read: decodeGlusterfsPersistentVolumeSource,
+  shape: "ssvs",
+  fields: () => [
+    [10, "endpoints", readString, "zero"],
+    [18, "path", readString, "zero"],
+    [24, "readOnly", readBoolean, "omit"],
+    [34, "endpointsNamespace", readString],
+  ],
+};
 
 export function decodeVolumeMountStatus(expected: number): coreV1.VolumeMountStatus {
   const object = {} as coreV1.VolumeMountStatus;
@@ -4487,6 +6822,18 @@ export function encodeVolumeMountStatus(field: number, value: unknown): number {
     writeOptional(5, object.volumeStatus, encodeVolumeStatus),
   );
 }
+
+export const tableOfVolumeMountStatus: kubewire.FieldTable = {
+  read: decodeVolumeMountStatus,
+  shape: "ssvsm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "mountPath", readString, "zero"],
+    [24, "readOnly", readBoolean, "omit"],
+    [34, "recursiveReadOnly", readString],
+    [42, "volumeStatus", tableOfVolumeStatus],
+  ],
+};
 
 export function decodeCSIPersistentVolumeSource(expected: number): coreV1.CSIPersistentVolumeSource {
   const object = {} as coreV1.CSIPersistentVolumeSource;
@@ -4522,6 +6869,23 @@ export function encodeCSIPersistentVolumeSource(field: number, value: unknown): 
   );
 }
 
+export const tableOfCSIPersistentVolumeSource: kubewire.FieldTable = {
+  read: decodeCSIPersistentVolumeSource,
+  shape: "ssvsrmmmmm",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "volumeHandle", readString, "zero"],
+    [24, "readOnly", readBoolean, "omit"],
+    [34, "fsType", readString, "omit"],
+    [42, "volumeAttributes", readString, "optional", "map"],
+    [50, "controllerPublishSecretRef", tableOfSecretReference],
+    [58, "nodeStageSecretRef", tableOfSecretReference],
+    [66, "nodePublishSecretRef", tableOfSecretReference],
+    [74, "controllerExpandSecretRef", tableOfSecretReference],
+    [82, "nodeExpandSecretRef", tableOfSecretReference],
+  ],
+};
+
 export function decodeQuobyteVolumeSource(expected: number): coreV1.QuobyteVolumeSource {
   const object = {} as coreV1.QuobyteVolumeSource;
   let value;
@@ -4547,6 +6911,19 @@ export function encodeQuobyteVolumeSource(field: number, value: unknown): number
     writeString(6, object.tenant),
   );
 }
+
+export const tableOfQuobyteVolumeSource: kubewire.FieldTable = {
+  read: decodeQuobyteVolumeSource,
+  shape: "ssvsss",
+  fields: () => [
+    [10, "registry", readString, "zero"],
+    [18, "volume", readString, "zero"],
+    [24, "readOnly", readBoolean, "omit"],
+    [34, "user", readString, "omit"],
+    [42, "group", readString, "omit"],
+    [50, "tenant", readString, "omit"],
+  ],
+};
 
 export function decodePodCertificateProjection(expected: number): coreV1.PodCertificateProjection {
   const object = {} as coreV1.PodCertificateProjection;
@@ -4575,6 +6952,20 @@ export function encodePodCertificateProjection(field: number, value: unknown): n
     writeMap(7, object.userAnnotations, writeString),
   );
 }
+
+export const tableOfPodCertificateProjection: kubewire.FieldTable = {
+  read: decodePodCertificateProjection,
+  shape: "ssvsssr",
+  fields: () => [
+    [10, "signerName", readString, "omit"],
+    [18, "keyType", readString, "omit"],
+    [24, "maxExpirationSeconds", readInt32],
+    [34, "credentialBundlePath", readString, "omit"],
+    [42, "keyPath", readString, "omit"],
+    [50, "certificateChainPath", readString, "omit"],
+    [58, "userAnnotations", readString, "optional", "map"],
+  ],
+};
 
 export function decodeISCSIPersistentVolumeSource(expected: number): coreV1.ISCSIPersistentVolumeSource {
   const object = {} as coreV1.ISCSIPersistentVolumeSource;
@@ -4612,6 +7003,24 @@ export function encodeISCSIPersistentVolumeSource(field: number, value: unknown)
   );
 }
 
+export const tableOfISCSIPersistentVolumeSource: kubewire.FieldTable = {
+  read: decodeISCSIPersistentVolumeSource,
+  shape: "ssvssvrv.mvs",
+  fields: () => [
+    [10, "targetPortal", readString, "zero"],
+    [18, "iqn", readString, "zero"],
+    [24, "lun", readInt32, "zero"],
+    [34, "iscsiInterface", readString, "omit"],
+    [42, "fsType", readString, "omit"],
+    [48, "readOnly", readBoolean, "omit"],
+    [58, "portals", readString, "optional", "list"],
+    [64, "chapAuthDiscovery", readBoolean, "omit"],
+    [82, "secretRef", tableOfSecretReference],
+    [88, "chapAuthSession", readBoolean, "omit"],
+    [98, "initiatorName", readString],
+  ],
+};
+
 export function decodeISCSIVolumeSource(expected: number): coreV1.ISCSIVolumeSource {
   const object = {} as coreV1.ISCSIVolumeSource;
   let value;
@@ -4648,6 +7057,24 @@ export function encodeISCSIVolumeSource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfISCSIVolumeSource: kubewire.FieldTable = {
+  read: decodeISCSIVolumeSource,
+  shape: "ssvssvrv.mvs",
+  fields: () => [
+    [10, "targetPortal", readString, "zero"],
+    [18, "iqn", readString, "zero"],
+    [24, "lun", readInt32, "zero"],
+    [34, "iscsiInterface", readString, "omit"],
+    [42, "fsType", readString, "omit"],
+    [48, "readOnly", readBoolean, "omit"],
+    [58, "portals", readString, "optional", "list"],
+    [64, "chapAuthDiscovery", readBoolean, "omit"],
+    [82, "secretRef", tableOfLocalObjectReference],
+    [88, "chapAuthSession", readBoolean, "omit"],
+    [98, "initiatorName", readString],
+  ],
+};
+
 export function decodeServicePort(expected: number): coreV1.ServicePort {
   const object = {} as coreV1.ServicePort;
   let value;
@@ -4674,6 +7101,19 @@ export function encodeServicePort(field: number, value: unknown): number {
   );
 }
 
+export const tableOfServicePort: kubewire.FieldTable = {
+  read: decodeServicePort,
+  shape: "ssvsvs",
+  fields: () => [
+    [10, "name", readString, "omit"],
+    [18, "protocol", readString, "omit"],
+    [24, "port", readInt32, "zero"],
+    [34, "targetPort", readIntOrString, "zero"],
+    [40, "nodePort", readInt32, "omit"],
+    [50, "appProtocol", readString],
+  ],
+};
+
 export function decodeAWSElasticBlockStoreVolumeSource(expected: number): coreV1.AWSElasticBlockStoreVolumeSource {
   const object = {} as coreV1.AWSElasticBlockStoreVolumeSource;
   let value;
@@ -4695,6 +7135,17 @@ export function encodeAWSElasticBlockStoreVolumeSource(field: number, value: unk
     writeBoolean(4, object.readOnly),
   );
 }
+
+export const tableOfAWSElasticBlockStoreVolumeSource: kubewire.FieldTable = {
+  read: decodeAWSElasticBlockStoreVolumeSource,
+  shape: "ssvv",
+  fields: () => [
+    [10, "volumeID", readString, "zero"],
+    [18, "fsType", readString, "omit"],
+    [24, "partition", readInt32, "omit"],
+    [32, "readOnly", readBoolean, "omit"],
+  ],
+};
 
 export function decodeGCEPersistentDiskVolumeSource(expected: number): coreV1.GCEPersistentDiskVolumeSource {
   const object = {} as coreV1.GCEPersistentDiskVolumeSource;
@@ -4718,6 +7169,17 @@ export function encodeGCEPersistentDiskVolumeSource(field: number, value: unknow
   );
 }
 
+export const tableOfGCEPersistentDiskVolumeSource: kubewire.FieldTable = {
+  read: decodeGCEPersistentDiskVolumeSource,
+  shape: "ssvv",
+  fields: () => [
+    [10, "pdName", readString, "zero"],
+    [18, "fsType", readString, "omit"],
+    [24, "partition", readInt32, "omit"],
+    [32, "readOnly", readBoolean, "omit"],
+  ],
+};
+
 export function decodePersistentVolumeClaimVolumeSource(expected: number): coreV1.PersistentVolumeClaimVolumeSource {
   const object = {} as coreV1.PersistentVolumeClaimVolumeSource;
   let value;
@@ -4735,6 +7197,15 @@ export function encodePersistentVolumeClaimVolumeSource(field: number, value: un
     writeBoolean(2, object.readOnly),
   );
 }
+
+export const tableOfPersistentVolumeClaimVolumeSource: kubewire.FieldTable = {
+  read: decodePersistentVolumeClaimVolumeSource,
+  shape: "sv",
+  fields: () => [
+    [10, "claimName", readString, "zero"],
+    [16, "readOnly", readBoolean, "omit"],
+  ],
+};
 
 export function decodeServiceAccountTokenProjection(expected: number): coreV1.ServiceAccountTokenProjection {
   const object = {} as coreV1.ServiceAccountTokenProjection;
@@ -4755,6 +7226,16 @@ export function encodeServiceAccountTokenProjection(field: number, value: unknow
     writeString(3, object.path),
   );
 }
+
+export const tableOfServiceAccountTokenProjection: kubewire.FieldTable = {
+  read: decodeServiceAccountTokenProjection,
+  shape: "svs",
+  fields: () => [
+    [10, "audience", readString, "omit"],
+    [16, "expirationSeconds", readInt64],
+    [26, "path", readString, "zero"],
+  ],
+};
 
 export function decodeCSIVolumeSource(expected: number): coreV1.CSIVolumeSource {
   const object = {} as coreV1.CSIVolumeSource;
@@ -4779,6 +7260,18 @@ export function encodeCSIVolumeSource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCSIVolumeSource: kubewire.FieldTable = {
+  read: decodeCSIVolumeSource,
+  shape: "svsrm",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [16, "readOnly", readBoolean],
+    [26, "fsType", readString],
+    [34, "volumeAttributes", readString, "optional", "map"],
+    [42, "nodePublishSecretRef", tableOfLocalObjectReference],
+  ],
+};
+
 export function decodeEndpointPort(expected: number): coreV1.EndpointPort {
   const object = {} as coreV1.EndpointPort;
   let value;
@@ -4800,6 +7293,17 @@ export function encodeEndpointPort(field: number, value: unknown): number {
     writeOptional(4, object.appProtocol, writeString),
   );
 }
+
+export const tableOfEndpointPort: kubewire.FieldTable = {
+  read: decodeEndpointPort,
+  shape: "svss",
+  fields: () => [
+    [10, "name", readString, "omit"],
+    [16, "port", readInt32, "zero"],
+    [26, "protocol", readString, "omit"],
+    [34, "appProtocol", readString],
+  ],
+};
 
 export function decodeVolumeMount(expected: number): coreV1.VolumeMount {
   const object = {} as coreV1.VolumeMount;
@@ -4829,6 +7333,20 @@ export function encodeVolumeMount(field: number, value: unknown): number {
   );
 }
 
+export const tableOfVolumeMount: kubewire.FieldTable = {
+  read: decodeVolumeMount,
+  shape: "svsssss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [16, "readOnly", readBoolean, "omit"],
+    [26, "mountPath", readString, "zero"],
+    [34, "subPath", readString, "omit"],
+    [42, "mountPropagation", readString],
+    [50, "subPathExpr", readString, "omit"],
+    [58, "recursiveReadOnly", readString],
+  ],
+};
+
 export function decodeContainerPort(expected: number): coreV1.ContainerPort {
   const object = {} as coreV1.ContainerPort;
   let value;
@@ -4852,6 +7370,18 @@ export function encodeContainerPort(field: number, value: unknown): number {
     writeString(5, object.hostIP),
   );
 }
+
+export const tableOfContainerPort: kubewire.FieldTable = {
+  read: decodeContainerPort,
+  shape: "svvss",
+  fields: () => [
+    [10, "name", readString, "omit"],
+    [16, "hostPort", readInt32, "omit"],
+    [24, "containerPort", readInt32, "zero"],
+    [34, "protocol", readString, "omit"],
+    [42, "hostIP", readString, "omit"],
+  ],
+};
 
 export function decodePodLogOptions(expected: number, object = {} as coreV1.PodLogOptions): coreV1.PodLogOptions {
   let value;
@@ -4887,6 +7417,24 @@ export function encodePodLogOptions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodLogOptions: kubewire.FieldTable = {
+  read: decodePodLogOptions,
+  shape: "svvvsvvvvs",
+  isKind: true,
+  fields: () => [
+    [10, "container", readString, "omit"],
+    [16, "follow", readBoolean, "omit"],
+    [24, "previous", readBoolean, "omit"],
+    [32, "sinceSeconds", readInt64],
+    [42, "sinceTime", readTime],
+    [48, "timestamps", readBoolean, "omit"],
+    [56, "tailLines", readInt64],
+    [64, "limitBytes", readInt64],
+    [72, "insecureSkipTLSVerifyBackend", readBoolean, "omit"],
+    [82, "stream", readString],
+  ],
+};
+
 export function decodeClientIPConfig(expected: number): coreV1.ClientIPConfig {
   const object = {} as coreV1.ClientIPConfig;
   enter(expected, "v");
@@ -4901,6 +7449,14 @@ export function encodeClientIPConfig(field: number, value: unknown): number {
     writeOptional(1, object.timeoutSeconds, writeInt32),
   );
 }
+
+export const tableOfClientIPConfig: kubewire.FieldTable = {
+  read: decodeClientIPConfig,
+  shape: "v",
+  fields: () => [
+    [8, "timeoutSeconds", readInt32],
+  ],
+};
 
 export function decodeDaemonEndpoint(expected: number): coreV1.DaemonEndpoint {
   const object = {} as coreV1.DaemonEndpoint;
@@ -4917,6 +7473,14 @@ export function encodeDaemonEndpoint(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDaemonEndpoint: kubewire.FieldTable = {
+  read: decodeDaemonEndpoint,
+  shape: "v",
+  fields: () => [
+    [8, "Port", readInt32, "zero"],
+  ],
+};
+
 export function decodeNodeFeatures(expected: number): coreV1.NodeFeatures {
   const object = {} as coreV1.NodeFeatures;
   enter(expected, "v");
@@ -4931,6 +7495,14 @@ export function encodeNodeFeatures(field: number, value: unknown): number {
     writeOptional(1, object.supplementalGroupsPolicy, writeBoolean),
   );
 }
+
+export const tableOfNodeFeatures: kubewire.FieldTable = {
+  read: decodeNodeFeatures,
+  shape: "v",
+  fields: () => [
+    [8, "supplementalGroupsPolicy", readBoolean],
+  ],
+};
 
 export function decodeNodeSwapStatus(expected: number): coreV1.NodeSwapStatus {
   const object = {} as coreV1.NodeSwapStatus;
@@ -4947,6 +7519,14 @@ export function encodeNodeSwapStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeSwapStatus: kubewire.FieldTable = {
+  read: decodeNodeSwapStatus,
+  shape: "v",
+  fields: () => [
+    [8, "capacity", readInt64],
+  ],
+};
+
 export function decodeSleepAction(expected: number): coreV1.SleepAction {
   const object = {} as coreV1.SleepAction;
   enter(expected, "v");
@@ -4961,6 +7541,14 @@ export function encodeSleepAction(field: number, value: unknown): number {
     writeInt64(1, object.seconds, exactDigits(object, "seconds")),
   );
 }
+
+export const tableOfSleepAction: kubewire.FieldTable = {
+  read: decodeSleepAction,
+  shape: "v",
+  fields: () => [
+    [8, "seconds", readInt64, "zero"],
+  ],
+};
 
 export function decodePreferredSchedulingTerm(expected: number): coreV1.PreferredSchedulingTerm {
   const object = {} as coreV1.PreferredSchedulingTerm;
@@ -4979,6 +7567,15 @@ export function encodePreferredSchedulingTerm(field: number, value: unknown): nu
   );
 }
 
+export const tableOfPreferredSchedulingTerm: kubewire.FieldTable = {
+  read: decodePreferredSchedulingTerm,
+  shape: "vm",
+  fields: () => [
+    [8, "weight", readInt32, "zero"],
+    [18, "preference", tableOfNodeSelectorTerm, "zero"],
+  ],
+};
+
 export function decodeWeightedPodAffinityTerm(expected: number): coreV1.WeightedPodAffinityTerm {
   const object = {} as coreV1.WeightedPodAffinityTerm;
   enter(expected, "vm");
@@ -4995,6 +7592,15 @@ export function encodeWeightedPodAffinityTerm(field: number, value: unknown): nu
     encodePodAffinityTerm(2, object.podAffinityTerm),
   );
 }
+
+export const tableOfWeightedPodAffinityTerm: kubewire.FieldTable = {
+  read: decodeWeightedPodAffinityTerm,
+  shape: "vm",
+  fields: () => [
+    [8, "weight", readInt32, "zero"],
+    [18, "podAffinityTerm", tableOfPodAffinityTerm, "zero"],
+  ],
+};
 
 export function decodeReplicationControllerSpec(expected: number): coreV1.ReplicationControllerSpec {
   const object = {} as coreV1.ReplicationControllerSpec;
@@ -5018,6 +7624,17 @@ export function encodeReplicationControllerSpec(field: number, value: unknown): 
   );
 }
 
+export const tableOfReplicationControllerSpec: kubewire.FieldTable = {
+  read: decodeReplicationControllerSpec,
+  shape: "vrmv",
+  fields: () => [
+    [8, "replicas", readInt32],
+    [18, "selector", readString, "optional", "map"],
+    [26, "template", tableOfPodTemplateSpec],
+    [32, "minReadySeconds", readInt32, "omit"],
+  ],
+};
+
 export function decodeEventSeries(expected: number): coreV1.EventSeries {
   const object = {} as coreV1.EventSeries;
   let value;
@@ -5036,6 +7653,15 @@ export function encodeEventSeries(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEventSeries: kubewire.FieldTable = {
+  read: decodeEventSeries,
+  shape: "vs",
+  fields: () => [
+    [8, "count", readInt32, "omit"],
+    [18, "lastObservedTime", readMicroTime, "zero"],
+  ],
+};
+
 export function decodeGRPCAction(expected: number): coreV1.GRPCAction {
   const object = {} as coreV1.GRPCAction;
   enter(expected, "vs");
@@ -5052,6 +7678,15 @@ export function encodeGRPCAction(field: number, value: unknown): number {
     writeOptional(2, object.service, writeString),
   );
 }
+
+export const tableOfGRPCAction: kubewire.FieldTable = {
+  read: decodeGRPCAction,
+  shape: "vs",
+  fields: () => [
+    [8, "port", readInt32, "zero"],
+    [18, "service", readString, "null"],
+  ],
+};
 
 export function decodePortStatus(expected: number): coreV1.PortStatus {
   const object = {} as coreV1.PortStatus;
@@ -5071,6 +7706,16 @@ export function encodePortStatus(field: number, value: unknown): number {
     writeOptional(3, object.error, writeString),
   );
 }
+
+export const tableOfPortStatus: kubewire.FieldTable = {
+  read: decodePortStatus,
+  shape: "vss",
+  fields: () => [
+    [8, "port", readInt32, "zero"],
+    [18, "protocol", readString, "zero"],
+    [26, "error", readString],
+  ],
+};
 
 export function decodeTopologySpreadConstraint(expected: number): coreV1.TopologySpreadConstraint {
   const object = {} as coreV1.TopologySpreadConstraint;
@@ -5101,6 +7746,21 @@ export function encodeTopologySpreadConstraint(field: number, value: unknown): n
   );
 }
 
+export const tableOfTopologySpreadConstraint: kubewire.FieldTable = {
+  read: decodeTopologySpreadConstraint,
+  shape: "vssmvssr",
+  fields: () => [
+    [8, "maxSkew", readInt32, "zero"],
+    [18, "topologyKey", readString, "zero"],
+    [26, "whenUnsatisfiable", readString, "zero"],
+    [34, "labelSelector", metaV1Wire.tableOfLabelSelector],
+    [40, "minDomains", readInt32],
+    [50, "nodeAffinityPolicy", readString],
+    [58, "nodeTaintsPolicy", readString],
+    [66, "matchLabelKeys", readString, "optional", "list"],
+  ],
+};
+
 export function decodeNodeRuntimeHandlerFeatures(expected: number): coreV1.NodeRuntimeHandlerFeatures {
   const object = {} as coreV1.NodeRuntimeHandlerFeatures;
   enter(expected, "vv");
@@ -5117,6 +7777,15 @@ export function encodeNodeRuntimeHandlerFeatures(field: number, value: unknown):
     writeOptional(2, object.userNamespaces, writeBoolean),
   );
 }
+
+export const tableOfNodeRuntimeHandlerFeatures: kubewire.FieldTable = {
+  read: decodeNodeRuntimeHandlerFeatures,
+  shape: "vv",
+  fields: () => [
+    [8, "recursiveReadOnlyMounts", readBoolean],
+    [16, "userNamespaces", readBoolean],
+  ],
+};
 
 export function decodeLinuxContainerUser(expected: number): coreV1.LinuxContainerUser {
   const object = {} as coreV1.LinuxContainerUser;
@@ -5136,6 +7805,16 @@ export function encodeLinuxContainerUser(field: number, value: unknown): number 
     writeList(3, object.supplementalGroups, writeInt64, false, exactDigits(object, "supplementalGroups")),
   );
 }
+
+export const tableOfLinuxContainerUser: kubewire.FieldTable = {
+  read: decodeLinuxContainerUser,
+  shape: "vvp",
+  fields: () => [
+    [8, "uid", readInt64, "zero"],
+    [16, "gid", readInt64, "zero"],
+    [24, "supplementalGroups", readInt64, "optional", "list"],
+  ],
+};
 
 export function decodeContainerStateTerminated(expected: number): coreV1.ContainerStateTerminated {
   const object = {} as coreV1.ContainerStateTerminated;
@@ -5165,6 +7844,20 @@ export function encodeContainerStateTerminated(field: number, value: unknown): n
   );
 }
 
+export const tableOfContainerStateTerminated: kubewire.FieldTable = {
+  read: decodeContainerStateTerminated,
+  shape: "vvsssss",
+  fields: () => [
+    [8, "exitCode", readInt32, "zero"],
+    [16, "signal", readInt32, "omit"],
+    [26, "reason", readString, "omit"],
+    [34, "message", readString, "omit"],
+    [42, "startedAt", readTime, "zero"],
+    [50, "finishedAt", readTime, "zero"],
+    [58, "containerID", readString, "omit"],
+  ],
+};
+
 export function decodePodAttachOptions(expected: number, object = {} as coreV1.PodAttachOptions): coreV1.PodAttachOptions {
   let value;
   enter(expected, "vvvvs");
@@ -5188,6 +7881,19 @@ export function encodePodAttachOptions(field: number, value: unknown): number {
     writeString(5, object.container),
   );
 }
+
+export const tableOfPodAttachOptions: kubewire.FieldTable = {
+  read: decodePodAttachOptions,
+  shape: "vvvvs",
+  isKind: true,
+  fields: () => [
+    [8, "stdin", readBoolean, "omit"],
+    [16, "stdout", readBoolean, "omit"],
+    [24, "stderr", readBoolean, "omit"],
+    [32, "tty", readBoolean, "omit"],
+    [42, "container", readString, "omit"],
+  ],
+};
 
 export function decodePodExecOptions(expected: number, object = {} as coreV1.PodExecOptions): coreV1.PodExecOptions {
   let value;
@@ -5215,6 +7921,20 @@ export function encodePodExecOptions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodExecOptions: kubewire.FieldTable = {
+  read: decodePodExecOptions,
+  shape: "vvvvsr",
+  isKind: true,
+  fields: () => [
+    [8, "stdin", readBoolean, "omit"],
+    [16, "stdout", readBoolean, "omit"],
+    [24, "stderr", readBoolean, "omit"],
+    [32, "tty", readBoolean, "omit"],
+    [42, "container", readString, "omit"],
+    [50, "command", readString, "null", "list"],
+  ],
+};
+
 export function decodeReplicationControllerStatus(expected: number): coreV1.ReplicationControllerStatus {
   const object = {} as coreV1.ReplicationControllerStatus;
   let value;
@@ -5240,3 +7960,16 @@ export function encodeReplicationControllerStatus(field: number, value: unknown)
     writeList(6, object.conditions, encodeReplicationControllerCondition),
   );
 }
+
+export const tableOfReplicationControllerStatus: kubewire.FieldTable = {
+  read: decodeReplicationControllerStatus,
+  shape: "vvvvvr",
+  fields: () => [
+    [8, "replicas", readInt32, "zero"],
+    [16, "fullyLabeledReplicas", readInt32, "omit"],
+    [24, "observedGeneration", readInt64, "omit"],
+    [32, "readyReplicas", readInt32, "omit"],
+    [40, "availableReplicas", readInt32, "omit"],
+    [50, "conditions", tableOfReplicationControllerCondition, "optional", "list"],
+  ],
+};

@@ -41,7 +41,7 @@ const factsOfMetricListOptions = {
 } as const;
 export interface MetricListOptionsKind extends kubewire.ProtobufKind<MetricListOptions, typeof factsOfMetricListOptions> {}
 export const MetricListOptions: MetricListOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricListOptions, customMetricsV1beta1Wire.decodeMetricListOptions, customMetricsV1beta1Wire.encodeMetricListOptions);
+  /* @__PURE__ */ protobufKind(factsOfMetricListOptions, customMetricsV1beta1Wire.decodeMetricListOptions, customMetricsV1beta1Wire.encodeMetricListOptions, undefined, undefined, customMetricsV1beta1Wire.tableOfMetricListOptions);
 
 const factsOfMetricValue = {
   apiVersion: "custom.metrics.k8s.io/v1beta1",
@@ -52,7 +52,7 @@ const factsOfMetricValue = {
 } as const;
 export interface MetricValueKind extends kubewire.ProtobufKind<MetricValue, typeof factsOfMetricValue> {}
 export const MetricValue: MetricValueKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricValue, customMetricsV1beta1Wire.decodeMetricValue, customMetricsV1beta1Wire.encodeMetricValue);
+  /* @__PURE__ */ protobufKind(factsOfMetricValue, customMetricsV1beta1Wire.decodeMetricValue, customMetricsV1beta1Wire.encodeMetricValue, undefined, undefined, customMetricsV1beta1Wire.tableOfMetricValue);
 
 const factsOfMetricValueList = {
   apiVersion: "custom.metrics.k8s.io/v1beta1",
@@ -64,4 +64,4 @@ const factsOfMetricValueList = {
 } as const;
 export interface MetricValueListKind extends kubewire.ProtobufKind<MetricValueList, typeof factsOfMetricValueList> {}
 export const MetricValueList: MetricValueListKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricValueList, customMetricsV1beta1Wire.decodeMetricValueList, customMetricsV1beta1Wire.encodeMetricValueList);
+  /* @__PURE__ */ protobufKind(factsOfMetricValueList, customMetricsV1beta1Wire.decodeMetricValueList, customMetricsV1beta1Wire.encodeMetricValueList, undefined, undefined, customMetricsV1beta1Wire.tableOfMetricValueList);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt64, readList, readQuantity, readString, readTime, tag, writeInt64, writeList, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as customMetricsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -25,6 +27,16 @@ export function encodeMetricValueList(field: number, value: unknown): number {
     writeList(2, object.items, encodeMetricValue),
   );
 }
+
+export const tableOfMetricValueList: kubewire.FieldTable = {
+  read: decodeMetricValueList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfMetricValue, "[]", "list"],
+  ],
+};
 
 export function decodeMetricValue(expected: number, object = {} as customMetricsV1beta1.MetricValue): customMetricsV1beta1.MetricValue {
   enter(expected, "mssvsm");
@@ -51,6 +63,20 @@ export function encodeMetricValue(field: number, value: unknown): number {
   );
 }
 
+export const tableOfMetricValue: kubewire.FieldTable = {
+  read: decodeMetricValue,
+  shape: "mssvsm",
+  isKind: true,
+  fields: () => [
+    [10, "describedObject", coreV1Wire.tableOfObjectReference, "zero"],
+    [18, "metricName", readString, "zero"],
+    [26, "timestamp", readTime, "zero"],
+    [32, "window", readInt64],
+    [42, "value", readQuantity, "zero"],
+    [50, "selector", metaV1Wire.tableOfLabelSelector, "null"],
+  ],
+};
+
 export function decodeMetricListOptions(expected: number, object = {} as customMetricsV1beta1.MetricListOptions): customMetricsV1beta1.MetricListOptions {
   let value;
   enter(expected, "ss");
@@ -68,3 +94,13 @@ export function encodeMetricListOptions(field: number, value: unknown): number {
     writeString(2, object.metricLabelSelector),
   );
 }
+
+export const tableOfMetricListOptions: kubewire.FieldTable = {
+  read: decodeMetricListOptions,
+  shape: "ss",
+  isKind: true,
+  fields: () => [
+    [10, "labelSelector", readString, "omit"],
+    [18, "metricLabelSelector", readString, "omit"],
+  ],
+};

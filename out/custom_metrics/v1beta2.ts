@@ -45,7 +45,7 @@ const factsOfMetricListOptions = {
 } as const;
 export interface MetricListOptionsKind extends kubewire.ProtobufKind<MetricListOptions, typeof factsOfMetricListOptions> {}
 export const MetricListOptions: MetricListOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricListOptions, customMetricsV1beta2Wire.decodeMetricListOptions, customMetricsV1beta2Wire.encodeMetricListOptions);
+  /* @__PURE__ */ protobufKind(factsOfMetricListOptions, customMetricsV1beta2Wire.decodeMetricListOptions, customMetricsV1beta2Wire.encodeMetricListOptions, undefined, undefined, customMetricsV1beta2Wire.tableOfMetricListOptions);
 
 const factsOfMetricValue = {
   apiVersion: "custom.metrics.k8s.io/v1beta2",
@@ -56,7 +56,7 @@ const factsOfMetricValue = {
 } as const;
 export interface MetricValueKind extends kubewire.ProtobufKind<MetricValue, typeof factsOfMetricValue> {}
 export const MetricValue: MetricValueKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricValue, customMetricsV1beta2Wire.decodeMetricValue, customMetricsV1beta2Wire.encodeMetricValue);
+  /* @__PURE__ */ protobufKind(factsOfMetricValue, customMetricsV1beta2Wire.decodeMetricValue, customMetricsV1beta2Wire.encodeMetricValue, undefined, undefined, customMetricsV1beta2Wire.tableOfMetricValue);
 
 const factsOfMetricValueList = {
   apiVersion: "custom.metrics.k8s.io/v1beta2",
@@ -68,4 +68,4 @@ const factsOfMetricValueList = {
 } as const;
 export interface MetricValueListKind extends kubewire.ProtobufKind<MetricValueList, typeof factsOfMetricValueList> {}
 export const MetricValueList: MetricValueListKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricValueList, customMetricsV1beta2Wire.decodeMetricValueList, customMetricsV1beta2Wire.encodeMetricValueList);
+  /* @__PURE__ */ protobufKind(factsOfMetricValueList, customMetricsV1beta2Wire.decodeMetricValueList, customMetricsV1beta2Wire.encodeMetricValueList, undefined, undefined, customMetricsV1beta2Wire.tableOfMetricValueList);

@@ -75,7 +75,7 @@ const factsOfEndpointSliceList = {
 export interface EndpointSliceListKind extends kubewire.ProtobufKind<EndpointSliceList, typeof factsOfEndpointSliceList> {}
 /** @since Kubernetes 1.21 */
 export const EndpointSliceList: EndpointSliceListKind =
-  /* @__PURE__ */ protobufKind(factsOfEndpointSliceList, discoveryV1Wire.decodeEndpointSliceList, discoveryV1Wire.encodeEndpointSliceList);
+  /* @__PURE__ */ protobufKind(factsOfEndpointSliceList, discoveryV1Wire.decodeEndpointSliceList, discoveryV1Wire.encodeEndpointSliceList, undefined, undefined, discoveryV1Wire.tableOfEndpointSliceList);
 
 const factsOfEndpointSlice = {
   apiVersion: "discovery.k8s.io/v1",
@@ -95,4 +95,4 @@ const factsOfEndpointSlice = {
 export interface EndpointSliceKind extends kubewire.ProtobufKind<EndpointSlice, typeof factsOfEndpointSlice> {}
 /** @since Kubernetes 1.21 */
 export const EndpointSlice: EndpointSliceKind =
-  /* @__PURE__ */ protobufKind(factsOfEndpointSlice, discoveryV1Wire.decodeEndpointSlice, discoveryV1Wire.encodeEndpointSlice);
+  /* @__PURE__ */ protobufKind(factsOfEndpointSlice, discoveryV1Wire.decodeEndpointSlice, discoveryV1Wire.encodeEndpointSlice, undefined, undefined, discoveryV1Wire.tableOfEndpointSlice);

@@ -83,7 +83,7 @@ export interface EndpointSliceKind extends kubewire.ProtobufKind<EndpointSlice, 
  * @deprecated Since 1.21, and not served from 1.25 on. Use discovery.k8s.io/v1 EndpointSlice.
  */
 export const EndpointSlice: EndpointSliceKind =
-  /* @__PURE__ */ protobufKind(factsOfEndpointSlice, discoveryV1beta1Wire.decodeEndpointSlice, discoveryV1beta1Wire.encodeEndpointSlice);
+  /* @__PURE__ */ protobufKind(factsOfEndpointSlice, discoveryV1beta1Wire.decodeEndpointSlice, discoveryV1beta1Wire.encodeEndpointSlice, undefined, undefined, discoveryV1beta1Wire.tableOfEndpointSlice);
 
 const factsOfEndpointSliceList = {
   apiVersion: "discovery.k8s.io/v1beta1",
@@ -99,4 +99,4 @@ export interface EndpointSliceListKind extends kubewire.ProtobufKind<EndpointSli
  * @deprecated Since 1.21, and not served from 1.25 on. Use discovery.k8s.io/v1 EndpointSlice.
  */
 export const EndpointSliceList: EndpointSliceListKind =
-  /* @__PURE__ */ protobufKind(factsOfEndpointSliceList, discoveryV1beta1Wire.decodeEndpointSliceList, discoveryV1beta1Wire.encodeEndpointSliceList);
+  /* @__PURE__ */ protobufKind(factsOfEndpointSliceList, discoveryV1beta1Wire.decodeEndpointSliceList, discoveryV1beta1Wire.encodeEndpointSliceList, undefined, undefined, discoveryV1beta1Wire.tableOfEndpointSliceList);

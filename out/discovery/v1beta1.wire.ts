@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readInt32, readList, readMap, readString, tag, writeBoolean, writeInt32, writeList, writeMap, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as discoveryV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -26,6 +28,16 @@ export function encodeEndpointSliceList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEndpointSliceList: kubewire.FieldTable = {
+  read: decodeEndpointSliceList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfEndpointSlice, "[]", "list"],
+  ],
+};
+
 export function decodeEndpointSlice(expected: number, object = {} as discoveryV1beta1.EndpointSlice): discoveryV1beta1.EndpointSlice {
   enter(expected, "mrrs");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -46,6 +58,18 @@ export function encodeEndpointSlice(field: number, value: unknown): number {
     writeString(4, object.addressType),
   );
 }
+
+export const tableOfEndpointSlice: kubewire.FieldTable = {
+  read: decodeEndpointSlice,
+  shape: "mrrs",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "endpoints", tableOfEndpoint, "null", "list"],
+    [26, "ports", tableOfEndpointPort, "null", "list"],
+    [34, "addressType", readString, "zero"],
+  ],
+};
 
 export function decodeEndpoint(expected: number): discoveryV1beta1.Endpoint {
   const object = {} as discoveryV1beta1.Endpoint;
@@ -74,6 +98,20 @@ export function encodeEndpoint(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEndpoint: kubewire.FieldTable = {
+  read: decodeEndpoint,
+  shape: "rmsmrsm",
+  fields: () => [
+    [10, "addresses", readString, "null", "list"],
+    [18, "conditions", tableOfEndpointConditions, "zero"],
+    [26, "hostname", readString],
+    [34, "targetRef", coreV1Wire.tableOfObjectReference],
+    [42, "topology", readString, "optional", "map"],
+    [50, "nodeName", readString],
+    [58, "hints", tableOfEndpointHints],
+  ],
+};
+
 export function decodeEndpointHints(expected: number): discoveryV1beta1.EndpointHints {
   const object = {} as discoveryV1beta1.EndpointHints;
   enter(expected, "rr");
@@ -91,6 +129,15 @@ export function encodeEndpointHints(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEndpointHints: kubewire.FieldTable = {
+  read: decodeEndpointHints,
+  shape: "rr",
+  fields: () => [
+    [10, "forZones", tableOfForZone, "optional", "list"],
+    [18, "forNodes", tableOfForNode, "optional", "list"],
+  ],
+};
+
 export function decodeForNode(expected: number): discoveryV1beta1.ForNode {
   const object = {} as discoveryV1beta1.ForNode;
   enter(expected, "s");
@@ -106,6 +153,14 @@ export function encodeForNode(field: number, value: unknown): number {
   );
 }
 
+export const tableOfForNode: kubewire.FieldTable = {
+  read: decodeForNode,
+  shape: "s",
+  fields: () => [
+    [10, "name", readString, "zero"],
+  ],
+};
+
 export function decodeForZone(expected: number): discoveryV1beta1.ForZone {
   const object = {} as discoveryV1beta1.ForZone;
   enter(expected, "s");
@@ -120,6 +175,14 @@ export function encodeForZone(field: number, value: unknown): number {
     writeString(1, object.name),
   );
 }
+
+export const tableOfForZone: kubewire.FieldTable = {
+  read: decodeForZone,
+  shape: "s",
+  fields: () => [
+    [10, "name", readString, "zero"],
+  ],
+};
 
 export function decodeEndpointPort(expected: number): discoveryV1beta1.EndpointPort {
   const object = {} as discoveryV1beta1.EndpointPort;
@@ -142,6 +205,17 @@ export function encodeEndpointPort(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEndpointPort: kubewire.FieldTable = {
+  read: decodeEndpointPort,
+  shape: "ssvs",
+  fields: () => [
+    [10, "name", readString],
+    [18, "protocol", readString],
+    [24, "port", readInt32],
+    [34, "appProtocol", readString],
+  ],
+};
+
 export function decodeEndpointConditions(expected: number): discoveryV1beta1.EndpointConditions {
   const object = {} as discoveryV1beta1.EndpointConditions;
   enter(expected, "vvv");
@@ -160,3 +234,13 @@ export function encodeEndpointConditions(field: number, value: unknown): number 
     writeOptional(3, object.terminating, writeBoolean),
   );
 }
+
+export const tableOfEndpointConditions: kubewire.FieldTable = {
+  read: decodeEndpointConditions,
+  shape: "vvv",
+  fields: () => [
+    [8, "ready", readBoolean],
+    [16, "serving", readBoolean],
+    [24, "terminating", readBoolean],
+  ],
+};

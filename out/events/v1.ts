@@ -52,7 +52,7 @@ const factsOfEventList = {
 export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof factsOfEventList> {}
 /** @since Kubernetes 1.19 */
 export const EventList: EventListKind =
-  /* @__PURE__ */ protobufKind(factsOfEventList, eventsV1Wire.decodeEventList, eventsV1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }));
+  /* @__PURE__ */ protobufKind(factsOfEventList, eventsV1Wire.decodeEventList, eventsV1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }), undefined, eventsV1Wire.tableOfEventList);
 
 const factsOfEvent = {
   apiVersion: "events.k8s.io/v1",
@@ -72,4 +72,4 @@ const factsOfEvent = {
 export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEvent> {}
 /** @since Kubernetes 1.19 */
 export const Event: EventKind =
-  /* @__PURE__ */ protobufKind(factsOfEvent, eventsV1Wire.decodeEvent, eventsV1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }));
+  /* @__PURE__ */ protobufKind(factsOfEvent, eventsV1Wire.decodeEvent, eventsV1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }), undefined, eventsV1Wire.tableOfEvent);

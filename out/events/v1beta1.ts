@@ -60,7 +60,7 @@ export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEv
  * @deprecated Since 1.22, and not served from 1.25 on.
  */
 export const Event: EventKind =
-  /* @__PURE__ */ protobufKind(factsOfEvent, eventsV1beta1Wire.decodeEvent, eventsV1beta1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }));
+  /* @__PURE__ */ protobufKind(factsOfEvent, eventsV1beta1Wire.decodeEvent, eventsV1beta1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }), undefined, eventsV1beta1Wire.tableOfEvent);
 
 const factsOfEventList = {
   apiVersion: "events.k8s.io/v1beta1",
@@ -76,4 +76,4 @@ export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof f
  * @deprecated Since 1.22, and not served from 1.25 on.
  */
 export const EventList: EventListKind =
-  /* @__PURE__ */ protobufKind(factsOfEventList, eventsV1beta1Wire.decodeEventList, eventsV1beta1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }));
+  /* @__PURE__ */ protobufKind(factsOfEventList, eventsV1beta1Wire.decodeEventList, eventsV1beta1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }), undefined, eventsV1beta1Wire.tableOfEventList);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt32, readInt64, readIntOrString, readList, readMap, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeIntOrString, writeList, writeMap, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as extensionsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -24,6 +26,14 @@ export function encodeIngressRuleValue(field: number, value: unknown, _kept?: st
   );
 }
 
+export const tableOfIngressRuleValue: kubewire.FieldTable = {
+  read: decodeIngressRuleValue,
+  shape: "m",
+  fields: () => [
+    [10, "http", tableOfHTTPIngressRuleValue],
+  ],
+};
+
 export function decodeIngressStatus(expected: number): extensionsV1beta1.IngressStatus {
   const object = {} as extensionsV1beta1.IngressStatus;
   enter(expected, "m");
@@ -38,6 +48,14 @@ export function encodeIngressStatus(field: number, value: unknown): number {
     encodeIngressLoadBalancerStatus(1, object.loadBalancer),
   );
 }
+
+export const tableOfIngressStatus: kubewire.FieldTable = {
+  read: decodeIngressStatus,
+  shape: "m",
+  fields: () => [
+    [10, "loadBalancer", tableOfIngressLoadBalancerStatus, "zero"],
+  ],
+};
 
 export function decodeNetworkPolicy(expected: number, object = {} as extensionsV1beta1.NetworkPolicy): extensionsV1beta1.NetworkPolicy {
   enter(expected, "mm");
@@ -55,6 +73,16 @@ export function encodeNetworkPolicy(field: number, value: unknown): number {
     encodeNetworkPolicySpec(2, object.spec),
   );
 }
+
+export const tableOfNetworkPolicy: kubewire.FieldTable = {
+  read: decodeNetworkPolicy,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfNetworkPolicySpec, "zero"],
+  ],
+};
 
 export function decodeDaemonSet(expected: number, object = {} as extensionsV1beta1.DaemonSet): extensionsV1beta1.DaemonSet {
   enter(expected, "mmm");
@@ -75,6 +103,17 @@ export function encodeDaemonSet(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDaemonSet: kubewire.FieldTable = {
+  read: decodeDaemonSet,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDaemonSetSpec, "zero"],
+    [26, "status", tableOfDaemonSetStatus, "zero"],
+  ],
+};
+
 export function decodeDeployment(expected: number, object = {} as extensionsV1beta1.Deployment): extensionsV1beta1.Deployment {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -93,6 +132,17 @@ export function encodeDeployment(field: number, value: unknown): number {
     encodeDeploymentStatus(3, object.status),
   );
 }
+
+export const tableOfDeployment: kubewire.FieldTable = {
+  read: decodeDeployment,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDeploymentSpec, "zero"],
+    [26, "status", tableOfDeploymentStatus, "zero"],
+  ],
+};
 
 export function decodeIngress(expected: number, object = {} as extensionsV1beta1.Ingress): extensionsV1beta1.Ingress {
   enter(expected, "mmm");
@@ -113,6 +163,17 @@ export function encodeIngress(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngress: kubewire.FieldTable = {
+  read: decodeIngress,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfIngressSpec, "zero"],
+    [26, "status", tableOfIngressStatus, "zero"],
+  ],
+};
+
 export function decodeNetworkPolicyPeer(expected: number): extensionsV1beta1.NetworkPolicyPeer {
   const object = {} as extensionsV1beta1.NetworkPolicyPeer;
   enter(expected, "mmm");
@@ -131,6 +192,16 @@ export function encodeNetworkPolicyPeer(field: number, value: unknown): number {
     writeOptional(3, object.ipBlock, encodeIPBlock),
   );
 }
+
+export const tableOfNetworkPolicyPeer: kubewire.FieldTable = {
+  read: decodeNetworkPolicyPeer,
+  shape: "mmm",
+  fields: () => [
+    [10, "podSelector", metaV1Wire.tableOfLabelSelector],
+    [18, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
+    [26, "ipBlock", tableOfIPBlock],
+  ],
+};
 
 export function decodeReplicaSet(expected: number, object = {} as extensionsV1beta1.ReplicaSet): extensionsV1beta1.ReplicaSet {
   enter(expected, "mmm");
@@ -151,6 +222,17 @@ export function encodeReplicaSet(field: number, value: unknown): number {
   );
 }
 
+export const tableOfReplicaSet: kubewire.FieldTable = {
+  read: decodeReplicaSet,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfReplicaSetSpec, "zero"],
+    [26, "status", tableOfReplicaSetStatus, "zero"],
+  ],
+};
+
 export function decodeScale(expected: number, object = {} as extensionsV1beta1.Scale): extensionsV1beta1.Scale {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -169,6 +251,17 @@ export function encodeScale(field: number, value: unknown): number {
     encodeScaleStatus(3, object.status),
   );
 }
+
+export const tableOfScale: kubewire.FieldTable = {
+  read: decodeScale,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfScaleSpec, "zero"],
+    [26, "status", tableOfScaleStatus, "zero"],
+  ],
+};
 
 export function decodeDaemonSetSpec(expected: number): extensionsV1beta1.DaemonSetSpec {
   const object = {} as extensionsV1beta1.DaemonSetSpec;
@@ -196,6 +289,19 @@ export function encodeDaemonSetSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDaemonSetSpec: kubewire.FieldTable = {
+  read: decodeDaemonSetSpec,
+  shape: "mmmvvv",
+  fields: () => [
+    [10, "selector", metaV1Wire.tableOfLabelSelector],
+    [18, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [26, "updateStrategy", tableOfDaemonSetUpdateStrategy, "zero"],
+    [32, "minReadySeconds", readInt32, "omit"],
+    [40, "templateGeneration", readInt64, "omit"],
+    [48, "revisionHistoryLimit", readInt32],
+  ],
+};
+
 export function decodeDaemonSetList(expected: number, object = {} as extensionsV1beta1.DaemonSetList): extensionsV1beta1.DaemonSetList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -212,6 +318,16 @@ export function encodeDaemonSetList(field: number, value: unknown): number {
     writeList(2, object.items, encodeDaemonSet),
   );
 }
+
+export const tableOfDaemonSetList: kubewire.FieldTable = {
+  read: decodeDaemonSetList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDaemonSet, "[]", "list"],
+  ],
+};
 
 export function decodeDeploymentList(expected: number, object = {} as extensionsV1beta1.DeploymentList): extensionsV1beta1.DeploymentList {
   enter(expected, "mr");
@@ -230,6 +346,16 @@ export function encodeDeploymentList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeploymentList: kubewire.FieldTable = {
+  read: decodeDeploymentList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDeployment, "[]", "list"],
+  ],
+};
+
 export function decodeIngressList(expected: number, object = {} as extensionsV1beta1.IngressList): extensionsV1beta1.IngressList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -246,6 +372,16 @@ export function encodeIngressList(field: number, value: unknown): number {
     writeList(2, object.items, encodeIngress),
   );
 }
+
+export const tableOfIngressList: kubewire.FieldTable = {
+  read: decodeIngressList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfIngress, "[]", "list"],
+  ],
+};
 
 export function decodeNetworkPolicyList(expected: number, object = {} as extensionsV1beta1.NetworkPolicyList): extensionsV1beta1.NetworkPolicyList {
   enter(expected, "mr");
@@ -264,6 +400,16 @@ export function encodeNetworkPolicyList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNetworkPolicyList: kubewire.FieldTable = {
+  read: decodeNetworkPolicyList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfNetworkPolicy, "[]", "list"],
+  ],
+};
+
 export function decodeReplicaSetList(expected: number, object = {} as extensionsV1beta1.ReplicaSetList): extensionsV1beta1.ReplicaSetList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -280,6 +426,16 @@ export function encodeReplicaSetList(field: number, value: unknown): number {
     writeList(2, object.items, encodeReplicaSet),
   );
 }
+
+export const tableOfReplicaSetList: kubewire.FieldTable = {
+  read: decodeReplicaSetList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfReplicaSet, "[]", "list"],
+  ],
+};
 
 export function decodeNetworkPolicySpec(expected: number): extensionsV1beta1.NetworkPolicySpec {
   const object = {} as extensionsV1beta1.NetworkPolicySpec;
@@ -302,6 +458,17 @@ export function encodeNetworkPolicySpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNetworkPolicySpec: kubewire.FieldTable = {
+  read: decodeNetworkPolicySpec,
+  shape: "mrrr",
+  fields: () => [
+    [10, "podSelector", metaV1Wire.tableOfLabelSelector, "zero"],
+    [18, "ingress", tableOfNetworkPolicyIngressRule, "optional", "list"],
+    [26, "egress", tableOfNetworkPolicyEgressRule, "optional", "list"],
+    [34, "policyTypes", readString, "optional", "list"],
+  ],
+};
+
 export function decodeIngressSpec(expected: number): extensionsV1beta1.IngressSpec {
   const object = {} as extensionsV1beta1.IngressSpec;
   enter(expected, "mrrs");
@@ -323,6 +490,17 @@ export function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressSpec: kubewire.FieldTable = {
+  read: decodeIngressSpec,
+  shape: "mrrs",
+  fields: () => [
+    [10, "backend", tableOfIngressBackend],
+    [18, "tls", tableOfIngressTLS, "optional", "list"],
+    [26, "rules", tableOfIngressRule, "optional", "list"],
+    [34, "ingressClassName", readString],
+  ],
+};
+
 export function decodeHTTPIngressRuleValue(expected: number): extensionsV1beta1.HTTPIngressRuleValue {
   const object = {} as extensionsV1beta1.HTTPIngressRuleValue;
   enter(expected, "r");
@@ -338,6 +516,14 @@ export function encodeHTTPIngressRuleValue(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfHTTPIngressRuleValue: kubewire.FieldTable = {
+  read: decodeHTTPIngressRuleValue,
+  shape: "r",
+  fields: () => [
+    [10, "paths", tableOfHTTPIngressPath, "null", "list"],
+  ],
+};
+
 export function decodeIngressLoadBalancerStatus(expected: number): extensionsV1beta1.IngressLoadBalancerStatus {
   const object = {} as extensionsV1beta1.IngressLoadBalancerStatus;
   enter(expected, "r");
@@ -352,6 +538,14 @@ export function encodeIngressLoadBalancerStatus(field: number, value: unknown): 
     writeList(1, object.ingress, encodeIngressLoadBalancerIngress),
   );
 }
+
+export const tableOfIngressLoadBalancerStatus: kubewire.FieldTable = {
+  read: decodeIngressLoadBalancerStatus,
+  shape: "r",
+  fields: () => [
+    [10, "ingress", tableOfIngressLoadBalancerIngress, "optional", "list"],
+  ],
+};
 
 export function decodeNetworkPolicyEgressRule(expected: number): extensionsV1beta1.NetworkPolicyEgressRule {
   const object = {} as extensionsV1beta1.NetworkPolicyEgressRule;
@@ -370,6 +564,15 @@ export function encodeNetworkPolicyEgressRule(field: number, value: unknown): nu
   );
 }
 
+export const tableOfNetworkPolicyEgressRule: kubewire.FieldTable = {
+  read: decodeNetworkPolicyEgressRule,
+  shape: "rr",
+  fields: () => [
+    [10, "ports", tableOfNetworkPolicyPort, "optional", "list"],
+    [18, "to", tableOfNetworkPolicyPeer, "optional", "list"],
+  ],
+};
+
 export function decodeNetworkPolicyIngressRule(expected: number): extensionsV1beta1.NetworkPolicyIngressRule {
   const object = {} as extensionsV1beta1.NetworkPolicyIngressRule;
   enter(expected, "rr");
@@ -386,6 +589,15 @@ export function encodeNetworkPolicyIngressRule(field: number, value: unknown): n
     writeList(2, object.from, encodeNetworkPolicyPeer),
   );
 }
+
+export const tableOfNetworkPolicyIngressRule: kubewire.FieldTable = {
+  read: decodeNetworkPolicyIngressRule,
+  shape: "rr",
+  fields: () => [
+    [10, "ports", tableOfNetworkPolicyPort, "optional", "list"],
+    [18, "from", tableOfNetworkPolicyPeer, "optional", "list"],
+  ],
+};
 
 export function decodeIngressTLS(expected: number): extensionsV1beta1.IngressTLS {
   const object = {} as extensionsV1beta1.IngressTLS;
@@ -405,6 +617,15 @@ export function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressTLS: kubewire.FieldTable = {
+  read: decodeIngressTLS,
+  shape: "rs",
+  fields: () => [
+    [10, "hosts", readString, "optional", "list"],
+    [18, "secretName", readString, "omit"],
+  ],
+};
+
 export function decodeDaemonSetUpdateStrategy(expected: number): extensionsV1beta1.DaemonSetUpdateStrategy {
   const object = {} as extensionsV1beta1.DaemonSetUpdateStrategy;
   let value;
@@ -422,6 +643,15 @@ export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): nu
     writeOptional(2, object.rollingUpdate, encodeRollingUpdateDaemonSet),
   );
 }
+
+export const tableOfDaemonSetUpdateStrategy: kubewire.FieldTable = {
+  read: decodeDaemonSetUpdateStrategy,
+  shape: "sm",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "rollingUpdate", tableOfRollingUpdateDaemonSet],
+  ],
+};
 
 export function decodeDeploymentStrategy(expected: number): extensionsV1beta1.DeploymentStrategy {
   const object = {} as extensionsV1beta1.DeploymentStrategy;
@@ -441,6 +671,15 @@ export function encodeDeploymentStrategy(field: number, value: unknown): number 
   );
 }
 
+export const tableOfDeploymentStrategy: kubewire.FieldTable = {
+  read: decodeDeploymentStrategy,
+  shape: "sm",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "rollingUpdate", tableOfRollingUpdateDeployment],
+  ],
+};
+
 export function decodeIngressRule(expected: number): extensionsV1beta1.IngressRule {
   const object = {} as extensionsV1beta1.IngressRule;
   let value;
@@ -458,6 +697,15 @@ export function encodeIngressRule(field: number, value: unknown): number {
     encodeIngressRuleValue(2, object, undefined, "$unknown:ingressRuleValue"),
   );
 }
+
+export const tableOfIngressRule: kubewire.FieldTable = {
+  read: decodeIngressRule,
+  shape: "sm",
+  fields: () => [
+    [10, "host", readString, "omit"],
+    [18, "ingressRuleValue", tableOfIngressRuleValue, "zero", "inline"],
+  ],
+};
 
 export function decodeHTTPIngressPath(expected: number): extensionsV1beta1.HTTPIngressPath {
   const object = {} as extensionsV1beta1.HTTPIngressPath;
@@ -479,6 +727,16 @@ export function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
+export const tableOfHTTPIngressPath: kubewire.FieldTable = {
+  read: decodeHTTPIngressPath,
+  shape: "sms",
+  fields: () => [
+    [10, "path", readString, "omit"],
+    [18, "backend", tableOfIngressBackend, "zero"],
+    [26, "pathType", readString],
+  ],
+};
+
 export function decodeIPBlock(expected: number): extensionsV1beta1.IPBlock {
   const object = {} as extensionsV1beta1.IPBlock;
   enter(expected, "sr");
@@ -495,6 +753,15 @@ export function encodeIPBlock(field: number, value: unknown): number {
     writeList(2, object.except, writeString),
   );
 }
+
+export const tableOfIPBlock: kubewire.FieldTable = {
+  read: decodeIPBlock,
+  shape: "sr",
+  fields: () => [
+    [10, "cidr", readString, "zero"],
+    [18, "except", readString, "optional", "list"],
+  ],
+};
 
 export function decodeDeploymentRollback(expected: number, object = {} as extensionsV1beta1.DeploymentRollback): extensionsV1beta1.DeploymentRollback {
   enter(expected, "srm");
@@ -515,6 +782,17 @@ export function encodeDeploymentRollback(field: number, value: unknown): number 
   );
 }
 
+export const tableOfDeploymentRollback: kubewire.FieldTable = {
+  read: decodeDeploymentRollback,
+  shape: "srm",
+  isKind: true,
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "updatedAnnotations", readString, "optional", "map"],
+    [26, "rollbackTo", tableOfRollbackConfig, "zero"],
+  ],
+};
+
 export function decodeRollingUpdateDaemonSet(expected: number): extensionsV1beta1.RollingUpdateDaemonSet {
   const object = {} as extensionsV1beta1.RollingUpdateDaemonSet;
   enter(expected, "ss");
@@ -532,6 +810,15 @@ export function encodeRollingUpdateDaemonSet(field: number, value: unknown): num
   );
 }
 
+export const tableOfRollingUpdateDaemonSet: kubewire.FieldTable = {
+  read: decodeRollingUpdateDaemonSet,
+  shape: "ss",
+  fields: () => [
+    [10, "maxUnavailable", readIntOrString],
+    [18, "maxSurge", readIntOrString],
+  ],
+};
+
 export function decodeRollingUpdateDeployment(expected: number): extensionsV1beta1.RollingUpdateDeployment {
   const object = {} as extensionsV1beta1.RollingUpdateDeployment;
   enter(expected, "ss");
@@ -548,6 +835,15 @@ export function encodeRollingUpdateDeployment(field: number, value: unknown): nu
     writeOptional(2, object.maxSurge, writeIntOrString),
   );
 }
+
+export const tableOfRollingUpdateDeployment: kubewire.FieldTable = {
+  read: decodeRollingUpdateDeployment,
+  shape: "ss",
+  fields: () => [
+    [10, "maxUnavailable", readIntOrString],
+    [18, "maxSurge", readIntOrString],
+  ],
+};
 
 export function decodeIngressLoadBalancerIngress(expected: number): extensionsV1beta1.IngressLoadBalancerIngress {
   const object = {} as extensionsV1beta1.IngressLoadBalancerIngress;
@@ -568,6 +864,16 @@ export function encodeIngressLoadBalancerIngress(field: number, value: unknown):
     writeList(4, object.ports, encodeIngressPortStatus),
   );
 }
+
+export const tableOfIngressLoadBalancerIngress: kubewire.FieldTable = {
+  read: decodeIngressLoadBalancerIngress,
+  shape: "ss.r",
+  fields: () => [
+    [10, "ip", readString, "omit"],
+    [18, "hostname", readString, "omit"],
+    [34, "ports", tableOfIngressPortStatus, "optional", "list"],
+  ],
+};
 
 export function decodeDeploymentCondition(expected: number): extensionsV1beta1.DeploymentCondition {
   const object = {} as extensionsV1beta1.DeploymentCondition;
@@ -595,6 +901,19 @@ export function encodeDeploymentCondition(field: number, value: unknown): number
   );
 }
 
+export const tableOfDeploymentCondition: kubewire.FieldTable = {
+  read: decodeDeploymentCondition,
+  shape: "ss.ssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+    [50, "lastUpdateTime", readTime, "zero"],
+    [58, "lastTransitionTime", readTime, "zero"],
+  ],
+};
+
 export function decodeIngressBackend(expected: number): extensionsV1beta1.IngressBackend {
   const object = {} as extensionsV1beta1.IngressBackend;
   let value;
@@ -614,6 +933,16 @@ export function encodeIngressBackend(field: number, value: unknown): number {
     writeOptional(3, object.resource, coreV1Wire.encodeTypedLocalObjectReference),
   );
 }
+
+export const tableOfIngressBackend: kubewire.FieldTable = {
+  read: decodeIngressBackend,
+  shape: "ssm",
+  fields: () => [
+    [10, "serviceName", readString, "omit"],
+    [18, "servicePort", readIntOrString, "zero"],
+    [26, "resource", coreV1Wire.tableOfTypedLocalObjectReference],
+  ],
+};
 
 export function decodeDaemonSetCondition(expected: number): extensionsV1beta1.DaemonSetCondition {
   const object = {} as extensionsV1beta1.DaemonSetCondition;
@@ -639,6 +968,18 @@ export function encodeDaemonSetCondition(field: number, value: unknown): number 
   );
 }
 
+export const tableOfDaemonSetCondition: kubewire.FieldTable = {
+  read: decodeDaemonSetCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodeReplicaSetCondition(expected: number): extensionsV1beta1.ReplicaSetCondition {
   const object = {} as extensionsV1beta1.ReplicaSetCondition;
   let value;
@@ -663,6 +1004,18 @@ export function encodeReplicaSetCondition(field: number, value: unknown): number
   );
 }
 
+export const tableOfReplicaSetCondition: kubewire.FieldTable = {
+  read: decodeReplicaSetCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodeNetworkPolicyPort(expected: number): extensionsV1beta1.NetworkPolicyPort {
   const object = {} as extensionsV1beta1.NetworkPolicyPort;
   enter(expected, "ssv");
@@ -682,6 +1035,16 @@ export function encodeNetworkPolicyPort(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNetworkPolicyPort: kubewire.FieldTable = {
+  read: decodeNetworkPolicyPort,
+  shape: "ssv",
+  fields: () => [
+    [10, "protocol", readString],
+    [18, "port", readIntOrString],
+    [24, "endPort", readInt32],
+  ],
+};
+
 export function decodeRollbackConfig(expected: number): extensionsV1beta1.RollbackConfig {
   const object = {} as extensionsV1beta1.RollbackConfig;
   let value;
@@ -698,6 +1061,14 @@ export function encodeRollbackConfig(field: number, value: unknown): number {
   );
 }
 
+export const tableOfRollbackConfig: kubewire.FieldTable = {
+  read: decodeRollbackConfig,
+  shape: "v",
+  fields: () => [
+    [8, "revision", readInt64, "omit"],
+  ],
+};
+
 export function decodeScaleSpec(expected: number): extensionsV1beta1.ScaleSpec {
   const object = {} as extensionsV1beta1.ScaleSpec;
   let value;
@@ -713,6 +1084,14 @@ export function encodeScaleSpec(field: number, value: unknown): number {
     writeInt32(1, object.replicas),
   );
 }
+
+export const tableOfScaleSpec: kubewire.FieldTable = {
+  read: decodeScaleSpec,
+  shape: "v",
+  fields: () => [
+    [8, "replicas", readInt32, "omit"],
+  ],
+};
 
 export function decodeDeploymentSpec(expected: number): extensionsV1beta1.DeploymentSpec {
   const object = {} as extensionsV1beta1.DeploymentSpec;
@@ -746,6 +1125,22 @@ export function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeploymentSpec: kubewire.FieldTable = {
+  read: decodeDeploymentSpec,
+  shape: "vmmmvvvmv",
+  fields: () => [
+    [8, "replicas", readInt32],
+    [18, "selector", metaV1Wire.tableOfLabelSelector],
+    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [34, "strategy", tableOfDeploymentStrategy, "zero"],
+    [40, "minReadySeconds", readInt32, "omit"],
+    [48, "revisionHistoryLimit", readInt32],
+    [56, "paused", readBoolean, "omit"],
+    [66, "rollbackTo", tableOfRollbackConfig],
+    [72, "progressDeadlineSeconds", readInt32],
+  ],
+};
+
 export function decodeReplicaSetSpec(expected: number): extensionsV1beta1.ReplicaSetSpec {
   const object = {} as extensionsV1beta1.ReplicaSetSpec;
   let value;
@@ -768,6 +1163,17 @@ export function encodeReplicaSetSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfReplicaSetSpec: kubewire.FieldTable = {
+  read: decodeReplicaSetSpec,
+  shape: "vmmv",
+  fields: () => [
+    [8, "replicas", readInt32],
+    [18, "selector", metaV1Wire.tableOfLabelSelector],
+    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
+    [32, "minReadySeconds", readInt32, "omit"],
+  ],
+};
+
 export function decodeScaleStatus(expected: number): extensionsV1beta1.ScaleStatus {
   const object = {} as extensionsV1beta1.ScaleStatus;
   let value;
@@ -788,6 +1194,16 @@ export function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfScaleStatus: kubewire.FieldTable = {
+  read: decodeScaleStatus,
+  shape: "vrs",
+  fields: () => [
+    [8, "replicas", readInt32, "zero"],
+    [18, "selector", readString, "optional", "map"],
+    [26, "targetSelector", readString, "omit"],
+  ],
+};
+
 export function decodeIngressPortStatus(expected: number): extensionsV1beta1.IngressPortStatus {
   const object = {} as extensionsV1beta1.IngressPortStatus;
   enter(expected, "vss");
@@ -806,6 +1222,16 @@ export function encodeIngressPortStatus(field: number, value: unknown): number {
     writeOptional(3, object.error, writeString),
   );
 }
+
+export const tableOfIngressPortStatus: kubewire.FieldTable = {
+  read: decodeIngressPortStatus,
+  shape: "vss",
+  fields: () => [
+    [8, "port", readInt32, "zero"],
+    [18, "protocol", readString, "zero"],
+    [26, "error", readString],
+  ],
+};
 
 export function decodeReplicaSetStatus(expected: number): extensionsV1beta1.ReplicaSetStatus {
   const object = {} as extensionsV1beta1.ReplicaSetStatus;
@@ -834,6 +1260,20 @@ export function encodeReplicaSetStatus(field: number, value: unknown): number {
     writeOptional(7, object.terminatingReplicas, writeInt32),
   );
 }
+
+export const tableOfReplicaSetStatus: kubewire.FieldTable = {
+  read: decodeReplicaSetStatus,
+  shape: "vvvvvrv",
+  fields: () => [
+    [8, "replicas", readInt32, "zero"],
+    [16, "fullyLabeledReplicas", readInt32, "omit"],
+    [24, "observedGeneration", readInt64, "omit"],
+    [32, "readyReplicas", readInt32, "omit"],
+    [40, "availableReplicas", readInt32, "omit"],
+    [50, "conditions", tableOfReplicaSetCondition, "optional", "list"],
+    [56, "terminatingReplicas", readInt32],
+  ],
+};
 
 export function decodeDeploymentStatus(expected: number): extensionsV1beta1.DeploymentStatus {
   const object = {} as extensionsV1beta1.DeploymentStatus;
@@ -866,6 +1306,22 @@ export function encodeDeploymentStatus(field: number, value: unknown): number {
     writeOptional(9, object.terminatingReplicas, writeInt32),
   );
 }
+
+export const tableOfDeploymentStatus: kubewire.FieldTable = {
+  read: decodeDeploymentStatus,
+  shape: "vvvvvrvvv",
+  fields: () => [
+    [8, "observedGeneration", readInt64, "omit"],
+    [16, "replicas", readInt32, "omit"],
+    [24, "updatedReplicas", readInt32, "omit"],
+    [32, "availableReplicas", readInt32, "omit"],
+    [40, "unavailableReplicas", readInt32, "omit"],
+    [50, "conditions", tableOfDeploymentCondition, "optional", "list"],
+    [56, "readyReplicas", readInt32, "omit"],
+    [64, "collisionCount", readInt32],
+    [72, "terminatingReplicas", readInt32],
+  ],
+};
 
 export function decodeDaemonSetStatus(expected: number): extensionsV1beta1.DaemonSetStatus {
   const object = {} as extensionsV1beta1.DaemonSetStatus;
@@ -900,3 +1356,20 @@ export function encodeDaemonSetStatus(field: number, value: unknown): number {
     writeList(10, object.conditions, encodeDaemonSetCondition),
   );
 }
+
+export const tableOfDaemonSetStatus: kubewire.FieldTable = {
+  read: decodeDaemonSetStatus,
+  shape: "vvvvvvvvvr",
+  fields: () => [
+    [8, "currentNumberScheduled", readInt32, "zero"],
+    [16, "numberMisscheduled", readInt32, "zero"],
+    [24, "desiredNumberScheduled", readInt32, "zero"],
+    [32, "numberReady", readInt32, "zero"],
+    [40, "observedGeneration", readInt64, "omit"],
+    [48, "updatedNumberScheduled", readInt32, "omit"],
+    [56, "numberAvailable", readInt32, "omit"],
+    [64, "numberUnavailable", readInt32, "omit"],
+    [72, "collisionCount", readInt32],
+    [82, "conditions", tableOfDaemonSetCondition, "optional", "list"],
+  ],
+};

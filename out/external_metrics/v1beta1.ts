@@ -32,7 +32,7 @@ const factsOfExternalMetricValue = {
 } as const;
 export interface ExternalMetricValueKind extends kubewire.ProtobufKind<ExternalMetricValue, typeof factsOfExternalMetricValue> {}
 export const ExternalMetricValue: ExternalMetricValueKind =
-  /* @__PURE__ */ protobufKind(factsOfExternalMetricValue, externalMetricsV1beta1Wire.decodeExternalMetricValue, externalMetricsV1beta1Wire.encodeExternalMetricValue);
+  /* @__PURE__ */ protobufKind(factsOfExternalMetricValue, externalMetricsV1beta1Wire.decodeExternalMetricValue, externalMetricsV1beta1Wire.encodeExternalMetricValue, undefined, undefined, externalMetricsV1beta1Wire.tableOfExternalMetricValue);
 
 const factsOfExternalMetricValueList = {
   apiVersion: "external.metrics.k8s.io/v1beta1",
@@ -44,4 +44,4 @@ const factsOfExternalMetricValueList = {
 } as const;
 export interface ExternalMetricValueListKind extends kubewire.ProtobufKind<ExternalMetricValueList, typeof factsOfExternalMetricValueList> {}
 export const ExternalMetricValueList: ExternalMetricValueListKind =
-  /* @__PURE__ */ protobufKind(factsOfExternalMetricValueList, externalMetricsV1beta1Wire.decodeExternalMetricValueList, externalMetricsV1beta1Wire.encodeExternalMetricValueList);
+  /* @__PURE__ */ protobufKind(factsOfExternalMetricValueList, externalMetricsV1beta1Wire.decodeExternalMetricValueList, externalMetricsV1beta1Wire.encodeExternalMetricValueList, undefined, undefined, externalMetricsV1beta1Wire.tableOfExternalMetricValueList);

@@ -168,7 +168,7 @@ const factsOfFlowSchemaList = {
 export interface FlowSchemaListKind extends kubewire.ProtobufKind<FlowSchemaList, typeof factsOfFlowSchemaList> {}
 /** @since Kubernetes 1.29 */
 export const FlowSchemaList: FlowSchemaListKind =
-  /* @__PURE__ */ protobufKind(factsOfFlowSchemaList, flowcontrolV1Wire.decodeFlowSchemaList, flowcontrolV1Wire.encodeFlowSchemaList);
+  /* @__PURE__ */ protobufKind(factsOfFlowSchemaList, flowcontrolV1Wire.decodeFlowSchemaList, flowcontrolV1Wire.encodeFlowSchemaList, undefined, undefined, flowcontrolV1Wire.tableOfFlowSchemaList);
 
 const factsOfPriorityLevelConfigurationList = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1",
@@ -181,7 +181,7 @@ const factsOfPriorityLevelConfigurationList = {
 export interface PriorityLevelConfigurationListKind extends kubewire.ProtobufKind<PriorityLevelConfigurationList, typeof factsOfPriorityLevelConfigurationList> {}
 /** @since Kubernetes 1.29 */
 export const PriorityLevelConfigurationList: PriorityLevelConfigurationListKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfigurationList, flowcontrolV1Wire.decodePriorityLevelConfigurationList, flowcontrolV1Wire.encodePriorityLevelConfigurationList);
+  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfigurationList, flowcontrolV1Wire.decodePriorityLevelConfigurationList, flowcontrolV1Wire.encodePriorityLevelConfigurationList, undefined, undefined, flowcontrolV1Wire.tableOfPriorityLevelConfigurationList);
 
 const factsOfFlowSchema = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1",
@@ -201,7 +201,7 @@ const factsOfFlowSchema = {
 export interface FlowSchemaKind extends kubewire.ProtobufKind<FlowSchema, typeof factsOfFlowSchema> {}
 /** @since Kubernetes 1.29 */
 export const FlowSchema: FlowSchemaKind =
-  /* @__PURE__ */ protobufKind(factsOfFlowSchema, flowcontrolV1Wire.decodeFlowSchema, flowcontrolV1Wire.encodeFlowSchema);
+  /* @__PURE__ */ protobufKind(factsOfFlowSchema, flowcontrolV1Wire.decodeFlowSchema, flowcontrolV1Wire.encodeFlowSchema, undefined, undefined, flowcontrolV1Wire.tableOfFlowSchema);
 
 const factsOfPriorityLevelConfiguration = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1",
@@ -221,4 +221,4 @@ const factsOfPriorityLevelConfiguration = {
 export interface PriorityLevelConfigurationKind extends kubewire.ProtobufKind<PriorityLevelConfiguration, typeof factsOfPriorityLevelConfiguration> {}
 /** @since Kubernetes 1.29 */
 export const PriorityLevelConfiguration: PriorityLevelConfigurationKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfiguration, flowcontrolV1Wire.decodePriorityLevelConfiguration, flowcontrolV1Wire.encodePriorityLevelConfiguration);
+  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfiguration, flowcontrolV1Wire.decodePriorityLevelConfiguration, flowcontrolV1Wire.encodePriorityLevelConfiguration, undefined, undefined, flowcontrolV1Wire.tableOfPriorityLevelConfiguration);

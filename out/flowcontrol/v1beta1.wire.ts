@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readInt32, readList, readString, readTime, tag, writeBoolean, writeInt32, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as flowcontrolV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -27,6 +29,17 @@ export function encodeFlowSchema(field: number, value: unknown): number {
   );
 }
 
+export const tableOfFlowSchema: kubewire.FieldTable = {
+  read: decodeFlowSchema,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfFlowSchemaSpec, "zero"],
+    [26, "status", tableOfFlowSchemaStatus, "zero"],
+  ],
+};
+
 export function decodePriorityLevelConfiguration(expected: number, object = {} as flowcontrolV1beta1.PriorityLevelConfiguration): flowcontrolV1beta1.PriorityLevelConfiguration {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -46,6 +59,17 @@ export function encodePriorityLevelConfiguration(field: number, value: unknown):
   );
 }
 
+export const tableOfPriorityLevelConfiguration: kubewire.FieldTable = {
+  read: decodePriorityLevelConfiguration,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfPriorityLevelConfigurationSpec, "zero"],
+    [26, "status", tableOfPriorityLevelConfigurationStatus, "zero"],
+  ],
+};
+
 export function decodeFlowSchemaList(expected: number, object = {} as flowcontrolV1beta1.FlowSchemaList): flowcontrolV1beta1.FlowSchemaList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -63,6 +87,16 @@ export function encodeFlowSchemaList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfFlowSchemaList: kubewire.FieldTable = {
+  read: decodeFlowSchemaList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfFlowSchema, "[]", "list"],
+  ],
+};
+
 export function decodePriorityLevelConfigurationList(expected: number, object = {} as flowcontrolV1beta1.PriorityLevelConfigurationList): flowcontrolV1beta1.PriorityLevelConfigurationList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -79,6 +113,16 @@ export function encodePriorityLevelConfigurationList(field: number, value: unkno
     writeList(2, object.items, encodePriorityLevelConfiguration),
   );
 }
+
+export const tableOfPriorityLevelConfigurationList: kubewire.FieldTable = {
+  read: decodePriorityLevelConfigurationList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfPriorityLevelConfiguration, "[]", "list"],
+  ],
+};
 
 export function decodeFlowSchemaSpec(expected: number): flowcontrolV1beta1.FlowSchemaSpec {
   const object = {} as flowcontrolV1beta1.FlowSchemaSpec;
@@ -101,6 +145,17 @@ export function encodeFlowSchemaSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfFlowSchemaSpec: kubewire.FieldTable = {
+  read: decodeFlowSchemaSpec,
+  shape: "mvmr",
+  fields: () => [
+    [10, "priorityLevelConfiguration", tableOfPriorityLevelConfigurationReference, "zero"],
+    [16, "matchingPrecedence", readInt32, "zero"],
+    [26, "distinguisherMethod", tableOfFlowDistinguisherMethod],
+    [34, "rules", tableOfPolicyRulesWithSubjects, "optional", "list"],
+  ],
+};
+
 export function decodeFlowSchemaStatus(expected: number): flowcontrolV1beta1.FlowSchemaStatus {
   const object = {} as flowcontrolV1beta1.FlowSchemaStatus;
   enter(expected, "r");
@@ -116,6 +171,14 @@ export function encodeFlowSchemaStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfFlowSchemaStatus: kubewire.FieldTable = {
+  read: decodeFlowSchemaStatus,
+  shape: "r",
+  fields: () => [
+    [10, "conditions", tableOfFlowSchemaCondition, "optional", "list"],
+  ],
+};
+
 export function decodePriorityLevelConfigurationStatus(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationStatus {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationStatus;
   enter(expected, "r");
@@ -130,6 +193,14 @@ export function encodePriorityLevelConfigurationStatus(field: number, value: unk
     writeList(1, object.conditions, encodePriorityLevelConfigurationCondition),
   );
 }
+
+export const tableOfPriorityLevelConfigurationStatus: kubewire.FieldTable = {
+  read: decodePriorityLevelConfigurationStatus,
+  shape: "r",
+  fields: () => [
+    [10, "conditions", tableOfPriorityLevelConfigurationCondition, "optional", "list"],
+  ],
+};
 
 export function decodeNonResourcePolicyRule(expected: number): flowcontrolV1beta1.NonResourcePolicyRule {
   const object = {} as flowcontrolV1beta1.NonResourcePolicyRule;
@@ -147,6 +218,15 @@ export function encodeNonResourcePolicyRule(field: number, value: unknown): numb
     writeList(6, object.nonResourceURLs, writeString),
   );
 }
+
+export const tableOfNonResourcePolicyRule: kubewire.FieldTable = {
+  read: decodeNonResourcePolicyRule,
+  shape: "r....r",
+  fields: () => [
+    [10, "verbs", readString, "null", "list"],
+    [50, "nonResourceURLs", readString, "null", "list"],
+  ],
+};
 
 export function decodePolicyRulesWithSubjects(expected: number): flowcontrolV1beta1.PolicyRulesWithSubjects {
   const object = {} as flowcontrolV1beta1.PolicyRulesWithSubjects;
@@ -166,6 +246,16 @@ export function encodePolicyRulesWithSubjects(field: number, value: unknown): nu
     writeList(3, object.nonResourceRules, encodeNonResourcePolicyRule),
   );
 }
+
+export const tableOfPolicyRulesWithSubjects: kubewire.FieldTable = {
+  read: decodePolicyRulesWithSubjects,
+  shape: "rrr",
+  fields: () => [
+    [10, "subjects", tableOfSubject, "null", "list"],
+    [18, "resourceRules", tableOfResourcePolicyRule, "optional", "list"],
+    [26, "nonResourceRules", tableOfNonResourcePolicyRule, "optional", "list"],
+  ],
+};
 
 export function decodeResourcePolicyRule(expected: number): flowcontrolV1beta1.ResourcePolicyRule {
   const object = {} as flowcontrolV1beta1.ResourcePolicyRule;
@@ -191,6 +281,18 @@ export function encodeResourcePolicyRule(field: number, value: unknown): number 
   );
 }
 
+export const tableOfResourcePolicyRule: kubewire.FieldTable = {
+  read: decodeResourcePolicyRule,
+  shape: "rrrvr",
+  fields: () => [
+    [10, "verbs", readString, "null", "list"],
+    [18, "apiGroups", readString, "null", "list"],
+    [26, "resources", readString, "null", "list"],
+    [32, "clusterScope", readBoolean, "omit"],
+    [42, "namespaces", readString, "null", "list"],
+  ],
+};
+
 export function decodeFlowDistinguisherMethod(expected: number): flowcontrolV1beta1.FlowDistinguisherMethod {
   const object = {} as flowcontrolV1beta1.FlowDistinguisherMethod;
   enter(expected, "s");
@@ -205,6 +307,14 @@ export function encodeFlowDistinguisherMethod(field: number, value: unknown): nu
     writeString(1, object.type),
   );
 }
+
+export const tableOfFlowDistinguisherMethod: kubewire.FieldTable = {
+  read: decodeFlowDistinguisherMethod,
+  shape: "s",
+  fields: () => [
+    [10, "type", readString, "zero"],
+  ],
+};
 
 export function decodeGroupSubject(expected: number): flowcontrolV1beta1.GroupSubject {
   const object = {} as flowcontrolV1beta1.GroupSubject;
@@ -221,6 +331,14 @@ export function encodeGroupSubject(field: number, value: unknown): number {
   );
 }
 
+export const tableOfGroupSubject: kubewire.FieldTable = {
+  read: decodeGroupSubject,
+  shape: "s",
+  fields: () => [
+    [10, "name", readString, "zero"],
+  ],
+};
+
 export function decodePriorityLevelConfigurationReference(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationReference {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationReference;
   enter(expected, "s");
@@ -236,6 +354,14 @@ export function encodePriorityLevelConfigurationReference(field: number, value: 
   );
 }
 
+export const tableOfPriorityLevelConfigurationReference: kubewire.FieldTable = {
+  read: decodePriorityLevelConfigurationReference,
+  shape: "s",
+  fields: () => [
+    [10, "name", readString, "zero"],
+  ],
+};
+
 export function decodeUserSubject(expected: number): flowcontrolV1beta1.UserSubject {
   const object = {} as flowcontrolV1beta1.UserSubject;
   enter(expected, "s");
@@ -250,6 +376,14 @@ export function encodeUserSubject(field: number, value: unknown): number {
     writeString(1, object.name),
   );
 }
+
+export const tableOfUserSubject: kubewire.FieldTable = {
+  read: decodeUserSubject,
+  shape: "s",
+  fields: () => [
+    [10, "name", readString, "zero"],
+  ],
+};
 
 export function decodeLimitResponse(expected: number): flowcontrolV1beta1.LimitResponse {
   const object = {} as flowcontrolV1beta1.LimitResponse;
@@ -267,6 +401,15 @@ export function encodeLimitResponse(field: number, value: unknown): number {
     writeOptional(2, object.queuing, encodeQueuingConfiguration),
   );
 }
+
+export const tableOfLimitResponse: kubewire.FieldTable = {
+  read: decodeLimitResponse,
+  shape: "sm",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "queuing", tableOfQueuingConfiguration],
+  ],
+};
 
 export function decodePriorityLevelConfigurationSpec(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationSpec {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationSpec;
@@ -286,6 +429,16 @@ export function encodePriorityLevelConfigurationSpec(field: number, value: unkno
     writeOptional(3, object.exempt, encodeExemptPriorityLevelConfiguration),
   );
 }
+
+export const tableOfPriorityLevelConfigurationSpec: kubewire.FieldTable = {
+  read: decodePriorityLevelConfigurationSpec,
+  shape: "smm",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "limited", tableOfLimitedPriorityLevelConfiguration],
+    [26, "exempt", tableOfExemptPriorityLevelConfiguration],
+  ],
+};
 
 export function decodeSubject(expected: number): flowcontrolV1beta1.Subject {
   const object = {} as flowcontrolV1beta1.Subject;
@@ -308,6 +461,17 @@ export function encodeSubject(field: number, value: unknown): number {
   );
 }
 
+export const tableOfSubject: kubewire.FieldTable = {
+  read: decodeSubject,
+  shape: "smmm",
+  fields: () => [
+    [10, "kind", readString, "zero"],
+    [18, "user", tableOfUserSubject],
+    [26, "group", tableOfGroupSubject],
+    [34, "serviceAccount", tableOfServiceAccountSubject],
+  ],
+};
+
 export function decodeServiceAccountSubject(expected: number): flowcontrolV1beta1.ServiceAccountSubject {
   const object = {} as flowcontrolV1beta1.ServiceAccountSubject;
   enter(expected, "ss");
@@ -324,6 +488,15 @@ export function encodeServiceAccountSubject(field: number, value: unknown): numb
     writeString(2, object.name),
   );
 }
+
+export const tableOfServiceAccountSubject: kubewire.FieldTable = {
+  read: decodeServiceAccountSubject,
+  shape: "ss",
+  fields: () => [
+    [10, "namespace", readString, "zero"],
+    [18, "name", readString, "zero"],
+  ],
+};
 
 export function decodeFlowSchemaCondition(expected: number): flowcontrolV1beta1.FlowSchemaCondition {
   const object = {} as flowcontrolV1beta1.FlowSchemaCondition;
@@ -349,6 +522,18 @@ export function encodeFlowSchemaCondition(field: number, value: unknown): number
   );
 }
 
+export const tableOfFlowSchemaCondition: kubewire.FieldTable = {
+  read: decodeFlowSchemaCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "status", readString, "omit"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodePriorityLevelConfigurationCondition(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationCondition {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationCondition;
   let value;
@@ -373,6 +558,18 @@ export function encodePriorityLevelConfigurationCondition(field: number, value: 
   );
 }
 
+export const tableOfPriorityLevelConfigurationCondition: kubewire.FieldTable = {
+  read: decodePriorityLevelConfigurationCondition,
+  shape: "sssss",
+  fields: () => [
+    [10, "type", readString, "omit"],
+    [18, "status", readString, "omit"],
+    [26, "lastTransitionTime", readTime, "zero"],
+    [34, "reason", readString, "omit"],
+    [42, "message", readString, "omit"],
+  ],
+};
+
 export function decodeLimitedPriorityLevelConfiguration(expected: number): flowcontrolV1beta1.LimitedPriorityLevelConfiguration {
   const object = {} as flowcontrolV1beta1.LimitedPriorityLevelConfiguration;
   enter(expected, "vmvv");
@@ -394,6 +591,17 @@ export function encodeLimitedPriorityLevelConfiguration(field: number, value: un
   );
 }
 
+export const tableOfLimitedPriorityLevelConfiguration: kubewire.FieldTable = {
+  read: decodeLimitedPriorityLevelConfiguration,
+  shape: "vmvv",
+  fields: () => [
+    [8, "assuredConcurrencyShares", readInt32, "zero"],
+    [18, "limitResponse", tableOfLimitResponse, "zero"],
+    [24, "lendablePercent", readInt32],
+    [32, "borrowingLimitPercent", readInt32],
+  ],
+};
+
 export function decodeExemptPriorityLevelConfiguration(expected: number): flowcontrolV1beta1.ExemptPriorityLevelConfiguration {
   const object = {} as flowcontrolV1beta1.ExemptPriorityLevelConfiguration;
   enter(expected, "vv");
@@ -410,6 +618,15 @@ export function encodeExemptPriorityLevelConfiguration(field: number, value: unk
     writeOptional(2, object.lendablePercent, writeInt32),
   );
 }
+
+export const tableOfExemptPriorityLevelConfiguration: kubewire.FieldTable = {
+  read: decodeExemptPriorityLevelConfiguration,
+  shape: "vv",
+  fields: () => [
+    [8, "nominalConcurrencyShares", readInt32],
+    [16, "lendablePercent", readInt32],
+  ],
+};
 
 export function decodeQueuingConfiguration(expected: number): flowcontrolV1beta1.QueuingConfiguration {
   const object = {} as flowcontrolV1beta1.QueuingConfiguration;
@@ -429,3 +646,13 @@ export function encodeQueuingConfiguration(field: number, value: unknown): numbe
     writeInt32(3, object.queueLengthLimit),
   );
 }
+
+export const tableOfQueuingConfiguration: kubewire.FieldTable = {
+  read: decodeQueuingConfiguration,
+  shape: "vvv",
+  fields: () => [
+    [8, "queues", readInt32, "zero"],
+    [16, "handSize", readInt32, "zero"],
+    [24, "queueLengthLimit", readInt32, "zero"],
+  ],
+};

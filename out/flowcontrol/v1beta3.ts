@@ -182,7 +182,7 @@ export interface FlowSchemaKind extends kubewire.ProtobufKind<FlowSchema, typeof
  * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 FlowSchema.
  */
 export const FlowSchema: FlowSchemaKind =
-  /* @__PURE__ */ protobufKind(factsOfFlowSchema, flowcontrolV1beta3Wire.decodeFlowSchema, flowcontrolV1beta3Wire.encodeFlowSchema);
+  /* @__PURE__ */ protobufKind(factsOfFlowSchema, flowcontrolV1beta3Wire.decodeFlowSchema, flowcontrolV1beta3Wire.encodeFlowSchema, undefined, undefined, flowcontrolV1beta3Wire.tableOfFlowSchema);
 
 const factsOfFlowSchemaList = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1beta3",
@@ -198,7 +198,7 @@ export interface FlowSchemaListKind extends kubewire.ProtobufKind<FlowSchemaList
  * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 FlowSchemaList.
  */
 export const FlowSchemaList: FlowSchemaListKind =
-  /* @__PURE__ */ protobufKind(factsOfFlowSchemaList, flowcontrolV1beta3Wire.decodeFlowSchemaList, flowcontrolV1beta3Wire.encodeFlowSchemaList);
+  /* @__PURE__ */ protobufKind(factsOfFlowSchemaList, flowcontrolV1beta3Wire.decodeFlowSchemaList, flowcontrolV1beta3Wire.encodeFlowSchemaList, undefined, undefined, flowcontrolV1beta3Wire.tableOfFlowSchemaList);
 
 const factsOfPriorityLevelConfiguration = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1beta3",
@@ -213,7 +213,7 @@ export interface PriorityLevelConfigurationKind extends kubewire.ProtobufKind<Pr
  * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 PriorityLevelConfiguration.
  */
 export const PriorityLevelConfiguration: PriorityLevelConfigurationKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfiguration, flowcontrolV1beta3Wire.decodePriorityLevelConfiguration, flowcontrolV1beta3Wire.encodePriorityLevelConfiguration);
+  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfiguration, flowcontrolV1beta3Wire.decodePriorityLevelConfiguration, flowcontrolV1beta3Wire.encodePriorityLevelConfiguration, undefined, undefined, flowcontrolV1beta3Wire.tableOfPriorityLevelConfiguration);
 
 const factsOfPriorityLevelConfigurationList = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1beta3",
@@ -229,4 +229,4 @@ export interface PriorityLevelConfigurationListKind extends kubewire.ProtobufKin
  * @deprecated Since 1.29, and not served from 1.32 on. Use flowcontrol.apiserver.k8s.io/v1 PriorityLevelConfigurationList.
  */
 export const PriorityLevelConfigurationList: PriorityLevelConfigurationListKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfigurationList, flowcontrolV1beta3Wire.decodePriorityLevelConfigurationList, flowcontrolV1beta3Wire.encodePriorityLevelConfigurationList);
+  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfigurationList, flowcontrolV1beta3Wire.decodePriorityLevelConfigurationList, flowcontrolV1beta3Wire.encodePriorityLevelConfigurationList, undefined, undefined, flowcontrolV1beta3Wire.tableOfPriorityLevelConfigurationList);

@@ -39,4 +39,4 @@ const factsOfImageReview = {
 } as const;
 export interface ImageReviewKind extends kubewire.ProtobufKind<ImageReview, typeof factsOfImageReview> {}
 export const ImageReview: ImageReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfImageReview, imagepolicyV1alpha1Wire.decodeImageReview, imagepolicyV1alpha1Wire.encodeImageReview);
+  /* @__PURE__ */ protobufKind(factsOfImageReview, imagepolicyV1alpha1Wire.decodeImageReview, imagepolicyV1alpha1Wire.encodeImageReview, undefined, undefined, imagepolicyV1alpha1Wire.tableOfImageReview);

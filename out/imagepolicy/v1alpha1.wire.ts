@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readList, readMap, readString, tag, writeBoolean, writeList, writeMap, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as imagepolicyV1alpha1 from "./v1alpha1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -27,6 +29,17 @@ export function encodeImageReview(field: number, value: unknown): number {
   );
 }
 
+export const tableOfImageReview: kubewire.FieldTable = {
+  read: decodeImageReview,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfImageReviewSpec, "zero"],
+    [26, "status", tableOfImageReviewStatus, "zero"],
+  ],
+};
+
 export function decodeImageReviewSpec(expected: number): imagepolicyV1alpha1.ImageReviewSpec {
   const object = {} as imagepolicyV1alpha1.ImageReviewSpec;
   let value;
@@ -47,6 +60,16 @@ export function encodeImageReviewSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfImageReviewSpec: kubewire.FieldTable = {
+  read: decodeImageReviewSpec,
+  shape: "rrs",
+  fields: () => [
+    [10, "containers", tableOfImageReviewContainerSpec, "optional", "list"],
+    [18, "annotations", readString, "optional", "map"],
+    [26, "namespace", readString, "omit"],
+  ],
+};
+
 export function decodeImageReviewContainerSpec(expected: number): imagepolicyV1alpha1.ImageReviewContainerSpec {
   const object = {} as imagepolicyV1alpha1.ImageReviewContainerSpec;
   let value;
@@ -62,6 +85,14 @@ export function encodeImageReviewContainerSpec(field: number, value: unknown): n
     writeString(1, object.image),
   );
 }
+
+export const tableOfImageReviewContainerSpec: kubewire.FieldTable = {
+  read: decodeImageReviewContainerSpec,
+  shape: "s",
+  fields: () => [
+    [10, "image", readString, "omit"],
+  ],
+};
 
 export function decodeImageReviewStatus(expected: number): imagepolicyV1alpha1.ImageReviewStatus {
   const object = {} as imagepolicyV1alpha1.ImageReviewStatus;
@@ -82,3 +113,13 @@ export function encodeImageReviewStatus(field: number, value: unknown): number {
     writeMap(3, object.auditAnnotations, writeString),
   );
 }
+
+export const tableOfImageReviewStatus: kubewire.FieldTable = {
+  read: decodeImageReviewStatus,
+  shape: "vsr",
+  fields: () => [
+    [8, "allowed", readBoolean, "zero"],
+    [18, "reason", readString, "omit"],
+    [26, "auditAnnotations", readString, "optional", "map"],
+  ],
+};

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readFieldsV1, readInt32, readInt64, readList, readMap, readRawExtension, readString, readStringList, readTime, tag, writeBoolean, writeFieldsV1, writeInt32, writeInt64, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as metaV1 from "./v1.js";
 
 export function decodePatch(expected: number): metaV1.Patch {
@@ -21,6 +23,13 @@ export function encodePatch(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPatch: kubewire.FieldTable = {
+  read: decodePatch,
+  shape: "",
+  fields: () => [
+  ],
+};
+
 export function decodePartialObjectMetadata(expected: number, object = {} as metaV1.PartialObjectMetadata): metaV1.PartialObjectMetadata {
   enter(expected, "m");
   object.metadata = decodeObjectMeta(10);
@@ -35,6 +44,15 @@ export function encodePartialObjectMetadata(field: number, value: unknown): numb
     encodeObjectMeta(1, object.metadata),
   );
 }
+
+export const tableOfPartialObjectMetadata: kubewire.FieldTable = {
+  read: decodePartialObjectMetadata,
+  shape: "m",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", tableOfObjectMeta, "zero"],
+  ],
+};
 
 export function decodeList(expected: number, object = {} as metaV1.List): metaV1.List {
   enter(expected, "mr");
@@ -53,6 +71,16 @@ export function encodeList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfList: kubewire.FieldTable = {
+  read: decodeList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", tableOfListMeta, "zero"],
+    [18, "items", { read: readRawExtension }, "[]", "list"],
+  ],
+};
+
 export function decodePartialObjectMetadataList(expected: number, object = {} as metaV1.PartialObjectMetadataList): metaV1.PartialObjectMetadataList {
   enter(expected, "mr");
   object.metadata = decodeListMeta(10);
@@ -69,6 +97,16 @@ export function encodePartialObjectMetadataList(field: number, value: unknown): 
     writeList(2, object.items, encodePartialObjectMetadata),
   );
 }
+
+export const tableOfPartialObjectMetadataList: kubewire.FieldTable = {
+  read: decodePartialObjectMetadataList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", tableOfListMeta, "zero"],
+    [18, "items", tableOfPartialObjectMetadata, "[]", "list"],
+  ],
+};
 
 export function decodeStatus(expected: number, object = {} as metaV1.Status): metaV1.Status {
   let value;
@@ -96,6 +134,20 @@ export function encodeStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfStatus: kubewire.FieldTable = {
+  read: decodeStatus,
+  shape: "msssmv",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", tableOfListMeta, "zero"],
+    [18, "status", readString, "omit"],
+    [26, "message", readString, "omit"],
+    [34, "reason", readString, "omit"],
+    [42, "details", tableOfStatusDetails],
+    [48, "code", readInt32, "omit"],
+  ],
+};
+
 export function decodeAPIGroupList(expected: number, object = {} as metaV1.APIGroupList): metaV1.APIGroupList {
   enter(expected, "r");
   object.groups = tag === 10 ? readList(decodeAPIGroup) : null;
@@ -111,6 +163,15 @@ export function encodeAPIGroupList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAPIGroupList: kubewire.FieldTable = {
+  read: decodeAPIGroupList,
+  shape: "r",
+  isKind: true,
+  fields: () => [
+    [10, "groups", tableOfAPIGroup, "null", "list"],
+  ],
+};
+
 export function decodeRootPaths(expected: number): metaV1.RootPaths {
   const object = {} as metaV1.RootPaths;
   enter(expected, "r");
@@ -125,6 +186,14 @@ export function encodeRootPaths(field: number, value: unknown): number {
     writeList(1, object.paths, writeString),
   );
 }
+
+export const tableOfRootPaths: kubewire.FieldTable = {
+  read: decodeRootPaths,
+  shape: "r",
+  fields: () => [
+    [10, "paths", readString, "null", "list"],
+  ],
+};
 
 export function decodeCreateOptions(expected: number, object = {} as metaV1.CreateOptions): metaV1.CreateOptions {
   let value;
@@ -146,6 +215,17 @@ export function encodeCreateOptions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCreateOptions: kubewire.FieldTable = {
+  read: decodeCreateOptions,
+  shape: "r.ss",
+  isKind: true,
+  fields: () => [
+    [10, "dryRun", readString, "optional", "list"],
+    [26, "fieldManager", readString, "omit"],
+    [34, "fieldValidation", readString, "omit"],
+  ],
+};
+
 export function decodeAPIVersions(expected: number, object = {} as metaV1.APIVersions): metaV1.APIVersions {
   enter(expected, "rr");
   object.versions = tag === 10 ? readList(readString) : null;
@@ -163,6 +243,16 @@ export function encodeAPIVersions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAPIVersions: kubewire.FieldTable = {
+  read: decodeAPIVersions,
+  shape: "rr",
+  isKind: true,
+  fields: () => [
+    [10, "versions", readString, "null", "list"],
+    [18, "serverAddressByClientCIDRs", tableOfServerAddressByClientCIDR, "null", "list"],
+  ],
+};
+
 export function decodeLabelSelector(expected: number): metaV1.LabelSelector {
   const object = {} as metaV1.LabelSelector;
   enter(expected, "rr");
@@ -179,6 +269,15 @@ export function encodeLabelSelector(field: number, value: unknown): number {
     writeList(2, object.matchExpressions, encodeLabelSelectorRequirement),
   );
 }
+
+export const tableOfLabelSelector: kubewire.FieldTable = {
+  read: decodeLabelSelector,
+  shape: "rr",
+  fields: () => [
+    [10, "matchLabels", readString, "optional", "map"],
+    [18, "matchExpressions", tableOfLabelSelectorRequirement, "optional", "list"],
+  ],
+};
 
 export function decodeUpdateOptions(expected: number, object = {} as metaV1.UpdateOptions): metaV1.UpdateOptions {
   let value;
@@ -200,6 +299,17 @@ export function encodeUpdateOptions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfUpdateOptions: kubewire.FieldTable = {
+  read: decodeUpdateOptions,
+  shape: "rss",
+  isKind: true,
+  fields: () => [
+    [10, "dryRun", readString, "optional", "list"],
+    [18, "fieldManager", readString, "omit"],
+    [26, "fieldValidation", readString, "omit"],
+  ],
+};
+
 export function decodeApplyOptions(expected: number, object = {} as metaV1.ApplyOptions): metaV1.ApplyOptions {
   enter(expected, "rvs");
   if (tag === 10) object.dryRun = readList(readString);
@@ -218,6 +328,17 @@ export function encodeApplyOptions(field: number, value: unknown): number {
     writeString(3, object.fieldManager),
   );
 }
+
+export const tableOfApplyOptions: kubewire.FieldTable = {
+  read: decodeApplyOptions,
+  shape: "rvs",
+  isKind: true,
+  fields: () => [
+    [10, "dryRun", readString, "optional", "list"],
+    [16, "force", readBoolean, "zero"],
+    [26, "fieldManager", readString, "zero"],
+  ],
+};
 
 export function decodePatchOptions(expected: number, object = {} as metaV1.PatchOptions): metaV1.PatchOptions {
   let value;
@@ -241,6 +362,18 @@ export function encodePatchOptions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPatchOptions: kubewire.FieldTable = {
+  read: decodePatchOptions,
+  shape: "rvss",
+  isKind: true,
+  fields: () => [
+    [10, "dryRun", readString, "optional", "list"],
+    [16, "force", readBoolean],
+    [26, "fieldManager", readString, "omit"],
+    [34, "fieldValidation", readString, "omit"],
+  ],
+};
+
 export function decodeGetOptions(expected: number, object = {} as metaV1.GetOptions): metaV1.GetOptions {
   let value;
   enter(expected, "s");
@@ -257,6 +390,15 @@ export function encodeGetOptions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfGetOptions: kubewire.FieldTable = {
+  read: decodeGetOptions,
+  shape: "s",
+  isKind: true,
+  fields: () => [
+    [10, "resourceVersion", readString, "omit"],
+  ],
+};
+
 export function decodeShardInfo(expected: number): metaV1.ShardInfo {
   const object = {} as metaV1.ShardInfo;
   enter(expected, "s");
@@ -271,6 +413,14 @@ export function encodeShardInfo(field: number, value: unknown): number {
     writeString(1, object.selector),
   );
 }
+
+export const tableOfShardInfo: kubewire.FieldTable = {
+  read: decodeShardInfo,
+  shape: "s",
+  fields: () => [
+    [10, "selector", readString, "zero"],
+  ],
+};
 
 export function decodeTableOptions(expected: number, object = {} as metaV1.TableOptions): metaV1.TableOptions {
   let value;
@@ -287,6 +437,15 @@ export function encodeTableOptions(field: number, value: unknown): number {
     writeString(1, object.includeObject),
   );
 }
+
+export const tableOfTableOptions: kubewire.FieldTable = {
+  read: decodeTableOptions,
+  shape: "s",
+  isKind: true,
+  fields: () => [
+    [10, "includeObject", readString, "omit"],
+  ],
+};
 
 export function decodeOwnerReference(expected: number): metaV1.OwnerReference {
   const object = {} as metaV1.OwnerReference;
@@ -313,6 +472,19 @@ export function encodeOwnerReference(field: number, value: unknown): number {
   );
 }
 
+export const tableOfOwnerReference: kubewire.FieldTable = {
+  read: decodeOwnerReference,
+  shape: "s.sssvv",
+  fields: () => [
+    [10, "kind", readString, "zero"],
+    [26, "name", readString, "zero"],
+    [34, "uid", readString, "zero"],
+    [42, "apiVersion", readString, "zero"],
+    [48, "controller", readBoolean],
+    [56, "blockOwnerDeletion", readBoolean],
+  ],
+};
+
 export function decodeAPIResourceList(expected: number, object = {} as metaV1.APIResourceList): metaV1.APIResourceList {
   enter(expected, "sr");
   object.groupVersion = readString(10);
@@ -329,6 +501,16 @@ export function encodeAPIResourceList(field: number, value: unknown): number {
     writeList(2, object.resources, encodeAPIResource),
   );
 }
+
+export const tableOfAPIResourceList: kubewire.FieldTable = {
+  read: decodeAPIResourceList,
+  shape: "sr",
+  isKind: true,
+  fields: () => [
+    [10, "groupVersion", readString, "zero"],
+    [18, "resources", tableOfAPIResource, "null", "list"],
+  ],
+};
 
 export function decodeAPIGroup(expected: number, object = {} as metaV1.APIGroup): metaV1.APIGroup {
   enter(expected, "srmr");
@@ -351,6 +533,18 @@ export function encodeAPIGroup(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAPIGroup: kubewire.FieldTable = {
+  read: decodeAPIGroup,
+  shape: "srmr",
+  isKind: true,
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "versions", tableOfGroupVersionForDiscovery, "null", "list"],
+    [26, "preferredVersion", tableOfGroupVersionForDiscovery, "zero"],
+    [34, "serverAddressByClientCIDRs", tableOfServerAddressByClientCIDR, "optional", "list"],
+  ],
+};
+
 export function decodeGroupKind(expected: number): metaV1.GroupKind {
   const object = {} as metaV1.GroupKind;
   enter(expected, "ss");
@@ -367,6 +561,15 @@ export function encodeGroupKind(field: number, value: unknown): number {
     writeString(2, object.kind),
   );
 }
+
+export const tableOfGroupKind: kubewire.FieldTable = {
+  read: decodeGroupKind,
+  shape: "ss",
+  fields: () => [
+    [10, "group", readString, "zero"],
+    [18, "kind", readString, "zero"],
+  ],
+};
 
 export function decodeGroupResource(expected: number): metaV1.GroupResource {
   const object = {} as metaV1.GroupResource;
@@ -385,6 +588,15 @@ export function encodeGroupResource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfGroupResource: kubewire.FieldTable = {
+  read: decodeGroupResource,
+  shape: "ss",
+  fields: () => [
+    [10, "group", readString, "zero"],
+    [18, "resource", readString, "zero"],
+  ],
+};
+
 export function decodeGroupVersionForDiscovery(expected: number): metaV1.GroupVersionForDiscovery {
   const object = {} as metaV1.GroupVersionForDiscovery;
   enter(expected, "ss");
@@ -401,6 +613,15 @@ export function encodeGroupVersionForDiscovery(field: number, value: unknown): n
     writeString(2, object.version),
   );
 }
+
+export const tableOfGroupVersionForDiscovery: kubewire.FieldTable = {
+  read: decodeGroupVersionForDiscovery,
+  shape: "ss",
+  fields: () => [
+    [10, "groupVersion", readString, "zero"],
+    [18, "version", readString, "zero"],
+  ],
+};
 
 export function decodePreconditions(expected: number): metaV1.Preconditions {
   const object = {} as metaV1.Preconditions;
@@ -419,6 +640,15 @@ export function encodePreconditions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPreconditions: kubewire.FieldTable = {
+  read: decodePreconditions,
+  shape: "ss",
+  fields: () => [
+    [10, "uid", readString],
+    [18, "resourceVersion", readString],
+  ],
+};
+
 export function decodeServerAddressByClientCIDR(expected: number): metaV1.ServerAddressByClientCIDR {
   const object = {} as metaV1.ServerAddressByClientCIDR;
   enter(expected, "ss");
@@ -435,6 +665,15 @@ export function encodeServerAddressByClientCIDR(field: number, value: unknown): 
     writeString(2, object.serverAddress),
   );
 }
+
+export const tableOfServerAddressByClientCIDR: kubewire.FieldTable = {
+  read: decodeServerAddressByClientCIDR,
+  shape: "ss",
+  fields: () => [
+    [10, "clientCIDR", readString, "zero"],
+    [18, "serverAddress", readString, "zero"],
+  ],
+};
 
 export function decodeTypeMeta(expected: number): metaV1.TypeMeta {
   const object = {} as metaV1.TypeMeta;
@@ -454,6 +693,15 @@ export function encodeTypeMeta(field: number, value: unknown): number {
   );
 }
 
+export const tableOfTypeMeta: kubewire.FieldTable = {
+  read: decodeTypeMeta,
+  shape: "ss",
+  fields: () => [
+    [10, "kind", readString, "omit"],
+    [18, "apiVersion", readString, "omit"],
+  ],
+};
+
 export function decodeWatchEvent(expected: number, object = {} as metaV1.WatchEvent): metaV1.WatchEvent {
   enter(expected, "ss");
   object.type = readString(10);
@@ -470,6 +718,16 @@ export function encodeWatchEvent(field: number, value: unknown): number {
     rawExtensionWriter(object, "object")(2, object.object, exactDigits(object, "object")),
   );
 }
+
+export const tableOfWatchEvent: kubewire.FieldTable = {
+  read: decodeWatchEvent,
+  shape: "ss",
+  isKind: true,
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "object", { read: readRawExtension }, "zero"],
+  ],
+};
 
 export function decodeFieldSelectorRequirement(expected: number): metaV1.FieldSelectorRequirement {
   const object = {} as metaV1.FieldSelectorRequirement;
@@ -490,6 +748,16 @@ export function encodeFieldSelectorRequirement(field: number, value: unknown): n
   );
 }
 
+export const tableOfFieldSelectorRequirement: kubewire.FieldTable = {
+  read: decodeFieldSelectorRequirement,
+  shape: "ssr",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "operator", readString, "zero"],
+    [26, "values", readString, "optional", "list"],
+  ],
+};
+
 export function decodeLabelSelectorRequirement(expected: number): metaV1.LabelSelectorRequirement {
   const object = {} as metaV1.LabelSelectorRequirement;
   enter(expected, "ssr");
@@ -508,6 +776,16 @@ export function encodeLabelSelectorRequirement(field: number, value: unknown): n
     writeList(3, object.values, writeString),
   );
 }
+
+export const tableOfLabelSelectorRequirement: kubewire.FieldTable = {
+  read: decodeLabelSelectorRequirement,
+  shape: "ssr",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "operator", readString, "zero"],
+    [26, "values", readString, "optional", "list"],
+  ],
+};
 
 export function decodeGroupVersionKind(expected: number): metaV1.GroupVersionKind {
   const object = {} as metaV1.GroupVersionKind;
@@ -528,6 +806,16 @@ export function encodeGroupVersionKind(field: number, value: unknown): number {
   );
 }
 
+export const tableOfGroupVersionKind: kubewire.FieldTable = {
+  read: decodeGroupVersionKind,
+  shape: "sss",
+  fields: () => [
+    [10, "group", readString, "zero"],
+    [18, "version", readString, "zero"],
+    [26, "kind", readString, "zero"],
+  ],
+};
+
 export function decodeGroupVersionResource(expected: number): metaV1.GroupVersionResource {
   const object = {} as metaV1.GroupVersionResource;
   enter(expected, "sss");
@@ -546,6 +834,16 @@ export function encodeGroupVersionResource(field: number, value: unknown): numbe
     writeString(3, object.resource),
   );
 }
+
+export const tableOfGroupVersionResource: kubewire.FieldTable = {
+  read: decodeGroupVersionResource,
+  shape: "sss",
+  fields: () => [
+    [10, "group", readString, "zero"],
+    [18, "version", readString, "zero"],
+    [26, "resource", readString, "zero"],
+  ],
+};
 
 export function decodeStatusCause(expected: number): metaV1.StatusCause {
   const object = {} as metaV1.StatusCause;
@@ -566,6 +864,16 @@ export function encodeStatusCause(field: number, value: unknown): number {
     writeString(3, object.field),
   );
 }
+
+export const tableOfStatusCause: kubewire.FieldTable = {
+  read: decodeStatusCause,
+  shape: "sss",
+  fields: () => [
+    [10, "reason", readString, "omit"],
+    [18, "message", readString, "omit"],
+    [26, "field", readString, "omit"],
+  ],
+};
 
 export function decodeStatusDetails(expected: number): metaV1.StatusDetails {
   const object = {} as metaV1.StatusDetails;
@@ -592,6 +900,19 @@ export function encodeStatusDetails(field: number, value: unknown): number {
     writeString(6, object.uid),
   );
 }
+
+export const tableOfStatusDetails: kubewire.FieldTable = {
+  read: decodeStatusDetails,
+  shape: "sssrvs",
+  fields: () => [
+    [10, "name", readString, "omit"],
+    [18, "group", readString, "omit"],
+    [26, "kind", readString, "omit"],
+    [34, "causes", tableOfStatusCause, "optional", "list"],
+    [40, "retryAfterSeconds", readInt32, "omit"],
+    [50, "uid", readString, "omit"],
+  ],
+};
 
 export function decodeManagedFieldsEntry(expected: number): metaV1.ManagedFieldsEntry {
   const object = {} as metaV1.ManagedFieldsEntry;
@@ -620,6 +941,20 @@ export function encodeManagedFieldsEntry(field: number, value: unknown): number 
     writeString(8, object.subresource),
   );
 }
+
+export const tableOfManagedFieldsEntry: kubewire.FieldTable = {
+  read: decodeManagedFieldsEntry,
+  shape: "ssss.sss",
+  fields: () => [
+    [10, "manager", readString, "omit"],
+    [18, "operation", readString, "omit"],
+    [26, "apiVersion", readString, "omit"],
+    [34, "time", readTime],
+    [50, "fieldsType", readString, "omit"],
+    [58, "fieldsV1", { read: readFieldsV1 }, (object) => { if (tag === 58) readFieldsV1(58, object); }],
+    [66, "subresource", readString, "omit"],
+  ],
+};
 
 export function decodeObjectMeta(expected: number): metaV1.ObjectMeta {
   const object = {} as metaV1.ObjectMeta;
@@ -665,6 +1000,28 @@ export function encodeObjectMeta(field: number, value: unknown): number {
   );
 }
 
+export const tableOfObjectMeta: kubewire.FieldTable = {
+  read: decodeObjectMeta,
+  shape: "ssssssvssvrrrr..r",
+  fields: () => [
+    [10, "name", readString, "omit"],
+    [18, "generateName", readString, "omit"],
+    [26, "namespace", readString, "omit"],
+    [34, "selfLink", readString, "omit"],
+    [42, "uid", readString, "omit"],
+    [50, "resourceVersion", readString, "omit"],
+    [56, "generation", readInt64, "omit"],
+    [66, "creationTimestamp", readTime, "omit"],
+    [74, "deletionTimestamp", readTime],
+    [80, "deletionGracePeriodSeconds", readInt64],
+    [90, "labels", readString, "optional", "map"],
+    [98, "annotations", readString, "optional", "map"],
+    [106, "ownerReferences", tableOfOwnerReference, "optional", "list"],
+    [114, "finalizers", readString, "optional", "list"],
+    [138, "managedFields", tableOfManagedFieldsEntry, "optional", "list"],
+  ],
+};
+
 export function decodeListMeta(expected: number): metaV1.ListMeta {
   const object = {} as metaV1.ListMeta;
   let value;
@@ -688,6 +1045,18 @@ export function encodeListMeta(field: number, value: unknown): number {
     writeOptional(5, object.shardInfo, encodeShardInfo),
   );
 }
+
+export const tableOfListMeta: kubewire.FieldTable = {
+  read: decodeListMeta,
+  shape: "sssvm",
+  fields: () => [
+    [10, "selfLink", readString, "omit"],
+    [18, "resourceVersion", readString, "omit"],
+    [26, "continue", readString, "omit"],
+    [32, "remainingItemCount", readInt64],
+    [42, "shardInfo", tableOfShardInfo],
+  ],
+};
 
 export function decodeCondition(expected: number): metaV1.Condition {
   const object = {} as metaV1.Condition;
@@ -714,6 +1083,19 @@ export function encodeCondition(field: number, value: unknown): number {
     writeString(6, object.message),
   );
 }
+
+export const tableOfCondition: kubewire.FieldTable = {
+  read: decodeCondition,
+  shape: "ssvsss",
+  fields: () => [
+    [10, "type", readString, "zero"],
+    [18, "status", readString, "zero"],
+    [24, "observedGeneration", readInt64, "omit"],
+    [34, "lastTransitionTime", readTime, "zero"],
+    [42, "reason", readString, "zero"],
+    [50, "message", readString, "zero"],
+  ],
+};
 
 export function decodeListOptions(expected: number, object = {} as metaV1.ListOptions): metaV1.ListOptions {
   let value;
@@ -751,6 +1133,25 @@ export function encodeListOptions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfListOptions: kubewire.FieldTable = {
+  read: decodeListOptions,
+  shape: "ssvsv.vsvsv...s",
+  isKind: true,
+  fields: () => [
+    [10, "labelSelector", readString, "omit"],
+    [18, "fieldSelector", readString, "omit"],
+    [24, "watch", readBoolean, "omit"],
+    [34, "resourceVersion", readString, "omit"],
+    [40, "timeoutSeconds", readInt64],
+    [56, "limit", readInt64, "omit"],
+    [66, "continue", readString, "omit"],
+    [72, "allowWatchBookmarks", readBoolean, "omit"],
+    [82, "resourceVersionMatch", readString, "omit"],
+    [88, "sendInitialEvents", readBoolean],
+    [122, "shardSelector", readString, "omit"],
+  ],
+};
+
 export function decodeAPIResource(expected: number): metaV1.APIResource {
   const object = {} as metaV1.APIResource;
   let value;
@@ -785,6 +1186,23 @@ export function encodeAPIResource(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAPIResource: kubewire.FieldTable = {
+  read: decodeAPIResource,
+  shape: "svssrsrsss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [16, "namespaced", readBoolean, "zero"],
+    [26, "kind", readString, "zero"],
+    [34, "verbs", readStringList, "null"],
+    [42, "shortNames", readString, "optional", "list"],
+    [50, "singularName", readString, "zero"],
+    [58, "categories", readString, "optional", "list"],
+    [66, "group", readString, "omit"],
+    [74, "version", readString, "omit"],
+    [82, "storageVersionHash", readString, "omit"],
+  ],
+};
+
 export function decodeDeleteOptions(expected: number, object = {} as metaV1.DeleteOptions): metaV1.DeleteOptions {
   enter(expected, "vmvsrv");
   if (tag === 8) object.gracePeriodSeconds = readInt64(tag, object, "gracePeriodSeconds");
@@ -810,6 +1228,20 @@ export function encodeDeleteOptions(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeleteOptions: kubewire.FieldTable = {
+  read: decodeDeleteOptions,
+  shape: "vmvsrv",
+  isKind: true,
+  fields: () => [
+    [8, "gracePeriodSeconds", readInt64],
+    [18, "preconditions", tableOfPreconditions],
+    [24, "orphanDependents", readBoolean],
+    [34, "propagationPolicy", readString],
+    [42, "dryRun", readString, "optional", "list"],
+    [48, "ignoreStoreReadErrorWithClusterBreakingPotential", readBoolean],
+  ],
+};
+
 export function decodeTimestamp(expected: number): metaV1.Timestamp {
   const object = {} as metaV1.Timestamp;
   enter(expected, "vv");
@@ -826,3 +1258,12 @@ export function encodeTimestamp(field: number, value: unknown): number {
     writeInt32(2, object.nanos),
   );
 }
+
+export const tableOfTimestamp: kubewire.FieldTable = {
+  read: decodeTimestamp,
+  shape: "vv",
+  fields: () => [
+    [8, "seconds", readInt64, "zero"],
+    [16, "nanos", readInt32, "zero"],
+  ],
+};

@@ -23,4 +23,4 @@ const factsOfPartialObjectMetadataList = {
 } as const;
 export interface PartialObjectMetadataListKind extends kubewire.ProtobufKind<PartialObjectMetadataList, typeof factsOfPartialObjectMetadataList> {}
 export const PartialObjectMetadataList: PartialObjectMetadataListKind =
-  /* @__PURE__ */ protobufKind(factsOfPartialObjectMetadataList, metaV1beta1Wire.decodePartialObjectMetadataList, metaV1beta1Wire.encodePartialObjectMetadataList);
+  /* @__PURE__ */ protobufKind(factsOfPartialObjectMetadataList, metaV1beta1Wire.decodePartialObjectMetadataList, metaV1beta1Wire.encodePartialObjectMetadataList, undefined, undefined, metaV1beta1Wire.tableOfPartialObjectMetadataList);

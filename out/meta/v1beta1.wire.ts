@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, tag, writeList } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as metaV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "./v1.wire.js";
 
@@ -24,3 +26,13 @@ export function encodePartialObjectMetadataList(field: number, value: unknown): 
     metaV1Wire.encodeListMeta(2, object.metadata),
   );
 }
+
+export const tableOfPartialObjectMetadataList: kubewire.FieldTable = {
+  read: decodePartialObjectMetadataList,
+  shape: "rm",
+  isKind: true,
+  fields: () => [
+    [10, "items", metaV1Wire.tableOfPartialObjectMetadata, "[]", "list"],
+    [18, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+  ],
+};

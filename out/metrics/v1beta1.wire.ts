@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readDuration, readList, readMap, readQuantity, readString, readTime, tag, writeDuration, writeList, writeMap, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as metricsV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -25,6 +27,16 @@ export function encodeNodeMetricsList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeMetricsList: kubewire.FieldTable = {
+  read: decodeNodeMetricsList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfNodeMetrics, "[]", "list"],
+  ],
+};
+
 export function decodePodMetricsList(expected: number, object = {} as metricsV1beta1.PodMetricsList): metricsV1beta1.PodMetricsList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -41,6 +53,16 @@ export function encodePodMetricsList(field: number, value: unknown): number {
     writeList(2, object.items, encodePodMetrics),
   );
 }
+
+export const tableOfPodMetricsList: kubewire.FieldTable = {
+  read: decodePodMetricsList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfPodMetrics, "[]", "list"],
+  ],
+};
 
 export function decodeNodeMetrics(expected: number, object = {} as metricsV1beta1.NodeMetrics): metricsV1beta1.NodeMetrics {
   enter(expected, "mssr");
@@ -63,6 +85,18 @@ export function encodeNodeMetrics(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNodeMetrics: kubewire.FieldTable = {
+  read: decodeNodeMetrics,
+  shape: "mssr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "timestamp", readTime, "zero"],
+    [26, "window", readDuration, "zero"],
+    [34, "usage", readQuantity, "null", "map"],
+  ],
+};
+
 export function decodePodMetrics(expected: number, object = {} as metricsV1beta1.PodMetrics): metricsV1beta1.PodMetrics {
   enter(expected, "mssr");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -84,6 +118,18 @@ export function encodePodMetrics(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodMetrics: kubewire.FieldTable = {
+  read: decodePodMetrics,
+  shape: "mssr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "timestamp", readTime, "zero"],
+    [26, "window", readDuration, "zero"],
+    [34, "containers", tableOfContainerMetrics, "null", "list"],
+  ],
+};
+
 export function decodeContainerMetrics(expected: number): metricsV1beta1.ContainerMetrics {
   const object = {} as metricsV1beta1.ContainerMetrics;
   enter(expected, "sr");
@@ -100,3 +146,12 @@ export function encodeContainerMetrics(field: number, value: unknown): number {
     writeMap(2, object.usage, writeQuantity),
   );
 }
+
+export const tableOfContainerMetrics: kubewire.FieldTable = {
+  read: decodeContainerMetrics,
+  shape: "sr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "usage", readQuantity, "null", "map"],
+  ],
+};

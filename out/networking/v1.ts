@@ -236,7 +236,7 @@ const factsOfIPAddressList = {
 export interface IPAddressListKind extends kubewire.ProtobufKind<IPAddressList, typeof factsOfIPAddressList> {}
 /** @since Kubernetes 1.33 */
 export const IPAddressList: IPAddressListKind =
-  /* @__PURE__ */ protobufKind(factsOfIPAddressList, networkingV1Wire.decodeIPAddressList, networkingV1Wire.encodeIPAddressList);
+  /* @__PURE__ */ protobufKind(factsOfIPAddressList, networkingV1Wire.decodeIPAddressList, networkingV1Wire.encodeIPAddressList, undefined, undefined, networkingV1Wire.tableOfIPAddressList);
 
 const factsOfIngressClassList = {
   apiVersion: "networking.k8s.io/v1",
@@ -249,7 +249,7 @@ const factsOfIngressClassList = {
 export interface IngressClassListKind extends kubewire.ProtobufKind<IngressClassList, typeof factsOfIngressClassList> {}
 /** @since Kubernetes 1.19 */
 export const IngressClassList: IngressClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressClassList, networkingV1Wire.decodeIngressClassList, networkingV1Wire.encodeIngressClassList);
+  /* @__PURE__ */ protobufKind(factsOfIngressClassList, networkingV1Wire.decodeIngressClassList, networkingV1Wire.encodeIngressClassList, undefined, undefined, networkingV1Wire.tableOfIngressClassList);
 
 const factsOfIngressList = {
   apiVersion: "networking.k8s.io/v1",
@@ -262,7 +262,7 @@ const factsOfIngressList = {
 export interface IngressListKind extends kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> {}
 /** @since Kubernetes 1.19 */
 export const IngressList: IngressListKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressList, networkingV1Wire.decodeIngressList, networkingV1Wire.encodeIngressList);
+  /* @__PURE__ */ protobufKind(factsOfIngressList, networkingV1Wire.decodeIngressList, networkingV1Wire.encodeIngressList, undefined, undefined, networkingV1Wire.tableOfIngressList);
 
 const factsOfNetworkPolicyList = {
   apiVersion: "networking.k8s.io/v1",
@@ -275,7 +275,7 @@ const factsOfNetworkPolicyList = {
 export interface NetworkPolicyListKind extends kubewire.ProtobufKind<NetworkPolicyList, typeof factsOfNetworkPolicyList> {}
 /** @since Kubernetes 1.19 */
 export const NetworkPolicyList: NetworkPolicyListKind =
-  /* @__PURE__ */ protobufKind(factsOfNetworkPolicyList, networkingV1Wire.decodeNetworkPolicyList, networkingV1Wire.encodeNetworkPolicyList);
+  /* @__PURE__ */ protobufKind(factsOfNetworkPolicyList, networkingV1Wire.decodeNetworkPolicyList, networkingV1Wire.encodeNetworkPolicyList, undefined, undefined, networkingV1Wire.tableOfNetworkPolicyList);
 
 const factsOfServiceCIDRList = {
   apiVersion: "networking.k8s.io/v1",
@@ -288,7 +288,7 @@ const factsOfServiceCIDRList = {
 export interface ServiceCIDRListKind extends kubewire.ProtobufKind<ServiceCIDRList, typeof factsOfServiceCIDRList> {}
 /** @since Kubernetes 1.33 */
 export const ServiceCIDRList: ServiceCIDRListKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, networkingV1Wire.decodeServiceCIDRList, networkingV1Wire.encodeServiceCIDRList);
+  /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, networkingV1Wire.decodeServiceCIDRList, networkingV1Wire.encodeServiceCIDRList, undefined, undefined, networkingV1Wire.tableOfServiceCIDRList);
 
 const factsOfIPAddress = {
   apiVersion: "networking.k8s.io/v1",
@@ -308,7 +308,7 @@ const factsOfIPAddress = {
 export interface IPAddressKind extends kubewire.ProtobufKind<IPAddress, typeof factsOfIPAddress> {}
 /** @since Kubernetes 1.33 */
 export const IPAddress: IPAddressKind =
-  /* @__PURE__ */ protobufKind(factsOfIPAddress, networkingV1Wire.decodeIPAddress, networkingV1Wire.encodeIPAddress);
+  /* @__PURE__ */ protobufKind(factsOfIPAddress, networkingV1Wire.decodeIPAddress, networkingV1Wire.encodeIPAddress, undefined, undefined, networkingV1Wire.tableOfIPAddress);
 
 const factsOfIngress = {
   apiVersion: "networking.k8s.io/v1",
@@ -328,7 +328,7 @@ const factsOfIngress = {
 export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof factsOfIngress> {}
 /** @since Kubernetes 1.19 */
 export const Ingress: IngressKind =
-  /* @__PURE__ */ protobufKind(factsOfIngress, networkingV1Wire.decodeIngress, networkingV1Wire.encodeIngress);
+  /* @__PURE__ */ protobufKind(factsOfIngress, networkingV1Wire.decodeIngress, networkingV1Wire.encodeIngress, undefined, undefined, networkingV1Wire.tableOfIngress);
 
 const factsOfIngressClass = {
   apiVersion: "networking.k8s.io/v1",
@@ -348,7 +348,7 @@ const factsOfIngressClass = {
 export interface IngressClassKind extends kubewire.ProtobufKind<IngressClass, typeof factsOfIngressClass> {}
 /** @since Kubernetes 1.19 */
 export const IngressClass: IngressClassKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressClass, networkingV1Wire.decodeIngressClass, networkingV1Wire.encodeIngressClass);
+  /* @__PURE__ */ protobufKind(factsOfIngressClass, networkingV1Wire.decodeIngressClass, networkingV1Wire.encodeIngressClass, undefined, undefined, networkingV1Wire.tableOfIngressClass);
 
 const factsOfNetworkPolicy = {
   apiVersion: "networking.k8s.io/v1",
@@ -368,7 +368,7 @@ const factsOfNetworkPolicy = {
 export interface NetworkPolicyKind extends kubewire.ProtobufKind<NetworkPolicy, typeof factsOfNetworkPolicy> {}
 /** @since Kubernetes 1.7 */
 export const NetworkPolicy: NetworkPolicyKind =
-  /* @__PURE__ */ protobufKind(factsOfNetworkPolicy, networkingV1Wire.decodeNetworkPolicy, networkingV1Wire.encodeNetworkPolicy);
+  /* @__PURE__ */ protobufKind(factsOfNetworkPolicy, networkingV1Wire.decodeNetworkPolicy, networkingV1Wire.encodeNetworkPolicy, undefined, undefined, networkingV1Wire.tableOfNetworkPolicy);
 
 const factsOfServiceCIDR = {
   apiVersion: "networking.k8s.io/v1",
@@ -388,4 +388,4 @@ const factsOfServiceCIDR = {
 export interface ServiceCIDRKind extends kubewire.ProtobufKind<ServiceCIDR, typeof factsOfServiceCIDR> {}
 /** @since Kubernetes 1.33 */
 export const ServiceCIDR: ServiceCIDRKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceCIDR, networkingV1Wire.decodeServiceCIDR, networkingV1Wire.encodeServiceCIDR);
+  /* @__PURE__ */ protobufKind(factsOfServiceCIDR, networkingV1Wire.decodeServiceCIDR, networkingV1Wire.encodeServiceCIDR, undefined, undefined, networkingV1Wire.tableOfServiceCIDR);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readInt32, readIntOrString, readList, readString, tag, writeInt32, writeIntOrString, writeList, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as networkingV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -26,6 +28,15 @@ export function encodeIngressBackend(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressBackend: kubewire.FieldTable = {
+  read: decodeIngressBackend,
+  shape: "..mm",
+  fields: () => [
+    [26, "resource", coreV1Wire.tableOfTypedLocalObjectReference],
+    [34, "service", tableOfIngressServiceBackend],
+  ],
+};
+
 export function decodeIPAddressSpec(expected: number): networkingV1.IPAddressSpec {
   const object = {} as networkingV1.IPAddressSpec;
   enter(expected, "m");
@@ -40,6 +51,14 @@ export function encodeIPAddressSpec(field: number, value: unknown): number {
     writeOptional(1, object.parentRef, encodeParentReference),
   );
 }
+
+export const tableOfIPAddressSpec: kubewire.FieldTable = {
+  read: decodeIPAddressSpec,
+  shape: "m",
+  fields: () => [
+    [10, "parentRef", tableOfParentReference],
+  ],
+};
 
 export function decodeIngressRuleValue(expected: number, object = {} as networkingV1.IngressRuleValue, unknownKey?: string): networkingV1.IngressRuleValue {
   enter(expected, "m");
@@ -56,6 +75,14 @@ export function encodeIngressRuleValue(field: number, value: unknown, _kept?: st
   );
 }
 
+export const tableOfIngressRuleValue: kubewire.FieldTable = {
+  read: decodeIngressRuleValue,
+  shape: "m",
+  fields: () => [
+    [10, "http", tableOfHTTPIngressRuleValue],
+  ],
+};
+
 export function decodeIngressStatus(expected: number): networkingV1.IngressStatus {
   const object = {} as networkingV1.IngressStatus;
   enter(expected, "m");
@@ -70,6 +97,14 @@ export function encodeIngressStatus(field: number, value: unknown): number {
     encodeIngressLoadBalancerStatus(1, object.loadBalancer),
   );
 }
+
+export const tableOfIngressStatus: kubewire.FieldTable = {
+  read: decodeIngressStatus,
+  shape: "m",
+  fields: () => [
+    [10, "loadBalancer", tableOfIngressLoadBalancerStatus, "zero"],
+  ],
+};
 
 export function decodeIPAddress(expected: number, object = {} as networkingV1.IPAddress): networkingV1.IPAddress {
   enter(expected, "mm");
@@ -88,6 +123,16 @@ export function encodeIPAddress(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIPAddress: kubewire.FieldTable = {
+  read: decodeIPAddress,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfIPAddressSpec, "zero"],
+  ],
+};
+
 export function decodeIngressClass(expected: number, object = {} as networkingV1.IngressClass): networkingV1.IngressClass {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -105,6 +150,16 @@ export function encodeIngressClass(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressClass: kubewire.FieldTable = {
+  read: decodeIngressClass,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfIngressClassSpec, "zero"],
+  ],
+};
+
 export function decodeNetworkPolicy(expected: number, object = {} as networkingV1.NetworkPolicy): networkingV1.NetworkPolicy {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -121,6 +176,16 @@ export function encodeNetworkPolicy(field: number, value: unknown): number {
     encodeNetworkPolicySpec(2, object.spec),
   );
 }
+
+export const tableOfNetworkPolicy: kubewire.FieldTable = {
+  read: decodeNetworkPolicy,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfNetworkPolicySpec, "zero"],
+  ],
+};
 
 export function decodeIngress(expected: number, object = {} as networkingV1.Ingress): networkingV1.Ingress {
   enter(expected, "mmm");
@@ -141,6 +206,17 @@ export function encodeIngress(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngress: kubewire.FieldTable = {
+  read: decodeIngress,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfIngressSpec, "zero"],
+    [26, "status", tableOfIngressStatus, "zero"],
+  ],
+};
+
 export function decodeNetworkPolicyPeer(expected: number): networkingV1.NetworkPolicyPeer {
   const object = {} as networkingV1.NetworkPolicyPeer;
   enter(expected, "mmm");
@@ -159,6 +235,16 @@ export function encodeNetworkPolicyPeer(field: number, value: unknown): number {
     writeOptional(3, object.ipBlock, encodeIPBlock),
   );
 }
+
+export const tableOfNetworkPolicyPeer: kubewire.FieldTable = {
+  read: decodeNetworkPolicyPeer,
+  shape: "mmm",
+  fields: () => [
+    [10, "podSelector", metaV1Wire.tableOfLabelSelector],
+    [18, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
+    [26, "ipBlock", tableOfIPBlock],
+  ],
+};
 
 export function decodeServiceCIDR(expected: number, object = {} as networkingV1.ServiceCIDR): networkingV1.ServiceCIDR {
   enter(expected, "mmm");
@@ -179,6 +265,17 @@ export function encodeServiceCIDR(field: number, value: unknown): number {
   );
 }
 
+export const tableOfServiceCIDR: kubewire.FieldTable = {
+  read: decodeServiceCIDR,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfServiceCIDRSpec, "zero"],
+    [26, "status", tableOfServiceCIDRStatus, "zero"],
+  ],
+};
+
 export function decodeIPAddressList(expected: number, object = {} as networkingV1.IPAddressList): networkingV1.IPAddressList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -195,6 +292,16 @@ export function encodeIPAddressList(field: number, value: unknown): number {
     writeList(2, object.items, encodeIPAddress),
   );
 }
+
+export const tableOfIPAddressList: kubewire.FieldTable = {
+  read: decodeIPAddressList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfIPAddress, "[]", "list"],
+  ],
+};
 
 export function decodeIngressClassList(expected: number, object = {} as networkingV1.IngressClassList): networkingV1.IngressClassList {
   enter(expected, "mr");
@@ -213,6 +320,16 @@ export function encodeIngressClassList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressClassList: kubewire.FieldTable = {
+  read: decodeIngressClassList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfIngressClass, "[]", "list"],
+  ],
+};
+
 export function decodeIngressList(expected: number, object = {} as networkingV1.IngressList): networkingV1.IngressList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -229,6 +346,16 @@ export function encodeIngressList(field: number, value: unknown): number {
     writeList(2, object.items, encodeIngress),
   );
 }
+
+export const tableOfIngressList: kubewire.FieldTable = {
+  read: decodeIngressList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfIngress, "[]", "list"],
+  ],
+};
 
 export function decodeNetworkPolicyList(expected: number, object = {} as networkingV1.NetworkPolicyList): networkingV1.NetworkPolicyList {
   enter(expected, "mr");
@@ -247,6 +374,16 @@ export function encodeNetworkPolicyList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNetworkPolicyList: kubewire.FieldTable = {
+  read: decodeNetworkPolicyList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfNetworkPolicy, "[]", "list"],
+  ],
+};
+
 export function decodeServiceCIDRList(expected: number, object = {} as networkingV1.ServiceCIDRList): networkingV1.ServiceCIDRList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -263,6 +400,16 @@ export function encodeServiceCIDRList(field: number, value: unknown): number {
     writeList(2, object.items, encodeServiceCIDR),
   );
 }
+
+export const tableOfServiceCIDRList: kubewire.FieldTable = {
+  read: decodeServiceCIDRList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfServiceCIDR, "[]", "list"],
+  ],
+};
 
 export function decodeNetworkPolicySpec(expected: number): networkingV1.NetworkPolicySpec {
   const object = {} as networkingV1.NetworkPolicySpec;
@@ -285,6 +432,17 @@ export function encodeNetworkPolicySpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNetworkPolicySpec: kubewire.FieldTable = {
+  read: decodeNetworkPolicySpec,
+  shape: "mrrr",
+  fields: () => [
+    [10, "podSelector", metaV1Wire.tableOfLabelSelector, "zero"],
+    [18, "ingress", tableOfNetworkPolicyIngressRule, "optional", "list"],
+    [26, "egress", tableOfNetworkPolicyEgressRule, "optional", "list"],
+    [34, "policyTypes", readString, "optional", "list"],
+  ],
+};
+
 export function decodeIngressSpec(expected: number): networkingV1.IngressSpec {
   const object = {} as networkingV1.IngressSpec;
   enter(expected, "mrrs");
@@ -306,6 +464,17 @@ export function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressSpec: kubewire.FieldTable = {
+  read: decodeIngressSpec,
+  shape: "mrrs",
+  fields: () => [
+    [10, "defaultBackend", tableOfIngressBackend],
+    [18, "tls", tableOfIngressTLS, "optional", "list"],
+    [26, "rules", tableOfIngressRule, "optional", "list"],
+    [34, "ingressClassName", readString],
+  ],
+};
+
 export function decodeHTTPIngressRuleValue(expected: number): networkingV1.HTTPIngressRuleValue {
   const object = {} as networkingV1.HTTPIngressRuleValue;
   enter(expected, "r");
@@ -320,6 +489,14 @@ export function encodeHTTPIngressRuleValue(field: number, value: unknown): numbe
     writeList(1, object.paths, encodeHTTPIngressPath),
   );
 }
+
+export const tableOfHTTPIngressRuleValue: kubewire.FieldTable = {
+  read: decodeHTTPIngressRuleValue,
+  shape: "r",
+  fields: () => [
+    [10, "paths", tableOfHTTPIngressPath, "null", "list"],
+  ],
+};
 
 export function decodeIngressLoadBalancerStatus(expected: number): networkingV1.IngressLoadBalancerStatus {
   const object = {} as networkingV1.IngressLoadBalancerStatus;
@@ -336,6 +513,14 @@ export function encodeIngressLoadBalancerStatus(field: number, value: unknown): 
   );
 }
 
+export const tableOfIngressLoadBalancerStatus: kubewire.FieldTable = {
+  read: decodeIngressLoadBalancerStatus,
+  shape: "r",
+  fields: () => [
+    [10, "ingress", tableOfIngressLoadBalancerIngress, "optional", "list"],
+  ],
+};
+
 export function decodeServiceCIDRSpec(expected: number): networkingV1.ServiceCIDRSpec {
   const object = {} as networkingV1.ServiceCIDRSpec;
   enter(expected, "r");
@@ -351,6 +536,14 @@ export function encodeServiceCIDRSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfServiceCIDRSpec: kubewire.FieldTable = {
+  read: decodeServiceCIDRSpec,
+  shape: "r",
+  fields: () => [
+    [10, "cidrs", readString, "optional", "list"],
+  ],
+};
+
 export function decodeServiceCIDRStatus(expected: number): networkingV1.ServiceCIDRStatus {
   const object = {} as networkingV1.ServiceCIDRStatus;
   enter(expected, "r");
@@ -365,6 +558,14 @@ export function encodeServiceCIDRStatus(field: number, value: unknown): number {
     writeList(1, object.conditions, metaV1Wire.encodeCondition),
   );
 }
+
+export const tableOfServiceCIDRStatus: kubewire.FieldTable = {
+  read: decodeServiceCIDRStatus,
+  shape: "r",
+  fields: () => [
+    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+  ],
+};
 
 export function decodeNetworkPolicyEgressRule(expected: number): networkingV1.NetworkPolicyEgressRule {
   const object = {} as networkingV1.NetworkPolicyEgressRule;
@@ -383,6 +584,15 @@ export function encodeNetworkPolicyEgressRule(field: number, value: unknown): nu
   );
 }
 
+export const tableOfNetworkPolicyEgressRule: kubewire.FieldTable = {
+  read: decodeNetworkPolicyEgressRule,
+  shape: "rr",
+  fields: () => [
+    [10, "ports", tableOfNetworkPolicyPort, "optional", "list"],
+    [18, "to", tableOfNetworkPolicyPeer, "optional", "list"],
+  ],
+};
+
 export function decodeNetworkPolicyIngressRule(expected: number): networkingV1.NetworkPolicyIngressRule {
   const object = {} as networkingV1.NetworkPolicyIngressRule;
   enter(expected, "rr");
@@ -399,6 +609,15 @@ export function encodeNetworkPolicyIngressRule(field: number, value: unknown): n
     writeList(2, object.from, encodeNetworkPolicyPeer),
   );
 }
+
+export const tableOfNetworkPolicyIngressRule: kubewire.FieldTable = {
+  read: decodeNetworkPolicyIngressRule,
+  shape: "rr",
+  fields: () => [
+    [10, "ports", tableOfNetworkPolicyPort, "optional", "list"],
+    [18, "from", tableOfNetworkPolicyPeer, "optional", "list"],
+  ],
+};
 
 export function decodeIngressTLS(expected: number): networkingV1.IngressTLS {
   const object = {} as networkingV1.IngressTLS;
@@ -418,6 +637,15 @@ export function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressTLS: kubewire.FieldTable = {
+  read: decodeIngressTLS,
+  shape: "rs",
+  fields: () => [
+    [10, "hosts", readString, "optional", "list"],
+    [18, "secretName", readString, "omit"],
+  ],
+};
+
 export function decodeIngressClassSpec(expected: number): networkingV1.IngressClassSpec {
   const object = {} as networkingV1.IngressClassSpec;
   let value;
@@ -435,6 +663,15 @@ export function encodeIngressClassSpec(field: number, value: unknown): number {
     writeOptional(2, object.parameters, encodeIngressClassParametersReference),
   );
 }
+
+export const tableOfIngressClassSpec: kubewire.FieldTable = {
+  read: decodeIngressClassSpec,
+  shape: "sm",
+  fields: () => [
+    [10, "controller", readString, "omit"],
+    [18, "parameters", tableOfIngressClassParametersReference],
+  ],
+};
 
 export function decodeIngressRule(expected: number): networkingV1.IngressRule {
   const object = {} as networkingV1.IngressRule;
@@ -454,6 +691,15 @@ export function encodeIngressRule(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressRule: kubewire.FieldTable = {
+  read: decodeIngressRule,
+  shape: "sm",
+  fields: () => [
+    [10, "host", readString, "omit"],
+    [18, "ingressRuleValue", tableOfIngressRuleValue, "zero", "inline"],
+  ],
+};
+
 export function decodeIngressServiceBackend(expected: number): networkingV1.IngressServiceBackend {
   const object = {} as networkingV1.IngressServiceBackend;
   enter(expected, "sm");
@@ -470,6 +716,15 @@ export function encodeIngressServiceBackend(field: number, value: unknown): numb
     encodeServiceBackendPort(2, object.port),
   );
 }
+
+export const tableOfIngressServiceBackend: kubewire.FieldTable = {
+  read: decodeIngressServiceBackend,
+  shape: "sm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "port", tableOfServiceBackendPort, "zero"],
+  ],
+};
 
 export function decodeHTTPIngressPath(expected: number): networkingV1.HTTPIngressPath {
   const object = {} as networkingV1.HTTPIngressPath;
@@ -491,6 +746,16 @@ export function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
+export const tableOfHTTPIngressPath: kubewire.FieldTable = {
+  read: decodeHTTPIngressPath,
+  shape: "sms",
+  fields: () => [
+    [10, "path", readString, "omit"],
+    [18, "backend", tableOfIngressBackend, "zero"],
+    [26, "pathType", readString, "null"],
+  ],
+};
+
 export function decodeIPBlock(expected: number): networkingV1.IPBlock {
   const object = {} as networkingV1.IPBlock;
   enter(expected, "sr");
@@ -507,6 +772,15 @@ export function encodeIPBlock(field: number, value: unknown): number {
     writeList(2, object.except, writeString),
   );
 }
+
+export const tableOfIPBlock: kubewire.FieldTable = {
+  read: decodeIPBlock,
+  shape: "sr",
+  fields: () => [
+    [10, "cidr", readString, "zero"],
+    [18, "except", readString, "optional", "list"],
+  ],
+};
 
 export function decodeIngressLoadBalancerIngress(expected: number): networkingV1.IngressLoadBalancerIngress {
   const object = {} as networkingV1.IngressLoadBalancerIngress;
@@ -527,6 +801,16 @@ export function encodeIngressLoadBalancerIngress(field: number, value: unknown):
     writeList(4, object.ports, encodeIngressPortStatus),
   );
 }
+
+export const tableOfIngressLoadBalancerIngress: kubewire.FieldTable = {
+  read: decodeIngressLoadBalancerIngress,
+  shape: "ss.r",
+  fields: () => [
+    [10, "ip", readString, "omit"],
+    [18, "hostname", readString, "omit"],
+    [34, "ports", tableOfIngressPortStatus, "optional", "list"],
+  ],
+};
 
 export function decodeParentReference(expected: number): networkingV1.ParentReference {
   const object = {} as networkingV1.ParentReference;
@@ -549,6 +833,17 @@ export function encodeParentReference(field: number, value: unknown): number {
     writeString(4, object.name),
   );
 }
+
+export const tableOfParentReference: kubewire.FieldTable = {
+  read: decodeParentReference,
+  shape: "ssss",
+  fields: () => [
+    [10, "group", readString, "omit"],
+    [18, "resource", readString, "omit"],
+    [26, "namespace", readString, "omit"],
+    [34, "name", readString, "omit"],
+  ],
+};
 
 export function decodeIngressClassParametersReference(expected: number): networkingV1.IngressClassParametersReference {
   const object = {} as networkingV1.IngressClassParametersReference;
@@ -573,6 +868,18 @@ export function encodeIngressClassParametersReference(field: number, value: unkn
   );
 }
 
+export const tableOfIngressClassParametersReference: kubewire.FieldTable = {
+  read: decodeIngressClassParametersReference,
+  shape: "sssss",
+  fields: () => [
+    [10, "apiGroup", readString],
+    [18, "kind", readString, "zero"],
+    [26, "name", readString, "zero"],
+    [34, "scope", readString, "null"],
+    [42, "namespace", readString],
+  ],
+};
+
 export function decodeNetworkPolicyPort(expected: number): networkingV1.NetworkPolicyPort {
   const object = {} as networkingV1.NetworkPolicyPort;
   enter(expected, "ssv");
@@ -592,6 +899,16 @@ export function encodeNetworkPolicyPort(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNetworkPolicyPort: kubewire.FieldTable = {
+  read: decodeNetworkPolicyPort,
+  shape: "ssv",
+  fields: () => [
+    [10, "protocol", readString],
+    [18, "port", readIntOrString],
+    [24, "endPort", readInt32],
+  ],
+};
+
 export function decodeServiceBackendPort(expected: number): networkingV1.ServiceBackendPort {
   const object = {} as networkingV1.ServiceBackendPort;
   let value;
@@ -609,6 +926,15 @@ export function encodeServiceBackendPort(field: number, value: unknown): number 
     writeInt32(2, object.number),
   );
 }
+
+export const tableOfServiceBackendPort: kubewire.FieldTable = {
+  read: decodeServiceBackendPort,
+  shape: "sv",
+  fields: () => [
+    [10, "name", readString, "omit"],
+    [16, "number", readInt32, "omit"],
+  ],
+};
 
 export function decodeIngressPortStatus(expected: number): networkingV1.IngressPortStatus {
   const object = {} as networkingV1.IngressPortStatus;
@@ -628,3 +954,13 @@ export function encodeIngressPortStatus(field: number, value: unknown): number {
     writeOptional(3, object.error, writeString),
   );
 }
+
+export const tableOfIngressPortStatus: kubewire.FieldTable = {
+  read: decodeIngressPortStatus,
+  shape: "vss",
+  fields: () => [
+    [8, "port", readInt32, "zero"],
+    [18, "protocol", readString, "zero"],
+    [26, "error", readString],
+  ],
+};

@@ -202,7 +202,7 @@ export interface IPAddressListKind extends kubewire.ProtobufKind<IPAddressList, 
  * @deprecated Since 1.34, and not served from 1.37 on.
  */
 export const IPAddressList: IPAddressListKind =
-  /* @__PURE__ */ protobufKind(factsOfIPAddressList, networkingV1beta1Wire.decodeIPAddressList, networkingV1beta1Wire.encodeIPAddressList);
+  /* @__PURE__ */ protobufKind(factsOfIPAddressList, networkingV1beta1Wire.decodeIPAddressList, networkingV1beta1Wire.encodeIPAddressList, undefined, undefined, networkingV1beta1Wire.tableOfIPAddressList);
 
 const factsOfIngress = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -217,7 +217,7 @@ export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof facts
  * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 Ingress.
  */
 export const Ingress: IngressKind =
-  /* @__PURE__ */ protobufKind(factsOfIngress, networkingV1beta1Wire.decodeIngress, networkingV1beta1Wire.encodeIngress);
+  /* @__PURE__ */ protobufKind(factsOfIngress, networkingV1beta1Wire.decodeIngress, networkingV1beta1Wire.encodeIngress, undefined, undefined, networkingV1beta1Wire.tableOfIngress);
 
 const factsOfIngressClass = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -232,7 +232,7 @@ export interface IngressClassKind extends kubewire.ProtobufKind<IngressClass, ty
  * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressClassList.
  */
 export const IngressClass: IngressClassKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressClass, networkingV1beta1Wire.decodeIngressClass, networkingV1beta1Wire.encodeIngressClass);
+  /* @__PURE__ */ protobufKind(factsOfIngressClass, networkingV1beta1Wire.decodeIngressClass, networkingV1beta1Wire.encodeIngressClass, undefined, undefined, networkingV1beta1Wire.tableOfIngressClass);
 
 const factsOfIngressClassList = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -248,7 +248,7 @@ export interface IngressClassListKind extends kubewire.ProtobufKind<IngressClass
  * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressClassList.
  */
 export const IngressClassList: IngressClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressClassList, networkingV1beta1Wire.decodeIngressClassList, networkingV1beta1Wire.encodeIngressClassList);
+  /* @__PURE__ */ protobufKind(factsOfIngressClassList, networkingV1beta1Wire.decodeIngressClassList, networkingV1beta1Wire.encodeIngressClassList, undefined, undefined, networkingV1beta1Wire.tableOfIngressClassList);
 
 const factsOfIngressList = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -264,7 +264,7 @@ export interface IngressListKind extends kubewire.ProtobufKind<IngressList, type
  * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressList.
  */
 export const IngressList: IngressListKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressList, networkingV1beta1Wire.decodeIngressList, networkingV1beta1Wire.encodeIngressList);
+  /* @__PURE__ */ protobufKind(factsOfIngressList, networkingV1beta1Wire.decodeIngressList, networkingV1beta1Wire.encodeIngressList, undefined, undefined, networkingV1beta1Wire.tableOfIngressList);
 
 const factsOfServiceCIDRList = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -280,7 +280,7 @@ export interface ServiceCIDRListKind extends kubewire.ProtobufKind<ServiceCIDRLi
  * @deprecated Since 1.34, and not served from 1.37 on.
  */
 export const ServiceCIDRList: ServiceCIDRListKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, networkingV1beta1Wire.decodeServiceCIDRList, networkingV1beta1Wire.encodeServiceCIDRList);
+  /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, networkingV1beta1Wire.decodeServiceCIDRList, networkingV1beta1Wire.encodeServiceCIDRList, undefined, undefined, networkingV1beta1Wire.tableOfServiceCIDRList);
 
 const factsOfIPAddress = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -303,7 +303,7 @@ export interface IPAddressKind extends kubewire.ProtobufKind<IPAddress, typeof f
  * @deprecated Since 1.34, and not served from 1.37 on.
  */
 export const IPAddress: IPAddressKind =
-  /* @__PURE__ */ protobufKind(factsOfIPAddress, networkingV1beta1Wire.decodeIPAddress, networkingV1beta1Wire.encodeIPAddress);
+  /* @__PURE__ */ protobufKind(factsOfIPAddress, networkingV1beta1Wire.decodeIPAddress, networkingV1beta1Wire.encodeIPAddress, undefined, undefined, networkingV1beta1Wire.tableOfIPAddress);
 
 const factsOfServiceCIDR = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -326,4 +326,4 @@ export interface ServiceCIDRKind extends kubewire.ProtobufKind<ServiceCIDR, type
  * @deprecated Since 1.34, and not served from 1.37 on.
  */
 export const ServiceCIDR: ServiceCIDRKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceCIDR, networkingV1beta1Wire.decodeServiceCIDR, networkingV1beta1Wire.encodeServiceCIDR);
+  /* @__PURE__ */ protobufKind(factsOfServiceCIDR, networkingV1beta1Wire.decodeServiceCIDR, networkingV1beta1Wire.encodeServiceCIDR, undefined, undefined, networkingV1beta1Wire.tableOfServiceCIDR);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readInt32, readIntOrString, readList, readString, tag, writeInt32, writeIntOrString, writeList, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as networkingV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -24,6 +26,14 @@ export function encodeIPAddressSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIPAddressSpec: kubewire.FieldTable = {
+  read: decodeIPAddressSpec,
+  shape: "m",
+  fields: () => [
+    [10, "parentRef", tableOfParentReference],
+  ],
+};
+
 export function decodeIngressRuleValue(expected: number, object = {} as networkingV1beta1.IngressRuleValue, unknownKey?: string): networkingV1beta1.IngressRuleValue {
   enter(expected, "m");
   if (tag === 10) object.http = decodeHTTPIngressRuleValue(tag);
@@ -39,6 +49,14 @@ export function encodeIngressRuleValue(field: number, value: unknown, _kept?: st
   );
 }
 
+export const tableOfIngressRuleValue: kubewire.FieldTable = {
+  read: decodeIngressRuleValue,
+  shape: "m",
+  fields: () => [
+    [10, "http", tableOfHTTPIngressRuleValue],
+  ],
+};
+
 export function decodeIngressStatus(expected: number): networkingV1beta1.IngressStatus {
   const object = {} as networkingV1beta1.IngressStatus;
   enter(expected, "m");
@@ -53,6 +71,14 @@ export function encodeIngressStatus(field: number, value: unknown): number {
     encodeIngressLoadBalancerStatus(1, object.loadBalancer),
   );
 }
+
+export const tableOfIngressStatus: kubewire.FieldTable = {
+  read: decodeIngressStatus,
+  shape: "m",
+  fields: () => [
+    [10, "loadBalancer", tableOfIngressLoadBalancerStatus, "zero"],
+  ],
+};
 
 export function decodeIPAddress(expected: number, object = {} as networkingV1beta1.IPAddress): networkingV1beta1.IPAddress {
   enter(expected, "mm");
@@ -71,6 +97,16 @@ export function encodeIPAddress(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIPAddress: kubewire.FieldTable = {
+  read: decodeIPAddress,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfIPAddressSpec, "zero"],
+  ],
+};
+
 export function decodeIngressClass(expected: number, object = {} as networkingV1beta1.IngressClass): networkingV1beta1.IngressClass {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -87,6 +123,16 @@ export function encodeIngressClass(field: number, value: unknown): number {
     encodeIngressClassSpec(2, object.spec),
   );
 }
+
+export const tableOfIngressClass: kubewire.FieldTable = {
+  read: decodeIngressClass,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfIngressClassSpec, "zero"],
+  ],
+};
 
 export function decodeIngress(expected: number, object = {} as networkingV1beta1.Ingress): networkingV1beta1.Ingress {
   enter(expected, "mmm");
@@ -107,6 +153,17 @@ export function encodeIngress(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngress: kubewire.FieldTable = {
+  read: decodeIngress,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfIngressSpec, "zero"],
+    [26, "status", tableOfIngressStatus, "zero"],
+  ],
+};
+
 export function decodeServiceCIDR(expected: number, object = {} as networkingV1beta1.ServiceCIDR): networkingV1beta1.ServiceCIDR {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -126,6 +183,17 @@ export function encodeServiceCIDR(field: number, value: unknown): number {
   );
 }
 
+export const tableOfServiceCIDR: kubewire.FieldTable = {
+  read: decodeServiceCIDR,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfServiceCIDRSpec, "zero"],
+    [26, "status", tableOfServiceCIDRStatus, "zero"],
+  ],
+};
+
 export function decodeIPAddressList(expected: number, object = {} as networkingV1beta1.IPAddressList): networkingV1beta1.IPAddressList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -142,6 +210,16 @@ export function encodeIPAddressList(field: number, value: unknown): number {
     writeList(2, object.items, encodeIPAddress),
   );
 }
+
+export const tableOfIPAddressList: kubewire.FieldTable = {
+  read: decodeIPAddressList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfIPAddress, "[]", "list"],
+  ],
+};
 
 export function decodeIngressClassList(expected: number, object = {} as networkingV1beta1.IngressClassList): networkingV1beta1.IngressClassList {
   enter(expected, "mr");
@@ -160,6 +238,16 @@ export function encodeIngressClassList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressClassList: kubewire.FieldTable = {
+  read: decodeIngressClassList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfIngressClass, "[]", "list"],
+  ],
+};
+
 export function decodeIngressList(expected: number, object = {} as networkingV1beta1.IngressList): networkingV1beta1.IngressList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -177,6 +265,16 @@ export function encodeIngressList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressList: kubewire.FieldTable = {
+  read: decodeIngressList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfIngress, "[]", "list"],
+  ],
+};
+
 export function decodeServiceCIDRList(expected: number, object = {} as networkingV1beta1.ServiceCIDRList): networkingV1beta1.ServiceCIDRList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -193,6 +291,16 @@ export function encodeServiceCIDRList(field: number, value: unknown): number {
     writeList(2, object.items, encodeServiceCIDR),
   );
 }
+
+export const tableOfServiceCIDRList: kubewire.FieldTable = {
+  read: decodeServiceCIDRList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfServiceCIDR, "[]", "list"],
+  ],
+};
 
 export function decodeIngressSpec(expected: number): networkingV1beta1.IngressSpec {
   const object = {} as networkingV1beta1.IngressSpec;
@@ -215,6 +323,17 @@ export function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressSpec: kubewire.FieldTable = {
+  read: decodeIngressSpec,
+  shape: "mrrs",
+  fields: () => [
+    [10, "backend", tableOfIngressBackend],
+    [18, "tls", tableOfIngressTLS, "optional", "list"],
+    [26, "rules", tableOfIngressRule, "optional", "list"],
+    [34, "ingressClassName", readString],
+  ],
+};
+
 export function decodeHTTPIngressRuleValue(expected: number): networkingV1beta1.HTTPIngressRuleValue {
   const object = {} as networkingV1beta1.HTTPIngressRuleValue;
   enter(expected, "r");
@@ -229,6 +348,14 @@ export function encodeHTTPIngressRuleValue(field: number, value: unknown): numbe
     writeList(1, object.paths, encodeHTTPIngressPath),
   );
 }
+
+export const tableOfHTTPIngressRuleValue: kubewire.FieldTable = {
+  read: decodeHTTPIngressRuleValue,
+  shape: "r",
+  fields: () => [
+    [10, "paths", tableOfHTTPIngressPath, "null", "list"],
+  ],
+};
 
 export function decodeIngressLoadBalancerStatus(expected: number): networkingV1beta1.IngressLoadBalancerStatus {
   const object = {} as networkingV1beta1.IngressLoadBalancerStatus;
@@ -245,6 +372,14 @@ export function encodeIngressLoadBalancerStatus(field: number, value: unknown): 
   );
 }
 
+export const tableOfIngressLoadBalancerStatus: kubewire.FieldTable = {
+  read: decodeIngressLoadBalancerStatus,
+  shape: "r",
+  fields: () => [
+    [10, "ingress", tableOfIngressLoadBalancerIngress, "optional", "list"],
+  ],
+};
+
 export function decodeServiceCIDRSpec(expected: number): networkingV1beta1.ServiceCIDRSpec {
   const object = {} as networkingV1beta1.ServiceCIDRSpec;
   enter(expected, "r");
@@ -260,6 +395,14 @@ export function encodeServiceCIDRSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfServiceCIDRSpec: kubewire.FieldTable = {
+  read: decodeServiceCIDRSpec,
+  shape: "r",
+  fields: () => [
+    [10, "cidrs", readString, "optional", "list"],
+  ],
+};
+
 export function decodeServiceCIDRStatus(expected: number): networkingV1beta1.ServiceCIDRStatus {
   const object = {} as networkingV1beta1.ServiceCIDRStatus;
   enter(expected, "r");
@@ -274,6 +417,14 @@ export function encodeServiceCIDRStatus(field: number, value: unknown): number {
     writeList(1, object.conditions, metaV1Wire.encodeCondition),
   );
 }
+
+export const tableOfServiceCIDRStatus: kubewire.FieldTable = {
+  read: decodeServiceCIDRStatus,
+  shape: "r",
+  fields: () => [
+    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+  ],
+};
 
 export function decodeIngressTLS(expected: number): networkingV1beta1.IngressTLS {
   const object = {} as networkingV1beta1.IngressTLS;
@@ -293,6 +444,15 @@ export function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressTLS: kubewire.FieldTable = {
+  read: decodeIngressTLS,
+  shape: "rs",
+  fields: () => [
+    [10, "hosts", readString, "optional", "list"],
+    [18, "secretName", readString, "omit"],
+  ],
+};
+
 export function decodeIngressClassSpec(expected: number): networkingV1beta1.IngressClassSpec {
   const object = {} as networkingV1beta1.IngressClassSpec;
   let value;
@@ -311,6 +471,15 @@ export function encodeIngressClassSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfIngressClassSpec: kubewire.FieldTable = {
+  read: decodeIngressClassSpec,
+  shape: "sm",
+  fields: () => [
+    [10, "controller", readString, "omit"],
+    [18, "parameters", tableOfIngressClassParametersReference],
+  ],
+};
+
 export function decodeIngressRule(expected: number): networkingV1beta1.IngressRule {
   const object = {} as networkingV1beta1.IngressRule;
   let value;
@@ -328,6 +497,15 @@ export function encodeIngressRule(field: number, value: unknown): number {
     encodeIngressRuleValue(2, object, undefined, "$unknown:ingressRuleValue"),
   );
 }
+
+export const tableOfIngressRule: kubewire.FieldTable = {
+  read: decodeIngressRule,
+  shape: "sm",
+  fields: () => [
+    [10, "host", readString, "omit"],
+    [18, "ingressRuleValue", tableOfIngressRuleValue, "zero", "inline"],
+  ],
+};
 
 export function decodeHTTPIngressPath(expected: number): networkingV1beta1.HTTPIngressPath {
   const object = {} as networkingV1beta1.HTTPIngressPath;
@@ -349,6 +527,16 @@ export function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
+export const tableOfHTTPIngressPath: kubewire.FieldTable = {
+  read: decodeHTTPIngressPath,
+  shape: "sms",
+  fields: () => [
+    [10, "path", readString, "omit"],
+    [18, "backend", tableOfIngressBackend, "zero"],
+    [26, "pathType", readString],
+  ],
+};
+
 export function decodeIngressLoadBalancerIngress(expected: number): networkingV1beta1.IngressLoadBalancerIngress {
   const object = {} as networkingV1beta1.IngressLoadBalancerIngress;
   let value;
@@ -369,6 +557,16 @@ export function encodeIngressLoadBalancerIngress(field: number, value: unknown):
   );
 }
 
+export const tableOfIngressLoadBalancerIngress: kubewire.FieldTable = {
+  read: decodeIngressLoadBalancerIngress,
+  shape: "ss.r",
+  fields: () => [
+    [10, "ip", readString, "omit"],
+    [18, "hostname", readString, "omit"],
+    [34, "ports", tableOfIngressPortStatus, "optional", "list"],
+  ],
+};
+
 export function decodeIngressBackend(expected: number): networkingV1beta1.IngressBackend {
   const object = {} as networkingV1beta1.IngressBackend;
   let value;
@@ -388,6 +586,16 @@ export function encodeIngressBackend(field: number, value: unknown): number {
     writeOptional(3, object.resource, coreV1Wire.encodeTypedLocalObjectReference),
   );
 }
+
+export const tableOfIngressBackend: kubewire.FieldTable = {
+  read: decodeIngressBackend,
+  shape: "ssm",
+  fields: () => [
+    [10, "serviceName", readString, "omit"],
+    [18, "servicePort", readIntOrString, "zero"],
+    [26, "resource", coreV1Wire.tableOfTypedLocalObjectReference],
+  ],
+};
 
 export function decodeParentReference(expected: number): networkingV1beta1.ParentReference {
   const object = {} as networkingV1beta1.ParentReference;
@@ -410,6 +618,17 @@ export function encodeParentReference(field: number, value: unknown): number {
     writeString(4, object.name),
   );
 }
+
+export const tableOfParentReference: kubewire.FieldTable = {
+  read: decodeParentReference,
+  shape: "ssss",
+  fields: () => [
+    [10, "group", readString, "omit"],
+    [18, "resource", readString, "omit"],
+    [26, "namespace", readString, "omit"],
+    [34, "name", readString, "omit"],
+  ],
+};
 
 export function decodeIngressClassParametersReference(expected: number): networkingV1beta1.IngressClassParametersReference {
   const object = {} as networkingV1beta1.IngressClassParametersReference;
@@ -434,6 +653,18 @@ export function encodeIngressClassParametersReference(field: number, value: unkn
   );
 }
 
+export const tableOfIngressClassParametersReference: kubewire.FieldTable = {
+  read: decodeIngressClassParametersReference,
+  shape: "sssss",
+  fields: () => [
+    [10, "apiGroup", readString],
+    [18, "kind", readString, "zero"],
+    [26, "name", readString, "zero"],
+    [34, "scope", readString, "null"],
+    [42, "namespace", readString],
+  ],
+};
+
 export function decodeIngressPortStatus(expected: number): networkingV1beta1.IngressPortStatus {
   const object = {} as networkingV1beta1.IngressPortStatus;
   enter(expected, "vss");
@@ -452,3 +683,13 @@ export function encodeIngressPortStatus(field: number, value: unknown): number {
     writeOptional(3, object.error, writeString),
   );
 }
+
+export const tableOfIngressPortStatus: kubewire.FieldTable = {
+  read: decodeIngressPortStatus,
+  shape: "vss",
+  fields: () => [
+    [8, "port", readInt32, "zero"],
+    [18, "protocol", readString, "zero"],
+    [26, "error", readString],
+  ],
+};

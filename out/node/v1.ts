@@ -45,7 +45,7 @@ const factsOfRuntimeClassList = {
 export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClassList, typeof factsOfRuntimeClassList> {}
 /** @since Kubernetes 1.20 */
 export const RuntimeClassList: RuntimeClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1Wire.decodeRuntimeClassList, nodeV1Wire.encodeRuntimeClassList);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1Wire.decodeRuntimeClassList, nodeV1Wire.encodeRuntimeClassList, undefined, undefined, nodeV1Wire.tableOfRuntimeClassList);
 
 const factsOfRuntimeClass = {
   apiVersion: "node.k8s.io/v1",
@@ -65,4 +65,4 @@ const factsOfRuntimeClass = {
 export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, typeof factsOfRuntimeClass> {}
 /** @since Kubernetes 1.20 */
 export const RuntimeClass: RuntimeClassKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1Wire.decodeRuntimeClass, nodeV1Wire.encodeRuntimeClass);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1Wire.decodeRuntimeClass, nodeV1Wire.encodeRuntimeClass, undefined, undefined, nodeV1Wire.tableOfRuntimeClass);

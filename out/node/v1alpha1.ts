@@ -45,7 +45,7 @@ const factsOfRuntimeClass = {
 } as const;
 export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, typeof factsOfRuntimeClass> {}
 export const RuntimeClass: RuntimeClassKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1alpha1Wire.decodeRuntimeClass, nodeV1alpha1Wire.encodeRuntimeClass);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1alpha1Wire.decodeRuntimeClass, nodeV1alpha1Wire.encodeRuntimeClass, undefined, undefined, nodeV1alpha1Wire.tableOfRuntimeClass);
 
 const factsOfRuntimeClassList = {
   apiVersion: "node.k8s.io/v1alpha1",
@@ -57,4 +57,4 @@ const factsOfRuntimeClassList = {
 } as const;
 export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClassList, typeof factsOfRuntimeClassList> {}
 export const RuntimeClassList: RuntimeClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1alpha1Wire.decodeRuntimeClassList, nodeV1alpha1Wire.encodeRuntimeClassList);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1alpha1Wire.decodeRuntimeClassList, nodeV1alpha1Wire.encodeRuntimeClassList, undefined, undefined, nodeV1alpha1Wire.tableOfRuntimeClassList);

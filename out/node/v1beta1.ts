@@ -53,7 +53,7 @@ export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, ty
  * @deprecated Since 1.22, and not served from 1.25 on.
  */
 export const RuntimeClass: RuntimeClassKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1beta1Wire.decodeRuntimeClass, nodeV1beta1Wire.encodeRuntimeClass);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1beta1Wire.decodeRuntimeClass, nodeV1beta1Wire.encodeRuntimeClass, undefined, undefined, nodeV1beta1Wire.tableOfRuntimeClass);
 
 const factsOfRuntimeClassList = {
   apiVersion: "node.k8s.io/v1beta1",
@@ -69,4 +69,4 @@ export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClass
  * @deprecated Since 1.22, and not served from 1.25 on.
  */
 export const RuntimeClassList: RuntimeClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1beta1Wire.decodeRuntimeClassList, nodeV1beta1Wire.encodeRuntimeClassList);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1beta1Wire.decodeRuntimeClassList, nodeV1beta1Wire.encodeRuntimeClassList, undefined, undefined, nodeV1beta1Wire.tableOfRuntimeClassList);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, readMap, readQuantity, readString, tag, writeList, writeMap, writeOptional, writeQuantity, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as nodeV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -25,6 +27,16 @@ export function encodeRuntimeClassList(field: number, value: unknown): number {
     writeList(2, object.items, encodeRuntimeClass),
   );
 }
+
+export const tableOfRuntimeClassList: kubewire.FieldTable = {
+  read: decodeRuntimeClassList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfRuntimeClass, "[]", "list"],
+  ],
+};
 
 export function decodeRuntimeClass(expected: number, object = {} as nodeV1beta1.RuntimeClass): nodeV1beta1.RuntimeClass {
   enter(expected, "msmm");
@@ -47,6 +59,18 @@ export function encodeRuntimeClass(field: number, value: unknown): number {
   );
 }
 
+export const tableOfRuntimeClass: kubewire.FieldTable = {
+  read: decodeRuntimeClass,
+  shape: "msmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "handler", readString, "zero"],
+    [26, "overhead", tableOfOverhead],
+    [34, "scheduling", tableOfScheduling],
+  ],
+};
+
 export function decodeOverhead(expected: number): nodeV1beta1.Overhead {
   const object = {} as nodeV1beta1.Overhead;
   enter(expected, "r");
@@ -61,6 +85,14 @@ export function encodeOverhead(field: number, value: unknown): number {
     writeMap(1, object.podFixed, writeQuantity),
   );
 }
+
+export const tableOfOverhead: kubewire.FieldTable = {
+  read: decodeOverhead,
+  shape: "r",
+  fields: () => [
+    [10, "podFixed", readQuantity, "optional", "map"],
+  ],
+};
 
 export function decodeScheduling(expected: number): nodeV1beta1.Scheduling {
   const object = {} as nodeV1beta1.Scheduling;
@@ -78,3 +110,12 @@ export function encodeScheduling(field: number, value: unknown): number {
     writeList(2, object.tolerations, coreV1Wire.encodeToleration),
   );
 }
+
+export const tableOfScheduling: kubewire.FieldTable = {
+  read: decodeScheduling,
+  shape: "rr",
+  fields: () => [
+    [10, "nodeSelector", readString, "optional", "map"],
+    [18, "tolerations", coreV1Wire.tableOfToleration, "optional", "list"],
+  ],
+};

@@ -60,7 +60,7 @@ const factsOfEviction = {
 export interface EvictionKind extends kubewire.ProtobufKind<Eviction, typeof factsOfEviction> {}
 /** @since Kubernetes 1.22 */
 export const Eviction: EvictionKind =
-  /* @__PURE__ */ protobufKind(factsOfEviction, policyV1Wire.decodeEviction, policyV1Wire.encodeEviction);
+  /* @__PURE__ */ protobufKind(factsOfEviction, policyV1Wire.decodeEviction, policyV1Wire.encodeEviction, undefined, undefined, policyV1Wire.tableOfEviction);
 
 const factsOfPodDisruptionBudgetList = {
   apiVersion: "policy/v1",
@@ -73,7 +73,7 @@ const factsOfPodDisruptionBudgetList = {
 export interface PodDisruptionBudgetListKind extends kubewire.ProtobufKind<PodDisruptionBudgetList, typeof factsOfPodDisruptionBudgetList> {}
 /** @since Kubernetes 1.21 */
 export const PodDisruptionBudgetList: PodDisruptionBudgetListKind =
-  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudgetList, policyV1Wire.decodePodDisruptionBudgetList, policyV1Wire.encodePodDisruptionBudgetList);
+  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudgetList, policyV1Wire.decodePodDisruptionBudgetList, policyV1Wire.encodePodDisruptionBudgetList, undefined, undefined, policyV1Wire.tableOfPodDisruptionBudgetList);
 
 const factsOfPodDisruptionBudget = {
   apiVersion: "policy/v1",
@@ -93,4 +93,4 @@ const factsOfPodDisruptionBudget = {
 export interface PodDisruptionBudgetKind extends kubewire.ProtobufKind<PodDisruptionBudget, typeof factsOfPodDisruptionBudget> {}
 /** @since Kubernetes 1.21 */
 export const PodDisruptionBudget: PodDisruptionBudgetKind =
-  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudget, policyV1Wire.decodePodDisruptionBudget, policyV1Wire.encodePodDisruptionBudget);
+  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudget, policyV1Wire.decodePodDisruptionBudget, policyV1Wire.encodePodDisruptionBudget, undefined, undefined, policyV1Wire.tableOfPodDisruptionBudget);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readInt64, readIntOrString, readList, readMap, readString, readTime, tag, writeInt32, writeInt64, writeIntOrString, writeList, writeMap, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as policyV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -25,6 +27,16 @@ export function encodeEviction(field: number, value: unknown): number {
   );
 }
 
+export const tableOfEviction: kubewire.FieldTable = {
+  read: decodeEviction,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "deleteOptions", metaV1Wire.tableOfDeleteOptions],
+  ],
+};
+
 export function decodePodDisruptionBudget(expected: number, object = {} as policyV1.PodDisruptionBudget): policyV1.PodDisruptionBudget {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -44,6 +56,17 @@ export function encodePodDisruptionBudget(field: number, value: unknown): number
   );
 }
 
+export const tableOfPodDisruptionBudget: kubewire.FieldTable = {
+  read: decodePodDisruptionBudget,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfPodDisruptionBudgetSpec, "zero"],
+    [26, "status", tableOfPodDisruptionBudgetStatus, "zero"],
+  ],
+};
+
 export function decodePodDisruptionBudgetList(expected: number, object = {} as policyV1.PodDisruptionBudgetList): policyV1.PodDisruptionBudgetList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -60,6 +83,16 @@ export function encodePodDisruptionBudgetList(field: number, value: unknown): nu
     writeList(2, object.items, encodePodDisruptionBudget),
   );
 }
+
+export const tableOfPodDisruptionBudgetList: kubewire.FieldTable = {
+  read: decodePodDisruptionBudgetList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfPodDisruptionBudget, "[]", "list"],
+  ],
+};
 
 export function decodePodDisruptionBudgetSpec(expected: number): policyV1.PodDisruptionBudgetSpec {
   const object = {} as policyV1.PodDisruptionBudgetSpec;
@@ -81,6 +114,17 @@ export function encodePodDisruptionBudgetSpec(field: number, value: unknown): nu
     writeOptional(4, object.unhealthyPodEvictionPolicy, writeString),
   );
 }
+
+export const tableOfPodDisruptionBudgetSpec: kubewire.FieldTable = {
+  read: decodePodDisruptionBudgetSpec,
+  shape: "smss",
+  fields: () => [
+    [10, "minAvailable", readIntOrString],
+    [18, "selector", metaV1Wire.tableOfLabelSelector],
+    [26, "maxUnavailable", readIntOrString],
+    [34, "unhealthyPodEvictionPolicy", readString],
+  ],
+};
 
 export function decodePodDisruptionBudgetStatus(expected: number): policyV1.PodDisruptionBudgetStatus {
   const object = {} as policyV1.PodDisruptionBudgetStatus;
@@ -109,3 +153,17 @@ export function encodePodDisruptionBudgetStatus(field: number, value: unknown): 
     writeList(7, object.conditions, metaV1Wire.encodeCondition),
   );
 }
+
+export const tableOfPodDisruptionBudgetStatus: kubewire.FieldTable = {
+  read: decodePodDisruptionBudgetStatus,
+  shape: "vrvvvvr",
+  fields: () => [
+    [8, "observedGeneration", readInt64, "omit"],
+    [18, "disruptedPods", readTime, "optional", "map"],
+    [24, "disruptionsAllowed", readInt32, "zero"],
+    [32, "currentHealthy", readInt32, "zero"],
+    [40, "desiredHealthy", readInt32, "zero"],
+    [48, "expectedPods", readInt32, "zero"],
+    [58, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+  ],
+};

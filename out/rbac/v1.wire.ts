@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, readString, tag, writeList, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as rbacV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -25,6 +27,16 @@ export function encodeClusterRoleBindingList(field: number, value: unknown): num
   );
 }
 
+export const tableOfClusterRoleBindingList: kubewire.FieldTable = {
+  read: decodeClusterRoleBindingList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfClusterRoleBinding, "[]", "list"],
+  ],
+};
+
 export function decodeClusterRoleList(expected: number, object = {} as rbacV1.ClusterRoleList): rbacV1.ClusterRoleList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -41,6 +53,16 @@ export function encodeClusterRoleList(field: number, value: unknown): number {
     writeList(2, object.items, encodeClusterRole),
   );
 }
+
+export const tableOfClusterRoleList: kubewire.FieldTable = {
+  read: decodeClusterRoleList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfClusterRole, "[]", "list"],
+  ],
+};
 
 export function decodeRole(expected: number, object = {} as rbacV1.Role): rbacV1.Role {
   enter(expected, "mr");
@@ -59,6 +81,16 @@ export function encodeRole(field: number, value: unknown): number {
   );
 }
 
+export const tableOfRole: kubewire.FieldTable = {
+  read: decodeRole,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "rules", tableOfPolicyRule, "null", "list"],
+  ],
+};
+
 export function decodeRoleBindingList(expected: number, object = {} as rbacV1.RoleBindingList): rbacV1.RoleBindingList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -76,6 +108,16 @@ export function encodeRoleBindingList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfRoleBindingList: kubewire.FieldTable = {
+  read: decodeRoleBindingList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfRoleBinding, "[]", "list"],
+  ],
+};
+
 export function decodeRoleList(expected: number, object = {} as rbacV1.RoleList): rbacV1.RoleList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -92,6 +134,16 @@ export function encodeRoleList(field: number, value: unknown): number {
     writeList(2, object.items, encodeRole),
   );
 }
+
+export const tableOfRoleList: kubewire.FieldTable = {
+  read: decodeRoleList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfRole, "[]", "list"],
+  ],
+};
 
 export function decodeClusterRole(expected: number, object = {} as rbacV1.ClusterRole): rbacV1.ClusterRole {
   enter(expected, "mrm");
@@ -112,6 +164,17 @@ export function encodeClusterRole(field: number, value: unknown): number {
   );
 }
 
+export const tableOfClusterRole: kubewire.FieldTable = {
+  read: decodeClusterRole,
+  shape: "mrm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "rules", tableOfPolicyRule, "null", "list"],
+    [26, "aggregationRule", tableOfAggregationRule],
+  ],
+};
+
 export function decodeClusterRoleBinding(expected: number, object = {} as rbacV1.ClusterRoleBinding): rbacV1.ClusterRoleBinding {
   enter(expected, "mrm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -130,6 +193,17 @@ export function encodeClusterRoleBinding(field: number, value: unknown): number 
     encodeRoleRef(3, object.roleRef),
   );
 }
+
+export const tableOfClusterRoleBinding: kubewire.FieldTable = {
+  read: decodeClusterRoleBinding,
+  shape: "mrm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "subjects", tableOfSubject, "optional", "list"],
+    [26, "roleRef", tableOfRoleRef, "zero"],
+  ],
+};
 
 export function decodeRoleBinding(expected: number, object = {} as rbacV1.RoleBinding): rbacV1.RoleBinding {
   enter(expected, "mrm");
@@ -150,6 +224,17 @@ export function encodeRoleBinding(field: number, value: unknown): number {
   );
 }
 
+export const tableOfRoleBinding: kubewire.FieldTable = {
+  read: decodeRoleBinding,
+  shape: "mrm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "subjects", tableOfSubject, "optional", "list"],
+    [26, "roleRef", tableOfRoleRef, "zero"],
+  ],
+};
+
 export function decodeAggregationRule(expected: number): rbacV1.AggregationRule {
   const object = {} as rbacV1.AggregationRule;
   enter(expected, "r");
@@ -164,6 +249,14 @@ export function encodeAggregationRule(field: number, value: unknown): number {
     writeList(1, object.clusterRoleSelectors, metaV1Wire.encodeLabelSelector),
   );
 }
+
+export const tableOfAggregationRule: kubewire.FieldTable = {
+  read: decodeAggregationRule,
+  shape: "r",
+  fields: () => [
+    [10, "clusterRoleSelectors", metaV1Wire.tableOfLabelSelector, "optional", "list"],
+  ],
+};
 
 export function decodePolicyRule(expected: number): rbacV1.PolicyRule {
   const object = {} as rbacV1.PolicyRule;
@@ -188,6 +281,18 @@ export function encodePolicyRule(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPolicyRule: kubewire.FieldTable = {
+  read: decodePolicyRule,
+  shape: "rrrrr",
+  fields: () => [
+    [10, "verbs", readString, "null", "list"],
+    [18, "apiGroups", readString, "optional", "list"],
+    [26, "resources", readString, "optional", "list"],
+    [34, "resourceNames", readString, "optional", "list"],
+    [42, "nonResourceURLs", readString, "optional", "list"],
+  ],
+};
+
 export function decodeRoleRef(expected: number): rbacV1.RoleRef {
   const object = {} as rbacV1.RoleRef;
   enter(expected, "sss");
@@ -206,6 +311,16 @@ export function encodeRoleRef(field: number, value: unknown): number {
     writeString(3, object.name),
   );
 }
+
+export const tableOfRoleRef: kubewire.FieldTable = {
+  read: decodeRoleRef,
+  shape: "sss",
+  fields: () => [
+    [10, "apiGroup", readString, "zero"],
+    [18, "kind", readString, "zero"],
+    [26, "name", readString, "zero"],
+  ],
+};
 
 export function decodeSubject(expected: number): rbacV1.Subject {
   const object = {} as rbacV1.Subject;
@@ -228,3 +343,14 @@ export function encodeSubject(field: number, value: unknown): number {
     writeString(4, object.namespace),
   );
 }
+
+export const tableOfSubject: kubewire.FieldTable = {
+  read: decodeSubject,
+  shape: "ssss",
+  fields: () => [
+    [10, "kind", readString, "zero"],
+    [18, "apiGroup", readString, "omit"],
+    [26, "name", readString, "zero"],
+    [34, "namespace", readString, "omit"],
+  ],
+};

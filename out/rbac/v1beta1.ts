@@ -135,7 +135,7 @@ export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, type
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRole.
  */
 export const ClusterRole: ClusterRoleKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRole, rbacV1beta1Wire.decodeClusterRole, rbacV1beta1Wire.encodeClusterRole);
+  /* @__PURE__ */ protobufKind(factsOfClusterRole, rbacV1beta1Wire.decodeClusterRole, rbacV1beta1Wire.encodeClusterRole, undefined, undefined, rbacV1beta1Wire.tableOfClusterRole);
 
 const factsOfClusterRoleBinding = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -150,7 +150,7 @@ export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRol
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleBinding.
  */
 export const ClusterRoleBinding: ClusterRoleBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, rbacV1beta1Wire.decodeClusterRoleBinding, rbacV1beta1Wire.encodeClusterRoleBinding);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, rbacV1beta1Wire.decodeClusterRoleBinding, rbacV1beta1Wire.encodeClusterRoleBinding, undefined, undefined, rbacV1beta1Wire.tableOfClusterRoleBinding);
 
 const factsOfClusterRoleBindingList = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -166,7 +166,7 @@ export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<Cluste
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleBindingList.
  */
 export const ClusterRoleBindingList: ClusterRoleBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, rbacV1beta1Wire.decodeClusterRoleBindingList, rbacV1beta1Wire.encodeClusterRoleBindingList);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, rbacV1beta1Wire.decodeClusterRoleBindingList, rbacV1beta1Wire.encodeClusterRoleBindingList, undefined, undefined, rbacV1beta1Wire.tableOfClusterRoleBindingList);
 
 const factsOfClusterRoleList = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -182,7 +182,7 @@ export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleLi
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleList.
  */
 export const ClusterRoleList: ClusterRoleListKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleList, rbacV1beta1Wire.decodeClusterRoleList, rbacV1beta1Wire.encodeClusterRoleList);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleList, rbacV1beta1Wire.decodeClusterRoleList, rbacV1beta1Wire.encodeClusterRoleList, undefined, undefined, rbacV1beta1Wire.tableOfClusterRoleList);
 
 const factsOfRole = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -197,7 +197,7 @@ export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 Role.
  */
 export const Role: RoleKind =
-  /* @__PURE__ */ protobufKind(factsOfRole, rbacV1beta1Wire.decodeRole, rbacV1beta1Wire.encodeRole);
+  /* @__PURE__ */ protobufKind(factsOfRole, rbacV1beta1Wire.decodeRole, rbacV1beta1Wire.encodeRole, undefined, undefined, rbacV1beta1Wire.tableOfRole);
 
 const factsOfRoleBinding = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -212,7 +212,7 @@ export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, type
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleBinding.
  */
 export const RoleBinding: RoleBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleBinding, rbacV1beta1Wire.decodeRoleBinding, rbacV1beta1Wire.encodeRoleBinding);
+  /* @__PURE__ */ protobufKind(factsOfRoleBinding, rbacV1beta1Wire.decodeRoleBinding, rbacV1beta1Wire.encodeRoleBinding, undefined, undefined, rbacV1beta1Wire.tableOfRoleBinding);
 
 const factsOfRoleBindingList = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -228,7 +228,7 @@ export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingLi
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleBindingList.
  */
 export const RoleBindingList: RoleBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleBindingList, rbacV1beta1Wire.decodeRoleBindingList, rbacV1beta1Wire.encodeRoleBindingList);
+  /* @__PURE__ */ protobufKind(factsOfRoleBindingList, rbacV1beta1Wire.decodeRoleBindingList, rbacV1beta1Wire.encodeRoleBindingList, undefined, undefined, rbacV1beta1Wire.tableOfRoleBindingList);
 
 const factsOfRoleList = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -244,4 +244,4 @@ export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof fac
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleList.
  */
 export const RoleList: RoleListKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleList, rbacV1beta1Wire.decodeRoleList, rbacV1beta1Wire.encodeRoleList);
+  /* @__PURE__ */ protobufKind(factsOfRoleList, rbacV1beta1Wire.decodeRoleList, rbacV1beta1Wire.encodeRoleList, undefined, undefined, rbacV1beta1Wire.tableOfRoleList);

@@ -363,7 +363,7 @@ const factsOfDeviceClassList = {
 export interface DeviceClassListKind extends kubewire.ProtobufKind<DeviceClassList, typeof factsOfDeviceClassList> {}
 /** @since Kubernetes 1.34 */
 export const DeviceClassList: DeviceClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceClassList, resourceV1Wire.decodeDeviceClassList, resourceV1Wire.encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }));
+  /* @__PURE__ */ protobufKind(factsOfDeviceClassList, resourceV1Wire.decodeDeviceClassList, resourceV1Wire.encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }), resourceV1Wire.tableOfDeviceClassList);
 
 const factsOfResourceClaimList = {
   apiVersion: "resource.k8s.io/v1",
@@ -376,7 +376,7 @@ const factsOfResourceClaimList = {
 export interface ResourceClaimListKind extends kubewire.ProtobufKind<ResourceClaimList, typeof factsOfResourceClaimList> {}
 /** @since Kubernetes 1.34 */
 export const ResourceClaimList: ResourceClaimListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimList, resourceV1Wire.decodeResourceClaimList, resourceV1Wire.encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }));
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimList, resourceV1Wire.decodeResourceClaimList, resourceV1Wire.encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }), resourceV1Wire.tableOfResourceClaimList);
 
 const factsOfResourceClaimTemplateList = {
   apiVersion: "resource.k8s.io/v1",
@@ -389,7 +389,7 @@ const factsOfResourceClaimTemplateList = {
 export interface ResourceClaimTemplateListKind extends kubewire.ProtobufKind<ResourceClaimTemplateList, typeof factsOfResourceClaimTemplateList> {}
 /** @since Kubernetes 1.34 */
 export const ResourceClaimTemplateList: ResourceClaimTemplateListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, resourceV1Wire.decodeResourceClaimTemplateList, resourceV1Wire.encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }));
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, resourceV1Wire.decodeResourceClaimTemplateList, resourceV1Wire.encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }), resourceV1Wire.tableOfResourceClaimTemplateList);
 
 const factsOfResourceSliceList = {
   apiVersion: "resource.k8s.io/v1",
@@ -402,7 +402,7 @@ const factsOfResourceSliceList = {
 export interface ResourceSliceListKind extends kubewire.ProtobufKind<ResourceSliceList, typeof factsOfResourceSliceList> {}
 /** @since Kubernetes 1.34 */
 export const ResourceSliceList: ResourceSliceListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceSliceList, resourceV1Wire.decodeResourceSliceList, resourceV1Wire.encodeResourceSliceList);
+  /* @__PURE__ */ protobufKind(factsOfResourceSliceList, resourceV1Wire.decodeResourceSliceList, resourceV1Wire.encodeResourceSliceList, undefined, undefined, resourceV1Wire.tableOfResourceSliceList);
 
 const factsOfDeviceClass = {
   apiVersion: "resource.k8s.io/v1",
@@ -422,7 +422,7 @@ const factsOfDeviceClass = {
 export interface DeviceClassKind extends kubewire.ProtobufKind<DeviceClass, typeof factsOfDeviceClass> {}
 /** @since Kubernetes 1.34 */
 export const DeviceClass: DeviceClassKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceClass, resourceV1Wire.decodeDeviceClass, resourceV1Wire.encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }));
+  /* @__PURE__ */ protobufKind(factsOfDeviceClass, resourceV1Wire.decodeDeviceClass, resourceV1Wire.encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }), resourceV1Wire.tableOfDeviceClass);
 
 const factsOfResourceClaim = {
   apiVersion: "resource.k8s.io/v1",
@@ -442,7 +442,7 @@ const factsOfResourceClaim = {
 export interface ResourceClaimKind extends kubewire.ProtobufKind<ResourceClaim, typeof factsOfResourceClaim> {}
 /** @since Kubernetes 1.34 */
 export const ResourceClaim: ResourceClaimKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaim, resourceV1Wire.decodeResourceClaim, resourceV1Wire.encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }));
+  /* @__PURE__ */ protobufKind(factsOfResourceClaim, resourceV1Wire.decodeResourceClaim, resourceV1Wire.encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }), resourceV1Wire.tableOfResourceClaim);
 
 const factsOfResourceClaimTemplate = {
   apiVersion: "resource.k8s.io/v1",
@@ -462,7 +462,7 @@ const factsOfResourceClaimTemplate = {
 export interface ResourceClaimTemplateKind extends kubewire.ProtobufKind<ResourceClaimTemplate, typeof factsOfResourceClaimTemplate> {}
 /** @since Kubernetes 1.34 */
 export const ResourceClaimTemplate: ResourceClaimTemplateKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, resourceV1Wire.decodeResourceClaimTemplate, resourceV1Wire.encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }));
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, resourceV1Wire.decodeResourceClaimTemplate, resourceV1Wire.encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }), resourceV1Wire.tableOfResourceClaimTemplate);
 
 const factsOfResourceSlice = {
   apiVersion: "resource.k8s.io/v1",
@@ -482,4 +482,4 @@ const factsOfResourceSlice = {
 export interface ResourceSliceKind extends kubewire.ProtobufKind<ResourceSlice, typeof factsOfResourceSlice> {}
 /** @since Kubernetes 1.34 */
 export const ResourceSlice: ResourceSliceKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceSlice, resourceV1Wire.decodeResourceSlice, resourceV1Wire.encodeResourceSlice);
+  /* @__PURE__ */ protobufKind(factsOfResourceSlice, resourceV1Wire.decodeResourceSlice, resourceV1Wire.encodeResourceSlice, undefined, undefined, resourceV1Wire.tableOfResourceSlice);

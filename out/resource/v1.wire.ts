@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readInt64, readList, readMap, readQuantity, readRawExtension, readString, readTime, tag, writeBoolean, writeInt64, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as resourceV1 from "./v1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -38,6 +40,21 @@ export function encodeDeviceAttribute(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceAttribute: kubewire.FieldTable = {
+  read: decodeDeviceAttribute,
+  shape: ".vvsspprr",
+  fields: () => [
+    [16, "int", readInt64],
+    [24, "bool", readBoolean],
+    [34, "string", readString],
+    [42, "version", readString],
+    [48, "ints", readInt64, "optional", "list"],
+    [56, "bools", readBoolean, "optional", "list"],
+    [66, "strings", readString, "optional", "list"],
+    [74, "versions", readString, "optional", "list"],
+  ],
+};
+
 export function decodeDeviceClassConfiguration(expected: number): resourceV1.DeviceClassConfiguration {
   const object = {} as resourceV1.DeviceClassConfiguration;
   enter(expected, "m");
@@ -52,6 +69,14 @@ export function encodeDeviceClassConfiguration(field: number, value: unknown): n
     encodeDeviceConfiguration(1, object, undefined, "$unknown:deviceConfiguration"),
   );
 }
+
+export const tableOfDeviceClassConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceClassConfiguration,
+  shape: "m",
+  fields: () => [
+    [10, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
+  ],
+};
 
 export function decodeDeviceConfiguration(expected: number, object = {} as resourceV1.DeviceConfiguration, unknownKey?: string): resourceV1.DeviceConfiguration {
   enter(expected, "m");
@@ -68,6 +93,14 @@ export function encodeDeviceConfiguration(field: number, value: unknown, _kept?:
   );
 }
 
+export const tableOfDeviceConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceConfiguration,
+  shape: "m",
+  fields: () => [
+    [10, "opaque", tableOfOpaqueDeviceConfiguration],
+  ],
+};
+
 export function decodeDeviceSelector(expected: number): resourceV1.DeviceSelector {
   const object = {} as resourceV1.DeviceSelector;
   enter(expected, "m");
@@ -83,6 +116,14 @@ export function encodeDeviceSelector(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceSelector: kubewire.FieldTable = {
+  read: decodeDeviceSelector,
+  shape: "m",
+  fields: () => [
+    [10, "cel", tableOfCELDeviceSelector],
+  ],
+};
+
 export function decodeResourceClaimSpec(expected: number): resourceV1.ResourceClaimSpec {
   const object = {} as resourceV1.ResourceClaimSpec;
   enter(expected, "m");
@@ -97,6 +138,14 @@ export function encodeResourceClaimSpec(field: number, value: unknown): number {
     encodeDeviceClaim(1, object.devices),
   );
 }
+
+export const tableOfResourceClaimSpec: kubewire.FieldTable = {
+  read: decodeResourceClaimSpec,
+  shape: "m",
+  fields: () => [
+    [10, "devices", tableOfDeviceClaim, "zero"],
+  ],
+};
 
 export function decodeAllocationResult(expected: number): resourceV1.AllocationResult {
   const object = {} as resourceV1.AllocationResult;
@@ -117,6 +166,16 @@ export function encodeAllocationResult(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAllocationResult: kubewire.FieldTable = {
+  read: decodeAllocationResult,
+  shape: "m.m.s",
+  fields: () => [
+    [10, "devices", tableOfDeviceAllocationResult, "zero"],
+    [26, "nodeSelector", coreV1Wire.tableOfNodeSelector],
+    [42, "allocationTimestamp", readTime],
+  ],
+};
+
 export function decodeDeviceClass(expected: number, object = {} as resourceV1.DeviceClass): resourceV1.DeviceClass {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -133,6 +192,16 @@ export function encodeDeviceClass(field: number, value: unknown): number {
     encodeDeviceClassSpec(2, object.spec),
   );
 }
+
+export const tableOfDeviceClass: kubewire.FieldTable = {
+  read: decodeDeviceClass,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDeviceClassSpec, "zero"],
+  ],
+};
 
 export function decodeResourceClaimTemplate(expected: number, object = {} as resourceV1.ResourceClaimTemplate): resourceV1.ResourceClaimTemplate {
   enter(expected, "mm");
@@ -151,6 +220,16 @@ export function encodeResourceClaimTemplate(field: number, value: unknown): numb
   );
 }
 
+export const tableOfResourceClaimTemplate: kubewire.FieldTable = {
+  read: decodeResourceClaimTemplate,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceClaimTemplateSpec, "zero"],
+  ],
+};
+
 export function decodeResourceClaimTemplateSpec(expected: number): resourceV1.ResourceClaimTemplateSpec {
   const object = {} as resourceV1.ResourceClaimTemplateSpec;
   enter(expected, "mm");
@@ -168,6 +247,15 @@ export function encodeResourceClaimTemplateSpec(field: number, value: unknown): 
   );
 }
 
+export const tableOfResourceClaimTemplateSpec: kubewire.FieldTable = {
+  read: decodeResourceClaimTemplateSpec,
+  shape: "mm",
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceClaimSpec, "zero"],
+  ],
+};
+
 export function decodeResourceSlice(expected: number, object = {} as resourceV1.ResourceSlice): resourceV1.ResourceSlice {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -184,6 +272,16 @@ export function encodeResourceSlice(field: number, value: unknown): number {
     encodeResourceSliceSpec(2, object.spec),
   );
 }
+
+export const tableOfResourceSlice: kubewire.FieldTable = {
+  read: decodeResourceSlice,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceSliceSpec, "zero"],
+  ],
+};
 
 export function decodeResourceClaim(expected: number, object = {} as resourceV1.ResourceClaim): resourceV1.ResourceClaim {
   enter(expected, "mmm");
@@ -204,6 +302,17 @@ export function encodeResourceClaim(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceClaim: kubewire.FieldTable = {
+  read: decodeResourceClaim,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceClaimSpec, "zero"],
+    [26, "status", tableOfResourceClaimStatus, "zero"],
+  ],
+};
+
 export function decodeDeviceClassList(expected: number, object = {} as resourceV1.DeviceClassList): resourceV1.DeviceClassList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -220,6 +329,16 @@ export function encodeDeviceClassList(field: number, value: unknown): number {
     writeList(2, object.items, encodeDeviceClass),
   );
 }
+
+export const tableOfDeviceClassList: kubewire.FieldTable = {
+  read: decodeDeviceClassList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDeviceClass, "[]", "list"],
+  ],
+};
 
 export function decodeResourceClaimList(expected: number, object = {} as resourceV1.ResourceClaimList): resourceV1.ResourceClaimList {
   enter(expected, "mr");
@@ -238,6 +357,16 @@ export function encodeResourceClaimList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceClaimList: kubewire.FieldTable = {
+  read: decodeResourceClaimList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfResourceClaim, "[]", "list"],
+  ],
+};
+
 export function decodeResourceClaimTemplateList(expected: number, object = {} as resourceV1.ResourceClaimTemplateList): resourceV1.ResourceClaimTemplateList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -255,6 +384,16 @@ export function encodeResourceClaimTemplateList(field: number, value: unknown): 
   );
 }
 
+export const tableOfResourceClaimTemplateList: kubewire.FieldTable = {
+  read: decodeResourceClaimTemplateList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfResourceClaimTemplate, "[]", "list"],
+  ],
+};
+
 export function decodeResourceSliceList(expected: number, object = {} as resourceV1.ResourceSliceList): resourceV1.ResourceSliceList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -271,6 +410,16 @@ export function encodeResourceSliceList(field: number, value: unknown): number {
     writeList(2, object.items, encodeResourceSlice),
   );
 }
+
+export const tableOfResourceSliceList: kubewire.FieldTable = {
+  read: decodeResourceSliceList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfResourceSlice, "[]", "list"],
+  ],
+};
 
 export function decodeResourceClaimStatus(expected: number): resourceV1.ResourceClaimStatus {
   const object = {} as resourceV1.ResourceClaimStatus;
@@ -291,6 +440,16 @@ export function encodeResourceClaimStatus(field: number, value: unknown): number
   );
 }
 
+export const tableOfResourceClaimStatus: kubewire.FieldTable = {
+  read: decodeResourceClaimStatus,
+  shape: "mr.r",
+  fields: () => [
+    [10, "allocation", tableOfAllocationResult],
+    [18, "reservedFor", tableOfResourceClaimConsumerReference, "optional", "list"],
+    [34, "devices", tableOfAllocatedDeviceStatus, "optional", "list"],
+  ],
+};
+
 export function decodeCapacityRequirements(expected: number): resourceV1.CapacityRequirements {
   const object = {} as resourceV1.CapacityRequirements;
   enter(expected, "r");
@@ -305,6 +464,14 @@ export function encodeCapacityRequirements(field: number, value: unknown): numbe
     writeMap(1, object.requests, writeQuantity),
   );
 }
+
+export const tableOfCapacityRequirements: kubewire.FieldTable = {
+  read: decodeCapacityRequirements,
+  shape: "r",
+  fields: () => [
+    [10, "requests", readQuantity, "optional", "map"],
+  ],
+};
 
 export function decodeDeviceClaimConfiguration(expected: number): resourceV1.DeviceClaimConfiguration {
   const object = {} as resourceV1.DeviceClaimConfiguration;
@@ -323,6 +490,15 @@ export function encodeDeviceClaimConfiguration(field: number, value: unknown): n
   );
 }
 
+export const tableOfDeviceClaimConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceClaimConfiguration,
+  shape: "rm",
+  fields: () => [
+    [10, "requests", readString, "optional", "list"],
+    [18, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
+  ],
+};
+
 export function decodeDeviceAllocationResult(expected: number): resourceV1.DeviceAllocationResult {
   const object = {} as resourceV1.DeviceAllocationResult;
   enter(expected, "rr");
@@ -339,6 +515,15 @@ export function encodeDeviceAllocationResult(field: number, value: unknown): num
     writeList(2, object.config, encodeDeviceAllocationConfiguration),
   );
 }
+
+export const tableOfDeviceAllocationResult: kubewire.FieldTable = {
+  read: decodeDeviceAllocationResult,
+  shape: "rr",
+  fields: () => [
+    [10, "results", tableOfDeviceRequestAllocationResult, "optional", "list"],
+    [18, "config", tableOfDeviceAllocationConfiguration, "optional", "list"],
+  ],
+};
 
 export function decodeDeviceClassSpec(expected: number): resourceV1.DeviceClassSpec {
   const object = {} as resourceV1.DeviceClassSpec;
@@ -359,6 +544,16 @@ export function encodeDeviceClassSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceClassSpec: kubewire.FieldTable = {
+  read: decodeDeviceClassSpec,
+  shape: "rr.s",
+  fields: () => [
+    [10, "selectors", tableOfDeviceSelector, "optional", "list"],
+    [18, "config", tableOfDeviceClassConfiguration, "optional", "list"],
+    [34, "extendedResourceName", readString],
+  ],
+};
+
 export function decodeDeviceClaim(expected: number): resourceV1.DeviceClaim {
   const object = {} as resourceV1.DeviceClaim;
   enter(expected, "rrr");
@@ -377,6 +572,16 @@ export function encodeDeviceClaim(field: number, value: unknown): number {
     writeList(3, object.config, encodeDeviceClaimConfiguration),
   );
 }
+
+export const tableOfDeviceClaim: kubewire.FieldTable = {
+  read: decodeDeviceClaim,
+  shape: "rrr",
+  fields: () => [
+    [10, "requests", tableOfDeviceRequest, "null", "list"],
+    [18, "constraints", tableOfDeviceConstraint, "optional", "list"],
+    [26, "config", tableOfDeviceClaimConfiguration, "optional", "list"],
+  ],
+};
 
 export function decodeDeviceConstraint(expected: number): resourceV1.DeviceConstraint {
   const object = {} as resourceV1.DeviceConstraint;
@@ -397,6 +602,16 @@ export function encodeDeviceConstraint(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceConstraint: kubewire.FieldTable = {
+  read: decodeDeviceConstraint,
+  shape: "rss",
+  fields: () => [
+    [10, "requests", readString, "optional", "list"],
+    [18, "matchAttribute", readString],
+    [26, "distinctAttribute", readString],
+  ],
+};
+
 export function decodeCELDeviceSelector(expected: number): resourceV1.CELDeviceSelector {
   const object = {} as resourceV1.CELDeviceSelector;
   enter(expected, "s");
@@ -412,6 +627,14 @@ export function encodeCELDeviceSelector(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCELDeviceSelector: kubewire.FieldTable = {
+  read: decodeCELDeviceSelector,
+  shape: "s",
+  fields: () => [
+    [10, "expression", readString, "zero"],
+  ],
+};
+
 export function decodeCounter(expected: number): resourceV1.Counter {
   const object = {} as resourceV1.Counter;
   enter(expected, "s");
@@ -426,6 +649,14 @@ export function encodeCounter(field: number, value: unknown): number {
     writeQuantity(1, object.value, exactDigits(object, "value")),
   );
 }
+
+export const tableOfCounter: kubewire.FieldTable = {
+  read: decodeCounter,
+  shape: "s",
+  fields: () => [
+    [10, "value", readQuantity, "zero"],
+  ],
+};
 
 export function decodeCapacityRequestPolicy(expected: number): resourceV1.CapacityRequestPolicy {
   const object = {} as resourceV1.CapacityRequestPolicy;
@@ -445,6 +676,16 @@ export function encodeCapacityRequestPolicy(field: number, value: unknown): numb
     writeOptional(4, object.validRange, encodeCapacityRequestPolicyRange),
   );
 }
+
+export const tableOfCapacityRequestPolicy: kubewire.FieldTable = {
+  read: decodeCapacityRequestPolicy,
+  shape: "s.rm",
+  fields: () => [
+    [10, "default", readQuantity, "null"],
+    [26, "validValues", readQuantity, "optional", "list"],
+    [34, "validRange", tableOfCapacityRequestPolicyRange],
+  ],
+};
 
 export function decodeResourceClaimConsumerReference(expected: number): resourceV1.ResourceClaimConsumerReference {
   const object = {} as resourceV1.ResourceClaimConsumerReference;
@@ -468,6 +709,17 @@ export function encodeResourceClaimConsumerReference(field: number, value: unkno
   );
 }
 
+export const tableOfResourceClaimConsumerReference: kubewire.FieldTable = {
+  read: decodeResourceClaimConsumerReference,
+  shape: "s.sss",
+  fields: () => [
+    [10, "apiGroup", readString, "omit"],
+    [26, "resource", readString, "zero"],
+    [34, "name", readString, "zero"],
+    [42, "uid", readString, "zero"],
+  ],
+};
+
 export function decodeDeviceCapacity(expected: number): resourceV1.DeviceCapacity {
   const object = {} as resourceV1.DeviceCapacity;
   enter(expected, "sm");
@@ -484,6 +736,15 @@ export function encodeDeviceCapacity(field: number, value: unknown): number {
     writeOptional(2, object.requestPolicy, encodeCapacityRequestPolicy),
   );
 }
+
+export const tableOfDeviceCapacity: kubewire.FieldTable = {
+  read: decodeDeviceCapacity,
+  shape: "sm",
+  fields: () => [
+    [10, "value", readQuantity, "zero"],
+    [18, "requestPolicy", tableOfCapacityRequestPolicy],
+  ],
+};
 
 export function decodeDeviceRequest(expected: number): resourceV1.DeviceRequest {
   const object = {} as resourceV1.DeviceRequest;
@@ -503,6 +764,16 @@ export function encodeDeviceRequest(field: number, value: unknown): number {
     writeList(3, object.firstAvailable, encodeDeviceSubRequest),
   );
 }
+
+export const tableOfDeviceRequest: kubewire.FieldTable = {
+  read: decodeDeviceRequest,
+  shape: "smr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "exactly", tableOfExactDeviceRequest],
+    [26, "firstAvailable", tableOfDeviceSubRequest, "optional", "list"],
+  ],
+};
 
 export function decodeResourceSliceSpec(expected: number): resourceV1.ResourceSliceSpec {
   const object = {} as resourceV1.ResourceSliceSpec;
@@ -533,6 +804,21 @@ export function encodeResourceSliceSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceSliceSpec: kubewire.FieldTable = {
+  read: decodeResourceSliceSpec,
+  shape: "smsmvrvr",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "pool", tableOfResourcePool, "zero"],
+    [26, "nodeName", readString],
+    [34, "nodeSelector", coreV1Wire.tableOfNodeSelector],
+    [40, "allNodes", readBoolean],
+    [50, "devices", tableOfDevice, "optional", "list"],
+    [56, "perDeviceNodeSelection", readBoolean],
+    [66, "sharedCounters", tableOfCounterSet, "optional", "list"],
+  ],
+};
+
 export function decodeCounterSet(expected: number): resourceV1.CounterSet {
   const object = {} as resourceV1.CounterSet;
   enter(expected, "sr");
@@ -550,6 +836,15 @@ export function encodeCounterSet(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCounterSet: kubewire.FieldTable = {
+  read: decodeCounterSet,
+  shape: "sr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "counters", tableOfCounter, "optional", "map"],
+  ],
+};
+
 export function decodeDeviceCounterConsumption(expected: number): resourceV1.DeviceCounterConsumption {
   const object = {} as resourceV1.DeviceCounterConsumption;
   enter(expected, "sr");
@@ -566,6 +861,15 @@ export function encodeDeviceCounterConsumption(field: number, value: unknown): n
     writeMap(2, object.counters, encodeCounter),
   );
 }
+
+export const tableOfDeviceCounterConsumption: kubewire.FieldTable = {
+  read: decodeDeviceCounterConsumption,
+  shape: "sr",
+  fields: () => [
+    [10, "counterSet", readString, "zero"],
+    [18, "counters", tableOfCounter, "optional", "map"],
+  ],
+};
 
 export function decodeDeviceAllocationConfiguration(expected: number): resourceV1.DeviceAllocationConfiguration {
   const object = {} as resourceV1.DeviceAllocationConfiguration;
@@ -585,6 +889,16 @@ export function encodeDeviceAllocationConfiguration(field: number, value: unknow
     encodeDeviceConfiguration(3, object, undefined, "$unknown:deviceConfiguration"),
   );
 }
+
+export const tableOfDeviceAllocationConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceAllocationConfiguration,
+  shape: "srm",
+  fields: () => [
+    [10, "source", readString, "zero"],
+    [18, "requests", readString, "optional", "list"],
+    [26, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
+  ],
+};
 
 export function decodeDevice(expected: number): resourceV1.Device {
   const object = {} as resourceV1.Device;
@@ -625,6 +939,26 @@ export function encodeDevice(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDevice: kubewire.FieldTable = {
+  read: decodeDevice,
+  shape: "srrrsmvrvrrvr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "attributes", tableOfDeviceAttribute, "optional", "map"],
+    [26, "capacity", tableOfDeviceCapacity, "optional", "map"],
+    [34, "consumesCounters", tableOfDeviceCounterConsumption, "optional", "list"],
+    [42, "nodeName", readString],
+    [50, "nodeSelector", coreV1Wire.tableOfNodeSelector],
+    [56, "allNodes", readBoolean],
+    [66, "taints", tableOfDeviceTaint, "optional", "list"],
+    [72, "bindsToNode", readBoolean],
+    [82, "bindingConditions", readString, "optional", "list"],
+    [90, "bindingFailureConditions", readString, "optional", "list"],
+    [96, "allowMultipleAllocations", readBoolean],
+    [106, "nodeAllocatableResourceMappings", tableOfNodeAllocatableResourceMapping, "optional", "map"],
+  ],
+};
+
 export function decodeNetworkDeviceData(expected: number): resourceV1.NetworkDeviceData {
   const object = {} as resourceV1.NetworkDeviceData;
   let value;
@@ -644,6 +978,16 @@ export function encodeNetworkDeviceData(field: number, value: unknown): number {
     writeString(3, object.hardwareAddress),
   );
 }
+
+export const tableOfNetworkDeviceData: kubewire.FieldTable = {
+  read: decodeNetworkDeviceData,
+  shape: "srs",
+  fields: () => [
+    [10, "interfaceName", readString, "omit"],
+    [18, "ips", readString, "optional", "list"],
+    [26, "hardwareAddress", readString, "omit"],
+  ],
+};
 
 export function decodeExactDeviceRequest(expected: number): resourceV1.ExactDeviceRequest {
   const object = {} as resourceV1.ExactDeviceRequest;
@@ -673,6 +1017,20 @@ export function encodeExactDeviceRequest(field: number, value: unknown): number 
   );
 }
 
+export const tableOfExactDeviceRequest: kubewire.FieldTable = {
+  read: decodeExactDeviceRequest,
+  shape: "srsvvrm",
+  fields: () => [
+    [10, "deviceClassName", readString, "zero"],
+    [18, "selectors", tableOfDeviceSelector, "optional", "list"],
+    [26, "allocationMode", readString, "omit"],
+    [32, "count", readInt64, "omit"],
+    [40, "adminAccess", readBoolean],
+    [50, "tolerations", tableOfDeviceToleration, "optional", "list"],
+    [58, "capacity", tableOfCapacityRequirements],
+  ],
+};
+
 export function decodeNodeAllocatableResourceMapping(expected: number): resourceV1.NodeAllocatableResourceMapping {
   const object = {} as resourceV1.NodeAllocatableResourceMapping;
   enter(expected, "ss");
@@ -690,6 +1048,15 @@ export function encodeNodeAllocatableResourceMapping(field: number, value: unkno
   );
 }
 
+export const tableOfNodeAllocatableResourceMapping: kubewire.FieldTable = {
+  read: decodeNodeAllocatableResourceMapping,
+  shape: "ss",
+  fields: () => [
+    [10, "capacityKey", readString],
+    [18, "allocationMultiplier", readQuantity],
+  ],
+};
+
 export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1.OpaqueDeviceConfiguration {
   const object = {} as resourceV1.OpaqueDeviceConfiguration;
   enter(expected, "ss");
@@ -706,6 +1073,15 @@ export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): 
     rawExtensionWriter(object, "parameters")(2, object.parameters, exactDigits(object, "parameters")),
   );
 }
+
+export const tableOfOpaqueDeviceConfiguration: kubewire.FieldTable = {
+  read: decodeOpaqueDeviceConfiguration,
+  shape: "ss",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "parameters", { read: readRawExtension }, "zero"],
+  ],
+};
 
 export function decodeDeviceSubRequest(expected: number): resourceV1.DeviceSubRequest {
   const object = {} as resourceV1.DeviceSubRequest;
@@ -735,6 +1111,20 @@ export function encodeDeviceSubRequest(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceSubRequest: kubewire.FieldTable = {
+  read: decodeDeviceSubRequest,
+  shape: "ssrsvrm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "deviceClassName", readString, "zero"],
+    [26, "selectors", tableOfDeviceSelector, "optional", "list"],
+    [34, "allocationMode", readString, "omit"],
+    [40, "count", readInt64, "omit"],
+    [50, "tolerations", tableOfDeviceToleration, "optional", "list"],
+    [58, "capacity", tableOfCapacityRequirements],
+  ],
+};
+
 export function decodeCapacityRequestPolicyRange(expected: number): resourceV1.CapacityRequestPolicyRange {
   const object = {} as resourceV1.CapacityRequestPolicyRange;
   enter(expected, "sss");
@@ -753,6 +1143,16 @@ export function encodeCapacityRequestPolicyRange(field: number, value: unknown):
     writeOptional(3, object.step, writeQuantity, exactDigits(object, "step")),
   );
 }
+
+export const tableOfCapacityRequestPolicyRange: kubewire.FieldTable = {
+  read: decodeCapacityRequestPolicyRange,
+  shape: "sss",
+  fields: () => [
+    [10, "min", readQuantity],
+    [18, "max", readQuantity],
+    [26, "step", readQuantity],
+  ],
+};
 
 export function decodeAllocatedDeviceStatus(expected: number): resourceV1.AllocatedDeviceStatus {
   const object = {} as resourceV1.AllocatedDeviceStatus;
@@ -781,6 +1181,20 @@ export function encodeAllocatedDeviceStatus(field: number, value: unknown): numb
   );
 }
 
+export const tableOfAllocatedDeviceStatus: kubewire.FieldTable = {
+  read: decodeAllocatedDeviceStatus,
+  shape: "sssrsms",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "pool", readString, "zero"],
+    [26, "device", readString, "zero"],
+    [34, "conditions", metaV1Wire.tableOfCondition, "null", "list"],
+    [42, "data", { read: readRawExtension }, (object) => { if (tag === 42) object.data = readRawExtension(tag, object, "data"); }],
+    [50, "networkData", tableOfNetworkDeviceData],
+    [58, "shareID", readString],
+  ],
+};
+
 export function decodeDeviceTaint(expected: number): resourceV1.DeviceTaint {
   const object = {} as resourceV1.DeviceTaint;
   let value;
@@ -802,6 +1216,17 @@ export function encodeDeviceTaint(field: number, value: unknown): number {
     writeOptional(4, object.timeAdded, writeTime),
   );
 }
+
+export const tableOfDeviceTaint: kubewire.FieldTable = {
+  read: decodeDeviceTaint,
+  shape: "ssss",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "value", readString, "omit"],
+    [26, "effect", readString, "zero"],
+    [34, "timeAdded", readTime],
+  ],
+};
 
 export function decodeDeviceToleration(expected: number): resourceV1.DeviceToleration {
   const object = {} as resourceV1.DeviceToleration;
@@ -826,6 +1251,18 @@ export function encodeDeviceToleration(field: number, value: unknown): number {
     writeOptional(5, object.tolerationSeconds, writeInt64, exactDigits(object, "tolerationSeconds")),
   );
 }
+
+export const tableOfDeviceToleration: kubewire.FieldTable = {
+  read: decodeDeviceToleration,
+  shape: "ssssv",
+  fields: () => [
+    [10, "key", readString, "omit"],
+    [18, "operator", readString, "omit"],
+    [26, "value", readString, "omit"],
+    [34, "effect", readString, "omit"],
+    [40, "tolerationSeconds", readInt64],
+  ],
+};
 
 export function decodeDeviceRequestAllocationResult(expected: number): resourceV1.DeviceRequestAllocationResult {
   const object = {} as resourceV1.DeviceRequestAllocationResult;
@@ -860,6 +1297,23 @@ export function encodeDeviceRequestAllocationResult(field: number, value: unknow
   );
 }
 
+export const tableOfDeviceRequestAllocationResult: kubewire.FieldTable = {
+  read: decodeDeviceRequestAllocationResult,
+  shape: "ssssvrrrsr",
+  fields: () => [
+    [10, "request", readString, "zero"],
+    [18, "driver", readString, "zero"],
+    [26, "pool", readString, "zero"],
+    [34, "device", readString, "zero"],
+    [40, "adminAccess", readBoolean],
+    [50, "tolerations", tableOfDeviceToleration, "optional", "list"],
+    [58, "bindingConditions", readString, "optional", "list"],
+    [66, "bindingFailureConditions", readString, "optional", "list"],
+    [74, "shareID", readString],
+    [82, "consumedCapacity", readQuantity, "optional", "map"],
+  ],
+};
+
 export function decodeResourcePool(expected: number): resourceV1.ResourcePool {
   const object = {} as resourceV1.ResourcePool;
   enter(expected, "svv");
@@ -878,3 +1332,13 @@ export function encodeResourcePool(field: number, value: unknown): number {
     writeInt64(3, object.resourceSliceCount, exactDigits(object, "resourceSliceCount")),
   );
 }
+
+export const tableOfResourcePool: kubewire.FieldTable = {
+  read: decodeResourcePool,
+  shape: "svv",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [16, "generation", readInt64, "zero"],
+    [24, "resourceSliceCount", readInt64, "zero"],
+  ],
+};

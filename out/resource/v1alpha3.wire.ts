@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readInt64, readList, readString, readTime, tag, writeInt32, writeInt64, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as resourceV1alpha3 from "./v1alpha3.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -27,6 +29,16 @@ export function encodeResourcePoolStatusRequestStatus(field: number, value: unkn
   );
 }
 
+export const tableOfResourcePoolStatusRequestStatus: kubewire.FieldTable = {
+  read: decodeResourcePoolStatusRequestStatus,
+  shape: ".rr..v",
+  fields: () => [
+    [18, "pools", tableOfPoolStatus, "optional", "list"],
+    [26, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+    [48, "poolCount", readInt32],
+  ],
+};
+
 export function decodeDeviceTaintSelector(expected: number): resourceV1alpha3.DeviceTaintSelector {
   const object = {} as resourceV1alpha3.DeviceTaintSelector;
   enter(expected, ".sss");
@@ -46,6 +58,16 @@ export function encodeDeviceTaintSelector(field: number, value: unknown): number
   );
 }
 
+export const tableOfDeviceTaintSelector: kubewire.FieldTable = {
+  read: decodeDeviceTaintSelector,
+  shape: ".sss",
+  fields: () => [
+    [18, "driver", readString],
+    [26, "pool", readString],
+    [34, "device", readString],
+  ],
+};
+
 export function decodeDeviceSelector(expected: number): resourceV1alpha3.DeviceSelector {
   const object = {} as resourceV1alpha3.DeviceSelector;
   enter(expected, "m");
@@ -60,6 +82,14 @@ export function encodeDeviceSelector(field: number, value: unknown): number {
     writeOptional(1, object.cel, encodeCELDeviceSelector),
   );
 }
+
+export const tableOfDeviceSelector: kubewire.FieldTable = {
+  read: decodeDeviceSelector,
+  shape: "m",
+  fields: () => [
+    [10, "cel", tableOfCELDeviceSelector],
+  ],
+};
 
 export function decodeDeviceTaintRuleSpec(expected: number): resourceV1alpha3.DeviceTaintRuleSpec {
   const object = {} as resourceV1alpha3.DeviceTaintRuleSpec;
@@ -77,6 +107,15 @@ export function encodeDeviceTaintRuleSpec(field: number, value: unknown): number
     encodeDeviceTaint(2, object.taint),
   );
 }
+
+export const tableOfDeviceTaintRuleSpec: kubewire.FieldTable = {
+  read: decodeDeviceTaintRuleSpec,
+  shape: "mm",
+  fields: () => [
+    [10, "deviceSelector", tableOfDeviceTaintSelector],
+    [18, "taint", tableOfDeviceTaint, "zero"],
+  ],
+};
 
 export function decodeDeviceTaintRule(expected: number, object = {} as resourceV1alpha3.DeviceTaintRule): resourceV1alpha3.DeviceTaintRule {
   enter(expected, "mmm");
@@ -97,6 +136,17 @@ export function encodeDeviceTaintRule(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceTaintRule: kubewire.FieldTable = {
+  read: decodeDeviceTaintRule,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDeviceTaintRuleSpec, "zero"],
+    [26, "status", tableOfDeviceTaintRuleStatus, "zero"],
+  ],
+};
+
 export function decodeResourcePoolStatusRequest(expected: number, object = {} as resourceV1alpha3.ResourcePoolStatusRequest): resourceV1alpha3.ResourcePoolStatusRequest {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -116,6 +166,17 @@ export function encodeResourcePoolStatusRequest(field: number, value: unknown): 
   );
 }
 
+export const tableOfResourcePoolStatusRequest: kubewire.FieldTable = {
+  read: decodeResourcePoolStatusRequest,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourcePoolStatusRequestSpec, "zero"],
+    [26, "status", tableOfResourcePoolStatusRequestStatus],
+  ],
+};
+
 export function decodeDeviceTaintRuleList(expected: number, object = {} as resourceV1alpha3.DeviceTaintRuleList): resourceV1alpha3.DeviceTaintRuleList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -132,6 +193,16 @@ export function encodeDeviceTaintRuleList(field: number, value: unknown): number
     writeList(2, object.items, encodeDeviceTaintRule),
   );
 }
+
+export const tableOfDeviceTaintRuleList: kubewire.FieldTable = {
+  read: decodeDeviceTaintRuleList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDeviceTaintRule, "[]", "list"],
+  ],
+};
 
 export function decodeResourcePoolStatusRequestList(expected: number, object = {} as resourceV1alpha3.ResourcePoolStatusRequestList): resourceV1alpha3.ResourcePoolStatusRequestList {
   enter(expected, "mr");
@@ -150,6 +221,16 @@ export function encodeResourcePoolStatusRequestList(field: number, value: unknow
   );
 }
 
+export const tableOfResourcePoolStatusRequestList: kubewire.FieldTable = {
+  read: decodeResourcePoolStatusRequestList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfResourcePoolStatusRequest, "[]", "list"],
+  ],
+};
+
 export function decodeDeviceTaintRuleStatus(expected: number): resourceV1alpha3.DeviceTaintRuleStatus {
   const object = {} as resourceV1alpha3.DeviceTaintRuleStatus;
   enter(expected, "r");
@@ -165,6 +246,14 @@ export function encodeDeviceTaintRuleStatus(field: number, value: unknown): numb
   );
 }
 
+export const tableOfDeviceTaintRuleStatus: kubewire.FieldTable = {
+  read: decodeDeviceTaintRuleStatus,
+  shape: "r",
+  fields: () => [
+    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+  ],
+};
+
 export function decodeCELDeviceSelector(expected: number): resourceV1alpha3.CELDeviceSelector {
   const object = {} as resourceV1alpha3.CELDeviceSelector;
   enter(expected, "s");
@@ -179,6 +268,14 @@ export function encodeCELDeviceSelector(field: number, value: unknown): number {
     writeString(1, object.expression),
   );
 }
+
+export const tableOfCELDeviceSelector: kubewire.FieldTable = {
+  read: decodeCELDeviceSelector,
+  shape: "s",
+  fields: () => [
+    [10, "expression", readString, "zero"],
+  ],
+};
 
 export function decodeDeviceTaint(expected: number): resourceV1alpha3.DeviceTaint {
   const object = {} as resourceV1alpha3.DeviceTaint;
@@ -201,6 +298,17 @@ export function encodeDeviceTaint(field: number, value: unknown): number {
     writeOptional(4, object.timeAdded, writeTime),
   );
 }
+
+export const tableOfDeviceTaint: kubewire.FieldTable = {
+  read: decodeDeviceTaint,
+  shape: "ssss",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "value", readString, "omit"],
+    [26, "effect", readString, "zero"],
+    [34, "timeAdded", readTime],
+  ],
+};
 
 export function decodePoolStatus(expected: number): resourceV1alpha3.PoolStatus {
   const object = {} as resourceV1alpha3.PoolStatus;
@@ -236,6 +344,23 @@ export function encodePoolStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPoolStatus: kubewire.FieldTable = {
+  read: decodePoolStatus,
+  shape: "sssvvvvvvs",
+  fields: () => [
+    [10, "driver", readString, "omit"],
+    [18, "poolName", readString, "omit"],
+    [26, "nodeName", readString],
+    [32, "totalDevices", readInt32],
+    [40, "allocatedDevices", readInt32],
+    [48, "availableDevices", readInt32],
+    [56, "unavailableDevices", readInt32],
+    [64, "resourceSliceCount", readInt32],
+    [72, "generation", readInt64, "zero"],
+    [82, "validationError", readString],
+  ],
+};
+
 export function decodeResourcePoolStatusRequestSpec(expected: number): resourceV1alpha3.ResourcePoolStatusRequestSpec {
   const object = {} as resourceV1alpha3.ResourcePoolStatusRequestSpec;
   enter(expected, "ssv");
@@ -254,3 +379,13 @@ export function encodeResourcePoolStatusRequestSpec(field: number, value: unknow
     writeOptional(3, object.limit, writeInt32),
   );
 }
+
+export const tableOfResourcePoolStatusRequestSpec: kubewire.FieldTable = {
+  read: decodeResourcePoolStatusRequestSpec,
+  shape: "ssv",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "poolName", readString],
+    [24, "limit", readInt32],
+  ],
+};

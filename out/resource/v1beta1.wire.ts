@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readInt64, readList, readMap, readQuantity, readRawExtension, readString, readTime, tag, writeBoolean, writeInt64, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as resourceV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -38,6 +40,21 @@ export function encodeDeviceAttribute(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceAttribute: kubewire.FieldTable = {
+  read: decodeDeviceAttribute,
+  shape: ".vvsspprr",
+  fields: () => [
+    [16, "int", readInt64],
+    [24, "bool", readBoolean],
+    [34, "string", readString],
+    [42, "version", readString],
+    [48, "ints", readInt64, "optional", "list"],
+    [56, "bools", readBoolean, "optional", "list"],
+    [66, "strings", readString, "optional", "list"],
+    [74, "versions", readString, "optional", "list"],
+  ],
+};
+
 export function decodeDeviceClassConfiguration(expected: number): resourceV1beta1.DeviceClassConfiguration {
   const object = {} as resourceV1beta1.DeviceClassConfiguration;
   enter(expected, "m");
@@ -52,6 +69,14 @@ export function encodeDeviceClassConfiguration(field: number, value: unknown): n
     encodeDeviceConfiguration(1, object, undefined, "$unknown:deviceConfiguration"),
   );
 }
+
+export const tableOfDeviceClassConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceClassConfiguration,
+  shape: "m",
+  fields: () => [
+    [10, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
+  ],
+};
 
 export function decodeDeviceConfiguration(expected: number, object = {} as resourceV1beta1.DeviceConfiguration, unknownKey?: string): resourceV1beta1.DeviceConfiguration {
   enter(expected, "m");
@@ -68,6 +93,14 @@ export function encodeDeviceConfiguration(field: number, value: unknown, _kept?:
   );
 }
 
+export const tableOfDeviceConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceConfiguration,
+  shape: "m",
+  fields: () => [
+    [10, "opaque", tableOfOpaqueDeviceConfiguration],
+  ],
+};
+
 export function decodeDeviceSelector(expected: number): resourceV1beta1.DeviceSelector {
   const object = {} as resourceV1beta1.DeviceSelector;
   enter(expected, "m");
@@ -83,6 +116,14 @@ export function encodeDeviceSelector(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceSelector: kubewire.FieldTable = {
+  read: decodeDeviceSelector,
+  shape: "m",
+  fields: () => [
+    [10, "cel", tableOfCELDeviceSelector],
+  ],
+};
+
 export function decodeResourceClaimSpec(expected: number): resourceV1beta1.ResourceClaimSpec {
   const object = {} as resourceV1beta1.ResourceClaimSpec;
   enter(expected, "m");
@@ -97,6 +138,14 @@ export function encodeResourceClaimSpec(field: number, value: unknown): number {
     encodeDeviceClaim(1, object.devices),
   );
 }
+
+export const tableOfResourceClaimSpec: kubewire.FieldTable = {
+  read: decodeResourceClaimSpec,
+  shape: "m",
+  fields: () => [
+    [10, "devices", tableOfDeviceClaim, "zero"],
+  ],
+};
 
 export function decodeAllocationResult(expected: number): resourceV1beta1.AllocationResult {
   const object = {} as resourceV1beta1.AllocationResult;
@@ -117,6 +166,16 @@ export function encodeAllocationResult(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAllocationResult: kubewire.FieldTable = {
+  read: decodeAllocationResult,
+  shape: "m.m.s",
+  fields: () => [
+    [10, "devices", tableOfDeviceAllocationResult, "zero"],
+    [26, "nodeSelector", coreV1Wire.tableOfNodeSelector],
+    [42, "allocationTimestamp", readTime],
+  ],
+};
+
 export function decodeDeviceClass(expected: number, object = {} as resourceV1beta1.DeviceClass): resourceV1beta1.DeviceClass {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -133,6 +192,16 @@ export function encodeDeviceClass(field: number, value: unknown): number {
     encodeDeviceClassSpec(2, object.spec),
   );
 }
+
+export const tableOfDeviceClass: kubewire.FieldTable = {
+  read: decodeDeviceClass,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDeviceClassSpec, "zero"],
+  ],
+};
 
 export function decodeResourceClaimTemplate(expected: number, object = {} as resourceV1beta1.ResourceClaimTemplate): resourceV1beta1.ResourceClaimTemplate {
   enter(expected, "mm");
@@ -151,6 +220,16 @@ export function encodeResourceClaimTemplate(field: number, value: unknown): numb
   );
 }
 
+export const tableOfResourceClaimTemplate: kubewire.FieldTable = {
+  read: decodeResourceClaimTemplate,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceClaimTemplateSpec, "zero"],
+  ],
+};
+
 export function decodeResourceClaimTemplateSpec(expected: number): resourceV1beta1.ResourceClaimTemplateSpec {
   const object = {} as resourceV1beta1.ResourceClaimTemplateSpec;
   enter(expected, "mm");
@@ -168,6 +247,15 @@ export function encodeResourceClaimTemplateSpec(field: number, value: unknown): 
   );
 }
 
+export const tableOfResourceClaimTemplateSpec: kubewire.FieldTable = {
+  read: decodeResourceClaimTemplateSpec,
+  shape: "mm",
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceClaimSpec, "zero"],
+  ],
+};
+
 export function decodeResourceSlice(expected: number, object = {} as resourceV1beta1.ResourceSlice): resourceV1beta1.ResourceSlice {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -184,6 +272,16 @@ export function encodeResourceSlice(field: number, value: unknown): number {
     encodeResourceSliceSpec(2, object.spec),
   );
 }
+
+export const tableOfResourceSlice: kubewire.FieldTable = {
+  read: decodeResourceSlice,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceSliceSpec, "zero"],
+  ],
+};
 
 export function decodeResourceClaim(expected: number, object = {} as resourceV1beta1.ResourceClaim): resourceV1beta1.ResourceClaim {
   enter(expected, "mmm");
@@ -204,6 +302,17 @@ export function encodeResourceClaim(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceClaim: kubewire.FieldTable = {
+  read: decodeResourceClaim,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceClaimSpec, "zero"],
+    [26, "status", tableOfResourceClaimStatus, "zero"],
+  ],
+};
+
 export function decodeDeviceClassList(expected: number, object = {} as resourceV1beta1.DeviceClassList): resourceV1beta1.DeviceClassList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -220,6 +329,16 @@ export function encodeDeviceClassList(field: number, value: unknown): number {
     writeList(2, object.items, encodeDeviceClass),
   );
 }
+
+export const tableOfDeviceClassList: kubewire.FieldTable = {
+  read: decodeDeviceClassList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDeviceClass, "[]", "list"],
+  ],
+};
 
 export function decodeResourceClaimList(expected: number, object = {} as resourceV1beta1.ResourceClaimList): resourceV1beta1.ResourceClaimList {
   enter(expected, "mr");
@@ -238,6 +357,16 @@ export function encodeResourceClaimList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceClaimList: kubewire.FieldTable = {
+  read: decodeResourceClaimList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfResourceClaim, "[]", "list"],
+  ],
+};
+
 export function decodeResourceClaimTemplateList(expected: number, object = {} as resourceV1beta1.ResourceClaimTemplateList): resourceV1beta1.ResourceClaimTemplateList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -255,6 +384,16 @@ export function encodeResourceClaimTemplateList(field: number, value: unknown): 
   );
 }
 
+export const tableOfResourceClaimTemplateList: kubewire.FieldTable = {
+  read: decodeResourceClaimTemplateList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfResourceClaimTemplate, "[]", "list"],
+  ],
+};
+
 export function decodeResourceSliceList(expected: number, object = {} as resourceV1beta1.ResourceSliceList): resourceV1beta1.ResourceSliceList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -271,6 +410,16 @@ export function encodeResourceSliceList(field: number, value: unknown): number {
     writeList(2, object.items, encodeResourceSlice),
   );
 }
+
+export const tableOfResourceSliceList: kubewire.FieldTable = {
+  read: decodeResourceSliceList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfResourceSlice, "[]", "list"],
+  ],
+};
 
 export function decodeResourceClaimStatus(expected: number): resourceV1beta1.ResourceClaimStatus {
   const object = {} as resourceV1beta1.ResourceClaimStatus;
@@ -291,6 +440,16 @@ export function encodeResourceClaimStatus(field: number, value: unknown): number
   );
 }
 
+export const tableOfResourceClaimStatus: kubewire.FieldTable = {
+  read: decodeResourceClaimStatus,
+  shape: "mr.r",
+  fields: () => [
+    [10, "allocation", tableOfAllocationResult],
+    [18, "reservedFor", tableOfResourceClaimConsumerReference, "optional", "list"],
+    [34, "devices", tableOfAllocatedDeviceStatus, "optional", "list"],
+  ],
+};
+
 export function decodeCapacityRequirements(expected: number): resourceV1beta1.CapacityRequirements {
   const object = {} as resourceV1beta1.CapacityRequirements;
   enter(expected, "r");
@@ -305,6 +464,14 @@ export function encodeCapacityRequirements(field: number, value: unknown): numbe
     writeMap(1, object.requests, writeQuantity),
   );
 }
+
+export const tableOfCapacityRequirements: kubewire.FieldTable = {
+  read: decodeCapacityRequirements,
+  shape: "r",
+  fields: () => [
+    [10, "requests", readQuantity, "optional", "map"],
+  ],
+};
 
 export function decodeDeviceClaimConfiguration(expected: number): resourceV1beta1.DeviceClaimConfiguration {
   const object = {} as resourceV1beta1.DeviceClaimConfiguration;
@@ -323,6 +490,15 @@ export function encodeDeviceClaimConfiguration(field: number, value: unknown): n
   );
 }
 
+export const tableOfDeviceClaimConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceClaimConfiguration,
+  shape: "rm",
+  fields: () => [
+    [10, "requests", readString, "optional", "list"],
+    [18, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
+  ],
+};
+
 export function decodeDeviceAllocationResult(expected: number): resourceV1beta1.DeviceAllocationResult {
   const object = {} as resourceV1beta1.DeviceAllocationResult;
   enter(expected, "rr");
@@ -339,6 +515,15 @@ export function encodeDeviceAllocationResult(field: number, value: unknown): num
     writeList(2, object.config, encodeDeviceAllocationConfiguration),
   );
 }
+
+export const tableOfDeviceAllocationResult: kubewire.FieldTable = {
+  read: decodeDeviceAllocationResult,
+  shape: "rr",
+  fields: () => [
+    [10, "results", tableOfDeviceRequestAllocationResult, "optional", "list"],
+    [18, "config", tableOfDeviceAllocationConfiguration, "optional", "list"],
+  ],
+};
 
 export function decodeDeviceClassSpec(expected: number): resourceV1beta1.DeviceClassSpec {
   const object = {} as resourceV1beta1.DeviceClassSpec;
@@ -359,6 +544,16 @@ export function encodeDeviceClassSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceClassSpec: kubewire.FieldTable = {
+  read: decodeDeviceClassSpec,
+  shape: "rr.s",
+  fields: () => [
+    [10, "selectors", tableOfDeviceSelector, "optional", "list"],
+    [18, "config", tableOfDeviceClassConfiguration, "optional", "list"],
+    [34, "extendedResourceName", readString],
+  ],
+};
+
 export function decodeDeviceClaim(expected: number): resourceV1beta1.DeviceClaim {
   const object = {} as resourceV1beta1.DeviceClaim;
   enter(expected, "rrr");
@@ -377,6 +572,16 @@ export function encodeDeviceClaim(field: number, value: unknown): number {
     writeList(3, object.config, encodeDeviceClaimConfiguration),
   );
 }
+
+export const tableOfDeviceClaim: kubewire.FieldTable = {
+  read: decodeDeviceClaim,
+  shape: "rrr",
+  fields: () => [
+    [10, "requests", tableOfDeviceRequest, "null", "list"],
+    [18, "constraints", tableOfDeviceConstraint, "optional", "list"],
+    [26, "config", tableOfDeviceClaimConfiguration, "optional", "list"],
+  ],
+};
 
 export function decodeBasicDevice(expected: number): resourceV1beta1.BasicDevice {
   const object = {} as resourceV1beta1.BasicDevice;
@@ -415,6 +620,25 @@ export function encodeBasicDevice(field: number, value: unknown): number {
   );
 }
 
+export const tableOfBasicDevice: kubewire.FieldTable = {
+  read: decodeBasicDevice,
+  shape: "rrrsmvrvrrvr",
+  fields: () => [
+    [10, "attributes", tableOfDeviceAttribute, "optional", "map"],
+    [18, "capacity", tableOfDeviceCapacity, "optional", "map"],
+    [26, "consumesCounters", tableOfDeviceCounterConsumption, "optional", "list"],
+    [34, "nodeName", readString],
+    [42, "nodeSelector", coreV1Wire.tableOfNodeSelector],
+    [48, "allNodes", readBoolean],
+    [58, "taints", tableOfDeviceTaint, "optional", "list"],
+    [64, "bindsToNode", readBoolean],
+    [74, "bindingConditions", readString, "optional", "list"],
+    [82, "bindingFailureConditions", readString, "optional", "list"],
+    [88, "allowMultipleAllocations", readBoolean],
+    [98, "nodeAllocatableResourceMappings", tableOfNodeAllocatableResourceMapping, "optional", "map"],
+  ],
+};
+
 export function decodeDeviceConstraint(expected: number): resourceV1beta1.DeviceConstraint {
   const object = {} as resourceV1beta1.DeviceConstraint;
   enter(expected, "rss");
@@ -434,6 +658,16 @@ export function encodeDeviceConstraint(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceConstraint: kubewire.FieldTable = {
+  read: decodeDeviceConstraint,
+  shape: "rss",
+  fields: () => [
+    [10, "requests", readString, "optional", "list"],
+    [18, "matchAttribute", readString],
+    [26, "distinctAttribute", readString],
+  ],
+};
+
 export function decodeCELDeviceSelector(expected: number): resourceV1beta1.CELDeviceSelector {
   const object = {} as resourceV1beta1.CELDeviceSelector;
   enter(expected, "s");
@@ -449,6 +683,14 @@ export function encodeCELDeviceSelector(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCELDeviceSelector: kubewire.FieldTable = {
+  read: decodeCELDeviceSelector,
+  shape: "s",
+  fields: () => [
+    [10, "expression", readString, "zero"],
+  ],
+};
+
 export function decodeCounter(expected: number): resourceV1beta1.Counter {
   const object = {} as resourceV1beta1.Counter;
   enter(expected, "s");
@@ -463,6 +705,14 @@ export function encodeCounter(field: number, value: unknown): number {
     writeQuantity(1, object.value, exactDigits(object, "value")),
   );
 }
+
+export const tableOfCounter: kubewire.FieldTable = {
+  read: decodeCounter,
+  shape: "s",
+  fields: () => [
+    [10, "value", readQuantity, "zero"],
+  ],
+};
 
 export function decodeCapacityRequestPolicy(expected: number): resourceV1beta1.CapacityRequestPolicy {
   const object = {} as resourceV1beta1.CapacityRequestPolicy;
@@ -482,6 +732,16 @@ export function encodeCapacityRequestPolicy(field: number, value: unknown): numb
     writeOptional(4, object.validRange, encodeCapacityRequestPolicyRange),
   );
 }
+
+export const tableOfCapacityRequestPolicy: kubewire.FieldTable = {
+  read: decodeCapacityRequestPolicy,
+  shape: "s.rm",
+  fields: () => [
+    [10, "default", readQuantity, "null"],
+    [26, "validValues", readQuantity, "optional", "list"],
+    [34, "validRange", tableOfCapacityRequestPolicyRange],
+  ],
+};
 
 export function decodeResourceClaimConsumerReference(expected: number): resourceV1beta1.ResourceClaimConsumerReference {
   const object = {} as resourceV1beta1.ResourceClaimConsumerReference;
@@ -505,6 +765,17 @@ export function encodeResourceClaimConsumerReference(field: number, value: unkno
   );
 }
 
+export const tableOfResourceClaimConsumerReference: kubewire.FieldTable = {
+  read: decodeResourceClaimConsumerReference,
+  shape: "s.sss",
+  fields: () => [
+    [10, "apiGroup", readString, "omit"],
+    [26, "resource", readString, "zero"],
+    [34, "name", readString, "zero"],
+    [42, "uid", readString, "zero"],
+  ],
+};
+
 export function decodeDevice(expected: number): resourceV1beta1.Device {
   const object = {} as resourceV1beta1.Device;
   enter(expected, "sm");
@@ -522,6 +793,15 @@ export function encodeDevice(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDevice: kubewire.FieldTable = {
+  read: decodeDevice,
+  shape: "sm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "basic", tableOfBasicDevice],
+  ],
+};
+
 export function decodeDeviceCapacity(expected: number): resourceV1beta1.DeviceCapacity {
   const object = {} as resourceV1beta1.DeviceCapacity;
   enter(expected, "sm");
@@ -538,6 +818,15 @@ export function encodeDeviceCapacity(field: number, value: unknown): number {
     writeOptional(2, object.requestPolicy, encodeCapacityRequestPolicy),
   );
 }
+
+export const tableOfDeviceCapacity: kubewire.FieldTable = {
+  read: decodeDeviceCapacity,
+  shape: "sm",
+  fields: () => [
+    [10, "value", readQuantity, "zero"],
+    [18, "requestPolicy", tableOfCapacityRequestPolicy],
+  ],
+};
 
 export function decodeResourceSliceSpec(expected: number): resourceV1beta1.ResourceSliceSpec {
   const object = {} as resourceV1beta1.ResourceSliceSpec;
@@ -569,6 +858,21 @@ export function encodeResourceSliceSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceSliceSpec: kubewire.FieldTable = {
+  read: decodeResourceSliceSpec,
+  shape: "smsmvrvr",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "pool", tableOfResourcePool, "zero"],
+    [26, "nodeName", readString, "omit"],
+    [34, "nodeSelector", coreV1Wire.tableOfNodeSelector],
+    [40, "allNodes", readBoolean, "omit"],
+    [50, "devices", tableOfDevice, "optional", "list"],
+    [56, "perDeviceNodeSelection", readBoolean],
+    [66, "sharedCounters", tableOfCounterSet, "optional", "list"],
+  ],
+};
+
 export function decodeCounterSet(expected: number): resourceV1beta1.CounterSet {
   const object = {} as resourceV1beta1.CounterSet;
   enter(expected, "sr");
@@ -586,6 +890,15 @@ export function encodeCounterSet(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCounterSet: kubewire.FieldTable = {
+  read: decodeCounterSet,
+  shape: "sr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "counters", tableOfCounter, "optional", "map"],
+  ],
+};
+
 export function decodeDeviceCounterConsumption(expected: number): resourceV1beta1.DeviceCounterConsumption {
   const object = {} as resourceV1beta1.DeviceCounterConsumption;
   enter(expected, "sr");
@@ -602,6 +915,15 @@ export function encodeDeviceCounterConsumption(field: number, value: unknown): n
     writeMap(2, object.counters, encodeCounter),
   );
 }
+
+export const tableOfDeviceCounterConsumption: kubewire.FieldTable = {
+  read: decodeDeviceCounterConsumption,
+  shape: "sr",
+  fields: () => [
+    [10, "counterSet", readString, "zero"],
+    [18, "counters", tableOfCounter, "optional", "map"],
+  ],
+};
 
 export function decodeDeviceAllocationConfiguration(expected: number): resourceV1beta1.DeviceAllocationConfiguration {
   const object = {} as resourceV1beta1.DeviceAllocationConfiguration;
@@ -621,6 +943,16 @@ export function encodeDeviceAllocationConfiguration(field: number, value: unknow
     encodeDeviceConfiguration(3, object, undefined, "$unknown:deviceConfiguration"),
   );
 }
+
+export const tableOfDeviceAllocationConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceAllocationConfiguration,
+  shape: "srm",
+  fields: () => [
+    [10, "source", readString, "zero"],
+    [18, "requests", readString, "optional", "list"],
+    [26, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
+  ],
+};
 
 export function decodeNetworkDeviceData(expected: number): resourceV1beta1.NetworkDeviceData {
   const object = {} as resourceV1beta1.NetworkDeviceData;
@@ -642,6 +974,16 @@ export function encodeNetworkDeviceData(field: number, value: unknown): number {
   );
 }
 
+export const tableOfNetworkDeviceData: kubewire.FieldTable = {
+  read: decodeNetworkDeviceData,
+  shape: "srs",
+  fields: () => [
+    [10, "interfaceName", readString, "omit"],
+    [18, "ips", readString, "optional", "list"],
+    [26, "hardwareAddress", readString, "omit"],
+  ],
+};
+
 export function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta1.NodeAllocatableResourceMapping {
   const object = {} as resourceV1beta1.NodeAllocatableResourceMapping;
   enter(expected, "ss");
@@ -659,6 +1001,15 @@ export function encodeNodeAllocatableResourceMapping(field: number, value: unkno
   );
 }
 
+export const tableOfNodeAllocatableResourceMapping: kubewire.FieldTable = {
+  read: decodeNodeAllocatableResourceMapping,
+  shape: "ss",
+  fields: () => [
+    [10, "capacityKey", readString],
+    [18, "allocationMultiplier", readQuantity],
+  ],
+};
+
 export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1beta1.OpaqueDeviceConfiguration {
   const object = {} as resourceV1beta1.OpaqueDeviceConfiguration;
   enter(expected, "ss");
@@ -675,6 +1026,15 @@ export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): 
     rawExtensionWriter(object, "parameters")(2, object.parameters, exactDigits(object, "parameters")),
   );
 }
+
+export const tableOfOpaqueDeviceConfiguration: kubewire.FieldTable = {
+  read: decodeOpaqueDeviceConfiguration,
+  shape: "ss",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "parameters", { read: readRawExtension }, "zero"],
+  ],
+};
 
 export function decodeDeviceSubRequest(expected: number): resourceV1beta1.DeviceSubRequest {
   const object = {} as resourceV1beta1.DeviceSubRequest;
@@ -703,6 +1063,20 @@ export function encodeDeviceSubRequest(field: number, value: unknown): number {
     writeOptional(8, object.capacity, encodeCapacityRequirements),
   );
 }
+
+export const tableOfDeviceSubRequest: kubewire.FieldTable = {
+  read: decodeDeviceSubRequest,
+  shape: "ssrsv.rm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "deviceClassName", readString, "zero"],
+    [26, "selectors", tableOfDeviceSelector, "optional", "list"],
+    [34, "allocationMode", readString, "omit"],
+    [40, "count", readInt64, "omit"],
+    [58, "tolerations", tableOfDeviceToleration, "optional", "list"],
+    [66, "capacity", tableOfCapacityRequirements],
+  ],
+};
 
 export function decodeDeviceRequest(expected: number): resourceV1beta1.DeviceRequest {
   const object = {} as resourceV1beta1.DeviceRequest;
@@ -736,6 +1110,22 @@ export function encodeDeviceRequest(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceRequest: kubewire.FieldTable = {
+  read: decodeDeviceRequest,
+  shape: "ssrsvvrrm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "deviceClassName", readString, "zero"],
+    [26, "selectors", tableOfDeviceSelector, "optional", "list"],
+    [34, "allocationMode", readString, "omit"],
+    [40, "count", readInt64, "omit"],
+    [48, "adminAccess", readBoolean],
+    [58, "firstAvailable", tableOfDeviceSubRequest, "optional", "list"],
+    [66, "tolerations", tableOfDeviceToleration, "optional", "list"],
+    [74, "capacity", tableOfCapacityRequirements],
+  ],
+};
+
 export function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta1.CapacityRequestPolicyRange {
   const object = {} as resourceV1beta1.CapacityRequestPolicyRange;
   enter(expected, "sss");
@@ -754,6 +1144,16 @@ export function encodeCapacityRequestPolicyRange(field: number, value: unknown):
     writeOptional(3, object.step, writeQuantity, exactDigits(object, "step")),
   );
 }
+
+export const tableOfCapacityRequestPolicyRange: kubewire.FieldTable = {
+  read: decodeCapacityRequestPolicyRange,
+  shape: "sss",
+  fields: () => [
+    [10, "min", readQuantity],
+    [18, "max", readQuantity],
+    [26, "step", readQuantity],
+  ],
+};
 
 export function decodeAllocatedDeviceStatus(expected: number): resourceV1beta1.AllocatedDeviceStatus {
   const object = {} as resourceV1beta1.AllocatedDeviceStatus;
@@ -782,6 +1182,20 @@ export function encodeAllocatedDeviceStatus(field: number, value: unknown): numb
   );
 }
 
+export const tableOfAllocatedDeviceStatus: kubewire.FieldTable = {
+  read: decodeAllocatedDeviceStatus,
+  shape: "sssrsms",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "pool", readString, "zero"],
+    [26, "device", readString, "zero"],
+    [34, "conditions", metaV1Wire.tableOfCondition, "null", "list"],
+    [42, "data", { read: readRawExtension }, (object) => { if (tag === 42) object.data = readRawExtension(tag, object, "data"); }],
+    [50, "networkData", tableOfNetworkDeviceData],
+    [58, "shareID", readString],
+  ],
+};
+
 export function decodeDeviceTaint(expected: number): resourceV1beta1.DeviceTaint {
   const object = {} as resourceV1beta1.DeviceTaint;
   let value;
@@ -803,6 +1217,17 @@ export function encodeDeviceTaint(field: number, value: unknown): number {
     writeOptional(4, object.timeAdded, writeTime),
   );
 }
+
+export const tableOfDeviceTaint: kubewire.FieldTable = {
+  read: decodeDeviceTaint,
+  shape: "ssss",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "value", readString, "omit"],
+    [26, "effect", readString, "zero"],
+    [34, "timeAdded", readTime],
+  ],
+};
 
 export function decodeDeviceToleration(expected: number): resourceV1beta1.DeviceToleration {
   const object = {} as resourceV1beta1.DeviceToleration;
@@ -827,6 +1252,18 @@ export function encodeDeviceToleration(field: number, value: unknown): number {
     writeOptional(5, object.tolerationSeconds, writeInt64, exactDigits(object, "tolerationSeconds")),
   );
 }
+
+export const tableOfDeviceToleration: kubewire.FieldTable = {
+  read: decodeDeviceToleration,
+  shape: "ssssv",
+  fields: () => [
+    [10, "key", readString, "omit"],
+    [18, "operator", readString, "omit"],
+    [26, "value", readString, "omit"],
+    [34, "effect", readString, "omit"],
+    [40, "tolerationSeconds", readInt64],
+  ],
+};
 
 export function decodeDeviceRequestAllocationResult(expected: number): resourceV1beta1.DeviceRequestAllocationResult {
   const object = {} as resourceV1beta1.DeviceRequestAllocationResult;
@@ -861,6 +1298,23 @@ export function encodeDeviceRequestAllocationResult(field: number, value: unknow
   );
 }
 
+export const tableOfDeviceRequestAllocationResult: kubewire.FieldTable = {
+  read: decodeDeviceRequestAllocationResult,
+  shape: "ssssvrrrsr",
+  fields: () => [
+    [10, "request", readString, "zero"],
+    [18, "driver", readString, "zero"],
+    [26, "pool", readString, "zero"],
+    [34, "device", readString, "zero"],
+    [40, "adminAccess", readBoolean],
+    [50, "tolerations", tableOfDeviceToleration, "optional", "list"],
+    [58, "bindingConditions", readString, "optional", "list"],
+    [66, "bindingFailureConditions", readString, "optional", "list"],
+    [74, "shareID", readString],
+    [82, "consumedCapacity", readQuantity, "optional", "map"],
+  ],
+};
+
 export function decodeResourcePool(expected: number): resourceV1beta1.ResourcePool {
   const object = {} as resourceV1beta1.ResourcePool;
   enter(expected, "svv");
@@ -879,3 +1333,13 @@ export function encodeResourcePool(field: number, value: unknown): number {
     writeInt64(3, object.resourceSliceCount, exactDigits(object, "resourceSliceCount")),
   );
 }
+
+export const tableOfResourcePool: kubewire.FieldTable = {
+  read: decodeResourcePool,
+  shape: "svv",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [16, "generation", readInt64, "zero"],
+    [24, "resourceSliceCount", readInt64, "zero"],
+  ],
+};

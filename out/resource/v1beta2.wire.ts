@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readInt64, readList, readMap, readQuantity, readRawExtension, readString, readTime, tag, writeBoolean, writeInt64, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as resourceV1beta2 from "./v1beta2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -27,6 +29,16 @@ export function encodeDeviceTaintSelector(field: number, value: unknown): number
     writeOptional(4, object.device, writeString),
   );
 }
+
+export const tableOfDeviceTaintSelector: kubewire.FieldTable = {
+  read: decodeDeviceTaintSelector,
+  shape: ".sss",
+  fields: () => [
+    [18, "driver", readString],
+    [26, "pool", readString],
+    [34, "device", readString],
+  ],
+};
 
 export function decodeDeviceAttribute(expected: number): resourceV1beta2.DeviceAttribute {
   const object = {} as resourceV1beta2.DeviceAttribute;
@@ -57,6 +69,21 @@ export function encodeDeviceAttribute(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceAttribute: kubewire.FieldTable = {
+  read: decodeDeviceAttribute,
+  shape: ".vvsspprr",
+  fields: () => [
+    [16, "int", readInt64],
+    [24, "bool", readBoolean],
+    [34, "string", readString],
+    [42, "version", readString],
+    [48, "ints", readInt64, "optional", "list"],
+    [56, "bools", readBoolean, "optional", "list"],
+    [66, "strings", readString, "optional", "list"],
+    [74, "versions", readString, "optional", "list"],
+  ],
+};
+
 export function decodeDeviceClassConfiguration(expected: number): resourceV1beta2.DeviceClassConfiguration {
   const object = {} as resourceV1beta2.DeviceClassConfiguration;
   enter(expected, "m");
@@ -71,6 +98,14 @@ export function encodeDeviceClassConfiguration(field: number, value: unknown): n
     encodeDeviceConfiguration(1, object, undefined, "$unknown:deviceConfiguration"),
   );
 }
+
+export const tableOfDeviceClassConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceClassConfiguration,
+  shape: "m",
+  fields: () => [
+    [10, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
+  ],
+};
 
 export function decodeDeviceConfiguration(expected: number, object = {} as resourceV1beta2.DeviceConfiguration, unknownKey?: string): resourceV1beta2.DeviceConfiguration {
   enter(expected, "m");
@@ -87,6 +122,14 @@ export function encodeDeviceConfiguration(field: number, value: unknown, _kept?:
   );
 }
 
+export const tableOfDeviceConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceConfiguration,
+  shape: "m",
+  fields: () => [
+    [10, "opaque", tableOfOpaqueDeviceConfiguration],
+  ],
+};
+
 export function decodeDeviceSelector(expected: number): resourceV1beta2.DeviceSelector {
   const object = {} as resourceV1beta2.DeviceSelector;
   enter(expected, "m");
@@ -102,6 +145,14 @@ export function encodeDeviceSelector(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceSelector: kubewire.FieldTable = {
+  read: decodeDeviceSelector,
+  shape: "m",
+  fields: () => [
+    [10, "cel", tableOfCELDeviceSelector],
+  ],
+};
+
 export function decodeResourceClaimSpec(expected: number): resourceV1beta2.ResourceClaimSpec {
   const object = {} as resourceV1beta2.ResourceClaimSpec;
   enter(expected, "m");
@@ -116,6 +167,14 @@ export function encodeResourceClaimSpec(field: number, value: unknown): number {
     encodeDeviceClaim(1, object.devices),
   );
 }
+
+export const tableOfResourceClaimSpec: kubewire.FieldTable = {
+  read: decodeResourceClaimSpec,
+  shape: "m",
+  fields: () => [
+    [10, "devices", tableOfDeviceClaim, "zero"],
+  ],
+};
 
 export function decodeAllocationResult(expected: number): resourceV1beta2.AllocationResult {
   const object = {} as resourceV1beta2.AllocationResult;
@@ -136,6 +195,16 @@ export function encodeAllocationResult(field: number, value: unknown): number {
   );
 }
 
+export const tableOfAllocationResult: kubewire.FieldTable = {
+  read: decodeAllocationResult,
+  shape: "m.m.s",
+  fields: () => [
+    [10, "devices", tableOfDeviceAllocationResult, "zero"],
+    [26, "nodeSelector", coreV1Wire.tableOfNodeSelector],
+    [42, "allocationTimestamp", readTime],
+  ],
+};
+
 export function decodeDeviceClass(expected: number, object = {} as resourceV1beta2.DeviceClass): resourceV1beta2.DeviceClass {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -152,6 +221,16 @@ export function encodeDeviceClass(field: number, value: unknown): number {
     encodeDeviceClassSpec(2, object.spec),
   );
 }
+
+export const tableOfDeviceClass: kubewire.FieldTable = {
+  read: decodeDeviceClass,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDeviceClassSpec, "zero"],
+  ],
+};
 
 export function decodeDeviceTaintRuleSpec(expected: number): resourceV1beta2.DeviceTaintRuleSpec {
   const object = {} as resourceV1beta2.DeviceTaintRuleSpec;
@@ -170,6 +249,15 @@ export function encodeDeviceTaintRuleSpec(field: number, value: unknown): number
   );
 }
 
+export const tableOfDeviceTaintRuleSpec: kubewire.FieldTable = {
+  read: decodeDeviceTaintRuleSpec,
+  shape: "mm",
+  fields: () => [
+    [10, "deviceSelector", tableOfDeviceTaintSelector],
+    [18, "taint", tableOfDeviceTaint, "zero"],
+  ],
+};
+
 export function decodeResourceClaimTemplate(expected: number, object = {} as resourceV1beta2.ResourceClaimTemplate): resourceV1beta2.ResourceClaimTemplate {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -186,6 +274,16 @@ export function encodeResourceClaimTemplate(field: number, value: unknown): numb
     encodeResourceClaimTemplateSpec(2, object.spec),
   );
 }
+
+export const tableOfResourceClaimTemplate: kubewire.FieldTable = {
+  read: decodeResourceClaimTemplate,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceClaimTemplateSpec, "zero"],
+  ],
+};
 
 export function decodeResourceClaimTemplateSpec(expected: number): resourceV1beta2.ResourceClaimTemplateSpec {
   const object = {} as resourceV1beta2.ResourceClaimTemplateSpec;
@@ -204,6 +302,15 @@ export function encodeResourceClaimTemplateSpec(field: number, value: unknown): 
   );
 }
 
+export const tableOfResourceClaimTemplateSpec: kubewire.FieldTable = {
+  read: decodeResourceClaimTemplateSpec,
+  shape: "mm",
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceClaimSpec, "zero"],
+  ],
+};
+
 export function decodeResourceSlice(expected: number, object = {} as resourceV1beta2.ResourceSlice): resourceV1beta2.ResourceSlice {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -220,6 +327,16 @@ export function encodeResourceSlice(field: number, value: unknown): number {
     encodeResourceSliceSpec(2, object.spec),
   );
 }
+
+export const tableOfResourceSlice: kubewire.FieldTable = {
+  read: decodeResourceSlice,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceSliceSpec, "zero"],
+  ],
+};
 
 export function decodeDeviceTaintRule(expected: number, object = {} as resourceV1beta2.DeviceTaintRule): resourceV1beta2.DeviceTaintRule {
   enter(expected, "mmm");
@@ -240,6 +357,17 @@ export function encodeDeviceTaintRule(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceTaintRule: kubewire.FieldTable = {
+  read: decodeDeviceTaintRule,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfDeviceTaintRuleSpec, "zero"],
+    [26, "status", tableOfDeviceTaintRuleStatus, "zero"],
+  ],
+};
+
 export function decodeResourceClaim(expected: number, object = {} as resourceV1beta2.ResourceClaim): resourceV1beta2.ResourceClaim {
   enter(expected, "mmm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -259,6 +387,17 @@ export function encodeResourceClaim(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceClaim: kubewire.FieldTable = {
+  read: decodeResourceClaim,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfResourceClaimSpec, "zero"],
+    [26, "status", tableOfResourceClaimStatus, "zero"],
+  ],
+};
+
 export function decodeDeviceClassList(expected: number, object = {} as resourceV1beta2.DeviceClassList): resourceV1beta2.DeviceClassList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -275,6 +414,16 @@ export function encodeDeviceClassList(field: number, value: unknown): number {
     writeList(2, object.items, encodeDeviceClass),
   );
 }
+
+export const tableOfDeviceClassList: kubewire.FieldTable = {
+  read: decodeDeviceClassList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDeviceClass, "[]", "list"],
+  ],
+};
 
 export function decodeDeviceTaintRuleList(expected: number, object = {} as resourceV1beta2.DeviceTaintRuleList): resourceV1beta2.DeviceTaintRuleList {
   enter(expected, "mr");
@@ -293,6 +442,16 @@ export function encodeDeviceTaintRuleList(field: number, value: unknown): number
   );
 }
 
+export const tableOfDeviceTaintRuleList: kubewire.FieldTable = {
+  read: decodeDeviceTaintRuleList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfDeviceTaintRule, "[]", "list"],
+  ],
+};
+
 export function decodeResourceClaimList(expected: number, object = {} as resourceV1beta2.ResourceClaimList): resourceV1beta2.ResourceClaimList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -309,6 +468,16 @@ export function encodeResourceClaimList(field: number, value: unknown): number {
     writeList(2, object.items, encodeResourceClaim),
   );
 }
+
+export const tableOfResourceClaimList: kubewire.FieldTable = {
+  read: decodeResourceClaimList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfResourceClaim, "[]", "list"],
+  ],
+};
 
 export function decodeResourceClaimTemplateList(expected: number, object = {} as resourceV1beta2.ResourceClaimTemplateList): resourceV1beta2.ResourceClaimTemplateList {
   enter(expected, "mr");
@@ -327,6 +496,16 @@ export function encodeResourceClaimTemplateList(field: number, value: unknown): 
   );
 }
 
+export const tableOfResourceClaimTemplateList: kubewire.FieldTable = {
+  read: decodeResourceClaimTemplateList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfResourceClaimTemplate, "[]", "list"],
+  ],
+};
+
 export function decodeResourceSliceList(expected: number, object = {} as resourceV1beta2.ResourceSliceList): resourceV1beta2.ResourceSliceList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -343,6 +522,16 @@ export function encodeResourceSliceList(field: number, value: unknown): number {
     writeList(2, object.items, encodeResourceSlice),
   );
 }
+
+export const tableOfResourceSliceList: kubewire.FieldTable = {
+  read: decodeResourceSliceList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfResourceSlice, "[]", "list"],
+  ],
+};
 
 export function decodeResourceClaimStatus(expected: number): resourceV1beta2.ResourceClaimStatus {
   const object = {} as resourceV1beta2.ResourceClaimStatus;
@@ -363,6 +552,16 @@ export function encodeResourceClaimStatus(field: number, value: unknown): number
   );
 }
 
+export const tableOfResourceClaimStatus: kubewire.FieldTable = {
+  read: decodeResourceClaimStatus,
+  shape: "mr.r",
+  fields: () => [
+    [10, "allocation", tableOfAllocationResult],
+    [18, "reservedFor", tableOfResourceClaimConsumerReference, "optional", "list"],
+    [34, "devices", tableOfAllocatedDeviceStatus, "optional", "list"],
+  ],
+};
+
 export function decodeCapacityRequirements(expected: number): resourceV1beta2.CapacityRequirements {
   const object = {} as resourceV1beta2.CapacityRequirements;
   enter(expected, "r");
@@ -378,6 +577,14 @@ export function encodeCapacityRequirements(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfCapacityRequirements: kubewire.FieldTable = {
+  read: decodeCapacityRequirements,
+  shape: "r",
+  fields: () => [
+    [10, "requests", readQuantity, "optional", "map"],
+  ],
+};
+
 export function decodeDeviceTaintRuleStatus(expected: number): resourceV1beta2.DeviceTaintRuleStatus {
   const object = {} as resourceV1beta2.DeviceTaintRuleStatus;
   enter(expected, "r");
@@ -392,6 +599,14 @@ export function encodeDeviceTaintRuleStatus(field: number, value: unknown): numb
     writeList(1, object.conditions, metaV1Wire.encodeCondition),
   );
 }
+
+export const tableOfDeviceTaintRuleStatus: kubewire.FieldTable = {
+  read: decodeDeviceTaintRuleStatus,
+  shape: "r",
+  fields: () => [
+    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+  ],
+};
 
 export function decodeDeviceClaimConfiguration(expected: number): resourceV1beta2.DeviceClaimConfiguration {
   const object = {} as resourceV1beta2.DeviceClaimConfiguration;
@@ -410,6 +625,15 @@ export function encodeDeviceClaimConfiguration(field: number, value: unknown): n
   );
 }
 
+export const tableOfDeviceClaimConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceClaimConfiguration,
+  shape: "rm",
+  fields: () => [
+    [10, "requests", readString, "optional", "list"],
+    [18, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
+  ],
+};
+
 export function decodeDeviceAllocationResult(expected: number): resourceV1beta2.DeviceAllocationResult {
   const object = {} as resourceV1beta2.DeviceAllocationResult;
   enter(expected, "rr");
@@ -426,6 +650,15 @@ export function encodeDeviceAllocationResult(field: number, value: unknown): num
     writeList(2, object.config, encodeDeviceAllocationConfiguration),
   );
 }
+
+export const tableOfDeviceAllocationResult: kubewire.FieldTable = {
+  read: decodeDeviceAllocationResult,
+  shape: "rr",
+  fields: () => [
+    [10, "results", tableOfDeviceRequestAllocationResult, "optional", "list"],
+    [18, "config", tableOfDeviceAllocationConfiguration, "optional", "list"],
+  ],
+};
 
 export function decodeDeviceClassSpec(expected: number): resourceV1beta2.DeviceClassSpec {
   const object = {} as resourceV1beta2.DeviceClassSpec;
@@ -446,6 +679,16 @@ export function encodeDeviceClassSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceClassSpec: kubewire.FieldTable = {
+  read: decodeDeviceClassSpec,
+  shape: "rr.s",
+  fields: () => [
+    [10, "selectors", tableOfDeviceSelector, "optional", "list"],
+    [18, "config", tableOfDeviceClassConfiguration, "optional", "list"],
+    [34, "extendedResourceName", readString],
+  ],
+};
+
 export function decodeDeviceClaim(expected: number): resourceV1beta2.DeviceClaim {
   const object = {} as resourceV1beta2.DeviceClaim;
   enter(expected, "rrr");
@@ -464,6 +707,16 @@ export function encodeDeviceClaim(field: number, value: unknown): number {
     writeList(3, object.config, encodeDeviceClaimConfiguration),
   );
 }
+
+export const tableOfDeviceClaim: kubewire.FieldTable = {
+  read: decodeDeviceClaim,
+  shape: "rrr",
+  fields: () => [
+    [10, "requests", tableOfDeviceRequest, "null", "list"],
+    [18, "constraints", tableOfDeviceConstraint, "optional", "list"],
+    [26, "config", tableOfDeviceClaimConfiguration, "optional", "list"],
+  ],
+};
 
 export function decodeDeviceConstraint(expected: number): resourceV1beta2.DeviceConstraint {
   const object = {} as resourceV1beta2.DeviceConstraint;
@@ -484,6 +737,16 @@ export function encodeDeviceConstraint(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceConstraint: kubewire.FieldTable = {
+  read: decodeDeviceConstraint,
+  shape: "rss",
+  fields: () => [
+    [10, "requests", readString, "optional", "list"],
+    [18, "matchAttribute", readString],
+    [26, "distinctAttribute", readString],
+  ],
+};
+
 export function decodeCELDeviceSelector(expected: number): resourceV1beta2.CELDeviceSelector {
   const object = {} as resourceV1beta2.CELDeviceSelector;
   enter(expected, "s");
@@ -499,6 +762,14 @@ export function encodeCELDeviceSelector(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCELDeviceSelector: kubewire.FieldTable = {
+  read: decodeCELDeviceSelector,
+  shape: "s",
+  fields: () => [
+    [10, "expression", readString, "zero"],
+  ],
+};
+
 export function decodeCounter(expected: number): resourceV1beta2.Counter {
   const object = {} as resourceV1beta2.Counter;
   enter(expected, "s");
@@ -513,6 +784,14 @@ export function encodeCounter(field: number, value: unknown): number {
     writeQuantity(1, object.value, exactDigits(object, "value")),
   );
 }
+
+export const tableOfCounter: kubewire.FieldTable = {
+  read: decodeCounter,
+  shape: "s",
+  fields: () => [
+    [10, "value", readQuantity, "zero"],
+  ],
+};
 
 export function decodeCapacityRequestPolicy(expected: number): resourceV1beta2.CapacityRequestPolicy {
   const object = {} as resourceV1beta2.CapacityRequestPolicy;
@@ -532,6 +811,16 @@ export function encodeCapacityRequestPolicy(field: number, value: unknown): numb
     writeOptional(4, object.validRange, encodeCapacityRequestPolicyRange),
   );
 }
+
+export const tableOfCapacityRequestPolicy: kubewire.FieldTable = {
+  read: decodeCapacityRequestPolicy,
+  shape: "s.rm",
+  fields: () => [
+    [10, "default", readQuantity, "null"],
+    [26, "validValues", readQuantity, "optional", "list"],
+    [34, "validRange", tableOfCapacityRequestPolicyRange],
+  ],
+};
 
 export function decodeResourceClaimConsumerReference(expected: number): resourceV1beta2.ResourceClaimConsumerReference {
   const object = {} as resourceV1beta2.ResourceClaimConsumerReference;
@@ -555,6 +844,17 @@ export function encodeResourceClaimConsumerReference(field: number, value: unkno
   );
 }
 
+export const tableOfResourceClaimConsumerReference: kubewire.FieldTable = {
+  read: decodeResourceClaimConsumerReference,
+  shape: "s.sss",
+  fields: () => [
+    [10, "apiGroup", readString, "omit"],
+    [26, "resource", readString, "zero"],
+    [34, "name", readString, "zero"],
+    [42, "uid", readString, "zero"],
+  ],
+};
+
 export function decodeDeviceCapacity(expected: number): resourceV1beta2.DeviceCapacity {
   const object = {} as resourceV1beta2.DeviceCapacity;
   enter(expected, "sm");
@@ -571,6 +871,15 @@ export function encodeDeviceCapacity(field: number, value: unknown): number {
     writeOptional(2, object.requestPolicy, encodeCapacityRequestPolicy),
   );
 }
+
+export const tableOfDeviceCapacity: kubewire.FieldTable = {
+  read: decodeDeviceCapacity,
+  shape: "sm",
+  fields: () => [
+    [10, "value", readQuantity, "zero"],
+    [18, "requestPolicy", tableOfCapacityRequestPolicy],
+  ],
+};
 
 export function decodeDeviceRequest(expected: number): resourceV1beta2.DeviceRequest {
   const object = {} as resourceV1beta2.DeviceRequest;
@@ -590,6 +899,16 @@ export function encodeDeviceRequest(field: number, value: unknown): number {
     writeList(3, object.firstAvailable, encodeDeviceSubRequest),
   );
 }
+
+export const tableOfDeviceRequest: kubewire.FieldTable = {
+  read: decodeDeviceRequest,
+  shape: "smr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "exactly", tableOfExactDeviceRequest],
+    [26, "firstAvailable", tableOfDeviceSubRequest, "optional", "list"],
+  ],
+};
 
 export function decodeResourceSliceSpec(expected: number): resourceV1beta2.ResourceSliceSpec {
   const object = {} as resourceV1beta2.ResourceSliceSpec;
@@ -620,6 +939,21 @@ export function encodeResourceSliceSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfResourceSliceSpec: kubewire.FieldTable = {
+  read: decodeResourceSliceSpec,
+  shape: "smsmvrvr",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "pool", tableOfResourcePool, "zero"],
+    [26, "nodeName", readString],
+    [34, "nodeSelector", coreV1Wire.tableOfNodeSelector],
+    [40, "allNodes", readBoolean],
+    [50, "devices", tableOfDevice, "optional", "list"],
+    [56, "perDeviceNodeSelection", readBoolean],
+    [66, "sharedCounters", tableOfCounterSet, "optional", "list"],
+  ],
+};
+
 export function decodeCounterSet(expected: number): resourceV1beta2.CounterSet {
   const object = {} as resourceV1beta2.CounterSet;
   enter(expected, "sr");
@@ -637,6 +971,15 @@ export function encodeCounterSet(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCounterSet: kubewire.FieldTable = {
+  read: decodeCounterSet,
+  shape: "sr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "counters", tableOfCounter, "optional", "map"],
+  ],
+};
+
 export function decodeDeviceCounterConsumption(expected: number): resourceV1beta2.DeviceCounterConsumption {
   const object = {} as resourceV1beta2.DeviceCounterConsumption;
   enter(expected, "sr");
@@ -653,6 +996,15 @@ export function encodeDeviceCounterConsumption(field: number, value: unknown): n
     writeMap(2, object.counters, encodeCounter),
   );
 }
+
+export const tableOfDeviceCounterConsumption: kubewire.FieldTable = {
+  read: decodeDeviceCounterConsumption,
+  shape: "sr",
+  fields: () => [
+    [10, "counterSet", readString, "zero"],
+    [18, "counters", tableOfCounter, "optional", "map"],
+  ],
+};
 
 export function decodeDeviceAllocationConfiguration(expected: number): resourceV1beta2.DeviceAllocationConfiguration {
   const object = {} as resourceV1beta2.DeviceAllocationConfiguration;
@@ -672,6 +1024,16 @@ export function encodeDeviceAllocationConfiguration(field: number, value: unknow
     encodeDeviceConfiguration(3, object, undefined, "$unknown:deviceConfiguration"),
   );
 }
+
+export const tableOfDeviceAllocationConfiguration: kubewire.FieldTable = {
+  read: decodeDeviceAllocationConfiguration,
+  shape: "srm",
+  fields: () => [
+    [10, "source", readString, "zero"],
+    [18, "requests", readString, "optional", "list"],
+    [26, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
+  ],
+};
 
 export function decodeDevice(expected: number): resourceV1beta2.Device {
   const object = {} as resourceV1beta2.Device;
@@ -712,6 +1074,26 @@ export function encodeDevice(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDevice: kubewire.FieldTable = {
+  read: decodeDevice,
+  shape: "srrrsmvrvrrvr",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "attributes", tableOfDeviceAttribute, "optional", "map"],
+    [26, "capacity", tableOfDeviceCapacity, "optional", "map"],
+    [34, "consumesCounters", tableOfDeviceCounterConsumption, "optional", "list"],
+    [42, "nodeName", readString],
+    [50, "nodeSelector", coreV1Wire.tableOfNodeSelector],
+    [56, "allNodes", readBoolean],
+    [66, "taints", tableOfDeviceTaint, "optional", "list"],
+    [72, "bindsToNode", readBoolean],
+    [82, "bindingConditions", readString, "optional", "list"],
+    [90, "bindingFailureConditions", readString, "optional", "list"],
+    [96, "allowMultipleAllocations", readBoolean],
+    [106, "nodeAllocatableResourceMappings", tableOfNodeAllocatableResourceMapping, "optional", "map"],
+  ],
+};
+
 export function decodeNetworkDeviceData(expected: number): resourceV1beta2.NetworkDeviceData {
   const object = {} as resourceV1beta2.NetworkDeviceData;
   let value;
@@ -731,6 +1113,16 @@ export function encodeNetworkDeviceData(field: number, value: unknown): number {
     writeString(3, object.hardwareAddress),
   );
 }
+
+export const tableOfNetworkDeviceData: kubewire.FieldTable = {
+  read: decodeNetworkDeviceData,
+  shape: "srs",
+  fields: () => [
+    [10, "interfaceName", readString, "omit"],
+    [18, "ips", readString, "optional", "list"],
+    [26, "hardwareAddress", readString, "omit"],
+  ],
+};
 
 export function decodeExactDeviceRequest(expected: number): resourceV1beta2.ExactDeviceRequest {
   const object = {} as resourceV1beta2.ExactDeviceRequest;
@@ -760,6 +1152,20 @@ export function encodeExactDeviceRequest(field: number, value: unknown): number 
   );
 }
 
+export const tableOfExactDeviceRequest: kubewire.FieldTable = {
+  read: decodeExactDeviceRequest,
+  shape: "srsvvrm",
+  fields: () => [
+    [10, "deviceClassName", readString, "zero"],
+    [18, "selectors", tableOfDeviceSelector, "optional", "list"],
+    [26, "allocationMode", readString, "omit"],
+    [32, "count", readInt64, "omit"],
+    [40, "adminAccess", readBoolean],
+    [50, "tolerations", tableOfDeviceToleration, "optional", "list"],
+    [58, "capacity", tableOfCapacityRequirements],
+  ],
+};
+
 export function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta2.NodeAllocatableResourceMapping {
   const object = {} as resourceV1beta2.NodeAllocatableResourceMapping;
   enter(expected, "ss");
@@ -777,6 +1183,15 @@ export function encodeNodeAllocatableResourceMapping(field: number, value: unkno
   );
 }
 
+export const tableOfNodeAllocatableResourceMapping: kubewire.FieldTable = {
+  read: decodeNodeAllocatableResourceMapping,
+  shape: "ss",
+  fields: () => [
+    [10, "capacityKey", readString],
+    [18, "allocationMultiplier", readQuantity],
+  ],
+};
+
 export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1beta2.OpaqueDeviceConfiguration {
   const object = {} as resourceV1beta2.OpaqueDeviceConfiguration;
   enter(expected, "ss");
@@ -793,6 +1208,15 @@ export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): 
     rawExtensionWriter(object, "parameters")(2, object.parameters, exactDigits(object, "parameters")),
   );
 }
+
+export const tableOfOpaqueDeviceConfiguration: kubewire.FieldTable = {
+  read: decodeOpaqueDeviceConfiguration,
+  shape: "ss",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "parameters", { read: readRawExtension }, "zero"],
+  ],
+};
 
 export function decodeDeviceSubRequest(expected: number): resourceV1beta2.DeviceSubRequest {
   const object = {} as resourceV1beta2.DeviceSubRequest;
@@ -822,6 +1246,20 @@ export function encodeDeviceSubRequest(field: number, value: unknown): number {
   );
 }
 
+export const tableOfDeviceSubRequest: kubewire.FieldTable = {
+  read: decodeDeviceSubRequest,
+  shape: "ssrsvrm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "deviceClassName", readString, "zero"],
+    [26, "selectors", tableOfDeviceSelector, "optional", "list"],
+    [34, "allocationMode", readString, "omit"],
+    [40, "count", readInt64, "omit"],
+    [50, "tolerations", tableOfDeviceToleration, "optional", "list"],
+    [58, "capacity", tableOfCapacityRequirements],
+  ],
+};
+
 export function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta2.CapacityRequestPolicyRange {
   const object = {} as resourceV1beta2.CapacityRequestPolicyRange;
   enter(expected, "sss");
@@ -840,6 +1278,16 @@ export function encodeCapacityRequestPolicyRange(field: number, value: unknown):
     writeOptional(3, object.step, writeQuantity, exactDigits(object, "step")),
   );
 }
+
+export const tableOfCapacityRequestPolicyRange: kubewire.FieldTable = {
+  read: decodeCapacityRequestPolicyRange,
+  shape: "sss",
+  fields: () => [
+    [10, "min", readQuantity],
+    [18, "max", readQuantity],
+    [26, "step", readQuantity],
+  ],
+};
 
 export function decodeAllocatedDeviceStatus(expected: number): resourceV1beta2.AllocatedDeviceStatus {
   const object = {} as resourceV1beta2.AllocatedDeviceStatus;
@@ -868,6 +1316,20 @@ export function encodeAllocatedDeviceStatus(field: number, value: unknown): numb
   );
 }
 
+export const tableOfAllocatedDeviceStatus: kubewire.FieldTable = {
+  read: decodeAllocatedDeviceStatus,
+  shape: "sssrsms",
+  fields: () => [
+    [10, "driver", readString, "zero"],
+    [18, "pool", readString, "zero"],
+    [26, "device", readString, "zero"],
+    [34, "conditions", metaV1Wire.tableOfCondition, "null", "list"],
+    [42, "data", { read: readRawExtension }, (object) => { if (tag === 42) object.data = readRawExtension(tag, object, "data"); }],
+    [50, "networkData", tableOfNetworkDeviceData],
+    [58, "shareID", readString],
+  ],
+};
+
 export function decodeDeviceTaint(expected: number): resourceV1beta2.DeviceTaint {
   const object = {} as resourceV1beta2.DeviceTaint;
   let value;
@@ -889,6 +1351,17 @@ export function encodeDeviceTaint(field: number, value: unknown): number {
     writeOptional(4, object.timeAdded, writeTime),
   );
 }
+
+export const tableOfDeviceTaint: kubewire.FieldTable = {
+  read: decodeDeviceTaint,
+  shape: "ssss",
+  fields: () => [
+    [10, "key", readString, "zero"],
+    [18, "value", readString, "omit"],
+    [26, "effect", readString, "zero"],
+    [34, "timeAdded", readTime],
+  ],
+};
 
 export function decodeDeviceToleration(expected: number): resourceV1beta2.DeviceToleration {
   const object = {} as resourceV1beta2.DeviceToleration;
@@ -913,6 +1386,18 @@ export function encodeDeviceToleration(field: number, value: unknown): number {
     writeOptional(5, object.tolerationSeconds, writeInt64, exactDigits(object, "tolerationSeconds")),
   );
 }
+
+export const tableOfDeviceToleration: kubewire.FieldTable = {
+  read: decodeDeviceToleration,
+  shape: "ssssv",
+  fields: () => [
+    [10, "key", readString, "omit"],
+    [18, "operator", readString, "omit"],
+    [26, "value", readString, "omit"],
+    [34, "effect", readString, "omit"],
+    [40, "tolerationSeconds", readInt64],
+  ],
+};
 
 export function decodeDeviceRequestAllocationResult(expected: number): resourceV1beta2.DeviceRequestAllocationResult {
   const object = {} as resourceV1beta2.DeviceRequestAllocationResult;
@@ -947,6 +1432,23 @@ export function encodeDeviceRequestAllocationResult(field: number, value: unknow
   );
 }
 
+export const tableOfDeviceRequestAllocationResult: kubewire.FieldTable = {
+  read: decodeDeviceRequestAllocationResult,
+  shape: "ssssvrrrsr",
+  fields: () => [
+    [10, "request", readString, "zero"],
+    [18, "driver", readString, "zero"],
+    [26, "pool", readString, "zero"],
+    [34, "device", readString, "zero"],
+    [40, "adminAccess", readBoolean],
+    [50, "tolerations", tableOfDeviceToleration, "optional", "list"],
+    [58, "bindingConditions", readString, "optional", "list"],
+    [66, "bindingFailureConditions", readString, "optional", "list"],
+    [74, "shareID", readString],
+    [82, "consumedCapacity", readQuantity, "optional", "map"],
+  ],
+};
+
 export function decodeResourcePool(expected: number): resourceV1beta2.ResourcePool {
   const object = {} as resourceV1beta2.ResourcePool;
   enter(expected, "svv");
@@ -965,3 +1467,13 @@ export function encodeResourcePool(field: number, value: unknown): number {
     writeInt64(3, object.resourceSliceCount, exactDigits(object, "resourceSliceCount")),
   );
 }
+
+export const tableOfResourcePool: kubewire.FieldTable = {
+  read: decodeResourcePool,
+  shape: "svv",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [16, "generation", readInt64, "zero"],
+    [24, "resourceSliceCount", readInt64, "zero"],
+  ],
+};

@@ -37,7 +37,7 @@ const factsOfPriorityClassList = {
 export interface PriorityClassListKind extends kubewire.ProtobufKind<PriorityClassList, typeof factsOfPriorityClassList> {}
 /** @since Kubernetes 1.14 */
 export const PriorityClassList: PriorityClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityClassList, schedulingV1Wire.decodePriorityClassList, schedulingV1Wire.encodePriorityClassList);
+  /* @__PURE__ */ protobufKind(factsOfPriorityClassList, schedulingV1Wire.decodePriorityClassList, schedulingV1Wire.encodePriorityClassList, undefined, undefined, schedulingV1Wire.tableOfPriorityClassList);
 
 const factsOfPriorityClass = {
   apiVersion: "scheduling.k8s.io/v1",
@@ -57,4 +57,4 @@ const factsOfPriorityClass = {
 export interface PriorityClassKind extends kubewire.ProtobufKind<PriorityClass, typeof factsOfPriorityClass> {}
 /** @since Kubernetes 1.14 */
 export const PriorityClass: PriorityClassKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityClass, schedulingV1Wire.decodePriorityClass, schedulingV1Wire.encodePriorityClass);
+  /* @__PURE__ */ protobufKind(factsOfPriorityClass, schedulingV1Wire.decodePriorityClass, schedulingV1Wire.encodePriorityClass, undefined, undefined, schedulingV1Wire.tableOfPriorityClass);

@@ -136,7 +136,7 @@ const factsOfPodGroupList = {
 } as const;
 export interface PodGroupListKind extends kubewire.ProtobufKind<PodGroupList, typeof factsOfPodGroupList> {}
 export const PodGroupList: PodGroupListKind =
-  /* @__PURE__ */ protobufKind(factsOfPodGroupList, schedulingV1alpha2Wire.decodePodGroupList, schedulingV1alpha2Wire.encodePodGroupList);
+  /* @__PURE__ */ protobufKind(factsOfPodGroupList, schedulingV1alpha2Wire.decodePodGroupList, schedulingV1alpha2Wire.encodePodGroupList, undefined, undefined, schedulingV1alpha2Wire.tableOfPodGroupList);
 
 const factsOfWorkloadList = {
   apiVersion: "scheduling.k8s.io/v1alpha2",
@@ -148,7 +148,7 @@ const factsOfWorkloadList = {
 } as const;
 export interface WorkloadListKind extends kubewire.ProtobufKind<WorkloadList, typeof factsOfWorkloadList> {}
 export const WorkloadList: WorkloadListKind =
-  /* @__PURE__ */ protobufKind(factsOfWorkloadList, schedulingV1alpha2Wire.decodeWorkloadList, schedulingV1alpha2Wire.encodeWorkloadList);
+  /* @__PURE__ */ protobufKind(factsOfWorkloadList, schedulingV1alpha2Wire.decodeWorkloadList, schedulingV1alpha2Wire.encodeWorkloadList, undefined, undefined, schedulingV1alpha2Wire.tableOfWorkloadList);
 
 const factsOfPodGroup = {
   apiVersion: "scheduling.k8s.io/v1alpha2",
@@ -167,7 +167,7 @@ const factsOfPodGroup = {
 } as const;
 export interface PodGroupKind extends kubewire.ProtobufKind<PodGroup, typeof factsOfPodGroup> {}
 export const PodGroup: PodGroupKind =
-  /* @__PURE__ */ protobufKind(factsOfPodGroup, schedulingV1alpha2Wire.decodePodGroup, schedulingV1alpha2Wire.encodePodGroup);
+  /* @__PURE__ */ protobufKind(factsOfPodGroup, schedulingV1alpha2Wire.decodePodGroup, schedulingV1alpha2Wire.encodePodGroup, undefined, undefined, schedulingV1alpha2Wire.tableOfPodGroup);
 
 const factsOfWorkload = {
   apiVersion: "scheduling.k8s.io/v1alpha2",
@@ -186,4 +186,4 @@ const factsOfWorkload = {
 } as const;
 export interface WorkloadKind extends kubewire.ProtobufKind<Workload, typeof factsOfWorkload> {}
 export const Workload: WorkloadKind =
-  /* @__PURE__ */ protobufKind(factsOfWorkload, schedulingV1alpha2Wire.decodeWorkload, schedulingV1alpha2Wire.encodeWorkload);
+  /* @__PURE__ */ protobufKind(factsOfWorkload, schedulingV1alpha2Wire.decodeWorkload, schedulingV1alpha2Wire.encodeWorkload, undefined, undefined, schedulingV1alpha2Wire.tableOfWorkload);

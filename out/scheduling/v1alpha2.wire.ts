@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readInt32, readList, readString, tag, writeInt32, writeList, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as schedulingV1alpha2 from "./v1alpha2.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -22,6 +24,13 @@ export function encodeBasicSchedulingPolicy(field: number, value: unknown): numb
   );
 }
 
+export const tableOfBasicSchedulingPolicy: kubewire.FieldTable = {
+  read: decodeBasicSchedulingPolicy,
+  shape: "",
+  fields: () => [
+  ],
+};
+
 export function decodePodGroupTemplateReference(expected: number): schedulingV1alpha2.PodGroupTemplateReference {
   const object = {} as schedulingV1alpha2.PodGroupTemplateReference;
   enter(expected, "m");
@@ -36,6 +45,14 @@ export function encodePodGroupTemplateReference(field: number, value: unknown): 
     writeOptional(1, object.workload, encodeWorkloadPodGroupTemplateReference),
   );
 }
+
+export const tableOfPodGroupTemplateReference: kubewire.FieldTable = {
+  read: decodePodGroupTemplateReference,
+  shape: "m",
+  fields: () => [
+    [10, "workload", tableOfWorkloadPodGroupTemplateReference, "null"],
+  ],
+};
 
 export function decodePodGroupSchedulingPolicy(expected: number): schedulingV1alpha2.PodGroupSchedulingPolicy {
   const object = {} as schedulingV1alpha2.PodGroupSchedulingPolicy;
@@ -54,6 +71,15 @@ export function encodePodGroupSchedulingPolicy(field: number, value: unknown): n
   );
 }
 
+export const tableOfPodGroupSchedulingPolicy: kubewire.FieldTable = {
+  read: decodePodGroupSchedulingPolicy,
+  shape: "mm",
+  fields: () => [
+    [10, "basic", tableOfBasicSchedulingPolicy],
+    [18, "gang", tableOfGangSchedulingPolicy],
+  ],
+};
+
 export function decodeWorkload(expected: number, object = {} as schedulingV1alpha2.Workload): schedulingV1alpha2.Workload {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -70,6 +96,16 @@ export function encodeWorkload(field: number, value: unknown): number {
     encodeWorkloadSpec(2, object.spec),
   );
 }
+
+export const tableOfWorkload: kubewire.FieldTable = {
+  read: decodeWorkload,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfWorkloadSpec, "zero"],
+  ],
+};
 
 export function decodePodGroup(expected: number, object = {} as schedulingV1alpha2.PodGroup): schedulingV1alpha2.PodGroup {
   enter(expected, "mmm");
@@ -89,6 +125,17 @@ export function encodePodGroup(field: number, value: unknown): number {
     encodePodGroupStatus(3, object.status),
   );
 }
+
+export const tableOfPodGroup: kubewire.FieldTable = {
+  read: decodePodGroup,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfPodGroupSpec, "zero"],
+    [26, "status", tableOfPodGroupStatus, "zero"],
+  ],
+};
 
 export function decodePodGroupSpec(expected: number): schedulingV1alpha2.PodGroupSpec {
   const object = {} as schedulingV1alpha2.PodGroupSpec;
@@ -118,6 +165,20 @@ export function encodePodGroupSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodGroupSpec: kubewire.FieldTable = {
+  read: decodePodGroupSpec,
+  shape: "mmmrssv",
+  fields: () => [
+    [10, "podGroupTemplateRef", tableOfPodGroupTemplateReference, "null"],
+    [18, "schedulingPolicy", tableOfPodGroupSchedulingPolicy, "zero"],
+    [26, "schedulingConstraints", tableOfPodGroupSchedulingConstraints],
+    [34, "resourceClaims", tableOfPodGroupResourceClaim, "optional", "list"],
+    [42, "disruptionMode", readString],
+    [50, "priorityClassName", readString, "omit"],
+    [56, "priority", readInt32],
+  ],
+};
+
 export function decodePodGroupList(expected: number, object = {} as schedulingV1alpha2.PodGroupList): schedulingV1alpha2.PodGroupList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -134,6 +195,16 @@ export function encodePodGroupList(field: number, value: unknown): number {
     writeList(2, object.items, encodePodGroup),
   );
 }
+
+export const tableOfPodGroupList: kubewire.FieldTable = {
+  read: decodePodGroupList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfPodGroup, "[]", "list"],
+  ],
+};
 
 export function decodeWorkloadList(expected: number, object = {} as schedulingV1alpha2.WorkloadList): schedulingV1alpha2.WorkloadList {
   enter(expected, "mr");
@@ -152,6 +223,16 @@ export function encodeWorkloadList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfWorkloadList: kubewire.FieldTable = {
+  read: decodeWorkloadList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfWorkload, "[]", "list"],
+  ],
+};
+
 export function decodeWorkloadSpec(expected: number): schedulingV1alpha2.WorkloadSpec {
   const object = {} as schedulingV1alpha2.WorkloadSpec;
   enter(expected, "mr");
@@ -169,6 +250,15 @@ export function encodeWorkloadSpec(field: number, value: unknown): number {
   );
 }
 
+export const tableOfWorkloadSpec: kubewire.FieldTable = {
+  read: decodeWorkloadSpec,
+  shape: "mr",
+  fields: () => [
+    [10, "controllerRef", tableOfTypedLocalObjectReference],
+    [18, "podGroupTemplates", tableOfPodGroupTemplate, "null", "list"],
+  ],
+};
+
 export function decodePodGroupSchedulingConstraints(expected: number): schedulingV1alpha2.PodGroupSchedulingConstraints {
   const object = {} as schedulingV1alpha2.PodGroupSchedulingConstraints;
   enter(expected, "r");
@@ -183,6 +273,14 @@ export function encodePodGroupSchedulingConstraints(field: number, value: unknow
     writeList(1, object.topology, encodeTopologyConstraint),
   );
 }
+
+export const tableOfPodGroupSchedulingConstraints: kubewire.FieldTable = {
+  read: decodePodGroupSchedulingConstraints,
+  shape: "r",
+  fields: () => [
+    [10, "topology", tableOfTopologyConstraint, "optional", "list"],
+  ],
+};
 
 export function decodePodGroupStatus(expected: number): schedulingV1alpha2.PodGroupStatus {
   const object = {} as schedulingV1alpha2.PodGroupStatus;
@@ -201,6 +299,15 @@ export function encodePodGroupStatus(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodGroupStatus: kubewire.FieldTable = {
+  read: decodePodGroupStatus,
+  shape: "rr",
+  fields: () => [
+    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+    [18, "resourceClaimStatuses", tableOfPodGroupResourceClaimStatus, "optional", "list"],
+  ],
+};
+
 export function decodeTopologyConstraint(expected: number): schedulingV1alpha2.TopologyConstraint {
   const object = {} as schedulingV1alpha2.TopologyConstraint;
   enter(expected, "s");
@@ -215,6 +322,14 @@ export function encodeTopologyConstraint(field: number, value: unknown): number 
     writeString(1, object.key),
   );
 }
+
+export const tableOfTopologyConstraint: kubewire.FieldTable = {
+  read: decodeTopologyConstraint,
+  shape: "s",
+  fields: () => [
+    [10, "key", readString, "zero"],
+  ],
+};
 
 export function decodePodGroupTemplate(expected: number): schedulingV1alpha2.PodGroupTemplate {
   const object = {} as schedulingV1alpha2.PodGroupTemplate;
@@ -244,6 +359,20 @@ export function encodePodGroupTemplate(field: number, value: unknown): number {
   );
 }
 
+export const tableOfPodGroupTemplate: kubewire.FieldTable = {
+  read: decodePodGroupTemplate,
+  shape: "smmrssv",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "schedulingPolicy", tableOfPodGroupSchedulingPolicy, "zero"],
+    [26, "schedulingConstraints", tableOfPodGroupSchedulingConstraints, "null"],
+    [34, "resourceClaims", tableOfPodGroupResourceClaim, "optional", "list"],
+    [42, "disruptionMode", readString],
+    [50, "priorityClassName", readString, "omit"],
+    [56, "priority", readInt32],
+  ],
+};
+
 export function decodePodGroupResourceClaimStatus(expected: number): schedulingV1alpha2.PodGroupResourceClaimStatus {
   const object = {} as schedulingV1alpha2.PodGroupResourceClaimStatus;
   enter(expected, "ss");
@@ -261,6 +390,15 @@ export function encodePodGroupResourceClaimStatus(field: number, value: unknown)
   );
 }
 
+export const tableOfPodGroupResourceClaimStatus: kubewire.FieldTable = {
+  read: decodePodGroupResourceClaimStatus,
+  shape: "ss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "resourceClaimName", readString],
+  ],
+};
+
 export function decodeWorkloadPodGroupTemplateReference(expected: number): schedulingV1alpha2.WorkloadPodGroupTemplateReference {
   const object = {} as schedulingV1alpha2.WorkloadPodGroupTemplateReference;
   enter(expected, "ss");
@@ -277,6 +415,15 @@ export function encodeWorkloadPodGroupTemplateReference(field: number, value: un
     writeString(2, object.podGroupTemplateName),
   );
 }
+
+export const tableOfWorkloadPodGroupTemplateReference: kubewire.FieldTable = {
+  read: decodeWorkloadPodGroupTemplateReference,
+  shape: "ss",
+  fields: () => [
+    [10, "workloadName", readString, "zero"],
+    [18, "podGroupTemplateName", readString, "zero"],
+  ],
+};
 
 export function decodePodGroupResourceClaim(expected: number): schedulingV1alpha2.PodGroupResourceClaim {
   const object = {} as schedulingV1alpha2.PodGroupResourceClaim;
@@ -296,6 +443,16 @@ export function encodePodGroupResourceClaim(field: number, value: unknown): numb
     writeOptional(3, object.resourceClaimTemplateName, writeString),
   );
 }
+
+export const tableOfPodGroupResourceClaim: kubewire.FieldTable = {
+  read: decodePodGroupResourceClaim,
+  shape: "sss",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "resourceClaimName", readString],
+    [26, "resourceClaimTemplateName", readString],
+  ],
+};
 
 export function decodeTypedLocalObjectReference(expected: number): schedulingV1alpha2.TypedLocalObjectReference {
   const object = {} as schedulingV1alpha2.TypedLocalObjectReference;
@@ -317,6 +474,16 @@ export function encodeTypedLocalObjectReference(field: number, value: unknown): 
   );
 }
 
+export const tableOfTypedLocalObjectReference: kubewire.FieldTable = {
+  read: decodeTypedLocalObjectReference,
+  shape: "sss",
+  fields: () => [
+    [10, "apiGroup", readString, "omit"],
+    [18, "kind", readString, "zero"],
+    [26, "name", readString, "zero"],
+  ],
+};
+
 export function decodeGangSchedulingPolicy(expected: number): schedulingV1alpha2.GangSchedulingPolicy {
   const object = {} as schedulingV1alpha2.GangSchedulingPolicy;
   enter(expected, "v");
@@ -331,3 +498,11 @@ export function encodeGangSchedulingPolicy(field: number, value: unknown): numbe
     writeInt32(1, object.minCount),
   );
 }
+
+export const tableOfGangSchedulingPolicy: kubewire.FieldTable = {
+  read: decodeGangSchedulingPolicy,
+  shape: "v",
+  fields: () => [
+    [8, "minCount", readInt32, "zero"],
+  ],
+};

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readInt32, readList, readString, tag, writeBoolean, writeInt32, writeList, writeOptional, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as schedulingV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -24,6 +26,16 @@ export function encodePriorityClassList(field: number, value: unknown): number {
     writeList(2, object.items, encodePriorityClass),
   );
 }
+
+export const tableOfPriorityClassList: kubewire.FieldTable = {
+  read: decodePriorityClassList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfPriorityClass, "[]", "list"],
+  ],
+};
 
 export function decodePriorityClass(expected: number, object = {} as schedulingV1beta1.PriorityClass): schedulingV1beta1.PriorityClass {
   let value;
@@ -48,3 +60,16 @@ export function encodePriorityClass(field: number, value: unknown): number {
     writeOptional(5, object.preemptionPolicy, writeString),
   );
 }
+
+export const tableOfPriorityClass: kubewire.FieldTable = {
+  read: decodePriorityClass,
+  shape: "mvvss",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [16, "value", readInt32, "zero"],
+    [24, "globalDefault", readBoolean, "omit"],
+    [34, "description", readString, "omit"],
+    [42, "preemptionPolicy", readString],
+  ],
+};

@@ -195,7 +195,7 @@ const factsOfCSIDriverList = {
 export interface CSIDriverListKind extends kubewire.ProtobufKind<CSIDriverList, typeof factsOfCSIDriverList> {}
 /** @since Kubernetes 1.18 */
 export const CSIDriverList: CSIDriverListKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIDriverList, storageV1Wire.decodeCSIDriverList, storageV1Wire.encodeCSIDriverList);
+  /* @__PURE__ */ protobufKind(factsOfCSIDriverList, storageV1Wire.decodeCSIDriverList, storageV1Wire.encodeCSIDriverList, undefined, undefined, storageV1Wire.tableOfCSIDriverList);
 
 const factsOfCSINodeList = {
   apiVersion: "storage.k8s.io/v1",
@@ -208,7 +208,7 @@ const factsOfCSINodeList = {
 export interface CSINodeListKind extends kubewire.ProtobufKind<CSINodeList, typeof factsOfCSINodeList> {}
 /** @since Kubernetes 1.17 */
 export const CSINodeList: CSINodeListKind =
-  /* @__PURE__ */ protobufKind(factsOfCSINodeList, storageV1Wire.decodeCSINodeList, storageV1Wire.encodeCSINodeList);
+  /* @__PURE__ */ protobufKind(factsOfCSINodeList, storageV1Wire.decodeCSINodeList, storageV1Wire.encodeCSINodeList, undefined, undefined, storageV1Wire.tableOfCSINodeList);
 
 const factsOfCSIStorageCapacityList = {
   apiVersion: "storage.k8s.io/v1",
@@ -221,7 +221,7 @@ const factsOfCSIStorageCapacityList = {
 export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> {}
 /** @since Kubernetes 1.24 */
 export const CSIStorageCapacityList: CSIStorageCapacityListKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, storageV1Wire.decodeCSIStorageCapacityList, storageV1Wire.encodeCSIStorageCapacityList);
+  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, storageV1Wire.decodeCSIStorageCapacityList, storageV1Wire.encodeCSIStorageCapacityList, undefined, undefined, storageV1Wire.tableOfCSIStorageCapacityList);
 
 const factsOfStorageClassList = {
   apiVersion: "storage.k8s.io/v1",
@@ -234,7 +234,7 @@ const factsOfStorageClassList = {
 export interface StorageClassListKind extends kubewire.ProtobufKind<StorageClassList, typeof factsOfStorageClassList> {}
 /** @since Kubernetes 1.6 */
 export const StorageClassList: StorageClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageClassList, storageV1Wire.decodeStorageClassList, storageV1Wire.encodeStorageClassList);
+  /* @__PURE__ */ protobufKind(factsOfStorageClassList, storageV1Wire.decodeStorageClassList, storageV1Wire.encodeStorageClassList, undefined, undefined, storageV1Wire.tableOfStorageClassList);
 
 const factsOfVolumeAttachmentList = {
   apiVersion: "storage.k8s.io/v1",
@@ -247,7 +247,7 @@ const factsOfVolumeAttachmentList = {
 export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> {}
 /** @since Kubernetes 1.13 */
 export const VolumeAttachmentList: VolumeAttachmentListKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, storageV1Wire.decodeVolumeAttachmentList, storageV1Wire.encodeVolumeAttachmentList);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, storageV1Wire.decodeVolumeAttachmentList, storageV1Wire.encodeVolumeAttachmentList, undefined, undefined, storageV1Wire.tableOfVolumeAttachmentList);
 
 const factsOfVolumeAttributesClassList = {
   apiVersion: "storage.k8s.io/v1",
@@ -260,7 +260,7 @@ const factsOfVolumeAttributesClassList = {
 export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> {}
 /** @since Kubernetes 1.34 */
 export const VolumeAttributesClassList: VolumeAttributesClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, storageV1Wire.decodeVolumeAttributesClassList, storageV1Wire.encodeVolumeAttributesClassList);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, storageV1Wire.decodeVolumeAttributesClassList, storageV1Wire.encodeVolumeAttributesClassList, undefined, undefined, storageV1Wire.tableOfVolumeAttributesClassList);
 
 const factsOfCSIDriver = {
   apiVersion: "storage.k8s.io/v1",
@@ -280,7 +280,7 @@ const factsOfCSIDriver = {
 export interface CSIDriverKind extends kubewire.ProtobufKind<CSIDriver, typeof factsOfCSIDriver> {}
 /** @since Kubernetes 1.18 */
 export const CSIDriver: CSIDriverKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIDriver, storageV1Wire.decodeCSIDriver, storageV1Wire.encodeCSIDriver);
+  /* @__PURE__ */ protobufKind(factsOfCSIDriver, storageV1Wire.decodeCSIDriver, storageV1Wire.encodeCSIDriver, undefined, undefined, storageV1Wire.tableOfCSIDriver);
 
 const factsOfCSINode = {
   apiVersion: "storage.k8s.io/v1",
@@ -300,7 +300,7 @@ const factsOfCSINode = {
 export interface CSINodeKind extends kubewire.ProtobufKind<CSINode, typeof factsOfCSINode> {}
 /** @since Kubernetes 1.17 */
 export const CSINode: CSINodeKind =
-  /* @__PURE__ */ protobufKind(factsOfCSINode, storageV1Wire.decodeCSINode, storageV1Wire.encodeCSINode);
+  /* @__PURE__ */ protobufKind(factsOfCSINode, storageV1Wire.decodeCSINode, storageV1Wire.encodeCSINode, undefined, undefined, storageV1Wire.tableOfCSINode);
 
 const factsOfCSIStorageCapacity = {
   apiVersion: "storage.k8s.io/v1",
@@ -320,7 +320,7 @@ const factsOfCSIStorageCapacity = {
 export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> {}
 /** @since Kubernetes 1.24 */
 export const CSIStorageCapacity: CSIStorageCapacityKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, storageV1Wire.decodeCSIStorageCapacity, storageV1Wire.encodeCSIStorageCapacity);
+  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, storageV1Wire.decodeCSIStorageCapacity, storageV1Wire.encodeCSIStorageCapacity, undefined, undefined, storageV1Wire.tableOfCSIStorageCapacity);
 
 const factsOfStorageClass = {
   apiVersion: "storage.k8s.io/v1",
@@ -340,7 +340,7 @@ const factsOfStorageClass = {
 export interface StorageClassKind extends kubewire.ProtobufKind<StorageClass, typeof factsOfStorageClass> {}
 /** @since Kubernetes 1.6 */
 export const StorageClass: StorageClassKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageClass, storageV1Wire.decodeStorageClass, storageV1Wire.encodeStorageClass);
+  /* @__PURE__ */ protobufKind(factsOfStorageClass, storageV1Wire.decodeStorageClass, storageV1Wire.encodeStorageClass, undefined, undefined, storageV1Wire.tableOfStorageClass);
 
 const factsOfVolumeAttachment = {
   apiVersion: "storage.k8s.io/v1",
@@ -360,7 +360,7 @@ const factsOfVolumeAttachment = {
 export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> {}
 /** @since Kubernetes 1.13 */
 export const VolumeAttachment: VolumeAttachmentKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, storageV1Wire.decodeVolumeAttachment, storageV1Wire.encodeVolumeAttachment);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, storageV1Wire.decodeVolumeAttachment, storageV1Wire.encodeVolumeAttachment, undefined, undefined, storageV1Wire.tableOfVolumeAttachment);
 
 const factsOfVolumeAttributesClass = {
   apiVersion: "storage.k8s.io/v1",
@@ -380,4 +380,4 @@ const factsOfVolumeAttributesClass = {
 export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> {}
 /** @since Kubernetes 1.34 */
 export const VolumeAttributesClass: VolumeAttributesClassKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, storageV1Wire.decodeVolumeAttributesClass, storageV1Wire.encodeVolumeAttributesClass);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, storageV1Wire.decodeVolumeAttributesClass, storageV1Wire.encodeVolumeAttributesClass, undefined, undefined, storageV1Wire.tableOfVolumeAttributesClass);

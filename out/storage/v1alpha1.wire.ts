@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt32, readList, readMap, readQuantity, readString, readTime, tag, writeBoolean, writeInt32, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as storageV1alpha1 from "./v1alpha1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -27,6 +29,17 @@ export function encodeVolumeAttachment(field: number, value: unknown): number {
     encodeVolumeAttachmentStatus(3, object.status),
   );
 }
+
+export const tableOfVolumeAttachment: kubewire.FieldTable = {
+  read: decodeVolumeAttachment,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfVolumeAttachmentSpec, "zero"],
+    [26, "status", tableOfVolumeAttachmentStatus, "zero"],
+  ],
+};
 
 export function decodeCSIStorageCapacity(expected: number, object = {} as storageV1alpha1.CSIStorageCapacity): storageV1alpha1.CSIStorageCapacity {
   enter(expected, "mmsss");
@@ -51,6 +64,19 @@ export function encodeCSIStorageCapacity(field: number, value: unknown): number 
   );
 }
 
+export const tableOfCSIStorageCapacity: kubewire.FieldTable = {
+  read: decodeCSIStorageCapacity,
+  shape: "mmsss",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "nodeTopology", metaV1Wire.tableOfLabelSelector],
+    [26, "storageClassName", readString, "zero"],
+    [34, "capacity", readQuantity],
+    [42, "maximumVolumeSize", readQuantity],
+  ],
+};
+
 export function decodeCSIStorageCapacityList(expected: number, object = {} as storageV1alpha1.CSIStorageCapacityList): storageV1alpha1.CSIStorageCapacityList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -67,6 +93,16 @@ export function encodeCSIStorageCapacityList(field: number, value: unknown): num
     writeList(2, object.items, encodeCSIStorageCapacity),
   );
 }
+
+export const tableOfCSIStorageCapacityList: kubewire.FieldTable = {
+  read: decodeCSIStorageCapacityList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfCSIStorageCapacity, "[]", "list"],
+  ],
+};
 
 export function decodeVolumeAttachmentList(expected: number, object = {} as storageV1alpha1.VolumeAttachmentList): storageV1alpha1.VolumeAttachmentList {
   enter(expected, "mr");
@@ -85,6 +121,16 @@ export function encodeVolumeAttachmentList(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfVolumeAttachmentList: kubewire.FieldTable = {
+  read: decodeVolumeAttachmentList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfVolumeAttachment, "[]", "list"],
+  ],
+};
+
 export function decodeVolumeAttributesClassList(expected: number, object = {} as storageV1alpha1.VolumeAttributesClassList): storageV1alpha1.VolumeAttributesClassList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -101,6 +147,16 @@ export function encodeVolumeAttributesClassList(field: number, value: unknown): 
     writeList(2, object.items, encodeVolumeAttributesClass),
   );
 }
+
+export const tableOfVolumeAttributesClassList: kubewire.FieldTable = {
+  read: decodeVolumeAttributesClassList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfVolumeAttributesClass, "[]", "list"],
+  ],
+};
 
 export function decodeVolumeAttributesClass(expected: number, object = {} as storageV1alpha1.VolumeAttributesClass): storageV1alpha1.VolumeAttributesClass {
   enter(expected, "msr");
@@ -121,6 +177,17 @@ export function encodeVolumeAttributesClass(field: number, value: unknown): numb
   );
 }
 
+export const tableOfVolumeAttributesClass: kubewire.FieldTable = {
+  read: decodeVolumeAttributesClass,
+  shape: "msr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "driverName", readString, "zero"],
+    [26, "parameters", readString, "optional", "map"],
+  ],
+};
+
 export function decodeVolumeAttachmentSource(expected: number): storageV1alpha1.VolumeAttachmentSource {
   const object = {} as storageV1alpha1.VolumeAttachmentSource;
   enter(expected, "sm");
@@ -137,6 +204,15 @@ export function encodeVolumeAttachmentSource(field: number, value: unknown): num
     writeOptional(2, object.inlineVolumeSpec, coreV1Wire.encodePersistentVolumeSpec),
   );
 }
+
+export const tableOfVolumeAttachmentSource: kubewire.FieldTable = {
+  read: decodeVolumeAttachmentSource,
+  shape: "sm",
+  fields: () => [
+    [10, "persistentVolumeName", readString],
+    [18, "inlineVolumeSpec", coreV1Wire.tableOfPersistentVolumeSpec],
+  ],
+};
 
 export function decodeVolumeAttachmentSpec(expected: number): storageV1alpha1.VolumeAttachmentSpec {
   const object = {} as storageV1alpha1.VolumeAttachmentSpec;
@@ -156,6 +232,16 @@ export function encodeVolumeAttachmentSpec(field: number, value: unknown): numbe
     writeString(3, object.nodeName),
   );
 }
+
+export const tableOfVolumeAttachmentSpec: kubewire.FieldTable = {
+  read: decodeVolumeAttachmentSpec,
+  shape: "sms",
+  fields: () => [
+    [10, "attacher", readString, "zero"],
+    [18, "source", tableOfVolumeAttachmentSource, "zero"],
+    [26, "nodeName", readString, "zero"],
+  ],
+};
 
 export function decodeVolumeError(expected: number): storageV1alpha1.VolumeError {
   const object = {} as storageV1alpha1.VolumeError;
@@ -177,6 +263,16 @@ export function encodeVolumeError(field: number, value: unknown): number {
   );
 }
 
+export const tableOfVolumeError: kubewire.FieldTable = {
+  read: decodeVolumeError,
+  shape: "ssv",
+  fields: () => [
+    [10, "time", readTime, "zero"],
+    [18, "message", readString, "omit"],
+    [24, "errorCode", readInt32],
+  ],
+};
+
 export function decodeVolumeAttachmentStatus(expected: number): storageV1alpha1.VolumeAttachmentStatus {
   const object = {} as storageV1alpha1.VolumeAttachmentStatus;
   enter(expected, "vrmm");
@@ -197,3 +293,14 @@ export function encodeVolumeAttachmentStatus(field: number, value: unknown): num
     writeOptional(4, object.detachError, encodeVolumeError),
   );
 }
+
+export const tableOfVolumeAttachmentStatus: kubewire.FieldTable = {
+  read: decodeVolumeAttachmentStatus,
+  shape: "vrmm",
+  fields: () => [
+    [8, "attached", readBoolean, "zero"],
+    [18, "attachmentMetadata", readString, "optional", "map"],
+    [26, "attachError", tableOfVolumeError],
+    [34, "detachError", tableOfVolumeError],
+  ],
+};

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt32, readInt64, readList, readMap, readQuantity, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as storageV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 import * as coreV1Wire from "../core/v1.wire.js";
@@ -26,6 +28,16 @@ export function encodeCSIDriver(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCSIDriver: kubewire.FieldTable = {
+  read: decodeCSIDriver,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfCSIDriverSpec, "zero"],
+  ],
+};
+
 export function decodeCSINode(expected: number, object = {} as storageV1beta1.CSINode): storageV1beta1.CSINode {
   enter(expected, "mm");
   object.metadata = metaV1Wire.decodeObjectMeta(10);
@@ -42,6 +54,16 @@ export function encodeCSINode(field: number, value: unknown): number {
     encodeCSINodeSpec(2, object.spec),
   );
 }
+
+export const tableOfCSINode: kubewire.FieldTable = {
+  read: decodeCSINode,
+  shape: "mm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfCSINodeSpec, "zero"],
+  ],
+};
 
 export function decodeVolumeAttachment(expected: number, object = {} as storageV1beta1.VolumeAttachment): storageV1beta1.VolumeAttachment {
   enter(expected, "mmm");
@@ -61,6 +83,17 @@ export function encodeVolumeAttachment(field: number, value: unknown): number {
     encodeVolumeAttachmentStatus(3, object.status),
   );
 }
+
+export const tableOfVolumeAttachment: kubewire.FieldTable = {
+  read: decodeVolumeAttachment,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfVolumeAttachmentSpec, "zero"],
+    [26, "status", tableOfVolumeAttachmentStatus, "zero"],
+  ],
+};
 
 export function decodeCSIStorageCapacity(expected: number, object = {} as storageV1beta1.CSIStorageCapacity): storageV1beta1.CSIStorageCapacity {
   enter(expected, "mmsss");
@@ -85,6 +118,19 @@ export function encodeCSIStorageCapacity(field: number, value: unknown): number 
   );
 }
 
+export const tableOfCSIStorageCapacity: kubewire.FieldTable = {
+  read: decodeCSIStorageCapacity,
+  shape: "mmsss",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "nodeTopology", metaV1Wire.tableOfLabelSelector],
+    [26, "storageClassName", readString, "zero"],
+    [34, "capacity", readQuantity],
+    [42, "maximumVolumeSize", readQuantity],
+  ],
+};
+
 export function decodeCSIDriverList(expected: number, object = {} as storageV1beta1.CSIDriverList): storageV1beta1.CSIDriverList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -101,6 +147,16 @@ export function encodeCSIDriverList(field: number, value: unknown): number {
     writeList(2, object.items, encodeCSIDriver),
   );
 }
+
+export const tableOfCSIDriverList: kubewire.FieldTable = {
+  read: decodeCSIDriverList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfCSIDriver, "[]", "list"],
+  ],
+};
 
 export function decodeCSINodeList(expected: number, object = {} as storageV1beta1.CSINodeList): storageV1beta1.CSINodeList {
   enter(expected, "mr");
@@ -119,6 +175,16 @@ export function encodeCSINodeList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCSINodeList: kubewire.FieldTable = {
+  read: decodeCSINodeList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfCSINode, "[]", "list"],
+  ],
+};
+
 export function decodeCSIStorageCapacityList(expected: number, object = {} as storageV1beta1.CSIStorageCapacityList): storageV1beta1.CSIStorageCapacityList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -135,6 +201,16 @@ export function encodeCSIStorageCapacityList(field: number, value: unknown): num
     writeList(2, object.items, encodeCSIStorageCapacity),
   );
 }
+
+export const tableOfCSIStorageCapacityList: kubewire.FieldTable = {
+  read: decodeCSIStorageCapacityList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfCSIStorageCapacity, "[]", "list"],
+  ],
+};
 
 export function decodeStorageClassList(expected: number, object = {} as storageV1beta1.StorageClassList): storageV1beta1.StorageClassList {
   enter(expected, "mr");
@@ -153,6 +229,16 @@ export function encodeStorageClassList(field: number, value: unknown): number {
   );
 }
 
+export const tableOfStorageClassList: kubewire.FieldTable = {
+  read: decodeStorageClassList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfStorageClass, "[]", "list"],
+  ],
+};
+
 export function decodeVolumeAttachmentList(expected: number, object = {} as storageV1beta1.VolumeAttachmentList): storageV1beta1.VolumeAttachmentList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -170,6 +256,16 @@ export function encodeVolumeAttachmentList(field: number, value: unknown): numbe
   );
 }
 
+export const tableOfVolumeAttachmentList: kubewire.FieldTable = {
+  read: decodeVolumeAttachmentList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfVolumeAttachment, "[]", "list"],
+  ],
+};
+
 export function decodeVolumeAttributesClassList(expected: number, object = {} as storageV1beta1.VolumeAttributesClassList): storageV1beta1.VolumeAttributesClassList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -186,6 +282,16 @@ export function encodeVolumeAttributesClassList(field: number, value: unknown): 
     writeList(2, object.items, encodeVolumeAttributesClass),
   );
 }
+
+export const tableOfVolumeAttributesClassList: kubewire.FieldTable = {
+  read: decodeVolumeAttributesClassList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfVolumeAttributesClass, "[]", "list"],
+  ],
+};
 
 export function decodeVolumeAttributesClass(expected: number, object = {} as storageV1beta1.VolumeAttributesClass): storageV1beta1.VolumeAttributesClass {
   enter(expected, "msr");
@@ -205,6 +311,17 @@ export function encodeVolumeAttributesClass(field: number, value: unknown): numb
     writeMap(3, object.parameters, writeString),
   );
 }
+
+export const tableOfVolumeAttributesClass: kubewire.FieldTable = {
+  read: decodeVolumeAttributesClass,
+  shape: "msr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "driverName", readString, "zero"],
+    [26, "parameters", readString, "optional", "map"],
+  ],
+};
 
 export function decodeStorageClass(expected: number, object = {} as storageV1beta1.StorageClass): storageV1beta1.StorageClass {
   enter(expected, "msrsrvsr");
@@ -235,6 +352,22 @@ export function encodeStorageClass(field: number, value: unknown): number {
   );
 }
 
+export const tableOfStorageClass: kubewire.FieldTable = {
+  read: decodeStorageClass,
+  shape: "msrsrvsr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "provisioner", readString, "zero"],
+    [26, "parameters", readString, "optional", "map"],
+    [34, "reclaimPolicy", readString],
+    [42, "mountOptions", readString, "optional", "list"],
+    [48, "allowVolumeExpansion", readBoolean],
+    [58, "volumeBindingMode", readString],
+    [66, "allowedTopologies", coreV1Wire.tableOfTopologySelectorTerm, "optional", "list"],
+  ],
+};
+
 export function decodeCSINodeSpec(expected: number): storageV1beta1.CSINodeSpec {
   const object = {} as storageV1beta1.CSINodeSpec;
   enter(expected, "r");
@@ -249,6 +382,14 @@ export function encodeCSINodeSpec(field: number, value: unknown): number {
     writeList(1, object.drivers, encodeCSINodeDriver),
   );
 }
+
+export const tableOfCSINodeSpec: kubewire.FieldTable = {
+  read: decodeCSINodeSpec,
+  shape: "r",
+  fields: () => [
+    [10, "drivers", tableOfCSINodeDriver, "null", "list"],
+  ],
+};
 
 export function decodeVolumeAttachmentSource(expected: number): storageV1beta1.VolumeAttachmentSource {
   const object = {} as storageV1beta1.VolumeAttachmentSource;
@@ -266,6 +407,15 @@ export function encodeVolumeAttachmentSource(field: number, value: unknown): num
     writeOptional(2, object.inlineVolumeSpec, coreV1Wire.encodePersistentVolumeSpec),
   );
 }
+
+export const tableOfVolumeAttachmentSource: kubewire.FieldTable = {
+  read: decodeVolumeAttachmentSource,
+  shape: "sm",
+  fields: () => [
+    [10, "persistentVolumeName", readString],
+    [18, "inlineVolumeSpec", coreV1Wire.tableOfPersistentVolumeSpec],
+  ],
+};
 
 export function decodeVolumeAttachmentSpec(expected: number): storageV1beta1.VolumeAttachmentSpec {
   const object = {} as storageV1beta1.VolumeAttachmentSpec;
@@ -285,6 +435,16 @@ export function encodeVolumeAttachmentSpec(field: number, value: unknown): numbe
     writeString(3, object.nodeName),
   );
 }
+
+export const tableOfVolumeAttachmentSpec: kubewire.FieldTable = {
+  read: decodeVolumeAttachmentSpec,
+  shape: "sms",
+  fields: () => [
+    [10, "attacher", readString, "zero"],
+    [18, "source", tableOfVolumeAttachmentSource, "zero"],
+    [26, "nodeName", readString, "zero"],
+  ],
+};
 
 export function decodeCSINodeDriver(expected: number): storageV1beta1.CSINodeDriver {
   const object = {} as storageV1beta1.CSINodeDriver;
@@ -307,6 +467,17 @@ export function encodeCSINodeDriver(field: number, value: unknown): number {
   );
 }
 
+export const tableOfCSINodeDriver: kubewire.FieldTable = {
+  read: decodeCSINodeDriver,
+  shape: "ssrm",
+  fields: () => [
+    [10, "name", readString, "zero"],
+    [18, "nodeID", readString, "zero"],
+    [26, "topologyKeys", readString, "null", "list"],
+    [34, "allocatable", tableOfVolumeNodeResources],
+  ],
+};
+
 export function decodeVolumeError(expected: number): storageV1beta1.VolumeError {
   const object = {} as storageV1beta1.VolumeError;
   let value;
@@ -327,6 +498,16 @@ export function encodeVolumeError(field: number, value: unknown): number {
   );
 }
 
+export const tableOfVolumeError: kubewire.FieldTable = {
+  read: decodeVolumeError,
+  shape: "ssv",
+  fields: () => [
+    [10, "time", readTime, "zero"],
+    [18, "message", readString, "omit"],
+    [24, "errorCode", readInt32],
+  ],
+};
+
 export function decodeTokenRequest(expected: number): storageV1beta1.TokenRequest {
   const object = {} as storageV1beta1.TokenRequest;
   enter(expected, "sv");
@@ -344,6 +525,15 @@ export function encodeTokenRequest(field: number, value: unknown): number {
   );
 }
 
+export const tableOfTokenRequest: kubewire.FieldTable = {
+  read: decodeTokenRequest,
+  shape: "sv",
+  fields: () => [
+    [10, "audience", readString, "zero"],
+    [16, "expirationSeconds", readInt64],
+  ],
+};
+
 export function decodeVolumeNodeResources(expected: number): storageV1beta1.VolumeNodeResources {
   const object = {} as storageV1beta1.VolumeNodeResources;
   enter(expected, "v");
@@ -358,6 +548,14 @@ export function encodeVolumeNodeResources(field: number, value: unknown): number
     writeOptional(1, object.count, writeInt32),
   );
 }
+
+export const tableOfVolumeNodeResources: kubewire.FieldTable = {
+  read: decodeVolumeNodeResources,
+  shape: "v",
+  fields: () => [
+    [8, "count", readInt32],
+  ],
+};
 
 export function decodeVolumeAttachmentStatus(expected: number): storageV1beta1.VolumeAttachmentStatus {
   const object = {} as storageV1beta1.VolumeAttachmentStatus;
@@ -379,6 +577,17 @@ export function encodeVolumeAttachmentStatus(field: number, value: unknown): num
     writeOptional(4, object.detachError, encodeVolumeError),
   );
 }
+
+export const tableOfVolumeAttachmentStatus: kubewire.FieldTable = {
+  read: decodeVolumeAttachmentStatus,
+  shape: "vrmm",
+  fields: () => [
+    [8, "attached", readBoolean, "zero"],
+    [18, "attachmentMetadata", readString, "optional", "map"],
+    [26, "attachError", tableOfVolumeError],
+    [34, "detachError", tableOfVolumeError],
+  ],
+};
 
 export function decodeCSIDriverSpec(expected: number): storageV1beta1.CSIDriverSpec {
   const object = {} as storageV1beta1.CSIDriverSpec;
@@ -414,3 +623,21 @@ export function encodeCSIDriverSpec(field: number, value: unknown): number {
     writeOptional(11, object.preventPodSchedulingIfMissing, writeBoolean),
   );
 }
+
+export const tableOfCSIDriverSpec: kubewire.FieldTable = {
+  read: decodeCSIDriverSpec,
+  shape: "vvrvsrvvvvv",
+  fields: () => [
+    [8, "attachRequired", readBoolean],
+    [16, "podInfoOnMount", readBoolean],
+    [26, "volumeLifecycleModes", readString, "optional", "list"],
+    [32, "storageCapacity", readBoolean],
+    [42, "fsGroupPolicy", readString],
+    [50, "tokenRequests", tableOfTokenRequest, "optional", "list"],
+    [56, "requiresRepublish", readBoolean],
+    [64, "seLinuxMount", readBoolean],
+    [72, "nodeAllocatableUpdatePeriodSeconds", readInt64],
+    [80, "serviceAccountTokenInSecrets", readBoolean],
+    [88, "preventPodSchedulingIfMissing", readBoolean],
+  ],
+};

@@ -45,7 +45,7 @@ const factsOfStorageVersionMigrationList = {
 export interface StorageVersionMigrationListKind extends kubewire.ProtobufKind<StorageVersionMigrationList, typeof factsOfStorageVersionMigrationList> {}
 /** @since Kubernetes 1.35 */
 export const StorageVersionMigrationList: StorageVersionMigrationListKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageVersionMigrationList, storagemigrationV1beta1Wire.decodeStorageVersionMigrationList, storagemigrationV1beta1Wire.encodeStorageVersionMigrationList);
+  /* @__PURE__ */ protobufKind(factsOfStorageVersionMigrationList, storagemigrationV1beta1Wire.decodeStorageVersionMigrationList, storagemigrationV1beta1Wire.encodeStorageVersionMigrationList, undefined, undefined, storagemigrationV1beta1Wire.tableOfStorageVersionMigrationList);
 
 const factsOfStorageVersionMigration = {
   apiVersion: "storagemigration.k8s.io/v1beta1",
@@ -65,4 +65,4 @@ const factsOfStorageVersionMigration = {
 export interface StorageVersionMigrationKind extends kubewire.ProtobufKind<StorageVersionMigration, typeof factsOfStorageVersionMigration> {}
 /** @since Kubernetes 1.35 */
 export const StorageVersionMigration: StorageVersionMigrationKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageVersionMigration, storagemigrationV1beta1Wire.decodeStorageVersionMigration, storagemigrationV1beta1Wire.encodeStorageVersionMigration);
+  /* @__PURE__ */ protobufKind(factsOfStorageVersionMigration, storagemigrationV1beta1Wire.decodeStorageVersionMigration, storagemigrationV1beta1Wire.encodeStorageVersionMigration, undefined, undefined, storagemigrationV1beta1Wire.tableOfStorageVersionMigration);

@@ -3,8 +3,10 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
+// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, readString, tag, writeList, writeString } from "kubewire/runtime";
+import type * as kubewire from "kubewire/runtime";
 import type * as storagemigrationV1beta1 from "./v1beta1.js";
 import * as metaV1Wire from "../meta/v1.wire.js";
 
@@ -22,6 +24,14 @@ export function encodeStorageVersionMigrationSpec(field: number, value: unknown)
     metaV1Wire.encodeGroupResource(1, object.resource),
   );
 }
+
+export const tableOfStorageVersionMigrationSpec: kubewire.FieldTable = {
+  read: decodeStorageVersionMigrationSpec,
+  shape: "m",
+  fields: () => [
+    [10, "resource", metaV1Wire.tableOfGroupResource, "zero"],
+  ],
+};
 
 export function decodeStorageVersionMigration(expected: number, object = {} as storagemigrationV1beta1.StorageVersionMigration): storagemigrationV1beta1.StorageVersionMigration {
   enter(expected, "mmm");
@@ -42,6 +52,17 @@ export function encodeStorageVersionMigration(field: number, value: unknown): nu
   );
 }
 
+export const tableOfStorageVersionMigration: kubewire.FieldTable = {
+  read: decodeStorageVersionMigration,
+  shape: "mmm",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
+    [18, "spec", tableOfStorageVersionMigrationSpec, "zero"],
+    [26, "status", tableOfStorageVersionMigrationStatus, "zero"],
+  ],
+};
+
 export function decodeStorageVersionMigrationList(expected: number, object = {} as storagemigrationV1beta1.StorageVersionMigrationList): storagemigrationV1beta1.StorageVersionMigrationList {
   enter(expected, "mr");
   object.metadata = metaV1Wire.decodeListMeta(10);
@@ -58,6 +79,16 @@ export function encodeStorageVersionMigrationList(field: number, value: unknown)
     writeList(2, object.items, encodeStorageVersionMigration),
   );
 }
+
+export const tableOfStorageVersionMigrationList: kubewire.FieldTable = {
+  read: decodeStorageVersionMigrationList,
+  shape: "mr",
+  isKind: true,
+  fields: () => [
+    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
+    [18, "items", tableOfStorageVersionMigration, "[]", "list"],
+  ],
+};
 
 export function decodeStorageVersionMigrationStatus(expected: number): storagemigrationV1beta1.StorageVersionMigrationStatus {
   const object = {} as storagemigrationV1beta1.StorageVersionMigrationStatus;
@@ -76,3 +107,12 @@ export function encodeStorageVersionMigrationStatus(field: number, value: unknow
     writeString(2, object.resourceVersion),
   );
 }
+
+export const tableOfStorageVersionMigrationStatus: kubewire.FieldTable = {
+  read: decodeStorageVersionMigrationStatus,
+  shape: "rs",
+  fields: () => [
+    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
+    [18, "resourceVersion", readString, "omit"],
+  ],
+};

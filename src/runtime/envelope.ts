@@ -2,7 +2,7 @@
 import { DecodeError } from "./errors.js";
 import { withErrorPath } from "./trace.js";
 import { decode, enter, finish, leave, tag } from "./wire/cursor.js";
-import { begin, encode, end, putString, putText } from "./wire/output.js";
+import { begin, encode, end, putBytes, putString, putText } from "./wire/output.js";
 import { readString } from "./wire/read.js";
 import { withRawStrings, type Write } from "./wire/write.js";
 
@@ -29,9 +29,30 @@ export function readEnvelope<T>(input: Uint8Array, read: ReadContent<T>): T {
     readString(26);
     readString(34);
     finish();
-    if (!hasObject) throw new DecodeError("truncated input: the envelope holds no object", input.length);
+    if (!hasObject) throw new DecodeError("truncated input: the envelope holds no object", input.length, "truncated");
     return object as T;
   });
+}
+
+/** Runs `read`, with the cursor at tag 18, over a message that has no envelope. */
+export function readWithoutEnvelope<T>(input: Uint8Array, read: () => T): T {
+  if (!ArrayBuffer.isView(input)) throw new DecodeError("expected a Uint8Array");
+  if (hasMagic(input)) throw new DecodeError("expected a message without an envelope, got one with it", 0);
+  // Decoders read a field, not a whole input, so the message is made into one.
+  const asField = encode(() => {
+    putText(magic);
+    begin(2);
+    putBytes(input);
+    end();
+  });
+  return decode(asField, ".s", read, asField.length - input.length);
+}
+
+/** The bytes of a message alone, as another message would hold them in a field. */
+export function writeWithoutEnvelope(object: unknown, write: Write): Uint8Array<ArrayBuffer> {
+  const asField = withErrorPath(object, (value) => withRawStrings(() => encode(() => write(1, value))));
+  const lastByteOfLength = asField.findIndex((byte, at) => at > 0 && byte < 128);
+  return asField.slice(lastByteOfLength + 1);
 }
 
 export function writeEnvelope(

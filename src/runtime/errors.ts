@@ -3,14 +3,25 @@ export class KubewireError extends Error {
   override name = "KubewireError";
 }
 
+/**
+ * - `truncated`: protobuf or a watch stream stops too early.
+ * - `invalid-json`: the text is not JSON, which is also how JSON that was cut short shows.
+ * - `wrong-kind`: the object has another `apiVersion` or `kind`.
+ * - `malformed`: any other fault.
+ */
+export type DecodeErrorCode = "truncated" | "invalid-json" | "wrong-kind" | "malformed";
+
 /** The bytes or text are not a well-formed object of the expected kind. */
 export class DecodeError extends KubewireError {
   override name = "DecodeError";
+  /** What sort of fault it is. */
+  declare readonly code: DecodeErrorCode;
   /** Where in the input the fault lies, in bytes, if that is known. */
   declare readonly offset: number | undefined;
 
-  constructor(reason: string, offset?: number) {
+  constructor(reason: string, offset?: number, code: DecodeErrorCode = "malformed") {
     super(offset === undefined ? reason : `${reason} at offset ${offset}`);
+    this.code = code;
     this.offset = offset;
   }
 }

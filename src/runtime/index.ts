@@ -12,6 +12,7 @@ export * from "./amount.js";
 export * from "./clone.js";
 export * from "./errors.js";
 export * from "./exact.js";
+export type * from "./field-table.js";
 export * from "./json.js";
 export * from "./kind.js";
 export * from "./list-batches.js";
@@ -21,9 +22,8 @@ export * from "./watch-frame.js";
 export { unparsedFields } from "./lazy-fields.js";
 export { hasMagic, kindIn } from "./envelope.js";
 export { concatenate, fromBase64, toBase64 } from "./text.js";
-export { enter, leave, tag } from "./wire/cursor.js";
+export { enter, leave, skipFields, tag } from "./wire/cursor.js";
 export * from "./wire/omitted.js";
-export * from "./wire/pick.js";
 export * from "./wire/unsigned.js";
 export * from "./wire/value-maps.js";
 export {

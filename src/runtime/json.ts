@@ -73,7 +73,8 @@ export function parseJson(json: string | Uint8Array, mayBeSaved?: boolean, holde
   } catch (error) {
     // The engine's message can quote the input, which may be a secret.
     const cause = (error as Error).message.replace(/, (\.\.\.)?".*/s, "");
-    throw new DecodeError(text.startsWith("k8s\0") ? "expected JSON, got protobuf" : `invalid JSON: ${cause}`);
+    if (text.startsWith("k8s\0")) throw new DecodeError("expected JSON, got protobuf");
+    throw new DecodeError(`invalid JSON: ${cause}`, undefined, "invalid-json");
   }
   // The second look is at the nesting of what the first passed over.
   return mayBeInexact(value, holder ? 0 : 3) && mayBeInexact(value, 0)

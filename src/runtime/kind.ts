@@ -1,9 +1,10 @@
-import { readEnvelope, writeEnvelope } from "./envelope.js";
+import { readEnvelope, readWithoutEnvelope, writeEnvelope, writeWithoutEnvelope } from "./envelope.js";
 import { DecodeError } from "./errors.js";
+import type { FieldTable } from "./field-table.js";
 import { jsonText, parseJson, stringifyJson } from "./json.js";
 import { checkPlain, isRecord, typeName, type Fields } from "./records.js";
 import { withErrorPath } from "./trace.js";
-import type { Kind, KindFacts, ObjectOf, ProtobufKind, Tagged } from "./types.js";
+import type { Kind, KindFacts, ObjectOf, ProtobufKind, ProtobufOptions, Tagged } from "./types.js";
 import { checkTypeMeta, type Write } from "./wire/write.js";
 
 /** Reads the message under a tag into an object. */
@@ -22,7 +23,11 @@ export interface EmbeddedJson {
 function expectKind(facts: KindFacts, apiVersion: unknown, kind: unknown): void {
   if ((kind && kind !== facts.kind) || (apiVersion && apiVersion !== facts.apiVersion && !facts.unversioned)) {
     const found = JSON.stringify(`${apiVersion ?? ""} ${kind ?? ""}`.trim().slice(0, 200));
-    throw new DecodeError(`wrong kind: expected "${facts.apiVersion} ${facts.kind}", got ${found}`);
+    throw new DecodeError(
+      `wrong kind: expected "${facts.apiVersion} ${facts.kind}", got ${found}`,
+      undefined,
+      "wrong-kind",
+    );
   }
 }
 
@@ -74,24 +79,40 @@ export function jsonKind<T extends object, F extends KindFacts>(
   } as unknown as Kind<T, F>;
 }
 
+/** A kind's `fromProtobuf`. `read` is given an object that has the `apiVersion` and `kind`, to add the fields to. */
+export function protobufReader<T>(
+  facts: KindFacts,
+  read: (expected: number, typeMeta: T) => T,
+): (bytes: Uint8Array, options?: ProtobufOptions) => T {
+  function readObject(apiVersion: string, kind: string): T {
+    expectKind(facts, apiVersion, kind);
+    if (!facts.unversioned) apiVersion = facts.apiVersion;
+    const typeMeta = facts.anonymous ? {} : apiVersion ? { apiVersion, kind: facts.kind } : { kind: facts.kind };
+    return read(18, typeMeta as T);
+  }
+  return (bytes, options) =>
+    options?.envelope === false
+      ? readWithoutEnvelope(bytes, () => readObject(facts.apiVersion, facts.kind))
+      : readEnvelope(bytes, readObject);
+}
+
+/** Makes a kind that has both codecs. Generated modules call it. */
 export function protobufKind<T extends object, F extends KindFacts>(
   facts: F,
   read: ReadInto<T>,
   write: Write,
   prepareJson?: PrepareJson,
   embedded?: EmbeddedJson,
+  fieldTable?: FieldTable,
 ): ProtobufKind<T, F> {
   const { anonymous } = facts;
-  const readObject = (apiVersion: string, kind: string): T => {
-    expectKind(facts, apiVersion, kind);
-    if (!facts.unversioned) apiVersion = facts.apiVersion;
-    return read(18, (anonymous ? {} : apiVersion ? { apiVersion, kind: facts.kind } : { kind: facts.kind }) as T);
-  };
   return {
     ...jsonKind<T, F>(facts, prepareJson, embedded),
-    fromProtobuf: (bytes: Uint8Array) => readEnvelope(bytes, readObject),
-    toProtobuf(object: T): Uint8Array<ArrayBuffer> {
+    fieldTable,
+    fromProtobuf: protobufReader(facts, read),
+    toProtobuf(object: T, options?: ProtobufOptions): Uint8Array<ArrayBuffer> {
       const own = asObject(object)["apiVersion"];
+      if (options?.envelope === false) return writeWithoutEnvelope(object, write);
       const apiVersion = own && typeof own === "string" ? own : facts.apiVersion;
       return writeEnvelope(anonymous ? "" : apiVersion, anonymous ? "" : facts.kind, object, write);
     },

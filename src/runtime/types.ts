@@ -82,9 +82,21 @@ export interface JsonCodec<T, Read = T> {
   toJson(object: T): string;
 }
 
+/** Options of `fromProtobuf` and `toProtobuf`. */
+export interface ProtobufOptions {
+  /** `false` for the message alone, as it is inside another message. By default it has the API server's envelope. */
+  envelope?: boolean | undefined;
+}
+
+/** The protobuf codec of a kind. */
 export interface ProtobufCodec<T, Read = T> {
+  // Each method has two signatures, so that it can also be passed to an array's `map`, which adds an index.
+  /** Reads bytes with or without the envelope. Without it, nothing in them says which kind they are. */
+  fromProtobuf(bytes: Uint8Array, options: ProtobufOptions | undefined): Read;
   /** Reads bytes as the API server sends them, envelope included. Throws a `DecodeError` on anything else. */
   fromProtobuf(bytes: Uint8Array): Read;
+  /** Writes the bytes that Go writes, with or without the envelope. */
+  toProtobuf(object: T, options: ProtobufOptions | undefined): Uint8Array<ArrayBuffer>;
   /** Writes the bytes that Go writes. Throws an `EncodeError` on a wrong value or an unknown key. */
   toProtobuf(object: T): Uint8Array<ArrayBuffer>;
 }

@@ -1,18 +1,20 @@
-import { PartialObjectMetadata } from "kubewire/meta/v1";
 import {
-  isRecord,
   KubewireError,
-  pickFromEnvelope,
+  protobufReader,
   type Fields,
   type KindFacts,
   type ObjectOf,
+  type ProtobufCodec,
+  type ProtobufOptions,
 } from "kubewire/runtime";
-import { choicesOf, type Decode } from "./field-numbers.js";
-import { pickerOf } from "./picker.js";
-import { sifting } from "./sieve.js";
-import { projectionOf, refuseField, treeOf, type Tree } from "./tree.js";
+import { fieldsOfKind, fieldTableOf } from "../core/objects/fields.js";
+import { messageReader } from "./reader.js";
+import { checkFields, projectionOf, treeOf, type Tree } from "./tree.js";
 import type { Known, Selected, Selection } from "./types.js";
 
+type Decode = (bytes: Uint8Array, options?: ProtobufOptions) => object;
+
+/** Any kind: built-in, generated or discovered. */
 export interface Selectable extends KindFacts {
   toJson(object: never): string;
   fromJson(json: string | Uint8Array): object;
@@ -20,53 +22,32 @@ export interface Selectable extends KindFacts {
 }
 
 /** Decoders that give only some of a kind's fields. */
-export type SelectedCodec<K, T> = { fromJson(json: string | Uint8Array): T } & (K extends { fromProtobuf: unknown }
-  ? { fromProtobuf(bytes: Uint8Array): T }
-  : unknown);
-
-/** Refuses a field that a custom kind's schema does not have. */
-function checkAgainst(outer: Fields, { fields }: Tree, keys: string[]): void {
-  let schema = outer;
-  while (isRecord(schema["items"])) schema = schema["items"];
-  const { properties = {}, additionalProperties: rest } = schema as {
-    properties?: Fields;
-    additionalProperties?: unknown;
-  };
-  const isResource = keys.length === 0 || schema["x-kubernetes-embedded-resource"];
-  for (const [key, part] of fields) {
-    const field = Object.hasOwn(properties, key) ? properties[key] : rest;
-    if (isResource && /^(apiVersion|kind|metadata)$/.test(key))
-      choicesOf(PartialObjectMetadata.fromProtobuf, { fields: new Map([[key, part]]), keepsRest: false });
-    else if (!field && !schema["x-kubernetes-preserve-unknown-fields"])
-      refuseField([...keys, key], "there is no such field");
-    else if (isRecord(field) && typeof part === "object") checkAgainst(field, part, [...keys, key]);
-  }
-}
+export type SelectedCodec<K, T> = {
+  /** Parses the whole JSON, and keeps the selected fields. */
+  fromJson(json: string | Uint8Array): T;
+} & (K extends { fromProtobuf: unknown } ? Pick<ProtobufCodec<T>, "fromProtobuf"> : unknown);
 
 /** Undefined, so that JSON leaves it out, and a key, so that copies keep it. */
 function mark(object: unknown): void {
   if (typeof object === "object" && object) (object as Fields)["$selected"] = undefined;
 }
 
+/** A selection, made ready for one kind. */
 export interface Selector {
-  /** Takes a whole object. */
+  /** Cuts a whole object down to the selected fields. */
   project(object: object): object;
   fromProtobuf: Decode | undefined;
 }
 
-function protobufDecoder(kind: KindFacts, whole: Decode, tree: Tree, project: (object: object) => object): Decode {
-  const choices = choicesOf(whole, tree);
-  const sifted = sifting(whole, choices);
-  const picker = pickerOf(whole, choices);
-  const typeMeta = project({ apiVersion: kind.apiVersion, kind: kind.kind });
-  return (bytes) => {
-    const picked = picker && pickFromEnvelope(bytes, kind, picker);
-    return picked ? Object.assign(picked, typeMeta) : project(sifted(bytes));
-  };
+function protobufDecoder(kind: Selectable, tree: Tree, project: (object: object) => object): Decode | undefined {
+  const [table, decodeWhole] = [fieldTableOf(kind), kind.fromProtobuf];
+  if (!table) return decodeWhole && ((bytes, options) => project(decodeWhole(bytes, options)));
+  const read = messageReader(table, tree);
+  return protobufReader<object>(kind, (expected, typeMeta) => read(expected, project(typeMeta) as Fields));
 }
 
 export function selectorOf(kind: Selectable, tree: Tree): Selector {
-  if ("schema" in kind && isRecord(kind.schema)) checkAgainst(kind.schema, tree, []);
+  checkFields(tree, fieldsOfKind(kind));
   const projection = projectionOf(tree) as (object: object) => object;
   const marksItems = kind.isList && typeof tree.fields.get("items") === "object";
   function marked(object: object): object {
@@ -74,10 +55,10 @@ export function selectorOf(kind: Selectable, tree: Tree): Selector {
     else if (!kind.isList) mark(object);
     return object;
   }
-  const decode = kind.fromProtobuf && protobufDecoder(kind, kind.fromProtobuf, tree, projection);
+  const decode = protobufDecoder(kind, tree, projection);
   return {
     project: (object) => marked(projection(object)),
-    fromProtobuf: decode && ((bytes) => marked(decode(bytes))),
+    fromProtobuf: decode && ((bytes, options) => marked(decode(bytes, options))),
   };
 }
 

@@ -10,6 +10,7 @@ import {
   typeName,
   type Fields,
 } from "kubewire/runtime";
+import { plainValue, type KnownFields } from "../core/objects/fields.js";
 
 export interface Tree {
   /** `true` takes the field whole, and `false` leaves it out. */
@@ -18,7 +19,7 @@ export interface Tree {
   keepsRest: boolean;
 }
 
-export function refuseField(keys: string[], problem: string): never {
+function refuseField(keys: string[], problem: string): never {
   throw new KubewireError(`cannot select ${formatPath(keys) || "that"}: ${problem}`);
 }
 
@@ -32,6 +33,15 @@ export function treeOf(selection: unknown, keys: string[] = []): Tree {
   const parts = [...fields.values()];
   const onlyLeavesOut = parts.length > 0 && parts.every((part) => typeof part === "object" && part.keepsRest);
   return { fields, keepsRest: onlyLeavesOut || parts.includes(false) };
+}
+
+/** Refuses a selection that names a field which does not exist. */
+export function checkFields({ fields }: Tree, known: KnownFields, keys: string[] = []): void {
+  if (known === plainValue) refuseField(keys, "it has no fields; write true");
+  for (const [key, part] of fields) {
+    const inside = known.field(key) ?? known.others() ?? refuseField([...keys, key], "there is no such field");
+    if (typeof part === "object") checkFields(part, inside, [...keys, key]);
+  }
 }
 
 /** The tree, with the field at a path taken too. */

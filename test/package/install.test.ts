@@ -127,8 +127,8 @@ describe("the package", () => {
   });
 
   it.each([
-    ["Pod", 20],
-    ["ConfigMap", 9.5],
+    ["Pod", 24],
+    ["ConfigMap", 11],
   ])("bundles %s with both codecs in %d kB", async (kind, budget) => {
     expect(
       gzippedKilobytes(await bundleForBrowser(`export { ${kind} } from "kubewire/core/v1";`, fromTarball)),

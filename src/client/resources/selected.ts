@@ -1,5 +1,5 @@
 import type { Resource } from "kubewire/runtime";
-import { selectorOf, type Selector } from "../../select/select.js";
+import { selectorOf } from "../../select/select.js";
 import { including, takes, treeOf, type Tree } from "../../select/tree.js";
 import { listReader, type View } from "./view.js";
 
@@ -16,12 +16,7 @@ export function selectedView(resource: Resource, whole: View, selection: unknown
   const object = { adopt: (value: unknown) => project(resource.adopt(value)), fromProtobuf, whole: resource };
   const listTree = treeOf({ apiVersion: true, kind: true, metadata: true });
   listTree.fields.set("items", tree);
-  // Made on first use, since a get or a streaming informer never reads a list.
-  let ofList: Selector | undefined;
-  const listKind = fromProtobuf &&
-    resource.list && {
-      fromProtobuf: (bytes: Uint8Array) => (ofList ??= selectorOf(resource.list!, listTree)).fromProtobuf!(bytes),
-    };
+  const listKind = fromProtobuf && resource.list && selectorOf(resource.list, listTree);
   const list = {
     adopt: listReader(object, resource.kind).adopt,
     fromProtobuf: listReader(resource, resource.kind, listKind).fromProtobuf,

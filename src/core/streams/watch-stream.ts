@@ -120,7 +120,8 @@ export function createWatchDecoder<T>(kind: Source<T>, contentType: string): Wat
       }
     },
     *end() {
-      if (isProtobuf && heldLength > 0) throw new DecodeError("truncated input: the stream ends inside a watch event");
+      if (isProtobuf && heldLength > 0)
+        throw new DecodeError("truncated input: the stream ends inside a watch event", undefined, "truncated");
       const event = decodeLine(kind, release());
       if (event) yield event;
     },

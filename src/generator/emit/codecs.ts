@@ -51,7 +51,7 @@ const scalarCodecs: Record<Scalar, ScalarCodec> = {
 };
 
 /** A field, taken apart for printing. */
-interface Layout extends Wire {
+export interface Layout extends Wire {
   name: string;
   field: Field;
   /** The runtime has `read<collection>` and `write<collection>`. */
@@ -86,7 +86,7 @@ function layoutOf(field: Field): Layout {
   };
 }
 
-function codecName(direction: "read" | "write", type: Type, { imports, module }: Context): string {
+export function codecName(direction: "read" | "write", type: Type, { imports, module }: Context): string {
   const bare = withoutNull(type);
   if (bare.form === "scalar") return imports.runtime(direction + scalarCodecs[bare.scalar].name);
   const target = bare as Reference;
@@ -126,7 +126,7 @@ export const codecLegend: string[] = [
   "s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.",
 ];
 
-function shapeOf(layouts: Layout[]): string {
+export function shapeOf(layouts: Layout[]): string {
   const letters = Array<string>(layouts.at(-1)?.number ?? 0).fill(".");
   for (const { number, collection, scalar, tag } of layouts) {
     letters[number - 1] = collection ? (tag & 7 ? "r" : "p") : scalar ? "vds"[scalar.wireType]! : "m";
@@ -188,7 +188,7 @@ function isWrappedCollection(type: Type, { resolve }: Context): boolean {
   return declaration?.form === "alias" && Boolean(declaration.codec?.name.startsWith("Wrapped"));
 }
 
-function printRead(layout: Layout, context: Context): string {
+export function printRead(layout: Layout, context: Context): string {
   const { name, tag, collection, element, scalar, pointer, whenZero, inline } = layout;
   const isNext = (): string => `${context.imports.runtime("tag")} === ${tag}`;
   const target = member("object", name);
@@ -287,14 +287,21 @@ function printAliasCodecs({ name, codec }: Alias, type: string, context: Context
   ];
 }
 
-const layoutsOf = (declaration: Declaration): Layout[] =>
+export const layoutsOf = (declaration: Declaration): Layout[] =>
   declaration.form === "struct" ? declaration.fields.map(layoutOf).sort((a, b) => a.number - b.number) : [];
 
 const printStructCodecs = (struct: Struct, type: string, isInlined: boolean, context: Context): string[] =>
   [printDecoder, printEncoder].map((print) => print(struct, layoutsOf(struct), type, isInlined, context));
 
-/** A decoder and an encoder per message: straight-line code in field order. */
-export function printCodecs(context: Context, { reached, shared, inlined }: Usage): string[] {
+/**
+ * A decoder and an encoder per message: straight-line code in field order. `printTable` gives what follows a struct's
+ * codecs, where the same field names compress best.
+ */
+export function printCodecs(
+  context: Context,
+  { reached, shared, inlined }: Usage,
+  printTable: (struct: Struct, context: Context) => string,
+): string[] {
   const { module, imports, resolve } = context;
   const typeOf = (path: string, name: string): string => `${imports.module(path, true)}.${name}`;
   const declarations = module.declarations.filter(
@@ -308,7 +315,9 @@ export function printCodecs(context: Context, { reached, shared, inlined }: Usag
         : printStructCodecs(declaration, type, inlined.has(declaration), context);
     return {
       shape: shapeOf(layoutsOf(declaration)),
-      functions: functions.map((code) => (shared.has(declaration) ? `export ${code}` : code)),
+      functions: [...functions, ...(declaration.form === "struct" ? [printTable(declaration, context)] : [])].map(
+        (code) => (shared.has(declaration) ? `export ${code}` : code),
+      ),
     };
   });
   const structs = declarations.filter((each) => each.form === "struct");

@@ -2,6 +2,7 @@ import { resolver } from "../model/queries.js";
 import type { Model } from "../model/types.js";
 import { usageOf } from "../model/usage.js";
 import { codecLegend, printCodecs } from "./codecs.js";
+import { fieldTableLegend, printFieldTable } from "./field-tables.js";
 import { Imports, wirePath } from "./imports.js";
 import { printJsonForms } from "./json-forms.js";
 import { printKinds } from "./kinds.js";
@@ -47,7 +48,8 @@ export function emit(model: Model, { importExtension = "js", isPackage }: EmitOp
       return blocks.length > 0 ? blocks : ["export {};"];
     };
     addFile(module.path, printModule, model.credit ? [model.credit] : []);
-    addFile(wirePath(module.path), (imports) => printCodecs({ module, imports, resolve }, usage), codecLegend);
+    const printWire = (imports: Imports): string[] => printCodecs({ module, imports, resolve }, usage, printFieldTable);
+    addFile(wirePath(module.path), printWire, [...codecLegend, ...fieldTableLegend]);
   }
   addFile("scheme", (imports) => printScheme(model, imports));
   if (model.release) addFile("schemas", () => printSchemas(model, resolve));

@@ -2,6 +2,7 @@ import type { Paths } from "kubewire/runtime";
 import { kindsIn } from "../model/queries.js";
 import type { KindInfo, Struct } from "../model/types.js";
 import { declarationDoc } from "./docs.js";
+import { tableName } from "./field-tables.js";
 import { wirePath, type Context } from "./imports.js";
 import { jsonFormsOf } from "./json-forms.js";
 import { literal, literalKey, pure, quote } from "./syntax.js";
@@ -29,9 +30,11 @@ function printKind(struct: Struct, kind: KindInfo, context: Context): string {
   const args = [
     facts,
     ...(wire ? [`${wire}.decode${name}`, `${wire}.encode${name}`] : []),
-    ...(microTimes || rawExtensions ? [microTimes ? at("microTimesAt", microTimes) : "undefined"] : []),
-    ...(rawExtensions ? [at("rawExtensionsAt", rawExtensions)] : []),
+    microTimes && at("microTimesAt", microTimes),
+    rawExtensions && at("rawExtensionsAt", rawExtensions),
+    wire && `${wire}.${tableName(name)}`,
   ];
+  while (!args.at(-1)) args.pop();
   const type = `${imports.runtimeType(protobuf ? "ProtobufKind" : "Kind")}<${name}, typeof ${facts}>`;
   // A named interface keeps the facts out of hovers and out of users' declaration files.
   let typeName = `${name}Kind`;
@@ -41,7 +44,7 @@ function printKind(struct: Struct, kind: KindInfo, context: Context): string {
     `const ${facts} = ${printFacts(kind, context)};`,
     `export interface ${typeName} extends ${type} ${members}`,
     `${declarationDoc(struct, context.release)}export const ${name}: ${typeName} =`,
-    `  ${pure} ${imports.runtime(protobuf ? "protobufKind" : "jsonKind")}(${args.join(", ")});`,
+    `  ${pure} ${imports.runtime(protobuf ? "protobufKind" : "jsonKind")}(${args.map((arg) => arg || "undefined").join(", ")});`,
   ].join("\n");
 }
 

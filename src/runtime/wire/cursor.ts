@@ -1,4 +1,4 @@
-import { DecodeError, maxDepth, tooDeep } from "../errors.js";
+import { DecodeError, maxDepth, tooDeep, type DecodeErrorCode } from "../errors.js";
 import type { Fields } from "../records.js";
 import { decodeGoString, toBase64 } from "../text.js";
 
@@ -37,15 +37,19 @@ let doubtful: [depth: number, raw: string, isInvalid: boolean][] = [];
 
 const outOfOrder = {};
 
-export function fail(reason: string): never {
-  throw new DecodeError(reason, fieldStart);
+/** How many bytes at the start of `bytes` are not the caller's, and so do not count in an error's offset. */
+let addedBytes = 0;
+
+/** Throws a `DecodeError` at the field that is being read. */
+export function fail(reason: string, code?: DecodeErrorCode): never {
+  throw new DecodeError(reason, Math.max(0, fieldStart - addedBytes), code);
 }
 
 /** Returns the lower half, signed. */
 export function varint(): number {
   let low = (high = 0);
   for (let shift = 0; shift < 70; shift += 7) {
-    if (position >= limit) fail("truncated input");
+    if (position >= limit) fail("truncated input", "truncated");
     const byte = bytes[position++]!;
     if (shift < 32) low |= (byte & 127) << shift;
     if (shift > 25) high |= shift < 32 ? (byte & 127) >> 4 : (byte & 127) << (shift - 32);
@@ -73,7 +77,7 @@ function unsigned(): number {
 /** Reads a length, and returns where the value, which now starts at `position`, ends. */
 export function span(): number {
   const length = unsigned();
-  if (length < 0 || length > limit - position) fail("truncated input: a length runs past the end");
+  if (length < 0 || length > limit - position) fail("truncated input: a length runs past the end", "truncated");
   return position + length;
 }
 
@@ -95,7 +99,40 @@ export function valueEnd(wireType: number): number {
   if (wireType === 0) varint();
   else if (wireType === 1 || wireType === 5) position += wireType === 1 ? 8 : 4;
   else fail(`invalid wire type ${wireType}`);
-  return position > limit ? fail("truncated input") : position;
+  return position > limit ? fail("truncated input", "truncated") : position;
+}
+
+/**
+ * Moves past the fields that a selection leaves out, without looking inside them. `isWanted` has 1 or 0 at each field
+ * number, and `wantsOthers` decides for the numbers past its end.
+ */
+export function skipFields(isWanted: Uint8Array, wantsOthers: boolean): void {
+  while (tag && !(tag >> 3 < isWanted.length ? isWanted[tag >> 3] : wantsOthers)) {
+    const end = valueEnd(tag & 7);
+    advance(plans ? end : pastShortFields(end, isWanted));
+  }
+}
+
+/**
+ * Most of a selection's time goes into skipping, so this loop keeps its place in a local variable. It passes unwanted
+ * varints and length-delimited fields whose tag and length have at most two bytes, and stops before anything else.
+ */
+function pastShortFields(start: number, isWanted: Uint8Array): number {
+  const input = bytes;
+  const end = limit;
+  while (start < end) {
+    let at = start;
+    let fieldTag = input[at++]!;
+    if (fieldTag >= 128) fieldTag += (input[at++]! << 7) - 128;
+    let value = input[at++]!;
+    if (value >= 128) value += (input[at++]! << 7) - 128;
+    const wireType = fieldTag & 7;
+    if (wireType === 2) at += value;
+    else if (wireType !== 0) break;
+    if (fieldTag < 8 || fieldTag >= 1 << 14 || value >= 1 << 14 || !(at <= end) || isWanted[fieldTag >> 3] !== 0) break;
+    start = at;
+  }
+  return start;
 }
 
 function advanceByPlan(): void {
@@ -211,8 +248,12 @@ export function finish(): void {
   if (tag) unknownFields();
 }
 
-/** Runs `read` over the message that fills `input` after its first four bytes: the magic, or a frame's length. */
-export function decode<T>(input: Uint8Array, shape: Shape, read: () => T, byPlan?: boolean): T {
+/**
+ * Runs `read` over the message that fills `input` after its first four bytes: the magic, or a frame's length. `added`
+ * is the number of bytes that were put before the caller's input.
+ */
+export function decode<T>(input: Uint8Array, shape: Shape, read: () => T, added = 0, byPlan = false): T {
+  addedBytes = added;
   bytes = input;
   view = new DataView(input.buffer, input.byteOffset, input.length);
   limit = input.length;
@@ -228,7 +269,7 @@ export function decode<T>(input: Uint8Array, shape: Shape, read: () => T, byPlan
     return read();
   } catch (error) {
     if (error !== outOfOrder) throw error;
-    return decode(input, shape, read, true);
+    return decode(input, shape, read, added, true);
   } finally {
     bytes = noBytes;
     view = noView;

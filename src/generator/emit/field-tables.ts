@@ -1,0 +1,72 @@
+// Prints a `FieldTable` for each protobuf message. The runtime's field-table.ts says what the rows mean.
+import type { Presence } from "kubewire/runtime";
+import { withoutNull } from "../model/queries.js";
+import type { Scalar, Struct, Type } from "../model/types.js";
+import { codecName, layoutsOf, printRead, shapeOf, type Layout } from "./codecs.js";
+import { wirePath, type Context } from "./imports.js";
+import { quote } from "./syntax.js";
+
+export const fieldTableLegend: string[] = [
+  "A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.",
+];
+
+export const tableName = (message: string): string => `tableOf${message}`;
+
+/** The scalars that JSON can show as an object. */
+const freeFormScalars: Scalar[] = ["json", "rawExtension", "runtimeUnknown", "fieldsV1"];
+
+function printRowType(type: Type, context: Context): string {
+  const { imports, module, resolve } = context;
+  const bare = withoutNull(type);
+  if (bare.form === "reference" && resolve(bare)?.form === "struct") {
+    const table = tableName(bare.name);
+    return bare.module === module.path
+      ? table
+      : `${imports.module(bare.module, false, wirePath(bare.module))}.${table}`;
+  }
+  const read = codecName("read", type, context);
+  return bare.form === "scalar" && !freeFormScalars.includes(bare.scalar) ? read : `{ read: ${read} }`;
+}
+
+/** Undefined where the decoder follows none of the common rules. */
+function presenceOf(layout: Layout, { resolve }: Context): Presence | undefined {
+  const { collection, scalar, pointer, whenZero, inline } = layout;
+  if (inline) return pointer ? "optional" : "zero";
+  if (scalar?.lazy || collection === "ValueMap" || collection === "PointerMap") return undefined;
+  if (whenZero !== "omit") return !collection && !pointer ? "zero" : whenZero === "empty-list" ? "[]" : "null";
+  if (collection) return "optional";
+  const element = withoutNull(layout.element);
+  if (element.form === "reference") return pointer && resolve(element)?.form === "struct" ? "optional" : undefined;
+  if (scalar!.takesNull || scalar!.name === "StringList") return undefined;
+  return pointer ? "optional" : scalar!.hasTruthyZero ? undefined : "omit";
+}
+
+/** The decoder's own statement for a field, as a function. */
+function printOwnRule(layout: Layout, context: Context): string {
+  const statement = printRead(layout, context);
+  return `(object) => { ${statement.startsWith("if ((value") ? "let value; " : ""}${statement} }`;
+}
+
+function printRow(layout: Layout, context: Context): string {
+  const { tag, name, element, inline, collection } = layout;
+  const presence = presenceOf(layout, context);
+  const form = inline ? "inline" : collection && (collection === "List" ? "list" : "map");
+  const cells = [tag, quote(name), printRowType(element, context)];
+  if (form || presence !== "optional") cells.push(presence ? quote(presence) : printOwnRule(layout, context));
+  if (form) cells.push(quote(form));
+  return `[${cells.join(", ")}]`;
+}
+
+export function printFieldTable(struct: Struct, context: Context): string {
+  const layouts = layoutsOf(struct);
+  return [
+    `const ${tableName(struct.name)}: ${context.imports.runtimeType("FieldTable")} = {`,
+    `  read: decode${struct.name},`,
+    `  shape: ${shapeOf(layouts)},`,
+    ...(struct.kind ? ["  isKind: true,"] : []),
+    "  fields: () => [",
+    ...layouts.map((layout) => `    ${printRow(layout, context)},`),
+    "  ],",
+    "};",
+  ].join("\n");
+}
