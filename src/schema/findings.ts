@@ -41,6 +41,9 @@ export interface Verdict {
   warnings?: Issue[];
 }
 
+/** Reports what is wrong with a value, at the place where `findings` is. */
+export type Check<T = unknown> = (value: T, findings: Findings) => void;
+
 /** Collects what a walk over an object finds, and knows where the walk is. */
 export class Findings {
   readonly keys: Key[] = [];
@@ -63,6 +66,13 @@ export class Findings {
   #at(steps: Key[]): Located {
     const keys = [...this.keys, ...steps];
     return { path: formatPath(keys), keys };
+  }
+
+  /** Calls `visit` with the current place one step further down. */
+  inside(key: Key, visit: () => void): void {
+    this.keys.push(key);
+    visit();
+    this.keys.pop();
   }
 
   /** An issue at the current place, or some steps below it. */

@@ -144,6 +144,6 @@ test("importing kubewire/schema does not load fast-check", async () => {
   for (const file of loaded)
     for (const { path, kind } of metafile.inputs[file]?.imports ?? [])
       if (kind === "import-statement") loaded.add(path);
-  expect(loaded).toContain("ajv");
+  expect(loaded).toContain("re2js");
   expect(loaded).not.toContain("fast-check");
 });

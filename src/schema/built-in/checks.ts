@@ -2,18 +2,18 @@
 import { parseAmount, type Fields } from "kubewire/runtime";
 import type { IssueCode } from "../findings.js";
 import type { TextRule } from "../metadata/names.js";
-import type { Check } from "../validate/node.js";
+import type { TypeCheck } from "../validate/node.js";
 
 export const satisfying =
-  <T>(test: (value: T) => boolean, message: string, code: IssueCode = "invalid"): Check =>
+  <T>(test: (value: T) => boolean, message: string, code: IssueCode = "invalid"): TypeCheck =>
   (value, findings) => {
     if (!test(value)) findings.add(code, message);
   };
 
-export const text = ({ test, message }: TextRule): { checks: Check[] } => ({ checks: [satisfying(test, message)] });
+export const text = ({ test, message }: TextRule): { checks: TypeCheck[] } => ({ checks: [satisfying(test, message)] });
 
 export const keys =
-  ({ test, message }: TextRule): Check =>
+  ({ test, message }: TextRule): TypeCheck =>
   (map: Fields, findings) => {
     for (const key in map) if (!test(key)) findings.add("invalid", `the key ${message}`, key);
   };
@@ -33,7 +33,7 @@ export function amountOf(value: unknown): bigint | undefined {
 
 /** Of an object's fields, but for `others`, from `least` to one may be set. */
 export const oneField =
-  (what: string, least: 0 | 1, others: RegExp = /^$/): Check =>
+  (what: string, least: 0 | 1, others: RegExp = /^$/): TypeCheck =>
   (object: Fields, findings) => {
     const given = Object.keys(object).filter((key) => !others.test(key));
     if (given.length < least) findings.add("required", `must have a ${what}`);

@@ -9,7 +9,7 @@ import type { Declared } from "../../definitions/catalog.js";
 import type { Findings } from "../findings.js";
 import { checkLabels, checkTemplateMetadata } from "../metadata/check.js";
 import { dnsLabel, pathSegment, qualifiedName, subdomain, type TextRule } from "../metadata/names.js";
-import type { Check, CheckedSchema } from "../validate/node.js";
+import type { TypeCheck, CheckedSchema } from "../validate/node.js";
 import { amountOf, keys, oneField, satisfying, text } from "./checks.js";
 import {
   checkContainerNames,
@@ -25,7 +25,7 @@ type FieldRule = Declared & Pick<CheckedSchema, "checks">;
 interface TypeRules {
   required?: string[];
   fields?: Record<string, FieldRule>;
-  checks?: Check[];
+  checks?: TypeCheck[];
 }
 
 const each = (names: string, rule: FieldRule): Record<string, FieldRule> =>
@@ -60,7 +60,7 @@ const countOrPercent = {
     ),
   ],
 };
-const amounts: Check = (map: Fields, findings) => {
+const amounts: TypeCheck = (map: Fields, findings) => {
   for (const key in map) if (amountOf(map[key])! < 0n) findings.add("bounds", "must be >= 0", key);
 };
 const resourceName: TextRule = {
@@ -96,7 +96,7 @@ function checkSubject({ kind, name = "", apiGroup }: Subject, findings: Findings
   if (name && !group && !isDnsSubdomain(name)) findings.add("invalid", subdomain.message, "name");
 }
 
-const needs = <T>(test: (value: T) => unknown, message: string): Check[] => [
+const needs = <T>(test: (value: T) => unknown, message: string): TypeCheck[] => [
   satisfying<T>((value) => Boolean(test(value)), message, "required"),
 ];
 

@@ -2,7 +2,7 @@
 import { canonicalTime } from "kubewire/runtime";
 import type { Catalog, Declared } from "../../definitions/catalog.js";
 import { checkUnique } from "../validate/lists.js";
-import type { Check, CheckedSchema } from "../validate/node.js";
+import type { TypeCheck, CheckedSchema } from "../validate/node.js";
 import { amountOf, satisfying } from "./checks.js";
 import { optionalFields, typeRules, unjudgedFields } from "./rules.js";
 
@@ -40,7 +40,7 @@ const goForms: Record<string, CheckedSchema> = {
 /** The server checks these structs even where the manifest leaves them out. */
 const alwaysChecked = /^(spec|template|jobTemplate)$/;
 
-function listChecks({ unique, ...declared }: Declared): Check[] {
+function listChecks({ unique, ...declared }: Declared): TypeCheck[] {
   const keys = unique ?? declared["x-kubernetes-list-map-keys"];
   if (!keys) return [];
   const identity = { "x-kubernetes-list-map-keys": keys.length > 0 ? keys : undefined };

@@ -1,125 +1,233 @@
-import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
-import { typeName, type Fields, type Key } from "kubewire/runtime";
+// Mirrors `SchemaValidator.Validate` in kube-openapi's pkg/validation/validate, which departs from JSON Schema.
+import { isRecord, typeName, type Fields } from "kubewire/runtime";
 import { compilePattern } from "../../definitions/pattern.js";
 import type { Schema } from "../../definitions/schema.js";
-import type { Findings, IssueCode } from "../findings.js";
-import { stringFormats } from "../formats/strings.js";
-import { ownKeywords } from "./dialect.js";
+import { Findings, type Check } from "../findings.js";
+import { stringFormatOf, stringFormats } from "../formats/strings.js";
+import { identify } from "./lists.js";
+import { numberChecks, roundedIfLarge } from "./numbers.js";
 
-export type KeywordCheck = ValidateFunction;
+type ExpectedType = Schema["type"] | "int-or-string" | "formatted string";
 
-/** The server allows for rounding, but only just above a positive multiple. */
-function isNearMultiple(factor: number, value: number): boolean {
-  if (factor <= 0) return false;
-  // Past 2^53 the server sees the digits that JSON gives a number, which are not its exact value.
-  if (Number.isInteger(factor) && Number.isInteger(value) && Math.abs(value) < 2 ** 63)
-    return BigInt(`${value}`) % BigInt(factor) === 0n;
-  const quotient = factor < 1 ? (1 / factor) * value : value / factor;
-  const whole = Math.trunc(quotient);
-  return (
-    Number.isSafeInteger(whole) && (quotient === whole || (whole > 0 && quotient - whole < 1e-9 * (quotient + whole)))
-  );
+function expectedType(schema: Schema): ExpectedType {
+  if (schema["x-kubernetes-int-or-string"]) return "int-or-string";
+  return stringFormatOf(schema) ? "formatted string" : schema.type;
 }
 
-function createAjv(): Ajv {
-  const regExp = (source: string): { test(text: string): boolean; toString(): string } => compilePattern(source);
-  return new Ajv({
-    allErrors: true,
-    verbose: true,
-    ownProperties: true,
-    meta: false,
-    validateSchema: false,
-    strict: false,
-    strictNumbers: true,
-    code: { regExp: Object.assign(regExp, { code: "compilePattern" }), optimize: false },
-    keywords: [{ keyword: "nearMultipleOf", type: "number", validate: isNearMultiple, errors: false }],
-    formats: {
-      ...stringFormats,
-      int32: { type: "number", validate: (value: number) => value >= -(2 ** 31) && value < 2 ** 31 },
-      int64: { type: "number", validate: (value: number) => Math.abs(value) < 2 ** 63 },
-      float: { type: "number", validate: (value: number) => Number.isFinite(Math.fround(value)) },
+function hasType(value: unknown, type: ExpectedType): boolean {
+  switch (type) {
+    case "object":
+      return typeof value === "object" && !Array.isArray(value);
+    case "array":
+      return Array.isArray(value);
+    case "string":
+      return typeof value === "string";
+    case "integer":
+      return Number.isInteger(value);
+    case "boolean":
+      return typeof value === "boolean";
+    case "number":
+      return Number.isFinite(value);
+    case "int-or-string":
+      return typeof value === "string" || Number.isInteger(value);
+    case "formatted string":
+      // Where there is a string format, the server's test of the type lets arrays through.
+      return typeof value === "string" || Array.isArray(value);
+    case undefined:
+      return true;
+  }
+}
+
+function typeMessage(value: unknown, type: ExpectedType, takesNull: boolean): string {
+  const expected = type === "int-or-string" ? "integer or string" : type === "formatted string" ? "string" : type;
+  const actual = Number.isFinite(value) ? "number" : typeName(value);
+  return `must be of type ${expected}${takesNull ? " or null" : ""}, not ${actual}`;
+}
+
+function enumCheck(listed: unknown[]): Check {
+  // To the server, null equals no member of an enum, not even null.
+  const members = listed.filter((member) => member !== null);
+  const scalars = new Set(members);
+  const structures = new Set(members.filter((member) => typeof member === "object").map(identify));
+  const message =
+    members.length > 0
+      ? `must be one of ${members.map((member) => JSON.stringify(member)).join(", ")}`
+      : "cannot be set, because its enum holds only null";
+  return (value, findings) => {
+    const isMember = typeof value === "object" ? structures.has(identify(value)) : scalars.has(value);
+    if (!isMember) findings.add("enum", message);
+  };
+}
+
+function sizeChecks<T>(
+  unit: string,
+  sizeOf: (value: T) => number,
+  least: number = 0,
+  most: number = Infinity,
+): Check<T>[] {
+  if (least === 0 && most === Infinity) return [];
+  return [
+    (value, findings) => {
+      const size = sizeOf(value);
+      if (size > most) findings.add("bounds", `must not have more than ${most} ${unit}`);
+      if (size < least) findings.add("bounds", `must not have fewer than ${least} ${unit}`);
     },
-  });
+  ];
 }
 
-let ajv: Ajv | undefined;
-const checks = new Map<string, KeywordCheck>();
-
-/** Checks one value against a schema's own keywords. Schemas that ask the same share one function. */
-export function keywordCheck(schema: Schema): KeywordCheck {
-  const text = JSON.stringify(ownKeywords(schema));
-  let check = checks.get(text);
-  if (!check) checks.set(text, (check = (ajv ??= createAjv()).compile(JSON.parse(text) as object)));
-  return check;
+/** A character past U+FFFF takes two of a string's units. */
+function characterCount(text: string): number {
+  let count = 0;
+  for (let index = 0; index < text.length; index += text.codePointAt(index)! > 0xffff ? 2 : 1) count++;
+  return count;
 }
 
-const spellings: Record<string, string> = {
+const formatSpellings: Record<string, string> = {
   datetime: "date-time",
   k8sshortname: "k8s-short-name",
   k8slongname: "k8s-long-name",
 };
 
-/** Names what an alternative requires, where that is all there is to it. */
-function describeAlternatives(alternatives: Fields[]): string {
-  const names = alternatives.map(({ required, format }) => (required as string[] | undefined)?.join(" + ") ?? format);
+function stringChecks(schema: Schema): Check<string>[] {
+  const checks = sizeChecks("characters", characterCount, schema.minLength, schema.maxLength);
+  if (schema.pattern !== undefined) {
+    const pattern = compilePattern(schema.pattern);
+    checks.push((text, findings) => {
+      if (!pattern.test(text)) findings.add("pattern", `must match ${schema.pattern}`);
+    });
+  }
+  const format = stringFormatOf(schema);
+  if (format) {
+    const isValid: (text: string) => boolean = stringFormats[format];
+    checks.push((text, findings) => {
+      if (!isValid(text)) findings.add("format", `must be a valid ${formatSpellings[format] ?? format}`);
+    });
+  }
+  return checks;
+}
+
+const arrayChecks = ({ minItems, maxItems }: Schema): Check<unknown[]>[] =>
+  sizeChecks("items", (items) => items.length, minItems, maxItems);
+
+const objectChecks = ({ minProperties, maxProperties }: Schema): Check<Fields>[] =>
+  sizeChecks("properties", (object) => Object.keys(object).length, minProperties, maxProperties);
+
+/** Checks a schema under `allOf`, `anyOf`, `oneOf` or `not`. The walk does not enter those, so this goes all the way down. */
+function deepCheck(schema: Schema): Check {
+  const keywords = new Keywords(schema);
+  const properties = Object.entries(schema.properties ?? {}).map(([key, child]) => [key, deepCheck(child)] as const);
+  const checkItem = schema.items && deepCheck(schema.items);
+  return (value, findings) => {
+    keywords.check(value, findings);
+    if (isRecord(value)) {
+      for (const [key, check] of properties)
+        if (Object.hasOwn(value, key)) findings.inside(key, () => check(value[key], findings));
+    } else if (Array.isArray(value) && checkItem) {
+      value.forEach((item, index) => findings.inside(index, () => checkItem(item, findings)));
+    }
+  };
+}
+
+/** Makes a function that counts the schemas that a value matches. A failed alternative is no fault by itself. */
+function matchCounter(alternatives: Schema[]): (value: unknown) => number {
+  const checks = alternatives.map(deepCheck);
+  return (value) =>
+    checks.filter((check) => {
+      const findings = new Findings();
+      check(value, findings);
+      return findings.issues.length === 0;
+    }).length;
+}
+
+/** Such as ` (a, b + c)`: the fields or the format that each alternative requires. */
+function describeAlternatives(alternatives: Schema[]): string {
+  const names = alternatives.map((each) => each.required?.join(" + ") ?? stringFormatOf(each));
   return names.some(Boolean) ? ` (${names.map((name) => name ?? "other").join(", ")})` : "";
 }
 
-function describe({ keyword, schema, data, message = "", params }: ErrorObject): [IssueCode, string] {
-  switch (keyword) {
-    case "type": {
-      const types = (schema as string[]).filter((type, index) => type !== "array" || index === 0);
-      return [
-        "type",
-        `must be of type ${types.join(" or ")}, not ${Number.isFinite(data) ? "number" : typeName(data)}`,
-      ];
-    }
-    case "required":
-      return ["required", "is required"];
-    case "enum":
-      return ["enum", `must be one of ${(schema as unknown[]).map((member) => JSON.stringify(member)).join(", ")}`];
-    case "format":
-      return ["format", `must be a valid ${spellings[schema as string] ?? (schema as string)}`];
-    case "pattern":
-      return ["pattern", `must match ${schema as string}`];
-    case "nearMultipleOf":
-      return [
-        "bounds",
-        schema ? `must be a multiple of ${schema as number}` : "cannot be whole if multipleOf is below 1",
-      ];
-    case "anyOf":
-      return ["logic", `must match at least one alternative${describeAlternatives(schema as Fields[])}`];
-    case "oneOf": {
-      const found = params["passingSchemas"] ? "several" : "none";
-      return [
-        "logic",
-        `must match exactly one alternative${describeAlternatives(schema as Fields[])}, but matches ${found}`,
-      ];
-    }
-    case "not":
-      return ["logic", 'must not match the schema under "not"'];
-    default:
-      return ["bounds", message.replace("NOT", "not")];
+function logicChecks(schema: Schema): Check[] {
+  const { allOf = [], anyOf, oneOf, not } = schema;
+  const checks: Check[] = [];
+  if (not) {
+    const countMatches = matchCounter([not]);
+    checks.push((value, findings) => {
+      if (countMatches(value) > 0) findings.add("logic", 'must not match the schema under "not"');
+    });
   }
+  // Alternatives with a type only repeat what x-kubernetes-int-or-string says.
+  if (anyOf?.length && !(schema["x-kubernetes-int-or-string"] && anyOf[0]!.type)) {
+    const countMatches = matchCounter(anyOf);
+    checks.push((value, findings) => {
+      if (countMatches(value) === 0)
+        findings.add("logic", `must match at least one alternative${describeAlternatives(anyOf)}`);
+    });
+  }
+  if (oneOf?.length) {
+    const countMatches = matchCounter(oneOf);
+    checks.push((value, findings) => {
+      const count = countMatches(value);
+      if (count === 1) return;
+      const found = count === 0 ? "none" : "several";
+      findings.add("logic", `must match exactly one alternative${describeAlternatives(oneOf)}, but matches ${found}`);
+    });
+  }
+  return [...checks, ...allOf.map(deepCheck)];
 }
 
-function stepsOf({ instancePath, params }: ErrorObject, value: unknown): Key[] {
-  const steps: Key[] = [];
-  for (const escaped of instancePath.split("/").slice(1)) {
-    const key = escaped.replaceAll("~1", "/").replaceAll("~0", "~");
-    steps.push(Array.isArray(value) ? +key : key);
-    value = (value as Fields)[key];
-  }
-  return "missingProperty" in params ? [...steps, params["missingProperty"] as string] : steps;
+function checkRequired(object: object, required: string[], findings: Findings): void {
+  for (const key of required) if (!Object.hasOwn(object, key)) findings.add("required", "is required", key);
 }
 
-/** Reports why a check has just failed. A wrong type explains the rest, and a failed alternative is no fault. */
-export function reportKeywords(check: KeywordCheck, value: unknown, findings: Findings): void {
-  const errors = check.errors!.filter(
-    ({ keyword, schemaPath }) => keyword !== "if" && !/\/(any|one)Of\/\d/.test(schemaPath),
-  );
-  const wrongType = errors.find(({ schemaPath }) => schemaPath === "#/type");
-  for (const error of wrongType ? [wrongType] : errors) findings.add(...describe(error), ...stepsOf(error, value));
-  // The errors refer to the value, which must not outlive the call.
-  check.errors = null;
+/** One check that runs them all, or undefined if there are none. */
+function combine<T>(checks: Check<T>[]): Check<T> | undefined {
+  if (checks.length <= 1) return checks[0];
+  return (value, findings) => {
+    for (const check of checks) check(value, findings);
+  };
+}
+
+/** What a schema asks of a value itself. The walk takes care of the value's properties and items. */
+export class Keywords {
+  /** Whether the schema is just `type: string`, as most are. */
+  readonly takesAnyString: boolean;
+  readonly #type: ExpectedType;
+  readonly #takesNull: boolean;
+  readonly #required: string[] | undefined;
+  readonly #enum: Check | undefined;
+  readonly #logic: Check | undefined;
+  readonly #ofString: Check<string> | undefined;
+  readonly #ofNumber: Check<number> | undefined;
+  readonly #ofArray: Check<unknown[]> | undefined;
+  readonly #ofObject: Check<Fields> | undefined;
+
+  constructor(schema: Schema) {
+    this.#type = expectedType(schema);
+    this.#takesNull = schema.nullable === true || !(schema.type || schema["x-kubernetes-int-or-string"]);
+    this.#required = schema.required?.length ? schema.required : undefined;
+    this.#enum = schema.enum?.length ? enumCheck(schema.enum) : undefined;
+    this.#logic = combine(logicChecks(schema));
+    this.#ofString = combine(stringChecks(schema));
+    this.#ofNumber = combine(numberChecks(schema));
+    this.#ofArray = combine(arrayChecks(schema));
+    this.#ofObject = combine(objectChecks(schema));
+    this.takesAnyString = this.#type === "string" && !(this.#enum || this.#logic || this.#ofString);
+  }
+
+  /** Adds an issue for each keyword that the value breaks. A wrong type explains the rest, and is reported alone. */
+  check(value: unknown, findings: Findings): void {
+    if (typeof value === "bigint") value = roundedIfLarge(value);
+    if (!(value === null ? this.#takesNull : hasType(value, this.#type)))
+      return findings.add("type", typeMessage(value, this.#type, this.#takesNull));
+    this.#enum?.(value, findings);
+    // The server tests null against the type and the enum only.
+    if (value === null) return;
+    this.#logic?.(value, findings);
+    if (typeof value === "string") this.#ofString?.(value, findings);
+    else if (typeof value === "number") this.#ofNumber?.(value, findings);
+    else if (Array.isArray(value)) this.#ofArray?.(value, findings);
+    else if (typeof value === "object") {
+      this.#ofObject?.(value as Fields, findings);
+      if (this.#required) checkRequired(value, this.#required, findings);
+    }
+  }
 }

@@ -1,19 +1,18 @@
 import { exactValue, toExact } from "kubewire/runtime";
 import type { Schema } from "../../definitions/schema.js";
-import type { Findings } from "../findings.js";
+import type { Check } from "../findings.js";
 import { subdomain, type TextRule } from "../metadata/names.js";
-import { ownKeywords } from "./dialect.js";
-import { keywordCheck, type KeywordCheck } from "./keywords.js";
+import { Keywords } from "./keywords.js";
 
-/** Code that judges a value whose types, all the way down, are right. */
+/** A hand-written check of a built-in type. It runs only on a value whose types, all the way down, are right. */
 // oxlint-disable-next-line no-explicit-any -- each check knows the type that its schema gives
-export type Check = (value: any, findings: Findings) => void;
+export type TypeCheck = Check<any>;
 
 /** A schema with what only built-in kinds need. */
 export interface CheckedSchema extends Schema {
   /** The value that Go cannot tell from none. */
   zero?: unknown;
-  checks?: Check[];
+  checks?: TypeCheck[];
   nameRule?: TextRule;
 }
 
@@ -24,42 +23,37 @@ function hasRules({ items, additionalProperties, properties = {}, ...own }: Sche
   );
 }
 
-/** A schema in the form that the walk reads quickly. Children and checks are made when first needed. */
+/** A schema in the form that the walk reads quickly. Children are made when first needed. */
 export class SchemaNode {
   readonly schema: Schema;
   readonly nullable: boolean;
   readonly hasDefault: boolean;
+  /** `x-kubernetes-preserve-unknown-fields`. */
   readonly keepsUnknown: boolean;
+  /** Whether the value has `apiVersion`, `kind` and `metadata`: the object itself, or an embedded resource. */
   readonly isResource: boolean;
+  /** `additionalProperties: false`. */
   readonly isClosed: boolean;
+  /** Whether it is a list of type `set` or `map`. */
   readonly isUniqueList: boolean;
   readonly rules: Schema["x-kubernetes-validations"];
   readonly zero: unknown;
-  readonly checks: Check[] | undefined;
+  readonly checks: TypeCheck[] | undefined;
   readonly nameRule: TextRule;
   /** The properties that have defaults. */
   readonly defaulted: string[];
-  /** With large integers as bigints. */
+  /** The default value, with large integers as bigints. */
   readonly default: unknown;
-  /** The type, if the schema asks no more of the value itself, apart from required fields. Most do not. */
-  readonly plainType: string | undefined;
+  readonly keywords: Keywords;
+  /** Whether a string needs no check, so that the walk can skip it. */
   readonly takesAnyString: boolean;
-  /** Whether the object around the value requires it. */
-  readonly isRequired: boolean;
-  readonly requiredCount: number;
   readonly items: SchemaNode | undefined;
   readonly additional: SchemaNode | undefined;
-  readonly #takesStrings: boolean;
-  readonly #members: Set<unknown> | undefined;
-  readonly #takesIntegers: boolean;
-  readonly #isAny: boolean;
-  readonly #countsOnly: boolean;
   readonly #hasProperties: boolean;
   readonly #properties = new Map<string, SchemaNode>();
-  #check: KeywordCheck | undefined;
   #hasRules: boolean | undefined;
 
-  constructor(schema: CheckedSchema, isRequired = false) {
+  constructor(schema: CheckedSchema) {
     const { items, additionalProperties: additional, properties = {} } = schema;
     this.schema = schema;
     this.#hasProperties = schema.properties !== undefined;
@@ -75,19 +69,8 @@ export class SchemaNode {
     this.nameRule = schema.nameRule ?? subdomain;
     this.defaulted = Object.keys(properties).filter((key) => properties[key]!.default != null);
     this.default = this.hasDefault ? toExact(exactValue(schema, "default")) : undefined;
-    const { type: _type, required: _required, ...others } = ownKeywords(schema);
-    const asked = Object.keys(others).filter((keyword) => others[keyword] !== undefined);
-    const asksOnly = (keywords: RegExp): boolean => asked.every((keyword) => keywords.test(keyword));
-    const isIntOrString = schema["x-kubernetes-int-or-string"];
-    this.plainType = asked.length === 0 && !isIntOrString ? schema.type : undefined;
-    this.#takesStrings = (isIntOrString || schema.type === "string") && asksOnly(/^(enum|m(in|ax)Length)$/);
-    this.#members = schema.enum && new Set(schema.enum);
-    this.#takesIntegers = (isIntOrString || schema.type === "integer") && asksOnly(/^(format|m(in|ax)imum)$/);
-    this.#isAny = asked.length === 0 && !isIntOrString && !schema.type;
-    this.#countsOnly = schema.type === "array" && asksOnly(/^m(in|ax)Items$/);
-    this.takesAnyString = this.plainType === "string" && !this.checks;
-    this.isRequired = isRequired;
-    this.requiredCount = schema.required?.length ?? 0;
+    this.keywords = new Keywords(schema);
+    this.takesAnyString = this.keywords.takesAnyString && !this.checks;
     this.items = items && new SchemaNode(items);
     this.additional =
       typeof additional === "boolean"
@@ -95,10 +78,6 @@ export class SchemaNode {
         : additional === undefined
           ? undefined
           : new SchemaNode(additional);
-  }
-
-  get check(): KeywordCheck {
-    return (this.#check ??= keywordCheck(this.schema));
   }
 
   /** Whether there is a CEL rule here or below. */
@@ -113,26 +92,11 @@ export class SchemaNode {
   }
 
   #addProperty(key: string): SchemaNode | undefined {
-    const { properties = {}, required } = this.schema;
+    const { properties = {} } = this.schema;
     if (!Object.hasOwn(properties, key)) return undefined;
-    const node = new SchemaNode(properties[key]!, required?.includes(key));
+    const node = new SchemaNode(properties[key]!);
     this.#properties.set(key, node);
     return node;
-  }
-
-  /** Whether a value is valid at a glance, as most are. If not, `check` decides. */
-  plainlyAccepts(value: unknown): boolean {
-    const { schema } = this;
-    if (typeof value === "string" && this.#takesStrings) {
-      const { minLength = 0, maxLength = Infinity } = schema;
-      // A character takes one or two units.
-      return value.length <= maxLength && value.length >= 2 * minLength - 1 && this.#members?.has(value) !== false;
-    }
-    if (typeof value === "number" && this.#takesIntegers)
-      return (value | 0) === value && !(value < schema.minimum!) && !(value > schema.maximum!);
-    if (Array.isArray(value))
-      return this.#countsOnly && !(value.length < schema.minItems!) && !(value.length > schema.maxItems!);
-    return this.#isAny || (typeof value === "boolean" && this.plainType === "boolean");
   }
 }
 

@@ -1,7 +1,6 @@
 // Mirrors `PruneWithOptions` and `Default` in apiextensions-apiserver's pkg/apiserver/schema/{pruning,defaulting}.
 import {
   exactEntries,
-  isLarge,
   isRecord,
   KubewireError,
   maxDepth,
@@ -12,12 +11,10 @@ import {
   type Fields,
   type Scope,
 } from "kubewire/runtime";
-import { mapScalars } from "../../core/objects/values.js";
 import type { Findings } from "../findings.js";
 import { checkEmbeddedTypeMeta, checkMetadata, type Metadata } from "../metadata/check.js";
 import { coerceMetadata } from "../metadata/coerce.js";
 import type { TextRule } from "../metadata/names.js";
-import { reportKeywords } from "./keywords.js";
 import { checkUnique } from "./lists.js";
 import { unspecified, type SchemaNode } from "./node.js";
 
@@ -28,17 +25,6 @@ export interface Steps {
 }
 
 export const allSteps: Steps = { prunes: true, defaults: true, checks: true };
-
-/** The largest number below 2^63, which stands in for the int64 values that round up to 2^63. */
-const largestInt64 = 2 ** 63 - 1024;
-
-/** The keywords are checked on numbers. */
-function rounded(value: unknown): unknown {
-  if (typeof value !== "bigint" || !isLarge(Number(value))) return value;
-  return BigInt.asIntN(64, value) === value
-    ? Math.max(-largestInt64, Math.min(Number(value), largestInt64))
-    : Number(value);
-}
 
 /**
  * Prunes, defaults and checks in one pass: a value is checked once all below it is final. The input is never changed.
@@ -51,7 +37,6 @@ export class Walk {
   readonly #scope: Scope | undefined;
   #prunes: boolean;
   readonly #checks: boolean;
-  #hasBigints = false;
 
   /** With a scope, the walk starts at an object of a kind; without, anywhere inside one. */
   constructor({ prunes, defaults, checks }: Steps, findings: Findings, scope?: Scope) {
@@ -66,8 +51,7 @@ export class Walk {
   visit(value: unknown, node: SchemaNode, keepsUnknown = false): unknown {
     const { mistyped } = this.#findings;
     if (typeof value !== "object" || value === null) {
-      if (typeof value === "bigint") this.#hasBigints = true;
-      if (this.#checks && !node.plainlyAccepts(value)) this.#checkKeywords(value, node);
+      if (this.#checks) node.keywords.check(value, this.#findings);
     } else if (Array.isArray(value)) value = this.#visitItems(value, node, keepsUnknown || node.keepsUnknown);
     else if (isRecord(value)) value = this.#visitFields(value, node, keepsUnknown || node.keepsUnknown);
     else {
@@ -77,11 +61,6 @@ export class Walk {
     if (node.checks && value !== null && this.#findings.mistyped === mistyped)
       for (const check of node.checks) check(value, this.#findings);
     return value;
-  }
-
-  #checkKeywords(value: unknown, { check }: SchemaNode): void {
-    if (this.#hasBigints) value = mapScalars(value, rounded);
-    if (!check(value)) reportKeywords(check, value, this.#findings);
   }
 
   #visitItems(items: unknown[], node: SchemaNode, keepsUnknown: boolean): unknown[] {
@@ -100,7 +79,7 @@ export class Walk {
       result[index] = item;
     }
     if (!this.#checks) return result;
-    if (!node.plainlyAccepts(result)) this.#checkKeywords(result, node);
+    node.keywords.check(result, this.#findings);
     if (node.isUniqueList && items.length > 1) checkUnique(result, node.schema, this.#findings);
     return result;
   }
@@ -109,12 +88,10 @@ export class Walk {
     const { keys } = this.#findings;
     if (this.#checks && mayKeepDigits(object)) object = Object.fromEntries(exactEntries(object));
     let result = object;
-    let requiredSeen = 0;
     for (const key in object) {
       const given = object[key];
       const child = node.child(key);
       const isAbsent = given === undefined || given === child?.zero;
-      if (child?.isRequired && !isAbsent && given !== null) requiredSeen++;
       if (typeof given === "string" && !isAbsent && child?.takesAnyString) continue;
       let value = given;
       if (isAbsent) value = undefined;
@@ -146,7 +123,7 @@ export class Walk {
       }
     }
     if (!this.#checks) return result;
-    if (node.plainType !== "object" || requiredSeen < node.requiredCount) this.#checkKeywords(result, node);
+    node.keywords.check(result, this.#findings);
     if (node.isResource && !this.#scopeAt(0)) checkEmbeddedTypeMeta(result, this.#findings);
     return result;
   }
