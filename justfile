@@ -4,6 +4,9 @@ protos:
 swagger:
     npm run --silent swagger
 
+fixtures:
+    npm run --silent fixtures
+
 codegen:
     npm run --silent codegen
 

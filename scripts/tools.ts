@@ -47,5 +47,8 @@ export const tools = {
   chromium: (): string | undefined => find("chromium", ...onPath),
 };
 
-/** The reference material: upstream's fixtures, captured replies and real CRDs. */
+/** Where `npm run fixtures` puts the part of the reference material that can be downloaded. */
+export const downloadedFolder: string = resolve(".cache/reference");
+
+/** All of the reference material, which docs/testing.md lists. Most checkouts do not have it. */
 export const sharedFolder: string = resolve(process.env["KUBEWIRE_SHARED"] ?? "../shared");

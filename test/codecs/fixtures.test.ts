@@ -9,13 +9,13 @@ import { has } from "../support/requirements.js";
 import { readShared, sharedPath } from "../support/shared.js";
 
 const folder = "upstream/1.36.0/fixtures";
-const names = has("shared")
+const names = has("upstream")
   ? readdirSync(sharedPath(folder))
       .filter((file) => file.endsWith(".pb"))
       .map((file) => file.slice(0, -3))
   : [];
 
-describe.runIf(has("shared"))("upstream's fixtures", () => {
+describe.runIf(has("upstream"))("upstream's fixtures", () => {
   it("are all here", () => expect(names).toHaveLength(189));
 
   it.each(names)("%s decodes to its JSON and encodes to its bytes", (name) => {

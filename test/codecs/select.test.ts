@@ -170,9 +170,9 @@ test.each<any>([
   );
 });
 
-describe.runIf(has("shared"))("on upstream's fixtures, which set every field", () => {
+describe.runIf(has("upstream"))("on upstream's fixtures, which set every field", () => {
   const folder = "upstream/1.36.0/fixtures";
-  const names = has("shared")
+  const names = has("upstream")
     ? readdirSync(sharedPath(folder)).filter((file) => /(?<!WatchEvent)\.pb$/.test(file))
     : [];
 

@@ -135,13 +135,13 @@ it("reports a correction that changes nothing, but only for the releases that it
   for (const release of ["1.32.0", "1.35.0"]) expect(correct(facts, release, stale)).toEqual([]);
 });
 
-describe.runIf(has("shared"))("the pinned release", () => {
+describe.runIf(has("upstream"))("the pinned release", () => {
   it("has the swagger facts that its swagger.json gives", () => {
     const { release, swagger } = pinnedFacts();
     expect(corrected(JSON.parse(readShared(`upstream/${release}/swagger.json`).toString()), release)).toEqual(swagger);
   });
 
-  it("agrees with fields.tsv, which was derived independently", () => {
+  it.runIf(has("shared"))("agrees with fields.tsv, which was derived independently", () => {
     const { release, packages } = pinnedFacts();
     const { modules } = pinnedModel();
     const rows = readShared(`upstream/${release}/fields.tsv`)

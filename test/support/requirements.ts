@@ -1,5 +1,7 @@
 import { existsSync } from "node:fs";
 import { sharedFolder, tools } from "../../scripts/tools.js";
+import { pinnedRelease } from "../../src/generator/pin.js";
+import { sharedPath } from "./shared.js";
 
 /** What a suite can need beyond Node and npm, and how to provide it. */
 export const requirements = {
@@ -29,9 +31,14 @@ export const requirements = {
     suites: "tests that make certificates",
     remedy: "put openssl on the PATH",
   },
+  upstream: {
+    met: () => existsSync(sharedPath(`upstream/${pinnedRelease}`)),
+    suites: "tests on upstream's fixtures and swagger.json",
+    remedy: "run `npm run fixtures`",
+  },
   shared: {
     met: () => existsSync(`${sharedFolder}/upstream`),
-    suites: "tests on upstream's fixtures, captured replies and real CRDs",
+    suites: "tests on captured replies, real CRDs and the other reference material",
     remedy: "set KUBEWIRE_SHARED to the reference folder that docs/testing.md describes",
   },
   denoAndBun: {
@@ -42,7 +49,7 @@ export const requirements = {
   goPrograms: {
     met: () => Boolean(tools.testNode() && tools.goPeer()),
     suites: "tests of exec, attach and port-forward, and against Go's client",
-    remedy: "build them on Debian with `../shared/go/build .cache/tools/go`",
+    remedy: "build them on Debian with `test/go/build .cache/tools/go`",
   },
   chromium: {
     met: () => Boolean(tools.chromium()),
@@ -51,5 +58,5 @@ export const requirements = {
   },
 };
 
-/** For `describe.runIf`. `npm test` lists what is unmet, and in CI fails on it. */
+/** For `describe.runIf`. `npm test` ends by listing what is unmet. */
 export const has = (...needs: (keyof typeof requirements)[]) => needs.every((need) => requirements[need].met());

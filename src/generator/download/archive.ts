@@ -7,13 +7,13 @@ import { GeneratorError } from "../error.js";
 
 const escapes = (path: string): boolean => /^([\\/]|[a-z]:)/i.test(path) || path.split(/[\\/]/).includes("..");
 
-/** The wanted text files of a .tar.gz with one top-level folder, by their paths inside it. Nothing touches the disk. */
-export async function readArchive(
+/** The wanted files of a .tar.gz with one top-level folder, by their paths inside it. Nothing touches the disk. */
+export async function readArchiveBytes(
   name: string,
   archive: Buffer,
   isWanted: (path: string) => boolean,
-): Promise<Map<string, string>> {
-  const files = new Map<string, string>();
+): Promise<Map<string, Buffer>> {
+  const files = new Map<string, Buffer>();
   let topFolder: string | undefined;
 
   function take(entry: ReadEntry): void {
@@ -26,7 +26,7 @@ export async function readArchive(
     }
     if (entry.type !== "File" || !isWanted(path)) return void entry.resume();
     const chunks: Buffer[] = [];
-    entry.on("end", () => files.set(path, Buffer.concat(chunks).toString()));
+    entry.on("end", () => files.set(path, Buffer.concat(chunks)));
     entry.on("data", (chunk) => chunks.push(chunk));
   }
 
@@ -39,4 +39,9 @@ export async function readArchive(
     throw new GeneratorError(`${name} is not a usable archive: ${(error as Error).message}`);
   }
   return files;
+}
+
+/** Like `readArchiveBytes`, for text files. */
+export async function readArchive(...args: Parameters<typeof readArchiveBytes>): Promise<Map<string, string>> {
+  return new Map([...(await readArchiveBytes(...args))].map(([path, content]) => [path, content.toString()]));
 }

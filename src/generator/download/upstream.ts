@@ -33,6 +33,10 @@ function checkDigest(lock: Lock | undefined, release: string, file: string, cont
   return digest;
 }
 
+/** Where GitHub has a release's archive of one of Kubernetes' repositories, such as `api`. */
+export const archiveUrl = (repository: string, release: string): string =>
+  `https://github.com/kubernetes/${repository}/archive/refs/tags/kubernetes-${release}.tar.gz`;
+
 const byKey = ([a]: [string, unknown], [b]: [string, unknown]): number => (a < b ? -1 : 1);
 
 /** The protos and Go declarations of a release, by paths such as `api/apps/v1/types.go`. */
@@ -45,7 +49,7 @@ export async function obtainDeclarations(
   const digests: Record<string, string> = {};
   for (const [repository, folders] of Object.entries(apiFolders)) {
     const file = `${repository}.tar.gz`;
-    const url = `https://github.com/kubernetes/${repository}/archive/refs/tags/kubernetes-${release}.tar.gz`;
+    const url = archiveUrl(repository, release);
     const isWanted = (path: string): boolean =>
       folders.test(posix.dirname(path)) && isDeclarationFile(posix.basename(path));
     const entries = await obtain(source, file, url, async (archive) => {
