@@ -5,23 +5,19 @@ import { connect, isForbidden, isNotFound } from "kubewire/client";
 import { ConfigMap, Namespace } from "kubewire/core/v1";
 import { addFinalizer, createInformer, matchesLabels, removeFinalizer, withOwner } from "kubewire/informer";
 import { Role, RoleBinding } from "kubewire/rbac/v1";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { tools } from "../../scripts/tools.js";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { unparsedFields } from "../../src/runtime/lazy-fields.js";
 import { failure, freshClient } from "../client/support.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
 import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { runSource } from "../support/run.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import * as support from "./support.js";
 import { errorEvent, informerOn, namesOf, purposeOf, record, statusReply } from "./support.js";
 
 describe.runIf(has("streamingEtcd"))("on the API server", () => {
-  let cluster: Cluster;
-  beforeAll(async () => {
-    cluster = await startCluster({ etcd: tools.streamingEtcd(), tokens: ["guest-token,guest,guest"] });
-  });
-  afterAll(() => cluster?.stop());
+  let cluster: SharedCluster;
+  beforeAll(async () => void (cluster = await sharedCluster()));
   const setUp = () => support.setUp(cluster);
 
   describe("handlers", () => {
@@ -244,10 +240,8 @@ describe.runIf(has("streamingEtcd"))("on the API server", () => {
       const sizes: number[] = [];
       informer.on("add", () => sizes.push(informer.list().length));
       await informer.start();
-      expect([events, sizes]).toEqual([
-        ["add a", "add b", "add c"],
-        [3, 3, 3],
-      ]);
+      expect(events).toEqual(["add a", "add b", "add c"]);
+      expect(sizes).toEqual([3, 3, 3]);
       expect(queries.map(purposeOf)).toEqual(["stream", "page", "watch"]);
     });
 
@@ -262,11 +256,9 @@ describe.runIf(has("streamingEtcd"))("on the API server", () => {
         tamper.reply = (query) => (purposeOf(query) === "stream" ? reply : undefined);
         const { informer, events, errors } = informerOn(faulty);
         await informer.start();
-        expect([events, errors, queries.splice(0).map(purposeOf)]).toEqual([
-          ["add a"],
-          [],
-          ["stream", "page", "watch"],
-        ]);
+        expect(events).toEqual(["add a"]);
+        expect(errors).toEqual([]);
+        expect(queries.splice(0).map(purposeOf)).toEqual(["stream", "page", "watch"]);
       }
     });
 
@@ -291,7 +283,9 @@ describe.runIf(has("streamingEtcd"))("on the API server", () => {
         return new Set(queries.slice(1).map((query) => query.get("resourceVersion"))).size;
       };
       await expect.poll(versions, { ...patiently, interval: 200 }).toBeGreaterThan(1);
-      expect([events, errors, queries.filter((query) => purposeOf(query) !== "watch").length]).toEqual([[], [], 1]);
+      expect(events).toEqual([]);
+      expect(errors).toEqual([]);
+      expect(queries.filter((query) => purposeOf(query) !== "watch")).toHaveLength(1);
     });
   });
 

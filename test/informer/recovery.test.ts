@@ -111,7 +111,8 @@ describe.runIf(has("streamingEtcd"))("on the API server", () => {
         },
       });
       await client.resource(ConfigMap).create({ metadata: { name: "a" } });
-      expect([namesOf((await client.resource(ConfigMap).list()).items), lists]).toEqual([["a"], 2]);
+      expect(namesOf((await client.resource(ConfigMap).list()).items)).toEqual(["a"]);
+      expect(lists).toBe(2);
     },
   );
 

@@ -5,6 +5,7 @@ import { expect, onTestFinished } from "vitest";
 import { freshClient } from "../client/support.js";
 import type { Cluster } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
+import type { SharedCluster } from "../support/shared-cluster.js";
 
 export const namesOf = (objects: StoredObject[]) => objects.map(({ metadata }) => metadata.name).sort();
 export const byKey = (objects: StoredObject[]) => Object.fromEntries(objects.map((object) => [keyOf(object), object]));
@@ -41,7 +42,7 @@ export function record(informer: Informer<any>) {
 }
 
 /** `direct` writes ConfigMaps. `faulty` reads them through a proxy, and `tamper.reply` may answer in the server's place. */
-export async function setUp(cluster: Cluster) {
+export async function setUp(cluster: SharedCluster) {
   const proxy = await startProxy(cluster.port);
   onTestFinished(() => proxy.stop());
   const { client, namespace } = await freshClient(cluster);

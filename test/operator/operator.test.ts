@@ -159,7 +159,8 @@ describe.runIf(has("cluster", "controllerManager"))("the example operator", { ti
     const playlist = { metadata: { name: "mix" }, spec: { secretName: "key" } };
     for (const handle of [playlists, client.resource(AlphaPlaylist)]) {
       const error = await failure(handle.create(playlist));
-      expect([isForbidden(error), error.message]).toEqual([true, expect.stringContaining('no Secret "key"')]);
+      expect(error).toSatisfy(isForbidden);
+      expect(error.message).toContain('no Secret "key"');
     }
     await client.resource(Secret).create({ metadata: { name: "key" } });
     await playlists.create(playlist);

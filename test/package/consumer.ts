@@ -1,4 +1,5 @@
-import { cpSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { runSource, succeed } from "../support/run.js";
@@ -6,7 +7,7 @@ import { runSource, succeed } from "../support/run.js";
 export const tsc = resolve("node_modules/.bin/tsc");
 
 /** The release tarball, but for upstream's descriptions, which need its archives. */
-export async function packTarball(folder: string) {
+async function packTarball(folder: string) {
   const { code, stderr } = await runSource("scripts/package.ts", ["--no-descriptions", "--out", folder]);
   if (code !== 0) throw new Error(stderr);
   return stderr.trim().split("\n").at(-1)!;
@@ -37,4 +38,18 @@ export async function installInto(folder: string, specifier: string) {
   writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
   await succeed("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", specifier], { cwd: folder });
   return folder;
+}
+
+/** Packs the package and installs it into a new project, which keeps the tarball. Only the global setup calls this. */
+export async function packAndInstall() {
+  const folder = mkdtempSync(join(tmpdir(), "kubewire-installed-"));
+  const dispose = () => rmSync(folder, { recursive: true, force: true });
+  try {
+    const tarball = await packTarball(folder);
+    await installInto(folder, tarball);
+    return { value: { folder, tarball }, dispose };
+  } catch (error) {
+    dispose();
+    throw error;
+  }
 }

@@ -1,19 +1,19 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { tools } from "../../scripts/tools.js";
-import { serve } from "../client/support.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
+import { freshClient, serve } from "../client/support.js";
 import { has } from "../support/requirements.js";
 import { succeed } from "../support/run.js";
 import { scratchFolders } from "../support/scratch.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 
 const program = `
   import { connect } from "kubewire/client";
   import { ConfigMap, Pod } from "kubewire/core/v1";
   import { createInformer } from "kubewire/informer";
-  const { server, token, caFile, plain } = JSON.parse(process.env.SETTINGS);
-  const trusting = { server, token, tls: { caFile } };
+  const { server, token, caFile, plain, namespace } = JSON.parse(process.env.SETTINGS);
+  const trusting = { server, token, namespace, tls: { caFile } };
   async function attempt(options, work) {
     const client = await connect({ retries: 0, ...options });
     return work(client).catch(({ name }) => name).finally(client.close);
@@ -38,9 +38,8 @@ const program = `
 
 describe.runIf(has("cluster") && has("denoAndBun"))("the built client", () => {
   const cwd = scratchFolders()();
-  let cluster: Cluster;
-  beforeAll(async () => void (cluster = await startCluster()));
-  afterAll(() => cluster?.stop());
+  let cluster: SharedCluster;
+  beforeAll(async () => void (cluster = await sharedCluster()));
 
   test.each([
     ["deno", ["run", "--allow-all", "--no-remote"], { http1: "1", exec: "ApiError" }],
@@ -50,7 +49,8 @@ describe.runIf(has("cluster") && has("denoAndBun"))("the built client", () => {
     writeFileSync(join(cwd, "tsconfig.json"), "{}");
     const plain = await serve((_, reply) => reply.setHeader("content-type", "application/json").end('{"major":"1"}'));
     const { url, token, caFile } = cluster;
-    const SETTINGS = JSON.stringify({ server: url, token, caFile, plain });
+    const { namespace } = await freshClient(cluster);
+    const SETTINGS = JSON.stringify({ server: url, token, caFile, plain, namespace });
     const env = { SETTINGS, DENO_NO_UPDATE_CHECK: "1", DO_NOT_TRACK: "1" };
     const { stdout } = await succeed(tools[runtime]()!, [...args, "main.js"], { cwd, env });
     const refused = { untrusted: "ConnectionError", misnamed: "ConnectionError" };

@@ -7,16 +7,16 @@ import { writeSampleRelease } from "../generator/sample-release.js";
 import { bundleForBrowser, gzippedKilobytes } from "../support/bundle.js";
 import { succeed } from "../support/run.js";
 import { scratchFolders } from "../support/scratch.js";
-import { commitWorkingTree, installInto, packTarball, tsc } from "./consumer.js";
+import { commitWorkingTree, installInto, tsc } from "./consumer.js";
+import { copyInstalledProject } from "./installed.js";
 
 const newFolder = scratchFolders(tmpdir());
 const [fromTarball, fromGit] = [newFolder(), newFolder()];
 let tarball: string;
 
 beforeAll(async () => {
-  tarball = await packTarball(newFolder());
-  await installInto(fromTarball, tarball);
-  await installInto(fromGit, await commitWorkingTree(newFolder()));
+  const gitUrl = await commitWorkingTree(newFolder());
+  [tarball] = await Promise.all([copyInstalledProject(fromTarball), installInto(fromGit, gitUrl)]);
 }, 600_000);
 
 const program = `

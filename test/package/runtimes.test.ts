@@ -7,25 +7,27 @@ import { ConfigMap } from "kubewire/core/v1";
 import { chromium } from "playwright-core";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { tools } from "../../scripts/tools.js";
+import { pinnedRelease } from "../../src/generator/pin.js";
 import { bundleForBrowser } from "../support/bundle.js";
 import { has } from "../support/requirements.js";
 import { succeed } from "../support/run.js";
 import { scratchFolders } from "../support/scratch.js";
-import { sharedPath } from "../support/shared.js";
-import { installInto, packTarball } from "./consumer.js";
+import { readShared, sharedPath } from "../support/shared.js";
+import { copyInstalledProject } from "./installed.js";
 
 const newFolder = scratchFolders(tmpdir());
 
-describe.runIf(has("shared"))("the installed codecs on upstream's fixtures", () => {
+describe.runIf(has("upstream"))("the installed codecs on upstream's fixtures", () => {
   const cwd = newFolder();
   let expected: object;
 
   beforeAll(async () => {
-    await installInto(cwd, await packTarball(newFolder()));
-    const fixtures = sharedPath("upstream/1.36.0/fixtures");
+    await copyInstalledProject(cwd);
+    const fixtures = sharedPath(`upstream/${pinnedRelease}/fixtures`);
     const files = readdirSync(fixtures).filter((file) => !/WatchEvent|\.yaml$/.test(file));
     for (const file of files) copyFileSync(join(fixtures, file), join(cwd, file));
-    copyFileSync(sharedPath("captured/watch-streaming-list.pb"), join(cwd, "watch.pb"));
+    // Without the captured stream, the runtimes decode an empty one.
+    writeFileSync(join(cwd, "watch.pb"), has("shared") ? readShared("captured/watch-streaming-list.pb") : "");
     copyFileSync("test/package/in-any-runtime.js", join(cwd, "check.js"));
     // The fixtures have no long or non-ASCII text, which is where runtimes differ.
     const text = {
@@ -42,7 +44,7 @@ describe.runIf(has("shared"))("the installed codecs on upstream's fixtures", () 
       'import { readFile } from "node:fs/promises"; import { check } from "./check.js"; console.log(JSON.stringify(await check(readFile)));',
     );
     expect(names).toHaveLength(189);
-    expected = { passed: names, lastEvent: "BOOKMARK" };
+    expected = { passed: names, lastEvent: has("shared") ? "BOOKMARK" : undefined };
   }, 600_000);
 
   it.runIf(has("denoAndBun")).each([

@@ -6,10 +6,10 @@ import { join, resolve } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { run, succeed } from "../support/run.js";
 import { scratchFolders } from "../support/scratch.js";
-import { installInto, packTarball, tsc } from "./consumer.js";
+import { tsc } from "./consumer.js";
+import { copyInstalledProject } from "./installed.js";
 
-const newFolder = scratchFolders(tmpdir());
-const cwd = newFolder();
+const cwd = scratchFolders(tmpdir())();
 const oldest = /TypeScript (\d\.\d) or later/.exec(readFileSync("README.md", "utf8"))![1];
 
 const program = `
@@ -33,8 +33,8 @@ await widgets.create({ spec: { size: 1 } });
 `;
 
 beforeAll(async () => {
-  await installInto(cwd, await packTarball(newFolder()));
-  await succeed("npm", ["install", "--no-audit", "--no-fund", `typescript@${oldest}`], { cwd });
+  await copyInstalledProject(cwd);
+  await succeed("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", `typescript@${oldest}`], { cwd });
   await succeed(
     join(cwd, "node_modules/.bin/kubewire"),
     ["crd", resolve("docs/widget.crd.yaml"), "--out", "generated"],
@@ -66,20 +66,26 @@ test.each([
   expect(readFileSync(join(cwd, "built/program.d.ts"), "utf8").length).toBeLessThan(1000);
 });
 
+/** Editors that share a registry parse the libraries' declarations only once. */
+let documents: unknown;
+
 /** What an editor shows at the end of `text`, when it is added to the program. */
 function editorAt(text: string) {
   const ts = createRequire(join(cwd, "program.ts"))("typescript");
   const [file, source] = [join(cwd, "edited.ts"), program + text];
   const read = (path: string) => (path === file ? source : ts.sys.readFile(path));
-  const service = ts.createLanguageService({
-    ...ts.sys,
-    useCaseSensitiveFileNames: () => true,
-    getCompilationSettings: () => ({ strict: true, module: ts.ModuleKind.NodeNext, noErrorTruncation: true }),
-    getScriptFileNames: () => [file],
-    getScriptVersion: () => "1",
-    getScriptSnapshot: (path: string) => ts.ScriptSnapshot.fromString(read(path) ?? ""),
-    getDefaultLibFileName: ts.getDefaultLibFilePath,
-  });
+  const service = ts.createLanguageService(
+    {
+      ...ts.sys,
+      useCaseSensitiveFileNames: () => true,
+      getCompilationSettings: () => ({ strict: true, module: ts.ModuleKind.NodeNext, noErrorTruncation: true }),
+      getScriptFileNames: () => [file],
+      getScriptVersion: (path: string) => (path === file ? source : "1"),
+      getScriptSnapshot: (path: string) => ts.ScriptSnapshot.fromString(read(path) ?? ""),
+      getDefaultLibFileName: ts.getDefaultLibFilePath,
+    },
+    (documents ??= ts.createDocumentRegistry(true)),
+  );
   return {
     hover(at = source.length - 1) {
       const { displayParts, documentation, tags = [] } = service.getQuickInfoAtPosition(file, at);
@@ -92,17 +98,14 @@ function editorAt(text: string) {
   };
 }
 
-test("a hover is one line that names the kind", () => {
-  const { hover } = editorAt("");
-  expect(
-    ["pods", "pod", "informer", "cached", "widgets"].map((name) => hover(program.indexOf(`const ${name} `) + 7)),
-  ).toEqual([
-    "const pods: ResourceClient<PodKind>",
-    "const pod: Stored<PodKind>",
-    "const informer: Informer<Stored<PodKind>, never>",
-    "const cached: Frozen<Stored<PodKind>> | undefined",
-    "const widgets: ResourceClient<WidgetKind>",
-  ]);
+test.each([
+  ["pods", "ResourceClient<PodKind>"],
+  ["pod", "Stored<PodKind>"],
+  ["informer", "Informer<Stored<PodKind>, never>"],
+  ["cached", "Frozen<Stored<PodKind>> | undefined"],
+  ["widgets", "ResourceClient<WidgetKind>"],
+])("a hover over %s is one line that names the kind", (name, type) => {
+  expect(editorAt("").hover(program.indexOf(`const ${name} `) + 7)).toBe(`const ${name}: ${type}`);
 });
 
 test("an enumeration completes, and takes any string", () => {

@@ -13,6 +13,7 @@ type Resource = { value: unknown; dispose(): unknown };
 /** Each is made when a test file first asks for it, so a run pays only for what it uses. */
 const makers = {
   cluster: async () => (await import("./shared-cluster-setup.js")).startSharedCluster(),
+  installedProject: async () => (await import("../package/consumer.js")).packAndInstall(),
 } satisfies Record<string, () => Promise<Resource>>;
 
 export type ResourceName = keyof typeof makers;

@@ -2,5 +2,5 @@
 import { startApiServer } from "kubewire/testing";
 
 const { pids, folder } = await startApiServer();
-console.log(JSON.stringify({ pids: Object.values(pids), folder }));
+console.log(JSON.stringify({ pids, folder }));
 if (process.argv[2] === "stay") process.stdin.resume();

@@ -6,10 +6,11 @@ import { dirname, join } from "node:path";
 import type { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import { connect, isForbidden } from "kubewire/client";
 import { Pod } from "kubewire/core/v1";
-import { startApiServer } from "kubewire/testing";
+import { startApiServer, type ApiServer } from "kubewire/testing";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { tools } from "../../scripts/tools.js";
 import { failure } from "../client/support.js";
+import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { run } from "../support/run.js";
 import { scratchFolders } from "../support/scratch.js";
@@ -20,10 +21,13 @@ afterEach(() => void vi.unstubAllEnvs());
 /** A process whose parent has gone may stay a zombie where nothing reaps it. */
 const isRunning = async (pid: number) => /^\s*[^Z\s]/.test((await run("ps", ["-o", "stat=", "-p", `${pid}`])).stdout);
 
-const remains = async ({ pids, folder }: { pids: number[]; folder: string }) => [
-  ...(await Promise.all(pids.map(isRunning))),
-  existsSync(folder),
-];
+/** Which of a server's programs and files still exist. */
+const remains = async ({ pids, folder }: Pick<ApiServer, "pids" | "folder">) => ({
+  etcd: await isRunning(pids.etcd),
+  apiServer: await isRunning(pids.apiServer),
+  folder: existsSync(folder),
+});
+const nothing = { etcd: false, apiServer: false, folder: false };
 
 test("without the binaries, the error says how to get them", async () => {
   vi.stubEnv("PATH", "");
@@ -63,10 +67,9 @@ describe.runIf(has("cluster"))("startApiServer", () => {
     const guest = await connect({ server: url, token: "guest-token", tls: { caFile: certFile } });
     expect(await failure(guest.resource(Pod).list())).toSatisfy(isForbidden);
 
-    const traces = { pids: Object.values(server.pids), folder: server.folder };
-    expect(await remains(traces)).toEqual([true, true, true]);
+    expect(await remains(server)).toEqual({ etcd: true, apiServer: true, folder: true });
     await Promise.all([server.stop(), server.stop()]);
-    expect(await remains(traces)).toEqual([false, false, false]);
+    expect(await remains(server)).toEqual(nothing);
     expect((await failure(server.restart())).message).toContain("was stopped");
   });
 
@@ -99,7 +102,7 @@ describe.runIf(has("cluster"))("startApiServer", () => {
       const traces = JSON.parse(`${(await once(runner.stdout, "data"))[0]}`);
       if (isKilled) process.kill(-runner.pid!, "SIGKILL");
       expect(await exited).toEqual(isKilled ? [null, "SIGKILL"] : [0, null]);
-      await expect.poll(() => remains(traces), { timeout: 20_000 }).toEqual([false, false, false]);
+      await expect.poll(() => remains(traces), patiently).toEqual(nothing);
     },
   );
 });
