@@ -24,7 +24,7 @@ export const layers = {
   // kubewire/informer: the cache, the work queue, and helpers for finalizers, owners and conditions
   informer: { uses: ["client"] },
   // kubewire/webhook: admission and conversion reviews
-  webhook: { uses: [], node: true },
+  webhook: { uses: ["definitions"], node: true },
   // kubewire/controller: the manager
   controller: { uses: ["client", "informer", "webhook"], node: true },
   // From upstream's files or CRDs to TypeScript modules

@@ -11,7 +11,7 @@ import {
   type ObjectOf,
   type ResourceFacts,
 } from "kubewire/runtime";
-import type { AnyKind, UntypedObject } from "../core/objects/object-types.js";
+import type { AnyKind, DeepPartial, UntypedObject } from "../core/objects/object-types.js";
 import { refuseIfNeedsProtobuf, rememberDigits } from "../core/objects/values.js";
 import { jsonPatch } from "./json-patch.js";
 import { kindOf, Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
@@ -26,24 +26,35 @@ type Received<K> = K extends AnyKind
   ? ReturnType<K["fromJson"]> & (K extends ResourceFacts ? { metadata: ObjectMeta } : unknown)
   : UntypedObject;
 
-type Returned<K> = K extends AnyKind ? ObjectOf<K> : UntypedObject;
+/** A built-in object has been through Go's structs, which supply its required fields. A custom one is as it was sent. */
+type BeforeValidation<K, T> = K extends { toProtobuf: unknown }
+  ? T
+  : Pick<T, keyof T & ("apiVersion" | "kind" | "metadata")> & DeepPartial<T>;
+
+type ReceivedDraft<K> = K extends AnyKind ? BeforeValidation<K, Received<K>> : UntypedObject;
+
+type Returned<K> = K extends AnyKind ? BeforeValidation<K, ObjectOf<K>> : UntypedObject;
 
 /** An object under review. It may have no name yet. */
 export type Admitted<Kinds extends AdmittedKinds> = Received<Each<Kinds>>;
 
+/** An object in a mutating webhook. The server has not validated it yet, so any field of a custom kind may be missing. */
+export type Unvalidated<Kinds extends AdmittedKinds> = ReceivedDraft<Each<Kinds>>;
+
 /** The server's request. `operation` tells which objects it has. */
-export type Admission<T> = Omit<AdmissionRequest, "operation" | "object" | "oldObject"> &
+export type Admission<T, Old = T> = Omit<AdmissionRequest, "operation" | "object" | "oldObject"> &
   Required<Pick<AdmissionRequest, "uid" | "userInfo" | "dryRun">> & {
     /** Aborts when the server has stopped waiting. */
     signal: AbortSignal;
   } & (
     | { operation: "CREATE" | "CONNECT"; readonly object: T; oldObject: undefined }
-    | { operation: "UPDATE"; readonly object: T; oldObject: T }
-    | { operation: "DELETE"; readonly object: undefined; oldObject: T }
+    | { operation: "UPDATE"; readonly object: T; oldObject: Old }
+    | { operation: "DELETE"; readonly object: undefined; oldObject: Old }
   );
 
-export type AdmissionHandler<T, Replacement = never> = (
-  request: Admission<T>,
+/** Decides on one request, by returning `allow()` or `deny()`. If it throws, the request is refused. */
+export type AdmissionHandler<T, Replacement = never, Old = T> = (
+  request: Admission<T, Old>,
 ) => Allowed<Replacement> | Denied | Promise<Allowed<Replacement> | Denied>;
 
 type AnyHandler = AdmissionHandler<Fields, object>;
@@ -147,7 +158,7 @@ export function createValidatingWebhook<const Kinds extends AdmittedKinds>(
 /** The handler edits `object` and returns `allow()`, or returns `allow({ object })`. The difference is sent as a patch. */
 export function createMutatingWebhook<const Kinds extends AdmittedKinds>(
   kinds: Kinds,
-  handle: AdmissionHandler<Admitted<Kinds>, NoInfer<Returned<Each<Kinds>>>>,
+  handle: AdmissionHandler<Unvalidated<Kinds>, NoInfer<Returned<Each<Kinds>>>, Admitted<Kinds>>,
   options: WebhookOptions = {},
 ): Webhook {
   return serveAdmission(kinds, (admission) => mutate(handle as AnyHandler, admission, kinds), options);

@@ -1,7 +1,9 @@
 import type { ObjectMeta } from "kubewire/meta/v1";
-import { isRecord, KubewireError, type Fields, type ObjectOf } from "kubewire/runtime";
+import { clone, isRecord, KubewireError, type Fields, type ObjectOf } from "kubewire/runtime";
 import type { AnyKind } from "../core/objects/object-types.js";
 import { rememberDigits } from "../core/objects/values.js";
+import type { Schema } from "../definitions/schema.js";
+import { fieldOf, shapeDifference } from "../definitions/shape.js";
 import { kindOf, Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
 
 /** Thrown by a converter to tell the user why an object cannot be converted. No other error's message is sent. */
@@ -9,9 +11,14 @@ export class ConversionError extends KubewireError {
   override name = "ConversionError";
 }
 
-/** Each function may change its argument. The result's `apiVersion` and `kind` are filled in. */
+/**
+ * Converts one version to the hub and back. Each function may change its argument. The result's `apiVersion`, `kind`
+ * and `metadata` are filled in. So is `status`, if it has the same fields in both versions; otherwise return one.
+ */
 export interface Converter<Spoke, Hub> {
+  /** Converts an object of this version to the hub's. */
   toHub: (object: Spoke) => Hub | Promise<Hub>;
+  /** Converts an object of the hub's version to this one. */
   fromHub: (object: Hub) => Spoke | Promise<Spoke>;
 }
 
@@ -20,11 +27,13 @@ export type Converters<Hub extends AnyKind, Version extends AnyKind> = {
   [K in Version as Exclude<K["version"], Hub["version"]>]: Converter<ObjectOf<K>, ObjectOf<Hub>>;
 };
 
+/** The versions of one custom kind, and how they convert. */
 export interface Conversions<Hub extends AnyKind, Version extends AnyKind> {
   /** The version through which all others convert. */
   hub: Hub;
   /** Every version that the server serves or has stored. */
   versions: readonly Version[];
+  /** A converter for each version but the hub's, by the version's name. */
   converters: NoInfer<Converters<Hub, Version>>;
 }
 
@@ -36,13 +45,33 @@ function withIdentity(result: Fields, { apiVersion, kind }: AnyKind, original: O
   return { ...result, apiVersion, kind, metadata: { ...original, labels, annotations } };
 }
 
-async function take(step: Step, object: Fields, to: AnyKind): Promise<Fields> {
+/** The fields beside `spec`, such as `status`, that have one shape in both versions and so need no converter. */
+function sharedFields(object: Fields, from: AnyKind, to: AnyKind): Fields {
+  const [source, target] = [from, to].map((kind) => (kind as { schema?: Schema }).schema);
+  const isShared = (key: string): boolean =>
+    source && target ? !shapeDifference(fieldOf(source, key), fieldOf(target, key), key) : key === "status";
+  return Object.fromEntries(
+    Object.entries(object).filter(([key]) => !/^(apiVersion|kind|metadata|spec|\$.*)$/.test(key) && isShared(key)),
+  );
+}
+
+async function runConverter(step: Step, object: Fields, from: AnyKind, to: AnyKind): Promise<Fields> {
+  // The converter may change its argument.
+  const shared = clone(sharedFields(object, from, to));
+  const hasStatus = object["status"] !== undefined;
   const metadata: ObjectMeta = { ...(object["metadata"] as ObjectMeta) };
   const restoreDigits = rememberDigits(object);
   try {
     const result = await step(object);
     if (!isRecord(result)) throw new KubewireError(`the converter to ${to.apiVersion} must return an object`);
-    return restoreDigits(withIdentity(result, to, metadata));
+    const converted = { ...shared, ...result };
+    // The server stores what is converted, so any write through this version would erase a status that is left out.
+    if (hasStatus && !("status" in converted)) {
+      throw new ConversionError(
+        `its status has other fields in ${from.version}, so the converter must return a status, or "status: undefined" to drop it`,
+      );
+    }
+    return restoreDigits(withIdentity(converted, to, metadata));
   } catch (cause) {
     const name = [metadata.namespace, metadata.name].filter(Boolean).join("/");
     const message = `${to.kind} ${name} cannot be converted to ${to.apiVersion}`;
@@ -73,8 +102,9 @@ export function createConversionWebhook<Hub extends AnyKind, Version extends Any
   async function convert(object: Fields, to: AnyKind): Promise<Fields> {
     const from = kindOf(object, kinds);
     if (from === to) return object;
-    const inHub = from === hub ? object : await take((spoke) => converterOf(from).toHub(spoke), object, hub);
-    return to === hub ? inHub : take((central) => converterOf(to).fromHub(central), inHub, to);
+    const inHub =
+      from === hub ? object : await runConverter((spoke) => converterOf(from).toHub(spoke), object, from, hub);
+    return to === hub ? inHub : runConverter((central) => converterOf(to).fromHub(central), inHub, hub, to);
   }
 
   async function respond({ desiredAPIVersion, objects }: Fields, signal: AbortSignal): Promise<object> {

@@ -5,6 +5,7 @@ export {
   type AdmissionHandler,
   type Admitted,
   type AdmittedKinds,
+  type Unvalidated,
 } from "./admission.js";
 export {
   ConversionError,

@@ -4,11 +4,12 @@ import { chunkReader } from "../core/streams/chunks.js";
 import type { AnyKind } from "../core/objects/object-types.js";
 import { callSafely } from "../core/input/options.js";
 
-/** Never rejects: whatever goes wrong becomes a refusal. */
+/** Answers the API server's HTTP request. It never rejects: whatever goes wrong becomes a refusal. */
 export type Webhook = (request: Request) => Promise<Response>;
 
+/** The last argument of each `create…Webhook`. */
 export interface WebhookOptions {
-  /** The longest review that is read. */
+  /** A longer review is refused. The default is 16 MiB for admission, and 128 MiB for conversion. */
   maxBytes?: number | undefined;
   /** Gets what a handler threw, which the reply does not show. By default it is printed. */
   onError?(error: unknown): void;

@@ -1,25 +1,31 @@
 import type { Status } from "kubewire/meta/v1";
 
+/** What a handler may add to either verdict. */
 export interface Remarks {
   /** Shown to whoever made the request. */
   warnings?: string[] | undefined;
+  /** Written to the audit log, with the webhook's name before each key. */
   auditAnnotations?: Record<string, string> | undefined;
 }
 
+/** The result of `allow`. */
 export interface Allowed<T = never> extends Remarks {
   allowed: true;
   /** In a mutating webhook, the object to store in place of the request's. */
   object?: T | undefined;
 }
 
+/** The result of `deny`. */
 export interface Denied extends Remarks {
   allowed: false;
+  /** The error that the client gets. */
   status: Status;
 }
 
+/** Admits the request. In a mutating webhook, `object` replaces the request's object. */
 export const allow = <T = never>(details: Remarks & { object?: T } = {}): Allowed<T> => ({ ...details, allowed: true });
 
-/** The message reaches whoever made the request, by default as 403 Forbidden. */
+/** Refuses the request. The message reaches whoever made the request, by default as 403 Forbidden. */
 export function deny(
   message: string,
   { code = 403, reason, details, ...remarks }: Remarks & Pick<Status, "code" | "reason" | "details"> = {},

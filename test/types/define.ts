@@ -5,7 +5,7 @@ import { builtIn, defineCrd } from "kubewire/crd";
 import { createInformer } from "kubewire/informer";
 import type { Condition } from "kubewire/meta/v1";
 import { applyDefaults, validate } from "kubewire/schema";
-import { allow, createConversionWebhook, createValidatingWebhook } from "kubewire/webhook";
+import { allow, createConversionWebhook, createMutatingWebhook, createValidatingWebhook } from "kubewire/webhook";
 import * as z from "zod";
 
 declare const client: Client;
@@ -56,6 +56,23 @@ builtIn("Pud");
 
 createInformer(client.resource(Site, { allNamespaces: true })).on("add", ({ spec }) => spec.replicas + 1);
 createValidatingWebhook(Site, ({ object }) => allow({ warnings: [`${object?.spec.replicas}`] }));
+createMutatingWebhook(Site, (request) => {
+  if (request.operation !== "UPDATE") return allow();
+  const { object, oldObject } = request;
+  // @ts-expect-error the server has not yet checked that there is a spec
+  void object.spec.replicas;
+  // @ts-expect-error nor that a template has containers
+  void object.spec?.template?.spec?.containers.length;
+  // @ts-expect-error nor that a condition has a type
+  void object.status?.conditions?.map(({ type }) => type.length);
+  object.kind satisfies "Site";
+  object.metadata.labels = { replicas: `${oldObject.spec.replicas}` };
+  object.spec ??= {};
+  object.spec.replicas ??= 2;
+  return allow({ object: { ...object, spec: { ...object.spec, disk: "1Gi" } } });
+});
+// @ts-expect-error a field keeps its type
+createMutatingWebhook(Site, ({ object }) => allow({ object: { ...object, spec: { replicas: "2" } } }));
 createConversionWebhook({
   hub: Site,
   versions: [Site, OldSite],

@@ -39,6 +39,15 @@ createMutatingWebhook(ConfigMap, ({ object }) => allow({ object: { ...object, da
 // @ts-expect-error data holds strings
 createMutatingWebhook(ConfigMap, ({ object }) => allow({ object: { ...object, data: { a: 1 } } }));
 
+createMutatingWebhook([Pod, Playlist], ({ object }) => {
+  if (object?.kind === "Pod") object.spec?.containers.push({ name: "proxy" });
+  // @ts-expect-error a custom object is not validated yet
+  if (object?.kind === "Playlist") void object.spec.tracks;
+  // @ts-expect-error at any depth
+  if (object?.kind === "Playlist") void object.spec?.tracks?.[0]?.length.seconds;
+  return allow();
+});
+
 const kinds = { hub: Playlist, versions: [Playlist, AlphaPlaylist] };
 createConversionWebhook({
   ...kinds,

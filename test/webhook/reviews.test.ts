@@ -223,6 +223,45 @@ describe("a conversion webhook", () => {
     expect(onError).toHaveBeenCalledTimes(reports);
   });
 
+  describe("with a converter that returns only spec", () => {
+    const statusOf = (properties: object) => ({ type: "object", properties });
+    const phase = statusOf({ phase: { type: "string" } });
+    const stored = { ...box("v1", { one: 1 }), status: { phase: "Ready" }, data: "kept" };
+
+    function toV2(status: object | undefined, fromHub: (object: any) => unknown = converters.v2.fromHub) {
+      const withStatus = (name: string, schema: object | undefined) => ({
+        ...version(name),
+        schema: { properties: { data: { type: "string" }, ...(schema && { status: schema }) } },
+      });
+      const kinds = { hub: withStatus("v1", phase), versions: [withStatus("v2", status)] };
+      const request = { uid: "u-1", desiredAPIVersion: "example.com/v2", objects: [stored] };
+      const webhook = createConversionWebhook({ ...kinds, converters: { v2: { ...converters.v2, fromHub } } });
+      return responseOf(
+        post(webhook, JSON.stringify({ apiVersion: "apiextensions.k8s.io/v1", kind: "ConversionReview", request })),
+      );
+    }
+
+    test("carries over the status and the other fields beside spec, whatever their limits", async () => {
+      const { convertedObjects } = await toV2(statusOf({ phase: { type: "string", maxLength: 9 } }));
+      expect(convertedObjects).toEqual([{ ...box("v2", { two: 1 }), status: { phase: "Ready" }, data: "kept" }]);
+    });
+
+    test("carries over the status of kinds without schemas, through the hub and with its digits", async () => {
+      const text = await (await convert("v3", [{ ...box("v2", {}), status: { count: "BIG" } }])).text();
+      expect(text).toContain('"status":{"count":9007199254740993}');
+    });
+
+    test.each([statusOf({ state: { type: "string" } }), statusOf({ phase: { type: "integer" } }), undefined])(
+      "fails where the other version's status is %j",
+      async (status) => expect((await toV2(status)).result.message).toContain("the converter must return a status"),
+    );
+
+    test.each([{ state: "up" }, undefined])("leaves the last word to a converter that returns %j", async (status) => {
+      const { convertedObjects } = await toV2(statusOf({ state: { type: "string" } }), () => ({ status }));
+      expect(convertedObjects[0].status).toEqual(status);
+    });
+  });
+
   test("is not made with a missing converter or a foreign kind", () => {
     expect(() => createConversionWebhook({ hub, versions: [version("v4")], converters })).toThrow(
       "converters.v4 needs",
