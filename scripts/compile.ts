@@ -52,7 +52,7 @@ export async function compile(root: string): Promise<void> {
     }),
     build({ ...toDist, entryPoints: modules }),
     // The codecs are most of what an import parses, and have no comment that a bundler needs.
-    build({ ...toDist, entryPoints: ["out/**/*.wire.ts"], minifyWhitespace: true, minifySyntax: true }),
+    build({ ...toDist, entryPoints: ["out/**/*.wire.ts"], minify: true }),
     build({
       ...toDist,
       entryPoints: entries.filter((path) => path !== runtimeEntry).map((path) => `${path}.ts`),

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readBytes, readList, readMap, readRawExtension, readString, tag, writeBoolean, writeBytes, writeList, writeMap, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -28,15 +28,17 @@ export function encodeAdmissionReview(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAdmissionReview: kubewire.FieldTable = {
-  read: decodeAdmissionReview,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "request", tableOfAdmissionRequest],
-    [18, "response", tableOfAdmissionResponse],
-  ],
-};
+export function tableOfAdmissionReview(): kubewire.FieldTable {
+  return {
+    read: decodeAdmissionReview,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["request", { table: tableOfAdmissionRequest }],
+      ["response", { table: tableOfAdmissionResponse }],
+    ],
+  };
+}
 
 export function decodeAdmissionRequest(expected: number): admissionV1beta1.AdmissionRequest {
   const object = {} as admissionV1beta1.AdmissionRequest;
@@ -82,27 +84,29 @@ export function encodeAdmissionRequest(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAdmissionRequest: kubewire.FieldTable = {
-  read: decodeAdmissionRequest,
-  shape: "smmssssmssvsmms",
-  fields: () => [
-    [10, "uid", readString, "zero"],
-    [18, "kind", metaV1Wire.tableOfGroupVersionKind, "zero"],
-    [26, "resource", metaV1Wire.tableOfGroupVersionResource, "zero"],
-    [34, "subResource", readString, "omit"],
-    [42, "name", readString, "omit"],
-    [50, "namespace", readString, "omit"],
-    [58, "operation", readString, "zero"],
-    [66, "userInfo", authenticationV1Wire.tableOfUserInfo, "zero"],
-    [74, "object", { read: readRawExtension }, "zero"],
-    [82, "oldObject", { read: readRawExtension }, "zero"],
-    [88, "dryRun", readBoolean],
-    [98, "options", { read: readRawExtension }, "zero"],
-    [106, "requestKind", metaV1Wire.tableOfGroupVersionKind],
-    [114, "requestResource", metaV1Wire.tableOfGroupVersionResource],
-    [122, "requestSubResource", readString, "omit"],
-  ],
-};
+export function tableOfAdmissionRequest(): kubewire.FieldTable {
+  return {
+    read: decodeAdmissionRequest,
+    shape: "smmssssmssvsmms",
+    fields: [
+      ["uid", readString, "zero"],
+      ["kind", { table: metaV1Wire.tableOfGroupVersionKind }, "zero"],
+      ["resource", { table: metaV1Wire.tableOfGroupVersionResource }, "zero"],
+      ["subResource", readString, "omit"],
+      ["name", readString, "omit"],
+      ["namespace", readString, "omit"],
+      ["operation", readString, "zero"],
+      ["userInfo", { table: authenticationV1Wire.tableOfUserInfo }, "zero"],
+      ["object", { read: readRawExtension }, "zero"],
+      ["oldObject", { read: readRawExtension }, "zero"],
+      ["dryRun", readBoolean],
+      ["options", { read: readRawExtension }, "zero"],
+      ["requestKind", { table: metaV1Wire.tableOfGroupVersionKind }],
+      ["requestResource", { table: metaV1Wire.tableOfGroupVersionResource }],
+      ["requestSubResource", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeAdmissionResponse(expected: number): admissionV1beta1.AdmissionResponse {
   const object = {} as admissionV1beta1.AdmissionResponse;
@@ -132,16 +136,18 @@ export function encodeAdmissionResponse(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAdmissionResponse: kubewire.FieldTable = {
-  read: decodeAdmissionResponse,
-  shape: "svmssrr",
-  fields: () => [
-    [10, "uid", readString, "zero"],
-    [16, "allowed", readBoolean, "zero"],
-    [26, "status", metaV1Wire.tableOfStatus],
-    [34, "patch", readBytes, (object) => { let value; if ((value = readBytes(34))) object.patch = value; }],
-    [42, "patchType", readString],
-    [50, "auditAnnotations", readString, "optional", "map"],
-    [58, "warnings", readString, "optional", "list"],
-  ],
-};
+export function tableOfAdmissionResponse(): kubewire.FieldTable {
+  return {
+    read: decodeAdmissionResponse,
+    shape: "svmssrr",
+    fields: [
+      ["uid", readString, "zero"],
+      ["allowed", readBoolean, "zero"],
+      ["status", { table: metaV1Wire.tableOfStatus }],
+      ["patch", readBytes, (object) => { let value; if ((value = readBytes(34))) object.patch = value; }],
+      ["patchType", readString],
+      ["auditAnnotations", readString, "optional", "map"],
+      ["warnings", readString, "optional", "list"],
+    ],
+  };
+}

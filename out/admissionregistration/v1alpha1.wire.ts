@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt64, readList, readString, tag, writeInt64, writeList, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -30,15 +30,17 @@ export function encodeMutation(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMutation: kubewire.FieldTable = {
-  read: decodeMutation,
-  shape: ".smm",
-  fields: () => [
-    [18, "patchType", readString, "zero"],
-    [26, "applyConfiguration", tableOfApplyConfiguration],
-    [34, "jsonPatch", tableOfJSONPatch],
-  ],
-};
+export function tableOfMutation(): kubewire.FieldTable {
+  return {
+    read: decodeMutation,
+    shape: ".smm",
+    fields: [
+      ["patchType", readString, "zero"],
+      ["applyConfiguration", { table: tableOfApplyConfiguration }],
+      ["jsonPatch", { table: tableOfJSONPatch }],
+    ],
+  };
+}
 
 export function decodeExpressionWarning(expected: number): admissionregistrationV1alpha1.ExpressionWarning {
   const object = {} as admissionregistrationV1alpha1.ExpressionWarning;
@@ -57,14 +59,16 @@ export function encodeExpressionWarning(field: number, value: unknown): number {
   );
 }
 
-export const tableOfExpressionWarning: kubewire.FieldTable = {
-  read: decodeExpressionWarning,
-  shape: ".ss",
-  fields: () => [
-    [18, "fieldRef", readString, "zero"],
-    [26, "warning", readString, "zero"],
-  ],
-};
+export function tableOfExpressionWarning(): kubewire.FieldTable {
+  return {
+    read: decodeExpressionWarning,
+    shape: ".ss",
+    fields: [
+      ["fieldRef", readString, "zero"],
+      ["warning", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicy): admissionregistrationV1alpha1.MutatingAdmissionPolicy {
   enter(expected, "mm");
@@ -83,15 +87,17 @@ export function encodeMutatingAdmissionPolicy(field: number, value: unknown): nu
   );
 }
 
-export const tableOfMutatingAdmissionPolicy: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicy,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfMutatingAdmissionPolicySpec, "zero"],
-  ],
-};
+export function tableOfMutatingAdmissionPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicy,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfMutatingAdmissionPolicySpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBinding): admissionregistrationV1alpha1.MutatingAdmissionPolicyBinding {
   enter(expected, "mm");
@@ -110,15 +116,17 @@ export function encodeMutatingAdmissionPolicyBinding(field: number, value: unkno
   );
 }
 
-export const tableOfMutatingAdmissionPolicyBinding: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicyBinding,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfMutatingAdmissionPolicyBindingSpec, "zero"],
-  ],
-};
+export function tableOfMutatingAdmissionPolicyBinding(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicyBinding,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfMutatingAdmissionPolicyBindingSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBinding): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBinding {
   enter(expected, "mm");
@@ -137,15 +145,17 @@ export function encodeValidatingAdmissionPolicyBinding(field: number, value: unk
   );
 }
 
-export const tableOfValidatingAdmissionPolicyBinding: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicyBinding,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfValidatingAdmissionPolicyBindingSpec, "zero"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicyBinding(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicyBinding,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfValidatingAdmissionPolicyBindingSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicy): admissionregistrationV1alpha1.ValidatingAdmissionPolicy {
   enter(expected, "mmm");
@@ -166,16 +176,18 @@ export function encodeValidatingAdmissionPolicy(field: number, value: unknown): 
   );
 }
 
-export const tableOfValidatingAdmissionPolicy: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicy,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfValidatingAdmissionPolicySpec, "zero"],
-    [26, "status", tableOfValidatingAdmissionPolicyStatus, "zero"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicy,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfValidatingAdmissionPolicySpec }, "zero"],
+      ["status", { table: tableOfValidatingAdmissionPolicyStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeMatchResources(expected: number): admissionregistrationV1alpha1.MatchResources {
   const object = {} as admissionregistrationV1alpha1.MatchResources;
@@ -200,17 +212,19 @@ export function encodeMatchResources(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMatchResources: kubewire.FieldTable = {
-  read: decodeMatchResources,
-  shape: "mmrr..s",
-  fields: () => [
-    [10, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
-    [18, "objectSelector", metaV1Wire.tableOfLabelSelector],
-    [26, "resourceRules", tableOfNamedRuleWithOperations, "optional", "list"],
-    [34, "excludeResourceRules", tableOfNamedRuleWithOperations, "optional", "list"],
-    [58, "matchPolicy", readString],
-  ],
-};
+export function tableOfMatchResources(): kubewire.FieldTable {
+  return {
+    read: decodeMatchResources,
+    shape: "mmrr..s",
+    fields: [
+      ["namespaceSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["objectSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["resourceRules", { table: tableOfNamedRuleWithOperations }, "optional", "list"],
+      ["excludeResourceRules", { table: tableOfNamedRuleWithOperations }, "optional", "list"],
+      ["matchPolicy", readString],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicySpec;
@@ -240,19 +254,21 @@ export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown)
   );
 }
 
-export const tableOfMutatingAdmissionPolicySpec: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicySpec,
-  shape: "mmrrsrs",
-  fields: () => [
-    [10, "paramKind", tableOfParamKind],
-    [18, "matchConstraints", tableOfMatchResources],
-    [26, "variables", tableOfVariable, "optional", "list"],
-    [34, "mutations", tableOfMutation, "optional", "list"],
-    [42, "failurePolicy", readString],
-    [50, "matchConditions", tableOfMatchCondition, "optional", "list"],
-    [58, "reinvocationPolicy", readString, "omit"],
-  ],
-};
+export function tableOfMutatingAdmissionPolicySpec(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicySpec,
+    shape: "mmrrsrs",
+    fields: [
+      ["paramKind", { table: tableOfParamKind }],
+      ["matchConstraints", { table: tableOfMatchResources }],
+      ["variables", { table: tableOfVariable }, "optional", "list"],
+      ["mutations", { table: tableOfMutation }, "optional", "list"],
+      ["failurePolicy", readString],
+      ["matchConditions", { table: tableOfMatchCondition }, "optional", "list"],
+      ["reinvocationPolicy", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicySpec;
@@ -281,19 +297,21 @@ export function encodeValidatingAdmissionPolicySpec(field: number, value: unknow
   );
 }
 
-export const tableOfValidatingAdmissionPolicySpec: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicySpec,
-  shape: "mmrsrrr",
-  fields: () => [
-    [10, "paramKind", tableOfParamKind],
-    [18, "matchConstraints", tableOfMatchResources],
-    [26, "validations", tableOfValidation, "optional", "list"],
-    [34, "failurePolicy", readString],
-    [42, "auditAnnotations", tableOfAuditAnnotation, "optional", "list"],
-    [50, "matchConditions", tableOfMatchCondition, "optional", "list"],
-    [58, "variables", tableOfVariable, "optional", "list"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicySpec(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicySpec,
+    shape: "mmrsrrr",
+    fields: [
+      ["paramKind", { table: tableOfParamKind }],
+      ["matchConstraints", { table: tableOfMatchResources }],
+      ["validations", { table: tableOfValidation }, "optional", "list"],
+      ["failurePolicy", readString],
+      ["auditAnnotations", { table: tableOfAuditAnnotation }, "optional", "list"],
+      ["matchConditions", { table: tableOfMatchCondition }, "optional", "list"],
+      ["variables", { table: tableOfVariable }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingList): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingList {
   enter(expected, "mr");
@@ -312,15 +330,17 @@ export function encodeMutatingAdmissionPolicyBindingList(field: number, value: u
   );
 }
 
-export const tableOfMutatingAdmissionPolicyBindingList: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicyBindingList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfMutatingAdmissionPolicyBinding, "[]", "list"],
-  ],
-};
+export function tableOfMutatingAdmissionPolicyBindingList(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicyBindingList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfMutatingAdmissionPolicyBinding }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyList): admissionregistrationV1alpha1.MutatingAdmissionPolicyList {
   enter(expected, "mr");
@@ -339,15 +359,17 @@ export function encodeMutatingAdmissionPolicyList(field: number, value: unknown)
   );
 }
 
-export const tableOfMutatingAdmissionPolicyList: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicyList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfMutatingAdmissionPolicy, "[]", "list"],
-  ],
-};
+export function tableOfMutatingAdmissionPolicyList(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicyList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfMutatingAdmissionPolicy }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingList): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingList {
   enter(expected, "mr");
@@ -366,15 +388,17 @@ export function encodeValidatingAdmissionPolicyBindingList(field: number, value:
   );
 }
 
-export const tableOfValidatingAdmissionPolicyBindingList: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicyBindingList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfValidatingAdmissionPolicyBinding, "[]", "list"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicyBindingList(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicyBindingList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfValidatingAdmissionPolicyBinding }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyList): admissionregistrationV1alpha1.ValidatingAdmissionPolicyList {
   enter(expected, "mr");
@@ -393,15 +417,17 @@ export function encodeValidatingAdmissionPolicyList(field: number, value: unknow
   );
 }
 
-export const tableOfValidatingAdmissionPolicyList: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicyList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfValidatingAdmissionPolicy, "[]", "list"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicyList(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicyList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfValidatingAdmissionPolicy }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeTypeChecking(expected: number): admissionregistrationV1alpha1.TypeChecking {
   const object = {} as admissionregistrationV1alpha1.TypeChecking;
@@ -418,13 +444,15 @@ export function encodeTypeChecking(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTypeChecking: kubewire.FieldTable = {
-  read: decodeTypeChecking,
-  shape: "r",
-  fields: () => [
-    [10, "expressionWarnings", tableOfExpressionWarning, "optional", "list"],
-  ],
-};
+export function tableOfTypeChecking(): kubewire.FieldTable {
+  return {
+    read: decodeTypeChecking,
+    shape: "r",
+    fields: [
+      ["expressionWarnings", { table: tableOfExpressionWarning }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1alpha1.NamedRuleWithOperations {
   const object = {} as admissionregistrationV1alpha1.NamedRuleWithOperations;
@@ -443,14 +471,16 @@ export function encodeNamedRuleWithOperations(field: number, value: unknown): nu
   );
 }
 
-export const tableOfNamedRuleWithOperations: kubewire.FieldTable = {
-  read: decodeNamedRuleWithOperations,
-  shape: "rm",
-  fields: () => [
-    [10, "resourceNames", readString, "optional", "list"],
-    [18, "ruleWithOperations", admissionregistrationV1Wire.tableOfRuleWithOperations, "zero", "inline"],
-  ],
-};
+export function tableOfNamedRuleWithOperations(): kubewire.FieldTable {
+  return {
+    read: decodeNamedRuleWithOperations,
+    shape: "rm",
+    fields: [
+      ["resourceNames", readString, "optional", "list"],
+      ["ruleWithOperations", { table: admissionregistrationV1Wire.tableOfRuleWithOperations }, "zero", "inline"],
+    ],
+  };
+}
 
 export function decodeApplyConfiguration(expected: number): admissionregistrationV1alpha1.ApplyConfiguration {
   const object = {} as admissionregistrationV1alpha1.ApplyConfiguration;
@@ -468,13 +498,15 @@ export function encodeApplyConfiguration(field: number, value: unknown): number 
   );
 }
 
-export const tableOfApplyConfiguration: kubewire.FieldTable = {
-  read: decodeApplyConfiguration,
-  shape: "s",
-  fields: () => [
-    [10, "expression", readString, "omit"],
-  ],
-};
+export function tableOfApplyConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeApplyConfiguration,
+    shape: "s",
+    fields: [
+      ["expression", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeJSONPatch(expected: number): admissionregistrationV1alpha1.JSONPatch {
   const object = {} as admissionregistrationV1alpha1.JSONPatch;
@@ -492,13 +524,15 @@ export function encodeJSONPatch(field: number, value: unknown): number {
   );
 }
 
-export const tableOfJSONPatch: kubewire.FieldTable = {
-  read: decodeJSONPatch,
-  shape: "s",
-  fields: () => [
-    [10, "expression", readString, "omit"],
-  ],
-};
+export function tableOfJSONPatch(): kubewire.FieldTable {
+  return {
+    read: decodeJSONPatch,
+    shape: "s",
+    fields: [
+      ["expression", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1alpha1.MutatingAdmissionPolicyBindingSpec;
@@ -520,15 +554,17 @@ export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: u
   );
 }
 
-export const tableOfMutatingAdmissionPolicyBindingSpec: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicyBindingSpec,
-  shape: "smm",
-  fields: () => [
-    [10, "policyName", readString, "omit"],
-    [18, "paramRef", tableOfParamRef],
-    [26, "matchResources", tableOfMatchResources],
-  ],
-};
+export function tableOfMutatingAdmissionPolicyBindingSpec(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicyBindingSpec,
+    shape: "smm",
+    fields: [
+      ["policyName", readString, "omit"],
+      ["paramRef", { table: tableOfParamRef }],
+      ["matchResources", { table: tableOfMatchResources }],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyBindingSpec;
@@ -552,16 +588,18 @@ export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value:
   );
 }
 
-export const tableOfValidatingAdmissionPolicyBindingSpec: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicyBindingSpec,
-  shape: "smmr",
-  fields: () => [
-    [10, "policyName", readString, "omit"],
-    [18, "paramRef", tableOfParamRef],
-    [26, "matchResources", tableOfMatchResources],
-    [34, "validationActions", readString, "optional", "list"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicyBindingSpec(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicyBindingSpec,
+    shape: "smmr",
+    fields: [
+      ["policyName", readString, "omit"],
+      ["paramRef", { table: tableOfParamRef }],
+      ["matchResources", { table: tableOfMatchResources }],
+      ["validationActions", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeAuditAnnotation(expected: number): admissionregistrationV1alpha1.AuditAnnotation {
   const object = {} as admissionregistrationV1alpha1.AuditAnnotation;
@@ -580,14 +618,16 @@ export function encodeAuditAnnotation(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAuditAnnotation: kubewire.FieldTable = {
-  read: decodeAuditAnnotation,
-  shape: "ss",
-  fields: () => [
-    [10, "key", readString, "zero"],
-    [18, "valueExpression", readString, "zero"],
-  ],
-};
+export function tableOfAuditAnnotation(): kubewire.FieldTable {
+  return {
+    read: decodeAuditAnnotation,
+    shape: "ss",
+    fields: [
+      ["key", readString, "zero"],
+      ["valueExpression", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeMatchCondition(expected: number): admissionregistrationV1alpha1.MatchCondition {
   const object = {} as admissionregistrationV1alpha1.MatchCondition;
@@ -606,14 +646,16 @@ export function encodeMatchCondition(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMatchCondition: kubewire.FieldTable = {
-  read: decodeMatchCondition,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "expression", readString, "zero"],
-  ],
-};
+export function tableOfMatchCondition(): kubewire.FieldTable {
+  return {
+    read: decodeMatchCondition,
+    shape: "ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["expression", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeParamKind(expected: number): admissionregistrationV1alpha1.ParamKind {
   const object = {} as admissionregistrationV1alpha1.ParamKind;
@@ -633,14 +675,16 @@ export function encodeParamKind(field: number, value: unknown): number {
   );
 }
 
-export const tableOfParamKind: kubewire.FieldTable = {
-  read: decodeParamKind,
-  shape: "ss",
-  fields: () => [
-    [10, "apiVersion", readString, "omit"],
-    [18, "kind", readString, "omit"],
-  ],
-};
+export function tableOfParamKind(): kubewire.FieldTable {
+  return {
+    read: decodeParamKind,
+    shape: "ss",
+    fields: [
+      ["apiVersion", readString, "omit"],
+      ["kind", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeVariable(expected: number): admissionregistrationV1alpha1.Variable {
   const object = {} as admissionregistrationV1alpha1.Variable;
@@ -659,14 +703,16 @@ export function encodeVariable(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVariable: kubewire.FieldTable = {
-  read: decodeVariable,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "expression", readString, "zero"],
-  ],
-};
+export function tableOfVariable(): kubewire.FieldTable {
+  return {
+    read: decodeVariable,
+    shape: "ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["expression", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeParamRef(expected: number): admissionregistrationV1alpha1.ParamRef {
   const object = {} as admissionregistrationV1alpha1.ParamRef;
@@ -690,16 +736,18 @@ export function encodeParamRef(field: number, value: unknown): number {
   );
 }
 
-export const tableOfParamRef: kubewire.FieldTable = {
-  read: decodeParamRef,
-  shape: "ssms",
-  fields: () => [
-    [10, "name", readString, "omit"],
-    [18, "namespace", readString, "omit"],
-    [26, "selector", metaV1Wire.tableOfLabelSelector],
-    [34, "parameterNotFoundAction", readString],
-  ],
-};
+export function tableOfParamRef(): kubewire.FieldTable {
+  return {
+    read: decodeParamRef,
+    shape: "ssms",
+    fields: [
+      ["name", readString, "omit"],
+      ["namespace", readString, "omit"],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["parameterNotFoundAction", readString],
+    ],
+  };
+}
 
 export function decodeValidation(expected: number): admissionregistrationV1alpha1.Validation {
   const object = {} as admissionregistrationV1alpha1.Validation;
@@ -723,16 +771,18 @@ export function encodeValidation(field: number, value: unknown): number {
   );
 }
 
-export const tableOfValidation: kubewire.FieldTable = {
-  read: decodeValidation,
-  shape: "ssss",
-  fields: () => [
-    [10, "expression", readString, "zero"],
-    [18, "message", readString, "omit"],
-    [26, "reason", readString],
-    [34, "messageExpression", readString, "omit"],
-  ],
-};
+export function tableOfValidation(): kubewire.FieldTable {
+  return {
+    read: decodeValidation,
+    shape: "ssss",
+    fields: [
+      ["expression", readString, "zero"],
+      ["message", readString, "omit"],
+      ["reason", readString],
+      ["messageExpression", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus {
   const object = {} as admissionregistrationV1alpha1.ValidatingAdmissionPolicyStatus;
@@ -754,12 +804,14 @@ export function encodeValidatingAdmissionPolicyStatus(field: number, value: unkn
   );
 }
 
-export const tableOfValidatingAdmissionPolicyStatus: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicyStatus,
-  shape: "vmr",
-  fields: () => [
-    [8, "observedGeneration", readInt64, "omit"],
-    [18, "typeChecking", tableOfTypeChecking],
-    [26, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicyStatus(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicyStatus,
+    shape: "vmr",
+    fields: [
+      ["observedGeneration", readInt64, "omit"],
+      ["typeChecking", { table: tableOfTypeChecking }],
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "optional", "list"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBytes, readInt32, readInt64, readList, readString, tag, writeBytes, writeInt32, writeInt64, writeList, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -30,15 +30,17 @@ export function encodeMutation(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMutation: kubewire.FieldTable = {
-  read: decodeMutation,
-  shape: ".smm",
-  fields: () => [
-    [18, "patchType", readString, "zero"],
-    [26, "applyConfiguration", tableOfApplyConfiguration],
-    [34, "jsonPatch", tableOfJSONPatch],
-  ],
-};
+export function tableOfMutation(): kubewire.FieldTable {
+  return {
+    read: decodeMutation,
+    shape: ".smm",
+    fields: [
+      ["patchType", readString, "zero"],
+      ["applyConfiguration", { table: tableOfApplyConfiguration }],
+      ["jsonPatch", { table: tableOfJSONPatch }],
+    ],
+  };
+}
 
 export function decodeExpressionWarning(expected: number): admissionregistrationV1beta1.ExpressionWarning {
   const object = {} as admissionregistrationV1beta1.ExpressionWarning;
@@ -57,14 +59,16 @@ export function encodeExpressionWarning(field: number, value: unknown): number {
   );
 }
 
-export const tableOfExpressionWarning: kubewire.FieldTable = {
-  read: decodeExpressionWarning,
-  shape: ".ss",
-  fields: () => [
-    [18, "fieldRef", readString, "zero"],
-    [26, "warning", readString, "zero"],
-  ],
-};
+export function tableOfExpressionWarning(): kubewire.FieldTable {
+  return {
+    read: decodeExpressionWarning,
+    shape: ".ss",
+    fields: [
+      ["fieldRef", readString, "zero"],
+      ["warning", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicy): admissionregistrationV1beta1.MutatingAdmissionPolicy {
   enter(expected, "mm");
@@ -83,15 +87,17 @@ export function encodeMutatingAdmissionPolicy(field: number, value: unknown): nu
   );
 }
 
-export const tableOfMutatingAdmissionPolicy: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicy,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfMutatingAdmissionPolicySpec, "zero"],
-  ],
-};
+export function tableOfMutatingAdmissionPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicy,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfMutatingAdmissionPolicySpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyBinding): admissionregistrationV1beta1.MutatingAdmissionPolicyBinding {
   enter(expected, "mm");
@@ -110,15 +116,17 @@ export function encodeMutatingAdmissionPolicyBinding(field: number, value: unkno
   );
 }
 
-export const tableOfMutatingAdmissionPolicyBinding: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicyBinding,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfMutatingAdmissionPolicyBindingSpec, "zero"],
-  ],
-};
+export function tableOfMutatingAdmissionPolicyBinding(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicyBinding,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfMutatingAdmissionPolicyBindingSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicyBinding(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyBinding): admissionregistrationV1beta1.ValidatingAdmissionPolicyBinding {
   enter(expected, "mm");
@@ -137,15 +145,17 @@ export function encodeValidatingAdmissionPolicyBinding(field: number, value: unk
   );
 }
 
-export const tableOfValidatingAdmissionPolicyBinding: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicyBinding,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfValidatingAdmissionPolicyBindingSpec, "zero"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicyBinding(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicyBinding,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfValidatingAdmissionPolicyBindingSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicy(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicy): admissionregistrationV1beta1.ValidatingAdmissionPolicy {
   enter(expected, "mmm");
@@ -166,16 +176,18 @@ export function encodeValidatingAdmissionPolicy(field: number, value: unknown): 
   );
 }
 
-export const tableOfValidatingAdmissionPolicy: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicy,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfValidatingAdmissionPolicySpec, "zero"],
-    [26, "status", tableOfValidatingAdmissionPolicyStatus, "zero"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicy,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfValidatingAdmissionPolicySpec }, "zero"],
+      ["status", { table: tableOfValidatingAdmissionPolicyStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeMatchResources(expected: number): admissionregistrationV1beta1.MatchResources {
   const object = {} as admissionregistrationV1beta1.MatchResources;
@@ -200,17 +212,19 @@ export function encodeMatchResources(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMatchResources: kubewire.FieldTable = {
-  read: decodeMatchResources,
-  shape: "mmrr..s",
-  fields: () => [
-    [10, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
-    [18, "objectSelector", metaV1Wire.tableOfLabelSelector],
-    [26, "resourceRules", tableOfNamedRuleWithOperations, "optional", "list"],
-    [34, "excludeResourceRules", tableOfNamedRuleWithOperations, "optional", "list"],
-    [58, "matchPolicy", readString],
-  ],
-};
+export function tableOfMatchResources(): kubewire.FieldTable {
+  return {
+    read: decodeMatchResources,
+    shape: "mmrr..s",
+    fields: [
+      ["namespaceSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["objectSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["resourceRules", { table: tableOfNamedRuleWithOperations }, "optional", "list"],
+      ["excludeResourceRules", { table: tableOfNamedRuleWithOperations }, "optional", "list"],
+      ["matchPolicy", readString],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicySpec;
@@ -240,19 +254,21 @@ export function encodeMutatingAdmissionPolicySpec(field: number, value: unknown)
   );
 }
 
-export const tableOfMutatingAdmissionPolicySpec: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicySpec,
-  shape: "mmrrsrs",
-  fields: () => [
-    [10, "paramKind", tableOfParamKind],
-    [18, "matchConstraints", tableOfMatchResources],
-    [26, "variables", tableOfVariable, "optional", "list"],
-    [34, "mutations", tableOfMutation, "optional", "list"],
-    [42, "failurePolicy", readString],
-    [50, "matchConditions", tableOfMatchCondition, "optional", "list"],
-    [58, "reinvocationPolicy", readString, "omit"],
-  ],
-};
+export function tableOfMutatingAdmissionPolicySpec(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicySpec,
+    shape: "mmrrsrs",
+    fields: [
+      ["paramKind", { table: tableOfParamKind }],
+      ["matchConstraints", { table: tableOfMatchResources }],
+      ["variables", { table: tableOfVariable }, "optional", "list"],
+      ["mutations", { table: tableOfMutation }, "optional", "list"],
+      ["failurePolicy", readString],
+      ["matchConditions", { table: tableOfMatchCondition }, "optional", "list"],
+      ["reinvocationPolicy", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicySpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicySpec {
   const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicySpec;
@@ -281,19 +297,21 @@ export function encodeValidatingAdmissionPolicySpec(field: number, value: unknow
   );
 }
 
-export const tableOfValidatingAdmissionPolicySpec: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicySpec,
-  shape: "mmrsrrr",
-  fields: () => [
-    [10, "paramKind", tableOfParamKind],
-    [18, "matchConstraints", tableOfMatchResources],
-    [26, "validations", tableOfValidation, "optional", "list"],
-    [34, "failurePolicy", readString],
-    [42, "auditAnnotations", tableOfAuditAnnotation, "optional", "list"],
-    [50, "matchConditions", tableOfMatchCondition, "optional", "list"],
-    [58, "variables", tableOfVariable, "optional", "list"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicySpec(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicySpec,
+    shape: "mmrsrrr",
+    fields: [
+      ["paramKind", { table: tableOfParamKind }],
+      ["matchConstraints", { table: tableOfMatchResources }],
+      ["validations", { table: tableOfValidation }, "optional", "list"],
+      ["failurePolicy", readString],
+      ["auditAnnotations", { table: tableOfAuditAnnotation }, "optional", "list"],
+      ["matchConditions", { table: tableOfMatchCondition }, "optional", "list"],
+      ["variables", { table: tableOfVariable }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyBindingList): admissionregistrationV1beta1.MutatingAdmissionPolicyBindingList {
   enter(expected, "mr");
@@ -312,15 +330,17 @@ export function encodeMutatingAdmissionPolicyBindingList(field: number, value: u
   );
 }
 
-export const tableOfMutatingAdmissionPolicyBindingList: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicyBindingList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfMutatingAdmissionPolicyBinding, "[]", "list"],
-  ],
-};
+export function tableOfMutatingAdmissionPolicyBindingList(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicyBindingList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfMutatingAdmissionPolicyBinding }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyList): admissionregistrationV1beta1.MutatingAdmissionPolicyList {
   enter(expected, "mr");
@@ -339,15 +359,17 @@ export function encodeMutatingAdmissionPolicyList(field: number, value: unknown)
   );
 }
 
-export const tableOfMutatingAdmissionPolicyList: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicyList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfMutatingAdmissionPolicy, "[]", "list"],
-  ],
-};
+export function tableOfMutatingAdmissionPolicyList(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicyList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfMutatingAdmissionPolicy }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeMutatingWebhookConfiguration(expected: number, object = {} as admissionregistrationV1beta1.MutatingWebhookConfiguration): admissionregistrationV1beta1.MutatingWebhookConfiguration {
   enter(expected, "mr");
@@ -366,15 +388,17 @@ export function encodeMutatingWebhookConfiguration(field: number, value: unknown
   );
 }
 
-export const tableOfMutatingWebhookConfiguration: kubewire.FieldTable = {
-  read: decodeMutatingWebhookConfiguration,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "webhooks", tableOfMutatingWebhook, "optional", "list"],
-  ],
-};
+export function tableOfMutatingWebhookConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingWebhookConfiguration,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["webhooks", { table: tableOfMutatingWebhook }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeMutatingWebhookConfigurationList(expected: number, object = {} as admissionregistrationV1beta1.MutatingWebhookConfigurationList): admissionregistrationV1beta1.MutatingWebhookConfigurationList {
   enter(expected, "mr");
@@ -393,15 +417,17 @@ export function encodeMutatingWebhookConfigurationList(field: number, value: unk
   );
 }
 
-export const tableOfMutatingWebhookConfigurationList: kubewire.FieldTable = {
-  read: decodeMutatingWebhookConfigurationList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfMutatingWebhookConfiguration, "[]", "list"],
-  ],
-};
+export function tableOfMutatingWebhookConfigurationList(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingWebhookConfigurationList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfMutatingWebhookConfiguration }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicyBindingList(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingList): admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingList {
   enter(expected, "mr");
@@ -420,15 +446,17 @@ export function encodeValidatingAdmissionPolicyBindingList(field: number, value:
   );
 }
 
-export const tableOfValidatingAdmissionPolicyBindingList: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicyBindingList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfValidatingAdmissionPolicyBinding, "[]", "list"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicyBindingList(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicyBindingList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfValidatingAdmissionPolicyBinding }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicyList(expected: number, object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyList): admissionregistrationV1beta1.ValidatingAdmissionPolicyList {
   enter(expected, "mr");
@@ -447,15 +475,17 @@ export function encodeValidatingAdmissionPolicyList(field: number, value: unknow
   );
 }
 
-export const tableOfValidatingAdmissionPolicyList: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicyList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfValidatingAdmissionPolicy, "[]", "list"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicyList(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicyList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfValidatingAdmissionPolicy }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeValidatingWebhookConfiguration(expected: number, object = {} as admissionregistrationV1beta1.ValidatingWebhookConfiguration): admissionregistrationV1beta1.ValidatingWebhookConfiguration {
   enter(expected, "mr");
@@ -474,15 +504,17 @@ export function encodeValidatingWebhookConfiguration(field: number, value: unkno
   );
 }
 
-export const tableOfValidatingWebhookConfiguration: kubewire.FieldTable = {
-  read: decodeValidatingWebhookConfiguration,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "webhooks", tableOfValidatingWebhook, "optional", "list"],
-  ],
-};
+export function tableOfValidatingWebhookConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingWebhookConfiguration,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["webhooks", { table: tableOfValidatingWebhook }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeValidatingWebhookConfigurationList(expected: number, object = {} as admissionregistrationV1beta1.ValidatingWebhookConfigurationList): admissionregistrationV1beta1.ValidatingWebhookConfigurationList {
   enter(expected, "mr");
@@ -501,15 +533,17 @@ export function encodeValidatingWebhookConfigurationList(field: number, value: u
   );
 }
 
-export const tableOfValidatingWebhookConfigurationList: kubewire.FieldTable = {
-  read: decodeValidatingWebhookConfigurationList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfValidatingWebhookConfiguration, "[]", "list"],
-  ],
-};
+export function tableOfValidatingWebhookConfigurationList(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingWebhookConfigurationList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfValidatingWebhookConfiguration }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeWebhookClientConfig(expected: number): admissionregistrationV1beta1.WebhookClientConfig {
   const object = {} as admissionregistrationV1beta1.WebhookClientConfig;
@@ -531,15 +565,17 @@ export function encodeWebhookClientConfig(field: number, value: unknown): number
   );
 }
 
-export const tableOfWebhookClientConfig: kubewire.FieldTable = {
-  read: decodeWebhookClientConfig,
-  shape: "mss",
-  fields: () => [
-    [10, "service", tableOfServiceReference],
-    [18, "caBundle", readBytes, (object) => { let value; if ((value = readBytes(18))) object.caBundle = value; }],
-    [26, "url", readString],
-  ],
-};
+export function tableOfWebhookClientConfig(): kubewire.FieldTable {
+  return {
+    read: decodeWebhookClientConfig,
+    shape: "mss",
+    fields: [
+      ["service", { table: tableOfServiceReference }],
+      ["caBundle", readBytes, (object) => { let value; if ((value = readBytes(18))) object.caBundle = value; }],
+      ["url", readString],
+    ],
+  };
+}
 
 export function decodeTypeChecking(expected: number): admissionregistrationV1beta1.TypeChecking {
   const object = {} as admissionregistrationV1beta1.TypeChecking;
@@ -556,13 +592,15 @@ export function encodeTypeChecking(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTypeChecking: kubewire.FieldTable = {
-  read: decodeTypeChecking,
-  shape: "r",
-  fields: () => [
-    [10, "expressionWarnings", tableOfExpressionWarning, "optional", "list"],
-  ],
-};
+export function tableOfTypeChecking(): kubewire.FieldTable {
+  return {
+    read: decodeTypeChecking,
+    shape: "r",
+    fields: [
+      ["expressionWarnings", { table: tableOfExpressionWarning }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNamedRuleWithOperations(expected: number): admissionregistrationV1beta1.NamedRuleWithOperations {
   const object = {} as admissionregistrationV1beta1.NamedRuleWithOperations;
@@ -581,14 +619,16 @@ export function encodeNamedRuleWithOperations(field: number, value: unknown): nu
   );
 }
 
-export const tableOfNamedRuleWithOperations: kubewire.FieldTable = {
-  read: decodeNamedRuleWithOperations,
-  shape: "rm",
-  fields: () => [
-    [10, "resourceNames", readString, "optional", "list"],
-    [18, "ruleWithOperations", admissionregistrationV1Wire.tableOfRuleWithOperations, "zero", "inline"],
-  ],
-};
+export function tableOfNamedRuleWithOperations(): kubewire.FieldTable {
+  return {
+    read: decodeNamedRuleWithOperations,
+    shape: "rm",
+    fields: [
+      ["resourceNames", readString, "optional", "list"],
+      ["ruleWithOperations", { table: admissionregistrationV1Wire.tableOfRuleWithOperations }, "zero", "inline"],
+    ],
+  };
+}
 
 export function decodeApplyConfiguration(expected: number): admissionregistrationV1beta1.ApplyConfiguration {
   const object = {} as admissionregistrationV1beta1.ApplyConfiguration;
@@ -606,13 +646,15 @@ export function encodeApplyConfiguration(field: number, value: unknown): number 
   );
 }
 
-export const tableOfApplyConfiguration: kubewire.FieldTable = {
-  read: decodeApplyConfiguration,
-  shape: "s",
-  fields: () => [
-    [10, "expression", readString, "omit"],
-  ],
-};
+export function tableOfApplyConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeApplyConfiguration,
+    shape: "s",
+    fields: [
+      ["expression", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeJSONPatch(expected: number): admissionregistrationV1beta1.JSONPatch {
   const object = {} as admissionregistrationV1beta1.JSONPatch;
@@ -630,13 +672,15 @@ export function encodeJSONPatch(field: number, value: unknown): number {
   );
 }
 
-export const tableOfJSONPatch: kubewire.FieldTable = {
-  read: decodeJSONPatch,
-  shape: "s",
-  fields: () => [
-    [10, "expression", readString, "omit"],
-  ],
-};
+export function tableOfJSONPatch(): kubewire.FieldTable {
+  return {
+    read: decodeJSONPatch,
+    shape: "s",
+    fields: [
+      ["expression", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeMutatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1beta1.MutatingAdmissionPolicyBindingSpec;
@@ -658,15 +702,17 @@ export function encodeMutatingAdmissionPolicyBindingSpec(field: number, value: u
   );
 }
 
-export const tableOfMutatingAdmissionPolicyBindingSpec: kubewire.FieldTable = {
-  read: decodeMutatingAdmissionPolicyBindingSpec,
-  shape: "smm",
-  fields: () => [
-    [10, "policyName", readString, "omit"],
-    [18, "paramRef", tableOfParamRef],
-    [26, "matchResources", tableOfMatchResources],
-  ],
-};
+export function tableOfMutatingAdmissionPolicyBindingSpec(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingAdmissionPolicyBindingSpec,
+    shape: "smm",
+    fields: [
+      ["policyName", readString, "omit"],
+      ["paramRef", { table: tableOfParamRef }],
+      ["matchResources", { table: tableOfMatchResources }],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicyBindingSpec(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec {
   const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyBindingSpec;
@@ -690,16 +736,18 @@ export function encodeValidatingAdmissionPolicyBindingSpec(field: number, value:
   );
 }
 
-export const tableOfValidatingAdmissionPolicyBindingSpec: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicyBindingSpec,
-  shape: "smmr",
-  fields: () => [
-    [10, "policyName", readString, "omit"],
-    [18, "paramRef", tableOfParamRef],
-    [26, "matchResources", tableOfMatchResources],
-    [34, "validationActions", readString, "optional", "list"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicyBindingSpec(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicyBindingSpec,
+    shape: "smmr",
+    fields: [
+      ["policyName", readString, "omit"],
+      ["paramRef", { table: tableOfParamRef }],
+      ["matchResources", { table: tableOfMatchResources }],
+      ["validationActions", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeValidatingWebhook(expected: number): admissionregistrationV1beta1.ValidatingWebhook {
   const object = {} as admissionregistrationV1beta1.ValidatingWebhook;
@@ -736,23 +784,25 @@ export function encodeValidatingWebhook(field: number, value: unknown): number {
   );
 }
 
-export const tableOfValidatingWebhook: kubewire.FieldTable = {
-  read: decodeValidatingWebhook,
-  shape: "smrsmsvrsmr",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "clientConfig", tableOfWebhookClientConfig, "zero"],
-    [26, "rules", admissionregistrationV1Wire.tableOfRuleWithOperations, "optional", "list"],
-    [34, "failurePolicy", readString],
-    [42, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
-    [50, "sideEffects", readString],
-    [56, "timeoutSeconds", readInt32],
-    [66, "admissionReviewVersions", readString, "optional", "list"],
-    [74, "matchPolicy", readString],
-    [82, "objectSelector", metaV1Wire.tableOfLabelSelector],
-    [90, "matchConditions", tableOfMatchCondition, "optional", "list"],
-  ],
-};
+export function tableOfValidatingWebhook(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingWebhook,
+    shape: "smrsmsvrsmr",
+    fields: [
+      ["name", readString, "zero"],
+      ["clientConfig", { table: tableOfWebhookClientConfig }, "zero"],
+      ["rules", { table: admissionregistrationV1Wire.tableOfRuleWithOperations }, "optional", "list"],
+      ["failurePolicy", readString],
+      ["namespaceSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["sideEffects", readString],
+      ["timeoutSeconds", readInt32],
+      ["admissionReviewVersions", readString, "optional", "list"],
+      ["matchPolicy", readString],
+      ["objectSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["matchConditions", { table: tableOfMatchCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeMutatingWebhook(expected: number): admissionregistrationV1beta1.MutatingWebhook {
   const object = {} as admissionregistrationV1beta1.MutatingWebhook;
@@ -791,24 +841,26 @@ export function encodeMutatingWebhook(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMutatingWebhook: kubewire.FieldTable = {
-  read: decodeMutatingWebhook,
-  shape: "smrsmsvrssmr",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "clientConfig", tableOfWebhookClientConfig, "zero"],
-    [26, "rules", admissionregistrationV1Wire.tableOfRuleWithOperations, "optional", "list"],
-    [34, "failurePolicy", readString],
-    [42, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
-    [50, "sideEffects", readString],
-    [56, "timeoutSeconds", readInt32],
-    [66, "admissionReviewVersions", readString, "optional", "list"],
-    [74, "matchPolicy", readString],
-    [82, "reinvocationPolicy", readString],
-    [90, "objectSelector", metaV1Wire.tableOfLabelSelector],
-    [98, "matchConditions", tableOfMatchCondition, "optional", "list"],
-  ],
-};
+export function tableOfMutatingWebhook(): kubewire.FieldTable {
+  return {
+    read: decodeMutatingWebhook,
+    shape: "smrsmsvrssmr",
+    fields: [
+      ["name", readString, "zero"],
+      ["clientConfig", { table: tableOfWebhookClientConfig }, "zero"],
+      ["rules", { table: admissionregistrationV1Wire.tableOfRuleWithOperations }, "optional", "list"],
+      ["failurePolicy", readString],
+      ["namespaceSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["sideEffects", readString],
+      ["timeoutSeconds", readInt32],
+      ["admissionReviewVersions", readString, "optional", "list"],
+      ["matchPolicy", readString],
+      ["reinvocationPolicy", readString],
+      ["objectSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["matchConditions", { table: tableOfMatchCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeAuditAnnotation(expected: number): admissionregistrationV1beta1.AuditAnnotation {
   const object = {} as admissionregistrationV1beta1.AuditAnnotation;
@@ -827,14 +879,16 @@ export function encodeAuditAnnotation(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAuditAnnotation: kubewire.FieldTable = {
-  read: decodeAuditAnnotation,
-  shape: "ss",
-  fields: () => [
-    [10, "key", readString, "zero"],
-    [18, "valueExpression", readString, "zero"],
-  ],
-};
+export function tableOfAuditAnnotation(): kubewire.FieldTable {
+  return {
+    read: decodeAuditAnnotation,
+    shape: "ss",
+    fields: [
+      ["key", readString, "zero"],
+      ["valueExpression", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeMatchCondition(expected: number): admissionregistrationV1beta1.MatchCondition {
   const object = {} as admissionregistrationV1beta1.MatchCondition;
@@ -853,14 +907,16 @@ export function encodeMatchCondition(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMatchCondition: kubewire.FieldTable = {
-  read: decodeMatchCondition,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "expression", readString, "zero"],
-  ],
-};
+export function tableOfMatchCondition(): kubewire.FieldTable {
+  return {
+    read: decodeMatchCondition,
+    shape: "ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["expression", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeParamKind(expected: number): admissionregistrationV1beta1.ParamKind {
   const object = {} as admissionregistrationV1beta1.ParamKind;
@@ -880,14 +936,16 @@ export function encodeParamKind(field: number, value: unknown): number {
   );
 }
 
-export const tableOfParamKind: kubewire.FieldTable = {
-  read: decodeParamKind,
-  shape: "ss",
-  fields: () => [
-    [10, "apiVersion", readString, "omit"],
-    [18, "kind", readString, "omit"],
-  ],
-};
+export function tableOfParamKind(): kubewire.FieldTable {
+  return {
+    read: decodeParamKind,
+    shape: "ss",
+    fields: [
+      ["apiVersion", readString, "omit"],
+      ["kind", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeVariable(expected: number): admissionregistrationV1beta1.Variable {
   const object = {} as admissionregistrationV1beta1.Variable;
@@ -906,14 +964,16 @@ export function encodeVariable(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVariable: kubewire.FieldTable = {
-  read: decodeVariable,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "expression", readString, "zero"],
-  ],
-};
+export function tableOfVariable(): kubewire.FieldTable {
+  return {
+    read: decodeVariable,
+    shape: "ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["expression", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeParamRef(expected: number): admissionregistrationV1beta1.ParamRef {
   const object = {} as admissionregistrationV1beta1.ParamRef;
@@ -937,16 +997,18 @@ export function encodeParamRef(field: number, value: unknown): number {
   );
 }
 
-export const tableOfParamRef: kubewire.FieldTable = {
-  read: decodeParamRef,
-  shape: "ssms",
-  fields: () => [
-    [10, "name", readString, "omit"],
-    [18, "namespace", readString, "omit"],
-    [26, "selector", metaV1Wire.tableOfLabelSelector],
-    [34, "parameterNotFoundAction", readString],
-  ],
-};
+export function tableOfParamRef(): kubewire.FieldTable {
+  return {
+    read: decodeParamRef,
+    shape: "ssms",
+    fields: [
+      ["name", readString, "omit"],
+      ["namespace", readString, "omit"],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["parameterNotFoundAction", readString],
+    ],
+  };
+}
 
 export function decodeValidation(expected: number): admissionregistrationV1beta1.Validation {
   const object = {} as admissionregistrationV1beta1.Validation;
@@ -970,16 +1032,18 @@ export function encodeValidation(field: number, value: unknown): number {
   );
 }
 
-export const tableOfValidation: kubewire.FieldTable = {
-  read: decodeValidation,
-  shape: "ssss",
-  fields: () => [
-    [10, "expression", readString, "zero"],
-    [18, "message", readString, "omit"],
-    [26, "reason", readString],
-    [34, "messageExpression", readString, "omit"],
-  ],
-};
+export function tableOfValidation(): kubewire.FieldTable {
+  return {
+    read: decodeValidation,
+    shape: "ssss",
+    fields: [
+      ["expression", readString, "zero"],
+      ["message", readString, "omit"],
+      ["reason", readString],
+      ["messageExpression", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeServiceReference(expected: number): admissionregistrationV1beta1.ServiceReference {
   const object = {} as admissionregistrationV1beta1.ServiceReference;
@@ -1002,16 +1066,18 @@ export function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceReference: kubewire.FieldTable = {
-  read: decodeServiceReference,
-  shape: "sssv",
-  fields: () => [
-    [10, "namespace", readString, "zero"],
-    [18, "name", readString, "zero"],
-    [26, "path", readString],
-    [32, "port", readInt32],
-  ],
-};
+export function tableOfServiceReference(): kubewire.FieldTable {
+  return {
+    read: decodeServiceReference,
+    shape: "sssv",
+    fields: [
+      ["namespace", readString, "zero"],
+      ["name", readString, "zero"],
+      ["path", readString],
+      ["port", readInt32],
+    ],
+  };
+}
 
 export function decodeValidatingAdmissionPolicyStatus(expected: number): admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus {
   const object = {} as admissionregistrationV1beta1.ValidatingAdmissionPolicyStatus;
@@ -1033,12 +1099,14 @@ export function encodeValidatingAdmissionPolicyStatus(field: number, value: unkn
   );
 }
 
-export const tableOfValidatingAdmissionPolicyStatus: kubewire.FieldTable = {
-  read: decodeValidatingAdmissionPolicyStatus,
-  shape: "vmr",
-  fields: () => [
-    [8, "observedGeneration", readInt64, "omit"],
-    [18, "typeChecking", tableOfTypeChecking],
-    [26, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
-  ],
-};
+export function tableOfValidatingAdmissionPolicyStatus(): kubewire.FieldTable {
+  return {
+    read: decodeValidatingAdmissionPolicyStatus,
+    shape: "vmr",
+    fields: [
+      ["observedGeneration", readInt64, "omit"],
+      ["typeChecking", { table: tableOfTypeChecking }],
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "optional", "list"],
+    ],
+  };
+}

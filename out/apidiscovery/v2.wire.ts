@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, readString, tag, writeList, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,15 +27,17 @@ export function encodeAPIGroupDiscovery(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAPIGroupDiscovery: kubewire.FieldTable = {
-  read: decodeAPIGroupDiscovery,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "versions", tableOfAPIVersionDiscovery, "optional", "list"],
-  ],
-};
+export function tableOfAPIGroupDiscovery(): kubewire.FieldTable {
+  return {
+    read: decodeAPIGroupDiscovery,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["versions", { table: tableOfAPIVersionDiscovery }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeAPIGroupDiscoveryList(expected: number, object = {} as apidiscoveryV2.APIGroupDiscoveryList): apidiscoveryV2.APIGroupDiscoveryList {
   enter(expected, "mr");
@@ -54,15 +56,17 @@ export function encodeAPIGroupDiscoveryList(field: number, value: unknown): numb
   );
 }
 
-export const tableOfAPIGroupDiscoveryList: kubewire.FieldTable = {
-  read: decodeAPIGroupDiscoveryList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfAPIGroupDiscovery, "[]", "list"],
-  ],
-};
+export function tableOfAPIGroupDiscoveryList(): kubewire.FieldTable {
+  return {
+    read: decodeAPIGroupDiscoveryList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfAPIGroupDiscovery }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeAPISubresourceDiscovery(expected: number): apidiscoveryV2.APISubresourceDiscovery {
   const object = {} as apidiscoveryV2.APISubresourceDiscovery;
@@ -85,16 +89,18 @@ export function encodeAPISubresourceDiscovery(field: number, value: unknown): nu
   );
 }
 
-export const tableOfAPISubresourceDiscovery: kubewire.FieldTable = {
-  read: decodeAPISubresourceDiscovery,
-  shape: "smrr",
-  fields: () => [
-    [10, "subresource", readString, "zero"],
-    [18, "responseKind", metaV1Wire.tableOfGroupVersionKind],
-    [26, "acceptedTypes", metaV1Wire.tableOfGroupVersionKind, "optional", "list"],
-    [34, "verbs", readString, "null", "list"],
-  ],
-};
+export function tableOfAPISubresourceDiscovery(): kubewire.FieldTable {
+  return {
+    read: decodeAPISubresourceDiscovery,
+    shape: "smrr",
+    fields: [
+      ["subresource", readString, "zero"],
+      ["responseKind", { table: metaV1Wire.tableOfGroupVersionKind }],
+      ["acceptedTypes", { table: metaV1Wire.tableOfGroupVersionKind }, "optional", "list"],
+      ["verbs", readString, "null", "list"],
+    ],
+  };
+}
 
 export function decodeAPIResourceDiscovery(expected: number): apidiscoveryV2.APIResourceDiscovery {
   const object = {} as apidiscoveryV2.APIResourceDiscovery;
@@ -125,20 +131,22 @@ export function encodeAPIResourceDiscovery(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfAPIResourceDiscovery: kubewire.FieldTable = {
-  read: decodeAPIResourceDiscovery,
-  shape: "smssrrrr",
-  fields: () => [
-    [10, "resource", readString, "zero"],
-    [18, "responseKind", metaV1Wire.tableOfGroupVersionKind],
-    [26, "scope", readString, "zero"],
-    [34, "singularResource", readString, "zero"],
-    [42, "verbs", readString, "null", "list"],
-    [50, "shortNames", readString, "optional", "list"],
-    [58, "categories", readString, "optional", "list"],
-    [66, "subresources", tableOfAPISubresourceDiscovery, "optional", "list"],
-  ],
-};
+export function tableOfAPIResourceDiscovery(): kubewire.FieldTable {
+  return {
+    read: decodeAPIResourceDiscovery,
+    shape: "smssrrrr",
+    fields: [
+      ["resource", readString, "zero"],
+      ["responseKind", { table: metaV1Wire.tableOfGroupVersionKind }],
+      ["scope", readString, "zero"],
+      ["singularResource", readString, "zero"],
+      ["verbs", readString, "null", "list"],
+      ["shortNames", readString, "optional", "list"],
+      ["categories", readString, "optional", "list"],
+      ["subresources", { table: tableOfAPISubresourceDiscovery }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeAPIVersionDiscovery(expected: number): apidiscoveryV2.APIVersionDiscovery {
   const object = {} as apidiscoveryV2.APIVersionDiscovery;
@@ -160,12 +168,14 @@ export function encodeAPIVersionDiscovery(field: number, value: unknown): number
   );
 }
 
-export const tableOfAPIVersionDiscovery: kubewire.FieldTable = {
-  read: decodeAPIVersionDiscovery,
-  shape: "srs",
-  fields: () => [
-    [10, "version", readString, "zero"],
-    [18, "resources", tableOfAPIResourceDiscovery, "optional", "list"],
-    [26, "freshness", readString, "omit"],
-  ],
-};
+export function tableOfAPIVersionDiscovery(): kubewire.FieldTable {
+  return {
+    read: decodeAPIVersionDiscovery,
+    shape: "srs",
+    fields: [
+      ["version", readString, "zero"],
+      ["resources", { table: tableOfAPIResourceDiscovery }, "optional", "list"],
+      ["freshness", readString, "omit"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, keyBits, leave, open, rawExtensionWriter, readBoolean, readBooleanOr, readBytes, readDouble, readInt32, readInt64, readJson, readList, readMap, readOneOrList, readRawExtension, readString, readTime, tag, writeBoolean, writeBooleanOr, writeBytes, writeDouble, writeInt32, writeInt64, writeJson, writeList, writeMap, writeOneOrList, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -24,12 +24,14 @@ export function encodeCustomResourceSubresourceStatus(field: number, value: unkn
   );
 }
 
-export const tableOfCustomResourceSubresourceStatus: kubewire.FieldTable = {
-  read: decodeCustomResourceSubresourceStatus,
-  shape: "",
-  fields: () => [
-  ],
-};
+export function tableOfCustomResourceSubresourceStatus(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceSubresourceStatus,
+    shape: "",
+    fields: [
+    ],
+  };
+}
 
 export function decodeJSONSchemaPropsOrArray(expected: number): apiextensionsV1.JSONSchemaPropsOrArray | null {
   return readOneOrList(expected, decodeJSONSchemaProps, decodeJSONSchemaProps);
@@ -72,14 +74,16 @@ export function encodeWebhookConversion(field: number, value: unknown): number {
   );
 }
 
-export const tableOfWebhookConversion: kubewire.FieldTable = {
-  read: decodeWebhookConversion,
-  shape: ".mr",
-  fields: () => [
-    [18, "clientConfig", tableOfWebhookClientConfig],
-    [26, "conversionReviewVersions", readString, "null", "list"],
-  ],
-};
+export function tableOfWebhookConversion(): kubewire.FieldTable {
+  return {
+    read: decodeWebhookConversion,
+    shape: ".mr",
+    fields: [
+      ["clientConfig", { table: tableOfWebhookClientConfig }],
+      ["conversionReviewVersions", readString, "null", "list"],
+    ],
+  };
+}
 
 export function decodeCustomResourceValidation(expected: number): apiextensionsV1.CustomResourceValidation {
   const object = {} as apiextensionsV1.CustomResourceValidation;
@@ -96,13 +100,15 @@ export function encodeCustomResourceValidation(field: number, value: unknown): n
   );
 }
 
-export const tableOfCustomResourceValidation: kubewire.FieldTable = {
-  read: decodeCustomResourceValidation,
-  shape: "m",
-  fields: () => [
-    [10, "openAPIV3Schema", tableOfJSONSchemaProps],
-  ],
-};
+export function tableOfCustomResourceValidation(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceValidation,
+    shape: "m",
+    fields: [
+      ["openAPIV3Schema", { table: tableOfJSONSchemaProps }],
+    ],
+  };
+}
 
 export function decodeConversionReview(expected: number, object = {} as apiextensionsV1.ConversionReview): apiextensionsV1.ConversionReview {
   enter(expected, "mm");
@@ -121,15 +127,17 @@ export function encodeConversionReview(field: number, value: unknown): number {
   );
 }
 
-export const tableOfConversionReview: kubewire.FieldTable = {
-  read: decodeConversionReview,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "request", tableOfConversionRequest],
-    [18, "response", tableOfConversionResponse],
-  ],
-};
+export function tableOfConversionReview(): kubewire.FieldTable {
+  return {
+    read: decodeConversionReview,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["request", { table: tableOfConversionRequest }],
+      ["response", { table: tableOfConversionResponse }],
+    ],
+  };
+}
 
 export function decodeCustomResourceSubresources(expected: number): apiextensionsV1.CustomResourceSubresources {
   const object = {} as apiextensionsV1.CustomResourceSubresources;
@@ -148,14 +156,16 @@ export function encodeCustomResourceSubresources(field: number, value: unknown):
   );
 }
 
-export const tableOfCustomResourceSubresources: kubewire.FieldTable = {
-  read: decodeCustomResourceSubresources,
-  shape: "mm",
-  fields: () => [
-    [10, "status", tableOfCustomResourceSubresourceStatus],
-    [18, "scale", tableOfCustomResourceSubresourceScale],
-  ],
-};
+export function tableOfCustomResourceSubresources(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceSubresources,
+    shape: "mm",
+    fields: [
+      ["status", { table: tableOfCustomResourceSubresourceStatus }],
+      ["scale", { table: tableOfCustomResourceSubresourceScale }],
+    ],
+  };
+}
 
 export function decodeCustomResourceDefinition(expected: number, object = {} as apiextensionsV1.CustomResourceDefinition): apiextensionsV1.CustomResourceDefinition {
   enter(expected, "mmm");
@@ -176,16 +186,18 @@ export function encodeCustomResourceDefinition(field: number, value: unknown): n
   );
 }
 
-export const tableOfCustomResourceDefinition: kubewire.FieldTable = {
-  read: decodeCustomResourceDefinition,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfCustomResourceDefinitionSpec, "zero"],
-    [26, "status", tableOfCustomResourceDefinitionStatus, "zero"],
-  ],
-};
+export function tableOfCustomResourceDefinition(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceDefinition,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfCustomResourceDefinitionSpec }, "zero"],
+      ["status", { table: tableOfCustomResourceDefinitionStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeCustomResourceDefinitionList(expected: number, object = {} as apiextensionsV1.CustomResourceDefinitionList): apiextensionsV1.CustomResourceDefinitionList {
   enter(expected, "mr");
@@ -204,15 +216,17 @@ export function encodeCustomResourceDefinitionList(field: number, value: unknown
   );
 }
 
-export const tableOfCustomResourceDefinitionList: kubewire.FieldTable = {
-  read: decodeCustomResourceDefinitionList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfCustomResourceDefinition, "[]", "list"],
-  ],
-};
+export function tableOfCustomResourceDefinitionList(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceDefinitionList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfCustomResourceDefinition }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeWebhookClientConfig(expected: number): apiextensionsV1.WebhookClientConfig {
   const object = {} as apiextensionsV1.WebhookClientConfig;
@@ -234,15 +248,17 @@ export function encodeWebhookClientConfig(field: number, value: unknown): number
   );
 }
 
-export const tableOfWebhookClientConfig: kubewire.FieldTable = {
-  read: decodeWebhookClientConfig,
-  shape: "mss",
-  fields: () => [
-    [10, "service", tableOfServiceReference],
-    [18, "caBundle", readBytes, (object) => { let value; if ((value = readBytes(18))) object.caBundle = value; }],
-    [26, "url", readString],
-  ],
-};
+export function tableOfWebhookClientConfig(): kubewire.FieldTable {
+  return {
+    read: decodeWebhookClientConfig,
+    shape: "mss",
+    fields: [
+      ["service", { table: tableOfServiceReference }],
+      ["caBundle", readBytes, (object) => { let value; if ((value = readBytes(18))) object.caBundle = value; }],
+      ["url", readString],
+    ],
+  };
+}
 
 export function decodeCustomResourceDefinitionStatus(expected: number): apiextensionsV1.CustomResourceDefinitionStatus {
   const object = {} as apiextensionsV1.CustomResourceDefinitionStatus;
@@ -266,16 +282,18 @@ export function encodeCustomResourceDefinitionStatus(field: number, value: unkno
   );
 }
 
-export const tableOfCustomResourceDefinitionStatus: kubewire.FieldTable = {
-  read: decodeCustomResourceDefinitionStatus,
-  shape: "rmrv",
-  fields: () => [
-    [10, "conditions", tableOfCustomResourceDefinitionCondition, "null", "list"],
-    [18, "acceptedNames", tableOfCustomResourceDefinitionNames, "zero"],
-    [26, "storedVersions", readString, "null", "list"],
-    [32, "observedGeneration", readInt64, "omit"],
-  ],
-};
+export function tableOfCustomResourceDefinitionStatus(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceDefinitionStatus,
+    shape: "rmrv",
+    fields: [
+      ["conditions", { table: tableOfCustomResourceDefinitionCondition }, "null", "list"],
+      ["acceptedNames", { table: tableOfCustomResourceDefinitionNames }, "zero"],
+      ["storedVersions", readString, "null", "list"],
+      ["observedGeneration", readInt64, "omit"],
+    ],
+  };
+}
 
 export function decodeSelectableField(expected: number): apiextensionsV1.SelectableField {
   const object = {} as apiextensionsV1.SelectableField;
@@ -292,13 +310,15 @@ export function encodeSelectableField(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSelectableField: kubewire.FieldTable = {
-  read: decodeSelectableField,
-  shape: "s",
-  fields: () => [
-    [10, "jsonPath", readString, "zero"],
-  ],
-};
+export function tableOfSelectableField(): kubewire.FieldTable {
+  return {
+    read: decodeSelectableField,
+    shape: "s",
+    fields: [
+      ["jsonPath", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeCustomResourceDefinitionSpec(expected: number): apiextensionsV1.CustomResourceDefinitionSpec {
   const object = {} as apiextensionsV1.CustomResourceDefinitionSpec;
@@ -326,18 +346,20 @@ export function encodeCustomResourceDefinitionSpec(field: number, value: unknown
   );
 }
 
-export const tableOfCustomResourceDefinitionSpec: kubewire.FieldTable = {
-  read: decodeCustomResourceDefinitionSpec,
-  shape: "s.ms..r.mv",
-  fields: () => [
-    [10, "group", readString, "zero"],
-    [26, "names", tableOfCustomResourceDefinitionNames, "zero"],
-    [34, "scope", readString, "zero"],
-    [58, "versions", tableOfCustomResourceDefinitionVersion, "null", "list"],
-    [74, "conversion", tableOfCustomResourceConversion],
-    [80, "preserveUnknownFields", readBoolean, "omit"],
-  ],
-};
+export function tableOfCustomResourceDefinitionSpec(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceDefinitionSpec,
+    shape: "s.ms..r.mv",
+    fields: [
+      ["group", readString, "zero"],
+      ["names", { table: tableOfCustomResourceDefinitionNames }, "zero"],
+      ["scope", readString, "zero"],
+      ["versions", { table: tableOfCustomResourceDefinitionVersion }, "null", "list"],
+      ["conversion", { table: tableOfCustomResourceConversion }],
+      ["preserveUnknownFields", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeCustomResourceConversion(expected: number): apiextensionsV1.CustomResourceConversion {
   const object = {} as apiextensionsV1.CustomResourceConversion;
@@ -356,14 +378,16 @@ export function encodeCustomResourceConversion(field: number, value: unknown): n
   );
 }
 
-export const tableOfCustomResourceConversion: kubewire.FieldTable = {
-  read: decodeCustomResourceConversion,
-  shape: "sm",
-  fields: () => [
-    [10, "strategy", readString, "zero"],
-    [18, "webhook", tableOfWebhookConversion],
-  ],
-};
+export function tableOfCustomResourceConversion(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceConversion,
+    shape: "sm",
+    fields: [
+      ["strategy", readString, "zero"],
+      ["webhook", { table: tableOfWebhookConversion }],
+    ],
+  };
+}
 
 export function decodeConversionResponse(expected: number): apiextensionsV1.ConversionResponse {
   const object = {} as apiextensionsV1.ConversionResponse;
@@ -384,15 +408,17 @@ export function encodeConversionResponse(field: number, value: unknown): number 
   );
 }
 
-export const tableOfConversionResponse: kubewire.FieldTable = {
-  read: decodeConversionResponse,
-  shape: "srm",
-  fields: () => [
-    [10, "uid", readString, "zero"],
-    [18, "convertedObjects", { read: readRawExtension }, "null", "list"],
-    [26, "result", metaV1Wire.tableOfStatus, "zero"],
-  ],
-};
+export function tableOfConversionResponse(): kubewire.FieldTable {
+  return {
+    read: decodeConversionResponse,
+    shape: "srm",
+    fields: [
+      ["uid", readString, "zero"],
+      ["convertedObjects", { read: readRawExtension }, "null", "list"],
+      ["result", { table: metaV1Wire.tableOfStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeExternalDocumentation(expected: number): apiextensionsV1.ExternalDocumentation {
   const object = {} as apiextensionsV1.ExternalDocumentation;
@@ -412,14 +438,16 @@ export function encodeExternalDocumentation(field: number, value: unknown): numb
   );
 }
 
-export const tableOfExternalDocumentation: kubewire.FieldTable = {
-  read: decodeExternalDocumentation,
-  shape: "ss",
-  fields: () => [
-    [10, "description", readString, "omit"],
-    [18, "url", readString, "omit"],
-  ],
-};
+export function tableOfExternalDocumentation(): kubewire.FieldTable {
+  return {
+    read: decodeExternalDocumentation,
+    shape: "ss",
+    fields: [
+      ["description", readString, "omit"],
+      ["url", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeConversionRequest(expected: number): apiextensionsV1.ConversionRequest {
   const object = {} as apiextensionsV1.ConversionRequest;
@@ -440,15 +468,17 @@ export function encodeConversionRequest(field: number, value: unknown): number {
   );
 }
 
-export const tableOfConversionRequest: kubewire.FieldTable = {
-  read: decodeConversionRequest,
-  shape: "ssr",
-  fields: () => [
-    [10, "uid", readString, "zero"],
-    [18, "desiredAPIVersion", readString, "zero"],
-    [26, "objects", { read: readRawExtension }, "null", "list"],
-  ],
-};
+export function tableOfConversionRequest(): kubewire.FieldTable {
+  return {
+    read: decodeConversionRequest,
+    shape: "ssr",
+    fields: [
+      ["uid", readString, "zero"],
+      ["desiredAPIVersion", readString, "zero"],
+      ["objects", { read: readRawExtension }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeCustomResourceDefinitionNames(expected: number): apiextensionsV1.CustomResourceDefinitionNames {
   const object = {} as apiextensionsV1.CustomResourceDefinitionNames;
@@ -476,18 +506,20 @@ export function encodeCustomResourceDefinitionNames(field: number, value: unknow
   );
 }
 
-export const tableOfCustomResourceDefinitionNames: kubewire.FieldTable = {
-  read: decodeCustomResourceDefinitionNames,
-  shape: "ssrssr",
-  fields: () => [
-    [10, "plural", readString, "zero"],
-    [18, "singular", readString, "omit"],
-    [26, "shortNames", readString, "optional", "list"],
-    [34, "kind", readString, "zero"],
-    [42, "listKind", readString, "omit"],
-    [50, "categories", readString, "optional", "list"],
-  ],
-};
+export function tableOfCustomResourceDefinitionNames(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceDefinitionNames,
+    shape: "ssrssr",
+    fields: [
+      ["plural", readString, "zero"],
+      ["singular", readString, "omit"],
+      ["shortNames", readString, "optional", "list"],
+      ["kind", readString, "zero"],
+      ["listKind", readString, "omit"],
+      ["categories", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeCustomResourceSubresourceScale(expected: number): apiextensionsV1.CustomResourceSubresourceScale {
   const object = {} as apiextensionsV1.CustomResourceSubresourceScale;
@@ -508,15 +540,17 @@ export function encodeCustomResourceSubresourceScale(field: number, value: unkno
   );
 }
 
-export const tableOfCustomResourceSubresourceScale: kubewire.FieldTable = {
-  read: decodeCustomResourceSubresourceScale,
-  shape: "sss",
-  fields: () => [
-    [10, "specReplicasPath", readString, "zero"],
-    [18, "statusReplicasPath", readString, "zero"],
-    [26, "labelSelectorPath", readString],
-  ],
-};
+export function tableOfCustomResourceSubresourceScale(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceSubresourceScale,
+    shape: "sss",
+    fields: [
+      ["specReplicasPath", readString, "zero"],
+      ["statusReplicasPath", readString, "zero"],
+      ["labelSelectorPath", readString],
+    ],
+  };
+}
 
 export function decodeJSONSchemaProps(expected: number): apiextensionsV1.JSONSchemaProps {
   const object = {} as apiextensionsV1.JSONSchemaProps;
@@ -621,56 +655,58 @@ export function encodeJSONSchemaProps(field: number, value: unknown): number {
   );
 }
 
-export const tableOfJSONSchemaProps: kubewire.FieldTable = {
-  read: decodeJSONSchemaProps,
-  shape: "ssssssssdvdvvvsvvvdrvvrmrrrmrmrrmrmsvvvvrssr",
-  fields: () => [
-    [10, "id", readString, "omit"],
-    [18, "$schema", readString, "omit"],
-    [26, "$ref", readString],
-    [34, "description", readString, "omit"],
-    [42, "type", readString, "omit"],
-    [50, "format", readString, "omit"],
-    [58, "title", readString, "omit"],
-    [66, "default", { read: readJson }, (object) => { if (tag === 66) object.default = readJson(tag, object, "default"); }],
-    [73, "maximum", readDouble],
-    [80, "exclusiveMaximum", readBoolean, "omit"],
-    [89, "minimum", readDouble],
-    [96, "exclusiveMinimum", readBoolean, "omit"],
-    [104, "maxLength", readInt64],
-    [112, "minLength", readInt64],
-    [122, "pattern", readString, "omit"],
-    [128, "maxItems", readInt64],
-    [136, "minItems", readInt64],
-    [144, "uniqueItems", readBoolean, "omit"],
-    [153, "multipleOf", readDouble],
-    [162, "enum", { read: readJson }, "optional", "list"],
-    [168, "maxProperties", readInt64],
-    [176, "minProperties", readInt64],
-    [186, "required", readString, "optional", "list"],
-    [194, "items", { read: decodeJSONSchemaPropsOrArray }, (object) => { if (tag === 194) object.items = decodeJSONSchemaPropsOrArray(tag); }],
-    [202, "allOf", tableOfJSONSchemaProps, "optional", "list"],
-    [210, "oneOf", tableOfJSONSchemaProps, "optional", "list"],
-    [218, "anyOf", tableOfJSONSchemaProps, "optional", "list"],
-    [226, "not", tableOfJSONSchemaProps],
-    [234, "properties", tableOfJSONSchemaProps, "optional", "map"],
-    [242, "additionalProperties", { read: decodeJSONSchemaPropsOrBool }, (object) => { if (tag === 242) object.additionalProperties = decodeJSONSchemaPropsOrBool(tag); }],
-    [250, "patternProperties", tableOfJSONSchemaProps, "optional", "map"],
-    [258, "dependencies", { read: decodeJSONSchemaPropsOrStringArray }, "optional", "map"],
-    [266, "additionalItems", { read: decodeJSONSchemaPropsOrBool }, (object) => { if (tag === 266) object.additionalItems = decodeJSONSchemaPropsOrBool(tag); }],
-    [274, "definitions", tableOfJSONSchemaProps, "optional", "map"],
-    [282, "externalDocs", tableOfExternalDocumentation],
-    [290, "example", { read: readJson }, (object) => { if (tag === 290) object.example = readJson(tag, object, "example"); }],
-    [296, "nullable", readBoolean, "omit"],
-    [304, "x-kubernetes-preserve-unknown-fields", readBoolean],
-    [312, "x-kubernetes-embedded-resource", readBoolean, "omit"],
-    [320, "x-kubernetes-int-or-string", readBoolean, "omit"],
-    [330, "x-kubernetes-list-map-keys", readString, "optional", "list"],
-    [338, "x-kubernetes-list-type", readString],
-    [346, "x-kubernetes-map-type", readString],
-    [354, "x-kubernetes-validations", tableOfValidationRule, "optional", "list"],
-  ],
-};
+export function tableOfJSONSchemaProps(): kubewire.FieldTable {
+  return {
+    read: decodeJSONSchemaProps,
+    shape: "ssssssssdvdvvvsvvvdrvvrmrrrmrmrrmrmsvvvvrssr",
+    fields: [
+      ["id", readString, "omit"],
+      ["$schema", readString, "omit"],
+      ["$ref", readString],
+      ["description", readString, "omit"],
+      ["type", readString, "omit"],
+      ["format", readString, "omit"],
+      ["title", readString, "omit"],
+      ["default", { read: readJson }, (object) => { if (tag === 66) object.default = readJson(tag, object, "default"); }],
+      ["maximum", readDouble],
+      ["exclusiveMaximum", readBoolean, "omit"],
+      ["minimum", readDouble],
+      ["exclusiveMinimum", readBoolean, "omit"],
+      ["maxLength", readInt64],
+      ["minLength", readInt64],
+      ["pattern", readString, "omit"],
+      ["maxItems", readInt64],
+      ["minItems", readInt64],
+      ["uniqueItems", readBoolean, "omit"],
+      ["multipleOf", readDouble],
+      ["enum", { read: readJson }, "optional", "list"],
+      ["maxProperties", readInt64],
+      ["minProperties", readInt64],
+      ["required", readString, "optional", "list"],
+      ["items", { read: decodeJSONSchemaPropsOrArray }, (object) => { if (tag === 194) object.items = decodeJSONSchemaPropsOrArray(tag); }],
+      ["allOf", { table: tableOfJSONSchemaProps }, "optional", "list"],
+      ["oneOf", { table: tableOfJSONSchemaProps }, "optional", "list"],
+      ["anyOf", { table: tableOfJSONSchemaProps }, "optional", "list"],
+      ["not", { table: tableOfJSONSchemaProps }],
+      ["properties", { table: tableOfJSONSchemaProps }, "optional", "map"],
+      ["additionalProperties", { read: decodeJSONSchemaPropsOrBool }, (object) => { if (tag === 242) object.additionalProperties = decodeJSONSchemaPropsOrBool(tag); }],
+      ["patternProperties", { table: tableOfJSONSchemaProps }, "optional", "map"],
+      ["dependencies", { read: decodeJSONSchemaPropsOrStringArray }, "optional", "map"],
+      ["additionalItems", { read: decodeJSONSchemaPropsOrBool }, (object) => { if (tag === 266) object.additionalItems = decodeJSONSchemaPropsOrBool(tag); }],
+      ["definitions", { table: tableOfJSONSchemaProps }, "optional", "map"],
+      ["externalDocs", { table: tableOfExternalDocumentation }],
+      ["example", { read: readJson }, (object) => { if (tag === 290) object.example = readJson(tag, object, "example"); }],
+      ["nullable", readBoolean, "omit"],
+      ["x-kubernetes-preserve-unknown-fields", readBoolean],
+      ["x-kubernetes-embedded-resource", readBoolean, "omit"],
+      ["x-kubernetes-int-or-string", readBoolean, "omit"],
+      ["x-kubernetes-list-map-keys", readString, "optional", "list"],
+      ["x-kubernetes-list-type", readString],
+      ["x-kubernetes-map-type", readString],
+      ["x-kubernetes-validations", { table: tableOfValidationRule }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeCustomResourceDefinitionCondition(expected: number): apiextensionsV1.CustomResourceDefinitionCondition {
   const object = {} as apiextensionsV1.CustomResourceDefinitionCondition;
@@ -698,18 +734,20 @@ export function encodeCustomResourceDefinitionCondition(field: number, value: un
   );
 }
 
-export const tableOfCustomResourceDefinitionCondition: kubewire.FieldTable = {
-  read: decodeCustomResourceDefinitionCondition,
-  shape: "sssssv",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-    [48, "observedGeneration", readInt64, "omit"],
-  ],
-};
+export function tableOfCustomResourceDefinitionCondition(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceDefinitionCondition,
+    shape: "sssssv",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+      ["observedGeneration", readInt64, "omit"],
+    ],
+  };
+}
 
 export function decodeValidationRule(expected: number): apiextensionsV1.ValidationRule {
   const object = {} as apiextensionsV1.ValidationRule;
@@ -737,18 +775,20 @@ export function encodeValidationRule(field: number, value: unknown): number {
   );
 }
 
-export const tableOfValidationRule: kubewire.FieldTable = {
-  read: decodeValidationRule,
-  shape: "sssssv",
-  fields: () => [
-    [10, "rule", readString, "zero"],
-    [18, "message", readString, "omit"],
-    [26, "messageExpression", readString, "omit"],
-    [34, "reason", readString],
-    [42, "fieldPath", readString, "omit"],
-    [48, "optionalOldSelf", readBoolean],
-  ],
-};
+export function tableOfValidationRule(): kubewire.FieldTable {
+  return {
+    read: decodeValidationRule,
+    shape: "sssssv",
+    fields: [
+      ["rule", readString, "zero"],
+      ["message", readString, "omit"],
+      ["messageExpression", readString, "omit"],
+      ["reason", readString],
+      ["fieldPath", readString, "omit"],
+      ["optionalOldSelf", readBoolean],
+    ],
+  };
+}
 
 export function decodeCustomResourceColumnDefinition(expected: number): apiextensionsV1.CustomResourceColumnDefinition {
   const object = {} as apiextensionsV1.CustomResourceColumnDefinition;
@@ -776,18 +816,20 @@ export function encodeCustomResourceColumnDefinition(field: number, value: unkno
   );
 }
 
-export const tableOfCustomResourceColumnDefinition: kubewire.FieldTable = {
-  read: decodeCustomResourceColumnDefinition,
-  shape: "ssssvs",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "type", readString, "zero"],
-    [26, "format", readString, "omit"],
-    [34, "description", readString, "omit"],
-    [40, "priority", readInt32, "omit"],
-    [50, "jsonPath", readString, "zero"],
-  ],
-};
+export function tableOfCustomResourceColumnDefinition(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceColumnDefinition,
+    shape: "ssssvs",
+    fields: [
+      ["name", readString, "zero"],
+      ["type", readString, "zero"],
+      ["format", readString, "omit"],
+      ["description", readString, "omit"],
+      ["priority", readInt32, "omit"],
+      ["jsonPath", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeServiceReference(expected: number): apiextensionsV1.ServiceReference {
   const object = {} as apiextensionsV1.ServiceReference;
@@ -810,16 +852,18 @@ export function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceReference: kubewire.FieldTable = {
-  read: decodeServiceReference,
-  shape: "sssv",
-  fields: () => [
-    [10, "namespace", readString, "zero"],
-    [18, "name", readString, "zero"],
-    [26, "path", readString],
-    [32, "port", readInt32],
-  ],
-};
+export function tableOfServiceReference(): kubewire.FieldTable {
+  return {
+    read: decodeServiceReference,
+    shape: "sssv",
+    fields: [
+      ["namespace", readString, "zero"],
+      ["name", readString, "zero"],
+      ["path", readString],
+      ["port", readInt32],
+    ],
+  };
+}
 
 export function decodeCustomResourceDefinitionVersion(expected: number): apiextensionsV1.CustomResourceDefinitionVersion {
   const object = {} as apiextensionsV1.CustomResourceDefinitionVersion;
@@ -853,18 +897,20 @@ export function encodeCustomResourceDefinitionVersion(field: number, value: unkn
   );
 }
 
-export const tableOfCustomResourceDefinitionVersion: kubewire.FieldTable = {
-  read: decodeCustomResourceDefinitionVersion,
-  shape: "svvmmrvsr",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [16, "served", readBoolean, "zero"],
-    [24, "storage", readBoolean, "zero"],
-    [34, "schema", tableOfCustomResourceValidation],
-    [42, "subresources", tableOfCustomResourceSubresources],
-    [50, "additionalPrinterColumns", tableOfCustomResourceColumnDefinition, "optional", "list"],
-    [56, "deprecated", readBoolean, "omit"],
-    [66, "deprecationWarning", readString],
-    [74, "selectableFields", tableOfSelectableField, "optional", "list"],
-  ],
-};
+export function tableOfCustomResourceDefinitionVersion(): kubewire.FieldTable {
+  return {
+    read: decodeCustomResourceDefinitionVersion,
+    shape: "svvmmrvsr",
+    fields: [
+      ["name", readString, "zero"],
+      ["served", readBoolean, "zero"],
+      ["storage", readBoolean, "zero"],
+      ["schema", { table: tableOfCustomResourceValidation }],
+      ["subresources", { table: tableOfCustomResourceSubresources }],
+      ["additionalPrinterColumns", { table: tableOfCustomResourceColumnDefinition }, "optional", "list"],
+      ["deprecated", readBoolean, "omit"],
+      ["deprecationWarning", readString],
+      ["selectableFields", { table: tableOfSelectableField }, "optional", "list"],
+    ],
+  };
+}

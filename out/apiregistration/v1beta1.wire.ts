@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readBytes, readInt32, readList, readString, readTime, tag, writeBoolean, writeBytes, writeInt32, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -29,16 +29,18 @@ export function encodeAPIService(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAPIService: kubewire.FieldTable = {
-  read: decodeAPIService,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfAPIServiceSpec, "zero"],
-    [26, "status", tableOfAPIServiceStatus, "zero"],
-  ],
-};
+export function tableOfAPIService(): kubewire.FieldTable {
+  return {
+    read: decodeAPIService,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfAPIServiceSpec }, "zero"],
+      ["status", { table: tableOfAPIServiceStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeAPIServiceList(expected: number, object = {} as apiregistrationV1beta1.APIServiceList): apiregistrationV1beta1.APIServiceList {
   enter(expected, "mr");
@@ -57,15 +59,17 @@ export function encodeAPIServiceList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAPIServiceList: kubewire.FieldTable = {
-  read: decodeAPIServiceList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfAPIService, "[]", "list"],
-  ],
-};
+export function tableOfAPIServiceList(): kubewire.FieldTable {
+  return {
+    read: decodeAPIServiceList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfAPIService }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeAPIServiceSpec(expected: number): apiregistrationV1beta1.APIServiceSpec {
   const object = {} as apiregistrationV1beta1.APIServiceSpec;
@@ -95,19 +99,21 @@ export function encodeAPIServiceSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAPIServiceSpec: kubewire.FieldTable = {
-  read: decodeAPIServiceSpec,
-  shape: "mssvs.vv",
-  fields: () => [
-    [10, "service", tableOfServiceReference],
-    [18, "group", readString, "omit"],
-    [26, "version", readString, "omit"],
-    [32, "insecureSkipTLSVerify", readBoolean, "omit"],
-    [42, "caBundle", readBytes, (object) => { let value; if ((value = readBytes(42))) object.caBundle = value; }],
-    [56, "groupPriorityMinimum", readInt32, "zero"],
-    [64, "versionPriority", readInt32, "zero"],
-  ],
-};
+export function tableOfAPIServiceSpec(): kubewire.FieldTable {
+  return {
+    read: decodeAPIServiceSpec,
+    shape: "mssvs.vv",
+    fields: [
+      ["service", { table: tableOfServiceReference }],
+      ["group", readString, "omit"],
+      ["version", readString, "omit"],
+      ["insecureSkipTLSVerify", readBoolean, "omit"],
+      ["caBundle", readBytes, (object) => { let value; if ((value = readBytes(42))) object.caBundle = value; }],
+      ["groupPriorityMinimum", readInt32, "zero"],
+      ["versionPriority", readInt32, "zero"],
+    ],
+  };
+}
 
 export function decodeAPIServiceStatus(expected: number): apiregistrationV1beta1.APIServiceStatus {
   const object = {} as apiregistrationV1beta1.APIServiceStatus;
@@ -124,13 +130,15 @@ export function encodeAPIServiceStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAPIServiceStatus: kubewire.FieldTable = {
-  read: decodeAPIServiceStatus,
-  shape: "r",
-  fields: () => [
-    [10, "conditions", tableOfAPIServiceCondition, "optional", "list"],
-  ],
-};
+export function tableOfAPIServiceStatus(): kubewire.FieldTable {
+  return {
+    read: decodeAPIServiceStatus,
+    shape: "r",
+    fields: [
+      ["conditions", { table: tableOfAPIServiceCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeAPIServiceCondition(expected: number): apiregistrationV1beta1.APIServiceCondition {
   const object = {} as apiregistrationV1beta1.APIServiceCondition;
@@ -156,17 +164,19 @@ export function encodeAPIServiceCondition(field: number, value: unknown): number
   );
 }
 
-export const tableOfAPIServiceCondition: kubewire.FieldTable = {
-  read: decodeAPIServiceCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfAPIServiceCondition(): kubewire.FieldTable {
+  return {
+    read: decodeAPIServiceCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeServiceReference(expected: number): apiregistrationV1beta1.ServiceReference {
   const object = {} as apiregistrationV1beta1.ServiceReference;
@@ -188,12 +198,14 @@ export function encodeServiceReference(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceReference: kubewire.FieldTable = {
-  read: decodeServiceReference,
-  shape: "ssv",
-  fields: () => [
-    [10, "namespace", readString, "omit"],
-    [18, "name", readString, "omit"],
-    [24, "port", readInt32],
-  ],
-};
+export function tableOfServiceReference(): kubewire.FieldTable {
+  return {
+    read: decodeServiceReference,
+    shape: "ssv",
+    fields: [
+      ["namespace", readString, "omit"],
+      ["name", readString, "omit"],
+      ["port", readInt32],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt64, readList, readString, readTime, tag, writeInt64, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -24,12 +24,14 @@ export function encodeStorageVersionSpec(field: number, value: unknown): number 
   );
 }
 
-export const tableOfStorageVersionSpec: kubewire.FieldTable = {
-  read: decodeStorageVersionSpec,
-  shape: "",
-  fields: () => [
-  ],
-};
+export function tableOfStorageVersionSpec(): kubewire.FieldTable {
+  return {
+    read: decodeStorageVersionSpec,
+    shape: "",
+    fields: [
+    ],
+  };
+}
 
 export function decodeStorageVersion(expected: number, object = {} as apiserverinternalV1alpha1.StorageVersion): apiserverinternalV1alpha1.StorageVersion {
   enter(expected, "mmm");
@@ -50,16 +52,18 @@ export function encodeStorageVersion(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStorageVersion: kubewire.FieldTable = {
-  read: decodeStorageVersion,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfStorageVersionSpec, "zero"],
-    [26, "status", tableOfStorageVersionStatus, "zero"],
-  ],
-};
+export function tableOfStorageVersion(): kubewire.FieldTable {
+  return {
+    read: decodeStorageVersion,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfStorageVersionSpec }, "zero"],
+      ["status", { table: tableOfStorageVersionStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeStorageVersionList(expected: number, object = {} as apiserverinternalV1alpha1.StorageVersionList): apiserverinternalV1alpha1.StorageVersionList {
   enter(expected, "mr");
@@ -78,15 +82,17 @@ export function encodeStorageVersionList(field: number, value: unknown): number 
   );
 }
 
-export const tableOfStorageVersionList: kubewire.FieldTable = {
-  read: decodeStorageVersionList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfStorageVersion, "[]", "list"],
-  ],
-};
+export function tableOfStorageVersionList(): kubewire.FieldTable {
+  return {
+    read: decodeStorageVersionList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfStorageVersion }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeStorageVersionStatus(expected: number): apiserverinternalV1alpha1.StorageVersionStatus {
   const object = {} as apiserverinternalV1alpha1.StorageVersionStatus;
@@ -107,15 +113,17 @@ export function encodeStorageVersionStatus(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfStorageVersionStatus: kubewire.FieldTable = {
-  read: decodeStorageVersionStatus,
-  shape: "rsr",
-  fields: () => [
-    [10, "storageVersions", tableOfServerStorageVersion, "optional", "list"],
-    [18, "commonEncodingVersion", readString],
-    [26, "conditions", tableOfStorageVersionCondition, "optional", "list"],
-  ],
-};
+export function tableOfStorageVersionStatus(): kubewire.FieldTable {
+  return {
+    read: decodeStorageVersionStatus,
+    shape: "rsr",
+    fields: [
+      ["storageVersions", { table: tableOfServerStorageVersion }, "optional", "list"],
+      ["commonEncodingVersion", readString],
+      ["conditions", { table: tableOfStorageVersionCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeServerStorageVersion(expected: number): apiserverinternalV1alpha1.ServerStorageVersion {
   const object = {} as apiserverinternalV1alpha1.ServerStorageVersion;
@@ -139,16 +147,18 @@ export function encodeServerStorageVersion(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfServerStorageVersion: kubewire.FieldTable = {
-  read: decodeServerStorageVersion,
-  shape: "ssrr",
-  fields: () => [
-    [10, "apiServerID", readString, "omit"],
-    [18, "encodingVersion", readString, "omit"],
-    [26, "decodableVersions", readString, "optional", "list"],
-    [34, "servedVersions", readString, "optional", "list"],
-  ],
-};
+export function tableOfServerStorageVersion(): kubewire.FieldTable {
+  return {
+    read: decodeServerStorageVersion,
+    shape: "ssrr",
+    fields: [
+      ["apiServerID", readString, "omit"],
+      ["encodingVersion", readString, "omit"],
+      ["decodableVersions", readString, "optional", "list"],
+      ["servedVersions", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeStorageVersionCondition(expected: number): apiserverinternalV1alpha1.StorageVersionCondition {
   const object = {} as apiserverinternalV1alpha1.StorageVersionCondition;
@@ -176,15 +186,17 @@ export function encodeStorageVersionCondition(field: number, value: unknown): nu
   );
 }
 
-export const tableOfStorageVersionCondition: kubewire.FieldTable = {
-  read: decodeStorageVersionCondition,
-  shape: "ssvsss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [24, "observedGeneration", readInt64, "omit"],
-    [34, "lastTransitionTime", readTime, "zero"],
-    [42, "reason", readString, "zero"],
-    [50, "message", readString, "omit"],
-  ],
-};
+export function tableOfStorageVersionCondition(): kubewire.FieldTable {
+  return {
+    read: decodeStorageVersionCondition,
+    shape: "ssvsss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["observedGeneration", readInt64, "omit"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "zero"],
+      ["message", readString, "omit"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readInt32, readInt64, readIntOrString, readList, readMap, readRawExtension, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeIntOrString, writeList, writeMap, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -30,16 +30,18 @@ export function encodeDeployment(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeployment: kubewire.FieldTable = {
-  read: decodeDeployment,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfDeploymentSpec, "zero"],
-    [26, "status", tableOfDeploymentStatus, "zero"],
-  ],
-};
+export function tableOfDeployment(): kubewire.FieldTable {
+  return {
+    read: decodeDeployment,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfDeploymentSpec }, "zero"],
+      ["status", { table: tableOfDeploymentStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeScale(expected: number, object = {} as appsV1beta1.Scale): appsV1beta1.Scale {
   enter(expected, "mmm");
@@ -60,16 +62,18 @@ export function encodeScale(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScale: kubewire.FieldTable = {
-  read: decodeScale,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfScaleSpec, "zero"],
-    [26, "status", tableOfScaleStatus, "zero"],
-  ],
-};
+export function tableOfScale(): kubewire.FieldTable {
+  return {
+    read: decodeScale,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfScaleSpec }, "zero"],
+      ["status", { table: tableOfScaleStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeStatefulSet(expected: number, object = {} as appsV1beta1.StatefulSet): appsV1beta1.StatefulSet {
   enter(expected, "mmm");
@@ -90,16 +94,18 @@ export function encodeStatefulSet(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStatefulSet: kubewire.FieldTable = {
-  read: decodeStatefulSet,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfStatefulSetSpec, "zero"],
-    [26, "status", tableOfStatefulSetStatus, "zero"],
-  ],
-};
+export function tableOfStatefulSet(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSet,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfStatefulSetSpec }, "zero"],
+      ["status", { table: tableOfStatefulSetStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeControllerRevisionList(expected: number, object = {} as appsV1beta1.ControllerRevisionList): appsV1beta1.ControllerRevisionList {
   enter(expected, "mr");
@@ -118,15 +124,17 @@ export function encodeControllerRevisionList(field: number, value: unknown): num
   );
 }
 
-export const tableOfControllerRevisionList: kubewire.FieldTable = {
-  read: decodeControllerRevisionList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfControllerRevision, "[]", "list"],
-  ],
-};
+export function tableOfControllerRevisionList(): kubewire.FieldTable {
+  return {
+    read: decodeControllerRevisionList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfControllerRevision }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeDeploymentList(expected: number, object = {} as appsV1beta1.DeploymentList): appsV1beta1.DeploymentList {
   enter(expected, "mr");
@@ -145,15 +153,17 @@ export function encodeDeploymentList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeploymentList: kubewire.FieldTable = {
-  read: decodeDeploymentList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfDeployment, "[]", "list"],
-  ],
-};
+export function tableOfDeploymentList(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfDeployment }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeStatefulSetList(expected: number, object = {} as appsV1beta1.StatefulSetList): appsV1beta1.StatefulSetList {
   enter(expected, "mr");
@@ -172,15 +182,17 @@ export function encodeStatefulSetList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStatefulSetList: kubewire.FieldTable = {
-  read: decodeStatefulSetList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfStatefulSet, "[]", "list"],
-  ],
-};
+export function tableOfStatefulSetList(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfStatefulSet }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeControllerRevision(expected: number, object = {} as appsV1beta1.ControllerRevision): appsV1beta1.ControllerRevision {
   enter(expected, "msv");
@@ -201,16 +213,18 @@ export function encodeControllerRevision(field: number, value: unknown): number 
   );
 }
 
-export const tableOfControllerRevision: kubewire.FieldTable = {
-  read: decodeControllerRevision,
-  shape: "msv",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "data", { read: readRawExtension }, "zero"],
-    [24, "revision", readInt64, "zero"],
-  ],
-};
+export function tableOfControllerRevision(): kubewire.FieldTable {
+  return {
+    read: decodeControllerRevision,
+    shape: "msv",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["data", { read: readRawExtension }, "zero"],
+      ["revision", readInt64, "zero"],
+    ],
+  };
+}
 
 export function decodeDeploymentStrategy(expected: number): appsV1beta1.DeploymentStrategy {
   const object = {} as appsV1beta1.DeploymentStrategy;
@@ -230,14 +244,16 @@ export function encodeDeploymentStrategy(field: number, value: unknown): number 
   );
 }
 
-export const tableOfDeploymentStrategy: kubewire.FieldTable = {
-  read: decodeDeploymentStrategy,
-  shape: "sm",
-  fields: () => [
-    [10, "type", readString, "omit"],
-    [18, "rollingUpdate", tableOfRollingUpdateDeployment],
-  ],
-};
+export function tableOfDeploymentStrategy(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentStrategy,
+    shape: "sm",
+    fields: [
+      ["type", readString, "omit"],
+      ["rollingUpdate", { table: tableOfRollingUpdateDeployment }],
+    ],
+  };
+}
 
 export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta1.StatefulSetUpdateStrategy {
   const object = {} as appsV1beta1.StatefulSetUpdateStrategy;
@@ -257,14 +273,16 @@ export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): 
   );
 }
 
-export const tableOfStatefulSetUpdateStrategy: kubewire.FieldTable = {
-  read: decodeStatefulSetUpdateStrategy,
-  shape: "sm",
-  fields: () => [
-    [10, "type", readString, "omit"],
-    [18, "rollingUpdate", tableOfRollingUpdateStatefulSetStrategy],
-  ],
-};
+export function tableOfStatefulSetUpdateStrategy(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetUpdateStrategy,
+    shape: "sm",
+    fields: [
+      ["type", readString, "omit"],
+      ["rollingUpdate", { table: tableOfRollingUpdateStatefulSetStrategy }],
+    ],
+  };
+}
 
 export function decodeDeploymentRollback(expected: number, object = {} as appsV1beta1.DeploymentRollback): appsV1beta1.DeploymentRollback {
   enter(expected, "srm");
@@ -285,16 +303,18 @@ export function encodeDeploymentRollback(field: number, value: unknown): number 
   );
 }
 
-export const tableOfDeploymentRollback: kubewire.FieldTable = {
-  read: decodeDeploymentRollback,
-  shape: "srm",
-  isKind: true,
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "updatedAnnotations", readString, "optional", "map"],
-    [26, "rollbackTo", tableOfRollbackConfig, "zero"],
-  ],
-};
+export function tableOfDeploymentRollback(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentRollback,
+    shape: "srm",
+    isKind: true,
+    fields: [
+      ["name", readString, "zero"],
+      ["updatedAnnotations", readString, "optional", "map"],
+      ["rollbackTo", { table: tableOfRollbackConfig }, "zero"],
+    ],
+  };
+}
 
 export function decodeRollingUpdateDeployment(expected: number): appsV1beta1.RollingUpdateDeployment {
   const object = {} as appsV1beta1.RollingUpdateDeployment;
@@ -313,14 +333,16 @@ export function encodeRollingUpdateDeployment(field: number, value: unknown): nu
   );
 }
 
-export const tableOfRollingUpdateDeployment: kubewire.FieldTable = {
-  read: decodeRollingUpdateDeployment,
-  shape: "ss",
-  fields: () => [
-    [10, "maxUnavailable", readIntOrString],
-    [18, "maxSurge", readIntOrString],
-  ],
-};
+export function tableOfRollingUpdateDeployment(): kubewire.FieldTable {
+  return {
+    read: decodeRollingUpdateDeployment,
+    shape: "ss",
+    fields: [
+      ["maxUnavailable", readIntOrString],
+      ["maxSurge", readIntOrString],
+    ],
+  };
+}
 
 export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy {
   const object = {} as appsV1beta1.StatefulSetPersistentVolumeClaimRetentionPolicy;
@@ -340,14 +362,16 @@ export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: num
   );
 }
 
-export const tableOfStatefulSetPersistentVolumeClaimRetentionPolicy: kubewire.FieldTable = {
-  read: decodeStatefulSetPersistentVolumeClaimRetentionPolicy,
-  shape: "ss",
-  fields: () => [
-    [10, "whenDeleted", readString, "omit"],
-    [18, "whenScaled", readString, "omit"],
-  ],
-};
+export function tableOfStatefulSetPersistentVolumeClaimRetentionPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetPersistentVolumeClaimRetentionPolicy,
+    shape: "ss",
+    fields: [
+      ["whenDeleted", readString, "omit"],
+      ["whenScaled", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeDeploymentCondition(expected: number): appsV1beta1.DeploymentCondition {
   const object = {} as appsV1beta1.DeploymentCondition;
@@ -375,18 +399,20 @@ export function encodeDeploymentCondition(field: number, value: unknown): number
   );
 }
 
-export const tableOfDeploymentCondition: kubewire.FieldTable = {
-  read: decodeDeploymentCondition,
-  shape: "ss.ssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-    [50, "lastUpdateTime", readTime, "zero"],
-    [58, "lastTransitionTime", readTime, "zero"],
-  ],
-};
+export function tableOfDeploymentCondition(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentCondition,
+    shape: "ss.ssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+      ["lastUpdateTime", readTime, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+    ],
+  };
+}
 
 export function decodeStatefulSetCondition(expected: number): appsV1beta1.StatefulSetCondition {
   const object = {} as appsV1beta1.StatefulSetCondition;
@@ -412,17 +438,19 @@ export function encodeStatefulSetCondition(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfStatefulSetCondition: kubewire.FieldTable = {
-  read: decodeStatefulSetCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfStatefulSetCondition(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeRollbackConfig(expected: number): appsV1beta1.RollbackConfig {
   const object = {} as appsV1beta1.RollbackConfig;
@@ -440,13 +468,15 @@ export function encodeRollbackConfig(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRollbackConfig: kubewire.FieldTable = {
-  read: decodeRollbackConfig,
-  shape: "v",
-  fields: () => [
-    [8, "revision", readInt64, "omit"],
-  ],
-};
+export function tableOfRollbackConfig(): kubewire.FieldTable {
+  return {
+    read: decodeRollbackConfig,
+    shape: "v",
+    fields: [
+      ["revision", readInt64, "omit"],
+    ],
+  };
+}
 
 export function decodeScaleSpec(expected: number): appsV1beta1.ScaleSpec {
   const object = {} as appsV1beta1.ScaleSpec;
@@ -464,13 +494,15 @@ export function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScaleSpec: kubewire.FieldTable = {
-  read: decodeScaleSpec,
-  shape: "v",
-  fields: () => [
-    [8, "replicas", readInt32, "omit"],
-  ],
-};
+export function tableOfScaleSpec(): kubewire.FieldTable {
+  return {
+    read: decodeScaleSpec,
+    shape: "v",
+    fields: [
+      ["replicas", readInt32, "omit"],
+    ],
+  };
+}
 
 export function decodeStatefulSetOrdinals(expected: number): appsV1beta1.StatefulSetOrdinals {
   const object = {} as appsV1beta1.StatefulSetOrdinals;
@@ -487,13 +519,15 @@ export function encodeStatefulSetOrdinals(field: number, value: unknown): number
   );
 }
 
-export const tableOfStatefulSetOrdinals: kubewire.FieldTable = {
-  read: decodeStatefulSetOrdinals,
-  shape: "v",
-  fields: () => [
-    [8, "start", readInt32, "zero"],
-  ],
-};
+export function tableOfStatefulSetOrdinals(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetOrdinals,
+    shape: "v",
+    fields: [
+      ["start", readInt32, "zero"],
+    ],
+  };
+}
 
 export function decodeDeploymentSpec(expected: number): appsV1beta1.DeploymentSpec {
   const object = {} as appsV1beta1.DeploymentSpec;
@@ -527,21 +561,23 @@ export function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeploymentSpec: kubewire.FieldTable = {
-  read: decodeDeploymentSpec,
-  shape: "vmmmvvvmv",
-  fields: () => [
-    [8, "replicas", readInt32],
-    [18, "selector", metaV1Wire.tableOfLabelSelector],
-    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
-    [34, "strategy", tableOfDeploymentStrategy, "zero"],
-    [40, "minReadySeconds", readInt32, "omit"],
-    [48, "revisionHistoryLimit", readInt32],
-    [56, "paused", readBoolean, "omit"],
-    [66, "rollbackTo", tableOfRollbackConfig],
-    [72, "progressDeadlineSeconds", readInt32],
-  ],
-};
+export function tableOfDeploymentSpec(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentSpec,
+    shape: "vmmmvvvmv",
+    fields: [
+      ["replicas", readInt32],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["template", { table: coreV1Wire.tableOfPodTemplateSpec }, "zero"],
+      ["strategy", { table: tableOfDeploymentStrategy }, "zero"],
+      ["minReadySeconds", readInt32, "omit"],
+      ["revisionHistoryLimit", readInt32],
+      ["paused", readBoolean, "omit"],
+      ["rollbackTo", { table: tableOfRollbackConfig }],
+      ["progressDeadlineSeconds", readInt32],
+    ],
+  };
+}
 
 export function decodeStatefulSetSpec(expected: number): appsV1beta1.StatefulSetSpec {
   const object = {} as appsV1beta1.StatefulSetSpec;
@@ -579,23 +615,25 @@ export function encodeStatefulSetSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStatefulSetSpec: kubewire.FieldTable = {
-  read: decodeStatefulSetSpec,
-  shape: "vmmrssmvvmm",
-  fields: () => [
-    [8, "replicas", readInt32],
-    [18, "selector", metaV1Wire.tableOfLabelSelector],
-    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
-    [34, "volumeClaimTemplates", coreV1Wire.tableOfPersistentVolumeClaim, "optional", "list"],
-    [42, "serviceName", readString, "zero"],
-    [50, "podManagementPolicy", readString, "omit"],
-    [58, "updateStrategy", tableOfStatefulSetUpdateStrategy, "zero"],
-    [64, "revisionHistoryLimit", readInt32],
-    [72, "minReadySeconds", readInt32, "omit"],
-    [82, "persistentVolumeClaimRetentionPolicy", tableOfStatefulSetPersistentVolumeClaimRetentionPolicy],
-    [90, "ordinals", tableOfStatefulSetOrdinals],
-  ],
-};
+export function tableOfStatefulSetSpec(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetSpec,
+    shape: "vmmrssmvvmm",
+    fields: [
+      ["replicas", readInt32],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["template", { table: coreV1Wire.tableOfPodTemplateSpec }, "zero"],
+      ["volumeClaimTemplates", { table: coreV1Wire.tableOfPersistentVolumeClaim }, "optional", "list"],
+      ["serviceName", readString, "zero"],
+      ["podManagementPolicy", readString, "omit"],
+      ["updateStrategy", { table: tableOfStatefulSetUpdateStrategy }, "zero"],
+      ["revisionHistoryLimit", readInt32],
+      ["minReadySeconds", readInt32, "omit"],
+      ["persistentVolumeClaimRetentionPolicy", { table: tableOfStatefulSetPersistentVolumeClaimRetentionPolicy }],
+      ["ordinals", { table: tableOfStatefulSetOrdinals }],
+    ],
+  };
+}
 
 export function decodeScaleStatus(expected: number): appsV1beta1.ScaleStatus {
   const object = {} as appsV1beta1.ScaleStatus;
@@ -617,15 +655,17 @@ export function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScaleStatus: kubewire.FieldTable = {
-  read: decodeScaleStatus,
-  shape: "vrs",
-  fields: () => [
-    [8, "replicas", readInt32, "zero"],
-    [18, "selector", readString, "optional", "map"],
-    [26, "targetSelector", readString, "omit"],
-  ],
-};
+export function tableOfScaleStatus(): kubewire.FieldTable {
+  return {
+    read: decodeScaleStatus,
+    shape: "vrs",
+    fields: [
+      ["replicas", readInt32, "zero"],
+      ["selector", readString, "optional", "map"],
+      ["targetSelector", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta1.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1beta1.RollingUpdateStatefulSetStrategy;
@@ -644,14 +684,16 @@ export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unk
   );
 }
 
-export const tableOfRollingUpdateStatefulSetStrategy: kubewire.FieldTable = {
-  read: decodeRollingUpdateStatefulSetStrategy,
-  shape: "vs",
-  fields: () => [
-    [8, "partition", readInt32],
-    [18, "maxUnavailable", readIntOrString],
-  ],
-};
+export function tableOfRollingUpdateStatefulSetStrategy(): kubewire.FieldTable {
+  return {
+    read: decodeRollingUpdateStatefulSetStrategy,
+    shape: "vs",
+    fields: [
+      ["partition", readInt32],
+      ["maxUnavailable", readIntOrString],
+    ],
+  };
+}
 
 export function decodeDeploymentStatus(expected: number): appsV1beta1.DeploymentStatus {
   const object = {} as appsV1beta1.DeploymentStatus;
@@ -685,21 +727,23 @@ export function encodeDeploymentStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeploymentStatus: kubewire.FieldTable = {
-  read: decodeDeploymentStatus,
-  shape: "vvvvvrvvv",
-  fields: () => [
-    [8, "observedGeneration", readInt64, "omit"],
-    [16, "replicas", readInt32, "omit"],
-    [24, "updatedReplicas", readInt32, "omit"],
-    [32, "availableReplicas", readInt32, "omit"],
-    [40, "unavailableReplicas", readInt32, "omit"],
-    [50, "conditions", tableOfDeploymentCondition, "optional", "list"],
-    [56, "readyReplicas", readInt32, "omit"],
-    [64, "collisionCount", readInt32],
-    [72, "terminatingReplicas", readInt32],
-  ],
-};
+export function tableOfDeploymentStatus(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentStatus,
+    shape: "vvvvvrvvv",
+    fields: [
+      ["observedGeneration", readInt64, "omit"],
+      ["replicas", readInt32, "omit"],
+      ["updatedReplicas", readInt32, "omit"],
+      ["availableReplicas", readInt32, "omit"],
+      ["unavailableReplicas", readInt32, "omit"],
+      ["conditions", { table: tableOfDeploymentCondition }, "optional", "list"],
+      ["readyReplicas", readInt32, "omit"],
+      ["collisionCount", readInt32],
+      ["terminatingReplicas", readInt32],
+    ],
+  };
+}
 
 export function decodeStatefulSetStatus(expected: number): appsV1beta1.StatefulSetStatus {
   const object = {} as appsV1beta1.StatefulSetStatus;
@@ -735,19 +779,21 @@ export function encodeStatefulSetStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStatefulSetStatus: kubewire.FieldTable = {
-  read: decodeStatefulSetStatus,
-  shape: "vvvvvss.vrv",
-  fields: () => [
-    [8, "observedGeneration", readInt64],
-    [16, "replicas", readInt32, "zero"],
-    [24, "readyReplicas", readInt32, "omit"],
-    [32, "currentReplicas", readInt32, "omit"],
-    [40, "updatedReplicas", readInt32, "omit"],
-    [50, "currentRevision", readString, "omit"],
-    [58, "updateRevision", readString, "omit"],
-    [72, "collisionCount", readInt32],
-    [82, "conditions", tableOfStatefulSetCondition, "optional", "list"],
-    [88, "availableReplicas", readInt32, "zero"],
-  ],
-};
+export function tableOfStatefulSetStatus(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetStatus,
+    shape: "vvvvvss.vrv",
+    fields: [
+      ["observedGeneration", readInt64],
+      ["replicas", readInt32, "zero"],
+      ["readyReplicas", readInt32, "omit"],
+      ["currentReplicas", readInt32, "omit"],
+      ["updatedReplicas", readInt32, "omit"],
+      ["currentRevision", readString, "omit"],
+      ["updateRevision", readString, "omit"],
+      ["collisionCount", readInt32],
+      ["conditions", { table: tableOfStatefulSetCondition }, "optional", "list"],
+      ["availableReplicas", readInt32, "zero"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readInt32, readInt64, readIntOrString, readList, readMap, readRawExtension, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeIntOrString, writeList, writeMap, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -30,16 +30,18 @@ export function encodeDaemonSet(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDaemonSet: kubewire.FieldTable = {
-  read: decodeDaemonSet,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfDaemonSetSpec, "zero"],
-    [26, "status", tableOfDaemonSetStatus, "zero"],
-  ],
-};
+export function tableOfDaemonSet(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSet,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfDaemonSetSpec }, "zero"],
+      ["status", { table: tableOfDaemonSetStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeDeployment(expected: number, object = {} as appsV1beta2.Deployment): appsV1beta2.Deployment {
   enter(expected, "mmm");
@@ -60,16 +62,18 @@ export function encodeDeployment(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeployment: kubewire.FieldTable = {
-  read: decodeDeployment,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfDeploymentSpec, "zero"],
-    [26, "status", tableOfDeploymentStatus, "zero"],
-  ],
-};
+export function tableOfDeployment(): kubewire.FieldTable {
+  return {
+    read: decodeDeployment,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfDeploymentSpec }, "zero"],
+      ["status", { table: tableOfDeploymentStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeReplicaSet(expected: number, object = {} as appsV1beta2.ReplicaSet): appsV1beta2.ReplicaSet {
   enter(expected, "mmm");
@@ -90,16 +94,18 @@ export function encodeReplicaSet(field: number, value: unknown): number {
   );
 }
 
-export const tableOfReplicaSet: kubewire.FieldTable = {
-  read: decodeReplicaSet,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfReplicaSetSpec, "zero"],
-    [26, "status", tableOfReplicaSetStatus, "zero"],
-  ],
-};
+export function tableOfReplicaSet(): kubewire.FieldTable {
+  return {
+    read: decodeReplicaSet,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfReplicaSetSpec }, "zero"],
+      ["status", { table: tableOfReplicaSetStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeScale(expected: number, object = {} as appsV1beta2.Scale): appsV1beta2.Scale {
   enter(expected, "mmm");
@@ -120,16 +126,18 @@ export function encodeScale(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScale: kubewire.FieldTable = {
-  read: decodeScale,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfScaleSpec, "zero"],
-    [26, "status", tableOfScaleStatus, "zero"],
-  ],
-};
+export function tableOfScale(): kubewire.FieldTable {
+  return {
+    read: decodeScale,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfScaleSpec }, "zero"],
+      ["status", { table: tableOfScaleStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeStatefulSet(expected: number, object = {} as appsV1beta2.StatefulSet): appsV1beta2.StatefulSet {
   enter(expected, "mmm");
@@ -150,16 +158,18 @@ export function encodeStatefulSet(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStatefulSet: kubewire.FieldTable = {
-  read: decodeStatefulSet,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfStatefulSetSpec, "zero"],
-    [26, "status", tableOfStatefulSetStatus, "zero"],
-  ],
-};
+export function tableOfStatefulSet(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSet,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfStatefulSetSpec }, "zero"],
+      ["status", { table: tableOfStatefulSetStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeDaemonSetSpec(expected: number): appsV1beta2.DaemonSetSpec {
   const object = {} as appsV1beta2.DaemonSetSpec;
@@ -185,17 +195,19 @@ export function encodeDaemonSetSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDaemonSetSpec: kubewire.FieldTable = {
-  read: decodeDaemonSetSpec,
-  shape: "mmmv.v",
-  fields: () => [
-    [10, "selector", metaV1Wire.tableOfLabelSelector, "null"],
-    [18, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
-    [26, "updateStrategy", tableOfDaemonSetUpdateStrategy, "zero"],
-    [32, "minReadySeconds", readInt32, "omit"],
-    [48, "revisionHistoryLimit", readInt32],
-  ],
-};
+export function tableOfDaemonSetSpec(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSetSpec,
+    shape: "mmmv.v",
+    fields: [
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }, "null"],
+      ["template", { table: coreV1Wire.tableOfPodTemplateSpec }, "zero"],
+      ["updateStrategy", { table: tableOfDaemonSetUpdateStrategy }, "zero"],
+      ["minReadySeconds", readInt32, "omit"],
+      ["revisionHistoryLimit", readInt32],
+    ],
+  };
+}
 
 export function decodeControllerRevisionList(expected: number, object = {} as appsV1beta2.ControllerRevisionList): appsV1beta2.ControllerRevisionList {
   enter(expected, "mr");
@@ -214,15 +226,17 @@ export function encodeControllerRevisionList(field: number, value: unknown): num
   );
 }
 
-export const tableOfControllerRevisionList: kubewire.FieldTable = {
-  read: decodeControllerRevisionList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfControllerRevision, "[]", "list"],
-  ],
-};
+export function tableOfControllerRevisionList(): kubewire.FieldTable {
+  return {
+    read: decodeControllerRevisionList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfControllerRevision }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeDaemonSetList(expected: number, object = {} as appsV1beta2.DaemonSetList): appsV1beta2.DaemonSetList {
   enter(expected, "mr");
@@ -241,15 +255,17 @@ export function encodeDaemonSetList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDaemonSetList: kubewire.FieldTable = {
-  read: decodeDaemonSetList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfDaemonSet, "[]", "list"],
-  ],
-};
+export function tableOfDaemonSetList(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSetList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfDaemonSet }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeDeploymentList(expected: number, object = {} as appsV1beta2.DeploymentList): appsV1beta2.DeploymentList {
   enter(expected, "mr");
@@ -268,15 +284,17 @@ export function encodeDeploymentList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeploymentList: kubewire.FieldTable = {
-  read: decodeDeploymentList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfDeployment, "[]", "list"],
-  ],
-};
+export function tableOfDeploymentList(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfDeployment }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeReplicaSetList(expected: number, object = {} as appsV1beta2.ReplicaSetList): appsV1beta2.ReplicaSetList {
   enter(expected, "mr");
@@ -295,15 +313,17 @@ export function encodeReplicaSetList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfReplicaSetList: kubewire.FieldTable = {
-  read: decodeReplicaSetList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfReplicaSet, "[]", "list"],
-  ],
-};
+export function tableOfReplicaSetList(): kubewire.FieldTable {
+  return {
+    read: decodeReplicaSetList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfReplicaSet }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeStatefulSetList(expected: number, object = {} as appsV1beta2.StatefulSetList): appsV1beta2.StatefulSetList {
   enter(expected, "mr");
@@ -322,15 +342,17 @@ export function encodeStatefulSetList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStatefulSetList: kubewire.FieldTable = {
-  read: decodeStatefulSetList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfStatefulSet, "[]", "list"],
-  ],
-};
+export function tableOfStatefulSetList(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfStatefulSet }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeControllerRevision(expected: number, object = {} as appsV1beta2.ControllerRevision): appsV1beta2.ControllerRevision {
   enter(expected, "msv");
@@ -351,16 +373,18 @@ export function encodeControllerRevision(field: number, value: unknown): number 
   );
 }
 
-export const tableOfControllerRevision: kubewire.FieldTable = {
-  read: decodeControllerRevision,
-  shape: "msv",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "data", { read: readRawExtension }, "zero"],
-    [24, "revision", readInt64, "zero"],
-  ],
-};
+export function tableOfControllerRevision(): kubewire.FieldTable {
+  return {
+    read: decodeControllerRevision,
+    shape: "msv",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["data", { read: readRawExtension }, "zero"],
+      ["revision", readInt64, "zero"],
+    ],
+  };
+}
 
 export function decodeDaemonSetUpdateStrategy(expected: number): appsV1beta2.DaemonSetUpdateStrategy {
   const object = {} as appsV1beta2.DaemonSetUpdateStrategy;
@@ -380,14 +404,16 @@ export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): nu
   );
 }
 
-export const tableOfDaemonSetUpdateStrategy: kubewire.FieldTable = {
-  read: decodeDaemonSetUpdateStrategy,
-  shape: "sm",
-  fields: () => [
-    [10, "type", readString, "omit"],
-    [18, "rollingUpdate", tableOfRollingUpdateDaemonSet],
-  ],
-};
+export function tableOfDaemonSetUpdateStrategy(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSetUpdateStrategy,
+    shape: "sm",
+    fields: [
+      ["type", readString, "omit"],
+      ["rollingUpdate", { table: tableOfRollingUpdateDaemonSet }],
+    ],
+  };
+}
 
 export function decodeDeploymentStrategy(expected: number): appsV1beta2.DeploymentStrategy {
   const object = {} as appsV1beta2.DeploymentStrategy;
@@ -407,14 +433,16 @@ export function encodeDeploymentStrategy(field: number, value: unknown): number 
   );
 }
 
-export const tableOfDeploymentStrategy: kubewire.FieldTable = {
-  read: decodeDeploymentStrategy,
-  shape: "sm",
-  fields: () => [
-    [10, "type", readString, "omit"],
-    [18, "rollingUpdate", tableOfRollingUpdateDeployment],
-  ],
-};
+export function tableOfDeploymentStrategy(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentStrategy,
+    shape: "sm",
+    fields: [
+      ["type", readString, "omit"],
+      ["rollingUpdate", { table: tableOfRollingUpdateDeployment }],
+    ],
+  };
+}
 
 export function decodeStatefulSetUpdateStrategy(expected: number): appsV1beta2.StatefulSetUpdateStrategy {
   const object = {} as appsV1beta2.StatefulSetUpdateStrategy;
@@ -434,14 +462,16 @@ export function encodeStatefulSetUpdateStrategy(field: number, value: unknown): 
   );
 }
 
-export const tableOfStatefulSetUpdateStrategy: kubewire.FieldTable = {
-  read: decodeStatefulSetUpdateStrategy,
-  shape: "sm",
-  fields: () => [
-    [10, "type", readString, "omit"],
-    [18, "rollingUpdate", tableOfRollingUpdateStatefulSetStrategy],
-  ],
-};
+export function tableOfStatefulSetUpdateStrategy(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetUpdateStrategy,
+    shape: "sm",
+    fields: [
+      ["type", readString, "omit"],
+      ["rollingUpdate", { table: tableOfRollingUpdateStatefulSetStrategy }],
+    ],
+  };
+}
 
 export function decodeRollingUpdateDaemonSet(expected: number): appsV1beta2.RollingUpdateDaemonSet {
   const object = {} as appsV1beta2.RollingUpdateDaemonSet;
@@ -460,14 +490,16 @@ export function encodeRollingUpdateDaemonSet(field: number, value: unknown): num
   );
 }
 
-export const tableOfRollingUpdateDaemonSet: kubewire.FieldTable = {
-  read: decodeRollingUpdateDaemonSet,
-  shape: "ss",
-  fields: () => [
-    [10, "maxUnavailable", readIntOrString],
-    [18, "maxSurge", readIntOrString],
-  ],
-};
+export function tableOfRollingUpdateDaemonSet(): kubewire.FieldTable {
+  return {
+    read: decodeRollingUpdateDaemonSet,
+    shape: "ss",
+    fields: [
+      ["maxUnavailable", readIntOrString],
+      ["maxSurge", readIntOrString],
+    ],
+  };
+}
 
 export function decodeRollingUpdateDeployment(expected: number): appsV1beta2.RollingUpdateDeployment {
   const object = {} as appsV1beta2.RollingUpdateDeployment;
@@ -486,14 +518,16 @@ export function encodeRollingUpdateDeployment(field: number, value: unknown): nu
   );
 }
 
-export const tableOfRollingUpdateDeployment: kubewire.FieldTable = {
-  read: decodeRollingUpdateDeployment,
-  shape: "ss",
-  fields: () => [
-    [10, "maxUnavailable", readIntOrString],
-    [18, "maxSurge", readIntOrString],
-  ],
-};
+export function tableOfRollingUpdateDeployment(): kubewire.FieldTable {
+  return {
+    read: decodeRollingUpdateDeployment,
+    shape: "ss",
+    fields: [
+      ["maxUnavailable", readIntOrString],
+      ["maxSurge", readIntOrString],
+    ],
+  };
+}
 
 export function decodeStatefulSetPersistentVolumeClaimRetentionPolicy(expected: number): appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy {
   const object = {} as appsV1beta2.StatefulSetPersistentVolumeClaimRetentionPolicy;
@@ -513,14 +547,16 @@ export function encodeStatefulSetPersistentVolumeClaimRetentionPolicy(field: num
   );
 }
 
-export const tableOfStatefulSetPersistentVolumeClaimRetentionPolicy: kubewire.FieldTable = {
-  read: decodeStatefulSetPersistentVolumeClaimRetentionPolicy,
-  shape: "ss",
-  fields: () => [
-    [10, "whenDeleted", readString, "omit"],
-    [18, "whenScaled", readString, "omit"],
-  ],
-};
+export function tableOfStatefulSetPersistentVolumeClaimRetentionPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetPersistentVolumeClaimRetentionPolicy,
+    shape: "ss",
+    fields: [
+      ["whenDeleted", readString, "omit"],
+      ["whenScaled", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeDeploymentCondition(expected: number): appsV1beta2.DeploymentCondition {
   const object = {} as appsV1beta2.DeploymentCondition;
@@ -548,18 +584,20 @@ export function encodeDeploymentCondition(field: number, value: unknown): number
   );
 }
 
-export const tableOfDeploymentCondition: kubewire.FieldTable = {
-  read: decodeDeploymentCondition,
-  shape: "ss.ssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-    [50, "lastUpdateTime", readTime, "zero"],
-    [58, "lastTransitionTime", readTime, "zero"],
-  ],
-};
+export function tableOfDeploymentCondition(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentCondition,
+    shape: "ss.ssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+      ["lastUpdateTime", readTime, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+    ],
+  };
+}
 
 export function decodeDaemonSetCondition(expected: number): appsV1beta2.DaemonSetCondition {
   const object = {} as appsV1beta2.DaemonSetCondition;
@@ -585,17 +623,19 @@ export function encodeDaemonSetCondition(field: number, value: unknown): number 
   );
 }
 
-export const tableOfDaemonSetCondition: kubewire.FieldTable = {
-  read: decodeDaemonSetCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfDaemonSetCondition(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSetCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeReplicaSetCondition(expected: number): appsV1beta2.ReplicaSetCondition {
   const object = {} as appsV1beta2.ReplicaSetCondition;
@@ -621,17 +661,19 @@ export function encodeReplicaSetCondition(field: number, value: unknown): number
   );
 }
 
-export const tableOfReplicaSetCondition: kubewire.FieldTable = {
-  read: decodeReplicaSetCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfReplicaSetCondition(): kubewire.FieldTable {
+  return {
+    read: decodeReplicaSetCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeStatefulSetCondition(expected: number): appsV1beta2.StatefulSetCondition {
   const object = {} as appsV1beta2.StatefulSetCondition;
@@ -657,17 +699,19 @@ export function encodeStatefulSetCondition(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfStatefulSetCondition: kubewire.FieldTable = {
-  read: decodeStatefulSetCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfStatefulSetCondition(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeScaleSpec(expected: number): appsV1beta2.ScaleSpec {
   const object = {} as appsV1beta2.ScaleSpec;
@@ -685,13 +729,15 @@ export function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScaleSpec: kubewire.FieldTable = {
-  read: decodeScaleSpec,
-  shape: "v",
-  fields: () => [
-    [8, "replicas", readInt32, "omit"],
-  ],
-};
+export function tableOfScaleSpec(): kubewire.FieldTable {
+  return {
+    read: decodeScaleSpec,
+    shape: "v",
+    fields: [
+      ["replicas", readInt32, "omit"],
+    ],
+  };
+}
 
 export function decodeStatefulSetOrdinals(expected: number): appsV1beta2.StatefulSetOrdinals {
   const object = {} as appsV1beta2.StatefulSetOrdinals;
@@ -708,13 +754,15 @@ export function encodeStatefulSetOrdinals(field: number, value: unknown): number
   );
 }
 
-export const tableOfStatefulSetOrdinals: kubewire.FieldTable = {
-  read: decodeStatefulSetOrdinals,
-  shape: "v",
-  fields: () => [
-    [8, "start", readInt32, "zero"],
-  ],
-};
+export function tableOfStatefulSetOrdinals(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetOrdinals,
+    shape: "v",
+    fields: [
+      ["start", readInt32, "zero"],
+    ],
+  };
+}
 
 export function decodeDeploymentSpec(expected: number): appsV1beta2.DeploymentSpec {
   const object = {} as appsV1beta2.DeploymentSpec;
@@ -746,20 +794,22 @@ export function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeploymentSpec: kubewire.FieldTable = {
-  read: decodeDeploymentSpec,
-  shape: "vmmmvvv.v",
-  fields: () => [
-    [8, "replicas", readInt32],
-    [18, "selector", metaV1Wire.tableOfLabelSelector, "null"],
-    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
-    [34, "strategy", tableOfDeploymentStrategy, "zero"],
-    [40, "minReadySeconds", readInt32, "omit"],
-    [48, "revisionHistoryLimit", readInt32],
-    [56, "paused", readBoolean, "omit"],
-    [72, "progressDeadlineSeconds", readInt32],
-  ],
-};
+export function tableOfDeploymentSpec(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentSpec,
+    shape: "vmmmvvv.v",
+    fields: [
+      ["replicas", readInt32],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }, "null"],
+      ["template", { table: coreV1Wire.tableOfPodTemplateSpec }, "zero"],
+      ["strategy", { table: tableOfDeploymentStrategy }, "zero"],
+      ["minReadySeconds", readInt32, "omit"],
+      ["revisionHistoryLimit", readInt32],
+      ["paused", readBoolean, "omit"],
+      ["progressDeadlineSeconds", readInt32],
+    ],
+  };
+}
 
 export function decodeStatefulSetSpec(expected: number): appsV1beta2.StatefulSetSpec {
   const object = {} as appsV1beta2.StatefulSetSpec;
@@ -797,23 +847,25 @@ export function encodeStatefulSetSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStatefulSetSpec: kubewire.FieldTable = {
-  read: decodeStatefulSetSpec,
-  shape: "vmmrssmvvmm",
-  fields: () => [
-    [8, "replicas", readInt32],
-    [18, "selector", metaV1Wire.tableOfLabelSelector, "null"],
-    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
-    [34, "volumeClaimTemplates", coreV1Wire.tableOfPersistentVolumeClaim, "optional", "list"],
-    [42, "serviceName", readString, "zero"],
-    [50, "podManagementPolicy", readString, "omit"],
-    [58, "updateStrategy", tableOfStatefulSetUpdateStrategy, "zero"],
-    [64, "revisionHistoryLimit", readInt32],
-    [72, "minReadySeconds", readInt32, "omit"],
-    [82, "persistentVolumeClaimRetentionPolicy", tableOfStatefulSetPersistentVolumeClaimRetentionPolicy],
-    [90, "ordinals", tableOfStatefulSetOrdinals],
-  ],
-};
+export function tableOfStatefulSetSpec(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetSpec,
+    shape: "vmmrssmvvmm",
+    fields: [
+      ["replicas", readInt32],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }, "null"],
+      ["template", { table: coreV1Wire.tableOfPodTemplateSpec }, "zero"],
+      ["volumeClaimTemplates", { table: coreV1Wire.tableOfPersistentVolumeClaim }, "optional", "list"],
+      ["serviceName", readString, "zero"],
+      ["podManagementPolicy", readString, "omit"],
+      ["updateStrategy", { table: tableOfStatefulSetUpdateStrategy }, "zero"],
+      ["revisionHistoryLimit", readInt32],
+      ["minReadySeconds", readInt32, "omit"],
+      ["persistentVolumeClaimRetentionPolicy", { table: tableOfStatefulSetPersistentVolumeClaimRetentionPolicy }],
+      ["ordinals", { table: tableOfStatefulSetOrdinals }],
+    ],
+  };
+}
 
 export function decodeReplicaSetSpec(expected: number): appsV1beta2.ReplicaSetSpec {
   const object = {} as appsV1beta2.ReplicaSetSpec;
@@ -837,16 +889,18 @@ export function encodeReplicaSetSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfReplicaSetSpec: kubewire.FieldTable = {
-  read: decodeReplicaSetSpec,
-  shape: "vmmv",
-  fields: () => [
-    [8, "replicas", readInt32],
-    [18, "selector", metaV1Wire.tableOfLabelSelector, "null"],
-    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
-    [32, "minReadySeconds", readInt32, "omit"],
-  ],
-};
+export function tableOfReplicaSetSpec(): kubewire.FieldTable {
+  return {
+    read: decodeReplicaSetSpec,
+    shape: "vmmv",
+    fields: [
+      ["replicas", readInt32],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }, "null"],
+      ["template", { table: coreV1Wire.tableOfPodTemplateSpec }, "zero"],
+      ["minReadySeconds", readInt32, "omit"],
+    ],
+  };
+}
 
 export function decodeScaleStatus(expected: number): appsV1beta2.ScaleStatus {
   const object = {} as appsV1beta2.ScaleStatus;
@@ -868,15 +922,17 @@ export function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScaleStatus: kubewire.FieldTable = {
-  read: decodeScaleStatus,
-  shape: "vrs",
-  fields: () => [
-    [8, "replicas", readInt32, "zero"],
-    [18, "selector", readString, "optional", "map"],
-    [26, "targetSelector", readString, "omit"],
-  ],
-};
+export function tableOfScaleStatus(): kubewire.FieldTable {
+  return {
+    read: decodeScaleStatus,
+    shape: "vrs",
+    fields: [
+      ["replicas", readInt32, "zero"],
+      ["selector", readString, "optional", "map"],
+      ["targetSelector", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeRollingUpdateStatefulSetStrategy(expected: number): appsV1beta2.RollingUpdateStatefulSetStrategy {
   const object = {} as appsV1beta2.RollingUpdateStatefulSetStrategy;
@@ -895,14 +951,16 @@ export function encodeRollingUpdateStatefulSetStrategy(field: number, value: unk
   );
 }
 
-export const tableOfRollingUpdateStatefulSetStrategy: kubewire.FieldTable = {
-  read: decodeRollingUpdateStatefulSetStrategy,
-  shape: "vs",
-  fields: () => [
-    [8, "partition", readInt32],
-    [18, "maxUnavailable", readIntOrString],
-  ],
-};
+export function tableOfRollingUpdateStatefulSetStrategy(): kubewire.FieldTable {
+  return {
+    read: decodeRollingUpdateStatefulSetStrategy,
+    shape: "vs",
+    fields: [
+      ["partition", readInt32],
+      ["maxUnavailable", readIntOrString],
+    ],
+  };
+}
 
 export function decodeReplicaSetStatus(expected: number): appsV1beta2.ReplicaSetStatus {
   const object = {} as appsV1beta2.ReplicaSetStatus;
@@ -932,19 +990,21 @@ export function encodeReplicaSetStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfReplicaSetStatus: kubewire.FieldTable = {
-  read: decodeReplicaSetStatus,
-  shape: "vvvvvrv",
-  fields: () => [
-    [8, "replicas", readInt32, "zero"],
-    [16, "fullyLabeledReplicas", readInt32, "omit"],
-    [24, "observedGeneration", readInt64, "omit"],
-    [32, "readyReplicas", readInt32, "omit"],
-    [40, "availableReplicas", readInt32, "omit"],
-    [50, "conditions", tableOfReplicaSetCondition, "optional", "list"],
-    [56, "terminatingReplicas", readInt32],
-  ],
-};
+export function tableOfReplicaSetStatus(): kubewire.FieldTable {
+  return {
+    read: decodeReplicaSetStatus,
+    shape: "vvvvvrv",
+    fields: [
+      ["replicas", readInt32, "zero"],
+      ["fullyLabeledReplicas", readInt32, "omit"],
+      ["observedGeneration", readInt64, "omit"],
+      ["readyReplicas", readInt32, "omit"],
+      ["availableReplicas", readInt32, "omit"],
+      ["conditions", { table: tableOfReplicaSetCondition }, "optional", "list"],
+      ["terminatingReplicas", readInt32],
+    ],
+  };
+}
 
 export function decodeDeploymentStatus(expected: number): appsV1beta2.DeploymentStatus {
   const object = {} as appsV1beta2.DeploymentStatus;
@@ -978,21 +1038,23 @@ export function encodeDeploymentStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeploymentStatus: kubewire.FieldTable = {
-  read: decodeDeploymentStatus,
-  shape: "vvvvvrvvv",
-  fields: () => [
-    [8, "observedGeneration", readInt64, "omit"],
-    [16, "replicas", readInt32, "omit"],
-    [24, "updatedReplicas", readInt32, "omit"],
-    [32, "availableReplicas", readInt32, "omit"],
-    [40, "unavailableReplicas", readInt32, "omit"],
-    [50, "conditions", tableOfDeploymentCondition, "optional", "list"],
-    [56, "readyReplicas", readInt32, "omit"],
-    [64, "collisionCount", readInt32],
-    [72, "terminatingReplicas", readInt32],
-  ],
-};
+export function tableOfDeploymentStatus(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentStatus,
+    shape: "vvvvvrvvv",
+    fields: [
+      ["observedGeneration", readInt64, "omit"],
+      ["replicas", readInt32, "omit"],
+      ["updatedReplicas", readInt32, "omit"],
+      ["availableReplicas", readInt32, "omit"],
+      ["unavailableReplicas", readInt32, "omit"],
+      ["conditions", { table: tableOfDeploymentCondition }, "optional", "list"],
+      ["readyReplicas", readInt32, "omit"],
+      ["collisionCount", readInt32],
+      ["terminatingReplicas", readInt32],
+    ],
+  };
+}
 
 export function decodeStatefulSetStatus(expected: number): appsV1beta2.StatefulSetStatus {
   const object = {} as appsV1beta2.StatefulSetStatus;
@@ -1028,22 +1090,24 @@ export function encodeStatefulSetStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStatefulSetStatus: kubewire.FieldTable = {
-  read: decodeStatefulSetStatus,
-  shape: "vvvvvss.vrv",
-  fields: () => [
-    [8, "observedGeneration", readInt64, "omit"],
-    [16, "replicas", readInt32, "zero"],
-    [24, "readyReplicas", readInt32, "omit"],
-    [32, "currentReplicas", readInt32, "omit"],
-    [40, "updatedReplicas", readInt32, "omit"],
-    [50, "currentRevision", readString, "omit"],
-    [58, "updateRevision", readString, "omit"],
-    [72, "collisionCount", readInt32],
-    [82, "conditions", tableOfStatefulSetCondition, "optional", "list"],
-    [88, "availableReplicas", readInt32, "zero"],
-  ],
-};
+export function tableOfStatefulSetStatus(): kubewire.FieldTable {
+  return {
+    read: decodeStatefulSetStatus,
+    shape: "vvvvvss.vrv",
+    fields: [
+      ["observedGeneration", readInt64, "omit"],
+      ["replicas", readInt32, "zero"],
+      ["readyReplicas", readInt32, "omit"],
+      ["currentReplicas", readInt32, "omit"],
+      ["updatedReplicas", readInt32, "omit"],
+      ["currentRevision", readString, "omit"],
+      ["updateRevision", readString, "omit"],
+      ["collisionCount", readInt32],
+      ["conditions", { table: tableOfStatefulSetCondition }, "optional", "list"],
+      ["availableReplicas", readInt32, "zero"],
+    ],
+  };
+}
 
 export function decodeDaemonSetStatus(expected: number): appsV1beta2.DaemonSetStatus {
   const object = {} as appsV1beta2.DaemonSetStatus;
@@ -1079,19 +1143,21 @@ export function encodeDaemonSetStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDaemonSetStatus: kubewire.FieldTable = {
-  read: decodeDaemonSetStatus,
-  shape: "vvvvvvvvvr",
-  fields: () => [
-    [8, "currentNumberScheduled", readInt32, "zero"],
-    [16, "numberMisscheduled", readInt32, "zero"],
-    [24, "desiredNumberScheduled", readInt32, "zero"],
-    [32, "numberReady", readInt32, "zero"],
-    [40, "observedGeneration", readInt64, "omit"],
-    [48, "updatedNumberScheduled", readInt32, "omit"],
-    [56, "numberAvailable", readInt32, "omit"],
-    [64, "numberUnavailable", readInt32, "omit"],
-    [72, "collisionCount", readInt32],
-    [82, "conditions", tableOfDaemonSetCondition, "optional", "list"],
-  ],
-};
+export function tableOfDaemonSetStatus(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSetStatus,
+    shape: "vvvvvvvvvr",
+    fields: [
+      ["currentNumberScheduled", readInt32, "zero"],
+      ["numberMisscheduled", readInt32, "zero"],
+      ["desiredNumberScheduled", readInt32, "zero"],
+      ["numberReady", readInt32, "zero"],
+      ["observedGeneration", readInt64, "omit"],
+      ["updatedNumberScheduled", readInt32, "omit"],
+      ["numberAvailable", readInt32, "omit"],
+      ["numberUnavailable", readInt32, "omit"],
+      ["collisionCount", readInt32],
+      ["conditions", { table: tableOfDaemonSetCondition }, "optional", "list"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt64, readList, readMap, readString, readStringList, readTime, tag, writeBoolean, writeInt64, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -25,13 +25,15 @@ export function encodeSelfSubjectReviewStatus(field: number, value: unknown): nu
   );
 }
 
-export const tableOfSelfSubjectReviewStatus: kubewire.FieldTable = {
-  read: decodeSelfSubjectReviewStatus,
-  shape: "m",
-  fields: () => [
-    [10, "userInfo", tableOfUserInfo, "zero"],
-  ],
-};
+export function tableOfSelfSubjectReviewStatus(): kubewire.FieldTable {
+  return {
+    read: decodeSelfSubjectReviewStatus,
+    shape: "m",
+    fields: [
+      ["userInfo", { table: tableOfUserInfo }, "zero"],
+    ],
+  };
+}
 
 export function decodeSelfSubjectReview(expected: number, object = {} as authenticationV1.SelfSubjectReview): authenticationV1.SelfSubjectReview {
   enter(expected, "mm");
@@ -50,15 +52,17 @@ export function encodeSelfSubjectReview(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSelfSubjectReview: kubewire.FieldTable = {
-  read: decodeSelfSubjectReview,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "status", tableOfSelfSubjectReviewStatus, "zero"],
-  ],
-};
+export function tableOfSelfSubjectReview(): kubewire.FieldTable {
+  return {
+    read: decodeSelfSubjectReview,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["status", { table: tableOfSelfSubjectReviewStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeTokenRequest(expected: number, object = {} as authenticationV1.TokenRequest): authenticationV1.TokenRequest {
   enter(expected, "mmm");
@@ -79,16 +83,18 @@ export function encodeTokenRequest(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTokenRequest: kubewire.FieldTable = {
-  read: decodeTokenRequest,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfTokenRequestSpec, "zero"],
-    [26, "status", tableOfTokenRequestStatus, "zero"],
-  ],
-};
+export function tableOfTokenRequest(): kubewire.FieldTable {
+  return {
+    read: decodeTokenRequest,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfTokenRequestSpec }, "zero"],
+      ["status", { table: tableOfTokenRequestStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeTokenReview(expected: number, object = {} as authenticationV1.TokenReview): authenticationV1.TokenReview {
   enter(expected, "mmm");
@@ -109,16 +115,18 @@ export function encodeTokenReview(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTokenReview: kubewire.FieldTable = {
-  read: decodeTokenReview,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfTokenReviewSpec, "zero"],
-    [26, "status", tableOfTokenReviewStatus, "zero"],
-  ],
-};
+export function tableOfTokenReview(): kubewire.FieldTable {
+  return {
+    read: decodeTokenReview,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfTokenReviewSpec }, "zero"],
+      ["status", { table: tableOfTokenReviewStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeTokenRequestSpec(expected: number): authenticationV1.TokenRequestSpec {
   const object = {} as authenticationV1.TokenRequestSpec;
@@ -139,15 +147,17 @@ export function encodeTokenRequestSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTokenRequestSpec: kubewire.FieldTable = {
-  read: decodeTokenRequestSpec,
-  shape: "r.mv",
-  fields: () => [
-    [10, "audiences", readString, "null", "list"],
-    [26, "boundObjectRef", tableOfBoundObjectReference, "null"],
-    [32, "expirationSeconds", readInt64, "null"],
-  ],
-};
+export function tableOfTokenRequestSpec(): kubewire.FieldTable {
+  return {
+    read: decodeTokenRequestSpec,
+    shape: "r.mv",
+    fields: [
+      ["audiences", readString, "null", "list"],
+      ["boundObjectRef", { table: tableOfBoundObjectReference }, "null"],
+      ["expirationSeconds", readInt64, "null"],
+    ],
+  };
+}
 
 export function decodeTokenReviewSpec(expected: number): authenticationV1.TokenReviewSpec {
   const object = {} as authenticationV1.TokenReviewSpec;
@@ -167,14 +177,16 @@ export function encodeTokenReviewSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTokenReviewSpec: kubewire.FieldTable = {
-  read: decodeTokenReviewSpec,
-  shape: "sr",
-  fields: () => [
-    [10, "token", readString, "omit"],
-    [18, "audiences", readString, "optional", "list"],
-  ],
-};
+export function tableOfTokenReviewSpec(): kubewire.FieldTable {
+  return {
+    read: decodeTokenReviewSpec,
+    shape: "sr",
+    fields: [
+      ["token", readString, "omit"],
+      ["audiences", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeTokenRequestStatus(expected: number): authenticationV1.TokenRequestStatus {
   const object = {} as authenticationV1.TokenRequestStatus;
@@ -193,14 +205,16 @@ export function encodeTokenRequestStatus(field: number, value: unknown): number 
   );
 }
 
-export const tableOfTokenRequestStatus: kubewire.FieldTable = {
-  read: decodeTokenRequestStatus,
-  shape: "ss",
-  fields: () => [
-    [10, "token", readString, "zero"],
-    [18, "expirationTimestamp", readTime, "zero"],
-  ],
-};
+export function tableOfTokenRequestStatus(): kubewire.FieldTable {
+  return {
+    read: decodeTokenRequestStatus,
+    shape: "ss",
+    fields: [
+      ["token", readString, "zero"],
+      ["expirationTimestamp", readTime, "zero"],
+    ],
+  };
+}
 
 export function decodeUserInfo(expected: number): authenticationV1.UserInfo {
   const object = {} as authenticationV1.UserInfo;
@@ -224,16 +238,18 @@ export function encodeUserInfo(field: number, value: unknown): number {
   );
 }
 
-export const tableOfUserInfo: kubewire.FieldTable = {
-  read: decodeUserInfo,
-  shape: "ssrr",
-  fields: () => [
-    [10, "username", readString, "omit"],
-    [18, "uid", readString, "omit"],
-    [26, "groups", readString, "optional", "list"],
-    [34, "extra", readStringList, "optional", "map"],
-  ],
-};
+export function tableOfUserInfo(): kubewire.FieldTable {
+  return {
+    read: decodeUserInfo,
+    shape: "ssrr",
+    fields: [
+      ["username", readString, "omit"],
+      ["uid", readString, "omit"],
+      ["groups", readString, "optional", "list"],
+      ["extra", readStringList, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeBoundObjectReference(expected: number): authenticationV1.BoundObjectReference {
   const object = {} as authenticationV1.BoundObjectReference;
@@ -257,16 +273,18 @@ export function encodeBoundObjectReference(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfBoundObjectReference: kubewire.FieldTable = {
-  read: decodeBoundObjectReference,
-  shape: "ssss",
-  fields: () => [
-    [10, "kind", readString, "omit"],
-    [18, "apiVersion", readString, "omit"],
-    [26, "name", readString, "omit"],
-    [34, "uid", readString, "omit"],
-  ],
-};
+export function tableOfBoundObjectReference(): kubewire.FieldTable {
+  return {
+    read: decodeBoundObjectReference,
+    shape: "ssss",
+    fields: [
+      ["kind", readString, "omit"],
+      ["apiVersion", readString, "omit"],
+      ["name", readString, "omit"],
+      ["uid", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeTokenReviewStatus(expected: number): authenticationV1.TokenReviewStatus {
   const object = {} as authenticationV1.TokenReviewStatus;
@@ -290,13 +308,15 @@ export function encodeTokenReviewStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTokenReviewStatus: kubewire.FieldTable = {
-  read: decodeTokenReviewStatus,
-  shape: "vmsr",
-  fields: () => [
-    [8, "authenticated", readBoolean, "omit"],
-    [18, "user", tableOfUserInfo, "zero"],
-    [26, "error", readString, "omit"],
-    [34, "audiences", readString, "optional", "list"],
-  ],
-};
+export function tableOfTokenReviewStatus(): kubewire.FieldTable {
+  return {
+    read: decodeTokenReviewStatus,
+    shape: "vmsr",
+    fields: [
+      ["authenticated", readBoolean, "omit"],
+      ["user", { table: tableOfUserInfo }, "zero"],
+      ["error", readString, "omit"],
+      ["audiences", readString, "optional", "list"],
+    ],
+  };
+}

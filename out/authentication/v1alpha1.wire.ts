@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -26,13 +26,15 @@ export function encodeSelfSubjectReviewStatus(field: number, value: unknown): nu
   );
 }
 
-export const tableOfSelfSubjectReviewStatus: kubewire.FieldTable = {
-  read: decodeSelfSubjectReviewStatus,
-  shape: "m",
-  fields: () => [
-    [10, "userInfo", authenticationV1Wire.tableOfUserInfo, "zero"],
-  ],
-};
+export function tableOfSelfSubjectReviewStatus(): kubewire.FieldTable {
+  return {
+    read: decodeSelfSubjectReviewStatus,
+    shape: "m",
+    fields: [
+      ["userInfo", { table: authenticationV1Wire.tableOfUserInfo }, "zero"],
+    ],
+  };
+}
 
 export function decodeSelfSubjectReview(expected: number, object = {} as authenticationV1alpha1.SelfSubjectReview): authenticationV1alpha1.SelfSubjectReview {
   enter(expected, "mm");
@@ -51,12 +53,14 @@ export function encodeSelfSubjectReview(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSelfSubjectReview: kubewire.FieldTable = {
-  read: decodeSelfSubjectReview,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "status", tableOfSelfSubjectReviewStatus, "zero"],
-  ],
-};
+export function tableOfSelfSubjectReview(): kubewire.FieldTable {
+  return {
+    read: decodeSelfSubjectReview,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["status", { table: tableOfSelfSubjectReviewStatus }, "zero"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readList, readMap, readString, readStringList, tag, writeBoolean, writeList, writeMap, writeString, writeStringList } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -26,13 +26,15 @@ export function encodeSelfSubjectReviewStatus(field: number, value: unknown): nu
   );
 }
 
-export const tableOfSelfSubjectReviewStatus: kubewire.FieldTable = {
-  read: decodeSelfSubjectReviewStatus,
-  shape: "m",
-  fields: () => [
-    [10, "userInfo", authenticationV1Wire.tableOfUserInfo, "zero"],
-  ],
-};
+export function tableOfSelfSubjectReviewStatus(): kubewire.FieldTable {
+  return {
+    read: decodeSelfSubjectReviewStatus,
+    shape: "m",
+    fields: [
+      ["userInfo", { table: authenticationV1Wire.tableOfUserInfo }, "zero"],
+    ],
+  };
+}
 
 export function decodeSelfSubjectReview(expected: number, object = {} as authenticationV1beta1.SelfSubjectReview): authenticationV1beta1.SelfSubjectReview {
   enter(expected, "mm");
@@ -51,15 +53,17 @@ export function encodeSelfSubjectReview(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSelfSubjectReview: kubewire.FieldTable = {
-  read: decodeSelfSubjectReview,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "status", tableOfSelfSubjectReviewStatus, "zero"],
-  ],
-};
+export function tableOfSelfSubjectReview(): kubewire.FieldTable {
+  return {
+    read: decodeSelfSubjectReview,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["status", { table: tableOfSelfSubjectReviewStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeTokenReview(expected: number, object = {} as authenticationV1beta1.TokenReview): authenticationV1beta1.TokenReview {
   enter(expected, "mmm");
@@ -80,16 +84,18 @@ export function encodeTokenReview(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTokenReview: kubewire.FieldTable = {
-  read: decodeTokenReview,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfTokenReviewSpec, "zero"],
-    [26, "status", tableOfTokenReviewStatus, "zero"],
-  ],
-};
+export function tableOfTokenReview(): kubewire.FieldTable {
+  return {
+    read: decodeTokenReview,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfTokenReviewSpec }, "zero"],
+      ["status", { table: tableOfTokenReviewStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeTokenReviewSpec(expected: number): authenticationV1beta1.TokenReviewSpec {
   const object = {} as authenticationV1beta1.TokenReviewSpec;
@@ -109,14 +115,16 @@ export function encodeTokenReviewSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTokenReviewSpec: kubewire.FieldTable = {
-  read: decodeTokenReviewSpec,
-  shape: "sr",
-  fields: () => [
-    [10, "token", readString, "omit"],
-    [18, "audiences", readString, "optional", "list"],
-  ],
-};
+export function tableOfTokenReviewSpec(): kubewire.FieldTable {
+  return {
+    read: decodeTokenReviewSpec,
+    shape: "sr",
+    fields: [
+      ["token", readString, "omit"],
+      ["audiences", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeUserInfo(expected: number): authenticationV1beta1.UserInfo {
   const object = {} as authenticationV1beta1.UserInfo;
@@ -140,16 +148,18 @@ export function encodeUserInfo(field: number, value: unknown): number {
   );
 }
 
-export const tableOfUserInfo: kubewire.FieldTable = {
-  read: decodeUserInfo,
-  shape: "ssrr",
-  fields: () => [
-    [10, "username", readString, "omit"],
-    [18, "uid", readString, "omit"],
-    [26, "groups", readString, "optional", "list"],
-    [34, "extra", readStringList, "optional", "map"],
-  ],
-};
+export function tableOfUserInfo(): kubewire.FieldTable {
+  return {
+    read: decodeUserInfo,
+    shape: "ssrr",
+    fields: [
+      ["username", readString, "omit"],
+      ["uid", readString, "omit"],
+      ["groups", readString, "optional", "list"],
+      ["extra", readStringList, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeTokenReviewStatus(expected: number): authenticationV1beta1.TokenReviewStatus {
   const object = {} as authenticationV1beta1.TokenReviewStatus;
@@ -173,13 +183,15 @@ export function encodeTokenReviewStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTokenReviewStatus: kubewire.FieldTable = {
-  read: decodeTokenReviewStatus,
-  shape: "vmsr",
-  fields: () => [
-    [8, "authenticated", readBoolean, "omit"],
-    [18, "user", tableOfUserInfo, "zero"],
-    [26, "error", readString, "omit"],
-    [34, "audiences", readString, "optional", "list"],
-  ],
-};
+export function tableOfTokenReviewStatus(): kubewire.FieldTable {
+  return {
+    read: decodeTokenReviewStatus,
+    shape: "vmsr",
+    fields: [
+      ["authenticated", readBoolean, "omit"],
+      ["user", { table: tableOfUserInfo }, "zero"],
+      ["error", readString, "omit"],
+      ["audiences", readString, "optional", "list"],
+    ],
+  };
+}

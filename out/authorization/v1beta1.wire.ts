@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readList, readMap, readString, readStringList, tag, writeBoolean, writeList, writeMap, writeOptional, writeString, writeStringList } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -28,14 +28,16 @@ export function encodeSelfSubjectAccessReviewSpec(field: number, value: unknown)
   );
 }
 
-export const tableOfSelfSubjectAccessReviewSpec: kubewire.FieldTable = {
-  read: decodeSelfSubjectAccessReviewSpec,
-  shape: "mm",
-  fields: () => [
-    [10, "resourceAttributes", tableOfResourceAttributes],
-    [18, "nonResourceAttributes", tableOfNonResourceAttributes],
-  ],
-};
+export function tableOfSelfSubjectAccessReviewSpec(): kubewire.FieldTable {
+  return {
+    read: decodeSelfSubjectAccessReviewSpec,
+    shape: "mm",
+    fields: [
+      ["resourceAttributes", { table: tableOfResourceAttributes }],
+      ["nonResourceAttributes", { table: tableOfNonResourceAttributes }],
+    ],
+  };
+}
 
 export function decodeLocalSubjectAccessReview(expected: number, object = {} as authorizationV1beta1.LocalSubjectAccessReview): authorizationV1beta1.LocalSubjectAccessReview {
   enter(expected, "mmm");
@@ -56,16 +58,18 @@ export function encodeLocalSubjectAccessReview(field: number, value: unknown): n
   );
 }
 
-export const tableOfLocalSubjectAccessReview: kubewire.FieldTable = {
-  read: decodeLocalSubjectAccessReview,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfSubjectAccessReviewSpec, "zero"],
-    [26, "status", tableOfSubjectAccessReviewStatus, "zero"],
-  ],
-};
+export function tableOfLocalSubjectAccessReview(): kubewire.FieldTable {
+  return {
+    read: decodeLocalSubjectAccessReview,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfSubjectAccessReviewSpec }, "zero"],
+      ["status", { table: tableOfSubjectAccessReviewStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeSelfSubjectAccessReview(expected: number, object = {} as authorizationV1beta1.SelfSubjectAccessReview): authorizationV1beta1.SelfSubjectAccessReview {
   enter(expected, "mmm");
@@ -86,16 +90,18 @@ export function encodeSelfSubjectAccessReview(field: number, value: unknown): nu
   );
 }
 
-export const tableOfSelfSubjectAccessReview: kubewire.FieldTable = {
-  read: decodeSelfSubjectAccessReview,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfSelfSubjectAccessReviewSpec, "zero"],
-    [26, "status", tableOfSubjectAccessReviewStatus, "zero"],
-  ],
-};
+export function tableOfSelfSubjectAccessReview(): kubewire.FieldTable {
+  return {
+    read: decodeSelfSubjectAccessReview,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfSelfSubjectAccessReviewSpec }, "zero"],
+      ["status", { table: tableOfSubjectAccessReviewStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeSelfSubjectRulesReview(expected: number, object = {} as authorizationV1beta1.SelfSubjectRulesReview): authorizationV1beta1.SelfSubjectRulesReview {
   enter(expected, "mmm");
@@ -116,16 +122,18 @@ export function encodeSelfSubjectRulesReview(field: number, value: unknown): num
   );
 }
 
-export const tableOfSelfSubjectRulesReview: kubewire.FieldTable = {
-  read: decodeSelfSubjectRulesReview,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfSelfSubjectRulesReviewSpec, "zero"],
-    [26, "status", tableOfSubjectRulesReviewStatus, "zero"],
-  ],
-};
+export function tableOfSelfSubjectRulesReview(): kubewire.FieldTable {
+  return {
+    read: decodeSelfSubjectRulesReview,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfSelfSubjectRulesReviewSpec }, "zero"],
+      ["status", { table: tableOfSubjectRulesReviewStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeSubjectAccessReview(expected: number, object = {} as authorizationV1beta1.SubjectAccessReview): authorizationV1beta1.SubjectAccessReview {
   enter(expected, "mmm");
@@ -146,16 +154,18 @@ export function encodeSubjectAccessReview(field: number, value: unknown): number
   );
 }
 
-export const tableOfSubjectAccessReview: kubewire.FieldTable = {
-  read: decodeSubjectAccessReview,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfSubjectAccessReviewSpec, "zero"],
-    [26, "status", tableOfSubjectAccessReviewStatus, "zero"],
-  ],
-};
+export function tableOfSubjectAccessReview(): kubewire.FieldTable {
+  return {
+    read: decodeSubjectAccessReview,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfSubjectAccessReviewSpec }, "zero"],
+      ["status", { table: tableOfSubjectAccessReviewStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeSubjectAccessReviewSpec(expected: number): authorizationV1beta1.SubjectAccessReviewSpec {
   const object = {} as authorizationV1beta1.SubjectAccessReviewSpec;
@@ -183,18 +193,20 @@ export function encodeSubjectAccessReviewSpec(field: number, value: unknown): nu
   );
 }
 
-export const tableOfSubjectAccessReviewSpec: kubewire.FieldTable = {
-  read: decodeSubjectAccessReviewSpec,
-  shape: "mmsrrs",
-  fields: () => [
-    [10, "resourceAttributes", tableOfResourceAttributes],
-    [18, "nonResourceAttributes", tableOfNonResourceAttributes],
-    [26, "user", readString, "omit"],
-    [34, "group", readString, "optional", "list"],
-    [42, "extra", readStringList, "optional", "map"],
-    [50, "uid", readString, "omit"],
-  ],
-};
+export function tableOfSubjectAccessReviewSpec(): kubewire.FieldTable {
+  return {
+    read: decodeSubjectAccessReviewSpec,
+    shape: "mmsrrs",
+    fields: [
+      ["resourceAttributes", { table: tableOfResourceAttributes }],
+      ["nonResourceAttributes", { table: tableOfNonResourceAttributes }],
+      ["user", readString, "omit"],
+      ["group", readString, "optional", "list"],
+      ["extra", readStringList, "optional", "map"],
+      ["uid", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeNonResourceRule(expected: number): authorizationV1beta1.NonResourceRule {
   const object = {} as authorizationV1beta1.NonResourceRule;
@@ -213,14 +225,16 @@ export function encodeNonResourceRule(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNonResourceRule: kubewire.FieldTable = {
-  read: decodeNonResourceRule,
-  shape: "rr",
-  fields: () => [
-    [10, "verbs", readString, "null", "list"],
-    [18, "nonResourceURLs", readString, "optional", "list"],
-  ],
-};
+export function tableOfNonResourceRule(): kubewire.FieldTable {
+  return {
+    read: decodeNonResourceRule,
+    shape: "rr",
+    fields: [
+      ["verbs", readString, "null", "list"],
+      ["nonResourceURLs", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeResourceRule(expected: number): authorizationV1beta1.ResourceRule {
   const object = {} as authorizationV1beta1.ResourceRule;
@@ -243,16 +257,18 @@ export function encodeResourceRule(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceRule: kubewire.FieldTable = {
-  read: decodeResourceRule,
-  shape: "rrrr",
-  fields: () => [
-    [10, "verbs", readString, "null", "list"],
-    [18, "apiGroups", readString, "optional", "list"],
-    [26, "resources", readString, "optional", "list"],
-    [34, "resourceNames", readString, "optional", "list"],
-  ],
-};
+export function tableOfResourceRule(): kubewire.FieldTable {
+  return {
+    read: decodeResourceRule,
+    shape: "rrrr",
+    fields: [
+      ["verbs", readString, "null", "list"],
+      ["apiGroups", readString, "optional", "list"],
+      ["resources", readString, "optional", "list"],
+      ["resourceNames", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeSubjectRulesReviewStatus(expected: number): authorizationV1beta1.SubjectRulesReviewStatus {
   const object = {} as authorizationV1beta1.SubjectRulesReviewStatus;
@@ -276,16 +292,18 @@ export function encodeSubjectRulesReviewStatus(field: number, value: unknown): n
   );
 }
 
-export const tableOfSubjectRulesReviewStatus: kubewire.FieldTable = {
-  read: decodeSubjectRulesReviewStatus,
-  shape: "rrvs",
-  fields: () => [
-    [10, "resourceRules", tableOfResourceRule, "null", "list"],
-    [18, "nonResourceRules", tableOfNonResourceRule, "null", "list"],
-    [24, "incomplete", readBoolean, "zero"],
-    [34, "evaluationError", readString, "omit"],
-  ],
-};
+export function tableOfSubjectRulesReviewStatus(): kubewire.FieldTable {
+  return {
+    read: decodeSubjectRulesReviewStatus,
+    shape: "rrvs",
+    fields: [
+      ["resourceRules", { table: tableOfResourceRule }, "null", "list"],
+      ["nonResourceRules", { table: tableOfNonResourceRule }, "null", "list"],
+      ["incomplete", readBoolean, "zero"],
+      ["evaluationError", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeSelfSubjectRulesReviewSpec(expected: number): authorizationV1beta1.SelfSubjectRulesReviewSpec {
   const object = {} as authorizationV1beta1.SelfSubjectRulesReviewSpec;
@@ -303,13 +321,15 @@ export function encodeSelfSubjectRulesReviewSpec(field: number, value: unknown):
   );
 }
 
-export const tableOfSelfSubjectRulesReviewSpec: kubewire.FieldTable = {
-  read: decodeSelfSubjectRulesReviewSpec,
-  shape: "s",
-  fields: () => [
-    [10, "namespace", readString, "omit"],
-  ],
-};
+export function tableOfSelfSubjectRulesReviewSpec(): kubewire.FieldTable {
+  return {
+    read: decodeSelfSubjectRulesReviewSpec,
+    shape: "s",
+    fields: [
+      ["namespace", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeNonResourceAttributes(expected: number): authorizationV1beta1.NonResourceAttributes {
   const object = {} as authorizationV1beta1.NonResourceAttributes;
@@ -329,14 +349,16 @@ export function encodeNonResourceAttributes(field: number, value: unknown): numb
   );
 }
 
-export const tableOfNonResourceAttributes: kubewire.FieldTable = {
-  read: decodeNonResourceAttributes,
-  shape: "ss",
-  fields: () => [
-    [10, "path", readString, "omit"],
-    [18, "verb", readString, "omit"],
-  ],
-};
+export function tableOfNonResourceAttributes(): kubewire.FieldTable {
+  return {
+    read: decodeNonResourceAttributes,
+    shape: "ss",
+    fields: [
+      ["path", readString, "omit"],
+      ["verb", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeResourceAttributes(expected: number): authorizationV1beta1.ResourceAttributes {
   const object = {} as authorizationV1beta1.ResourceAttributes;
@@ -370,21 +392,23 @@ export function encodeResourceAttributes(field: number, value: unknown): number 
   );
 }
 
-export const tableOfResourceAttributes: kubewire.FieldTable = {
-  read: decodeResourceAttributes,
-  shape: "sssssssmm",
-  fields: () => [
-    [10, "namespace", readString, "omit"],
-    [18, "verb", readString, "omit"],
-    [26, "group", readString, "omit"],
-    [34, "version", readString, "omit"],
-    [42, "resource", readString, "omit"],
-    [50, "subresource", readString, "omit"],
-    [58, "name", readString, "omit"],
-    [66, "fieldSelector", authorizationV1Wire.tableOfFieldSelectorAttributes],
-    [74, "labelSelector", authorizationV1Wire.tableOfLabelSelectorAttributes],
-  ],
-};
+export function tableOfResourceAttributes(): kubewire.FieldTable {
+  return {
+    read: decodeResourceAttributes,
+    shape: "sssssssmm",
+    fields: [
+      ["namespace", readString, "omit"],
+      ["verb", readString, "omit"],
+      ["group", readString, "omit"],
+      ["version", readString, "omit"],
+      ["resource", readString, "omit"],
+      ["subresource", readString, "omit"],
+      ["name", readString, "omit"],
+      ["fieldSelector", { table: authorizationV1Wire.tableOfFieldSelectorAttributes }],
+      ["labelSelector", { table: authorizationV1Wire.tableOfLabelSelectorAttributes }],
+    ],
+  };
+}
 
 export function decodeSubjectAccessReviewStatus(expected: number): authorizationV1beta1.SubjectAccessReviewStatus {
   const object = {} as authorizationV1beta1.SubjectAccessReviewStatus;
@@ -408,13 +432,15 @@ export function encodeSubjectAccessReviewStatus(field: number, value: unknown): 
   );
 }
 
-export const tableOfSubjectAccessReviewStatus: kubewire.FieldTable = {
-  read: decodeSubjectAccessReviewStatus,
-  shape: "vssv",
-  fields: () => [
-    [8, "allowed", readBoolean, "zero"],
-    [18, "reason", readString, "omit"],
-    [26, "evaluationError", readString, "omit"],
-    [32, "denied", readBoolean, "omit"],
-  ],
-};
+export function tableOfSubjectAccessReviewStatus(): kubewire.FieldTable {
+  return {
+    read: decodeSubjectAccessReviewStatus,
+    shape: "vssv",
+    fields: [
+      ["allowed", readBoolean, "zero"],
+      ["reason", readString, "omit"],
+      ["evaluationError", readString, "omit"],
+      ["denied", readBoolean, "omit"],
+    ],
+  };
+}

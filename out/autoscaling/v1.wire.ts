@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readInt64, readList, readQuantity, readString, readTime, tag, writeInt32, writeInt64, writeList, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -29,16 +29,18 @@ export function encodeHorizontalPodAutoscaler(field: number, value: unknown): nu
   );
 }
 
-export const tableOfHorizontalPodAutoscaler: kubewire.FieldTable = {
-  read: decodeHorizontalPodAutoscaler,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfHorizontalPodAutoscalerSpec, "zero"],
-    [26, "status", tableOfHorizontalPodAutoscalerStatus, "zero"],
-  ],
-};
+export function tableOfHorizontalPodAutoscaler(): kubewire.FieldTable {
+  return {
+    read: decodeHorizontalPodAutoscaler,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfHorizontalPodAutoscalerSpec }, "zero"],
+      ["status", { table: tableOfHorizontalPodAutoscalerStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeScale(expected: number, object = {} as autoscalingV1.Scale): autoscalingV1.Scale {
   enter(expected, "mmm");
@@ -59,16 +61,18 @@ export function encodeScale(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScale: kubewire.FieldTable = {
-  read: decodeScale,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfScaleSpec, "zero"],
-    [26, "status", tableOfScaleStatus, "zero"],
-  ],
-};
+export function tableOfScale(): kubewire.FieldTable {
+  return {
+    read: decodeScale,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfScaleSpec }, "zero"],
+      ["status", { table: tableOfScaleStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeHorizontalPodAutoscalerList(expected: number, object = {} as autoscalingV1.HorizontalPodAutoscalerList): autoscalingV1.HorizontalPodAutoscalerList {
   enter(expected, "mr");
@@ -87,15 +91,17 @@ export function encodeHorizontalPodAutoscalerList(field: number, value: unknown)
   );
 }
 
-export const tableOfHorizontalPodAutoscalerList: kubewire.FieldTable = {
-  read: decodeHorizontalPodAutoscalerList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfHorizontalPodAutoscaler, "[]", "list"],
-  ],
-};
+export function tableOfHorizontalPodAutoscalerList(): kubewire.FieldTable {
+  return {
+    read: decodeHorizontalPodAutoscalerList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfHorizontalPodAutoscaler }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeObjectMetricSource(expected: number): autoscalingV1.ObjectMetricSource {
   const object = {} as autoscalingV1.ObjectMetricSource;
@@ -120,17 +126,19 @@ export function encodeObjectMetricSource(field: number, value: unknown): number 
   );
 }
 
-export const tableOfObjectMetricSource: kubewire.FieldTable = {
-  read: decodeObjectMetricSource,
-  shape: "mssms",
-  fields: () => [
-    [10, "target", tableOfCrossVersionObjectReference, "zero"],
-    [18, "metricName", readString, "zero"],
-    [26, "targetValue", readQuantity, "zero"],
-    [34, "selector", metaV1Wire.tableOfLabelSelector],
-    [42, "averageValue", readQuantity],
-  ],
-};
+export function tableOfObjectMetricSource(): kubewire.FieldTable {
+  return {
+    read: decodeObjectMetricSource,
+    shape: "mssms",
+    fields: [
+      ["target", { table: tableOfCrossVersionObjectReference }, "zero"],
+      ["metricName", readString, "zero"],
+      ["targetValue", readQuantity, "zero"],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["averageValue", readQuantity],
+    ],
+  };
+}
 
 export function decodeObjectMetricStatus(expected: number): autoscalingV1.ObjectMetricStatus {
   const object = {} as autoscalingV1.ObjectMetricStatus;
@@ -155,17 +163,19 @@ export function encodeObjectMetricStatus(field: number, value: unknown): number 
   );
 }
 
-export const tableOfObjectMetricStatus: kubewire.FieldTable = {
-  read: decodeObjectMetricStatus,
-  shape: "mssms",
-  fields: () => [
-    [10, "target", tableOfCrossVersionObjectReference, "zero"],
-    [18, "metricName", readString, "zero"],
-    [26, "currentValue", readQuantity, "zero"],
-    [34, "selector", metaV1Wire.tableOfLabelSelector],
-    [42, "averageValue", readQuantity],
-  ],
-};
+export function tableOfObjectMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodeObjectMetricStatus,
+    shape: "mssms",
+    fields: [
+      ["target", { table: tableOfCrossVersionObjectReference }, "zero"],
+      ["metricName", readString, "zero"],
+      ["currentValue", readQuantity, "zero"],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["averageValue", readQuantity],
+    ],
+  };
+}
 
 export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV1.HorizontalPodAutoscalerSpec {
   const object = {} as autoscalingV1.HorizontalPodAutoscalerSpec;
@@ -188,16 +198,18 @@ export function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown)
   );
 }
 
-export const tableOfHorizontalPodAutoscalerSpec: kubewire.FieldTable = {
-  read: decodeHorizontalPodAutoscalerSpec,
-  shape: "mvvv",
-  fields: () => [
-    [10, "scaleTargetRef", tableOfCrossVersionObjectReference, "zero"],
-    [16, "minReplicas", readInt32],
-    [24, "maxReplicas", readInt32, "zero"],
-    [32, "targetCPUUtilizationPercentage", readInt32],
-  ],
-};
+export function tableOfHorizontalPodAutoscalerSpec(): kubewire.FieldTable {
+  return {
+    read: decodeHorizontalPodAutoscalerSpec,
+    shape: "mvvv",
+    fields: [
+      ["scaleTargetRef", { table: tableOfCrossVersionObjectReference }, "zero"],
+      ["minReplicas", readInt32],
+      ["maxReplicas", readInt32, "zero"],
+      ["targetCPUUtilizationPercentage", readInt32],
+    ],
+  };
+}
 
 export function decodeMetricSpec(expected: number): autoscalingV1.MetricSpec {
   const object = {} as autoscalingV1.MetricSpec;
@@ -224,18 +236,20 @@ export function encodeMetricSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMetricSpec: kubewire.FieldTable = {
-  read: decodeMetricSpec,
-  shape: "smmmm.m",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "object", tableOfObjectMetricSource],
-    [26, "pods", tableOfPodsMetricSource],
-    [34, "resource", tableOfResourceMetricSource],
-    [42, "external", tableOfExternalMetricSource],
-    [58, "containerResource", tableOfContainerResourceMetricSource],
-  ],
-};
+export function tableOfMetricSpec(): kubewire.FieldTable {
+  return {
+    read: decodeMetricSpec,
+    shape: "smmmm.m",
+    fields: [
+      ["type", readString, "zero"],
+      ["object", { table: tableOfObjectMetricSource }],
+      ["pods", { table: tableOfPodsMetricSource }],
+      ["resource", { table: tableOfResourceMetricSource }],
+      ["external", { table: tableOfExternalMetricSource }],
+      ["containerResource", { table: tableOfContainerResourceMetricSource }],
+    ],
+  };
+}
 
 export function decodeMetricStatus(expected: number): autoscalingV1.MetricStatus {
   const object = {} as autoscalingV1.MetricStatus;
@@ -262,18 +276,20 @@ export function encodeMetricStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMetricStatus: kubewire.FieldTable = {
-  read: decodeMetricStatus,
-  shape: "smmmm.m",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "object", tableOfObjectMetricStatus],
-    [26, "pods", tableOfPodsMetricStatus],
-    [34, "resource", tableOfResourceMetricStatus],
-    [42, "external", tableOfExternalMetricStatus],
-    [58, "containerResource", tableOfContainerResourceMetricStatus],
-  ],
-};
+export function tableOfMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodeMetricStatus,
+    shape: "smmmm.m",
+    fields: [
+      ["type", readString, "zero"],
+      ["object", { table: tableOfObjectMetricStatus }],
+      ["pods", { table: tableOfPodsMetricStatus }],
+      ["resource", { table: tableOfResourceMetricStatus }],
+      ["external", { table: tableOfExternalMetricStatus }],
+      ["containerResource", { table: tableOfContainerResourceMetricStatus }],
+    ],
+  };
+}
 
 export function decodeExternalMetricSource(expected: number): autoscalingV1.ExternalMetricSource {
   const object = {} as autoscalingV1.ExternalMetricSource;
@@ -296,16 +312,18 @@ export function encodeExternalMetricSource(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfExternalMetricSource: kubewire.FieldTable = {
-  read: decodeExternalMetricSource,
-  shape: "smss",
-  fields: () => [
-    [10, "metricName", readString, "zero"],
-    [18, "metricSelector", metaV1Wire.tableOfLabelSelector],
-    [26, "targetValue", readQuantity],
-    [34, "targetAverageValue", readQuantity],
-  ],
-};
+export function tableOfExternalMetricSource(): kubewire.FieldTable {
+  return {
+    read: decodeExternalMetricSource,
+    shape: "smss",
+    fields: [
+      ["metricName", readString, "zero"],
+      ["metricSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["targetValue", readQuantity],
+      ["targetAverageValue", readQuantity],
+    ],
+  };
+}
 
 export function decodeExternalMetricStatus(expected: number): autoscalingV1.ExternalMetricStatus {
   const object = {} as autoscalingV1.ExternalMetricStatus;
@@ -328,16 +346,18 @@ export function encodeExternalMetricStatus(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfExternalMetricStatus: kubewire.FieldTable = {
-  read: decodeExternalMetricStatus,
-  shape: "smss",
-  fields: () => [
-    [10, "metricName", readString, "zero"],
-    [18, "metricSelector", metaV1Wire.tableOfLabelSelector],
-    [26, "currentValue", readQuantity, "zero"],
-    [34, "currentAverageValue", readQuantity],
-  ],
-};
+export function tableOfExternalMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodeExternalMetricStatus,
+    shape: "smss",
+    fields: [
+      ["metricName", readString, "zero"],
+      ["metricSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["currentValue", readQuantity, "zero"],
+      ["currentAverageValue", readQuantity],
+    ],
+  };
+}
 
 export function decodePodsMetricSource(expected: number): autoscalingV1.PodsMetricSource {
   const object = {} as autoscalingV1.PodsMetricSource;
@@ -358,15 +378,17 @@ export function encodePodsMetricSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodsMetricSource: kubewire.FieldTable = {
-  read: decodePodsMetricSource,
-  shape: "ssm",
-  fields: () => [
-    [10, "metricName", readString, "zero"],
-    [18, "targetAverageValue", readQuantity, "zero"],
-    [26, "selector", metaV1Wire.tableOfLabelSelector],
-  ],
-};
+export function tableOfPodsMetricSource(): kubewire.FieldTable {
+  return {
+    read: decodePodsMetricSource,
+    shape: "ssm",
+    fields: [
+      ["metricName", readString, "zero"],
+      ["targetAverageValue", readQuantity, "zero"],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+    ],
+  };
+}
 
 export function decodePodsMetricStatus(expected: number): autoscalingV1.PodsMetricStatus {
   const object = {} as autoscalingV1.PodsMetricStatus;
@@ -387,15 +409,17 @@ export function encodePodsMetricStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodsMetricStatus: kubewire.FieldTable = {
-  read: decodePodsMetricStatus,
-  shape: "ssm",
-  fields: () => [
-    [10, "metricName", readString, "zero"],
-    [18, "currentAverageValue", readQuantity, "zero"],
-    [26, "selector", metaV1Wire.tableOfLabelSelector],
-  ],
-};
+export function tableOfPodsMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodePodsMetricStatus,
+    shape: "ssm",
+    fields: [
+      ["metricName", readString, "zero"],
+      ["currentAverageValue", readQuantity, "zero"],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+    ],
+  };
+}
 
 export function decodeCrossVersionObjectReference(expected: number): autoscalingV1.CrossVersionObjectReference {
   const object = {} as autoscalingV1.CrossVersionObjectReference;
@@ -417,15 +441,17 @@ export function encodeCrossVersionObjectReference(field: number, value: unknown)
   );
 }
 
-export const tableOfCrossVersionObjectReference: kubewire.FieldTable = {
-  read: decodeCrossVersionObjectReference,
-  shape: "sss",
-  fields: () => [
-    [10, "kind", readString, "zero"],
-    [18, "name", readString, "zero"],
-    [26, "apiVersion", readString, "omit"],
-  ],
-};
+export function tableOfCrossVersionObjectReference(): kubewire.FieldTable {
+  return {
+    read: decodeCrossVersionObjectReference,
+    shape: "sss",
+    fields: [
+      ["kind", readString, "zero"],
+      ["name", readString, "zero"],
+      ["apiVersion", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV1.HorizontalPodAutoscalerCondition {
   const object = {} as autoscalingV1.HorizontalPodAutoscalerCondition;
@@ -451,17 +477,19 @@ export function encodeHorizontalPodAutoscalerCondition(field: number, value: unk
   );
 }
 
-export const tableOfHorizontalPodAutoscalerCondition: kubewire.FieldTable = {
-  read: decodeHorizontalPodAutoscalerCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfHorizontalPodAutoscalerCondition(): kubewire.FieldTable {
+  return {
+    read: decodeHorizontalPodAutoscalerCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeResourceMetricSource(expected: number): autoscalingV1.ResourceMetricSource {
   const object = {} as autoscalingV1.ResourceMetricSource;
@@ -482,15 +510,17 @@ export function encodeResourceMetricSource(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfResourceMetricSource: kubewire.FieldTable = {
-  read: decodeResourceMetricSource,
-  shape: "svs",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [16, "targetAverageUtilization", readInt32],
-    [26, "targetAverageValue", readQuantity],
-  ],
-};
+export function tableOfResourceMetricSource(): kubewire.FieldTable {
+  return {
+    read: decodeResourceMetricSource,
+    shape: "svs",
+    fields: [
+      ["name", readString, "zero"],
+      ["targetAverageUtilization", readInt32],
+      ["targetAverageValue", readQuantity],
+    ],
+  };
+}
 
 export function decodeResourceMetricStatus(expected: number): autoscalingV1.ResourceMetricStatus {
   const object = {} as autoscalingV1.ResourceMetricStatus;
@@ -511,15 +541,17 @@ export function encodeResourceMetricStatus(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfResourceMetricStatus: kubewire.FieldTable = {
-  read: decodeResourceMetricStatus,
-  shape: "svs",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [16, "currentAverageUtilization", readInt32],
-    [26, "currentAverageValue", readQuantity, "zero"],
-  ],
-};
+export function tableOfResourceMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodeResourceMetricStatus,
+    shape: "svs",
+    fields: [
+      ["name", readString, "zero"],
+      ["currentAverageUtilization", readInt32],
+      ["currentAverageValue", readQuantity, "zero"],
+    ],
+  };
+}
 
 export function decodeContainerResourceMetricSource(expected: number): autoscalingV1.ContainerResourceMetricSource {
   const object = {} as autoscalingV1.ContainerResourceMetricSource;
@@ -542,16 +574,18 @@ export function encodeContainerResourceMetricSource(field: number, value: unknow
   );
 }
 
-export const tableOfContainerResourceMetricSource: kubewire.FieldTable = {
-  read: decodeContainerResourceMetricSource,
-  shape: "svs.s",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [16, "targetAverageUtilization", readInt32],
-    [26, "targetAverageValue", readQuantity],
-    [42, "container", readString, "zero"],
-  ],
-};
+export function tableOfContainerResourceMetricSource(): kubewire.FieldTable {
+  return {
+    read: decodeContainerResourceMetricSource,
+    shape: "svs.s",
+    fields: [
+      ["name", readString, "zero"],
+      ["targetAverageUtilization", readInt32],
+      ["targetAverageValue", readQuantity],
+      ["container", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeContainerResourceMetricStatus(expected: number): autoscalingV1.ContainerResourceMetricStatus {
   const object = {} as autoscalingV1.ContainerResourceMetricStatus;
@@ -574,16 +608,18 @@ export function encodeContainerResourceMetricStatus(field: number, value: unknow
   );
 }
 
-export const tableOfContainerResourceMetricStatus: kubewire.FieldTable = {
-  read: decodeContainerResourceMetricStatus,
-  shape: "svss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [16, "currentAverageUtilization", readInt32],
-    [26, "currentAverageValue", readQuantity, "zero"],
-    [34, "container", readString, "zero"],
-  ],
-};
+export function tableOfContainerResourceMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodeContainerResourceMetricStatus,
+    shape: "svss",
+    fields: [
+      ["name", readString, "zero"],
+      ["currentAverageUtilization", readInt32],
+      ["currentAverageValue", readQuantity, "zero"],
+      ["container", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeScaleSpec(expected: number): autoscalingV1.ScaleSpec {
   const object = {} as autoscalingV1.ScaleSpec;
@@ -601,13 +637,15 @@ export function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScaleSpec: kubewire.FieldTable = {
-  read: decodeScaleSpec,
-  shape: "v",
-  fields: () => [
-    [8, "replicas", readInt32, "omit"],
-  ],
-};
+export function tableOfScaleSpec(): kubewire.FieldTable {
+  return {
+    read: decodeScaleSpec,
+    shape: "v",
+    fields: [
+      ["replicas", readInt32, "omit"],
+    ],
+  };
+}
 
 export function decodeScaleStatus(expected: number): autoscalingV1.ScaleStatus {
   const object = {} as autoscalingV1.ScaleStatus;
@@ -627,14 +665,16 @@ export function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScaleStatus: kubewire.FieldTable = {
-  read: decodeScaleStatus,
-  shape: "vs",
-  fields: () => [
-    [8, "replicas", readInt32, "zero"],
-    [18, "selector", readString, "omit"],
-  ],
-};
+export function tableOfScaleStatus(): kubewire.FieldTable {
+  return {
+    read: decodeScaleStatus,
+    shape: "vs",
+    fields: [
+      ["replicas", readInt32, "zero"],
+      ["selector", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV1.HorizontalPodAutoscalerStatus {
   const object = {} as autoscalingV1.HorizontalPodAutoscalerStatus;
@@ -659,14 +699,16 @@ export function encodeHorizontalPodAutoscalerStatus(field: number, value: unknow
   );
 }
 
-export const tableOfHorizontalPodAutoscalerStatus: kubewire.FieldTable = {
-  read: decodeHorizontalPodAutoscalerStatus,
-  shape: "vsvvv",
-  fields: () => [
-    [8, "observedGeneration", readInt64],
-    [18, "lastScaleTime", readTime],
-    [24, "currentReplicas", readInt32, "zero"],
-    [32, "desiredReplicas", readInt32, "zero"],
-    [40, "currentCPUUtilizationPercentage", readInt32],
-  ],
-};
+export function tableOfHorizontalPodAutoscalerStatus(): kubewire.FieldTable {
+  return {
+    read: decodeHorizontalPodAutoscalerStatus,
+    shape: "vsvvv",
+    fields: [
+      ["observedGeneration", readInt64],
+      ["lastScaleTime", readTime],
+      ["currentReplicas", readInt32, "zero"],
+      ["desiredReplicas", readInt32, "zero"],
+      ["currentCPUUtilizationPercentage", readInt32],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readInt64, readList, readQuantity, readString, readTime, tag, writeInt32, writeInt64, writeList, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,14 +27,16 @@ export function encodeExternalMetricSource(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfExternalMetricSource: kubewire.FieldTable = {
-  read: decodeExternalMetricSource,
-  shape: "mm",
-  fields: () => [
-    [10, "metric", tableOfMetricIdentifier, "zero"],
-    [18, "target", tableOfMetricTarget, "zero"],
-  ],
-};
+export function tableOfExternalMetricSource(): kubewire.FieldTable {
+  return {
+    read: decodeExternalMetricSource,
+    shape: "mm",
+    fields: [
+      ["metric", { table: tableOfMetricIdentifier }, "zero"],
+      ["target", { table: tableOfMetricTarget }, "zero"],
+    ],
+  };
+}
 
 export function decodeExternalMetricStatus(expected: number): autoscalingV2.ExternalMetricStatus {
   const object = {} as autoscalingV2.ExternalMetricStatus;
@@ -53,14 +55,16 @@ export function encodeExternalMetricStatus(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfExternalMetricStatus: kubewire.FieldTable = {
-  read: decodeExternalMetricStatus,
-  shape: "mm",
-  fields: () => [
-    [10, "metric", tableOfMetricIdentifier, "zero"],
-    [18, "current", tableOfMetricValueStatus, "zero"],
-  ],
-};
+export function tableOfExternalMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodeExternalMetricStatus,
+    shape: "mm",
+    fields: [
+      ["metric", { table: tableOfMetricIdentifier }, "zero"],
+      ["current", { table: tableOfMetricValueStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeHorizontalPodAutoscalerBehavior(expected: number): autoscalingV2.HorizontalPodAutoscalerBehavior {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerBehavior;
@@ -79,14 +83,16 @@ export function encodeHorizontalPodAutoscalerBehavior(field: number, value: unkn
   );
 }
 
-export const tableOfHorizontalPodAutoscalerBehavior: kubewire.FieldTable = {
-  read: decodeHorizontalPodAutoscalerBehavior,
-  shape: "mm",
-  fields: () => [
-    [10, "scaleUp", tableOfHPAScalingRules],
-    [18, "scaleDown", tableOfHPAScalingRules],
-  ],
-};
+export function tableOfHorizontalPodAutoscalerBehavior(): kubewire.FieldTable {
+  return {
+    read: decodeHorizontalPodAutoscalerBehavior,
+    shape: "mm",
+    fields: [
+      ["scaleUp", { table: tableOfHPAScalingRules }],
+      ["scaleDown", { table: tableOfHPAScalingRules }],
+    ],
+  };
+}
 
 export function decodePodsMetricSource(expected: number): autoscalingV2.PodsMetricSource {
   const object = {} as autoscalingV2.PodsMetricSource;
@@ -105,14 +111,16 @@ export function encodePodsMetricSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodsMetricSource: kubewire.FieldTable = {
-  read: decodePodsMetricSource,
-  shape: "mm",
-  fields: () => [
-    [10, "metric", tableOfMetricIdentifier, "zero"],
-    [18, "target", tableOfMetricTarget, "zero"],
-  ],
-};
+export function tableOfPodsMetricSource(): kubewire.FieldTable {
+  return {
+    read: decodePodsMetricSource,
+    shape: "mm",
+    fields: [
+      ["metric", { table: tableOfMetricIdentifier }, "zero"],
+      ["target", { table: tableOfMetricTarget }, "zero"],
+    ],
+  };
+}
 
 export function decodePodsMetricStatus(expected: number): autoscalingV2.PodsMetricStatus {
   const object = {} as autoscalingV2.PodsMetricStatus;
@@ -131,14 +139,16 @@ export function encodePodsMetricStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodsMetricStatus: kubewire.FieldTable = {
-  read: decodePodsMetricStatus,
-  shape: "mm",
-  fields: () => [
-    [10, "metric", tableOfMetricIdentifier, "zero"],
-    [18, "current", tableOfMetricValueStatus, "zero"],
-  ],
-};
+export function tableOfPodsMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodePodsMetricStatus,
+    shape: "mm",
+    fields: [
+      ["metric", { table: tableOfMetricIdentifier }, "zero"],
+      ["current", { table: tableOfMetricValueStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeHorizontalPodAutoscaler(expected: number, object = {} as autoscalingV2.HorizontalPodAutoscaler): autoscalingV2.HorizontalPodAutoscaler {
   enter(expected, "mmm");
@@ -159,16 +169,18 @@ export function encodeHorizontalPodAutoscaler(field: number, value: unknown): nu
   );
 }
 
-export const tableOfHorizontalPodAutoscaler: kubewire.FieldTable = {
-  read: decodeHorizontalPodAutoscaler,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfHorizontalPodAutoscalerSpec, "zero"],
-    [26, "status", tableOfHorizontalPodAutoscalerStatus, "zero"],
-  ],
-};
+export function tableOfHorizontalPodAutoscaler(): kubewire.FieldTable {
+  return {
+    read: decodeHorizontalPodAutoscaler,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfHorizontalPodAutoscalerSpec }, "zero"],
+      ["status", { table: tableOfHorizontalPodAutoscalerStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeObjectMetricSource(expected: number): autoscalingV2.ObjectMetricSource {
   const object = {} as autoscalingV2.ObjectMetricSource;
@@ -189,15 +201,17 @@ export function encodeObjectMetricSource(field: number, value: unknown): number 
   );
 }
 
-export const tableOfObjectMetricSource: kubewire.FieldTable = {
-  read: decodeObjectMetricSource,
-  shape: "mmm",
-  fields: () => [
-    [10, "describedObject", tableOfCrossVersionObjectReference, "zero"],
-    [18, "target", tableOfMetricTarget, "zero"],
-    [26, "metric", tableOfMetricIdentifier, "zero"],
-  ],
-};
+export function tableOfObjectMetricSource(): kubewire.FieldTable {
+  return {
+    read: decodeObjectMetricSource,
+    shape: "mmm",
+    fields: [
+      ["describedObject", { table: tableOfCrossVersionObjectReference }, "zero"],
+      ["target", { table: tableOfMetricTarget }, "zero"],
+      ["metric", { table: tableOfMetricIdentifier }, "zero"],
+    ],
+  };
+}
 
 export function decodeObjectMetricStatus(expected: number): autoscalingV2.ObjectMetricStatus {
   const object = {} as autoscalingV2.ObjectMetricStatus;
@@ -218,15 +232,17 @@ export function encodeObjectMetricStatus(field: number, value: unknown): number 
   );
 }
 
-export const tableOfObjectMetricStatus: kubewire.FieldTable = {
-  read: decodeObjectMetricStatus,
-  shape: "mmm",
-  fields: () => [
-    [10, "metric", tableOfMetricIdentifier, "zero"],
-    [18, "current", tableOfMetricValueStatus, "zero"],
-    [26, "describedObject", tableOfCrossVersionObjectReference, "zero"],
-  ],
-};
+export function tableOfObjectMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodeObjectMetricStatus,
+    shape: "mmm",
+    fields: [
+      ["metric", { table: tableOfMetricIdentifier }, "zero"],
+      ["current", { table: tableOfMetricValueStatus }, "zero"],
+      ["describedObject", { table: tableOfCrossVersionObjectReference }, "zero"],
+    ],
+  };
+}
 
 export function decodeHorizontalPodAutoscalerList(expected: number, object = {} as autoscalingV2.HorizontalPodAutoscalerList): autoscalingV2.HorizontalPodAutoscalerList {
   enter(expected, "mr");
@@ -245,15 +261,17 @@ export function encodeHorizontalPodAutoscalerList(field: number, value: unknown)
   );
 }
 
-export const tableOfHorizontalPodAutoscalerList: kubewire.FieldTable = {
-  read: decodeHorizontalPodAutoscalerList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfHorizontalPodAutoscaler, "[]", "list"],
-  ],
-};
+export function tableOfHorizontalPodAutoscalerList(): kubewire.FieldTable {
+  return {
+    read: decodeHorizontalPodAutoscalerList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfHorizontalPodAutoscaler }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeHorizontalPodAutoscalerSpec(expected: number): autoscalingV2.HorizontalPodAutoscalerSpec {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerSpec;
@@ -278,17 +296,19 @@ export function encodeHorizontalPodAutoscalerSpec(field: number, value: unknown)
   );
 }
 
-export const tableOfHorizontalPodAutoscalerSpec: kubewire.FieldTable = {
-  read: decodeHorizontalPodAutoscalerSpec,
-  shape: "mvvrm",
-  fields: () => [
-    [10, "scaleTargetRef", tableOfCrossVersionObjectReference, "zero"],
-    [16, "minReplicas", readInt32],
-    [24, "maxReplicas", readInt32, "zero"],
-    [34, "metrics", tableOfMetricSpec, "optional", "list"],
-    [42, "behavior", tableOfHorizontalPodAutoscalerBehavior],
-  ],
-};
+export function tableOfHorizontalPodAutoscalerSpec(): kubewire.FieldTable {
+  return {
+    read: decodeHorizontalPodAutoscalerSpec,
+    shape: "mvvrm",
+    fields: [
+      ["scaleTargetRef", { table: tableOfCrossVersionObjectReference }, "zero"],
+      ["minReplicas", readInt32],
+      ["maxReplicas", readInt32, "zero"],
+      ["metrics", { table: tableOfMetricSpec }, "optional", "list"],
+      ["behavior", { table: tableOfHorizontalPodAutoscalerBehavior }],
+    ],
+  };
+}
 
 export function decodeMetricIdentifier(expected: number): autoscalingV2.MetricIdentifier {
   const object = {} as autoscalingV2.MetricIdentifier;
@@ -307,14 +327,16 @@ export function encodeMetricIdentifier(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMetricIdentifier: kubewire.FieldTable = {
-  read: decodeMetricIdentifier,
-  shape: "sm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "selector", metaV1Wire.tableOfLabelSelector],
-  ],
-};
+export function tableOfMetricIdentifier(): kubewire.FieldTable {
+  return {
+    read: decodeMetricIdentifier,
+    shape: "sm",
+    fields: [
+      ["name", readString, "zero"],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+    ],
+  };
+}
 
 export function decodeResourceMetricSource(expected: number): autoscalingV2.ResourceMetricSource {
   const object = {} as autoscalingV2.ResourceMetricSource;
@@ -333,14 +355,16 @@ export function encodeResourceMetricSource(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfResourceMetricSource: kubewire.FieldTable = {
-  read: decodeResourceMetricSource,
-  shape: "sm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "target", tableOfMetricTarget, "zero"],
-  ],
-};
+export function tableOfResourceMetricSource(): kubewire.FieldTable {
+  return {
+    read: decodeResourceMetricSource,
+    shape: "sm",
+    fields: [
+      ["name", readString, "zero"],
+      ["target", { table: tableOfMetricTarget }, "zero"],
+    ],
+  };
+}
 
 export function decodeResourceMetricStatus(expected: number): autoscalingV2.ResourceMetricStatus {
   const object = {} as autoscalingV2.ResourceMetricStatus;
@@ -359,14 +383,16 @@ export function encodeResourceMetricStatus(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfResourceMetricStatus: kubewire.FieldTable = {
-  read: decodeResourceMetricStatus,
-  shape: "sm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "current", tableOfMetricValueStatus, "zero"],
-  ],
-};
+export function tableOfResourceMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodeResourceMetricStatus,
+    shape: "sm",
+    fields: [
+      ["name", readString, "zero"],
+      ["current", { table: tableOfMetricValueStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeMetricSpec(expected: number): autoscalingV2.MetricSpec {
   const object = {} as autoscalingV2.MetricSpec;
@@ -393,18 +419,20 @@ export function encodeMetricSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMetricSpec: kubewire.FieldTable = {
-  read: decodeMetricSpec,
-  shape: "smmmm.m",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "object", tableOfObjectMetricSource],
-    [26, "pods", tableOfPodsMetricSource],
-    [34, "resource", tableOfResourceMetricSource],
-    [42, "external", tableOfExternalMetricSource],
-    [58, "containerResource", tableOfContainerResourceMetricSource],
-  ],
-};
+export function tableOfMetricSpec(): kubewire.FieldTable {
+  return {
+    read: decodeMetricSpec,
+    shape: "smmmm.m",
+    fields: [
+      ["type", readString, "zero"],
+      ["object", { table: tableOfObjectMetricSource }],
+      ["pods", { table: tableOfPodsMetricSource }],
+      ["resource", { table: tableOfResourceMetricSource }],
+      ["external", { table: tableOfExternalMetricSource }],
+      ["containerResource", { table: tableOfContainerResourceMetricSource }],
+    ],
+  };
+}
 
 export function decodeMetricStatus(expected: number): autoscalingV2.MetricStatus {
   const object = {} as autoscalingV2.MetricStatus;
@@ -431,18 +459,20 @@ export function encodeMetricStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMetricStatus: kubewire.FieldTable = {
-  read: decodeMetricStatus,
-  shape: "smmmm.m",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "object", tableOfObjectMetricStatus],
-    [26, "pods", tableOfPodsMetricStatus],
-    [34, "resource", tableOfResourceMetricStatus],
-    [42, "external", tableOfExternalMetricStatus],
-    [58, "containerResource", tableOfContainerResourceMetricStatus],
-  ],
-};
+export function tableOfMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodeMetricStatus,
+    shape: "smmmm.m",
+    fields: [
+      ["type", readString, "zero"],
+      ["object", { table: tableOfObjectMetricStatus }],
+      ["pods", { table: tableOfPodsMetricStatus }],
+      ["resource", { table: tableOfResourceMetricStatus }],
+      ["external", { table: tableOfExternalMetricStatus }],
+      ["containerResource", { table: tableOfContainerResourceMetricStatus }],
+    ],
+  };
+}
 
 export function decodeContainerResourceMetricSource(expected: number): autoscalingV2.ContainerResourceMetricSource {
   const object = {} as autoscalingV2.ContainerResourceMetricSource;
@@ -463,15 +493,17 @@ export function encodeContainerResourceMetricSource(field: number, value: unknow
   );
 }
 
-export const tableOfContainerResourceMetricSource: kubewire.FieldTable = {
-  read: decodeContainerResourceMetricSource,
-  shape: "sms",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "target", tableOfMetricTarget, "zero"],
-    [26, "container", readString, "zero"],
-  ],
-};
+export function tableOfContainerResourceMetricSource(): kubewire.FieldTable {
+  return {
+    read: decodeContainerResourceMetricSource,
+    shape: "sms",
+    fields: [
+      ["name", readString, "zero"],
+      ["target", { table: tableOfMetricTarget }, "zero"],
+      ["container", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeContainerResourceMetricStatus(expected: number): autoscalingV2.ContainerResourceMetricStatus {
   const object = {} as autoscalingV2.ContainerResourceMetricStatus;
@@ -492,15 +524,17 @@ export function encodeContainerResourceMetricStatus(field: number, value: unknow
   );
 }
 
-export const tableOfContainerResourceMetricStatus: kubewire.FieldTable = {
-  read: decodeContainerResourceMetricStatus,
-  shape: "sms",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "current", tableOfMetricValueStatus, "zero"],
-    [26, "container", readString, "zero"],
-  ],
-};
+export function tableOfContainerResourceMetricStatus(): kubewire.FieldTable {
+  return {
+    read: decodeContainerResourceMetricStatus,
+    shape: "sms",
+    fields: [
+      ["name", readString, "zero"],
+      ["current", { table: tableOfMetricValueStatus }, "zero"],
+      ["container", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeHPAScalingRules(expected: number): autoscalingV2.HPAScalingRules {
   const object = {} as autoscalingV2.HPAScalingRules;
@@ -523,16 +557,18 @@ export function encodeHPAScalingRules(field: number, value: unknown): number {
   );
 }
 
-export const tableOfHPAScalingRules: kubewire.FieldTable = {
-  read: decodeHPAScalingRules,
-  shape: "srvs",
-  fields: () => [
-    [10, "selectPolicy", readString],
-    [18, "policies", tableOfHPAScalingPolicy, "optional", "list"],
-    [24, "stabilizationWindowSeconds", readInt32],
-    [34, "tolerance", readQuantity],
-  ],
-};
+export function tableOfHPAScalingRules(): kubewire.FieldTable {
+  return {
+    read: decodeHPAScalingRules,
+    shape: "srvs",
+    fields: [
+      ["selectPolicy", readString],
+      ["policies", { table: tableOfHPAScalingPolicy }, "optional", "list"],
+      ["stabilizationWindowSeconds", readInt32],
+      ["tolerance", readQuantity],
+    ],
+  };
+}
 
 export function decodeCrossVersionObjectReference(expected: number): autoscalingV2.CrossVersionObjectReference {
   const object = {} as autoscalingV2.CrossVersionObjectReference;
@@ -554,15 +590,17 @@ export function encodeCrossVersionObjectReference(field: number, value: unknown)
   );
 }
 
-export const tableOfCrossVersionObjectReference: kubewire.FieldTable = {
-  read: decodeCrossVersionObjectReference,
-  shape: "sss",
-  fields: () => [
-    [10, "kind", readString, "zero"],
-    [18, "name", readString, "zero"],
-    [26, "apiVersion", readString, "omit"],
-  ],
-};
+export function tableOfCrossVersionObjectReference(): kubewire.FieldTable {
+  return {
+    read: decodeCrossVersionObjectReference,
+    shape: "sss",
+    fields: [
+      ["kind", readString, "zero"],
+      ["name", readString, "zero"],
+      ["apiVersion", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeHorizontalPodAutoscalerCondition(expected: number): autoscalingV2.HorizontalPodAutoscalerCondition {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerCondition;
@@ -588,17 +626,19 @@ export function encodeHorizontalPodAutoscalerCondition(field: number, value: unk
   );
 }
 
-export const tableOfHorizontalPodAutoscalerCondition: kubewire.FieldTable = {
-  read: decodeHorizontalPodAutoscalerCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfHorizontalPodAutoscalerCondition(): kubewire.FieldTable {
+  return {
+    read: decodeHorizontalPodAutoscalerCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeMetricTarget(expected: number): autoscalingV2.MetricTarget {
   const object = {} as autoscalingV2.MetricTarget;
@@ -621,16 +661,18 @@ export function encodeMetricTarget(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMetricTarget: kubewire.FieldTable = {
-  read: decodeMetricTarget,
-  shape: "sssv",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "value", readQuantity],
-    [26, "averageValue", readQuantity],
-    [32, "averageUtilization", readInt32],
-  ],
-};
+export function tableOfMetricTarget(): kubewire.FieldTable {
+  return {
+    read: decodeMetricTarget,
+    shape: "sssv",
+    fields: [
+      ["type", readString, "zero"],
+      ["value", readQuantity],
+      ["averageValue", readQuantity],
+      ["averageUtilization", readInt32],
+    ],
+  };
+}
 
 export function decodeMetricValueStatus(expected: number): autoscalingV2.MetricValueStatus {
   const object = {} as autoscalingV2.MetricValueStatus;
@@ -651,15 +693,17 @@ export function encodeMetricValueStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMetricValueStatus: kubewire.FieldTable = {
-  read: decodeMetricValueStatus,
-  shape: "ssv",
-  fields: () => [
-    [10, "value", readQuantity],
-    [18, "averageValue", readQuantity],
-    [24, "averageUtilization", readInt32],
-  ],
-};
+export function tableOfMetricValueStatus(): kubewire.FieldTable {
+  return {
+    read: decodeMetricValueStatus,
+    shape: "ssv",
+    fields: [
+      ["value", readQuantity],
+      ["averageValue", readQuantity],
+      ["averageUtilization", readInt32],
+    ],
+  };
+}
 
 export function decodeHPAScalingPolicy(expected: number): autoscalingV2.HPAScalingPolicy {
   const object = {} as autoscalingV2.HPAScalingPolicy;
@@ -680,15 +724,17 @@ export function encodeHPAScalingPolicy(field: number, value: unknown): number {
   );
 }
 
-export const tableOfHPAScalingPolicy: kubewire.FieldTable = {
-  read: decodeHPAScalingPolicy,
-  shape: "svv",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [16, "value", readInt32, "zero"],
-    [24, "periodSeconds", readInt32, "zero"],
-  ],
-};
+export function tableOfHPAScalingPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeHPAScalingPolicy,
+    shape: "svv",
+    fields: [
+      ["type", readString, "zero"],
+      ["value", readInt32, "zero"],
+      ["periodSeconds", readInt32, "zero"],
+    ],
+  };
+}
 
 export function decodeHorizontalPodAutoscalerStatus(expected: number): autoscalingV2.HorizontalPodAutoscalerStatus {
   const object = {} as autoscalingV2.HorizontalPodAutoscalerStatus;
@@ -716,15 +762,17 @@ export function encodeHorizontalPodAutoscalerStatus(field: number, value: unknow
   );
 }
 
-export const tableOfHorizontalPodAutoscalerStatus: kubewire.FieldTable = {
-  read: decodeHorizontalPodAutoscalerStatus,
-  shape: "vsvvrr",
-  fields: () => [
-    [8, "observedGeneration", readInt64],
-    [18, "lastScaleTime", readTime],
-    [24, "currentReplicas", readInt32, "omit"],
-    [32, "desiredReplicas", readInt32, "zero"],
-    [42, "currentMetrics", tableOfMetricStatus, "null", "list"],
-    [50, "conditions", tableOfHorizontalPodAutoscalerCondition, "optional", "list"],
-  ],
-};
+export function tableOfHorizontalPodAutoscalerStatus(): kubewire.FieldTable {
+  return {
+    read: decodeHorizontalPodAutoscalerStatus,
+    shape: "vsvvrr",
+    fields: [
+      ["observedGeneration", readInt64],
+      ["lastScaleTime", readTime],
+      ["currentReplicas", readInt32, "omit"],
+      ["desiredReplicas", readInt32, "zero"],
+      ["currentMetrics", { table: tableOfMetricStatus }, "null", "list"],
+      ["conditions", { table: tableOfHorizontalPodAutoscalerCondition }, "optional", "list"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt32, readInt64, readList, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -28,14 +28,16 @@ export function encodeJobTemplateSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfJobTemplateSpec: kubewire.FieldTable = {
-  read: decodeJobTemplateSpec,
-  shape: "mm",
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfJobSpec, "zero"],
-  ],
-};
+export function tableOfJobTemplateSpec(): kubewire.FieldTable {
+  return {
+    read: decodeJobTemplateSpec,
+    shape: "mm",
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfJobSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeCronJob(expected: number, object = {} as batchV1.CronJob): batchV1.CronJob {
   enter(expected, "mmm");
@@ -56,16 +58,18 @@ export function encodeCronJob(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCronJob: kubewire.FieldTable = {
-  read: decodeCronJob,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfCronJobSpec, "zero"],
-    [26, "status", tableOfCronJobStatus, "zero"],
-  ],
-};
+export function tableOfCronJob(): kubewire.FieldTable {
+  return {
+    read: decodeCronJob,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfCronJobSpec }, "zero"],
+      ["status", { table: tableOfCronJobStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeJob(expected: number, object = {} as batchV1.Job): batchV1.Job {
   enter(expected, "mmm");
@@ -86,16 +90,18 @@ export function encodeJob(field: number, value: unknown): number {
   );
 }
 
-export const tableOfJob: kubewire.FieldTable = {
-  read: decodeJob,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfJobSpec, "zero"],
-    [26, "status", tableOfJobStatus, "zero"],
-  ],
-};
+export function tableOfJob(): kubewire.FieldTable {
+  return {
+    read: decodeJob,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfJobSpec }, "zero"],
+      ["status", { table: tableOfJobStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeCronJobList(expected: number, object = {} as batchV1.CronJobList): batchV1.CronJobList {
   enter(expected, "mr");
@@ -114,15 +120,17 @@ export function encodeCronJobList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCronJobList: kubewire.FieldTable = {
-  read: decodeCronJobList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfCronJob, "[]", "list"],
-  ],
-};
+export function tableOfCronJobList(): kubewire.FieldTable {
+  return {
+    read: decodeCronJobList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfCronJob }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeJobList(expected: number, object = {} as batchV1.JobList): batchV1.JobList {
   enter(expected, "mr");
@@ -141,15 +149,17 @@ export function encodeJobList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfJobList: kubewire.FieldTable = {
-  read: decodeJobList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfJob, "[]", "list"],
-  ],
-};
+export function tableOfJobList(): kubewire.FieldTable {
+  return {
+    read: decodeJobList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfJob }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodePodFailurePolicy(expected: number): batchV1.PodFailurePolicy {
   const object = {} as batchV1.PodFailurePolicy;
@@ -166,13 +176,15 @@ export function encodePodFailurePolicy(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodFailurePolicy: kubewire.FieldTable = {
-  read: decodePodFailurePolicy,
-  shape: "r",
-  fields: () => [
-    [10, "rules", tableOfPodFailurePolicyRule, "null", "list"],
-  ],
-};
+export function tableOfPodFailurePolicy(): kubewire.FieldTable {
+  return {
+    read: decodePodFailurePolicy,
+    shape: "r",
+    fields: [
+      ["rules", { table: tableOfPodFailurePolicyRule }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeSuccessPolicy(expected: number): batchV1.SuccessPolicy {
   const object = {} as batchV1.SuccessPolicy;
@@ -189,13 +201,15 @@ export function encodeSuccessPolicy(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSuccessPolicy: kubewire.FieldTable = {
-  read: decodeSuccessPolicy,
-  shape: "r",
-  fields: () => [
-    [10, "rules", tableOfSuccessPolicyRule, "null", "list"],
-  ],
-};
+export function tableOfSuccessPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeSuccessPolicy,
+    shape: "r",
+    fields: [
+      ["rules", { table: tableOfSuccessPolicyRule }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeCronJobStatus(expected: number): batchV1.CronJobStatus {
   const object = {} as batchV1.CronJobStatus;
@@ -216,15 +230,17 @@ export function encodeCronJobStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCronJobStatus: kubewire.FieldTable = {
-  read: decodeCronJobStatus,
-  shape: "r..ss",
-  fields: () => [
-    [10, "active", coreV1Wire.tableOfObjectReference, "optional", "list"],
-    [34, "lastScheduleTime", readTime],
-    [42, "lastSuccessfulTime", readTime],
-  ],
-};
+export function tableOfCronJobStatus(): kubewire.FieldTable {
+  return {
+    read: decodeCronJobStatus,
+    shape: "r..ss",
+    fields: [
+      ["active", { table: coreV1Wire.tableOfObjectReference }, "optional", "list"],
+      ["lastScheduleTime", readTime],
+      ["lastSuccessfulTime", readTime],
+    ],
+  };
+}
 
 export function decodeUncountedTerminatedPods(expected: number): batchV1.UncountedTerminatedPods {
   const object = {} as batchV1.UncountedTerminatedPods;
@@ -243,14 +259,16 @@ export function encodeUncountedTerminatedPods(field: number, value: unknown): nu
   );
 }
 
-export const tableOfUncountedTerminatedPods: kubewire.FieldTable = {
-  read: decodeUncountedTerminatedPods,
-  shape: "rr",
-  fields: () => [
-    [10, "succeeded", readString, "optional", "list"],
-    [18, "failed", readString, "optional", "list"],
-  ],
-};
+export function tableOfUncountedTerminatedPods(): kubewire.FieldTable {
+  return {
+    read: decodeUncountedTerminatedPods,
+    shape: "rr",
+    fields: [
+      ["succeeded", readString, "optional", "list"],
+      ["failed", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeJobStatus(expected: number): batchV1.JobStatus {
   const object = {} as batchV1.JobStatus;
@@ -288,23 +306,25 @@ export function encodeJobStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfJobStatus: kubewire.FieldTable = {
-  read: decodeJobStatus,
-  shape: "rssvvvsmvsv",
-  fields: () => [
-    [10, "conditions", tableOfJobCondition, "optional", "list"],
-    [18, "startTime", readTime],
-    [26, "completionTime", readTime],
-    [32, "active", readInt32, "omit"],
-    [40, "succeeded", readInt32, "omit"],
-    [48, "failed", readInt32, "omit"],
-    [58, "completedIndexes", readString, "omit"],
-    [66, "uncountedTerminatedPods", tableOfUncountedTerminatedPods],
-    [72, "ready", readInt32],
-    [82, "failedIndexes", readString],
-    [88, "terminating", readInt32],
-  ],
-};
+export function tableOfJobStatus(): kubewire.FieldTable {
+  return {
+    read: decodeJobStatus,
+    shape: "rssvvvsmvsv",
+    fields: [
+      ["conditions", { table: tableOfJobCondition }, "optional", "list"],
+      ["startTime", readTime],
+      ["completionTime", readTime],
+      ["active", readInt32, "omit"],
+      ["succeeded", readInt32, "omit"],
+      ["failed", readInt32, "omit"],
+      ["completedIndexes", readString, "omit"],
+      ["uncountedTerminatedPods", { table: tableOfUncountedTerminatedPods }],
+      ["ready", readInt32],
+      ["failedIndexes", readString],
+      ["terminating", readInt32],
+    ],
+  };
+}
 
 export function decodePodFailurePolicyRule(expected: number): batchV1.PodFailurePolicyRule {
   const object = {} as batchV1.PodFailurePolicyRule;
@@ -325,15 +345,17 @@ export function encodePodFailurePolicyRule(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfPodFailurePolicyRule: kubewire.FieldTable = {
-  read: decodePodFailurePolicyRule,
-  shape: "smr",
-  fields: () => [
-    [10, "action", readString, "zero"],
-    [18, "onExitCodes", tableOfPodFailurePolicyOnExitCodesRequirement],
-    [26, "onPodConditions", tableOfPodFailurePolicyOnPodConditionsPattern, "optional", "list"],
-  ],
-};
+export function tableOfPodFailurePolicyRule(): kubewire.FieldTable {
+  return {
+    read: decodePodFailurePolicyRule,
+    shape: "smr",
+    fields: [
+      ["action", readString, "zero"],
+      ["onExitCodes", { table: tableOfPodFailurePolicyOnExitCodesRequirement }],
+      ["onPodConditions", { table: tableOfPodFailurePolicyOnPodConditionsPattern }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodePodFailurePolicyOnPodConditionsPattern(expected: number): batchV1.PodFailurePolicyOnPodConditionsPattern {
   const object = {} as batchV1.PodFailurePolicyOnPodConditionsPattern;
@@ -352,14 +374,16 @@ export function encodePodFailurePolicyOnPodConditionsPattern(field: number, valu
   );
 }
 
-export const tableOfPodFailurePolicyOnPodConditionsPattern: kubewire.FieldTable = {
-  read: decodePodFailurePolicyOnPodConditionsPattern,
-  shape: "ss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-  ],
-};
+export function tableOfPodFailurePolicyOnPodConditionsPattern(): kubewire.FieldTable {
+  return {
+    read: decodePodFailurePolicyOnPodConditionsPattern,
+    shape: "ss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePodFailurePolicyOnExitCodesRequirement(expected: number): batchV1.PodFailurePolicyOnExitCodesRequirement {
   const object = {} as batchV1.PodFailurePolicyOnExitCodesRequirement;
@@ -380,15 +404,17 @@ export function encodePodFailurePolicyOnExitCodesRequirement(field: number, valu
   );
 }
 
-export const tableOfPodFailurePolicyOnExitCodesRequirement: kubewire.FieldTable = {
-  read: decodePodFailurePolicyOnExitCodesRequirement,
-  shape: "ssp",
-  fields: () => [
-    [10, "containerName", readString],
-    [18, "operator", readString, "zero"],
-    [24, "values", readInt32, "null", "list"],
-  ],
-};
+export function tableOfPodFailurePolicyOnExitCodesRequirement(): kubewire.FieldTable {
+  return {
+    read: decodePodFailurePolicyOnExitCodesRequirement,
+    shape: "ssp",
+    fields: [
+      ["containerName", readString],
+      ["operator", readString, "zero"],
+      ["values", readInt32, "null", "list"],
+    ],
+  };
+}
 
 export function decodeJobCondition(expected: number): batchV1.JobCondition {
   const object = {} as batchV1.JobCondition;
@@ -416,18 +442,20 @@ export function encodeJobCondition(field: number, value: unknown): number {
   );
 }
 
-export const tableOfJobCondition: kubewire.FieldTable = {
-  read: decodeJobCondition,
-  shape: "ssssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastProbeTime", readTime, "zero"],
-    [34, "lastTransitionTime", readTime, "zero"],
-    [42, "reason", readString, "omit"],
-    [50, "message", readString, "omit"],
-  ],
-};
+export function tableOfJobCondition(): kubewire.FieldTable {
+  return {
+    read: decodeJobCondition,
+    shape: "ssssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastProbeTime", readTime, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeSuccessPolicyRule(expected: number): batchV1.SuccessPolicyRule {
   const object = {} as batchV1.SuccessPolicyRule;
@@ -446,14 +474,16 @@ export function encodeSuccessPolicyRule(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSuccessPolicyRule: kubewire.FieldTable = {
-  read: decodeSuccessPolicyRule,
-  shape: "sv",
-  fields: () => [
-    [10, "succeededIndexes", readString],
-    [16, "succeededCount", readInt32],
-  ],
-};
+export function tableOfSuccessPolicyRule(): kubewire.FieldTable {
+  return {
+    read: decodeSuccessPolicyRule,
+    shape: "sv",
+    fields: [
+      ["succeededIndexes", readString],
+      ["succeededCount", readInt32],
+    ],
+  };
+}
 
 export function decodeCronJobSpec(expected: number): batchV1.CronJobSpec {
   const object = {} as batchV1.CronJobSpec;
@@ -485,20 +515,22 @@ export function encodeCronJobSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCronJobSpec: kubewire.FieldTable = {
-  read: decodeCronJobSpec,
-  shape: "svsvmvvs",
-  fields: () => [
-    [10, "schedule", readString, "zero"],
-    [16, "startingDeadlineSeconds", readInt64],
-    [26, "concurrencyPolicy", readString, "omit"],
-    [32, "suspend", readBoolean],
-    [42, "jobTemplate", tableOfJobTemplateSpec, "zero"],
-    [48, "successfulJobsHistoryLimit", readInt32],
-    [56, "failedJobsHistoryLimit", readInt32],
-    [66, "timeZone", readString],
-  ],
-};
+export function tableOfCronJobSpec(): kubewire.FieldTable {
+  return {
+    read: decodeCronJobSpec,
+    shape: "svsvmvvs",
+    fields: [
+      ["schedule", readString, "zero"],
+      ["startingDeadlineSeconds", readInt64],
+      ["concurrencyPolicy", readString, "omit"],
+      ["suspend", readBoolean],
+      ["jobTemplate", { table: tableOfJobTemplateSpec }, "zero"],
+      ["successfulJobsHistoryLimit", readInt32],
+      ["failedJobsHistoryLimit", readInt32],
+      ["timeZone", readString],
+    ],
+  };
+}
 
 export function decodeJobSpec(expected: number): batchV1.JobSpec {
   const object = {} as batchV1.JobSpec;
@@ -545,25 +577,27 @@ export function encodeJobSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfJobSpec: kubewire.FieldTable = {
-  read: decodeJobSpec,
-  shape: "vvvmvmvvsvmvvssm",
-  fields: () => [
-    [8, "parallelism", readInt32],
-    [16, "completions", readInt32],
-    [24, "activeDeadlineSeconds", readInt64],
-    [34, "selector", metaV1Wire.tableOfLabelSelector],
-    [40, "manualSelector", readBoolean],
-    [50, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
-    [56, "backoffLimit", readInt32],
-    [64, "ttlSecondsAfterFinished", readInt32],
-    [74, "completionMode", readString],
-    [80, "suspend", readBoolean],
-    [90, "podFailurePolicy", tableOfPodFailurePolicy],
-    [96, "backoffLimitPerIndex", readInt32],
-    [104, "maxFailedIndexes", readInt32],
-    [114, "podReplacementPolicy", readString],
-    [122, "managedBy", readString],
-    [130, "successPolicy", tableOfSuccessPolicy],
-  ],
-};
+export function tableOfJobSpec(): kubewire.FieldTable {
+  return {
+    read: decodeJobSpec,
+    shape: "vvvmvmvvsvmvvssm",
+    fields: [
+      ["parallelism", readInt32],
+      ["completions", readInt32],
+      ["activeDeadlineSeconds", readInt64],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["manualSelector", readBoolean],
+      ["template", { table: coreV1Wire.tableOfPodTemplateSpec }, "zero"],
+      ["backoffLimit", readInt32],
+      ["ttlSecondsAfterFinished", readInt32],
+      ["completionMode", readString],
+      ["suspend", readBoolean],
+      ["podFailurePolicy", { table: tableOfPodFailurePolicy }],
+      ["backoffLimitPerIndex", readInt32],
+      ["maxFailedIndexes", readInt32],
+      ["podReplacementPolicy", readString],
+      ["managedBy", readString],
+      ["successPolicy", { table: tableOfSuccessPolicy }],
+    ],
+  };
+}

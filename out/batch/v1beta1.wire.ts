@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt32, readInt64, readList, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -29,14 +29,16 @@ export function encodeJobTemplateSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfJobTemplateSpec: kubewire.FieldTable = {
-  read: decodeJobTemplateSpec,
-  shape: "mm",
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", batchV1Wire.tableOfJobSpec, "zero"],
-  ],
-};
+export function tableOfJobTemplateSpec(): kubewire.FieldTable {
+  return {
+    read: decodeJobTemplateSpec,
+    shape: "mm",
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: batchV1Wire.tableOfJobSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeCronJob(expected: number, object = {} as batchV1beta1.CronJob): batchV1beta1.CronJob {
   enter(expected, "mmm");
@@ -57,16 +59,18 @@ export function encodeCronJob(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCronJob: kubewire.FieldTable = {
-  read: decodeCronJob,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfCronJobSpec, "zero"],
-    [26, "status", tableOfCronJobStatus, "zero"],
-  ],
-};
+export function tableOfCronJob(): kubewire.FieldTable {
+  return {
+    read: decodeCronJob,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfCronJobSpec }, "zero"],
+      ["status", { table: tableOfCronJobStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeCronJobList(expected: number, object = {} as batchV1beta1.CronJobList): batchV1beta1.CronJobList {
   enter(expected, "mr");
@@ -85,15 +89,17 @@ export function encodeCronJobList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCronJobList: kubewire.FieldTable = {
-  read: decodeCronJobList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfCronJob, "[]", "list"],
-  ],
-};
+export function tableOfCronJobList(): kubewire.FieldTable {
+  return {
+    read: decodeCronJobList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfCronJob }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeCronJobStatus(expected: number): batchV1beta1.CronJobStatus {
   const object = {} as batchV1beta1.CronJobStatus;
@@ -114,15 +120,17 @@ export function encodeCronJobStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCronJobStatus: kubewire.FieldTable = {
-  read: decodeCronJobStatus,
-  shape: "r..ss",
-  fields: () => [
-    [10, "active", coreV1Wire.tableOfObjectReference, "optional", "list"],
-    [34, "lastScheduleTime", readTime],
-    [42, "lastSuccessfulTime", readTime],
-  ],
-};
+export function tableOfCronJobStatus(): kubewire.FieldTable {
+  return {
+    read: decodeCronJobStatus,
+    shape: "r..ss",
+    fields: [
+      ["active", { table: coreV1Wire.tableOfObjectReference }, "optional", "list"],
+      ["lastScheduleTime", readTime],
+      ["lastSuccessfulTime", readTime],
+    ],
+  };
+}
 
 export function decodeCronJobSpec(expected: number): batchV1beta1.CronJobSpec {
   const object = {} as batchV1beta1.CronJobSpec;
@@ -154,17 +162,19 @@ export function encodeCronJobSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCronJobSpec: kubewire.FieldTable = {
-  read: decodeCronJobSpec,
-  shape: "svsvmvvs",
-  fields: () => [
-    [10, "schedule", readString, "zero"],
-    [16, "startingDeadlineSeconds", readInt64],
-    [26, "concurrencyPolicy", readString, "omit"],
-    [32, "suspend", readBoolean],
-    [42, "jobTemplate", tableOfJobTemplateSpec, "zero"],
-    [48, "successfulJobsHistoryLimit", readInt32],
-    [56, "failedJobsHistoryLimit", readInt32],
-    [66, "timeZone", readString],
-  ],
-};
+export function tableOfCronJobSpec(): kubewire.FieldTable {
+  return {
+    read: decodeCronJobSpec,
+    shape: "svsvmvvs",
+    fields: [
+      ["schedule", readString, "zero"],
+      ["startingDeadlineSeconds", readInt64],
+      ["concurrencyPolicy", readString, "omit"],
+      ["suspend", readBoolean],
+      ["jobTemplate", { table: tableOfJobTemplateSpec }, "zero"],
+      ["successfulJobsHistoryLimit", readInt32],
+      ["failedJobsHistoryLimit", readInt32],
+      ["timeZone", readString],
+    ],
+  };
+}

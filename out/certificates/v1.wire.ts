@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readBytes, readInt32, readList, readMap, readString, readStringList, readTime, tag, writeBytes, writeInt32, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -29,16 +29,18 @@ export function encodeCertificateSigningRequest(field: number, value: unknown): 
   );
 }
 
-export const tableOfCertificateSigningRequest: kubewire.FieldTable = {
-  read: decodeCertificateSigningRequest,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfCertificateSigningRequestSpec, "zero"],
-    [26, "status", tableOfCertificateSigningRequestStatus, "zero"],
-  ],
-};
+export function tableOfCertificateSigningRequest(): kubewire.FieldTable {
+  return {
+    read: decodeCertificateSigningRequest,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfCertificateSigningRequestSpec }, "zero"],
+      ["status", { table: tableOfCertificateSigningRequestStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeCertificateSigningRequestList(expected: number, object = {} as certificatesV1.CertificateSigningRequestList): certificatesV1.CertificateSigningRequestList {
   enter(expected, "mr");
@@ -57,15 +59,17 @@ export function encodeCertificateSigningRequestList(field: number, value: unknow
   );
 }
 
-export const tableOfCertificateSigningRequestList: kubewire.FieldTable = {
-  read: decodeCertificateSigningRequestList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfCertificateSigningRequest, "[]", "list"],
-  ],
-};
+export function tableOfCertificateSigningRequestList(): kubewire.FieldTable {
+  return {
+    read: decodeCertificateSigningRequestList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfCertificateSigningRequest }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeCertificateSigningRequestStatus(expected: number): certificatesV1.CertificateSigningRequestStatus {
   const object = {} as certificatesV1.CertificateSigningRequestStatus;
@@ -85,14 +89,16 @@ export function encodeCertificateSigningRequestStatus(field: number, value: unkn
   );
 }
 
-export const tableOfCertificateSigningRequestStatus: kubewire.FieldTable = {
-  read: decodeCertificateSigningRequestStatus,
-  shape: "rs",
-  fields: () => [
-    [10, "conditions", tableOfCertificateSigningRequestCondition, "optional", "list"],
-    [18, "certificate", readBytes, (object) => { let value; if ((value = readBytes(18))) object.certificate = value; }],
-  ],
-};
+export function tableOfCertificateSigningRequestStatus(): kubewire.FieldTable {
+  return {
+    read: decodeCertificateSigningRequestStatus,
+    shape: "rs",
+    fields: [
+      ["conditions", { table: tableOfCertificateSigningRequestCondition }, "optional", "list"],
+      ["certificate", readBytes, (object) => { let value; if ((value = readBytes(18))) object.certificate = value; }],
+    ],
+  };
+}
 
 export function decodeCertificateSigningRequestSpec(expected: number): certificatesV1.CertificateSigningRequestSpec {
   const object = {} as certificatesV1.CertificateSigningRequestSpec;
@@ -124,20 +130,22 @@ export function encodeCertificateSigningRequestSpec(field: number, value: unknow
   );
 }
 
-export const tableOfCertificateSigningRequestSpec: kubewire.FieldTable = {
-  read: decodeCertificateSigningRequestSpec,
-  shape: "sssrrrsv",
-  fields: () => [
-    [10, "request", readBytes, "null"],
-    [18, "username", readString, "omit"],
-    [26, "uid", readString, "omit"],
-    [34, "groups", readString, "optional", "list"],
-    [42, "usages", readString, "optional", "list"],
-    [50, "extra", readStringList, "optional", "map"],
-    [58, "signerName", readString, "zero"],
-    [64, "expirationSeconds", readInt32],
-  ],
-};
+export function tableOfCertificateSigningRequestSpec(): kubewire.FieldTable {
+  return {
+    read: decodeCertificateSigningRequestSpec,
+    shape: "sssrrrsv",
+    fields: [
+      ["request", readBytes, "null"],
+      ["username", readString, "omit"],
+      ["uid", readString, "omit"],
+      ["groups", readString, "optional", "list"],
+      ["usages", readString, "optional", "list"],
+      ["extra", readStringList, "optional", "map"],
+      ["signerName", readString, "zero"],
+      ["expirationSeconds", readInt32],
+    ],
+  };
+}
 
 export function decodeCertificateSigningRequestCondition(expected: number): certificatesV1.CertificateSigningRequestCondition {
   const object = {} as certificatesV1.CertificateSigningRequestCondition;
@@ -165,15 +173,17 @@ export function encodeCertificateSigningRequestCondition(field: number, value: u
   );
 }
 
-export const tableOfCertificateSigningRequestCondition: kubewire.FieldTable = {
-  read: decodeCertificateSigningRequestCondition,
-  shape: "ssssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "reason", readString, "omit"],
-    [26, "message", readString, "omit"],
-    [34, "lastUpdateTime", readTime, "zero"],
-    [42, "lastTransitionTime", readTime, "zero"],
-    [50, "status", readString, "zero"],
-  ],
-};
+export function tableOfCertificateSigningRequestCondition(): kubewire.FieldTable {
+  return {
+    read: decodeCertificateSigningRequestCondition,
+    shape: "ssssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+      ["lastUpdateTime", readTime, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["status", readString, "zero"],
+    ],
+  };
+}

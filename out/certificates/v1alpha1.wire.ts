@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, readString, tag, writeList, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,15 +27,17 @@ export function encodeClusterTrustBundle(field: number, value: unknown): number 
   );
 }
 
-export const tableOfClusterTrustBundle: kubewire.FieldTable = {
-  read: decodeClusterTrustBundle,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfClusterTrustBundleSpec, "zero"],
-  ],
-};
+export function tableOfClusterTrustBundle(): kubewire.FieldTable {
+  return {
+    read: decodeClusterTrustBundle,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfClusterTrustBundleSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeClusterTrustBundleList(expected: number, object = {} as certificatesV1alpha1.ClusterTrustBundleList): certificatesV1alpha1.ClusterTrustBundleList {
   enter(expected, "mr");
@@ -54,15 +56,17 @@ export function encodeClusterTrustBundleList(field: number, value: unknown): num
   );
 }
 
-export const tableOfClusterTrustBundleList: kubewire.FieldTable = {
-  read: decodeClusterTrustBundleList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfClusterTrustBundle, "[]", "list"],
-  ],
-};
+export function tableOfClusterTrustBundleList(): kubewire.FieldTable {
+  return {
+    read: decodeClusterTrustBundleList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfClusterTrustBundle }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeClusterTrustBundleSpec(expected: number): certificatesV1alpha1.ClusterTrustBundleSpec {
   const object = {} as certificatesV1alpha1.ClusterTrustBundleSpec;
@@ -82,11 +86,13 @@ export function encodeClusterTrustBundleSpec(field: number, value: unknown): num
   );
 }
 
-export const tableOfClusterTrustBundleSpec: kubewire.FieldTable = {
-  read: decodeClusterTrustBundleSpec,
-  shape: "ss",
-  fields: () => [
-    [10, "signerName", readString, "omit"],
-    [18, "trustBundle", readString, "zero"],
-  ],
-};
+export function tableOfClusterTrustBundleSpec(): kubewire.FieldTable {
+  return {
+    read: decodeClusterTrustBundleSpec,
+    shape: "ss",
+    fields: [
+      ["signerName", readString, "omit"],
+      ["trustBundle", readString, "zero"],
+    ],
+  };
+}

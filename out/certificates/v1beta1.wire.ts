@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readBytes, readInt32, readList, readMap, readString, readStringList, readTime, tag, writeBytes, writeInt32, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,15 +27,17 @@ export function encodeClusterTrustBundle(field: number, value: unknown): number 
   );
 }
 
-export const tableOfClusterTrustBundle: kubewire.FieldTable = {
-  read: decodeClusterTrustBundle,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfClusterTrustBundleSpec, "zero"],
-  ],
-};
+export function tableOfClusterTrustBundle(): kubewire.FieldTable {
+  return {
+    read: decodeClusterTrustBundle,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfClusterTrustBundleSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeCertificateSigningRequest(expected: number, object = {} as certificatesV1beta1.CertificateSigningRequest): certificatesV1beta1.CertificateSigningRequest {
   enter(expected, "mmm");
@@ -56,16 +58,18 @@ export function encodeCertificateSigningRequest(field: number, value: unknown): 
   );
 }
 
-export const tableOfCertificateSigningRequest: kubewire.FieldTable = {
-  read: decodeCertificateSigningRequest,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfCertificateSigningRequestSpec, "zero"],
-    [26, "status", tableOfCertificateSigningRequestStatus, "zero"],
-  ],
-};
+export function tableOfCertificateSigningRequest(): kubewire.FieldTable {
+  return {
+    read: decodeCertificateSigningRequest,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfCertificateSigningRequestSpec }, "zero"],
+      ["status", { table: tableOfCertificateSigningRequestStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodePodCertificateRequest(expected: number, object = {} as certificatesV1beta1.PodCertificateRequest): certificatesV1beta1.PodCertificateRequest {
   enter(expected, "mmm");
@@ -86,16 +90,18 @@ export function encodePodCertificateRequest(field: number, value: unknown): numb
   );
 }
 
-export const tableOfPodCertificateRequest: kubewire.FieldTable = {
-  read: decodePodCertificateRequest,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfPodCertificateRequestSpec, "zero"],
-    [26, "status", tableOfPodCertificateRequestStatus, "zero"],
-  ],
-};
+export function tableOfPodCertificateRequest(): kubewire.FieldTable {
+  return {
+    read: decodePodCertificateRequest,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfPodCertificateRequestSpec }, "zero"],
+      ["status", { table: tableOfPodCertificateRequestStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeCertificateSigningRequestList(expected: number, object = {} as certificatesV1beta1.CertificateSigningRequestList): certificatesV1beta1.CertificateSigningRequestList {
   enter(expected, "mr");
@@ -114,15 +120,17 @@ export function encodeCertificateSigningRequestList(field: number, value: unknow
   );
 }
 
-export const tableOfCertificateSigningRequestList: kubewire.FieldTable = {
-  read: decodeCertificateSigningRequestList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfCertificateSigningRequest, "[]", "list"],
-  ],
-};
+export function tableOfCertificateSigningRequestList(): kubewire.FieldTable {
+  return {
+    read: decodeCertificateSigningRequestList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfCertificateSigningRequest }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeClusterTrustBundleList(expected: number, object = {} as certificatesV1beta1.ClusterTrustBundleList): certificatesV1beta1.ClusterTrustBundleList {
   enter(expected, "mr");
@@ -141,15 +149,17 @@ export function encodeClusterTrustBundleList(field: number, value: unknown): num
   );
 }
 
-export const tableOfClusterTrustBundleList: kubewire.FieldTable = {
-  read: decodeClusterTrustBundleList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfClusterTrustBundle, "[]", "list"],
-  ],
-};
+export function tableOfClusterTrustBundleList(): kubewire.FieldTable {
+  return {
+    read: decodeClusterTrustBundleList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfClusterTrustBundle }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodePodCertificateRequestList(expected: number, object = {} as certificatesV1beta1.PodCertificateRequestList): certificatesV1beta1.PodCertificateRequestList {
   enter(expected, "mr");
@@ -168,15 +178,17 @@ export function encodePodCertificateRequestList(field: number, value: unknown): 
   );
 }
 
-export const tableOfPodCertificateRequestList: kubewire.FieldTable = {
-  read: decodePodCertificateRequestList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfPodCertificateRequest, "[]", "list"],
-  ],
-};
+export function tableOfPodCertificateRequestList(): kubewire.FieldTable {
+  return {
+    read: decodePodCertificateRequestList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfPodCertificateRequest }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeCertificateSigningRequestStatus(expected: number): certificatesV1beta1.CertificateSigningRequestStatus {
   const object = {} as certificatesV1beta1.CertificateSigningRequestStatus;
@@ -196,14 +208,16 @@ export function encodeCertificateSigningRequestStatus(field: number, value: unkn
   );
 }
 
-export const tableOfCertificateSigningRequestStatus: kubewire.FieldTable = {
-  read: decodeCertificateSigningRequestStatus,
-  shape: "rs",
-  fields: () => [
-    [10, "conditions", tableOfCertificateSigningRequestCondition, "optional", "list"],
-    [18, "certificate", readBytes, (object) => { let value; if ((value = readBytes(18))) object.certificate = value; }],
-  ],
-};
+export function tableOfCertificateSigningRequestStatus(): kubewire.FieldTable {
+  return {
+    read: decodeCertificateSigningRequestStatus,
+    shape: "rs",
+    fields: [
+      ["conditions", { table: tableOfCertificateSigningRequestCondition }, "optional", "list"],
+      ["certificate", readBytes, (object) => { let value; if ((value = readBytes(18))) object.certificate = value; }],
+    ],
+  };
+}
 
 export function decodePodCertificateRequestStatus(expected: number): certificatesV1beta1.PodCertificateRequestStatus {
   const object = {} as certificatesV1beta1.PodCertificateRequestStatus;
@@ -229,17 +243,19 @@ export function encodePodCertificateRequestStatus(field: number, value: unknown)
   );
 }
 
-export const tableOfPodCertificateRequestStatus: kubewire.FieldTable = {
-  read: decodePodCertificateRequestStatus,
-  shape: "rs.sss",
-  fields: () => [
-    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
-    [18, "certificateChain", readString, "omit"],
-    [34, "notBefore", readTime],
-    [42, "beginRefreshAt", readTime],
-    [50, "notAfter", readTime],
-  ],
-};
+export function tableOfPodCertificateRequestStatus(): kubewire.FieldTable {
+  return {
+    read: decodePodCertificateRequestStatus,
+    shape: "rs.sss",
+    fields: [
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "optional", "list"],
+      ["certificateChain", readString, "omit"],
+      ["notBefore", readTime],
+      ["beginRefreshAt", readTime],
+      ["notAfter", readTime],
+    ],
+  };
+}
 
 export function decodeClusterTrustBundleSpec(expected: number): certificatesV1beta1.ClusterTrustBundleSpec {
   const object = {} as certificatesV1beta1.ClusterTrustBundleSpec;
@@ -259,14 +275,16 @@ export function encodeClusterTrustBundleSpec(field: number, value: unknown): num
   );
 }
 
-export const tableOfClusterTrustBundleSpec: kubewire.FieldTable = {
-  read: decodeClusterTrustBundleSpec,
-  shape: "ss",
-  fields: () => [
-    [10, "signerName", readString, "omit"],
-    [18, "trustBundle", readString, "zero"],
-  ],
-};
+export function tableOfClusterTrustBundleSpec(): kubewire.FieldTable {
+  return {
+    read: decodeClusterTrustBundleSpec,
+    shape: "ss",
+    fields: [
+      ["signerName", readString, "omit"],
+      ["trustBundle", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeCertificateSigningRequestSpec(expected: number): certificatesV1beta1.CertificateSigningRequestSpec {
   const object = {} as certificatesV1beta1.CertificateSigningRequestSpec;
@@ -298,20 +316,22 @@ export function encodeCertificateSigningRequestSpec(field: number, value: unknow
   );
 }
 
-export const tableOfCertificateSigningRequestSpec: kubewire.FieldTable = {
-  read: decodeCertificateSigningRequestSpec,
-  shape: "sssrrrsv",
-  fields: () => [
-    [10, "request", readBytes, "null"],
-    [18, "username", readString, "omit"],
-    [26, "uid", readString, "omit"],
-    [34, "groups", readString, "optional", "list"],
-    [42, "usages", readString, "optional", "list"],
-    [50, "extra", readStringList, "optional", "map"],
-    [58, "signerName", readString],
-    [64, "expirationSeconds", readInt32],
-  ],
-};
+export function tableOfCertificateSigningRequestSpec(): kubewire.FieldTable {
+  return {
+    read: decodeCertificateSigningRequestSpec,
+    shape: "sssrrrsv",
+    fields: [
+      ["request", readBytes, "null"],
+      ["username", readString, "omit"],
+      ["uid", readString, "omit"],
+      ["groups", readString, "optional", "list"],
+      ["usages", readString, "optional", "list"],
+      ["extra", readStringList, "optional", "map"],
+      ["signerName", readString],
+      ["expirationSeconds", readInt32],
+    ],
+  };
+}
 
 export function decodeCertificateSigningRequestCondition(expected: number): certificatesV1beta1.CertificateSigningRequestCondition {
   const object = {} as certificatesV1beta1.CertificateSigningRequestCondition;
@@ -339,18 +359,20 @@ export function encodeCertificateSigningRequestCondition(field: number, value: u
   );
 }
 
-export const tableOfCertificateSigningRequestCondition: kubewire.FieldTable = {
-  read: decodeCertificateSigningRequestCondition,
-  shape: "ssssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "reason", readString, "omit"],
-    [26, "message", readString, "omit"],
-    [34, "lastUpdateTime", readTime, "zero"],
-    [42, "lastTransitionTime", readTime, "zero"],
-    [50, "status", readString, "zero"],
-  ],
-};
+export function tableOfCertificateSigningRequestCondition(): kubewire.FieldTable {
+  return {
+    read: decodeCertificateSigningRequestCondition,
+    shape: "ssssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+      ["lastUpdateTime", readTime, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["status", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePodCertificateRequestSpec(expected: number): certificatesV1beta1.PodCertificateRequestSpec {
   const object = {} as certificatesV1beta1.PodCertificateRequestSpec;
@@ -389,21 +411,23 @@ export function encodePodCertificateRequestSpec(field: number, value: unknown): 
   );
 }
 
-export const tableOfPodCertificateRequestSpec: kubewire.FieldTable = {
-  read: decodePodCertificateRequestSpec,
-  shape: "sssssssvssrs",
-  fields: () => [
-    [10, "signerName", readString, "zero"],
-    [18, "podName", readString, "zero"],
-    [26, "podUID", readString, "zero"],
-    [34, "serviceAccountName", readString, "zero"],
-    [42, "serviceAccountUID", readString, "zero"],
-    [50, "nodeName", readString, "zero"],
-    [58, "nodeUID", readString, "zero"],
-    [64, "maxExpirationSeconds", readInt32],
-    [74, "pkixPublicKey", readBytes, "null"],
-    [82, "proofOfPossession", readBytes, "null"],
-    [90, "unverifiedUserAnnotations", readString, "optional", "map"],
-    [98, "stubPKCS10Request", readBytes, "null"],
-  ],
-};
+export function tableOfPodCertificateRequestSpec(): kubewire.FieldTable {
+  return {
+    read: decodePodCertificateRequestSpec,
+    shape: "sssssssvssrs",
+    fields: [
+      ["signerName", readString, "zero"],
+      ["podName", readString, "zero"],
+      ["podUID", readString, "zero"],
+      ["serviceAccountName", readString, "zero"],
+      ["serviceAccountUID", readString, "zero"],
+      ["nodeName", readString, "zero"],
+      ["nodeUID", readString, "zero"],
+      ["maxExpirationSeconds", readInt32],
+      ["pkixPublicKey", readBytes, "null"],
+      ["proofOfPossession", readBytes, "null"],
+      ["unverifiedUserAnnotations", readString, "optional", "map"],
+      ["stubPKCS10Request", readBytes, "null"],
+    ],
+  };
+}

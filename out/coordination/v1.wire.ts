@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readInt32, readList, readMicroTime, readString, tag, writeInt32, writeList, writeMicroTime, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,15 +27,17 @@ export function encodeLease(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLease: kubewire.FieldTable = {
-  read: decodeLease,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfLeaseSpec, "zero"],
-  ],
-};
+export function tableOfLease(): kubewire.FieldTable {
+  return {
+    read: decodeLease,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfLeaseSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeLeaseList(expected: number, object = {} as coordinationV1.LeaseList): coordinationV1.LeaseList {
   enter(expected, "mr");
@@ -54,15 +56,17 @@ export function encodeLeaseList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLeaseList: kubewire.FieldTable = {
-  read: decodeLeaseList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfLease, "[]", "list"],
-  ],
-};
+export function tableOfLeaseList(): kubewire.FieldTable {
+  return {
+    read: decodeLeaseList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfLease }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeLeaseSpec(expected: number): coordinationV1.LeaseSpec {
   const object = {} as coordinationV1.LeaseSpec;
@@ -91,16 +95,18 @@ export function encodeLeaseSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLeaseSpec: kubewire.FieldTable = {
-  read: decodeLeaseSpec,
-  shape: "svssvss",
-  fields: () => [
-    [10, "holderIdentity", readString],
-    [16, "leaseDurationSeconds", readInt32],
-    [26, "acquireTime", readMicroTime],
-    [34, "renewTime", readMicroTime],
-    [40, "leaseTransitions", readInt32],
-    [50, "strategy", readString],
-    [58, "preferredHolder", readString],
-  ],
-};
+export function tableOfLeaseSpec(): kubewire.FieldTable {
+  return {
+    read: decodeLeaseSpec,
+    shape: "svssvss",
+    fields: [
+      ["holderIdentity", readString],
+      ["leaseDurationSeconds", readInt32],
+      ["acquireTime", readMicroTime],
+      ["renewTime", readMicroTime],
+      ["leaseTransitions", readInt32],
+      ["strategy", readString],
+      ["preferredHolder", readString],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, readMicroTime, readString, tag, writeList, writeMicroTime, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,15 +27,17 @@ export function encodeLeaseCandidate(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLeaseCandidate: kubewire.FieldTable = {
-  read: decodeLeaseCandidate,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfLeaseCandidateSpec, "zero"],
-  ],
-};
+export function tableOfLeaseCandidate(): kubewire.FieldTable {
+  return {
+    read: decodeLeaseCandidate,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfLeaseCandidateSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeLeaseCandidateList(expected: number, object = {} as coordinationV1alpha2.LeaseCandidateList): coordinationV1alpha2.LeaseCandidateList {
   enter(expected, "mr");
@@ -54,15 +56,17 @@ export function encodeLeaseCandidateList(field: number, value: unknown): number 
   );
 }
 
-export const tableOfLeaseCandidateList: kubewire.FieldTable = {
-  read: decodeLeaseCandidateList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfLeaseCandidate, "[]", "list"],
-  ],
-};
+export function tableOfLeaseCandidateList(): kubewire.FieldTable {
+  return {
+    read: decodeLeaseCandidateList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfLeaseCandidate }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeLeaseCandidateSpec(expected: number): coordinationV1alpha2.LeaseCandidateSpec {
   const object = {} as coordinationV1alpha2.LeaseCandidateSpec;
@@ -90,15 +94,17 @@ export function encodeLeaseCandidateSpec(field: number, value: unknown): number 
   );
 }
 
-export const tableOfLeaseCandidateSpec: kubewire.FieldTable = {
-  read: decodeLeaseCandidateSpec,
-  shape: "ssssss",
-  fields: () => [
-    [10, "leaseName", readString, "zero"],
-    [18, "pingTime", readMicroTime],
-    [26, "renewTime", readMicroTime],
-    [34, "binaryVersion", readString, "zero"],
-    [42, "emulationVersion", readString, "omit"],
-    [50, "strategy", readString, "omit"],
-  ],
-};
+export function tableOfLeaseCandidateSpec(): kubewire.FieldTable {
+  return {
+    read: decodeLeaseCandidateSpec,
+    shape: "ssssss",
+    fields: [
+      ["leaseName", readString, "zero"],
+      ["pingTime", readMicroTime],
+      ["renewTime", readMicroTime],
+      ["binaryVersion", readString, "zero"],
+      ["emulationVersion", readString, "omit"],
+      ["strategy", readString, "omit"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readInt32, readList, readMicroTime, readString, tag, writeInt32, writeList, writeMicroTime, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,15 +27,17 @@ export function encodeLease(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLease: kubewire.FieldTable = {
-  read: decodeLease,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfLeaseSpec, "zero"],
-  ],
-};
+export function tableOfLease(): kubewire.FieldTable {
+  return {
+    read: decodeLease,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfLeaseSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeLeaseCandidate(expected: number, object = {} as coordinationV1beta1.LeaseCandidate): coordinationV1beta1.LeaseCandidate {
   enter(expected, "mm");
@@ -54,15 +56,17 @@ export function encodeLeaseCandidate(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLeaseCandidate: kubewire.FieldTable = {
-  read: decodeLeaseCandidate,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfLeaseCandidateSpec, "zero"],
-  ],
-};
+export function tableOfLeaseCandidate(): kubewire.FieldTable {
+  return {
+    read: decodeLeaseCandidate,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfLeaseCandidateSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeLeaseCandidateList(expected: number, object = {} as coordinationV1beta1.LeaseCandidateList): coordinationV1beta1.LeaseCandidateList {
   enter(expected, "mr");
@@ -81,15 +85,17 @@ export function encodeLeaseCandidateList(field: number, value: unknown): number 
   );
 }
 
-export const tableOfLeaseCandidateList: kubewire.FieldTable = {
-  read: decodeLeaseCandidateList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfLeaseCandidate, "[]", "list"],
-  ],
-};
+export function tableOfLeaseCandidateList(): kubewire.FieldTable {
+  return {
+    read: decodeLeaseCandidateList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfLeaseCandidate }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeLeaseList(expected: number, object = {} as coordinationV1beta1.LeaseList): coordinationV1beta1.LeaseList {
   enter(expected, "mr");
@@ -108,15 +114,17 @@ export function encodeLeaseList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLeaseList: kubewire.FieldTable = {
-  read: decodeLeaseList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfLease, "[]", "list"],
-  ],
-};
+export function tableOfLeaseList(): kubewire.FieldTable {
+  return {
+    read: decodeLeaseList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfLease }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeLeaseCandidateSpec(expected: number): coordinationV1beta1.LeaseCandidateSpec {
   const object = {} as coordinationV1beta1.LeaseCandidateSpec;
@@ -144,18 +152,20 @@ export function encodeLeaseCandidateSpec(field: number, value: unknown): number 
   );
 }
 
-export const tableOfLeaseCandidateSpec: kubewire.FieldTable = {
-  read: decodeLeaseCandidateSpec,
-  shape: "ssssss",
-  fields: () => [
-    [10, "leaseName", readString, "zero"],
-    [18, "pingTime", readMicroTime],
-    [26, "renewTime", readMicroTime],
-    [34, "binaryVersion", readString, "zero"],
-    [42, "emulationVersion", readString, "omit"],
-    [50, "strategy", readString, "omit"],
-  ],
-};
+export function tableOfLeaseCandidateSpec(): kubewire.FieldTable {
+  return {
+    read: decodeLeaseCandidateSpec,
+    shape: "ssssss",
+    fields: [
+      ["leaseName", readString, "zero"],
+      ["pingTime", readMicroTime],
+      ["renewTime", readMicroTime],
+      ["binaryVersion", readString, "zero"],
+      ["emulationVersion", readString, "omit"],
+      ["strategy", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeLeaseSpec(expected: number): coordinationV1beta1.LeaseSpec {
   const object = {} as coordinationV1beta1.LeaseSpec;
@@ -184,16 +194,18 @@ export function encodeLeaseSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLeaseSpec: kubewire.FieldTable = {
-  read: decodeLeaseSpec,
-  shape: "svssvss",
-  fields: () => [
-    [10, "holderIdentity", readString],
-    [16, "leaseDurationSeconds", readInt32],
-    [26, "acquireTime", readMicroTime],
-    [34, "renewTime", readMicroTime],
-    [40, "leaseTransitions", readInt32],
-    [50, "strategy", readString],
-    [58, "preferredHolder", readString],
-  ],
-};
+export function tableOfLeaseSpec(): kubewire.FieldTable {
+  return {
+    read: decodeLeaseSpec,
+    shape: "svssvss",
+    fields: [
+      ["holderIdentity", readString],
+      ["leaseDurationSeconds", readInt32],
+      ["acquireTime", readMicroTime],
+      ["renewTime", readMicroTime],
+      ["leaseTransitions", readInt32],
+      ["strategy", readString],
+      ["preferredHolder", readString],
+    ],
+  };
+}

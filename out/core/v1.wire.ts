@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readBytes, readInt32, readInt64, readIntOrString, readList, readMap, readMicroTime, readQuantity, readRawExtension, readString, readTime, tag, writeBoolean, writeBytes, writeInt32, writeInt64, writeIntOrString, writeList, writeMap, writeMicroTime, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -25,13 +25,15 @@ export function encodeNodeConfigSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeConfigSource: kubewire.FieldTable = {
-  read: decodeNodeConfigSource,
-  shape: ".m",
-  fields: () => [
-    [18, "configMap", tableOfConfigMapNodeConfigSource],
-  ],
-};
+export function tableOfNodeConfigSource(): kubewire.FieldTable {
+  return {
+    read: decodeNodeConfigSource,
+    shape: ".m",
+    fields: [
+      ["configMap", { table: tableOfConfigMapNodeConfigSource }],
+    ],
+  };
+}
 
 export function decodeContainerUser(expected: number): coreV1.ContainerUser {
   const object = {} as coreV1.ContainerUser;
@@ -48,13 +50,15 @@ export function encodeContainerUser(field: number, value: unknown): number {
   );
 }
 
-export const tableOfContainerUser: kubewire.FieldTable = {
-  read: decodeContainerUser,
-  shape: "m",
-  fields: () => [
-    [10, "linux", tableOfLinuxContainerUser],
-  ],
-};
+export function tableOfContainerUser(): kubewire.FieldTable {
+  return {
+    read: decodeContainerUser,
+    shape: "m",
+    fields: [
+      ["linux", { table: tableOfLinuxContainerUser }],
+    ],
+  };
+}
 
 export function decodeEphemeralVolumeSource(expected: number): coreV1.EphemeralVolumeSource {
   const object = {} as coreV1.EphemeralVolumeSource;
@@ -71,13 +75,15 @@ export function encodeEphemeralVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export const tableOfEphemeralVolumeSource: kubewire.FieldTable = {
-  read: decodeEphemeralVolumeSource,
-  shape: "m",
-  fields: () => [
-    [10, "volumeClaimTemplate", tableOfPersistentVolumeClaimTemplate],
-  ],
-};
+export function tableOfEphemeralVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeEphemeralVolumeSource,
+    shape: "m",
+    fields: [
+      ["volumeClaimTemplate", { table: tableOfPersistentVolumeClaimTemplate }],
+    ],
+  };
+}
 
 export function decodeNodeDaemonEndpoints(expected: number): coreV1.NodeDaemonEndpoints {
   const object = {} as coreV1.NodeDaemonEndpoints;
@@ -94,13 +100,15 @@ export function encodeNodeDaemonEndpoints(field: number, value: unknown): number
   );
 }
 
-export const tableOfNodeDaemonEndpoints: kubewire.FieldTable = {
-  read: decodeNodeDaemonEndpoints,
-  shape: "m",
-  fields: () => [
-    [10, "kubeletEndpoint", tableOfDaemonEndpoint, "zero"],
-  ],
-};
+export function tableOfNodeDaemonEndpoints(): kubewire.FieldTable {
+  return {
+    read: decodeNodeDaemonEndpoints,
+    shape: "m",
+    fields: [
+      ["kubeletEndpoint", { table: tableOfDaemonEndpoint }, "zero"],
+    ],
+  };
+}
 
 export function decodePodSignature(expected: number): coreV1.PodSignature {
   const object = {} as coreV1.PodSignature;
@@ -117,13 +125,15 @@ export function encodePodSignature(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodSignature: kubewire.FieldTable = {
-  read: decodePodSignature,
-  shape: "m",
-  fields: () => [
-    [10, "podController", metaV1Wire.tableOfOwnerReference],
-  ],
-};
+export function tableOfPodSignature(): kubewire.FieldTable {
+  return {
+    read: decodePodSignature,
+    shape: "m",
+    fields: [
+      ["podController", { table: metaV1Wire.tableOfOwnerReference }],
+    ],
+  };
+}
 
 export function decodeSerializedReference(expected: number, object = {} as coreV1.SerializedReference): coreV1.SerializedReference {
   enter(expected, "m");
@@ -140,14 +150,16 @@ export function encodeSerializedReference(field: number, value: unknown): number
   );
 }
 
-export const tableOfSerializedReference: kubewire.FieldTable = {
-  read: decodeSerializedReference,
-  shape: "m",
-  isKind: true,
-  fields: () => [
-    [10, "reference", tableOfObjectReference, "zero"],
-  ],
-};
+export function tableOfSerializedReference(): kubewire.FieldTable {
+  return {
+    read: decodeSerializedReference,
+    shape: "m",
+    isKind: true,
+    fields: [
+      ["reference", { table: tableOfObjectReference }, "zero"],
+    ],
+  };
+}
 
 export function decodeSessionAffinityConfig(expected: number): coreV1.SessionAffinityConfig {
   const object = {} as coreV1.SessionAffinityConfig;
@@ -164,13 +176,15 @@ export function encodeSessionAffinityConfig(field: number, value: unknown): numb
   );
 }
 
-export const tableOfSessionAffinityConfig: kubewire.FieldTable = {
-  read: decodeSessionAffinityConfig,
-  shape: "m",
-  fields: () => [
-    [10, "clientIP", tableOfClientIPConfig],
-  ],
-};
+export function tableOfSessionAffinityConfig(): kubewire.FieldTable {
+  return {
+    read: decodeSessionAffinityConfig,
+    shape: "m",
+    fields: [
+      ["clientIP", { table: tableOfClientIPConfig }],
+    ],
+  };
+}
 
 export function decodeVolumeNodeAffinity(expected: number): coreV1.VolumeNodeAffinity {
   const object = {} as coreV1.VolumeNodeAffinity;
@@ -187,13 +201,15 @@ export function encodeVolumeNodeAffinity(field: number, value: unknown): number 
   );
 }
 
-export const tableOfVolumeNodeAffinity: kubewire.FieldTable = {
-  read: decodeVolumeNodeAffinity,
-  shape: "m",
-  fields: () => [
-    [10, "required", tableOfNodeSelector],
-  ],
-};
+export function tableOfVolumeNodeAffinity(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeNodeAffinity,
+    shape: "m",
+    fields: [
+      ["required", { table: tableOfNodeSelector }],
+    ],
+  };
+}
 
 export function decodeVolumeStatus(expected: number): coreV1.VolumeStatus {
   const object = {} as coreV1.VolumeStatus;
@@ -210,13 +226,15 @@ export function encodeVolumeStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVolumeStatus: kubewire.FieldTable = {
-  read: decodeVolumeStatus,
-  shape: "m",
-  fields: () => [
-    [10, "image", tableOfImageVolumeStatus],
-  ],
-};
+export function tableOfVolumeStatus(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeStatus,
+    shape: "m",
+    fields: [
+      ["image", { table: tableOfImageVolumeStatus }],
+    ],
+  };
+}
 
 export function decodeBinding(expected: number, object = {} as coreV1.Binding): coreV1.Binding {
   enter(expected, "mm");
@@ -235,15 +253,17 @@ export function encodeBinding(field: number, value: unknown): number {
   );
 }
 
-export const tableOfBinding: kubewire.FieldTable = {
-  read: decodeBinding,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "target", tableOfObjectReference, "zero"],
-  ],
-};
+export function tableOfBinding(): kubewire.FieldTable {
+  return {
+    read: decodeBinding,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["target", { table: tableOfObjectReference }, "zero"],
+    ],
+  };
+}
 
 export function decodeLimitRange(expected: number, object = {} as coreV1.LimitRange): coreV1.LimitRange {
   enter(expected, "mm");
@@ -262,15 +282,17 @@ export function encodeLimitRange(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLimitRange: kubewire.FieldTable = {
-  read: decodeLimitRange,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfLimitRangeSpec, "zero"],
-  ],
-};
+export function tableOfLimitRange(): kubewire.FieldTable {
+  return {
+    read: decodeLimitRange,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfLimitRangeSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodePersistentVolumeClaimTemplate(expected: number): coreV1.PersistentVolumeClaimTemplate {
   const object = {} as coreV1.PersistentVolumeClaimTemplate;
@@ -289,14 +311,16 @@ export function encodePersistentVolumeClaimTemplate(field: number, value: unknow
   );
 }
 
-export const tableOfPersistentVolumeClaimTemplate: kubewire.FieldTable = {
-  read: decodePersistentVolumeClaimTemplate,
-  shape: "mm",
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfPersistentVolumeClaimSpec, "zero"],
-  ],
-};
+export function tableOfPersistentVolumeClaimTemplate(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolumeClaimTemplate,
+    shape: "mm",
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfPersistentVolumeClaimSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodePodStatusResult(expected: number, object = {} as coreV1.PodStatusResult): coreV1.PodStatusResult {
   enter(expected, "mm");
@@ -315,15 +339,17 @@ export function encodePodStatusResult(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodStatusResult: kubewire.FieldTable = {
-  read: decodePodStatusResult,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "status", tableOfPodStatus, "zero"],
-  ],
-};
+export function tableOfPodStatusResult(): kubewire.FieldTable {
+  return {
+    read: decodePodStatusResult,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["status", { table: tableOfPodStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodePodTemplate(expected: number, object = {} as coreV1.PodTemplate): coreV1.PodTemplate {
   enter(expected, "mm");
@@ -342,15 +368,17 @@ export function encodePodTemplate(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodTemplate: kubewire.FieldTable = {
-  read: decodePodTemplate,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "template", tableOfPodTemplateSpec, "zero"],
-  ],
-};
+export function tableOfPodTemplate(): kubewire.FieldTable {
+  return {
+    read: decodePodTemplate,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["template", { table: tableOfPodTemplateSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodePodTemplateSpec(expected: number): coreV1.PodTemplateSpec {
   const object = {} as coreV1.PodTemplateSpec;
@@ -369,14 +397,16 @@ export function encodePodTemplateSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodTemplateSpec: kubewire.FieldTable = {
-  read: decodePodTemplateSpec,
-  shape: "mm",
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfPodSpec, "zero"],
-  ],
-};
+export function tableOfPodTemplateSpec(): kubewire.FieldTable {
+  return {
+    read: decodePodTemplateSpec,
+    shape: "mm",
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfPodSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeAffinity(expected: number): coreV1.Affinity {
   const object = {} as coreV1.Affinity;
@@ -397,15 +427,17 @@ export function encodeAffinity(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAffinity: kubewire.FieldTable = {
-  read: decodeAffinity,
-  shape: "mmm",
-  fields: () => [
-    [10, "nodeAffinity", tableOfNodeAffinity],
-    [18, "podAffinity", tableOfPodAffinity],
-    [26, "podAntiAffinity", tableOfPodAntiAffinity],
-  ],
-};
+export function tableOfAffinity(): kubewire.FieldTable {
+  return {
+    read: decodeAffinity,
+    shape: "mmm",
+    fields: [
+      ["nodeAffinity", { table: tableOfNodeAffinity }],
+      ["podAffinity", { table: tableOfPodAffinity }],
+      ["podAntiAffinity", { table: tableOfPodAntiAffinity }],
+    ],
+  };
+}
 
 export function decodeContainerState(expected: number): coreV1.ContainerState {
   const object = {} as coreV1.ContainerState;
@@ -426,15 +458,17 @@ export function encodeContainerState(field: number, value: unknown): number {
   );
 }
 
-export const tableOfContainerState: kubewire.FieldTable = {
-  read: decodeContainerState,
-  shape: "mmm",
-  fields: () => [
-    [10, "waiting", tableOfContainerStateWaiting],
-    [18, "running", tableOfContainerStateRunning],
-    [26, "terminated", tableOfContainerStateTerminated],
-  ],
-};
+export function tableOfContainerState(): kubewire.FieldTable {
+  return {
+    read: decodeContainerState,
+    shape: "mmm",
+    fields: [
+      ["waiting", { table: tableOfContainerStateWaiting }],
+      ["running", { table: tableOfContainerStateRunning }],
+      ["terminated", { table: tableOfContainerStateTerminated }],
+    ],
+  };
+}
 
 export function decodeNamespace(expected: number, object = {} as coreV1.Namespace): coreV1.Namespace {
   enter(expected, "mmm");
@@ -455,16 +489,18 @@ export function encodeNamespace(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNamespace: kubewire.FieldTable = {
-  read: decodeNamespace,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfNamespaceSpec, "zero"],
-    [26, "status", tableOfNamespaceStatus, "zero"],
-  ],
-};
+export function tableOfNamespace(): kubewire.FieldTable {
+  return {
+    read: decodeNamespace,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfNamespaceSpec }, "zero"],
+      ["status", { table: tableOfNamespaceStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeNode(expected: number, object = {} as coreV1.Node): coreV1.Node {
   enter(expected, "mmm");
@@ -485,16 +521,18 @@ export function encodeNode(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNode: kubewire.FieldTable = {
-  read: decodeNode,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfNodeSpec, "zero"],
-    [26, "status", tableOfNodeStatus, "zero"],
-  ],
-};
+export function tableOfNode(): kubewire.FieldTable {
+  return {
+    read: decodeNode,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfNodeSpec }, "zero"],
+      ["status", { table: tableOfNodeStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodePersistentVolume(expected: number, object = {} as coreV1.PersistentVolume): coreV1.PersistentVolume {
   enter(expected, "mmm");
@@ -515,16 +553,18 @@ export function encodePersistentVolume(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPersistentVolume: kubewire.FieldTable = {
-  read: decodePersistentVolume,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfPersistentVolumeSpec, "zero"],
-    [26, "status", tableOfPersistentVolumeStatus, "zero"],
-  ],
-};
+export function tableOfPersistentVolume(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolume,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfPersistentVolumeSpec }, "zero"],
+      ["status", { table: tableOfPersistentVolumeStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodePersistentVolumeClaim(expected: number, object = {} as coreV1.PersistentVolumeClaim): coreV1.PersistentVolumeClaim {
   enter(expected, "mmm");
@@ -545,16 +585,18 @@ export function encodePersistentVolumeClaim(field: number, value: unknown): numb
   );
 }
 
-export const tableOfPersistentVolumeClaim: kubewire.FieldTable = {
-  read: decodePersistentVolumeClaim,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfPersistentVolumeClaimSpec, "zero"],
-    [26, "status", tableOfPersistentVolumeClaimStatus, "zero"],
-  ],
-};
+export function tableOfPersistentVolumeClaim(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolumeClaim,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfPersistentVolumeClaimSpec }, "zero"],
+      ["status", { table: tableOfPersistentVolumeClaimStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodePod(expected: number, object = {} as coreV1.Pod): coreV1.Pod {
   enter(expected, "mmm");
@@ -575,16 +617,18 @@ export function encodePod(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPod: kubewire.FieldTable = {
-  read: decodePod,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfPodSpec, "zero"],
-    [26, "status", tableOfPodStatus, "zero"],
-  ],
-};
+export function tableOfPod(): kubewire.FieldTable {
+  return {
+    read: decodePod,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfPodSpec }, "zero"],
+      ["status", { table: tableOfPodStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeReplicationController(expected: number, object = {} as coreV1.ReplicationController): coreV1.ReplicationController {
   enter(expected, "mmm");
@@ -605,16 +649,18 @@ export function encodeReplicationController(field: number, value: unknown): numb
   );
 }
 
-export const tableOfReplicationController: kubewire.FieldTable = {
-  read: decodeReplicationController,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfReplicationControllerSpec, "zero"],
-    [26, "status", tableOfReplicationControllerStatus, "zero"],
-  ],
-};
+export function tableOfReplicationController(): kubewire.FieldTable {
+  return {
+    read: decodeReplicationController,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfReplicationControllerSpec }, "zero"],
+      ["status", { table: tableOfReplicationControllerStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeResourceQuota(expected: number, object = {} as coreV1.ResourceQuota): coreV1.ResourceQuota {
   enter(expected, "mmm");
@@ -635,16 +681,18 @@ export function encodeResourceQuota(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceQuota: kubewire.FieldTable = {
-  read: decodeResourceQuota,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfResourceQuotaSpec, "zero"],
-    [26, "status", tableOfResourceQuotaStatus, "zero"],
-  ],
-};
+export function tableOfResourceQuota(): kubewire.FieldTable {
+  return {
+    read: decodeResourceQuota,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfResourceQuotaSpec }, "zero"],
+      ["status", { table: tableOfResourceQuotaStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeService(expected: number, object = {} as coreV1.Service): coreV1.Service {
   enter(expected, "mmm");
@@ -665,16 +713,18 @@ export function encodeService(field: number, value: unknown): number {
   );
 }
 
-export const tableOfService: kubewire.FieldTable = {
-  read: decodeService,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfServiceSpec, "zero"],
-    [26, "status", tableOfServiceStatus, "zero"],
-  ],
-};
+export function tableOfService(): kubewire.FieldTable {
+  return {
+    read: decodeService,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfServiceSpec }, "zero"],
+      ["status", { table: tableOfServiceStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeLifecycleHandler(expected: number): coreV1.LifecycleHandler {
   const object = {} as coreV1.LifecycleHandler;
@@ -697,16 +747,18 @@ export function encodeLifecycleHandler(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLifecycleHandler: kubewire.FieldTable = {
-  read: decodeLifecycleHandler,
-  shape: "mmmm",
-  fields: () => [
-    [10, "exec", tableOfExecAction],
-    [18, "httpGet", tableOfHTTPGetAction],
-    [26, "tcpSocket", tableOfTCPSocketAction],
-    [34, "sleep", tableOfSleepAction],
-  ],
-};
+export function tableOfLifecycleHandler(): kubewire.FieldTable {
+  return {
+    read: decodeLifecycleHandler,
+    shape: "mmmm",
+    fields: [
+      ["exec", { table: tableOfExecAction }],
+      ["httpGet", { table: tableOfHTTPGetAction }],
+      ["tcpSocket", { table: tableOfTCPSocketAction }],
+      ["sleep", { table: tableOfSleepAction }],
+    ],
+  };
+}
 
 export function decodeProbeHandler(expected: number, object = {} as coreV1.ProbeHandler, unknownKey?: string): coreV1.ProbeHandler {
   enter(expected, "mmmm");
@@ -729,16 +781,18 @@ export function encodeProbeHandler(field: number, value: unknown, _kept?: string
   );
 }
 
-export const tableOfProbeHandler: kubewire.FieldTable = {
-  read: decodeProbeHandler,
-  shape: "mmmm",
-  fields: () => [
-    [10, "exec", tableOfExecAction],
-    [18, "httpGet", tableOfHTTPGetAction],
-    [26, "tcpSocket", tableOfTCPSocketAction],
-    [34, "grpc", tableOfGRPCAction],
-  ],
-};
+export function tableOfProbeHandler(): kubewire.FieldTable {
+  return {
+    read: decodeProbeHandler,
+    shape: "mmmm",
+    fields: [
+      ["exec", { table: tableOfExecAction }],
+      ["httpGet", { table: tableOfHTTPGetAction }],
+      ["tcpSocket", { table: tableOfTCPSocketAction }],
+      ["grpc", { table: tableOfGRPCAction }],
+    ],
+  };
+}
 
 export function decodeEnvVarSource(expected: number): coreV1.EnvVarSource {
   const object = {} as coreV1.EnvVarSource;
@@ -763,17 +817,19 @@ export function encodeEnvVarSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEnvVarSource: kubewire.FieldTable = {
-  read: decodeEnvVarSource,
-  shape: "mmmmm",
-  fields: () => [
-    [10, "fieldRef", tableOfObjectFieldSelector],
-    [18, "resourceFieldRef", tableOfResourceFieldSelector],
-    [26, "configMapKeyRef", tableOfConfigMapKeySelector],
-    [34, "secretKeyRef", tableOfSecretKeySelector],
-    [42, "fileKeyRef", tableOfFileKeySelector],
-  ],
-};
+export function tableOfEnvVarSource(): kubewire.FieldTable {
+  return {
+    read: decodeEnvVarSource,
+    shape: "mmmmm",
+    fields: [
+      ["fieldRef", { table: tableOfObjectFieldSelector }],
+      ["resourceFieldRef", { table: tableOfResourceFieldSelector }],
+      ["configMapKeyRef", { table: tableOfConfigMapKeySelector }],
+      ["secretKeyRef", { table: tableOfSecretKeySelector }],
+      ["fileKeyRef", { table: tableOfFileKeySelector }],
+    ],
+  };
+}
 
 export function decodeVolumeProjection(expected: number): coreV1.VolumeProjection {
   const object = {} as coreV1.VolumeProjection;
@@ -800,18 +856,20 @@ export function encodeVolumeProjection(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVolumeProjection: kubewire.FieldTable = {
-  read: decodeVolumeProjection,
-  shape: "mmmmmm",
-  fields: () => [
-    [10, "secret", tableOfSecretProjection],
-    [18, "downwardAPI", tableOfDownwardAPIProjection],
-    [26, "configMap", tableOfConfigMapProjection],
-    [34, "serviceAccountToken", tableOfServiceAccountTokenProjection],
-    [42, "clusterTrustBundle", tableOfClusterTrustBundleProjection],
-    [50, "podCertificate", tableOfPodCertificateProjection],
-  ],
-};
+export function tableOfVolumeProjection(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeProjection,
+    shape: "mmmmmm",
+    fields: [
+      ["secret", { table: tableOfSecretProjection }],
+      ["downwardAPI", { table: tableOfDownwardAPIProjection }],
+      ["configMap", { table: tableOfConfigMapProjection }],
+      ["serviceAccountToken", { table: tableOfServiceAccountTokenProjection }],
+      ["clusterTrustBundle", { table: tableOfClusterTrustBundleProjection }],
+      ["podCertificate", { table: tableOfPodCertificateProjection }],
+    ],
+  };
+}
 
 export function decodePersistentVolumeSource(expected: number, object = {} as coreV1.PersistentVolumeSource, unknownKey?: string): coreV1.PersistentVolumeSource {
   enter(expected, "mmmmmmmmmmmmmmmmmmmmmm");
@@ -870,34 +928,36 @@ export function encodePersistentVolumeSource(field: number, value: unknown, _kep
   );
 }
 
-export const tableOfPersistentVolumeSource: kubewire.FieldTable = {
-  read: decodePersistentVolumeSource,
-  shape: "mmmmmmmmmmmmmmmmmmmmmm",
-  fields: () => [
-    [10, "gcePersistentDisk", tableOfGCEPersistentDiskVolumeSource],
-    [18, "awsElasticBlockStore", tableOfAWSElasticBlockStoreVolumeSource],
-    [26, "hostPath", tableOfHostPathVolumeSource],
-    [34, "glusterfs", tableOfGlusterfsPersistentVolumeSource],
-    [42, "nfs", tableOfNFSVolumeSource],
-    [50, "rbd", tableOfRBDPersistentVolumeSource],
-    [58, "iscsi", tableOfISCSIPersistentVolumeSource],
-    [66, "cinder", tableOfCinderPersistentVolumeSource],
-    [74, "cephfs", tableOfCephFSPersistentVolumeSource],
-    [82, "fc", tableOfFCVolumeSource],
-    [90, "flocker", tableOfFlockerVolumeSource],
-    [98, "flexVolume", tableOfFlexPersistentVolumeSource],
-    [106, "azureFile", tableOfAzureFilePersistentVolumeSource],
-    [114, "vsphereVolume", tableOfVsphereVirtualDiskVolumeSource],
-    [122, "quobyte", tableOfQuobyteVolumeSource],
-    [130, "azureDisk", tableOfAzureDiskVolumeSource],
-    [138, "photonPersistentDisk", tableOfPhotonPersistentDiskVolumeSource],
-    [146, "portworxVolume", tableOfPortworxVolumeSource],
-    [154, "scaleIO", tableOfScaleIOPersistentVolumeSource],
-    [162, "local", tableOfLocalVolumeSource],
-    [170, "storageos", tableOfStorageOSPersistentVolumeSource],
-    [178, "csi", tableOfCSIPersistentVolumeSource],
-  ],
-};
+export function tableOfPersistentVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolumeSource,
+    shape: "mmmmmmmmmmmmmmmmmmmmmm",
+    fields: [
+      ["gcePersistentDisk", { table: tableOfGCEPersistentDiskVolumeSource }],
+      ["awsElasticBlockStore", { table: tableOfAWSElasticBlockStoreVolumeSource }],
+      ["hostPath", { table: tableOfHostPathVolumeSource }],
+      ["glusterfs", { table: tableOfGlusterfsPersistentVolumeSource }],
+      ["nfs", { table: tableOfNFSVolumeSource }],
+      ["rbd", { table: tableOfRBDPersistentVolumeSource }],
+      ["iscsi", { table: tableOfISCSIPersistentVolumeSource }],
+      ["cinder", { table: tableOfCinderPersistentVolumeSource }],
+      ["cephfs", { table: tableOfCephFSPersistentVolumeSource }],
+      ["fc", { table: tableOfFCVolumeSource }],
+      ["flocker", { table: tableOfFlockerVolumeSource }],
+      ["flexVolume", { table: tableOfFlexPersistentVolumeSource }],
+      ["azureFile", { table: tableOfAzureFilePersistentVolumeSource }],
+      ["vsphereVolume", { table: tableOfVsphereVirtualDiskVolumeSource }],
+      ["quobyte", { table: tableOfQuobyteVolumeSource }],
+      ["azureDisk", { table: tableOfAzureDiskVolumeSource }],
+      ["photonPersistentDisk", { table: tableOfPhotonPersistentDiskVolumeSource }],
+      ["portworxVolume", { table: tableOfPortworxVolumeSource }],
+      ["scaleIO", { table: tableOfScaleIOPersistentVolumeSource }],
+      ["local", { table: tableOfLocalVolumeSource }],
+      ["storageos", { table: tableOfStorageOSPersistentVolumeSource }],
+      ["csi", { table: tableOfCSIPersistentVolumeSource }],
+    ],
+  };
+}
 
 export function decodeVolumeSource(expected: number, object = {} as coreV1.VolumeSource, unknownKey?: string): coreV1.VolumeSource {
   enter(expected, "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmm");
@@ -972,42 +1032,44 @@ export function encodeVolumeSource(field: number, value: unknown, _kept?: string
   );
 }
 
-export const tableOfVolumeSource: kubewire.FieldTable = {
-  read: decodeVolumeSource,
-  shape: "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmm",
-  fields: () => [
-    [10, "hostPath", tableOfHostPathVolumeSource],
-    [18, "emptyDir", tableOfEmptyDirVolumeSource],
-    [26, "gcePersistentDisk", tableOfGCEPersistentDiskVolumeSource],
-    [34, "awsElasticBlockStore", tableOfAWSElasticBlockStoreVolumeSource],
-    [42, "gitRepo", tableOfGitRepoVolumeSource],
-    [50, "secret", tableOfSecretVolumeSource],
-    [58, "nfs", tableOfNFSVolumeSource],
-    [66, "iscsi", tableOfISCSIVolumeSource],
-    [74, "glusterfs", tableOfGlusterfsVolumeSource],
-    [82, "persistentVolumeClaim", tableOfPersistentVolumeClaimVolumeSource],
-    [90, "rbd", tableOfRBDVolumeSource],
-    [98, "flexVolume", tableOfFlexVolumeSource],
-    [106, "cinder", tableOfCinderVolumeSource],
-    [114, "cephfs", tableOfCephFSVolumeSource],
-    [122, "flocker", tableOfFlockerVolumeSource],
-    [130, "downwardAPI", tableOfDownwardAPIVolumeSource],
-    [138, "fc", tableOfFCVolumeSource],
-    [146, "azureFile", tableOfAzureFileVolumeSource],
-    [154, "configMap", tableOfConfigMapVolumeSource],
-    [162, "vsphereVolume", tableOfVsphereVirtualDiskVolumeSource],
-    [170, "quobyte", tableOfQuobyteVolumeSource],
-    [178, "azureDisk", tableOfAzureDiskVolumeSource],
-    [186, "photonPersistentDisk", tableOfPhotonPersistentDiskVolumeSource],
-    [194, "portworxVolume", tableOfPortworxVolumeSource],
-    [202, "scaleIO", tableOfScaleIOVolumeSource],
-    [210, "projected", tableOfProjectedVolumeSource],
-    [218, "storageos", tableOfStorageOSVolumeSource],
-    [226, "csi", tableOfCSIVolumeSource],
-    [234, "ephemeral", tableOfEphemeralVolumeSource],
-    [242, "image", tableOfImageVolumeSource],
-  ],
-};
+export function tableOfVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeSource,
+    shape: "mmmmmmmmmmmmmmmmmmmmmmmmmmmmmm",
+    fields: [
+      ["hostPath", { table: tableOfHostPathVolumeSource }],
+      ["emptyDir", { table: tableOfEmptyDirVolumeSource }],
+      ["gcePersistentDisk", { table: tableOfGCEPersistentDiskVolumeSource }],
+      ["awsElasticBlockStore", { table: tableOfAWSElasticBlockStoreVolumeSource }],
+      ["gitRepo", { table: tableOfGitRepoVolumeSource }],
+      ["secret", { table: tableOfSecretVolumeSource }],
+      ["nfs", { table: tableOfNFSVolumeSource }],
+      ["iscsi", { table: tableOfISCSIVolumeSource }],
+      ["glusterfs", { table: tableOfGlusterfsVolumeSource }],
+      ["persistentVolumeClaim", { table: tableOfPersistentVolumeClaimVolumeSource }],
+      ["rbd", { table: tableOfRBDVolumeSource }],
+      ["flexVolume", { table: tableOfFlexVolumeSource }],
+      ["cinder", { table: tableOfCinderVolumeSource }],
+      ["cephfs", { table: tableOfCephFSVolumeSource }],
+      ["flocker", { table: tableOfFlockerVolumeSource }],
+      ["downwardAPI", { table: tableOfDownwardAPIVolumeSource }],
+      ["fc", { table: tableOfFCVolumeSource }],
+      ["azureFile", { table: tableOfAzureFileVolumeSource }],
+      ["configMap", { table: tableOfConfigMapVolumeSource }],
+      ["vsphereVolume", { table: tableOfVsphereVirtualDiskVolumeSource }],
+      ["quobyte", { table: tableOfQuobyteVolumeSource }],
+      ["azureDisk", { table: tableOfAzureDiskVolumeSource }],
+      ["photonPersistentDisk", { table: tableOfPhotonPersistentDiskVolumeSource }],
+      ["portworxVolume", { table: tableOfPortworxVolumeSource }],
+      ["scaleIO", { table: tableOfScaleIOVolumeSource }],
+      ["projected", { table: tableOfProjectedVolumeSource }],
+      ["storageos", { table: tableOfStorageOSVolumeSource }],
+      ["csi", { table: tableOfCSIVolumeSource }],
+      ["ephemeral", { table: tableOfEphemeralVolumeSource }],
+      ["image", { table: tableOfImageVolumeSource }],
+    ],
+  };
+}
 
 export function decodeNodeConfigStatus(expected: number): coreV1.NodeConfigStatus {
   const object = {} as coreV1.NodeConfigStatus;
@@ -1031,16 +1093,18 @@ export function encodeNodeConfigStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeConfigStatus: kubewire.FieldTable = {
-  read: decodeNodeConfigStatus,
-  shape: "mmms",
-  fields: () => [
-    [10, "assigned", tableOfNodeConfigSource],
-    [18, "active", tableOfNodeConfigSource],
-    [26, "lastKnownGood", tableOfNodeConfigSource],
-    [34, "error", readString, "omit"],
-  ],
-};
+export function tableOfNodeConfigStatus(): kubewire.FieldTable {
+  return {
+    read: decodeNodeConfigStatus,
+    shape: "mmms",
+    fields: [
+      ["assigned", { table: tableOfNodeConfigSource }],
+      ["active", { table: tableOfNodeConfigSource }],
+      ["lastKnownGood", { table: tableOfNodeConfigSource }],
+      ["error", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeLifecycle(expected: number): coreV1.Lifecycle {
   const object = {} as coreV1.Lifecycle;
@@ -1061,15 +1125,17 @@ export function encodeLifecycle(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLifecycle: kubewire.FieldTable = {
-  read: decodeLifecycle,
-  shape: "mms",
-  fields: () => [
-    [10, "postStart", tableOfLifecycleHandler],
-    [18, "preStop", tableOfLifecycleHandler],
-    [26, "stopSignal", readString],
-  ],
-};
+export function tableOfLifecycle(): kubewire.FieldTable {
+  return {
+    read: decodeLifecycle,
+    shape: "mms",
+    fields: [
+      ["postStart", { table: tableOfLifecycleHandler }],
+      ["preStop", { table: tableOfLifecycleHandler }],
+      ["stopSignal", readString],
+    ],
+  };
+}
 
 export function decodeEvent(expected: number, object = {} as coreV1.Event): coreV1.Event {
   let value;
@@ -1115,28 +1181,30 @@ export function encodeEvent(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEvent: kubewire.FieldTable = {
-  read: decodeEvent,
-  shape: "mmssmssvssmsmss",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "involvedObject", tableOfObjectReference, "zero"],
-    [26, "reason", readString, "omit"],
-    [34, "message", readString, "omit"],
-    [42, "source", tableOfEventSource, "zero"],
-    [50, "firstTimestamp", readTime, "zero"],
-    [58, "lastTimestamp", readTime, "zero"],
-    [64, "count", readInt32, "omit"],
-    [74, "type", readString, "omit"],
-    [82, "eventTime", readMicroTime, "zero"],
-    [90, "series", tableOfEventSeries],
-    [98, "action", readString, "omit"],
-    [106, "related", tableOfObjectReference],
-    [114, "reportingComponent", readString, "zero"],
-    [122, "reportingInstance", readString, "zero"],
-  ],
-};
+export function tableOfEvent(): kubewire.FieldTable {
+  return {
+    read: decodeEvent,
+    shape: "mmssmssvssmsmss",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["involvedObject", { table: tableOfObjectReference }, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+      ["source", { table: tableOfEventSource }, "zero"],
+      ["firstTimestamp", readTime, "zero"],
+      ["lastTimestamp", readTime, "zero"],
+      ["count", readInt32, "omit"],
+      ["type", readString, "omit"],
+      ["eventTime", readMicroTime, "zero"],
+      ["series", { table: tableOfEventSeries }],
+      ["action", readString, "omit"],
+      ["related", { table: tableOfObjectReference }],
+      ["reportingComponent", readString, "zero"],
+      ["reportingInstance", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeComponentStatus(expected: number, object = {} as coreV1.ComponentStatus): coreV1.ComponentStatus {
   enter(expected, "mr");
@@ -1155,15 +1223,17 @@ export function encodeComponentStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfComponentStatus: kubewire.FieldTable = {
-  read: decodeComponentStatus,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "conditions", tableOfComponentCondition, "optional", "list"],
-  ],
-};
+export function tableOfComponentStatus(): kubewire.FieldTable {
+  return {
+    read: decodeComponentStatus,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["conditions", { table: tableOfComponentCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeComponentStatusList(expected: number, object = {} as coreV1.ComponentStatusList): coreV1.ComponentStatusList {
   enter(expected, "mr");
@@ -1182,15 +1252,17 @@ export function encodeComponentStatusList(field: number, value: unknown): number
   );
 }
 
-export const tableOfComponentStatusList: kubewire.FieldTable = {
-  read: decodeComponentStatusList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfComponentStatus, "[]", "list"],
-  ],
-};
+export function tableOfComponentStatusList(): kubewire.FieldTable {
+  return {
+    read: decodeComponentStatusList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfComponentStatus }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeConfigMapList(expected: number, object = {} as coreV1.ConfigMapList): coreV1.ConfigMapList {
   enter(expected, "mr");
@@ -1209,15 +1281,17 @@ export function encodeConfigMapList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfConfigMapList: kubewire.FieldTable = {
-  read: decodeConfigMapList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfConfigMap, "[]", "list"],
-  ],
-};
+export function tableOfConfigMapList(): kubewire.FieldTable {
+  return {
+    read: decodeConfigMapList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfConfigMap }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeEndpoints(expected: number, object = {} as coreV1.Endpoints): coreV1.Endpoints {
   enter(expected, "mr");
@@ -1236,15 +1310,17 @@ export function encodeEndpoints(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEndpoints: kubewire.FieldTable = {
-  read: decodeEndpoints,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "subsets", tableOfEndpointSubset, "optional", "list"],
-  ],
-};
+export function tableOfEndpoints(): kubewire.FieldTable {
+  return {
+    read: decodeEndpoints,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["subsets", { table: tableOfEndpointSubset }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeEndpointsList(expected: number, object = {} as coreV1.EndpointsList): coreV1.EndpointsList {
   enter(expected, "mr");
@@ -1263,15 +1339,17 @@ export function encodeEndpointsList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEndpointsList: kubewire.FieldTable = {
-  read: decodeEndpointsList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfEndpoints, "[]", "list"],
-  ],
-};
+export function tableOfEndpointsList(): kubewire.FieldTable {
+  return {
+    read: decodeEndpointsList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfEndpoints }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeEventList(expected: number, object = {} as coreV1.EventList): coreV1.EventList {
   enter(expected, "mr");
@@ -1290,15 +1368,17 @@ export function encodeEventList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEventList: kubewire.FieldTable = {
-  read: decodeEventList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfEvent, "[]", "list"],
-  ],
-};
+export function tableOfEventList(): kubewire.FieldTable {
+  return {
+    read: decodeEventList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfEvent }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeLimitRangeList(expected: number, object = {} as coreV1.LimitRangeList): coreV1.LimitRangeList {
   enter(expected, "mr");
@@ -1317,15 +1397,17 @@ export function encodeLimitRangeList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLimitRangeList: kubewire.FieldTable = {
-  read: decodeLimitRangeList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfLimitRange, "[]", "list"],
-  ],
-};
+export function tableOfLimitRangeList(): kubewire.FieldTable {
+  return {
+    read: decodeLimitRangeList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfLimitRange }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeList(expected: number, object = {} as coreV1.List): coreV1.List {
   enter(expected, "mr");
@@ -1344,15 +1426,17 @@ export function encodeList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfList: kubewire.FieldTable = {
-  read: decodeList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", { read: readRawExtension }, "[]", "list"],
-  ],
-};
+export function tableOfList(): kubewire.FieldTable {
+  return {
+    read: decodeList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { read: readRawExtension }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeNamespaceList(expected: number, object = {} as coreV1.NamespaceList): coreV1.NamespaceList {
   enter(expected, "mr");
@@ -1371,15 +1455,17 @@ export function encodeNamespaceList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNamespaceList: kubewire.FieldTable = {
-  read: decodeNamespaceList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfNamespace, "[]", "list"],
-  ],
-};
+export function tableOfNamespaceList(): kubewire.FieldTable {
+  return {
+    read: decodeNamespaceList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfNamespace }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeNodeAffinity(expected: number): coreV1.NodeAffinity {
   const object = {} as coreV1.NodeAffinity;
@@ -1398,14 +1484,16 @@ export function encodeNodeAffinity(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeAffinity: kubewire.FieldTable = {
-  read: decodeNodeAffinity,
-  shape: "mr",
-  fields: () => [
-    [10, "requiredDuringSchedulingIgnoredDuringExecution", tableOfNodeSelector],
-    [18, "preferredDuringSchedulingIgnoredDuringExecution", tableOfPreferredSchedulingTerm, "optional", "list"],
-  ],
-};
+export function tableOfNodeAffinity(): kubewire.FieldTable {
+  return {
+    read: decodeNodeAffinity,
+    shape: "mr",
+    fields: [
+      ["requiredDuringSchedulingIgnoredDuringExecution", { table: tableOfNodeSelector }],
+      ["preferredDuringSchedulingIgnoredDuringExecution", { table: tableOfPreferredSchedulingTerm }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNodeList(expected: number, object = {} as coreV1.NodeList): coreV1.NodeList {
   enter(expected, "mr");
@@ -1424,15 +1512,17 @@ export function encodeNodeList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeList: kubewire.FieldTable = {
-  read: decodeNodeList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfNode, "[]", "list"],
-  ],
-};
+export function tableOfNodeList(): kubewire.FieldTable {
+  return {
+    read: decodeNodeList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfNode }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodePersistentVolumeClaimList(expected: number, object = {} as coreV1.PersistentVolumeClaimList): coreV1.PersistentVolumeClaimList {
   enter(expected, "mr");
@@ -1451,15 +1541,17 @@ export function encodePersistentVolumeClaimList(field: number, value: unknown): 
   );
 }
 
-export const tableOfPersistentVolumeClaimList: kubewire.FieldTable = {
-  read: decodePersistentVolumeClaimList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfPersistentVolumeClaim, "[]", "list"],
-  ],
-};
+export function tableOfPersistentVolumeClaimList(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolumeClaimList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfPersistentVolumeClaim }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodePersistentVolumeList(expected: number, object = {} as coreV1.PersistentVolumeList): coreV1.PersistentVolumeList {
   enter(expected, "mr");
@@ -1478,15 +1570,17 @@ export function encodePersistentVolumeList(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfPersistentVolumeList: kubewire.FieldTable = {
-  read: decodePersistentVolumeList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfPersistentVolume, "[]", "list"],
-  ],
-};
+export function tableOfPersistentVolumeList(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolumeList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfPersistentVolume }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodePodList(expected: number, object = {} as coreV1.PodList): coreV1.PodList {
   enter(expected, "mr");
@@ -1505,15 +1599,17 @@ export function encodePodList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodList: kubewire.FieldTable = {
-  read: decodePodList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfPod, "[]", "list"],
-  ],
-};
+export function tableOfPodList(): kubewire.FieldTable {
+  return {
+    read: decodePodList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfPod }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodePodTemplateList(expected: number, object = {} as coreV1.PodTemplateList): coreV1.PodTemplateList {
   enter(expected, "mr");
@@ -1532,15 +1628,17 @@ export function encodePodTemplateList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodTemplateList: kubewire.FieldTable = {
-  read: decodePodTemplateList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfPodTemplate, "[]", "list"],
-  ],
-};
+export function tableOfPodTemplateList(): kubewire.FieldTable {
+  return {
+    read: decodePodTemplateList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfPodTemplate }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeReplicationControllerList(expected: number, object = {} as coreV1.ReplicationControllerList): coreV1.ReplicationControllerList {
   enter(expected, "mr");
@@ -1559,15 +1657,17 @@ export function encodeReplicationControllerList(field: number, value: unknown): 
   );
 }
 
-export const tableOfReplicationControllerList: kubewire.FieldTable = {
-  read: decodeReplicationControllerList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfReplicationController, "[]", "list"],
-  ],
-};
+export function tableOfReplicationControllerList(): kubewire.FieldTable {
+  return {
+    read: decodeReplicationControllerList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfReplicationController }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeResourceQuotaList(expected: number, object = {} as coreV1.ResourceQuotaList): coreV1.ResourceQuotaList {
   enter(expected, "mr");
@@ -1586,15 +1686,17 @@ export function encodeResourceQuotaList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceQuotaList: kubewire.FieldTable = {
-  read: decodeResourceQuotaList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfResourceQuota, "[]", "list"],
-  ],
-};
+export function tableOfResourceQuotaList(): kubewire.FieldTable {
+  return {
+    read: decodeResourceQuotaList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfResourceQuota }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeSecretList(expected: number, object = {} as coreV1.SecretList): coreV1.SecretList {
   enter(expected, "mr");
@@ -1613,15 +1715,17 @@ export function encodeSecretList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSecretList: kubewire.FieldTable = {
-  read: decodeSecretList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfSecret, "[]", "list"],
-  ],
-};
+export function tableOfSecretList(): kubewire.FieldTable {
+  return {
+    read: decodeSecretList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfSecret }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeServiceAccountList(expected: number, object = {} as coreV1.ServiceAccountList): coreV1.ServiceAccountList {
   enter(expected, "mr");
@@ -1640,15 +1744,17 @@ export function encodeServiceAccountList(field: number, value: unknown): number 
   );
 }
 
-export const tableOfServiceAccountList: kubewire.FieldTable = {
-  read: decodeServiceAccountList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfServiceAccount, "[]", "list"],
-  ],
-};
+export function tableOfServiceAccountList(): kubewire.FieldTable {
+  return {
+    read: decodeServiceAccountList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfServiceAccount }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeServiceList(expected: number, object = {} as coreV1.ServiceList): coreV1.ServiceList {
   enter(expected, "mr");
@@ -1667,15 +1773,17 @@ export function encodeServiceList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceList: kubewire.FieldTable = {
-  read: decodeServiceList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfService, "[]", "list"],
-  ],
-};
+export function tableOfServiceList(): kubewire.FieldTable {
+  return {
+    read: decodeServiceList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfService }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeServiceStatus(expected: number): coreV1.ServiceStatus {
   const object = {} as coreV1.ServiceStatus;
@@ -1694,14 +1802,16 @@ export function encodeServiceStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceStatus: kubewire.FieldTable = {
-  read: decodeServiceStatus,
-  shape: "mr",
-  fields: () => [
-    [10, "loadBalancer", tableOfLoadBalancerStatus, "zero"],
-    [18, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
-  ],
-};
+export function tableOfServiceStatus(): kubewire.FieldTable {
+  return {
+    read: decodeServiceStatus,
+    shape: "mr",
+    fields: [
+      ["loadBalancer", { table: tableOfLoadBalancerStatus }, "zero"],
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeConfigMapProjection(expected: number): coreV1.ConfigMapProjection {
   const object = {} as coreV1.ConfigMapProjection;
@@ -1722,15 +1832,17 @@ export function encodeConfigMapProjection(field: number, value: unknown): number
   );
 }
 
-export const tableOfConfigMapProjection: kubewire.FieldTable = {
-  read: decodeConfigMapProjection,
-  shape: "mr.v",
-  fields: () => [
-    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
-    [18, "items", tableOfKeyToPath, "optional", "list"],
-    [32, "optional", readBoolean],
-  ],
-};
+export function tableOfConfigMapProjection(): kubewire.FieldTable {
+  return {
+    read: decodeConfigMapProjection,
+    shape: "mr.v",
+    fields: [
+      ["localObjectReference", { table: tableOfLocalObjectReference }, "zero", "inline"],
+      ["items", { table: tableOfKeyToPath }, "optional", "list"],
+      ["optional", readBoolean],
+    ],
+  };
+}
 
 export function decodeSecretProjection(expected: number): coreV1.SecretProjection {
   const object = {} as coreV1.SecretProjection;
@@ -1751,15 +1863,17 @@ export function encodeSecretProjection(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSecretProjection: kubewire.FieldTable = {
-  read: decodeSecretProjection,
-  shape: "mr.v",
-  fields: () => [
-    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
-    [18, "items", tableOfKeyToPath, "optional", "list"],
-    [32, "optional", readBoolean],
-  ],
-};
+export function tableOfSecretProjection(): kubewire.FieldTable {
+  return {
+    read: decodeSecretProjection,
+    shape: "mr.v",
+    fields: [
+      ["localObjectReference", { table: tableOfLocalObjectReference }, "zero", "inline"],
+      ["items", { table: tableOfKeyToPath }, "optional", "list"],
+      ["optional", readBoolean],
+    ],
+  };
+}
 
 export function decodeConfigMap(expected: number, object = {} as coreV1.ConfigMap): coreV1.ConfigMap {
   enter(expected, "mrrv");
@@ -1782,17 +1896,19 @@ export function encodeConfigMap(field: number, value: unknown): number {
   );
 }
 
-export const tableOfConfigMap: kubewire.FieldTable = {
-  read: decodeConfigMap,
-  shape: "mrrv",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "data", readString, "optional", "map"],
-    [26, "binaryData", readBytes, "optional", "map"],
-    [32, "immutable", readBoolean],
-  ],
-};
+export function tableOfConfigMap(): kubewire.FieldTable {
+  return {
+    read: decodeConfigMap,
+    shape: "mrrv",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["data", readString, "optional", "map"],
+      ["binaryData", readBytes, "optional", "map"],
+      ["immutable", readBoolean],
+    ],
+  };
+}
 
 export function decodeServiceAccount(expected: number, object = {} as coreV1.ServiceAccount): coreV1.ServiceAccount {
   enter(expected, "mrrv");
@@ -1815,17 +1931,19 @@ export function encodeServiceAccount(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceAccount: kubewire.FieldTable = {
-  read: decodeServiceAccount,
-  shape: "mrrv",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "secrets", tableOfObjectReference, "optional", "list"],
-    [26, "imagePullSecrets", tableOfLocalObjectReference, "optional", "list"],
-    [32, "automountServiceAccountToken", readBoolean],
-  ],
-};
+export function tableOfServiceAccount(): kubewire.FieldTable {
+  return {
+    read: decodeServiceAccount,
+    shape: "mrrv",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["secrets", { table: tableOfObjectReference }, "optional", "list"],
+      ["imagePullSecrets", { table: tableOfLocalObjectReference }, "optional", "list"],
+      ["automountServiceAccountToken", readBoolean],
+    ],
+  };
+}
 
 export function decodePodAffinityTerm(expected: number): coreV1.PodAffinityTerm {
   const object = {} as coreV1.PodAffinityTerm;
@@ -1852,18 +1970,20 @@ export function encodePodAffinityTerm(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodAffinityTerm: kubewire.FieldTable = {
-  read: decodePodAffinityTerm,
-  shape: "mrsmrr",
-  fields: () => [
-    [10, "labelSelector", metaV1Wire.tableOfLabelSelector],
-    [18, "namespaces", readString, "optional", "list"],
-    [26, "topologyKey", readString, "zero"],
-    [34, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
-    [42, "matchLabelKeys", readString, "optional", "list"],
-    [50, "mismatchLabelKeys", readString, "optional", "list"],
-  ],
-};
+export function tableOfPodAffinityTerm(): kubewire.FieldTable {
+  return {
+    read: decodePodAffinityTerm,
+    shape: "mrsmrr",
+    fields: [
+      ["labelSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["namespaces", readString, "optional", "list"],
+      ["topologyKey", readString, "zero"],
+      ["namespaceSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["matchLabelKeys", readString, "optional", "list"],
+      ["mismatchLabelKeys", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeSecret(expected: number, object = {} as coreV1.Secret): coreV1.Secret {
   let value;
@@ -1889,18 +2009,20 @@ export function encodeSecret(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSecret: kubewire.FieldTable = {
-  read: decodeSecret,
-  shape: "mrsrv",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "data", readBytes, "optional", "map"],
-    [26, "type", readString, "omit"],
-    [34, "stringData", readString, "optional", "map"],
-    [40, "immutable", readBoolean],
-  ],
-};
+export function tableOfSecret(): kubewire.FieldTable {
+  return {
+    read: decodeSecret,
+    shape: "mrsrv",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["data", readBytes, "optional", "map"],
+      ["type", readString, "omit"],
+      ["stringData", readString, "optional", "map"],
+      ["immutable", readBoolean],
+    ],
+  };
+}
 
 export function decodeConfigMapVolumeSource(expected: number): coreV1.ConfigMapVolumeSource {
   const object = {} as coreV1.ConfigMapVolumeSource;
@@ -1923,16 +2045,18 @@ export function encodeConfigMapVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export const tableOfConfigMapVolumeSource: kubewire.FieldTable = {
-  read: decodeConfigMapVolumeSource,
-  shape: "mrvv",
-  fields: () => [
-    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
-    [18, "items", tableOfKeyToPath, "optional", "list"],
-    [24, "defaultMode", readInt32],
-    [32, "optional", readBoolean],
-  ],
-};
+export function tableOfConfigMapVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeConfigMapVolumeSource,
+    shape: "mrvv",
+    fields: [
+      ["localObjectReference", { table: tableOfLocalObjectReference }, "zero", "inline"],
+      ["items", { table: tableOfKeyToPath }, "optional", "list"],
+      ["defaultMode", readInt32],
+      ["optional", readBoolean],
+    ],
+  };
+}
 
 export function decodeEphemeralContainer(expected: number): coreV1.EphemeralContainer {
   const object = {} as coreV1.EphemeralContainer;
@@ -1952,14 +2076,16 @@ export function encodeEphemeralContainer(field: number, value: unknown): number 
   );
 }
 
-export const tableOfEphemeralContainer: kubewire.FieldTable = {
-  read: decodeEphemeralContainer,
-  shape: "ms",
-  fields: () => [
-    [10, "ephemeralContainerCommon", tableOfEphemeralContainerCommon, "zero", "inline"],
-    [18, "targetContainerName", readString, "omit"],
-  ],
-};
+export function tableOfEphemeralContainer(): kubewire.FieldTable {
+  return {
+    read: decodeEphemeralContainer,
+    shape: "ms",
+    fields: [
+      ["ephemeralContainerCommon", { table: tableOfEphemeralContainerCommon }, "zero", "inline"],
+      ["targetContainerName", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeRangeAllocation(expected: number, object = {} as coreV1.RangeAllocation): coreV1.RangeAllocation {
   enter(expected, "mss");
@@ -1980,16 +2106,18 @@ export function encodeRangeAllocation(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRangeAllocation: kubewire.FieldTable = {
-  read: decodeRangeAllocation,
-  shape: "mss",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "range", readString, "zero"],
-    [26, "data", readBytes, "null"],
-  ],
-};
+export function tableOfRangeAllocation(): kubewire.FieldTable {
+  return {
+    read: decodeRangeAllocation,
+    shape: "mss",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["range", readString, "zero"],
+      ["data", readBytes, "null"],
+    ],
+  };
+}
 
 export function decodePreferAvoidPodsEntry(expected: number): coreV1.PreferAvoidPodsEntry {
   const object = {} as coreV1.PreferAvoidPodsEntry;
@@ -2013,16 +2141,18 @@ export function encodePreferAvoidPodsEntry(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfPreferAvoidPodsEntry: kubewire.FieldTable = {
-  read: decodePreferAvoidPodsEntry,
-  shape: "msss",
-  fields: () => [
-    [10, "podSignature", tableOfPodSignature, "zero"],
-    [18, "evictionTime", readTime, "zero"],
-    [26, "reason", readString, "omit"],
-    [34, "message", readString, "omit"],
-  ],
-};
+export function tableOfPreferAvoidPodsEntry(): kubewire.FieldTable {
+  return {
+    read: decodePreferAvoidPodsEntry,
+    shape: "msss",
+    fields: [
+      ["podSignature", { table: tableOfPodSignature }, "zero"],
+      ["evictionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeConfigMapKeySelector(expected: number): coreV1.ConfigMapKeySelector {
   const object = {} as coreV1.ConfigMapKeySelector;
@@ -2043,15 +2173,17 @@ export function encodeConfigMapKeySelector(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfConfigMapKeySelector: kubewire.FieldTable = {
-  read: decodeConfigMapKeySelector,
-  shape: "msv",
-  fields: () => [
-    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
-    [18, "key", readString, "zero"],
-    [24, "optional", readBoolean],
-  ],
-};
+export function tableOfConfigMapKeySelector(): kubewire.FieldTable {
+  return {
+    read: decodeConfigMapKeySelector,
+    shape: "msv",
+    fields: [
+      ["localObjectReference", { table: tableOfLocalObjectReference }, "zero", "inline"],
+      ["key", readString, "zero"],
+      ["optional", readBoolean],
+    ],
+  };
+}
 
 export function decodeSecretKeySelector(expected: number): coreV1.SecretKeySelector {
   const object = {} as coreV1.SecretKeySelector;
@@ -2072,15 +2204,17 @@ export function encodeSecretKeySelector(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSecretKeySelector: kubewire.FieldTable = {
-  read: decodeSecretKeySelector,
-  shape: "msv",
-  fields: () => [
-    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
-    [18, "key", readString, "zero"],
-    [24, "optional", readBoolean],
-  ],
-};
+export function tableOfSecretKeySelector(): kubewire.FieldTable {
+  return {
+    read: decodeSecretKeySelector,
+    shape: "msv",
+    fields: [
+      ["localObjectReference", { table: tableOfLocalObjectReference }, "zero", "inline"],
+      ["key", readString, "zero"],
+      ["optional", readBoolean],
+    ],
+  };
+}
 
 export function decodeConfigMapEnvSource(expected: number): coreV1.ConfigMapEnvSource {
   const object = {} as coreV1.ConfigMapEnvSource;
@@ -2099,14 +2233,16 @@ export function encodeConfigMapEnvSource(field: number, value: unknown): number 
   );
 }
 
-export const tableOfConfigMapEnvSource: kubewire.FieldTable = {
-  read: decodeConfigMapEnvSource,
-  shape: "mv",
-  fields: () => [
-    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
-    [16, "optional", readBoolean],
-  ],
-};
+export function tableOfConfigMapEnvSource(): kubewire.FieldTable {
+  return {
+    read: decodeConfigMapEnvSource,
+    shape: "mv",
+    fields: [
+      ["localObjectReference", { table: tableOfLocalObjectReference }, "zero", "inline"],
+      ["optional", readBoolean],
+    ],
+  };
+}
 
 export function decodeSecretEnvSource(expected: number): coreV1.SecretEnvSource {
   const object = {} as coreV1.SecretEnvSource;
@@ -2125,14 +2261,16 @@ export function encodeSecretEnvSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSecretEnvSource: kubewire.FieldTable = {
-  read: decodeSecretEnvSource,
-  shape: "mv",
-  fields: () => [
-    [10, "localObjectReference", tableOfLocalObjectReference, "zero", "inline"],
-    [16, "optional", readBoolean],
-  ],
-};
+export function tableOfSecretEnvSource(): kubewire.FieldTable {
+  return {
+    read: decodeSecretEnvSource,
+    shape: "mv",
+    fields: [
+      ["localObjectReference", { table: tableOfLocalObjectReference }, "zero", "inline"],
+      ["optional", readBoolean],
+    ],
+  };
+}
 
 export function decodeSecurityContext(expected: number): coreV1.SecurityContext {
   const object = {} as coreV1.SecurityContext;
@@ -2171,24 +2309,26 @@ export function encodeSecurityContext(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSecurityContext: kubewire.FieldTable = {
-  read: decodeSecurityContext,
-  shape: "mvmvvvvvsmmm",
-  fields: () => [
-    [10, "capabilities", tableOfCapabilities],
-    [16, "privileged", readBoolean],
-    [26, "seLinuxOptions", tableOfSELinuxOptions],
-    [32, "runAsUser", readInt64],
-    [40, "runAsNonRoot", readBoolean],
-    [48, "readOnlyRootFilesystem", readBoolean],
-    [56, "allowPrivilegeEscalation", readBoolean],
-    [64, "runAsGroup", readInt64],
-    [74, "procMount", readString],
-    [82, "windowsOptions", tableOfWindowsSecurityContextOptions],
-    [90, "seccompProfile", tableOfSeccompProfile],
-    [98, "appArmorProfile", tableOfAppArmorProfile],
-  ],
-};
+export function tableOfSecurityContext(): kubewire.FieldTable {
+  return {
+    read: decodeSecurityContext,
+    shape: "mvmvvvvvsmmm",
+    fields: [
+      ["capabilities", { table: tableOfCapabilities }],
+      ["privileged", readBoolean],
+      ["seLinuxOptions", { table: tableOfSELinuxOptions }],
+      ["runAsUser", readInt64],
+      ["runAsNonRoot", readBoolean],
+      ["readOnlyRootFilesystem", readBoolean],
+      ["allowPrivilegeEscalation", readBoolean],
+      ["runAsGroup", readInt64],
+      ["procMount", readString],
+      ["windowsOptions", { table: tableOfWindowsSecurityContextOptions }],
+      ["seccompProfile", { table: tableOfSeccompProfile }],
+      ["appArmorProfile", { table: tableOfAppArmorProfile }],
+    ],
+  };
+}
 
 export function decodePodSecurityContext(expected: number): coreV1.PodSecurityContext {
   const object = {} as coreV1.PodSecurityContext;
@@ -2229,25 +2369,27 @@ export function encodePodSecurityContext(field: number, value: unknown): number 
   );
 }
 
-export const tableOfPodSecurityContext: kubewire.FieldTable = {
-  read: decodePodSecurityContext,
-  shape: "mvvpvvrmsmmss",
-  fields: () => [
-    [10, "seLinuxOptions", tableOfSELinuxOptions],
-    [16, "runAsUser", readInt64],
-    [24, "runAsNonRoot", readBoolean],
-    [32, "supplementalGroups", readInt64, "optional", "list"],
-    [40, "fsGroup", readInt64],
-    [48, "runAsGroup", readInt64],
-    [58, "sysctls", tableOfSysctl, "optional", "list"],
-    [66, "windowsOptions", tableOfWindowsSecurityContextOptions],
-    [74, "fsGroupChangePolicy", readString],
-    [82, "seccompProfile", tableOfSeccompProfile],
-    [90, "appArmorProfile", tableOfAppArmorProfile],
-    [98, "supplementalGroupsPolicy", readString],
-    [106, "seLinuxChangePolicy", readString],
-  ],
-};
+export function tableOfPodSecurityContext(): kubewire.FieldTable {
+  return {
+    read: decodePodSecurityContext,
+    shape: "mvvpvvrmsmmss",
+    fields: [
+      ["seLinuxOptions", { table: tableOfSELinuxOptions }],
+      ["runAsUser", readInt64],
+      ["runAsNonRoot", readBoolean],
+      ["supplementalGroups", readInt64, "optional", "list"],
+      ["fsGroup", readInt64],
+      ["runAsGroup", readInt64],
+      ["sysctls", { table: tableOfSysctl }, "optional", "list"],
+      ["windowsOptions", { table: tableOfWindowsSecurityContextOptions }],
+      ["fsGroupChangePolicy", readString],
+      ["seccompProfile", { table: tableOfSeccompProfile }],
+      ["appArmorProfile", { table: tableOfAppArmorProfile }],
+      ["supplementalGroupsPolicy", readString],
+      ["seLinuxChangePolicy", readString],
+    ],
+  };
+}
 
 export function decodeProbe(expected: number): coreV1.Probe {
   const object = {} as coreV1.Probe;
@@ -2277,19 +2419,21 @@ export function encodeProbe(field: number, value: unknown): number {
   );
 }
 
-export const tableOfProbe: kubewire.FieldTable = {
-  read: decodeProbe,
-  shape: "mvvvvvv",
-  fields: () => [
-    [10, "handler", tableOfProbeHandler, "zero", "inline"],
-    [16, "initialDelaySeconds", readInt32, "omit"],
-    [24, "timeoutSeconds", readInt32, "omit"],
-    [32, "periodSeconds", readInt32, "omit"],
-    [40, "successThreshold", readInt32, "omit"],
-    [48, "failureThreshold", readInt32, "omit"],
-    [56, "terminationGracePeriodSeconds", readInt64],
-  ],
-};
+export function tableOfProbe(): kubewire.FieldTable {
+  return {
+    read: decodeProbe,
+    shape: "mvvvvvv",
+    fields: [
+      ["handler", { table: tableOfProbeHandler }, "zero", "inline"],
+      ["initialDelaySeconds", readInt32, "omit"],
+      ["timeoutSeconds", readInt32, "omit"],
+      ["periodSeconds", readInt32, "omit"],
+      ["successThreshold", readInt32, "omit"],
+      ["failureThreshold", readInt32, "omit"],
+      ["terminationGracePeriodSeconds", readInt64],
+    ],
+  };
+}
 
 export function decodePodPortForwardOptions(expected: number, object = {} as coreV1.PodPortForwardOptions): coreV1.PodPortForwardOptions {
   enter(expected, "p");
@@ -2306,14 +2450,16 @@ export function encodePodPortForwardOptions(field: number, value: unknown): numb
   );
 }
 
-export const tableOfPodPortForwardOptions: kubewire.FieldTable = {
-  read: decodePodPortForwardOptions,
-  shape: "p",
-  isKind: true,
-  fields: () => [
-    [8, "ports", readInt32, "optional", "list"],
-  ],
-};
+export function tableOfPodPortForwardOptions(): kubewire.FieldTable {
+  return {
+    read: decodePodPortForwardOptions,
+    shape: "p",
+    isKind: true,
+    fields: [
+      ["ports", readInt32, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeAvoidPods(expected: number): coreV1.AvoidPods {
   const object = {} as coreV1.AvoidPods;
@@ -2330,13 +2476,15 @@ export function encodeAvoidPods(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAvoidPods: kubewire.FieldTable = {
-  read: decodeAvoidPods,
-  shape: "r",
-  fields: () => [
-    [10, "preferAvoidPods", tableOfPreferAvoidPodsEntry, "optional", "list"],
-  ],
-};
+export function tableOfAvoidPods(): kubewire.FieldTable {
+  return {
+    read: decodeAvoidPods,
+    shape: "r",
+    fields: [
+      ["preferAvoidPods", { table: tableOfPreferAvoidPodsEntry }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeDownwardAPIProjection(expected: number): coreV1.DownwardAPIProjection {
   const object = {} as coreV1.DownwardAPIProjection;
@@ -2353,13 +2501,15 @@ export function encodeDownwardAPIProjection(field: number, value: unknown): numb
   );
 }
 
-export const tableOfDownwardAPIProjection: kubewire.FieldTable = {
-  read: decodeDownwardAPIProjection,
-  shape: "r",
-  fields: () => [
-    [10, "items", tableOfDownwardAPIVolumeFile, "optional", "list"],
-  ],
-};
+export function tableOfDownwardAPIProjection(): kubewire.FieldTable {
+  return {
+    read: decodeDownwardAPIProjection,
+    shape: "r",
+    fields: [
+      ["items", { table: tableOfDownwardAPIVolumeFile }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeExecAction(expected: number): coreV1.ExecAction {
   const object = {} as coreV1.ExecAction;
@@ -2376,13 +2526,15 @@ export function encodeExecAction(field: number, value: unknown): number {
   );
 }
 
-export const tableOfExecAction: kubewire.FieldTable = {
-  read: decodeExecAction,
-  shape: "r",
-  fields: () => [
-    [10, "command", readString, "optional", "list"],
-  ],
-};
+export function tableOfExecAction(): kubewire.FieldTable {
+  return {
+    read: decodeExecAction,
+    shape: "r",
+    fields: [
+      ["command", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeLimitRangeSpec(expected: number): coreV1.LimitRangeSpec {
   const object = {} as coreV1.LimitRangeSpec;
@@ -2399,13 +2551,15 @@ export function encodeLimitRangeSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLimitRangeSpec: kubewire.FieldTable = {
-  read: decodeLimitRangeSpec,
-  shape: "r",
-  fields: () => [
-    [10, "limits", tableOfLimitRangeItem, "null", "list"],
-  ],
-};
+export function tableOfLimitRangeSpec(): kubewire.FieldTable {
+  return {
+    read: decodeLimitRangeSpec,
+    shape: "r",
+    fields: [
+      ["limits", { table: tableOfLimitRangeItem }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeLoadBalancerStatus(expected: number): coreV1.LoadBalancerStatus {
   const object = {} as coreV1.LoadBalancerStatus;
@@ -2422,13 +2576,15 @@ export function encodeLoadBalancerStatus(field: number, value: unknown): number 
   );
 }
 
-export const tableOfLoadBalancerStatus: kubewire.FieldTable = {
-  read: decodeLoadBalancerStatus,
-  shape: "r",
-  fields: () => [
-    [10, "ingress", tableOfLoadBalancerIngress, "optional", "list"],
-  ],
-};
+export function tableOfLoadBalancerStatus(): kubewire.FieldTable {
+  return {
+    read: decodeLoadBalancerStatus,
+    shape: "r",
+    fields: [
+      ["ingress", { table: tableOfLoadBalancerIngress }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNamespaceSpec(expected: number): coreV1.NamespaceSpec {
   const object = {} as coreV1.NamespaceSpec;
@@ -2445,13 +2601,15 @@ export function encodeNamespaceSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNamespaceSpec: kubewire.FieldTable = {
-  read: decodeNamespaceSpec,
-  shape: "r",
-  fields: () => [
-    [10, "finalizers", readString, "optional", "list"],
-  ],
-};
+export function tableOfNamespaceSpec(): kubewire.FieldTable {
+  return {
+    read: decodeNamespaceSpec,
+    shape: "r",
+    fields: [
+      ["finalizers", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNodeSelector(expected: number): coreV1.NodeSelector {
   const object = {} as coreV1.NodeSelector;
@@ -2468,13 +2626,15 @@ export function encodeNodeSelector(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeSelector: kubewire.FieldTable = {
-  read: decodeNodeSelector,
-  shape: "r",
-  fields: () => [
-    [10, "nodeSelectorTerms", tableOfNodeSelectorTerm, "null", "list"],
-  ],
-};
+export function tableOfNodeSelector(): kubewire.FieldTable {
+  return {
+    read: decodeNodeSelector,
+    shape: "r",
+    fields: [
+      ["nodeSelectorTerms", { table: tableOfNodeSelectorTerm }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeScopeSelector(expected: number): coreV1.ScopeSelector {
   const object = {} as coreV1.ScopeSelector;
@@ -2491,13 +2651,15 @@ export function encodeScopeSelector(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScopeSelector: kubewire.FieldTable = {
-  read: decodeScopeSelector,
-  shape: "r",
-  fields: () => [
-    [10, "matchExpressions", tableOfScopedResourceSelectorRequirement, "optional", "list"],
-  ],
-};
+export function tableOfScopeSelector(): kubewire.FieldTable {
+  return {
+    read: decodeScopeSelector,
+    shape: "r",
+    fields: [
+      ["matchExpressions", { table: tableOfScopedResourceSelectorRequirement }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeTopologySelectorTerm(expected: number): coreV1.TopologySelectorTerm {
   const object = {} as coreV1.TopologySelectorTerm;
@@ -2514,13 +2676,15 @@ export function encodeTopologySelectorTerm(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfTopologySelectorTerm: kubewire.FieldTable = {
-  read: decodeTopologySelectorTerm,
-  shape: "r",
-  fields: () => [
-    [10, "matchLabelExpressions", tableOfTopologySelectorLabelRequirement, "optional", "list"],
-  ],
-};
+export function tableOfTopologySelectorTerm(): kubewire.FieldTable {
+  return {
+    read: decodeTopologySelectorTerm,
+    shape: "r",
+    fields: [
+      ["matchLabelExpressions", { table: tableOfTopologySelectorLabelRequirement }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodePersistentVolumeSpec(expected: number): coreV1.PersistentVolumeSpec {
   const object = {} as coreV1.PersistentVolumeSpec;
@@ -2556,22 +2720,24 @@ export function encodePersistentVolumeSpec(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfPersistentVolumeSpec: kubewire.FieldTable = {
-  read: decodePersistentVolumeSpec,
-  shape: "rmrmssrsms",
-  fields: () => [
-    [10, "capacity", readQuantity, "optional", "map"],
-    [18, "persistentVolumeSource", tableOfPersistentVolumeSource, "zero", "inline"],
-    [26, "accessModes", readString, "optional", "list"],
-    [34, "claimRef", tableOfObjectReference],
-    [42, "persistentVolumeReclaimPolicy", readString, "omit"],
-    [50, "storageClassName", readString, "omit"],
-    [58, "mountOptions", readString, "optional", "list"],
-    [66, "volumeMode", readString],
-    [74, "nodeAffinity", tableOfVolumeNodeAffinity],
-    [82, "volumeAttributesClassName", readString],
-  ],
-};
+export function tableOfPersistentVolumeSpec(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolumeSpec,
+    shape: "rmrmssrsms",
+    fields: [
+      ["capacity", readQuantity, "optional", "map"],
+      ["persistentVolumeSource", { table: tableOfPersistentVolumeSource }, "zero", "inline"],
+      ["accessModes", readString, "optional", "list"],
+      ["claimRef", { table: tableOfObjectReference }],
+      ["persistentVolumeReclaimPolicy", readString, "omit"],
+      ["storageClassName", readString, "omit"],
+      ["mountOptions", readString, "optional", "list"],
+      ["volumeMode", readString],
+      ["nodeAffinity", { table: tableOfVolumeNodeAffinity }],
+      ["volumeAttributesClassName", readString],
+    ],
+  };
+}
 
 export function decodePersistentVolumeClaimSpec(expected: number): coreV1.PersistentVolumeClaimSpec {
   const object = {} as coreV1.PersistentVolumeClaimSpec;
@@ -2605,21 +2771,23 @@ export function encodePersistentVolumeClaimSpec(field: number, value: unknown): 
   );
 }
 
-export const tableOfPersistentVolumeClaimSpec: kubewire.FieldTable = {
-  read: decodePersistentVolumeClaimSpec,
-  shape: "rmsmssmms",
-  fields: () => [
-    [10, "accessModes", readString, "optional", "list"],
-    [18, "resources", tableOfVolumeResourceRequirements, "zero"],
-    [26, "volumeName", readString, "omit"],
-    [34, "selector", metaV1Wire.tableOfLabelSelector],
-    [42, "storageClassName", readString],
-    [50, "volumeMode", readString],
-    [58, "dataSource", tableOfTypedLocalObjectReference],
-    [66, "dataSourceRef", tableOfTypedObjectReference],
-    [74, "volumeAttributesClassName", readString],
-  ],
-};
+export function tableOfPersistentVolumeClaimSpec(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolumeClaimSpec,
+    shape: "rmsmssmms",
+    fields: [
+      ["accessModes", readString, "optional", "list"],
+      ["resources", { table: tableOfVolumeResourceRequirements }, "zero"],
+      ["volumeName", readString, "omit"],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["storageClassName", readString],
+      ["volumeMode", readString],
+      ["dataSource", { table: tableOfTypedLocalObjectReference }],
+      ["dataSourceRef", { table: tableOfTypedObjectReference }],
+      ["volumeAttributesClassName", readString],
+    ],
+  };
+}
 
 export function decodeCapabilities(expected: number): coreV1.Capabilities {
   const object = {} as coreV1.Capabilities;
@@ -2638,14 +2806,16 @@ export function encodeCapabilities(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCapabilities: kubewire.FieldTable = {
-  read: decodeCapabilities,
-  shape: "rr",
-  fields: () => [
-    [10, "add", readString, "optional", "list"],
-    [18, "drop", readString, "optional", "list"],
-  ],
-};
+export function tableOfCapabilities(): kubewire.FieldTable {
+  return {
+    read: decodeCapabilities,
+    shape: "rr",
+    fields: [
+      ["add", readString, "optional", "list"],
+      ["drop", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNodeSelectorTerm(expected: number): coreV1.NodeSelectorTerm {
   const object = {} as coreV1.NodeSelectorTerm;
@@ -2664,14 +2834,16 @@ export function encodeNodeSelectorTerm(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeSelectorTerm: kubewire.FieldTable = {
-  read: decodeNodeSelectorTerm,
-  shape: "rr",
-  fields: () => [
-    [10, "matchExpressions", tableOfNodeSelectorRequirement, "optional", "list"],
-    [18, "matchFields", tableOfNodeSelectorRequirement, "optional", "list"],
-  ],
-};
+export function tableOfNodeSelectorTerm(): kubewire.FieldTable {
+  return {
+    read: decodeNodeSelectorTerm,
+    shape: "rr",
+    fields: [
+      ["matchExpressions", { table: tableOfNodeSelectorRequirement }, "optional", "list"],
+      ["matchFields", { table: tableOfNodeSelectorRequirement }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodePodAffinity(expected: number): coreV1.PodAffinity {
   const object = {} as coreV1.PodAffinity;
@@ -2690,14 +2862,16 @@ export function encodePodAffinity(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodAffinity: kubewire.FieldTable = {
-  read: decodePodAffinity,
-  shape: "rr",
-  fields: () => [
-    [10, "requiredDuringSchedulingIgnoredDuringExecution", tableOfPodAffinityTerm, "optional", "list"],
-    [18, "preferredDuringSchedulingIgnoredDuringExecution", tableOfWeightedPodAffinityTerm, "optional", "list"],
-  ],
-};
+export function tableOfPodAffinity(): kubewire.FieldTable {
+  return {
+    read: decodePodAffinity,
+    shape: "rr",
+    fields: [
+      ["requiredDuringSchedulingIgnoredDuringExecution", { table: tableOfPodAffinityTerm }, "optional", "list"],
+      ["preferredDuringSchedulingIgnoredDuringExecution", { table: tableOfWeightedPodAffinityTerm }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodePodAntiAffinity(expected: number): coreV1.PodAntiAffinity {
   const object = {} as coreV1.PodAntiAffinity;
@@ -2716,14 +2890,16 @@ export function encodePodAntiAffinity(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodAntiAffinity: kubewire.FieldTable = {
-  read: decodePodAntiAffinity,
-  shape: "rr",
-  fields: () => [
-    [10, "requiredDuringSchedulingIgnoredDuringExecution", tableOfPodAffinityTerm, "optional", "list"],
-    [18, "preferredDuringSchedulingIgnoredDuringExecution", tableOfWeightedPodAffinityTerm, "optional", "list"],
-  ],
-};
+export function tableOfPodAntiAffinity(): kubewire.FieldTable {
+  return {
+    read: decodePodAntiAffinity,
+    shape: "rr",
+    fields: [
+      ["requiredDuringSchedulingIgnoredDuringExecution", { table: tableOfPodAffinityTerm }, "optional", "list"],
+      ["preferredDuringSchedulingIgnoredDuringExecution", { table: tableOfWeightedPodAffinityTerm }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeResourceQuotaStatus(expected: number): coreV1.ResourceQuotaStatus {
   const object = {} as coreV1.ResourceQuotaStatus;
@@ -2742,14 +2918,16 @@ export function encodeResourceQuotaStatus(field: number, value: unknown): number
   );
 }
 
-export const tableOfResourceQuotaStatus: kubewire.FieldTable = {
-  read: decodeResourceQuotaStatus,
-  shape: "rr",
-  fields: () => [
-    [10, "hard", readQuantity, "optional", "map"],
-    [18, "used", readQuantity, "optional", "map"],
-  ],
-};
+export function tableOfResourceQuotaStatus(): kubewire.FieldTable {
+  return {
+    read: decodeResourceQuotaStatus,
+    shape: "rr",
+    fields: [
+      ["hard", readQuantity, "optional", "map"],
+      ["used", readQuantity, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeVolumeResourceRequirements(expected: number): coreV1.VolumeResourceRequirements {
   const object = {} as coreV1.VolumeResourceRequirements;
@@ -2768,14 +2946,16 @@ export function encodeVolumeResourceRequirements(field: number, value: unknown):
   );
 }
 
-export const tableOfVolumeResourceRequirements: kubewire.FieldTable = {
-  read: decodeVolumeResourceRequirements,
-  shape: "rr",
-  fields: () => [
-    [10, "limits", readQuantity, "optional", "map"],
-    [18, "requests", readQuantity, "optional", "map"],
-  ],
-};
+export function tableOfVolumeResourceRequirements(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeResourceRequirements,
+    shape: "rr",
+    fields: [
+      ["limits", readQuantity, "optional", "map"],
+      ["requests", readQuantity, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeResourceQuotaSpec(expected: number): coreV1.ResourceQuotaSpec {
   const object = {} as coreV1.ResourceQuotaSpec;
@@ -2796,15 +2976,17 @@ export function encodeResourceQuotaSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceQuotaSpec: kubewire.FieldTable = {
-  read: decodeResourceQuotaSpec,
-  shape: "rrm",
-  fields: () => [
-    [10, "hard", readQuantity, "optional", "map"],
-    [18, "scopes", readString, "optional", "list"],
-    [26, "scopeSelector", tableOfScopeSelector],
-  ],
-};
+export function tableOfResourceQuotaSpec(): kubewire.FieldTable {
+  return {
+    read: decodeResourceQuotaSpec,
+    shape: "rrm",
+    fields: [
+      ["hard", readQuantity, "optional", "map"],
+      ["scopes", readString, "optional", "list"],
+      ["scopeSelector", { table: tableOfScopeSelector }],
+    ],
+  };
+}
 
 export function decodeEndpointSubset(expected: number): coreV1.EndpointSubset {
   const object = {} as coreV1.EndpointSubset;
@@ -2825,15 +3007,17 @@ export function encodeEndpointSubset(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEndpointSubset: kubewire.FieldTable = {
-  read: decodeEndpointSubset,
-  shape: "rrr",
-  fields: () => [
-    [10, "addresses", tableOfEndpointAddress, "optional", "list"],
-    [18, "notReadyAddresses", tableOfEndpointAddress, "optional", "list"],
-    [26, "ports", tableOfEndpointPort, "optional", "list"],
-  ],
-};
+export function tableOfEndpointSubset(): kubewire.FieldTable {
+  return {
+    read: decodeEndpointSubset,
+    shape: "rrr",
+    fields: [
+      ["addresses", { table: tableOfEndpointAddress }, "optional", "list"],
+      ["notReadyAddresses", { table: tableOfEndpointAddress }, "optional", "list"],
+      ["ports", { table: tableOfEndpointPort }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodePodDNSConfig(expected: number): coreV1.PodDNSConfig {
   const object = {} as coreV1.PodDNSConfig;
@@ -2854,15 +3038,17 @@ export function encodePodDNSConfig(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodDNSConfig: kubewire.FieldTable = {
-  read: decodePodDNSConfig,
-  shape: "rrr",
-  fields: () => [
-    [10, "nameservers", readString, "optional", "list"],
-    [18, "searches", readString, "optional", "list"],
-    [26, "options", tableOfPodDNSConfigOption, "optional", "list"],
-  ],
-};
+export function tableOfPodDNSConfig(): kubewire.FieldTable {
+  return {
+    read: decodePodDNSConfig,
+    shape: "rrr",
+    fields: [
+      ["nameservers", readString, "optional", "list"],
+      ["searches", readString, "optional", "list"],
+      ["options", { table: tableOfPodDNSConfigOption }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeResourceRequirements(expected: number): coreV1.ResourceRequirements {
   const object = {} as coreV1.ResourceRequirements;
@@ -2883,15 +3069,17 @@ export function encodeResourceRequirements(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfResourceRequirements: kubewire.FieldTable = {
-  read: decodeResourceRequirements,
-  shape: "rrr",
-  fields: () => [
-    [10, "limits", readQuantity, "optional", "map"],
-    [18, "requests", readQuantity, "optional", "map"],
-    [26, "claims", tableOfResourceClaim, "optional", "list"],
-  ],
-};
+export function tableOfResourceRequirements(): kubewire.FieldTable {
+  return {
+    read: decodeResourceRequirements,
+    shape: "rrr",
+    fields: [
+      ["limits", readQuantity, "optional", "map"],
+      ["requests", readQuantity, "optional", "map"],
+      ["claims", { table: tableOfResourceClaim }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNodeStatus(expected: number): coreV1.NodeStatus {
   const object = {} as coreV1.NodeStatus;
@@ -2935,26 +3123,28 @@ export function encodeNodeStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeStatus: kubewire.FieldTable = {
-  read: decodeNodeStatus,
-  shape: "rrsrrmmrrrmrmr",
-  fields: () => [
-    [10, "capacity", readQuantity, "optional", "map"],
-    [18, "allocatable", readQuantity, "optional", "map"],
-    [26, "phase", readString, "omit"],
-    [34, "conditions", tableOfNodeCondition, "optional", "list"],
-    [42, "addresses", tableOfNodeAddress, "optional", "list"],
-    [50, "daemonEndpoints", tableOfNodeDaemonEndpoints, "zero"],
-    [58, "nodeInfo", tableOfNodeSystemInfo, "zero"],
-    [66, "images", tableOfContainerImage, "optional", "list"],
-    [74, "volumesInUse", readString, "optional", "list"],
-    [82, "volumesAttached", tableOfAttachedVolume, "optional", "list"],
-    [90, "config", tableOfNodeConfigStatus],
-    [98, "runtimeHandlers", tableOfNodeRuntimeHandler, "optional", "list"],
-    [106, "features", tableOfNodeFeatures],
-    [114, "declaredFeatures", readString, "optional", "list"],
-  ],
-};
+export function tableOfNodeStatus(): kubewire.FieldTable {
+  return {
+    read: decodeNodeStatus,
+    shape: "rrsrrmmrrrmrmr",
+    fields: [
+      ["capacity", readQuantity, "optional", "map"],
+      ["allocatable", readQuantity, "optional", "map"],
+      ["phase", readString, "omit"],
+      ["conditions", { table: tableOfNodeCondition }, "optional", "list"],
+      ["addresses", { table: tableOfNodeAddress }, "optional", "list"],
+      ["daemonEndpoints", { table: tableOfNodeDaemonEndpoints }, "zero"],
+      ["nodeInfo", { table: tableOfNodeSystemInfo }, "zero"],
+      ["images", { table: tableOfContainerImage }, "optional", "list"],
+      ["volumesInUse", readString, "optional", "list"],
+      ["volumesAttached", { table: tableOfAttachedVolume }, "optional", "list"],
+      ["config", { table: tableOfNodeConfigStatus }],
+      ["runtimeHandlers", { table: tableOfNodeRuntimeHandler }, "optional", "list"],
+      ["features", { table: tableOfNodeFeatures }],
+      ["declaredFeatures", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeServiceSpec(expected: number): coreV1.ServiceSpec {
   const object = {} as coreV1.ServiceSpec;
@@ -3010,32 +3200,34 @@ export function encodeServiceSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceSpec: kubewire.FieldTable = {
-  read: decodeServiceSpec,
-  shape: "rrssr.ssrssvvm..srrvsss",
-  fields: () => [
-    [10, "ports", tableOfServicePort, "optional", "list"],
-    [18, "selector", readString, "optional", "map"],
-    [26, "clusterIP", readString, "omit"],
-    [34, "type", readString, "omit"],
-    [42, "externalIPs", readString, "optional", "list"],
-    [58, "sessionAffinity", readString, "omit"],
-    [66, "loadBalancerIP", readString, "omit"],
-    [74, "loadBalancerSourceRanges", readString, "optional", "list"],
-    [82, "externalName", readString, "omit"],
-    [90, "externalTrafficPolicy", readString, "omit"],
-    [96, "healthCheckNodePort", readInt32, "omit"],
-    [104, "publishNotReadyAddresses", readBoolean, "omit"],
-    [114, "sessionAffinityConfig", tableOfSessionAffinityConfig],
-    [138, "ipFamilyPolicy", readString],
-    [146, "clusterIPs", readString, "optional", "list"],
-    [154, "ipFamilies", readString, "optional", "list"],
-    [160, "allocateLoadBalancerNodePorts", readBoolean],
-    [170, "loadBalancerClass", readString],
-    [178, "internalTrafficPolicy", readString],
-    [186, "trafficDistribution", readString],
-  ],
-};
+export function tableOfServiceSpec(): kubewire.FieldTable {
+  return {
+    read: decodeServiceSpec,
+    shape: "rrssr.ssrssvvm..srrvsss",
+    fields: [
+      ["ports", { table: tableOfServicePort }, "optional", "list"],
+      ["selector", readString, "optional", "map"],
+      ["clusterIP", readString, "omit"],
+      ["type", readString, "omit"],
+      ["externalIPs", readString, "optional", "list"],
+      ["sessionAffinity", readString, "omit"],
+      ["loadBalancerIP", readString, "omit"],
+      ["loadBalancerSourceRanges", readString, "optional", "list"],
+      ["externalName", readString, "omit"],
+      ["externalTrafficPolicy", readString, "omit"],
+      ["healthCheckNodePort", readInt32, "omit"],
+      ["publishNotReadyAddresses", readBoolean, "omit"],
+      ["sessionAffinityConfig", { table: tableOfSessionAffinityConfig }],
+      ["ipFamilyPolicy", readString],
+      ["clusterIPs", readString, "optional", "list"],
+      ["ipFamilies", readString, "optional", "list"],
+      ["allocateLoadBalancerNodePorts", readBoolean],
+      ["loadBalancerClass", readString],
+      ["internalTrafficPolicy", readString],
+      ["trafficDistribution", readString],
+    ],
+  };
+}
 
 export function decodePodSpec(expected: number): coreV1.PodSpec {
   const object = {} as coreV1.PodSpec;
@@ -3135,54 +3327,56 @@ export function encodePodSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodSpec: kubewire.FieldTable = {
-  read: decodePodSpec,
-  shape: "rrsvvsrsssvvvmrssmsrvrrsvmvrsvsrrrvmvrrms.m",
-  fields: () => [
-    [10, "volumes", tableOfVolume, "optional", "list"],
-    [18, "containers", tableOfContainer, "null", "list"],
-    [26, "restartPolicy", readString, "omit"],
-    [32, "terminationGracePeriodSeconds", readInt64],
-    [40, "activeDeadlineSeconds", readInt64],
-    [50, "dnsPolicy", readString, "omit"],
-    [58, "nodeSelector", readString, "optional", "map"],
-    [66, "serviceAccountName", readString, "omit"],
-    [74, "serviceAccount", readString, "omit"],
-    [82, "nodeName", readString, "omit"],
-    [88, "hostNetwork", readBoolean, "omit"],
-    [96, "hostPID", readBoolean, "omit"],
-    [104, "hostIPC", readBoolean, "omit"],
-    [114, "securityContext", tableOfPodSecurityContext],
-    [122, "imagePullSecrets", tableOfLocalObjectReference, "optional", "list"],
-    [130, "hostname", readString, "omit"],
-    [138, "subdomain", readString, "omit"],
-    [146, "affinity", tableOfAffinity],
-    [154, "schedulerName", readString, "omit"],
-    [162, "initContainers", tableOfContainer, "optional", "list"],
-    [168, "automountServiceAccountToken", readBoolean],
-    [178, "tolerations", tableOfToleration, "optional", "list"],
-    [186, "hostAliases", tableOfHostAlias, "optional", "list"],
-    [194, "priorityClassName", readString, "omit"],
-    [200, "priority", readInt32],
-    [210, "dnsConfig", tableOfPodDNSConfig],
-    [216, "shareProcessNamespace", readBoolean],
-    [226, "readinessGates", tableOfPodReadinessGate, "optional", "list"],
-    [234, "runtimeClassName", readString],
-    [240, "enableServiceLinks", readBoolean],
-    [250, "preemptionPolicy", readString],
-    [258, "overhead", readQuantity, "optional", "map"],
-    [266, "topologySpreadConstraints", tableOfTopologySpreadConstraint, "optional", "list"],
-    [274, "ephemeralContainers", tableOfEphemeralContainer, "optional", "list"],
-    [280, "setHostnameAsFQDN", readBoolean],
-    [290, "os", tableOfPodOS],
-    [296, "hostUsers", readBoolean],
-    [306, "schedulingGates", tableOfPodSchedulingGate, "optional", "list"],
-    [314, "resourceClaims", tableOfPodResourceClaim, "optional", "list"],
-    [322, "resources", tableOfResourceRequirements],
-    [330, "hostnameOverride", readString],
-    [346, "schedulingGroup", tableOfPodSchedulingGroup],
-  ],
-};
+export function tableOfPodSpec(): kubewire.FieldTable {
+  return {
+    read: decodePodSpec,
+    shape: "rrsvvsrsssvvvmrssmsrvrrsvmvrsvsrrrvmvrrms.m",
+    fields: [
+      ["volumes", { table: tableOfVolume }, "optional", "list"],
+      ["containers", { table: tableOfContainer }, "null", "list"],
+      ["restartPolicy", readString, "omit"],
+      ["terminationGracePeriodSeconds", readInt64],
+      ["activeDeadlineSeconds", readInt64],
+      ["dnsPolicy", readString, "omit"],
+      ["nodeSelector", readString, "optional", "map"],
+      ["serviceAccountName", readString, "omit"],
+      ["serviceAccount", readString, "omit"],
+      ["nodeName", readString, "omit"],
+      ["hostNetwork", readBoolean, "omit"],
+      ["hostPID", readBoolean, "omit"],
+      ["hostIPC", readBoolean, "omit"],
+      ["securityContext", { table: tableOfPodSecurityContext }],
+      ["imagePullSecrets", { table: tableOfLocalObjectReference }, "optional", "list"],
+      ["hostname", readString, "omit"],
+      ["subdomain", readString, "omit"],
+      ["affinity", { table: tableOfAffinity }],
+      ["schedulerName", readString, "omit"],
+      ["initContainers", { table: tableOfContainer }, "optional", "list"],
+      ["automountServiceAccountToken", readBoolean],
+      ["tolerations", { table: tableOfToleration }, "optional", "list"],
+      ["hostAliases", { table: tableOfHostAlias }, "optional", "list"],
+      ["priorityClassName", readString, "omit"],
+      ["priority", readInt32],
+      ["dnsConfig", { table: tableOfPodDNSConfig }],
+      ["shareProcessNamespace", readBoolean],
+      ["readinessGates", { table: tableOfPodReadinessGate }, "optional", "list"],
+      ["runtimeClassName", readString],
+      ["enableServiceLinks", readBoolean],
+      ["preemptionPolicy", readString],
+      ["overhead", readQuantity, "optional", "map"],
+      ["topologySpreadConstraints", { table: tableOfTopologySpreadConstraint }, "optional", "list"],
+      ["ephemeralContainers", { table: tableOfEphemeralContainer }, "optional", "list"],
+      ["setHostnameAsFQDN", readBoolean],
+      ["os", { table: tableOfPodOS }],
+      ["hostUsers", readBoolean],
+      ["schedulingGates", { table: tableOfPodSchedulingGate }, "optional", "list"],
+      ["resourceClaims", { table: tableOfPodResourceClaim }, "optional", "list"],
+      ["resources", { table: tableOfResourceRequirements }],
+      ["hostnameOverride", readString],
+      ["schedulingGroup", { table: tableOfPodSchedulingGroup }],
+    ],
+  };
+}
 
 export function decodePodExtendedResourceClaimStatus(expected: number): coreV1.PodExtendedResourceClaimStatus {
   const object = {} as coreV1.PodExtendedResourceClaimStatus;
@@ -3201,14 +3395,16 @@ export function encodePodExtendedResourceClaimStatus(field: number, value: unkno
   );
 }
 
-export const tableOfPodExtendedResourceClaimStatus: kubewire.FieldTable = {
-  read: decodePodExtendedResourceClaimStatus,
-  shape: "rs",
-  fields: () => [
-    [10, "requestMappings", tableOfContainerExtendedResourceRequest, "null", "list"],
-    [18, "resourceClaimName", readString, "zero"],
-  ],
-};
+export function tableOfPodExtendedResourceClaimStatus(): kubewire.FieldTable {
+  return {
+    read: decodePodExtendedResourceClaimStatus,
+    shape: "rs",
+    fields: [
+      ["requestMappings", { table: tableOfContainerExtendedResourceRequest }, "null", "list"],
+      ["resourceClaimName", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeCephFSPersistentVolumeSource(expected: number): coreV1.CephFSPersistentVolumeSource {
   const object = {} as coreV1.CephFSPersistentVolumeSource;
@@ -3236,18 +3432,20 @@ export function encodeCephFSPersistentVolumeSource(field: number, value: unknown
   );
 }
 
-export const tableOfCephFSPersistentVolumeSource: kubewire.FieldTable = {
-  read: decodeCephFSPersistentVolumeSource,
-  shape: "rsssmv",
-  fields: () => [
-    [10, "monitors", readString, "null", "list"],
-    [18, "path", readString, "omit"],
-    [26, "user", readString, "omit"],
-    [34, "secretFile", readString, "omit"],
-    [42, "secretRef", tableOfSecretReference],
-    [48, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfCephFSPersistentVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeCephFSPersistentVolumeSource,
+    shape: "rsssmv",
+    fields: [
+      ["monitors", readString, "null", "list"],
+      ["path", readString, "omit"],
+      ["user", readString, "omit"],
+      ["secretFile", readString, "omit"],
+      ["secretRef", { table: tableOfSecretReference }],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeCephFSVolumeSource(expected: number): coreV1.CephFSVolumeSource {
   const object = {} as coreV1.CephFSVolumeSource;
@@ -3275,18 +3473,20 @@ export function encodeCephFSVolumeSource(field: number, value: unknown): number 
   );
 }
 
-export const tableOfCephFSVolumeSource: kubewire.FieldTable = {
-  read: decodeCephFSVolumeSource,
-  shape: "rsssmv",
-  fields: () => [
-    [10, "monitors", readString, "null", "list"],
-    [18, "path", readString, "omit"],
-    [26, "user", readString, "omit"],
-    [34, "secretFile", readString, "omit"],
-    [42, "secretRef", tableOfLocalObjectReference],
-    [48, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfCephFSVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeCephFSVolumeSource,
+    shape: "rsssmv",
+    fields: [
+      ["monitors", readString, "null", "list"],
+      ["path", readString, "omit"],
+      ["user", readString, "omit"],
+      ["secretFile", readString, "omit"],
+      ["secretRef", { table: tableOfLocalObjectReference }],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeRBDPersistentVolumeSource(expected: number): coreV1.RBDPersistentVolumeSource {
   const object = {} as coreV1.RBDPersistentVolumeSource;
@@ -3318,20 +3518,22 @@ export function encodeRBDPersistentVolumeSource(field: number, value: unknown): 
   );
 }
 
-export const tableOfRBDPersistentVolumeSource: kubewire.FieldTable = {
-  read: decodeRBDPersistentVolumeSource,
-  shape: "rsssssmv",
-  fields: () => [
-    [10, "monitors", readString, "null", "list"],
-    [18, "image", readString, "zero"],
-    [26, "fsType", readString, "omit"],
-    [34, "pool", readString, "omit"],
-    [42, "user", readString, "omit"],
-    [50, "keyring", readString, "omit"],
-    [58, "secretRef", tableOfSecretReference],
-    [64, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfRBDPersistentVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeRBDPersistentVolumeSource,
+    shape: "rsssssmv",
+    fields: [
+      ["monitors", readString, "null", "list"],
+      ["image", readString, "zero"],
+      ["fsType", readString, "omit"],
+      ["pool", readString, "omit"],
+      ["user", readString, "omit"],
+      ["keyring", readString, "omit"],
+      ["secretRef", { table: tableOfSecretReference }],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeRBDVolumeSource(expected: number): coreV1.RBDVolumeSource {
   const object = {} as coreV1.RBDVolumeSource;
@@ -3363,20 +3565,22 @@ export function encodeRBDVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRBDVolumeSource: kubewire.FieldTable = {
-  read: decodeRBDVolumeSource,
-  shape: "rsssssmv",
-  fields: () => [
-    [10, "monitors", readString, "null", "list"],
-    [18, "image", readString, "zero"],
-    [26, "fsType", readString, "omit"],
-    [34, "pool", readString, "omit"],
-    [42, "user", readString, "omit"],
-    [50, "keyring", readString, "omit"],
-    [58, "secretRef", tableOfLocalObjectReference],
-    [64, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfRBDVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeRBDVolumeSource,
+    shape: "rsssssmv",
+    fields: [
+      ["monitors", readString, "null", "list"],
+      ["image", readString, "zero"],
+      ["fsType", readString, "omit"],
+      ["pool", readString, "omit"],
+      ["user", readString, "omit"],
+      ["keyring", readString, "omit"],
+      ["secretRef", { table: tableOfLocalObjectReference }],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeContainerImage(expected: number): coreV1.ContainerImage {
   const object = {} as coreV1.ContainerImage;
@@ -3396,14 +3600,16 @@ export function encodeContainerImage(field: number, value: unknown): number {
   );
 }
 
-export const tableOfContainerImage: kubewire.FieldTable = {
-  read: decodeContainerImage,
-  shape: "rv",
-  fields: () => [
-    [10, "names", readString, "null", "list"],
-    [16, "sizeBytes", readInt64, "omit"],
-  ],
-};
+export function tableOfContainerImage(): kubewire.FieldTable {
+  return {
+    read: decodeContainerImage,
+    shape: "rv",
+    fields: [
+      ["names", readString, "null", "list"],
+      ["sizeBytes", readInt64, "omit"],
+    ],
+  };
+}
 
 export function decodeDownwardAPIVolumeSource(expected: number): coreV1.DownwardAPIVolumeSource {
   const object = {} as coreV1.DownwardAPIVolumeSource;
@@ -3422,14 +3628,16 @@ export function encodeDownwardAPIVolumeSource(field: number, value: unknown): nu
   );
 }
 
-export const tableOfDownwardAPIVolumeSource: kubewire.FieldTable = {
-  read: decodeDownwardAPIVolumeSource,
-  shape: "rv",
-  fields: () => [
-    [10, "items", tableOfDownwardAPIVolumeFile, "optional", "list"],
-    [16, "defaultMode", readInt32],
-  ],
-};
+export function tableOfDownwardAPIVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeDownwardAPIVolumeSource,
+    shape: "rv",
+    fields: [
+      ["items", { table: tableOfDownwardAPIVolumeFile }, "optional", "list"],
+      ["defaultMode", readInt32],
+    ],
+  };
+}
 
 export function decodeProjectedVolumeSource(expected: number): coreV1.ProjectedVolumeSource {
   const object = {} as coreV1.ProjectedVolumeSource;
@@ -3448,14 +3656,16 @@ export function encodeProjectedVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export const tableOfProjectedVolumeSource: kubewire.FieldTable = {
-  read: decodeProjectedVolumeSource,
-  shape: "rv",
-  fields: () => [
-    [10, "sources", tableOfVolumeProjection, "null", "list"],
-    [16, "defaultMode", readInt32],
-  ],
-};
+export function tableOfProjectedVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeProjectedVolumeSource,
+    shape: "rv",
+    fields: [
+      ["sources", { table: tableOfVolumeProjection }, "null", "list"],
+      ["defaultMode", readInt32],
+    ],
+  };
+}
 
 export function decodeFCVolumeSource(expected: number): coreV1.FCVolumeSource {
   const object = {} as coreV1.FCVolumeSource;
@@ -3481,17 +3691,19 @@ export function encodeFCVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfFCVolumeSource: kubewire.FieldTable = {
-  read: decodeFCVolumeSource,
-  shape: "rvsvr",
-  fields: () => [
-    [10, "targetWWNs", readString, "optional", "list"],
-    [16, "lun", readInt32],
-    [26, "fsType", readString, "omit"],
-    [32, "readOnly", readBoolean, "omit"],
-    [42, "wwids", readString, "optional", "list"],
-  ],
-};
+export function tableOfFCVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeFCVolumeSource,
+    shape: "rvsvr",
+    fields: [
+      ["targetWWNs", readString, "optional", "list"],
+      ["lun", readInt32],
+      ["fsType", readString, "omit"],
+      ["readOnly", readBoolean, "omit"],
+      ["wwids", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeContainerStateRunning(expected: number): coreV1.ContainerStateRunning {
   const object = {} as coreV1.ContainerStateRunning;
@@ -3508,13 +3720,15 @@ export function encodeContainerStateRunning(field: number, value: unknown): numb
   );
 }
 
-export const tableOfContainerStateRunning: kubewire.FieldTable = {
-  read: decodeContainerStateRunning,
-  shape: "s",
-  fields: () => [
-    [10, "startedAt", readTime, "zero"],
-  ],
-};
+export function tableOfContainerStateRunning(): kubewire.FieldTable {
+  return {
+    read: decodeContainerStateRunning,
+    shape: "s",
+    fields: [
+      ["startedAt", readTime, "zero"],
+    ],
+  };
+}
 
 export function decodeHostIP(expected: number): coreV1.HostIP {
   const object = {} as coreV1.HostIP;
@@ -3531,13 +3745,15 @@ export function encodeHostIP(field: number, value: unknown): number {
   );
 }
 
-export const tableOfHostIP: kubewire.FieldTable = {
-  read: decodeHostIP,
-  shape: "s",
-  fields: () => [
-    [10, "ip", readString, "zero"],
-  ],
-};
+export function tableOfHostIP(): kubewire.FieldTable {
+  return {
+    read: decodeHostIP,
+    shape: "s",
+    fields: [
+      ["ip", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeImageVolumeStatus(expected: number): coreV1.ImageVolumeStatus {
   const object = {} as coreV1.ImageVolumeStatus;
@@ -3555,13 +3771,15 @@ export function encodeImageVolumeStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfImageVolumeStatus: kubewire.FieldTable = {
-  read: decodeImageVolumeStatus,
-  shape: "s",
-  fields: () => [
-    [10, "imageRef", readString, "omit"],
-  ],
-};
+export function tableOfImageVolumeStatus(): kubewire.FieldTable {
+  return {
+    read: decodeImageVolumeStatus,
+    shape: "s",
+    fields: [
+      ["imageRef", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeLocalObjectReference(expected: number, object = {} as coreV1.LocalObjectReference, unknownKey?: string): coreV1.LocalObjectReference {
   let value;
@@ -3579,13 +3797,15 @@ export function encodeLocalObjectReference(field: number, value: unknown, _kept?
   );
 }
 
-export const tableOfLocalObjectReference: kubewire.FieldTable = {
-  read: decodeLocalObjectReference,
-  shape: "s",
-  fields: () => [
-    [10, "name", readString, "omit"],
-  ],
-};
+export function tableOfLocalObjectReference(): kubewire.FieldTable {
+  return {
+    read: decodeLocalObjectReference,
+    shape: "s",
+    fields: [
+      ["name", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeNodeProxyOptions(expected: number, object = {} as coreV1.NodeProxyOptions): coreV1.NodeProxyOptions {
   let value;
@@ -3603,14 +3823,16 @@ export function encodeNodeProxyOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeProxyOptions: kubewire.FieldTable = {
-  read: decodeNodeProxyOptions,
-  shape: "s",
-  isKind: true,
-  fields: () => [
-    [10, "path", readString, "omit"],
-  ],
-};
+export function tableOfNodeProxyOptions(): kubewire.FieldTable {
+  return {
+    read: decodeNodeProxyOptions,
+    shape: "s",
+    isKind: true,
+    fields: [
+      ["path", readString, "omit"],
+    ],
+  };
+}
 
 export function decodePodIP(expected: number): coreV1.PodIP {
   const object = {} as coreV1.PodIP;
@@ -3627,13 +3849,15 @@ export function encodePodIP(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodIP: kubewire.FieldTable = {
-  read: decodePodIP,
-  shape: "s",
-  fields: () => [
-    [10, "ip", readString, "zero"],
-  ],
-};
+export function tableOfPodIP(): kubewire.FieldTable {
+  return {
+    read: decodePodIP,
+    shape: "s",
+    fields: [
+      ["ip", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePodOS(expected: number): coreV1.PodOS {
   const object = {} as coreV1.PodOS;
@@ -3650,13 +3874,15 @@ export function encodePodOS(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodOS: kubewire.FieldTable = {
-  read: decodePodOS,
-  shape: "s",
-  fields: () => [
-    [10, "name", readString, "zero"],
-  ],
-};
+export function tableOfPodOS(): kubewire.FieldTable {
+  return {
+    read: decodePodOS,
+    shape: "s",
+    fields: [
+      ["name", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePodProxyOptions(expected: number, object = {} as coreV1.PodProxyOptions): coreV1.PodProxyOptions {
   let value;
@@ -3674,14 +3900,16 @@ export function encodePodProxyOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodProxyOptions: kubewire.FieldTable = {
-  read: decodePodProxyOptions,
-  shape: "s",
-  isKind: true,
-  fields: () => [
-    [10, "path", readString, "omit"],
-  ],
-};
+export function tableOfPodProxyOptions(): kubewire.FieldTable {
+  return {
+    read: decodePodProxyOptions,
+    shape: "s",
+    isKind: true,
+    fields: [
+      ["path", readString, "omit"],
+    ],
+  };
+}
 
 export function decodePodReadinessGate(expected: number): coreV1.PodReadinessGate {
   const object = {} as coreV1.PodReadinessGate;
@@ -3698,13 +3926,15 @@ export function encodePodReadinessGate(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodReadinessGate: kubewire.FieldTable = {
-  read: decodePodReadinessGate,
-  shape: "s",
-  fields: () => [
-    [10, "conditionType", readString, "zero"],
-  ],
-};
+export function tableOfPodReadinessGate(): kubewire.FieldTable {
+  return {
+    read: decodePodReadinessGate,
+    shape: "s",
+    fields: [
+      ["conditionType", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePodSchedulingGate(expected: number): coreV1.PodSchedulingGate {
   const object = {} as coreV1.PodSchedulingGate;
@@ -3721,13 +3951,15 @@ export function encodePodSchedulingGate(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodSchedulingGate: kubewire.FieldTable = {
-  read: decodePodSchedulingGate,
-  shape: "s",
-  fields: () => [
-    [10, "name", readString, "zero"],
-  ],
-};
+export function tableOfPodSchedulingGate(): kubewire.FieldTable {
+  return {
+    read: decodePodSchedulingGate,
+    shape: "s",
+    fields: [
+      ["name", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePodSchedulingGroup(expected: number): coreV1.PodSchedulingGroup {
   const object = {} as coreV1.PodSchedulingGroup;
@@ -3744,13 +3976,15 @@ export function encodePodSchedulingGroup(field: number, value: unknown): number 
   );
 }
 
-export const tableOfPodSchedulingGroup: kubewire.FieldTable = {
-  read: decodePodSchedulingGroup,
-  shape: "s",
-  fields: () => [
-    [10, "podGroupName", readString],
-  ],
-};
+export function tableOfPodSchedulingGroup(): kubewire.FieldTable {
+  return {
+    read: decodePodSchedulingGroup,
+    shape: "s",
+    fields: [
+      ["podGroupName", readString],
+    ],
+  };
+}
 
 export function decodePreconditions(expected: number): coreV1.Preconditions {
   const object = {} as coreV1.Preconditions;
@@ -3767,13 +4001,15 @@ export function encodePreconditions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPreconditions: kubewire.FieldTable = {
-  read: decodePreconditions,
-  shape: "s",
-  fields: () => [
-    [10, "uid", readString],
-  ],
-};
+export function tableOfPreconditions(): kubewire.FieldTable {
+  return {
+    read: decodePreconditions,
+    shape: "s",
+    fields: [
+      ["uid", readString],
+    ],
+  };
+}
 
 export function decodeServiceProxyOptions(expected: number, object = {} as coreV1.ServiceProxyOptions): coreV1.ServiceProxyOptions {
   let value;
@@ -3791,14 +4027,16 @@ export function encodeServiceProxyOptions(field: number, value: unknown): number
   );
 }
 
-export const tableOfServiceProxyOptions: kubewire.FieldTable = {
-  read: decodeServiceProxyOptions,
-  shape: "s",
-  isKind: true,
-  fields: () => [
-    [10, "path", readString, "omit"],
-  ],
-};
+export function tableOfServiceProxyOptions(): kubewire.FieldTable {
+  return {
+    read: decodeServiceProxyOptions,
+    shape: "s",
+    isKind: true,
+    fields: [
+      ["path", readString, "omit"],
+    ],
+  };
+}
 
 export function decodePodResourceClaim(expected: number): coreV1.PodResourceClaim {
   const object = {} as coreV1.PodResourceClaim;
@@ -3819,15 +4057,17 @@ export function encodePodResourceClaim(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodResourceClaim: kubewire.FieldTable = {
-  read: decodePodResourceClaim,
-  shape: "s.ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [26, "resourceClaimName", readString],
-    [34, "resourceClaimTemplateName", readString],
-  ],
-};
+export function tableOfPodResourceClaim(): kubewire.FieldTable {
+  return {
+    read: decodePodResourceClaim,
+    shape: "s.ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["resourceClaimName", readString],
+      ["resourceClaimTemplateName", readString],
+    ],
+  };
+}
 
 export function decodeContainerRestartRule(expected: number): coreV1.ContainerRestartRule {
   const object = {} as coreV1.ContainerRestartRule;
@@ -3847,14 +4087,16 @@ export function encodeContainerRestartRule(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfContainerRestartRule: kubewire.FieldTable = {
-  read: decodeContainerRestartRule,
-  shape: "sm",
-  fields: () => [
-    [10, "action", readString, "omit"],
-    [18, "exitCodes", tableOfContainerRestartRuleOnExitCodes],
-  ],
-};
+export function tableOfContainerRestartRule(): kubewire.FieldTable {
+  return {
+    read: decodeContainerRestartRule,
+    shape: "sm",
+    fields: [
+      ["action", readString, "omit"],
+      ["exitCodes", { table: tableOfContainerRestartRuleOnExitCodes }],
+    ],
+  };
+}
 
 export function decodeNodeRuntimeHandler(expected: number): coreV1.NodeRuntimeHandler {
   const object = {} as coreV1.NodeRuntimeHandler;
@@ -3873,14 +4115,16 @@ export function encodeNodeRuntimeHandler(field: number, value: unknown): number 
   );
 }
 
-export const tableOfNodeRuntimeHandler: kubewire.FieldTable = {
-  read: decodeNodeRuntimeHandler,
-  shape: "sm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "features", tableOfNodeRuntimeHandlerFeatures],
-  ],
-};
+export function tableOfNodeRuntimeHandler(): kubewire.FieldTable {
+  return {
+    read: decodeNodeRuntimeHandler,
+    shape: "sm",
+    fields: [
+      ["name", readString, "zero"],
+      ["features", { table: tableOfNodeRuntimeHandlerFeatures }],
+    ],
+  };
+}
 
 export function decodeVolume(expected: number): coreV1.Volume {
   const object = {} as coreV1.Volume;
@@ -3899,14 +4143,16 @@ export function encodeVolume(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVolume: kubewire.FieldTable = {
-  read: decodeVolume,
-  shape: "sm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "volumeSource", tableOfVolumeSource, "zero", "inline"],
-  ],
-};
+export function tableOfVolume(): kubewire.FieldTable {
+  return {
+    read: decodeVolume,
+    shape: "sm",
+    fields: [
+      ["name", readString, "zero"],
+      ["volumeSource", { table: tableOfVolumeSource }, "zero", "inline"],
+    ],
+  };
+}
 
 export function decodeEnvFromSource(expected: number): coreV1.EnvFromSource {
   const object = {} as coreV1.EnvFromSource;
@@ -3928,15 +4174,17 @@ export function encodeEnvFromSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEnvFromSource: kubewire.FieldTable = {
-  read: decodeEnvFromSource,
-  shape: "smm",
-  fields: () => [
-    [10, "prefix", readString, "omit"],
-    [18, "configMapRef", tableOfConfigMapEnvSource],
-    [26, "secretRef", tableOfSecretEnvSource],
-  ],
-};
+export function tableOfEnvFromSource(): kubewire.FieldTable {
+  return {
+    read: decodeEnvFromSource,
+    shape: "smm",
+    fields: [
+      ["prefix", readString, "omit"],
+      ["configMapRef", { table: tableOfConfigMapEnvSource }],
+      ["secretRef", { table: tableOfSecretEnvSource }],
+    ],
+  };
+}
 
 export function decodeDownwardAPIVolumeFile(expected: number): coreV1.DownwardAPIVolumeFile {
   const object = {} as coreV1.DownwardAPIVolumeFile;
@@ -3959,16 +4207,18 @@ export function encodeDownwardAPIVolumeFile(field: number, value: unknown): numb
   );
 }
 
-export const tableOfDownwardAPIVolumeFile: kubewire.FieldTable = {
-  read: decodeDownwardAPIVolumeFile,
-  shape: "smmv",
-  fields: () => [
-    [10, "path", readString, "zero"],
-    [18, "fieldRef", tableOfObjectFieldSelector],
-    [26, "resourceFieldRef", tableOfResourceFieldSelector],
-    [32, "mode", readInt32],
-  ],
-};
+export function tableOfDownwardAPIVolumeFile(): kubewire.FieldTable {
+  return {
+    read: decodeDownwardAPIVolumeFile,
+    shape: "smmv",
+    fields: [
+      ["path", readString, "zero"],
+      ["fieldRef", { table: tableOfObjectFieldSelector }],
+      ["resourceFieldRef", { table: tableOfResourceFieldSelector }],
+      ["mode", readInt32],
+    ],
+  };
+}
 
 export function decodeContainerStatus(expected: number): coreV1.ContainerStatus {
   const object = {} as coreV1.ContainerStatus;
@@ -4014,27 +4264,29 @@ export function encodeContainerStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfContainerStatus: kubewire.FieldTable = {
-  read: decodeContainerStatus,
-  shape: "smmvvsssvrmrmrs",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "state", tableOfContainerState, "zero"],
-    [26, "lastState", tableOfContainerState, "zero"],
-    [32, "ready", readBoolean, "zero"],
-    [40, "restartCount", readInt32, "zero"],
-    [50, "image", readString, "zero"],
-    [58, "imageID", readString, "zero"],
-    [66, "containerID", readString, "omit"],
-    [72, "started", readBoolean],
-    [82, "allocatedResources", readQuantity, "optional", "map"],
-    [90, "resources", tableOfResourceRequirements],
-    [98, "volumeMounts", tableOfVolumeMountStatus, "optional", "list"],
-    [106, "user", tableOfContainerUser],
-    [114, "allocatedResourcesStatus", tableOfResourceStatus, "optional", "list"],
-    [122, "stopSignal", readString],
-  ],
-};
+export function tableOfContainerStatus(): kubewire.FieldTable {
+  return {
+    read: decodeContainerStatus,
+    shape: "smmvvsssvrmrmrs",
+    fields: [
+      ["name", readString, "zero"],
+      ["state", { table: tableOfContainerState }, "zero"],
+      ["lastState", { table: tableOfContainerState }, "zero"],
+      ["ready", readBoolean, "zero"],
+      ["restartCount", readInt32, "zero"],
+      ["image", readString, "zero"],
+      ["imageID", readString, "zero"],
+      ["containerID", readString, "omit"],
+      ["started", readBoolean],
+      ["allocatedResources", readQuantity, "optional", "map"],
+      ["resources", { table: tableOfResourceRequirements }],
+      ["volumeMounts", { table: tableOfVolumeMountStatus }, "optional", "list"],
+      ["user", { table: tableOfContainerUser }],
+      ["allocatedResourcesStatus", { table: tableOfResourceStatus }, "optional", "list"],
+      ["stopSignal", readString],
+    ],
+  };
+}
 
 export function decodeEndpointAddress(expected: number): coreV1.EndpointAddress {
   const object = {} as coreV1.EndpointAddress;
@@ -4058,16 +4310,18 @@ export function encodeEndpointAddress(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEndpointAddress: kubewire.FieldTable = {
-  read: decodeEndpointAddress,
-  shape: "smss",
-  fields: () => [
-    [10, "ip", readString, "zero"],
-    [18, "targetRef", tableOfObjectReference],
-    [26, "hostname", readString, "omit"],
-    [34, "nodeName", readString],
-  ],
-};
+export function tableOfEndpointAddress(): kubewire.FieldTable {
+  return {
+    read: decodeEndpointAddress,
+    shape: "smss",
+    fields: [
+      ["ip", readString, "zero"],
+      ["targetRef", { table: tableOfObjectReference }],
+      ["hostname", readString, "omit"],
+      ["nodeName", readString],
+    ],
+  };
+}
 
 export function decodeContainerRestartRuleOnExitCodes(expected: number): coreV1.ContainerRestartRuleOnExitCodes {
   const object = {} as coreV1.ContainerRestartRuleOnExitCodes;
@@ -4087,14 +4341,16 @@ export function encodeContainerRestartRuleOnExitCodes(field: number, value: unkn
   );
 }
 
-export const tableOfContainerRestartRuleOnExitCodes: kubewire.FieldTable = {
-  read: decodeContainerRestartRuleOnExitCodes,
-  shape: "sp",
-  fields: () => [
-    [10, "operator", readString, "omit"],
-    [16, "values", readInt32, "optional", "list"],
-  ],
-};
+export function tableOfContainerRestartRuleOnExitCodes(): kubewire.FieldTable {
+  return {
+    read: decodeContainerRestartRuleOnExitCodes,
+    shape: "sp",
+    fields: [
+      ["operator", readString, "omit"],
+      ["values", readInt32, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeHostAlias(expected: number): coreV1.HostAlias {
   const object = {} as coreV1.HostAlias;
@@ -4113,14 +4369,16 @@ export function encodeHostAlias(field: number, value: unknown): number {
   );
 }
 
-export const tableOfHostAlias: kubewire.FieldTable = {
-  read: decodeHostAlias,
-  shape: "sr",
-  fields: () => [
-    [10, "ip", readString, "zero"],
-    [18, "hostnames", readString, "optional", "list"],
-  ],
-};
+export function tableOfHostAlias(): kubewire.FieldTable {
+  return {
+    read: decodeHostAlias,
+    shape: "sr",
+    fields: [
+      ["ip", readString, "zero"],
+      ["hostnames", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNamespaceStatus(expected: number): coreV1.NamespaceStatus {
   const object = {} as coreV1.NamespaceStatus;
@@ -4140,14 +4398,16 @@ export function encodeNamespaceStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNamespaceStatus: kubewire.FieldTable = {
-  read: decodeNamespaceStatus,
-  shape: "sr",
-  fields: () => [
-    [10, "phase", readString, "omit"],
-    [18, "conditions", tableOfNamespaceCondition, "optional", "list"],
-  ],
-};
+export function tableOfNamespaceStatus(): kubewire.FieldTable {
+  return {
+    read: decodeNamespaceStatus,
+    shape: "sr",
+    fields: [
+      ["phase", readString, "omit"],
+      ["conditions", { table: tableOfNamespaceCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeResourceStatus(expected: number): coreV1.ResourceStatus {
   const object = {} as coreV1.ResourceStatus;
@@ -4166,14 +4426,16 @@ export function encodeResourceStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceStatus: kubewire.FieldTable = {
-  read: decodeResourceStatus,
-  shape: "sr",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "resources", tableOfResourceHealth, "optional", "list"],
-  ],
-};
+export function tableOfResourceStatus(): kubewire.FieldTable {
+  return {
+    read: decodeResourceStatus,
+    shape: "sr",
+    fields: [
+      ["name", readString, "zero"],
+      ["resources", { table: tableOfResourceHealth }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeTopologySelectorLabelRequirement(expected: number): coreV1.TopologySelectorLabelRequirement {
   const object = {} as coreV1.TopologySelectorLabelRequirement;
@@ -4192,14 +4454,16 @@ export function encodeTopologySelectorLabelRequirement(field: number, value: unk
   );
 }
 
-export const tableOfTopologySelectorLabelRequirement: kubewire.FieldTable = {
-  read: decodeTopologySelectorLabelRequirement,
-  shape: "sr",
-  fields: () => [
-    [10, "key", readString, "zero"],
-    [18, "values", readString, "null", "list"],
-  ],
-};
+export function tableOfTopologySelectorLabelRequirement(): kubewire.FieldTable {
+  return {
+    read: decodeTopologySelectorLabelRequirement,
+    shape: "sr",
+    fields: [
+      ["key", readString, "zero"],
+      ["values", readString, "null", "list"],
+    ],
+  };
+}
 
 export function decodeNodeAllocatableResourceClaimStatus(expected: number): coreV1.NodeAllocatableResourceClaimStatus {
   const object = {} as coreV1.NodeAllocatableResourceClaimStatus;
@@ -4220,15 +4484,17 @@ export function encodeNodeAllocatableResourceClaimStatus(field: number, value: u
   );
 }
 
-export const tableOfNodeAllocatableResourceClaimStatus: kubewire.FieldTable = {
-  read: decodeNodeAllocatableResourceClaimStatus,
-  shape: "srr",
-  fields: () => [
-    [10, "resourceClaimName", readString, "zero"],
-    [18, "containers", readString, "optional", "list"],
-    [26, "resources", readQuantity, "null", "map"],
-  ],
-};
+export function tableOfNodeAllocatableResourceClaimStatus(): kubewire.FieldTable {
+  return {
+    read: decodeNodeAllocatableResourceClaimStatus,
+    shape: "srr",
+    fields: [
+      ["resourceClaimName", readString, "zero"],
+      ["containers", readString, "optional", "list"],
+      ["resources", readQuantity, "null", "map"],
+    ],
+  };
+}
 
 export function decodePersistentVolumeClaimStatus(expected: number): coreV1.PersistentVolumeClaimStatus {
   const object = {} as coreV1.PersistentVolumeClaimStatus;
@@ -4260,20 +4526,22 @@ export function encodePersistentVolumeClaimStatus(field: number, value: unknown)
   );
 }
 
-export const tableOfPersistentVolumeClaimStatus: kubewire.FieldTable = {
-  read: decodePersistentVolumeClaimStatus,
-  shape: "srrrr.rsm",
-  fields: () => [
-    [10, "phase", readString, "omit"],
-    [18, "accessModes", readString, "optional", "list"],
-    [26, "capacity", readQuantity, "optional", "map"],
-    [34, "conditions", tableOfPersistentVolumeClaimCondition, "optional", "list"],
-    [42, "allocatedResources", readQuantity, "optional", "map"],
-    [58, "allocatedResourceStatuses", readString, "optional", "map"],
-    [66, "currentVolumeAttributesClassName", readString],
-    [74, "modifyVolumeStatus", tableOfModifyVolumeStatus],
-  ],
-};
+export function tableOfPersistentVolumeClaimStatus(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolumeClaimStatus,
+    shape: "srrrr.rsm",
+    fields: [
+      ["phase", readString, "omit"],
+      ["accessModes", readString, "optional", "list"],
+      ["capacity", readQuantity, "optional", "map"],
+      ["conditions", { table: tableOfPersistentVolumeClaimCondition }, "optional", "list"],
+      ["allocatedResources", readQuantity, "optional", "map"],
+      ["allocatedResourceStatuses", readString, "optional", "map"],
+      ["currentVolumeAttributesClassName", readString],
+      ["modifyVolumeStatus", { table: tableOfModifyVolumeStatus }],
+    ],
+  };
+}
 
 export function decodeLimitRangeItem(expected: number): coreV1.LimitRangeItem {
   const object = {} as coreV1.LimitRangeItem;
@@ -4300,18 +4568,20 @@ export function encodeLimitRangeItem(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLimitRangeItem: kubewire.FieldTable = {
-  read: decodeLimitRangeItem,
-  shape: "srrrrr",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "max", readQuantity, "optional", "map"],
-    [26, "min", readQuantity, "optional", "map"],
-    [34, "default", readQuantity, "optional", "map"],
-    [42, "defaultRequest", readQuantity, "optional", "map"],
-    [50, "maxLimitRequestRatio", readQuantity, "optional", "map"],
-  ],
-};
+export function tableOfLimitRangeItem(): kubewire.FieldTable {
+  return {
+    read: decodeLimitRangeItem,
+    shape: "srrrrr",
+    fields: [
+      ["type", readString, "zero"],
+      ["max", readQuantity, "optional", "map"],
+      ["min", readQuantity, "optional", "map"],
+      ["default", readQuantity, "optional", "map"],
+      ["defaultRequest", readQuantity, "optional", "map"],
+      ["maxLimitRequestRatio", readQuantity, "optional", "map"],
+    ],
+  };
+}
 
 export function decodePodStatus(expected: number): coreV1.PodStatus {
   const object = {} as coreV1.PodStatus;
@@ -4369,33 +4639,35 @@ export function encodePodStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodStatus: kubewire.FieldTable = {
-  read: decodePodStatus,
-  shape: "srsssssrsrsrrsrrvmrmr",
-  fields: () => [
-    [10, "phase", readString, "omit"],
-    [18, "conditions", tableOfPodCondition, "optional", "list"],
-    [26, "message", readString, "omit"],
-    [34, "reason", readString, "omit"],
-    [42, "hostIP", readString, "omit"],
-    [50, "podIP", readString, "omit"],
-    [58, "startTime", readTime],
-    [66, "containerStatuses", tableOfContainerStatus, "optional", "list"],
-    [74, "qosClass", readString, "omit"],
-    [82, "initContainerStatuses", tableOfContainerStatus, "optional", "list"],
-    [90, "nominatedNodeName", readString, "omit"],
-    [98, "podIPs", tableOfPodIP, "optional", "list"],
-    [106, "ephemeralContainerStatuses", tableOfContainerStatus, "optional", "list"],
-    [114, "resize", readString, "omit"],
-    [122, "resourceClaimStatuses", tableOfPodResourceClaimStatus, "optional", "list"],
-    [130, "hostIPs", tableOfHostIP, "optional", "list"],
-    [136, "observedGeneration", readInt64, "omit"],
-    [146, "extendedResourceClaimStatus", tableOfPodExtendedResourceClaimStatus],
-    [154, "allocatedResources", readQuantity, "optional", "map"],
-    [162, "resources", tableOfResourceRequirements],
-    [170, "nodeAllocatableResourceClaimStatuses", tableOfNodeAllocatableResourceClaimStatus, "optional", "list"],
-  ],
-};
+export function tableOfPodStatus(): kubewire.FieldTable {
+  return {
+    read: decodePodStatus,
+    shape: "srsssssrsrsrrsrrvmrmr",
+    fields: [
+      ["phase", readString, "omit"],
+      ["conditions", { table: tableOfPodCondition }, "optional", "list"],
+      ["message", readString, "omit"],
+      ["reason", readString, "omit"],
+      ["hostIP", readString, "omit"],
+      ["podIP", readString, "omit"],
+      ["startTime", readTime],
+      ["containerStatuses", { table: tableOfContainerStatus }, "optional", "list"],
+      ["qosClass", readString, "omit"],
+      ["initContainerStatuses", { table: tableOfContainerStatus }, "optional", "list"],
+      ["nominatedNodeName", readString, "omit"],
+      ["podIPs", { table: tableOfPodIP }, "optional", "list"],
+      ["ephemeralContainerStatuses", { table: tableOfContainerStatus }, "optional", "list"],
+      ["resize", readString, "omit"],
+      ["resourceClaimStatuses", { table: tableOfPodResourceClaimStatus }, "optional", "list"],
+      ["hostIPs", { table: tableOfHostIP }, "optional", "list"],
+      ["observedGeneration", readInt64, "omit"],
+      ["extendedResourceClaimStatus", { table: tableOfPodExtendedResourceClaimStatus }],
+      ["allocatedResources", readQuantity, "optional", "map"],
+      ["resources", { table: tableOfResourceRequirements }],
+      ["nodeAllocatableResourceClaimStatuses", { table: tableOfNodeAllocatableResourceClaimStatus }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeSecretVolumeSource(expected: number): coreV1.SecretVolumeSource {
   const object = {} as coreV1.SecretVolumeSource;
@@ -4419,16 +4691,18 @@ export function encodeSecretVolumeSource(field: number, value: unknown): number 
   );
 }
 
-export const tableOfSecretVolumeSource: kubewire.FieldTable = {
-  read: decodeSecretVolumeSource,
-  shape: "srvv",
-  fields: () => [
-    [10, "secretName", readString, "omit"],
-    [18, "items", tableOfKeyToPath, "optional", "list"],
-    [24, "defaultMode", readInt32],
-    [32, "optional", readBoolean],
-  ],
-};
+export function tableOfSecretVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeSecretVolumeSource,
+    shape: "srvv",
+    fields: [
+      ["secretName", readString, "omit"],
+      ["items", { table: tableOfKeyToPath }, "optional", "list"],
+      ["defaultMode", readInt32],
+      ["optional", readBoolean],
+    ],
+  };
+}
 
 export function decodeAppArmorProfile(expected: number): coreV1.AppArmorProfile {
   const object = {} as coreV1.AppArmorProfile;
@@ -4447,14 +4721,16 @@ export function encodeAppArmorProfile(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAppArmorProfile: kubewire.FieldTable = {
-  read: decodeAppArmorProfile,
-  shape: "ss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "localhostProfile", readString],
-  ],
-};
+export function tableOfAppArmorProfile(): kubewire.FieldTable {
+  return {
+    read: decodeAppArmorProfile,
+    shape: "ss",
+    fields: [
+      ["type", readString, "zero"],
+      ["localhostProfile", readString],
+    ],
+  };
+}
 
 export function decodeAttachedVolume(expected: number): coreV1.AttachedVolume {
   const object = {} as coreV1.AttachedVolume;
@@ -4473,14 +4749,16 @@ export function encodeAttachedVolume(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAttachedVolume: kubewire.FieldTable = {
-  read: decodeAttachedVolume,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "devicePath", readString, "zero"],
-  ],
-};
+export function tableOfAttachedVolume(): kubewire.FieldTable {
+  return {
+    read: decodeAttachedVolume,
+    shape: "ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["devicePath", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeContainerResizePolicy(expected: number): coreV1.ContainerResizePolicy {
   const object = {} as coreV1.ContainerResizePolicy;
@@ -4499,14 +4777,16 @@ export function encodeContainerResizePolicy(field: number, value: unknown): numb
   );
 }
 
-export const tableOfContainerResizePolicy: kubewire.FieldTable = {
-  read: decodeContainerResizePolicy,
-  shape: "ss",
-  fields: () => [
-    [10, "resourceName", readString, "zero"],
-    [18, "restartPolicy", readString, "zero"],
-  ],
-};
+export function tableOfContainerResizePolicy(): kubewire.FieldTable {
+  return {
+    read: decodeContainerResizePolicy,
+    shape: "ss",
+    fields: [
+      ["resourceName", readString, "zero"],
+      ["restartPolicy", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeContainerStateWaiting(expected: number): coreV1.ContainerStateWaiting {
   const object = {} as coreV1.ContainerStateWaiting;
@@ -4526,14 +4806,16 @@ export function encodeContainerStateWaiting(field: number, value: unknown): numb
   );
 }
 
-export const tableOfContainerStateWaiting: kubewire.FieldTable = {
-  read: decodeContainerStateWaiting,
-  shape: "ss",
-  fields: () => [
-    [10, "reason", readString, "omit"],
-    [18, "message", readString, "omit"],
-  ],
-};
+export function tableOfContainerStateWaiting(): kubewire.FieldTable {
+  return {
+    read: decodeContainerStateWaiting,
+    shape: "ss",
+    fields: [
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeEmptyDirVolumeSource(expected: number): coreV1.EmptyDirVolumeSource {
   const object = {} as coreV1.EmptyDirVolumeSource;
@@ -4553,14 +4835,16 @@ export function encodeEmptyDirVolumeSource(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfEmptyDirVolumeSource: kubewire.FieldTable = {
-  read: decodeEmptyDirVolumeSource,
-  shape: "ss",
-  fields: () => [
-    [10, "medium", readString, "omit"],
-    [18, "sizeLimit", readQuantity],
-  ],
-};
+export function tableOfEmptyDirVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeEmptyDirVolumeSource,
+    shape: "ss",
+    fields: [
+      ["medium", readString, "omit"],
+      ["sizeLimit", readQuantity],
+    ],
+  };
+}
 
 export function decodeEventSource(expected: number): coreV1.EventSource {
   const object = {} as coreV1.EventSource;
@@ -4580,14 +4864,16 @@ export function encodeEventSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEventSource: kubewire.FieldTable = {
-  read: decodeEventSource,
-  shape: "ss",
-  fields: () => [
-    [10, "component", readString, "omit"],
-    [18, "host", readString, "omit"],
-  ],
-};
+export function tableOfEventSource(): kubewire.FieldTable {
+  return {
+    read: decodeEventSource,
+    shape: "ss",
+    fields: [
+      ["component", readString, "omit"],
+      ["host", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeFlockerVolumeSource(expected: number): coreV1.FlockerVolumeSource {
   const object = {} as coreV1.FlockerVolumeSource;
@@ -4607,14 +4893,16 @@ export function encodeFlockerVolumeSource(field: number, value: unknown): number
   );
 }
 
-export const tableOfFlockerVolumeSource: kubewire.FieldTable = {
-  read: decodeFlockerVolumeSource,
-  shape: "ss",
-  fields: () => [
-    [10, "datasetName", readString, "omit"],
-    [18, "datasetUUID", readString, "omit"],
-  ],
-};
+export function tableOfFlockerVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeFlockerVolumeSource,
+    shape: "ss",
+    fields: [
+      ["datasetName", readString, "omit"],
+      ["datasetUUID", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeHTTPHeader(expected: number): coreV1.HTTPHeader {
   const object = {} as coreV1.HTTPHeader;
@@ -4633,14 +4921,16 @@ export function encodeHTTPHeader(field: number, value: unknown): number {
   );
 }
 
-export const tableOfHTTPHeader: kubewire.FieldTable = {
-  read: decodeHTTPHeader,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "value", readString, "zero"],
-  ],
-};
+export function tableOfHTTPHeader(): kubewire.FieldTable {
+  return {
+    read: decodeHTTPHeader,
+    shape: "ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["value", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeHostPathVolumeSource(expected: number): coreV1.HostPathVolumeSource {
   const object = {} as coreV1.HostPathVolumeSource;
@@ -4659,14 +4949,16 @@ export function encodeHostPathVolumeSource(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfHostPathVolumeSource: kubewire.FieldTable = {
-  read: decodeHostPathVolumeSource,
-  shape: "ss",
-  fields: () => [
-    [10, "path", readString, "zero"],
-    [18, "type", readString],
-  ],
-};
+export function tableOfHostPathVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeHostPathVolumeSource,
+    shape: "ss",
+    fields: [
+      ["path", readString, "zero"],
+      ["type", readString],
+    ],
+  };
+}
 
 export function decodeImageVolumeSource(expected: number): coreV1.ImageVolumeSource {
   const object = {} as coreV1.ImageVolumeSource;
@@ -4686,14 +4978,16 @@ export function encodeImageVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfImageVolumeSource: kubewire.FieldTable = {
-  read: decodeImageVolumeSource,
-  shape: "ss",
-  fields: () => [
-    [10, "reference", readString, "omit"],
-    [18, "pullPolicy", readString, "omit"],
-  ],
-};
+export function tableOfImageVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeImageVolumeSource,
+    shape: "ss",
+    fields: [
+      ["reference", readString, "omit"],
+      ["pullPolicy", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeLocalVolumeSource(expected: number): coreV1.LocalVolumeSource {
   const object = {} as coreV1.LocalVolumeSource;
@@ -4712,14 +5006,16 @@ export function encodeLocalVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLocalVolumeSource: kubewire.FieldTable = {
-  read: decodeLocalVolumeSource,
-  shape: "ss",
-  fields: () => [
-    [10, "path", readString, "zero"],
-    [18, "fsType", readString],
-  ],
-};
+export function tableOfLocalVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeLocalVolumeSource,
+    shape: "ss",
+    fields: [
+      ["path", readString, "zero"],
+      ["fsType", readString],
+    ],
+  };
+}
 
 export function decodeModifyVolumeStatus(expected: number): coreV1.ModifyVolumeStatus {
   const object = {} as coreV1.ModifyVolumeStatus;
@@ -4739,14 +5035,16 @@ export function encodeModifyVolumeStatus(field: number, value: unknown): number 
   );
 }
 
-export const tableOfModifyVolumeStatus: kubewire.FieldTable = {
-  read: decodeModifyVolumeStatus,
-  shape: "ss",
-  fields: () => [
-    [10, "targetVolumeAttributesClassName", readString, "omit"],
-    [18, "status", readString, "zero"],
-  ],
-};
+export function tableOfModifyVolumeStatus(): kubewire.FieldTable {
+  return {
+    read: decodeModifyVolumeStatus,
+    shape: "ss",
+    fields: [
+      ["targetVolumeAttributesClassName", readString, "omit"],
+      ["status", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeNodeAddress(expected: number): coreV1.NodeAddress {
   const object = {} as coreV1.NodeAddress;
@@ -4765,14 +5063,16 @@ export function encodeNodeAddress(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeAddress: kubewire.FieldTable = {
-  read: decodeNodeAddress,
-  shape: "ss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "address", readString, "zero"],
-  ],
-};
+export function tableOfNodeAddress(): kubewire.FieldTable {
+  return {
+    read: decodeNodeAddress,
+    shape: "ss",
+    fields: [
+      ["type", readString, "zero"],
+      ["address", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeObjectFieldSelector(expected: number): coreV1.ObjectFieldSelector {
   const object = {} as coreV1.ObjectFieldSelector;
@@ -4792,14 +5092,16 @@ export function encodeObjectFieldSelector(field: number, value: unknown): number
   );
 }
 
-export const tableOfObjectFieldSelector: kubewire.FieldTable = {
-  read: decodeObjectFieldSelector,
-  shape: "ss",
-  fields: () => [
-    [10, "apiVersion", readString, "omit"],
-    [18, "fieldPath", readString, "zero"],
-  ],
-};
+export function tableOfObjectFieldSelector(): kubewire.FieldTable {
+  return {
+    read: decodeObjectFieldSelector,
+    shape: "ss",
+    fields: [
+      ["apiVersion", readString, "omit"],
+      ["fieldPath", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePhotonPersistentDiskVolumeSource(expected: number): coreV1.PhotonPersistentDiskVolumeSource {
   const object = {} as coreV1.PhotonPersistentDiskVolumeSource;
@@ -4819,14 +5121,16 @@ export function encodePhotonPersistentDiskVolumeSource(field: number, value: unk
   );
 }
 
-export const tableOfPhotonPersistentDiskVolumeSource: kubewire.FieldTable = {
-  read: decodePhotonPersistentDiskVolumeSource,
-  shape: "ss",
-  fields: () => [
-    [10, "pdID", readString, "zero"],
-    [18, "fsType", readString, "omit"],
-  ],
-};
+export function tableOfPhotonPersistentDiskVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodePhotonPersistentDiskVolumeSource,
+    shape: "ss",
+    fields: [
+      ["pdID", readString, "zero"],
+      ["fsType", readString, "omit"],
+    ],
+  };
+}
 
 export function decodePodDNSConfigOption(expected: number): coreV1.PodDNSConfigOption {
   const object = {} as coreV1.PodDNSConfigOption;
@@ -4846,14 +5150,16 @@ export function encodePodDNSConfigOption(field: number, value: unknown): number 
   );
 }
 
-export const tableOfPodDNSConfigOption: kubewire.FieldTable = {
-  read: decodePodDNSConfigOption,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "omit"],
-    [18, "value", readString],
-  ],
-};
+export function tableOfPodDNSConfigOption(): kubewire.FieldTable {
+  return {
+    read: decodePodDNSConfigOption,
+    shape: "ss",
+    fields: [
+      ["name", readString, "omit"],
+      ["value", readString],
+    ],
+  };
+}
 
 export function decodePodResourceClaimStatus(expected: number): coreV1.PodResourceClaimStatus {
   const object = {} as coreV1.PodResourceClaimStatus;
@@ -4872,14 +5178,16 @@ export function encodePodResourceClaimStatus(field: number, value: unknown): num
   );
 }
 
-export const tableOfPodResourceClaimStatus: kubewire.FieldTable = {
-  read: decodePodResourceClaimStatus,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "resourceClaimName", readString],
-  ],
-};
+export function tableOfPodResourceClaimStatus(): kubewire.FieldTable {
+  return {
+    read: decodePodResourceClaimStatus,
+    shape: "ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["resourceClaimName", readString],
+    ],
+  };
+}
 
 export function decodeResourceClaim(expected: number): coreV1.ResourceClaim {
   const object = {} as coreV1.ResourceClaim;
@@ -4899,14 +5207,16 @@ export function encodeResourceClaim(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceClaim: kubewire.FieldTable = {
-  read: decodeResourceClaim,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "request", readString, "omit"],
-  ],
-};
+export function tableOfResourceClaim(): kubewire.FieldTable {
+  return {
+    read: decodeResourceClaim,
+    shape: "ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["request", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeSeccompProfile(expected: number): coreV1.SeccompProfile {
   const object = {} as coreV1.SeccompProfile;
@@ -4925,14 +5235,16 @@ export function encodeSeccompProfile(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSeccompProfile: kubewire.FieldTable = {
-  read: decodeSeccompProfile,
-  shape: "ss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "localhostProfile", readString],
-  ],
-};
+export function tableOfSeccompProfile(): kubewire.FieldTable {
+  return {
+    read: decodeSeccompProfile,
+    shape: "ss",
+    fields: [
+      ["type", readString, "zero"],
+      ["localhostProfile", readString],
+    ],
+  };
+}
 
 export function decodeSecretReference(expected: number): coreV1.SecretReference {
   const object = {} as coreV1.SecretReference;
@@ -4952,14 +5264,16 @@ export function encodeSecretReference(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSecretReference: kubewire.FieldTable = {
-  read: decodeSecretReference,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "omit"],
-    [18, "namespace", readString, "omit"],
-  ],
-};
+export function tableOfSecretReference(): kubewire.FieldTable {
+  return {
+    read: decodeSecretReference,
+    shape: "ss",
+    fields: [
+      ["name", readString, "omit"],
+      ["namespace", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeSysctl(expected: number): coreV1.Sysctl {
   const object = {} as coreV1.Sysctl;
@@ -4978,14 +5292,16 @@ export function encodeSysctl(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSysctl: kubewire.FieldTable = {
-  read: decodeSysctl,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "value", readString, "zero"],
-  ],
-};
+export function tableOfSysctl(): kubewire.FieldTable {
+  return {
+    read: decodeSysctl,
+    shape: "ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["value", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeTCPSocketAction(expected: number): coreV1.TCPSocketAction {
   const object = {} as coreV1.TCPSocketAction;
@@ -5005,14 +5321,16 @@ export function encodeTCPSocketAction(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTCPSocketAction: kubewire.FieldTable = {
-  read: decodeTCPSocketAction,
-  shape: "ss",
-  fields: () => [
-    [10, "port", readIntOrString, "zero"],
-    [18, "host", readString, "omit"],
-  ],
-};
+export function tableOfTCPSocketAction(): kubewire.FieldTable {
+  return {
+    read: decodeTCPSocketAction,
+    shape: "ss",
+    fields: [
+      ["port", readIntOrString, "zero"],
+      ["host", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeVolumeDevice(expected: number): coreV1.VolumeDevice {
   const object = {} as coreV1.VolumeDevice;
@@ -5031,14 +5349,16 @@ export function encodeVolumeDevice(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVolumeDevice: kubewire.FieldTable = {
-  read: decodeVolumeDevice,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "devicePath", readString, "zero"],
-  ],
-};
+export function tableOfVolumeDevice(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeDevice,
+    shape: "ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["devicePath", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeResourceHealth(expected: number): coreV1.ResourceHealth {
   const object = {} as coreV1.ResourceHealth;
@@ -5060,15 +5380,17 @@ export function encodeResourceHealth(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceHealth: kubewire.FieldTable = {
-  read: decodeResourceHealth,
-  shape: "ss...s",
-  fields: () => [
-    [10, "resourceID", readString, "zero"],
-    [18, "health", readString, "omit"],
-    [50, "message", readString],
-  ],
-};
+export function tableOfResourceHealth(): kubewire.FieldTable {
+  return {
+    read: decodeResourceHealth,
+    shape: "ss...s",
+    fields: [
+      ["resourceID", readString, "zero"],
+      ["health", readString, "omit"],
+      ["message", readString],
+    ],
+  };
+}
 
 export function decodeNamespaceCondition(expected: number): coreV1.NamespaceCondition {
   const object = {} as coreV1.NamespaceCondition;
@@ -5094,17 +5416,19 @@ export function encodeNamespaceCondition(field: number, value: unknown): number 
   );
 }
 
-export const tableOfNamespaceCondition: kubewire.FieldTable = {
-  read: decodeNamespaceCondition,
-  shape: "ss.sss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [34, "lastTransitionTime", readTime, "zero"],
-    [42, "reason", readString, "omit"],
-    [50, "message", readString, "omit"],
-  ],
-};
+export function tableOfNamespaceCondition(): kubewire.FieldTable {
+  return {
+    read: decodeNamespaceCondition,
+    shape: "ss.sss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeEnvVar(expected: number): coreV1.EnvVar {
   const object = {} as coreV1.EnvVar;
@@ -5126,15 +5450,17 @@ export function encodeEnvVar(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEnvVar: kubewire.FieldTable = {
-  read: decodeEnvVar,
-  shape: "ssm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "value", readString, "omit"],
-    [26, "valueFrom", tableOfEnvVarSource],
-  ],
-};
+export function tableOfEnvVar(): kubewire.FieldTable {
+  return {
+    read: decodeEnvVar,
+    shape: "ssm",
+    fields: [
+      ["name", readString, "zero"],
+      ["value", readString, "omit"],
+      ["valueFrom", { table: tableOfEnvVarSource }],
+    ],
+  };
+}
 
 export function decodeClusterTrustBundleProjection(expected: number): coreV1.ClusterTrustBundleProjection {
   const object = {} as coreV1.ClusterTrustBundleProjection;
@@ -5159,17 +5485,19 @@ export function encodeClusterTrustBundleProjection(field: number, value: unknown
   );
 }
 
-export const tableOfClusterTrustBundleProjection: kubewire.FieldTable = {
-  read: decodeClusterTrustBundleProjection,
-  shape: "ssmsv",
-  fields: () => [
-    [10, "name", readString],
-    [18, "signerName", readString],
-    [26, "labelSelector", metaV1Wire.tableOfLabelSelector],
-    [34, "path", readString, "zero"],
-    [40, "optional", readBoolean],
-  ],
-};
+export function tableOfClusterTrustBundleProjection(): kubewire.FieldTable {
+  return {
+    read: decodeClusterTrustBundleProjection,
+    shape: "ssmsv",
+    fields: [
+      ["name", readString],
+      ["signerName", readString],
+      ["labelSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["path", readString, "zero"],
+      ["optional", readBoolean],
+    ],
+  };
+}
 
 export function decodeFlexPersistentVolumeSource(expected: number): coreV1.FlexPersistentVolumeSource {
   const object = {} as coreV1.FlexPersistentVolumeSource;
@@ -5195,17 +5523,19 @@ export function encodeFlexPersistentVolumeSource(field: number, value: unknown):
   );
 }
 
-export const tableOfFlexPersistentVolumeSource: kubewire.FieldTable = {
-  read: decodeFlexPersistentVolumeSource,
-  shape: "ssmvr",
-  fields: () => [
-    [10, "driver", readString, "zero"],
-    [18, "fsType", readString, "omit"],
-    [26, "secretRef", tableOfSecretReference],
-    [32, "readOnly", readBoolean, "omit"],
-    [42, "options", readString, "optional", "map"],
-  ],
-};
+export function tableOfFlexPersistentVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeFlexPersistentVolumeSource,
+    shape: "ssmvr",
+    fields: [
+      ["driver", readString, "zero"],
+      ["fsType", readString, "omit"],
+      ["secretRef", { table: tableOfSecretReference }],
+      ["readOnly", readBoolean, "omit"],
+      ["options", readString, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeFlexVolumeSource(expected: number): coreV1.FlexVolumeSource {
   const object = {} as coreV1.FlexVolumeSource;
@@ -5231,17 +5561,19 @@ export function encodeFlexVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfFlexVolumeSource: kubewire.FieldTable = {
-  read: decodeFlexVolumeSource,
-  shape: "ssmvr",
-  fields: () => [
-    [10, "driver", readString, "zero"],
-    [18, "fsType", readString, "omit"],
-    [26, "secretRef", tableOfLocalObjectReference],
-    [32, "readOnly", readBoolean, "omit"],
-    [42, "options", readString, "optional", "map"],
-  ],
-};
+export function tableOfFlexVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeFlexVolumeSource,
+    shape: "ssmvr",
+    fields: [
+      ["driver", readString, "zero"],
+      ["fsType", readString, "omit"],
+      ["secretRef", { table: tableOfLocalObjectReference }],
+      ["readOnly", readBoolean, "omit"],
+      ["options", readString, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeScaleIOPersistentVolumeSource(expected: number): coreV1.ScaleIOPersistentVolumeSource {
   const object = {} as coreV1.ScaleIOPersistentVolumeSource;
@@ -5277,22 +5609,24 @@ export function encodeScaleIOPersistentVolumeSource(field: number, value: unknow
   );
 }
 
-export const tableOfScaleIOPersistentVolumeSource: kubewire.FieldTable = {
-  read: decodeScaleIOPersistentVolumeSource,
-  shape: "ssmvsssssv",
-  fields: () => [
-    [10, "gateway", readString, "zero"],
-    [18, "system", readString, "zero"],
-    [26, "secretRef", tableOfSecretReference, "null"],
-    [32, "sslEnabled", readBoolean, "omit"],
-    [42, "protectionDomain", readString, "omit"],
-    [50, "storagePool", readString, "omit"],
-    [58, "storageMode", readString, "omit"],
-    [66, "volumeName", readString, "omit"],
-    [74, "fsType", readString, "omit"],
-    [80, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfScaleIOPersistentVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeScaleIOPersistentVolumeSource,
+    shape: "ssmvsssssv",
+    fields: [
+      ["gateway", readString, "zero"],
+      ["system", readString, "zero"],
+      ["secretRef", { table: tableOfSecretReference }, "null"],
+      ["sslEnabled", readBoolean, "omit"],
+      ["protectionDomain", readString, "omit"],
+      ["storagePool", readString, "omit"],
+      ["storageMode", readString, "omit"],
+      ["volumeName", readString, "omit"],
+      ["fsType", readString, "omit"],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeScaleIOVolumeSource(expected: number): coreV1.ScaleIOVolumeSource {
   const object = {} as coreV1.ScaleIOVolumeSource;
@@ -5328,22 +5662,24 @@ export function encodeScaleIOVolumeSource(field: number, value: unknown): number
   );
 }
 
-export const tableOfScaleIOVolumeSource: kubewire.FieldTable = {
-  read: decodeScaleIOVolumeSource,
-  shape: "ssmvsssssv",
-  fields: () => [
-    [10, "gateway", readString, "zero"],
-    [18, "system", readString, "zero"],
-    [26, "secretRef", tableOfLocalObjectReference, "null"],
-    [32, "sslEnabled", readBoolean, "omit"],
-    [42, "protectionDomain", readString, "omit"],
-    [50, "storagePool", readString, "omit"],
-    [58, "storageMode", readString, "omit"],
-    [66, "volumeName", readString, "omit"],
-    [74, "fsType", readString, "omit"],
-    [80, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfScaleIOVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeScaleIOVolumeSource,
+    shape: "ssmvsssssv",
+    fields: [
+      ["gateway", readString, "zero"],
+      ["system", readString, "zero"],
+      ["secretRef", { table: tableOfLocalObjectReference }, "null"],
+      ["sslEnabled", readBoolean, "omit"],
+      ["protectionDomain", readString, "omit"],
+      ["storagePool", readString, "omit"],
+      ["storageMode", readString, "omit"],
+      ["volumeName", readString, "omit"],
+      ["fsType", readString, "omit"],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeNodeSelectorRequirement(expected: number): coreV1.NodeSelectorRequirement {
   const object = {} as coreV1.NodeSelectorRequirement;
@@ -5364,15 +5700,17 @@ export function encodeNodeSelectorRequirement(field: number, value: unknown): nu
   );
 }
 
-export const tableOfNodeSelectorRequirement: kubewire.FieldTable = {
-  read: decodeNodeSelectorRequirement,
-  shape: "ssr",
-  fields: () => [
-    [10, "key", readString, "zero"],
-    [18, "operator", readString, "zero"],
-    [26, "values", readString, "optional", "list"],
-  ],
-};
+export function tableOfNodeSelectorRequirement(): kubewire.FieldTable {
+  return {
+    read: decodeNodeSelectorRequirement,
+    shape: "ssr",
+    fields: [
+      ["key", readString, "zero"],
+      ["operator", readString, "zero"],
+      ["values", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeScopedResourceSelectorRequirement(expected: number): coreV1.ScopedResourceSelectorRequirement {
   const object = {} as coreV1.ScopedResourceSelectorRequirement;
@@ -5393,15 +5731,17 @@ export function encodeScopedResourceSelectorRequirement(field: number, value: un
   );
 }
 
-export const tableOfScopedResourceSelectorRequirement: kubewire.FieldTable = {
-  read: decodeScopedResourceSelectorRequirement,
-  shape: "ssr",
-  fields: () => [
-    [10, "scopeName", readString, "zero"],
-    [18, "operator", readString, "zero"],
-    [26, "values", readString, "optional", "list"],
-  ],
-};
+export function tableOfScopedResourceSelectorRequirement(): kubewire.FieldTable {
+  return {
+    read: decodeScopedResourceSelectorRequirement,
+    shape: "ssr",
+    fields: [
+      ["scopeName", readString, "zero"],
+      ["operator", readString, "zero"],
+      ["values", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeContainer(expected: number): coreV1.Container {
   const object = {} as coreV1.Container;
@@ -5467,37 +5807,39 @@ export function encodeContainer(field: number, value: unknown): number {
   );
 }
 
-export const tableOfContainer: kubewire.FieldTable = {
-  read: decodeContainer,
-  shape: "ssrrsrrmrmmmssmvvvrsrmrsr",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "image", readString, "omit"],
-    [26, "command", readString, "optional", "list"],
-    [34, "args", readString, "optional", "list"],
-    [42, "workingDir", readString, "omit"],
-    [50, "ports", tableOfContainerPort, "optional", "list"],
-    [58, "env", tableOfEnvVar, "optional", "list"],
-    [66, "resources", tableOfResourceRequirements, "zero"],
-    [74, "volumeMounts", tableOfVolumeMount, "optional", "list"],
-    [82, "livenessProbe", tableOfProbe],
-    [90, "readinessProbe", tableOfProbe],
-    [98, "lifecycle", tableOfLifecycle],
-    [106, "terminationMessagePath", readString, "omit"],
-    [114, "imagePullPolicy", readString, "omit"],
-    [122, "securityContext", tableOfSecurityContext],
-    [128, "stdin", readBoolean, "omit"],
-    [136, "stdinOnce", readBoolean, "omit"],
-    [144, "tty", readBoolean, "omit"],
-    [154, "envFrom", tableOfEnvFromSource, "optional", "list"],
-    [162, "terminationMessagePolicy", readString, "omit"],
-    [170, "volumeDevices", tableOfVolumeDevice, "optional", "list"],
-    [178, "startupProbe", tableOfProbe],
-    [186, "resizePolicy", tableOfContainerResizePolicy, "optional", "list"],
-    [194, "restartPolicy", readString],
-    [202, "restartPolicyRules", tableOfContainerRestartRule, "optional", "list"],
-  ],
-};
+export function tableOfContainer(): kubewire.FieldTable {
+  return {
+    read: decodeContainer,
+    shape: "ssrrsrrmrmmmssmvvvrsrmrsr",
+    fields: [
+      ["name", readString, "zero"],
+      ["image", readString, "omit"],
+      ["command", readString, "optional", "list"],
+      ["args", readString, "optional", "list"],
+      ["workingDir", readString, "omit"],
+      ["ports", { table: tableOfContainerPort }, "optional", "list"],
+      ["env", { table: tableOfEnvVar }, "optional", "list"],
+      ["resources", { table: tableOfResourceRequirements }, "zero"],
+      ["volumeMounts", { table: tableOfVolumeMount }, "optional", "list"],
+      ["livenessProbe", { table: tableOfProbe }],
+      ["readinessProbe", { table: tableOfProbe }],
+      ["lifecycle", { table: tableOfLifecycle }],
+      ["terminationMessagePath", readString, "omit"],
+      ["imagePullPolicy", readString, "omit"],
+      ["securityContext", { table: tableOfSecurityContext }],
+      ["stdin", readBoolean, "omit"],
+      ["stdinOnce", readBoolean, "omit"],
+      ["tty", readBoolean, "omit"],
+      ["envFrom", { table: tableOfEnvFromSource }, "optional", "list"],
+      ["terminationMessagePolicy", readString, "omit"],
+      ["volumeDevices", { table: tableOfVolumeDevice }, "optional", "list"],
+      ["startupProbe", { table: tableOfProbe }],
+      ["resizePolicy", { table: tableOfContainerResizePolicy }, "optional", "list"],
+      ["restartPolicy", readString],
+      ["restartPolicyRules", { table: tableOfContainerRestartRule }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeEphemeralContainerCommon(expected: number, object = {} as coreV1.EphemeralContainerCommon, unknownKey?: string): coreV1.EphemeralContainerCommon {
   let value;
@@ -5563,37 +5905,39 @@ export function encodeEphemeralContainerCommon(field: number, value: unknown, _k
   );
 }
 
-export const tableOfEphemeralContainerCommon: kubewire.FieldTable = {
-  read: decodeEphemeralContainerCommon,
-  shape: "ssrrsrrmrmmmssmvvvrsrmrsr",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "image", readString, "omit"],
-    [26, "command", readString, "optional", "list"],
-    [34, "args", readString, "optional", "list"],
-    [42, "workingDir", readString, "omit"],
-    [50, "ports", tableOfContainerPort, "optional", "list"],
-    [58, "env", tableOfEnvVar, "optional", "list"],
-    [66, "resources", tableOfResourceRequirements, "zero"],
-    [74, "volumeMounts", tableOfVolumeMount, "optional", "list"],
-    [82, "livenessProbe", tableOfProbe],
-    [90, "readinessProbe", tableOfProbe],
-    [98, "lifecycle", tableOfLifecycle],
-    [106, "terminationMessagePath", readString, "omit"],
-    [114, "imagePullPolicy", readString, "omit"],
-    [122, "securityContext", tableOfSecurityContext],
-    [128, "stdin", readBoolean, "omit"],
-    [136, "stdinOnce", readBoolean, "omit"],
-    [144, "tty", readBoolean, "omit"],
-    [154, "envFrom", tableOfEnvFromSource, "optional", "list"],
-    [162, "terminationMessagePolicy", readString, "omit"],
-    [170, "volumeDevices", tableOfVolumeDevice, "optional", "list"],
-    [178, "startupProbe", tableOfProbe],
-    [186, "resizePolicy", tableOfContainerResizePolicy, "optional", "list"],
-    [194, "restartPolicy", readString],
-    [202, "restartPolicyRules", tableOfContainerRestartRule, "optional", "list"],
-  ],
-};
+export function tableOfEphemeralContainerCommon(): kubewire.FieldTable {
+  return {
+    read: decodeEphemeralContainerCommon,
+    shape: "ssrrsrrmrmmmssmvvvrsrmrsr",
+    fields: [
+      ["name", readString, "zero"],
+      ["image", readString, "omit"],
+      ["command", readString, "optional", "list"],
+      ["args", readString, "optional", "list"],
+      ["workingDir", readString, "omit"],
+      ["ports", { table: tableOfContainerPort }, "optional", "list"],
+      ["env", { table: tableOfEnvVar }, "optional", "list"],
+      ["resources", { table: tableOfResourceRequirements }, "zero"],
+      ["volumeMounts", { table: tableOfVolumeMount }, "optional", "list"],
+      ["livenessProbe", { table: tableOfProbe }],
+      ["readinessProbe", { table: tableOfProbe }],
+      ["lifecycle", { table: tableOfLifecycle }],
+      ["terminationMessagePath", readString, "omit"],
+      ["imagePullPolicy", readString, "omit"],
+      ["securityContext", { table: tableOfSecurityContext }],
+      ["stdin", readBoolean, "omit"],
+      ["stdinOnce", readBoolean, "omit"],
+      ["tty", readBoolean, "omit"],
+      ["envFrom", { table: tableOfEnvFromSource }, "optional", "list"],
+      ["terminationMessagePolicy", readString, "omit"],
+      ["volumeDevices", { table: tableOfVolumeDevice }, "optional", "list"],
+      ["startupProbe", { table: tableOfProbe }],
+      ["resizePolicy", { table: tableOfContainerResizePolicy }, "optional", "list"],
+      ["restartPolicy", readString],
+      ["restartPolicyRules", { table: tableOfContainerRestartRule }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeContainerExtendedResourceRequest(expected: number): coreV1.ContainerExtendedResourceRequest {
   const object = {} as coreV1.ContainerExtendedResourceRequest;
@@ -5614,15 +5958,17 @@ export function encodeContainerExtendedResourceRequest(field: number, value: unk
   );
 }
 
-export const tableOfContainerExtendedResourceRequest: kubewire.FieldTable = {
-  read: decodeContainerExtendedResourceRequest,
-  shape: "sss",
-  fields: () => [
-    [10, "containerName", readString, "zero"],
-    [18, "resourceName", readString, "zero"],
-    [26, "requestName", readString, "zero"],
-  ],
-};
+export function tableOfContainerExtendedResourceRequest(): kubewire.FieldTable {
+  return {
+    read: decodeContainerExtendedResourceRequest,
+    shape: "sss",
+    fields: [
+      ["containerName", readString, "zero"],
+      ["resourceName", readString, "zero"],
+      ["requestName", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeGitRepoVolumeSource(expected: number): coreV1.GitRepoVolumeSource {
   const object = {} as coreV1.GitRepoVolumeSource;
@@ -5644,15 +5990,17 @@ export function encodeGitRepoVolumeSource(field: number, value: unknown): number
   );
 }
 
-export const tableOfGitRepoVolumeSource: kubewire.FieldTable = {
-  read: decodeGitRepoVolumeSource,
-  shape: "sss",
-  fields: () => [
-    [10, "repository", readString, "zero"],
-    [18, "revision", readString, "omit"],
-    [26, "directory", readString, "omit"],
-  ],
-};
+export function tableOfGitRepoVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeGitRepoVolumeSource,
+    shape: "sss",
+    fields: [
+      ["repository", readString, "zero"],
+      ["revision", readString, "omit"],
+      ["directory", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeResourceFieldSelector(expected: number): coreV1.ResourceFieldSelector {
   const object = {} as coreV1.ResourceFieldSelector;
@@ -5674,15 +6022,17 @@ export function encodeResourceFieldSelector(field: number, value: unknown): numb
   );
 }
 
-export const tableOfResourceFieldSelector: kubewire.FieldTable = {
-  read: decodeResourceFieldSelector,
-  shape: "sss",
-  fields: () => [
-    [10, "containerName", readString, "omit"],
-    [18, "resource", readString, "zero"],
-    [26, "divisor", readQuantity, "zero"],
-  ],
-};
+export function tableOfResourceFieldSelector(): kubewire.FieldTable {
+  return {
+    read: decodeResourceFieldSelector,
+    shape: "sss",
+    fields: [
+      ["containerName", readString, "omit"],
+      ["resource", readString, "zero"],
+      ["divisor", readQuantity, "zero"],
+    ],
+  };
+}
 
 export function decodeTypedLocalObjectReference(expected: number): coreV1.TypedLocalObjectReference {
   const object = {} as coreV1.TypedLocalObjectReference;
@@ -5703,15 +6053,17 @@ export function encodeTypedLocalObjectReference(field: number, value: unknown): 
   );
 }
 
-export const tableOfTypedLocalObjectReference: kubewire.FieldTable = {
-  read: decodeTypedLocalObjectReference,
-  shape: "sss",
-  fields: () => [
-    [10, "apiGroup", readString, "null"],
-    [18, "kind", readString, "zero"],
-    [26, "name", readString, "zero"],
-  ],
-};
+export function tableOfTypedLocalObjectReference(): kubewire.FieldTable {
+  return {
+    read: decodeTypedLocalObjectReference,
+    shape: "sss",
+    fields: [
+      ["apiGroup", readString, "null"],
+      ["kind", readString, "zero"],
+      ["name", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeLoadBalancerIngress(expected: number): coreV1.LoadBalancerIngress {
   const object = {} as coreV1.LoadBalancerIngress;
@@ -5735,16 +6087,18 @@ export function encodeLoadBalancerIngress(field: number, value: unknown): number
   );
 }
 
-export const tableOfLoadBalancerIngress: kubewire.FieldTable = {
-  read: decodeLoadBalancerIngress,
-  shape: "sssr",
-  fields: () => [
-    [10, "ip", readString, "omit"],
-    [18, "hostname", readString, "omit"],
-    [26, "ipMode", readString],
-    [34, "ports", tableOfPortStatus, "optional", "list"],
-  ],
-};
+export function tableOfLoadBalancerIngress(): kubewire.FieldTable {
+  return {
+    read: decodeLoadBalancerIngress,
+    shape: "sssr",
+    fields: [
+      ["ip", readString, "omit"],
+      ["hostname", readString, "omit"],
+      ["ipMode", readString],
+      ["ports", { table: tableOfPortStatus }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeComponentCondition(expected: number): coreV1.ComponentCondition {
   const object = {} as coreV1.ComponentCondition;
@@ -5768,16 +6122,18 @@ export function encodeComponentCondition(field: number, value: unknown): number 
   );
 }
 
-export const tableOfComponentCondition: kubewire.FieldTable = {
-  read: decodeComponentCondition,
-  shape: "ssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "message", readString, "omit"],
-    [34, "error", readString, "omit"],
-  ],
-};
+export function tableOfComponentCondition(): kubewire.FieldTable {
+  return {
+    read: decodeComponentCondition,
+    shape: "ssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["message", readString, "omit"],
+      ["error", readString, "omit"],
+    ],
+  };
+}
 
 export function decodePersistentVolumeStatus(expected: number): coreV1.PersistentVolumeStatus {
   const object = {} as coreV1.PersistentVolumeStatus;
@@ -5801,16 +6157,18 @@ export function encodePersistentVolumeStatus(field: number, value: unknown): num
   );
 }
 
-export const tableOfPersistentVolumeStatus: kubewire.FieldTable = {
-  read: decodePersistentVolumeStatus,
-  shape: "ssss",
-  fields: () => [
-    [10, "phase", readString, "omit"],
-    [18, "message", readString, "omit"],
-    [26, "reason", readString, "omit"],
-    [34, "lastPhaseTransitionTime", readTime],
-  ],
-};
+export function tableOfPersistentVolumeStatus(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolumeStatus,
+    shape: "ssss",
+    fields: [
+      ["phase", readString, "omit"],
+      ["message", readString, "omit"],
+      ["reason", readString, "omit"],
+      ["lastPhaseTransitionTime", readTime],
+    ],
+  };
+}
 
 export function decodeSELinuxOptions(expected: number): coreV1.SELinuxOptions {
   const object = {} as coreV1.SELinuxOptions;
@@ -5834,16 +6192,18 @@ export function encodeSELinuxOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSELinuxOptions: kubewire.FieldTable = {
-  read: decodeSELinuxOptions,
-  shape: "ssss",
-  fields: () => [
-    [10, "user", readString, "omit"],
-    [18, "role", readString, "omit"],
-    [26, "type", readString, "omit"],
-    [34, "level", readString, "omit"],
-  ],
-};
+export function tableOfSELinuxOptions(): kubewire.FieldTable {
+  return {
+    read: decodeSELinuxOptions,
+    shape: "ssss",
+    fields: [
+      ["user", readString, "omit"],
+      ["role", readString, "omit"],
+      ["type", readString, "omit"],
+      ["level", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeTaint(expected: number): coreV1.Taint {
   const object = {} as coreV1.Taint;
@@ -5867,16 +6227,18 @@ export function encodeTaint(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTaint: kubewire.FieldTable = {
-  read: decodeTaint,
-  shape: "ssss",
-  fields: () => [
-    [10, "key", readString, "zero"],
-    [18, "value", readString, "omit"],
-    [26, "effect", readString, "zero"],
-    [34, "timeAdded", readTime],
-  ],
-};
+export function tableOfTaint(): kubewire.FieldTable {
+  return {
+    read: decodeTaint,
+    shape: "ssss",
+    fields: [
+      ["key", readString, "zero"],
+      ["value", readString, "omit"],
+      ["effect", readString, "zero"],
+      ["timeAdded", readTime],
+    ],
+  };
+}
 
 export function decodeTypedObjectReference(expected: number): coreV1.TypedObjectReference {
   const object = {} as coreV1.TypedObjectReference;
@@ -5899,16 +6261,18 @@ export function encodeTypedObjectReference(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfTypedObjectReference: kubewire.FieldTable = {
-  read: decodeTypedObjectReference,
-  shape: "ssss",
-  fields: () => [
-    [10, "apiGroup", readString, "null"],
-    [18, "kind", readString, "zero"],
-    [26, "name", readString, "zero"],
-    [34, "namespace", readString],
-  ],
-};
+export function tableOfTypedObjectReference(): kubewire.FieldTable {
+  return {
+    read: decodeTypedObjectReference,
+    shape: "ssss",
+    fields: [
+      ["apiGroup", readString, "null"],
+      ["kind", readString, "zero"],
+      ["name", readString, "zero"],
+      ["namespace", readString],
+    ],
+  };
+}
 
 export function decodeVsphereVirtualDiskVolumeSource(expected: number): coreV1.VsphereVirtualDiskVolumeSource {
   const object = {} as coreV1.VsphereVirtualDiskVolumeSource;
@@ -5932,16 +6296,18 @@ export function encodeVsphereVirtualDiskVolumeSource(field: number, value: unkno
   );
 }
 
-export const tableOfVsphereVirtualDiskVolumeSource: kubewire.FieldTable = {
-  read: decodeVsphereVirtualDiskVolumeSource,
-  shape: "ssss",
-  fields: () => [
-    [10, "volumePath", readString, "zero"],
-    [18, "fsType", readString, "omit"],
-    [26, "storagePolicyName", readString, "omit"],
-    [34, "storagePolicyID", readString, "omit"],
-  ],
-};
+export function tableOfVsphereVirtualDiskVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeVsphereVirtualDiskVolumeSource,
+    shape: "ssss",
+    fields: [
+      ["volumePath", readString, "zero"],
+      ["fsType", readString, "omit"],
+      ["storagePolicyName", readString, "omit"],
+      ["storagePolicyID", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeHTTPGetAction(expected: number): coreV1.HTTPGetAction {
   const object = {} as coreV1.HTTPGetAction;
@@ -5967,17 +6333,19 @@ export function encodeHTTPGetAction(field: number, value: unknown): number {
   );
 }
 
-export const tableOfHTTPGetAction: kubewire.FieldTable = {
-  read: decodeHTTPGetAction,
-  shape: "ssssr",
-  fields: () => [
-    [10, "path", readString, "omit"],
-    [18, "port", readIntOrString, "zero"],
-    [26, "host", readString, "omit"],
-    [34, "scheme", readString, "omit"],
-    [42, "httpHeaders", tableOfHTTPHeader, "optional", "list"],
-  ],
-};
+export function tableOfHTTPGetAction(): kubewire.FieldTable {
+  return {
+    read: decodeHTTPGetAction,
+    shape: "ssssr",
+    fields: [
+      ["path", readString, "omit"],
+      ["port", readIntOrString, "zero"],
+      ["host", readString, "omit"],
+      ["scheme", readString, "omit"],
+      ["httpHeaders", { table: tableOfHTTPHeader }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeConfigMapNodeConfigSource(expected: number): coreV1.ConfigMapNodeConfigSource {
   const object = {} as coreV1.ConfigMapNodeConfigSource;
@@ -6003,17 +6371,19 @@ export function encodeConfigMapNodeConfigSource(field: number, value: unknown): 
   );
 }
 
-export const tableOfConfigMapNodeConfigSource: kubewire.FieldTable = {
-  read: decodeConfigMapNodeConfigSource,
-  shape: "sssss",
-  fields: () => [
-    [10, "namespace", readString, "zero"],
-    [18, "name", readString, "zero"],
-    [26, "uid", readString, "omit"],
-    [34, "resourceVersion", readString, "omit"],
-    [42, "kubeletConfigKey", readString, "zero"],
-  ],
-};
+export function tableOfConfigMapNodeConfigSource(): kubewire.FieldTable {
+  return {
+    read: decodeConfigMapNodeConfigSource,
+    shape: "sssss",
+    fields: [
+      ["namespace", readString, "zero"],
+      ["name", readString, "zero"],
+      ["uid", readString, "omit"],
+      ["resourceVersion", readString, "omit"],
+      ["kubeletConfigKey", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeReplicationControllerCondition(expected: number): coreV1.ReplicationControllerCondition {
   const object = {} as coreV1.ReplicationControllerCondition;
@@ -6039,17 +6409,19 @@ export function encodeReplicationControllerCondition(field: number, value: unkno
   );
 }
 
-export const tableOfReplicationControllerCondition: kubewire.FieldTable = {
-  read: decodeReplicationControllerCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfReplicationControllerCondition(): kubewire.FieldTable {
+  return {
+    read: decodeReplicationControllerCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeNodeCondition(expected: number): coreV1.NodeCondition {
   const object = {} as coreV1.NodeCondition;
@@ -6077,18 +6449,20 @@ export function encodeNodeCondition(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeCondition: kubewire.FieldTable = {
-  read: decodeNodeCondition,
-  shape: "ssssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastHeartbeatTime", readTime, "zero"],
-    [34, "lastTransitionTime", readTime, "zero"],
-    [42, "reason", readString, "omit"],
-    [50, "message", readString, "omit"],
-  ],
-};
+export function tableOfNodeCondition(): kubewire.FieldTable {
+  return {
+    read: decodeNodeCondition,
+    shape: "ssssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastHeartbeatTime", readTime, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodePersistentVolumeClaimCondition(expected: number): coreV1.PersistentVolumeClaimCondition {
   const object = {} as coreV1.PersistentVolumeClaimCondition;
@@ -6116,18 +6490,20 @@ export function encodePersistentVolumeClaimCondition(field: number, value: unkno
   );
 }
 
-export const tableOfPersistentVolumeClaimCondition: kubewire.FieldTable = {
-  read: decodePersistentVolumeClaimCondition,
-  shape: "ssssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastProbeTime", readTime, "zero"],
-    [34, "lastTransitionTime", readTime, "zero"],
-    [42, "reason", readString, "omit"],
-    [50, "message", readString, "omit"],
-  ],
-};
+export function tableOfPersistentVolumeClaimCondition(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolumeClaimCondition,
+    shape: "ssssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastProbeTime", readTime, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeObjectReference(expected: number): coreV1.ObjectReference {
   const object = {} as coreV1.ObjectReference;
@@ -6157,19 +6533,21 @@ export function encodeObjectReference(field: number, value: unknown): number {
   );
 }
 
-export const tableOfObjectReference: kubewire.FieldTable = {
-  read: decodeObjectReference,
-  shape: "sssssss",
-  fields: () => [
-    [10, "kind", readString, "omit"],
-    [18, "namespace", readString, "omit"],
-    [26, "name", readString, "omit"],
-    [34, "uid", readString, "omit"],
-    [42, "apiVersion", readString, "omit"],
-    [50, "resourceVersion", readString, "omit"],
-    [58, "fieldPath", readString, "omit"],
-  ],
-};
+export function tableOfObjectReference(): kubewire.FieldTable {
+  return {
+    read: decodeObjectReference,
+    shape: "sssssss",
+    fields: [
+      ["kind", readString, "omit"],
+      ["namespace", readString, "omit"],
+      ["name", readString, "omit"],
+      ["uid", readString, "omit"],
+      ["apiVersion", readString, "omit"],
+      ["resourceVersion", readString, "omit"],
+      ["fieldPath", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeNodeSystemInfo(expected: number): coreV1.NodeSystemInfo {
   const object = {} as coreV1.NodeSystemInfo;
@@ -6206,23 +6584,25 @@ export function encodeNodeSystemInfo(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeSystemInfo: kubewire.FieldTable = {
-  read: decodeNodeSystemInfo,
-  shape: "ssssssssssm",
-  fields: () => [
-    [10, "machineID", readString, "zero"],
-    [18, "systemUUID", readString, "zero"],
-    [26, "bootID", readString, "zero"],
-    [34, "kernelVersion", readString, "zero"],
-    [42, "osImage", readString, "zero"],
-    [50, "containerRuntimeVersion", readString, "zero"],
-    [58, "kubeletVersion", readString, "zero"],
-    [66, "kubeProxyVersion", readString, "zero"],
-    [74, "operatingSystem", readString, "zero"],
-    [82, "architecture", readString, "zero"],
-    [90, "swap", tableOfNodeSwapStatus],
-  ],
-};
+export function tableOfNodeSystemInfo(): kubewire.FieldTable {
+  return {
+    read: decodeNodeSystemInfo,
+    shape: "ssssssssssm",
+    fields: [
+      ["machineID", readString, "zero"],
+      ["systemUUID", readString, "zero"],
+      ["bootID", readString, "zero"],
+      ["kernelVersion", readString, "zero"],
+      ["osImage", readString, "zero"],
+      ["containerRuntimeVersion", readString, "zero"],
+      ["kubeletVersion", readString, "zero"],
+      ["kubeProxyVersion", readString, "zero"],
+      ["operatingSystem", readString, "zero"],
+      ["architecture", readString, "zero"],
+      ["swap", { table: tableOfNodeSwapStatus }],
+    ],
+  };
+}
 
 export function decodePodCondition(expected: number): coreV1.PodCondition {
   const object = {} as coreV1.PodCondition;
@@ -6252,19 +6632,21 @@ export function encodePodCondition(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodCondition: kubewire.FieldTable = {
-  read: decodePodCondition,
-  shape: "ssssssv",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastProbeTime", readTime, "zero"],
-    [34, "lastTransitionTime", readTime, "zero"],
-    [42, "reason", readString, "omit"],
-    [50, "message", readString, "omit"],
-    [56, "observedGeneration", readInt64, "omit"],
-  ],
-};
+export function tableOfPodCondition(): kubewire.FieldTable {
+  return {
+    read: decodePodCondition,
+    shape: "ssssssv",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastProbeTime", readTime, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+      ["observedGeneration", readInt64, "omit"],
+    ],
+  };
+}
 
 export function decodeToleration(expected: number): coreV1.Toleration {
   const object = {} as coreV1.Toleration;
@@ -6290,17 +6672,19 @@ export function encodeToleration(field: number, value: unknown): number {
   );
 }
 
-export const tableOfToleration: kubewire.FieldTable = {
-  read: decodeToleration,
-  shape: "ssssv",
-  fields: () => [
-    [10, "key", readString, "omit"],
-    [18, "operator", readString, "omit"],
-    [26, "value", readString, "omit"],
-    [34, "effect", readString, "omit"],
-    [40, "tolerationSeconds", readInt64],
-  ],
-};
+export function tableOfToleration(): kubewire.FieldTable {
+  return {
+    read: decodeToleration,
+    shape: "ssssv",
+    fields: [
+      ["key", readString, "omit"],
+      ["operator", readString, "omit"],
+      ["value", readString, "omit"],
+      ["effect", readString, "omit"],
+      ["tolerationSeconds", readInt64],
+    ],
+  };
+}
 
 export function decodeAzureDiskVolumeSource(expected: number): coreV1.AzureDiskVolumeSource {
   const object = {} as coreV1.AzureDiskVolumeSource;
@@ -6327,18 +6711,20 @@ export function encodeAzureDiskVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export const tableOfAzureDiskVolumeSource: kubewire.FieldTable = {
-  read: decodeAzureDiskVolumeSource,
-  shape: "ssssvs",
-  fields: () => [
-    [10, "diskName", readString, "zero"],
-    [18, "diskURI", readString, "zero"],
-    [26, "cachingMode", readString],
-    [34, "fsType", readString],
-    [40, "readOnly", readBoolean],
-    [50, "kind", readString],
-  ],
-};
+export function tableOfAzureDiskVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeAzureDiskVolumeSource,
+    shape: "ssssvs",
+    fields: [
+      ["diskName", readString, "zero"],
+      ["diskURI", readString, "zero"],
+      ["cachingMode", readString],
+      ["fsType", readString],
+      ["readOnly", readBoolean],
+      ["kind", readString],
+    ],
+  };
+}
 
 export function decodeFileKeySelector(expected: number): coreV1.FileKeySelector {
   const object = {} as coreV1.FileKeySelector;
@@ -6361,16 +6747,18 @@ export function encodeFileKeySelector(field: number, value: unknown): number {
   );
 }
 
-export const tableOfFileKeySelector: kubewire.FieldTable = {
-  read: decodeFileKeySelector,
-  shape: "sssv",
-  fields: () => [
-    [10, "volumeName", readString, "zero"],
-    [18, "path", readString, "zero"],
-    [26, "key", readString, "zero"],
-    [32, "optional", readBoolean],
-  ],
-};
+export function tableOfFileKeySelector(): kubewire.FieldTable {
+  return {
+    read: decodeFileKeySelector,
+    shape: "sssv",
+    fields: [
+      ["volumeName", readString, "zero"],
+      ["path", readString, "zero"],
+      ["key", readString, "zero"],
+      ["optional", readBoolean],
+    ],
+  };
+}
 
 export function decodeWindowsSecurityContextOptions(expected: number): coreV1.WindowsSecurityContextOptions {
   const object = {} as coreV1.WindowsSecurityContextOptions;
@@ -6393,16 +6781,18 @@ export function encodeWindowsSecurityContextOptions(field: number, value: unknow
   );
 }
 
-export const tableOfWindowsSecurityContextOptions: kubewire.FieldTable = {
-  read: decodeWindowsSecurityContextOptions,
-  shape: "sssv",
-  fields: () => [
-    [10, "gmsaCredentialSpecName", readString],
-    [18, "gmsaCredentialSpec", readString],
-    [26, "runAsUserName", readString],
-    [32, "hostProcess", readBoolean],
-  ],
-};
+export function tableOfWindowsSecurityContextOptions(): kubewire.FieldTable {
+  return {
+    read: decodeWindowsSecurityContextOptions,
+    shape: "sssv",
+    fields: [
+      ["gmsaCredentialSpecName", readString],
+      ["gmsaCredentialSpec", readString],
+      ["runAsUserName", readString],
+      ["hostProcess", readBoolean],
+    ],
+  };
+}
 
 export function decodeStorageOSPersistentVolumeSource(expected: number): coreV1.StorageOSPersistentVolumeSource {
   const object = {} as coreV1.StorageOSPersistentVolumeSource;
@@ -6428,17 +6818,19 @@ export function encodeStorageOSPersistentVolumeSource(field: number, value: unkn
   );
 }
 
-export const tableOfStorageOSPersistentVolumeSource: kubewire.FieldTable = {
-  read: decodeStorageOSPersistentVolumeSource,
-  shape: "sssvm",
-  fields: () => [
-    [10, "volumeName", readString, "omit"],
-    [18, "volumeNamespace", readString, "omit"],
-    [26, "fsType", readString, "omit"],
-    [32, "readOnly", readBoolean, "omit"],
-    [42, "secretRef", tableOfObjectReference],
-  ],
-};
+export function tableOfStorageOSPersistentVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeStorageOSPersistentVolumeSource,
+    shape: "sssvm",
+    fields: [
+      ["volumeName", readString, "omit"],
+      ["volumeNamespace", readString, "omit"],
+      ["fsType", readString, "omit"],
+      ["readOnly", readBoolean, "omit"],
+      ["secretRef", { table: tableOfObjectReference }],
+    ],
+  };
+}
 
 export function decodeStorageOSVolumeSource(expected: number): coreV1.StorageOSVolumeSource {
   const object = {} as coreV1.StorageOSVolumeSource;
@@ -6464,17 +6856,19 @@ export function encodeStorageOSVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export const tableOfStorageOSVolumeSource: kubewire.FieldTable = {
-  read: decodeStorageOSVolumeSource,
-  shape: "sssvm",
-  fields: () => [
-    [10, "volumeName", readString, "omit"],
-    [18, "volumeNamespace", readString, "omit"],
-    [26, "fsType", readString, "omit"],
-    [32, "readOnly", readBoolean, "omit"],
-    [42, "secretRef", tableOfLocalObjectReference],
-  ],
-};
+export function tableOfStorageOSVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeStorageOSVolumeSource,
+    shape: "sssvm",
+    fields: [
+      ["volumeName", readString, "omit"],
+      ["volumeNamespace", readString, "omit"],
+      ["fsType", readString, "omit"],
+      ["readOnly", readBoolean, "omit"],
+      ["secretRef", { table: tableOfLocalObjectReference }],
+    ],
+  };
+}
 
 export function decodeNodeSpec(expected: number): coreV1.NodeSpec {
   const object = {} as coreV1.NodeSpec;
@@ -6504,19 +6898,21 @@ export function encodeNodeSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeSpec: kubewire.FieldTable = {
-  read: decodeNodeSpec,
-  shape: "sssvrmr",
-  fields: () => [
-    [10, "podCIDR", readString, "omit"],
-    [18, "externalID", readString, "omit"],
-    [26, "providerID", readString, "omit"],
-    [32, "unschedulable", readBoolean, "omit"],
-    [42, "taints", tableOfTaint, "optional", "list"],
-    [50, "configSource", tableOfNodeConfigSource],
-    [58, "podCIDRs", readString, "optional", "list"],
-  ],
-};
+export function tableOfNodeSpec(): kubewire.FieldTable {
+  return {
+    read: decodeNodeSpec,
+    shape: "sssvrmr",
+    fields: [
+      ["podCIDR", readString, "omit"],
+      ["externalID", readString, "omit"],
+      ["providerID", readString, "omit"],
+      ["unschedulable", readBoolean, "omit"],
+      ["taints", { table: tableOfTaint }, "optional", "list"],
+      ["configSource", { table: tableOfNodeConfigSource }],
+      ["podCIDRs", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeAzureFileVolumeSource(expected: number): coreV1.AzureFileVolumeSource {
   const object = {} as coreV1.AzureFileVolumeSource;
@@ -6538,15 +6934,17 @@ export function encodeAzureFileVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export const tableOfAzureFileVolumeSource: kubewire.FieldTable = {
-  read: decodeAzureFileVolumeSource,
-  shape: "ssv",
-  fields: () => [
-    [10, "secretName", readString, "zero"],
-    [18, "shareName", readString, "zero"],
-    [24, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfAzureFileVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeAzureFileVolumeSource,
+    shape: "ssv",
+    fields: [
+      ["secretName", readString, "zero"],
+      ["shareName", readString, "zero"],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeGlusterfsVolumeSource(expected: number): coreV1.GlusterfsVolumeSource {
   const object = {} as coreV1.GlusterfsVolumeSource;
@@ -6568,15 +6966,17 @@ export function encodeGlusterfsVolumeSource(field: number, value: unknown): numb
   );
 }
 
-export const tableOfGlusterfsVolumeSource: kubewire.FieldTable = {
-  read: decodeGlusterfsVolumeSource,
-  shape: "ssv",
-  fields: () => [
-    [10, "endpoints", readString, "zero"],
-    [18, "path", readString, "zero"],
-    [24, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfGlusterfsVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeGlusterfsVolumeSource,
+    shape: "ssv",
+    fields: [
+      ["endpoints", readString, "zero"],
+      ["path", readString, "zero"],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeKeyToPath(expected: number): coreV1.KeyToPath {
   const object = {} as coreV1.KeyToPath;
@@ -6597,15 +6997,17 @@ export function encodeKeyToPath(field: number, value: unknown): number {
   );
 }
 
-export const tableOfKeyToPath: kubewire.FieldTable = {
-  read: decodeKeyToPath,
-  shape: "ssv",
-  fields: () => [
-    [10, "key", readString, "zero"],
-    [18, "path", readString, "zero"],
-    [24, "mode", readInt32],
-  ],
-};
+export function tableOfKeyToPath(): kubewire.FieldTable {
+  return {
+    read: decodeKeyToPath,
+    shape: "ssv",
+    fields: [
+      ["key", readString, "zero"],
+      ["path", readString, "zero"],
+      ["mode", readInt32],
+    ],
+  };
+}
 
 export function decodeNFSVolumeSource(expected: number): coreV1.NFSVolumeSource {
   const object = {} as coreV1.NFSVolumeSource;
@@ -6627,15 +7029,17 @@ export function encodeNFSVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNFSVolumeSource: kubewire.FieldTable = {
-  read: decodeNFSVolumeSource,
-  shape: "ssv",
-  fields: () => [
-    [10, "server", readString, "zero"],
-    [18, "path", readString, "zero"],
-    [24, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfNFSVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeNFSVolumeSource,
+    shape: "ssv",
+    fields: [
+      ["server", readString, "zero"],
+      ["path", readString, "zero"],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodePortworxVolumeSource(expected: number): coreV1.PortworxVolumeSource {
   const object = {} as coreV1.PortworxVolumeSource;
@@ -6657,15 +7061,17 @@ export function encodePortworxVolumeSource(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfPortworxVolumeSource: kubewire.FieldTable = {
-  read: decodePortworxVolumeSource,
-  shape: "ssv",
-  fields: () => [
-    [10, "volumeID", readString, "zero"],
-    [18, "fsType", readString, "omit"],
-    [24, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfPortworxVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodePortworxVolumeSource,
+    shape: "ssv",
+    fields: [
+      ["volumeID", readString, "zero"],
+      ["fsType", readString, "omit"],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeCinderPersistentVolumeSource(expected: number): coreV1.CinderPersistentVolumeSource {
   const object = {} as coreV1.CinderPersistentVolumeSource;
@@ -6689,16 +7095,18 @@ export function encodeCinderPersistentVolumeSource(field: number, value: unknown
   );
 }
 
-export const tableOfCinderPersistentVolumeSource: kubewire.FieldTable = {
-  read: decodeCinderPersistentVolumeSource,
-  shape: "ssvm",
-  fields: () => [
-    [10, "volumeID", readString, "zero"],
-    [18, "fsType", readString, "omit"],
-    [24, "readOnly", readBoolean, "omit"],
-    [34, "secretRef", tableOfSecretReference],
-  ],
-};
+export function tableOfCinderPersistentVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeCinderPersistentVolumeSource,
+    shape: "ssvm",
+    fields: [
+      ["volumeID", readString, "zero"],
+      ["fsType", readString, "omit"],
+      ["readOnly", readBoolean, "omit"],
+      ["secretRef", { table: tableOfSecretReference }],
+    ],
+  };
+}
 
 export function decodeCinderVolumeSource(expected: number): coreV1.CinderVolumeSource {
   const object = {} as coreV1.CinderVolumeSource;
@@ -6722,16 +7130,18 @@ export function encodeCinderVolumeSource(field: number, value: unknown): number 
   );
 }
 
-export const tableOfCinderVolumeSource: kubewire.FieldTable = {
-  read: decodeCinderVolumeSource,
-  shape: "ssvm",
-  fields: () => [
-    [10, "volumeID", readString, "zero"],
-    [18, "fsType", readString, "omit"],
-    [24, "readOnly", readBoolean, "omit"],
-    [34, "secretRef", tableOfLocalObjectReference],
-  ],
-};
+export function tableOfCinderVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeCinderVolumeSource,
+    shape: "ssvm",
+    fields: [
+      ["volumeID", readString, "zero"],
+      ["fsType", readString, "omit"],
+      ["readOnly", readBoolean, "omit"],
+      ["secretRef", { table: tableOfLocalObjectReference }],
+    ],
+  };
+}
 
 export function decodeAzureFilePersistentVolumeSource(expected: number): coreV1.AzureFilePersistentVolumeSource {
   const object = {} as coreV1.AzureFilePersistentVolumeSource;
@@ -6755,16 +7165,18 @@ export function encodeAzureFilePersistentVolumeSource(field: number, value: unkn
   );
 }
 
-export const tableOfAzureFilePersistentVolumeSource: kubewire.FieldTable = {
-  read: decodeAzureFilePersistentVolumeSource,
-  shape: "ssvs",
-  fields: () => [
-    [10, "secretName", readString, "zero"],
-    [18, "shareName", readString, "zero"],
-    [24, "readOnly", readBoolean, "omit"],
-    [34, "secretNamespace", readString, "null"],
-  ],
-};
+export function tableOfAzureFilePersistentVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeAzureFilePersistentVolumeSource,
+    shape: "ssvs",
+    fields: [
+      ["secretName", readString, "zero"],
+      ["shareName", readString, "zero"],
+      ["readOnly", readBoolean, "omit"],
+      ["secretNamespace", readString, "null"],
+    ],
+  };
+}
 
 export function decodeGlusterfsPersistentVolumeSource(expected: number): coreV1.GlusterfsPersistentVolumeSource {
   const object = {} as coreV1.GlusterfsPersistentVolumeSource;
@@ -6788,16 +7200,18 @@ export function encodeGlusterfsPersistentVolumeSource(field: number, value: unkn
   );
 }
 
-export const tableOfGlusterfsPersistentVolumeSource: kubewire.FieldTable = {
-  read: decodeGlusterfsPersistentVolumeSource,
-  shape: "ssvs",
-  fields: () => [
-    [10, "endpoints", readString, "zero"],
-    [18, "path", readString, "zero"],
-    [24, "readOnly", readBoolean, "omit"],
-    [34, "endpointsNamespace", readString],
-  ],
-};
+export function tableOfGlusterfsPersistentVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeGlusterfsPersistentVolumeSource,
+    shape: "ssvs",
+    fields: [
+      ["endpoints", readString, "zero"],
+      ["path", readString, "zero"],
+      ["readOnly", readBoolean, "omit"],
+      ["endpointsNamespace", readString],
+    ],
+  };
+}
 
 export function decodeVolumeMountStatus(expected: number): coreV1.VolumeMountStatus {
   const object = {} as coreV1.VolumeMountStatus;
@@ -6823,17 +7237,19 @@ export function encodeVolumeMountStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVolumeMountStatus: kubewire.FieldTable = {
-  read: decodeVolumeMountStatus,
-  shape: "ssvsm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "mountPath", readString, "zero"],
-    [24, "readOnly", readBoolean, "omit"],
-    [34, "recursiveReadOnly", readString],
-    [42, "volumeStatus", tableOfVolumeStatus],
-  ],
-};
+export function tableOfVolumeMountStatus(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeMountStatus,
+    shape: "ssvsm",
+    fields: [
+      ["name", readString, "zero"],
+      ["mountPath", readString, "zero"],
+      ["readOnly", readBoolean, "omit"],
+      ["recursiveReadOnly", readString],
+      ["volumeStatus", { table: tableOfVolumeStatus }],
+    ],
+  };
+}
 
 export function decodeCSIPersistentVolumeSource(expected: number): coreV1.CSIPersistentVolumeSource {
   const object = {} as coreV1.CSIPersistentVolumeSource;
@@ -6869,22 +7285,24 @@ export function encodeCSIPersistentVolumeSource(field: number, value: unknown): 
   );
 }
 
-export const tableOfCSIPersistentVolumeSource: kubewire.FieldTable = {
-  read: decodeCSIPersistentVolumeSource,
-  shape: "ssvsrmmmmm",
-  fields: () => [
-    [10, "driver", readString, "zero"],
-    [18, "volumeHandle", readString, "zero"],
-    [24, "readOnly", readBoolean, "omit"],
-    [34, "fsType", readString, "omit"],
-    [42, "volumeAttributes", readString, "optional", "map"],
-    [50, "controllerPublishSecretRef", tableOfSecretReference],
-    [58, "nodeStageSecretRef", tableOfSecretReference],
-    [66, "nodePublishSecretRef", tableOfSecretReference],
-    [74, "controllerExpandSecretRef", tableOfSecretReference],
-    [82, "nodeExpandSecretRef", tableOfSecretReference],
-  ],
-};
+export function tableOfCSIPersistentVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeCSIPersistentVolumeSource,
+    shape: "ssvsrmmmmm",
+    fields: [
+      ["driver", readString, "zero"],
+      ["volumeHandle", readString, "zero"],
+      ["readOnly", readBoolean, "omit"],
+      ["fsType", readString, "omit"],
+      ["volumeAttributes", readString, "optional", "map"],
+      ["controllerPublishSecretRef", { table: tableOfSecretReference }],
+      ["nodeStageSecretRef", { table: tableOfSecretReference }],
+      ["nodePublishSecretRef", { table: tableOfSecretReference }],
+      ["controllerExpandSecretRef", { table: tableOfSecretReference }],
+      ["nodeExpandSecretRef", { table: tableOfSecretReference }],
+    ],
+  };
+}
 
 export function decodeQuobyteVolumeSource(expected: number): coreV1.QuobyteVolumeSource {
   const object = {} as coreV1.QuobyteVolumeSource;
@@ -6912,18 +7330,20 @@ export function encodeQuobyteVolumeSource(field: number, value: unknown): number
   );
 }
 
-export const tableOfQuobyteVolumeSource: kubewire.FieldTable = {
-  read: decodeQuobyteVolumeSource,
-  shape: "ssvsss",
-  fields: () => [
-    [10, "registry", readString, "zero"],
-    [18, "volume", readString, "zero"],
-    [24, "readOnly", readBoolean, "omit"],
-    [34, "user", readString, "omit"],
-    [42, "group", readString, "omit"],
-    [50, "tenant", readString, "omit"],
-  ],
-};
+export function tableOfQuobyteVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeQuobyteVolumeSource,
+    shape: "ssvsss",
+    fields: [
+      ["registry", readString, "zero"],
+      ["volume", readString, "zero"],
+      ["readOnly", readBoolean, "omit"],
+      ["user", readString, "omit"],
+      ["group", readString, "omit"],
+      ["tenant", readString, "omit"],
+    ],
+  };
+}
 
 export function decodePodCertificateProjection(expected: number): coreV1.PodCertificateProjection {
   const object = {} as coreV1.PodCertificateProjection;
@@ -6953,19 +7373,21 @@ export function encodePodCertificateProjection(field: number, value: unknown): n
   );
 }
 
-export const tableOfPodCertificateProjection: kubewire.FieldTable = {
-  read: decodePodCertificateProjection,
-  shape: "ssvsssr",
-  fields: () => [
-    [10, "signerName", readString, "omit"],
-    [18, "keyType", readString, "omit"],
-    [24, "maxExpirationSeconds", readInt32],
-    [34, "credentialBundlePath", readString, "omit"],
-    [42, "keyPath", readString, "omit"],
-    [50, "certificateChainPath", readString, "omit"],
-    [58, "userAnnotations", readString, "optional", "map"],
-  ],
-};
+export function tableOfPodCertificateProjection(): kubewire.FieldTable {
+  return {
+    read: decodePodCertificateProjection,
+    shape: "ssvsssr",
+    fields: [
+      ["signerName", readString, "omit"],
+      ["keyType", readString, "omit"],
+      ["maxExpirationSeconds", readInt32],
+      ["credentialBundlePath", readString, "omit"],
+      ["keyPath", readString, "omit"],
+      ["certificateChainPath", readString, "omit"],
+      ["userAnnotations", readString, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeISCSIPersistentVolumeSource(expected: number): coreV1.ISCSIPersistentVolumeSource {
   const object = {} as coreV1.ISCSIPersistentVolumeSource;
@@ -7003,23 +7425,25 @@ export function encodeISCSIPersistentVolumeSource(field: number, value: unknown)
   );
 }
 
-export const tableOfISCSIPersistentVolumeSource: kubewire.FieldTable = {
-  read: decodeISCSIPersistentVolumeSource,
-  shape: "ssvssvrv.mvs",
-  fields: () => [
-    [10, "targetPortal", readString, "zero"],
-    [18, "iqn", readString, "zero"],
-    [24, "lun", readInt32, "zero"],
-    [34, "iscsiInterface", readString, "omit"],
-    [42, "fsType", readString, "omit"],
-    [48, "readOnly", readBoolean, "omit"],
-    [58, "portals", readString, "optional", "list"],
-    [64, "chapAuthDiscovery", readBoolean, "omit"],
-    [82, "secretRef", tableOfSecretReference],
-    [88, "chapAuthSession", readBoolean, "omit"],
-    [98, "initiatorName", readString],
-  ],
-};
+export function tableOfISCSIPersistentVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeISCSIPersistentVolumeSource,
+    shape: "ssvssvrv.mvs",
+    fields: [
+      ["targetPortal", readString, "zero"],
+      ["iqn", readString, "zero"],
+      ["lun", readInt32, "zero"],
+      ["iscsiInterface", readString, "omit"],
+      ["fsType", readString, "omit"],
+      ["readOnly", readBoolean, "omit"],
+      ["portals", readString, "optional", "list"],
+      ["chapAuthDiscovery", readBoolean, "omit"],
+      ["secretRef", { table: tableOfSecretReference }],
+      ["chapAuthSession", readBoolean, "omit"],
+      ["initiatorName", readString],
+    ],
+  };
+}
 
 export function decodeISCSIVolumeSource(expected: number): coreV1.ISCSIVolumeSource {
   const object = {} as coreV1.ISCSIVolumeSource;
@@ -7057,23 +7481,25 @@ export function encodeISCSIVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfISCSIVolumeSource: kubewire.FieldTable = {
-  read: decodeISCSIVolumeSource,
-  shape: "ssvssvrv.mvs",
-  fields: () => [
-    [10, "targetPortal", readString, "zero"],
-    [18, "iqn", readString, "zero"],
-    [24, "lun", readInt32, "zero"],
-    [34, "iscsiInterface", readString, "omit"],
-    [42, "fsType", readString, "omit"],
-    [48, "readOnly", readBoolean, "omit"],
-    [58, "portals", readString, "optional", "list"],
-    [64, "chapAuthDiscovery", readBoolean, "omit"],
-    [82, "secretRef", tableOfLocalObjectReference],
-    [88, "chapAuthSession", readBoolean, "omit"],
-    [98, "initiatorName", readString],
-  ],
-};
+export function tableOfISCSIVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeISCSIVolumeSource,
+    shape: "ssvssvrv.mvs",
+    fields: [
+      ["targetPortal", readString, "zero"],
+      ["iqn", readString, "zero"],
+      ["lun", readInt32, "zero"],
+      ["iscsiInterface", readString, "omit"],
+      ["fsType", readString, "omit"],
+      ["readOnly", readBoolean, "omit"],
+      ["portals", readString, "optional", "list"],
+      ["chapAuthDiscovery", readBoolean, "omit"],
+      ["secretRef", { table: tableOfLocalObjectReference }],
+      ["chapAuthSession", readBoolean, "omit"],
+      ["initiatorName", readString],
+    ],
+  };
+}
 
 export function decodeServicePort(expected: number): coreV1.ServicePort {
   const object = {} as coreV1.ServicePort;
@@ -7101,18 +7527,20 @@ export function encodeServicePort(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServicePort: kubewire.FieldTable = {
-  read: decodeServicePort,
-  shape: "ssvsvs",
-  fields: () => [
-    [10, "name", readString, "omit"],
-    [18, "protocol", readString, "omit"],
-    [24, "port", readInt32, "zero"],
-    [34, "targetPort", readIntOrString, "zero"],
-    [40, "nodePort", readInt32, "omit"],
-    [50, "appProtocol", readString],
-  ],
-};
+export function tableOfServicePort(): kubewire.FieldTable {
+  return {
+    read: decodeServicePort,
+    shape: "ssvsvs",
+    fields: [
+      ["name", readString, "omit"],
+      ["protocol", readString, "omit"],
+      ["port", readInt32, "zero"],
+      ["targetPort", readIntOrString, "zero"],
+      ["nodePort", readInt32, "omit"],
+      ["appProtocol", readString],
+    ],
+  };
+}
 
 export function decodeAWSElasticBlockStoreVolumeSource(expected: number): coreV1.AWSElasticBlockStoreVolumeSource {
   const object = {} as coreV1.AWSElasticBlockStoreVolumeSource;
@@ -7136,16 +7564,18 @@ export function encodeAWSElasticBlockStoreVolumeSource(field: number, value: unk
   );
 }
 
-export const tableOfAWSElasticBlockStoreVolumeSource: kubewire.FieldTable = {
-  read: decodeAWSElasticBlockStoreVolumeSource,
-  shape: "ssvv",
-  fields: () => [
-    [10, "volumeID", readString, "zero"],
-    [18, "fsType", readString, "omit"],
-    [24, "partition", readInt32, "omit"],
-    [32, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfAWSElasticBlockStoreVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeAWSElasticBlockStoreVolumeSource,
+    shape: "ssvv",
+    fields: [
+      ["volumeID", readString, "zero"],
+      ["fsType", readString, "omit"],
+      ["partition", readInt32, "omit"],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeGCEPersistentDiskVolumeSource(expected: number): coreV1.GCEPersistentDiskVolumeSource {
   const object = {} as coreV1.GCEPersistentDiskVolumeSource;
@@ -7169,16 +7599,18 @@ export function encodeGCEPersistentDiskVolumeSource(field: number, value: unknow
   );
 }
 
-export const tableOfGCEPersistentDiskVolumeSource: kubewire.FieldTable = {
-  read: decodeGCEPersistentDiskVolumeSource,
-  shape: "ssvv",
-  fields: () => [
-    [10, "pdName", readString, "zero"],
-    [18, "fsType", readString, "omit"],
-    [24, "partition", readInt32, "omit"],
-    [32, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfGCEPersistentDiskVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeGCEPersistentDiskVolumeSource,
+    shape: "ssvv",
+    fields: [
+      ["pdName", readString, "zero"],
+      ["fsType", readString, "omit"],
+      ["partition", readInt32, "omit"],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodePersistentVolumeClaimVolumeSource(expected: number): coreV1.PersistentVolumeClaimVolumeSource {
   const object = {} as coreV1.PersistentVolumeClaimVolumeSource;
@@ -7198,14 +7630,16 @@ export function encodePersistentVolumeClaimVolumeSource(field: number, value: un
   );
 }
 
-export const tableOfPersistentVolumeClaimVolumeSource: kubewire.FieldTable = {
-  read: decodePersistentVolumeClaimVolumeSource,
-  shape: "sv",
-  fields: () => [
-    [10, "claimName", readString, "zero"],
-    [16, "readOnly", readBoolean, "omit"],
-  ],
-};
+export function tableOfPersistentVolumeClaimVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodePersistentVolumeClaimVolumeSource,
+    shape: "sv",
+    fields: [
+      ["claimName", readString, "zero"],
+      ["readOnly", readBoolean, "omit"],
+    ],
+  };
+}
 
 export function decodeServiceAccountTokenProjection(expected: number): coreV1.ServiceAccountTokenProjection {
   const object = {} as coreV1.ServiceAccountTokenProjection;
@@ -7227,15 +7661,17 @@ export function encodeServiceAccountTokenProjection(field: number, value: unknow
   );
 }
 
-export const tableOfServiceAccountTokenProjection: kubewire.FieldTable = {
-  read: decodeServiceAccountTokenProjection,
-  shape: "svs",
-  fields: () => [
-    [10, "audience", readString, "omit"],
-    [16, "expirationSeconds", readInt64],
-    [26, "path", readString, "zero"],
-  ],
-};
+export function tableOfServiceAccountTokenProjection(): kubewire.FieldTable {
+  return {
+    read: decodeServiceAccountTokenProjection,
+    shape: "svs",
+    fields: [
+      ["audience", readString, "omit"],
+      ["expirationSeconds", readInt64],
+      ["path", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeCSIVolumeSource(expected: number): coreV1.CSIVolumeSource {
   const object = {} as coreV1.CSIVolumeSource;
@@ -7260,17 +7696,19 @@ export function encodeCSIVolumeSource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCSIVolumeSource: kubewire.FieldTable = {
-  read: decodeCSIVolumeSource,
-  shape: "svsrm",
-  fields: () => [
-    [10, "driver", readString, "zero"],
-    [16, "readOnly", readBoolean],
-    [26, "fsType", readString],
-    [34, "volumeAttributes", readString, "optional", "map"],
-    [42, "nodePublishSecretRef", tableOfLocalObjectReference],
-  ],
-};
+export function tableOfCSIVolumeSource(): kubewire.FieldTable {
+  return {
+    read: decodeCSIVolumeSource,
+    shape: "svsrm",
+    fields: [
+      ["driver", readString, "zero"],
+      ["readOnly", readBoolean],
+      ["fsType", readString],
+      ["volumeAttributes", readString, "optional", "map"],
+      ["nodePublishSecretRef", { table: tableOfLocalObjectReference }],
+    ],
+  };
+}
 
 export function decodeEndpointPort(expected: number): coreV1.EndpointPort {
   const object = {} as coreV1.EndpointPort;
@@ -7294,16 +7732,18 @@ export function encodeEndpointPort(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEndpointPort: kubewire.FieldTable = {
-  read: decodeEndpointPort,
-  shape: "svss",
-  fields: () => [
-    [10, "name", readString, "omit"],
-    [16, "port", readInt32, "zero"],
-    [26, "protocol", readString, "omit"],
-    [34, "appProtocol", readString],
-  ],
-};
+export function tableOfEndpointPort(): kubewire.FieldTable {
+  return {
+    read: decodeEndpointPort,
+    shape: "svss",
+    fields: [
+      ["name", readString, "omit"],
+      ["port", readInt32, "zero"],
+      ["protocol", readString, "omit"],
+      ["appProtocol", readString],
+    ],
+  };
+}
 
 export function decodeVolumeMount(expected: number): coreV1.VolumeMount {
   const object = {} as coreV1.VolumeMount;
@@ -7333,19 +7773,21 @@ export function encodeVolumeMount(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVolumeMount: kubewire.FieldTable = {
-  read: decodeVolumeMount,
-  shape: "svsssss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [16, "readOnly", readBoolean, "omit"],
-    [26, "mountPath", readString, "zero"],
-    [34, "subPath", readString, "omit"],
-    [42, "mountPropagation", readString],
-    [50, "subPathExpr", readString, "omit"],
-    [58, "recursiveReadOnly", readString],
-  ],
-};
+export function tableOfVolumeMount(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeMount,
+    shape: "svsssss",
+    fields: [
+      ["name", readString, "zero"],
+      ["readOnly", readBoolean, "omit"],
+      ["mountPath", readString, "zero"],
+      ["subPath", readString, "omit"],
+      ["mountPropagation", readString],
+      ["subPathExpr", readString, "omit"],
+      ["recursiveReadOnly", readString],
+    ],
+  };
+}
 
 export function decodeContainerPort(expected: number): coreV1.ContainerPort {
   const object = {} as coreV1.ContainerPort;
@@ -7371,17 +7813,19 @@ export function encodeContainerPort(field: number, value: unknown): number {
   );
 }
 
-export const tableOfContainerPort: kubewire.FieldTable = {
-  read: decodeContainerPort,
-  shape: "svvss",
-  fields: () => [
-    [10, "name", readString, "omit"],
-    [16, "hostPort", readInt32, "omit"],
-    [24, "containerPort", readInt32, "zero"],
-    [34, "protocol", readString, "omit"],
-    [42, "hostIP", readString, "omit"],
-  ],
-};
+export function tableOfContainerPort(): kubewire.FieldTable {
+  return {
+    read: decodeContainerPort,
+    shape: "svvss",
+    fields: [
+      ["name", readString, "omit"],
+      ["hostPort", readInt32, "omit"],
+      ["containerPort", readInt32, "zero"],
+      ["protocol", readString, "omit"],
+      ["hostIP", readString, "omit"],
+    ],
+  };
+}
 
 export function decodePodLogOptions(expected: number, object = {} as coreV1.PodLogOptions): coreV1.PodLogOptions {
   let value;
@@ -7417,23 +7861,25 @@ export function encodePodLogOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodLogOptions: kubewire.FieldTable = {
-  read: decodePodLogOptions,
-  shape: "svvvsvvvvs",
-  isKind: true,
-  fields: () => [
-    [10, "container", readString, "omit"],
-    [16, "follow", readBoolean, "omit"],
-    [24, "previous", readBoolean, "omit"],
-    [32, "sinceSeconds", readInt64],
-    [42, "sinceTime", readTime],
-    [48, "timestamps", readBoolean, "omit"],
-    [56, "tailLines", readInt64],
-    [64, "limitBytes", readInt64],
-    [72, "insecureSkipTLSVerifyBackend", readBoolean, "omit"],
-    [82, "stream", readString],
-  ],
-};
+export function tableOfPodLogOptions(): kubewire.FieldTable {
+  return {
+    read: decodePodLogOptions,
+    shape: "svvvsvvvvs",
+    isKind: true,
+    fields: [
+      ["container", readString, "omit"],
+      ["follow", readBoolean, "omit"],
+      ["previous", readBoolean, "omit"],
+      ["sinceSeconds", readInt64],
+      ["sinceTime", readTime],
+      ["timestamps", readBoolean, "omit"],
+      ["tailLines", readInt64],
+      ["limitBytes", readInt64],
+      ["insecureSkipTLSVerifyBackend", readBoolean, "omit"],
+      ["stream", readString],
+    ],
+  };
+}
 
 export function decodeClientIPConfig(expected: number): coreV1.ClientIPConfig {
   const object = {} as coreV1.ClientIPConfig;
@@ -7450,13 +7896,15 @@ export function encodeClientIPConfig(field: number, value: unknown): number {
   );
 }
 
-export const tableOfClientIPConfig: kubewire.FieldTable = {
-  read: decodeClientIPConfig,
-  shape: "v",
-  fields: () => [
-    [8, "timeoutSeconds", readInt32],
-  ],
-};
+export function tableOfClientIPConfig(): kubewire.FieldTable {
+  return {
+    read: decodeClientIPConfig,
+    shape: "v",
+    fields: [
+      ["timeoutSeconds", readInt32],
+    ],
+  };
+}
 
 export function decodeDaemonEndpoint(expected: number): coreV1.DaemonEndpoint {
   const object = {} as coreV1.DaemonEndpoint;
@@ -7473,13 +7921,15 @@ export function encodeDaemonEndpoint(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDaemonEndpoint: kubewire.FieldTable = {
-  read: decodeDaemonEndpoint,
-  shape: "v",
-  fields: () => [
-    [8, "Port", readInt32, "zero"],
-  ],
-};
+export function tableOfDaemonEndpoint(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonEndpoint,
+    shape: "v",
+    fields: [
+      ["Port", readInt32, "zero"],
+    ],
+  };
+}
 
 export function decodeNodeFeatures(expected: number): coreV1.NodeFeatures {
   const object = {} as coreV1.NodeFeatures;
@@ -7496,13 +7946,15 @@ export function encodeNodeFeatures(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeFeatures: kubewire.FieldTable = {
-  read: decodeNodeFeatures,
-  shape: "v",
-  fields: () => [
-    [8, "supplementalGroupsPolicy", readBoolean],
-  ],
-};
+export function tableOfNodeFeatures(): kubewire.FieldTable {
+  return {
+    read: decodeNodeFeatures,
+    shape: "v",
+    fields: [
+      ["supplementalGroupsPolicy", readBoolean],
+    ],
+  };
+}
 
 export function decodeNodeSwapStatus(expected: number): coreV1.NodeSwapStatus {
   const object = {} as coreV1.NodeSwapStatus;
@@ -7519,13 +7971,15 @@ export function encodeNodeSwapStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeSwapStatus: kubewire.FieldTable = {
-  read: decodeNodeSwapStatus,
-  shape: "v",
-  fields: () => [
-    [8, "capacity", readInt64],
-  ],
-};
+export function tableOfNodeSwapStatus(): kubewire.FieldTable {
+  return {
+    read: decodeNodeSwapStatus,
+    shape: "v",
+    fields: [
+      ["capacity", readInt64],
+    ],
+  };
+}
 
 export function decodeSleepAction(expected: number): coreV1.SleepAction {
   const object = {} as coreV1.SleepAction;
@@ -7542,13 +7996,15 @@ export function encodeSleepAction(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSleepAction: kubewire.FieldTable = {
-  read: decodeSleepAction,
-  shape: "v",
-  fields: () => [
-    [8, "seconds", readInt64, "zero"],
-  ],
-};
+export function tableOfSleepAction(): kubewire.FieldTable {
+  return {
+    read: decodeSleepAction,
+    shape: "v",
+    fields: [
+      ["seconds", readInt64, "zero"],
+    ],
+  };
+}
 
 export function decodePreferredSchedulingTerm(expected: number): coreV1.PreferredSchedulingTerm {
   const object = {} as coreV1.PreferredSchedulingTerm;
@@ -7567,14 +8023,16 @@ export function encodePreferredSchedulingTerm(field: number, value: unknown): nu
   );
 }
 
-export const tableOfPreferredSchedulingTerm: kubewire.FieldTable = {
-  read: decodePreferredSchedulingTerm,
-  shape: "vm",
-  fields: () => [
-    [8, "weight", readInt32, "zero"],
-    [18, "preference", tableOfNodeSelectorTerm, "zero"],
-  ],
-};
+export function tableOfPreferredSchedulingTerm(): kubewire.FieldTable {
+  return {
+    read: decodePreferredSchedulingTerm,
+    shape: "vm",
+    fields: [
+      ["weight", readInt32, "zero"],
+      ["preference", { table: tableOfNodeSelectorTerm }, "zero"],
+    ],
+  };
+}
 
 export function decodeWeightedPodAffinityTerm(expected: number): coreV1.WeightedPodAffinityTerm {
   const object = {} as coreV1.WeightedPodAffinityTerm;
@@ -7593,14 +8051,16 @@ export function encodeWeightedPodAffinityTerm(field: number, value: unknown): nu
   );
 }
 
-export const tableOfWeightedPodAffinityTerm: kubewire.FieldTable = {
-  read: decodeWeightedPodAffinityTerm,
-  shape: "vm",
-  fields: () => [
-    [8, "weight", readInt32, "zero"],
-    [18, "podAffinityTerm", tableOfPodAffinityTerm, "zero"],
-  ],
-};
+export function tableOfWeightedPodAffinityTerm(): kubewire.FieldTable {
+  return {
+    read: decodeWeightedPodAffinityTerm,
+    shape: "vm",
+    fields: [
+      ["weight", readInt32, "zero"],
+      ["podAffinityTerm", { table: tableOfPodAffinityTerm }, "zero"],
+    ],
+  };
+}
 
 export function decodeReplicationControllerSpec(expected: number): coreV1.ReplicationControllerSpec {
   const object = {} as coreV1.ReplicationControllerSpec;
@@ -7624,16 +8084,18 @@ export function encodeReplicationControllerSpec(field: number, value: unknown): 
   );
 }
 
-export const tableOfReplicationControllerSpec: kubewire.FieldTable = {
-  read: decodeReplicationControllerSpec,
-  shape: "vrmv",
-  fields: () => [
-    [8, "replicas", readInt32],
-    [18, "selector", readString, "optional", "map"],
-    [26, "template", tableOfPodTemplateSpec],
-    [32, "minReadySeconds", readInt32, "omit"],
-  ],
-};
+export function tableOfReplicationControllerSpec(): kubewire.FieldTable {
+  return {
+    read: decodeReplicationControllerSpec,
+    shape: "vrmv",
+    fields: [
+      ["replicas", readInt32],
+      ["selector", readString, "optional", "map"],
+      ["template", { table: tableOfPodTemplateSpec }],
+      ["minReadySeconds", readInt32, "omit"],
+    ],
+  };
+}
 
 export function decodeEventSeries(expected: number): coreV1.EventSeries {
   const object = {} as coreV1.EventSeries;
@@ -7653,14 +8115,16 @@ export function encodeEventSeries(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEventSeries: kubewire.FieldTable = {
-  read: decodeEventSeries,
-  shape: "vs",
-  fields: () => [
-    [8, "count", readInt32, "omit"],
-    [18, "lastObservedTime", readMicroTime, "zero"],
-  ],
-};
+export function tableOfEventSeries(): kubewire.FieldTable {
+  return {
+    read: decodeEventSeries,
+    shape: "vs",
+    fields: [
+      ["count", readInt32, "omit"],
+      ["lastObservedTime", readMicroTime, "zero"],
+    ],
+  };
+}
 
 export function decodeGRPCAction(expected: number): coreV1.GRPCAction {
   const object = {} as coreV1.GRPCAction;
@@ -7679,14 +8143,16 @@ export function encodeGRPCAction(field: number, value: unknown): number {
   );
 }
 
-export const tableOfGRPCAction: kubewire.FieldTable = {
-  read: decodeGRPCAction,
-  shape: "vs",
-  fields: () => [
-    [8, "port", readInt32, "zero"],
-    [18, "service", readString, "null"],
-  ],
-};
+export function tableOfGRPCAction(): kubewire.FieldTable {
+  return {
+    read: decodeGRPCAction,
+    shape: "vs",
+    fields: [
+      ["port", readInt32, "zero"],
+      ["service", readString, "null"],
+    ],
+  };
+}
 
 export function decodePortStatus(expected: number): coreV1.PortStatus {
   const object = {} as coreV1.PortStatus;
@@ -7707,15 +8173,17 @@ export function encodePortStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPortStatus: kubewire.FieldTable = {
-  read: decodePortStatus,
-  shape: "vss",
-  fields: () => [
-    [8, "port", readInt32, "zero"],
-    [18, "protocol", readString, "zero"],
-    [26, "error", readString],
-  ],
-};
+export function tableOfPortStatus(): kubewire.FieldTable {
+  return {
+    read: decodePortStatus,
+    shape: "vss",
+    fields: [
+      ["port", readInt32, "zero"],
+      ["protocol", readString, "zero"],
+      ["error", readString],
+    ],
+  };
+}
 
 export function decodeTopologySpreadConstraint(expected: number): coreV1.TopologySpreadConstraint {
   const object = {} as coreV1.TopologySpreadConstraint;
@@ -7746,20 +8214,22 @@ export function encodeTopologySpreadConstraint(field: number, value: unknown): n
   );
 }
 
-export const tableOfTopologySpreadConstraint: kubewire.FieldTable = {
-  read: decodeTopologySpreadConstraint,
-  shape: "vssmvssr",
-  fields: () => [
-    [8, "maxSkew", readInt32, "zero"],
-    [18, "topologyKey", readString, "zero"],
-    [26, "whenUnsatisfiable", readString, "zero"],
-    [34, "labelSelector", metaV1Wire.tableOfLabelSelector],
-    [40, "minDomains", readInt32],
-    [50, "nodeAffinityPolicy", readString],
-    [58, "nodeTaintsPolicy", readString],
-    [66, "matchLabelKeys", readString, "optional", "list"],
-  ],
-};
+export function tableOfTopologySpreadConstraint(): kubewire.FieldTable {
+  return {
+    read: decodeTopologySpreadConstraint,
+    shape: "vssmvssr",
+    fields: [
+      ["maxSkew", readInt32, "zero"],
+      ["topologyKey", readString, "zero"],
+      ["whenUnsatisfiable", readString, "zero"],
+      ["labelSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["minDomains", readInt32],
+      ["nodeAffinityPolicy", readString],
+      ["nodeTaintsPolicy", readString],
+      ["matchLabelKeys", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNodeRuntimeHandlerFeatures(expected: number): coreV1.NodeRuntimeHandlerFeatures {
   const object = {} as coreV1.NodeRuntimeHandlerFeatures;
@@ -7778,14 +8248,16 @@ export function encodeNodeRuntimeHandlerFeatures(field: number, value: unknown):
   );
 }
 
-export const tableOfNodeRuntimeHandlerFeatures: kubewire.FieldTable = {
-  read: decodeNodeRuntimeHandlerFeatures,
-  shape: "vv",
-  fields: () => [
-    [8, "recursiveReadOnlyMounts", readBoolean],
-    [16, "userNamespaces", readBoolean],
-  ],
-};
+export function tableOfNodeRuntimeHandlerFeatures(): kubewire.FieldTable {
+  return {
+    read: decodeNodeRuntimeHandlerFeatures,
+    shape: "vv",
+    fields: [
+      ["recursiveReadOnlyMounts", readBoolean],
+      ["userNamespaces", readBoolean],
+    ],
+  };
+}
 
 export function decodeLinuxContainerUser(expected: number): coreV1.LinuxContainerUser {
   const object = {} as coreV1.LinuxContainerUser;
@@ -7806,15 +8278,17 @@ export function encodeLinuxContainerUser(field: number, value: unknown): number 
   );
 }
 
-export const tableOfLinuxContainerUser: kubewire.FieldTable = {
-  read: decodeLinuxContainerUser,
-  shape: "vvp",
-  fields: () => [
-    [8, "uid", readInt64, "zero"],
-    [16, "gid", readInt64, "zero"],
-    [24, "supplementalGroups", readInt64, "optional", "list"],
-  ],
-};
+export function tableOfLinuxContainerUser(): kubewire.FieldTable {
+  return {
+    read: decodeLinuxContainerUser,
+    shape: "vvp",
+    fields: [
+      ["uid", readInt64, "zero"],
+      ["gid", readInt64, "zero"],
+      ["supplementalGroups", readInt64, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeContainerStateTerminated(expected: number): coreV1.ContainerStateTerminated {
   const object = {} as coreV1.ContainerStateTerminated;
@@ -7844,19 +8318,21 @@ export function encodeContainerStateTerminated(field: number, value: unknown): n
   );
 }
 
-export const tableOfContainerStateTerminated: kubewire.FieldTable = {
-  read: decodeContainerStateTerminated,
-  shape: "vvsssss",
-  fields: () => [
-    [8, "exitCode", readInt32, "zero"],
-    [16, "signal", readInt32, "omit"],
-    [26, "reason", readString, "omit"],
-    [34, "message", readString, "omit"],
-    [42, "startedAt", readTime, "zero"],
-    [50, "finishedAt", readTime, "zero"],
-    [58, "containerID", readString, "omit"],
-  ],
-};
+export function tableOfContainerStateTerminated(): kubewire.FieldTable {
+  return {
+    read: decodeContainerStateTerminated,
+    shape: "vvsssss",
+    fields: [
+      ["exitCode", readInt32, "zero"],
+      ["signal", readInt32, "omit"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+      ["startedAt", readTime, "zero"],
+      ["finishedAt", readTime, "zero"],
+      ["containerID", readString, "omit"],
+    ],
+  };
+}
 
 export function decodePodAttachOptions(expected: number, object = {} as coreV1.PodAttachOptions): coreV1.PodAttachOptions {
   let value;
@@ -7882,18 +8358,20 @@ export function encodePodAttachOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodAttachOptions: kubewire.FieldTable = {
-  read: decodePodAttachOptions,
-  shape: "vvvvs",
-  isKind: true,
-  fields: () => [
-    [8, "stdin", readBoolean, "omit"],
-    [16, "stdout", readBoolean, "omit"],
-    [24, "stderr", readBoolean, "omit"],
-    [32, "tty", readBoolean, "omit"],
-    [42, "container", readString, "omit"],
-  ],
-};
+export function tableOfPodAttachOptions(): kubewire.FieldTable {
+  return {
+    read: decodePodAttachOptions,
+    shape: "vvvvs",
+    isKind: true,
+    fields: [
+      ["stdin", readBoolean, "omit"],
+      ["stdout", readBoolean, "omit"],
+      ["stderr", readBoolean, "omit"],
+      ["tty", readBoolean, "omit"],
+      ["container", readString, "omit"],
+    ],
+  };
+}
 
 export function decodePodExecOptions(expected: number, object = {} as coreV1.PodExecOptions): coreV1.PodExecOptions {
   let value;
@@ -7921,19 +8399,21 @@ export function encodePodExecOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodExecOptions: kubewire.FieldTable = {
-  read: decodePodExecOptions,
-  shape: "vvvvsr",
-  isKind: true,
-  fields: () => [
-    [8, "stdin", readBoolean, "omit"],
-    [16, "stdout", readBoolean, "omit"],
-    [24, "stderr", readBoolean, "omit"],
-    [32, "tty", readBoolean, "omit"],
-    [42, "container", readString, "omit"],
-    [50, "command", readString, "null", "list"],
-  ],
-};
+export function tableOfPodExecOptions(): kubewire.FieldTable {
+  return {
+    read: decodePodExecOptions,
+    shape: "vvvvsr",
+    isKind: true,
+    fields: [
+      ["stdin", readBoolean, "omit"],
+      ["stdout", readBoolean, "omit"],
+      ["stderr", readBoolean, "omit"],
+      ["tty", readBoolean, "omit"],
+      ["container", readString, "omit"],
+      ["command", readString, "null", "list"],
+    ],
+  };
+}
 
 export function decodeReplicationControllerStatus(expected: number): coreV1.ReplicationControllerStatus {
   const object = {} as coreV1.ReplicationControllerStatus;
@@ -7961,15 +8441,17 @@ export function encodeReplicationControllerStatus(field: number, value: unknown)
   );
 }
 
-export const tableOfReplicationControllerStatus: kubewire.FieldTable = {
-  read: decodeReplicationControllerStatus,
-  shape: "vvvvvr",
-  fields: () => [
-    [8, "replicas", readInt32, "zero"],
-    [16, "fullyLabeledReplicas", readInt32, "omit"],
-    [24, "observedGeneration", readInt64, "omit"],
-    [32, "readyReplicas", readInt32, "omit"],
-    [40, "availableReplicas", readInt32, "omit"],
-    [50, "conditions", tableOfReplicationControllerCondition, "optional", "list"],
-  ],
-};
+export function tableOfReplicationControllerStatus(): kubewire.FieldTable {
+  return {
+    read: decodeReplicationControllerStatus,
+    shape: "vvvvvr",
+    fields: [
+      ["replicas", readInt32, "zero"],
+      ["fullyLabeledReplicas", readInt32, "omit"],
+      ["observedGeneration", readInt64, "omit"],
+      ["readyReplicas", readInt32, "omit"],
+      ["availableReplicas", readInt32, "omit"],
+      ["conditions", { table: tableOfReplicationControllerCondition }, "optional", "list"],
+    ],
+  };
+}

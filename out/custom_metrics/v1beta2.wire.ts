@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt64, readList, readQuantity, readString, readTime, tag, writeInt64, writeList, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -34,18 +34,20 @@ export function encodeMetricValue(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMetricValue: kubewire.FieldTable = {
-  read: decodeMetricValue,
-  shape: "mmsvs",
-  isKind: true,
-  fields: () => [
-    [10, "describedObject", coreV1Wire.tableOfObjectReference, "zero"],
-    [18, "metric", tableOfMetricIdentifier, "zero"],
-    [26, "timestamp", readTime, "zero"],
-    [32, "windowSeconds", readInt64],
-    [42, "value", readQuantity, "zero"],
-  ],
-};
+export function tableOfMetricValue(): kubewire.FieldTable {
+  return {
+    read: decodeMetricValue,
+    shape: "mmsvs",
+    isKind: true,
+    fields: [
+      ["describedObject", { table: coreV1Wire.tableOfObjectReference }, "zero"],
+      ["metric", { table: tableOfMetricIdentifier }, "zero"],
+      ["timestamp", readTime, "zero"],
+      ["windowSeconds", readInt64],
+      ["value", readQuantity, "zero"],
+    ],
+  };
+}
 
 export function decodeMetricValueList(expected: number, object = {} as customMetricsV1beta2.MetricValueList): customMetricsV1beta2.MetricValueList {
   enter(expected, "mr");
@@ -64,15 +66,17 @@ export function encodeMetricValueList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMetricValueList: kubewire.FieldTable = {
-  read: decodeMetricValueList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfMetricValue, "[]", "list"],
-  ],
-};
+export function tableOfMetricValueList(): kubewire.FieldTable {
+  return {
+    read: decodeMetricValueList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfMetricValue }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeMetricIdentifier(expected: number): customMetricsV1beta2.MetricIdentifier {
   const object = {} as customMetricsV1beta2.MetricIdentifier;
@@ -91,14 +95,16 @@ export function encodeMetricIdentifier(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMetricIdentifier: kubewire.FieldTable = {
-  read: decodeMetricIdentifier,
-  shape: "sm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "selector", metaV1Wire.tableOfLabelSelector, "null"],
-  ],
-};
+export function tableOfMetricIdentifier(): kubewire.FieldTable {
+  return {
+    read: decodeMetricIdentifier,
+    shape: "sm",
+    fields: [
+      ["name", readString, "zero"],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }, "null"],
+    ],
+  };
+}
 
 export function decodeMetricListOptions(expected: number, object = {} as customMetricsV1beta2.MetricListOptions): customMetricsV1beta2.MetricListOptions {
   let value;
@@ -118,12 +124,14 @@ export function encodeMetricListOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfMetricListOptions: kubewire.FieldTable = {
-  read: decodeMetricListOptions,
-  shape: "ss",
-  isKind: true,
-  fields: () => [
-    [10, "labelSelector", readString, "omit"],
-    [18, "metricLabelSelector", readString, "omit"],
-  ],
-};
+export function tableOfMetricListOptions(): kubewire.FieldTable {
+  return {
+    read: decodeMetricListOptions,
+    shape: "ss",
+    isKind: true,
+    fields: [
+      ["labelSelector", readString, "omit"],
+      ["metricLabelSelector", readString, "omit"],
+    ],
+  };
+}

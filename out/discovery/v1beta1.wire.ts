@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readInt32, readList, readMap, readString, tag, writeBoolean, writeInt32, writeList, writeMap, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -28,15 +28,17 @@ export function encodeEndpointSliceList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEndpointSliceList: kubewire.FieldTable = {
-  read: decodeEndpointSliceList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfEndpointSlice, "[]", "list"],
-  ],
-};
+export function tableOfEndpointSliceList(): kubewire.FieldTable {
+  return {
+    read: decodeEndpointSliceList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfEndpointSlice }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeEndpointSlice(expected: number, object = {} as discoveryV1beta1.EndpointSlice): discoveryV1beta1.EndpointSlice {
   enter(expected, "mrrs");
@@ -59,17 +61,19 @@ export function encodeEndpointSlice(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEndpointSlice: kubewire.FieldTable = {
-  read: decodeEndpointSlice,
-  shape: "mrrs",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "endpoints", tableOfEndpoint, "null", "list"],
-    [26, "ports", tableOfEndpointPort, "null", "list"],
-    [34, "addressType", readString, "zero"],
-  ],
-};
+export function tableOfEndpointSlice(): kubewire.FieldTable {
+  return {
+    read: decodeEndpointSlice,
+    shape: "mrrs",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["endpoints", { table: tableOfEndpoint }, "null", "list"],
+      ["ports", { table: tableOfEndpointPort }, "null", "list"],
+      ["addressType", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeEndpoint(expected: number): discoveryV1beta1.Endpoint {
   const object = {} as discoveryV1beta1.Endpoint;
@@ -98,19 +102,21 @@ export function encodeEndpoint(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEndpoint: kubewire.FieldTable = {
-  read: decodeEndpoint,
-  shape: "rmsmrsm",
-  fields: () => [
-    [10, "addresses", readString, "null", "list"],
-    [18, "conditions", tableOfEndpointConditions, "zero"],
-    [26, "hostname", readString],
-    [34, "targetRef", coreV1Wire.tableOfObjectReference],
-    [42, "topology", readString, "optional", "map"],
-    [50, "nodeName", readString],
-    [58, "hints", tableOfEndpointHints],
-  ],
-};
+export function tableOfEndpoint(): kubewire.FieldTable {
+  return {
+    read: decodeEndpoint,
+    shape: "rmsmrsm",
+    fields: [
+      ["addresses", readString, "null", "list"],
+      ["conditions", { table: tableOfEndpointConditions }, "zero"],
+      ["hostname", readString],
+      ["targetRef", { table: coreV1Wire.tableOfObjectReference }],
+      ["topology", readString, "optional", "map"],
+      ["nodeName", readString],
+      ["hints", { table: tableOfEndpointHints }],
+    ],
+  };
+}
 
 export function decodeEndpointHints(expected: number): discoveryV1beta1.EndpointHints {
   const object = {} as discoveryV1beta1.EndpointHints;
@@ -129,14 +135,16 @@ export function encodeEndpointHints(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEndpointHints: kubewire.FieldTable = {
-  read: decodeEndpointHints,
-  shape: "rr",
-  fields: () => [
-    [10, "forZones", tableOfForZone, "optional", "list"],
-    [18, "forNodes", tableOfForNode, "optional", "list"],
-  ],
-};
+export function tableOfEndpointHints(): kubewire.FieldTable {
+  return {
+    read: decodeEndpointHints,
+    shape: "rr",
+    fields: [
+      ["forZones", { table: tableOfForZone }, "optional", "list"],
+      ["forNodes", { table: tableOfForNode }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeForNode(expected: number): discoveryV1beta1.ForNode {
   const object = {} as discoveryV1beta1.ForNode;
@@ -153,13 +161,15 @@ export function encodeForNode(field: number, value: unknown): number {
   );
 }
 
-export const tableOfForNode: kubewire.FieldTable = {
-  read: decodeForNode,
-  shape: "s",
-  fields: () => [
-    [10, "name", readString, "zero"],
-  ],
-};
+export function tableOfForNode(): kubewire.FieldTable {
+  return {
+    read: decodeForNode,
+    shape: "s",
+    fields: [
+      ["name", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeForZone(expected: number): discoveryV1beta1.ForZone {
   const object = {} as discoveryV1beta1.ForZone;
@@ -176,13 +186,15 @@ export function encodeForZone(field: number, value: unknown): number {
   );
 }
 
-export const tableOfForZone: kubewire.FieldTable = {
-  read: decodeForZone,
-  shape: "s",
-  fields: () => [
-    [10, "name", readString, "zero"],
-  ],
-};
+export function tableOfForZone(): kubewire.FieldTable {
+  return {
+    read: decodeForZone,
+    shape: "s",
+    fields: [
+      ["name", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeEndpointPort(expected: number): discoveryV1beta1.EndpointPort {
   const object = {} as discoveryV1beta1.EndpointPort;
@@ -205,16 +217,18 @@ export function encodeEndpointPort(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEndpointPort: kubewire.FieldTable = {
-  read: decodeEndpointPort,
-  shape: "ssvs",
-  fields: () => [
-    [10, "name", readString],
-    [18, "protocol", readString],
-    [24, "port", readInt32],
-    [34, "appProtocol", readString],
-  ],
-};
+export function tableOfEndpointPort(): kubewire.FieldTable {
+  return {
+    read: decodeEndpointPort,
+    shape: "ssvs",
+    fields: [
+      ["name", readString],
+      ["protocol", readString],
+      ["port", readInt32],
+      ["appProtocol", readString],
+    ],
+  };
+}
 
 export function decodeEndpointConditions(expected: number): discoveryV1beta1.EndpointConditions {
   const object = {} as discoveryV1beta1.EndpointConditions;
@@ -235,12 +249,14 @@ export function encodeEndpointConditions(field: number, value: unknown): number 
   );
 }
 
-export const tableOfEndpointConditions: kubewire.FieldTable = {
-  read: decodeEndpointConditions,
-  shape: "vvv",
-  fields: () => [
-    [8, "ready", readBoolean],
-    [16, "serving", readBoolean],
-    [24, "terminating", readBoolean],
-  ],
-};
+export function tableOfEndpointConditions(): kubewire.FieldTable {
+  return {
+    read: decodeEndpointConditions,
+    shape: "vvv",
+    fields: [
+      ["ready", readBoolean],
+      ["serving", readBoolean],
+      ["terminating", readBoolean],
+    ],
+  };
+}

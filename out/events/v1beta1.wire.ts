@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readInt32, readList, readMicroTime, readString, readTime, tag, writeInt32, writeList, writeMicroTime, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -28,15 +28,17 @@ export function encodeEventList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEventList: kubewire.FieldTable = {
-  read: decodeEventList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfEvent, "[]", "list"],
-  ],
-};
+export function tableOfEventList(): kubewire.FieldTable {
+  return {
+    read: decodeEventList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfEvent }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeEvent(expected: number, object = {} as eventsV1beta1.Event): eventsV1beta1.Event {
   let value;
@@ -82,28 +84,30 @@ export function encodeEvent(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEvent: kubewire.FieldTable = {
-  read: decodeEvent,
-  shape: "msmssssmmssmssv",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "eventTime", readMicroTime, "zero"],
-    [26, "series", tableOfEventSeries],
-    [34, "reportingController", readString, "omit"],
-    [42, "reportingInstance", readString, "omit"],
-    [50, "action", readString, "omit"],
-    [58, "reason", readString, "omit"],
-    [66, "regarding", coreV1Wire.tableOfObjectReference, "zero"],
-    [74, "related", coreV1Wire.tableOfObjectReference],
-    [82, "note", readString, "omit"],
-    [90, "type", readString, "omit"],
-    [98, "deprecatedSource", coreV1Wire.tableOfEventSource, "zero"],
-    [106, "deprecatedFirstTimestamp", readTime, "zero"],
-    [114, "deprecatedLastTimestamp", readTime, "zero"],
-    [120, "deprecatedCount", readInt32, "omit"],
-  ],
-};
+export function tableOfEvent(): kubewire.FieldTable {
+  return {
+    read: decodeEvent,
+    shape: "msmssssmmssmssv",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["eventTime", readMicroTime, "zero"],
+      ["series", { table: tableOfEventSeries }],
+      ["reportingController", readString, "omit"],
+      ["reportingInstance", readString, "omit"],
+      ["action", readString, "omit"],
+      ["reason", readString, "omit"],
+      ["regarding", { table: coreV1Wire.tableOfObjectReference }, "zero"],
+      ["related", { table: coreV1Wire.tableOfObjectReference }],
+      ["note", readString, "omit"],
+      ["type", readString, "omit"],
+      ["deprecatedSource", { table: coreV1Wire.tableOfEventSource }, "zero"],
+      ["deprecatedFirstTimestamp", readTime, "zero"],
+      ["deprecatedLastTimestamp", readTime, "zero"],
+      ["deprecatedCount", readInt32, "omit"],
+    ],
+  };
+}
 
 export function decodeEventSeries(expected: number): eventsV1beta1.EventSeries {
   const object = {} as eventsV1beta1.EventSeries;
@@ -122,11 +126,13 @@ export function encodeEventSeries(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEventSeries: kubewire.FieldTable = {
-  read: decodeEventSeries,
-  shape: "vs",
-  fields: () => [
-    [8, "count", readInt32, "zero"],
-    [18, "lastObservedTime", readMicroTime, "zero"],
-  ],
-};
+export function tableOfEventSeries(): kubewire.FieldTable {
+  return {
+    read: decodeEventSeries,
+    shape: "vs",
+    fields: [
+      ["count", readInt32, "zero"],
+      ["lastObservedTime", readMicroTime, "zero"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt32, readInt64, readIntOrString, readList, readMap, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeIntOrString, writeList, writeMap, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -26,13 +26,15 @@ export function encodeIngressRuleValue(field: number, value: unknown, _kept?: st
   );
 }
 
-export const tableOfIngressRuleValue: kubewire.FieldTable = {
-  read: decodeIngressRuleValue,
-  shape: "m",
-  fields: () => [
-    [10, "http", tableOfHTTPIngressRuleValue],
-  ],
-};
+export function tableOfIngressRuleValue(): kubewire.FieldTable {
+  return {
+    read: decodeIngressRuleValue,
+    shape: "m",
+    fields: [
+      ["http", { table: tableOfHTTPIngressRuleValue }],
+    ],
+  };
+}
 
 export function decodeIngressStatus(expected: number): extensionsV1beta1.IngressStatus {
   const object = {} as extensionsV1beta1.IngressStatus;
@@ -49,13 +51,15 @@ export function encodeIngressStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressStatus: kubewire.FieldTable = {
-  read: decodeIngressStatus,
-  shape: "m",
-  fields: () => [
-    [10, "loadBalancer", tableOfIngressLoadBalancerStatus, "zero"],
-  ],
-};
+export function tableOfIngressStatus(): kubewire.FieldTable {
+  return {
+    read: decodeIngressStatus,
+    shape: "m",
+    fields: [
+      ["loadBalancer", { table: tableOfIngressLoadBalancerStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicy(expected: number, object = {} as extensionsV1beta1.NetworkPolicy): extensionsV1beta1.NetworkPolicy {
   enter(expected, "mm");
@@ -74,15 +78,17 @@ export function encodeNetworkPolicy(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNetworkPolicy: kubewire.FieldTable = {
-  read: decodeNetworkPolicy,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfNetworkPolicySpec, "zero"],
-  ],
-};
+export function tableOfNetworkPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicy,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfNetworkPolicySpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeDaemonSet(expected: number, object = {} as extensionsV1beta1.DaemonSet): extensionsV1beta1.DaemonSet {
   enter(expected, "mmm");
@@ -103,16 +109,18 @@ export function encodeDaemonSet(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDaemonSet: kubewire.FieldTable = {
-  read: decodeDaemonSet,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfDaemonSetSpec, "zero"],
-    [26, "status", tableOfDaemonSetStatus, "zero"],
-  ],
-};
+export function tableOfDaemonSet(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSet,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfDaemonSetSpec }, "zero"],
+      ["status", { table: tableOfDaemonSetStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeDeployment(expected: number, object = {} as extensionsV1beta1.Deployment): extensionsV1beta1.Deployment {
   enter(expected, "mmm");
@@ -133,16 +141,18 @@ export function encodeDeployment(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeployment: kubewire.FieldTable = {
-  read: decodeDeployment,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfDeploymentSpec, "zero"],
-    [26, "status", tableOfDeploymentStatus, "zero"],
-  ],
-};
+export function tableOfDeployment(): kubewire.FieldTable {
+  return {
+    read: decodeDeployment,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfDeploymentSpec }, "zero"],
+      ["status", { table: tableOfDeploymentStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeIngress(expected: number, object = {} as extensionsV1beta1.Ingress): extensionsV1beta1.Ingress {
   enter(expected, "mmm");
@@ -163,16 +173,18 @@ export function encodeIngress(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngress: kubewire.FieldTable = {
-  read: decodeIngress,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfIngressSpec, "zero"],
-    [26, "status", tableOfIngressStatus, "zero"],
-  ],
-};
+export function tableOfIngress(): kubewire.FieldTable {
+  return {
+    read: decodeIngress,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfIngressSpec }, "zero"],
+      ["status", { table: tableOfIngressStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicyPeer(expected: number): extensionsV1beta1.NetworkPolicyPeer {
   const object = {} as extensionsV1beta1.NetworkPolicyPeer;
@@ -193,15 +205,17 @@ export function encodeNetworkPolicyPeer(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNetworkPolicyPeer: kubewire.FieldTable = {
-  read: decodeNetworkPolicyPeer,
-  shape: "mmm",
-  fields: () => [
-    [10, "podSelector", metaV1Wire.tableOfLabelSelector],
-    [18, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
-    [26, "ipBlock", tableOfIPBlock],
-  ],
-};
+export function tableOfNetworkPolicyPeer(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicyPeer,
+    shape: "mmm",
+    fields: [
+      ["podSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["namespaceSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["ipBlock", { table: tableOfIPBlock }],
+    ],
+  };
+}
 
 export function decodeReplicaSet(expected: number, object = {} as extensionsV1beta1.ReplicaSet): extensionsV1beta1.ReplicaSet {
   enter(expected, "mmm");
@@ -222,16 +236,18 @@ export function encodeReplicaSet(field: number, value: unknown): number {
   );
 }
 
-export const tableOfReplicaSet: kubewire.FieldTable = {
-  read: decodeReplicaSet,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfReplicaSetSpec, "zero"],
-    [26, "status", tableOfReplicaSetStatus, "zero"],
-  ],
-};
+export function tableOfReplicaSet(): kubewire.FieldTable {
+  return {
+    read: decodeReplicaSet,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfReplicaSetSpec }, "zero"],
+      ["status", { table: tableOfReplicaSetStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeScale(expected: number, object = {} as extensionsV1beta1.Scale): extensionsV1beta1.Scale {
   enter(expected, "mmm");
@@ -252,16 +268,18 @@ export function encodeScale(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScale: kubewire.FieldTable = {
-  read: decodeScale,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfScaleSpec, "zero"],
-    [26, "status", tableOfScaleStatus, "zero"],
-  ],
-};
+export function tableOfScale(): kubewire.FieldTable {
+  return {
+    read: decodeScale,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfScaleSpec }, "zero"],
+      ["status", { table: tableOfScaleStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeDaemonSetSpec(expected: number): extensionsV1beta1.DaemonSetSpec {
   const object = {} as extensionsV1beta1.DaemonSetSpec;
@@ -289,18 +307,20 @@ export function encodeDaemonSetSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDaemonSetSpec: kubewire.FieldTable = {
-  read: decodeDaemonSetSpec,
-  shape: "mmmvvv",
-  fields: () => [
-    [10, "selector", metaV1Wire.tableOfLabelSelector],
-    [18, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
-    [26, "updateStrategy", tableOfDaemonSetUpdateStrategy, "zero"],
-    [32, "minReadySeconds", readInt32, "omit"],
-    [40, "templateGeneration", readInt64, "omit"],
-    [48, "revisionHistoryLimit", readInt32],
-  ],
-};
+export function tableOfDaemonSetSpec(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSetSpec,
+    shape: "mmmvvv",
+    fields: [
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["template", { table: coreV1Wire.tableOfPodTemplateSpec }, "zero"],
+      ["updateStrategy", { table: tableOfDaemonSetUpdateStrategy }, "zero"],
+      ["minReadySeconds", readInt32, "omit"],
+      ["templateGeneration", readInt64, "omit"],
+      ["revisionHistoryLimit", readInt32],
+    ],
+  };
+}
 
 export function decodeDaemonSetList(expected: number, object = {} as extensionsV1beta1.DaemonSetList): extensionsV1beta1.DaemonSetList {
   enter(expected, "mr");
@@ -319,15 +339,17 @@ export function encodeDaemonSetList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDaemonSetList: kubewire.FieldTable = {
-  read: decodeDaemonSetList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfDaemonSet, "[]", "list"],
-  ],
-};
+export function tableOfDaemonSetList(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSetList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfDaemonSet }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeDeploymentList(expected: number, object = {} as extensionsV1beta1.DeploymentList): extensionsV1beta1.DeploymentList {
   enter(expected, "mr");
@@ -346,15 +368,17 @@ export function encodeDeploymentList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeploymentList: kubewire.FieldTable = {
-  read: decodeDeploymentList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfDeployment, "[]", "list"],
-  ],
-};
+export function tableOfDeploymentList(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfDeployment }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeIngressList(expected: number, object = {} as extensionsV1beta1.IngressList): extensionsV1beta1.IngressList {
   enter(expected, "mr");
@@ -373,15 +397,17 @@ export function encodeIngressList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressList: kubewire.FieldTable = {
-  read: decodeIngressList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfIngress, "[]", "list"],
-  ],
-};
+export function tableOfIngressList(): kubewire.FieldTable {
+  return {
+    read: decodeIngressList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfIngress }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicyList(expected: number, object = {} as extensionsV1beta1.NetworkPolicyList): extensionsV1beta1.NetworkPolicyList {
   enter(expected, "mr");
@@ -400,15 +426,17 @@ export function encodeNetworkPolicyList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNetworkPolicyList: kubewire.FieldTable = {
-  read: decodeNetworkPolicyList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfNetworkPolicy, "[]", "list"],
-  ],
-};
+export function tableOfNetworkPolicyList(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicyList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfNetworkPolicy }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeReplicaSetList(expected: number, object = {} as extensionsV1beta1.ReplicaSetList): extensionsV1beta1.ReplicaSetList {
   enter(expected, "mr");
@@ -427,15 +455,17 @@ export function encodeReplicaSetList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfReplicaSetList: kubewire.FieldTable = {
-  read: decodeReplicaSetList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfReplicaSet, "[]", "list"],
-  ],
-};
+export function tableOfReplicaSetList(): kubewire.FieldTable {
+  return {
+    read: decodeReplicaSetList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfReplicaSet }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicySpec(expected: number): extensionsV1beta1.NetworkPolicySpec {
   const object = {} as extensionsV1beta1.NetworkPolicySpec;
@@ -458,16 +488,18 @@ export function encodeNetworkPolicySpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNetworkPolicySpec: kubewire.FieldTable = {
-  read: decodeNetworkPolicySpec,
-  shape: "mrrr",
-  fields: () => [
-    [10, "podSelector", metaV1Wire.tableOfLabelSelector, "zero"],
-    [18, "ingress", tableOfNetworkPolicyIngressRule, "optional", "list"],
-    [26, "egress", tableOfNetworkPolicyEgressRule, "optional", "list"],
-    [34, "policyTypes", readString, "optional", "list"],
-  ],
-};
+export function tableOfNetworkPolicySpec(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicySpec,
+    shape: "mrrr",
+    fields: [
+      ["podSelector", { table: metaV1Wire.tableOfLabelSelector }, "zero"],
+      ["ingress", { table: tableOfNetworkPolicyIngressRule }, "optional", "list"],
+      ["egress", { table: tableOfNetworkPolicyEgressRule }, "optional", "list"],
+      ["policyTypes", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeIngressSpec(expected: number): extensionsV1beta1.IngressSpec {
   const object = {} as extensionsV1beta1.IngressSpec;
@@ -490,16 +522,18 @@ export function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressSpec: kubewire.FieldTable = {
-  read: decodeIngressSpec,
-  shape: "mrrs",
-  fields: () => [
-    [10, "backend", tableOfIngressBackend],
-    [18, "tls", tableOfIngressTLS, "optional", "list"],
-    [26, "rules", tableOfIngressRule, "optional", "list"],
-    [34, "ingressClassName", readString],
-  ],
-};
+export function tableOfIngressSpec(): kubewire.FieldTable {
+  return {
+    read: decodeIngressSpec,
+    shape: "mrrs",
+    fields: [
+      ["backend", { table: tableOfIngressBackend }],
+      ["tls", { table: tableOfIngressTLS }, "optional", "list"],
+      ["rules", { table: tableOfIngressRule }, "optional", "list"],
+      ["ingressClassName", readString],
+    ],
+  };
+}
 
 export function decodeHTTPIngressRuleValue(expected: number): extensionsV1beta1.HTTPIngressRuleValue {
   const object = {} as extensionsV1beta1.HTTPIngressRuleValue;
@@ -516,13 +550,15 @@ export function encodeHTTPIngressRuleValue(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfHTTPIngressRuleValue: kubewire.FieldTable = {
-  read: decodeHTTPIngressRuleValue,
-  shape: "r",
-  fields: () => [
-    [10, "paths", tableOfHTTPIngressPath, "null", "list"],
-  ],
-};
+export function tableOfHTTPIngressRuleValue(): kubewire.FieldTable {
+  return {
+    read: decodeHTTPIngressRuleValue,
+    shape: "r",
+    fields: [
+      ["paths", { table: tableOfHTTPIngressPath }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeIngressLoadBalancerStatus(expected: number): extensionsV1beta1.IngressLoadBalancerStatus {
   const object = {} as extensionsV1beta1.IngressLoadBalancerStatus;
@@ -539,13 +575,15 @@ export function encodeIngressLoadBalancerStatus(field: number, value: unknown): 
   );
 }
 
-export const tableOfIngressLoadBalancerStatus: kubewire.FieldTable = {
-  read: decodeIngressLoadBalancerStatus,
-  shape: "r",
-  fields: () => [
-    [10, "ingress", tableOfIngressLoadBalancerIngress, "optional", "list"],
-  ],
-};
+export function tableOfIngressLoadBalancerStatus(): kubewire.FieldTable {
+  return {
+    read: decodeIngressLoadBalancerStatus,
+    shape: "r",
+    fields: [
+      ["ingress", { table: tableOfIngressLoadBalancerIngress }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicyEgressRule(expected: number): extensionsV1beta1.NetworkPolicyEgressRule {
   const object = {} as extensionsV1beta1.NetworkPolicyEgressRule;
@@ -564,14 +602,16 @@ export function encodeNetworkPolicyEgressRule(field: number, value: unknown): nu
   );
 }
 
-export const tableOfNetworkPolicyEgressRule: kubewire.FieldTable = {
-  read: decodeNetworkPolicyEgressRule,
-  shape: "rr",
-  fields: () => [
-    [10, "ports", tableOfNetworkPolicyPort, "optional", "list"],
-    [18, "to", tableOfNetworkPolicyPeer, "optional", "list"],
-  ],
-};
+export function tableOfNetworkPolicyEgressRule(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicyEgressRule,
+    shape: "rr",
+    fields: [
+      ["ports", { table: tableOfNetworkPolicyPort }, "optional", "list"],
+      ["to", { table: tableOfNetworkPolicyPeer }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicyIngressRule(expected: number): extensionsV1beta1.NetworkPolicyIngressRule {
   const object = {} as extensionsV1beta1.NetworkPolicyIngressRule;
@@ -590,14 +630,16 @@ export function encodeNetworkPolicyIngressRule(field: number, value: unknown): n
   );
 }
 
-export const tableOfNetworkPolicyIngressRule: kubewire.FieldTable = {
-  read: decodeNetworkPolicyIngressRule,
-  shape: "rr",
-  fields: () => [
-    [10, "ports", tableOfNetworkPolicyPort, "optional", "list"],
-    [18, "from", tableOfNetworkPolicyPeer, "optional", "list"],
-  ],
-};
+export function tableOfNetworkPolicyIngressRule(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicyIngressRule,
+    shape: "rr",
+    fields: [
+      ["ports", { table: tableOfNetworkPolicyPort }, "optional", "list"],
+      ["from", { table: tableOfNetworkPolicyPeer }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeIngressTLS(expected: number): extensionsV1beta1.IngressTLS {
   const object = {} as extensionsV1beta1.IngressTLS;
@@ -617,14 +659,16 @@ export function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressTLS: kubewire.FieldTable = {
-  read: decodeIngressTLS,
-  shape: "rs",
-  fields: () => [
-    [10, "hosts", readString, "optional", "list"],
-    [18, "secretName", readString, "omit"],
-  ],
-};
+export function tableOfIngressTLS(): kubewire.FieldTable {
+  return {
+    read: decodeIngressTLS,
+    shape: "rs",
+    fields: [
+      ["hosts", readString, "optional", "list"],
+      ["secretName", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeDaemonSetUpdateStrategy(expected: number): extensionsV1beta1.DaemonSetUpdateStrategy {
   const object = {} as extensionsV1beta1.DaemonSetUpdateStrategy;
@@ -644,14 +688,16 @@ export function encodeDaemonSetUpdateStrategy(field: number, value: unknown): nu
   );
 }
 
-export const tableOfDaemonSetUpdateStrategy: kubewire.FieldTable = {
-  read: decodeDaemonSetUpdateStrategy,
-  shape: "sm",
-  fields: () => [
-    [10, "type", readString, "omit"],
-    [18, "rollingUpdate", tableOfRollingUpdateDaemonSet],
-  ],
-};
+export function tableOfDaemonSetUpdateStrategy(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSetUpdateStrategy,
+    shape: "sm",
+    fields: [
+      ["type", readString, "omit"],
+      ["rollingUpdate", { table: tableOfRollingUpdateDaemonSet }],
+    ],
+  };
+}
 
 export function decodeDeploymentStrategy(expected: number): extensionsV1beta1.DeploymentStrategy {
   const object = {} as extensionsV1beta1.DeploymentStrategy;
@@ -671,14 +717,16 @@ export function encodeDeploymentStrategy(field: number, value: unknown): number 
   );
 }
 
-export const tableOfDeploymentStrategy: kubewire.FieldTable = {
-  read: decodeDeploymentStrategy,
-  shape: "sm",
-  fields: () => [
-    [10, "type", readString, "omit"],
-    [18, "rollingUpdate", tableOfRollingUpdateDeployment],
-  ],
-};
+export function tableOfDeploymentStrategy(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentStrategy,
+    shape: "sm",
+    fields: [
+      ["type", readString, "omit"],
+      ["rollingUpdate", { table: tableOfRollingUpdateDeployment }],
+    ],
+  };
+}
 
 export function decodeIngressRule(expected: number): extensionsV1beta1.IngressRule {
   const object = {} as extensionsV1beta1.IngressRule;
@@ -698,14 +746,16 @@ export function encodeIngressRule(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressRule: kubewire.FieldTable = {
-  read: decodeIngressRule,
-  shape: "sm",
-  fields: () => [
-    [10, "host", readString, "omit"],
-    [18, "ingressRuleValue", tableOfIngressRuleValue, "zero", "inline"],
-  ],
-};
+export function tableOfIngressRule(): kubewire.FieldTable {
+  return {
+    read: decodeIngressRule,
+    shape: "sm",
+    fields: [
+      ["host", readString, "omit"],
+      ["ingressRuleValue", { table: tableOfIngressRuleValue }, "zero", "inline"],
+    ],
+  };
+}
 
 export function decodeHTTPIngressPath(expected: number): extensionsV1beta1.HTTPIngressPath {
   const object = {} as extensionsV1beta1.HTTPIngressPath;
@@ -727,15 +777,17 @@ export function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
-export const tableOfHTTPIngressPath: kubewire.FieldTable = {
-  read: decodeHTTPIngressPath,
-  shape: "sms",
-  fields: () => [
-    [10, "path", readString, "omit"],
-    [18, "backend", tableOfIngressBackend, "zero"],
-    [26, "pathType", readString],
-  ],
-};
+export function tableOfHTTPIngressPath(): kubewire.FieldTable {
+  return {
+    read: decodeHTTPIngressPath,
+    shape: "sms",
+    fields: [
+      ["path", readString, "omit"],
+      ["backend", { table: tableOfIngressBackend }, "zero"],
+      ["pathType", readString],
+    ],
+  };
+}
 
 export function decodeIPBlock(expected: number): extensionsV1beta1.IPBlock {
   const object = {} as extensionsV1beta1.IPBlock;
@@ -754,14 +806,16 @@ export function encodeIPBlock(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIPBlock: kubewire.FieldTable = {
-  read: decodeIPBlock,
-  shape: "sr",
-  fields: () => [
-    [10, "cidr", readString, "zero"],
-    [18, "except", readString, "optional", "list"],
-  ],
-};
+export function tableOfIPBlock(): kubewire.FieldTable {
+  return {
+    read: decodeIPBlock,
+    shape: "sr",
+    fields: [
+      ["cidr", readString, "zero"],
+      ["except", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeDeploymentRollback(expected: number, object = {} as extensionsV1beta1.DeploymentRollback): extensionsV1beta1.DeploymentRollback {
   enter(expected, "srm");
@@ -782,16 +836,18 @@ export function encodeDeploymentRollback(field: number, value: unknown): number 
   );
 }
 
-export const tableOfDeploymentRollback: kubewire.FieldTable = {
-  read: decodeDeploymentRollback,
-  shape: "srm",
-  isKind: true,
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "updatedAnnotations", readString, "optional", "map"],
-    [26, "rollbackTo", tableOfRollbackConfig, "zero"],
-  ],
-};
+export function tableOfDeploymentRollback(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentRollback,
+    shape: "srm",
+    isKind: true,
+    fields: [
+      ["name", readString, "zero"],
+      ["updatedAnnotations", readString, "optional", "map"],
+      ["rollbackTo", { table: tableOfRollbackConfig }, "zero"],
+    ],
+  };
+}
 
 export function decodeRollingUpdateDaemonSet(expected: number): extensionsV1beta1.RollingUpdateDaemonSet {
   const object = {} as extensionsV1beta1.RollingUpdateDaemonSet;
@@ -810,14 +866,16 @@ export function encodeRollingUpdateDaemonSet(field: number, value: unknown): num
   );
 }
 
-export const tableOfRollingUpdateDaemonSet: kubewire.FieldTable = {
-  read: decodeRollingUpdateDaemonSet,
-  shape: "ss",
-  fields: () => [
-    [10, "maxUnavailable", readIntOrString],
-    [18, "maxSurge", readIntOrString],
-  ],
-};
+export function tableOfRollingUpdateDaemonSet(): kubewire.FieldTable {
+  return {
+    read: decodeRollingUpdateDaemonSet,
+    shape: "ss",
+    fields: [
+      ["maxUnavailable", readIntOrString],
+      ["maxSurge", readIntOrString],
+    ],
+  };
+}
 
 export function decodeRollingUpdateDeployment(expected: number): extensionsV1beta1.RollingUpdateDeployment {
   const object = {} as extensionsV1beta1.RollingUpdateDeployment;
@@ -836,14 +894,16 @@ export function encodeRollingUpdateDeployment(field: number, value: unknown): nu
   );
 }
 
-export const tableOfRollingUpdateDeployment: kubewire.FieldTable = {
-  read: decodeRollingUpdateDeployment,
-  shape: "ss",
-  fields: () => [
-    [10, "maxUnavailable", readIntOrString],
-    [18, "maxSurge", readIntOrString],
-  ],
-};
+export function tableOfRollingUpdateDeployment(): kubewire.FieldTable {
+  return {
+    read: decodeRollingUpdateDeployment,
+    shape: "ss",
+    fields: [
+      ["maxUnavailable", readIntOrString],
+      ["maxSurge", readIntOrString],
+    ],
+  };
+}
 
 export function decodeIngressLoadBalancerIngress(expected: number): extensionsV1beta1.IngressLoadBalancerIngress {
   const object = {} as extensionsV1beta1.IngressLoadBalancerIngress;
@@ -865,15 +925,17 @@ export function encodeIngressLoadBalancerIngress(field: number, value: unknown):
   );
 }
 
-export const tableOfIngressLoadBalancerIngress: kubewire.FieldTable = {
-  read: decodeIngressLoadBalancerIngress,
-  shape: "ss.r",
-  fields: () => [
-    [10, "ip", readString, "omit"],
-    [18, "hostname", readString, "omit"],
-    [34, "ports", tableOfIngressPortStatus, "optional", "list"],
-  ],
-};
+export function tableOfIngressLoadBalancerIngress(): kubewire.FieldTable {
+  return {
+    read: decodeIngressLoadBalancerIngress,
+    shape: "ss.r",
+    fields: [
+      ["ip", readString, "omit"],
+      ["hostname", readString, "omit"],
+      ["ports", { table: tableOfIngressPortStatus }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeDeploymentCondition(expected: number): extensionsV1beta1.DeploymentCondition {
   const object = {} as extensionsV1beta1.DeploymentCondition;
@@ -901,18 +963,20 @@ export function encodeDeploymentCondition(field: number, value: unknown): number
   );
 }
 
-export const tableOfDeploymentCondition: kubewire.FieldTable = {
-  read: decodeDeploymentCondition,
-  shape: "ss.ssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-    [50, "lastUpdateTime", readTime, "zero"],
-    [58, "lastTransitionTime", readTime, "zero"],
-  ],
-};
+export function tableOfDeploymentCondition(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentCondition,
+    shape: "ss.ssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+      ["lastUpdateTime", readTime, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+    ],
+  };
+}
 
 export function decodeIngressBackend(expected: number): extensionsV1beta1.IngressBackend {
   const object = {} as extensionsV1beta1.IngressBackend;
@@ -934,15 +998,17 @@ export function encodeIngressBackend(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressBackend: kubewire.FieldTable = {
-  read: decodeIngressBackend,
-  shape: "ssm",
-  fields: () => [
-    [10, "serviceName", readString, "omit"],
-    [18, "servicePort", readIntOrString, "zero"],
-    [26, "resource", coreV1Wire.tableOfTypedLocalObjectReference],
-  ],
-};
+export function tableOfIngressBackend(): kubewire.FieldTable {
+  return {
+    read: decodeIngressBackend,
+    shape: "ssm",
+    fields: [
+      ["serviceName", readString, "omit"],
+      ["servicePort", readIntOrString, "zero"],
+      ["resource", { table: coreV1Wire.tableOfTypedLocalObjectReference }],
+    ],
+  };
+}
 
 export function decodeDaemonSetCondition(expected: number): extensionsV1beta1.DaemonSetCondition {
   const object = {} as extensionsV1beta1.DaemonSetCondition;
@@ -968,17 +1034,19 @@ export function encodeDaemonSetCondition(field: number, value: unknown): number 
   );
 }
 
-export const tableOfDaemonSetCondition: kubewire.FieldTable = {
-  read: decodeDaemonSetCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfDaemonSetCondition(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSetCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeReplicaSetCondition(expected: number): extensionsV1beta1.ReplicaSetCondition {
   const object = {} as extensionsV1beta1.ReplicaSetCondition;
@@ -1004,17 +1072,19 @@ export function encodeReplicaSetCondition(field: number, value: unknown): number
   );
 }
 
-export const tableOfReplicaSetCondition: kubewire.FieldTable = {
-  read: decodeReplicaSetCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfReplicaSetCondition(): kubewire.FieldTable {
+  return {
+    read: decodeReplicaSetCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicyPort(expected: number): extensionsV1beta1.NetworkPolicyPort {
   const object = {} as extensionsV1beta1.NetworkPolicyPort;
@@ -1035,15 +1105,17 @@ export function encodeNetworkPolicyPort(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNetworkPolicyPort: kubewire.FieldTable = {
-  read: decodeNetworkPolicyPort,
-  shape: "ssv",
-  fields: () => [
-    [10, "protocol", readString],
-    [18, "port", readIntOrString],
-    [24, "endPort", readInt32],
-  ],
-};
+export function tableOfNetworkPolicyPort(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicyPort,
+    shape: "ssv",
+    fields: [
+      ["protocol", readString],
+      ["port", readIntOrString],
+      ["endPort", readInt32],
+    ],
+  };
+}
 
 export function decodeRollbackConfig(expected: number): extensionsV1beta1.RollbackConfig {
   const object = {} as extensionsV1beta1.RollbackConfig;
@@ -1061,13 +1133,15 @@ export function encodeRollbackConfig(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRollbackConfig: kubewire.FieldTable = {
-  read: decodeRollbackConfig,
-  shape: "v",
-  fields: () => [
-    [8, "revision", readInt64, "omit"],
-  ],
-};
+export function tableOfRollbackConfig(): kubewire.FieldTable {
+  return {
+    read: decodeRollbackConfig,
+    shape: "v",
+    fields: [
+      ["revision", readInt64, "omit"],
+    ],
+  };
+}
 
 export function decodeScaleSpec(expected: number): extensionsV1beta1.ScaleSpec {
   const object = {} as extensionsV1beta1.ScaleSpec;
@@ -1085,13 +1159,15 @@ export function encodeScaleSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScaleSpec: kubewire.FieldTable = {
-  read: decodeScaleSpec,
-  shape: "v",
-  fields: () => [
-    [8, "replicas", readInt32, "omit"],
-  ],
-};
+export function tableOfScaleSpec(): kubewire.FieldTable {
+  return {
+    read: decodeScaleSpec,
+    shape: "v",
+    fields: [
+      ["replicas", readInt32, "omit"],
+    ],
+  };
+}
 
 export function decodeDeploymentSpec(expected: number): extensionsV1beta1.DeploymentSpec {
   const object = {} as extensionsV1beta1.DeploymentSpec;
@@ -1125,21 +1201,23 @@ export function encodeDeploymentSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeploymentSpec: kubewire.FieldTable = {
-  read: decodeDeploymentSpec,
-  shape: "vmmmvvvmv",
-  fields: () => [
-    [8, "replicas", readInt32],
-    [18, "selector", metaV1Wire.tableOfLabelSelector],
-    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
-    [34, "strategy", tableOfDeploymentStrategy, "zero"],
-    [40, "minReadySeconds", readInt32, "omit"],
-    [48, "revisionHistoryLimit", readInt32],
-    [56, "paused", readBoolean, "omit"],
-    [66, "rollbackTo", tableOfRollbackConfig],
-    [72, "progressDeadlineSeconds", readInt32],
-  ],
-};
+export function tableOfDeploymentSpec(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentSpec,
+    shape: "vmmmvvvmv",
+    fields: [
+      ["replicas", readInt32],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["template", { table: coreV1Wire.tableOfPodTemplateSpec }, "zero"],
+      ["strategy", { table: tableOfDeploymentStrategy }, "zero"],
+      ["minReadySeconds", readInt32, "omit"],
+      ["revisionHistoryLimit", readInt32],
+      ["paused", readBoolean, "omit"],
+      ["rollbackTo", { table: tableOfRollbackConfig }],
+      ["progressDeadlineSeconds", readInt32],
+    ],
+  };
+}
 
 export function decodeReplicaSetSpec(expected: number): extensionsV1beta1.ReplicaSetSpec {
   const object = {} as extensionsV1beta1.ReplicaSetSpec;
@@ -1163,16 +1241,18 @@ export function encodeReplicaSetSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfReplicaSetSpec: kubewire.FieldTable = {
-  read: decodeReplicaSetSpec,
-  shape: "vmmv",
-  fields: () => [
-    [8, "replicas", readInt32],
-    [18, "selector", metaV1Wire.tableOfLabelSelector],
-    [26, "template", coreV1Wire.tableOfPodTemplateSpec, "zero"],
-    [32, "minReadySeconds", readInt32, "omit"],
-  ],
-};
+export function tableOfReplicaSetSpec(): kubewire.FieldTable {
+  return {
+    read: decodeReplicaSetSpec,
+    shape: "vmmv",
+    fields: [
+      ["replicas", readInt32],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["template", { table: coreV1Wire.tableOfPodTemplateSpec }, "zero"],
+      ["minReadySeconds", readInt32, "omit"],
+    ],
+  };
+}
 
 export function decodeScaleStatus(expected: number): extensionsV1beta1.ScaleStatus {
   const object = {} as extensionsV1beta1.ScaleStatus;
@@ -1194,15 +1274,17 @@ export function encodeScaleStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScaleStatus: kubewire.FieldTable = {
-  read: decodeScaleStatus,
-  shape: "vrs",
-  fields: () => [
-    [8, "replicas", readInt32, "zero"],
-    [18, "selector", readString, "optional", "map"],
-    [26, "targetSelector", readString, "omit"],
-  ],
-};
+export function tableOfScaleStatus(): kubewire.FieldTable {
+  return {
+    read: decodeScaleStatus,
+    shape: "vrs",
+    fields: [
+      ["replicas", readInt32, "zero"],
+      ["selector", readString, "optional", "map"],
+      ["targetSelector", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeIngressPortStatus(expected: number): extensionsV1beta1.IngressPortStatus {
   const object = {} as extensionsV1beta1.IngressPortStatus;
@@ -1223,15 +1305,17 @@ export function encodeIngressPortStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressPortStatus: kubewire.FieldTable = {
-  read: decodeIngressPortStatus,
-  shape: "vss",
-  fields: () => [
-    [8, "port", readInt32, "zero"],
-    [18, "protocol", readString, "zero"],
-    [26, "error", readString],
-  ],
-};
+export function tableOfIngressPortStatus(): kubewire.FieldTable {
+  return {
+    read: decodeIngressPortStatus,
+    shape: "vss",
+    fields: [
+      ["port", readInt32, "zero"],
+      ["protocol", readString, "zero"],
+      ["error", readString],
+    ],
+  };
+}
 
 export function decodeReplicaSetStatus(expected: number): extensionsV1beta1.ReplicaSetStatus {
   const object = {} as extensionsV1beta1.ReplicaSetStatus;
@@ -1261,19 +1345,21 @@ export function encodeReplicaSetStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfReplicaSetStatus: kubewire.FieldTable = {
-  read: decodeReplicaSetStatus,
-  shape: "vvvvvrv",
-  fields: () => [
-    [8, "replicas", readInt32, "zero"],
-    [16, "fullyLabeledReplicas", readInt32, "omit"],
-    [24, "observedGeneration", readInt64, "omit"],
-    [32, "readyReplicas", readInt32, "omit"],
-    [40, "availableReplicas", readInt32, "omit"],
-    [50, "conditions", tableOfReplicaSetCondition, "optional", "list"],
-    [56, "terminatingReplicas", readInt32],
-  ],
-};
+export function tableOfReplicaSetStatus(): kubewire.FieldTable {
+  return {
+    read: decodeReplicaSetStatus,
+    shape: "vvvvvrv",
+    fields: [
+      ["replicas", readInt32, "zero"],
+      ["fullyLabeledReplicas", readInt32, "omit"],
+      ["observedGeneration", readInt64, "omit"],
+      ["readyReplicas", readInt32, "omit"],
+      ["availableReplicas", readInt32, "omit"],
+      ["conditions", { table: tableOfReplicaSetCondition }, "optional", "list"],
+      ["terminatingReplicas", readInt32],
+    ],
+  };
+}
 
 export function decodeDeploymentStatus(expected: number): extensionsV1beta1.DeploymentStatus {
   const object = {} as extensionsV1beta1.DeploymentStatus;
@@ -1307,21 +1393,23 @@ export function encodeDeploymentStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeploymentStatus: kubewire.FieldTable = {
-  read: decodeDeploymentStatus,
-  shape: "vvvvvrvvv",
-  fields: () => [
-    [8, "observedGeneration", readInt64, "omit"],
-    [16, "replicas", readInt32, "omit"],
-    [24, "updatedReplicas", readInt32, "omit"],
-    [32, "availableReplicas", readInt32, "omit"],
-    [40, "unavailableReplicas", readInt32, "omit"],
-    [50, "conditions", tableOfDeploymentCondition, "optional", "list"],
-    [56, "readyReplicas", readInt32, "omit"],
-    [64, "collisionCount", readInt32],
-    [72, "terminatingReplicas", readInt32],
-  ],
-};
+export function tableOfDeploymentStatus(): kubewire.FieldTable {
+  return {
+    read: decodeDeploymentStatus,
+    shape: "vvvvvrvvv",
+    fields: [
+      ["observedGeneration", readInt64, "omit"],
+      ["replicas", readInt32, "omit"],
+      ["updatedReplicas", readInt32, "omit"],
+      ["availableReplicas", readInt32, "omit"],
+      ["unavailableReplicas", readInt32, "omit"],
+      ["conditions", { table: tableOfDeploymentCondition }, "optional", "list"],
+      ["readyReplicas", readInt32, "omit"],
+      ["collisionCount", readInt32],
+      ["terminatingReplicas", readInt32],
+    ],
+  };
+}
 
 export function decodeDaemonSetStatus(expected: number): extensionsV1beta1.DaemonSetStatus {
   const object = {} as extensionsV1beta1.DaemonSetStatus;
@@ -1357,19 +1445,21 @@ export function encodeDaemonSetStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDaemonSetStatus: kubewire.FieldTable = {
-  read: decodeDaemonSetStatus,
-  shape: "vvvvvvvvvr",
-  fields: () => [
-    [8, "currentNumberScheduled", readInt32, "zero"],
-    [16, "numberMisscheduled", readInt32, "zero"],
-    [24, "desiredNumberScheduled", readInt32, "zero"],
-    [32, "numberReady", readInt32, "zero"],
-    [40, "observedGeneration", readInt64, "omit"],
-    [48, "updatedNumberScheduled", readInt32, "omit"],
-    [56, "numberAvailable", readInt32, "omit"],
-    [64, "numberUnavailable", readInt32, "omit"],
-    [72, "collisionCount", readInt32],
-    [82, "conditions", tableOfDaemonSetCondition, "optional", "list"],
-  ],
-};
+export function tableOfDaemonSetStatus(): kubewire.FieldTable {
+  return {
+    read: decodeDaemonSetStatus,
+    shape: "vvvvvvvvvr",
+    fields: [
+      ["currentNumberScheduled", readInt32, "zero"],
+      ["numberMisscheduled", readInt32, "zero"],
+      ["desiredNumberScheduled", readInt32, "zero"],
+      ["numberReady", readInt32, "zero"],
+      ["observedGeneration", readInt64, "omit"],
+      ["updatedNumberScheduled", readInt32, "omit"],
+      ["numberAvailable", readInt32, "omit"],
+      ["numberUnavailable", readInt32, "omit"],
+      ["collisionCount", readInt32],
+      ["conditions", { table: tableOfDaemonSetCondition }, "optional", "list"],
+    ],
+  };
+}

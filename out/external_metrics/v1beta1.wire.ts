@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt64, readList, readMap, readQuantity, readString, readTime, tag, writeInt64, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,15 +27,17 @@ export function encodeExternalMetricValueList(field: number, value: unknown): nu
   );
 }
 
-export const tableOfExternalMetricValueList: kubewire.FieldTable = {
-  read: decodeExternalMetricValueList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfExternalMetricValue, "[]", "list"],
-  ],
-};
+export function tableOfExternalMetricValueList(): kubewire.FieldTable {
+  return {
+    read: decodeExternalMetricValueList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfExternalMetricValue }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeExternalMetricValue(expected: number, object = {} as externalMetricsV1beta1.ExternalMetricValue): externalMetricsV1beta1.ExternalMetricValue {
   enter(expected, "srsvs");
@@ -60,15 +62,17 @@ export function encodeExternalMetricValue(field: number, value: unknown): number
   );
 }
 
-export const tableOfExternalMetricValue: kubewire.FieldTable = {
-  read: decodeExternalMetricValue,
-  shape: "srsvs",
-  isKind: true,
-  fields: () => [
-    [10, "metricName", readString, "zero"],
-    [18, "metricLabels", readString, "null", "map"],
-    [26, "timestamp", readTime, "zero"],
-    [32, "window", readInt64],
-    [42, "value", readQuantity, "zero"],
-  ],
-};
+export function tableOfExternalMetricValue(): kubewire.FieldTable {
+  return {
+    read: decodeExternalMetricValue,
+    shape: "srsvs",
+    isKind: true,
+    fields: [
+      ["metricName", readString, "zero"],
+      ["metricLabels", readString, "null", "map"],
+      ["timestamp", readTime, "zero"],
+      ["window", readInt64],
+      ["value", readQuantity, "zero"],
+    ],
+  };
+}

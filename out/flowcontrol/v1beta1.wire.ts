@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readInt32, readList, readString, readTime, tag, writeBoolean, writeInt32, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -29,16 +29,18 @@ export function encodeFlowSchema(field: number, value: unknown): number {
   );
 }
 
-export const tableOfFlowSchema: kubewire.FieldTable = {
-  read: decodeFlowSchema,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfFlowSchemaSpec, "zero"],
-    [26, "status", tableOfFlowSchemaStatus, "zero"],
-  ],
-};
+export function tableOfFlowSchema(): kubewire.FieldTable {
+  return {
+    read: decodeFlowSchema,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfFlowSchemaSpec }, "zero"],
+      ["status", { table: tableOfFlowSchemaStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodePriorityLevelConfiguration(expected: number, object = {} as flowcontrolV1beta1.PriorityLevelConfiguration): flowcontrolV1beta1.PriorityLevelConfiguration {
   enter(expected, "mmm");
@@ -59,16 +61,18 @@ export function encodePriorityLevelConfiguration(field: number, value: unknown):
   );
 }
 
-export const tableOfPriorityLevelConfiguration: kubewire.FieldTable = {
-  read: decodePriorityLevelConfiguration,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfPriorityLevelConfigurationSpec, "zero"],
-    [26, "status", tableOfPriorityLevelConfigurationStatus, "zero"],
-  ],
-};
+export function tableOfPriorityLevelConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodePriorityLevelConfiguration,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfPriorityLevelConfigurationSpec }, "zero"],
+      ["status", { table: tableOfPriorityLevelConfigurationStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeFlowSchemaList(expected: number, object = {} as flowcontrolV1beta1.FlowSchemaList): flowcontrolV1beta1.FlowSchemaList {
   enter(expected, "mr");
@@ -87,15 +91,17 @@ export function encodeFlowSchemaList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfFlowSchemaList: kubewire.FieldTable = {
-  read: decodeFlowSchemaList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfFlowSchema, "[]", "list"],
-  ],
-};
+export function tableOfFlowSchemaList(): kubewire.FieldTable {
+  return {
+    read: decodeFlowSchemaList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfFlowSchema }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodePriorityLevelConfigurationList(expected: number, object = {} as flowcontrolV1beta1.PriorityLevelConfigurationList): flowcontrolV1beta1.PriorityLevelConfigurationList {
   enter(expected, "mr");
@@ -114,15 +120,17 @@ export function encodePriorityLevelConfigurationList(field: number, value: unkno
   );
 }
 
-export const tableOfPriorityLevelConfigurationList: kubewire.FieldTable = {
-  read: decodePriorityLevelConfigurationList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfPriorityLevelConfiguration, "[]", "list"],
-  ],
-};
+export function tableOfPriorityLevelConfigurationList(): kubewire.FieldTable {
+  return {
+    read: decodePriorityLevelConfigurationList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfPriorityLevelConfiguration }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeFlowSchemaSpec(expected: number): flowcontrolV1beta1.FlowSchemaSpec {
   const object = {} as flowcontrolV1beta1.FlowSchemaSpec;
@@ -145,16 +153,18 @@ export function encodeFlowSchemaSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfFlowSchemaSpec: kubewire.FieldTable = {
-  read: decodeFlowSchemaSpec,
-  shape: "mvmr",
-  fields: () => [
-    [10, "priorityLevelConfiguration", tableOfPriorityLevelConfigurationReference, "zero"],
-    [16, "matchingPrecedence", readInt32, "zero"],
-    [26, "distinguisherMethod", tableOfFlowDistinguisherMethod],
-    [34, "rules", tableOfPolicyRulesWithSubjects, "optional", "list"],
-  ],
-};
+export function tableOfFlowSchemaSpec(): kubewire.FieldTable {
+  return {
+    read: decodeFlowSchemaSpec,
+    shape: "mvmr",
+    fields: [
+      ["priorityLevelConfiguration", { table: tableOfPriorityLevelConfigurationReference }, "zero"],
+      ["matchingPrecedence", readInt32, "zero"],
+      ["distinguisherMethod", { table: tableOfFlowDistinguisherMethod }],
+      ["rules", { table: tableOfPolicyRulesWithSubjects }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeFlowSchemaStatus(expected: number): flowcontrolV1beta1.FlowSchemaStatus {
   const object = {} as flowcontrolV1beta1.FlowSchemaStatus;
@@ -171,13 +181,15 @@ export function encodeFlowSchemaStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfFlowSchemaStatus: kubewire.FieldTable = {
-  read: decodeFlowSchemaStatus,
-  shape: "r",
-  fields: () => [
-    [10, "conditions", tableOfFlowSchemaCondition, "optional", "list"],
-  ],
-};
+export function tableOfFlowSchemaStatus(): kubewire.FieldTable {
+  return {
+    read: decodeFlowSchemaStatus,
+    shape: "r",
+    fields: [
+      ["conditions", { table: tableOfFlowSchemaCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodePriorityLevelConfigurationStatus(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationStatus {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationStatus;
@@ -194,13 +206,15 @@ export function encodePriorityLevelConfigurationStatus(field: number, value: unk
   );
 }
 
-export const tableOfPriorityLevelConfigurationStatus: kubewire.FieldTable = {
-  read: decodePriorityLevelConfigurationStatus,
-  shape: "r",
-  fields: () => [
-    [10, "conditions", tableOfPriorityLevelConfigurationCondition, "optional", "list"],
-  ],
-};
+export function tableOfPriorityLevelConfigurationStatus(): kubewire.FieldTable {
+  return {
+    read: decodePriorityLevelConfigurationStatus,
+    shape: "r",
+    fields: [
+      ["conditions", { table: tableOfPriorityLevelConfigurationCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNonResourcePolicyRule(expected: number): flowcontrolV1beta1.NonResourcePolicyRule {
   const object = {} as flowcontrolV1beta1.NonResourcePolicyRule;
@@ -219,14 +233,16 @@ export function encodeNonResourcePolicyRule(field: number, value: unknown): numb
   );
 }
 
-export const tableOfNonResourcePolicyRule: kubewire.FieldTable = {
-  read: decodeNonResourcePolicyRule,
-  shape: "r....r",
-  fields: () => [
-    [10, "verbs", readString, "null", "list"],
-    [50, "nonResourceURLs", readString, "null", "list"],
-  ],
-};
+export function tableOfNonResourcePolicyRule(): kubewire.FieldTable {
+  return {
+    read: decodeNonResourcePolicyRule,
+    shape: "r....r",
+    fields: [
+      ["verbs", readString, "null", "list"],
+      ["nonResourceURLs", readString, "null", "list"],
+    ],
+  };
+}
 
 export function decodePolicyRulesWithSubjects(expected: number): flowcontrolV1beta1.PolicyRulesWithSubjects {
   const object = {} as flowcontrolV1beta1.PolicyRulesWithSubjects;
@@ -247,15 +263,17 @@ export function encodePolicyRulesWithSubjects(field: number, value: unknown): nu
   );
 }
 
-export const tableOfPolicyRulesWithSubjects: kubewire.FieldTable = {
-  read: decodePolicyRulesWithSubjects,
-  shape: "rrr",
-  fields: () => [
-    [10, "subjects", tableOfSubject, "null", "list"],
-    [18, "resourceRules", tableOfResourcePolicyRule, "optional", "list"],
-    [26, "nonResourceRules", tableOfNonResourcePolicyRule, "optional", "list"],
-  ],
-};
+export function tableOfPolicyRulesWithSubjects(): kubewire.FieldTable {
+  return {
+    read: decodePolicyRulesWithSubjects,
+    shape: "rrr",
+    fields: [
+      ["subjects", { table: tableOfSubject }, "null", "list"],
+      ["resourceRules", { table: tableOfResourcePolicyRule }, "optional", "list"],
+      ["nonResourceRules", { table: tableOfNonResourcePolicyRule }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeResourcePolicyRule(expected: number): flowcontrolV1beta1.ResourcePolicyRule {
   const object = {} as flowcontrolV1beta1.ResourcePolicyRule;
@@ -281,17 +299,19 @@ export function encodeResourcePolicyRule(field: number, value: unknown): number 
   );
 }
 
-export const tableOfResourcePolicyRule: kubewire.FieldTable = {
-  read: decodeResourcePolicyRule,
-  shape: "rrrvr",
-  fields: () => [
-    [10, "verbs", readString, "null", "list"],
-    [18, "apiGroups", readString, "null", "list"],
-    [26, "resources", readString, "null", "list"],
-    [32, "clusterScope", readBoolean, "omit"],
-    [42, "namespaces", readString, "null", "list"],
-  ],
-};
+export function tableOfResourcePolicyRule(): kubewire.FieldTable {
+  return {
+    read: decodeResourcePolicyRule,
+    shape: "rrrvr",
+    fields: [
+      ["verbs", readString, "null", "list"],
+      ["apiGroups", readString, "null", "list"],
+      ["resources", readString, "null", "list"],
+      ["clusterScope", readBoolean, "omit"],
+      ["namespaces", readString, "null", "list"],
+    ],
+  };
+}
 
 export function decodeFlowDistinguisherMethod(expected: number): flowcontrolV1beta1.FlowDistinguisherMethod {
   const object = {} as flowcontrolV1beta1.FlowDistinguisherMethod;
@@ -308,13 +328,15 @@ export function encodeFlowDistinguisherMethod(field: number, value: unknown): nu
   );
 }
 
-export const tableOfFlowDistinguisherMethod: kubewire.FieldTable = {
-  read: decodeFlowDistinguisherMethod,
-  shape: "s",
-  fields: () => [
-    [10, "type", readString, "zero"],
-  ],
-};
+export function tableOfFlowDistinguisherMethod(): kubewire.FieldTable {
+  return {
+    read: decodeFlowDistinguisherMethod,
+    shape: "s",
+    fields: [
+      ["type", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeGroupSubject(expected: number): flowcontrolV1beta1.GroupSubject {
   const object = {} as flowcontrolV1beta1.GroupSubject;
@@ -331,13 +353,15 @@ export function encodeGroupSubject(field: number, value: unknown): number {
   );
 }
 
-export const tableOfGroupSubject: kubewire.FieldTable = {
-  read: decodeGroupSubject,
-  shape: "s",
-  fields: () => [
-    [10, "name", readString, "zero"],
-  ],
-};
+export function tableOfGroupSubject(): kubewire.FieldTable {
+  return {
+    read: decodeGroupSubject,
+    shape: "s",
+    fields: [
+      ["name", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePriorityLevelConfigurationReference(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationReference {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationReference;
@@ -354,13 +378,15 @@ export function encodePriorityLevelConfigurationReference(field: number, value: 
   );
 }
 
-export const tableOfPriorityLevelConfigurationReference: kubewire.FieldTable = {
-  read: decodePriorityLevelConfigurationReference,
-  shape: "s",
-  fields: () => [
-    [10, "name", readString, "zero"],
-  ],
-};
+export function tableOfPriorityLevelConfigurationReference(): kubewire.FieldTable {
+  return {
+    read: decodePriorityLevelConfigurationReference,
+    shape: "s",
+    fields: [
+      ["name", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeUserSubject(expected: number): flowcontrolV1beta1.UserSubject {
   const object = {} as flowcontrolV1beta1.UserSubject;
@@ -377,13 +403,15 @@ export function encodeUserSubject(field: number, value: unknown): number {
   );
 }
 
-export const tableOfUserSubject: kubewire.FieldTable = {
-  read: decodeUserSubject,
-  shape: "s",
-  fields: () => [
-    [10, "name", readString, "zero"],
-  ],
-};
+export function tableOfUserSubject(): kubewire.FieldTable {
+  return {
+    read: decodeUserSubject,
+    shape: "s",
+    fields: [
+      ["name", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeLimitResponse(expected: number): flowcontrolV1beta1.LimitResponse {
   const object = {} as flowcontrolV1beta1.LimitResponse;
@@ -402,14 +430,16 @@ export function encodeLimitResponse(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLimitResponse: kubewire.FieldTable = {
-  read: decodeLimitResponse,
-  shape: "sm",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "queuing", tableOfQueuingConfiguration],
-  ],
-};
+export function tableOfLimitResponse(): kubewire.FieldTable {
+  return {
+    read: decodeLimitResponse,
+    shape: "sm",
+    fields: [
+      ["type", readString, "zero"],
+      ["queuing", { table: tableOfQueuingConfiguration }],
+    ],
+  };
+}
 
 export function decodePriorityLevelConfigurationSpec(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationSpec {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationSpec;
@@ -430,15 +460,17 @@ export function encodePriorityLevelConfigurationSpec(field: number, value: unkno
   );
 }
 
-export const tableOfPriorityLevelConfigurationSpec: kubewire.FieldTable = {
-  read: decodePriorityLevelConfigurationSpec,
-  shape: "smm",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "limited", tableOfLimitedPriorityLevelConfiguration],
-    [26, "exempt", tableOfExemptPriorityLevelConfiguration],
-  ],
-};
+export function tableOfPriorityLevelConfigurationSpec(): kubewire.FieldTable {
+  return {
+    read: decodePriorityLevelConfigurationSpec,
+    shape: "smm",
+    fields: [
+      ["type", readString, "zero"],
+      ["limited", { table: tableOfLimitedPriorityLevelConfiguration }],
+      ["exempt", { table: tableOfExemptPriorityLevelConfiguration }],
+    ],
+  };
+}
 
 export function decodeSubject(expected: number): flowcontrolV1beta1.Subject {
   const object = {} as flowcontrolV1beta1.Subject;
@@ -461,16 +493,18 @@ export function encodeSubject(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSubject: kubewire.FieldTable = {
-  read: decodeSubject,
-  shape: "smmm",
-  fields: () => [
-    [10, "kind", readString, "zero"],
-    [18, "user", tableOfUserSubject],
-    [26, "group", tableOfGroupSubject],
-    [34, "serviceAccount", tableOfServiceAccountSubject],
-  ],
-};
+export function tableOfSubject(): kubewire.FieldTable {
+  return {
+    read: decodeSubject,
+    shape: "smmm",
+    fields: [
+      ["kind", readString, "zero"],
+      ["user", { table: tableOfUserSubject }],
+      ["group", { table: tableOfGroupSubject }],
+      ["serviceAccount", { table: tableOfServiceAccountSubject }],
+    ],
+  };
+}
 
 export function decodeServiceAccountSubject(expected: number): flowcontrolV1beta1.ServiceAccountSubject {
   const object = {} as flowcontrolV1beta1.ServiceAccountSubject;
@@ -489,14 +523,16 @@ export function encodeServiceAccountSubject(field: number, value: unknown): numb
   );
 }
 
-export const tableOfServiceAccountSubject: kubewire.FieldTable = {
-  read: decodeServiceAccountSubject,
-  shape: "ss",
-  fields: () => [
-    [10, "namespace", readString, "zero"],
-    [18, "name", readString, "zero"],
-  ],
-};
+export function tableOfServiceAccountSubject(): kubewire.FieldTable {
+  return {
+    read: decodeServiceAccountSubject,
+    shape: "ss",
+    fields: [
+      ["namespace", readString, "zero"],
+      ["name", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeFlowSchemaCondition(expected: number): flowcontrolV1beta1.FlowSchemaCondition {
   const object = {} as flowcontrolV1beta1.FlowSchemaCondition;
@@ -522,17 +558,19 @@ export function encodeFlowSchemaCondition(field: number, value: unknown): number
   );
 }
 
-export const tableOfFlowSchemaCondition: kubewire.FieldTable = {
-  read: decodeFlowSchemaCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "omit"],
-    [18, "status", readString, "omit"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfFlowSchemaCondition(): kubewire.FieldTable {
+  return {
+    read: decodeFlowSchemaCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "omit"],
+      ["status", readString, "omit"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodePriorityLevelConfigurationCondition(expected: number): flowcontrolV1beta1.PriorityLevelConfigurationCondition {
   const object = {} as flowcontrolV1beta1.PriorityLevelConfigurationCondition;
@@ -558,17 +596,19 @@ export function encodePriorityLevelConfigurationCondition(field: number, value: 
   );
 }
 
-export const tableOfPriorityLevelConfigurationCondition: kubewire.FieldTable = {
-  read: decodePriorityLevelConfigurationCondition,
-  shape: "sssss",
-  fields: () => [
-    [10, "type", readString, "omit"],
-    [18, "status", readString, "omit"],
-    [26, "lastTransitionTime", readTime, "zero"],
-    [34, "reason", readString, "omit"],
-    [42, "message", readString, "omit"],
-  ],
-};
+export function tableOfPriorityLevelConfigurationCondition(): kubewire.FieldTable {
+  return {
+    read: decodePriorityLevelConfigurationCondition,
+    shape: "sssss",
+    fields: [
+      ["type", readString, "omit"],
+      ["status", readString, "omit"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeLimitedPriorityLevelConfiguration(expected: number): flowcontrolV1beta1.LimitedPriorityLevelConfiguration {
   const object = {} as flowcontrolV1beta1.LimitedPriorityLevelConfiguration;
@@ -591,16 +631,18 @@ export function encodeLimitedPriorityLevelConfiguration(field: number, value: un
   );
 }
 
-export const tableOfLimitedPriorityLevelConfiguration: kubewire.FieldTable = {
-  read: decodeLimitedPriorityLevelConfiguration,
-  shape: "vmvv",
-  fields: () => [
-    [8, "assuredConcurrencyShares", readInt32, "zero"],
-    [18, "limitResponse", tableOfLimitResponse, "zero"],
-    [24, "lendablePercent", readInt32],
-    [32, "borrowingLimitPercent", readInt32],
-  ],
-};
+export function tableOfLimitedPriorityLevelConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeLimitedPriorityLevelConfiguration,
+    shape: "vmvv",
+    fields: [
+      ["assuredConcurrencyShares", readInt32, "zero"],
+      ["limitResponse", { table: tableOfLimitResponse }, "zero"],
+      ["lendablePercent", readInt32],
+      ["borrowingLimitPercent", readInt32],
+    ],
+  };
+}
 
 export function decodeExemptPriorityLevelConfiguration(expected: number): flowcontrolV1beta1.ExemptPriorityLevelConfiguration {
   const object = {} as flowcontrolV1beta1.ExemptPriorityLevelConfiguration;
@@ -619,14 +661,16 @@ export function encodeExemptPriorityLevelConfiguration(field: number, value: unk
   );
 }
 
-export const tableOfExemptPriorityLevelConfiguration: kubewire.FieldTable = {
-  read: decodeExemptPriorityLevelConfiguration,
-  shape: "vv",
-  fields: () => [
-    [8, "nominalConcurrencyShares", readInt32],
-    [16, "lendablePercent", readInt32],
-  ],
-};
+export function tableOfExemptPriorityLevelConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeExemptPriorityLevelConfiguration,
+    shape: "vv",
+    fields: [
+      ["nominalConcurrencyShares", readInt32],
+      ["lendablePercent", readInt32],
+    ],
+  };
+}
 
 export function decodeQueuingConfiguration(expected: number): flowcontrolV1beta1.QueuingConfiguration {
   const object = {} as flowcontrolV1beta1.QueuingConfiguration;
@@ -647,12 +691,14 @@ export function encodeQueuingConfiguration(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfQueuingConfiguration: kubewire.FieldTable = {
-  read: decodeQueuingConfiguration,
-  shape: "vvv",
-  fields: () => [
-    [8, "queues", readInt32, "zero"],
-    [16, "handSize", readInt32, "zero"],
-    [24, "queueLengthLimit", readInt32, "zero"],
-  ],
-};
+export function tableOfQueuingConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeQueuingConfiguration,
+    shape: "vvv",
+    fields: [
+      ["queues", readInt32, "zero"],
+      ["handSize", readInt32, "zero"],
+      ["queueLengthLimit", readInt32, "zero"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readList, readMap, readString, tag, writeBoolean, writeList, writeMap, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -29,16 +29,18 @@ export function encodeImageReview(field: number, value: unknown): number {
   );
 }
 
-export const tableOfImageReview: kubewire.FieldTable = {
-  read: decodeImageReview,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfImageReviewSpec, "zero"],
-    [26, "status", tableOfImageReviewStatus, "zero"],
-  ],
-};
+export function tableOfImageReview(): kubewire.FieldTable {
+  return {
+    read: decodeImageReview,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfImageReviewSpec }, "zero"],
+      ["status", { table: tableOfImageReviewStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeImageReviewSpec(expected: number): imagepolicyV1alpha1.ImageReviewSpec {
   const object = {} as imagepolicyV1alpha1.ImageReviewSpec;
@@ -60,15 +62,17 @@ export function encodeImageReviewSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfImageReviewSpec: kubewire.FieldTable = {
-  read: decodeImageReviewSpec,
-  shape: "rrs",
-  fields: () => [
-    [10, "containers", tableOfImageReviewContainerSpec, "optional", "list"],
-    [18, "annotations", readString, "optional", "map"],
-    [26, "namespace", readString, "omit"],
-  ],
-};
+export function tableOfImageReviewSpec(): kubewire.FieldTable {
+  return {
+    read: decodeImageReviewSpec,
+    shape: "rrs",
+    fields: [
+      ["containers", { table: tableOfImageReviewContainerSpec }, "optional", "list"],
+      ["annotations", readString, "optional", "map"],
+      ["namespace", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeImageReviewContainerSpec(expected: number): imagepolicyV1alpha1.ImageReviewContainerSpec {
   const object = {} as imagepolicyV1alpha1.ImageReviewContainerSpec;
@@ -86,13 +90,15 @@ export function encodeImageReviewContainerSpec(field: number, value: unknown): n
   );
 }
 
-export const tableOfImageReviewContainerSpec: kubewire.FieldTable = {
-  read: decodeImageReviewContainerSpec,
-  shape: "s",
-  fields: () => [
-    [10, "image", readString, "omit"],
-  ],
-};
+export function tableOfImageReviewContainerSpec(): kubewire.FieldTable {
+  return {
+    read: decodeImageReviewContainerSpec,
+    shape: "s",
+    fields: [
+      ["image", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeImageReviewStatus(expected: number): imagepolicyV1alpha1.ImageReviewStatus {
   const object = {} as imagepolicyV1alpha1.ImageReviewStatus;
@@ -114,12 +120,14 @@ export function encodeImageReviewStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfImageReviewStatus: kubewire.FieldTable = {
-  read: decodeImageReviewStatus,
-  shape: "vsr",
-  fields: () => [
-    [8, "allowed", readBoolean, "zero"],
-    [18, "reason", readString, "omit"],
-    [26, "auditAnnotations", readString, "optional", "map"],
-  ],
-};
+export function tableOfImageReviewStatus(): kubewire.FieldTable {
+  return {
+    read: decodeImageReviewStatus,
+    shape: "vsr",
+    fields: [
+      ["allowed", readBoolean, "zero"],
+      ["reason", readString, "omit"],
+      ["auditAnnotations", readString, "optional", "map"],
+    ],
+  };
+}

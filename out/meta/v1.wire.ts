@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readFieldsV1, readInt32, readInt64, readList, readMap, readRawExtension, readString, readStringList, readTime, tag, writeBoolean, writeFieldsV1, writeInt32, writeInt64, writeList, writeMap, writeOptional, writeString, writeStringList, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -23,12 +23,14 @@ export function encodePatch(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPatch: kubewire.FieldTable = {
-  read: decodePatch,
-  shape: "",
-  fields: () => [
-  ],
-};
+export function tableOfPatch(): kubewire.FieldTable {
+  return {
+    read: decodePatch,
+    shape: "",
+    fields: [
+    ],
+  };
+}
 
 export function decodePartialObjectMetadata(expected: number, object = {} as metaV1.PartialObjectMetadata): metaV1.PartialObjectMetadata {
   enter(expected, "m");
@@ -45,14 +47,16 @@ export function encodePartialObjectMetadata(field: number, value: unknown): numb
   );
 }
 
-export const tableOfPartialObjectMetadata: kubewire.FieldTable = {
-  read: decodePartialObjectMetadata,
-  shape: "m",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", tableOfObjectMeta, "zero"],
-  ],
-};
+export function tableOfPartialObjectMetadata(): kubewire.FieldTable {
+  return {
+    read: decodePartialObjectMetadata,
+    shape: "m",
+    isKind: true,
+    fields: [
+      ["metadata", { table: tableOfObjectMeta }, "zero"],
+    ],
+  };
+}
 
 export function decodeList(expected: number, object = {} as metaV1.List): metaV1.List {
   enter(expected, "mr");
@@ -71,15 +75,17 @@ export function encodeList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfList: kubewire.FieldTable = {
-  read: decodeList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", tableOfListMeta, "zero"],
-    [18, "items", { read: readRawExtension }, "[]", "list"],
-  ],
-};
+export function tableOfList(): kubewire.FieldTable {
+  return {
+    read: decodeList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: tableOfListMeta }, "zero"],
+      ["items", { read: readRawExtension }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodePartialObjectMetadataList(expected: number, object = {} as metaV1.PartialObjectMetadataList): metaV1.PartialObjectMetadataList {
   enter(expected, "mr");
@@ -98,15 +104,17 @@ export function encodePartialObjectMetadataList(field: number, value: unknown): 
   );
 }
 
-export const tableOfPartialObjectMetadataList: kubewire.FieldTable = {
-  read: decodePartialObjectMetadataList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", tableOfListMeta, "zero"],
-    [18, "items", tableOfPartialObjectMetadata, "[]", "list"],
-  ],
-};
+export function tableOfPartialObjectMetadataList(): kubewire.FieldTable {
+  return {
+    read: decodePartialObjectMetadataList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: tableOfListMeta }, "zero"],
+      ["items", { table: tableOfPartialObjectMetadata }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeStatus(expected: number, object = {} as metaV1.Status): metaV1.Status {
   let value;
@@ -134,19 +142,21 @@ export function encodeStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStatus: kubewire.FieldTable = {
-  read: decodeStatus,
-  shape: "msssmv",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", tableOfListMeta, "zero"],
-    [18, "status", readString, "omit"],
-    [26, "message", readString, "omit"],
-    [34, "reason", readString, "omit"],
-    [42, "details", tableOfStatusDetails],
-    [48, "code", readInt32, "omit"],
-  ],
-};
+export function tableOfStatus(): kubewire.FieldTable {
+  return {
+    read: decodeStatus,
+    shape: "msssmv",
+    isKind: true,
+    fields: [
+      ["metadata", { table: tableOfListMeta }, "zero"],
+      ["status", readString, "omit"],
+      ["message", readString, "omit"],
+      ["reason", readString, "omit"],
+      ["details", { table: tableOfStatusDetails }],
+      ["code", readInt32, "omit"],
+    ],
+  };
+}
 
 export function decodeAPIGroupList(expected: number, object = {} as metaV1.APIGroupList): metaV1.APIGroupList {
   enter(expected, "r");
@@ -163,14 +173,16 @@ export function encodeAPIGroupList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAPIGroupList: kubewire.FieldTable = {
-  read: decodeAPIGroupList,
-  shape: "r",
-  isKind: true,
-  fields: () => [
-    [10, "groups", tableOfAPIGroup, "null", "list"],
-  ],
-};
+export function tableOfAPIGroupList(): kubewire.FieldTable {
+  return {
+    read: decodeAPIGroupList,
+    shape: "r",
+    isKind: true,
+    fields: [
+      ["groups", { table: tableOfAPIGroup }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeRootPaths(expected: number): metaV1.RootPaths {
   const object = {} as metaV1.RootPaths;
@@ -187,13 +199,15 @@ export function encodeRootPaths(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRootPaths: kubewire.FieldTable = {
-  read: decodeRootPaths,
-  shape: "r",
-  fields: () => [
-    [10, "paths", readString, "null", "list"],
-  ],
-};
+export function tableOfRootPaths(): kubewire.FieldTable {
+  return {
+    read: decodeRootPaths,
+    shape: "r",
+    fields: [
+      ["paths", readString, "null", "list"],
+    ],
+  };
+}
 
 export function decodeCreateOptions(expected: number, object = {} as metaV1.CreateOptions): metaV1.CreateOptions {
   let value;
@@ -215,16 +229,18 @@ export function encodeCreateOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCreateOptions: kubewire.FieldTable = {
-  read: decodeCreateOptions,
-  shape: "r.ss",
-  isKind: true,
-  fields: () => [
-    [10, "dryRun", readString, "optional", "list"],
-    [26, "fieldManager", readString, "omit"],
-    [34, "fieldValidation", readString, "omit"],
-  ],
-};
+export function tableOfCreateOptions(): kubewire.FieldTable {
+  return {
+    read: decodeCreateOptions,
+    shape: "r.ss",
+    isKind: true,
+    fields: [
+      ["dryRun", readString, "optional", "list"],
+      ["fieldManager", readString, "omit"],
+      ["fieldValidation", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeAPIVersions(expected: number, object = {} as metaV1.APIVersions): metaV1.APIVersions {
   enter(expected, "rr");
@@ -243,15 +259,17 @@ export function encodeAPIVersions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAPIVersions: kubewire.FieldTable = {
-  read: decodeAPIVersions,
-  shape: "rr",
-  isKind: true,
-  fields: () => [
-    [10, "versions", readString, "null", "list"],
-    [18, "serverAddressByClientCIDRs", tableOfServerAddressByClientCIDR, "null", "list"],
-  ],
-};
+export function tableOfAPIVersions(): kubewire.FieldTable {
+  return {
+    read: decodeAPIVersions,
+    shape: "rr",
+    isKind: true,
+    fields: [
+      ["versions", readString, "null", "list"],
+      ["serverAddressByClientCIDRs", { table: tableOfServerAddressByClientCIDR }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeLabelSelector(expected: number): metaV1.LabelSelector {
   const object = {} as metaV1.LabelSelector;
@@ -270,14 +288,16 @@ export function encodeLabelSelector(field: number, value: unknown): number {
   );
 }
 
-export const tableOfLabelSelector: kubewire.FieldTable = {
-  read: decodeLabelSelector,
-  shape: "rr",
-  fields: () => [
-    [10, "matchLabels", readString, "optional", "map"],
-    [18, "matchExpressions", tableOfLabelSelectorRequirement, "optional", "list"],
-  ],
-};
+export function tableOfLabelSelector(): kubewire.FieldTable {
+  return {
+    read: decodeLabelSelector,
+    shape: "rr",
+    fields: [
+      ["matchLabels", readString, "optional", "map"],
+      ["matchExpressions", { table: tableOfLabelSelectorRequirement }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeUpdateOptions(expected: number, object = {} as metaV1.UpdateOptions): metaV1.UpdateOptions {
   let value;
@@ -299,16 +319,18 @@ export function encodeUpdateOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfUpdateOptions: kubewire.FieldTable = {
-  read: decodeUpdateOptions,
-  shape: "rss",
-  isKind: true,
-  fields: () => [
-    [10, "dryRun", readString, "optional", "list"],
-    [18, "fieldManager", readString, "omit"],
-    [26, "fieldValidation", readString, "omit"],
-  ],
-};
+export function tableOfUpdateOptions(): kubewire.FieldTable {
+  return {
+    read: decodeUpdateOptions,
+    shape: "rss",
+    isKind: true,
+    fields: [
+      ["dryRun", readString, "optional", "list"],
+      ["fieldManager", readString, "omit"],
+      ["fieldValidation", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeApplyOptions(expected: number, object = {} as metaV1.ApplyOptions): metaV1.ApplyOptions {
   enter(expected, "rvs");
@@ -329,16 +351,18 @@ export function encodeApplyOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfApplyOptions: kubewire.FieldTable = {
-  read: decodeApplyOptions,
-  shape: "rvs",
-  isKind: true,
-  fields: () => [
-    [10, "dryRun", readString, "optional", "list"],
-    [16, "force", readBoolean, "zero"],
-    [26, "fieldManager", readString, "zero"],
-  ],
-};
+export function tableOfApplyOptions(): kubewire.FieldTable {
+  return {
+    read: decodeApplyOptions,
+    shape: "rvs",
+    isKind: true,
+    fields: [
+      ["dryRun", readString, "optional", "list"],
+      ["force", readBoolean, "zero"],
+      ["fieldManager", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePatchOptions(expected: number, object = {} as metaV1.PatchOptions): metaV1.PatchOptions {
   let value;
@@ -362,17 +386,19 @@ export function encodePatchOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPatchOptions: kubewire.FieldTable = {
-  read: decodePatchOptions,
-  shape: "rvss",
-  isKind: true,
-  fields: () => [
-    [10, "dryRun", readString, "optional", "list"],
-    [16, "force", readBoolean],
-    [26, "fieldManager", readString, "omit"],
-    [34, "fieldValidation", readString, "omit"],
-  ],
-};
+export function tableOfPatchOptions(): kubewire.FieldTable {
+  return {
+    read: decodePatchOptions,
+    shape: "rvss",
+    isKind: true,
+    fields: [
+      ["dryRun", readString, "optional", "list"],
+      ["force", readBoolean],
+      ["fieldManager", readString, "omit"],
+      ["fieldValidation", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeGetOptions(expected: number, object = {} as metaV1.GetOptions): metaV1.GetOptions {
   let value;
@@ -390,14 +416,16 @@ export function encodeGetOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfGetOptions: kubewire.FieldTable = {
-  read: decodeGetOptions,
-  shape: "s",
-  isKind: true,
-  fields: () => [
-    [10, "resourceVersion", readString, "omit"],
-  ],
-};
+export function tableOfGetOptions(): kubewire.FieldTable {
+  return {
+    read: decodeGetOptions,
+    shape: "s",
+    isKind: true,
+    fields: [
+      ["resourceVersion", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeShardInfo(expected: number): metaV1.ShardInfo {
   const object = {} as metaV1.ShardInfo;
@@ -414,13 +442,15 @@ export function encodeShardInfo(field: number, value: unknown): number {
   );
 }
 
-export const tableOfShardInfo: kubewire.FieldTable = {
-  read: decodeShardInfo,
-  shape: "s",
-  fields: () => [
-    [10, "selector", readString, "zero"],
-  ],
-};
+export function tableOfShardInfo(): kubewire.FieldTable {
+  return {
+    read: decodeShardInfo,
+    shape: "s",
+    fields: [
+      ["selector", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeTableOptions(expected: number, object = {} as metaV1.TableOptions): metaV1.TableOptions {
   let value;
@@ -438,14 +468,16 @@ export function encodeTableOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTableOptions: kubewire.FieldTable = {
-  read: decodeTableOptions,
-  shape: "s",
-  isKind: true,
-  fields: () => [
-    [10, "includeObject", readString, "omit"],
-  ],
-};
+export function tableOfTableOptions(): kubewire.FieldTable {
+  return {
+    read: decodeTableOptions,
+    shape: "s",
+    isKind: true,
+    fields: [
+      ["includeObject", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeOwnerReference(expected: number): metaV1.OwnerReference {
   const object = {} as metaV1.OwnerReference;
@@ -472,18 +504,20 @@ export function encodeOwnerReference(field: number, value: unknown): number {
   );
 }
 
-export const tableOfOwnerReference: kubewire.FieldTable = {
-  read: decodeOwnerReference,
-  shape: "s.sssvv",
-  fields: () => [
-    [10, "kind", readString, "zero"],
-    [26, "name", readString, "zero"],
-    [34, "uid", readString, "zero"],
-    [42, "apiVersion", readString, "zero"],
-    [48, "controller", readBoolean],
-    [56, "blockOwnerDeletion", readBoolean],
-  ],
-};
+export function tableOfOwnerReference(): kubewire.FieldTable {
+  return {
+    read: decodeOwnerReference,
+    shape: "s.sssvv",
+    fields: [
+      ["kind", readString, "zero"],
+      ["name", readString, "zero"],
+      ["uid", readString, "zero"],
+      ["apiVersion", readString, "zero"],
+      ["controller", readBoolean],
+      ["blockOwnerDeletion", readBoolean],
+    ],
+  };
+}
 
 export function decodeAPIResourceList(expected: number, object = {} as metaV1.APIResourceList): metaV1.APIResourceList {
   enter(expected, "sr");
@@ -502,15 +536,17 @@ export function encodeAPIResourceList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAPIResourceList: kubewire.FieldTable = {
-  read: decodeAPIResourceList,
-  shape: "sr",
-  isKind: true,
-  fields: () => [
-    [10, "groupVersion", readString, "zero"],
-    [18, "resources", tableOfAPIResource, "null", "list"],
-  ],
-};
+export function tableOfAPIResourceList(): kubewire.FieldTable {
+  return {
+    read: decodeAPIResourceList,
+    shape: "sr",
+    isKind: true,
+    fields: [
+      ["groupVersion", readString, "zero"],
+      ["resources", { table: tableOfAPIResource }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeAPIGroup(expected: number, object = {} as metaV1.APIGroup): metaV1.APIGroup {
   enter(expected, "srmr");
@@ -533,17 +569,19 @@ export function encodeAPIGroup(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAPIGroup: kubewire.FieldTable = {
-  read: decodeAPIGroup,
-  shape: "srmr",
-  isKind: true,
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "versions", tableOfGroupVersionForDiscovery, "null", "list"],
-    [26, "preferredVersion", tableOfGroupVersionForDiscovery, "zero"],
-    [34, "serverAddressByClientCIDRs", tableOfServerAddressByClientCIDR, "optional", "list"],
-  ],
-};
+export function tableOfAPIGroup(): kubewire.FieldTable {
+  return {
+    read: decodeAPIGroup,
+    shape: "srmr",
+    isKind: true,
+    fields: [
+      ["name", readString, "zero"],
+      ["versions", { table: tableOfGroupVersionForDiscovery }, "null", "list"],
+      ["preferredVersion", { table: tableOfGroupVersionForDiscovery }, "zero"],
+      ["serverAddressByClientCIDRs", { table: tableOfServerAddressByClientCIDR }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeGroupKind(expected: number): metaV1.GroupKind {
   const object = {} as metaV1.GroupKind;
@@ -562,14 +600,16 @@ export function encodeGroupKind(field: number, value: unknown): number {
   );
 }
 
-export const tableOfGroupKind: kubewire.FieldTable = {
-  read: decodeGroupKind,
-  shape: "ss",
-  fields: () => [
-    [10, "group", readString, "zero"],
-    [18, "kind", readString, "zero"],
-  ],
-};
+export function tableOfGroupKind(): kubewire.FieldTable {
+  return {
+    read: decodeGroupKind,
+    shape: "ss",
+    fields: [
+      ["group", readString, "zero"],
+      ["kind", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeGroupResource(expected: number): metaV1.GroupResource {
   const object = {} as metaV1.GroupResource;
@@ -588,14 +628,16 @@ export function encodeGroupResource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfGroupResource: kubewire.FieldTable = {
-  read: decodeGroupResource,
-  shape: "ss",
-  fields: () => [
-    [10, "group", readString, "zero"],
-    [18, "resource", readString, "zero"],
-  ],
-};
+export function tableOfGroupResource(): kubewire.FieldTable {
+  return {
+    read: decodeGroupResource,
+    shape: "ss",
+    fields: [
+      ["group", readString, "zero"],
+      ["resource", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeGroupVersionForDiscovery(expected: number): metaV1.GroupVersionForDiscovery {
   const object = {} as metaV1.GroupVersionForDiscovery;
@@ -614,14 +656,16 @@ export function encodeGroupVersionForDiscovery(field: number, value: unknown): n
   );
 }
 
-export const tableOfGroupVersionForDiscovery: kubewire.FieldTable = {
-  read: decodeGroupVersionForDiscovery,
-  shape: "ss",
-  fields: () => [
-    [10, "groupVersion", readString, "zero"],
-    [18, "version", readString, "zero"],
-  ],
-};
+export function tableOfGroupVersionForDiscovery(): kubewire.FieldTable {
+  return {
+    read: decodeGroupVersionForDiscovery,
+    shape: "ss",
+    fields: [
+      ["groupVersion", readString, "zero"],
+      ["version", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePreconditions(expected: number): metaV1.Preconditions {
   const object = {} as metaV1.Preconditions;
@@ -640,14 +684,16 @@ export function encodePreconditions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPreconditions: kubewire.FieldTable = {
-  read: decodePreconditions,
-  shape: "ss",
-  fields: () => [
-    [10, "uid", readString],
-    [18, "resourceVersion", readString],
-  ],
-};
+export function tableOfPreconditions(): kubewire.FieldTable {
+  return {
+    read: decodePreconditions,
+    shape: "ss",
+    fields: [
+      ["uid", readString],
+      ["resourceVersion", readString],
+    ],
+  };
+}
 
 export function decodeServerAddressByClientCIDR(expected: number): metaV1.ServerAddressByClientCIDR {
   const object = {} as metaV1.ServerAddressByClientCIDR;
@@ -666,14 +712,16 @@ export function encodeServerAddressByClientCIDR(field: number, value: unknown): 
   );
 }
 
-export const tableOfServerAddressByClientCIDR: kubewire.FieldTable = {
-  read: decodeServerAddressByClientCIDR,
-  shape: "ss",
-  fields: () => [
-    [10, "clientCIDR", readString, "zero"],
-    [18, "serverAddress", readString, "zero"],
-  ],
-};
+export function tableOfServerAddressByClientCIDR(): kubewire.FieldTable {
+  return {
+    read: decodeServerAddressByClientCIDR,
+    shape: "ss",
+    fields: [
+      ["clientCIDR", readString, "zero"],
+      ["serverAddress", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeTypeMeta(expected: number): metaV1.TypeMeta {
   const object = {} as metaV1.TypeMeta;
@@ -693,14 +741,16 @@ export function encodeTypeMeta(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTypeMeta: kubewire.FieldTable = {
-  read: decodeTypeMeta,
-  shape: "ss",
-  fields: () => [
-    [10, "kind", readString, "omit"],
-    [18, "apiVersion", readString, "omit"],
-  ],
-};
+export function tableOfTypeMeta(): kubewire.FieldTable {
+  return {
+    read: decodeTypeMeta,
+    shape: "ss",
+    fields: [
+      ["kind", readString, "omit"],
+      ["apiVersion", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeWatchEvent(expected: number, object = {} as metaV1.WatchEvent): metaV1.WatchEvent {
   enter(expected, "ss");
@@ -719,15 +769,17 @@ export function encodeWatchEvent(field: number, value: unknown): number {
   );
 }
 
-export const tableOfWatchEvent: kubewire.FieldTable = {
-  read: decodeWatchEvent,
-  shape: "ss",
-  isKind: true,
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "object", { read: readRawExtension }, "zero"],
-  ],
-};
+export function tableOfWatchEvent(): kubewire.FieldTable {
+  return {
+    read: decodeWatchEvent,
+    shape: "ss",
+    isKind: true,
+    fields: [
+      ["type", readString, "zero"],
+      ["object", { read: readRawExtension }, "zero"],
+    ],
+  };
+}
 
 export function decodeFieldSelectorRequirement(expected: number): metaV1.FieldSelectorRequirement {
   const object = {} as metaV1.FieldSelectorRequirement;
@@ -748,15 +800,17 @@ export function encodeFieldSelectorRequirement(field: number, value: unknown): n
   );
 }
 
-export const tableOfFieldSelectorRequirement: kubewire.FieldTable = {
-  read: decodeFieldSelectorRequirement,
-  shape: "ssr",
-  fields: () => [
-    [10, "key", readString, "zero"],
-    [18, "operator", readString, "zero"],
-    [26, "values", readString, "optional", "list"],
-  ],
-};
+export function tableOfFieldSelectorRequirement(): kubewire.FieldTable {
+  return {
+    read: decodeFieldSelectorRequirement,
+    shape: "ssr",
+    fields: [
+      ["key", readString, "zero"],
+      ["operator", readString, "zero"],
+      ["values", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeLabelSelectorRequirement(expected: number): metaV1.LabelSelectorRequirement {
   const object = {} as metaV1.LabelSelectorRequirement;
@@ -777,15 +831,17 @@ export function encodeLabelSelectorRequirement(field: number, value: unknown): n
   );
 }
 
-export const tableOfLabelSelectorRequirement: kubewire.FieldTable = {
-  read: decodeLabelSelectorRequirement,
-  shape: "ssr",
-  fields: () => [
-    [10, "key", readString, "zero"],
-    [18, "operator", readString, "zero"],
-    [26, "values", readString, "optional", "list"],
-  ],
-};
+export function tableOfLabelSelectorRequirement(): kubewire.FieldTable {
+  return {
+    read: decodeLabelSelectorRequirement,
+    shape: "ssr",
+    fields: [
+      ["key", readString, "zero"],
+      ["operator", readString, "zero"],
+      ["values", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeGroupVersionKind(expected: number): metaV1.GroupVersionKind {
   const object = {} as metaV1.GroupVersionKind;
@@ -806,15 +862,17 @@ export function encodeGroupVersionKind(field: number, value: unknown): number {
   );
 }
 
-export const tableOfGroupVersionKind: kubewire.FieldTable = {
-  read: decodeGroupVersionKind,
-  shape: "sss",
-  fields: () => [
-    [10, "group", readString, "zero"],
-    [18, "version", readString, "zero"],
-    [26, "kind", readString, "zero"],
-  ],
-};
+export function tableOfGroupVersionKind(): kubewire.FieldTable {
+  return {
+    read: decodeGroupVersionKind,
+    shape: "sss",
+    fields: [
+      ["group", readString, "zero"],
+      ["version", readString, "zero"],
+      ["kind", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeGroupVersionResource(expected: number): metaV1.GroupVersionResource {
   const object = {} as metaV1.GroupVersionResource;
@@ -835,15 +893,17 @@ export function encodeGroupVersionResource(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfGroupVersionResource: kubewire.FieldTable = {
-  read: decodeGroupVersionResource,
-  shape: "sss",
-  fields: () => [
-    [10, "group", readString, "zero"],
-    [18, "version", readString, "zero"],
-    [26, "resource", readString, "zero"],
-  ],
-};
+export function tableOfGroupVersionResource(): kubewire.FieldTable {
+  return {
+    read: decodeGroupVersionResource,
+    shape: "sss",
+    fields: [
+      ["group", readString, "zero"],
+      ["version", readString, "zero"],
+      ["resource", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeStatusCause(expected: number): metaV1.StatusCause {
   const object = {} as metaV1.StatusCause;
@@ -865,15 +925,17 @@ export function encodeStatusCause(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStatusCause: kubewire.FieldTable = {
-  read: decodeStatusCause,
-  shape: "sss",
-  fields: () => [
-    [10, "reason", readString, "omit"],
-    [18, "message", readString, "omit"],
-    [26, "field", readString, "omit"],
-  ],
-};
+export function tableOfStatusCause(): kubewire.FieldTable {
+  return {
+    read: decodeStatusCause,
+    shape: "sss",
+    fields: [
+      ["reason", readString, "omit"],
+      ["message", readString, "omit"],
+      ["field", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeStatusDetails(expected: number): metaV1.StatusDetails {
   const object = {} as metaV1.StatusDetails;
@@ -901,18 +963,20 @@ export function encodeStatusDetails(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStatusDetails: kubewire.FieldTable = {
-  read: decodeStatusDetails,
-  shape: "sssrvs",
-  fields: () => [
-    [10, "name", readString, "omit"],
-    [18, "group", readString, "omit"],
-    [26, "kind", readString, "omit"],
-    [34, "causes", tableOfStatusCause, "optional", "list"],
-    [40, "retryAfterSeconds", readInt32, "omit"],
-    [50, "uid", readString, "omit"],
-  ],
-};
+export function tableOfStatusDetails(): kubewire.FieldTable {
+  return {
+    read: decodeStatusDetails,
+    shape: "sssrvs",
+    fields: [
+      ["name", readString, "omit"],
+      ["group", readString, "omit"],
+      ["kind", readString, "omit"],
+      ["causes", { table: tableOfStatusCause }, "optional", "list"],
+      ["retryAfterSeconds", readInt32, "omit"],
+      ["uid", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeManagedFieldsEntry(expected: number): metaV1.ManagedFieldsEntry {
   const object = {} as metaV1.ManagedFieldsEntry;
@@ -942,19 +1006,21 @@ export function encodeManagedFieldsEntry(field: number, value: unknown): number 
   );
 }
 
-export const tableOfManagedFieldsEntry: kubewire.FieldTable = {
-  read: decodeManagedFieldsEntry,
-  shape: "ssss.sss",
-  fields: () => [
-    [10, "manager", readString, "omit"],
-    [18, "operation", readString, "omit"],
-    [26, "apiVersion", readString, "omit"],
-    [34, "time", readTime],
-    [50, "fieldsType", readString, "omit"],
-    [58, "fieldsV1", { read: readFieldsV1 }, (object) => { if (tag === 58) readFieldsV1(58, object); }],
-    [66, "subresource", readString, "omit"],
-  ],
-};
+export function tableOfManagedFieldsEntry(): kubewire.FieldTable {
+  return {
+    read: decodeManagedFieldsEntry,
+    shape: "ssss.sss",
+    fields: [
+      ["manager", readString, "omit"],
+      ["operation", readString, "omit"],
+      ["apiVersion", readString, "omit"],
+      ["time", readTime],
+      ["fieldsType", readString, "omit"],
+      ["fieldsV1", { read: readFieldsV1 }, (object) => { if (tag === 58) readFieldsV1(58, object); }],
+      ["subresource", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeObjectMeta(expected: number): metaV1.ObjectMeta {
   const object = {} as metaV1.ObjectMeta;
@@ -1000,27 +1066,29 @@ export function encodeObjectMeta(field: number, value: unknown): number {
   );
 }
 
-export const tableOfObjectMeta: kubewire.FieldTable = {
-  read: decodeObjectMeta,
-  shape: "ssssssvssvrrrr..r",
-  fields: () => [
-    [10, "name", readString, "omit"],
-    [18, "generateName", readString, "omit"],
-    [26, "namespace", readString, "omit"],
-    [34, "selfLink", readString, "omit"],
-    [42, "uid", readString, "omit"],
-    [50, "resourceVersion", readString, "omit"],
-    [56, "generation", readInt64, "omit"],
-    [66, "creationTimestamp", readTime, "omit"],
-    [74, "deletionTimestamp", readTime],
-    [80, "deletionGracePeriodSeconds", readInt64],
-    [90, "labels", readString, "optional", "map"],
-    [98, "annotations", readString, "optional", "map"],
-    [106, "ownerReferences", tableOfOwnerReference, "optional", "list"],
-    [114, "finalizers", readString, "optional", "list"],
-    [138, "managedFields", tableOfManagedFieldsEntry, "optional", "list"],
-  ],
-};
+export function tableOfObjectMeta(): kubewire.FieldTable {
+  return {
+    read: decodeObjectMeta,
+    shape: "ssssssvssvrrrr..r",
+    fields: [
+      ["name", readString, "omit"],
+      ["generateName", readString, "omit"],
+      ["namespace", readString, "omit"],
+      ["selfLink", readString, "omit"],
+      ["uid", readString, "omit"],
+      ["resourceVersion", readString, "omit"],
+      ["generation", readInt64, "omit"],
+      ["creationTimestamp", readTime, "omit"],
+      ["deletionTimestamp", readTime],
+      ["deletionGracePeriodSeconds", readInt64],
+      ["labels", readString, "optional", "map"],
+      ["annotations", readString, "optional", "map"],
+      ["ownerReferences", { table: tableOfOwnerReference }, "optional", "list"],
+      ["finalizers", readString, "optional", "list"],
+      ["managedFields", { table: tableOfManagedFieldsEntry }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeListMeta(expected: number): metaV1.ListMeta {
   const object = {} as metaV1.ListMeta;
@@ -1046,17 +1114,19 @@ export function encodeListMeta(field: number, value: unknown): number {
   );
 }
 
-export const tableOfListMeta: kubewire.FieldTable = {
-  read: decodeListMeta,
-  shape: "sssvm",
-  fields: () => [
-    [10, "selfLink", readString, "omit"],
-    [18, "resourceVersion", readString, "omit"],
-    [26, "continue", readString, "omit"],
-    [32, "remainingItemCount", readInt64],
-    [42, "shardInfo", tableOfShardInfo],
-  ],
-};
+export function tableOfListMeta(): kubewire.FieldTable {
+  return {
+    read: decodeListMeta,
+    shape: "sssvm",
+    fields: [
+      ["selfLink", readString, "omit"],
+      ["resourceVersion", readString, "omit"],
+      ["continue", readString, "omit"],
+      ["remainingItemCount", readInt64],
+      ["shardInfo", { table: tableOfShardInfo }],
+    ],
+  };
+}
 
 export function decodeCondition(expected: number): metaV1.Condition {
   const object = {} as metaV1.Condition;
@@ -1084,18 +1154,20 @@ export function encodeCondition(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCondition: kubewire.FieldTable = {
-  read: decodeCondition,
-  shape: "ssvsss",
-  fields: () => [
-    [10, "type", readString, "zero"],
-    [18, "status", readString, "zero"],
-    [24, "observedGeneration", readInt64, "omit"],
-    [34, "lastTransitionTime", readTime, "zero"],
-    [42, "reason", readString, "zero"],
-    [50, "message", readString, "zero"],
-  ],
-};
+export function tableOfCondition(): kubewire.FieldTable {
+  return {
+    read: decodeCondition,
+    shape: "ssvsss",
+    fields: [
+      ["type", readString, "zero"],
+      ["status", readString, "zero"],
+      ["observedGeneration", readInt64, "omit"],
+      ["lastTransitionTime", readTime, "zero"],
+      ["reason", readString, "zero"],
+      ["message", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeListOptions(expected: number, object = {} as metaV1.ListOptions): metaV1.ListOptions {
   let value;
@@ -1133,24 +1205,26 @@ export function encodeListOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfListOptions: kubewire.FieldTable = {
-  read: decodeListOptions,
-  shape: "ssvsv.vsvsv...s",
-  isKind: true,
-  fields: () => [
-    [10, "labelSelector", readString, "omit"],
-    [18, "fieldSelector", readString, "omit"],
-    [24, "watch", readBoolean, "omit"],
-    [34, "resourceVersion", readString, "omit"],
-    [40, "timeoutSeconds", readInt64],
-    [56, "limit", readInt64, "omit"],
-    [66, "continue", readString, "omit"],
-    [72, "allowWatchBookmarks", readBoolean, "omit"],
-    [82, "resourceVersionMatch", readString, "omit"],
-    [88, "sendInitialEvents", readBoolean],
-    [122, "shardSelector", readString, "omit"],
-  ],
-};
+export function tableOfListOptions(): kubewire.FieldTable {
+  return {
+    read: decodeListOptions,
+    shape: "ssvsv.vsvsv...s",
+    isKind: true,
+    fields: [
+      ["labelSelector", readString, "omit"],
+      ["fieldSelector", readString, "omit"],
+      ["watch", readBoolean, "omit"],
+      ["resourceVersion", readString, "omit"],
+      ["timeoutSeconds", readInt64],
+      ["limit", readInt64, "omit"],
+      ["continue", readString, "omit"],
+      ["allowWatchBookmarks", readBoolean, "omit"],
+      ["resourceVersionMatch", readString, "omit"],
+      ["sendInitialEvents", readBoolean],
+      ["shardSelector", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeAPIResource(expected: number): metaV1.APIResource {
   const object = {} as metaV1.APIResource;
@@ -1186,22 +1260,24 @@ export function encodeAPIResource(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAPIResource: kubewire.FieldTable = {
-  read: decodeAPIResource,
-  shape: "svssrsrsss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [16, "namespaced", readBoolean, "zero"],
-    [26, "kind", readString, "zero"],
-    [34, "verbs", readStringList, "null"],
-    [42, "shortNames", readString, "optional", "list"],
-    [50, "singularName", readString, "zero"],
-    [58, "categories", readString, "optional", "list"],
-    [66, "group", readString, "omit"],
-    [74, "version", readString, "omit"],
-    [82, "storageVersionHash", readString, "omit"],
-  ],
-};
+export function tableOfAPIResource(): kubewire.FieldTable {
+  return {
+    read: decodeAPIResource,
+    shape: "svssrsrsss",
+    fields: [
+      ["name", readString, "zero"],
+      ["namespaced", readBoolean, "zero"],
+      ["kind", readString, "zero"],
+      ["verbs", readStringList, "null"],
+      ["shortNames", readString, "optional", "list"],
+      ["singularName", readString, "zero"],
+      ["categories", readString, "optional", "list"],
+      ["group", readString, "omit"],
+      ["version", readString, "omit"],
+      ["storageVersionHash", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeDeleteOptions(expected: number, object = {} as metaV1.DeleteOptions): metaV1.DeleteOptions {
   enter(expected, "vmvsrv");
@@ -1228,19 +1304,21 @@ export function encodeDeleteOptions(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeleteOptions: kubewire.FieldTable = {
-  read: decodeDeleteOptions,
-  shape: "vmvsrv",
-  isKind: true,
-  fields: () => [
-    [8, "gracePeriodSeconds", readInt64],
-    [18, "preconditions", tableOfPreconditions],
-    [24, "orphanDependents", readBoolean],
-    [34, "propagationPolicy", readString],
-    [42, "dryRun", readString, "optional", "list"],
-    [48, "ignoreStoreReadErrorWithClusterBreakingPotential", readBoolean],
-  ],
-};
+export function tableOfDeleteOptions(): kubewire.FieldTable {
+  return {
+    read: decodeDeleteOptions,
+    shape: "vmvsrv",
+    isKind: true,
+    fields: [
+      ["gracePeriodSeconds", readInt64],
+      ["preconditions", { table: tableOfPreconditions }],
+      ["orphanDependents", readBoolean],
+      ["propagationPolicy", readString],
+      ["dryRun", readString, "optional", "list"],
+      ["ignoreStoreReadErrorWithClusterBreakingPotential", readBoolean],
+    ],
+  };
+}
 
 export function decodeTimestamp(expected: number): metaV1.Timestamp {
   const object = {} as metaV1.Timestamp;
@@ -1259,11 +1337,13 @@ export function encodeTimestamp(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTimestamp: kubewire.FieldTable = {
-  read: decodeTimestamp,
-  shape: "vv",
-  fields: () => [
-    [8, "seconds", readInt64, "zero"],
-    [16, "nanos", readInt32, "zero"],
-  ],
-};
+export function tableOfTimestamp(): kubewire.FieldTable {
+  return {
+    read: decodeTimestamp,
+    shape: "vv",
+    fields: [
+      ["seconds", readInt64, "zero"],
+      ["nanos", readInt32, "zero"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, tag, writeList } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,12 +27,14 @@ export function encodePartialObjectMetadataList(field: number, value: unknown): 
   );
 }
 
-export const tableOfPartialObjectMetadataList: kubewire.FieldTable = {
-  read: decodePartialObjectMetadataList,
-  shape: "rm",
-  isKind: true,
-  fields: () => [
-    [10, "items", metaV1Wire.tableOfPartialObjectMetadata, "[]", "list"],
-    [18, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-  ],
-};
+export function tableOfPartialObjectMetadataList(): kubewire.FieldTable {
+  return {
+    read: decodePartialObjectMetadataList,
+    shape: "rm",
+    isKind: true,
+    fields: [
+      ["items", { table: metaV1Wire.tableOfPartialObjectMetadata }, "[]", "list"],
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readDuration, readList, readMap, readQuantity, readString, readTime, tag, writeDuration, writeList, writeMap, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,15 +27,17 @@ export function encodeNodeMetricsList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeMetricsList: kubewire.FieldTable = {
-  read: decodeNodeMetricsList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfNodeMetrics, "[]", "list"],
-  ],
-};
+export function tableOfNodeMetricsList(): kubewire.FieldTable {
+  return {
+    read: decodeNodeMetricsList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfNodeMetrics }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodePodMetricsList(expected: number, object = {} as metricsV1beta1.PodMetricsList): metricsV1beta1.PodMetricsList {
   enter(expected, "mr");
@@ -54,15 +56,17 @@ export function encodePodMetricsList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodMetricsList: kubewire.FieldTable = {
-  read: decodePodMetricsList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfPodMetrics, "[]", "list"],
-  ],
-};
+export function tableOfPodMetricsList(): kubewire.FieldTable {
+  return {
+    read: decodePodMetricsList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfPodMetrics }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeNodeMetrics(expected: number, object = {} as metricsV1beta1.NodeMetrics): metricsV1beta1.NodeMetrics {
   enter(expected, "mssr");
@@ -85,17 +89,19 @@ export function encodeNodeMetrics(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNodeMetrics: kubewire.FieldTable = {
-  read: decodeNodeMetrics,
-  shape: "mssr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "timestamp", readTime, "zero"],
-    [26, "window", readDuration, "zero"],
-    [34, "usage", readQuantity, "null", "map"],
-  ],
-};
+export function tableOfNodeMetrics(): kubewire.FieldTable {
+  return {
+    read: decodeNodeMetrics,
+    shape: "mssr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["timestamp", readTime, "zero"],
+      ["window", readDuration, "zero"],
+      ["usage", readQuantity, "null", "map"],
+    ],
+  };
+}
 
 export function decodePodMetrics(expected: number, object = {} as metricsV1beta1.PodMetrics): metricsV1beta1.PodMetrics {
   enter(expected, "mssr");
@@ -118,17 +124,19 @@ export function encodePodMetrics(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodMetrics: kubewire.FieldTable = {
-  read: decodePodMetrics,
-  shape: "mssr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "timestamp", readTime, "zero"],
-    [26, "window", readDuration, "zero"],
-    [34, "containers", tableOfContainerMetrics, "null", "list"],
-  ],
-};
+export function tableOfPodMetrics(): kubewire.FieldTable {
+  return {
+    read: decodePodMetrics,
+    shape: "mssr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["timestamp", readTime, "zero"],
+      ["window", readDuration, "zero"],
+      ["containers", { table: tableOfContainerMetrics }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeContainerMetrics(expected: number): metricsV1beta1.ContainerMetrics {
   const object = {} as metricsV1beta1.ContainerMetrics;
@@ -147,11 +155,13 @@ export function encodeContainerMetrics(field: number, value: unknown): number {
   );
 }
 
-export const tableOfContainerMetrics: kubewire.FieldTable = {
-  read: decodeContainerMetrics,
-  shape: "sr",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "usage", readQuantity, "null", "map"],
-  ],
-};
+export function tableOfContainerMetrics(): kubewire.FieldTable {
+  return {
+    read: decodeContainerMetrics,
+    shape: "sr",
+    fields: [
+      ["name", readString, "zero"],
+      ["usage", readQuantity, "null", "map"],
+    ],
+  };
+}

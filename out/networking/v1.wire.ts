@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readInt32, readIntOrString, readList, readString, tag, writeInt32, writeIntOrString, writeList, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -28,14 +28,16 @@ export function encodeIngressBackend(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressBackend: kubewire.FieldTable = {
-  read: decodeIngressBackend,
-  shape: "..mm",
-  fields: () => [
-    [26, "resource", coreV1Wire.tableOfTypedLocalObjectReference],
-    [34, "service", tableOfIngressServiceBackend],
-  ],
-};
+export function tableOfIngressBackend(): kubewire.FieldTable {
+  return {
+    read: decodeIngressBackend,
+    shape: "..mm",
+    fields: [
+      ["resource", { table: coreV1Wire.tableOfTypedLocalObjectReference }],
+      ["service", { table: tableOfIngressServiceBackend }],
+    ],
+  };
+}
 
 export function decodeIPAddressSpec(expected: number): networkingV1.IPAddressSpec {
   const object = {} as networkingV1.IPAddressSpec;
@@ -52,13 +54,15 @@ export function encodeIPAddressSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIPAddressSpec: kubewire.FieldTable = {
-  read: decodeIPAddressSpec,
-  shape: "m",
-  fields: () => [
-    [10, "parentRef", tableOfParentReference],
-  ],
-};
+export function tableOfIPAddressSpec(): kubewire.FieldTable {
+  return {
+    read: decodeIPAddressSpec,
+    shape: "m",
+    fields: [
+      ["parentRef", { table: tableOfParentReference }],
+    ],
+  };
+}
 
 export function decodeIngressRuleValue(expected: number, object = {} as networkingV1.IngressRuleValue, unknownKey?: string): networkingV1.IngressRuleValue {
   enter(expected, "m");
@@ -75,13 +79,15 @@ export function encodeIngressRuleValue(field: number, value: unknown, _kept?: st
   );
 }
 
-export const tableOfIngressRuleValue: kubewire.FieldTable = {
-  read: decodeIngressRuleValue,
-  shape: "m",
-  fields: () => [
-    [10, "http", tableOfHTTPIngressRuleValue],
-  ],
-};
+export function tableOfIngressRuleValue(): kubewire.FieldTable {
+  return {
+    read: decodeIngressRuleValue,
+    shape: "m",
+    fields: [
+      ["http", { table: tableOfHTTPIngressRuleValue }],
+    ],
+  };
+}
 
 export function decodeIngressStatus(expected: number): networkingV1.IngressStatus {
   const object = {} as networkingV1.IngressStatus;
@@ -98,13 +104,15 @@ export function encodeIngressStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressStatus: kubewire.FieldTable = {
-  read: decodeIngressStatus,
-  shape: "m",
-  fields: () => [
-    [10, "loadBalancer", tableOfIngressLoadBalancerStatus, "zero"],
-  ],
-};
+export function tableOfIngressStatus(): kubewire.FieldTable {
+  return {
+    read: decodeIngressStatus,
+    shape: "m",
+    fields: [
+      ["loadBalancer", { table: tableOfIngressLoadBalancerStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeIPAddress(expected: number, object = {} as networkingV1.IPAddress): networkingV1.IPAddress {
   enter(expected, "mm");
@@ -123,15 +131,17 @@ export function encodeIPAddress(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIPAddress: kubewire.FieldTable = {
-  read: decodeIPAddress,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfIPAddressSpec, "zero"],
-  ],
-};
+export function tableOfIPAddress(): kubewire.FieldTable {
+  return {
+    read: decodeIPAddress,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfIPAddressSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeIngressClass(expected: number, object = {} as networkingV1.IngressClass): networkingV1.IngressClass {
   enter(expected, "mm");
@@ -150,15 +160,17 @@ export function encodeIngressClass(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressClass: kubewire.FieldTable = {
-  read: decodeIngressClass,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfIngressClassSpec, "zero"],
-  ],
-};
+export function tableOfIngressClass(): kubewire.FieldTable {
+  return {
+    read: decodeIngressClass,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfIngressClassSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicy(expected: number, object = {} as networkingV1.NetworkPolicy): networkingV1.NetworkPolicy {
   enter(expected, "mm");
@@ -177,15 +189,17 @@ export function encodeNetworkPolicy(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNetworkPolicy: kubewire.FieldTable = {
-  read: decodeNetworkPolicy,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfNetworkPolicySpec, "zero"],
-  ],
-};
+export function tableOfNetworkPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicy,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfNetworkPolicySpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeIngress(expected: number, object = {} as networkingV1.Ingress): networkingV1.Ingress {
   enter(expected, "mmm");
@@ -206,16 +220,18 @@ export function encodeIngress(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngress: kubewire.FieldTable = {
-  read: decodeIngress,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfIngressSpec, "zero"],
-    [26, "status", tableOfIngressStatus, "zero"],
-  ],
-};
+export function tableOfIngress(): kubewire.FieldTable {
+  return {
+    read: decodeIngress,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfIngressSpec }, "zero"],
+      ["status", { table: tableOfIngressStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicyPeer(expected: number): networkingV1.NetworkPolicyPeer {
   const object = {} as networkingV1.NetworkPolicyPeer;
@@ -236,15 +252,17 @@ export function encodeNetworkPolicyPeer(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNetworkPolicyPeer: kubewire.FieldTable = {
-  read: decodeNetworkPolicyPeer,
-  shape: "mmm",
-  fields: () => [
-    [10, "podSelector", metaV1Wire.tableOfLabelSelector],
-    [18, "namespaceSelector", metaV1Wire.tableOfLabelSelector],
-    [26, "ipBlock", tableOfIPBlock],
-  ],
-};
+export function tableOfNetworkPolicyPeer(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicyPeer,
+    shape: "mmm",
+    fields: [
+      ["podSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["namespaceSelector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["ipBlock", { table: tableOfIPBlock }],
+    ],
+  };
+}
 
 export function decodeServiceCIDR(expected: number, object = {} as networkingV1.ServiceCIDR): networkingV1.ServiceCIDR {
   enter(expected, "mmm");
@@ -265,16 +283,18 @@ export function encodeServiceCIDR(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceCIDR: kubewire.FieldTable = {
-  read: decodeServiceCIDR,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfServiceCIDRSpec, "zero"],
-    [26, "status", tableOfServiceCIDRStatus, "zero"],
-  ],
-};
+export function tableOfServiceCIDR(): kubewire.FieldTable {
+  return {
+    read: decodeServiceCIDR,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfServiceCIDRSpec }, "zero"],
+      ["status", { table: tableOfServiceCIDRStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeIPAddressList(expected: number, object = {} as networkingV1.IPAddressList): networkingV1.IPAddressList {
   enter(expected, "mr");
@@ -293,15 +313,17 @@ export function encodeIPAddressList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIPAddressList: kubewire.FieldTable = {
-  read: decodeIPAddressList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfIPAddress, "[]", "list"],
-  ],
-};
+export function tableOfIPAddressList(): kubewire.FieldTable {
+  return {
+    read: decodeIPAddressList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfIPAddress }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeIngressClassList(expected: number, object = {} as networkingV1.IngressClassList): networkingV1.IngressClassList {
   enter(expected, "mr");
@@ -320,15 +342,17 @@ export function encodeIngressClassList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressClassList: kubewire.FieldTable = {
-  read: decodeIngressClassList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfIngressClass, "[]", "list"],
-  ],
-};
+export function tableOfIngressClassList(): kubewire.FieldTable {
+  return {
+    read: decodeIngressClassList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfIngressClass }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeIngressList(expected: number, object = {} as networkingV1.IngressList): networkingV1.IngressList {
   enter(expected, "mr");
@@ -347,15 +371,17 @@ export function encodeIngressList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressList: kubewire.FieldTable = {
-  read: decodeIngressList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfIngress, "[]", "list"],
-  ],
-};
+export function tableOfIngressList(): kubewire.FieldTable {
+  return {
+    read: decodeIngressList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfIngress }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicyList(expected: number, object = {} as networkingV1.NetworkPolicyList): networkingV1.NetworkPolicyList {
   enter(expected, "mr");
@@ -374,15 +400,17 @@ export function encodeNetworkPolicyList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNetworkPolicyList: kubewire.FieldTable = {
-  read: decodeNetworkPolicyList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfNetworkPolicy, "[]", "list"],
-  ],
-};
+export function tableOfNetworkPolicyList(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicyList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfNetworkPolicy }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeServiceCIDRList(expected: number, object = {} as networkingV1.ServiceCIDRList): networkingV1.ServiceCIDRList {
   enter(expected, "mr");
@@ -401,15 +429,17 @@ export function encodeServiceCIDRList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceCIDRList: kubewire.FieldTable = {
-  read: decodeServiceCIDRList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfServiceCIDR, "[]", "list"],
-  ],
-};
+export function tableOfServiceCIDRList(): kubewire.FieldTable {
+  return {
+    read: decodeServiceCIDRList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfServiceCIDR }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicySpec(expected: number): networkingV1.NetworkPolicySpec {
   const object = {} as networkingV1.NetworkPolicySpec;
@@ -432,16 +462,18 @@ export function encodeNetworkPolicySpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNetworkPolicySpec: kubewire.FieldTable = {
-  read: decodeNetworkPolicySpec,
-  shape: "mrrr",
-  fields: () => [
-    [10, "podSelector", metaV1Wire.tableOfLabelSelector, "zero"],
-    [18, "ingress", tableOfNetworkPolicyIngressRule, "optional", "list"],
-    [26, "egress", tableOfNetworkPolicyEgressRule, "optional", "list"],
-    [34, "policyTypes", readString, "optional", "list"],
-  ],
-};
+export function tableOfNetworkPolicySpec(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicySpec,
+    shape: "mrrr",
+    fields: [
+      ["podSelector", { table: metaV1Wire.tableOfLabelSelector }, "zero"],
+      ["ingress", { table: tableOfNetworkPolicyIngressRule }, "optional", "list"],
+      ["egress", { table: tableOfNetworkPolicyEgressRule }, "optional", "list"],
+      ["policyTypes", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeIngressSpec(expected: number): networkingV1.IngressSpec {
   const object = {} as networkingV1.IngressSpec;
@@ -464,16 +496,18 @@ export function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressSpec: kubewire.FieldTable = {
-  read: decodeIngressSpec,
-  shape: "mrrs",
-  fields: () => [
-    [10, "defaultBackend", tableOfIngressBackend],
-    [18, "tls", tableOfIngressTLS, "optional", "list"],
-    [26, "rules", tableOfIngressRule, "optional", "list"],
-    [34, "ingressClassName", readString],
-  ],
-};
+export function tableOfIngressSpec(): kubewire.FieldTable {
+  return {
+    read: decodeIngressSpec,
+    shape: "mrrs",
+    fields: [
+      ["defaultBackend", { table: tableOfIngressBackend }],
+      ["tls", { table: tableOfIngressTLS }, "optional", "list"],
+      ["rules", { table: tableOfIngressRule }, "optional", "list"],
+      ["ingressClassName", readString],
+    ],
+  };
+}
 
 export function decodeHTTPIngressRuleValue(expected: number): networkingV1.HTTPIngressRuleValue {
   const object = {} as networkingV1.HTTPIngressRuleValue;
@@ -490,13 +524,15 @@ export function encodeHTTPIngressRuleValue(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfHTTPIngressRuleValue: kubewire.FieldTable = {
-  read: decodeHTTPIngressRuleValue,
-  shape: "r",
-  fields: () => [
-    [10, "paths", tableOfHTTPIngressPath, "null", "list"],
-  ],
-};
+export function tableOfHTTPIngressRuleValue(): kubewire.FieldTable {
+  return {
+    read: decodeHTTPIngressRuleValue,
+    shape: "r",
+    fields: [
+      ["paths", { table: tableOfHTTPIngressPath }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeIngressLoadBalancerStatus(expected: number): networkingV1.IngressLoadBalancerStatus {
   const object = {} as networkingV1.IngressLoadBalancerStatus;
@@ -513,13 +549,15 @@ export function encodeIngressLoadBalancerStatus(field: number, value: unknown): 
   );
 }
 
-export const tableOfIngressLoadBalancerStatus: kubewire.FieldTable = {
-  read: decodeIngressLoadBalancerStatus,
-  shape: "r",
-  fields: () => [
-    [10, "ingress", tableOfIngressLoadBalancerIngress, "optional", "list"],
-  ],
-};
+export function tableOfIngressLoadBalancerStatus(): kubewire.FieldTable {
+  return {
+    read: decodeIngressLoadBalancerStatus,
+    shape: "r",
+    fields: [
+      ["ingress", { table: tableOfIngressLoadBalancerIngress }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeServiceCIDRSpec(expected: number): networkingV1.ServiceCIDRSpec {
   const object = {} as networkingV1.ServiceCIDRSpec;
@@ -536,13 +574,15 @@ export function encodeServiceCIDRSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceCIDRSpec: kubewire.FieldTable = {
-  read: decodeServiceCIDRSpec,
-  shape: "r",
-  fields: () => [
-    [10, "cidrs", readString, "optional", "list"],
-  ],
-};
+export function tableOfServiceCIDRSpec(): kubewire.FieldTable {
+  return {
+    read: decodeServiceCIDRSpec,
+    shape: "r",
+    fields: [
+      ["cidrs", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeServiceCIDRStatus(expected: number): networkingV1.ServiceCIDRStatus {
   const object = {} as networkingV1.ServiceCIDRStatus;
@@ -559,13 +599,15 @@ export function encodeServiceCIDRStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceCIDRStatus: kubewire.FieldTable = {
-  read: decodeServiceCIDRStatus,
-  shape: "r",
-  fields: () => [
-    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
-  ],
-};
+export function tableOfServiceCIDRStatus(): kubewire.FieldTable {
+  return {
+    read: decodeServiceCIDRStatus,
+    shape: "r",
+    fields: [
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicyEgressRule(expected: number): networkingV1.NetworkPolicyEgressRule {
   const object = {} as networkingV1.NetworkPolicyEgressRule;
@@ -584,14 +626,16 @@ export function encodeNetworkPolicyEgressRule(field: number, value: unknown): nu
   );
 }
 
-export const tableOfNetworkPolicyEgressRule: kubewire.FieldTable = {
-  read: decodeNetworkPolicyEgressRule,
-  shape: "rr",
-  fields: () => [
-    [10, "ports", tableOfNetworkPolicyPort, "optional", "list"],
-    [18, "to", tableOfNetworkPolicyPeer, "optional", "list"],
-  ],
-};
+export function tableOfNetworkPolicyEgressRule(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicyEgressRule,
+    shape: "rr",
+    fields: [
+      ["ports", { table: tableOfNetworkPolicyPort }, "optional", "list"],
+      ["to", { table: tableOfNetworkPolicyPeer }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeNetworkPolicyIngressRule(expected: number): networkingV1.NetworkPolicyIngressRule {
   const object = {} as networkingV1.NetworkPolicyIngressRule;
@@ -610,14 +654,16 @@ export function encodeNetworkPolicyIngressRule(field: number, value: unknown): n
   );
 }
 
-export const tableOfNetworkPolicyIngressRule: kubewire.FieldTable = {
-  read: decodeNetworkPolicyIngressRule,
-  shape: "rr",
-  fields: () => [
-    [10, "ports", tableOfNetworkPolicyPort, "optional", "list"],
-    [18, "from", tableOfNetworkPolicyPeer, "optional", "list"],
-  ],
-};
+export function tableOfNetworkPolicyIngressRule(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicyIngressRule,
+    shape: "rr",
+    fields: [
+      ["ports", { table: tableOfNetworkPolicyPort }, "optional", "list"],
+      ["from", { table: tableOfNetworkPolicyPeer }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeIngressTLS(expected: number): networkingV1.IngressTLS {
   const object = {} as networkingV1.IngressTLS;
@@ -637,14 +683,16 @@ export function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressTLS: kubewire.FieldTable = {
-  read: decodeIngressTLS,
-  shape: "rs",
-  fields: () => [
-    [10, "hosts", readString, "optional", "list"],
-    [18, "secretName", readString, "omit"],
-  ],
-};
+export function tableOfIngressTLS(): kubewire.FieldTable {
+  return {
+    read: decodeIngressTLS,
+    shape: "rs",
+    fields: [
+      ["hosts", readString, "optional", "list"],
+      ["secretName", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeIngressClassSpec(expected: number): networkingV1.IngressClassSpec {
   const object = {} as networkingV1.IngressClassSpec;
@@ -664,14 +712,16 @@ export function encodeIngressClassSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressClassSpec: kubewire.FieldTable = {
-  read: decodeIngressClassSpec,
-  shape: "sm",
-  fields: () => [
-    [10, "controller", readString, "omit"],
-    [18, "parameters", tableOfIngressClassParametersReference],
-  ],
-};
+export function tableOfIngressClassSpec(): kubewire.FieldTable {
+  return {
+    read: decodeIngressClassSpec,
+    shape: "sm",
+    fields: [
+      ["controller", readString, "omit"],
+      ["parameters", { table: tableOfIngressClassParametersReference }],
+    ],
+  };
+}
 
 export function decodeIngressRule(expected: number): networkingV1.IngressRule {
   const object = {} as networkingV1.IngressRule;
@@ -691,14 +741,16 @@ export function encodeIngressRule(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressRule: kubewire.FieldTable = {
-  read: decodeIngressRule,
-  shape: "sm",
-  fields: () => [
-    [10, "host", readString, "omit"],
-    [18, "ingressRuleValue", tableOfIngressRuleValue, "zero", "inline"],
-  ],
-};
+export function tableOfIngressRule(): kubewire.FieldTable {
+  return {
+    read: decodeIngressRule,
+    shape: "sm",
+    fields: [
+      ["host", readString, "omit"],
+      ["ingressRuleValue", { table: tableOfIngressRuleValue }, "zero", "inline"],
+    ],
+  };
+}
 
 export function decodeIngressServiceBackend(expected: number): networkingV1.IngressServiceBackend {
   const object = {} as networkingV1.IngressServiceBackend;
@@ -717,14 +769,16 @@ export function encodeIngressServiceBackend(field: number, value: unknown): numb
   );
 }
 
-export const tableOfIngressServiceBackend: kubewire.FieldTable = {
-  read: decodeIngressServiceBackend,
-  shape: "sm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "port", tableOfServiceBackendPort, "zero"],
-  ],
-};
+export function tableOfIngressServiceBackend(): kubewire.FieldTable {
+  return {
+    read: decodeIngressServiceBackend,
+    shape: "sm",
+    fields: [
+      ["name", readString, "zero"],
+      ["port", { table: tableOfServiceBackendPort }, "zero"],
+    ],
+  };
+}
 
 export function decodeHTTPIngressPath(expected: number): networkingV1.HTTPIngressPath {
   const object = {} as networkingV1.HTTPIngressPath;
@@ -746,15 +800,17 @@ export function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
-export const tableOfHTTPIngressPath: kubewire.FieldTable = {
-  read: decodeHTTPIngressPath,
-  shape: "sms",
-  fields: () => [
-    [10, "path", readString, "omit"],
-    [18, "backend", tableOfIngressBackend, "zero"],
-    [26, "pathType", readString, "null"],
-  ],
-};
+export function tableOfHTTPIngressPath(): kubewire.FieldTable {
+  return {
+    read: decodeHTTPIngressPath,
+    shape: "sms",
+    fields: [
+      ["path", readString, "omit"],
+      ["backend", { table: tableOfIngressBackend }, "zero"],
+      ["pathType", readString, "null"],
+    ],
+  };
+}
 
 export function decodeIPBlock(expected: number): networkingV1.IPBlock {
   const object = {} as networkingV1.IPBlock;
@@ -773,14 +829,16 @@ export function encodeIPBlock(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIPBlock: kubewire.FieldTable = {
-  read: decodeIPBlock,
-  shape: "sr",
-  fields: () => [
-    [10, "cidr", readString, "zero"],
-    [18, "except", readString, "optional", "list"],
-  ],
-};
+export function tableOfIPBlock(): kubewire.FieldTable {
+  return {
+    read: decodeIPBlock,
+    shape: "sr",
+    fields: [
+      ["cidr", readString, "zero"],
+      ["except", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeIngressLoadBalancerIngress(expected: number): networkingV1.IngressLoadBalancerIngress {
   const object = {} as networkingV1.IngressLoadBalancerIngress;
@@ -802,15 +860,17 @@ export function encodeIngressLoadBalancerIngress(field: number, value: unknown):
   );
 }
 
-export const tableOfIngressLoadBalancerIngress: kubewire.FieldTable = {
-  read: decodeIngressLoadBalancerIngress,
-  shape: "ss.r",
-  fields: () => [
-    [10, "ip", readString, "omit"],
-    [18, "hostname", readString, "omit"],
-    [34, "ports", tableOfIngressPortStatus, "optional", "list"],
-  ],
-};
+export function tableOfIngressLoadBalancerIngress(): kubewire.FieldTable {
+  return {
+    read: decodeIngressLoadBalancerIngress,
+    shape: "ss.r",
+    fields: [
+      ["ip", readString, "omit"],
+      ["hostname", readString, "omit"],
+      ["ports", { table: tableOfIngressPortStatus }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeParentReference(expected: number): networkingV1.ParentReference {
   const object = {} as networkingV1.ParentReference;
@@ -834,16 +894,18 @@ export function encodeParentReference(field: number, value: unknown): number {
   );
 }
 
-export const tableOfParentReference: kubewire.FieldTable = {
-  read: decodeParentReference,
-  shape: "ssss",
-  fields: () => [
-    [10, "group", readString, "omit"],
-    [18, "resource", readString, "omit"],
-    [26, "namespace", readString, "omit"],
-    [34, "name", readString, "omit"],
-  ],
-};
+export function tableOfParentReference(): kubewire.FieldTable {
+  return {
+    read: decodeParentReference,
+    shape: "ssss",
+    fields: [
+      ["group", readString, "omit"],
+      ["resource", readString, "omit"],
+      ["namespace", readString, "omit"],
+      ["name", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeIngressClassParametersReference(expected: number): networkingV1.IngressClassParametersReference {
   const object = {} as networkingV1.IngressClassParametersReference;
@@ -868,17 +930,19 @@ export function encodeIngressClassParametersReference(field: number, value: unkn
   );
 }
 
-export const tableOfIngressClassParametersReference: kubewire.FieldTable = {
-  read: decodeIngressClassParametersReference,
-  shape: "sssss",
-  fields: () => [
-    [10, "apiGroup", readString],
-    [18, "kind", readString, "zero"],
-    [26, "name", readString, "zero"],
-    [34, "scope", readString, "null"],
-    [42, "namespace", readString],
-  ],
-};
+export function tableOfIngressClassParametersReference(): kubewire.FieldTable {
+  return {
+    read: decodeIngressClassParametersReference,
+    shape: "sssss",
+    fields: [
+      ["apiGroup", readString],
+      ["kind", readString, "zero"],
+      ["name", readString, "zero"],
+      ["scope", readString, "null"],
+      ["namespace", readString],
+    ],
+  };
+}
 
 export function decodeNetworkPolicyPort(expected: number): networkingV1.NetworkPolicyPort {
   const object = {} as networkingV1.NetworkPolicyPort;
@@ -899,15 +963,17 @@ export function encodeNetworkPolicyPort(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNetworkPolicyPort: kubewire.FieldTable = {
-  read: decodeNetworkPolicyPort,
-  shape: "ssv",
-  fields: () => [
-    [10, "protocol", readString],
-    [18, "port", readIntOrString],
-    [24, "endPort", readInt32],
-  ],
-};
+export function tableOfNetworkPolicyPort(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkPolicyPort,
+    shape: "ssv",
+    fields: [
+      ["protocol", readString],
+      ["port", readIntOrString],
+      ["endPort", readInt32],
+    ],
+  };
+}
 
 export function decodeServiceBackendPort(expected: number): networkingV1.ServiceBackendPort {
   const object = {} as networkingV1.ServiceBackendPort;
@@ -927,14 +993,16 @@ export function encodeServiceBackendPort(field: number, value: unknown): number 
   );
 }
 
-export const tableOfServiceBackendPort: kubewire.FieldTable = {
-  read: decodeServiceBackendPort,
-  shape: "sv",
-  fields: () => [
-    [10, "name", readString, "omit"],
-    [16, "number", readInt32, "omit"],
-  ],
-};
+export function tableOfServiceBackendPort(): kubewire.FieldTable {
+  return {
+    read: decodeServiceBackendPort,
+    shape: "sv",
+    fields: [
+      ["name", readString, "omit"],
+      ["number", readInt32, "omit"],
+    ],
+  };
+}
 
 export function decodeIngressPortStatus(expected: number): networkingV1.IngressPortStatus {
   const object = {} as networkingV1.IngressPortStatus;
@@ -955,12 +1023,14 @@ export function encodeIngressPortStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressPortStatus: kubewire.FieldTable = {
-  read: decodeIngressPortStatus,
-  shape: "vss",
-  fields: () => [
-    [8, "port", readInt32, "zero"],
-    [18, "protocol", readString, "zero"],
-    [26, "error", readString],
-  ],
-};
+export function tableOfIngressPortStatus(): kubewire.FieldTable {
+  return {
+    read: decodeIngressPortStatus,
+    shape: "vss",
+    fields: [
+      ["port", readInt32, "zero"],
+      ["protocol", readString, "zero"],
+      ["error", readString],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readInt32, readIntOrString, readList, readString, tag, writeInt32, writeIntOrString, writeList, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -26,13 +26,15 @@ export function encodeIPAddressSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIPAddressSpec: kubewire.FieldTable = {
-  read: decodeIPAddressSpec,
-  shape: "m",
-  fields: () => [
-    [10, "parentRef", tableOfParentReference],
-  ],
-};
+export function tableOfIPAddressSpec(): kubewire.FieldTable {
+  return {
+    read: decodeIPAddressSpec,
+    shape: "m",
+    fields: [
+      ["parentRef", { table: tableOfParentReference }],
+    ],
+  };
+}
 
 export function decodeIngressRuleValue(expected: number, object = {} as networkingV1beta1.IngressRuleValue, unknownKey?: string): networkingV1beta1.IngressRuleValue {
   enter(expected, "m");
@@ -49,13 +51,15 @@ export function encodeIngressRuleValue(field: number, value: unknown, _kept?: st
   );
 }
 
-export const tableOfIngressRuleValue: kubewire.FieldTable = {
-  read: decodeIngressRuleValue,
-  shape: "m",
-  fields: () => [
-    [10, "http", tableOfHTTPIngressRuleValue],
-  ],
-};
+export function tableOfIngressRuleValue(): kubewire.FieldTable {
+  return {
+    read: decodeIngressRuleValue,
+    shape: "m",
+    fields: [
+      ["http", { table: tableOfHTTPIngressRuleValue }],
+    ],
+  };
+}
 
 export function decodeIngressStatus(expected: number): networkingV1beta1.IngressStatus {
   const object = {} as networkingV1beta1.IngressStatus;
@@ -72,13 +76,15 @@ export function encodeIngressStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressStatus: kubewire.FieldTable = {
-  read: decodeIngressStatus,
-  shape: "m",
-  fields: () => [
-    [10, "loadBalancer", tableOfIngressLoadBalancerStatus, "zero"],
-  ],
-};
+export function tableOfIngressStatus(): kubewire.FieldTable {
+  return {
+    read: decodeIngressStatus,
+    shape: "m",
+    fields: [
+      ["loadBalancer", { table: tableOfIngressLoadBalancerStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeIPAddress(expected: number, object = {} as networkingV1beta1.IPAddress): networkingV1beta1.IPAddress {
   enter(expected, "mm");
@@ -97,15 +103,17 @@ export function encodeIPAddress(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIPAddress: kubewire.FieldTable = {
-  read: decodeIPAddress,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfIPAddressSpec, "zero"],
-  ],
-};
+export function tableOfIPAddress(): kubewire.FieldTable {
+  return {
+    read: decodeIPAddress,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfIPAddressSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeIngressClass(expected: number, object = {} as networkingV1beta1.IngressClass): networkingV1beta1.IngressClass {
   enter(expected, "mm");
@@ -124,15 +132,17 @@ export function encodeIngressClass(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressClass: kubewire.FieldTable = {
-  read: decodeIngressClass,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfIngressClassSpec, "zero"],
-  ],
-};
+export function tableOfIngressClass(): kubewire.FieldTable {
+  return {
+    read: decodeIngressClass,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfIngressClassSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeIngress(expected: number, object = {} as networkingV1beta1.Ingress): networkingV1beta1.Ingress {
   enter(expected, "mmm");
@@ -153,16 +163,18 @@ export function encodeIngress(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngress: kubewire.FieldTable = {
-  read: decodeIngress,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfIngressSpec, "zero"],
-    [26, "status", tableOfIngressStatus, "zero"],
-  ],
-};
+export function tableOfIngress(): kubewire.FieldTable {
+  return {
+    read: decodeIngress,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfIngressSpec }, "zero"],
+      ["status", { table: tableOfIngressStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeServiceCIDR(expected: number, object = {} as networkingV1beta1.ServiceCIDR): networkingV1beta1.ServiceCIDR {
   enter(expected, "mmm");
@@ -183,16 +195,18 @@ export function encodeServiceCIDR(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceCIDR: kubewire.FieldTable = {
-  read: decodeServiceCIDR,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfServiceCIDRSpec, "zero"],
-    [26, "status", tableOfServiceCIDRStatus, "zero"],
-  ],
-};
+export function tableOfServiceCIDR(): kubewire.FieldTable {
+  return {
+    read: decodeServiceCIDR,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfServiceCIDRSpec }, "zero"],
+      ["status", { table: tableOfServiceCIDRStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeIPAddressList(expected: number, object = {} as networkingV1beta1.IPAddressList): networkingV1beta1.IPAddressList {
   enter(expected, "mr");
@@ -211,15 +225,17 @@ export function encodeIPAddressList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIPAddressList: kubewire.FieldTable = {
-  read: decodeIPAddressList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfIPAddress, "[]", "list"],
-  ],
-};
+export function tableOfIPAddressList(): kubewire.FieldTable {
+  return {
+    read: decodeIPAddressList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfIPAddress }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeIngressClassList(expected: number, object = {} as networkingV1beta1.IngressClassList): networkingV1beta1.IngressClassList {
   enter(expected, "mr");
@@ -238,15 +254,17 @@ export function encodeIngressClassList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressClassList: kubewire.FieldTable = {
-  read: decodeIngressClassList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfIngressClass, "[]", "list"],
-  ],
-};
+export function tableOfIngressClassList(): kubewire.FieldTable {
+  return {
+    read: decodeIngressClassList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfIngressClass }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeIngressList(expected: number, object = {} as networkingV1beta1.IngressList): networkingV1beta1.IngressList {
   enter(expected, "mr");
@@ -265,15 +283,17 @@ export function encodeIngressList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressList: kubewire.FieldTable = {
-  read: decodeIngressList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfIngress, "[]", "list"],
-  ],
-};
+export function tableOfIngressList(): kubewire.FieldTable {
+  return {
+    read: decodeIngressList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfIngress }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeServiceCIDRList(expected: number, object = {} as networkingV1beta1.ServiceCIDRList): networkingV1beta1.ServiceCIDRList {
   enter(expected, "mr");
@@ -292,15 +312,17 @@ export function encodeServiceCIDRList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceCIDRList: kubewire.FieldTable = {
-  read: decodeServiceCIDRList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfServiceCIDR, "[]", "list"],
-  ],
-};
+export function tableOfServiceCIDRList(): kubewire.FieldTable {
+  return {
+    read: decodeServiceCIDRList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfServiceCIDR }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeIngressSpec(expected: number): networkingV1beta1.IngressSpec {
   const object = {} as networkingV1beta1.IngressSpec;
@@ -323,16 +345,18 @@ export function encodeIngressSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressSpec: kubewire.FieldTable = {
-  read: decodeIngressSpec,
-  shape: "mrrs",
-  fields: () => [
-    [10, "backend", tableOfIngressBackend],
-    [18, "tls", tableOfIngressTLS, "optional", "list"],
-    [26, "rules", tableOfIngressRule, "optional", "list"],
-    [34, "ingressClassName", readString],
-  ],
-};
+export function tableOfIngressSpec(): kubewire.FieldTable {
+  return {
+    read: decodeIngressSpec,
+    shape: "mrrs",
+    fields: [
+      ["backend", { table: tableOfIngressBackend }],
+      ["tls", { table: tableOfIngressTLS }, "optional", "list"],
+      ["rules", { table: tableOfIngressRule }, "optional", "list"],
+      ["ingressClassName", readString],
+    ],
+  };
+}
 
 export function decodeHTTPIngressRuleValue(expected: number): networkingV1beta1.HTTPIngressRuleValue {
   const object = {} as networkingV1beta1.HTTPIngressRuleValue;
@@ -349,13 +373,15 @@ export function encodeHTTPIngressRuleValue(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfHTTPIngressRuleValue: kubewire.FieldTable = {
-  read: decodeHTTPIngressRuleValue,
-  shape: "r",
-  fields: () => [
-    [10, "paths", tableOfHTTPIngressPath, "null", "list"],
-  ],
-};
+export function tableOfHTTPIngressRuleValue(): kubewire.FieldTable {
+  return {
+    read: decodeHTTPIngressRuleValue,
+    shape: "r",
+    fields: [
+      ["paths", { table: tableOfHTTPIngressPath }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeIngressLoadBalancerStatus(expected: number): networkingV1beta1.IngressLoadBalancerStatus {
   const object = {} as networkingV1beta1.IngressLoadBalancerStatus;
@@ -372,13 +398,15 @@ export function encodeIngressLoadBalancerStatus(field: number, value: unknown): 
   );
 }
 
-export const tableOfIngressLoadBalancerStatus: kubewire.FieldTable = {
-  read: decodeIngressLoadBalancerStatus,
-  shape: "r",
-  fields: () => [
-    [10, "ingress", tableOfIngressLoadBalancerIngress, "optional", "list"],
-  ],
-};
+export function tableOfIngressLoadBalancerStatus(): kubewire.FieldTable {
+  return {
+    read: decodeIngressLoadBalancerStatus,
+    shape: "r",
+    fields: [
+      ["ingress", { table: tableOfIngressLoadBalancerIngress }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeServiceCIDRSpec(expected: number): networkingV1beta1.ServiceCIDRSpec {
   const object = {} as networkingV1beta1.ServiceCIDRSpec;
@@ -395,13 +423,15 @@ export function encodeServiceCIDRSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceCIDRSpec: kubewire.FieldTable = {
-  read: decodeServiceCIDRSpec,
-  shape: "r",
-  fields: () => [
-    [10, "cidrs", readString, "optional", "list"],
-  ],
-};
+export function tableOfServiceCIDRSpec(): kubewire.FieldTable {
+  return {
+    read: decodeServiceCIDRSpec,
+    shape: "r",
+    fields: [
+      ["cidrs", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeServiceCIDRStatus(expected: number): networkingV1beta1.ServiceCIDRStatus {
   const object = {} as networkingV1beta1.ServiceCIDRStatus;
@@ -418,13 +448,15 @@ export function encodeServiceCIDRStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfServiceCIDRStatus: kubewire.FieldTable = {
-  read: decodeServiceCIDRStatus,
-  shape: "r",
-  fields: () => [
-    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
-  ],
-};
+export function tableOfServiceCIDRStatus(): kubewire.FieldTable {
+  return {
+    read: decodeServiceCIDRStatus,
+    shape: "r",
+    fields: [
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeIngressTLS(expected: number): networkingV1beta1.IngressTLS {
   const object = {} as networkingV1beta1.IngressTLS;
@@ -444,14 +476,16 @@ export function encodeIngressTLS(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressTLS: kubewire.FieldTable = {
-  read: decodeIngressTLS,
-  shape: "rs",
-  fields: () => [
-    [10, "hosts", readString, "optional", "list"],
-    [18, "secretName", readString, "omit"],
-  ],
-};
+export function tableOfIngressTLS(): kubewire.FieldTable {
+  return {
+    read: decodeIngressTLS,
+    shape: "rs",
+    fields: [
+      ["hosts", readString, "optional", "list"],
+      ["secretName", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeIngressClassSpec(expected: number): networkingV1beta1.IngressClassSpec {
   const object = {} as networkingV1beta1.IngressClassSpec;
@@ -471,14 +505,16 @@ export function encodeIngressClassSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressClassSpec: kubewire.FieldTable = {
-  read: decodeIngressClassSpec,
-  shape: "sm",
-  fields: () => [
-    [10, "controller", readString, "omit"],
-    [18, "parameters", tableOfIngressClassParametersReference],
-  ],
-};
+export function tableOfIngressClassSpec(): kubewire.FieldTable {
+  return {
+    read: decodeIngressClassSpec,
+    shape: "sm",
+    fields: [
+      ["controller", readString, "omit"],
+      ["parameters", { table: tableOfIngressClassParametersReference }],
+    ],
+  };
+}
 
 export function decodeIngressRule(expected: number): networkingV1beta1.IngressRule {
   const object = {} as networkingV1beta1.IngressRule;
@@ -498,14 +534,16 @@ export function encodeIngressRule(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressRule: kubewire.FieldTable = {
-  read: decodeIngressRule,
-  shape: "sm",
-  fields: () => [
-    [10, "host", readString, "omit"],
-    [18, "ingressRuleValue", tableOfIngressRuleValue, "zero", "inline"],
-  ],
-};
+export function tableOfIngressRule(): kubewire.FieldTable {
+  return {
+    read: decodeIngressRule,
+    shape: "sm",
+    fields: [
+      ["host", readString, "omit"],
+      ["ingressRuleValue", { table: tableOfIngressRuleValue }, "zero", "inline"],
+    ],
+  };
+}
 
 export function decodeHTTPIngressPath(expected: number): networkingV1beta1.HTTPIngressPath {
   const object = {} as networkingV1beta1.HTTPIngressPath;
@@ -527,15 +565,17 @@ export function encodeHTTPIngressPath(field: number, value: unknown): number {
   );
 }
 
-export const tableOfHTTPIngressPath: kubewire.FieldTable = {
-  read: decodeHTTPIngressPath,
-  shape: "sms",
-  fields: () => [
-    [10, "path", readString, "omit"],
-    [18, "backend", tableOfIngressBackend, "zero"],
-    [26, "pathType", readString],
-  ],
-};
+export function tableOfHTTPIngressPath(): kubewire.FieldTable {
+  return {
+    read: decodeHTTPIngressPath,
+    shape: "sms",
+    fields: [
+      ["path", readString, "omit"],
+      ["backend", { table: tableOfIngressBackend }, "zero"],
+      ["pathType", readString],
+    ],
+  };
+}
 
 export function decodeIngressLoadBalancerIngress(expected: number): networkingV1beta1.IngressLoadBalancerIngress {
   const object = {} as networkingV1beta1.IngressLoadBalancerIngress;
@@ -557,15 +597,17 @@ export function encodeIngressLoadBalancerIngress(field: number, value: unknown):
   );
 }
 
-export const tableOfIngressLoadBalancerIngress: kubewire.FieldTable = {
-  read: decodeIngressLoadBalancerIngress,
-  shape: "ss.r",
-  fields: () => [
-    [10, "ip", readString, "omit"],
-    [18, "hostname", readString, "omit"],
-    [34, "ports", tableOfIngressPortStatus, "optional", "list"],
-  ],
-};
+export function tableOfIngressLoadBalancerIngress(): kubewire.FieldTable {
+  return {
+    read: decodeIngressLoadBalancerIngress,
+    shape: "ss.r",
+    fields: [
+      ["ip", readString, "omit"],
+      ["hostname", readString, "omit"],
+      ["ports", { table: tableOfIngressPortStatus }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeIngressBackend(expected: number): networkingV1beta1.IngressBackend {
   const object = {} as networkingV1beta1.IngressBackend;
@@ -587,15 +629,17 @@ export function encodeIngressBackend(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressBackend: kubewire.FieldTable = {
-  read: decodeIngressBackend,
-  shape: "ssm",
-  fields: () => [
-    [10, "serviceName", readString, "omit"],
-    [18, "servicePort", readIntOrString, "zero"],
-    [26, "resource", coreV1Wire.tableOfTypedLocalObjectReference],
-  ],
-};
+export function tableOfIngressBackend(): kubewire.FieldTable {
+  return {
+    read: decodeIngressBackend,
+    shape: "ssm",
+    fields: [
+      ["serviceName", readString, "omit"],
+      ["servicePort", readIntOrString, "zero"],
+      ["resource", { table: coreV1Wire.tableOfTypedLocalObjectReference }],
+    ],
+  };
+}
 
 export function decodeParentReference(expected: number): networkingV1beta1.ParentReference {
   const object = {} as networkingV1beta1.ParentReference;
@@ -619,16 +663,18 @@ export function encodeParentReference(field: number, value: unknown): number {
   );
 }
 
-export const tableOfParentReference: kubewire.FieldTable = {
-  read: decodeParentReference,
-  shape: "ssss",
-  fields: () => [
-    [10, "group", readString, "omit"],
-    [18, "resource", readString, "omit"],
-    [26, "namespace", readString, "omit"],
-    [34, "name", readString, "omit"],
-  ],
-};
+export function tableOfParentReference(): kubewire.FieldTable {
+  return {
+    read: decodeParentReference,
+    shape: "ssss",
+    fields: [
+      ["group", readString, "omit"],
+      ["resource", readString, "omit"],
+      ["namespace", readString, "omit"],
+      ["name", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeIngressClassParametersReference(expected: number): networkingV1beta1.IngressClassParametersReference {
   const object = {} as networkingV1beta1.IngressClassParametersReference;
@@ -653,17 +699,19 @@ export function encodeIngressClassParametersReference(field: number, value: unkn
   );
 }
 
-export const tableOfIngressClassParametersReference: kubewire.FieldTable = {
-  read: decodeIngressClassParametersReference,
-  shape: "sssss",
-  fields: () => [
-    [10, "apiGroup", readString],
-    [18, "kind", readString, "zero"],
-    [26, "name", readString, "zero"],
-    [34, "scope", readString, "null"],
-    [42, "namespace", readString],
-  ],
-};
+export function tableOfIngressClassParametersReference(): kubewire.FieldTable {
+  return {
+    read: decodeIngressClassParametersReference,
+    shape: "sssss",
+    fields: [
+      ["apiGroup", readString],
+      ["kind", readString, "zero"],
+      ["name", readString, "zero"],
+      ["scope", readString, "null"],
+      ["namespace", readString],
+    ],
+  };
+}
 
 export function decodeIngressPortStatus(expected: number): networkingV1beta1.IngressPortStatus {
   const object = {} as networkingV1beta1.IngressPortStatus;
@@ -684,12 +732,14 @@ export function encodeIngressPortStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfIngressPortStatus: kubewire.FieldTable = {
-  read: decodeIngressPortStatus,
-  shape: "vss",
-  fields: () => [
-    [8, "port", readInt32, "zero"],
-    [18, "protocol", readString, "zero"],
-    [26, "error", readString],
-  ],
-};
+export function tableOfIngressPortStatus(): kubewire.FieldTable {
+  return {
+    read: decodeIngressPortStatus,
+    shape: "vss",
+    fields: [
+      ["port", readInt32, "zero"],
+      ["protocol", readString, "zero"],
+      ["error", readString],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, readMap, readQuantity, readString, tag, writeList, writeMap, writeOptional, writeQuantity, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -28,15 +28,17 @@ export function encodeRuntimeClassList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRuntimeClassList: kubewire.FieldTable = {
-  read: decodeRuntimeClassList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfRuntimeClass, "[]", "list"],
-  ],
-};
+export function tableOfRuntimeClassList(): kubewire.FieldTable {
+  return {
+    read: decodeRuntimeClassList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfRuntimeClass }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeRuntimeClass(expected: number, object = {} as nodeV1beta1.RuntimeClass): nodeV1beta1.RuntimeClass {
   enter(expected, "msmm");
@@ -59,17 +61,19 @@ export function encodeRuntimeClass(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRuntimeClass: kubewire.FieldTable = {
-  read: decodeRuntimeClass,
-  shape: "msmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "handler", readString, "zero"],
-    [26, "overhead", tableOfOverhead],
-    [34, "scheduling", tableOfScheduling],
-  ],
-};
+export function tableOfRuntimeClass(): kubewire.FieldTable {
+  return {
+    read: decodeRuntimeClass,
+    shape: "msmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["handler", readString, "zero"],
+      ["overhead", { table: tableOfOverhead }],
+      ["scheduling", { table: tableOfScheduling }],
+    ],
+  };
+}
 
 export function decodeOverhead(expected: number): nodeV1beta1.Overhead {
   const object = {} as nodeV1beta1.Overhead;
@@ -86,13 +90,15 @@ export function encodeOverhead(field: number, value: unknown): number {
   );
 }
 
-export const tableOfOverhead: kubewire.FieldTable = {
-  read: decodeOverhead,
-  shape: "r",
-  fields: () => [
-    [10, "podFixed", readQuantity, "optional", "map"],
-  ],
-};
+export function tableOfOverhead(): kubewire.FieldTable {
+  return {
+    read: decodeOverhead,
+    shape: "r",
+    fields: [
+      ["podFixed", readQuantity, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeScheduling(expected: number): nodeV1beta1.Scheduling {
   const object = {} as nodeV1beta1.Scheduling;
@@ -111,11 +117,13 @@ export function encodeScheduling(field: number, value: unknown): number {
   );
 }
 
-export const tableOfScheduling: kubewire.FieldTable = {
-  read: decodeScheduling,
-  shape: "rr",
-  fields: () => [
-    [10, "nodeSelector", readString, "optional", "map"],
-    [18, "tolerations", coreV1Wire.tableOfToleration, "optional", "list"],
-  ],
-};
+export function tableOfScheduling(): kubewire.FieldTable {
+  return {
+    read: decodeScheduling,
+    shape: "rr",
+    fields: [
+      ["nodeSelector", readString, "optional", "map"],
+      ["tolerations", { table: coreV1Wire.tableOfToleration }, "optional", "list"],
+    ],
+  };
+}

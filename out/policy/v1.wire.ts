@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readInt64, readIntOrString, readList, readMap, readString, readTime, tag, writeInt32, writeInt64, writeIntOrString, writeList, writeMap, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,15 +27,17 @@ export function encodeEviction(field: number, value: unknown): number {
   );
 }
 
-export const tableOfEviction: kubewire.FieldTable = {
-  read: decodeEviction,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "deleteOptions", metaV1Wire.tableOfDeleteOptions],
-  ],
-};
+export function tableOfEviction(): kubewire.FieldTable {
+  return {
+    read: decodeEviction,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["deleteOptions", { table: metaV1Wire.tableOfDeleteOptions }],
+    ],
+  };
+}
 
 export function decodePodDisruptionBudget(expected: number, object = {} as policyV1.PodDisruptionBudget): policyV1.PodDisruptionBudget {
   enter(expected, "mmm");
@@ -56,16 +58,18 @@ export function encodePodDisruptionBudget(field: number, value: unknown): number
   );
 }
 
-export const tableOfPodDisruptionBudget: kubewire.FieldTable = {
-  read: decodePodDisruptionBudget,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfPodDisruptionBudgetSpec, "zero"],
-    [26, "status", tableOfPodDisruptionBudgetStatus, "zero"],
-  ],
-};
+export function tableOfPodDisruptionBudget(): kubewire.FieldTable {
+  return {
+    read: decodePodDisruptionBudget,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfPodDisruptionBudgetSpec }, "zero"],
+      ["status", { table: tableOfPodDisruptionBudgetStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodePodDisruptionBudgetList(expected: number, object = {} as policyV1.PodDisruptionBudgetList): policyV1.PodDisruptionBudgetList {
   enter(expected, "mr");
@@ -84,15 +88,17 @@ export function encodePodDisruptionBudgetList(field: number, value: unknown): nu
   );
 }
 
-export const tableOfPodDisruptionBudgetList: kubewire.FieldTable = {
-  read: decodePodDisruptionBudgetList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfPodDisruptionBudget, "[]", "list"],
-  ],
-};
+export function tableOfPodDisruptionBudgetList(): kubewire.FieldTable {
+  return {
+    read: decodePodDisruptionBudgetList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfPodDisruptionBudget }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodePodDisruptionBudgetSpec(expected: number): policyV1.PodDisruptionBudgetSpec {
   const object = {} as policyV1.PodDisruptionBudgetSpec;
@@ -115,16 +121,18 @@ export function encodePodDisruptionBudgetSpec(field: number, value: unknown): nu
   );
 }
 
-export const tableOfPodDisruptionBudgetSpec: kubewire.FieldTable = {
-  read: decodePodDisruptionBudgetSpec,
-  shape: "smss",
-  fields: () => [
-    [10, "minAvailable", readIntOrString],
-    [18, "selector", metaV1Wire.tableOfLabelSelector],
-    [26, "maxUnavailable", readIntOrString],
-    [34, "unhealthyPodEvictionPolicy", readString],
-  ],
-};
+export function tableOfPodDisruptionBudgetSpec(): kubewire.FieldTable {
+  return {
+    read: decodePodDisruptionBudgetSpec,
+    shape: "smss",
+    fields: [
+      ["minAvailable", readIntOrString],
+      ["selector", { table: metaV1Wire.tableOfLabelSelector }],
+      ["maxUnavailable", readIntOrString],
+      ["unhealthyPodEvictionPolicy", readString],
+    ],
+  };
+}
 
 export function decodePodDisruptionBudgetStatus(expected: number): policyV1.PodDisruptionBudgetStatus {
   const object = {} as policyV1.PodDisruptionBudgetStatus;
@@ -154,16 +162,18 @@ export function encodePodDisruptionBudgetStatus(field: number, value: unknown): 
   );
 }
 
-export const tableOfPodDisruptionBudgetStatus: kubewire.FieldTable = {
-  read: decodePodDisruptionBudgetStatus,
-  shape: "vrvvvvr",
-  fields: () => [
-    [8, "observedGeneration", readInt64, "omit"],
-    [18, "disruptedPods", readTime, "optional", "map"],
-    [24, "disruptionsAllowed", readInt32, "zero"],
-    [32, "currentHealthy", readInt32, "zero"],
-    [40, "desiredHealthy", readInt32, "zero"],
-    [48, "expectedPods", readInt32, "zero"],
-    [58, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
-  ],
-};
+export function tableOfPodDisruptionBudgetStatus(): kubewire.FieldTable {
+  return {
+    read: decodePodDisruptionBudgetStatus,
+    shape: "vrvvvvr",
+    fields: [
+      ["observedGeneration", readInt64, "omit"],
+      ["disruptedPods", readTime, "optional", "map"],
+      ["disruptionsAllowed", readInt32, "zero"],
+      ["currentHealthy", readInt32, "zero"],
+      ["desiredHealthy", readInt32, "zero"],
+      ["expectedPods", readInt32, "zero"],
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "optional", "list"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, readString, tag, writeList, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,15 +27,17 @@ export function encodeClusterRoleBindingList(field: number, value: unknown): num
   );
 }
 
-export const tableOfClusterRoleBindingList: kubewire.FieldTable = {
-  read: decodeClusterRoleBindingList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfClusterRoleBinding, "[]", "list"],
-  ],
-};
+export function tableOfClusterRoleBindingList(): kubewire.FieldTable {
+  return {
+    read: decodeClusterRoleBindingList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfClusterRoleBinding }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeClusterRoleList(expected: number, object = {} as rbacV1alpha1.ClusterRoleList): rbacV1alpha1.ClusterRoleList {
   enter(expected, "mr");
@@ -54,15 +56,17 @@ export function encodeClusterRoleList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfClusterRoleList: kubewire.FieldTable = {
-  read: decodeClusterRoleList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfClusterRole, "[]", "list"],
-  ],
-};
+export function tableOfClusterRoleList(): kubewire.FieldTable {
+  return {
+    read: decodeClusterRoleList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfClusterRole }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeRole(expected: number, object = {} as rbacV1alpha1.Role): rbacV1alpha1.Role {
   enter(expected, "mr");
@@ -81,15 +85,17 @@ export function encodeRole(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRole: kubewire.FieldTable = {
-  read: decodeRole,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "rules", tableOfPolicyRule, "null", "list"],
-  ],
-};
+export function tableOfRole(): kubewire.FieldTable {
+  return {
+    read: decodeRole,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["rules", { table: tableOfPolicyRule }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeRoleBindingList(expected: number, object = {} as rbacV1alpha1.RoleBindingList): rbacV1alpha1.RoleBindingList {
   enter(expected, "mr");
@@ -108,15 +114,17 @@ export function encodeRoleBindingList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRoleBindingList: kubewire.FieldTable = {
-  read: decodeRoleBindingList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfRoleBinding, "[]", "list"],
-  ],
-};
+export function tableOfRoleBindingList(): kubewire.FieldTable {
+  return {
+    read: decodeRoleBindingList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfRoleBinding }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeRoleList(expected: number, object = {} as rbacV1alpha1.RoleList): rbacV1alpha1.RoleList {
   enter(expected, "mr");
@@ -135,15 +143,17 @@ export function encodeRoleList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRoleList: kubewire.FieldTable = {
-  read: decodeRoleList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfRole, "[]", "list"],
-  ],
-};
+export function tableOfRoleList(): kubewire.FieldTable {
+  return {
+    read: decodeRoleList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfRole }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeClusterRole(expected: number, object = {} as rbacV1alpha1.ClusterRole): rbacV1alpha1.ClusterRole {
   enter(expected, "mrm");
@@ -164,16 +174,18 @@ export function encodeClusterRole(field: number, value: unknown): number {
   );
 }
 
-export const tableOfClusterRole: kubewire.FieldTable = {
-  read: decodeClusterRole,
-  shape: "mrm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "rules", tableOfPolicyRule, "null", "list"],
-    [26, "aggregationRule", tableOfAggregationRule],
-  ],
-};
+export function tableOfClusterRole(): kubewire.FieldTable {
+  return {
+    read: decodeClusterRole,
+    shape: "mrm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["rules", { table: tableOfPolicyRule }, "null", "list"],
+      ["aggregationRule", { table: tableOfAggregationRule }],
+    ],
+  };
+}
 
 export function decodeClusterRoleBinding(expected: number, object = {} as rbacV1alpha1.ClusterRoleBinding): rbacV1alpha1.ClusterRoleBinding {
   enter(expected, "mrm");
@@ -194,16 +206,18 @@ export function encodeClusterRoleBinding(field: number, value: unknown): number 
   );
 }
 
-export const tableOfClusterRoleBinding: kubewire.FieldTable = {
-  read: decodeClusterRoleBinding,
-  shape: "mrm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "subjects", tableOfSubject, "optional", "list"],
-    [26, "roleRef", tableOfRoleRef, "zero"],
-  ],
-};
+export function tableOfClusterRoleBinding(): kubewire.FieldTable {
+  return {
+    read: decodeClusterRoleBinding,
+    shape: "mrm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["subjects", { table: tableOfSubject }, "optional", "list"],
+      ["roleRef", { table: tableOfRoleRef }, "zero"],
+    ],
+  };
+}
 
 export function decodeRoleBinding(expected: number, object = {} as rbacV1alpha1.RoleBinding): rbacV1alpha1.RoleBinding {
   enter(expected, "mrm");
@@ -224,16 +238,18 @@ export function encodeRoleBinding(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRoleBinding: kubewire.FieldTable = {
-  read: decodeRoleBinding,
-  shape: "mrm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "subjects", tableOfSubject, "optional", "list"],
-    [26, "roleRef", tableOfRoleRef, "zero"],
-  ],
-};
+export function tableOfRoleBinding(): kubewire.FieldTable {
+  return {
+    read: decodeRoleBinding,
+    shape: "mrm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["subjects", { table: tableOfSubject }, "optional", "list"],
+      ["roleRef", { table: tableOfRoleRef }, "zero"],
+    ],
+  };
+}
 
 export function decodeAggregationRule(expected: number): rbacV1alpha1.AggregationRule {
   const object = {} as rbacV1alpha1.AggregationRule;
@@ -250,13 +266,15 @@ export function encodeAggregationRule(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAggregationRule: kubewire.FieldTable = {
-  read: decodeAggregationRule,
-  shape: "r",
-  fields: () => [
-    [10, "clusterRoleSelectors", metaV1Wire.tableOfLabelSelector, "optional", "list"],
-  ],
-};
+export function tableOfAggregationRule(): kubewire.FieldTable {
+  return {
+    read: decodeAggregationRule,
+    shape: "r",
+    fields: [
+      ["clusterRoleSelectors", { table: metaV1Wire.tableOfLabelSelector }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodePolicyRule(expected: number): rbacV1alpha1.PolicyRule {
   const object = {} as rbacV1alpha1.PolicyRule;
@@ -281,17 +299,19 @@ export function encodePolicyRule(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPolicyRule: kubewire.FieldTable = {
-  read: decodePolicyRule,
-  shape: "r.rrrr",
-  fields: () => [
-    [10, "verbs", readString, "null", "list"],
-    [26, "apiGroups", readString, "optional", "list"],
-    [34, "resources", readString, "optional", "list"],
-    [42, "resourceNames", readString, "optional", "list"],
-    [50, "nonResourceURLs", readString, "optional", "list"],
-  ],
-};
+export function tableOfPolicyRule(): kubewire.FieldTable {
+  return {
+    read: decodePolicyRule,
+    shape: "r.rrrr",
+    fields: [
+      ["verbs", readString, "null", "list"],
+      ["apiGroups", readString, "optional", "list"],
+      ["resources", readString, "optional", "list"],
+      ["resourceNames", readString, "optional", "list"],
+      ["nonResourceURLs", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeRoleRef(expected: number): rbacV1alpha1.RoleRef {
   const object = {} as rbacV1alpha1.RoleRef;
@@ -312,15 +332,17 @@ export function encodeRoleRef(field: number, value: unknown): number {
   );
 }
 
-export const tableOfRoleRef: kubewire.FieldTable = {
-  read: decodeRoleRef,
-  shape: "sss",
-  fields: () => [
-    [10, "apiGroup", readString, "zero"],
-    [18, "kind", readString, "zero"],
-    [26, "name", readString, "zero"],
-  ],
-};
+export function tableOfRoleRef(): kubewire.FieldTable {
+  return {
+    read: decodeRoleRef,
+    shape: "sss",
+    fields: [
+      ["apiGroup", readString, "zero"],
+      ["kind", readString, "zero"],
+      ["name", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeSubject(expected: number): rbacV1alpha1.Subject {
   const object = {} as rbacV1alpha1.Subject;
@@ -344,13 +366,15 @@ export function encodeSubject(field: number, value: unknown): number {
   );
 }
 
-export const tableOfSubject: kubewire.FieldTable = {
-  read: decodeSubject,
-  shape: "ssss",
-  fields: () => [
-    [10, "kind", readString, "zero"],
-    [18, "apiVersion", readString, "omit"],
-    [26, "name", readString, "zero"],
-    [34, "namespace", readString, "omit"],
-  ],
-};
+export function tableOfSubject(): kubewire.FieldTable {
+  return {
+    read: decodeSubject,
+    shape: "ssss",
+    fields: [
+      ["kind", readString, "zero"],
+      ["apiVersion", readString, "omit"],
+      ["name", readString, "zero"],
+      ["namespace", readString, "omit"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readInt32, readInt64, readList, readString, readTime, tag, writeInt32, writeInt64, writeList, writeOptional, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -29,15 +29,17 @@ export function encodeResourcePoolStatusRequestStatus(field: number, value: unkn
   );
 }
 
-export const tableOfResourcePoolStatusRequestStatus: kubewire.FieldTable = {
-  read: decodeResourcePoolStatusRequestStatus,
-  shape: ".rr..v",
-  fields: () => [
-    [18, "pools", tableOfPoolStatus, "optional", "list"],
-    [26, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
-    [48, "poolCount", readInt32],
-  ],
-};
+export function tableOfResourcePoolStatusRequestStatus(): kubewire.FieldTable {
+  return {
+    read: decodeResourcePoolStatusRequestStatus,
+    shape: ".rr..v",
+    fields: [
+      ["pools", { table: tableOfPoolStatus }, "optional", "list"],
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "optional", "list"],
+      ["poolCount", readInt32],
+    ],
+  };
+}
 
 export function decodeDeviceTaintSelector(expected: number): resourceV1alpha3.DeviceTaintSelector {
   const object = {} as resourceV1alpha3.DeviceTaintSelector;
@@ -58,15 +60,17 @@ export function encodeDeviceTaintSelector(field: number, value: unknown): number
   );
 }
 
-export const tableOfDeviceTaintSelector: kubewire.FieldTable = {
-  read: decodeDeviceTaintSelector,
-  shape: ".sss",
-  fields: () => [
-    [18, "driver", readString],
-    [26, "pool", readString],
-    [34, "device", readString],
-  ],
-};
+export function tableOfDeviceTaintSelector(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceTaintSelector,
+    shape: ".sss",
+    fields: [
+      ["driver", readString],
+      ["pool", readString],
+      ["device", readString],
+    ],
+  };
+}
 
 export function decodeDeviceSelector(expected: number): resourceV1alpha3.DeviceSelector {
   const object = {} as resourceV1alpha3.DeviceSelector;
@@ -83,13 +87,15 @@ export function encodeDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceSelector: kubewire.FieldTable = {
-  read: decodeDeviceSelector,
-  shape: "m",
-  fields: () => [
-    [10, "cel", tableOfCELDeviceSelector],
-  ],
-};
+export function tableOfDeviceSelector(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceSelector,
+    shape: "m",
+    fields: [
+      ["cel", { table: tableOfCELDeviceSelector }],
+    ],
+  };
+}
 
 export function decodeDeviceTaintRuleSpec(expected: number): resourceV1alpha3.DeviceTaintRuleSpec {
   const object = {} as resourceV1alpha3.DeviceTaintRuleSpec;
@@ -108,14 +114,16 @@ export function encodeDeviceTaintRuleSpec(field: number, value: unknown): number
   );
 }
 
-export const tableOfDeviceTaintRuleSpec: kubewire.FieldTable = {
-  read: decodeDeviceTaintRuleSpec,
-  shape: "mm",
-  fields: () => [
-    [10, "deviceSelector", tableOfDeviceTaintSelector],
-    [18, "taint", tableOfDeviceTaint, "zero"],
-  ],
-};
+export function tableOfDeviceTaintRuleSpec(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceTaintRuleSpec,
+    shape: "mm",
+    fields: [
+      ["deviceSelector", { table: tableOfDeviceTaintSelector }],
+      ["taint", { table: tableOfDeviceTaint }, "zero"],
+    ],
+  };
+}
 
 export function decodeDeviceTaintRule(expected: number, object = {} as resourceV1alpha3.DeviceTaintRule): resourceV1alpha3.DeviceTaintRule {
   enter(expected, "mmm");
@@ -136,16 +144,18 @@ export function encodeDeviceTaintRule(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceTaintRule: kubewire.FieldTable = {
-  read: decodeDeviceTaintRule,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfDeviceTaintRuleSpec, "zero"],
-    [26, "status", tableOfDeviceTaintRuleStatus, "zero"],
-  ],
-};
+export function tableOfDeviceTaintRule(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceTaintRule,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfDeviceTaintRuleSpec }, "zero"],
+      ["status", { table: tableOfDeviceTaintRuleStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeResourcePoolStatusRequest(expected: number, object = {} as resourceV1alpha3.ResourcePoolStatusRequest): resourceV1alpha3.ResourcePoolStatusRequest {
   enter(expected, "mmm");
@@ -166,16 +176,18 @@ export function encodeResourcePoolStatusRequest(field: number, value: unknown): 
   );
 }
 
-export const tableOfResourcePoolStatusRequest: kubewire.FieldTable = {
-  read: decodeResourcePoolStatusRequest,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfResourcePoolStatusRequestSpec, "zero"],
-    [26, "status", tableOfResourcePoolStatusRequestStatus],
-  ],
-};
+export function tableOfResourcePoolStatusRequest(): kubewire.FieldTable {
+  return {
+    read: decodeResourcePoolStatusRequest,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfResourcePoolStatusRequestSpec }, "zero"],
+      ["status", { table: tableOfResourcePoolStatusRequestStatus }],
+    ],
+  };
+}
 
 export function decodeDeviceTaintRuleList(expected: number, object = {} as resourceV1alpha3.DeviceTaintRuleList): resourceV1alpha3.DeviceTaintRuleList {
   enter(expected, "mr");
@@ -194,15 +206,17 @@ export function encodeDeviceTaintRuleList(field: number, value: unknown): number
   );
 }
 
-export const tableOfDeviceTaintRuleList: kubewire.FieldTable = {
-  read: decodeDeviceTaintRuleList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfDeviceTaintRule, "[]", "list"],
-  ],
-};
+export function tableOfDeviceTaintRuleList(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceTaintRuleList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfDeviceTaintRule }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeResourcePoolStatusRequestList(expected: number, object = {} as resourceV1alpha3.ResourcePoolStatusRequestList): resourceV1alpha3.ResourcePoolStatusRequestList {
   enter(expected, "mr");
@@ -221,15 +235,17 @@ export function encodeResourcePoolStatusRequestList(field: number, value: unknow
   );
 }
 
-export const tableOfResourcePoolStatusRequestList: kubewire.FieldTable = {
-  read: decodeResourcePoolStatusRequestList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfResourcePoolStatusRequest, "[]", "list"],
-  ],
-};
+export function tableOfResourcePoolStatusRequestList(): kubewire.FieldTable {
+  return {
+    read: decodeResourcePoolStatusRequestList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfResourcePoolStatusRequest }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeDeviceTaintRuleStatus(expected: number): resourceV1alpha3.DeviceTaintRuleStatus {
   const object = {} as resourceV1alpha3.DeviceTaintRuleStatus;
@@ -246,13 +262,15 @@ export function encodeDeviceTaintRuleStatus(field: number, value: unknown): numb
   );
 }
 
-export const tableOfDeviceTaintRuleStatus: kubewire.FieldTable = {
-  read: decodeDeviceTaintRuleStatus,
-  shape: "r",
-  fields: () => [
-    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
-  ],
-};
+export function tableOfDeviceTaintRuleStatus(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceTaintRuleStatus,
+    shape: "r",
+    fields: [
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeCELDeviceSelector(expected: number): resourceV1alpha3.CELDeviceSelector {
   const object = {} as resourceV1alpha3.CELDeviceSelector;
@@ -269,13 +287,15 @@ export function encodeCELDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCELDeviceSelector: kubewire.FieldTable = {
-  read: decodeCELDeviceSelector,
-  shape: "s",
-  fields: () => [
-    [10, "expression", readString, "zero"],
-  ],
-};
+export function tableOfCELDeviceSelector(): kubewire.FieldTable {
+  return {
+    read: decodeCELDeviceSelector,
+    shape: "s",
+    fields: [
+      ["expression", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeDeviceTaint(expected: number): resourceV1alpha3.DeviceTaint {
   const object = {} as resourceV1alpha3.DeviceTaint;
@@ -299,16 +319,18 @@ export function encodeDeviceTaint(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceTaint: kubewire.FieldTable = {
-  read: decodeDeviceTaint,
-  shape: "ssss",
-  fields: () => [
-    [10, "key", readString, "zero"],
-    [18, "value", readString, "omit"],
-    [26, "effect", readString, "zero"],
-    [34, "timeAdded", readTime],
-  ],
-};
+export function tableOfDeviceTaint(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceTaint,
+    shape: "ssss",
+    fields: [
+      ["key", readString, "zero"],
+      ["value", readString, "omit"],
+      ["effect", readString, "zero"],
+      ["timeAdded", readTime],
+    ],
+  };
+}
 
 export function decodePoolStatus(expected: number): resourceV1alpha3.PoolStatus {
   const object = {} as resourceV1alpha3.PoolStatus;
@@ -344,22 +366,24 @@ export function encodePoolStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPoolStatus: kubewire.FieldTable = {
-  read: decodePoolStatus,
-  shape: "sssvvvvvvs",
-  fields: () => [
-    [10, "driver", readString, "omit"],
-    [18, "poolName", readString, "omit"],
-    [26, "nodeName", readString],
-    [32, "totalDevices", readInt32],
-    [40, "allocatedDevices", readInt32],
-    [48, "availableDevices", readInt32],
-    [56, "unavailableDevices", readInt32],
-    [64, "resourceSliceCount", readInt32],
-    [72, "generation", readInt64, "zero"],
-    [82, "validationError", readString],
-  ],
-};
+export function tableOfPoolStatus(): kubewire.FieldTable {
+  return {
+    read: decodePoolStatus,
+    shape: "sssvvvvvvs",
+    fields: [
+      ["driver", readString, "omit"],
+      ["poolName", readString, "omit"],
+      ["nodeName", readString],
+      ["totalDevices", readInt32],
+      ["allocatedDevices", readInt32],
+      ["availableDevices", readInt32],
+      ["unavailableDevices", readInt32],
+      ["resourceSliceCount", readInt32],
+      ["generation", readInt64, "zero"],
+      ["validationError", readString],
+    ],
+  };
+}
 
 export function decodeResourcePoolStatusRequestSpec(expected: number): resourceV1alpha3.ResourcePoolStatusRequestSpec {
   const object = {} as resourceV1alpha3.ResourcePoolStatusRequestSpec;
@@ -380,12 +404,14 @@ export function encodeResourcePoolStatusRequestSpec(field: number, value: unknow
   );
 }
 
-export const tableOfResourcePoolStatusRequestSpec: kubewire.FieldTable = {
-  read: decodeResourcePoolStatusRequestSpec,
-  shape: "ssv",
-  fields: () => [
-    [10, "driver", readString, "zero"],
-    [18, "poolName", readString],
-    [24, "limit", readInt32],
-  ],
-};
+export function tableOfResourcePoolStatusRequestSpec(): kubewire.FieldTable {
+  return {
+    read: decodeResourcePoolStatusRequestSpec,
+    shape: "ssv",
+    fields: [
+      ["driver", readString, "zero"],
+      ["poolName", readString],
+      ["limit", readInt32],
+    ],
+  };
+}

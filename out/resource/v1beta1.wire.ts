@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, rawExtensionWriter, readBoolean, readInt64, readList, readMap, readQuantity, readRawExtension, readString, readTime, tag, writeBoolean, writeInt64, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -40,20 +40,22 @@ export function encodeDeviceAttribute(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceAttribute: kubewire.FieldTable = {
-  read: decodeDeviceAttribute,
-  shape: ".vvsspprr",
-  fields: () => [
-    [16, "int", readInt64],
-    [24, "bool", readBoolean],
-    [34, "string", readString],
-    [42, "version", readString],
-    [48, "ints", readInt64, "optional", "list"],
-    [56, "bools", readBoolean, "optional", "list"],
-    [66, "strings", readString, "optional", "list"],
-    [74, "versions", readString, "optional", "list"],
-  ],
-};
+export function tableOfDeviceAttribute(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceAttribute,
+    shape: ".vvsspprr",
+    fields: [
+      ["int", readInt64],
+      ["bool", readBoolean],
+      ["string", readString],
+      ["version", readString],
+      ["ints", readInt64, "optional", "list"],
+      ["bools", readBoolean, "optional", "list"],
+      ["strings", readString, "optional", "list"],
+      ["versions", readString, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeDeviceClassConfiguration(expected: number): resourceV1beta1.DeviceClassConfiguration {
   const object = {} as resourceV1beta1.DeviceClassConfiguration;
@@ -70,13 +72,15 @@ export function encodeDeviceClassConfiguration(field: number, value: unknown): n
   );
 }
 
-export const tableOfDeviceClassConfiguration: kubewire.FieldTable = {
-  read: decodeDeviceClassConfiguration,
-  shape: "m",
-  fields: () => [
-    [10, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
-  ],
-};
+export function tableOfDeviceClassConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceClassConfiguration,
+    shape: "m",
+    fields: [
+      ["deviceConfiguration", { table: tableOfDeviceConfiguration }, "zero", "inline"],
+    ],
+  };
+}
 
 export function decodeDeviceConfiguration(expected: number, object = {} as resourceV1beta1.DeviceConfiguration, unknownKey?: string): resourceV1beta1.DeviceConfiguration {
   enter(expected, "m");
@@ -93,13 +97,15 @@ export function encodeDeviceConfiguration(field: number, value: unknown, _kept?:
   );
 }
 
-export const tableOfDeviceConfiguration: kubewire.FieldTable = {
-  read: decodeDeviceConfiguration,
-  shape: "m",
-  fields: () => [
-    [10, "opaque", tableOfOpaqueDeviceConfiguration],
-  ],
-};
+export function tableOfDeviceConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceConfiguration,
+    shape: "m",
+    fields: [
+      ["opaque", { table: tableOfOpaqueDeviceConfiguration }],
+    ],
+  };
+}
 
 export function decodeDeviceSelector(expected: number): resourceV1beta1.DeviceSelector {
   const object = {} as resourceV1beta1.DeviceSelector;
@@ -116,13 +122,15 @@ export function encodeDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceSelector: kubewire.FieldTable = {
-  read: decodeDeviceSelector,
-  shape: "m",
-  fields: () => [
-    [10, "cel", tableOfCELDeviceSelector],
-  ],
-};
+export function tableOfDeviceSelector(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceSelector,
+    shape: "m",
+    fields: [
+      ["cel", { table: tableOfCELDeviceSelector }],
+    ],
+  };
+}
 
 export function decodeResourceClaimSpec(expected: number): resourceV1beta1.ResourceClaimSpec {
   const object = {} as resourceV1beta1.ResourceClaimSpec;
@@ -139,13 +147,15 @@ export function encodeResourceClaimSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceClaimSpec: kubewire.FieldTable = {
-  read: decodeResourceClaimSpec,
-  shape: "m",
-  fields: () => [
-    [10, "devices", tableOfDeviceClaim, "zero"],
-  ],
-};
+export function tableOfResourceClaimSpec(): kubewire.FieldTable {
+  return {
+    read: decodeResourceClaimSpec,
+    shape: "m",
+    fields: [
+      ["devices", { table: tableOfDeviceClaim }, "zero"],
+    ],
+  };
+}
 
 export function decodeAllocationResult(expected: number): resourceV1beta1.AllocationResult {
   const object = {} as resourceV1beta1.AllocationResult;
@@ -166,15 +176,17 @@ export function encodeAllocationResult(field: number, value: unknown): number {
   );
 }
 
-export const tableOfAllocationResult: kubewire.FieldTable = {
-  read: decodeAllocationResult,
-  shape: "m.m.s",
-  fields: () => [
-    [10, "devices", tableOfDeviceAllocationResult, "zero"],
-    [26, "nodeSelector", coreV1Wire.tableOfNodeSelector],
-    [42, "allocationTimestamp", readTime],
-  ],
-};
+export function tableOfAllocationResult(): kubewire.FieldTable {
+  return {
+    read: decodeAllocationResult,
+    shape: "m.m.s",
+    fields: [
+      ["devices", { table: tableOfDeviceAllocationResult }, "zero"],
+      ["nodeSelector", { table: coreV1Wire.tableOfNodeSelector }],
+      ["allocationTimestamp", readTime],
+    ],
+  };
+}
 
 export function decodeDeviceClass(expected: number, object = {} as resourceV1beta1.DeviceClass): resourceV1beta1.DeviceClass {
   enter(expected, "mm");
@@ -193,15 +205,17 @@ export function encodeDeviceClass(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceClass: kubewire.FieldTable = {
-  read: decodeDeviceClass,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfDeviceClassSpec, "zero"],
-  ],
-};
+export function tableOfDeviceClass(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceClass,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfDeviceClassSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeResourceClaimTemplate(expected: number, object = {} as resourceV1beta1.ResourceClaimTemplate): resourceV1beta1.ResourceClaimTemplate {
   enter(expected, "mm");
@@ -220,15 +234,17 @@ export function encodeResourceClaimTemplate(field: number, value: unknown): numb
   );
 }
 
-export const tableOfResourceClaimTemplate: kubewire.FieldTable = {
-  read: decodeResourceClaimTemplate,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfResourceClaimTemplateSpec, "zero"],
-  ],
-};
+export function tableOfResourceClaimTemplate(): kubewire.FieldTable {
+  return {
+    read: decodeResourceClaimTemplate,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfResourceClaimTemplateSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeResourceClaimTemplateSpec(expected: number): resourceV1beta1.ResourceClaimTemplateSpec {
   const object = {} as resourceV1beta1.ResourceClaimTemplateSpec;
@@ -247,14 +263,16 @@ export function encodeResourceClaimTemplateSpec(field: number, value: unknown): 
   );
 }
 
-export const tableOfResourceClaimTemplateSpec: kubewire.FieldTable = {
-  read: decodeResourceClaimTemplateSpec,
-  shape: "mm",
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfResourceClaimSpec, "zero"],
-  ],
-};
+export function tableOfResourceClaimTemplateSpec(): kubewire.FieldTable {
+  return {
+    read: decodeResourceClaimTemplateSpec,
+    shape: "mm",
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfResourceClaimSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeResourceSlice(expected: number, object = {} as resourceV1beta1.ResourceSlice): resourceV1beta1.ResourceSlice {
   enter(expected, "mm");
@@ -273,15 +291,17 @@ export function encodeResourceSlice(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceSlice: kubewire.FieldTable = {
-  read: decodeResourceSlice,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfResourceSliceSpec, "zero"],
-  ],
-};
+export function tableOfResourceSlice(): kubewire.FieldTable {
+  return {
+    read: decodeResourceSlice,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfResourceSliceSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeResourceClaim(expected: number, object = {} as resourceV1beta1.ResourceClaim): resourceV1beta1.ResourceClaim {
   enter(expected, "mmm");
@@ -302,16 +322,18 @@ export function encodeResourceClaim(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceClaim: kubewire.FieldTable = {
-  read: decodeResourceClaim,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfResourceClaimSpec, "zero"],
-    [26, "status", tableOfResourceClaimStatus, "zero"],
-  ],
-};
+export function tableOfResourceClaim(): kubewire.FieldTable {
+  return {
+    read: decodeResourceClaim,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfResourceClaimSpec }, "zero"],
+      ["status", { table: tableOfResourceClaimStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeDeviceClassList(expected: number, object = {} as resourceV1beta1.DeviceClassList): resourceV1beta1.DeviceClassList {
   enter(expected, "mr");
@@ -330,15 +352,17 @@ export function encodeDeviceClassList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceClassList: kubewire.FieldTable = {
-  read: decodeDeviceClassList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfDeviceClass, "[]", "list"],
-  ],
-};
+export function tableOfDeviceClassList(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceClassList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfDeviceClass }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeResourceClaimList(expected: number, object = {} as resourceV1beta1.ResourceClaimList): resourceV1beta1.ResourceClaimList {
   enter(expected, "mr");
@@ -357,15 +381,17 @@ export function encodeResourceClaimList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceClaimList: kubewire.FieldTable = {
-  read: decodeResourceClaimList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfResourceClaim, "[]", "list"],
-  ],
-};
+export function tableOfResourceClaimList(): kubewire.FieldTable {
+  return {
+    read: decodeResourceClaimList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfResourceClaim }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeResourceClaimTemplateList(expected: number, object = {} as resourceV1beta1.ResourceClaimTemplateList): resourceV1beta1.ResourceClaimTemplateList {
   enter(expected, "mr");
@@ -384,15 +410,17 @@ export function encodeResourceClaimTemplateList(field: number, value: unknown): 
   );
 }
 
-export const tableOfResourceClaimTemplateList: kubewire.FieldTable = {
-  read: decodeResourceClaimTemplateList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfResourceClaimTemplate, "[]", "list"],
-  ],
-};
+export function tableOfResourceClaimTemplateList(): kubewire.FieldTable {
+  return {
+    read: decodeResourceClaimTemplateList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfResourceClaimTemplate }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeResourceSliceList(expected: number, object = {} as resourceV1beta1.ResourceSliceList): resourceV1beta1.ResourceSliceList {
   enter(expected, "mr");
@@ -411,15 +439,17 @@ export function encodeResourceSliceList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceSliceList: kubewire.FieldTable = {
-  read: decodeResourceSliceList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfResourceSlice, "[]", "list"],
-  ],
-};
+export function tableOfResourceSliceList(): kubewire.FieldTable {
+  return {
+    read: decodeResourceSliceList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfResourceSlice }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeResourceClaimStatus(expected: number): resourceV1beta1.ResourceClaimStatus {
   const object = {} as resourceV1beta1.ResourceClaimStatus;
@@ -440,15 +470,17 @@ export function encodeResourceClaimStatus(field: number, value: unknown): number
   );
 }
 
-export const tableOfResourceClaimStatus: kubewire.FieldTable = {
-  read: decodeResourceClaimStatus,
-  shape: "mr.r",
-  fields: () => [
-    [10, "allocation", tableOfAllocationResult],
-    [18, "reservedFor", tableOfResourceClaimConsumerReference, "optional", "list"],
-    [34, "devices", tableOfAllocatedDeviceStatus, "optional", "list"],
-  ],
-};
+export function tableOfResourceClaimStatus(): kubewire.FieldTable {
+  return {
+    read: decodeResourceClaimStatus,
+    shape: "mr.r",
+    fields: [
+      ["allocation", { table: tableOfAllocationResult }],
+      ["reservedFor", { table: tableOfResourceClaimConsumerReference }, "optional", "list"],
+      ["devices", { table: tableOfAllocatedDeviceStatus }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeCapacityRequirements(expected: number): resourceV1beta1.CapacityRequirements {
   const object = {} as resourceV1beta1.CapacityRequirements;
@@ -465,13 +497,15 @@ export function encodeCapacityRequirements(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfCapacityRequirements: kubewire.FieldTable = {
-  read: decodeCapacityRequirements,
-  shape: "r",
-  fields: () => [
-    [10, "requests", readQuantity, "optional", "map"],
-  ],
-};
+export function tableOfCapacityRequirements(): kubewire.FieldTable {
+  return {
+    read: decodeCapacityRequirements,
+    shape: "r",
+    fields: [
+      ["requests", readQuantity, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeDeviceClaimConfiguration(expected: number): resourceV1beta1.DeviceClaimConfiguration {
   const object = {} as resourceV1beta1.DeviceClaimConfiguration;
@@ -490,14 +524,16 @@ export function encodeDeviceClaimConfiguration(field: number, value: unknown): n
   );
 }
 
-export const tableOfDeviceClaimConfiguration: kubewire.FieldTable = {
-  read: decodeDeviceClaimConfiguration,
-  shape: "rm",
-  fields: () => [
-    [10, "requests", readString, "optional", "list"],
-    [18, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
-  ],
-};
+export function tableOfDeviceClaimConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceClaimConfiguration,
+    shape: "rm",
+    fields: [
+      ["requests", readString, "optional", "list"],
+      ["deviceConfiguration", { table: tableOfDeviceConfiguration }, "zero", "inline"],
+    ],
+  };
+}
 
 export function decodeDeviceAllocationResult(expected: number): resourceV1beta1.DeviceAllocationResult {
   const object = {} as resourceV1beta1.DeviceAllocationResult;
@@ -516,14 +552,16 @@ export function encodeDeviceAllocationResult(field: number, value: unknown): num
   );
 }
 
-export const tableOfDeviceAllocationResult: kubewire.FieldTable = {
-  read: decodeDeviceAllocationResult,
-  shape: "rr",
-  fields: () => [
-    [10, "results", tableOfDeviceRequestAllocationResult, "optional", "list"],
-    [18, "config", tableOfDeviceAllocationConfiguration, "optional", "list"],
-  ],
-};
+export function tableOfDeviceAllocationResult(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceAllocationResult,
+    shape: "rr",
+    fields: [
+      ["results", { table: tableOfDeviceRequestAllocationResult }, "optional", "list"],
+      ["config", { table: tableOfDeviceAllocationConfiguration }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeDeviceClassSpec(expected: number): resourceV1beta1.DeviceClassSpec {
   const object = {} as resourceV1beta1.DeviceClassSpec;
@@ -544,15 +582,17 @@ export function encodeDeviceClassSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceClassSpec: kubewire.FieldTable = {
-  read: decodeDeviceClassSpec,
-  shape: "rr.s",
-  fields: () => [
-    [10, "selectors", tableOfDeviceSelector, "optional", "list"],
-    [18, "config", tableOfDeviceClassConfiguration, "optional", "list"],
-    [34, "extendedResourceName", readString],
-  ],
-};
+export function tableOfDeviceClassSpec(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceClassSpec,
+    shape: "rr.s",
+    fields: [
+      ["selectors", { table: tableOfDeviceSelector }, "optional", "list"],
+      ["config", { table: tableOfDeviceClassConfiguration }, "optional", "list"],
+      ["extendedResourceName", readString],
+    ],
+  };
+}
 
 export function decodeDeviceClaim(expected: number): resourceV1beta1.DeviceClaim {
   const object = {} as resourceV1beta1.DeviceClaim;
@@ -573,15 +613,17 @@ export function encodeDeviceClaim(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceClaim: kubewire.FieldTable = {
-  read: decodeDeviceClaim,
-  shape: "rrr",
-  fields: () => [
-    [10, "requests", tableOfDeviceRequest, "null", "list"],
-    [18, "constraints", tableOfDeviceConstraint, "optional", "list"],
-    [26, "config", tableOfDeviceClaimConfiguration, "optional", "list"],
-  ],
-};
+export function tableOfDeviceClaim(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceClaim,
+    shape: "rrr",
+    fields: [
+      ["requests", { table: tableOfDeviceRequest }, "null", "list"],
+      ["constraints", { table: tableOfDeviceConstraint }, "optional", "list"],
+      ["config", { table: tableOfDeviceClaimConfiguration }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeBasicDevice(expected: number): resourceV1beta1.BasicDevice {
   const object = {} as resourceV1beta1.BasicDevice;
@@ -620,24 +662,26 @@ export function encodeBasicDevice(field: number, value: unknown): number {
   );
 }
 
-export const tableOfBasicDevice: kubewire.FieldTable = {
-  read: decodeBasicDevice,
-  shape: "rrrsmvrvrrvr",
-  fields: () => [
-    [10, "attributes", tableOfDeviceAttribute, "optional", "map"],
-    [18, "capacity", tableOfDeviceCapacity, "optional", "map"],
-    [26, "consumesCounters", tableOfDeviceCounterConsumption, "optional", "list"],
-    [34, "nodeName", readString],
-    [42, "nodeSelector", coreV1Wire.tableOfNodeSelector],
-    [48, "allNodes", readBoolean],
-    [58, "taints", tableOfDeviceTaint, "optional", "list"],
-    [64, "bindsToNode", readBoolean],
-    [74, "bindingConditions", readString, "optional", "list"],
-    [82, "bindingFailureConditions", readString, "optional", "list"],
-    [88, "allowMultipleAllocations", readBoolean],
-    [98, "nodeAllocatableResourceMappings", tableOfNodeAllocatableResourceMapping, "optional", "map"],
-  ],
-};
+export function tableOfBasicDevice(): kubewire.FieldTable {
+  return {
+    read: decodeBasicDevice,
+    shape: "rrrsmvrvrrvr",
+    fields: [
+      ["attributes", { table: tableOfDeviceAttribute }, "optional", "map"],
+      ["capacity", { table: tableOfDeviceCapacity }, "optional", "map"],
+      ["consumesCounters", { table: tableOfDeviceCounterConsumption }, "optional", "list"],
+      ["nodeName", readString],
+      ["nodeSelector", { table: coreV1Wire.tableOfNodeSelector }],
+      ["allNodes", readBoolean],
+      ["taints", { table: tableOfDeviceTaint }, "optional", "list"],
+      ["bindsToNode", readBoolean],
+      ["bindingConditions", readString, "optional", "list"],
+      ["bindingFailureConditions", readString, "optional", "list"],
+      ["allowMultipleAllocations", readBoolean],
+      ["nodeAllocatableResourceMappings", { table: tableOfNodeAllocatableResourceMapping }, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeDeviceConstraint(expected: number): resourceV1beta1.DeviceConstraint {
   const object = {} as resourceV1beta1.DeviceConstraint;
@@ -658,15 +702,17 @@ export function encodeDeviceConstraint(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceConstraint: kubewire.FieldTable = {
-  read: decodeDeviceConstraint,
-  shape: "rss",
-  fields: () => [
-    [10, "requests", readString, "optional", "list"],
-    [18, "matchAttribute", readString],
-    [26, "distinctAttribute", readString],
-  ],
-};
+export function tableOfDeviceConstraint(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceConstraint,
+    shape: "rss",
+    fields: [
+      ["requests", readString, "optional", "list"],
+      ["matchAttribute", readString],
+      ["distinctAttribute", readString],
+    ],
+  };
+}
 
 export function decodeCELDeviceSelector(expected: number): resourceV1beta1.CELDeviceSelector {
   const object = {} as resourceV1beta1.CELDeviceSelector;
@@ -683,13 +729,15 @@ export function encodeCELDeviceSelector(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCELDeviceSelector: kubewire.FieldTable = {
-  read: decodeCELDeviceSelector,
-  shape: "s",
-  fields: () => [
-    [10, "expression", readString, "zero"],
-  ],
-};
+export function tableOfCELDeviceSelector(): kubewire.FieldTable {
+  return {
+    read: decodeCELDeviceSelector,
+    shape: "s",
+    fields: [
+      ["expression", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeCounter(expected: number): resourceV1beta1.Counter {
   const object = {} as resourceV1beta1.Counter;
@@ -706,13 +754,15 @@ export function encodeCounter(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCounter: kubewire.FieldTable = {
-  read: decodeCounter,
-  shape: "s",
-  fields: () => [
-    [10, "value", readQuantity, "zero"],
-  ],
-};
+export function tableOfCounter(): kubewire.FieldTable {
+  return {
+    read: decodeCounter,
+    shape: "s",
+    fields: [
+      ["value", readQuantity, "zero"],
+    ],
+  };
+}
 
 export function decodeCapacityRequestPolicy(expected: number): resourceV1beta1.CapacityRequestPolicy {
   const object = {} as resourceV1beta1.CapacityRequestPolicy;
@@ -733,15 +783,17 @@ export function encodeCapacityRequestPolicy(field: number, value: unknown): numb
   );
 }
 
-export const tableOfCapacityRequestPolicy: kubewire.FieldTable = {
-  read: decodeCapacityRequestPolicy,
-  shape: "s.rm",
-  fields: () => [
-    [10, "default", readQuantity, "null"],
-    [26, "validValues", readQuantity, "optional", "list"],
-    [34, "validRange", tableOfCapacityRequestPolicyRange],
-  ],
-};
+export function tableOfCapacityRequestPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeCapacityRequestPolicy,
+    shape: "s.rm",
+    fields: [
+      ["default", readQuantity, "null"],
+      ["validValues", readQuantity, "optional", "list"],
+      ["validRange", { table: tableOfCapacityRequestPolicyRange }],
+    ],
+  };
+}
 
 export function decodeResourceClaimConsumerReference(expected: number): resourceV1beta1.ResourceClaimConsumerReference {
   const object = {} as resourceV1beta1.ResourceClaimConsumerReference;
@@ -765,16 +817,18 @@ export function encodeResourceClaimConsumerReference(field: number, value: unkno
   );
 }
 
-export const tableOfResourceClaimConsumerReference: kubewire.FieldTable = {
-  read: decodeResourceClaimConsumerReference,
-  shape: "s.sss",
-  fields: () => [
-    [10, "apiGroup", readString, "omit"],
-    [26, "resource", readString, "zero"],
-    [34, "name", readString, "zero"],
-    [42, "uid", readString, "zero"],
-  ],
-};
+export function tableOfResourceClaimConsumerReference(): kubewire.FieldTable {
+  return {
+    read: decodeResourceClaimConsumerReference,
+    shape: "s.sss",
+    fields: [
+      ["apiGroup", readString, "omit"],
+      ["resource", readString, "zero"],
+      ["name", readString, "zero"],
+      ["uid", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeDevice(expected: number): resourceV1beta1.Device {
   const object = {} as resourceV1beta1.Device;
@@ -793,14 +847,16 @@ export function encodeDevice(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDevice: kubewire.FieldTable = {
-  read: decodeDevice,
-  shape: "sm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "basic", tableOfBasicDevice],
-  ],
-};
+export function tableOfDevice(): kubewire.FieldTable {
+  return {
+    read: decodeDevice,
+    shape: "sm",
+    fields: [
+      ["name", readString, "zero"],
+      ["basic", { table: tableOfBasicDevice }],
+    ],
+  };
+}
 
 export function decodeDeviceCapacity(expected: number): resourceV1beta1.DeviceCapacity {
   const object = {} as resourceV1beta1.DeviceCapacity;
@@ -819,14 +875,16 @@ export function encodeDeviceCapacity(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceCapacity: kubewire.FieldTable = {
-  read: decodeDeviceCapacity,
-  shape: "sm",
-  fields: () => [
-    [10, "value", readQuantity, "zero"],
-    [18, "requestPolicy", tableOfCapacityRequestPolicy],
-  ],
-};
+export function tableOfDeviceCapacity(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceCapacity,
+    shape: "sm",
+    fields: [
+      ["value", readQuantity, "zero"],
+      ["requestPolicy", { table: tableOfCapacityRequestPolicy }],
+    ],
+  };
+}
 
 export function decodeResourceSliceSpec(expected: number): resourceV1beta1.ResourceSliceSpec {
   const object = {} as resourceV1beta1.ResourceSliceSpec;
@@ -858,20 +916,22 @@ export function encodeResourceSliceSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourceSliceSpec: kubewire.FieldTable = {
-  read: decodeResourceSliceSpec,
-  shape: "smsmvrvr",
-  fields: () => [
-    [10, "driver", readString, "zero"],
-    [18, "pool", tableOfResourcePool, "zero"],
-    [26, "nodeName", readString, "omit"],
-    [34, "nodeSelector", coreV1Wire.tableOfNodeSelector],
-    [40, "allNodes", readBoolean, "omit"],
-    [50, "devices", tableOfDevice, "optional", "list"],
-    [56, "perDeviceNodeSelection", readBoolean],
-    [66, "sharedCounters", tableOfCounterSet, "optional", "list"],
-  ],
-};
+export function tableOfResourceSliceSpec(): kubewire.FieldTable {
+  return {
+    read: decodeResourceSliceSpec,
+    shape: "smsmvrvr",
+    fields: [
+      ["driver", readString, "zero"],
+      ["pool", { table: tableOfResourcePool }, "zero"],
+      ["nodeName", readString, "omit"],
+      ["nodeSelector", { table: coreV1Wire.tableOfNodeSelector }],
+      ["allNodes", readBoolean, "omit"],
+      ["devices", { table: tableOfDevice }, "optional", "list"],
+      ["perDeviceNodeSelection", readBoolean],
+      ["sharedCounters", { table: tableOfCounterSet }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeCounterSet(expected: number): resourceV1beta1.CounterSet {
   const object = {} as resourceV1beta1.CounterSet;
@@ -890,14 +950,16 @@ export function encodeCounterSet(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCounterSet: kubewire.FieldTable = {
-  read: decodeCounterSet,
-  shape: "sr",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "counters", tableOfCounter, "optional", "map"],
-  ],
-};
+export function tableOfCounterSet(): kubewire.FieldTable {
+  return {
+    read: decodeCounterSet,
+    shape: "sr",
+    fields: [
+      ["name", readString, "zero"],
+      ["counters", { table: tableOfCounter }, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeDeviceCounterConsumption(expected: number): resourceV1beta1.DeviceCounterConsumption {
   const object = {} as resourceV1beta1.DeviceCounterConsumption;
@@ -916,14 +978,16 @@ export function encodeDeviceCounterConsumption(field: number, value: unknown): n
   );
 }
 
-export const tableOfDeviceCounterConsumption: kubewire.FieldTable = {
-  read: decodeDeviceCounterConsumption,
-  shape: "sr",
-  fields: () => [
-    [10, "counterSet", readString, "zero"],
-    [18, "counters", tableOfCounter, "optional", "map"],
-  ],
-};
+export function tableOfDeviceCounterConsumption(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceCounterConsumption,
+    shape: "sr",
+    fields: [
+      ["counterSet", readString, "zero"],
+      ["counters", { table: tableOfCounter }, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeDeviceAllocationConfiguration(expected: number): resourceV1beta1.DeviceAllocationConfiguration {
   const object = {} as resourceV1beta1.DeviceAllocationConfiguration;
@@ -944,15 +1008,17 @@ export function encodeDeviceAllocationConfiguration(field: number, value: unknow
   );
 }
 
-export const tableOfDeviceAllocationConfiguration: kubewire.FieldTable = {
-  read: decodeDeviceAllocationConfiguration,
-  shape: "srm",
-  fields: () => [
-    [10, "source", readString, "zero"],
-    [18, "requests", readString, "optional", "list"],
-    [26, "deviceConfiguration", tableOfDeviceConfiguration, "zero", "inline"],
-  ],
-};
+export function tableOfDeviceAllocationConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceAllocationConfiguration,
+    shape: "srm",
+    fields: [
+      ["source", readString, "zero"],
+      ["requests", readString, "optional", "list"],
+      ["deviceConfiguration", { table: tableOfDeviceConfiguration }, "zero", "inline"],
+    ],
+  };
+}
 
 export function decodeNetworkDeviceData(expected: number): resourceV1beta1.NetworkDeviceData {
   const object = {} as resourceV1beta1.NetworkDeviceData;
@@ -974,15 +1040,17 @@ export function encodeNetworkDeviceData(field: number, value: unknown): number {
   );
 }
 
-export const tableOfNetworkDeviceData: kubewire.FieldTable = {
-  read: decodeNetworkDeviceData,
-  shape: "srs",
-  fields: () => [
-    [10, "interfaceName", readString, "omit"],
-    [18, "ips", readString, "optional", "list"],
-    [26, "hardwareAddress", readString, "omit"],
-  ],
-};
+export function tableOfNetworkDeviceData(): kubewire.FieldTable {
+  return {
+    read: decodeNetworkDeviceData,
+    shape: "srs",
+    fields: [
+      ["interfaceName", readString, "omit"],
+      ["ips", readString, "optional", "list"],
+      ["hardwareAddress", readString, "omit"],
+    ],
+  };
+}
 
 export function decodeNodeAllocatableResourceMapping(expected: number): resourceV1beta1.NodeAllocatableResourceMapping {
   const object = {} as resourceV1beta1.NodeAllocatableResourceMapping;
@@ -1001,14 +1069,16 @@ export function encodeNodeAllocatableResourceMapping(field: number, value: unkno
   );
 }
 
-export const tableOfNodeAllocatableResourceMapping: kubewire.FieldTable = {
-  read: decodeNodeAllocatableResourceMapping,
-  shape: "ss",
-  fields: () => [
-    [10, "capacityKey", readString],
-    [18, "allocationMultiplier", readQuantity],
-  ],
-};
+export function tableOfNodeAllocatableResourceMapping(): kubewire.FieldTable {
+  return {
+    read: decodeNodeAllocatableResourceMapping,
+    shape: "ss",
+    fields: [
+      ["capacityKey", readString],
+      ["allocationMultiplier", readQuantity],
+    ],
+  };
+}
 
 export function decodeOpaqueDeviceConfiguration(expected: number): resourceV1beta1.OpaqueDeviceConfiguration {
   const object = {} as resourceV1beta1.OpaqueDeviceConfiguration;
@@ -1027,14 +1097,16 @@ export function encodeOpaqueDeviceConfiguration(field: number, value: unknown): 
   );
 }
 
-export const tableOfOpaqueDeviceConfiguration: kubewire.FieldTable = {
-  read: decodeOpaqueDeviceConfiguration,
-  shape: "ss",
-  fields: () => [
-    [10, "driver", readString, "zero"],
-    [18, "parameters", { read: readRawExtension }, "zero"],
-  ],
-};
+export function tableOfOpaqueDeviceConfiguration(): kubewire.FieldTable {
+  return {
+    read: decodeOpaqueDeviceConfiguration,
+    shape: "ss",
+    fields: [
+      ["driver", readString, "zero"],
+      ["parameters", { read: readRawExtension }, "zero"],
+    ],
+  };
+}
 
 export function decodeDeviceSubRequest(expected: number): resourceV1beta1.DeviceSubRequest {
   const object = {} as resourceV1beta1.DeviceSubRequest;
@@ -1064,19 +1136,21 @@ export function encodeDeviceSubRequest(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceSubRequest: kubewire.FieldTable = {
-  read: decodeDeviceSubRequest,
-  shape: "ssrsv.rm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "deviceClassName", readString, "zero"],
-    [26, "selectors", tableOfDeviceSelector, "optional", "list"],
-    [34, "allocationMode", readString, "omit"],
-    [40, "count", readInt64, "omit"],
-    [58, "tolerations", tableOfDeviceToleration, "optional", "list"],
-    [66, "capacity", tableOfCapacityRequirements],
-  ],
-};
+export function tableOfDeviceSubRequest(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceSubRequest,
+    shape: "ssrsv.rm",
+    fields: [
+      ["name", readString, "zero"],
+      ["deviceClassName", readString, "zero"],
+      ["selectors", { table: tableOfDeviceSelector }, "optional", "list"],
+      ["allocationMode", readString, "omit"],
+      ["count", readInt64, "omit"],
+      ["tolerations", { table: tableOfDeviceToleration }, "optional", "list"],
+      ["capacity", { table: tableOfCapacityRequirements }],
+    ],
+  };
+}
 
 export function decodeDeviceRequest(expected: number): resourceV1beta1.DeviceRequest {
   const object = {} as resourceV1beta1.DeviceRequest;
@@ -1110,21 +1184,23 @@ export function encodeDeviceRequest(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceRequest: kubewire.FieldTable = {
-  read: decodeDeviceRequest,
-  shape: "ssrsvvrrm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "deviceClassName", readString, "zero"],
-    [26, "selectors", tableOfDeviceSelector, "optional", "list"],
-    [34, "allocationMode", readString, "omit"],
-    [40, "count", readInt64, "omit"],
-    [48, "adminAccess", readBoolean],
-    [58, "firstAvailable", tableOfDeviceSubRequest, "optional", "list"],
-    [66, "tolerations", tableOfDeviceToleration, "optional", "list"],
-    [74, "capacity", tableOfCapacityRequirements],
-  ],
-};
+export function tableOfDeviceRequest(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceRequest,
+    shape: "ssrsvvrrm",
+    fields: [
+      ["name", readString, "zero"],
+      ["deviceClassName", readString, "zero"],
+      ["selectors", { table: tableOfDeviceSelector }, "optional", "list"],
+      ["allocationMode", readString, "omit"],
+      ["count", readInt64, "omit"],
+      ["adminAccess", readBoolean],
+      ["firstAvailable", { table: tableOfDeviceSubRequest }, "optional", "list"],
+      ["tolerations", { table: tableOfDeviceToleration }, "optional", "list"],
+      ["capacity", { table: tableOfCapacityRequirements }],
+    ],
+  };
+}
 
 export function decodeCapacityRequestPolicyRange(expected: number): resourceV1beta1.CapacityRequestPolicyRange {
   const object = {} as resourceV1beta1.CapacityRequestPolicyRange;
@@ -1145,15 +1221,17 @@ export function encodeCapacityRequestPolicyRange(field: number, value: unknown):
   );
 }
 
-export const tableOfCapacityRequestPolicyRange: kubewire.FieldTable = {
-  read: decodeCapacityRequestPolicyRange,
-  shape: "sss",
-  fields: () => [
-    [10, "min", readQuantity],
-    [18, "max", readQuantity],
-    [26, "step", readQuantity],
-  ],
-};
+export function tableOfCapacityRequestPolicyRange(): kubewire.FieldTable {
+  return {
+    read: decodeCapacityRequestPolicyRange,
+    shape: "sss",
+    fields: [
+      ["min", readQuantity],
+      ["max", readQuantity],
+      ["step", readQuantity],
+    ],
+  };
+}
 
 export function decodeAllocatedDeviceStatus(expected: number): resourceV1beta1.AllocatedDeviceStatus {
   const object = {} as resourceV1beta1.AllocatedDeviceStatus;
@@ -1182,19 +1260,21 @@ export function encodeAllocatedDeviceStatus(field: number, value: unknown): numb
   );
 }
 
-export const tableOfAllocatedDeviceStatus: kubewire.FieldTable = {
-  read: decodeAllocatedDeviceStatus,
-  shape: "sssrsms",
-  fields: () => [
-    [10, "driver", readString, "zero"],
-    [18, "pool", readString, "zero"],
-    [26, "device", readString, "zero"],
-    [34, "conditions", metaV1Wire.tableOfCondition, "null", "list"],
-    [42, "data", { read: readRawExtension }, (object) => { if (tag === 42) object.data = readRawExtension(tag, object, "data"); }],
-    [50, "networkData", tableOfNetworkDeviceData],
-    [58, "shareID", readString],
-  ],
-};
+export function tableOfAllocatedDeviceStatus(): kubewire.FieldTable {
+  return {
+    read: decodeAllocatedDeviceStatus,
+    shape: "sssrsms",
+    fields: [
+      ["driver", readString, "zero"],
+      ["pool", readString, "zero"],
+      ["device", readString, "zero"],
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "null", "list"],
+      ["data", { read: readRawExtension }, (object) => { if (tag === 42) object.data = readRawExtension(tag, object, "data"); }],
+      ["networkData", { table: tableOfNetworkDeviceData }],
+      ["shareID", readString],
+    ],
+  };
+}
 
 export function decodeDeviceTaint(expected: number): resourceV1beta1.DeviceTaint {
   const object = {} as resourceV1beta1.DeviceTaint;
@@ -1218,16 +1298,18 @@ export function encodeDeviceTaint(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceTaint: kubewire.FieldTable = {
-  read: decodeDeviceTaint,
-  shape: "ssss",
-  fields: () => [
-    [10, "key", readString, "zero"],
-    [18, "value", readString, "omit"],
-    [26, "effect", readString, "zero"],
-    [34, "timeAdded", readTime],
-  ],
-};
+export function tableOfDeviceTaint(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceTaint,
+    shape: "ssss",
+    fields: [
+      ["key", readString, "zero"],
+      ["value", readString, "omit"],
+      ["effect", readString, "zero"],
+      ["timeAdded", readTime],
+    ],
+  };
+}
 
 export function decodeDeviceToleration(expected: number): resourceV1beta1.DeviceToleration {
   const object = {} as resourceV1beta1.DeviceToleration;
@@ -1253,17 +1335,19 @@ export function encodeDeviceToleration(field: number, value: unknown): number {
   );
 }
 
-export const tableOfDeviceToleration: kubewire.FieldTable = {
-  read: decodeDeviceToleration,
-  shape: "ssssv",
-  fields: () => [
-    [10, "key", readString, "omit"],
-    [18, "operator", readString, "omit"],
-    [26, "value", readString, "omit"],
-    [34, "effect", readString, "omit"],
-    [40, "tolerationSeconds", readInt64],
-  ],
-};
+export function tableOfDeviceToleration(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceToleration,
+    shape: "ssssv",
+    fields: [
+      ["key", readString, "omit"],
+      ["operator", readString, "omit"],
+      ["value", readString, "omit"],
+      ["effect", readString, "omit"],
+      ["tolerationSeconds", readInt64],
+    ],
+  };
+}
 
 export function decodeDeviceRequestAllocationResult(expected: number): resourceV1beta1.DeviceRequestAllocationResult {
   const object = {} as resourceV1beta1.DeviceRequestAllocationResult;
@@ -1298,22 +1382,24 @@ export function encodeDeviceRequestAllocationResult(field: number, value: unknow
   );
 }
 
-export const tableOfDeviceRequestAllocationResult: kubewire.FieldTable = {
-  read: decodeDeviceRequestAllocationResult,
-  shape: "ssssvrrrsr",
-  fields: () => [
-    [10, "request", readString, "zero"],
-    [18, "driver", readString, "zero"],
-    [26, "pool", readString, "zero"],
-    [34, "device", readString, "zero"],
-    [40, "adminAccess", readBoolean],
-    [50, "tolerations", tableOfDeviceToleration, "optional", "list"],
-    [58, "bindingConditions", readString, "optional", "list"],
-    [66, "bindingFailureConditions", readString, "optional", "list"],
-    [74, "shareID", readString],
-    [82, "consumedCapacity", readQuantity, "optional", "map"],
-  ],
-};
+export function tableOfDeviceRequestAllocationResult(): kubewire.FieldTable {
+  return {
+    read: decodeDeviceRequestAllocationResult,
+    shape: "ssssvrrrsr",
+    fields: [
+      ["request", readString, "zero"],
+      ["driver", readString, "zero"],
+      ["pool", readString, "zero"],
+      ["device", readString, "zero"],
+      ["adminAccess", readBoolean],
+      ["tolerations", { table: tableOfDeviceToleration }, "optional", "list"],
+      ["bindingConditions", readString, "optional", "list"],
+      ["bindingFailureConditions", readString, "optional", "list"],
+      ["shareID", readString],
+      ["consumedCapacity", readQuantity, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeResourcePool(expected: number): resourceV1beta1.ResourcePool {
   const object = {} as resourceV1beta1.ResourcePool;
@@ -1334,12 +1420,14 @@ export function encodeResourcePool(field: number, value: unknown): number {
   );
 }
 
-export const tableOfResourcePool: kubewire.FieldTable = {
-  read: decodeResourcePool,
-  shape: "svv",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [16, "generation", readInt64, "zero"],
-    [24, "resourceSliceCount", readInt64, "zero"],
-  ],
-};
+export function tableOfResourcePool(): kubewire.FieldTable {
+  return {
+    read: decodeResourcePool,
+    shape: "svv",
+    fields: [
+      ["name", readString, "zero"],
+      ["generation", readInt64, "zero"],
+      ["resourceSliceCount", readInt64, "zero"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readInt32, readList, readString, tag, writeInt32, writeList, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -24,12 +24,14 @@ export function encodeBasicSchedulingPolicy(field: number, value: unknown): numb
   );
 }
 
-export const tableOfBasicSchedulingPolicy: kubewire.FieldTable = {
-  read: decodeBasicSchedulingPolicy,
-  shape: "",
-  fields: () => [
-  ],
-};
+export function tableOfBasicSchedulingPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeBasicSchedulingPolicy,
+    shape: "",
+    fields: [
+    ],
+  };
+}
 
 export function decodePodGroupTemplateReference(expected: number): schedulingV1alpha2.PodGroupTemplateReference {
   const object = {} as schedulingV1alpha2.PodGroupTemplateReference;
@@ -46,13 +48,15 @@ export function encodePodGroupTemplateReference(field: number, value: unknown): 
   );
 }
 
-export const tableOfPodGroupTemplateReference: kubewire.FieldTable = {
-  read: decodePodGroupTemplateReference,
-  shape: "m",
-  fields: () => [
-    [10, "workload", tableOfWorkloadPodGroupTemplateReference, "null"],
-  ],
-};
+export function tableOfPodGroupTemplateReference(): kubewire.FieldTable {
+  return {
+    read: decodePodGroupTemplateReference,
+    shape: "m",
+    fields: [
+      ["workload", { table: tableOfWorkloadPodGroupTemplateReference }, "null"],
+    ],
+  };
+}
 
 export function decodePodGroupSchedulingPolicy(expected: number): schedulingV1alpha2.PodGroupSchedulingPolicy {
   const object = {} as schedulingV1alpha2.PodGroupSchedulingPolicy;
@@ -71,14 +75,16 @@ export function encodePodGroupSchedulingPolicy(field: number, value: unknown): n
   );
 }
 
-export const tableOfPodGroupSchedulingPolicy: kubewire.FieldTable = {
-  read: decodePodGroupSchedulingPolicy,
-  shape: "mm",
-  fields: () => [
-    [10, "basic", tableOfBasicSchedulingPolicy],
-    [18, "gang", tableOfGangSchedulingPolicy],
-  ],
-};
+export function tableOfPodGroupSchedulingPolicy(): kubewire.FieldTable {
+  return {
+    read: decodePodGroupSchedulingPolicy,
+    shape: "mm",
+    fields: [
+      ["basic", { table: tableOfBasicSchedulingPolicy }],
+      ["gang", { table: tableOfGangSchedulingPolicy }],
+    ],
+  };
+}
 
 export function decodeWorkload(expected: number, object = {} as schedulingV1alpha2.Workload): schedulingV1alpha2.Workload {
   enter(expected, "mm");
@@ -97,15 +103,17 @@ export function encodeWorkload(field: number, value: unknown): number {
   );
 }
 
-export const tableOfWorkload: kubewire.FieldTable = {
-  read: decodeWorkload,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfWorkloadSpec, "zero"],
-  ],
-};
+export function tableOfWorkload(): kubewire.FieldTable {
+  return {
+    read: decodeWorkload,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfWorkloadSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodePodGroup(expected: number, object = {} as schedulingV1alpha2.PodGroup): schedulingV1alpha2.PodGroup {
   enter(expected, "mmm");
@@ -126,16 +134,18 @@ export function encodePodGroup(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodGroup: kubewire.FieldTable = {
-  read: decodePodGroup,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfPodGroupSpec, "zero"],
-    [26, "status", tableOfPodGroupStatus, "zero"],
-  ],
-};
+export function tableOfPodGroup(): kubewire.FieldTable {
+  return {
+    read: decodePodGroup,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfPodGroupSpec }, "zero"],
+      ["status", { table: tableOfPodGroupStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodePodGroupSpec(expected: number): schedulingV1alpha2.PodGroupSpec {
   const object = {} as schedulingV1alpha2.PodGroupSpec;
@@ -165,19 +175,21 @@ export function encodePodGroupSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodGroupSpec: kubewire.FieldTable = {
-  read: decodePodGroupSpec,
-  shape: "mmmrssv",
-  fields: () => [
-    [10, "podGroupTemplateRef", tableOfPodGroupTemplateReference, "null"],
-    [18, "schedulingPolicy", tableOfPodGroupSchedulingPolicy, "zero"],
-    [26, "schedulingConstraints", tableOfPodGroupSchedulingConstraints],
-    [34, "resourceClaims", tableOfPodGroupResourceClaim, "optional", "list"],
-    [42, "disruptionMode", readString],
-    [50, "priorityClassName", readString, "omit"],
-    [56, "priority", readInt32],
-  ],
-};
+export function tableOfPodGroupSpec(): kubewire.FieldTable {
+  return {
+    read: decodePodGroupSpec,
+    shape: "mmmrssv",
+    fields: [
+      ["podGroupTemplateRef", { table: tableOfPodGroupTemplateReference }, "null"],
+      ["schedulingPolicy", { table: tableOfPodGroupSchedulingPolicy }, "zero"],
+      ["schedulingConstraints", { table: tableOfPodGroupSchedulingConstraints }],
+      ["resourceClaims", { table: tableOfPodGroupResourceClaim }, "optional", "list"],
+      ["disruptionMode", readString],
+      ["priorityClassName", readString, "omit"],
+      ["priority", readInt32],
+    ],
+  };
+}
 
 export function decodePodGroupList(expected: number, object = {} as schedulingV1alpha2.PodGroupList): schedulingV1alpha2.PodGroupList {
   enter(expected, "mr");
@@ -196,15 +208,17 @@ export function encodePodGroupList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodGroupList: kubewire.FieldTable = {
-  read: decodePodGroupList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfPodGroup, "[]", "list"],
-  ],
-};
+export function tableOfPodGroupList(): kubewire.FieldTable {
+  return {
+    read: decodePodGroupList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfPodGroup }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeWorkloadList(expected: number, object = {} as schedulingV1alpha2.WorkloadList): schedulingV1alpha2.WorkloadList {
   enter(expected, "mr");
@@ -223,15 +237,17 @@ export function encodeWorkloadList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfWorkloadList: kubewire.FieldTable = {
-  read: decodeWorkloadList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfWorkload, "[]", "list"],
-  ],
-};
+export function tableOfWorkloadList(): kubewire.FieldTable {
+  return {
+    read: decodeWorkloadList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfWorkload }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeWorkloadSpec(expected: number): schedulingV1alpha2.WorkloadSpec {
   const object = {} as schedulingV1alpha2.WorkloadSpec;
@@ -250,14 +266,16 @@ export function encodeWorkloadSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfWorkloadSpec: kubewire.FieldTable = {
-  read: decodeWorkloadSpec,
-  shape: "mr",
-  fields: () => [
-    [10, "controllerRef", tableOfTypedLocalObjectReference],
-    [18, "podGroupTemplates", tableOfPodGroupTemplate, "null", "list"],
-  ],
-};
+export function tableOfWorkloadSpec(): kubewire.FieldTable {
+  return {
+    read: decodeWorkloadSpec,
+    shape: "mr",
+    fields: [
+      ["controllerRef", { table: tableOfTypedLocalObjectReference }],
+      ["podGroupTemplates", { table: tableOfPodGroupTemplate }, "null", "list"],
+    ],
+  };
+}
 
 export function decodePodGroupSchedulingConstraints(expected: number): schedulingV1alpha2.PodGroupSchedulingConstraints {
   const object = {} as schedulingV1alpha2.PodGroupSchedulingConstraints;
@@ -274,13 +292,15 @@ export function encodePodGroupSchedulingConstraints(field: number, value: unknow
   );
 }
 
-export const tableOfPodGroupSchedulingConstraints: kubewire.FieldTable = {
-  read: decodePodGroupSchedulingConstraints,
-  shape: "r",
-  fields: () => [
-    [10, "topology", tableOfTopologyConstraint, "optional", "list"],
-  ],
-};
+export function tableOfPodGroupSchedulingConstraints(): kubewire.FieldTable {
+  return {
+    read: decodePodGroupSchedulingConstraints,
+    shape: "r",
+    fields: [
+      ["topology", { table: tableOfTopologyConstraint }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodePodGroupStatus(expected: number): schedulingV1alpha2.PodGroupStatus {
   const object = {} as schedulingV1alpha2.PodGroupStatus;
@@ -299,14 +319,16 @@ export function encodePodGroupStatus(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodGroupStatus: kubewire.FieldTable = {
-  read: decodePodGroupStatus,
-  shape: "rr",
-  fields: () => [
-    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
-    [18, "resourceClaimStatuses", tableOfPodGroupResourceClaimStatus, "optional", "list"],
-  ],
-};
+export function tableOfPodGroupStatus(): kubewire.FieldTable {
+  return {
+    read: decodePodGroupStatus,
+    shape: "rr",
+    fields: [
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "optional", "list"],
+      ["resourceClaimStatuses", { table: tableOfPodGroupResourceClaimStatus }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeTopologyConstraint(expected: number): schedulingV1alpha2.TopologyConstraint {
   const object = {} as schedulingV1alpha2.TopologyConstraint;
@@ -323,13 +345,15 @@ export function encodeTopologyConstraint(field: number, value: unknown): number 
   );
 }
 
-export const tableOfTopologyConstraint: kubewire.FieldTable = {
-  read: decodeTopologyConstraint,
-  shape: "s",
-  fields: () => [
-    [10, "key", readString, "zero"],
-  ],
-};
+export function tableOfTopologyConstraint(): kubewire.FieldTable {
+  return {
+    read: decodeTopologyConstraint,
+    shape: "s",
+    fields: [
+      ["key", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePodGroupTemplate(expected: number): schedulingV1alpha2.PodGroupTemplate {
   const object = {} as schedulingV1alpha2.PodGroupTemplate;
@@ -359,19 +383,21 @@ export function encodePodGroupTemplate(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPodGroupTemplate: kubewire.FieldTable = {
-  read: decodePodGroupTemplate,
-  shape: "smmrssv",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "schedulingPolicy", tableOfPodGroupSchedulingPolicy, "zero"],
-    [26, "schedulingConstraints", tableOfPodGroupSchedulingConstraints, "null"],
-    [34, "resourceClaims", tableOfPodGroupResourceClaim, "optional", "list"],
-    [42, "disruptionMode", readString],
-    [50, "priorityClassName", readString, "omit"],
-    [56, "priority", readInt32],
-  ],
-};
+export function tableOfPodGroupTemplate(): kubewire.FieldTable {
+  return {
+    read: decodePodGroupTemplate,
+    shape: "smmrssv",
+    fields: [
+      ["name", readString, "zero"],
+      ["schedulingPolicy", { table: tableOfPodGroupSchedulingPolicy }, "zero"],
+      ["schedulingConstraints", { table: tableOfPodGroupSchedulingConstraints }, "null"],
+      ["resourceClaims", { table: tableOfPodGroupResourceClaim }, "optional", "list"],
+      ["disruptionMode", readString],
+      ["priorityClassName", readString, "omit"],
+      ["priority", readInt32],
+    ],
+  };
+}
 
 export function decodePodGroupResourceClaimStatus(expected: number): schedulingV1alpha2.PodGroupResourceClaimStatus {
   const object = {} as schedulingV1alpha2.PodGroupResourceClaimStatus;
@@ -390,14 +416,16 @@ export function encodePodGroupResourceClaimStatus(field: number, value: unknown)
   );
 }
 
-export const tableOfPodGroupResourceClaimStatus: kubewire.FieldTable = {
-  read: decodePodGroupResourceClaimStatus,
-  shape: "ss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "resourceClaimName", readString],
-  ],
-};
+export function tableOfPodGroupResourceClaimStatus(): kubewire.FieldTable {
+  return {
+    read: decodePodGroupResourceClaimStatus,
+    shape: "ss",
+    fields: [
+      ["name", readString, "zero"],
+      ["resourceClaimName", readString],
+    ],
+  };
+}
 
 export function decodeWorkloadPodGroupTemplateReference(expected: number): schedulingV1alpha2.WorkloadPodGroupTemplateReference {
   const object = {} as schedulingV1alpha2.WorkloadPodGroupTemplateReference;
@@ -416,14 +444,16 @@ export function encodeWorkloadPodGroupTemplateReference(field: number, value: un
   );
 }
 
-export const tableOfWorkloadPodGroupTemplateReference: kubewire.FieldTable = {
-  read: decodeWorkloadPodGroupTemplateReference,
-  shape: "ss",
-  fields: () => [
-    [10, "workloadName", readString, "zero"],
-    [18, "podGroupTemplateName", readString, "zero"],
-  ],
-};
+export function tableOfWorkloadPodGroupTemplateReference(): kubewire.FieldTable {
+  return {
+    read: decodeWorkloadPodGroupTemplateReference,
+    shape: "ss",
+    fields: [
+      ["workloadName", readString, "zero"],
+      ["podGroupTemplateName", readString, "zero"],
+    ],
+  };
+}
 
 export function decodePodGroupResourceClaim(expected: number): schedulingV1alpha2.PodGroupResourceClaim {
   const object = {} as schedulingV1alpha2.PodGroupResourceClaim;
@@ -444,15 +474,17 @@ export function encodePodGroupResourceClaim(field: number, value: unknown): numb
   );
 }
 
-export const tableOfPodGroupResourceClaim: kubewire.FieldTable = {
-  read: decodePodGroupResourceClaim,
-  shape: "sss",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "resourceClaimName", readString],
-    [26, "resourceClaimTemplateName", readString],
-  ],
-};
+export function tableOfPodGroupResourceClaim(): kubewire.FieldTable {
+  return {
+    read: decodePodGroupResourceClaim,
+    shape: "sss",
+    fields: [
+      ["name", readString, "zero"],
+      ["resourceClaimName", readString],
+      ["resourceClaimTemplateName", readString],
+    ],
+  };
+}
 
 export function decodeTypedLocalObjectReference(expected: number): schedulingV1alpha2.TypedLocalObjectReference {
   const object = {} as schedulingV1alpha2.TypedLocalObjectReference;
@@ -474,15 +506,17 @@ export function encodeTypedLocalObjectReference(field: number, value: unknown): 
   );
 }
 
-export const tableOfTypedLocalObjectReference: kubewire.FieldTable = {
-  read: decodeTypedLocalObjectReference,
-  shape: "sss",
-  fields: () => [
-    [10, "apiGroup", readString, "omit"],
-    [18, "kind", readString, "zero"],
-    [26, "name", readString, "zero"],
-  ],
-};
+export function tableOfTypedLocalObjectReference(): kubewire.FieldTable {
+  return {
+    read: decodeTypedLocalObjectReference,
+    shape: "sss",
+    fields: [
+      ["apiGroup", readString, "omit"],
+      ["kind", readString, "zero"],
+      ["name", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeGangSchedulingPolicy(expected: number): schedulingV1alpha2.GangSchedulingPolicy {
   const object = {} as schedulingV1alpha2.GangSchedulingPolicy;
@@ -499,10 +533,12 @@ export function encodeGangSchedulingPolicy(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfGangSchedulingPolicy: kubewire.FieldTable = {
-  read: decodeGangSchedulingPolicy,
-  shape: "v",
-  fields: () => [
-    [8, "minCount", readInt32, "zero"],
-  ],
-};
+export function tableOfGangSchedulingPolicy(): kubewire.FieldTable {
+  return {
+    read: decodeGangSchedulingPolicy,
+    shape: "v",
+    fields: [
+      ["minCount", readInt32, "zero"],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readBoolean, readInt32, readList, readString, tag, writeBoolean, writeInt32, writeList, writeOptional, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -27,15 +27,17 @@ export function encodePriorityClassList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPriorityClassList: kubewire.FieldTable = {
-  read: decodePriorityClassList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfPriorityClass, "[]", "list"],
-  ],
-};
+export function tableOfPriorityClassList(): kubewire.FieldTable {
+  return {
+    read: decodePriorityClassList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfPriorityClass }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodePriorityClass(expected: number, object = {} as schedulingV1beta1.PriorityClass): schedulingV1beta1.PriorityClass {
   let value;
@@ -61,15 +63,17 @@ export function encodePriorityClass(field: number, value: unknown): number {
   );
 }
 
-export const tableOfPriorityClass: kubewire.FieldTable = {
-  read: decodePriorityClass,
-  shape: "mvvss",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [16, "value", readInt32, "zero"],
-    [24, "globalDefault", readBoolean, "omit"],
-    [34, "description", readString, "omit"],
-    [42, "preemptionPolicy", readString],
-  ],
-};
+export function tableOfPriorityClass(): kubewire.FieldTable {
+  return {
+    read: decodePriorityClass,
+    shape: "mvvss",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["value", readInt32, "zero"],
+      ["globalDefault", readBoolean, "omit"],
+      ["description", readString, "omit"],
+      ["preemptionPolicy", readString],
+    ],
+  };
+}

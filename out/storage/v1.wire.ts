@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt32, readInt64, readList, readMap, readQuantity, readString, readTime, tag, writeBoolean, writeInt32, writeInt64, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -28,15 +28,17 @@ export function encodeCSIDriver(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCSIDriver: kubewire.FieldTable = {
-  read: decodeCSIDriver,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfCSIDriverSpec, "zero"],
-  ],
-};
+export function tableOfCSIDriver(): kubewire.FieldTable {
+  return {
+    read: decodeCSIDriver,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfCSIDriverSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeCSINode(expected: number, object = {} as storageV1.CSINode): storageV1.CSINode {
   enter(expected, "mm");
@@ -55,15 +57,17 @@ export function encodeCSINode(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCSINode: kubewire.FieldTable = {
-  read: decodeCSINode,
-  shape: "mm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfCSINodeSpec, "zero"],
-  ],
-};
+export function tableOfCSINode(): kubewire.FieldTable {
+  return {
+    read: decodeCSINode,
+    shape: "mm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfCSINodeSpec }, "zero"],
+    ],
+  };
+}
 
 export function decodeVolumeAttachment(expected: number, object = {} as storageV1.VolumeAttachment): storageV1.VolumeAttachment {
   enter(expected, "mmm");
@@ -84,16 +88,18 @@ export function encodeVolumeAttachment(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVolumeAttachment: kubewire.FieldTable = {
-  read: decodeVolumeAttachment,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfVolumeAttachmentSpec, "zero"],
-    [26, "status", tableOfVolumeAttachmentStatus, "zero"],
-  ],
-};
+export function tableOfVolumeAttachment(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttachment,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfVolumeAttachmentSpec }, "zero"],
+      ["status", { table: tableOfVolumeAttachmentStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeCSIStorageCapacity(expected: number, object = {} as storageV1.CSIStorageCapacity): storageV1.CSIStorageCapacity {
   enter(expected, "mmsss");
@@ -118,18 +124,20 @@ export function encodeCSIStorageCapacity(field: number, value: unknown): number 
   );
 }
 
-export const tableOfCSIStorageCapacity: kubewire.FieldTable = {
-  read: decodeCSIStorageCapacity,
-  shape: "mmsss",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "nodeTopology", metaV1Wire.tableOfLabelSelector],
-    [26, "storageClassName", readString, "zero"],
-    [34, "capacity", readQuantity],
-    [42, "maximumVolumeSize", readQuantity],
-  ],
-};
+export function tableOfCSIStorageCapacity(): kubewire.FieldTable {
+  return {
+    read: decodeCSIStorageCapacity,
+    shape: "mmsss",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["nodeTopology", { table: metaV1Wire.tableOfLabelSelector }],
+      ["storageClassName", readString, "zero"],
+      ["capacity", readQuantity],
+      ["maximumVolumeSize", readQuantity],
+    ],
+  };
+}
 
 export function decodeCSIDriverList(expected: number, object = {} as storageV1.CSIDriverList): storageV1.CSIDriverList {
   enter(expected, "mr");
@@ -148,15 +156,17 @@ export function encodeCSIDriverList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCSIDriverList: kubewire.FieldTable = {
-  read: decodeCSIDriverList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfCSIDriver, "[]", "list"],
-  ],
-};
+export function tableOfCSIDriverList(): kubewire.FieldTable {
+  return {
+    read: decodeCSIDriverList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfCSIDriver }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeCSINodeList(expected: number, object = {} as storageV1.CSINodeList): storageV1.CSINodeList {
   enter(expected, "mr");
@@ -175,15 +185,17 @@ export function encodeCSINodeList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCSINodeList: kubewire.FieldTable = {
-  read: decodeCSINodeList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfCSINode, "[]", "list"],
-  ],
-};
+export function tableOfCSINodeList(): kubewire.FieldTable {
+  return {
+    read: decodeCSINodeList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfCSINode }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeCSIStorageCapacityList(expected: number, object = {} as storageV1.CSIStorageCapacityList): storageV1.CSIStorageCapacityList {
   enter(expected, "mr");
@@ -202,15 +214,17 @@ export function encodeCSIStorageCapacityList(field: number, value: unknown): num
   );
 }
 
-export const tableOfCSIStorageCapacityList: kubewire.FieldTable = {
-  read: decodeCSIStorageCapacityList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfCSIStorageCapacity, "[]", "list"],
-  ],
-};
+export function tableOfCSIStorageCapacityList(): kubewire.FieldTable {
+  return {
+    read: decodeCSIStorageCapacityList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfCSIStorageCapacity }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeStorageClassList(expected: number, object = {} as storageV1.StorageClassList): storageV1.StorageClassList {
   enter(expected, "mr");
@@ -229,15 +243,17 @@ export function encodeStorageClassList(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStorageClassList: kubewire.FieldTable = {
-  read: decodeStorageClassList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfStorageClass, "[]", "list"],
-  ],
-};
+export function tableOfStorageClassList(): kubewire.FieldTable {
+  return {
+    read: decodeStorageClassList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfStorageClass }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeVolumeAttachmentList(expected: number, object = {} as storageV1.VolumeAttachmentList): storageV1.VolumeAttachmentList {
   enter(expected, "mr");
@@ -256,15 +272,17 @@ export function encodeVolumeAttachmentList(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfVolumeAttachmentList: kubewire.FieldTable = {
-  read: decodeVolumeAttachmentList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfVolumeAttachment, "[]", "list"],
-  ],
-};
+export function tableOfVolumeAttachmentList(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttachmentList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfVolumeAttachment }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeVolumeAttributesClassList(expected: number, object = {} as storageV1.VolumeAttributesClassList): storageV1.VolumeAttributesClassList {
   enter(expected, "mr");
@@ -283,15 +301,17 @@ export function encodeVolumeAttributesClassList(field: number, value: unknown): 
   );
 }
 
-export const tableOfVolumeAttributesClassList: kubewire.FieldTable = {
-  read: decodeVolumeAttributesClassList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfVolumeAttributesClass, "[]", "list"],
-  ],
-};
+export function tableOfVolumeAttributesClassList(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttributesClassList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfVolumeAttributesClass }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeVolumeAttributesClass(expected: number, object = {} as storageV1.VolumeAttributesClass): storageV1.VolumeAttributesClass {
   enter(expected, "msr");
@@ -312,16 +332,18 @@ export function encodeVolumeAttributesClass(field: number, value: unknown): numb
   );
 }
 
-export const tableOfVolumeAttributesClass: kubewire.FieldTable = {
-  read: decodeVolumeAttributesClass,
-  shape: "msr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "driverName", readString, "zero"],
-    [26, "parameters", readString, "optional", "map"],
-  ],
-};
+export function tableOfVolumeAttributesClass(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttributesClass,
+    shape: "msr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["driverName", readString, "zero"],
+      ["parameters", readString, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeStorageClass(expected: number, object = {} as storageV1.StorageClass): storageV1.StorageClass {
   enter(expected, "msrsrvsr");
@@ -352,21 +374,23 @@ export function encodeStorageClass(field: number, value: unknown): number {
   );
 }
 
-export const tableOfStorageClass: kubewire.FieldTable = {
-  read: decodeStorageClass,
-  shape: "msrsrvsr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "provisioner", readString, "zero"],
-    [26, "parameters", readString, "optional", "map"],
-    [34, "reclaimPolicy", readString],
-    [42, "mountOptions", readString, "optional", "list"],
-    [48, "allowVolumeExpansion", readBoolean],
-    [58, "volumeBindingMode", readString],
-    [66, "allowedTopologies", coreV1Wire.tableOfTopologySelectorTerm, "optional", "list"],
-  ],
-};
+export function tableOfStorageClass(): kubewire.FieldTable {
+  return {
+    read: decodeStorageClass,
+    shape: "msrsrvsr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["provisioner", readString, "zero"],
+      ["parameters", readString, "optional", "map"],
+      ["reclaimPolicy", readString],
+      ["mountOptions", readString, "optional", "list"],
+      ["allowVolumeExpansion", readBoolean],
+      ["volumeBindingMode", readString],
+      ["allowedTopologies", { table: coreV1Wire.tableOfTopologySelectorTerm }, "optional", "list"],
+    ],
+  };
+}
 
 export function decodeCSINodeSpec(expected: number): storageV1.CSINodeSpec {
   const object = {} as storageV1.CSINodeSpec;
@@ -383,13 +407,15 @@ export function encodeCSINodeSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCSINodeSpec: kubewire.FieldTable = {
-  read: decodeCSINodeSpec,
-  shape: "r",
-  fields: () => [
-    [10, "drivers", tableOfCSINodeDriver, "null", "list"],
-  ],
-};
+export function tableOfCSINodeSpec(): kubewire.FieldTable {
+  return {
+    read: decodeCSINodeSpec,
+    shape: "r",
+    fields: [
+      ["drivers", { table: tableOfCSINodeDriver }, "null", "list"],
+    ],
+  };
+}
 
 export function decodeVolumeAttachmentSource(expected: number): storageV1.VolumeAttachmentSource {
   const object = {} as storageV1.VolumeAttachmentSource;
@@ -408,14 +434,16 @@ export function encodeVolumeAttachmentSource(field: number, value: unknown): num
   );
 }
 
-export const tableOfVolumeAttachmentSource: kubewire.FieldTable = {
-  read: decodeVolumeAttachmentSource,
-  shape: "sm",
-  fields: () => [
-    [10, "persistentVolumeName", readString],
-    [18, "inlineVolumeSpec", coreV1Wire.tableOfPersistentVolumeSpec],
-  ],
-};
+export function tableOfVolumeAttachmentSource(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttachmentSource,
+    shape: "sm",
+    fields: [
+      ["persistentVolumeName", readString],
+      ["inlineVolumeSpec", { table: coreV1Wire.tableOfPersistentVolumeSpec }],
+    ],
+  };
+}
 
 export function decodeVolumeAttachmentSpec(expected: number): storageV1.VolumeAttachmentSpec {
   const object = {} as storageV1.VolumeAttachmentSpec;
@@ -436,15 +464,17 @@ export function encodeVolumeAttachmentSpec(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfVolumeAttachmentSpec: kubewire.FieldTable = {
-  read: decodeVolumeAttachmentSpec,
-  shape: "sms",
-  fields: () => [
-    [10, "attacher", readString, "zero"],
-    [18, "source", tableOfVolumeAttachmentSource, "zero"],
-    [26, "nodeName", readString, "zero"],
-  ],
-};
+export function tableOfVolumeAttachmentSpec(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttachmentSpec,
+    shape: "sms",
+    fields: [
+      ["attacher", readString, "zero"],
+      ["source", { table: tableOfVolumeAttachmentSource }, "zero"],
+      ["nodeName", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeCSINodeDriver(expected: number): storageV1.CSINodeDriver {
   const object = {} as storageV1.CSINodeDriver;
@@ -467,16 +497,18 @@ export function encodeCSINodeDriver(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCSINodeDriver: kubewire.FieldTable = {
-  read: decodeCSINodeDriver,
-  shape: "ssrm",
-  fields: () => [
-    [10, "name", readString, "zero"],
-    [18, "nodeID", readString, "zero"],
-    [26, "topologyKeys", readString, "null", "list"],
-    [34, "allocatable", tableOfVolumeNodeResources],
-  ],
-};
+export function tableOfCSINodeDriver(): kubewire.FieldTable {
+  return {
+    read: decodeCSINodeDriver,
+    shape: "ssrm",
+    fields: [
+      ["name", readString, "zero"],
+      ["nodeID", readString, "zero"],
+      ["topologyKeys", readString, "null", "list"],
+      ["allocatable", { table: tableOfVolumeNodeResources }],
+    ],
+  };
+}
 
 export function decodeVolumeError(expected: number): storageV1.VolumeError {
   const object = {} as storageV1.VolumeError;
@@ -498,15 +530,17 @@ export function encodeVolumeError(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVolumeError: kubewire.FieldTable = {
-  read: decodeVolumeError,
-  shape: "ssv",
-  fields: () => [
-    [10, "time", readTime, "zero"],
-    [18, "message", readString, "omit"],
-    [24, "errorCode", readInt32],
-  ],
-};
+export function tableOfVolumeError(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeError,
+    shape: "ssv",
+    fields: [
+      ["time", readTime, "zero"],
+      ["message", readString, "omit"],
+      ["errorCode", readInt32],
+    ],
+  };
+}
 
 export function decodeTokenRequest(expected: number): storageV1.TokenRequest {
   const object = {} as storageV1.TokenRequest;
@@ -525,14 +559,16 @@ export function encodeTokenRequest(field: number, value: unknown): number {
   );
 }
 
-export const tableOfTokenRequest: kubewire.FieldTable = {
-  read: decodeTokenRequest,
-  shape: "sv",
-  fields: () => [
-    [10, "audience", readString, "zero"],
-    [16, "expirationSeconds", readInt64],
-  ],
-};
+export function tableOfTokenRequest(): kubewire.FieldTable {
+  return {
+    read: decodeTokenRequest,
+    shape: "sv",
+    fields: [
+      ["audience", readString, "zero"],
+      ["expirationSeconds", readInt64],
+    ],
+  };
+}
 
 export function decodeVolumeNodeResources(expected: number): storageV1.VolumeNodeResources {
   const object = {} as storageV1.VolumeNodeResources;
@@ -549,13 +585,15 @@ export function encodeVolumeNodeResources(field: number, value: unknown): number
   );
 }
 
-export const tableOfVolumeNodeResources: kubewire.FieldTable = {
-  read: decodeVolumeNodeResources,
-  shape: "v",
-  fields: () => [
-    [8, "count", readInt32],
-  ],
-};
+export function tableOfVolumeNodeResources(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeNodeResources,
+    shape: "v",
+    fields: [
+      ["count", readInt32],
+    ],
+  };
+}
 
 export function decodeVolumeAttachmentStatus(expected: number): storageV1.VolumeAttachmentStatus {
   const object = {} as storageV1.VolumeAttachmentStatus;
@@ -578,16 +616,18 @@ export function encodeVolumeAttachmentStatus(field: number, value: unknown): num
   );
 }
 
-export const tableOfVolumeAttachmentStatus: kubewire.FieldTable = {
-  read: decodeVolumeAttachmentStatus,
-  shape: "vrmm",
-  fields: () => [
-    [8, "attached", readBoolean, "zero"],
-    [18, "attachmentMetadata", readString, "optional", "map"],
-    [26, "attachError", tableOfVolumeError],
-    [34, "detachError", tableOfVolumeError],
-  ],
-};
+export function tableOfVolumeAttachmentStatus(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttachmentStatus,
+    shape: "vrmm",
+    fields: [
+      ["attached", readBoolean, "zero"],
+      ["attachmentMetadata", readString, "optional", "map"],
+      ["attachError", { table: tableOfVolumeError }],
+      ["detachError", { table: tableOfVolumeError }],
+    ],
+  };
+}
 
 export function decodeCSIDriverSpec(expected: number): storageV1.CSIDriverSpec {
   const object = {} as storageV1.CSIDriverSpec;
@@ -624,20 +664,22 @@ export function encodeCSIDriverSpec(field: number, value: unknown): number {
   );
 }
 
-export const tableOfCSIDriverSpec: kubewire.FieldTable = {
-  read: decodeCSIDriverSpec,
-  shape: "vvrvsrvvvvv",
-  fields: () => [
-    [8, "attachRequired", readBoolean],
-    [16, "podInfoOnMount", readBoolean],
-    [26, "volumeLifecycleModes", readString, "optional", "list"],
-    [32, "storageCapacity", readBoolean],
-    [42, "fsGroupPolicy", readString],
-    [50, "tokenRequests", tableOfTokenRequest, "optional", "list"],
-    [56, "requiresRepublish", readBoolean],
-    [64, "seLinuxMount", readBoolean],
-    [72, "nodeAllocatableUpdatePeriodSeconds", readInt64],
-    [80, "serviceAccountTokenInSecrets", readBoolean],
-    [88, "preventPodSchedulingIfMissing", readBoolean],
-  ],
-};
+export function tableOfCSIDriverSpec(): kubewire.FieldTable {
+  return {
+    read: decodeCSIDriverSpec,
+    shape: "vvrvsrvvvvv",
+    fields: [
+      ["attachRequired", readBoolean],
+      ["podInfoOnMount", readBoolean],
+      ["volumeLifecycleModes", readString, "optional", "list"],
+      ["storageCapacity", readBoolean],
+      ["fsGroupPolicy", readString],
+      ["tokenRequests", { table: tableOfTokenRequest }, "optional", "list"],
+      ["requiresRepublish", readBoolean],
+      ["seLinuxMount", readBoolean],
+      ["nodeAllocatableUpdatePeriodSeconds", readInt64],
+      ["serviceAccountTokenInSecrets", readBoolean],
+      ["preventPodSchedulingIfMissing", readBoolean],
+    ],
+  };
+}

@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, exactDigits, leave, open, readBoolean, readInt32, readList, readMap, readQuantity, readString, readTime, tag, writeBoolean, writeInt32, writeList, writeMap, writeOptional, writeQuantity, writeString, writeTime } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -30,16 +30,18 @@ export function encodeVolumeAttachment(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVolumeAttachment: kubewire.FieldTable = {
-  read: decodeVolumeAttachment,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfVolumeAttachmentSpec, "zero"],
-    [26, "status", tableOfVolumeAttachmentStatus, "zero"],
-  ],
-};
+export function tableOfVolumeAttachment(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttachment,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfVolumeAttachmentSpec }, "zero"],
+      ["status", { table: tableOfVolumeAttachmentStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeCSIStorageCapacity(expected: number, object = {} as storageV1alpha1.CSIStorageCapacity): storageV1alpha1.CSIStorageCapacity {
   enter(expected, "mmsss");
@@ -64,18 +66,20 @@ export function encodeCSIStorageCapacity(field: number, value: unknown): number 
   );
 }
 
-export const tableOfCSIStorageCapacity: kubewire.FieldTable = {
-  read: decodeCSIStorageCapacity,
-  shape: "mmsss",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "nodeTopology", metaV1Wire.tableOfLabelSelector],
-    [26, "storageClassName", readString, "zero"],
-    [34, "capacity", readQuantity],
-    [42, "maximumVolumeSize", readQuantity],
-  ],
-};
+export function tableOfCSIStorageCapacity(): kubewire.FieldTable {
+  return {
+    read: decodeCSIStorageCapacity,
+    shape: "mmsss",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["nodeTopology", { table: metaV1Wire.tableOfLabelSelector }],
+      ["storageClassName", readString, "zero"],
+      ["capacity", readQuantity],
+      ["maximumVolumeSize", readQuantity],
+    ],
+  };
+}
 
 export function decodeCSIStorageCapacityList(expected: number, object = {} as storageV1alpha1.CSIStorageCapacityList): storageV1alpha1.CSIStorageCapacityList {
   enter(expected, "mr");
@@ -94,15 +98,17 @@ export function encodeCSIStorageCapacityList(field: number, value: unknown): num
   );
 }
 
-export const tableOfCSIStorageCapacityList: kubewire.FieldTable = {
-  read: decodeCSIStorageCapacityList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfCSIStorageCapacity, "[]", "list"],
-  ],
-};
+export function tableOfCSIStorageCapacityList(): kubewire.FieldTable {
+  return {
+    read: decodeCSIStorageCapacityList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfCSIStorageCapacity }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeVolumeAttachmentList(expected: number, object = {} as storageV1alpha1.VolumeAttachmentList): storageV1alpha1.VolumeAttachmentList {
   enter(expected, "mr");
@@ -121,15 +127,17 @@ export function encodeVolumeAttachmentList(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfVolumeAttachmentList: kubewire.FieldTable = {
-  read: decodeVolumeAttachmentList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfVolumeAttachment, "[]", "list"],
-  ],
-};
+export function tableOfVolumeAttachmentList(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttachmentList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfVolumeAttachment }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeVolumeAttributesClassList(expected: number, object = {} as storageV1alpha1.VolumeAttributesClassList): storageV1alpha1.VolumeAttributesClassList {
   enter(expected, "mr");
@@ -148,15 +156,17 @@ export function encodeVolumeAttributesClassList(field: number, value: unknown): 
   );
 }
 
-export const tableOfVolumeAttributesClassList: kubewire.FieldTable = {
-  read: decodeVolumeAttributesClassList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfVolumeAttributesClass, "[]", "list"],
-  ],
-};
+export function tableOfVolumeAttributesClassList(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttributesClassList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfVolumeAttributesClass }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeVolumeAttributesClass(expected: number, object = {} as storageV1alpha1.VolumeAttributesClass): storageV1alpha1.VolumeAttributesClass {
   enter(expected, "msr");
@@ -177,16 +187,18 @@ export function encodeVolumeAttributesClass(field: number, value: unknown): numb
   );
 }
 
-export const tableOfVolumeAttributesClass: kubewire.FieldTable = {
-  read: decodeVolumeAttributesClass,
-  shape: "msr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "driverName", readString, "zero"],
-    [26, "parameters", readString, "optional", "map"],
-  ],
-};
+export function tableOfVolumeAttributesClass(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttributesClass,
+    shape: "msr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["driverName", readString, "zero"],
+      ["parameters", readString, "optional", "map"],
+    ],
+  };
+}
 
 export function decodeVolumeAttachmentSource(expected: number): storageV1alpha1.VolumeAttachmentSource {
   const object = {} as storageV1alpha1.VolumeAttachmentSource;
@@ -205,14 +217,16 @@ export function encodeVolumeAttachmentSource(field: number, value: unknown): num
   );
 }
 
-export const tableOfVolumeAttachmentSource: kubewire.FieldTable = {
-  read: decodeVolumeAttachmentSource,
-  shape: "sm",
-  fields: () => [
-    [10, "persistentVolumeName", readString],
-    [18, "inlineVolumeSpec", coreV1Wire.tableOfPersistentVolumeSpec],
-  ],
-};
+export function tableOfVolumeAttachmentSource(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttachmentSource,
+    shape: "sm",
+    fields: [
+      ["persistentVolumeName", readString],
+      ["inlineVolumeSpec", { table: coreV1Wire.tableOfPersistentVolumeSpec }],
+    ],
+  };
+}
 
 export function decodeVolumeAttachmentSpec(expected: number): storageV1alpha1.VolumeAttachmentSpec {
   const object = {} as storageV1alpha1.VolumeAttachmentSpec;
@@ -233,15 +247,17 @@ export function encodeVolumeAttachmentSpec(field: number, value: unknown): numbe
   );
 }
 
-export const tableOfVolumeAttachmentSpec: kubewire.FieldTable = {
-  read: decodeVolumeAttachmentSpec,
-  shape: "sms",
-  fields: () => [
-    [10, "attacher", readString, "zero"],
-    [18, "source", tableOfVolumeAttachmentSource, "zero"],
-    [26, "nodeName", readString, "zero"],
-  ],
-};
+export function tableOfVolumeAttachmentSpec(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttachmentSpec,
+    shape: "sms",
+    fields: [
+      ["attacher", readString, "zero"],
+      ["source", { table: tableOfVolumeAttachmentSource }, "zero"],
+      ["nodeName", readString, "zero"],
+    ],
+  };
+}
 
 export function decodeVolumeError(expected: number): storageV1alpha1.VolumeError {
   const object = {} as storageV1alpha1.VolumeError;
@@ -263,15 +279,17 @@ export function encodeVolumeError(field: number, value: unknown): number {
   );
 }
 
-export const tableOfVolumeError: kubewire.FieldTable = {
-  read: decodeVolumeError,
-  shape: "ssv",
-  fields: () => [
-    [10, "time", readTime, "zero"],
-    [18, "message", readString, "omit"],
-    [24, "errorCode", readInt32],
-  ],
-};
+export function tableOfVolumeError(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeError,
+    shape: "ssv",
+    fields: [
+      ["time", readTime, "zero"],
+      ["message", readString, "omit"],
+      ["errorCode", readInt32],
+    ],
+  };
+}
 
 export function decodeVolumeAttachmentStatus(expected: number): storageV1alpha1.VolumeAttachmentStatus {
   const object = {} as storageV1alpha1.VolumeAttachmentStatus;
@@ -294,13 +312,15 @@ export function encodeVolumeAttachmentStatus(field: number, value: unknown): num
   );
 }
 
-export const tableOfVolumeAttachmentStatus: kubewire.FieldTable = {
-  read: decodeVolumeAttachmentStatus,
-  shape: "vrmm",
-  fields: () => [
-    [8, "attached", readBoolean, "zero"],
-    [18, "attachmentMetadata", readString, "optional", "map"],
-    [26, "attachError", tableOfVolumeError],
-    [34, "detachError", tableOfVolumeError],
-  ],
-};
+export function tableOfVolumeAttachmentStatus(): kubewire.FieldTable {
+  return {
+    read: decodeVolumeAttachmentStatus,
+    shape: "vrmm",
+    fields: [
+      ["attached", readBoolean, "zero"],
+      ["attachmentMetadata", readString, "optional", "map"],
+      ["attachError", { table: tableOfVolumeError }],
+      ["detachError", { table: tableOfVolumeError }],
+    ],
+  };
+}

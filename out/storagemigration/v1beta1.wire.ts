@@ -3,7 +3,7 @@
 // A tag is a field's number times 8 plus its wire type (0 varint, 1 double, 2 length-delimited): 18 is field 2, with a
 // length. A shape, as in enter(expected, "s.m"), has a letter for each field number from 1: v varint, d double,
 // s length-delimited, m message, r repeated length-delimited, p repeated varint, and a dot for no such field.
-// A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.
+// A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.
 
 import { checkTypeMeta, close, enter, leave, open, readList, readString, tag, writeList, writeString } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
@@ -25,13 +25,15 @@ export function encodeStorageVersionMigrationSpec(field: number, value: unknown)
   );
 }
 
-export const tableOfStorageVersionMigrationSpec: kubewire.FieldTable = {
-  read: decodeStorageVersionMigrationSpec,
-  shape: "m",
-  fields: () => [
-    [10, "resource", metaV1Wire.tableOfGroupResource, "zero"],
-  ],
-};
+export function tableOfStorageVersionMigrationSpec(): kubewire.FieldTable {
+  return {
+    read: decodeStorageVersionMigrationSpec,
+    shape: "m",
+    fields: [
+      ["resource", { table: metaV1Wire.tableOfGroupResource }, "zero"],
+    ],
+  };
+}
 
 export function decodeStorageVersionMigration(expected: number, object = {} as storagemigrationV1beta1.StorageVersionMigration): storagemigrationV1beta1.StorageVersionMigration {
   enter(expected, "mmm");
@@ -52,16 +54,18 @@ export function encodeStorageVersionMigration(field: number, value: unknown): nu
   );
 }
 
-export const tableOfStorageVersionMigration: kubewire.FieldTable = {
-  read: decodeStorageVersionMigration,
-  shape: "mmm",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfObjectMeta, "zero"],
-    [18, "spec", tableOfStorageVersionMigrationSpec, "zero"],
-    [26, "status", tableOfStorageVersionMigrationStatus, "zero"],
-  ],
-};
+export function tableOfStorageVersionMigration(): kubewire.FieldTable {
+  return {
+    read: decodeStorageVersionMigration,
+    shape: "mmm",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfObjectMeta }, "zero"],
+      ["spec", { table: tableOfStorageVersionMigrationSpec }, "zero"],
+      ["status", { table: tableOfStorageVersionMigrationStatus }, "zero"],
+    ],
+  };
+}
 
 export function decodeStorageVersionMigrationList(expected: number, object = {} as storagemigrationV1beta1.StorageVersionMigrationList): storagemigrationV1beta1.StorageVersionMigrationList {
   enter(expected, "mr");
@@ -80,15 +84,17 @@ export function encodeStorageVersionMigrationList(field: number, value: unknown)
   );
 }
 
-export const tableOfStorageVersionMigrationList: kubewire.FieldTable = {
-  read: decodeStorageVersionMigrationList,
-  shape: "mr",
-  isKind: true,
-  fields: () => [
-    [10, "metadata", metaV1Wire.tableOfListMeta, "zero"],
-    [18, "items", tableOfStorageVersionMigration, "[]", "list"],
-  ],
-};
+export function tableOfStorageVersionMigrationList(): kubewire.FieldTable {
+  return {
+    read: decodeStorageVersionMigrationList,
+    shape: "mr",
+    isKind: true,
+    fields: [
+      ["metadata", { table: metaV1Wire.tableOfListMeta }, "zero"],
+      ["items", { table: tableOfStorageVersionMigration }, "[]", "list"],
+    ],
+  };
+}
 
 export function decodeStorageVersionMigrationStatus(expected: number): storagemigrationV1beta1.StorageVersionMigrationStatus {
   const object = {} as storagemigrationV1beta1.StorageVersionMigrationStatus;
@@ -108,11 +114,13 @@ export function encodeStorageVersionMigrationStatus(field: number, value: unknow
   );
 }
 
-export const tableOfStorageVersionMigrationStatus: kubewire.FieldTable = {
-  read: decodeStorageVersionMigrationStatus,
-  shape: "rs",
-  fields: () => [
-    [10, "conditions", metaV1Wire.tableOfCondition, "optional", "list"],
-    [18, "resourceVersion", readString, "omit"],
-  ],
-};
+export function tableOfStorageVersionMigrationStatus(): kubewire.FieldTable {
+  return {
+    read: decodeStorageVersionMigrationStatus,
+    shape: "rs",
+    fields: [
+      ["conditions", { table: metaV1Wire.tableOfCondition }, "optional", "list"],
+      ["resourceVersion", readString, "omit"],
+    ],
+  };
+}

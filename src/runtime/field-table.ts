@@ -9,12 +9,18 @@ export type ReadValue = (expected: number, holder: never, key: string) => unknow
 export interface FieldTable {
   /** Decodes the whole message under a tag. */
   read(expected: number): object;
-  /** How each field number is encoded, for `enter`. */
+  /** Which field numbers there are, and how each is encoded. */
   shape: Shape;
   /** Set for a kind, which in JSON also has `apiVersion` and `kind`. */
   isKind?: true;
-  /** The fields, by ascending number. A function, so that an import builds no rows and a message can contain itself. */
-  fields(): FieldRow[];
+  /** A row for each letter of `shape`, in the same order. */
+  fields: FieldRow[];
+}
+
+/** A value that is a message. */
+export interface Nested {
+  /** Builds the message's table. */
+  table(): FieldTable;
 }
 
 /** A value whose keys are not known beforehand, such as embedded JSON. */
@@ -39,9 +45,8 @@ export type ReadField = (object: Fields) => void;
  * reads a value that has no keys. `presence` is `optional` by default. JSON shows the fields of an `inline` message in its parent.
  */
 export type FieldRow = [
-  tag: number,
   name: string,
-  type: ReadValue | FreeForm | FieldTable,
+  type: ReadValue | FreeForm | Nested,
   presence?: Presence | ReadField,
   form?: "list" | "map" | "inline",
 ];

@@ -22,7 +22,7 @@ export * from "./watch-frame.js";
 export { unparsedFields } from "./lazy-fields.js";
 export { hasMagic, kindIn } from "./envelope.js";
 export { concatenate, fromBase64, toBase64 } from "./text.js";
-export { enter, leave, skipFields, tag } from "./wire/cursor.js";
+export { enter, leave, skipFields, tag, tagsOf } from "./wire/cursor.js";
 export * from "./wire/omitted.js";
 export * from "./wire/unsigned.js";
 export * from "./wire/value-maps.js";

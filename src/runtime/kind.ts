@@ -103,7 +103,7 @@ export function protobufKind<T extends object, F extends KindFacts>(
   write: Write,
   prepareJson?: PrepareJson,
   embedded?: EmbeddedJson,
-  fieldTable?: FieldTable,
+  fieldTable?: () => FieldTable,
 ): ProtobufKind<T, F> {
   const { anonymous } = facts;
   return {

@@ -6,12 +6,14 @@ import {
   readMap,
   skipFields,
   tag,
+  tagsOf,
   type FieldRow,
   type Fields,
   type FieldTable,
+  type Nested,
   type Presence,
 } from "kubewire/runtime";
-import { isFieldTable, jsonRowsOf } from "../core/objects/fields.js";
+import { jsonRowsOf } from "../core/objects/fields.js";
 import { projectionOf, type Tree } from "./tree.js";
 
 /** Reads the message under a tag into a new object, or adds its fields to the given one. */
@@ -28,13 +30,13 @@ interface Step {
   presence: Presence;
 }
 
-function valueReader([, , type, , form]: FieldRow, part: Tree | true): ReadValue {
+function valueReader([, type, , form]: FieldRow, part: Tree | true): ReadValue {
   let read: ReadValue;
   if (typeof type === "function") read = type as ReadValue;
-  else if (!isFieldTable(type)) read = type.read as ReadValue;
+  else if ("read" in type) read = type.read as ReadValue;
   else {
     // A decoder's second parameter is not a holder, so it must get the tag alone.
-    const readMessage = part === true ? type.read : messageReader(type, part);
+    const readMessage = part === true ? type.table().read : messageReader(type.table(), part);
     read = (expected) => readMessage(expected);
   }
   if (form === "list") return (_, holder, key) => readList(read as never, holder, key);
@@ -43,7 +45,7 @@ function valueReader([, , type, , form]: FieldRow, part: Tree | true): ReadValue
 
 /** For a field that cannot be read in part, such as a map or embedded JSON: reads all of it, and then cuts it down. */
 function wholeThenCut(row: FieldRow, part: Tree | true): ReadValue {
-  const [, , , presence] = row;
+  const [, , presence] = row;
   const read = valueReader(row, true);
   const project = part === true ? undefined : projectionOf(part);
   return (expected, holder, key) => {
@@ -55,20 +57,20 @@ function wholeThenCut(row: FieldRow, part: Tree | true): ReadValue {
 }
 
 /** Undefined for a field that is left out. */
-function stepOf(row: FieldRow, tree: Tree): Step | undefined {
-  const [fieldTag, key, type, rule = "optional", form] = row;
+function stepOf(fieldTag: number, row: FieldRow, tree: Tree): Step | undefined {
+  const [key, type, rule = "optional", form] = row;
   // A field's own rule also decides what its absence shows as, so it must always run.
   const presence = typeof rule === "function" ? "zero" : rule;
   const step = (read: ReadValue): Step => ({ tag: fieldTag, key, read, presence });
   if (form === "inline") {
-    const table = type as FieldTable;
-    if (!tree.keepsRest && !jsonRowsOf(table).some(([, name]) => tree.fields.get(name))) return undefined;
+    const table = (type as Nested).table();
+    if (!tree.keepsRest && !jsonRowsOf(table).some(([name]) => tree.fields.get(name))) return undefined;
     const readInto = messageReader(table, tree, `$unknown:${key}`);
     return step((expected, holder) => void readInto(expected, holder));
   }
   const part = tree.fields.get(key) ?? tree.keepsRest;
   if (!part) return undefined;
-  const isFreeForm = typeof type === "object" && !isFieldTable(type);
+  const isFreeForm = "read" in type;
   const isDirect = !isFreeForm && typeof rule !== "function" && (part === true || form !== "map");
   return step(isDirect ? valueReader(row, part) : wholeThenCut(row, part));
 }
@@ -79,11 +81,11 @@ export function messageReader(table: FieldTable, tree: Tree, unknownKey?: string
   const { keepsRest } = tree;
   const steps: Step[] = [];
   const isWanted = new Uint8Array(shape.length + 1).fill(Number(keepsRest));
-  for (const row of table.fields()) {
-    const step = stepOf(row, tree);
+  tagsOf(shape).forEach((fieldTag, index) => {
+    const step = stepOf(fieldTag, table.fields[index]!, tree);
     if (step) steps.push(step);
-    isWanted[row[0] >> 3] = step ? 1 : 0;
-  }
+    isWanted[fieldTag >> 3] = step ? 1 : 0;
+  });
   return (expected, object = {}) => {
     enter(expected, shape);
     skipFields(isWanted, keepsRest);

@@ -1,6 +1,6 @@
 // Which fields a kind has. A protobuf kind has a field table that says so, and a custom kind has its schema.
 import { PartialObjectMetadata } from "kubewire/meta/v1";
-import { isRecord, type FieldRow, type Fields, type FieldTable, type KindFacts } from "kubewire/runtime";
+import { isRecord, type FieldRow, type Fields, type FieldTable, type KindFacts, type Nested } from "kubewire/runtime";
 
 /** What is known about the keys of a value. A list stands for its items. */
 export interface KnownFields {
@@ -15,17 +15,16 @@ export const plainValue: KnownFields = { field: () => undefined, others: () => u
 
 const anyValue: KnownFields = { field: () => undefined, others: () => anyValue };
 
-export const isFieldTable = (type: FieldRow[2]): type is FieldTable => "fields" in type;
-
 /** A kind that has only JSON has no table, and neither has one that kubewire 0.1 generated. */
-export const fieldTableOf = (kind: object): FieldTable | undefined => (kind as { fieldTable?: FieldTable }).fieldTable;
+export const fieldTableOf = (kind: object): FieldTable | undefined =>
+  (kind as { fieldTable?: () => FieldTable }).fieldTable?.();
 
 /** A message's fields as JSON shows them, with those of inlined messages in their place. */
-export const jsonRowsOf = (table: FieldTable): FieldRow[] =>
-  table.fields().flatMap((row) => (row[4] === "inline" ? jsonRowsOf(row[2] as FieldTable) : [row]));
+export const jsonRowsOf = ({ fields }: FieldTable): FieldRow[] =>
+  fields.flatMap((row) => (row[3] === "inline" ? jsonRowsOf((row[1] as Nested).table()) : [row]));
 
-function fieldsOfRow([, , type, , form]: FieldRow): KnownFields {
-  const known = typeof type === "function" ? plainValue : isFieldTable(type) ? fieldsOfTable(type) : anyValue;
+function fieldsOfRow([, type, , form]: FieldRow): KnownFields {
+  const known = typeof type === "function" ? plainValue : "table" in type ? fieldsOfTable(type.table()) : anyValue;
   return form === "map" ? { field: () => undefined, others: () => known } : known;
 }
 
@@ -33,7 +32,7 @@ function fieldsOfTable(table: FieldTable): KnownFields {
   let rows: FieldRow[] | undefined;
   return {
     field(key) {
-      const row = (rows ??= jsonRowsOf(table)).find(([, name]) => name === key);
+      const row = (rows ??= jsonRowsOf(table)).find(([name]) => name === key);
       if (row) return fieldsOfRow(row);
       // A kind has these two fields in JSON only, so its table has no rows for them.
       return table.isKind && (key === "apiVersion" || key === "kind") ? plainValue : undefined;

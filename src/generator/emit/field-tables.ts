@@ -7,7 +7,7 @@ import { wirePath, type Context } from "./imports.js";
 import { quote } from "./syntax.js";
 
 export const fieldTableLegend: string[] = [
-  "A row of a table has a field's tag, its JSON name, its type, what JSON shows when it is empty, and its form.",
+  "A table has a row for each letter of its shape: the JSON name, the type, what JSON shows if it is empty, the form.",
 ];
 
 export const tableName = (message: string): string => `tableOf${message}`;
@@ -19,10 +19,8 @@ function printRowType(type: Type, context: Context): string {
   const { imports, module, resolve } = context;
   const bare = withoutNull(type);
   if (bare.form === "reference" && resolve(bare)?.form === "struct") {
-    const table = tableName(bare.name);
-    return bare.module === module.path
-      ? table
-      : `${imports.module(bare.module, false, wirePath(bare.module))}.${table}`;
+    const prefix = bare.module === module.path ? "" : `${imports.module(bare.module, false, wirePath(bare.module))}.`;
+    return `{ table: ${prefix}${tableName(bare.name)} }`;
   }
   const read = codecName("read", type, context);
   return bare.form === "scalar" && !freeFormScalars.includes(bare.scalar) ? read : `{ read: ${read} }`;
@@ -48,25 +46,28 @@ function printOwnRule(layout: Layout, context: Context): string {
 }
 
 function printRow(layout: Layout, context: Context): string {
-  const { tag, name, element, inline, collection } = layout;
+  const { name, element, inline, collection } = layout;
   const presence = presenceOf(layout, context);
   const form = inline ? "inline" : collection && (collection === "List" ? "list" : "map");
-  const cells = [tag, quote(name), printRowType(element, context)];
+  const cells = [quote(name), printRowType(element, context)];
   if (form || presence !== "optional") cells.push(presence ? quote(presence) : printOwnRule(layout, context));
   if (form) cells.push(quote(form));
   return `[${cells.join(", ")}]`;
 }
 
+/** A function, because declaring one costs an import far less than building an object. */
 export function printFieldTable(struct: Struct, context: Context): string {
   const layouts = layoutsOf(struct);
   return [
-    `const ${tableName(struct.name)}: ${context.imports.runtimeType("FieldTable")} = {`,
-    `  read: decode${struct.name},`,
-    `  shape: ${shapeOf(layouts)},`,
-    ...(struct.kind ? ["  isKind: true,"] : []),
-    "  fields: () => [",
-    ...layouts.map((layout) => `    ${printRow(layout, context)},`),
-    "  ],",
-    "};",
+    `function ${tableName(struct.name)}(): ${context.imports.runtimeType("FieldTable")} {`,
+    "  return {",
+    `    read: decode${struct.name},`,
+    `    shape: ${shapeOf(layouts)},`,
+    ...(struct.kind ? ["    isKind: true,"] : []),
+    "    fields: [",
+    ...layouts.map((layout) => `      ${printRow(layout, context)},`),
+    "    ],",
+    "  };",
+    "}",
   ].join("\n");
 }

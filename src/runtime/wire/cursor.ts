@@ -11,6 +11,12 @@ import { decodeGoString, toBase64 } from "../text.js";
  */
 export type Shape = string;
 
+const wireTypeOf = (letter: string): number => ("vp".includes(letter) ? 0 : letter === "d" ? 1 : 2);
+
+/** The tags of the fields that a shape has, in order. */
+export const tagsOf = (shape: Shape): number[] =>
+  shape.split("").flatMap((letter, index) => (letter === "." ? [] : [(index + 1) * 8 + wireTypeOf(letter)]));
+
 /** `values` says where its value is; a message that came in parts has several. */
 type PlannedField = [tag: number, order: number, start: number, values: number[]];
 
@@ -168,7 +174,7 @@ function plan(shape: Shape, parts?: number[]): void {
         for (limit = span(); position < limit; varint()) add(fieldTag - 2, number);
         limit = messageEnd;
         continue;
-      } else if (wireType !== ("vp".includes(form) ? 0 : form === "d" ? 1 : 2)) {
+      } else if (wireType !== wireTypeOf(form)) {
         fail(`wrong wire type ${wireType} for field ${number}`);
       } else if ("rp".includes(form)) add(fieldTag, number);
       else if (!singles[number]) singles[number] = add(fieldTag, number);
