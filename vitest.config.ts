@@ -1,8 +1,21 @@
 import { availableParallelism } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 
 const local = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+/** Short files that take long. Until it has timed a run, vitest goes by size and would leave them for the end. */
+const slowFiles = ["informer/chaos", "controller/contest", "package/install", "package/types", "package/runtimes"];
+
+class SlowFilesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isSlow = ({ moduleId }: TestSpecification): boolean =>
+      slowFiles.some((name) => moduleId.endsWith(`/${name}.test.ts`));
+    const sorted = await super.sort(files);
+    return [...sorted.filter(isSlow), ...sorted.filter((file) => !isSlow(file))];
+  }
+}
 
 export default defineConfig(({ mode }) => ({
   resolve: {
@@ -21,6 +34,7 @@ export default defineConfig(({ mode }) => ({
     globalSetup: "test/support/global-setup.ts",
     // Most tests spend their time waiting for a server, so there are more workers than cores.
     maxWorkers: Math.min(2 * availableParallelism(), 12),
+    sequence: { sequencer: SlowFilesFirst },
     testTimeout: 60_000,
     hookTimeout: 120_000,
   },

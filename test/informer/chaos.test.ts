@@ -1,3 +1,4 @@
+import "../support/short-backoff.js";
 import fc from "fast-check";
 import { ConnectionError, isAlreadyExists, isNotFound, isTransient } from "kubewire/client";
 import { describe, expect, onTestFinished, test } from "vitest";

@@ -1,3 +1,4 @@
+import "../support/short-backoff.js";
 import { writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { clone } from "kubewire";
@@ -13,7 +14,7 @@ import { has } from "../support/requirements.js";
 import { runSource } from "../support/run.js";
 import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import * as support from "./support.js";
-import { errorEvent, informerOn, namesOf, purposeOf, record, statusReply } from "./support.js";
+import { errorEvent, informerOn, namesOf, purposeOf, record, statusReply, watchOf } from "./support.js";
 
 describe.runIf(has("streamingEtcd"))("on the API server", () => {
   let cluster: SharedCluster;
@@ -204,10 +205,10 @@ describe.runIf(has("streamingEtcd"))("on the API server", () => {
       ],
       ["a watch that keeps failing", () => errorEvent(500)],
       ["a version that the server has not reached", () => errorEvent(504, tooLarge)],
-    ])("%s leads to a relist that reports what was missed", async (_, reply) => {
+    ])("%s leads to a relist that reports what was missed", async (cause, reply) => {
       const { proxy, direct, add, faulty, tamper } = await setUp();
       for (const name of ["changed", "doomed", "reborn", "same"]) await add(name);
-      const { informer, events, faults } = informerOn(faulty);
+      const { informer, events, faults, errors } = informerOn(faulty);
       await informer.start();
       const same = informer.get("same");
       tamper.reply = (query) => (purposeOf(query) === "watch" ? reply() : undefined);
@@ -220,6 +221,9 @@ describe.runIf(has("streamingEtcd"))("on the API server", () => {
         .toEqual(["add new", "add reborn", "missed delete doomed", "missed delete reborn", "update changed"]);
       expect(faults).toEqual([]);
       expect(informer.get("same")).toBe(same);
+      // A reply that the informer failed to read would lead to a relist too, as an empty connection.
+      const sawEmptyConnection = errors.some(({ message }) => message.includes("closed the connection at once"));
+      expect(sawEmptyConnection).toBe(cause.includes("closed at once"));
     });
 
     test("410 on a continue token starts the list over, without what was deleted meanwhile", async () => {
@@ -249,10 +253,7 @@ describe.runIf(has("streamingEtcd"))("on the API server", () => {
       const { add, faulty, tamper, queries } = await setUp();
       await add("a");
       const bookmark = { type: "BOOKMARK", object: { metadata: { resourceVersion: "1" } } };
-      for (const reply of [
-        statusReply(422),
-        new Response(`${JSON.stringify(bookmark)}\n`, { headers: { "content-type": "application/json" } }),
-      ]) {
+      for (const reply of [statusReply(422), watchOf(bookmark)]) {
         tamper.reply = (query) => (purposeOf(query) === "stream" ? reply : undefined);
         const { informer, events, errors } = informerOn(faulty);
         await informer.start();

@@ -1,4 +1,5 @@
 // An informer is right, or says that it is not.
+import "../support/short-backoff.js";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect, ExpiredError } from "kubewire/client";
 import { ConfigMap } from "kubewire/core/v1";

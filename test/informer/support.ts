@@ -71,7 +71,11 @@ const statusOf = (code: number, more = {}) => ({ apiVersion: "v1", kind: "Status
 
 export const statusReply = (code: number, headers = {}) => Response.json(statusOf(code), { status: code, headers });
 
-export const errorEvent = (code: number, more = {}) => Response.json({ type: "ERROR", object: statusOf(code, more) });
+/** A watch that ends after one event. Without its newline, the event would count as cut off. */
+export const watchOf = (event: object) =>
+  new Response(`${JSON.stringify(event)}\n`, { headers: { "content-type": "application/json" } });
+
+export const errorEvent = (code: number, more = {}) => watchOf({ type: "ERROR", object: statusOf(code, more) });
 
 /** After this, the server has no history: every earlier version and continue token is expired. */
 export async function forgetHistory(cluster: Cluster) {
