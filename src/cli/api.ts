@@ -1,11 +1,23 @@
+import { statSync } from "node:fs";
 import type { Command } from "commander";
 import { KubewireError } from "kubewire/runtime";
 import type { Model } from "../generator/model/types.js";
 import type { SourceOptions } from "../inputs/crds.js";
 import { addNames, deliver, withOutputOptions, type OutputOptions } from "./flags.js";
 
+async function modelOfGoModule(folder: string, options: SourceOptions): Promise<Model> {
+  const [{ goModuleModel }, { builtInFacts }, { discoverResources }] = await Promise.all([
+    import("../generator/model/go-module.js"),
+    import("../generator/stored-facts.js"),
+    import("../inputs/discovery.js"),
+  ]);
+  const served = options.fromCluster ? await discoverResources(options) : undefined;
+  return goModuleModel(folder, { builtIn: builtInFacts(), served, groups: options.groups });
+}
+
 /** Picks the reader that suits the source. */
 async function modelOf(source: string | undefined, options: SourceOptions): Promise<Model> {
+  if (source && statSync(source, { throwIfNoEntry: false })?.isDirectory()) return modelOfGoModule(source, options);
   throw new KubewireError(`cannot generate from ${source ?? options.context ?? "a cluster"}`);
 }
 

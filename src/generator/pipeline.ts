@@ -1,5 +1,5 @@
 import type { Source } from "./download/source.js";
-import { obtainDeclarations, obtainSwagger, type Lock } from "./download/upstream.js";
+import { obtainDeclarations, obtainSwagger, releaseSource, type Lock } from "./download/upstream.js";
 import type { ReleaseFacts } from "./model/kubernetes.js";
 import { correct } from "./read/corrections.js";
 import type { Descriptions, PackageFacts, SwaggerFacts } from "./read/facts.js";
@@ -14,7 +14,7 @@ export async function protoFacts(
 ): Promise<{ packages: PackageFacts[]; descriptions: Descriptions; lock: Lock }> {
   const { files, lock } = await obtainDeclarations(source, locked);
   source.progress(`reading ${files.size} .proto and .go files`);
-  return { ...readProtos(files), lock };
+  return { ...readProtos(releaseSource(files)), lock };
 }
 
 export async function swaggerFacts(

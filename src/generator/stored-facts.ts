@@ -1,8 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import type { Lock } from "./download/upstream.js";
 import { GeneratorError } from "./error.js";
 import type { ReleaseFacts } from "./model/kubernetes.js";
+import { pinnedRelease } from "./pin.js";
 import type { PackageFacts, SwaggerFacts } from "./read/facts.js";
 import { writeOutput } from "./write.js";
 
@@ -60,3 +62,7 @@ export function loadFacts(root: string, release: string): ReleaseFacts {
     swagger: { resources: load(swagger, "resources.json"), definitions: load(swagger, "definitions.json") },
   };
 }
+
+/** The facts behind kubewire's own modules, which the package ships. */
+export const builtInFacts = (): ReleaseFacts =>
+  loadFacts(dirname(createRequire(import.meta.url).resolve("kubewire/package.json")), pinnedRelease);

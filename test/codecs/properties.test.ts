@@ -20,7 +20,7 @@ const arbitraryOf = objectArbitraries(model);
 const cases = model.modules.flatMap(({ path, declarations }) =>
   kindsIn(declarations).map((struct) => {
     const { apiVersion, kind } = struct.kind!.facts;
-    const owner = packages.find(({ folder }) => folder.endsWith(`/${path}`))!;
+    const owner = packages.find(({ importPath }) => importPath.endsWith(`/${path}`))!;
     return { name: `${path} ${kind}`, kind: findKind(apiVersion, kind) as any, objects: arbitraryOf(struct), owner };
   }),
 );
@@ -70,8 +70,8 @@ describe("codecs generated from our descriptor set", () => {
 
   // They write in their own field order, and so also test the decoder on that.
   it.each(cases)("read and rewrite $name without loss", async ({ kind, objects, owner }) => {
-    const schema = (await import(join(folder, "es/k8s.io", owner.folder, "generated_pb.js")))[`${kind.kind}Schema`];
-    const tsProto = (await import(join(folder, "ts/k8s.io", owner.folder, "generated.ts")))[kind.kind];
+    const schema = (await import(join(folder, "es", owner.importPath, "generated_pb.js")))[`${kind.kind}Schema`];
+    const tsProto = (await import(join(folder, "ts", owner.importPath, "generated.ts")))[kind.kind];
     const reflected = root.lookupType(`.${owner.package}.${kind.kind}`);
     const rewriters = {
       "protobuf-es": (bytes: Uint8Array) => toBinary(schema, fromBinary(schema, bytes, { readUnknownFields: false })),

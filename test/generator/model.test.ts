@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { releaseSource } from "../../src/generator/download/upstream.js";
 import { emit } from "../../src/generator/emit/index.js";
 import { kubernetesModel } from "../../src/generator/model/kubernetes.js";
 import { correct } from "../../src/generator/read/corrections.js";
@@ -24,7 +25,7 @@ function sampleFacts(edit?: Edit, swagger: any = sampleSwagger()) {
     ),
   );
   if (edit) files.set(`api/toys/v1/${edit[0]}`, files.get(`api/toys/v1/${edit[0]}`)!.replace(edit[1], edit[2]));
-  return { release: "1.36.0", ...readProtos(files), swagger: corrected(swagger, "1.36.0") };
+  return { release: "1.36.0", ...readProtos(releaseSource(files)), swagger: corrected(swagger, "1.36.0") };
 }
 
 it("joins protos with Go tags on the field number", () => {
@@ -108,10 +109,16 @@ export type Ball = {
 });
 
 it.each<[Edit, string]>([
-  [["generated.proto", "bounces = 3", "bounces = 9"], "toys.v1.Ball: protobuf lacks its fields bounces"],
-  [["generated.proto", "layers = 2;", "layers = 2; optional bool new = 3;"], "Surface.new: Go has no JSON field"],
-  [["generated.proto", "int32 bounces", "uint64 bounces"], "its type uint64 has no binding"],
-  [["generated.proto", "message BallList", "enum Size { S = 0; } message BallList"], "Size is not a message"],
+  [["generated.proto", "bounces = 3", "bounces = 9"], "toys/v1.Ball.Bounces: it has no protobuf field"],
+  [
+    ["generated.proto", "layers = 2;", "layers = 2; optional bool new = 3;"],
+    "Surface.new: it is in generated.proto, but not in Go's JSON",
+  ],
+  [
+    ["generated.proto", "int32 bounces", "uint64 bounces"],
+    "Bounces: it has another type in generated.proto than in Go",
+  ],
+  [["generated.proto", "optional int32 bounces = 3;", "oneof a { int32 bounces = 3; }"], "Ball: it has a oneof"],
   [
     ["types.go", "type BallList", "func (b *Ball) MarshalJSON() ([]byte, error) { return nil, nil }\ntype BallList"],
     "it has its own JSON form",
@@ -152,7 +159,7 @@ describe.runIf(has("upstream"))("the pinned release", () => {
       .map((line) => line.split("\t"));
     const ours = new Map<string, object>();
     for (const { path, declarations } of modules) {
-      const owner = packages.find(({ folder }) => folder.endsWith(`/${path}`))!;
+      const owner = packages.find(({ importPath }) => importPath.endsWith(`/${path}`))!;
       for (const struct of declarations.filter((each) => each.form === "struct")) {
         for (const { name, wire } of struct.fields)
           ours.set(`${owner.package}.${struct.name} ${wire!.number}`, { name, ...wire });

@@ -1,13 +1,14 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { validate } from "kubewire/schema";
 import { schemas as pinned } from "kubewire/schemas";
 import { extract } from "tar";
 import { beforeAll, describe, expect, it } from "vitest";
 import { catalogOf } from "../../src/definitions/catalog.js";
 import { objectsUnder } from "../crd/support.js";
-import { runCli, succeed } from "../support/run.js";
+import { expectToCompile } from "../generator/compile.js";
+import { runCli } from "../support/run.js";
 import { scratchFolders } from "../support/scratch.js";
 import { expectNewerFieldToSurvive } from "../support/skew.js";
 
@@ -26,8 +27,7 @@ describe.each(readdirSync(upstream))("Kubernetes %s", (release) => {
 
   it("compiles under strict, with descriptions", async () => {
     expect(readFileSync(join(out, "apps/v1.ts"), "utf8")).toMatch(/\*\/\nexport type Deployment =/);
-    writeFileSync(join(out, "tsconfig.json"), JSON.stringify({ extends: resolve("tsconfig.json"), include: ["."] }));
-    await succeed(resolve("node_modules/.bin/tsc"), ["-p", out]);
+    await expectToCompile(out);
   });
 
   it("decodes its fixtures to their JSON and encodes them to their bytes", async () => {

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
-import { withSortedKeys } from "../../core/objects/values.js";
+import { groupBy, withSortedKeys } from "../../core/objects/values.js";
 import { GeneratorError } from "../error.js";
+import { protoFileName, type GoSource } from "../read/go-packages.js";
 import { readArchive } from "./archive.js";
 import { obtain, sha256, type Source } from "./source.js";
 
@@ -20,7 +21,7 @@ const apiFolders: Record<string, RegExp> = {
 };
 
 const isDeclarationFile = (name: string): boolean =>
-  name === "generated.proto" || (name.endsWith(".go") && !/_test\.go$|\.pb\.go$|generated/.test(name));
+  name === protoFileName || (name.endsWith(".go") && !/_test\.go$|\.pb\.go$|generated/.test(name));
 
 /** A lock for another release is out of date, and binds nothing. */
 function checkDigest(lock: Lock | undefined, release: string, file: string, content: unknown): string {
@@ -62,6 +63,21 @@ export async function obtainDeclarations(
     for (const [path, text] of entries) files.set(`${repository}/${path}`, text);
   }
   return { files, lock: { release, digests } };
+}
+
+/** A release as Go packages. `files` is what `obtainDeclarations` gives. */
+export function releaseSource(files: Map<string, string>): GoSource {
+  const packages = new Map(
+    groupBy(files, ([path]) => `k8s.io/${posix.dirname(path)}`).map(([importPath, entries]) => [
+      importPath,
+      new Map(entries.map(([path, text]) => [posix.basename(path), text])),
+    ]),
+  );
+  return {
+    importPaths: [...packages.keys()].filter((importPath) => packages.get(importPath)!.has(protoFileName)),
+    filesOf: (importPath) => packages.get(importPath) ?? new Map(),
+    imported: [],
+  };
 }
 
 /** Copies of swagger.json differ in layout and key order, so the digest covers its value. */

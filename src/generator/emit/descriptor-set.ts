@@ -23,7 +23,7 @@ const camelCase = (name: string): string => name.replace(/_(.)/g, (_, letter: st
 /** protoc's name for the message that stands for a map's entries. */
 const entryName = ({ name }: FieldFacts): string => `${camelCase(`_${name}`)}Entry`;
 
-const fileName = ({ folder }: PackageFacts): string => `k8s.io/${folder}/generated.proto`;
+const fileName = ({ importPath }: PackageFacts): string => `${importPath}/generated.proto`;
 
 function describeField({ name, number, type, label }: FieldFacts): MessageInitShape<typeof FieldDescriptorProtoSchema> {
   return {
@@ -71,7 +71,7 @@ export function descriptorSet(packages: PackageFacts[]): Uint8Array {
       name: fileName(facts),
       package: facts.package,
       dependency: imported.map(fileName),
-      options: { goPackage: `k8s.io/${facts.folder}` },
+      options: { goPackage: facts.importPath },
       messageType: messages.map(([name, message]) => describeMessage(facts.package, name, message)),
     });
   }

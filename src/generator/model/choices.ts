@@ -13,6 +13,7 @@ export const scalarMessages: [RegExp, Scalar][] = [
   [/\.api\.resource\.Quantity(Value)?$/, "quantity"],
   [/\.intstr\.IntOrString$/, "intOrString"],
   [/\.runtime\.RawExtension$/, "rawExtension"],
+  [/\.runtime\.Unknown$/, "runtimeUnknown"],
   [/\.apiextensions\.\w+\.JSON$/, "json"],
 ];
 
@@ -22,8 +23,8 @@ export const unionMessages: [RegExp, "OneOrList" | "BooleanOr"][] = [
   [/\.JSONSchemaPropsOrBool$/, "BooleanOr"],
 ];
 
-/** The envelope, which the runtime handles, and a custom type that no field uses. A field of one fails the run. */
-export const omittedMessages: RegExp = /\.runtime\.(Unknown|TypeMeta)$|\.meta\.v1\.GroupVersion$/;
+/** Part of the envelope, which the runtime handles, and a custom type that no field uses. */
+export const omittedMessages: RegExp[] = [/\.runtime\.TypeMeta$/, /\.meta\.v1\.GroupVersion$/];
 
 /** Kinds that meta/v1 registers outside its own group: they come as `v1`, or under the request's group. */
 export const unversionedKinds: RegExp =

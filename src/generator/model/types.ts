@@ -78,7 +78,7 @@ export interface KindInfo {
   schema?: JsonValue;
 }
 
-export interface Field extends Omit<FieldMarkers, "optional" | "default"> {
+export interface Field extends Omit<FieldMarkers, "optional" | "required" | "default"> {
   /** The JSON name; for an inlined struct, the proto's. */
   name: string;
   type: Type;

@@ -22,7 +22,8 @@ export function usageOf(modules: Module[], resolve: Resolve, sharesAll = false):
       if (field.wire?.inline) usage.inlined.add(resolve(field.type as Reference)!);
     }
     for (const reference of typesIn(declaration).flatMap(referencesIn)) {
-      reach(resolve(reference)!, reference.module, reference.module !== path);
+      // An alias has no field table that would use the tables of its members, so those count as shared too.
+      reach(resolve(reference)!, reference.module, reference.module !== path || declaration.form === "alias");
     }
   }
   for (const { path, declarations } of modules) {

@@ -6,6 +6,7 @@ import type { Lifecycle } from "../../definitions/catalog.js";
 /** What a field's comment says, apart from its prose. */
 export interface FieldMarkers {
   optional?: true;
+  required?: true;
   default?: JsonValue;
   listType?: "atomic" | "set" | "map";
   listMapKeys?: string[];
@@ -32,32 +33,64 @@ export interface FieldFacts extends FieldMarkers {
   json?: string;
   inline?: true;
   pointer?: true;
+  /** A map whose values are pointers. */
+  pointerValues?: true;
   omitempty?: true;
   omitzero?: true;
   /** The full name of the enumeration that it, or each of its elements, is. */
   enumeration?: string;
 }
 
+/** Why something cannot be bound exactly. */
+export interface Obstacle {
+  /** The Go type at fault. Absent if the fault is in the field or the message that has the obstacle. */
+  subject?: string;
+  /** Completes a sentence that starts with the subject, such as "has its own JSON form". */
+  reason: string;
+}
+
+/** A Go field that JSON shows, but that has no protobuf field to match. Its `type` is empty if that is unknown. */
+export interface JsonOnlyField extends FieldFacts {
+  obstacle: Obstacle;
+}
+
+/** What client-gen looks at in a type that is marked `+genclient`. */
+export interface ClientFacts {
+  /** Such as `genclient:nonNamespaced`. */
+  markers: string[];
+  /** The struct has a field called Status. */
+  hasStatus?: true;
+}
+
 export interface MessageFacts {
   /** Inlines TypeMeta, and so is a kind. */
   typeMeta?: true;
-  /** Has its own MarshalJSON. */
+  /** A Go slice or map that protobuf wraps in a message. */
+  wrapper?: true;
+  /** Has its own MarshalJSON or MarshalText. */
   customJson?: true;
-  /** A Go slice that protobuf wraps in a message. */
-  slice?: true;
-  /** JSON names of Go fields that have no protobuf field. */
-  jsonOnly?: string[];
+  /** Has its own IsZero, which `omitzero` asks. */
+  customZero?: true;
+  /** Why its bytes are not what go-to-protobuf's usual marshallers write. */
+  customProtobuf?: string;
+  /** Why its Go fields are unknown. */
+  opaque?: string;
+  jsonOnly?: JsonOnlyField[];
   deprecated?: true;
   lifecycle?: Lifecycle;
+  client?: ClientFacts;
+  /** The fields of the .proto. */
   fields: FieldFacts[];
 }
 
 export interface PackageFacts {
+  /** The protobuf package, such as `k8s.io.api.apps.v1`. */
   package: string;
-  /** Such as `api/apps/v1`. */
-  folder: string;
-  /** The API group; absent for the few packages of helper types. */
+  /** The Go package, such as `k8s.io/api/apps/v1`. */
+  importPath: string;
+  /** The API group and version; absent for a package of helper types. */
   group?: string;
+  version?: string;
   messages: Record<string, MessageFacts>;
   enumerations: Record<string, EnumerationFacts>;
 }

@@ -1,137 +1,217 @@
+// The declarations of a Go package, as its files spell them.
 import { parser } from "@lezer/go";
-import { GeneratorError } from "../error.js";
 
 type Node = ReturnType<typeof parser.parse>["topNode"];
 
-/** A type's name; `importPath` is undefined within the package. */
+/** A declared name. A predeclared one, such as `string`, has the import path of the package that uses it. */
 export interface GoName {
-  importPath: string | undefined;
+  form: "name";
+  importPath: string;
   name: string;
 }
 
+export type GoType =
+  | GoName
+  | { form: "pointer" | "slice"; element: GoType }
+  | { form: "map"; key: GoType; element: GoType }
+  | { form: "struct"; fields: GoField[] }
+  /** An interface, an array, a generic type, or text that does not parse. */
+  | { form: "other" };
+
 export interface GoField {
-  /** Undefined for an embedded field. */
-  name: string | undefined;
-  /** The type, or for a pointer, a slice or a map, that of what it holds. */
-  element: GoName | undefined;
-  pointer: boolean;
+  /** For an embedded field, the name of its type. */
+  name: string;
+  embedded: boolean;
+  type: GoType;
   tag: string;
   /** The comment lines above it. */
   comments: string[];
 }
 
-export type GoType = { comments: string[] } & (
-  | { form: "struct"; fields: GoField[] }
-  | { form: "slice"; element: GoName | undefined }
-  /** Defined as another type. */
-  | ({ form: "named" } & GoName)
-);
-
-export interface GoConstant {
-  typeName: string | undefined;
-  /** Undefined unless it is a string literal. */
-  value: string | undefined;
+export interface GoDeclaration {
+  type: GoType;
+  /** Declared with `=`, and so the same type under another name. */
+  isAlias: boolean;
+  /** The two blocks of comment lines above it, where Kubernetes' generators look for markers. */
+  comments: string[];
 }
+
+/** The value of a constant or a variable: a string, another name, or a struct literal. Undefined for any other. */
+export type GoValue = string | GoName | { form: "literal"; fields: Map<string, GoValue> } | undefined;
 
 export interface GoPackage {
-  types: Map<string, GoType>;
-  constants: Map<string, GoConstant>;
-  /** Types with a MarshalJSON method. */
-  marshallers: Set<string>;
+  types: Map<string, GoDeclaration>;
+  constants: Map<string, { typeName: string | undefined; value: GoValue }>;
+  variables: Map<string, GoValue>;
+  /** Each as `<type>.<method>`. */
+  methods: Set<string>;
+  /** The comment lines above the package clauses. */
+  comments: string[];
 }
 
-const unquote = (literal: string): string => (literal.startsWith("`") ? literal.slice(1, -1) : JSON.parse(literal));
+/** Undefined for a literal with an escape that JSON lacks. */
+function unquote(literal: string): string | undefined {
+  if (literal.startsWith("`")) return literal.slice(1, -1);
+  try {
+    return JSON.parse(literal) as string;
+  } catch {
+    return undefined;
+  }
+}
 
 /** A declaration holds its specs directly, or in a parenthesised list. */
 const specsOf = (declaration: Node, type: string): Node[] =>
   (declaration.getChild("SpecList") ?? declaration).getChildren(type);
 
-function readFile(path: string, source: string, into: GoPackage): void {
-  const root = parser.parse(source).topNode;
-  const text = (node: Node | null | undefined): string => (node ? source.slice(node.from, node.to) : "");
-  const startsLine = (node: Node): boolean =>
-    source.slice(source.lastIndexOf("\n", node.from) + 1, node.from).trim() === "";
+/** Reads the parts of one file's syntax tree. */
+class GoFile {
+  readonly root: Node;
+  readonly #source: string;
+  readonly #importPath: string;
+  /** Import paths, by the name that the file knows them by. */
+  readonly #imports = new Map<string, string>();
 
-  const imports = new Map<string, string>();
-  for (const spec of root.getChildren("ImportDecl").flatMap((node) => specsOf(node, "ImportSpec"))) {
-    const importPath = unquote(text(spec.getChild("String")));
-    imports.set(text(spec.getChild("DefName")) || importPath.split("/").at(-1)!, importPath);
+  constructor(importPath: string, source: string) {
+    this.root = parser.parse(source).topNode;
+    this.#source = source;
+    this.#importPath = importPath;
+    for (const spec of this.specs("Import")) {
+      const path = unquote(this.text(spec.getChild("String"))) ?? "";
+      this.#imports.set(this.text(spec.getChild("DefName")) || path.split("/").at(-1)!, path);
+    }
   }
 
-  /** The comment lines between a node and the one before it. */
-  function commentsAbove(node: Node): string[] {
+  specs(sort: "Import" | "Type" | "Const" | "Var"): Node[] {
+    return this.root.getChildren(`${sort}Decl`).flatMap((node) => specsOf(node, `${sort}Spec`));
+  }
+
+  text(node: Node | null | undefined): string {
+    return node ? this.#source.slice(node.from, node.to) : "";
+  }
+
+  /** The comment lines between a node and the one before it, up to `maxBlocks` blocks that empty lines separate. */
+  commentsAbove(node: Node, maxBlocks = Infinity): string[] {
     const lines: string[] = [];
-    for (let above = node.prevSibling; above?.name.endsWith("Comment"); above = above.prevSibling) {
-      if (above.name === "LineComment" && startsLine(above)) lines.unshift(text(above).slice(2).trim());
+    let blocks = 1;
+    for (let below = node, above = node.prevSibling; above?.name.endsWith("Comment"); above = above.prevSibling) {
+      if (/\n\s*\n/.test(this.#source.slice(above.to, below.from)) && ++blocks > maxBlocks) break;
+      const startsLine = this.#source.slice(this.#source.lastIndexOf("\n", above.from) + 1, above.from).trim() === "";
+      if (above.name === "LineComment" && startsLine) lines.unshift(this.text(above).slice(2).trim());
+      below = above;
     }
     return lines;
   }
 
-  function elementOf(type: Node | null): GoName | undefined {
-    if (type?.name === "TypeName") return { importPath: undefined, name: text(type) };
-    if (type?.name === "QualifiedType")
-      return { importPath: imports.get(text(type.firstChild)), name: text(type.lastChild) };
-    return type && /^(Pointer|Slice|Map)Type$/.test(type.name) ? elementOf(type.lastChild) : undefined;
+  /** Of `Name` or `package.Name`. */
+  #nameOf(node: Node): GoName {
+    if (!node.firstChild) return { form: "name", importPath: this.#importPath, name: this.text(node) };
+    const qualifier = this.text(node.firstChild);
+    return { form: "name", importPath: this.#imports.get(qualifier) ?? qualifier, name: this.text(node.lastChild) };
   }
 
-  function readFields(body: Node): GoField[] {
-    const fault = body.getChild("⚠");
-    if (fault) throw new GeneratorError(`${path}: cannot parse the struct at offset ${fault.from}`);
-    return body.getChildren("FieldDecl").flatMap((node) => {
-      const tag = node.getChild("String");
-      const names = node.getChildren("FieldName").map(text);
-      return (names.length > 0 ? names : [undefined]).map((name) => ({
-        name,
-        element: elementOf(tag ? tag.prevSibling : node.lastChild),
-        pointer: Boolean(node.getChild("PointerType") ?? node.getChild("*")),
-        tag: tag ? unquote(text(tag)) : "",
-        comments: commentsAbove(node),
-      }));
-    });
-  }
-
-  for (const declaration of root.getChildren("TypeDecl")) {
-    for (const spec of specsOf(declaration, "TypeSpec")) {
-      const [name, type] = [text(spec.getChild("DefName")), spec.lastChild!];
-      // Of two declarations under different build tags, the first serves.
-      if (into.types.has(name)) continue;
-      const [comments, element] = [
-        commentsAbove(declaration.getChild("SpecList") ? spec : declaration),
-        elementOf(type),
-      ];
-      if (type.name === "StructType")
-        into.types.set(name, { form: "struct", comments, fields: readFields(type.getChild("StructBody")!) });
-      else if (type.name === "SliceType") into.types.set(name, { form: "slice", comments, element });
-      else if (/^(TypeName|QualifiedType)$/.test(type.name))
-        into.types.set(name, { form: "named", comments, ...element! });
+  typeOf(node: Node | null): GoType {
+    switch (node?.name) {
+      case "TypeName":
+      case "QualifiedType":
+        return this.#nameOf(node);
+      case "PointerType":
+        return { form: "pointer", element: this.typeOf(node.lastChild) };
+      case "SliceType":
+        return { form: "slice", element: this.typeOf(node.lastChild) };
+      case "MapType":
+        return { form: "map", key: this.typeOf(node.getChild("Type")), element: this.typeOf(node.lastChild) };
+      case "StructType": {
+        const body = node.getChild("StructBody");
+        if (!body || body.getChild("⚠")) return { form: "other" };
+        return { form: "struct", fields: body.getChildren("FieldDecl").flatMap((each) => this.#fieldsOf(each)) };
+      }
+      default:
+        return { form: "other" };
     }
   }
 
-  for (const spec of root.getChildren("ConstDecl").flatMap((node) => specsOf(node, "ConstSpec"))) {
-    // The type stands before the `=`, or around the value: `Name = Type("value")`.
-    const call = spec.getChild("CallExpr");
-    const literal = text((call?.getChild("Arguments") ?? spec).getChild("String"));
-    into.constants.set(text(spec.getChild("DefName")), {
-      typeName: text(spec.getChild("TypeName") ?? call?.getChild("VariableName")) || undefined,
-      value: /^"[^\\]*"$/.test(literal) ? unquote(literal) : undefined,
+  /** One line may declare several fields, as in `X, Y int`. */
+  #fieldsOf(node: Node): GoField[] {
+    const type = this.typeOf(node.getChild("Type"));
+    const common = { tag: unquote(this.text(node.getChild("String"))) ?? "", comments: this.commentsAbove(node) };
+    const names = node.getChildren("FieldName");
+    if (names.length > 0) return names.map((name) => ({ name: this.text(name), embedded: false, type, ...common }));
+    const name = type.form === "name" ? type.name : this.text(node.getChild("Type"));
+    return [{ name, embedded: true, type: node.getChild("*") ? { form: "pointer", element: type } : type, ...common }];
+  }
+
+  valueOf(node: Node | null | undefined): GoValue {
+    switch (node?.name) {
+      case "String":
+        return unquote(this.text(node));
+      case "VariableName":
+      case "SelectorExpr":
+        return this.#nameOf(node);
+      case "TypedLiteral": {
+        const elements = node.getChild("LiteralValue")?.getChildren("Element") ?? [];
+        const fields = elements.map((each) => [this.text(each.getChild("Key")), this.valueOf(each.lastChild)] as const);
+        return { form: "literal", fields: new Map(fields) };
+      }
+      default:
+        return undefined;
+    }
+  }
+}
+
+function readFile(file: GoFile, into: GoPackage): void {
+  const clause = file.root.getChild("PackageClause");
+  if (clause) into.comments.push(...file.commentsAbove(clause));
+
+  for (const spec of file.specs("Type")) {
+    const name = file.text(spec.getChild("DefName"));
+    // Of two declarations under different build tags, the first serves.
+    if (into.types.has(name)) continue;
+    into.types.set(name, {
+      type: file.typeOf(spec.lastChild),
+      isAlias: spec.getChild("=") !== null,
+      comments: file.commentsAbove(spec.parent!.name === "SpecList" ? spec : spec.parent!, 2),
     });
   }
 
-  for (const method of root.getChildren("MethodDecl")) {
-    if (text(method.getChild("FieldName")) !== "MarshalJSON") continue;
-    const receiver = method.getChild("Parameters")!.getChild("Parameter")!;
-    into.marshallers.add(text((receiver.getChild("PointerType") ?? receiver).getChild("TypeName")));
+  // In `A, B = "a", "b"`, only the first name is read.
+  const valueIn = (spec: Node): Node | null => spec.getChild("Expr", "=");
+  for (const spec of file.specs("Const")) {
+    // The type stands before the `=`, or around the value: `Name = Type("value")`.
+    const call = spec.getChild("CallExpr");
+    into.constants.set(file.text(spec.getChild("DefName")), {
+      typeName: file.text(spec.getChild("TypeName") ?? call?.getChild("VariableName")) || undefined,
+      value: file.valueOf(call ? call.getChild("Arguments")?.getChild("String") : valueIn(spec)),
+    });
+  }
+  for (const spec of file.specs("Var")) {
+    into.variables.set(file.text(spec.getChild("DefName")), file.valueOf(valueIn(spec)));
+  }
+
+  for (const method of file.root.getChildren("MethodDecl")) {
+    const receiver = method.getChild("Parameters")?.getChild("Parameter");
+    const typeName = (receiver?.getChild("PointerType") ?? receiver)?.getChild("TypeName");
+    into.methods.add(`${file.text(typeName)}.${file.text(method.getChild("FieldName"))}`);
   }
 }
 
-/** The type declarations of one Go package, from its files by path. */
-export function readGoPackage(files: [path: string, source: string][]): GoPackage {
-  const result: GoPackage = { types: new Map(), constants: new Map(), marshallers: new Set() };
-  for (const [path, source] of files) readFile(path, source, result);
+/** Reads one package from the text of its files. */
+export function readGoPackage(importPath: string, sources: string[]): GoPackage {
+  const result: GoPackage = {
+    types: new Map(),
+    constants: new Map(),
+    variables: new Map(),
+    methods: new Set(),
+    comments: [],
+  };
+  for (const source of sources) readFile(new GoFile(importPath, source), result);
   return result;
 }
 
-/** The comma-separated parts of one key of a struct tag; undefined if the tag lacks the key. */
+/**
+ * The comma-separated parts of one key of a struct tag; undefined if the tag lacks the key. Like Go's
+ * `StructTag.Lookup`, it stops at the first pair that is malformed.
+ */
 export function tagParts(tag: string, key: "json" | "protobuf"): string[] | undefined {
-  return new RegExp(`(?:^|\\s)${key}:"([^"]*)"`).exec(tag)?.[1]!.split(",");
+  const pair = [...tag.matchAll(/ *([^\s:"]+):("(?:[^"\\]|\\.)*")/gy)].find(([, name]) => name === key);
+  return pair && unquote(pair[2]!)?.split(",");
 }
