@@ -10,6 +10,7 @@ import { createSnapshot, prepare, put, remove, type Snapshot } from "./cache.js"
 import { createListeners, type Change, type Handlers } from "./listeners.js";
 import { createStore, type IndexFunction, type Query, type Store } from "./store.js";
 
+/** Options of `createInformer`. */
 export interface InformerOptions<T, Kept = T, Index extends string = never> extends SyncOptions {
   /** Edits each object, or returns another, before it is cached. */
   transform?(object: T): Kept | void;
@@ -41,9 +42,11 @@ export interface Informer<T, Index extends string = never> {
   getByKey(key: string): Frozen<T> | undefined;
   /** The matching objects, in no particular order. */
   list(query?: Query): Frozen<T>[];
+  /** The objects for which the named function in the `indexes` option gave `value`. */
   byIndex(index: Index, value: string): Frozen<T>[];
   /** Adds an index at any time, and gives its lookup. It needs no name, so those who share an informer cannot clash. */
   addIndex(index: IndexFunction<Frozen<T>>): (value: string) => Frozen<T>[];
+  /** How many objects are cached. */
   readonly size: number;
 }
 

@@ -1,7 +1,9 @@
 import { KubewireError } from "kubewire/runtime";
 import { callSafely } from "../core/input/options.js";
 
+/** The events that `Informer.on` takes, each with the form of its handler. */
 export interface Handlers<T> {
+  /** An object entered the cache. The objects that existed at the start count as added. */
   add(object: T): unknown;
   /** On a resync, both are the same object. */
   update(object: T, previous: T): unknown;

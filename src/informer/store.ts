@@ -5,8 +5,11 @@ import { labelTerms, meetsAll, parseSelector, type LabelQuery } from "../core/ob
 /** The values under which an object is found. `undefined` stands for none. */
 export type IndexFunction<T> = (object: T) => string | undefined | readonly (string | undefined)[];
 
+/** Narrows `Informer.list`. The cache answers, so no request is made. */
 export interface Query {
+  /** Only objects in this namespace. The lookup throws if the informer does not watch it. */
   namespace?: string | undefined;
+  /** Only objects whose labels match, such as `"app=cart"` or `{ app: "cart" }`. */
   labelSelector?: LabelQuery | undefined;
 }
 

@@ -5,6 +5,7 @@ import { fromExact } from "../../src/runtime/exact.js";
 import { crd, crdsPath, install, integer, kindsOf, list, object, objectsUnder, post, version } from "../crd/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
+import { sharedPath } from "../support/shared.js";
 import { celCases } from "./cel-cases.js";
 import { installable, uninstallable } from "./cel-crds.js";
 import { pathOf, verdictsOnUpdates } from "./updates.js";
@@ -106,7 +107,7 @@ describe("a CRD", () => {
   });
 
   test.runIf(has("shared"))("of a real project is accepted", () => {
-    const crds = objectsUnder("../shared/crds").filter((each) => each?.kind === "CustomResourceDefinition");
+    const crds = objectsUnder(sharedPath("crds")).filter((each) => each?.kind === "CustomResourceDefinition");
     expect(crds.length).toBeGreaterThan(20);
     expect(crds.flatMap(faultsOf)).toEqual([]);
   });
