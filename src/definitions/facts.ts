@@ -1,6 +1,6 @@
 import type { JsonObject, JsonValue, KindFacts, ResourceFacts, Verb } from "kubewire/runtime";
 import type { Definition, Version } from "./read-crds.js";
-import { mapSchema, type SchemaFacts } from "./schema.js";
+import { withoutDescriptions, type SchemaFacts } from "./schema.js";
 
 const subresourceVerbs: Verb[] = ["get", "patch", "update"];
 
@@ -24,7 +24,7 @@ export function factsOf(definition: Definition, version: Version): Omit<Resource
       ...(version.hasStatus && { status: { apiVersion, kind, verbs: subresourceVerbs } }),
     },
     scalePaths: version.scalePaths,
-    schema: mapSchema(version.schema, ({ description: _description, ...node }) => node) as JsonObject,
+    schema: withoutDescriptions(version.schema) as JsonObject,
   };
 }
 

@@ -124,7 +124,7 @@ const bindingsOf = (part: Definition | Version): string =>
   JSON.stringify({ ...part, conversion: 0, storageVersion: 0, versions: 0, printerColumns: 0, selectableFields: 0 });
 
 /** Stable before beta before alpha, then by number: `CompareKubeAwareVersionStrings` in apimachinery's pkg/version. */
-function rankOf(version: string): number {
+export function rankOf(version: string): number {
   const [, major, stage, minor = 0] = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(version) ?? [];
   return major ? (stage === "alpha" ? 1 : stage ? 2 : 3) * 1e12 + +major * 1e6 + +minor : 0;
 }

@@ -1,4 +1,4 @@
-import type { JsonObject, JsonValue, Scope } from "kubewire/runtime";
+import { setOwn, type Fields, type JsonObject, type JsonValue, type Scope } from "kubewire/runtime";
 import { mapValues } from "../core/objects/values.js";
 
 /** The keywords that a CRD's OpenAPI schema may use. */
@@ -36,6 +36,20 @@ export interface Schema {
   "x-kubernetes-list-map-keys"?: string[];
   "x-kubernetes-map-type"?: "atomic" | "granular";
   "x-kubernetes-validations"?: Rule[];
+}
+
+/** A schema from an OpenAPI document, where it may refer to the document's definitions. */
+export interface LinkedSchema extends Schema {
+  /** The name of a definition. The keywords beside it are about the field, such as `nullable`. */
+  $ref?: string;
+  /** The server may hold values that `enum` does not list. */
+  hasOtherMembers?: true;
+  items?: LinkedSchema;
+  properties?: Record<string, LinkedSchema>;
+  additionalProperties?: LinkedSchema | boolean;
+  allOf?: LinkedSchema[];
+  anyOf?: LinkedSchema[];
+  oneOf?: LinkedSchema[];
 }
 
 /** A CEL rule. */
@@ -77,4 +91,20 @@ export function mapSchema(root: Schema, change: (node: Schema) => Schema): Schem
   for (const key of ["allOf", "anyOf", "oneOf"] as const) if (node[key]) node[key] = node[key].map(below);
   if (node.properties) node.properties = mapValues(node.properties, below);
   return node;
+}
+
+/** A copy without descriptions. A structural schema has none inside `allOf`, `anyOf`, `oneOf` or `not`. */
+export function withoutDescriptions(schema: Schema): Schema {
+  const copy: Fields = {};
+  for (const keyword in schema) {
+    const value = schema[keyword as keyof Schema];
+    if (keyword === "description") continue;
+    if (keyword === "properties") {
+      const properties: Fields = (copy[keyword] = {});
+      for (const key in schema.properties) setOwn(properties, key, withoutDescriptions(schema.properties[key]!));
+    } else if ((keyword === "items" || keyword === "additionalProperties") && typeof value === "object") {
+      copy[keyword] = withoutDescriptions(value as Schema);
+    } else copy[keyword] = value;
+  }
+  return copy;
 }

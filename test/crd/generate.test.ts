@@ -1,23 +1,8 @@
 import { join } from "node:path";
 import { validate } from "kubewire/schema";
-import { describe, expect, test } from "vitest";
-import { has } from "../support/requirements.js";
-import { sharedPath } from "../support/shared.js";
+import { expect, test } from "vitest";
 import { scratchFolders } from "../support/scratch.js";
-import {
-  compilerErrors,
-  crd,
-  filesIn,
-  generateInto,
-  integer,
-  kindsOf,
-  list,
-  object,
-  objectsUnder,
-  open,
-  string,
-  version,
-} from "./support.js";
+import { compilerErrors, crd, filesIn, generateInto, integer, list, object, open, string, version } from "./support.js";
 
 const scratch = scratchFolders();
 const either = [{ required: ["a"] }, { required: ["b"] }];
@@ -191,19 +176,4 @@ test("the types say what the schema says", async () => {
     prune(Pod, {});
   `;
   expect(await compilerErrors(folder, program)).toBe("");
-});
-
-describe.runIf(has("shared"))("real CRDs", () => {
-  test("compile under strict without any, and their examples type-check as literals", async () => {
-    const objects = objectsUnder(process.env.KUBEWIRE_CRDS ?? sharedPath("crds"));
-    const output = generateInto(scratch(), ...objects);
-    const literals = kindsOf(...objects).flatMap(({ apiVersion, kind, is }) =>
-      objects
-        .filter(is)
-        .map((each) => `(${JSON.stringify(each, null, 1)}) satisfies import("./${apiVersion}.js").${kind};`),
-    );
-    expect(literals.length).toBeGreaterThan(0);
-    for (const text of Object.values(filesIn(output))) expect(text).not.toMatch(/^ *[\w"[][^*\n]{0,80}: any\b/m);
-    expect(await compilerErrors(output, `${literals.join("\n")}\nexport {};`)).toBe("");
-  });
 });

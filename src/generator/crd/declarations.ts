@@ -1,60 +1,69 @@
-import type { JsonValue } from "kubewire/runtime";
-import type { Schema } from "../../definitions/schema.js";
-import { isIntOrStringChoice } from "../../definitions/structural.js";
-import { scalar } from "../model/queries.js";
-import type { Field, Module, Scalar, Struct, Type } from "../model/types.js";
-import { variantsOf } from "./variants.js";
+import type { Declaration, Module, Reference, Struct } from "../model/types.js";
 
-export const metaType = (name: string): Type => ({ form: "reference", module: "meta/v1", name });
+/** The way to a nested type: the name of a kind or a definition, and then the keys below it. */
+export type Path = [root: string, ...keys: string[]];
 
-const pascalCase = (text: string): string =>
+/** A nested type, which may occur at many paths. */
+interface Shape {
+  /** Its name is a placeholder until `finish`. */
+  reference: Reference;
+  /** Absent for a built-in type, which is imported. */
+  declaration?: Declaration;
+  /** Each occurrence, with the descriptions that it has there. */
+  occurrences: { path: Path; declaration?: Declaration }[];
+}
+
+export const pascalCase = (text: string): string =>
   text.replace(/(?:^|[^A-Za-z\d]+)([A-Za-z\d]?)/g, (_, first: string) => first.toUpperCase());
 
 /** Every type below a field repeats its name, so without a limit the output could grow with the square of the input. */
-const nestedName = (parent: string, key: string): string => (parent + (pascalCase(key) || "Field")).slice(0, 240);
+const nameOf = ([root, ...keys]: Path): string =>
+  (root + keys.map((key) => pascalCase(key) || "Field").join("")).slice(0, 240);
 
-function scalarOf(schema: Schema): Scalar {
-  if (schema["x-kubernetes-int-or-string"] || (!schema.type && isIntOrStringChoice(schema.anyOf))) return "intOrString";
-  switch (schema.type) {
-    case "string":
-      return schema.format === "date-time" ? "time" : schema.format === "byte" ? "bytes" : "string";
-    case "integer":
-      return schema.format === "int32" ? "int32" : "int64";
-    case "number":
-      return "double";
-    case "boolean":
-      return "boolean";
-    default:
-      return "json";
-  }
+/** The path with fewer steps first, then that with fewer letters, and then in alphabetical order. */
+function comparePaths(a: Path, b: Path): number {
+  if (a.length !== b.length) return a.length - b.length;
+  const [one, other] = [a.join("."), b.join(".")];
+  return one.length - other.length || (one < other ? -1 : Number(one > other));
 }
 
-/** The only values that a schema allows, by its own enum or by one in each of its alternatives. */
-function membersOf(schema: Schema): JsonValue[] | undefined {
-  const alternatives = (schema.oneOf ?? schema.anyOf)?.map(membersOf);
-  return (
-    schema.enum ??
-    schema.allOf?.map(membersOf).find(Boolean) ??
-    (alternatives?.every((members) => members !== undefined) ? alternatives.flat() : undefined)
-  );
+/** Equal for two declarations that differ only in their names and descriptions. */
+function identityOf(declaration: Declaration): string {
+  if (declaration.form === "alias") return JSON.stringify(declaration.type);
+  const fields = declaration.fields.map((field) => [field.name, field.type, field.required, field.default]);
+  return JSON.stringify([fields, declaration.rest, declaration.variants]);
 }
 
-function scalarType(schema: Schema): Type {
-  const members = membersOf(schema)?.filter((member) => member !== null);
-  if (!members?.every((member) => typeof member !== "object")) return scalar(scalarOf(schema));
-  const type = schema["x-kubernetes-int-or-string"] ? undefined : schema.type?.replace("integer", "number");
-  const values = new Set(members.filter((member) => !type || typeof member === type));
-  return { form: "union", members: [...values].map((value) => ({ form: "literal", value })) };
+/** Where the occurrences of a shape disagree, each text says which path it is about. */
+function joinDescriptions(described: { path: Path; text: string | undefined }[]): string | undefined {
+  const firstPaths = new Map<string, Path>();
+  for (const { path, text } of described) if (text && !firstPaths.has(text)) firstPaths.set(text, path);
+  if (firstPaths.size <= 1) return [...firstPaths.keys()][0];
+  return [...firstPaths].map(([text, path]) => `In \`${path.join(".")}\`: ${text}`).join("\n\n");
 }
 
-/** Builds one module's types. A nested type is named after the path that leads to it, such as `WidgetSpecPorts`. */
+function mergeDescriptions({ declaration, occurrences }: Shape): void {
+  if (declaration?.form !== "struct" || occurrences.length === 1) return;
+  const joined = (textIn: (struct: Struct) => string | undefined): string | undefined =>
+    joinDescriptions(occurrences.map((each) => ({ path: each.path, text: textIn(each.declaration as Struct) })));
+  declaration.description = joined((struct) => struct.description);
+  declaration.fields.forEach((field, index) => {
+    field.description = joined((struct) => struct.fields[index]!.description);
+  });
+}
+
+/**
+ * Collects one module's types. A nested type is declared once, however often it occurs, and is named after the
+ * shortest path to it, such as `WidgetSpecPorts`.
+ */
 export class Declarations {
-  readonly module: Module;
+  readonly #module: Module;
   /** How often each name has been asked for. */
   readonly #uses = new Map<string, number>();
+  readonly #shapes = new Map<string, Shape>();
 
   constructor(path: string) {
-    this.module = { path, declarations: [] };
+    this.#module = { path, declarations: [] };
   }
 
   /** The first to ask for a name gets it, and the next `Name_2`. No other name holds an underscore. */
@@ -65,67 +74,69 @@ export class Declarations {
     return uses === 1 ? name : `${name}_${uses}`;
   }
 
-  reference(name: string): Type {
-    return { form: "reference", module: this.module.path, name };
+  isClaimed(text: string): boolean {
+    return this.#uses.has(pascalCase(text));
   }
 
-  /** Declares a kind's type, under a name that has been claimed. */
-  addKind(name: string, root: Schema): Struct {
-    const { apiVersion: _apiVersion, kind: _kind, ...properties } = root.properties ?? {};
-    // These two are records by convention, even where the schema leaves their type open.
-    for (const key of ["spec", "status"]) {
-      const field = properties[key];
-      if (field?.["x-kubernetes-preserve-unknown-fields"]) properties[key] = { type: "object", ...field };
+  reference(name: string): Reference {
+    return { form: "reference", module: this.#module.path, name };
+  }
+
+  /** Adds a declaration whose name has been claimed. */
+  add(declaration: Declaration): void {
+    this.#module.declarations.push(declaration);
+  }
+
+  /** Adds a nested type, unless an equal one is there. The reference gets its real name in `finish`. */
+  addNested(declaration: Declaration, path: Path): Reference {
+    const placeholder = this.reference(`#${this.#shapes.size}`);
+    const shape = this.#shapeFor(identityOf(declaration), { reference: placeholder, declaration, occurrences: [] });
+    shape.occurrences.push({ path, declaration });
+    return shape.reference;
+  }
+
+  /** Notes that a built-in type stands at a path, so that the path has a name like any other. */
+  addBuiltIn(reference: Reference, path: Path): Reference {
+    this.#shapeFor(`${reference.module}.${reference.name}`, { reference, occurrences: [] }).occurrences.push({ path });
+    return reference;
+  }
+
+  #shapeFor(identity: string, fresh: Shape): Shape {
+    return this.#shapes.get(identity) ?? this.#shapes.set(identity, fresh).get(identity)!;
+  }
+
+  /** Names the nested types, and gives the module. */
+  finish(): Module {
+    const namings = [...this.#shapes.values()].flatMap((shape) => {
+      shape.occurrences.sort((a, b) => comparePaths(a.path, b.path));
+      mergeDescriptions(shape);
+      return namedPaths(shape).map((path, index) => ({ shape, path, isFirst: index === 0 }));
+    });
+    for (const { shape, path, isFirst } of namings.sort((a, b) => comparePaths(a.path, b.path))) {
+      const name = this.claim(nameOf(path));
+      const { reference, declaration } = shape;
+      if (declaration && isFirst) {
+        declaration.name = reference.name = name;
+        this.add(declaration);
+      } else this.add({ form: "alias", name, type: reference, isSecondName: declaration !== undefined });
     }
-    const required = root.required?.filter((key) => key !== "apiVersion" && key !== "kind");
-    return this.#addStruct(name, { ...root, required, properties: { metadata: {}, ...properties } }, true);
+    // In the order of their names, a kind's types follow the kind, and a change to a CRD makes a small diff.
+    this.#module.declarations.sort((a, b) => (a.name < b.name ? -1 : 1));
+    return this.#module;
   }
+}
 
-  #addStruct(name: string, schema: Schema, isResource: boolean): Struct {
-    const struct: Struct = { form: "struct", name, description: schema.description, fields: [] };
-    this.module.declarations.push(struct);
-    const required = new Set(schema.required);
-    struct.fields = Object.entries(schema.properties ?? {}).map(([key, child]): Field => ({
-      name: key,
-      type: isResource && key === "metadata" ? metaType("ObjectMeta") : this.#typeOf(child, nestedName(name, key)),
-      // The server fills in a default before it asks for the field.
-      required: required.has(key) && child.default === undefined,
-      default: child.default,
-      description: child.description ?? (child.items?.properties ? undefined : child.items?.description),
-    }));
-    if (schema["x-kubernetes-preserve-unknown-fields"] || schema.additionalProperties) struct.rest = scalar("json");
-    return struct;
-  }
-
-  #objectType(schema: Schema, name: string): Type {
-    const { properties, additionalProperties: values } = schema;
-    const isResource = schema["x-kubernetes-embedded-resource"] === true;
-    if (isResource) {
-      const text: Schema = { type: "string" };
-      const required = ["apiVersion", "kind", ...(schema.required ?? [])];
-      schema = { ...schema, required, properties: { apiVersion: text, kind: text, metadata: {}, ...properties } };
-    } else if (typeof values === "object") {
-      return { form: "map", value: this.#typeOf(values, name) };
-    } else if (!properties && (values || schema["x-kubernetes-preserve-unknown-fields"]))
-      return { form: "map", value: scalar("json") };
-    const struct = this.#addStruct(this.claim(name), schema, isResource);
-    struct.variants = variantsOf(schema);
-    return this.reference(struct.name);
-  }
-
-  #typeOf(schema: Schema, name: string): Type {
-    const type = this.#nonNullType(schema, name);
-    return schema.nullable ? { form: "nullable", type } : type;
-  }
-
-  #nonNullType(schema: Schema, name: string): Type {
-    if (schema["x-kubernetes-int-or-string"]) return scalarType(schema);
-    if (schema.type === "object" || (!schema.type && schema.properties)) return this.#objectType(schema, name);
-    if (schema.type !== "array") return scalarType(schema);
-    // A list that keeps unknown fields keeps those of its items.
-    const items = schema["x-kubernetes-preserve-unknown-fields"]
-      ? { ...schema.items, "x-kubernetes-preserve-unknown-fields": true }
-      : schema.items!;
-    return { form: "list", item: this.#typeOf(items, name) };
-  }
+/**
+ * The paths that give a shape a name, shortest first. Each kind that holds the shape names it, so that no name depends
+ * on which other CRDs are in the input. A kind's own fields, such as `spec` and `status`, always have names.
+ */
+function namedPaths({ occurrences }: Shape): Path[] {
+  const roots = new Set<string>();
+  return occurrences
+    .map(({ path }) => path)
+    .filter(([root, ...keys]) => {
+      const isFirstInRoot = !roots.has(root);
+      roots.add(root);
+      return isFirstInRoot || keys.length === 1;
+    });
 }

@@ -1,11 +1,13 @@
 import { groupBy } from "../../core/objects/values.js";
-import type { Definition, Version } from "../../definitions/read-crds.js";
+import { rankOf, type Definition, type Version } from "../../definitions/read-crds.js";
 import { factsOf, listFactsOf, namingFactsOf } from "../../definitions/facts.js";
 import { GeneratorError } from "../error.js";
-import { kindsIn } from "../model/queries.js";
 import type { Model, Module } from "../model/types.js";
-import { Declarations, metaType } from "./declarations.js";
-import { storedTypes } from "./stored.js";
+import { metaType } from "./built-in-types.js";
+import { Declarations } from "./declarations.js";
+import { SchemaTypes } from "./schema-types.js";
+import { addStoredTypes } from "./stored.js";
+import { shareAcrossVersions } from "./versions.js";
 
 interface Served {
   definition: Definition;
@@ -14,14 +16,15 @@ interface Served {
 
 function addKinds(declarations: Declarations, { definition, version }: Served, name: string, listName: string): void {
   const { schema, scalePaths, ...facts } = factsOf(definition, version);
-  const struct = declarations.addKind(name, version.schema);
+  const root = { ...version.schema, properties: { metadata: {}, ...version.schema.properties } };
+  const struct = new SchemaTypes(declarations).declareKind(name, root);
   if (version.deprecation !== undefined) {
     const notice = `Deprecated: ${version.deprecation || `${facts.apiVersion} ${facts.kind} is deprecated.`}`;
     struct.description = `${struct.description ?? ""}\n\n${notice}`;
   }
   const extraFacts = { ...namingFactsOf(definition, version), ...(scalePaths && { scalePaths }) };
   struct.kind = { facts, list: listName, extraFacts, schema };
-  declarations.module.declarations.push({
+  declarations.add({
     form: "struct",
     name: listName,
     fields: [
@@ -39,16 +42,28 @@ function moduleOf(path: string, served: Served[]): Module {
     ({ definition }) => [declarations.claim(definition.kind), declarations.claim(definition.listKind)] as const,
   );
   served.forEach((each, index) => addKinds(declarations, each, ...names[index]!));
-  const storedName = storedTypes(declarations.module);
-  for (const { name, kind } of kindsIn(declarations.module.declarations))
-    if (kind!.list) kind!.stored = storedName(name);
-  return declarations.module;
+  const module = declarations.finish();
+  addStoredTypes(
+    module,
+    names.map(([name]) => name),
+  );
+  return module;
 }
 
+function modulesOf(group: string, served: Served[]): Module[] {
+  const modules = groupBy(served, ({ version }) => version.name)
+    .sort(([a], [b]) => rankOf(b) - rankOf(a))
+    .map(([version, kinds]) => moduleOf(`${group}/${version}`, kinds));
+  if (modules.length > 1) shareAcrossVersions(modules);
+  return modules.sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+/** A module for each group and served version. */
 export function crdModel(definitions: Definition[]): Model {
   const served = definitions.flatMap((definition) => definition.versions.map((version) => ({ definition, version })));
   if (served.length === 0) throw new GeneratorError("no CRD in the input has a served version");
-  const byPath = groupBy(served, ({ definition, version }) => `${definition.group}/${version.name}`);
-  const modules = byPath.map(([path, kinds]) => moduleOf(path, kinds));
+  const modules = groupBy(served, ({ definition }) => definition.group).flatMap(([group, its]) =>
+    modulesOf(group, its),
+  );
   return { command: "crd", source: "CustomResourceDefinitions", modules };
 }

@@ -1,16 +1,17 @@
-import type { Module, Struct, Type } from "../model/types.js";
+import type { Declaration, Module, Type } from "../model/types.js";
 
 /**
- * Adds to a module, for each struct that has defaults in or below it, one in which those fields are required. Returns a
- * function that gives its name.
+ * Gives kinds the type of their objects as the server returns them. For each struct that has defaults in or below it,
+ * this adds one to the module in which those fields are required. The kinds' types must not be recursive.
  */
-export function storedTypes({ declarations }: Module): (name: string) => string | undefined {
-  const structs = new Map(declarations.map((each) => [each.name, each as Struct]));
+export function addStoredTypes({ path, declarations }: Module, kindNames: string[]): void {
+  const byName = new Map<string, Declaration>(declarations.map((each) => [each.name, each]));
+  const storedNames = new Map<string, string | undefined>();
 
   /** Undefined if no default changes the type. */
   function storedType(type: Type): Type | undefined {
     if (type.form === "reference") {
-      const name = type.module === "meta/v1" ? undefined : storedName(type.name);
+      const name = type.module === path ? storedName(type.name) : undefined;
       return name === undefined ? undefined : { ...type, name };
     }
     if (type.form !== "list" && type.form !== "map" && type.form !== "nullable") return undefined;
@@ -19,9 +20,10 @@ export function storedTypes({ declarations }: Module): (name: string) => string 
     return inner && { ...type, [key]: inner };
   }
 
-  // Each struct of a CRD is used in one place, so none is visited twice.
-  function storedName(name: string): string | undefined {
-    const fields = structs.get(name)!.fields.flatMap((field) => {
+  function declareStored(name: string): string | undefined {
+    const struct = byName.get(name);
+    if (struct?.form !== "struct") return undefined;
+    const fields = struct.fields.flatMap((field) => {
       const [type, isFilled] = [storedType(field.type), field.default !== undefined];
       return type || isFilled
         ? { name: field.name, type: type ?? field.type, required: field.required || isFilled }
@@ -32,5 +34,13 @@ export function storedTypes({ declarations }: Module): (name: string) => string 
     return `${name}_Stored`;
   }
 
-  return storedName;
+  function storedName(name: string): string | undefined {
+    if (!storedNames.has(name)) storedNames.set(name, declareStored(name));
+    return storedNames.get(name);
+  }
+
+  for (const name of kindNames) {
+    const struct = byName.get(name);
+    if (struct?.form === "struct") struct.kind!.stored = storedName(name);
+  }
 }

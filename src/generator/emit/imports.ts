@@ -27,10 +27,15 @@ export class Imports {
     return `${this.#namespace("kubewire/runtime", "kubewire", true)}.${name}`;
   }
 
+  /** How this file names another generated file, given without extension. */
+  specifier(path: string): string {
+    const relative = posix.relative(posix.dirname(`/${this.#from}`), `/${path}`);
+    return `${relative.startsWith("../") ? "" : "./"}${relative}.${this.#extension}`;
+  }
+
   /** The alias of another generated file, given without extension. */
   generated(path: string, typeOnly: boolean): string {
-    const relative = posix.relative(posix.dirname(`/${this.#from}`), `/${path}`);
-    return this.#namespace(`${relative.startsWith("../") ? "" : "./"}${relative}.${this.#extension}`, path, typeOnly);
+    return this.#namespace(this.specifier(path), path, typeOnly);
   }
 
   /** Whether a module is in the output, and not one of kubewire's own. */

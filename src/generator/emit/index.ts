@@ -6,8 +6,9 @@ import { fieldTableLegend, printFieldTable } from "./field-tables.js";
 import { Imports, wirePath } from "./imports.js";
 import { printJsonForms } from "./json-forms.js";
 import { printKinds } from "./kinds.js";
-import { printSchemas, printTypeTable } from "./schemas.js";
+import { printFieldTypes, printSchemas, printTypeTable } from "./schemas.js";
 import { printScheme } from "./scheme.js";
+import { isSecondName, printSecondNames } from "./second-names.js";
 import { lineComment } from "./syntax.js";
 import { printDeclaration } from "./types.js";
 
@@ -44,7 +45,12 @@ export function emit(model: Model, { importExtension = "js", isPackage }: EmitOp
   for (const module of model.modules) {
     const printModule = (imports: Imports): string[] => {
       const context = { module, imports, resolve, release: model.release };
-      const blocks = [...module.declarations.map((each) => printDeclaration(each, context)), ...printKinds(context)];
+      const types = module.declarations.filter((each) => !isSecondName(each));
+      const blocks = [
+        ...types.map((each) => printDeclaration(each, context)),
+        ...printSecondNames(context),
+        ...printKinds(context),
+      ];
       return blocks.length > 0 ? blocks : ["export {};"];
     };
     addFile(module.path, printModule, model.credit ? [model.credit] : []);
@@ -54,6 +60,7 @@ export function emit(model: Model, { importExtension = "js", isPackage }: EmitOp
   addFile("scheme", (imports) => printScheme(model, imports));
   if (model.release) addFile("schemas", () => printSchemas(model, resolve));
   if (isPackage) addFile("built-in-types", (imports) => printTypeTable(model, imports));
+  if (isPackage) addFile("built-in-fields", () => printFieldTypes(model, resolve));
   if (isPackage) addFile("json-forms", (imports) => printJsonForms(model, resolve, imports));
   return { files, signature };
 }

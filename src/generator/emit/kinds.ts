@@ -5,22 +5,23 @@ import { declarationDoc } from "./docs.js";
 import { tableName } from "./field-tables.js";
 import { wirePath, type Context } from "./imports.js";
 import { jsonFormsOf } from "./json-forms.js";
-import { literal, literalKey, pure, quote } from "./syntax.js";
+import { printSharedSchemas } from "./shared-schemas.js";
+import { literal, literalKey, pure } from "./syntax.js";
 
-function printFacts({ facts, extraFacts, list, schema }: KindInfo, { imports, release }: Context): string {
+function printFacts(
+  { facts, extraFacts, list }: KindInfo,
+  schemaName: string | undefined,
+  { release }: Context,
+): string {
   const lines = Object.entries({ ...facts, ...extraFacts, release })
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${literalKey(key)}: ${literal(value)}`);
   if (list) lines.push(`list: ${list}`);
-  // Engines parse JSON faster than a literal, and the compiler need not type it.
-  if (schema)
-    lines.push(
-      `schema: ${pure} globalThis.JSON.parse(${quote(JSON.stringify(schema))}) as ${imports.runtimeType("JsonObject")}`,
-    );
+  if (schemaName) lines.push(`schema: ${schemaName}`);
   return `{\n${lines.map((line) => `  ${line},\n`).join("")}} as const`;
 }
 
-function printKind(struct: Struct, kind: KindInfo, context: Context): string {
+function printKind(struct: Struct, kind: KindInfo, schemaName: string | undefined, context: Context): string {
   const { imports, module, resolve } = context;
   const { name, protobuf } = struct;
   const facts = `factsOf${name}`;
@@ -41,7 +42,7 @@ function printKind(struct: Struct, kind: KindInfo, context: Context): string {
   while (resolve({ form: "reference", module: module.path, name: typeName })) typeName += "_";
   const members = kind.stored ? `{\n  /** For types only. */\n  readonly "~stored"?: ${kind.stored};\n}` : "{}";
   return [
-    `const ${facts} = ${printFacts(kind, context)};`,
+    `const ${facts} = ${printFacts(kind, schemaName, context)};`,
     `export interface ${typeName} extends ${type} ${members}`,
     `${declarationDoc(struct, context.release)}export const ${name}: ${typeName} =`,
     `  ${pure} ${imports.runtime(protobuf ? "protobufKind" : "jsonKind")}(${args.map((arg) => arg || "undefined").join(", ")});`,
@@ -49,8 +50,10 @@ function printKind(struct: Struct, kind: KindInfo, context: Context): string {
 }
 
 export function printKinds(context: Context): string[] {
+  const schemas = printSharedSchemas(context);
   // A resource refers to its list kind, which must therefore come first.
-  return kindsIn(context.module.declarations)
+  const kinds = kindsIn(context.module.declarations)
     .sort((a, b) => Number(Boolean(a.kind!.list)) - Number(Boolean(b.kind!.list)))
-    .map((struct) => printKind(struct, struct.kind!, context));
+    .map((struct) => printKind(struct, struct.kind!, schemas.nameOf(struct), context));
+  return [...schemas.constants, ...kinds];
 }

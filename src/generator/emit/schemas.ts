@@ -8,7 +8,7 @@ import { quote, template } from "./syntax.js";
 const anyValue: Declared = { "x-kubernetes-preserve-unknown-fields": true };
 const text = (format?: string): Declared => ({ type: "string", format });
 
-const scalarSchemas: Record<Scalar, Declared> = {
+export const scalarSchemas: Record<Scalar, Declared> = {
   string: text(),
   boolean: { type: "boolean" },
   int32: { type: "integer", format: "int32" },
@@ -98,6 +98,12 @@ function structSchema(struct: Struct, resolve: Resolve): Declared {
   };
 }
 
+/** The inside of a JSON object. A line for each entry keeps a new release's diff small. */
+const lines = (entries: object): string =>
+  Object.entries(entries)
+    .map(([name, value]) => `${quote(name)}:${JSON.stringify(value)}`)
+    .join(",\n");
+
 export function printSchemas({ modules, release }: Model, resolve: Resolve): string[] {
   const catalog: Catalog = { kinds: {}, definitions: {} };
   for (const { path, declarations } of modules) {
@@ -114,11 +120,6 @@ export function printSchemas({ modules, release }: Model, resolve: Resolve): str
       };
     }
   }
-  // A line for each entry keeps a new release's diff small.
-  const lines = (entries: object): string =>
-    Object.entries(entries)
-      .map(([name, value]) => `${quote(name)}:${JSON.stringify(value)}`)
-      .join(",\n");
   const json = `{"kinds":{\n${lines(catalog.kinds)}},\n"definitions":{\n${lines(catalog.definitions)}}}`;
   return [
     "/** For `validate` in kubewire/schema, as its option `schemas`. */\n" +
@@ -136,4 +137,31 @@ export function printTypeTable({ modules }: Model, imports: Imports): string[] {
         .map(({ name }) => `  ${quote(nameOf(path, name))}: ${imports.generated(path, true)}.${name};\n`),
     );
   return [`export interface BuiltInTypes {\n${rows.join("")}}`];
+}
+
+/** A struct's fields as its TypeScript type has them. */
+function typedFields(struct: Struct, resolve: Resolve): Field[] {
+  const facts = struct.kind?.facts;
+  const typeMeta = Object.entries(
+    facts && !facts.unversioned ? { apiVersion: facts.apiVersion, kind: facts.kind } : {},
+  );
+  return [
+    ...typeMeta.map(([name, value]): Field => ({ name, type: { form: "literal", value }, required: false })),
+    ...jsonFields(struct, resolve).map((field) => ({
+      name: field.name,
+      type: field.type,
+      required: field.required,
+      default: field.default,
+    })),
+  ];
+}
+
+/** Every struct's fields, by which the generator recognises built-in types in CRDs and OpenAPI documents. */
+export function printFieldTypes({ modules }: Model, resolve: Resolve): string[] {
+  const rows = modules.flatMap(({ path, declarations }) =>
+    declarations
+      .filter((each) => each.form === "struct")
+      .map((struct) => [nameOf(path, struct.name), typedFields(struct, resolve)]),
+  );
+  return [`export const builtInFields: string = ${template(`{\n${lines(Object.fromEntries(rows))}}`)};`];
 }

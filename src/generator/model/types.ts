@@ -59,6 +59,8 @@ export interface Variant {
 export interface Alias extends Named {
   form: "alias";
   type: Type;
+  /** `type` refers to a generated type, which the module exports under this name too. No type refers to this one. */
+  isSecondName?: boolean;
   /** For a union of strings. Its type takes any other string too; a `closed` one's server does not. */
   enumeration?: { closed: boolean };
   /** For a message that JSON shows as one of its fields: the runtime's codec, and the types that it takes. */

@@ -13,6 +13,13 @@ export type Playlist = {
   status?: PlaylistStatus | undefined;
 };
 
+export type PlaylistList = {
+  apiVersion?: "media.example.com/v1" | undefined;
+  kind?: "PlaylistList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
+  items: Playlist[];
+};
+
 export type PlaylistSpec = {
   /** A Secret in the same namespace, with the credentials for the tracks. */
   secretName?: string | undefined;
@@ -35,25 +42,15 @@ export type PlaylistSpecTracksLength = {
 );
 
 export type PlaylistStatus = {
-  conditions?: PlaylistStatusConditions[] | undefined;
+  conditions?: metaV1.Condition[] | undefined;
   observedGeneration?: number | undefined;
 };
 
-export type PlaylistStatusConditions = {
-  lastTransitionTime: kubewire.Time;
-  message: string;
-  observedGeneration?: number | undefined;
-  reason: string;
-  status: "True" | "False" | "Unknown";
-  type: string;
-};
+export type PlaylistStatusConditions = metaV1.Condition;
 
-export type PlaylistList = {
-  apiVersion?: "media.example.com/v1" | undefined;
-  kind?: "PlaylistList" | undefined;
-  metadata?: metaV1.ListMeta | undefined;
-  items: Playlist[];
-};
+const schemaOfPlaylist_spec_tracks_items_length_frames: kubewire.JsonObject = { format: "int32", maximum: 2147483647, minimum: 0, type: "integer" };
+
+const schemaOfPlaylist: kubewire.JsonObject = { properties: { metadata: { properties: { name: { maxLength: 63, type: "string" } }, type: "object" }, spec: { properties: { secretName: { maxLength: 253, pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$", type: "string" }, tracks: { items: { properties: { length: { oneOf: [{ required: ["seconds"] }, { required: ["frames"] }], properties: { frames: schemaOfPlaylist_spec_tracks_items_length_frames, seconds: schemaOfPlaylist_spec_tracks_items_length_frames }, type: "object" }, name: { maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", type: "string" } }, required: ["name", "length"], type: "object" }, maxItems: 1000, type: "array", "x-kubernetes-list-map-keys": ["name"], "x-kubernetes-list-type": "map" } }, type: "object" }, status: { properties: { conditions: { items: { properties: { lastTransitionTime: { format: "date-time", type: "string" }, message: { type: "string" }, observedGeneration: { format: "int64", type: "integer" }, reason: { type: "string" }, status: { enum: ["True", "False", "Unknown"], type: "string" }, type: { type: "string" } }, required: ["type", "status", "reason", "message", "lastTransitionTime"], type: "object" }, type: "array", "x-kubernetes-list-map-keys": ["type"], "x-kubernetes-list-type": "map" }, observedGeneration: { format: "int64", type: "integer" } }, type: "object" } }, required: ["spec"], type: "object" };
 
 const factsOfPlaylistList = {
   apiVersion: "media.example.com/v1",
@@ -84,7 +81,7 @@ const factsOfPlaylist = {
   storage: true,
   storageVersion: "v1",
   list: PlaylistList,
-  schema: /* @__PURE__ */ globalThis.JSON.parse("{\"properties\":{\"metadata\":{\"properties\":{\"name\":{\"maxLength\":63,\"type\":\"string\"}},\"type\":\"object\"},\"spec\":{\"properties\":{\"secretName\":{\"maxLength\":253,\"pattern\":\"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$\",\"type\":\"string\"},\"tracks\":{\"items\":{\"properties\":{\"length\":{\"oneOf\":[{\"required\":[\"seconds\"]},{\"required\":[\"frames\"]}],\"properties\":{\"frames\":{\"format\":\"int32\",\"maximum\":2147483647,\"minimum\":0,\"type\":\"integer\"},\"seconds\":{\"format\":\"int32\",\"maximum\":2147483647,\"minimum\":0,\"type\":\"integer\"}},\"type\":\"object\"},\"name\":{\"maxLength\":63,\"pattern\":\"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$\",\"type\":\"string\"}},\"required\":[\"name\",\"length\"],\"type\":\"object\"},\"maxItems\":1000,\"type\":\"array\",\"x-kubernetes-list-map-keys\":[\"name\"],\"x-kubernetes-list-type\":\"map\"}},\"type\":\"object\"},\"status\":{\"properties\":{\"conditions\":{\"items\":{\"properties\":{\"lastTransitionTime\":{\"format\":\"date-time\",\"type\":\"string\"},\"message\":{\"type\":\"string\"},\"observedGeneration\":{\"format\":\"int64\",\"type\":\"integer\"},\"reason\":{\"type\":\"string\"},\"status\":{\"enum\":[\"True\",\"False\",\"Unknown\"],\"type\":\"string\"},\"type\":{\"type\":\"string\"}},\"required\":[\"type\",\"status\",\"reason\",\"message\",\"lastTransitionTime\"],\"type\":\"object\"},\"type\":\"array\",\"x-kubernetes-list-map-keys\":[\"type\"],\"x-kubernetes-list-type\":\"map\"},\"observedGeneration\":{\"format\":\"int64\",\"type\":\"integer\"}},\"type\":\"object\"}},\"required\":[\"spec\"],\"type\":\"object\"}") as kubewire.JsonObject,
+  schema: schemaOfPlaylist,
 } as const;
 export interface PlaylistKind extends kubewire.Kind<Playlist, typeof factsOfPlaylist> {}
 export const Playlist: PlaylistKind =

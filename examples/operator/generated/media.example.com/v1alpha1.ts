@@ -4,13 +4,21 @@
 import { jsonKind } from "kubewire/runtime";
 import type * as kubewire from "kubewire/runtime";
 import type * as metaV1 from "kubewire/meta/v1";
+import type * as mediaExampleComV1 from "./v1.js";
 
 export type Playlist = {
   apiVersion?: "media.example.com/v1alpha1" | undefined;
   kind?: "Playlist" | undefined;
   metadata?: metaV1.ObjectMeta | undefined;
   spec: PlaylistSpec;
-  status?: PlaylistStatus | undefined;
+  status?: mediaExampleComV1.PlaylistStatus | undefined;
+};
+
+export type PlaylistList = {
+  apiVersion?: "media.example.com/v1alpha1" | undefined;
+  kind?: "PlaylistList" | undefined;
+  metadata?: metaV1.ListMeta | undefined;
+  items: Playlist[];
 };
 
 export type PlaylistSpec = {
@@ -29,26 +37,13 @@ export type PlaylistSpecTracksLength = {
   value: number;
 };
 
-export type PlaylistStatus = {
-  conditions?: PlaylistStatusConditions[] | undefined;
-  observedGeneration?: number | undefined;
-};
+export type PlaylistStatusConditions = metaV1.Condition;
 
-export type PlaylistStatusConditions = {
-  lastTransitionTime: kubewire.Time;
-  message: string;
-  observedGeneration?: number | undefined;
-  reason: string;
-  status: "True" | "False" | "Unknown";
-  type: string;
-};
+export type {
+  PlaylistStatus,
+} from "./v1.js";
 
-export type PlaylistList = {
-  apiVersion?: "media.example.com/v1alpha1" | undefined;
-  kind?: "PlaylistList" | undefined;
-  metadata?: metaV1.ListMeta | undefined;
-  items: Playlist[];
-};
+const schemaOfPlaylist: kubewire.JsonObject = { properties: { metadata: { properties: { name: { maxLength: 63, type: "string" } }, type: "object" }, spec: { properties: { secretName: { maxLength: 253, pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$", type: "string" }, tracks: { items: { properties: { length: { properties: { unit: { enum: ["seconds", "frames"], type: "string" }, value: { format: "int32", maximum: 2147483647, minimum: 0, type: "integer" } }, required: ["value", "unit"], type: "object" }, name: { maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$", type: "string" } }, required: ["name", "length"], type: "object" }, maxItems: 1000, type: "array", "x-kubernetes-list-map-keys": ["name"], "x-kubernetes-list-type": "map" } }, type: "object" }, status: { properties: { conditions: { items: { properties: { lastTransitionTime: { format: "date-time", type: "string" }, message: { type: "string" }, observedGeneration: { format: "int64", type: "integer" }, reason: { type: "string" }, status: { enum: ["True", "False", "Unknown"], type: "string" }, type: { type: "string" } }, required: ["type", "status", "reason", "message", "lastTransitionTime"], type: "object" }, type: "array", "x-kubernetes-list-map-keys": ["type"], "x-kubernetes-list-type": "map" }, observedGeneration: { format: "int64", type: "integer" } }, type: "object" } }, required: ["spec"], type: "object" };
 
 const factsOfPlaylistList = {
   apiVersion: "media.example.com/v1alpha1",
@@ -79,7 +74,7 @@ const factsOfPlaylist = {
   storage: false,
   storageVersion: "v1",
   list: PlaylistList,
-  schema: /* @__PURE__ */ globalThis.JSON.parse("{\"properties\":{\"metadata\":{\"properties\":{\"name\":{\"maxLength\":63,\"type\":\"string\"}},\"type\":\"object\"},\"spec\":{\"properties\":{\"secretName\":{\"maxLength\":253,\"pattern\":\"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$\",\"type\":\"string\"},\"tracks\":{\"items\":{\"properties\":{\"length\":{\"properties\":{\"unit\":{\"enum\":[\"seconds\",\"frames\"],\"type\":\"string\"},\"value\":{\"format\":\"int32\",\"maximum\":2147483647,\"minimum\":0,\"type\":\"integer\"}},\"required\":[\"value\",\"unit\"],\"type\":\"object\"},\"name\":{\"maxLength\":63,\"pattern\":\"^[a-z0-9]([-a-z0-9]*[a-z0-9])?$\",\"type\":\"string\"}},\"required\":[\"name\",\"length\"],\"type\":\"object\"},\"maxItems\":1000,\"type\":\"array\",\"x-kubernetes-list-map-keys\":[\"name\"],\"x-kubernetes-list-type\":\"map\"}},\"type\":\"object\"},\"status\":{\"properties\":{\"conditions\":{\"items\":{\"properties\":{\"lastTransitionTime\":{\"format\":\"date-time\",\"type\":\"string\"},\"message\":{\"type\":\"string\"},\"observedGeneration\":{\"format\":\"int64\",\"type\":\"integer\"},\"reason\":{\"type\":\"string\"},\"status\":{\"enum\":[\"True\",\"False\",\"Unknown\"],\"type\":\"string\"},\"type\":{\"type\":\"string\"}},\"required\":[\"type\",\"status\",\"reason\",\"message\",\"lastTransitionTime\"],\"type\":\"object\"},\"type\":\"array\",\"x-kubernetes-list-map-keys\":[\"type\"],\"x-kubernetes-list-type\":\"map\"},\"observedGeneration\":{\"format\":\"int64\",\"type\":\"integer\"}},\"type\":\"object\"}},\"required\":[\"spec\"],\"type\":\"object\"}") as kubewire.JsonObject,
+  schema: schemaOfPlaylist,
 } as const;
 export interface PlaylistKind extends kubewire.Kind<Playlist, typeof factsOfPlaylist> {}
 export const Playlist: PlaylistKind =

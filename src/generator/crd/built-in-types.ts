@@ -1,0 +1,30 @@
+import { builtInFields } from "kubewire/built-in-fields";
+import type { Field, Reference } from "../model/types.js";
+
+/** A struct that the package exports, such as `Container` in kubewire/core/v1. */
+export interface BuiltInStruct {
+  reference: Reference;
+  /** By JSON name. A kind's `apiVersion` and `kind` are among them, with literal types. */
+  fields: Map<string, Field>;
+}
+
+let byName: Map<string, BuiltInStruct> | undefined;
+
+function readTable(): Map<string, BuiltInStruct> {
+  const rows = Object.entries(JSON.parse(builtInFields) as Record<string, Field[]>);
+  return new Map(
+    rows.map(([fullName, fields]) => {
+      const [module, name] = fullName.split(".") as [string, string];
+      const reference: Reference = { form: "reference", module, name };
+      return [fullName, { reference, fields: new Map(fields.map((field) => [field.name, field])) }];
+    }),
+  );
+}
+
+/** Every built-in struct, by a name such as `core/v1.Container`. */
+export const builtInStructs = (): Map<string, BuiltInStruct> => (byName ??= readTable());
+
+export const builtInStruct = ({ module, name }: Reference): BuiltInStruct | undefined =>
+  builtInStructs().get(`${module}.${name}`);
+
+export const metaType = (name: string): Reference => ({ form: "reference", module: "meta/v1", name });
