@@ -1,12 +1,14 @@
 import { once } from "node:events";
 import { DecodeError, KubewireError, stringifyJson } from "kubewire/runtime";
 import { printYaml } from "../yaml/print.js";
+import { loadScheme } from "../inputs/bindings.js";
 import { nameOf, openInput } from "../inputs/files.js";
 import { valuesIn } from "../inputs/protobuf.js";
 
-export async function decodeFile(file: string, format: "yaml" | "json"): Promise<void> {
+export async function decodeFile(file: string, format: "yaml" | "json", bindings?: string[]): Promise<void> {
+  const scheme = await loadScheme(bindings);
   try {
-    for await (const { value, isEvent } of valuesIn(openInput(file))) {
+    for await (const { value, isEvent } of valuesIn(openInput(file), scheme)) {
       const text =
         format === "json"
           ? `${stringifyJson(value, isEvent ? 0 : 2)}\n`

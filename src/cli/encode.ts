@@ -1,7 +1,7 @@
-import * as scheme from "kubewire/scheme";
-import { EncodeError, isRecord, KubewireError, writeWatchFrame } from "kubewire/runtime";
+import { EncodeError, isRecord, KubewireError, writeWatchFrame, type Kind, type Scheme } from "kubewire/runtime";
 import { isWatchEventType } from "../core/streams/watch-stream.js";
 import { parseDocuments, type Document } from "../yaml/documents.js";
+import { loadScheme } from "../inputs/bindings.js";
 import { nameOf, readTextInput } from "../inputs/files.js";
 
 type WrittenEvent = { type: string; object: unknown };
@@ -9,7 +9,7 @@ type WrittenEvent = { type: string; object: unknown };
 const isEvent = (value: unknown): value is WrittenEvent =>
   isRecord(value) && isWatchEventType(value["type"]) && !value["kind"];
 
-function encodeDocument({ value, lineOf }: Document, name: string): Uint8Array {
+function encodeDocument({ value, lineOf }: Document, name: string, scheme: Scheme<Kind>): Uint8Array {
   try {
     return isEvent(value)
       ? writeWatchFrame(value.type, scheme.toProtobuf(value.object as object))
@@ -22,8 +22,9 @@ function encodeDocument({ value, lineOf }: Document, name: string): Uint8Array {
   }
 }
 
-export async function encodeFile(file: string): Promise<void> {
+export async function encodeFile(file: string, bindings?: string[]): Promise<void> {
   if (process.stdout.isTTY) throw new KubewireError("the output is binary; send it to a file or a pipe");
+  const scheme = await loadScheme(bindings);
   const name = nameOf(file);
   const documents = parseDocuments(await readTextInput(file), name);
   if (documents.length === 0) throw new KubewireError(`${name}: holds no object`);
@@ -32,5 +33,5 @@ export async function encodeFile(file: string): Promise<void> {
       `${name}: holds ${documents.length} documents, but protobuf carries one object, or a stream of watch events`,
     );
   }
-  process.stdout.write(Buffer.concat(documents.map((document) => encodeDocument(document, name))));
+  process.stdout.write(Buffer.concat(documents.map((document) => encodeDocument(document, name, scheme))));
 }

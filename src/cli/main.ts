@@ -9,6 +9,12 @@ import { addValidateCommand } from "./validate.js";
 
 const { version, description } = createRequire(import.meta.url)("kubewire/package.json") as Record<string, string>;
 
+const bindingsOption = (): Option =>
+  new Option(
+    "-b, --bindings <dir>",
+    'also the kinds that "kubewire api" or "generate" wrote to a folder; repeatable',
+  ).argParser((folder, earlier: string[] = []) => [...earlier, folder]);
+
 // Each command loads its implementation only when it runs.
 const program = new Command("kubewire").description(description!).version(version!).showHelpAfterError("(see --help)");
 addGenerateCommand(program);
@@ -20,14 +26,18 @@ program
   .description("print Kubernetes protobuf (an API reply, a watch stream or a value from etcd) as YAML or JSON")
   .argument("[file]", "the input, gzipped or not; - is standard input", "-")
   .addOption(new Option("-o, --output <format>", "what to print").choices(["yaml", "json"]).default("yaml"))
-  .action(async (file: string, { output }: { output: "yaml" | "json" }) =>
-    (await import("./decode.js")).decodeFile(file, output),
+  .addOption(bindingsOption())
+  .action(async (file: string, { output, bindings }: { output: "yaml" | "json"; bindings?: string[] }) =>
+    (await import("./decode.js")).decodeFile(file, output, bindings),
   );
 program
   .command("encode")
   .description("write a YAML or JSON object, or a series of watch events, as Kubernetes protobuf")
   .argument("[file]", "the input; - is standard input", "-")
-  .action(async (file: string) => (await import("./encode.js")).encodeFile(file));
+  .addOption(bindingsOption())
+  .action(async (file: string, { bindings }: { bindings?: string[] }) =>
+    (await import("./encode.js")).encodeFile(file, bindings),
+  );
 
 // A reader such as `head` may leave early.
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {

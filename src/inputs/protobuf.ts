@@ -1,9 +1,8 @@
 import { pipeline, Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { DecodeError, hasMagic, parseJson } from "kubewire/runtime";
+import { DecodeError, hasMagic, parseJson, type Kind, type Scheme } from "kubewire/runtime";
 import { decodeWatch } from "../core/streams/watch-stream.js";
 import { readLimited, type Chunks } from "./files.js";
-import * as scheme from "kubewire/scheme";
 
 /** A list of 100,000 pods is about 700 MB, but its text would not fit a string. */
 const maxObjectBytes = 256 * 2 ** 20;
@@ -35,13 +34,14 @@ function withoutEtcdctlFraming(input: Uint8Array): Uint8Array {
 /** A stream's events come out as they arrive. */
 export async function* valuesIn(
   source: Chunks,
+  scheme: Scheme<Kind>,
   isUnzipped = false,
 ): AsyncGenerator<{ value: unknown; isEvent: boolean }> {
   const [head, input] = await peek(source);
   if (head.length === 0) throw new DecodeError("the input is empty");
   if (head[0] === 0x1f && head[1] === 0x8b && !isUnzipped) {
     const unzipped = pipeline(Readable.from(input), createGunzip(), () => {});
-    yield* valuesIn(unzipped, true);
+    yield* valuesIn(unzipped, scheme, true);
   } else if (head[0]! < 4) {
     // A frame's length is far below 2^26.
     for await (const value of decodeWatch(scheme, input, "application/vnd.kubernetes.protobuf"))
