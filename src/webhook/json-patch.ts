@@ -1,5 +1,6 @@
 // Libraries that compare JSON would miss or round the integers past 2^53.
 import { exactJson, isRecord, toExact, type Fields } from "kubewire/runtime";
+import { pointerTo } from "../core/objects/values.js";
 
 interface Operation {
   op: "add" | "remove" | "replace";
@@ -8,7 +9,7 @@ interface Operation {
 }
 
 /** RFC 6901, section 3. */
-const pointer = (parent: string, key: string): string => `${parent}/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+const pointer = (parent: string, key: string): string => parent + pointerTo([key]);
 
 function* compareObjects(before: Fields, after: Fields, parent: string): Generator<Operation> {
   for (const key in before) if (!Object.hasOwn(after, key)) yield { op: "remove", path: pointer(parent, key) };

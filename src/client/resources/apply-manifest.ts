@@ -3,6 +3,7 @@ import { Position } from "../../core/input/errors.js";
 import { unwrapLists, type Manifest } from "../../core/input/manifests.js";
 import type { Stored, TaggedObject, UntypedObject, UntypedResource } from "../../core/objects/object-types.js";
 import { backoffMs, sleep } from "../../core/async/timing.js";
+import { kubectlApply } from "../apply/ownership.js";
 import { segment } from "../transport/request.js";
 import type { Discovery } from "./discovery.js";
 import type { ResourceClient } from "./handle-types.js";
@@ -16,6 +17,11 @@ export interface ManifestOptions extends ApplyOptions {
   namespace?: string | undefined;
   /** What errors call the manifest. */
   fileName?: string | undefined;
+  /**
+   * Earlier field managers whose fields become this one's, and are removed if the manifest leaves them out. By default
+   * these are `kubectl apply` and this manager's own plain updates. Pass `[]` for a manifest of partial objects.
+   */
+  takeOver?: readonly string[] | undefined;
 }
 
 export type HandleFor = (resource: UntypedResource, namespace: string | undefined) => ResourceClient<UntypedResource>;
@@ -79,6 +85,7 @@ export async function applyManifest(
   options: ManifestOptions,
 ): Promise<Stored<UntypedResource>[]> {
   const entries = await readEntries(manifest, options.fileName ?? "manifest");
+  const { takeOver = [kubectlApply, options.fieldManager] } = options;
   const first = entries.filter(isNeededByOthers);
   const isDefinedHere = (entry: Entry): boolean => !options.dryRun && first.some((other) => defines(other, entry));
 
@@ -93,7 +100,7 @@ export async function applyManifest(
 
   async function apply(entry: Entry): Promise<Stored<UntypedResource>> {
     const namespace = entry.object.metadata.namespace || options.namespace;
-    return handleFor(await resolve(entry), namespace).apply(entry.object, options);
+    return handleFor(await resolve(entry), namespace).apply(entry.object, { ...options, takeOver });
   }
 
   for (const entry of entries) if (!isDefinedHere(entry)) await at(entry, () => resolve(entry));

@@ -77,11 +77,8 @@ export function objectBody({ kind, useProtobuf }: Target, object: object): Body 
   };
 }
 
-export function applyBody(kind: Kind, object: { metadata?: meta.ObjectMeta }): Body {
-  // The server refuses `managedFields` here, and an object that was read has them.
-  if (object?.metadata?.managedFields)
-    object = { ...object, metadata: { ...object.metadata, managedFields: undefined } };
-  // It reads this JSON as YAML, which refuses some raw characters and takes others for line breaks.
+export function applyBody(kind: Kind, object: object): Body {
+  // The server reads this JSON as YAML, which refuses some raw characters and takes others for line breaks.
   const content = escapeInJson(kind.toJson(object), /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g);
   return checkedBody(kind, content, "application/apply-patch+yaml");
 }

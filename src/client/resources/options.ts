@@ -75,6 +75,11 @@ export interface ApplyOptions extends WriteOptions {
   fieldManager: string;
   /** Take over fields that other managers own. */
   force?: boolean | undefined;
+  /**
+   * Earlier field managers of the object, such as `helm`. All their fields become this manager's, so the ones that
+   * the applied object leaves out are removed. Their finalizers and owner references stay. By default there are none.
+   */
+  takeOver?: readonly string[] | undefined;
 }
 
 /** The options of `update`. */

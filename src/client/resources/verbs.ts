@@ -1,15 +1,16 @@
 import { EncodeError, jsonText, KubewireError, stringifyJson } from "kubewire/runtime";
-import type { StoredObject, UntypedObject } from "../../core/objects/object-types.js";
+import type { JsonPatchOperation, StoredObject, UntypedObject } from "../../core/objects/object-types.js";
 import { selectorQuery, selectsEverything } from "../../core/objects/selectors.js";
 import { backoffMs, sleep } from "../../core/async/timing.js";
 import { rememberDigits } from "../../core/objects/values.js";
+import { applyObject, type ApplyRequests } from "../apply/apply.js";
 import { isConflict, isNotFound } from "../errors.js";
 import { decodeObject, decodeOr, isJson, type Reply } from "../transport/replies.js";
 import type { ApiRequest } from "../transport/request.js";
 import { waitUntilGone } from "../watch/wait.js";
 import { applyBody, deleteOptions, jsonBody, objectBody, patchBody } from "./bodies.js";
 import { listAll, listPages } from "./list.js";
-import type { DeleteOptions, GetOptions } from "./options.js";
+import type { ApplyOptions, DeleteOptions, GetOptions } from "./options.js";
 import { homePath, objectLane, objectPath, write, type Target } from "./target.js";
 import type * as handles from "./handle-types.js";
 
@@ -53,6 +54,24 @@ export type ObjectVerbs = handles.Getter<Out> &
   handles.Updater<In, Out> &
   handles.Patcher<In, Out>;
 
+function applyRequests(target: Target, object: In, options: ApplyOptions): ApplyRequests {
+  const { kind, subresource, ...rest } = target;
+  const metadata = object?.metadata;
+  const path = objectPath(target, metadata?.name, metadata);
+  const itself: Target = { ...rest, kind, namespace: metadata?.namespace || target.namespace };
+  const patchAt = (path: string, json: JsonPatchOperation[]): Promise<Out> =>
+    write(target, { method: "PATCH", body: patchBody(kind, { json }), path }, options);
+  return {
+    kind,
+    subresource,
+    apply: (prepared, force) =>
+      write(target, { method: "PATCH", body: applyBody(kind, prepared), path, query: { force } }, options),
+    patch: (operations) => patchAt(path, operations),
+    patchObject: (operations) => patchAt(objectPath(itself, metadata?.name), operations),
+    getIfExists: () => getVerbs(itself).getIfExists(metadata!.name!, options),
+  };
+}
+
 /** The verbs that subresources share with their parents. */
 export function objectVerbs(target: Target): ObjectVerbs {
   const { kind } = target;
@@ -72,8 +91,7 @@ export function objectVerbs(target: Target): ObjectVerbs {
     },
     async apply(object, options) {
       if (!options?.fieldManager) throw new KubewireError("apply needs a fieldManager");
-      const [body, query] = [applyBody(kind, object as In), { force: options.force }];
-      return write(target, { method: "PATCH", body, path: pathOf(object as In), query }, options);
+      return applyObject(applyRequests(target, object as In, options), object as In, options);
     },
     async update(name, change, options = {}) {
       for (let attempt = 1; ; attempt++) {

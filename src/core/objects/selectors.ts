@@ -123,8 +123,15 @@ export const meetsAll = (requirements: Requirement[], labels: ObjectMeta["labels
 export const matchesLabels = (object: { metadata?: ObjectMeta | undefined }, selector: LabelQuery): boolean =>
   meetsAll(parseSelector(selector), object.metadata?.labels);
 
-/** The server drops a field selector's empty terms, and those without a field: `ParseSelector` in pkg/fields/selector.go. */
-export function selectsEverything(selectors: Selectors): boolean {
+/** The terms of a field selector. */
+export function fieldTerms(selectors: Selectors): { field: string; value: string; isNegated: boolean }[] {
   const terms = selectorQuery(selectors).fieldSelector.match(/(?:[^\\,]|\\.)+/gs) ?? [];
-  return parseSelector(selectors.labelSelector).length === 0 && !terms.some((term) => /^\s*[^\s!=]/.test(term));
+  return terms.map((term) => {
+    const [, field = "", operator, value = ""] = /^(.*?)(?:(!=|==?)(.*))?$/s.exec(term)!;
+    return { field: field.trim(), value: value.replace(/\\(.)/gs, "$1"), isNegated: operator === "!=" };
+  });
 }
+
+/** The server drops a field selector's empty terms, and those without a field: `ParseSelector` in pkg/fields/selector.go. */
+export const selectsEverything = (selectors: Selectors): boolean =>
+  parseSelector(selectors.labelSelector).length === 0 && fieldTerms(selectors).every(({ field }) => !field);

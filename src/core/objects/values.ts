@@ -23,7 +23,13 @@ export interface Difference extends Located {
   after: unknown;
 }
 
-const own = (holder: object, key: Key): unknown => (Object.hasOwn(holder, key) ? Reflect.get(holder, key) : undefined);
+/** The JSON Pointer for a path, as a JSON Patch takes it. */
+export const pointerTo = (path: Key[]): string =>
+  path.map((key) => `/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
+
+/** A property of the holder itself, and never of its prototype. */
+export const own = (holder: object, key: Key): unknown =>
+  Object.hasOwn(holder, key) ? Reflect.get(holder, key) : undefined;
 
 function sharedKeys(before: unknown, after: unknown): Key[] | undefined {
   if (isRecord(before) && isRecord(after)) return Object.keys({ ...before, ...after });

@@ -1,0 +1,31 @@
+// What is sent for an object that is to be applied.
+import { isRecord, toBase64, type Kind } from "kubewire/runtime";
+import type { UntypedObject } from "../../core/objects/object-types.js";
+import { mapValues } from "../../core/objects/values.js";
+
+/** Whether the object is a Secret with `stringData`. */
+export const hasStringData = ({ apiVersion, kind }: Kind, object: UntypedObject): boolean =>
+  kind === "Secret" && apiVersion === "v1" && isRecord(object["stringData"]);
+
+function base64Of(text: string): string {
+  const bytes = new TextEncoder().encode(text);
+  return toBase64(bytes, 0, bytes.length);
+}
+
+/** The server tracks only a Secret's `data`, so a key that was sent in `stringData` would never be removed. */
+function withStringDataAsData(kind: Kind, secret: UntypedObject): UntypedObject {
+  // Through the codec, which refuses what JSON cannot hold.
+  const { stringData, data } = kind.fromJson(kind.toJson(secret)) as Record<string, Record<string, string | null>>;
+  // The server's refusal names a value that is not text.
+  if (Object.values(stringData!).some((text) => typeof (text ?? "") !== "string")) return secret;
+  const encoded = mapValues(stringData!, (text) => base64Of(text ?? ""));
+  return { ...secret, stringData: undefined, data: { ...data, ...encoded } };
+}
+
+/** The object as the server should get it. */
+export function prepareForApply(kind: Kind, object: UntypedObject): UntypedObject {
+  const prepared = hasStringData(kind, object) ? withStringDataAsData(kind, object) : object;
+  // The server refuses `managedFields` here, and an object that was read has them.
+  if (!prepared.metadata?.managedFields) return prepared;
+  return { ...prepared, metadata: { ...prepared.metadata, managedFields: undefined } };
+}
