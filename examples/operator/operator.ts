@@ -8,7 +8,7 @@ export const operatorName = "playlist-operator";
 
 /** The Lease and the index are in the client's namespace, which in a pod is the pod's. */
 export function createOperator(client: Client, options: Omit<ManagerOptions, "name"> = {}): Manager {
-  const manager = createManager(client, { name: operatorName, leaderElection: true, ...options });
+  const manager = createManager(client, { name: operatorName, ...options });
   manager.webhook("/convert", convertPlaylists);
   manager.webhook("/validate", validatePlaylists(client, secretNames(manager)));
   addController(manager, client, client.namespace);

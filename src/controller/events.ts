@@ -6,12 +6,14 @@ import type { Client } from "../client/client.js";
 import { isAlreadyExists, isNotFound, isTransient } from "../client/errors.js";
 import { isDnsSubdomain, keyOf } from "../core/objects/names.js";
 import type { StoredObject } from "../core/objects/object-types.js";
-import { backoffMs, sleep } from "../core/async/timing.js";
+import { pollUntil } from "../core/async/retry.js";
+import { backoffMs } from "../core/async/timing.js";
 import { createWorkQueue } from "../informer/reconcile/queue.js";
 import type { Logger } from "./logger.js";
 import type { Part } from "./parts.js";
 import { untilAborted } from "./signals.js";
 
+/** Whether an Event reports normal progress or a problem. */
 export type EventType = "Normal" | "Warning";
 
 export interface Recorder extends Part {
@@ -134,8 +136,7 @@ export function createRecorder(client: Client, component: string, log: Logger): 
     async run(signal, ready) {
       ready();
       await untilAborted(signal);
-      for (const deadline = performance.now() + flushMs; unsent.size > 0 && performance.now() < deadline;)
-        await sleep(10);
+      await pollUntil(() => unsent.size === 0, { intervalMs: 10, timeoutMs: flushMs });
       await queue.stop();
     },
   };

@@ -1,15 +1,20 @@
 import { KubewireError } from "kubewire/runtime";
 import { callSafely } from "../core/input/options.js";
 
+/** The details of a log message, by name. */
 export type LogFields = Record<string, unknown>;
 
 type Level = "debug" | "info" | "warn" | "error";
 
-/** `console` fits. An error is passed as it is, in the field `error`. */
+/** Where a manager logs; `console` fits. An error is passed as it is, in the field `error`. */
 export interface Logger {
+  /** Details for development, such as a conflict that will be retried. */
   debug(message: string, fields?: LogFields): void;
+  /** Steps in the manager's life, such as becoming the leader. */
   info(message: string, fields?: LogFields): void;
+  /** A problem that the manager works around. */
   warn(message: string, fields?: LogFields): void;
+  /** A failed reconcile, or a failure that stops the manager. */
   error(message: string, fields?: LogFields): void;
 }
 

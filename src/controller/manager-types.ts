@@ -9,32 +9,40 @@ import type { Controller, ControllerOptions } from "./reconciling/types.js";
 import type { Address } from "./serving/listen.js";
 import type { Handler, WebhookServerOptions } from "./serving/webhooks.js";
 
+/** Where Prometheus metrics are kept and served. */
 export interface MetricsOptions {
   /** Serves `/metrics`. It may be left out if `registry` is given. */
   port?: number | undefined;
+  /** The address to listen on; by default every interface. */
   host?: string | undefined;
   /** prom-client's, to hold your own metrics too. By default a new one, with those of the process. */
   registry?: Registry | undefined;
 }
 
+/** The options of `createManager`. */
 export interface ManagerOptions {
   /** Names the Lease, the field manager, the source of Events and the service account. */
   name: string;
   /** Watch only this namespace; by default all. */
   namespace?: string | undefined;
-  /** Needed with more than one replica, as during a rolling update. */
+  /**
+   * Only the replica that holds a Lease runs the controllers. It is on by default, since even one replica is two during
+   * a rolling update. Give the Lease's options, or `false` to turn it off.
+   */
   leaderElection?: boolean | Partial<LeaseOptions> | undefined;
   /** Serves `/healthz` and `/readyz`. */
   health?: Address | undefined;
+  /** Serves `/metrics`, with the names that controller-runtime uses. */
   metrics?: MetricsOptions | undefined;
   /** Serves what `manager.webhook` is given, over HTTPS. */
   webhooks?: WebhookServerOptions | undefined;
-  /** By default, lines of JSON on standard error. */
+  /** Gets the manager's log; by default it is lines of JSON on standard error. */
   logger?: Logger | undefined;
   /** How long running reconciles may take to finish; 20 seconds by default. */
   shutdownMs?: number | undefined;
 }
 
+/** What stops a running manager. */
 export interface RunOptions {
   /** Aborting stops the manager cleanly. */
   signal?: AbortSignal | undefined;
@@ -45,17 +53,21 @@ export interface RunOptions {
 /** Runs once the caches are full, and should return when the signal aborts. Throwing stops the manager. */
 export type Task = (signal: AbortSignal) => unknown;
 
+/** The options of `manager.add`. */
 export interface TaskOptions {
   /** By default a task runs only on the leader. */
   everyReplica?: boolean | undefined;
 }
 
+/** What a right from `manager.needs` is limited to. */
 export type NeedsOptions = Omit<Right, "kind" | "verbs">;
 
+/** The port of each server that the manager has opened. */
 export type Ports = { [Server in "health" | "metrics" | "webhooks"]?: number };
 
 /** Declare everything first, then call `run` once. */
 export interface Manager {
+  /** Declares a controller, which calls `reconcile` whenever an object of the kind needs attention. */
   controller<K extends Watchable, Owns extends readonly unknown[] = [], Watches extends readonly unknown[] = []>(
     kind: K,
     options: ControllerOptions<K, Owns, Watches>,
@@ -71,6 +83,7 @@ export interface Manager {
   ): SharedInformer<Stored<K>>;
   /** Serves a webhook on every replica. */
   webhook(path: `/${string}`, handler: Handler): void;
+  /** Runs a function of your own beside the controllers. */
   add(task: Task, options?: TaskOptions): void;
   /** Adds to `rbac()` what the program does through the client itself; by default in the manager's namespace. */
   needs(kind: ResourceWith, verbs: readonly Verb[], options?: NeedsOptions): void;

@@ -3,8 +3,8 @@ import { Lease } from "kubewire/coordination/v1";
 import { KubewireError } from "kubewire/runtime";
 import type { Client } from "../client/client.js";
 import { isDnsLabel, isDnsSubdomain } from "../core/objects/names.js";
-import { checkDuration } from "../core/input/options.js";
-import { leaseSettings } from "./election/settings.js";
+import { checkDuration, checkKeys } from "../core/input/options.js";
+import { leaseOptionNames, leaseSettings } from "./election/settings.js";
 import { createInformers } from "./informers.js";
 import { checkLogger, jsonLogger, withFields } from "./logger.js";
 import type { Manager, ManagerOptions } from "./manager-types.js";
@@ -14,7 +14,24 @@ import { checkFunction, define, rightsOf, type Definition } from "./reconciling/
 import { runManager, type Plan, type State } from "./run.js";
 import { checkAddress } from "./serving/listen.js";
 
-function checkOptions({ name, namespace, health, metrics, webhooks, logger, shutdownMs = 0 }: ManagerOptions): void {
+const optionNames: (keyof ManagerOptions)[] = [
+  "name",
+  "namespace",
+  "leaderElection",
+  "health",
+  "metrics",
+  "webhooks",
+  "logger",
+  "shutdownMs",
+];
+
+function checkOptions(options: ManagerOptions): void {
+  checkKeys("a manager's options", options, optionNames);
+  const { name, namespace, leaderElection, health, metrics, webhooks, logger, shutdownMs = 0 } = options;
+  if (typeof leaderElection !== "boolean") checkKeys("leaderElection", leaderElection, leaseOptionNames);
+  checkKeys("health", health || undefined, ["port", "host"]);
+  checkKeys("metrics", metrics || undefined, ["port", "host", "registry"]);
+  checkKeys("webhooks", webhooks || undefined, ["port", "host", "certFile", "keyFile", "clientCaFile"]);
   if (typeof name !== "string" || !isDnsSubdomain(name) || name.length > 63) {
     throw new KubewireError(
       `a manager's name must be a short DNS name such as "site-operator", got ${JSON.stringify(name)}`,
@@ -36,12 +53,10 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
   checkOptions({ ...options });
   const { name, namespace, leaderElection } = options;
   const election = typeof leaderElection === "object" ? leaderElection : {};
-  const lease = leaderElection
-    ? leaseSettings({ ...election, name: election.name ?? name }, client.namespace)
-    : undefined;
+  const lease = leaseSettings({ ...election, name: election.name ?? name }, client.namespace);
   const log = withFields(options.logger ?? jsonLogger, {});
   const informers = createInformers(client, namespace, log);
-  const plan: Plan = { client, options, lease, log, informers, controllers: [], tasks: [], routes: new Map() };
+  const plan: Plan = { client, options, log, informers, controllers: [], tasks: [], routes: new Map() };
   const state: State = { ports: {}, isReady: () => false, isLeader: () => false };
   const definitions: Definition[] = [];
   const declaredRights: Right[] = [];
@@ -51,8 +66,12 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
     if (hasRun) throw new KubewireError(`${what} must be declared before run()`);
   }
 
+  /** By default there is an election if anything runs only on the leader. */
+  const hasElection = (): boolean =>
+    Boolean(leaderElection ?? (definitions.length > 0 || plan.tasks.some(({ everyReplica }) => !everyReplica)));
+
   function leaseRights(home: string): Right[] {
-    if (!lease) return [];
+    if (!hasElection()) return [];
     const where = { kind: Lease, namespace: election.namespace ?? home };
     // A rule cannot limit a creation by name.
     return [
@@ -79,7 +98,9 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
       if (plan.routes.has(path)) throw new KubewireError(`there is already a webhook at ${path}`);
       plan.routes.set(path, handler);
     },
-    add(task, { everyReplica = false } = {}) {
+    add(task, taskOptions = {}) {
+      checkKeys("a task's options", taskOptions, ["everyReplica"]);
+      const { everyReplica = false } = taskOptions;
       checkNotRunning("a task");
       checkFunction("a task", task);
       plan.tasks.push({ task, everyReplica });
@@ -87,11 +108,14 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
     needs(kind, verbs, where = {}) {
       if (!kind?.plural || !Array.isArray(verbs) || verbs.length === 0)
         throw new KubewireError("needs takes a kind and its verbs");
+      checkKeys("the options of needs", where, ["subresource", "namespace", "names"]);
       // In a rule, no names means every name.
       if (where.names?.length === 0) throw new KubewireError("names must not be empty");
       declaredRights.push({ ...where, kind, verbs, namespace: where.namespace ?? namespace });
     },
-    rbac({ namespace: home = client.namespace, serviceAccount = name } = {}) {
+    rbac(rbacOptions = {}) {
+      checkKeys("the options of rbac", rbacOptions, ["namespace", "serviceAccount"]);
+      const { namespace: home = client.namespace, serviceAccount = name } = rbacOptions;
       const reads = informers.sources.map(({ kind, namespace }): Right => ({
         kind,
         namespace,
@@ -105,13 +129,14 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
     },
     async run(runOptions = {}) {
       if (hasRun) throw new KubewireError("a manager runs only once; create another");
+      checkKeys("the options of run", runOptions, ["signal", "stopOn"]);
       if (plan.routes.size > 0 && !options.webhooks) {
         throw new KubewireError(
           "the manager has webhooks, so it needs the option webhooks: { port, certFile, keyFile }",
         );
       }
       hasRun = true;
-      await runManager(plan, state, runOptions);
+      await runManager({ ...plan, lease: hasElection() ? lease : undefined }, state, runOptions);
     },
     get isReady() {
       return state.isReady();

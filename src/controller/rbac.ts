@@ -5,23 +5,29 @@ import { tagged, type Tagged, type Verb } from "kubewire/runtime";
 import type { ResourceWith } from "../core/objects/object-types.js";
 import { groupBy } from "../core/objects/values.js";
 
+/** Something that the operator may do. */
 export interface Right {
+  /** The kind that the right is for. */
   kind: ResourceWith;
+  /** What may be done with the kind. */
   verbs: readonly Verb[];
+  /** A subresource such as `scale`, in place of the object itself. */
   subresource?: string | undefined;
-  /** Undefined for the whole cluster. */
+  /** The one namespace in which the right holds; undefined for the whole cluster. */
   namespace?: string | undefined;
   /** Only the objects with these names. */
   names?: readonly string[] | undefined;
 }
 
+/** The options of `manager.rbac`. */
 export interface RbacOptions {
   /** Where the operator runs; by default the client's namespace. */
   namespace?: string | undefined;
-  /** By default the manager's name. */
+  /** The service account's name; by default the manager's. */
   serviceAccount?: string | undefined;
 }
 
+/** One of the objects that `manager.rbac` gives. */
 export type RbacManifest =
   | Tagged<typeof ServiceAccount>
   | Tagged<typeof ClusterRole>

@@ -13,7 +13,7 @@ import type { Logger } from "./logger.js";
 import type { ManagerOptions, Ports, RunOptions, Task } from "./manager-types.js";
 import type { Metrics } from "./metrics.js";
 import { abandonedAfter, runStages, type Part } from "./parts.js";
-import type { Surroundings } from "./reconciling/controller.js";
+import type { ManagerServices } from "./reconciling/controller.js";
 import type { Address } from "./serving/listen.js";
 import { healthEndpoint, metricsEndpoint, probeServers } from "./serving/probes.js";
 import { hasConversion, webhookServer, type Handler } from "./serving/webhooks.js";
@@ -23,10 +23,11 @@ import { checkedOnRead } from "./signals.js";
 export interface Plan {
   client: Client;
   options: ManagerOptions;
-  lease: LeaseSettings | undefined;
+  /** Undefined without an election. */
+  lease?: LeaseSettings | undefined;
   log: Logger;
   informers: Informers;
-  controllers: ((around: Surroundings) => Part)[];
+  controllers: ((services: ManagerServices) => Part)[];
   tasks: { task: Task; everyReplica: boolean }[];
   routes: Map<string, Handler>;
 }
@@ -112,7 +113,9 @@ function stagesOf(
     lease ? [electionPart(lease, { client, log, metrics, onElected })] : [],
     [
       milestone(() => (state.isLeader = () => !halt.aborted)),
-      ...controllers.map((part) => abandonedAfter(halt, part({ client, log, recorder, metrics, halt, stopping }))),
+      ...controllers.map((part) =>
+        abandonedAfter(halt, part({ client, sources: informers.sources, log, recorder, metrics, halt, stopping })),
+      ),
       ...tasksOn(false, halt),
     ],
   ];

@@ -1,54 +1,31 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Deployment } from "kubewire/apps/v1";
-import { generationChanged, NameTakenError, type Context } from "kubewire/controller";
+import { generationChanged, NameTakenError } from "kubewire/controller";
 import { ConfigMap, Event, Namespace, Secret, Service } from "kubewire/core/v1";
 import { keyOf, setCondition } from "kubewire/informer";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { failure, freshClient } from "../client/support.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
-import { aWhile, crds, createGate, laggingTransport, managerOn, Site, start, until, Zone } from "./support.js";
+import {
+  aWhile,
+  crds,
+  createGate,
+  inReconcileOfSite,
+  setUpSite,
+  managerOn,
+  Site,
+  start,
+  until,
+  Zone,
+} from "./support.js";
 
 describe.runIf(has("cluster"))("a controller", () => {
-  let cluster: Cluster;
-  beforeAll(async () => void (cluster = await startCluster({ crds: [...crds] })));
-  afterAll(() => cluster?.stop());
-
-  /** The test writes through `client`, and the manager through a transport of its own. */
-  async function setUp() {
-    const { client, namespace } = await freshClient(cluster);
-    const lag = laggingTransport();
-    const own = (await freshClient(cluster, { wrapFetch: lag.wrapFetch })).client;
-    lag.writes.length = 0;
-    const [sites, maps] = [client.resource(Site), client.resource(ConfigMap)];
-    const site = await sites.create({ metadata: { name: "a" }, spec: {} });
-    const statusOf = async () => (await sites.get("a")).status;
-    const edit = (text: string) => sites.patch("a", { merge: { spec: { text } } });
-    const expectStatus = (status: object) => expect.poll(statusOf, patiently).toEqual(status);
-    return {
-      ...managerOn(own, { namespace }),
-      client,
-      namespace,
-      lag,
-      sites,
-      maps,
-      site,
-      statusOf,
-      edit,
-      expectStatus,
-    };
-  }
-
-  /** Gives the test the context of one reconcile of the Site. */
-  async function inReconcile() {
-    const parts = await setUp();
-    let context!: Context<typeof Site>;
-    parts.manager.controller(Site, { owns: [ConfigMap], reconcile: (_, given) => void (context ??= given) });
-    const running = start(parts.manager);
-    await until(() => context);
-    return { ...parts, ...context, ...running };
-  }
+  let cluster: SharedCluster;
+  beforeAll(async () => void (cluster = await sharedCluster({ crds: [...crds] })));
+  const setUp = () => setUpSite(cluster);
+  const inReconcile = () => inReconcileOfSite(cluster);
 
   describe("status", () => {
     test.each(["before", "after"])(
@@ -249,7 +226,9 @@ describe.runIf(has("cluster"))("a controller", () => {
         await drift();
         await expect.poll(() => maps.getIfExists("child"), patiently).toMatchObject(mended);
       }
-      expect((await maps.get("child")).metadata.managedFields).toMatchObject([{ manager: "test", operation: "Apply" }]);
+      expect((await maps.get("child")).metadata.managedFields).toMatchObject([
+        { manager: "test-site", operation: "Apply" },
+      ]);
       expect(problems()).toEqual([]);
     });
 

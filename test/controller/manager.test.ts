@@ -11,9 +11,9 @@ import { Lease } from "kubewire/coordination/v1";
 import { Binding, ConfigMap, Namespace, Secret } from "kubewire/core/v1";
 import { allow, createConversionWebhook, createValidatingWebhook, deny } from "kubewire/webhook";
 import { Counter, Registry } from "prom-client";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { failure, freshClient, listen, makeCertificate } from "../client/support.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { scratchFolders } from "../support/scratch.js";
@@ -24,6 +24,7 @@ const local = { host: "127.0.0.1", port: 0 };
 /** Only a release can hand this Lease over within a test. */
 const leaderElection = { leaseMs: 600_000, renewDeadlineMs: 300_000, retryMs: 50 };
 const reconcile = () => {};
+const serving = ({ certFile, keyFile }: { certFile: string; keyFile: string }) => ({ ...local, certFile, keyFile });
 
 const probe = async ({ ports }: Manager, path: string) =>
   (await fetch(`http://127.0.0.1:${ports.health}${path}`)).status;
@@ -44,9 +45,8 @@ function review({ ports }: Manager, path: string, tls: object) {
 }
 
 describe.runIf(has("cluster"))("a manager", () => {
-  let cluster: Cluster;
-  beforeAll(async () => void (cluster = await startCluster({ crds: [...crds] })));
-  afterAll(() => cluster?.stop());
+  let cluster: SharedCluster;
+  beforeAll(async () => void (cluster = await sharedCluster({ crds: [...crds] })));
 
   async function setUp() {
     const fresh = await freshClient(cluster);
@@ -102,7 +102,7 @@ describe.runIf(has("cluster"))("a manager", () => {
     const { namespace, holder } = await setUp();
     const { gate, client } = await slowOnSecrets(namespace);
     const tls = makeCertificate(newFolder(), "a");
-    const { manager } = managerOn(client, { leaderElection, health: local, webhooks: { ...local, ...tls } });
+    const { manager } = managerOn(client, { leaderElection, health: local, webhooks: serving(tls) });
     const secrets = manager.informer(Secret);
     const seen: unknown[] = [];
     manager.controller(ConfigMap, { reconcile: () => void seen.push(secrets.list()) });
@@ -133,7 +133,7 @@ describe.runIf(has("cluster"))("a manager", () => {
     const { gate, client } = await slowOnSecrets("default");
     const { manager } = managerOn(client, {
       health: local,
-      webhooks: { ...local, ...makeCertificate(newFolder(), "a") },
+      webhooks: serving(makeCertificate(newFolder(), "a")),
     });
     const secrets = manager.informer(Secret);
     manager.webhook("/convert", createConversionWebhook({ hub: Site, versions: [Site], converters: {} }));
@@ -154,7 +154,7 @@ describe.runIf(has("cluster"))("a manager", () => {
     function replica(identity: string) {
       const { manager } = managerOn(client, {
         leaderElection: { ...leaderElection, identity },
-        webhooks: { ...local, ...tls },
+        webhooks: serving(tls),
       });
       manager.webhook(
         "/check",
@@ -210,6 +210,20 @@ describe.runIf(has("cluster"))("a manager", () => {
     await until(() => write);
     expect([await stop(), await holder()]).toMatchObject([result, ""]);
     expect((await failure(write!())).message).toContain("shutdown took longer than 50 ms");
+  });
+
+  test("holds an election unless it is turned off, or nothing needs a leader", async () => {
+    const { client, holder } = await setUp();
+    const [one, two, idle] = [1, 2, 3].map(() => managerOn(client, { leaderElection: undefined }));
+    for (const { manager } of [one, two]) manager.controller(ConfigMap, { reconcile });
+    start(idle.manager);
+    await until(() => idle.manager.isLeader);
+    expect(await holder()).toBeUndefined();
+    start(one.manager);
+    await until(() => one.manager.isLeader);
+    start(two.manager);
+    await until(() => two.lines.some(({ message }) => message === "another replica leads"));
+    expect(two.manager.isLeader).toBe(false);
   });
 
   test("a task on every replica stops after the Lease is released, and has until the deadline", async () => {
@@ -308,7 +322,7 @@ describe.runIf(has("cluster"))("a manager", () => {
       leaderElection,
       health: local,
       metrics: local,
-      webhooks: { ...local, ...tls },
+      webhooks: serving(tls),
     });
     const gate = createGate();
     gate.close();
@@ -356,7 +370,7 @@ describe.runIf(has("cluster"))("a manager", () => {
     const own = new Counter({ name: "own_total", help: "Ours.", registers: [registry] });
     for (const count of [1, 2]) {
       const { manager } = managerOn(client, { metrics: { registry } });
-      manager.controller(ConfigMap, { reconcile: () => own.inc() });
+      manager.controller(ConfigMap, { reconcile: () => void own.inc() });
       const { stop } = start(manager);
       await until(async () => (await registry.metrics()).includes(`result="success"} ${count}`));
       expect([await stop(), manager.ports]).toEqual([undefined, {}]);
@@ -452,4 +466,27 @@ test("a manager refuses a wrong declaration at once", async () => {
   manager.webhook("/a", () => new Response());
   expect(() => manager.webhook("/a", () => new Response())).toThrow("already a webhook at /a");
   expect((await failure(manager.run())).message).toContain("needs the option webhooks");
+});
+
+test("a manager, its controllers and its informers refuse an unknown option", async () => {
+  const client = await connect({ server: "https://127.0.0.1" });
+  const create = (options: object) => () => createManager(client, { name: "a", ...options });
+  const manager: any = create({})();
+  const declare = (options: object) => () => manager.controller(Site, { reconcile, ...options });
+  for (const misuse of [
+    create({ typo: ["a"] }),
+    create({ leaderElection: { typo: 1 } }),
+    ...["health", "metrics", "webhooks"].map((server) => create({ [server]: { port: 1, typo: 1 } })),
+    declare({ typo: 1 }),
+    declare({ owns: [{ source: Secret, typo: 1 }] }),
+    declare({ watches: [{ source: Secret, keys() {}, typo: 1 }] }),
+    declare({ finalizer: { name: "example.com/a", cleanUp() {}, typo: 1 } }),
+    () => manager.informer(Secret, { typo: 1 }),
+    () => manager.add(() => {}, { typo: 1 }),
+    () => manager.needs(Secret, ["get"], { typo: 1 }),
+    () => manager.rbac({ typo: 1 }),
+  ]) {
+    expect(misuse).toThrow('cannot have "typo"');
+  }
+  await expect(manager.run({ typo: 1 })).rejects.toThrow('cannot have "typo"');
 });

@@ -1,9 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Fetch } from "kubewire/client";
-import { createManager, type LogFields, type Logger, type Manager, type ManagerOptions } from "kubewire/controller";
+import {
+  createManager,
+  type Context,
+  type LogFields,
+  type Logger,
+  type Manager,
+  type ManagerOptions,
+} from "kubewire/controller";
+import { ConfigMap } from "kubewire/core/v1";
 import { defineCrd, markers } from "kubewire/crd";
 import { expect, onTestFinished } from "vitest";
 import { z } from "zod";
+import { freshClient } from "../client/support.js";
+import type { SharedCluster } from "../support/shared-cluster.js";
 import { patiently } from "../support/patiently.js";
 
 export const until = (condition: () => unknown) => expect.poll(condition, patiently).toBeTruthy();
@@ -12,7 +22,7 @@ export const until = (condition: () => unknown) => expect.poll(condition, patien
 export const aWhile = () => sleep(300);
 
 const spec = z.object({ text: z.string().default("") });
-const names = { group: "example.com", scope: "Namespaced" } as const;
+const names = { group: "controller.example.com", scope: "Namespaced" } as const;
 const counts = z.record(z.string(), z.int());
 const parts = z.array(z.object({ name: z.string(), counts })).meta(markers({ listKeys: ["name"] }));
 const status = z.object({
@@ -30,6 +40,14 @@ const site = defineCrd({
   plural: "sites",
   versions: { v1: { spec, status: status.partial() } },
 });
+const db = defineCrd({
+  ...names,
+  kind: "Db",
+  plural: "dbs",
+  versions: {
+    v1: { spec: z.object({ text: z.string(), counts, parts }).partial(), status: z.object({ url: z.string() }) },
+  },
+});
 const zone = defineCrd({
   ...names,
   kind: "Zone",
@@ -37,7 +55,8 @@ const zone = defineCrd({
   scope: "Cluster",
   versions: { v1: { spec, status: z.object({ url: z.string() }) } },
 });
-export const [Site, Zone, crds] = [site.versions.v1, zone.versions.v1, [site.crd, zone.crd]] as const;
+export const [Site, Db, Zone] = [site.versions.v1, db.versions.v1, zone.versions.v1] as const;
+export const crds = [site.crd, db.crd, zone.crd];
 
 export function recordLog() {
   const lines: (LogFields & { level: string; message: string })[] = [];
@@ -59,12 +78,18 @@ export function start(manager: Manager) {
   return { ended, stop };
 }
 
-/** A manager on the client's namespace. */
+/** A manager on the client's namespace, without an election, whose requests would blur what a test counts. */
 export function managerOn(client: Client, options: Partial<ManagerOptions> = {}) {
   const log = recordLog();
   return {
     ...log,
-    manager: createManager(client, { name: "test", namespace: client.namespace, logger: log.logger, ...options }),
+    manager: createManager(client, {
+      name: "test",
+      namespace: client.namespace,
+      logger: log.logger,
+      leaderElection: false,
+      ...options,
+    }),
   };
 }
 
@@ -98,4 +123,34 @@ export function laggingTransport() {
       return searchParams.has("watch") ? { ...reply, body: held() } : reply;
     };
   return { events, replies, writes, wrapFetch };
+}
+
+/** A new namespace with the Site "a". The test writes through `client`, and the manager through `lag`. */
+export async function setUpSite(cluster: SharedCluster) {
+  const { client, namespace } = await freshClient(cluster);
+  const lag = laggingTransport();
+  const own = (await freshClient(cluster, { wrapFetch: lag.wrapFetch })).client;
+  lag.writes.length = 0;
+  const [sites, maps] = [client.resource(Site), client.resource(ConfigMap)];
+  const site = await sites.create({ metadata: { name: "a" }, spec: {} });
+  const statusOf = async () => (await sites.get("a")).status;
+  const edit = (text: string) => sites.patch("a", { merge: { spec: { text } } });
+  const expectStatus = (status: object) => expect.poll(statusOf, patiently).toEqual(status);
+  /** Another run of the same operator. */
+  const restart = (options: Partial<ManagerOptions> = {}) => managerOn(own, { namespace, ...options });
+  return { ...restart(), restart, client, namespace, lag, sites, maps, site, statusOf, edit, expectStatus };
+}
+
+/** Declares a controller of Sites, starts the manager, and gives the context of its first reconcile. */
+export async function firstContext(manager: Manager, options: object = {}) {
+  let context!: Context<typeof Site>;
+  manager.controller(Site, { owns: [ConfigMap], ...options, reconcile: (_, given) => void (context ??= given) });
+  const running = start(manager);
+  await until(() => context);
+  return { ...context, ...running };
+}
+
+export async function inReconcileOfSite(cluster: SharedCluster) {
+  const parts = await setUpSite(cluster);
+  return { ...parts, ...(await firstContext(parts.manager)) };
 }

@@ -2,13 +2,14 @@ import { KubewireError, typeName } from "kubewire/runtime";
 import type { Client } from "../../client/client.js";
 import { isTransient } from "../../client/errors.js";
 import { linkedController } from "../../core/async/abort.js";
-import { callSafely } from "../../core/input/options.js";
+import { callSafely, checkKeys } from "../../core/input/options.js";
 import { sleep, startTimer } from "../../core/async/timing.js";
 import { isAbortOf } from "../../informer/reconcile/aborts.js";
 import { checkedOnRead, untilAborted } from "../signals.js";
 import { createLock, type Lock, type Term } from "./lock.js";
-import { leaseSettings, type LeaseOptions } from "./settings.js";
+import { leaseOptionNames, leaseSettings, type LeaseOptions } from "./settings.js";
 
+/** The options of `electLeader`. */
 export interface ElectionOptions extends LeaseOptions {
   /** Aborting ends the wait, or asks the leading function to return. */
   signal?: AbortSignal | undefined;
@@ -137,6 +138,7 @@ export async function electLeader(
   lead: (signal: AbortSignal) => unknown,
 ): Promise<void> {
   if (typeof lead !== "function") throw new KubewireError(`electLeader needs a function, got ${typeName(lead)}`);
+  checkKeys("the options of electLeader", options, [...leaseOptionNames, "signal", "onOtherLeader", "onError"]);
   const settings = leaseSettings(options, client.namespace);
   const label = `${settings.namespace}/${settings.name}`;
   const printError = (error: unknown): void =>

@@ -1,4 +1,5 @@
 import type { Client } from "../../client/client.js";
+import { isForbidden } from "../../client/errors.js";
 import type { Logger } from "../logger.js";
 import type { Metrics } from "../metrics.js";
 import type { Part } from "../parts.js";
@@ -6,7 +7,7 @@ import { untilAborted } from "../signals.js";
 import { electLeader } from "./elect.js";
 import type { LeaseSettings } from "./settings.js";
 
-interface Surroundings {
+interface ElectionServices {
   client: Client;
   log: Logger;
   metrics: Metrics | undefined;
@@ -15,7 +16,7 @@ interface Surroundings {
 }
 
 /** Ready once elected. The parts after it stop before it does, so the Lease is renewed until they have. */
-export function electionPart(settings: LeaseSettings, { client, log, metrics, onElected }: Surroundings): Part {
+export function electionPart(settings: LeaseSettings, { client, log, metrics, onElected }: ElectionServices): Part {
   const { name, namespace, identity } = settings;
   const fields = { lease: `${namespace}/${name}`, identity };
   metrics?.leading(name, false);
@@ -32,6 +33,9 @@ export function electionPart(settings: LeaseSettings, { client, log, metrics, on
         ready();
         await untilAborted(leadership);
         metrics?.leading(name, false);
+      }).catch((error: unknown) => {
+        if (isForbidden(error)) error.message += "; apply the roles from manager.rbac(), or set leaderElection: false";
+        throw error;
       });
     },
   };

@@ -4,10 +4,11 @@ import { KubewireError } from "kubewire/runtime";
 import { isDnsSubdomain } from "../../core/objects/names.js";
 import { checkCount } from "../../core/input/options.js";
 
+/** Which Lease an election uses, and its timing. */
 export interface LeaseOptions {
   /** The Lease's name. */
   name: string;
-  /** By default the client's. */
+  /** The Lease's namespace; by default the client's. */
   namespace?: string | undefined;
   /** What the Lease shows as its holder; by default the host's name and a UUID. */
   identity?: string | undefined;
@@ -18,6 +19,15 @@ export interface LeaseOptions {
   /** The time between attempts to take or renew; by default a fifth of `renewDeadlineMs`. */
   retryMs?: number | undefined;
 }
+
+export const leaseOptionNames: (keyof LeaseOptions)[] = [
+  "name",
+  "namespace",
+  "identity",
+  "leaseMs",
+  "renewDeadlineMs",
+  "retryMs",
+];
 
 export type LeaseSettings = { [Key in keyof LeaseOptions]-?: NonNullable<LeaseOptions[Key]> };
 

@@ -1,63 +1,71 @@
+// A reconcile's `apply`. Each write requires the version of the object that was judged to be ours, so an object that
+// someone replaces or orphans in between is judged again instead of being overwritten.
 import { KubewireError } from "kubewire/runtime";
+import type { TrackedApplyOptions } from "../../client/apply/apply.js";
+import { fieldsOf } from "../../client/apply/field-sets.js";
+import { kubectlApply } from "../../client/apply/ownership.js";
+import { predictApply } from "../../client/apply/predict.js";
+import { isConflict, isForbidden } from "../../client/errors.js";
+import { checkKeys } from "../../core/input/options.js";
 import { joinKey, keyOf } from "../../core/objects/names.js";
 import type { ApplyConfiguration, ResourceWith, StoredObject, UntypedObject } from "../../core/objects/object-types.js";
-import { controllerKey, controllerOf, isOwnedBy, withOwner } from "../../informer/reconcile/owners.js";
+import { withoutUndefined } from "../../core/objects/values.js";
+import { withOwner } from "../../informer/reconcile/owners.js";
+import { cachesWhole, covers } from "../informers.js";
+import { amongRemembered, lastEmptyLists, rememberEmptyLists, removing } from "./empty-lists.js";
+import { withOwnWrites, type OnWrite } from "./own-writes.js";
+import { guestManagerOf, isControlledBy, isOurWork, ourManagers, whyNotOurs } from "./ownership.js";
+import { handleFor, idOf, type Turn } from "./turn.js";
 import type { ChildOptions } from "./types.js";
-import { handleFor, type Writer } from "./writer.js";
+import { checkWatched } from "./watched.js";
 
 /** `apply` met an object of that name that is someone else's. */
 export class NameTakenError extends KubewireError {
   override name = "NameTakenError";
 }
 
-function isCachedAsOurs(
-  { owned }: Writer,
-  owner: StoredObject,
-  kind: ResourceWith,
-  name: string,
-  namespace?: string,
-): boolean {
-  return owned.some((source) => {
-    const isCovered =
-      source.kind.group === kind.group &&
-      source.kind.kind === kind.kind &&
-      (source.namespace ?? namespace) === namespace;
-    const cached = isCovered && source.informer.get(name, namespace);
-    return cached && isOwnedBy(cached, owner);
-  });
+/** The reconciled object was deleted during its reconcile. That ends the reconcile, and is no failure. */
+export class OwnerGoneError extends KubewireError {
+  override name = "OwnerGoneError";
+
+  constructor(owner: StoredObject) {
+    super(`${owner.kind} ${keyOf(owner)} was deleted during its reconcile`);
+  }
 }
 
-/** A forced apply takes any object, which the garbage collector then deletes with its new owner. */
-function whyNotOurs(
-  { source, fieldManager }: Writer,
-  owner: StoredObject,
-  existing: StoredObject,
-  adopt = false,
-): string | undefined {
-  const rival = controllerOf(existing);
-  // By name, so that an owner that was deleted and made again gets its predecessor's objects.
-  if (rival)
-    return controllerKey(existing, source.kind) === keyOf(owner)
-      ? undefined
-      : `${rival.kind} ${rival.name} controls it`;
-  const isOurWork = existing.metadata.managedFields?.some(({ manager }) => manager === fieldManager);
-  return adopt || isOurWork || isOwnedBy(existing, owner)
-    ? undefined
-    : "someone else made it; pass adopt: true to take it over";
+/** The object that is being reconciled or cleaned up. */
+export interface Owner {
+  turn: Turn;
+  object: StoredObject;
+  isCleaningUp: boolean;
 }
 
-export async function applyChild(
-  writer: Writer,
-  owner: StoredObject,
-  kind: ResourceWith,
-  child: ApplyConfiguration<UntypedObject>,
-  { owned = true, adopt }: ChildOptions = {},
-): Promise<StoredObject> {
-  const { client, fieldManager, signal } = writer;
-  if (!kind?.plural || !child?.metadata?.name)
+interface Child {
+  kind: ResourceWith;
+  key: string;
+  /** With its namespace, but without the reference to its owner. */
+  object: ApplyConfiguration<UntypedObject>;
+  owned: boolean;
+  adopt: boolean;
+}
+
+/** What is known of an object: the object, that there is none, or nothing because we may not read it. */
+type Existing = StoredObject | "absent" | "unknown";
+
+/** An apply that requires this version creates the object, or gets a conflict if there already is one. */
+const noVersion = "1";
+
+/** How often to judge an object that others keep changing. */
+const maxAttempts = 5;
+
+function checkedChild(owner: StoredObject, kind: ResourceWith, given: Child["object"], options: ChildOptions): Child {
+  if (!kind?.plural || !given?.metadata?.name) {
     throw new KubewireError("apply takes a kind, and an object with metadata.name");
-  const { name } = child.metadata;
-  const namespace = kind.scope === "Cluster" ? undefined : child.metadata.namespace || owner.metadata.namespace;
+  }
+  checkKeys("the options of apply", options, ["owned", "adopt"]);
+  const { owned = true, adopt = false } = options;
+  const { name } = given.metadata;
+  const namespace = kind.scope === "Cluster" ? undefined : given.metadata.namespace || owner.metadata.namespace;
   if (kind.scope === "Namespaced" && !namespace) {
     throw new KubewireError(
       `${owner.kind} ${owner.metadata.name} is cluster-scoped, so ${kind.kind} ${name} needs metadata.namespace`,
@@ -68,12 +76,145 @@ export async function applyChild(
       `${owner.kind} ${keyOf(owner)} cannot own the cluster-scoped ${kind.kind} ${name}; pass owned: false`,
     );
   }
-  const handle = handleFor(client, kind, namespace);
-  const object = owned ? (withOwner(child as UntypedObject, owner) as typeof child) : child;
-  if (owned && !isCachedAsOurs(writer, owner, kind, name, namespace)) {
-    const existing = await handle.metadataOnly().getIfExists(name, { signal });
-    const reason = existing && whyNotOurs(writer, owner, existing, adopt);
-    if (reason) throw new NameTakenError(`${kind.kind} ${joinKey(name, namespace)} exists, and ${reason}`);
+  const object = { ...given, metadata: { ...given.metadata, namespace } };
+  return { kind, key: joinKey(name, namespace), object, owned, adopt };
+}
+
+/** What the caches say of the child. Undefined where only the server's word is enough to decide by. */
+function fromCache({ turn, object: owner }: Owner, { kind, key, object, owned }: Child): Existing | undefined {
+  const sources = turn.running.sources.filter((source) => covers(source, kind, object.metadata.namespace));
+  if (sources.length === 0 || object.metadata.resourceVersion) return undefined;
+  const holders = sources.filter(({ changes }) => changes.latest(key));
+  const source = holders.find((holder) => cachesWhole(holder, kind)) ?? holders[0];
+  if (!source) return "absent";
+  const cached = source.changes.latest(key)!;
+  return (owned ? isControlledBy(cached, owner) : !source.transform) ? cached : undefined;
+}
+
+async function fromServer({ running }: Turn, { kind, object, owned }: Child): Promise<Existing> {
+  const { name, namespace } = object.metadata;
+  try {
+    return (await handleFor(running, kind, namespace).getIfExists(name, { signal: running.signal })) ?? "absent";
+  } catch (error) {
+    if (owned || !isForbidden(error)) throw error;
+    return "unknown";
   }
-  return handle.apply(object, { fieldManager, force: true, signal });
+}
+
+/** Whether the child may be given a reference to its owner. With a dead owner's, the garbage collector deletes it. */
+async function mayReferToOwner({ turn, object: owner, isCleaningUp }: Owner, existing: Existing): Promise<boolean> {
+  const { running } = turn;
+  const { kind, changes } = running.definition.primary;
+  const { name, namespace, uid } = owner.metadata;
+  if (typeof existing === "object" && isControlledBy(existing, owner)) return true;
+  if (isCleaningUp) return existing === "absent";
+  // An existing object may have just been orphaned, and the cache may not show its owner's deletion yet.
+  const current =
+    existing === "absent"
+      ? changes.latest(turn.key)
+      : await handleFor(running, kind, namespace).metadataOnly().getIfExists(name, { signal: running.signal });
+  if (current?.metadata.uid !== uid || current.metadata.deletionTimestamp) throw new OwnerGoneError(owner);
+  return true;
+}
+
+/** Under which field manager to apply, and whose fields then become ours. */
+function managersFor(
+  { turn, object: owner }: Owner,
+  { object, owned }: Child,
+  existing: Existing,
+): Pick<TrackedApplyOptions, "fieldManager" | "takeOver"> {
+  const { definition } = turn.running;
+  const { fieldManager } = definition;
+  const guest = guestManagerOf(definition);
+  if (existing === "absent") return { fieldManager };
+  if (existing === "unknown") return { fieldManager, takeOver: [definition.sharedFieldManager ?? fieldManager] };
+  if (!owned && !isControlledBy(existing, owner) && !isOurWork(definition, existing)) return { fieldManager: guest };
+  const ours = [...ourManagers(definition, existing, object, "object"), guest];
+  return { fieldManager, takeOver: owned ? [...ours, kubectlApply] : ours };
+}
+
+async function withoutStaleEmptyLists(
+  { running, memory }: Turn,
+  { kind, key, object }: Child,
+  stored: StoredObject,
+  onWrite: OnWrite,
+): Promise<StoredObject> {
+  // A built-in kind does not store an empty list.
+  if ("toProtobuf" in kind) return stored;
+  const { name, namespace, resourceVersion, managedFields = [] } = stored.metadata;
+  const remembered = lastEmptyLists(memory, idOf(kind, key)) ?? [];
+  const owners = { ours: managedFields.map(fieldsOf), others: managedFields.map(fieldsOf) };
+  const stale = remembered.length > 0 ? amongRemembered(predictApply(stored, object, owners).hollow, remembered) : [];
+  if (stale.length > 0) {
+    const options = { fieldManager: running.definition.fieldManager, signal: running.signal };
+    stored = await handleFor(running, kind, namespace).patch(name, { json: removing(stored, stale) }, options);
+    onWrite(stored, resourceVersion);
+  }
+  rememberEmptyLists(memory, idOf(kind, key), object);
+  return stored;
+}
+
+/** The metadata that makes an apply fail unless the object is still what was judged. */
+function preconditions(existing: Existing, isLastAttempt: boolean): { uid?: string; resourceVersion?: string } {
+  if (existing === "unknown") return {};
+  if (existing === "absent") return { resourceVersion: noVersion };
+  const { uid, resourceVersion } = existing.metadata;
+  // An object that changes faster than we can read and write it must still be applied.
+  return isLastAttempt ? { uid } : { resourceVersion };
+}
+
+async function applyOver(owner: Owner, child: Child, existing: Existing, attempt: number): Promise<StoredObject> {
+  const { turn } = owner;
+  const { definition, signal } = turn.running;
+  const { kind, key, owned } = child;
+  const before = typeof existing === "object" ? existing : undefined;
+  const reason = owned && before && whyNotOurs(definition, owner.object, before, child.adopt);
+  if (reason) throw new NameTakenError(`${kind.kind} ${key} exists, and ${reason}`);
+  const hasReference = owned && (await mayReferToOwner(owner, existing));
+  const object = hasReference
+    ? (withOwner(child.object as UntypedObject, owner.object) as Child["object"])
+    : child.object;
+  const metadata = { ...preconditions(existing, attempt === maxAttempts), ...withoutUndefined(object.metadata) };
+  // A transform may have dropped `managedFields` from the cached object.
+  const known = before?.metadata.managedFields ? before : before ? undefined : null;
+
+  return withOwnWrites(turn, { kind, key, before }, async (onWrite) => {
+    const options: TrackedApplyOptions = {
+      ...managersFor(owner, child, existing),
+      force: true,
+      signal,
+      known,
+      onWrite,
+    };
+    const stored = await handleFor(turn.running, kind, metadata.namespace).apply({ ...object, metadata }, options);
+    return withoutStaleEmptyLists(turn, child, stored, onWrite);
+  });
+}
+
+/** Applies a child of the owner, and gives it as it is stored. */
+export async function applyChild(
+  owner: Owner,
+  kind: ResourceWith,
+  given: Child["object"],
+  options: ChildOptions = {},
+): Promise<StoredObject> {
+  const { definition, signal } = owner.turn.running;
+  signal.throwIfAborted();
+  const child = checkedChild(owner.object, kind, given, options);
+  if (child.owned) {
+    // Before any request, this refuses an owner that the garbage collector could not find.
+    withOwner(child.object as UntypedObject, owner.object);
+    checkWatched(definition, kind, child.object as UntypedObject);
+  }
+  for (let attempt = 1; ; attempt++) {
+    const existing = (attempt === 1 && fromCache(owner, child)) || (await fromServer(owner.turn, child));
+    try {
+      const stored = await applyOver(owner, child, existing, attempt);
+      // The server's defaults may have filled in a field that a selector looks at.
+      if (child.owned) checkWatched(definition, kind, { ...stored });
+      return stored;
+    } catch (error) {
+      if (!isConflict(error) || attempt === maxAttempts || given.metadata.resourceVersion) throw error;
+    }
+  }
 }

@@ -3,10 +3,12 @@ import { Event } from "kubewire/core/v1";
 import { KubewireError } from "kubewire/runtime";
 import { isQualifiedName } from "../../core/objects/names.js";
 import type { StoredObject } from "../../core/objects/object-types.js";
-import { checkCount } from "../../core/input/options.js";
+import { selectsEverything } from "../../core/objects/selectors.js";
+import { withoutUndefined } from "../../core/objects/values.js";
+import { checkCount, checkKeys } from "../../core/input/options.js";
 import { controllerKey } from "../../informer/reconcile/owners.js";
 import { clusterEventsNamespace } from "../events.js";
-import type { Informers, Source, Watchable } from "../informers.js";
+import { isSameKind, type Informers, type Source, type Watchable } from "../informers.js";
 import type { Right } from "../rbac.js";
 import type { ControllerOptions, Filter, Target } from "./types.js";
 
@@ -20,26 +22,73 @@ export interface Trigger {
 export interface Definition extends Omit<ControllerOptions<Watchable>, "owns" | "watches" | "filter"> {
   name: string;
   fieldManager: string;
+  /**
+   * The manager's own name as a field manager, which this controller may inherit fields from. Objects hold it from
+   * kubewire 0.2, and from operators that this one has replaced. Undefined if `fieldManager` was given.
+   */
+  sharedFieldManager: string | undefined;
+  isFirstOfKind: boolean;
   concurrency: number;
+  warnAfterMs: number;
+  /** The reconciled kind. */
   primary: Source;
+  /** The reconciled kind without its selectors, which finds the objects that left the selection with our finalizer. */
+  unselected: Source | undefined;
   filter: Filter<StoredObject> | undefined;
   owns: Trigger[];
   watches: Trigger[];
 }
 
+const optionNames: (keyof ControllerOptions<Watchable>)[] = [
+  "reconcile",
+  "name",
+  "owns",
+  "watches",
+  "filter",
+  "finalizer",
+  "onGone",
+  "namespace",
+  "labelSelector",
+  "fieldSelector",
+  "concurrency",
+  "backoffMs",
+  "warnAfterMs",
+  "fieldManager",
+];
+
+/** The server takes 128 characters, and `guestManagerOf` adds six. */
+const maxFieldManagerLength = 122;
+
 export function checkFunction(name: string, value: unknown): void {
   if (typeof value !== "function") throw new KubewireError(`${name} must be a function`);
 }
 
-function checkOptions({ reconcile, finalizer, watches = [], concurrency = 1 }: ControllerOptions<Watchable>): void {
+function checkOptions(options: ControllerOptions<Watchable>): void {
+  checkKeys("a controller's options", options, optionNames);
+  const { reconcile, finalizer, owns = [], watches = [], concurrency = 1, warnAfterMs = 1 } = options;
   checkFunction("reconcile", reconcile);
+  for (const name of ["filter", "onGone", "backoffMs"] as const) {
+    if (options[name] !== undefined) checkFunction(name, options[name]);
+  }
   checkCount("concurrency", concurrency);
-  for (const watch of watches) checkFunction("keys, in each of watches,", watch?.keys);
+  checkCount("warnAfterMs", warnAfterMs);
+  for (const entry of owns) if ("source" in Object(entry)) checkKeys("an entry of owns", entry, ["source", "filter"]);
+  for (const watch of watches) {
+    checkFunction("keys, in each of watches,", watch?.keys);
+    checkKeys("an entry of watches", watch, ["source", "keys", "filter"]);
+  }
+  checkKeys("finalizer", finalizer, ["name", "cleanUp"]);
   if (finalizer === undefined) return;
   if (typeof finalizer.name !== "string" || !finalizer.name.includes("/") || !isQualifiedName(finalizer.name)) {
     throw new KubewireError(`finalizer.name must be like "example.com/dns", got ${JSON.stringify(finalizer.name)}`);
   }
   checkFunction("finalizer.cleanUp", finalizer.cleanUp);
+}
+
+/** Keeps the cache of unselected objects small. */
+function keepOnlyLifecycle(object: StoredObject): void {
+  const { name, namespace, uid, resourceVersion, deletionTimestamp, finalizers } = object.metadata;
+  object.metadata = withoutUndefined({ name, namespace, uid, resourceVersion, deletionTimestamp, finalizers });
 }
 
 export function define(
@@ -56,9 +105,16 @@ export function define(
   if (others.some((other) => other.name === name)) {
     throw new KubewireError(`there is already a controller named "${name}"; give this one a name of its own`);
   }
-  // Under one field manager, two controllers of a kind would remove each other's fields without end.
-  const isSecond = others.some(({ primary }) => primary.kind.group === kind.group && primary.kind.kind === kind.kind);
-  const { fieldManager = isSecond ? `${managerName}-${name}` : managerName } = options;
+  // Under one field manager, two controllers would remove each other's fields without end.
+  const { fieldManager = `${managerName}-${name}` } = options;
+  if (fieldManager.length > maxFieldManagerLength) {
+    throw new KubewireError(`the field manager "${fieldManager}" is longer than ${maxFieldManagerLength} characters`);
+  }
+  const hasSelector = !selectsEverything({ labelSelector, fieldSelector });
+  const unselected =
+    options.finalizer && hasSelector
+      ? informers.of(kind, { namespace, metadataOnly: true, transform: keepOnlyLifecycle })
+      : undefined;
 
   function triggerOf(entry: object, keys: Trigger["keys"]): Trigger {
     const { source = entry, filter } = Object(entry) as { source?: object; filter?: Trigger["filter"] };
@@ -82,8 +138,16 @@ export function define(
     ...options,
     name,
     fieldManager,
+    get sharedFieldManager() {
+      // `others` comes to hold the controllers that are declared later, too.
+      const isInUse = others.some((other) => other.fieldManager === managerName);
+      return options.fieldManager || isInUse ? undefined : managerName;
+    },
+    isFirstOfKind: !others.some((other) => isSameKind(other.primary.kind, kind)),
     concurrency,
+    warnAfterMs: options.warnAfterMs ?? 30_000,
     primary,
+    unselected,
     filter: options.filter as Definition["filter"],
     owns: owned,
     watches: watches.map((entry) => triggerOf(entry, entry.keys as Trigger["keys"])),

@@ -1,46 +1,42 @@
-import { keyOf } from "../../core/objects/names.js";
+// Adding and removing a controller's finalizer, as writes that do not wake it.
+import { deepFreeze } from "kubewire/runtime";
 import type { StoredObject } from "../../core/objects/object-types.js";
-import { addFinalizer, removeFinalizer, type Finalizable } from "../../informer/reconcile/finalizers.js";
-import { handleFor, type Writer } from "./writer.js";
+import { addFinalizer, hasFinalizer, removeFinalizer, type Finalizable } from "../../informer/reconcile/finalizers.js";
+import { withOwnWrites } from "./own-writes.js";
+import { handleFor, type Turn } from "./turn.js";
 
-/** A handle whose update counts as the controller's own write. */
-function trackedHandle(
-  { client, source, ownWrites }: Writer,
-  object: StoredObject,
-  onResult?: (result: StoredObject) => void,
-): Finalizable {
-  const handle = handleFor(client, source.kind, object.metadata.namespace);
+/** A handle whose update counts as the controller's own write. `onSeen` gets each newer state of the object. */
+function trackedHandle(turn: Turn, object: StoredObject, onSeen?: (newer: StoredObject) => void): Finalizable {
+  const { kind } = turn.running.definition.primary;
+  const handle = handleFor(turn.running, kind, object.metadata.namespace);
   return {
-    async update(name, change, options) {
-      const result = await ownWrites.track(keyOf(object), async () => {
-        let base = "";
+    update: (name, change, options) =>
+      withOwnWrites(turn, { kind, key: turn.key }, async (onWrite) => {
+        let version = "";
         const noteAndChange = (live: StoredObject): void => {
-          base = live.metadata.resourceVersion;
+          version = live.metadata.resourceVersion;
           change(live);
         };
-        const updated = await handle.update(name, noteAndChange, options);
-        return { base, result: updated };
-      });
-      onResult?.(result);
-      return result;
-    },
+        const result = await handle.update(name, noteAndChange, options);
+        onWrite(result, version);
+        onSeen?.(result);
+        return result;
+      }),
   };
 }
 
 /** The object once it has the finalizer; undefined if it is gone or being deleted. */
-export async function withFinalizer(
-  writer: Writer,
-  object: StoredObject,
-  name: string,
-): Promise<StoredObject | undefined> {
-  const { fieldManager, signal } = writer;
+export async function withFinalizer(turn: Turn, object: StoredObject): Promise<StoredObject | undefined> {
+  const { definition, signal } = turn.running;
+  const { fieldManager, finalizer } = definition;
+  if (hasFinalizer(object, finalizer!.name)) return object;
   let current = object;
-  const handle = trackedHandle(writer, object, (result) => (current = result));
-  return (await addFinalizer(handle, object, name, { fieldManager, signal })) ? current : undefined;
+  const handle = trackedHandle(turn, object, (newer) => deepFreeze((current = newer)));
+  return (await addFinalizer(handle, object, finalizer!.name, { fieldManager, signal })) ? current : undefined;
 }
 
-export const dropFinalizer = (writer: Writer, object: StoredObject, name: string): Promise<void> =>
-  removeFinalizer(trackedHandle(writer, object), object, name, {
-    fieldManager: writer.fieldManager,
-    signal: writer.signal,
-  });
+export function dropFinalizer(turn: Turn, object: StoredObject): Promise<void> {
+  const { definition, signal } = turn.running;
+  const { fieldManager, finalizer } = definition;
+  return removeFinalizer(trackedHandle(turn, object), object, finalizer!.name, { fieldManager, signal });
+}

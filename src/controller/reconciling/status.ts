@@ -1,48 +1,48 @@
+// A reconcile's `setStatus`. It needs rights on the status subresource only, where `managedFields` cannot be edited.
+// So where an apply alone would leave a dropped field in place, a plain update removes the field first.
 import { isDeepStrictEqual } from "node:util";
-import { isRecord, KubewireError, typeName, type Fields, type ProtobufKind } from "kubewire/runtime";
+import { fromExact, isRecord, KubewireError, toExact, typeName, type Fields } from "kubewire/runtime";
+import type { TrackedApplyOptions } from "../../client/apply/apply.js";
+import { fieldsOf, under } from "../../client/apply/field-sets.js";
+import { isHistory } from "../../client/apply/ownership.js";
+import { isHollow, ownedPart, predictApply, type Owners } from "../../client/apply/predict.js";
+import { isDroppedVersion } from "../../client/apply/refusals.js";
 import { isConflict, isNotFound } from "../../client/errors.js";
 import type { ResourceClient } from "../../client/resources/handle-types.js";
-import { keyOf } from "../../core/objects/names.js";
-import type { ResourceWith, StoredObject, UntypedResource } from "../../core/objects/object-types.js";
-import { appliedStatus, emptiedStatus, type WithStatus } from "./applied-fields.js";
-import type { Written } from "./own-writes.js";
+import { checkKeys } from "../../core/input/options.js";
+import { hasField } from "../../core/objects/fields.js";
+import type { StoredObject, UntypedResource } from "../../core/objects/object-types.js";
+import { differencesOf } from "../../core/objects/values.js";
+import { amongRemembered, lastEmptyLists, rememberEmptyLists, removing } from "./empty-lists.js";
+import { withOwnWrites, type OnWrite } from "./own-writes.js";
+import { ourManagers } from "./ownership.js";
+import { handleFor, type Turn } from "./turn.js";
 import type { StatusOptions } from "./types.js";
-import { handleFor, type Writer } from "./writer.js";
+
+type WithStatus = StoredObject & { status?: Fields };
+
+/** One write. It must require the version of `base`, and report its result to `onWrite`. */
+type Send = (
+  base: WithStatus,
+  handle: ResourceClient<UntypedResource>["status"],
+  onWrite: OnWrite,
+) => Promise<StoredObject>;
 
 /** How often to write again when others keep changing the rest of the object. */
 const maxAttempts = 5;
 
-const fieldOf = (schema: unknown, name: string): unknown =>
-  (schema as { properties?: Fields } | undefined)?.properties?.[name];
-
-/** A custom kind has a schema to ask. A built-in kind's encoder refuses a field that the kind lacks. */
-export function hasObservedGeneration(kind: ResourceWith): boolean {
-  if (!("toProtobuf" in kind)) {
-    return fieldOf(fieldOf((kind as { schema?: unknown }).schema, "status"), "observedGeneration") !== undefined;
-  }
-  try {
-    return Boolean((kind as unknown as ProtobufKind).toProtobuf({ status: { observedGeneration: 1 } }));
-  } catch {
-    return false;
-  }
-}
-
-type Send = (base: WithStatus, handle: ResourceClient<UntypedResource>["status"]) => Promise<StoredObject>;
-
-/** `send` must carry its base's version. Gives the object as it is afterwards, or undefined if it is gone. */
-async function writeStatus(writer: Writer, object: WithStatus, send: Send): Promise<WithStatus | undefined> {
+/** Gives the object as it is afterwards, or undefined if it is gone. */
+async function writeStatus(turn: Turn, object: WithStatus, send: Send): Promise<WithStatus | undefined> {
+  const { running, key } = turn;
+  const { kind } = running.definition.primary;
   const { name, namespace, uid } = object.metadata;
-  const handle = handleFor(writer.client, writer.source.kind, namespace);
+  const handle = handleFor(running, kind, namespace);
   for (let base = object, attempt = 1; ; attempt++) {
     try {
-      const write = async (): Promise<Written> => ({
-        base: base.metadata.resourceVersion,
-        result: await send(base, handle.status),
-      });
-      return await writer.ownWrites.track(keyOf(object), write);
+      return await withOwnWrites(turn, { kind, key, before: base }, (onWrite) => send(base, handle.status, onWrite));
     } catch (error) {
       if (!isConflict(error) && !isNotFound(error)) throw error;
-      const live = (await handle.getIfExists(name, { signal: writer.signal })) as WithStatus | undefined;
+      const live = (await handle.getIfExists(name, { signal: running.signal })) as WithStatus | undefined;
       if (live?.metadata.uid !== uid) return undefined;
       // The new status may be made from the old, so it must not overwrite one that the reconcile has not seen.
       if (isNotFound(error) || attempt === maxAttempts || !isDeepStrictEqual(live.status, object.status)) throw error;
@@ -51,49 +51,119 @@ async function writeStatus(writer: Writer, object: WithStatus, send: Send): Prom
   }
 }
 
-async function applyStatus(writer: Writer, object: WithStatus, status: Fields): Promise<WithStatus | undefined> {
-  const { source, fieldManager, signal } = writer;
+/** The three ways in which a status is written. */
+function statusWrites({ running }: Turn): {
+  apply(status: Fields): Send;
+  replace(status: unknown): Send;
+  remove(paths: (string | number)[][]): Send;
+} {
+  const options = { fieldManager: running.definition.fieldManager, signal: running.signal };
+  const reported =
+    (send: Send): Send =>
+    async (base, handle, onWrite) => {
+      const result = await send(base, handle, onWrite);
+      onWrite(result, base.metadata.resourceVersion);
+      return result;
+    };
+  return {
+    apply: (status) => (base, handle, onWrite) => {
+      const { name, resourceVersion } = base.metadata;
+      const tracked: TrackedApplyOptions = { ...options, force: true, onWrite };
+      return handle.apply({ metadata: { name, resourceVersion }, status }, tracked);
+    },
+    replace: (status) => reported((base, handle) => handle.replace({ ...base, status: fromExact(status) }, options)),
+    remove: (paths) =>
+      reported((base, handle) => {
+        const inObject = paths.map((path) => ["status", ...path]);
+        return handle.patch(base.metadata.name, { json: removing(base, inObject) }, options);
+      }),
+  };
+}
+
+/** Who owns the status's fields: as we mean it, and as the server would see it in an apply. */
+function ownersOf({ running }: Turn, object: WithStatus, wanted: Fields): Record<"meant" | "recorded", Owners> {
+  const { definition } = running;
+  const entries = object.metadata.managedFields ?? [];
+  const managers = ourManagers(definition, object, wanted, "status");
+  const sets = (owning: typeof entries): Owners["ours"] => under(owning.map(fieldsOf), "f:status");
+  const ours = entries.filter(({ manager }) => managers.includes(manager!));
+  const applied = ours.filter(({ manager, operation }) => manager === definition.fieldManager && operation === "Apply");
+  return {
+    meant: { ours: sets(ours), others: sets(entries.filter((entry) => !ours.includes(entry) && !isHistory(entry))) },
+    recorded: { ours: sets(applied), others: sets(entries.filter((entry) => !applied.includes(entry))) },
+  };
+}
+
+async function applyStatus(turn: Turn, object: WithStatus, wanted: Fields): Promise<WithStatus | undefined> {
+  const { apply, replace } = statusWrites(turn);
+  const { meant, recorded } = ownersOf(turn, object, wanted);
+  const [live, exact] = [toExact(object.status ?? {}), toExact(wanted)];
+  const expected = predictApply(live, exact, meant).value;
+  const ownsAll = differencesOf(ownedPart(live, meant.ours) ?? {}, exact).every(
+    ({ before, after }) => before === undefined && isHollow(after),
+  );
+  if (ownsAll && isDeepStrictEqual(expected, live)) return object;
+
+  async function replaceThenApply(): Promise<WithStatus | undefined> {
+    const replaced = await writeStatus(turn, object, replace(expected));
+    return replaced && writeStatus(turn, replaced, apply(wanted));
+  }
+  const byApply = predictApply(live, exact, recorded);
+  if (byApply.emptied.length > 0 || !isDeepStrictEqual(byApply.value, expected)) return replaceThenApply();
+  // A plain update clears `managedFields` that name a version which the CRD has dropped.
+  return writeStatus(turn, object, apply(wanted)).catch((error: unknown) =>
+    isDroppedVersion(error) ? replaceThenApply() : Promise.reject(error),
+  );
+}
+
+async function withoutStaleEmptyLists(turn: Turn, object: WithStatus, wanted: Fields): Promise<WithStatus | undefined> {
+  const remembered = lastEmptyLists(turn.memory, "status");
+  if (remembered?.length === 0) return object;
+  const { meant } = ownersOf(turn, object, wanted);
+  const { hollow } = predictApply(object.status, wanted, meant);
+  // After a restart, an empty list counts as ours if nobody else writes this status.
+  const stale = remembered ? amongRemembered(hollow, remembered) : meant.others.length === 0 ? hollow : [];
+  return stale.length > 0 ? writeStatus(turn, object, statusWrites(turn).remove(stale)) : object;
+}
+
+async function setStatus(turn: Turn, object: WithStatus, status: Fields): Promise<WithStatus | undefined> {
+  const { kind } = turn.running.definition.primary;
   // Through the codec, so that it is what would be sent: without `undefined`.
-  const wanted = (source.kind.fromJson(source.kind.toJson({ status })) as WithStatus).status!;
-  const isCurrent =
-    isDeepStrictEqual(wanted, object.status ?? {}) || isDeepStrictEqual(wanted, appliedStatus(object, fieldManager));
-  if (isCurrent) return object;
-  // An apply that empties a map makes it null, which a CRD's schema refuses. A plain update can empty it.
-  const emptied = emptiedStatus(object, wanted, fieldManager);
-  const prepared = isDeepStrictEqual(emptied, object.status)
-    ? object
-    : await writeStatus(writer, object, (base, handle) =>
-        handle.replace({ ...base, status: emptied }, { fieldManager, signal }),
-      );
-  const apply: Send = ({ metadata: { name, resourceVersion } }, handle) =>
-    handle.apply({ metadata: { name, resourceVersion }, status }, { fieldManager, force: true, signal });
-  return prepared && writeStatus(writer, prepared, apply);
+  const wanted = (kind.fromJson(kind.toJson({ status })) as WithStatus).status!;
+  let current: WithStatus | undefined = object;
+  if (!isDeepStrictEqual(wanted, object.status ?? {})) {
+    current = await applyStatus(turn, object, wanted);
+    if (current && !("toProtobuf" in kind)) current = await withoutStaleEmptyLists(turn, current, wanted);
+  }
+  rememberEmptyLists(turn.memory, "status", wanted);
+  return current;
 }
 
 /** The `setStatus` of one reconcile. */
 export function statusSetter(
-  writer: Writer,
+  turn: Turn,
   object: StoredObject,
 ): (status: unknown, options?: StatusOptions) => Promise<void> {
   let current: WithStatus | undefined = object;
   let lastCall: Promise<unknown> | undefined;
 
-  async function set(given: unknown, options: StatusOptions): Promise<void> {
-    const { kind } = writer.source;
+  async function set(given: unknown, options: StatusOptions | undefined): Promise<void> {
+    const { kind } = turn.running.definition.primary;
     if (!("status" in kind.subresources)) throw new KubewireError(`${kind.kind} has no status subresource`);
     if (!isRecord(given)) throw new KubewireError(`setStatus takes an object, got ${typeName(given)}`);
+    checkKeys("the options of setStatus", options, ["observedGeneration"]);
     if (!current) return;
     // A kind from discovery has no schema, but its objects may show the field.
-    const {
-      observedGeneration: isFilled = writer.hasObservedGeneration || "observedGeneration" in (current.status ?? {}),
-    } = options;
+    const isFilled =
+      options?.observedGeneration ??
+      ("observedGeneration" in (current.status ?? {}) || hasField(kind, ["status", "observedGeneration"]));
     const { generation } = object.metadata;
     const status = isFilled && generation !== undefined ? { ...given, observedGeneration: generation } : given;
-    current = await applyStatus(writer, current, status);
+    current = await setStatus(turn, current, status);
   }
 
   // One after another, since each builds on the version that the last one made.
-  return (status, options = {}) => {
+  return (status, options) => {
     const next = (): Promise<void> => set(status, options);
     return (lastCall = lastCall ? lastCall.then(next, next) : next());
   };

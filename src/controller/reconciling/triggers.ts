@@ -2,10 +2,12 @@
 import { KubewireError } from "kubewire/runtime";
 import { joinKey, keyOf, splitKey } from "../../core/objects/names.js";
 import type { StoredObject } from "../../core/objects/object-types.js";
+import { hasFinalizer } from "../../informer/reconcile/finalizers.js";
+import type { Change } from "../changes.js";
 import type { Source } from "../informers.js";
 import type { Logger } from "../logger.js";
-import type { Definition, Trigger } from "./definition.js";
-import type { OwnWrites } from "./own-writes.js";
+import type { Trigger } from "./definition.js";
+import { hasMissed, idOf, memoryOf, type RunningController } from "./turn.js";
 import type { Filter, Target } from "./types.js";
 
 type Generational = { metadata: { generation?: number | undefined } };
@@ -16,7 +18,7 @@ export const generationChanged = (
   previous: Generational | undefined,
 ): boolean => generation === undefined || generation !== previous?.metadata.generation;
 
-/** Undefined for an object in a namespace that the controller does not watch. */
+/** The key of a target. Undefined for an object in a namespace that the controller does not watch. */
 export function keyFor({ kind, namespace: watched }: Source, target: Target): string | undefined {
   const { name, namespace } = typeof target === "string" ? splitKey(target) : (target?.metadata ?? {});
   // Two spellings of one key would be reconciled at the same time.
@@ -29,15 +31,15 @@ export function keyFor({ kind, namespace: watched }: Source, target: Target): st
   return (watched ?? namespace) === namespace ? joinKey(name, namespace) : undefined;
 }
 
+const changedNothing = ({ ownWrites }: Change): boolean => ownWrites?.every((write) => write.changedNothing) ?? false;
+
 /** Adds the handlers, which first see what is cached. Gives a function that removes them. */
-export function watchTriggers(
-  { primary, filter, owns, watches }: Definition,
-  ownWrites: OwnWrites,
-  add: (key: string) => void,
-  log: Logger,
-): () => void {
-  /** A reconcile too many is harmless, and one too few is not. */
-  function passes(test: Filter<StoredObject> | undefined, object: StoredObject, previous?: StoredObject): boolean {
+export function watchTriggers(running: RunningController, add: (key: string) => void, log: Logger): () => void {
+  const { definition, memories } = running;
+  const { primary, unselected, filter, finalizer, owns, watches } = definition;
+
+  /** A filter that throws lets the change through: a reconcile too many is harmless, and one too few is not. */
+  function passes(test: Filter<StoredObject> | undefined, { object, previous }: Change): boolean {
     try {
       return !test || test(object, previous);
     } catch (error) {
@@ -46,28 +48,63 @@ export function watchTriggers(
     }
   }
 
-  function onOwnKind(object: StoredObject, previous?: StoredObject): void {
-    ownWrites.sift(object, previous, () => {
-      // A filter that hid a deletion would leave the finalizer on for good.
-      if (object.metadata.deletionTimestamp || passes(filter, object, previous)) add(keyOf(object));
-    });
+  /** Whether this controller made the change while it was reconciling `key`. */
+  const isEcho = ({ ownWrites }: Change, key: string): boolean =>
+    ownWrites?.every(({ author }) => author.controller === definition.name && author.key === key) ?? false;
+
+  /** Whether an object that should have our finalizer has lost it, as happens when a user replaces the object. */
+  function lostFinalizer({ object, previous }: Change): boolean {
+    if (!finalizer || hasFinalizer(object, finalizer.name)) return false;
+    const memory = memories.get(keyOf(object));
+    return Boolean(memory?.toCleanUp ?? (previous && hasFinalizer(previous, finalizer.name) && memory?.acceptedUid));
   }
 
-  const follow = ({ source, filter, keys }: Trigger): (() => void) =>
-    source.informer.on("change", (object, previous) => {
-      if (!passes(filter, object, previous)) return;
-      for (const target of [keys(object, previous), previous && keys(previous, object)].flat()) {
-        const key = target === undefined ? undefined : keyFor(primary, target);
-        // The handlers below decide for the object itself, and know our own writes.
-        if (key && !(source === primary && key === keyOf(object))) add(key);
-      }
-    });
+  function onOwnKind(change: Change): void {
+    const { object } = change;
+    const key = keyOf(object);
+    if (change.isRemoval) return add(key);
+    if (isEcho(change, key) || changedNothing(change)) return;
+    const isAccepted = passes(filter, change);
+    if (isAccepted && filter && finalizer) memoryOf(running, key).acceptedUid = object.metadata.uid;
+    // No filter may hide a deletion or a lost finalizer, or the clean-up would never run.
+    if (isAccepted || object.metadata.deletionTimestamp || lostFinalizer(change)) add(key);
+  }
+
+  function onUnselected(change: Change): void {
+    const { object, isRemoval } = change;
+    const key = keyOf(object);
+    if (isEcho(change, key) || primary.informer.getByKey(key)) return;
+    const isDue = !isRemoval && object.metadata.deletionTimestamp && hasFinalizer(object, finalizer!.name);
+    if (isDue || lostFinalizer(change) || (isRemoval && memories.has(key))) add(key);
+  }
+
+  /** An echo wakes nobody, unless a later turn has already read the cache without it. */
+  function onEcho(source: Source, { object, ownWrites }: Change, key: string): void {
+    const turn = memories.get(key)?.lastTurn;
+    const id = idOf(source.kind, keyOf(object));
+    if (!turn || !ownWrites) return;
+    if (turn.state === "running") turn.arrivedLate.push(id);
+    else if (hasMissed(turn, id)) add(key);
+  }
+
+  function onOtherKind({ source, filter, keys }: Trigger, change: Change): void {
+    const { object, previous } = change;
+    if (changedNothing(change) || !passes(filter, change)) return;
+    for (const target of [keys(object, previous), previous && keys(previous, object)].flat()) {
+      const key = target === undefined ? undefined : keyFor(primary, target);
+      // `onOwnKind` decides for the object itself.
+      if (!key || (source === primary && key === keyOf(object))) continue;
+      if (isEcho(change, key)) onEcho(source, change, key);
+      else add(key);
+    }
+  }
 
   const removers = [
-    primary.informer.on("add", onOwnKind),
-    primary.informer.on("update", onOwnKind),
-    primary.informer.on("delete", (object) => ownWrites.sift(object, undefined, () => add(keyOf(object)))),
-    ...[...owns, ...watches].map(follow),
+    primary.changes.subscribe(onOwnKind),
+    ...(unselected ? [unselected.changes.subscribe(onUnselected)] : []),
+    ...[...owns, ...watches].map((trigger) =>
+      trigger.source.changes.subscribe((change) => onOtherKind(trigger, change)),
+    ),
   ];
   return () => removers.forEach((remove) => remove());
 }

@@ -13,6 +13,7 @@ import type { Logger } from "../logger.js";
 /** Nothing, or when to be called again even if nothing changes. */
 export type Outcome = { requeueAfterMs?: number | undefined } | undefined | void;
 
+/** The options of a reconcile's `apply`. */
 export interface ChildOptions {
   /** `false` sets no owner, for an object in another namespace or one that must outlive its owner. */
   owned?: boolean | undefined;
@@ -20,8 +21,9 @@ export interface ChildOptions {
   adopt?: boolean | undefined;
 }
 
+/** The options of `setStatus`. */
 export interface StatusOptions {
-  /** `false` leaves the field alone, where another controller answers for it. */
+  /** `false` leaves that field alone, for a kind where another controller sets it. */
   observedGeneration?: boolean | undefined;
 }
 
@@ -34,15 +36,17 @@ export type StatusOf<K extends ResourceWith> = "status" extends keyof K["subreso
     : never
   : never;
 
+/** What `reconcile`, `cleanUp` and `onGone` all get as their second argument. */
 export interface KeyContext {
   /** Aborts when leadership is lost, or at the deadline of a shutdown. */
   readonly signal: AbortSignal;
-  /** 1 plus the failures in a row. */
+  /** 1 plus the number of failures in a row. */
   readonly attempt: number;
   /** Adds the controller and the key to each message. */
   readonly log: Logger;
 }
 
+/** What `reconcile` and `cleanUp` get as their second argument. */
 export interface Context<K extends ResourceWith> extends KeyContext {
   /** Server-side apply of an object that this one owns, by default in its namespace. */
   apply<Child extends ResourceWith<"get" | "patch">>(
@@ -56,6 +60,7 @@ export interface Context<K extends ResourceWith> extends KeyContext {
   event(type: EventType, reason: string, message: string): void;
 }
 
+/** Makes the cluster match one object. The object is the cached one, and so is frozen. */
 export type Reconciler<K extends ResourceWith> = (
   object: Frozen<Stored<K>>,
   context: Context<K>,
@@ -77,16 +82,21 @@ export type CachedIn<S> = S extends { getByKey(key: string): infer T }
 /** A kind, or one of the manager's informers. */
 export type WatchSource = Watchable | Pick<SharedInformer<StoredObject>, "getByKey" | "hasSynced">;
 
+/** An entry of `owns` that has options. */
 export interface Owned<S> {
+  /** A kind, or an informer from `manager.informer`. */
   source: S;
+  /** Which changes to these objects wake the controller; by default all. */
   filter?: Filter<CachedIn<S>> | undefined;
 }
 
+/** An entry of `watches`. */
 export interface Watched<S> extends Owned<S> {
-  /** Which objects to reconcile. On an update it gets the new state and then the old, each with the other. */
+  /** Names the objects to reconcile. On an update it is called twice: for the new object, and for the old one. */
   keys(object: CachedIn<S>, other: CachedIn<S> | undefined): Target | undefined | readonly (Target | undefined)[];
 }
 
+/** A finalizer, which holds up a deletion until its clean-up is done. */
 export interface Finalizer<K extends ResourceWith> {
   /** Such as `example.com/dns`. It is added before the first reconcile. */
   name: string;
@@ -94,6 +104,7 @@ export interface Finalizer<K extends ResourceWith> {
   cleanUp: Reconciler<K>;
 }
 
+/** The options of `manager.controller`. */
 export interface ControllerOptions<
   K extends ResourceWith,
   Owns extends readonly unknown[] = WatchSource[],
@@ -101,13 +112,15 @@ export interface ControllerOptions<
 > extends Selection {
   /** Never runs twice at once for one object. Throw to be called again after a backoff. */
   reconcile: Reconciler<K>;
-  /** For logs and metrics; by default the kind's, in lower case. */
+  /** For logs, metrics and the field manager; by default the kind's name in lower case. */
   name?: string | undefined;
-  /** What `apply` makes. A change to one of them wakes its owner. */
+  /** The kinds that `apply` makes. When someone else changes such an object, its owner is reconciled. */
   owns?: { readonly [Index in keyof Owns]: WatchSource | Owned<Owns[Index]> } | undefined;
+  /** Other objects whose changes wake the controller. */
   watches?: { readonly [Index in keyof Watches]: Watched<Watches[Index]> } | undefined;
-  /** For changes to the object itself. A deletion always passes. */
+  /** Which changes to the object itself wake the controller. A deletion and a lost finalizer always do. */
   filter?: Filter<Frozen<Stored<K>>> | undefined;
+  /** Cleans up what the garbage collector cannot, such as things outside the cluster. */
   finalizer?: Finalizer<K> | undefined;
   /** Runs in place of `reconcile` for a key that has no object. */
   onGone?: ((key: string, context: KeyContext) => Outcome | Promise<Outcome>) | undefined;
@@ -115,11 +128,15 @@ export interface ControllerOptions<
   concurrency?: number | undefined;
   /** The wait after the `attempt`th failure in a row. By default it doubles from 50 ms to 30 seconds. */
   backoffMs?: ((attempt: number) => number) | undefined;
-  /** By default the manager's name. */
+  /** A reconcile that runs longer than this is named in a warning, again and again; 30 seconds by default. */
+  warnAfterMs?: number | undefined;
+  /** The name under which the server records this controller's fields; by default `<manager>-<controller>`. */
   fieldManager?: string | undefined;
 }
 
+/** A declared controller. */
 export interface Controller {
+  /** Its name in logs and metrics. */
   readonly name: string;
   /** Asks for a reconcile, for a cause outside the cluster. It does nothing while the controller is not running. */
   enqueue(target: Target): void;

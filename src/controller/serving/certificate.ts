@@ -6,6 +6,7 @@ import { KubewireError } from "kubewire/runtime";
 export interface CertificateFiles {
   /** PEM. The files are read again every second, so a renewed pair needs no restart. */
   certFile: string;
+  /** The path of the certificate's private key, in PEM. */
   keyFile: string;
   /** If given, callers must present a certificate that this authority signed. */
   clientCaFile?: string | undefined;

@@ -2,9 +2,10 @@ import { once } from "node:events";
 import type { Server, ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { KubewireError } from "kubewire/runtime";
-import { sleep } from "../../core/async/timing.js";
+import { pollUntil } from "../../core/async/retry.js";
 import { untilAborted } from "../signals.js";
 
+/** Where a server listens. */
 export interface Address {
   /** 0 takes any free one, which `manager.ports` then tells. */
   port: number;
@@ -44,7 +45,7 @@ export async function listen(
     await Promise.race([untilAborted(signal), new Promise((_, reject) => server.on("error", reject))]);
   } finally {
     server.close();
-    for (const deadline = performance.now() + drainMs; answering > 0 && performance.now() < deadline;) await sleep(10);
+    await pollUntil(() => answering === 0, { intervalMs: 10, timeoutMs: drainMs });
     // `close` alone would wait for the API server's spare connections, which it keeps for 90 seconds.
     for (const socket of sockets) socket.destroy();
   }

@@ -9,11 +9,12 @@ import type { Part } from "../parts.js";
 import { readCertificate, type Certificate, type CertificateFiles } from "./certificate.js";
 import { listen, type Address } from "./listen.js";
 
+/** Where webhooks are served, and with which certificate. */
 export interface WebhookServerOptions extends Address, CertificateFiles {}
 
 export type Handler = (request: Request) => Response | Promise<Response>;
 
-interface Surroundings {
+interface WebhookServices {
   log: Logger;
   metrics: Metrics | undefined;
   /** Resolves once the caches are full. */
@@ -31,7 +32,7 @@ async function keepRenewed(
   server: Server,
   files: CertificateFiles,
   current: Certificate,
-  { log, metrics }: Surroundings,
+  { log, metrics }: WebhookServices,
   signal: AbortSignal,
 ): Promise<never> {
   for (let lastProblem: string | undefined; ;) {
@@ -51,7 +52,7 @@ async function keepRenewed(
   }
 }
 
-function routerOf(routes: Map<string, Handler>, { metrics, synced }: Surroundings, stopping: AbortSignal): Webhook {
+function routerOf(routes: Map<string, Handler>, { metrics, synced }: WebhookServices, stopping: AbortSignal): Webhook {
   let hasSynced = false;
   void synced.then(() => (hasSynced = true));
   function route(path: string, handler: Handler): Handler {
@@ -71,17 +72,17 @@ function routerOf(routes: Map<string, Handler>, { metrics, synced }: Surrounding
 export const webhookServer = (
   options: WebhookServerOptions,
   routes: Map<string, Handler>,
-  around: Surroundings,
+  services: WebhookServices,
 ): Part => ({
   name: "the webhook server",
   async run(signal, ready) {
     const certificate = await readCertificate(options);
     const requestCert = options.clientCaFile !== undefined;
-    const server = createServer({ ...certificate, requestCert }, toNodeListener(routerOf(routes, around, signal)));
+    const server = createServer({ ...certificate, requestCert }, toNodeListener(routerOf(routes, services, signal)));
     // It ends only by the signal, which also follows a failure to listen.
-    keepRenewed(server, options, certificate, around, signal).catch(() => {});
+    keepRenewed(server, options, certificate, services, signal).catch(() => {});
     await listen(server, options, signal, (port) => {
-      around.onListening(port);
+      services.onListening(port);
       ready();
     });
   },

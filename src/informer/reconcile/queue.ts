@@ -30,6 +30,8 @@ export interface WorkQueue {
   add(key: string): void;
   /** Adds the key later. Of several delays for one key, the one that ends first counts. */
   addAfter(key: string, delayMs: number): void;
+  /** Cancels the key's delay, if it has one. Call it when the object is gone, or the delay holds memory until it ends. */
+  cancelDelay(key: string): void;
   /** How many keys wait for their turn, not counting delayed ones. */
   readonly size: number;
   /**
@@ -137,6 +139,10 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
   return {
     add,
     addAfter,
+    cancelDelay(key) {
+      clearTimeout(delayed.get(key)?.timer);
+      delayed.delete(key);
+    },
     get size() {
       return waiting.size + addedWhileRunning.size;
     },
