@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, copyFileSync, readFileSync, rmSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import { build, type BuildOptions, type Plugin } from "esbuild";
 import { $, glob } from "zx";
@@ -66,5 +66,6 @@ export async function compile(root: string): Promise<void> {
     }),
     $({ preferLocal: true, stdio: "inherit" })`tsc -p ${join(root, "tsconfig.build.json")}`,
   ]);
+  copyFileSync(join(root, "out/kubernetes.binpb"), join(dist, "kubernetes.binpb"));
   chmodSync(join(root, manifest.bin["kubewire"] as string), 0o755);
 }

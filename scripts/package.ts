@@ -23,6 +23,7 @@ await recipe(async () => {
   try {
     for (const path of [
       "src",
+      "out/kubernetes.binpb",
       "protos",
       "swagger",
       "tsconfig.json",

@@ -1,4 +1,5 @@
 import { Option, type Command } from "commander";
+import type { Emitted } from "../generator/emit/index.js";
 import { GeneratorError } from "../generator/error.js";
 import type { Model } from "../generator/model/types.js";
 
@@ -23,13 +24,20 @@ export function withOutputOptions(command: Command): Command {
     );
 }
 
-export async function deliver(model: Model, { out, check, importExtension }: OutputOptions): Promise<void> {
+export async function deliver(
+  model: Model,
+  { out, check, importExtension }: OutputOptions,
+  binaries?: Emitted["binaries"],
+): Promise<void> {
   const [{ emit }, { findChanges, writeOutput }] = await Promise.all([
     import("../generator/emit/index.js"),
     import("../generator/write.js"),
   ]);
   for (const warning of model.warnings ?? []) console.error(`warning: ${warning}`);
-  const { written, removed } = (check ? findChanges : writeOutput)(out, emit(model, { importExtension }));
+  const { written, removed } = (check ? findChanges : writeOutput)(out, {
+    ...emit(model, { importExtension }),
+    binaries,
+  });
   const changed = [...written, ...removed];
   if (check && changed.length > 0) {
     throw new GeneratorError(`${out} is out of date; run without --check to update:\n  ${changed.join("\n  ")}`);

@@ -14,9 +14,10 @@ interface GenerateOptions extends OutputOptions {
 
 async function generate(options: GenerateOptions): Promise<void> {
   const release = parseRelease(options.kubernetes);
-  const [{ releaseFacts }, { kubernetesModel }] = await Promise.all([
+  const [{ releaseFacts }, { kubernetesModel }, { descriptorSet, isKubernetesDescriptorSet }] = await Promise.all([
     import("../generator/pipeline.js"),
     import("../generator/model/kubernetes.js"),
+    import("../generator/emit/descriptor-set.js"),
   ]);
   const facts = await releaseFacts({
     release,
@@ -25,7 +26,9 @@ async function generate(options: GenerateOptions): Promise<void> {
     progress: (line) => console.error(line),
   });
   const model = kubernetesModel(facts);
-  await deliver(options.groups ? withGroups(model, options.groups) : model, options);
+  const descriptors = { bytes: descriptorSet(facts.packages), isOurs: isKubernetesDescriptorSet };
+  const binaries = new Map([["kubernetes.binpb", descriptors]]);
+  await deliver(options.groups ? withGroups(model, options.groups) : model, options, binaries);
 }
 
 export function addGenerateCommand(program: Command): void {

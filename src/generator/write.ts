@@ -33,12 +33,22 @@ function filesIn(folder: string, prefix = ""): string[] {
   });
 }
 
+const inTheWay = (path: string): GeneratorError =>
+  new GeneratorError(`${path} is in the way, and this command did not generate it; move it or choose another folder`);
+
 /** Fails if a file that the generator does not own is in the way. */
-export function findChanges(folder: string, { files, signature }: Emitted): Changes {
+export function findChanges(folder: string, { files, binaries = new Map(), signature }: Emitted): Changes {
   const owned = new Map<string, string>();
   for (const path of filesIn(folder).filter((each) => /\.(ts|json)$/.test(each))) {
     const text = readText(join(folder, path));
     if (text.startsWith(signature(path))) owned.set(path, text);
+  }
+  const staleBinaries: string[] = [];
+  for (const [path, { bytes, isOurs }] of binaries) {
+    const stat = statOf(join(folder, path));
+    const existing = stat?.isFile() ? readFileSync(join(folder, path)) : undefined;
+    if (stat && !(existing && isOurs(existing))) throw inTheWay(join(folder, path));
+    if (!existing?.equals(bytes)) staleBinaries.push(path);
   }
   for (const path of files.keys()) {
     if (!/^(\w[\w.-]*\/)?\w[\w.-]*$/.test(path))
@@ -48,13 +58,11 @@ export function findChanges(folder: string, { files, signature }: Emitted): Chan
       throw new GeneratorError(`${parent} cannot be both a file and a folder; no group can have that name`);
     const blocked = parent !== "." && statOf(join(folder, parent))?.isDirectory() === false;
     if (blocked || (!owned.has(path) && statOf(join(folder, path)))) {
-      throw new GeneratorError(
-        `${join(folder, blocked ? parent : path)} is in the way, and this command did not generate it; move it or choose another folder`,
-      );
+      throw inTheWay(join(folder, blocked ? parent : path));
     }
   }
   return {
-    written: [...files.keys()].filter((path) => owned.get(path) !== files.get(path)),
+    written: [...[...files.keys()].filter((path) => owned.get(path) !== files.get(path)), ...staleBinaries],
     removed: [...owned.keys()].filter((path) => !files.has(path)),
   };
 }
@@ -100,7 +108,9 @@ function swap(folder: string, emitted: Emitted, { written, removed }: Changes): 
     undo.unshift(() => renameSync(to, from));
   };
   try {
-    written.forEach((path, index) => writeFileSync(join(staging, `new-${index}`), emitted.files.get(path)!));
+    written.forEach((path, index) =>
+      writeFileSync(join(staging, `new-${index}`), emitted.files.get(path) ?? emitted.binaries!.get(path)!.bytes),
+    );
     [...written, ...removed].forEach((path, index) => {
       const target = join(folder, path);
       if (mkdirSync(dirname(target), { recursive: true })) undo.unshift(() => rmdirSync(dirname(target)));

@@ -14,6 +14,16 @@ interface Holder {
 
 export const isLarge = (value: unknown): value is number => typeof value === "number" && Math.abs(value) >= 2 ** 53;
 
+/**
+ * Whether a number is likely a 64-bit integer that has lost its last digits. A round number is not, such as `1e16` or
+ * a time in milliseconds times a million: rounding seldom ends in so many zeros.
+ */
+export const looksRounded = (value: unknown): value is number =>
+  isLarge(value) && Math.abs(value) <= 2 ** 64 && Number(value.toPrecision(13)) !== value;
+
+/** For a number that was read as a float. If it looks rounded, gives it the digits that it prints with, to be written with. */
+export const withPrintedDigits = (value: number): number | bigint => (looksRounded(value) ? BigInt(`${value}`) : value);
+
 export const isBigint = (value: unknown): value is bigint => typeof value === "bigint";
 
 /** For a message that is being read, which has no keys of the user's. */

@@ -16,6 +16,7 @@ export type * from "./field-table.js";
 export * from "./json.js";
 export * from "./kind.js";
 export * from "./list-batches.js";
+export * from "./message.js";
 export * from "./records.js";
 export * from "./scheme.js";
 export * from "./watch-frame.js";

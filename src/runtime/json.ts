@@ -1,5 +1,5 @@
 import { DecodeError, EncodeError, maxDepth, tooDeep } from "./errors.js";
-import { fromExact, isBigint, isLarge, toExact } from "./exact.js";
+import { fromExact, isBigint, isLarge, looksRounded, toExact } from "./exact.js";
 import { checkPlain, exactInteger, isPlain, refuse, type Fields } from "./records.js";
 import { decodeUtf8 } from "./text.js";
 import { withErrorPath } from "./trace.js";
@@ -48,9 +48,11 @@ const isBound = (key: string): boolean => /^(m(ax|in)imum|multipleOf)$/.test(key
 
 function parseExactly(text: string): unknown {
   const marker = newMarker();
-  const marked = text.replace(jsonTokens, (token) =>
-    /^-?\d{16,309}$/.test(token) && isLarge(+token) ? `"${marker}${token}"` : token,
-  );
+  const marked = text.replace(jsonTokens, (token) => {
+    if (/^-?\d{16,309}$/.test(token) && isLarge(+token)) return `"${marker}${token}"`;
+    // A float such as 1.2345678901234567e18 needs digits too, or it could not be written again.
+    return looksRounded(+token) ? `"${marker}${+token}"` : token;
+  });
   return JSON.parse(marked, (key, value) => {
     const digits = typeof value === "string" && value.split(marker)[1];
     return !digits ? value : isBound(key) && `${+digits}` === digits ? +digits : BigInt(digits);
@@ -127,7 +129,8 @@ export function printJson(root: unknown, indent?: number): string {
     const known = new Set<unknown>();
     const exact = toExact(root, (value) => isBigint(value) && known.add(Number(value)));
     // A large integer that was copied without its digits would be written as another.
-    toExact(root, (value, key) => known.has(value) && !isBound(key) && refuse(exactInteger, value));
+    const lacksDigits = (value: unknown): boolean => known.has(value) || looksRounded(value);
+    toExact(root, (value, key) => lacksDigits(value) && !isBound(key) && refuse(exactInteger, value));
     return exactJson(exact, indent);
   } catch (error) {
     // The check above passes over `fieldsV1`.

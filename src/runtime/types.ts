@@ -101,6 +101,14 @@ export interface ProtobufCodec<T, Read = T> {
   toProtobuf(object: T): Uint8Array<ArrayBuffer>;
 }
 
+/** The protobuf codec of a message that is not a kind, such as `PodSpec`. Such a message never has an envelope. */
+export interface MessageCodec<T> {
+  /** Reads the message's bytes. Throws a `DecodeError` if they are truncated or corrupt. */
+  fromProtobuf(bytes: Uint8Array): T;
+  /** Writes the bytes that Go writes. Throws an `EncodeError` on a wrong value or an unknown key. */
+  toProtobuf(message: T): Uint8Array<ArrayBuffer>;
+}
+
 export interface KindGuard<Read> {
   /** Whether a value's `apiVersion` and `kind` name this kind. */
   is(value: unknown): value is Read;

@@ -1,5 +1,5 @@
 // Mirrors `resolve` in go-yaml v2's resolve.go, through which kubectl reads YAML.
-import { fromBase64 } from "kubewire/runtime";
+import { fromBase64, withPrintedDigits } from "kubewire/runtime";
 
 /** An integer past 2^53 is a bigint until it is placed in its object. */
 export type Scalar = null | boolean | number | bigint | string;
@@ -37,7 +37,7 @@ export function resolvePlain(text: string): Scalar {
   if (keyword !== undefined) return keyword;
   if (!/^[-+.\d]/.test(text)) return text;
   const bare = text.replaceAll("_", "");
-  return readInteger(bare) ?? (float.test(bare) && Number.isFinite(+bare) ? +bare : text);
+  return readInteger(bare) ?? (float.test(bare) && Number.isFinite(+bare) ? withPrintedDigits(+bare) : text);
 }
 
 const tagAccepts = new Map<string, (value: Scalar) => boolean>([

@@ -1,5 +1,7 @@
-import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, copyFileSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fromBinary } from "@bufbuild/protobuf";
+import { FileDescriptorSetSchema } from "@bufbuild/protobuf/wkt";
 import { describe, expect, it } from "vitest";
 import { pinnedRelease } from "../../src/generator/pin.js";
 import { sampleSwagger, writeSampleRelease } from "../generator/sample-release.js";
@@ -29,6 +31,18 @@ describe.concurrent("kubewire generate", () => {
     await generate(out, ["--groups", group, "--import-extension", "ts"]);
     expect(Object.keys(snapshot(out)).filter((path) => path.endsWith("v1.ts"))).toEqual(["meta/v1.ts", "toys/v1.ts"]);
     expect(readFileSync(join(out, "toys/v1.ts"), "utf8")).toContain('from "./v1.wire.ts"');
+  });
+
+  it("writes a descriptor set, which replaces another release's and never a user's file", async () => {
+    const out = newFolder();
+    const path = join(out, "kubernetes.binpb");
+    writeFileSync(path, "mine");
+    expect((await generate(out)).stderr).toContain("kubernetes.binpb is in the way");
+    expect(readFileSync(path, "utf8")).toBe("mine");
+    copyFileSync("out/kubernetes.binpb", path);
+    expect((await generate(out)).code).toBe(0);
+    const { file } = fromBinary(FileDescriptorSetSchema, readFileSync(path));
+    expect(file.map(({ name }) => name)).toContain("k8s.io/api/toys/v1/generated.proto");
   });
 
   it("--check fails on missing or changed output, and writes nothing", async () => {

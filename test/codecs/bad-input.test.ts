@@ -50,6 +50,16 @@ describe("fromProtobuf", () => {
     expect(error.message).toContain(message);
   });
 
+  it.each([
+    ["truncated", () => Pod.fromProtobuf(pod(raw(10, 5, 0)))],
+    ["truncated", () => Pod.fromProtobuf(Buffer.from("k8s\0"))],
+    ["invalid-json", () => Pod.fromJson('{"kind":')],
+    ["wrong-kind", () => Pod.fromProtobuf(envelope("v1", "Node"))],
+    ["wrong-kind", () => Pod.fromJson('{"kind":"Node"}')],
+    ["malformed", () => Pod.fromProtobuf(pod(raw(2, 0)))],
+    ["malformed", () => Pod.fromProtobuf(pod(field(1, field(17, field(7, field(1, "{"))))))],
+  ])("says that the fault is %s (%#)", (code, decode) => expect(thrownBy(decode).code).toBe(code));
+
   it("refuses every cut through an object, and works again afterwards", () => {
     const [object] = pods(1, 1);
     const bytes = Pod.toProtobuf(object);

@@ -5,6 +5,7 @@ import { ControllerRevision } from "kubewire/apps/v1";
 import { ConfigMap, ConfigMapList, Pod, ResourceQuota } from "kubewire/core/v1";
 import { ResourceClaim } from "kubewire/resource/v1";
 import { jsonKind, parseJson, stringifyJson } from "kubewire/runtime";
+import { parseYaml } from "kubewire/yaml";
 import { describe, expect, test } from "vitest";
 import { parseDocuments } from "../../src/yaml/documents.js";
 import { printYaml } from "../../src/yaml/print.js";
@@ -221,5 +222,30 @@ describe("embedded JSON", () => {
       for (const each of [revision, saved])
         expect(holds(ControllerRevision.toProtobuf(each), field(1, raw))).toBe(true);
     }
+  });
+});
+
+describe("a large integer that was copied as a number", () => {
+  const copied = (digits: string) => ({ spec: { id: Widget.fromJson(widget(digits)).spec } });
+
+  test.each(["9007199254740993", "-9007199254740993", "9223372036854775807", "1234567890123456789"])(
+    "%s is refused, with its path",
+    (digits) => expect(() => Widget.toJson(copied(digits))).toThrow("spec.id: expected an integer within 2^53"),
+  );
+
+  test("is refused in a list, and in embedded JSON", () => {
+    expect(() => Widget.toJson({ spec: [1, 2 ** 53] })).toThrow("spec[1]: expected an integer within 2^53");
+    expect(() => ControllerRevision.toProtobuf({ revision: 1, data: { id: 2 ** 53 } })).toThrow(EncodeError);
+  });
+
+  test.each([1e16, -2.5e18, 1798903296123 * 1e6, 6.02214076123456e23, Number.MAX_VALUE])(
+    "%d is round, or too large for an integer, and passes",
+    (value) => expect(Widget.toJson({ spec: value })).toBe(widget(JSON.stringify(value))),
+  );
+
+  test("a float that was read in JSON or YAML can be written again", () => {
+    const written = widget("1234567890123456800");
+    expect(Widget.toJson(Widget.fromJson(widget("1.2345678901234568e18")))).toBe(written);
+    expect(Widget.toJson(parseYaml("spec: 1.2345678901234568e+18")[0])).toBe(written);
   });
 });

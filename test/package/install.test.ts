@@ -1,4 +1,5 @@
-import { readdirSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
@@ -133,6 +134,18 @@ describe("the package", () => {
     expect(
       gzippedKilobytes(await bundleForBrowser(`export { ${kind} } from "kubewire/core/v1";`, fromTarball)),
     ).toBeLessThanOrEqual(budget);
+  });
+
+  it("bundles a message that is not a kind without the rest of its group", async () => {
+    const program = 'export { Toleration } from "kubewire/core/v1.messages";';
+    const bundle = await bundleForBrowser(program, fromTarball);
+    expect(bundle).toContain("tolerationSeconds");
+    expect(bundle).not.toContain("nodeName");
+  });
+
+  it("exports the descriptor set", () => {
+    const path = createRequire(join(fromTarball, "index.js")).resolve("kubewire/kubernetes.binpb");
+    expect(readFileSync(path).equals(readFileSync("out/kubernetes.binpb"))).toBe(true);
   });
 
   it("bundles to nothing when nothing is used", async () => {

@@ -6,6 +6,7 @@ import {
   CodeGeneratorRequestSchema,
   CodeGeneratorResponseSchema,
   FileDescriptorSetSchema,
+  type FileDescriptorProto,
 } from "@bufbuild/protobuf/wkt";
 import protobuf from "protobufjs";
 import "protobufjs/ext/descriptor.js";
@@ -15,8 +16,9 @@ import "protobufjs/ext/descriptor.js";
 const descriptors = () => readFileSync("out/kubernetes.binpb");
 const bin = (name: string) => resolve("node_modules/.bin", name);
 
-function runPlugin(plugin: string, parameter: string, folder: string) {
-  const { file } = fromBinary(FileDescriptorSetSchema, descriptors());
+const allFiles = () => fromBinary(FileDescriptorSetSchema, descriptors()).file;
+
+function runPlugin(plugin: string, parameter: string, folder: string, file = allFiles()) {
   const request = create(CodeGeneratorRequestSchema, {
     protoFile: file,
     fileToGenerate: file.map(({ name }) => name),
@@ -37,6 +39,15 @@ function runPlugin(plugin: string, parameter: string, folder: string) {
 
 export const generateProtobufEs = (folder: string) =>
   runPlugin("protoc-gen-es", "target=js,import_extension=js", folder);
+
+/** Generates a user's own file, with the files of ours that it needs. */
+export function generateProtobufEsWith(own: FileDescriptorProto, folder: string) {
+  const ours = allFiles();
+  const needed = new Set(own.dependency);
+  for (const name of needed) for (const each of ours.find((file) => file.name === name)!.dependency) needed.add(each);
+  const files = [...ours.filter(({ name }) => needed.has(name)), own];
+  return runPlugin("protoc-gen-es", "target=js,import_extension=js", folder, files);
+}
 
 export const generateTsProto = (folder: string, moreOptions = "") =>
   runPlugin(

@@ -299,7 +299,7 @@ const printStructCodecs = (struct: Struct, type: string, isInlined: boolean, con
  */
 export function printCodecs(
   context: Context,
-  { reached, shared, inlined }: Usage,
+  { reached, inlined }: Usage,
   printTable: (struct: Struct, context: Context) => string,
 ): string[] {
   const { module, imports, resolve } = context;
@@ -316,7 +316,7 @@ export function printCodecs(
     return {
       shape: shapeOf(layoutsOf(declaration)),
       functions: [...functions, ...(declaration.form === "struct" ? [printTable(declaration, context)] : [])].map(
-        (code) => (shared.has(declaration) ? `export ${code}` : code),
+        (code) => `export ${code}`,
       ),
     };
   });

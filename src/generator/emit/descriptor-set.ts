@@ -1,4 +1,4 @@
-import { create, toBinary, type MessageInitShape } from "@bufbuild/protobuf";
+import { create, fromBinary, toBinary, type MessageInitShape } from "@bufbuild/protobuf";
 import {
   FieldDescriptorProto_Label as Label,
   FieldDescriptorProto_Type as FieldType,
@@ -77,4 +77,14 @@ export function descriptorSet(packages: PackageFacts[]): Uint8Array {
   }
   packages.forEach(add);
   return toBinary(FileDescriptorSetSchema, create(FileDescriptorSetSchema, { file: [...files.values()] }));
+}
+
+/** Whether bytes are a descriptor set of Kubernetes' protos and of nothing else, so that replacing them loses nothing. */
+export function isKubernetesDescriptorSet(bytes: Uint8Array): boolean {
+  try {
+    const { file } = fromBinary(FileDescriptorSetSchema, bytes);
+    return file.length > 0 && file.every(({ name }) => /^k8s\.io\/.*\/generated\.proto$/.test(name));
+  } catch {
+    return false;
+  }
 }

@@ -1,4 +1,5 @@
 import { maxDepth, tooDeep } from "../errors.js";
+import { withPrintedDigits } from "../exact.js";
 import { setOwn, type Fields } from "../records.js";
 import { decodeGoString, toBase64 } from "../text.js";
 import { fail } from "../wire/cursor.js";
@@ -60,7 +61,7 @@ export function parseCbor(input: Uint8Array): unknown {
     if (info === 22) return null;
     const float =
       info === 27 ? view.getFloat64(start) : info === 26 ? view.getFloat32(start) : info === 25 ? halfFloat(size) : NaN;
-    return Number.isFinite(float) ? float : invalid();
+    return Number.isFinite(float) ? withPrintedDigits(float) : invalid();
   }
 
   const value = read(1);
