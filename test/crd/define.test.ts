@@ -92,7 +92,7 @@ test("takes any library's schema", () => {
 
 test("toYaml quotes what kubectl would misread, and parseYaml reads it back", () => {
   const values = [{ y: "on", mode: "0644", skipped: undefined }, { a: [null, 1.5] }];
-  expect(toYaml(...values)).toBe("'y': 'on'\nmode: '0644'\n---\na:\n- null\n- 1.5\n");
+  expect(toYaml(...values)).toBe("mode: '0644'\n'y': 'on'\n---\na:\n- null\n- 1.5\n");
   expect(parseYaml(toYaml(...values))).toEqual(values);
   expect(() => toYaml({ a: NaN })).toThrow("a: expected a JSON value");
   expect(() => parseYaml("a: [", { fileName: "in.yaml" })).toThrow("in.yaml:1: invalid YAML");

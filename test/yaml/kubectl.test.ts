@@ -1,11 +1,14 @@
 import fc from "fast-check";
+import { Deployment } from "kubewire/apps/v1";
 import { stringifyJson } from "kubewire/runtime";
+import { parseYaml, toYaml } from "kubewire/yaml";
 import { describe, expect, test } from "vitest";
 import { tools } from "../../scripts/tools.js";
 import { parseManifests } from "../../src/yaml/manifests.js";
 import { printYaml } from "../../src/yaml/print.js";
 import { seeded } from "../support/awkward.js";
 import { has } from "../support/requirements.js";
+import { sharedCluster } from "../support/shared-cluster.js";
 import { run } from "../support/run.js";
 
 const head = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\n";
@@ -145,5 +148,35 @@ describe.runIf(has("cluster"))("kubectl reads the same", () => {
     const printed = objects.map((object) => printYaml(object)).join("---\n");
     expect(await readByKubectl(printed)).toEqual(objects);
     await expectSameAsKubectl(printed);
+  });
+});
+
+test("toYaml does not depend on the order of keys", () => {
+  const entries = ["a2", "a10", "a1b", "a1", "10", "9"].map((key) => [key, 0]);
+  for (const shuffled of fc.sample(fc.shuffledSubarray(entries, { minLength: 6 }), seeded(30)))
+    expect(toYaml(Object.fromEntries(shuffled))).toBe(toYaml(Object.fromEntries(entries)));
+});
+
+describe.runIf(has("cluster"))("toYaml prints in kubectl's order", () => {
+  test("any two keys", async () => {
+    const key = fc.string({ unit: fc.constantFrom(..."aZ_-./0019é~🐢"), minLength: 1, maxLength: 4 });
+    const pairs = fc.sample(fc.tuple(fc.constantFrom("", "k", "k1", "k10"), key, key), seeded(1500));
+    const spec = pairs.map(([prefix, one, other]) => ({ [prefix + one]: "one", [prefix + other]: "other" }));
+    const args = ["patch", "--local", "-f", "-", "--type", "merge", "-p", "{}", "-o", "yaml"];
+    const input = JSON.stringify({ ...typeMeta, spec });
+    const { stdout } = await run(tools.kubectl()!, args, { input, env: { KUBECONFIG: "/dev/null" } });
+    expect(toYaml(...parseYaml(input)).match(/one|other/g)).toEqual(stdout.match(/one|other/g));
+  });
+
+  test("a Deployment, whichever codec it came through", async () => {
+    const cluster = await sharedCluster();
+    await cluster.kubectl("create", "namespace", "to-yaml");
+    await cluster.kubectl("create", "deployment", "web", "--image=web", "--port=80", "-n", "to-yaml");
+    const path = "/apis/apps/v1/namespaces/to-yaml/deployments/web";
+    const read = async (accept: string) => (await cluster.request(path, { headers: { accept } })).body;
+    const text = toYaml(Deployment.fromProtobuf(await read("application/vnd.kubernetes.protobuf")));
+    expect(text).toBe(toYaml(Deployment.fromJson(await read("application/json"))));
+    const kubectls = await cluster.kubectl("get", "deployment/web", "-n", "to-yaml", "-oyaml", "--show-managed-fields");
+    expect(text.replaceAll("'", '"')).toBe(kubectls.replaceAll("'", '"'));
   });
 });
