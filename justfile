@@ -7,6 +7,9 @@ swagger:
 fixtures:
     npm run --silent fixtures
 
+field-history:
+    npm run --silent field-history
+
 codegen:
     npm run --silent codegen
 

@@ -1,4 +1,5 @@
 import { EncodeError, isRecord, KubewireError, writeWatchFrame, type Kind, type Scheme } from "kubewire/runtime";
+import { InputError, Position } from "../core/input/errors.js";
 import { isWatchEventType } from "../core/streams/watch-stream.js";
 import { parseDocuments, type Document } from "../yaml/documents.js";
 import { loadScheme } from "../inputs/bindings.js";
@@ -16,9 +17,8 @@ function encodeDocument({ value, lineOf }: Document, name: string, scheme: Schem
       : scheme.toProtobuf(value as object);
   } catch (error) {
     if (!(error instanceof EncodeError)) throw error;
-    throw new KubewireError(
-      `${name}:${lineOf([...(isEvent(value) ? ["object"] : []), ...error.keys])}: ${error.message}`,
-    );
+    const line = lineOf([...(isEvent(value) ? ["object"] : []), ...error.keys]);
+    throw new InputError("invalid", new Position(name, line), error.message);
   }
 }
 

@@ -33,9 +33,13 @@ export function addValidateCommand(program: Command): void {
     .argument("<sources...>", "YAML or JSON files, folders, URLs, or - for standard input")
     .option("--crd <sources...>", "where CRDs are, besides among the manifests: files, folders, URLs or -")
     .option("--exclude <globs...>", "files and folders to leave out, such as vendor or '*.test.yaml'")
-    .option("-k, --kubernetes <release>", "the server's release, such as 1.34, which decides versions and formats")
+    .option(
+      "-k, --kubernetes <release>",
+      "the server's release, such as 1.34, which decides versions, fields and formats",
+    )
     .option("--strict", "fail on unknown fields, as kubectl apply does, and on custom kinds without a CRD")
     .option("--show-unchecked", "list a CEL rule that cannot be evaluated at each place, and not once")
+    .option("--show-passed-over", "list the files, documents and values that are not checked, and why")
     .addOption(new Option("-o, --output <format>", "what to print").choices(["text", "json"]).default("text"));
   withSourceOptions(command).action(validate);
 }

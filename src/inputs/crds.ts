@@ -40,7 +40,7 @@ async function readCluster({
   }
 }
 
-/** Without `needsSome`, a cluster may have no CRD. */
+/** Reads the CRDs in the sources and in a cluster. Finding none is an error, except in a cluster when `needsSome` is false. */
 export async function loadCrds(sources: string[], options: SourceOptions, needsSome = true): Promise<LoadedCrds> {
   if (!options.fromCluster && (options.kubeconfig ?? options.context) !== undefined) {
     throw new KubewireError("--kubeconfig and --context need --from-cluster");

@@ -1,4 +1,4 @@
-import { createReadStream, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { createReadStream, existsSync, readdirSync, readFileSync, realpathSync, statSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { KubewireError } from "kubewire/runtime";
 import { chunkReader, readAll, withSizeLimit } from "../core/streams/chunks.js";
@@ -9,8 +9,15 @@ import { parseManifests } from "../yaml/manifests.js";
 
 export type Chunks = AsyncIterable<Buffer>;
 
-/** What messages call a file; `-` is standard input. */
-export const nameOf = (file: string): string => (file === "-" ? "<stdin>" : file);
+const isUrl = (source: string): boolean => /^https?:\/\//i.test(source);
+
+/** What messages call a file, a URL or `-`. Credentials and signed queries stay out of messages. */
+export function nameOf(source: string): string {
+  if (!isUrl(source)) return source === "-" ? "<stdin>" : source;
+  if (!URL.canParse(source)) return "<URL>";
+  const { origin, pathname } = new URL(source);
+  return origin + pathname;
+}
 
 export const openInput = (file: string): Chunks =>
   file === "-" ? process.stdin : createReadStream(file, { highWaterMark: 2 ** 20 });
@@ -30,40 +37,58 @@ export async function readTextInput(file: string): Promise<Uint8Array> {
   );
 }
 
-/** `seen` keeps a link from leading round in a circle. */
-function filesUnder(folder: string, seen = new Set<string>()): string[] {
+/** A source that the user named, or a file in a folder. */
+export interface FoundFile {
+  path: string;
+  /** A pipe, a socket or a device in a folder. Reading one may never end. */
+  isSpecial?: boolean;
+}
+
+/** Undefined for a link that leads nowhere, or round in a circle. Reading it gives the cause. */
+function targetOf(link: string): Stats | undefined {
+  return existsSync(link) ? statSync(link) : undefined;
+}
+
+/** `seen` keeps a link to a folder from leading round in a circle. */
+function filesUnder(folder: string, seen = new Set<string>()): FoundFile[] {
   const real = realpathSync(folder);
   if (seen.has(real)) return [];
   seen.add(real);
-  const names = readdirSync(folder).filter((name) => !name.startsWith(".") && name !== "node_modules");
-  return names.sort().flatMap((name) => {
-    const path = join(folder, name);
-    if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return filesUnder(path, seen);
-    return /\.(ya?ml|json)$/i.test(name) ? [path] : [];
-  });
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith(".") && name !== "node_modules")
+    .sort((one, other) => (one.name < other.name ? -1 : 1))
+    .flatMap((entry) => {
+      const path = join(folder, entry.name);
+      const target = entry.isSymbolicLink() ? targetOf(path) : entry;
+      if (target?.isDirectory()) return filesUnder(path, seen);
+      return /\.(ya?ml|json)$/i.test(entry.name) ? [{ path, isSpecial: target?.isFile() === false }] : [];
+    });
 }
 
-const isUrl = (source: string): boolean => /^https?:\/\//i.test(source);
+/** The YAML and JSON files in a folder and below it. Any other source stands for itself. */
+export function filesOf(source: string): FoundFile[] {
+  if (source === "-" || isUrl(source)) return [{ path: source }];
+  const stats = statSync(source, { throwIfNoEntry: false });
+  if (!stats) throw new InputError("unreadable", new Position(source), "no such file or folder");
+  const files = stats.isDirectory() ? filesUnder(source) : [{ path: source }];
+  if (files.length > 0) return files;
+  throw new InputError("unreadable", new Position(source), "the folder has no .yaml, .yml or .json file");
+}
 
-/** Replaces each folder with the YAML and JSON files in it and below it. */
+/** Replaces each folder with the regular YAML and JSON files in it and below it. */
 export function expandSources(sources: string[]): string[] {
-  const expanded = sources.flatMap((source) => {
-    if (source === "-" || isUrl(source)) return [source];
-    const stats = statSync(source, { throwIfNoEntry: false });
-    if (!stats) throw new KubewireError(`${source}: no such file or folder`);
-    const files = stats.isDirectory() ? filesUnder(source) : [source];
-    if (files.length === 0) throw new KubewireError(`${source}: the folder has no .yaml, .yml or .json file`);
-    return files;
-  });
-  return [...new Set(expanded)];
+  const files = sources.flatMap(filesOf).filter(({ isSpecial }) => !isSpecial);
+  return [...new Set(files.map(({ path }) => path))];
+}
+
+/** The content of a file, of a URL or, for `-`, of standard input. */
+export async function readSource(source: string): Promise<Uint8Array> {
+  if (!isUrl(source)) return readTextInput(source);
+  if (!URL.canParse(source)) throw new KubewireError("an input starts like a URL, but is not a valid one");
+  const { download } = await import("../net/download.js");
+  return download(source, () => {}, maxInputSize);
 }
 
 /** The objects in a file, at a URL or, for `-`, on standard input. */
-export async function readManifests(source: string): Promise<Manifest[]> {
-  if (!isUrl(source)) return parseManifests(await readTextInput(source), nameOf(source));
-  if (!URL.canParse(source)) throw new KubewireError("an input starts like a URL, but is not a valid one");
-  // Credentials and signed queries stay out of messages.
-  const { origin, pathname } = new URL(source);
-  const { download } = await import("../net/download.js");
-  return parseManifests(await download(source, () => {}, maxInputSize), origin + pathname);
-}
+export const readManifests = async (source: string): Promise<Manifest[]> =>
+  parseManifests(await readSource(source), nameOf(source));

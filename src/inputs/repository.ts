@@ -1,82 +1,89 @@
 // Finds the manifests among all else that a repository keeps in YAML and JSON.
-import { basename, dirname, relative, resolve } from "node:path";
-import { isRecord, KubewireError, type Fields } from "kubewire/runtime";
-import type { Manifest } from "../core/input/manifests.js";
-import { textOf } from "../yaml/documents.js";
-import { parseManifests } from "../yaml/manifests.js";
-import { expandSources, readManifests, readTextInput } from "./files.js";
+import { existsSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import picomatch from "picomatch";
+import { KubewireError } from "kubewire/runtime";
+import { InputError, Position } from "../core/input/errors.js";
+import type { Manifest } from "../core/input/manifests.js";
+import { isCrd } from "../definitions/read-crds.js";
+import { parseDocuments, textOf } from "../yaml/documents.js";
+import { manifestsIn } from "../yaml/manifests.js";
+import { filesOf, nameOf, readSource, type FoundFile } from "./files.js";
+import { isKustomization, markRewrittenNames, patchFinder } from "./kustomize.js";
 
+/** What one file, URL or standard input holds. */
 export interface InputFile {
+  /** What messages call it. */
   name: string;
   /** Whether the user named the file itself, and not a folder above it. */
   isNamed: boolean;
-  /** Empty for a file that is passed over. */
+  /** The objects in the documents that could be read. */
   manifests: Manifest[];
-  failure?: KubewireError;
+  /** Why the file, or some of its documents, could not be read. */
+  failures: InputError[];
+  /** Why the file is not to be checked. A file that the user named never has this. */
+  passedOver?: string | undefined;
 }
 
-const isKustomization = (file: string): boolean => /^kustomization\.ya?ml$/.test(basename(file));
+/** Whether a path is in a chart's `templates` folder. The chart may be above the folder that the user named. */
+function isInChartTemplates(path: string): boolean {
+  const parent = dirname(path);
+  if (parent === path) return false;
+  return (basename(path) === "templates" && existsSync(join(parent, "Chart.yaml"))) || isInChartTemplates(parent);
+}
 
-/** A file that does not parse matters only if it was meant as a manifest, and not as a template for one. */
-async function readFound(file: string): Promise<Manifest[]> {
-  const input = await readTextInput(file);
+function reasonToPassOver({ name, manifests, failures }: InputFile, text: string): string | undefined {
+  // Charts keep CRDs among their templates, and a CRD's descriptions may hold braces.
+  const isPlainCrd = failures.length === 0 && manifests.every(({ value }) => isCrd(value));
+  if (!isPlainCrd && text.includes("{{") && isInChartTemplates(resolve(name))) return "it is a Helm chart's template";
+  if (failures.length > 0 && !/^[^\w\n]*(apiVersion|kind)\b|"apiVersion"/m.test(text))
+    return "it does not parse, and has no apiVersion or kind";
+  if (isKustomization(name) && failures.length === 0) return "it is a kustomization";
+  return failures.length + manifests.length === 0 ? "it is empty" : undefined;
+}
+
+async function read({ path, isSpecial }: FoundFile, isNamed: boolean): Promise<InputFile> {
+  const name = nameOf(path);
+  const file: InputFile = { name, isNamed, manifests: [], failures: [] };
+  if (isSpecial) return { ...file, passedOver: "it is a pipe, a socket or a device" };
   try {
-    return parseManifests(input, file);
+    const text = textOf(await readSource(path), name);
+    const documents = parseDocuments(text, name, (error) => file.failures.push(error));
+    file.manifests = manifestsIn(documents, name);
+    if (!isNamed) file.passedOver = reasonToPassOver(file, text);
   } catch (error) {
-    const text = textOf(input, file);
-    if (/^\W*(apiVersion|kind)\b/m.test(text) && !/^[^#"'\n]*\{[{%]/m.test(text)) throw error;
-    return [];
+    if (!(error instanceof KubewireError || (error instanceof Error && "syscall" in error))) throw error;
+    file.failures.push(
+      error instanceof InputError ? error : new InputError("unreadable", new Position(name), error.message),
+    );
   }
+  return file;
 }
 
-/** The files that the kustomizations list under some keys. */
-function listedUnder(keys: string[], kustomizations: InputFile[]): Set<string> {
-  const paths = kustomizations.flatMap(({ name, manifests }) =>
-    keys
-      .flatMap((key) => (manifests[0]?.value as Fields | undefined)?.[key] ?? [])
-      .map((entry) => (isRecord(entry) ? entry["path"] : entry))
-      .filter((path) => typeof path === "string")
-      .map((path) => resolve(dirname(name), path)),
-  );
-  return new Set(paths);
-}
-
-/** A patch looks like a manifest with fields missing. One that is switched off is known only by its name. */
-function withoutPatches(files: InputFile[], folder: string): InputFile[] {
-  const kustomizations = files.filter(({ name }) => isKustomization(name));
-  const patches = listedUnder(["patches", "patchesStrategicMerge", "patchesJson6902"], kustomizations);
-  const resources = listedUnder(["resources"], kustomizations);
-  const isPatch = (name: string): boolean =>
-    patches.has(resolve(name)) ||
-    (kustomizations.length > 0 &&
-      !resources.has(resolve(name)) &&
-      /(?<![a-z])patch(es)?(?![a-z])/i.test(relative(folder, name)));
-  return files.map((file) => (isKustomization(file.name) || isPatch(file.name) ? { ...file, manifests: [] } : file));
-}
-
-async function read(name: string, isNamed: boolean): Promise<InputFile> {
-  try {
-    return { name, isNamed, manifests: await (isNamed ? readManifests : readFound)(name) };
-  } catch (error) {
-    if (!(error instanceof KubewireError)) throw error;
-    return { name, isNamed, manifests: [], failure: error };
-  }
+/** A glob matches at any depth, and a folder stands for all that is in it. */
+function excluder(globs: string[]): (path: string) => boolean {
+  const patterns = globs
+    .map((glob) => glob.replace(/^\.\/|\/$/g, ""))
+    .flatMap((glob) => [glob, `**/${glob}`, `**/${glob}/**`]);
+  const matches = picomatch(patterns, { dot: true });
+  return (path) => matches(relative(".", path).replace(/^(\.\.\W)+/, ""));
 }
 
 /** Reads files, folders, URLs and `-`. A file that cannot be read stops no other. `exclude` holds globs. */
 export async function readRepository(sources: string[], exclude: string[] = []): Promise<InputFile[]> {
-  const globs = exclude
-    .map((glob) => glob.replace(/^\.\/|\/$/g, ""))
-    .flatMap((glob) => [glob, `**/${glob}`, `**/${glob}/**`]);
-  const isExcluded = picomatch(globs, { dot: true });
-  const byName = new Map<string, InputFile>();
+  const isExcluded = excluder(exclude);
+  const byPath = new Map<string, InputFile>();
   for (const source of new Set(sources)) {
-    const names = expandSources([source]).filter((name) => !isExcluded(relative(".", name).replace(/^(\.\.\W)+/, "")));
-    const files: InputFile[] = [];
-    for (const name of names) files.push(await read(name, name === source));
-    for (const file of names[0] === source ? files : withoutPatches(files, source))
-      if (file.isNamed || !byName.has(file.name)) byName.set(file.name, file);
+    const files = new Map<string, InputFile>();
+    for (const found of filesOf(source))
+      if (!isExcluded(found.path)) files.set(found.path, await read(found, found.path === source));
+    const whyPatch = patchFinder([...files.values()], source);
+    for (const [path, file] of files) {
+      if (!file.isNamed) file.passedOver ??= whyPatch(path);
+      if (file.isNamed || !byPath.has(path)) byPath.set(path, file);
+    }
   }
-  return [...byName.values()];
+  const files = [...byPath.values()];
+  markRewrittenNames(files);
+  return files.map((file) => (file.passedOver ? { ...file, manifests: [], failures: [] } : file));
 }

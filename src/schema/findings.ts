@@ -2,6 +2,7 @@ import { formatPath, type Key } from "kubewire/runtime";
 import type { Located } from "../core/objects/values.js";
 import type { Rule } from "../definitions/schema.js";
 
+/** What sort of fault an issue is. Most codes are the schema keyword that the value breaks. */
 export type IssueCode =
   | "type"
   | "required"
@@ -18,7 +19,9 @@ export type IssueCode =
 
 /** A reason for which the server would refuse the object. Only a CEL rule can put a value into the message. */
 export interface Issue extends Located {
+  /** What sort of fault it is. */
   code: IssueCode;
+  /** Reads on from the path, as in `must be >= 1`. */
   message: string;
   /** With the code `rule`: the CEL rule's text. */
   rule?: string;
@@ -28,18 +31,28 @@ export interface Issue extends Located {
 
 /** A CEL rule that applies to the value at the path, and that kubewire cannot evaluate. */
 export interface UncheckedRule extends Located {
+  /** The rule's text. */
   rule: string;
+  /** The message that the rule gives when it fails. */
   message?: string;
   /** Why it cannot be evaluated. */
   reason: string;
 }
 
+/** What `validate` found. */
 export interface Verdict {
+  /** Reasons for which the server would refuse the object. Empty if we know of none. */
   issues: Issue[];
+  /** The CEL rules that apply and could not be evaluated. The server may refuse the object for one of them. */
   unchecked: UncheckedRule[];
   /** What the server accepts with a warning, such as a deprecated version. Absent if there is none. */
   warnings?: Issue[];
 }
+
+const aboutKeys = new WeakSet<Issue>();
+
+/** Whether the fault is in the last key of the issue's path, and not in the value under that key. */
+export const isAboutKey = (issue: Issue): boolean => aboutKeys.has(issue);
 
 /** Reports what is wrong with a value, at the place where `findings` is. */
 export type Check<T = unknown> = (value: T, findings: Findings) => void;
@@ -52,6 +65,8 @@ export class Findings {
   readonly warnings: Issue[] = [];
   /** How many values have had the wrong type. Code that relies on types runs only where this has not grown. */
   mistyped = 0;
+  /** The release that messages about unknown fields name. Set where it is not simply that of the bindings. */
+  fieldsRelease: string | undefined;
   readonly #reportsUnknown: ((key: string) => boolean) | undefined;
 
   constructor(reportsUnknown?: (key: string) => boolean) {
@@ -81,6 +96,12 @@ export class Findings {
     this.issues.push({ ...this.#at(steps), code, message });
   }
 
+  /** An issue with a key itself. `steps` end with that key. */
+  addAboutKey(code: IssueCode, message: string, ...steps: Key[]): void {
+    this.add(code, message, ...steps);
+    aboutKeys.add(this.issues.at(-1)!);
+  }
+
   warn(code: IssueCode, message: string, ...steps: Key[]): void {
     this.warnings.push({ ...this.#at(steps), code, message });
   }
@@ -92,7 +113,9 @@ export class Findings {
   }
 
   addUnknown(key: string): void {
-    if (this.#reportsUnknown?.(key)) this.add("unknown-field", "is not a known field, and the server drops it", key);
+    if (!this.#reportsUnknown?.(key)) return;
+    const where = this.fieldsRelease ? ` in Kubernetes ${this.fieldsRelease}` : "";
+    this.addAboutKey("unknown-field", `is not a known field${where}, and the server drops it`, key);
   }
 
   /** `isRatcheted` where the value was as wrong before an update. */

@@ -1,30 +1,25 @@
 // Judges manifests of any kind: by the CRDs that were given, by those among the manifests, or as built-in kinds.
-import { isRecord, formatPath, type Fields, type Key } from "kubewire/runtime";
 import { schemas } from "kubewire/schemas";
-import { InputError, Position } from "../core/input/errors.js";
-import type { Manifest } from "../core/input/manifests.js";
+import { fieldsOf, valueAt, type Manifest } from "../core/input/manifests.js";
+import { nameFalseSpace } from "../core/input/spaces.js";
 import { minorOf, splitApiVersion } from "../core/objects/names.js";
-import { groupBy, type Located } from "../core/objects/values.js";
-import { isCrd, readDefinitions, type Definition } from "../definitions/read-crds.js";
-import { factsOf } from "../definitions/facts.js";
-import type { SchemaFacts } from "../definitions/schema.js";
+import type { Definition } from "../definitions/read-crds.js";
 import { builtInKinds } from "./built-in/kinds.js";
+import { nearestKnownMinor, releaseName } from "./built-in/releases.js";
+import { CustomKinds } from "./custom-kinds.js";
+import type { Issue, Verdict } from "./findings.js";
+import { defaultChecker, placeholderBehind, placeholderIn, type Placeholder } from "./placeholders.js";
+import { remarkOn, type Remark } from "./remarks.js";
 import { validate } from "./validate/operations.js";
 
-/** What is to say about one place in a manifest. */
-export interface Remark {
-  /** Such as `widget.yaml:6`. Finding the line takes time. */
-  where(): Position;
-  level: "error" | "warning" | "unchecked";
-  message: string;
-  /** Such as `Widget/first`. */
-  object?: string;
-  path?: string;
-  code?: string;
-}
-
+/** What came of one manifest. */
 export interface Judgement {
-  /** `foreign` is a document that is not meant for an API server. */
+  /**
+   * - `checked`: its kind is known, and it was validated.
+   * - `skipped`: its kind may exist, but we have no schema for it.
+   * - `unreadable`: it is meant for a server, and no server would know what it is.
+   * - `foreign`: it is not meant for a server. That is an error only in a file that the user named.
+   */
   outcome: "checked" | "skipped" | "unreadable" | "foreign";
   remarks: Remark[];
 }
@@ -38,74 +33,54 @@ export interface JudgeOptions {
   groups?: string[] | undefined;
 }
 
-const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
+const whyNotChecked: Record<Placeholder, string> = {
+  encrypted: "is encrypted with SOPS",
+  variable: "holds a variable",
+  rewritten: "is set by a kustomization",
+};
 
-const remarkOn = ({ locate }: Manifest, keys: Key[], level: Remark["level"], message: string): Remark => ({
-  where: () => locate(keys),
-  level,
-  message,
-});
+/** A false space looks right in an editor, so a message about text that holds one says so. */
+function hintOn(...texts: unknown[]): string {
+  const space = nameFalseSpace(texts.filter((text) => typeof text === "string").join(""));
+  return space ? `; the text holds ${space}` : "";
+}
 
+/** Judges the manifests of one run of `kubewire validate`. */
 export class Judge {
   readonly #options: JudgeOptions;
   readonly #builtIn = builtInKinds(schemas);
-  readonly #definitions = new Map<string, Definition>();
-  readonly #kinds = new Map<string, SchemaFacts>();
-  /** What is wrong with the CRDs among the manifests, beyond their types. */
-  readonly #crdFaults = new Map<Manifest, Remark>();
+  readonly #custom: CustomKinds;
+  /** Whether Flux applies the manifests. Otherwise nothing that we know of fills in variables. */
+  readonly #usesFlux: boolean;
 
   /** A CRD in `definitions` comes before one of its name among `manifests`. */
   constructor(definitions: Definition[], manifests: Manifest[], options: JudgeOptions) {
-    // A release that is none fails once, here, and not for each file.
+    // A misspelt release fails once, here, and not for each file.
     if (options.kubernetes !== undefined) minorOf(options.kubernetes);
     this.#options = options;
-    const crds = manifests.filter(
-      ({ value }) => isCrd(value) && fieldsOf(value)["apiVersion"] === "apiextensions.k8s.io/v1",
-    );
-    const copies = groupBy(crds, ({ value }) => `${fieldsOf(fieldsOf(value)["metadata"])["name"]}`);
-    const found = copies
-      .flatMap(([, each]) => this.#read(each))
-      .filter(({ group }) => options.groups?.includes(group) ?? true);
-    for (const each of [...found, ...definitions]) this.#definitions.set(`${each.group} ${each.kind}`, each);
+    this.#custom = new CustomKinds(definitions, manifests, options.groups);
+    this.#usesFlux = manifests.some(({ value }) => `${fieldsOf(value)["apiVersion"]}`.includes(".toolkit.fluxcd.io/"));
   }
 
-  /** Merges the copies of one CRD as far as they agree. */
-  #read(copies: Manifest[]): Definition[] {
-    const usable: Manifest[] = [];
-    let merged: Definition[] = [];
-    for (const copy of copies) {
-      let level: Remark["level"] = "error";
-      try {
-        const own = readDefinitions([copy]);
-        level = "warning";
-        merged = usable.length > 0 ? readDefinitions([...usable, copy]) : own;
-        usable.push(copy);
-      } catch (error) {
-        if (!(error instanceof InputError)) throw error;
-        const { file, line, keys = [], reason, code } = error;
-        const message = reason + (level === "warning" ? ", which is the copy in use" : "");
-        this.#crdFaults.set(copy, {
-          where: () => new Position(file, line),
-          level,
-          message,
-          path: formatPath(keys),
-          code,
-        });
-      }
-    }
-    return merged;
+  /** How the checks of built-in kinds fall short of the server's release. Undefined if that release is our own. */
+  get releaseNote(): string | undefined {
+    const { release } = this.#builtIn;
+    const { kubernetes = release } = this.#options;
+    const [wanted, own] = [releaseName(kubernetes), releaseName(release)];
+    if (wanted === own) return undefined;
+    const fields = `1.${nearestKnownMinor(minorOf(kubernetes), minorOf(release))}`;
+    return `the server is Kubernetes ${wanted}; built-in kinds are checked against the fields of ${fields}, and their values by the rules of ${own}`;
   }
 
-  #customKind(apiVersion: string, kind: string, definition: Definition): SchemaFacts | undefined {
-    const key = `${apiVersion} ${kind}`;
-    const version = definition.versions.find(({ name }) => name === splitApiVersion(apiVersion).version);
-    if (version && !this.#kinds.has(key)) this.#kinds.set(key, factsOf(definition, version));
-    return this.#kinds.get(key);
-  }
-
-  #unknown(manifest: Manifest, apiVersion: string, kind: string): Judgement {
+  #judgeUnknownKind(manifest: Manifest, apiVersion: string, kind: string): Judgement {
     const { release } = this.#builtIn;
     const { kubernetes = release, strict } = this.#options;
+    const judgement = (outcome: Judgement["outcome"], level: Remark["level"], message: string): Judgement => ({
+      outcome,
+      remarks: [remarkOn(manifest, ["kind"], level, message + hintOn(apiVersion, kind))],
+    });
+    const placeholder = placeholderIn(fieldsOf(manifest.value), [apiVersion, kind]);
+    if (placeholder) return judgement("skipped", this.#levelOf(placeholder), `the kind ${whyNotChecked[placeholder]}`);
     const { group } = splitApiVersion(apiVersion);
     const advice = this.#builtIn.adviceOn(apiVersion, kind, kubernetes);
     const isBuiltIn = /v\d/.test(apiVersion) && this.#builtIn.hasGroup(group);
@@ -113,65 +88,88 @@ export class Judge {
     const isConfiguration =
       group.endsWith(".config.k8s.io") || !fieldsOf(manifest.value)["metadata"] || !(isBuiltIn || group.includes("."));
     if (isConfiguration && !advice)
-      return {
-        outcome: "foreign",
-        remarks: [remarkOn(manifest, ["kind"], "error", `${apiVersion} ${kind} is not a kind that a server stores`)],
-      };
-    if (group.includes(".") && !isBuiltIn) {
-      const message = `no CRD was given for ${apiVersion} ${kind}`;
-      return { outcome: "skipped", remarks: [remarkOn(manifest, ["kind"], strict ? "error" : "warning", message)] };
+      return judgement("foreign", "error", `${apiVersion} ${kind} is not a kind that a server stores`);
+    if (group.includes(".") && !isBuiltIn)
+      return judgement("skipped", strict ? "error" : "warning", `no CRD was given for ${apiVersion} ${kind}`);
+    if (this.#builtIn.mayLack(apiVersion, kubernetes)) {
+      const message = `Kubernetes ${release} has no ${apiVersion} ${kind}, and kubewire cannot tell whether ${releaseName(kubernetes)} has`;
+      return judgement("skipped", "warning", message + advice);
     }
-    // A newer release may have new kinds, and an older one alpha kinds that are gone.
-    const mayExist =
-      minorOf(kubernetes) > minorOf(release) ||
-      (minorOf(kubernetes) < minorOf(release) && apiVersion.includes("alpha"));
-    const message = `Kubernetes ${release} has no ${apiVersion} ${kind}${advice}`;
-    return {
-      outcome: mayExist ? "skipped" : "unreadable",
-      remarks: [remarkOn(manifest, ["kind"], mayExist ? "warning" : "error", message)],
-    };
+    const name = this.#options.kubernetes ? releaseName(kubernetes) : release;
+    return judgement("unreadable", "error", `Kubernetes ${name} has no ${apiVersion} ${kind}${advice}`);
+  }
+
+  #levelOf(placeholder: Placeholder): Remark["level"] {
+    return placeholder === "variable" && !this.#usesFlux ? "warning" : "passed-over";
   }
 
   #check(manifest: Manifest, kind: Parameters<typeof validate>[0]): Judgement {
     const { kubernetes, strict } = this.#options;
-    const {
-      issues,
-      unchecked,
-      warnings = [],
-    } = validate(kind, manifest.value, { unknownFields: "report", kubernetes });
+    const verdictOn = (value: unknown): Verdict => validate(kind, value, { unknownFields: "report", kubernetes });
+    const { issues, unchecked, warnings = [] } = verdictOn(manifest.value);
     const { name } = fieldsOf(fieldsOf(manifest.value)["metadata"]);
     const object = typeof name === "string" ? `${kind.kind}/${name.slice(0, 253)}` : kind.kind;
-    const about = (
-      level: Remark["level"],
-      { keys, path, code, message }: Located & { code?: string; message: string },
-    ): Remark => ({
-      ...remarkOn(manifest, keys, level, message),
-      object,
-      path,
-      code,
-    });
-    const remarks = [
-      ...issues.map((issue) => about(issue.code === "unknown-field" && !strict ? "warning" : "error", issue)),
-      ...warnings.map((warning) => about("warning", warning)),
-      ...unchecked.map((each) => about("unchecked", { ...each, message: `${each.rule} (${each.reason})` })),
+    const faultOfDefault = defaultChecker(manifest.value, (value) => verdictOn(value).issues);
+
+    const remarkOnIssue = (issue: Issue): Remark => {
+      const { keys, path, code, message } = issue;
+      const remark = (level: Remark["level"], text: string): Remark => ({
+        ...remarkOn(manifest, keys, level, text),
+        path,
+        code,
+      });
+      const placeholder = placeholderBehind(issue, manifest);
+      if (!placeholder) {
+        const level = code === "unknown-field" && !strict ? "warning" : "error";
+        return remark(level, message + hintOn(keys.at(-1), valueAt(manifest.value, keys)));
+      }
+      const fault = placeholder === "variable" && faultOfDefault(issue);
+      if (fault) return { ...remark("error", `the variable's default ${fault.message}`), code: fault.code };
+      return remark(this.#levelOf(placeholder), `${whyNotChecked[placeholder]}, so it is not checked`);
+    };
+
+    const remarks: Remark[] = [
+      ...issues.map(remarkOnIssue),
+      // `releaseNote` says once what `validate` says of each whole object.
+      ...warnings
+        .filter(({ code, path }) => code !== "version" || path !== "")
+        .map(({ keys, path, code, message }) => ({
+          ...remarkOn(manifest, keys, "warning", message),
+          path,
+          code,
+        })),
+      ...unchecked.map(({ keys, path, rule, reason }) => ({
+        ...remarkOn(manifest, keys, "unchecked", `${rule} (${reason})`),
+        path,
+      })),
     ];
-    const fault = this.#crdFaults.get(manifest);
-    if (fault && !remarks.some(({ level }) => level === "error")) remarks.push({ ...fault, object });
-    return { outcome: "checked", remarks };
+    const fault = this.#custom.faultOf(manifest);
+    if (fault && !remarks.some(({ level }) => level === "error")) remarks.push(fault);
+    return { outcome: "checked", remarks: remarks.map((remark) => ({ ...remark, object })) };
   }
 
+  /** Finds the manifest's kind, and validates the manifest by it. */
   judge(manifest: Manifest): Judgement {
-    const { apiVersion, kind, metadata } = fieldsOf(manifest.value);
+    const { value } = manifest;
+    const { apiVersion, kind, metadata } = fieldsOf(value);
     if (!apiVersion || !kind || typeof apiVersion !== "string" || typeof kind !== "string") {
-      const remarks = [remarkOn(manifest, [], "error", "expected an object with apiVersion and kind")];
-      return { outcome: (apiVersion || kind) && metadata ? "unreadable" : "foreign", remarks };
+      // With a false space after each colon, a whole manifest reads as one string.
+      const text = typeof value === "string" ? value : Object.keys(fieldsOf(value)).join();
+      const hint = text.includes("apiVersion") ? hintOn(text) : "";
+      const remarks = [remarkOn(manifest, [], "error", `expected an object with apiVersion and kind${hint}`)];
+      return { outcome: hint || ((apiVersion || kind) && metadata) ? "unreadable" : "foreign", remarks };
     }
-    const definition = this.#definitions.get(`${splitApiVersion(apiVersion).group} ${kind}`);
-    const facts = definition ? this.#customKind(apiVersion, kind, definition) : this.#builtIn.find(apiVersion, kind);
+    if (valueAt(metadata, ["annotations", "config.kubernetes.io/local-config"]) === "true") {
+      const remarks = [
+        remarkOn(manifest, [], "passed-over", "it is marked as local-config, which kustomize leaves out"),
+      ];
+      return { outcome: "foreign", remarks };
+    }
+    const served = this.#custom.versionsOf(apiVersion, kind);
+    const facts = served ? this.#custom.find(apiVersion, kind) : this.#builtIn.find(apiVersion, kind);
     if (facts) return this.#check(manifest, facts);
-    if (!definition) return this.#unknown(manifest, apiVersion, kind);
-    const served = definition.versions.map(({ name }) => name).join(", ") || "none";
-    const message = `${kind} is not served as ${apiVersion}; its versions are: ${served}`;
+    if (!served) return this.#judgeUnknownKind(manifest, apiVersion, kind);
+    const message = `${kind} is not served as ${apiVersion}; its versions are: ${served.join(", ") || "none"}`;
     return { outcome: "unreadable", remarks: [remarkOn(manifest, ["apiVersion"], "error", message)] };
   }
 }

@@ -1,11 +1,13 @@
 // Mirrors `YAMLOrJSONDecoder.Decode` and `YAMLReader.Read` in apimachinery's pkg/util/yaml/decoder.go.
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
-import { KubewireError, parseJson, type Fields, type JsonValue, type Key } from "kubewire/runtime";
+import { parseJson, type Fields, type JsonValue, type Key } from "kubewire/runtime";
 import { InputError, Position } from "../core/input/errors.js";
+import { causeOf } from "./causes.js";
 import { maxAliasedValues, maxInputSize, maxNesting, tooLarge } from "./limits.js";
-import { lineAt, mergeKey, parseYamlText, type Offsets } from "./parse.js";
-import { expand } from "./values.js";
+import { lineAt, mergeKey, ParseFault, parseYamlText, type Offsets } from "./parse.js";
+import { expand, type Allowance } from "./values.js";
 
+/** One YAML document, or one JSON object of a series. */
 export interface Document {
   value: JsonValue;
   /** The line, from 1, of the key or item at a path, or of its nearest ancestor that is there. */
@@ -21,6 +23,7 @@ interface Piece {
   json?: unknown;
 }
 
+/** Decodes UTF-8, or UTF-16 with a byte-order mark, and drops the mark. */
 export function textOf(input: string | Uint8Array, fileName: string): string {
   if (input.length > maxInputSize) throw new InputError("limit", new Position(fileName), tooLarge);
   if (typeof input === "string") return input.replace(/^\ufeff/, "");
@@ -44,7 +47,7 @@ function jsonEnd(text: string, start: number): number | undefined {
   return undefined;
 }
 
-/** JSON objects may follow one another. From the first that is not JSON on, lines of `---` part YAML documents. */
+/** JSON objects may follow one another. From the first that is not JSON on, lines of `---` separate YAML documents. */
 function* piecesOf(text: string): Generator<Piece> {
   let [start, firstLine] = [0, 1];
   function cut(end: number, next = end): Piece {
@@ -77,13 +80,7 @@ function lineFinder({ text: input, firstLine }: Piece): (document: number, path:
   let parsed: { values: unknown[]; text: string } | undefined;
   let lineStarts: number[] | undefined;
   return (document, path) => {
-    const { values, text } = (parsed ??= parseYamlText(
-      input,
-      (_, reason) => {
-        throw new KubewireError(reason);
-      },
-      offsets,
-    ));
+    const { values, text } = (parsed ??= parseYamlText(input, offsets));
     let value = values[document];
     let offset = text.search(/^[ \t]*[^\s#]/m);
     for (const step of path) {
@@ -102,26 +99,43 @@ function lineFinder({ text: input, firstLine }: Piece): (document: number, path:
   };
 }
 
+function documentsIn(piece: Piece, left: Allowance): Document[] {
+  const findLine = lineFinder(piece);
+  const values = piece.json ? [piece.json] : parseYamlText(piece.text).values;
+  return values.flatMap((parsed, index) => {
+    if (parsed === null) return [];
+    const lineOf = (path: Key[]): number => findLine(index, path);
+    const value =
+      piece.json ??
+      expand(parsed, left, (code, keys, reason) => {
+        throw new ParseFault(code, lineOf(keys) - piece.firstLine, reason);
+      });
+    return { value: value as JsonValue, lineOf };
+  });
+}
+
 /**
- * Reads YAML or JSON as kubectl does, and skips empty documents. Throws a `KubewireError` that names the file, the
- * line and the cause, for bad input and for input past the limits in `limits.ts`.
+ * Reads YAML or JSON as kubectl does, and skips empty documents. Throws an `InputError` for bad input, and for input
+ * past the limits in `limits.ts`. The error never quotes the input, which may hold credentials. With `onError`, a
+ * document that does not parse is reported there instead, and the others are still read.
  */
-export function parseDocuments(input: string | Uint8Array, fileName: string): Document[] {
+export function parseDocuments(
+  input: string | Uint8Array,
+  fileName: string,
+  onError?: (error: InputError) => void,
+): Document[] {
   const text = textOf(input, fileName);
   const left = { values: text.length + maxAliasedValues, text: 2 * text.length + maxInputSize };
-  const fail = (line: number, reason: string): never => {
-    throw new InputError("syntax", new Position(fileName, line), reason);
-  };
   return [...piecesOf(text)].flatMap((piece) => {
-    const findLine = lineFinder(piece);
-    const values = piece.json
-      ? [piece.json]
-      : parseYamlText(piece.text, (line, reason) => fail(piece.firstLine + line, reason)).values;
-    return values.flatMap((parsed, index) => {
-      if (parsed === null) return [];
-      const lineOf = (path: Key[]): number => findLine(index, path);
-      const value = piece.json ?? expand(parsed, left, (keys, reason) => fail(lineOf(keys), reason));
-      return { value: value as JsonValue, lineOf };
-    });
+    try {
+      return documentsIn(piece, left);
+    } catch (fault) {
+      if (!(fault instanceof ParseFault)) throw fault;
+      const { code, line, message } = causeOf(fault, piece.text);
+      const error = new InputError(code, new Position(fileName, piece.firstLine + line), message);
+      if (!onError || code === "limit") throw error;
+      onError(error);
+      return [];
+    }
   });
 }

@@ -1,13 +1,25 @@
 // js-yaml 4, because it takes the indentation that kubectl's YAML 1.1 parser takes; version 5 and others follow 1.2.
 import { FAILSAFE_SCHEMA, load, loadAll, Type, YAMLException, type State } from "js-yaml";
 import { newMarker, type Key } from "kubewire/runtime";
+import type { InputErrorCode } from "../core/input/errors.js";
 import { maxInputSize, maxNesting, nestedTooDeep } from "./limits.js";
 import { resolvePlain, resolveTagged } from "./scalars.js";
 
 /** For each object and array, where its keys or items start in the text. */
 export type Offsets = Map<unknown, Map<Key, number>>;
 
-export type Fail = (line: number, reason: string) => never;
+/** A fault in one stretch of YAML, before it is known where that stretch is in its file. */
+export class ParseFault extends Error {
+  readonly code: InputErrorCode;
+  /** Counted from 0. */
+  readonly line: number;
+
+  constructor(code: InputErrorCode, line: number, reason: string) {
+    super(reason);
+    this.code = code;
+    this.line = line;
+  }
+}
 
 /** Lines count from 0. */
 export const lineAt = (text: string, offset: number): number => text.slice(0, offset).match(/\r\n?|\n/g)?.length ?? 0;
@@ -37,12 +49,11 @@ const schema = FAILSAFE_SCHEMA.extend({
   explicit: [tagged("sequence"), tagged("mapping"), tagged("scalar")],
 });
 
-/** The parser's reasons that repeat some of the input, or that name its own options. */
-const ownWords: [RegExp, string][] = [
+/** Our wording for those of the parser's reasons that repeat some of the input, which may be secret. */
+const safeReasons: [RegExp, string][] = [
   [/unidentified alias/, "the alias has no anchor before it"],
   [/cannot resolve a node/, "the value does not fit its tag"],
   [/\btag\b/, "invalid YAML: malformed tag"],
-  [/maxDepth/, nestedTooDeep],
   [/\bkeys\b/, badKey],
 ];
 
@@ -95,15 +106,16 @@ const withEscapedBreaks = (quoted: string): string =>
     lines ? `\\\n${lines.replace(/.*\r?\n/g, "\\n\\\n")}` : escape,
   );
 
-/** Mends what the parser would misread without a word. */
-function createMender(text: string, fail: Fail): (event: string, state: State) => void {
+/** Makes a listener that corrects, or refuses, what the parser would silently misread. */
+function misreadingGuard(text: string): (event: string, state: State) => void {
   const mayDropLines = /\\\r?\n[ \t]*\r?\n/.test(text);
   let start = -1;
   return (event, state) => {
     const { kind, position } = state;
     if (event === "open") return void (start = position);
     // It would turn a list that is used as a key into text.
-    if (kind === "sequence" && text[position - 1] === "]" && isKey(text, position)) fail(state.line, badKey);
+    if (kind === "sequence" && text[position - 1] === "]" && isKey(text, position))
+      throw new ParseFault("syntax", state.line, badKey);
     if (mayDropLines && start >= 0 && kind === "scalar" && text[position - 1] === '"') {
       const quoted = /^(?:\s|#.*\r?\n)*("[^]*)/.exec(text.slice(start, position))?.[1];
       if (quoted) state.result = load(withEscapedBreaks(quoted));
@@ -112,20 +124,30 @@ function createMender(text: string, fail: Fail): (event: string, state: State) =
   };
 }
 
-/** The values in a stretch of YAML. An alias shares its anchor's value. `fail` gets a line, counted from 0. */
-export function parseYamlText(input: string, fail: Fail, offsets?: Offsets): { values: unknown[]; text: string } {
+function faultOf({ reason, mark }: YAMLException, text: string): ParseFault {
+  const line = lineAt(text, Math.min(mark.position, text.trimEnd().length));
+  if (reason.includes("maxDepth")) return new ParseFault("limit", line, nestedTooDeep);
+  return new ParseFault(
+    "syntax",
+    line,
+    safeReasons.find(([pattern]) => pattern.test(reason))?.[1] ?? `invalid YAML: ${reason}`,
+  );
+}
+
+/** The values in a stretch of YAML. An alias shares its anchor's value. Throws a `ParseFault`. */
+export function parseYamlText(input: string, offsets?: Offsets): { values: unknown[]; text: string } {
   // Each respelling means another reading, so their number is bounded by the work.
   for (let text = input, budget = maxInputSize; ; budget -= text.length) {
-    const listener = offsets ? recordOffsets(text, offsets) : createMender(text, fail);
+    const listener = offsets ? recordOffsets(text, offsets) : misreadingGuard(text);
     try {
       // The parser counts scalars as levels too; the exact limit is applied to the values.
       const options = { schema, json: true, maxDepth: maxNesting + 3, listener };
       return { values: loadAll(text, null, options), text };
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
-      const reason = ownWords.find(([pattern]) => pattern.test(error.reason))?.[1] ?? `invalid YAML: ${error.reason}`;
-      const line = lineAt(text, Math.min(error.mark.position, text.trimEnd().length));
-      text = (budget > 0 && respell(text, error)) || fail(line, reason);
+      const respelt = budget > 0 && respell(text, error);
+      if (!respelt) throw faultOf(error, text);
+      text = respelt;
     }
   }
 }

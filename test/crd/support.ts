@@ -11,7 +11,7 @@ import { emit } from "../../src/generator/emit/index.js";
 import { writeOutput } from "../../src/generator/write.js";
 import { jsonKind } from "../../src/runtime/kind.js";
 import { stringifyJson } from "../../src/runtime/json.js";
-import type { Cluster } from "../support/cluster.js";
+import type { SharedCluster } from "../support/shared-cluster.js";
 import { run, runCli } from "../support/run.js";
 
 export const object = (properties: object, more: object = {}) => ({ type: "object", properties, ...more });
@@ -82,7 +82,7 @@ export async function compilerErrors(folder: string, program = "export {};") {
   return code === 0 ? "" : `${code}: ${stdout}${stderr}`;
 }
 
-export async function post(cluster: Cluster, path: string, body: unknown) {
+export async function post(cluster: SharedCluster, path: string, body: unknown) {
   const headers = { "content-type": "application/json" };
   const reply = await cluster.request(path, { method: "POST", headers, body: stringifyJson(body) });
   return { status: reply.status, text: reply.body.toString() };
@@ -91,7 +91,7 @@ export async function post(cluster: Cluster, path: string, body: unknown) {
 export const crdsPath = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 /** Installs CRDs without their conversion webhooks, so that the server dials nothing. */
-export async function install(cluster: Cluster, crds: any[]) {
+export async function install(cluster: SharedCluster, crds: any[]) {
   for (const each of crds) {
     const { status, text } = await post(cluster, crdsPath, { ...each, spec: { ...each.spec, conversion: undefined } });
     if (status !== 201) throw new Error(`${each.metadata.name}: ${text.slice(0, 2000)}`);

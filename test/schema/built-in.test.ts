@@ -1,14 +1,17 @@
+import { readFileSync } from "node:fs";
 import { Deployment, StatefulSet } from "kubewire/apps/v1";
+import { ClusterTrustBundle } from "kubewire/certificates/v1beta1";
 import { Pod, PodList, Secret } from "kubewire/core/v1";
 import { validate } from "kubewire/schema";
 import { schemas } from "kubewire/schemas";
-import { findKind } from "kubewire/scheme";
+import { findKind, kinds } from "kubewire/scheme";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { catalogOf } from "../../src/definitions/catalog.js";
 import { optionalFields, typeRules, unjudgedFields } from "../../src/schema/built-in/rules.js";
 import { objectsUnder, post } from "../crd/support.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
+import { startCluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import { readShared } from "../support/shared.js";
 import { slipsOf } from "./slips.js";
 
@@ -39,12 +42,12 @@ test("names each fault of a Deployment", () => {
 test("a repeat that the server takes is a warning, and so is a template that an older one does not check", () => {
   const env = [{ name: "A" }, { name: "A" }];
   const { issues, warnings } = validate(Pod, { metadata, spec: { containers: [{ name: "a", image: "a", env }] } });
-  expect([issues, lines(warnings)]).toEqual([[], ["spec.containers[0].env[1]: has the same name as item 0"]]);
+  expect(issues).toEqual([]);
+  expect(lines(warnings)).toEqual(["spec.containers[0].env[1]: has the same name as item 0"]);
   const set = structuredClone(samples.find((each) => StatefulSet.is(each)));
   delete set.spec.template.spec.containers[0].image;
-  expect(["1.33", "1.34"].map((kubernetes) => validate(StatefulSet, set, { kubernetes }).issues.length)).toEqual([
-    0, 1,
-  ]);
+  expect(validate(StatefulSet, set, { kubernetes: "1.33" }).issues).toHaveLength(0);
+  expect(validate(StatefulSet, set, { kubernetes: "1.34" }).issues).toHaveLength(1);
 });
 
 test.each([
@@ -100,26 +103,72 @@ test("every rule and exception names a field that exists", () => {
 test.runIf(has("shared"))("objects that a server stored are valid, whatever the codec kept in them", () => {
   const { items } = PodList.fromProtobuf(readShared("captured/PodList.pb.gz"));
   const issues = items.flatMap((pod) => validate(Pod, { ...pod, $unknown: "" }, { unknownFields: "report" }).issues);
-  expect([items.length > 0, issues]).toEqual([true, []]);
+  expect(items).not.toHaveLength(0);
+  expect(issues).toEqual([]);
 });
 
 describe.runIf(has("cluster"))("against the API server's strict dry run", () => {
-  let cluster: Cluster;
-  const apiServerArgs = ["--allow-privileged", "--disable-admission-plugins=Priority,RuntimeClass"];
-  beforeAll(async () => void (cluster = await startCluster({ apiServerArgs })));
-  afterAll(() => cluster?.stop());
+  // KUBEWIRE_MANIFESTS names a folder of other manifests, which need a more lenient server.
+  const folder = process.env.KUBEWIRE_MANIFESTS;
+  const namespace = "validate-built-in";
+  let cluster: SharedCluster & { stop?(): Promise<void> };
+  beforeAll(async () => {
+    const apiServerArgs = ["--allow-privileged", "--disable-admission-plugins=Priority,RuntimeClass"];
+    cluster = await (folder ? startCluster({ apiServerArgs }) : sharedCluster());
+    await post(cluster, "/api/v1/namespaces", { metadata: { name: namespace } });
+  });
+  afterAll(() => cluster?.stop?.());
 
-  // KUBEWIRE_MANIFESTS names a folder of other manifests.
+  function dryRun(kind: any, object: object) {
+    const place = `${kind.group ? "/apis" : "/api"}/${kind.apiVersion}${kind.scope === "Namespaced" ? `/namespaces/${namespace}` : ""}`;
+    return post(cluster, `${place}/${kind.plural}?dryRun=All&fieldValidation=Strict`, object);
+  }
+
+  test("we refuse no name that the server takes, of any kind", async () => {
+    const names = ["A", "a_b", "a.b", "1a", "a:b", "a".repeat(64)];
+    for (const kind of kinds.filter((each: any) => each.verbs?.includes("update") && each.verbs.includes("create"))) {
+      for (const name of names) {
+        const object = { metadata: { name } };
+        if (!validate(kind, object).issues.some(({ path }) => path === "metadata.name")) continue;
+        const { status, text } = await dryRun(kind, object);
+        expect.soft(status === 404 || text.includes("metadata.name"), `${kind.kind} ${name}: ${text}`).toBe(true);
+      }
+    }
+  });
+
+  test.each([
+    ["example.com:foo:abc", true],
+    ["example.com:foo:Abc", false],
+  ])("a ClusterTrustBundle named %s", async (name, isValid) => {
+    const [trustBundle] = readFileSync(cluster.caFile, "utf8")
+      .match(/-----BEGIN[^]+?END CERTIFICATE-----/g)!
+      .slice(-1);
+    const bundle = { metadata: { name }, spec: { signerName: "example.com/foo", trustBundle } };
+    expect((await dryRun(ClusterTrustBundle, bundle)).status).toBe(isValid ? 201 : 422);
+    expect(validate(ClusterTrustBundle, bundle).issues).toHaveLength(isValid ? 0 : 1);
+  });
+
+  test.each([
+    ["repeated", true, (name: string) => [{ name }, { name }]],
+    ["incomplete", true, (name: string) => [{ name, configMap: {} }]],
+    ["of two sources", true, (name: string) => [{ name, emptyDir: {}, hostPath: {} }]],
+    ["mistyped", false, (name: string) => [{ name, emptyDir: { sizeLimit: "much" } }]],
+    ["beside an incomplete one", false, (name: string) => [{ name }, { name: "other", configMap: {} }]],
+  ])("a StatefulSet's volume with a claim template's name, %s", async (_, isValid, volumesNamed) => {
+    const set = structuredClone(samples.find((each) => StatefulSet.is(each)));
+    const { spec } = set.spec.template;
+    spec.volumes = [...(spec.volumes ?? []), ...volumesNamed(set.spec.volumeClaimTemplates[0].metadata.name)];
+    expect((await dryRun(StatefulSet, set)).status === 201).toBe(isValid);
+    expect(validate(StatefulSet, set).issues).toHaveLength(isValid ? 0 : 1);
+  });
+
   test("catches nine in ten slips, and refuses nothing that is accepted", { timeout: 3_600_000 }, async () => {
-    const folder = process.env.KUBEWIRE_MANIFESTS;
     const counts = { objects: 0, tried: 0, refused: 0, caught: 0 };
     for (const original of folder ? objectsUnder(folder) : samples) {
       const kind: any = findKind(original?.apiVersion, original?.kind);
       if (!kind?.verbs?.includes("update") || kind.kind === "CustomResourceDefinition") continue;
       delete original.metadata.namespace;
-      const place = `${kind.group ? "/apis" : "/api"}/${kind.apiVersion}${kind.scope === "Namespaced" ? "/namespaces/default" : ""}`;
-      const isAccepted = async (object: object) =>
-        (await post(cluster, `${place}/${kind.plural}?dryRun=All&fieldValidation=Strict`, object)).status === 201;
+      const isAccepted = async (object: object) => (await dryRun(kind, object)).status === 201;
       if (!(await isAccepted(original))) continue;
       counts.objects++;
       for (const { name, path, slipped } of [{ name: "none", path: "", slipped: original }, ...slipsOf(original)]) {

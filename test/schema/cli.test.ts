@@ -1,26 +1,14 @@
 import { dump } from "js-yaml";
 import { expect, test } from "vitest";
 import { crd, integer, kubewire, list, object, string, withFiles } from "../crd/support.js";
-import { scratchFolders } from "../support/scratch.js";
+import { check, scratch } from "./command.js";
 
-const scratch = scratchFolders();
 const fields = { size: { ...integer, minimum: 1 }, ports: list(object({ name: string }, { required: ["name"] })) };
 const widgetCrd = (rule = "self.?size.orValue(1) < 5") =>
   dump(crd(object(fields, { "x-kubernetes-validations": [{ rule }] })));
 const head = "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: a\n";
 const builtIn = (apiVersion: string, kind: string, rest = "") =>
   `apiVersion: ${apiVersion}\nkind: ${kind}\nmetadata: { name: a }\n${rest}`;
-
-/** Runs the command on a new folder. An argument that starts with `/` is a path in it. */
-async function check(files: Record<string, string>, ...args: string[]) {
-  const at = withFiles(scratch(), files);
-  const { code, stdout, stderr } = await kubewire([
-    "validate",
-    ...args.map((each) => (each[0] === "/" ? at(each) : each)),
-  ]);
-  const [output, summary] = [stdout, stderr].map((text) => text.replaceAll(`${at()}/`, "").trim());
-  return { code, lines: output.split("\n").filter(Boolean), summary };
-}
 
 test("names the file and line of every fault, and goes on after a broken file", async () => {
   const bad = `${head}spec:\n  size: 9\n---\n${head}spec:\n  size: 0\n  ports:\n    - {}\n---\n${head.replace("v1", "v2")}---\nspec: {}\n`;
@@ -118,34 +106,40 @@ test("a broken manifest in a folder is an error, unless it is excluded", async (
 
 test("--output json gives the findings and the counts", async () => {
   const { code, lines } = await check({ "a.yaml": builtIn("v1", "Secret", "data:\n  a: '!'\n") }, "/", "-o", "json");
-  expect([code, JSON.parse(lines.join(""))]).toEqual([
-    1,
-    {
-      summary: { checked: 1, skipped: 0, passedOver: 0, errors: 1, warnings: 0, unchecked: 0 },
-      findings: [
-        {
-          file: "a.yaml",
-          line: 5,
-          level: "error",
-          object: "Secret/a",
-          path: "data.a",
-          code: "format",
-          message: "must be base64 text",
-        },
-      ],
-    },
-  ]);
+  expect(code).toBe(1);
+  expect(JSON.parse(lines.join(""))).toEqual({
+    summary: { checked: 1, skipped: 0, passedOver: 0, errors: 1, warnings: 0, unchecked: 0 },
+    findings: [
+      {
+        file: "a.yaml",
+        line: 5,
+        level: "error",
+        object: "Secret/a",
+        path: "data.a",
+        code: "format",
+        message: "must be base64 text",
+      },
+    ],
+  });
 });
 
 test("neither an unchecked rule nor checking nothing is a pass", async () => {
   const files = { "crd.yaml": widgetCrd("novel(self)"), "a.yaml": `${head}spec: {}\n---\n${head}spec: {}\n` };
-  expect(await check(files, "/")).toMatchObject({
+  expect(await check(files, "/a.yaml", "--crd", "/crd.yaml")).toMatchObject({
     code: 2,
     lines: [expect.stringMatching(/^a.yaml:5: unchecked: .*novel\(self\) \(.+\)$/)],
   });
-  expect((await check(files, "/", "--show-unchecked")).lines).toHaveLength(2);
-  expect(await check(files, "/a.yaml")).toMatchObject({
+  expect((await check(files, "/a.yaml", "--crd", "/crd.yaml", "--show-unchecked")).lines).toHaveLength(2);
+  expect(await kubewire(["validate", withFiles(scratch(), files)("a.yaml")])).toMatchObject({
     code: 1,
-    summary: expect.stringContaining("no object of a known kind"),
+    stderr: expect.stringContaining("no object of a known kind"),
+  });
+});
+
+test("the built command reads standard input, and exits with 1 on an error", async () => {
+  expect(await kubewire(["validate", "-"], builtIn("v1", "Service"))).toEqual({
+    code: 1,
+    stdout: expect.stringMatching(/^<stdin>:1: error: Service\/a: spec.ports: is required/),
+    stderr: "1 object checked: 1 error, 0 warnings\n",
   });
 });

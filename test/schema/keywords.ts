@@ -231,4 +231,7 @@ const root = object({
   status: object({ replicas: integer }),
 });
 
-export const keywordsCrd = crd({}, { kind: "Keyword", versions: [version("v1", root, { subresources })] });
+export const keywordsCrd = crd(
+  {},
+  { group: "keywords.example.com", kind: "Keyword", versions: [version("v1", root, { subresources })] },
+);

@@ -1,15 +1,15 @@
 import fc from "fast-check";
 import { applyDefaults, prune, validate } from "kubewire/schema";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { parseJson } from "../../src/runtime/json.js";
 import { objectsOf } from "../../src/schema/round-trip/arbitrary.js";
-import { install, kindsOf, objectsUnder, post } from "../crd/support.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
+import { crd, crdsPath, install, kindsOf, object, objectsUnder, post, string } from "../crd/support.js";
 import { has } from "../support/requirements.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import { sharedPath } from "../support/shared.js";
 import { invalidMetadata, keywordCases, keywordsCrd, validMetadata } from "./keywords.js";
 import { mutationsOf } from "./mutate.js";
-import { expectAgreementOnUpdates } from "./updates.js";
+import { expectAgreementOnUpdates, pathOf, verdictsOnUpdates } from "./updates.js";
 
 // To search further: KUBEWIRE_SEED=2 KUBEWIRE_EFFORT=25, and KUBEWIRE_CRDS for another folder of CRDs and examples.
 const seed = Number(process.env.KUBEWIRE_SEED ?? 1);
@@ -17,7 +17,7 @@ const mutations = 20 * Number(process.env.KUBEWIRE_EFFORT ?? 1);
 
 type Kind = ReturnType<typeof kindsOf>[number];
 
-let cluster: Cluster;
+let cluster: SharedCluster;
 let kubernetes: string;
 
 function dryRun(kind: Kind, object: any, fieldValidation = "Ignore") {
@@ -62,10 +62,9 @@ async function expectAgreement(kind: Kind, object: any) {
 
 describe.runIf(has("cluster"))("the API server", () => {
   beforeAll(async () => {
-    cluster = await startCluster();
+    cluster = await sharedCluster();
     kubernetes = JSON.parse((await cluster.request("/version")).body.toString()).gitVersion;
   });
-  afterAll(() => cluster?.stop());
 
   describe("agrees on each keyword", () => {
     const [kind] = kindsOf(keywordsCrd);
@@ -107,6 +106,40 @@ describe.runIf(has("cluster"))("the API server", () => {
         for (const mutated of mutationsOf(object, kind.schema, seed + index, 5)) await expectAgreement(kind, mutated);
       }
     }, 600_000);
+  });
+
+  test("lets an unchanged value outlive a stricter schema, also under a field called metadata", async () => {
+    const crdWith = (text: object) => {
+      const labels = { type: "object", additionalProperties: text };
+      const typeMeta = { apiVersion: string, kind: string };
+      const template = object(
+        { ...typeMeta, metadata: object({ labels }) },
+        { "x-kubernetes-embedded-resource": true },
+      );
+      return crd(object({ note: string, metadata: object({ team: text }), template }), { group: "ratchet.example" });
+    };
+    const strict = crdWith({ ...string, maxLength: 3 });
+    const [kind] = kindsOf(strict);
+    const template = (team: string) => ({ apiVersion: "v1", kind: "Pod", metadata: { labels: { team } } });
+    const spec = { metadata: { team: "payments" }, template: template("payments") };
+    const stored = { apiVersion: kind.apiVersion, kind: kind.kind, metadata: { name: "a" }, spec };
+    await install(cluster, [crdWith(string)]);
+    expect((await post(cluster, pathOf(kind), stored)).status).toBe(201);
+    const headers = { "content-type": "application/merge-patch+json" };
+    await cluster.request(`${crdsPath}/${strict.metadata.name}`, {
+      method: "PATCH",
+      headers,
+      body: JSON.stringify(strict),
+    });
+    await expect.poll(async () => (await dryRun(kind, stored)).status, { timeout: 30_000 }).toBe(422);
+
+    const changes = [{ note: "new" }, { metadata: { team: "billing" } }, { template: template("billing") }];
+    const updates = changes.map((change) => ({ ...stored, spec: { ...spec, ...change } }));
+    expect(await verdictsOnUpdates(cluster, kind, "a", updates)).toEqual([true, false, false]);
+    expect(validate(kind, updates[0], { oldObject: stored }).warnings).toMatchObject([
+      { path: "spec.metadata.team" },
+      { path: "spec.template.metadata.labels.team" },
+    ]);
   });
 
   describe.runIf(has("shared"))("agrees on real CRDs", () => {

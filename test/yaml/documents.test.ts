@@ -110,6 +110,27 @@ describe("bad input is named by file, line and cause, and never quoted", () => {
   });
 });
 
+describe("a slip is named on its own line", () => {
+  const body = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: a\n  namespace: b\n";
+  test.each([
+    [`\`\`\`yaml\n${body}\`\`\`\n`, 1, "syntax", "Markdown code fence"],
+    [`Apply this:\n\n~~~\n${body}~~~\n`, 3, "syntax", "Markdown code fence"],
+    [`${body}---\n${body}\`\`\`\n`, 12, "syntax", "Markdown code fence"],
+    [body.replace(": v1", ":\u00a0v1"), 1, "syntax", "no-break space (U+00A0)"],
+    [body.replace(": Pod", ":\u00a0Pod"), 2, "syntax", "no-break space (U+00A0)"],
+    [body.replace("metadata:", "metadata:\u00a0"), 3, "syntax", "no-break space (U+00A0)"],
+    [body.replace(": a", ":\u3000a"), 4, "syntax", "unusual space (U+3000)"],
+    [body.replace(": b", ":\u200bb"), 5, "syntax", "unusual space (U+200B)"],
+    ["a: |\n  mot\u00a0: x\nb: [\n", 3, "syntax", "invalid YAML"],
+    [`${body}token: {{TOKEN}}\n`, 6, "template", "unrendered template"],
+    [`${body}token: {{ .Values.token }}\n`, 6, "template", "unrendered Helm template"],
+    ["[".repeat(300), 1, "limit", "nested deeper"],
+  ])("case %#", (input, line, code, reason) => {
+    const error = { file: "in.yaml", line, code, reason: expect.stringContaining(reason) };
+    expect(() => values(input)).toThrow(expect.objectContaining(error));
+  });
+});
+
 test("the nesting limit is exact", () => {
   const flow = (depth: number) => `${"[".repeat(depth)}1${"]".repeat(depth)}`;
   const block = (depth: number) => `${Array.from({ length: depth }, (_, n) => `${" ".repeat(n)}a:`).join("\n")} 1`;

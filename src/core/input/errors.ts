@@ -29,13 +29,14 @@ export type InputErrorCode = "unreadable" | "encoding" | "limit" | "syntax" | "t
 
 /** A fault in a user's file. The message joins the position, the path and the reason. */
 export class InputError extends KubewireError {
+  override name = "InputError";
   /** What sort of fault it is. */
   readonly code: InputErrorCode;
   /** A file's name, or a description of another source, such as `<stdin>`. */
   readonly file: string;
   /** Counted from 1. Undefined where the fault is in the whole file. */
   readonly line: number | undefined;
-  /** The steps from the document to the value at fault. Undefined unless the code is `invalid`. */
+  /** The steps from the document to the value at fault. Undefined where the fault is not in one value. */
   readonly keys: Key[] | undefined;
   /** The message without the position and the path. */
   readonly reason: string;

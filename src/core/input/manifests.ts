@@ -1,12 +1,27 @@
-import { isRecord, type Key } from "kubewire/runtime";
+import { isRecord, type Fields, type Key } from "kubewire/runtime";
 import { InputError, type Position } from "./errors.js";
 import { Place } from "./place.js";
+
+/** The fields of `metadata` that name an object. */
+export type NameField = "name" | "namespace";
 
 /** One object from the user's input. */
 export interface Manifest {
   value: unknown;
   /** Finds the file and line of a path in the object. The first call reads the document again, so it takes time. */
   locate(keys: Key[]): Position;
+  /** What a kustomization replaces before the server sees the object. */
+  rewritten?: NameField[];
+}
+
+/** The fields of a value that may be anything. What is not a mapping has none. */
+export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
+
+/** The value at a path, or undefined if the path leads nowhere. */
+export function valueAt(value: unknown, keys: Key[]): unknown {
+  for (const key of keys)
+    value = typeof value === "object" && value && Object.hasOwn(value, key) ? (value as Fields)[key] : undefined;
+  return value;
 }
 
 /** Reads a manifest with type checks, which throw an `InputError`. */

@@ -15,7 +15,7 @@ export const text = ({ test, message }: TextRule): { checks: TypeCheck[] } => ({
 export const keys =
   ({ test, message }: TextRule): TypeCheck =>
   (map: Fields, findings) => {
-    for (const key in map) if (!test(key)) findings.add("invalid", `the key ${message}`, key);
+    for (const key in map) if (!test(key)) findings.addAboutKey("invalid", `the key ${message}`, key);
   };
 
 /** The same few amounts recur, and each is read by several rules. */

@@ -2,18 +2,22 @@
 import type { Fields } from "kubewire/runtime";
 import { minorOf, splitApiVersion } from "../../core/objects/names.js";
 import { groupBy } from "../../core/objects/values.js";
-import { catalogOf, type BuiltInSchemas, type CatalogKind } from "../../definitions/catalog.js";
-import type { Findings, Issue } from "../findings.js";
-import { SchemaNode } from "../validate/node.js";
+import { catalogOf, type BuiltInSchemas, type Catalog, type CatalogKind } from "../../definitions/catalog.js";
+import type { Findings } from "../findings.js";
+import { SchemaNode, type CheckedSchema } from "../validate/node.js";
 import { allSteps, Walk } from "../validate/walk.js";
+import { ignoredInStatefulSet } from "./pods.js";
+import { catalogAsOf, nearestKnownMinor } from "./releases.js";
 import { nameRuleOf } from "./rules.js";
 import { schemaBuilder } from "./schemas.js";
 
 export interface BuiltInKind extends CatalogKind {
   apiVersion: string;
   kind: string;
-  root?: SchemaNode;
 }
+
+/** Upstream deletes an alpha kind's type at once. It keeps a beta kind's for some ten releases after it last served it. */
+const betaTypesKeptFor = 10;
 
 const isStable = (apiVersion: string): boolean => /v\d+$/.test(apiVersion);
 
@@ -23,9 +27,22 @@ const isServed = ({ introduced, removed }: CatalogKind, minor: number): boolean 
 /** Equal for words that differ in case, or in the order of their letters. */
 const lettersOf = (word: string): string => word.toLowerCase().split("").sort().join("");
 
-/** Before 1.34 the server only read a StatefulSet's templates; the pods were refused later. */
-const isInTemplate = ({ path, code }: Issue): boolean =>
-  /^spec\.(template\.spec|volumeClaimTemplates)/.test(path) && code !== "type" && code !== "unknown-field";
+/** The schemas of the kinds as one release has them. */
+interface ReleaseSchemas {
+  schemaOf: ReturnType<typeof schemaBuilder>;
+  roots: Map<BuiltInKind, SchemaNode>;
+}
+
+function rootSchemaOf(
+  { apiVersion, kind, scope, $ref }: BuiltInKind,
+  schemaOf: ReleaseSchemas["schemaOf"],
+): CheckedSchema {
+  // What an alpha or beta version asks of values changes from release to release.
+  const schema = schemaOf($ref, scope && isStable(apiVersion) ? "all" : "types");
+  if (!scope) return schema;
+  const { metadata: _metadata, ...properties } = schema.properties!;
+  return { ...schema, properties, "x-kubernetes-embedded-resource": true, nameRule: nameRuleOf(kind) };
+}
 
 /** One release's built-in kinds. Each kind's schema is built on first use. */
 export class BuiltInKinds {
@@ -33,7 +50,9 @@ export class BuiltInKinds {
   readonly #all: BuiltInKind[];
   readonly #byVersion: Map<string, Map<string, BuiltInKind>>;
   readonly #groups: Set<string>;
-  readonly #schemaOf: ReturnType<typeof schemaBuilder>;
+  readonly #catalog: Catalog;
+  readonly #minor: number;
+  readonly #byMinor = new Map<number, ReleaseSchemas>();
 
   constructor(schemas: BuiltInSchemas) {
     const catalog = catalogOf(schemas);
@@ -45,7 +64,8 @@ export class BuiltInKinds {
     const versions = groupBy(this.#all, ({ apiVersion }) => apiVersion);
     this.#byVersion = new Map(versions.map(([name, kinds]) => [name, new Map(kinds.map((each) => [each.kind, each]))]));
     this.#groups = new Set(versions.map(([name]) => splitApiVersion(name).group));
-    this.#schemaOf = schemaBuilder(catalog);
+    this.#catalog = catalog;
+    this.#minor = minorOf(schemas.release);
   }
 
   find(apiVersion: string, kind: string): BuiltInKind | undefined {
@@ -84,23 +104,37 @@ export class BuiltInKinds {
     else findings.warn("version", say(`is deprecated, and is removed in Kubernetes ${removed}`), "apiVersion");
   }
 
-  #rootOf({ apiVersion, kind, scope, $ref }: BuiltInKind): SchemaNode {
-    // What an alpha or beta version asks of values changes from release to release.
-    const schema = this.#schemaOf($ref, scope && isStable(apiVersion) ? "all" : "types");
-    if (!scope) return new SchemaNode(schema);
-    const { metadata: _metadata, ...properties } = schema.properties!;
-    return new SchemaNode({
-      ...schema,
-      properties,
-      "x-kubernetes-embedded-resource": true,
-      nameRule: nameRuleOf(kind),
-    });
+  /** Whether a release may serve kinds under an `apiVersion` that the catalog lacks. */
+  mayLack(apiVersion: string, release: string): boolean {
+    const minor = minorOf(release);
+    if (minor >= this.#minor) return minor > this.#minor;
+    return apiVersion.includes("alpha") || (apiVersion.includes("beta") && minor < this.#minor - betaTypesKeptFor);
   }
 
+  #rootOf(facts: BuiltInKind, minor: number): SchemaNode {
+    let schemas = this.#byMinor.get(minor);
+    if (!schemas) {
+      const catalog = minor === this.#minor ? this.#catalog : catalogAsOf(this.#catalog, minor);
+      this.#byMinor.set(minor, (schemas = { schemaOf: schemaBuilder(catalog), roots: new Map() }));
+    }
+    let root = schemas.roots.get(facts);
+    if (!root) schemas.roots.set(facts, (root = new SchemaNode(rootSchemaOf(facts, schemas.schemaOf))));
+    return root;
+  }
+
+  /** Adds what a server of a release would find wrong with an object. */
   judge(facts: BuiltInKind, object: Fields, findings: Findings, release: string = this.release): void {
-    if (facts.removed || release !== this.release) this.#checkLifecycle(facts, release, findings);
-    new Walk(allSteps, findings, facts.scope).visit(object, (facts.root ??= this.#rootOf(facts)));
-    if (facts.kind === "StatefulSet" && minorOf(release) < 34) findings.excuse(isInTemplate);
+    const minor = release === this.release ? this.#minor : minorOf(release);
+    const fieldsMinor = nearestKnownMinor(minor, this.#minor);
+    if (facts.removed || minor !== this.#minor) this.#checkLifecycle(facts, release, findings);
+    if (minor !== this.#minor) findings.fieldsRelease = `1.${fieldsMinor}`;
+    if (minor !== fieldsMinor) {
+      const message = `is checked against the fields of Kubernetes 1.${fieldsMinor}, since those of 1.${minor} are not known`;
+      findings.warn("version", message);
+    }
+    new Walk(allSteps, findings, facts.scope).visit(object, this.#rootOf(facts, fieldsMinor));
+    if (facts.kind === "StatefulSet" && findings.issues.length > 0)
+      findings.excuse(ignoredInStatefulSet(object, minor));
   }
 }
 

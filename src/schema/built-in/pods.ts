@@ -3,9 +3,10 @@ import type { StatefulSetSpec } from "kubewire/apps/v1";
 import type { JobSpec } from "kubewire/batch/v1";
 import type { PodSpec, PodTemplateSpec, ReplicationControllerSpec, ResourceRequirements } from "kubewire/core/v1";
 import type { LabelSelector } from "kubewire/meta/v1";
-import { KubewireError, type Key } from "kubewire/runtime";
+import { KubewireError, type Fields, type Key } from "kubewire/runtime";
+import { valueAt } from "../../core/input/manifests.js";
 import { matchesLabels } from "../../core/objects/selectors.js";
-import type { Findings } from "../findings.js";
+import type { Findings, Issue } from "../findings.js";
 import { amountOf } from "./checks.js";
 
 export function checkResources({ requests, limits = {} }: ResourceRequirements, findings: Findings): void {
@@ -76,6 +77,25 @@ export function checkWorkload({ selector, template, volumeClaimTemplates }: Stat
   );
   if (selector && !selects(selector, template ?? {}))
     findings.add("invalid", "must match the selector", "template", "metadata", "labels");
+}
+
+/** The faults that stop the server from reading an object at all, before any of its checks. */
+const isDecodingFault = ({ code }: Issue): boolean => code === "type" || code === "format" || code === "unknown-field";
+
+/** Makes a test for the issues of a StatefulSet that a server of a minor release does not look for. */
+export function ignoredInStatefulSet(set: Fields, minor: number): (issue: Issue) => boolean {
+  const claims = valueAt(set, ["spec", "volumeClaimTemplates"]);
+  const claimNames = Array.isArray(claims) ? claims.map((claim) => valueAt(claim, ["metadata", "name"])) : [];
+  return (issue) => {
+    const { path, keys } = issue;
+    if (isDecodingFault(issue)) return false;
+    // Before 1.34 the server only read the templates; the pods were refused later.
+    if (minor < 34) return /^spec\.(template\.spec|volumeClaimTemplates)/.test(path);
+    // A claim template replaces each volume of its name before the checks.
+    return (
+      path.startsWith("spec.template.spec.volumes[") && claimNames.includes(valueAt(set, [...keys.slice(0, 5), "name"]))
+    );
+  };
 }
 
 export function checkReplicationController(

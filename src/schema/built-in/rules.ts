@@ -176,7 +176,8 @@ export const typeRules: Record<string, TypeRules> = {
   "core/v1.PersistentVolumeClaimSpec": { required: ["accessModes", "resources"] },
   "core/v1.VolumeResourceRequirements": {
     checks: needs<{ requests?: Fields }>(
-      ({ requests }) => amountOf(requests?.["storage"])! > 0n,
+      // What is not a quantity has an issue of its own.
+      ({ requests }) => requests?.["storage"] != null && (amountOf(requests["storage"]) ?? 1n) > 0n,
       "must have a requests.storage above 0",
     ),
   },
@@ -253,9 +254,16 @@ const cronJobName: TextRule = {
   message: subdomain.message.replace("253", "52"),
 };
 
+/** A signer's bundle has the signer's name, with ":" for "/", before its own. */
+const trustBundleName: TextRule = {
+  test: (name) => pathSegment.test(name) && isDnsSubdomain(name.slice(name.lastIndexOf(":") + 1)),
+  message: `${subdomain.message}, perhaps after a signer's name and ":"`,
+};
+
 /** How a kind's objects may be named. */
 export function nameRuleOf(kind: string): TextRule {
   if (/^(Namespace|Service|StatefulSet)$/.test(kind)) return dnsLabel;
+  if (kind === "ClusterTrustBundle") return trustBundleName;
   if (kind === "CronJob") return cronJobName;
   return /^((Cluster)?Role(Binding)?|APIService|CertificateSigningRequest|CSIDriver|Event|IPAddress|LeaseCandidate|PodDisruptionBudget)$/.test(
     kind,

@@ -82,7 +82,9 @@ export function schemaBuilder({ definitions }: Catalog): (name: string, depth: D
     if ($ref) return isRequired && !isPointer ? { ...schema, default: {} } : schema;
     if (type === "array") return { ...schema, minItems: isRequired ? 1 : undefined };
     const hasZero = (!isPointer || declared.enum) && !declared["x-kubernetes-preserve-unknown-fields"];
-    return { ...schema, default: declared.default, zero: hasZero ? zeros[type] : undefined };
+    const zero = hasZero ? zeros[type] : undefined;
+    // A default of zero fills in nothing, and must not count as the value of a required field.
+    return { ...schema, default: declared.default === zero ? undefined : declared.default, zero };
   }
 
   function struct(name: string, depth: Depth): CheckedSchema {

@@ -25,7 +25,7 @@ function checkAnnotations(annotations: Record<string, string>, findings: Finding
   for (const key in annotations) {
     units += key.length + annotations[key]!.length;
     if (!isQualifiedName(key.toLowerCase()))
-      findings.add("invalid", `the key ${qualifiedName.message}`, "annotations", key);
+      findings.addAboutKey("invalid", `the key ${qualifiedName.message}`, "annotations", key);
   }
   if (units * 3 > maxAnnotationBytes && utf8Length(Object.entries(annotations).flat().join("")) > maxAnnotationBytes) {
     findings.add("bounds", `must not have more than ${maxAnnotationBytes} bytes`, "annotations");
@@ -83,7 +83,7 @@ function checkEmbedded(
 
 export function checkLabels(labels: Record<string, string>, findings: Findings, ...steps: string[]): void {
   for (const key in labels) {
-    if (!isQualifiedName(key)) findings.add("invalid", `the key ${qualifiedName.message}`, ...steps, key);
+    if (!isQualifiedName(key)) findings.addAboutKey("invalid", `the key ${qualifiedName.message}`, ...steps, key);
     if (!isLabelValue(labels[key]!)) findings.add("invalid", labelValue.message, ...steps, key);
   }
 }

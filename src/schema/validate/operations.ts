@@ -21,6 +21,7 @@ import { checkScale } from "./scale.js";
 import { Change } from "./update.js";
 import { allSteps, Walk, type Steps } from "./walk.js";
 
+/** Options of `validate`. */
 export interface ValidateOptions {
   /** For a custom kind: the stored object, to judge an update of it instead of a create. */
   oldObject?: object | null | undefined;
@@ -28,13 +29,13 @@ export interface ValidateOptions {
   unknownFields?: "prune" | "report" | undefined;
   /** Where there is a `status` subresource, a write of the object ignores `status`. `check` checks it all the same. */
   status?: "ignore" | "check" | undefined;
-  /** The server's release, such as `1.34`, which decides the versions and formats. The default is the bindings'. */
+  /** The server's release, such as `1.34`, which decides the versions, fields and formats. The default is the kind's. */
   kubernetes?: string | undefined;
   /** For built-in kinds from `kubewire generate`: the export of their `schemas` module. */
   schemas?: BuiltInSchemas | undefined;
 }
 
-type TypeMeta = Pick<KindFacts, "apiVersion" | "kind">;
+type TypeMeta = Pick<KindFacts, "apiVersion" | "kind" | "release">;
 
 interface Roots {
   whole: SchemaNode;
@@ -128,7 +129,7 @@ function judgeCustom(kind: SchemaFacts, fields: Fields, findings: Findings, opti
 }
 
 function judgeBuiltIn(
-  { apiVersion, kind }: TypeMeta,
+  { apiVersion, kind, release }: TypeMeta,
   fields: Fields,
   findings: Findings,
   options?: ValidateOptions,
@@ -140,8 +141,10 @@ function judgeBuiltIn(
       `${apiVersion} ${kind} has no schema in Kubernetes ${kinds.release}; use a kind from "kubewire crd" or defineCrd, or pass the schemas from "kubewire generate"`,
     );
   }
-  kinds.judge(facts, fields, findings, options?.kubernetes);
-  if (kind === "CustomResourceDefinition" && findings.mistyped === 0) checkCrd(fields, findings, options?.kubernetes);
+  // A kind from `kubewire generate` is of another release than the package's schemas.
+  const kubernetes = options?.kubernetes ?? options?.schemas?.release ?? release;
+  kinds.judge(facts, fields, findings, kubernetes);
+  if (kind === "CustomResourceDefinition" && findings.mistyped === 0) checkCrd(fields, findings, kubernetes);
 }
 
 const isUsersKey = (key: string): boolean => !/^\$(unknown|raw)/.test(key);

@@ -55,9 +55,9 @@ export class Change {
   }
 
   /** Whether the server lets a fault pass, because the update leaves that value as it was. */
-  excuses({ keys, code }: Issue): boolean {
-    const isOfMetadata = keys.includes("metadata") && keys.join() !== "metadata,name";
-    if (isOfMetadata || code === "unknown-field" || (code === "invalid" && keys[0] !== "metadata")) return false;
+  excuses({ keys, path, code }: Issue): boolean {
+    // Issues of these codes do not come from the schema's keywords. The server does not check a name on an update.
+    if (code === "unknown-field" || (code === "invalid" && path !== "metadata.name")) return false;
     return this.#nearest(keys, 0).isUnchanged;
   }
 

@@ -106,7 +106,7 @@ export class Walk {
           this.#setDefault((result = result === object ? { ...object } : result), key, child);
         else if (this.#prunes && !child.hasDefault) value = undefined;
       } else {
-        if (node.isClosed && this.#checks) this.#findings.add("invalid", "is not allowed", key);
+        if (node.isClosed && this.#checks) this.#findings.addAboutKey("invalid", "is not allowed", key);
         keys.push(key);
         value = this.visit(given, child);
         keys.pop();
