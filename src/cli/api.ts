@@ -6,13 +6,14 @@ import type { SourceOptions } from "../inputs/crds.js";
 import { addNames, deliver, withOutputOptions, type OutputOptions } from "./flags.js";
 
 async function modelOfGoModule(folder: string, options: SourceOptions): Promise<Model> {
-  const [{ goModuleModel }, { builtInFacts }, { discoverResources }] = await Promise.all([
+  const [{ goModuleModel }, { moduleFacts }, { discoverResources }] = await Promise.all([
     import("../generator/model/go-module.js"),
-    import("../generator/stored-facts.js"),
+    import("../generator/pipeline.js"),
     import("../inputs/discovery.js"),
   ]);
+  const facts = moduleFacts(folder);
   const served = options.fromCluster ? await discoverResources(options) : undefined;
-  return goModuleModel(folder, { builtIn: builtInFacts(), served, groups: options.groups });
+  return goModuleModel(facts, { served, groups: options.groups });
 }
 
 /** Picks the reader that suits the source. */

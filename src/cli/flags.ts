@@ -33,7 +33,7 @@ export async function deliver(
     import("../generator/emit/index.js"),
     import("../generator/write.js"),
   ]);
-  for (const warning of model.warnings ?? []) console.error(`warning: ${warning}`);
+  for (const warning of model.warnings ?? []) console.error(`warning: ${warning.replace(/\p{Cc}/gu, " ")}`);
   const { written, removed } = (check ? findChanges : writeOutput)(out, {
     ...emit(model, { importExtension }),
     binaries,

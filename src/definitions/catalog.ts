@@ -36,14 +36,18 @@ export interface Catalog {
   definitions: Record<string, Declared>;
 }
 
-/** The schemas of one release's built-in kinds, as `kubewire generate` writes them to `schemas.ts`. */
-export interface BuiltInSchemas {
-  readonly release: string;
-  /** A `Catalog`, which is parsed on first use. */
+/** A catalog as generated modules hold it. */
+export interface CatalogText {
+  /** The JSON of a `Catalog`, which is parsed on first use. */
   readonly json: string;
 }
 
-const parsed = new WeakMap<BuiltInSchemas, Catalog>();
+/** The schemas of one release's built-in kinds, as `kubewire generate` writes them to `schemas.ts`. */
+export interface BuiltInSchemas extends CatalogText {
+  readonly release: string;
+}
 
-export const catalogOf = (schemas: BuiltInSchemas): Catalog =>
+const parsed = new WeakMap<CatalogText, Catalog>();
+
+export const catalogOf = (schemas: CatalogText): Catalog =>
   parsed.get(schemas) ?? parsed.set(schemas, JSON.parse(schemas.json) as Catalog).get(schemas)!;

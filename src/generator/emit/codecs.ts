@@ -55,16 +55,15 @@ export interface Layout extends Wire {
   name: string;
   field: Field;
   /** The runtime has `read<collection>` and `write<collection>`. */
-  collection: "List" | "Map" | "ValueMap" | "PointerMap" | undefined;
+  collection: "List" | "Map" | "ValueMap" | undefined;
   /** The type of the field, or of each of its elements. */
   element: Type;
   scalar: ScalarCodec | undefined;
   tag: number;
 }
 
-function collectionOf(type: Type, scalar: ScalarCodec | undefined, wire: Wire): Layout["collection"] {
+function collectionOf(type: Type, scalar: ScalarCodec | undefined): Layout["collection"] {
   if (type.form !== "map") return type.form === "list" ? "List" : undefined;
-  if (wire.pointerValues) return "PointerMap";
   return scalar?.exact || scalar?.wireType === 0 ? "ValueMap" : "Map";
 }
 
@@ -73,7 +72,7 @@ function layoutOf(field: Field): Layout {
   const element = type.form === "list" ? type.item : type.form === "map" ? type.value : type;
   const bare = withoutNull(element);
   const scalar = bare.form === "scalar" ? scalarCodecs[bare.scalar] : undefined;
-  const collection = collectionOf(type, scalar, field.wire!);
+  const collection = collectionOf(type, scalar);
   const wireType = type.form === "map" ? 2 : (scalar?.wireType ?? 2);
   return {
     ...field.wire!,
@@ -225,7 +224,7 @@ function printWrite(layout: Layout, context: Context, value = member("object", l
   const kept = needsDigits ? `, ${imports.runtime("exactDigits")}(object, ${quote(name)})` : "";
   if (scalar?.lazy) return `${write}(${number}, object)`;
   if (collection) {
-    const takesNull = collection !== "PointerMap" && Boolean(element.form === "nullable" || scalar?.takesNull);
+    const takesNull = Boolean(element.form === "nullable" || scalar?.takesNull);
     return `${imports.runtime(`write${collection}`)}(${number}, ${value}, ${write}${takesNull || kept ? `, ${takesNull}` : ""}${kept})`;
   }
   return pointer

@@ -30,7 +30,7 @@ function printRowType(type: Type, context: Context): string {
 function presenceOf(layout: Layout, { resolve }: Context): Presence | undefined {
   const { collection, scalar, pointer, whenZero, inline } = layout;
   if (inline) return pointer ? "optional" : "zero";
-  if (scalar?.lazy || collection === "ValueMap" || collection === "PointerMap") return undefined;
+  if (scalar?.lazy || collection === "ValueMap") return undefined;
   if (whenZero !== "omit") return !collection && !pointer ? "zero" : whenZero === "empty-list" ? "[]" : "null";
   if (collection) return "optional";
   const element = withoutNull(layout.element);

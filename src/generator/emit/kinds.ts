@@ -5,11 +5,12 @@ import { declarationDoc } from "./docs.js";
 import { tableName } from "./field-tables.js";
 import { wirePath, type Context } from "./imports.js";
 import { jsonFormsOf } from "./json-forms.js";
+import { catalogName, printModuleCatalog } from "./module-catalog.js";
 import { printSharedSchemas } from "./shared-schemas.js";
 import { literal, literalKey, pure } from "./syntax.js";
 
 function printFacts(
-  { facts, extraFacts, list }: KindInfo,
+  { facts, extraFacts, list, hasCatalog }: KindInfo,
   schemaName: string | undefined,
   { release }: Context,
 ): string {
@@ -17,6 +18,7 @@ function printFacts(
     .filter(([, value]) => value !== undefined)
     .map(([key, value]) => `${literalKey(key)}: ${literal(value)}`);
   if (list) lines.push(`list: ${list}`);
+  if (hasCatalog) lines.push(catalogName);
   if (schemaName) lines.push(`schema: ${schemaName}`);
   return `{\n${lines.map((line) => `  ${line},\n`).join("")}} as const`;
 }
@@ -26,7 +28,7 @@ function printKind(struct: Struct, kind: KindInfo, schemaName: string | undefine
   const { name, protobuf } = struct;
   const facts = `factsOf${name}`;
   const wire = protobuf && imports.generated(wirePath(module.path), false);
-  const { microTimes, rawExtensions } = protobuf ? jsonFormsOf(struct, resolve) : {};
+  const { microTimes, rawExtensions } = protobuf || kind.hasCatalog ? jsonFormsOf(struct, resolve) : {};
   const at = (name: string, paths: Paths): string => `${pure} ${imports.runtime(name)}(${literal(paths)})`;
   const args = [
     facts,
@@ -55,5 +57,5 @@ export function printKinds(context: Context): string[] {
   const kinds = kindsIn(context.module.declarations)
     .sort((a, b) => Number(Boolean(a.kind!.list)) - Number(Boolean(b.kind!.list)))
     .map((struct) => printKind(struct, struct.kind!, schemas.nameOf(struct), context));
-  return [...schemas.constants, ...kinds];
+  return [...schemas.constants, ...printModuleCatalog(context), ...kinds];
 }

@@ -1,7 +1,7 @@
 // The built-in kinds' schemas, for `validate` and for CRDs that embed a built-in type.
 import type { Catalog, Declared } from "../../definitions/catalog.js";
-import { jsonFields, leavesOf, type Resolve } from "../model/queries.js";
-import type { Alias, Field, Model, Scalar, Struct, Type } from "../model/types.js";
+import { jsonFields, leavesOf, referencesIn, type Resolve } from "../model/queries.js";
+import type { Alias, Field, Model, Module, Scalar, Struct, Type } from "../model/types.js";
 import type { Imports } from "./imports.js";
 import { quote, template } from "./syntax.js";
 
@@ -39,9 +39,13 @@ function schemaOf(type: Type, resolve: Resolve): Declared {
         declared?.enumeration!.closed && leavesOf(declared.type).map((leaf) => (leaf as { value: string }).value);
       return { ...scalarSchemas[type.scalar], ...(members && { enum: members }) };
     }
-    case "reference":
-      // An alias is one of several forms, which a structural schema cannot say.
-      return resolve(type)!.form === "struct" ? { $ref: nameOf(type.module, type.name) } : anyValue;
+    case "reference": {
+      const declaration = resolve(type)!;
+      if (declaration.form === "struct") return { $ref: nameOf(type.module, type.name) };
+      // Only a struct has a name to refer to, so an alias that may lead back to itself cannot be written out.
+      const mayRecur = referencesIn(declaration.type).some((each) => resolve(each)!.form === "alias");
+      return mayRecur ? anyValue : schemaOf(declaration.type, resolve);
+    }
     case "list":
       return { type: "array", items: schemaOf(type.item, resolve) };
     case "map":
@@ -94,6 +98,7 @@ function structSchema(struct: Struct, resolve: Resolve): Declared {
   return {
     type: "object",
     required: required.length > 0 ? required : undefined,
+    ...(struct.rest && anyValue),
     properties: { ...(struct.kind && { apiVersion: text(), kind: text() }), ...properties },
   };
 }
@@ -104,7 +109,8 @@ const lines = (entries: object): string =>
     .map(([name, value]) => `${quote(name)}:${JSON.stringify(value)}`)
     .join(",\n");
 
-export function printSchemas({ modules, release }: Model, resolve: Resolve): string[] {
+/** The JSON of a `Catalog` of these modules. */
+export function catalogJson(modules: Module[], resolve: Resolve): string {
   const catalog: Catalog = { kinds: {}, definitions: {} };
   for (const { path, declarations } of modules) {
     for (const struct of declarations.filter((each) => each.form === "struct")) {
@@ -120,7 +126,11 @@ export function printSchemas({ modules, release }: Model, resolve: Resolve): str
       };
     }
   }
-  const json = `{"kinds":{\n${lines(catalog.kinds)}},\n"definitions":{\n${lines(catalog.definitions)}}}`;
+  return `{"kinds":{\n${lines(catalog.kinds)}},\n"definitions":{\n${lines(catalog.definitions)}}}`;
+}
+
+export function printSchemas({ modules, release }: Model, resolve: Resolve): string[] {
+  const json = catalogJson(modules, resolve);
   return [
     "/** For `validate` in kubewire/schema, as its option `schemas`. */\n" +
       `export const schemas: { readonly release: string; readonly json: string } = {\n  release: ${quote(release!)},\n  json: ${template(json)},\n};`,

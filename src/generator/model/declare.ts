@@ -87,10 +87,7 @@ function declareWrapper(message: Message, bindings: Bindings, report: Report): P
   const [items] = fieldsInJson(message) as [FieldFacts];
   const element = elementType(items, bindings) ?? scalar("json");
   const itsScalar = scalarIn(items, bindings);
-  if (
-    !message.jsonOnly &&
-    (items.number !== 1 || items.pointerValues || (itsScalar && !wrappableScalars.includes(itsScalar)))
-  )
+  if (!message.jsonOnly && (items.number !== 1 || (itsScalar && !wrappableScalars.includes(itsScalar))))
     report({ reason: "is a nullable collection of something other than strings or structs" });
   return {
     type: collectionOf(items, element),

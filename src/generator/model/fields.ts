@@ -46,8 +46,8 @@ export function protobufObstacleIn(facts: FieldFacts, bindings: Bindings): strin
   if (type === "float") return "is a float32";
   if (label && type === "double") return "is a collection of floating-point numbers";
   if (pointer && (label || type === "bytes" || target?.wrapper)) return "is a pointer to a collection";
-  if (pointerValues && (!target || (itsScalar && /^(json|rawExtension|runtimeUnknown)$/.test(itsScalar))))
-    return "is a map of pointers to plain values";
+  // go-to-protobuf cannot write a working marshaller for such a map.
+  if (pointerValues) return "is a map of pointers";
   if (itsScalar === "fieldsV1" && !(json === "fieldsV1" && pointer && facts.omitempty))
     return "is a FieldsV1 outside managedFields";
   if (omitzero && target?.customZero && !itsScalar) return "is left out of JSON by its type's own IsZero";
@@ -93,7 +93,6 @@ export function buildField(message: Message, facts: FieldFacts, api: GoApi, bind
       whenZero: isItems ? "empty-list" : omitted ? "omit" : "show",
       inline: Boolean(facts.inline),
       ...(pointer && facts.omitzero && !facts.omitempty && { showsEmpty: true }),
-      ...(facts.pointerValues && { pointerValues: true }),
     },
   };
 }

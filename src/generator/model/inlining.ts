@@ -43,7 +43,7 @@ export function flatten(root: Message, { messages }: Bindings): Flattened {
   }
   visit(root, 0, false);
 
-  const fields = groupBy(all, ({ facts }) => facts.json!).flatMap(([name, rivals]) => {
+  const shown = groupBy(all, ({ facts }) => facts.json!).flatMap(([name, rivals]) => {
     const isTypeMeta = root.typeMeta && (name === "apiVersion" || name === "kind");
     if (rivals.length > 1 || isTypeMeta) obstacle ??= `has two fields with the JSON name ${JSON.stringify(name)}`;
     // The shallowest field hides the others.
@@ -51,5 +51,5 @@ export function flatten(root: Message, { messages }: Bindings): Flattened {
     if (shallowest.length > 1) isOpen = true;
     return shallowest.length === 1 && !isTypeMeta ? shallowest : [];
   });
-  return { fields, isOpen, obstacle };
+  return { fields: all.filter((field) => shown.includes(field)), isOpen, obstacle };
 }

@@ -74,6 +74,8 @@ export interface KindInfo {
   /** The name of the struct that describes an object once the server has filled in its defaults. */
   stored?: string | undefined;
   lifecycle?: Lifecycle | undefined;
+  /** Gives it the fact `catalog`: the schemas of its type and of all that it holds, for `validate`. */
+  hasCatalog?: true;
   /** More facts, emitted with literal types. */
   extraFacts?: Record<string, JsonValue>;
   /** An OpenAPI schema, emitted as the fact `schema` with the type `JsonObject`. */
@@ -105,8 +107,6 @@ export interface Wire {
   inline: boolean;
   /** With `omit`: the tag is `omitzero` alone, so JSON shows empty bytes, lists and maps that are not nil. */
   showsEmpty?: true;
-  /** A map whose values are pointers, and so may be nil. */
-  pointerValues?: true;
 }
 
 /** Types that the runtime knows by name. */

@@ -1,9 +1,9 @@
-// Maps of numbers, booleans, embedded JSON and pointers. Kubernetes has none, but other APIs do.
+// Maps of numbers, booleans and embedded JSON. Kubernetes has none, but other APIs do.
 import { exactDigits, fromExact, isBigint, keepExact, throughArrays, toExact, withDigits } from "../exact.js";
 import type { Fields } from "../records.js";
 import { enter, leave, tag } from "./cursor.js";
-import { readMap, readString, type Read, type ReadExact } from "./read.js";
-import { rawList, writeMap, writeOptional, type Write } from "./write.js";
+import { readString, type ReadExact } from "./read.js";
+import { rawList, writeMap, type Write } from "./write.js";
 
 /**
  * Reads the run of map entries under the current tag, whose values have the tag `valueTag`. The digits of a large
@@ -34,10 +34,3 @@ export function writeValueMap(field: number, value: unknown, write: Write, nulla
   };
   return writeMap(field, value, writeValue, nullable);
 }
-
-/** Reads a map of pointers. An entry without a value holds nil. */
-export const readPointerMap = <T>(read: Read<T>): Record<string, T | null> =>
-  readMap((expected) => (tag === expected ? read(expected) : null));
-
-export const writePointerMap = (field: number, value: unknown, write: Write): number =>
-  writeMap(field, value, (number, item) => writeOptional(number, item, write), true);

@@ -48,8 +48,14 @@ function listChecks({ unique, ...declared }: Declared): TypeCheck[] {
   return [(items: unknown[], findings) => checkUnique(items, identity, findings, unique ? "add" : "warn")];
 }
 
-/** Gives the schema of a definition. Types refer to each other, so the result may have cycles. */
-export function schemaBuilder({ definitions }: Catalog): (name: string, depth: Depth) => CheckedSchema {
+/**
+ * Gives the schema of a definition. Types refer to each other, so the result may have cycles.
+ * `imported` gives the schemas of the types that the catalog refers to, but lacks.
+ */
+export function schemaBuilder(
+  { definitions }: Catalog,
+  imported?: (name: string) => CheckedSchema,
+): (name: string, depth: Depth) => CheckedSchema {
   const built = new Map<string, CheckedSchema>();
 
   /** To Go, a null item is a zero one. */
@@ -88,6 +94,7 @@ export function schemaBuilder({ definitions }: Catalog): (name: string, depth: D
   }
 
   function struct(name: string, depth: Depth): CheckedSchema {
+    if (imported && !Object.hasOwn(definitions, name)) return imported(name);
     const known = built.get(`${name} ${depth}`);
     if (known) return known;
     const { properties = {}, required = [] } = definitions[name]!;

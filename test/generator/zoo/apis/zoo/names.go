@@ -1,0 +1,3 @@
+package zoo
+
+const Group = "zoo.example.com"
