@@ -43,5 +43,6 @@ export async function releaseFacts(
 export function moduleFacts(folder: string): ModuleFacts {
   const builtIn = builtInFacts();
   const module = readGoModule(folder, builtIn.packages);
-  return { name: module.name, withoutProtos: module.withoutProtos, builtIn, ...readProtos(module) };
+  const { name, withoutProtos, kubernetesMinor } = module;
+  return { name, withoutProtos, kubernetesMinor, builtIn, ...readProtos(module) };
 }

@@ -397,6 +397,11 @@ describe("a module", () => {
     expect(generate({ files }).warnings).toMatch(/no generated.proto.*: crds\/v1$/);
   });
 
+  it("is told when it is built with another release than the package", () => {
+    const files = { "go.mod": "module example.com/toys\nrequire k8s.io/apimachinery v0.28.4\n" };
+    expect(generate({ files }).warnings).toContain("is built with Kubernetes 1.28");
+  });
+
   it("may have a group with the name of one of kubewire's folders", () => {
     const module = {
       ...withPart("corev1.Container", ".k8s.io.api.core.v1.Container"),

@@ -63,12 +63,23 @@ export function fieldsOfSchema(given: unknown, resolve = (schema: Fields): Field
   return schema["x-kubernetes-embedded-resource"] ? withObjectFields(known) : known;
 }
 
+const parsedCatalogs = new WeakMap<object, { kinds: Record<string, Fields>; definitions: Record<string, Fields> }>();
+
+/** A kind from a Go module has a catalog of schemas. That lacks the built-in types, so any key in one passes. */
+function fieldsOfCatalog({ apiVersion, kind }: KindFacts, catalog: { json: string }): KnownFields {
+  if (!parsedCatalogs.has(catalog)) parsedCatalogs.set(catalog, JSON.parse(catalog.json));
+  const { kinds, definitions } = parsedCatalogs.get(catalog)!;
+  const resolve = (schema: Fields): Fields => (schema["$ref"] ? (definitions[schema["$ref"] as string] ?? {}) : schema);
+  return fieldsOfSchema(kinds[`${apiVersion} ${kind}`], resolve);
+}
+
 /** Of a kind with neither a table nor a schema, such as a discovered one, only `metadata` is known. */
 export function fieldsOfKind(kind: KindFacts): KnownFields {
   const table = fieldTableOf(kind);
   if (table) return fieldsOfTable(table);
   if ("schema" in kind) return withObjectFields(fieldsOfSchema(kind.schema));
-  return "plural" in kind ? withObjectFields(anyValue) : anyValue;
+  const known = "catalog" in kind ? fieldsOfCatalog(kind, kind.catalog as { json: string }) : anyValue;
+  return "plural" in kind ? withObjectFields(known) : known;
 }
 
 /**

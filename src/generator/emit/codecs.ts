@@ -17,8 +17,8 @@ interface ScalarCodec {
   takesDigits?: true;
   /** JSON can show it as `null`, although its type does not say so on its own. */
   takesNull?: true;
-  /** Its zero is text such as `"0s"`, which JavaScript takes for true. */
-  hasTruthyZero?: true;
+  /** Go's zero is not what JavaScript takes for false: `"0s"` is a zero Duration, and `""` is no zero IntOrString. */
+  comparesWithZero?: true;
   /** Its codec takes the parent and sets the property itself. */
   lazy?: true;
 }
@@ -34,9 +34,9 @@ const scalarCodecs: Record<Scalar, ScalarCodec> = {
   bytes: { name: "Bytes", wireType: 2, takesNull: true },
   time: { name: "Time", wireType: 2 },
   microTime: { name: "MicroTime", wireType: 2 },
-  duration: { name: "Duration", wireType: 2, hasTruthyZero: true },
-  quantity: { name: "Quantity", wireType: 2, takesDigits: true, hasTruthyZero: true },
-  intOrString: { name: "IntOrString", wireType: 2 },
+  duration: { name: "Duration", wireType: 2, comparesWithZero: true },
+  quantity: { name: "Quantity", wireType: 2, takesDigits: true, comparesWithZero: true },
+  intOrString: { name: "IntOrString", wireType: 2, comparesWithZero: true },
   json: { name: "Json", wireType: 2, exact: true, takesNull: true },
   rawExtension: { name: "RawExtension", makeWriter: "rawExtensionWriter", wireType: 2, exact: true, takesNull: true },
   runtimeUnknown: {
@@ -175,7 +175,7 @@ function printOmittedRead(layout: Layout, context: Context): string {
   // After a test of the tag, its name compresses better than its number again.
   if (collection || pointer)
     return `if (${imports.runtime("tag")} === ${tag}) ${target} = ${printValue(layout, "tag", context)};`;
-  if (scalar && !scalar.takesNull && !scalar.hasTruthyZero) return ifTruthy(printValue(layout, tag, context));
+  if (scalar && !scalar.takesNull && !scalar.comparesWithZero) return ifTruthy(printValue(layout, tag, context));
   const read = scalar?.exact
     ? `(expected) => ${printValue(layout, "expected", context)}`
     : codecName("read", element, context);

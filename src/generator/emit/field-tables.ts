@@ -36,7 +36,7 @@ function presenceOf(layout: Layout, { resolve }: Context): Presence | undefined 
   const element = withoutNull(layout.element);
   if (element.form === "reference") return pointer && resolve(element)?.form === "struct" ? "optional" : undefined;
   if (scalar!.takesNull || scalar!.name === "StringList") return undefined;
-  return pointer ? "optional" : scalar!.hasTruthyZero ? undefined : "omit";
+  return pointer ? "optional" : scalar!.comparesWithZero ? undefined : "omit";
 }
 
 /** The decoder's own statement for a field, as a function. */

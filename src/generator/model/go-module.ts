@@ -1,7 +1,9 @@
 // Anyone's Go module: the API whose REST facts come from `+genclient` markers, or from a server's discovery.
+import { minorOf } from "../../core/objects/names.js";
 import { groupBy } from "../../core/objects/values.js";
 import { GeneratorError } from "../error.js";
 import type { Descriptions, PackageFacts } from "../read/facts.js";
+import type { GoModule } from "../read/go-module.js";
 import { goNameOf, isRequiredByTags, type DeclaredApi, type GoApi } from "./api.js";
 import { declareApi } from "./declare.js";
 import { declareKubernetes, type ReleaseFacts } from "./kubernetes.js";
@@ -10,13 +12,9 @@ import { kindOf, limitContentTypes, type Served } from "./module-kinds.js";
 import { kindsIn, withGroups } from "./queries.js";
 import type { Model } from "./types.js";
 
-export interface ModuleFacts {
-  /** The import path of the folder that was read. */
-  name: string;
+export interface ModuleFacts extends Pick<GoModule, "name" | "withoutProtos" | "kubernetesMinor"> {
   packages: PackageFacts[];
   descriptions: Descriptions;
-  /** The import paths of packages that have types marked `+genclient`, but no generated.proto. */
-  withoutProtos: string[];
   /** The Kubernetes release that kubewire's own modules come from. */
   builtIn: ReleaseFacts;
 }
@@ -93,6 +91,13 @@ function skippedPackagesWarning({ name, withoutProtos }: ModuleFacts): string[] 
     : [];
 }
 
+function releaseWarning({ name, kubernetesMinor, builtIn: { release } }: ModuleFacts): string[] {
+  if (kubernetesMinor === undefined || kubernetesMinor === minorOf(release)) return [];
+  return [
+    `${name} is built with Kubernetes 1.${kubernetesMinor}, but the built-in types in its kinds are those of ${release}`,
+  ];
+}
+
 /** What cannot be bound exactly becomes a warning. Fails only if the module has no kind, or is ambiguous. */
 export function goModuleModel(facts: ModuleFacts, { served, groups }: ModuleOptions = {}): Model {
   checkPackages(facts);
@@ -110,6 +115,7 @@ export function goModuleModel(facts: ModuleFacts, { served, groups }: ModuleOpti
   const warnings = [
     ...remarks.filter(({ path }) => model.modules.some((module) => module.path === path)).map(({ text }) => text),
     ...applyLosses(model, losses),
+    ...releaseWarning(facts),
     ...(groups ? [] : skippedPackagesWarning(facts)),
   ];
   if (!model.modules.some(({ declarations }) => kindsIn(declarations).length > 0)) {

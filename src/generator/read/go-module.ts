@@ -10,6 +10,8 @@ export interface GoModule extends GoSource {
   name: string;
   /** The packages that have types marked `+genclient`, but no generated.proto. */
   withoutProtos: string[];
+  /** The minor release of Kubernetes whose types it is built with, if its go.mod tells. */
+  kubernetesMinor: number | undefined;
 }
 
 /** Without a BOM, and with Unix line ends. */
@@ -31,6 +33,15 @@ function rootOf(folder: string): string {
     if (current === dirname(current))
       throw new GeneratorError(`${folder} is not in a Go module: there is no go.mod in it or above it`);
   }
+}
+
+/** A `replace` line overrides a `require` line. Version 0.34 of a library belongs to Kubernetes 1.34. */
+function kubernetesMinorOf(root: string): number | undefined {
+  const text = readText(join(root, "go.mod"));
+  const minor = (
+    /=>\s*k8s\.io\/apimachinery v0\.(\d+)\./.exec(text) ?? /k8s\.io\/apimachinery v0\.(\d+)\./.exec(text)
+  )?.[1];
+  return Number(minor) || undefined;
 }
 
 /** The folders that Go's own `./...` skips. */
@@ -90,6 +101,7 @@ export function readGoModule(folder: string, imported: PackageFacts[]): GoModule
     withoutProtos: given
       .filter(([importPath, path]) => !hasProto(path) && hasClient(importPath))
       .map(([importPath]) => importPath),
+    kubernetesMinor: kubernetesMinorOf(root),
     filesOf,
     imported,
   };
