@@ -1,6 +1,7 @@
 import type { Status } from "kubewire/meta/v1";
 import { KubewireError } from "kubewire/runtime";
 import type { StoredObject } from "../core/objects/object-types.js";
+import { ConfigError } from "../core/input/urls.js";
 import { backoffMs } from "../core/async/timing.js";
 
 /** The server refused a request. */
@@ -101,10 +102,14 @@ export const isUntrusted = (error: unknown): boolean =>
 
 /** Whether waiting may help: throttling, a server fault, or a network fault other than a refused certificate or tunnel. */
 export function isTransient(error: unknown): boolean {
+  // The source of the credentials, such as an OIDC issuer, may be what is busy or down.
+  if (error instanceof ConfigError) return isTransient(error.cause);
   if (error instanceof ConnectionError) return !isUntrusted(error) && error.code !== "ERR_PROXY_REFUSED";
   return error instanceof ApiError && (error.code === 429 || (error.code >= 500 && error.code !== 501));
 }
 
 /** How long to wait after the `attempt`th failure in a row: never less than the server asks. */
-export const delayAfter = (error: unknown, attempt: number): number =>
-  Math.max(error instanceof ApiError ? (error.retryAfterSeconds ?? 0) * 1000 : 0, backoffMs(attempt));
+export function delayAfter(error: unknown, attempt: number): number {
+  const refusal = error instanceof ConfigError ? error.cause : error;
+  return Math.max(refusal instanceof ApiError ? (refusal.retryAfterSeconds ?? 0) * 1000 : 0, backoffMs(attempt));
+}

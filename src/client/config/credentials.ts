@@ -4,12 +4,12 @@ import type { Endpoint, Impersonation } from "./settings.js";
 
 export interface Credentials {
   authorization?: string | undefined;
-  /** The authority and the client certificate in use, by which a renewal shows. */
+  /** The authority and the client certificate in use, kept to tell whether a renewal has changed them. */
   certificates?: string | undefined;
   /** When to load them again, in milliseconds since 1970. */
   expiresAt: number;
-  /** Set if they are not known to end then, and so may serve on while their source fails. */
-  mayOutlast?: boolean;
+  /** Set if `expiresAt` is only a time to reload them, so that they can still be used while reloading fails. */
+  isUsableAfterExpiry?: boolean;
 }
 
 export interface CredentialCache {
@@ -20,7 +20,7 @@ export interface CredentialCache {
 }
 
 /** Kubernetes replaces a token file well over a minute before its token expires. */
-export const forOneMinute = (): Credentials => ({ expiresAt: Date.now() + 60_000, mayOutlast: true });
+export const forOneMinute = (): Credentials => ({ expiresAt: Date.now() + 60_000, isUsableAfterExpiry: true });
 
 /** Requests that need credentials at the same time share one load. */
 export function cacheCredentials(load: () => Promise<Credentials>): CredentialCache {
@@ -29,7 +29,7 @@ export function cacheCredentials(load: () => Promise<Credentials>): CredentialCa
   const current = (): Credentials | undefined => (cached && Date.now() < cached.expiresAt ? cached : undefined);
   // Mirrors `cachingTokenSource.Token` in client-go's transport/token_source.go.
   function lastGood(error: unknown): Credentials {
-    if (!cached?.mayOutlast) throw error;
+    if (!cached?.isUsableAfterExpiry) throw error;
     return Object.assign(cached, { expiresAt: Date.now() + 1000 });
   }
   return {
@@ -46,7 +46,7 @@ export function cacheCredentials(load: () => Promise<Credentials>): CredentialCa
   };
 }
 
-async function askFor(token: () => string | Promise<string>): Promise<string> {
+async function callTokenFunction(token: () => string | Promise<string>): Promise<string> {
   try {
     return await token();
   } catch (cause) {
@@ -68,7 +68,7 @@ export const bearer = (token: string): string =>
   `Bearer ${headerValue("the token", typeof token === "string" ? token.trim() : token)}`;
 
 export async function authorizationOf({ token, username, password }: Endpoint): Promise<string | undefined> {
-  if (token) return bearer(typeof token === "function" ? await askFor(token) : token);
+  if (token) return bearer(typeof token === "function" ? await callTokenFunction(token) : token);
   if (!username && !password) return undefined;
   const pair = utf8(`${username ?? ""}:${password ?? ""}`);
   return `Basic ${toBase64(pair, 0, pair.length)}`;
