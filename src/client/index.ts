@@ -15,6 +15,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Client> {
   const config = await findConfig(options);
   return createClient(await nodePlatform(config), config, {
     portForward: () => import("./pods/node/port-forward.js"),
-    copy: () => import("./pods/node/copy.js"),
+    copyTo: () => import("./pods/node/copy-to.js"),
+    copyFrom: () => import("./pods/node/copy-from.js"),
   });
 }

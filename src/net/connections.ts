@@ -2,7 +2,7 @@
 import type { Socket } from "node:net";
 import { createDialer, type Dial, type Route } from "./dial.js";
 import { createHttp2Pool } from "./http2-pool.js";
-import { takesOurConnections } from "./node-http.js";
+import { acceptsOwnSockets } from "./node-http.js";
 import { createPool, type PoolReply, type PoolRequest } from "./pool.js";
 
 export interface Connections {
@@ -29,7 +29,7 @@ export function createConnections(route: Route, mayUseHttp2: boolean): Connectio
     dial,
     async request(url, init) {
       // The server spends more on each item of a list over HTTP/2, which makes a large one up to a fifth slower.
-      const reply = init.lane === "list" && takesOurConnections ? undefined : await http2?.request(url, init);
+      const reply = init.lane === "list" && acceptsOwnSockets ? undefined : await http2?.request(url, init);
       return reply ?? http1.request(url, init);
     },
     destroy() {

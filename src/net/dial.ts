@@ -12,7 +12,7 @@ import {
 } from "node:tls";
 import { unlessAborted } from "../core/async/abort.js";
 import { startTimer } from "../core/async/timing.js";
-import { checkOwnConnections, http } from "./node-http.js";
+import { refuseOnBun, http } from "./node-http.js";
 import { hostOf, portOf } from "./proxy.js";
 import { systemAuthorities } from "./trust.js";
 
@@ -29,7 +29,7 @@ export interface Route {
 /** `protocols` are offered to the server by ALPN. */
 export type Dial = (signal?: AbortSignal, protocols?: string[]) => Promise<Socket>;
 
-/** The request surely had no effect: no connection came about, or the server says that it did not take it. */
+/** The request surely had no effect: no connection was made, or the server says that it did not take it. */
 export class UnsentError extends Error {
   readonly isUnsent = true;
   readonly code: string | undefined;
@@ -69,8 +69,8 @@ async function tunnel(socket: Socket, server: URL, proxy: URL): Promise<void> {
   }
   const [host, login] = [`${server.hostname}:${portOf(server)}`, basicAuthorization(proxy)];
   const headers = { host, ...(login && { "proxy-authorization": login }) };
-  const asking = http.request({ method: "CONNECT", path: host, headers, createConnection: () => socket });
-  const [{ statusCode = 0 }] = (await once(asking.end(), "connect")) as [IncomingMessage];
+  const request = http.request({ method: "CONNECT", path: host, headers, createConnection: () => socket });
+  const [{ statusCode = 0 }] = (await once(request.end(), "connect")) as [IncomingMessage];
   if (statusCode !== 200)
     throw new UnsentError(`the proxy answered ${statusCode}`, statusCode < 500 ? "ERR_PROXY_REFUSED" : "ERR_PROXY");
 }
@@ -85,7 +85,7 @@ export function createDialer(route: Route): Dial {
     server.protocol === "https:" && contextOf(ca ?? (insecureSkipVerify ? [] : systemAuthorities()));
   const proxyContext = proxy?.protocol === "https:" && contextOf([ca ?? [], systemAuthorities()].flat());
 
-  const secured = (socket: Socket, secureContext: SecureContext, name: string, protocols?: string[]): TLSSocket =>
+  const startTls = (socket: Socket, secureContext: SecureContext, name: string, protocols?: string[]): TLSSocket =>
     connectTls({
       socket,
       secureContext,
@@ -98,7 +98,7 @@ export function createDialer(route: Route): Dial {
     });
 
   return async (signal, protocols) => {
-    if (proxy) checkOwnConnections("a proxy");
+    if (proxy) refuseOnBun("a proxy");
     const first = proxy ?? server;
     const tcp = connect({
       host: hostOf(first),
@@ -118,7 +118,7 @@ export function createDialer(route: Route): Dial {
     async function handshake(context: SecureContext, name: string, offered?: string[]): Promise<void> {
       // A later fault also reaches whoever uses the outermost socket.
       const inner = socket.on("error", () => {});
-      const secure = (socket = secured(inner, context, name, offered));
+      const secure = (socket = startTls(inner, context, name, offered));
       await within(handshakeMs, "the TLS handshake", once(secure, "secureConnect"));
       const mismatch = insecureSkipVerify ? undefined : checkServerIdentity(name, secure.getPeerCertificate());
       if (mismatch) throw mismatch;
@@ -131,7 +131,7 @@ export function createDialer(route: Route): Dial {
       return socket;
     } catch (error) {
       for (const each of [socket, tcp]) each.on("error", () => {}).destroy();
-      // Only these two are kept, since a SOCKS error also holds the password.
+      // Only the message and the code are kept, since a SOCKS error also holds the password.
       const { message, code } = Object(error) as NodeJS.ErrnoException;
       throw new UnsentError(message || code || "the connection failed", code);
     }

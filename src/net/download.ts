@@ -32,7 +32,7 @@ async function readBody({ body }: PoolReply, maxBytes: number, onChunk: (size: n
 }
 
 /** One request. Only a reply of success has `content`. */
-async function ask(url: URL, progress: Report, maxBytes: number): Promise<PoolReply & { content?: Buffer }> {
+async function requestOnce(url: URL, progress: Report, maxBytes: number): Promise<PoolReply & { content?: Buffer }> {
   const pool = createPool({ server: url, proxy: chooseProxy(url, undefined, process.env) });
   const controller = new AbortController();
   const timer = setTimeout(() => controller.abort(), silenceMs);
@@ -62,7 +62,7 @@ async function ask(url: URL, progress: Report, maxBytes: number): Promise<PoolRe
 
 async function fetchWhole(start: URL, progress: Report, maxBytes: number): Promise<Buffer> {
   for (let url = start, redirects = 0, attempt = 1; ;) {
-    const { statusCode, headers, content } = await ask(url, progress, maxBytes);
+    const { statusCode, headers, content } = await requestOnce(url, progress, maxBytes);
     if (content) return content;
     const delayMs = Math.max(
       (retryAfterSeconds(headers["retry-after"]?.toString() ?? null) ?? 0) * 1000,

@@ -2,37 +2,37 @@ import type { Socket } from "node:net";
 
 export interface Heartbeat {
   /** How long a connection may leave pings unanswered. */
-  patienceMs: number;
+  maxSilenceMs: number;
   /** Asks for a sign of life. `silentMs` is how long ago the first unanswered ping went out. */
   ping(silentMs: number): void;
   /** Whether the silence may have another cause than a dead connection. */
-  isExcused?(): boolean;
+  isSilenceExpected?(): boolean;
   onDead(error: Error): void;
 }
 
 /** `pingPeriod` in client-go's tools/remotecommand/websocket.go. */
-const beatMs = 5000;
+const intervalMs = 5000;
 
 /**
- * Pings a silent connection until it closes, which keeps a balancer from cutting it and finds out if it is dead. Any
- * byte counts as an answer, since a pong can wait behind data. Beats are counted, not timed, so that a process that was
- * busy or suspended does not blame the connection.
+ * Pings a silent connection until it closes, which keeps a load balancer from cutting it and finds out if it is dead.
+ * Any byte counts as an answer, since a pong can wait behind data. Silence is measured by counting intervals and not by
+ * the clock, so that a process that was busy or suspended does not take the connection for dead.
  */
-export function startHeartbeat(socket: Socket, { patienceMs, ping, isExcused, onDead }: Heartbeat): void {
-  let heard = socket.bytesRead;
+export function startHeartbeat(socket: Socket, { maxSilenceMs, ping, isSilenceExpected, onDead }: Heartbeat): void {
+  let bytesRead = socket.bytesRead;
   let silentMs = 0;
   const timer = setInterval(() => {
-    const hasHeard = heard !== socket.bytesRead;
-    heard = socket.bytesRead;
-    if (hasHeard || isExcused?.()) silentMs = 0;
-    if (hasHeard) return;
-    if (silentMs >= patienceMs) {
+    const hasReceived = bytesRead !== socket.bytesRead;
+    bytesRead = socket.bytesRead;
+    if (hasReceived || isSilenceExpected?.()) silentMs = 0;
+    if (hasReceived) return;
+    if (silentMs >= maxSilenceMs) {
       return onDead(
-        Object.assign(new Error(`no answer to a ping for ${patienceMs / 1000} seconds`), { code: "ETIMEDOUT" }),
+        Object.assign(new Error(`no answer to a ping for ${maxSilenceMs / 1000} seconds`), { code: "ETIMEDOUT" }),
       );
     }
     ping(silentMs);
-    silentMs += beatMs;
-  }, beatMs).unref();
+    silentMs += intervalMs;
+  }, intervalMs).unref();
   socket.once("close", () => clearInterval(timer));
 }

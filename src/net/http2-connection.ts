@@ -13,7 +13,7 @@ export interface Http2Connection {
   /** `starting` lasts until the server has said how many streams it takes. */
   state(): "starting" | "busy" | "idle" | "closed";
   hasRoom(): boolean;
-  /** Gives undefined if the server is leaving this connection and has not taken the request. */
+  /** Gives undefined if the server has said GOAWAY and has not taken the request, which can then go elsewhere. */
   request(url: URL, init: PoolRequest, onClose: () => void): Promise<Http2Reply | undefined>;
   destroy(): void;
 }
@@ -23,7 +23,7 @@ const streamWindow = 4 * 2 ** 20;
 const connectionWindow = 2 ** 30;
 
 /** `pingTimeoutSeconds` in apimachinery's pkg/util/net/http.go. */
-const patienceMs = 15_000;
+const maxSilenceMs = 15_000;
 
 /** A connection has numbers for only 2^30 streams. */
 const maxRequests = 2 ** 29;
@@ -62,8 +62,8 @@ export function openHttp2Connection(server: URL, socket: Socket, onChange: () =>
   let [streams, requests] = [0, 0];
   let maxStreams: number | undefined;
   let goaway: { code: number; lastStreamId: number } | undefined;
-  /** Set while a ping is awaited from a connection that may be dead. New requests then go elsewhere. */
-  let isDoubted = false;
+  /** While this is set, new requests go to other connections. An answer to a ping clears it. */
+  let mayBeDead = false;
   const idleTimer = setTimeout(() => streams === 0 && session.destroy(), idleConnectionMs).unref();
 
   function ping(): void {
@@ -71,14 +71,14 @@ export function openHttp2Connection(server: URL, socket: Socket, onChange: () =>
     // After GOAWAY, Node sends no ping. Settings are acknowledged just as well.
     if (session.closed) return session.settings({});
     session.ping((error) => {
-      if (!error) isDoubted = false;
+      if (!error) mayBeDead = false;
       onChange();
     });
   }
 
-  function doubt(): void {
-    if (isDoubted) return;
-    isDoubted = true;
+  function avoidUntilPong(): void {
+    if (mayBeDead) return;
+    mayBeDead = true;
     ping();
   }
 
@@ -88,17 +88,22 @@ export function openHttp2Connection(server: URL, socket: Socket, onChange: () =>
     socket.destroy();
   }
 
+  /** Only a connection that has streams keeps the process alive. */
   function countStream(change: 1 | -1): void {
     streams += change;
+    // On a closed socket, each call of `ref` or `unref` would add a listener.
+    if (socket.destroyed) return;
     if (streams > 0) return void socket.ref();
     socket.unref();
     idleTimer.refresh();
   }
 
-  /** Only these two are the server's word that it has not acted on a request: RFC 9113, section 8.7. */
-  const wasRefused = ({ id = Infinity, rstCode }: ClientHttp2Stream): boolean =>
-    (goaway !== undefined && id > goaway.lastStreamId) ||
-    (!goaway?.code && rstCode === constants.NGHTTP2_REFUSED_STREAM);
+  const isPastGoaway = ({ id = Infinity }: ClientHttp2Stream): boolean =>
+    goaway !== undefined && id > goaway.lastStreamId;
+
+  /** Only GOAWAY and REFUSED_STREAM prove that the server has not acted on a request: RFC 9113, section 8.7. */
+  const wasRefused = (stream: ClientHttp2Stream): boolean =>
+    isPastGoaway(stream) || (!goaway?.code && stream.rstCode === constants.NGHTTP2_REFUSED_STREAM);
 
   session
     .once("connect", () => session.destroyed || session.setLocalWindowSize(connectionWindow))
@@ -115,8 +120,8 @@ export function openHttp2Connection(server: URL, socket: Socket, onChange: () =>
     .once("close", () => (clearTimeout(idleTimer), onChange()))
     .unref();
   startHeartbeat(socket, {
-    patienceMs,
-    ping: (silentMs) => (silentMs > 0 ? doubt() : ping()),
+    maxSilenceMs,
+    ping: (silentMs) => (silentMs > 0 ? avoidUntilPong() : ping()),
     onDead: fail,
   });
 
@@ -124,7 +129,7 @@ export function openHttp2Connection(server: URL, socket: Socket, onChange: () =>
 
   return {
     state: () => (streams > 0 ? (isOpen() && !maxStreams ? "starting" : "busy") : isOpen() ? "idle" : "closed"),
-    hasRoom: () => isOpen() && !isDoubted && streams < (maxStreams ?? 1) && requests < maxRequests,
+    hasRoom: () => isOpen() && !mayBeDead && streams < (maxStreams ?? 1) && requests < maxRequests,
     destroy: () => fail(connectionLost()),
     request: (url, init, onClose) =>
       new Promise((resolve, reject) => {
@@ -137,8 +142,8 @@ export function openHttp2Connection(server: URL, socket: Socket, onChange: () =>
         let failure: Error | undefined;
 
         function abort(): void {
-          // A request that was given up for want of an answer may be the first sign of a dead connection.
-          if (!hasReply || signal.reason?.code === "ETIMEDOUT") doubt();
+          // A request that got no answer in time may be the first sign of a dead connection.
+          if (!hasReply || signal.reason?.code === "ETIMEDOUT") avoidUntilPong();
           queue.discard();
           stream.close(constants.NGHTTP2_CANCEL);
           finish();
@@ -155,7 +160,7 @@ export function openHttp2Connection(server: URL, socket: Socket, onChange: () =>
             queue.end(stream.rstCode || signal.aborted ? { error: failure ?? connectionLost() } : undefined);
           else if (!wasRefused(stream)) reject(failure ?? connectionLost());
           // Some request got through on this connection, so moving to the next one cannot go on for ever.
-          else if (goaway?.lastStreamId) resolve(undefined);
+          else if (isPastGoaway(stream) && goaway!.lastStreamId > 0) resolve(undefined);
           else reject(new UnsentError("the server refused the stream", "ERR_HTTP2_REFUSED_STREAM"));
           // The server may have answered before it took the whole body.
           if (!stream.writableFinished || signal.aborted) stream.destroy();

@@ -39,7 +39,7 @@ export function createHttp2Pool(server: URL, dial: Dial, onHttp1: (socket: Socke
     }
   }
 
-  /** One dial at a time serves all who wait, and its failure is theirs. */
+  /** Only one connection is opened at a time. If that fails, every waiting request fails with it. */
   function startDialing(): void {
     const attempt = (dialing = new AbortController());
     void addConnection(attempt)
@@ -63,7 +63,7 @@ export function createHttp2Pool(server: URL, dial: Dial, onHttp1: (socket: Socke
     } else if (connections.every((each) => each.state() === "idle")) dialing?.abort();
   }
 
-  /** Waits for room on a connection, and takes it in the same turn. */
+  /** Waits for room on a connection, and starts the request before any other can take that room. */
   const send = (url: URL, init: PoolRequest, onClose: () => void): Promise<Http2Reply | undefined> =>
     new Promise((resolve, reject) => {
       const { signal } = init;

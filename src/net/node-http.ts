@@ -5,8 +5,8 @@ import { ConfigError } from "../core/input/urls.js";
 export const http: typeof Http = process.getBuiltinModule("node:http");
 
 /** Bun's `http` ignores a connection that it is given, and would send the credentials without our TLS and proxy. */
-export const takesOurConnections: boolean = !process.versions["bun"];
+export const acceptsOwnSockets: boolean = !process.versions["bun"];
 
-export function checkOwnConnections(purpose: string): void {
-  if (!takesOurConnections) throw new ConfigError(`${purpose} does not work on Bun; use Node`);
+export function refuseOnBun(purpose: string): void {
+  if (!acceptsOwnSockets) throw new ConfigError(`${purpose} does not work on Bun; use Node`);
 }

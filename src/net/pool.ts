@@ -3,7 +3,7 @@ import type { Duplex, Readable } from "node:stream";
 import { isLongRunning, type Lane } from "../core/async/lanes.js";
 import { createSlots } from "../core/async/slots.js";
 import { basicAuthorization, createDialer, isForwarded, type Dial, type Route } from "./dial.js";
-import { checkOwnConnections, http } from "./node-http.js";
+import { refuseOnBun, http } from "./node-http.js";
 import { hostOf, portOf } from "./proxy.js";
 
 export interface PoolRequest {
@@ -53,7 +53,7 @@ export function limitRequests(count: number): RunInTurn {
   };
 }
 
-/** What a request line names, and the header for a proxy that gets the request itself. */
+/** The path and the `Host` header of a request. A proxy that forwards plain HTTP gets the whole URL, and its login. */
 export function addressOn(route: Route, url: URL): { path: string; headers: Record<string, string> } {
   const forwarder = isForwarded(route) ? route.proxy : undefined;
   const login = forwarder && basicAuthorization(forwarder);
@@ -75,7 +75,7 @@ export function createPool(route: Route, dial: Dial = createDialer(route)): Pool
   const send = (url: URL, { method, headers, body, signal }: PoolRequest, onClose: () => void): Promise<PoolReply> =>
     new Promise((resolve, reject) => {
       signal.throwIfAborted();
-      if (route.proxy || url.protocol !== "http:") checkOwnConnections("HTTP/1.1 with TLS or a proxy");
+      if (route.proxy || url.protocol !== "http:") refuseOnBun("HTTP/1.1 with TLS or a proxy");
       let reply: IncomingMessage | undefined;
       const place = { host: hostOf(url), port: portOf(url), ...addressOn(route, url) };
       const options = { ...place, method, agent, dialSignal: signal } as ClientRequestArgs;

@@ -12,7 +12,7 @@ const bundles = [
   "/etc/ssl/cert.pem",
 ];
 
-function orNothing<T>(read: () => T[]): T[] {
+function orEmpty<T>(read: () => T[]): T[] {
   try {
     return read();
   } catch {
@@ -20,19 +20,19 @@ function orNothing<T>(read: () => T[]): T[] {
   }
 }
 
-/** The authorities that count when none is given: the system's, and those that Node itself trusts. */
+/** The certificate authorities to trust when none is given: the system's, and those that Node itself trusts. */
 export function systemAuthorities(): string[] {
   const { SSL_CERT_FILE: file, SSL_CERT_DIR: folders = "", NODE_EXTRA_CA_CERTS: extra = [] } = process.env;
   const inFolders = folders
     .split(":")
-    .flatMap((folder) => orNothing(() => readdirSync(folder).map((name) => join(folder, name))));
+    .flatMap((folder) => orEmpty(() => readdirSync(folder).map((name) => join(folder, name))));
   const texts = [file || bundles, inFolders, extra]
     .flat()
-    .flatMap((path) => orNothing(() => [readFileSync(path, "latin1")]));
+    .flatMap((path) => orEmpty(() => [readFileSync(path, "latin1")]));
   // From Node 22.15 on, this reads the stores of macOS and Windows.
   const inStore = (tls as { getCACertificates?(type: string): string[] }).getCACertificates?.("system") ?? [];
   const all = [...texts, ...inStore, ...tls.rootCertificates].join("\n");
   const certificates = all.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
-  // Parsing one takes a quarter of a millisecond, and most stand in several places.
+  // Parsing one takes a quarter of a millisecond, and most are listed in several places.
   return [...new Map(certificates.map((pem) => [pem.replace(/\s/g, ""), pem])).values()];
 }

@@ -1,10 +1,10 @@
 // Each message starts with the number of its channel: `Conn.handle` in k8s.io/streaming's pkg/httpstream/wsstream/conn.go.
 import type { MessageSocket } from "../../core/streams/message-socket.js";
 
-/** The API server passes this one through to the node. */
+/** The API server passes this subprotocol through to the node. */
 export const v4 = "v4.channel.k8s.io";
 
-/** The API server translates this one. Only it can end standard input. */
+/** The API server translates this subprotocol for the node. Unlike v4, it can end standard input. */
 export const v5 = "v5.channel.k8s.io";
 
 /** Chromium splits a message past 64 KiB into frames, and the server would take each frame for a message. */

@@ -20,7 +20,7 @@ export interface ProcessOptions {
   /** Names the process in errors. */
   label: string;
   /** Throws if the success that the server has reported cannot be believed. */
-  confirmSuccess(): Promise<void>;
+  confirmSuccess: (() => Promise<void>) | undefined;
 }
 
 /** Mirrors `errorDecoderV4.decode`. */
@@ -102,7 +102,7 @@ export function processOn(socket: OpenSocket, options: ProcessOptions): RemotePr
     try {
       const exitCode = await receive();
       socket.close(new KubewireError(`the command has ended (${label})`));
-      if (exitCode === 0) await options.confirmSuccess();
+      if (exitCode === 0) await options.confirmSuccess?.();
       for (const queue of [stdout, stderr]) queue.end();
       return exitCode;
     } catch (error) {

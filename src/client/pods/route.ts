@@ -1,5 +1,6 @@
 import type { ApiRequest } from "../transport/request.js";
 import type { Session } from "../transport/session.js";
+import type { ReadPod } from "./containers.js";
 
 /** The way to one pod's `exec`, `attach` or `portforward` subresource. */
 export interface PodRoute {
@@ -8,4 +9,5 @@ export interface PodRoute {
   request: ApiRequest;
   /** Names the request in errors. */
   label: string;
+  readPod: ReadPod;
 }

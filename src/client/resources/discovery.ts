@@ -97,18 +97,20 @@ async function fetchResources(session: Session, path: string, options: CallOptio
 }
 
 /** Of a kind's resources in one version, the one with the most verbs. The others are actions that take the kind. */
-function fullest(matches: UntypedResource[]): UntypedResource[] {
-  const isBeaten = (one: UntypedResource): boolean =>
+function withMostVerbs(matches: UntypedResource[]): UntypedResource[] {
+  const hasFewerVerbs = (one: UntypedResource): boolean =>
     matches.some(
       (other) =>
         other.apiVersion === one.apiVersion && other.kind === one.kind && other.verbs.length > one.verbs.length,
     );
-  return matches.filter((each) => !isBeaten(each));
+  return matches.filter((each) => !hasFewerVerbs(each));
 }
 
 function match(resources: UntypedResource[], name: ResourceName): UntypedResource | undefined {
   if (typeof name !== "string") {
-    return fullest(resources.filter(({ apiVersion, kind }) => apiVersion === name.apiVersion && kind === name.kind))[0];
+    return withMostVerbs(
+      resources.filter(({ apiVersion, kind }) => apiVersion === name.apiVersion && kind === name.kind),
+    )[0];
   }
   const [word = "", ...rest] = name.toLowerCase().split(".");
   const qualifier = rest.join(".");
@@ -129,7 +131,9 @@ function matchWord(inGroup: UntypedResource[], word: string, name: string): Unty
   const byName = inGroup.filter(
     ({ plural, singular, kind }) => word && [plural, singular, kind.toLowerCase()].includes(word),
   );
-  const matches = fullest(byName.length > 0 ? byName : inGroup.filter(({ shortNames }) => shortNames.includes(word)));
+  const matches = withMostVerbs(
+    byName.length > 0 ? byName : inGroup.filter(({ shortNames }) => shortNames.includes(word)),
+  );
   const candidates = new Set(matches.map(({ plural, group }) => `${plural}.${group}`));
   // The core group comes first, and a bare name is the usual way to mean it.
   if (candidates.size > 1 && matches[0]!.group) {

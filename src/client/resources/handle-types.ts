@@ -32,8 +32,11 @@ export interface BookmarkEvent {
   type: "BOOKMARK";
   /** Holds only the version that the watch has reached. */
   object: {
+    /** The watched kind's `apiVersion`. */
     apiVersion: string;
+    /** The watched kind's name. */
     kind: string;
+    /** The version, and at the end of a streaming list the annotation that `isInitialEventsEnd` looks for. */
     metadata: { resourceVersion: string; annotations?: Record<string, string> };
   };
 }
@@ -271,6 +274,7 @@ export type AllNamespacesMetadataClient<K extends ResourceWith> = Handle<K> &
 export type StoredSelection<K extends ResourceWith, S> = Picked<Stored<K>, S> & Identity<K> & IsSelected;
 
 type Identity<K extends ResourceWith> = Pick<Stored<K>, "apiVersion" | "kind"> & {
+  /** The fields that identify an object are read whatever is selected. */
   metadata: { name: string; uid: string; resourceVersion: string } & (K extends { scope: "Namespaced" }
     ? { namespace: string }
     : unknown);

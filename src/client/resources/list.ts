@@ -31,7 +31,7 @@ export async function* listPages(
   const path = collectionPath(resource, namespace);
   let token = options.continue;
   do {
-    // A token names its version, and the server refuses a second one.
+    // A continue token holds the version, and the server refuses a request that names one as well.
     const position = token ? { continue: token } : { resourceVersion, resourceVersionMatch };
     const query = { ...selectorQuery(options), limit: pageSize, ...position };
     const request = { method: "GET", path, query, accept: view.acceptList, lane: "list" } as const;
@@ -42,8 +42,8 @@ export async function* listPages(
 }
 
 /**
- * The pages of one moment; `isFirst` voids those before it. If the server forgets that moment, one unpaged list follows,
- * which cannot expire halfway. Mirrors `ListPager.list` in client-go's tools/pager/pager.go.
+ * The pages of one consistent list. If the list expires halfway, one unpaged list follows, and its `isFirst` tells the
+ * caller to discard the earlier pages. Mirrors `ListPager.list` in client-go's tools/pager/pager.go.
  */
 export async function* consistentPages(
   target: Target,

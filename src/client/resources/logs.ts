@@ -1,12 +1,20 @@
+import { withDefaultContainer, type ReadPod } from "../pods/containers.js";
 import type { Session } from "../transport/session.js";
 import type { LogOptions } from "./options.js";
 
 /** A longer line is yielded in pieces, so that a log without line breaks cannot fill the memory. */
 const maxLineLength = 2 ** 24;
 
-export async function* readLog(session: Session, path: string, options: LogOptions): AsyncGenerator<string, void> {
+export async function* readLog(
+  session: Session,
+  path: string,
+  readPod: ReadPod,
+  options: LogOptions,
+): AsyncGenerator<string, void> {
   const { signal, timeoutMs, ...query } = options;
-  const reply = await session.open({ method: "GET", path, query, accept: "*/*" }, { signal, timeoutMs });
+  const reply = await withDefaultContainer(readPod, options, (container) =>
+    session.open({ method: "GET", path, query: { ...query, container }, accept: "*/*" }, { signal, timeoutMs }),
+  );
   try {
     const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
     for (let isOpen = true; isOpen;) {

@@ -2,6 +2,7 @@ import { Status } from "kubewire/meta/v1";
 import { jsonKind, KubewireError } from "kubewire/runtime";
 import { createStream } from "../../core/async/abort.js";
 import { splitApiVersion } from "../../core/objects/names.js";
+import { podReader } from "../pods/containers.js";
 import { decodeObject, type Reader } from "../transport/replies.js";
 import { deleteOptions, objectBody } from "./bodies.js";
 import type { Binder, Evicter, IssuedToken, LogReader, TokenIssuer } from "./handle-types.js";
@@ -40,7 +41,12 @@ export function subresourceActions(parent: Target): Evicter & Binder & TokenIssu
     );
   }
   async function* log(name: string, options: LogOptions): AsyncGenerator<string, void> {
-    yield* readLog(parent.session, objectPath(subresourceTarget(parent, "log"), name), options);
+    yield* readLog(
+      parent.session,
+      objectPath(subresourceTarget(parent, "log"), name),
+      podReader(parent, name),
+      options,
+    );
   }
 
   return {

@@ -26,7 +26,7 @@ function credentialProtocols(headers: FetchInit["headers"]): string[] {
 
 function messagesOf(webSocket: WebSocket): MessageSocket {
   const queue = createChunkQueue();
-  // A page cannot ping, but the server passes over an empty message.
+  // A page cannot ping, but the server ignores an empty message.
   const timer = setInterval(() => webSocket.send(new Uint8Array()), keepAliveMs);
   webSocket.binaryType = "arraybuffer";
   webSocket.addEventListener("message", ({ data }) => queue.push(new Uint8Array(data)));
@@ -42,6 +42,7 @@ function messagesOf(webSocket: WebSocket): MessageSocket {
       if (isOpen()) webSocket.send(message);
       await pollUntil(() => !isOpen() || webSocket.bufferedAmount <= maxUnsentBytes, { intervalMs: 5 });
     },
+    trackUnconfirmedBytes: () => () => webSocket.bufferedAmount,
     end: () => webSocket.close(),
   };
 }

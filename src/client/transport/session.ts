@@ -84,16 +84,16 @@ export interface Session {
 function mayRepeat(error: unknown, { method, protocols }: ApiRequest): boolean {
   // A handshake is a GET, but it starts a command.
   const isRead = /^(GET|HEAD|OPTIONS)$/.test(method) && !protocols;
-  // A token function failed. A plugin is not run again, since it may ask the user.
+  // A token function or an OIDC issuer failed. A plugin is not run again, since it may ask the user.
   if (error instanceof ConfigError) return "cause" in error;
   // A proxy can cut a reply short and still end it cleanly.
-  if (error instanceof DecodeError) return isRead && /^(truncated input|invalid JSON)/.test(error.message);
+  if (error instanceof DecodeError) return isRead && (error.code === "truncated" || error.code === "invalid-json");
   if (!isTransient(error)) return false;
   const { code, cause } = error as ApiError | ConnectionError;
-  const isAsked = error instanceof ApiError && error.retryAfterSeconds !== undefined;
-  if (isRead) return code !== 500 || isAsked;
-  // A write is repeated only if it surely did not happen. A 429 without a delay is a verdict, as on an eviction.
-  return code === "ECONNREFUSED" || "isUnsent" in Object(cause) || (isAsked && (code === 429 || code === 503));
+  const hasRetryAfter = error instanceof ApiError && error.retryAfterSeconds !== undefined;
+  if (isRead) return code !== 500 || hasRetryAfter;
+  // A write is repeated only if it surely did not happen. A 429 without a delay is final, as when a budget forbids an eviction.
+  return code === "ECONNREFUSED" || "isUnsent" in Object(cause) || (hasRetryAfter && (code === 429 || code === 503));
 }
 
 /** Sends requests with credentials, time-outs and retries. */
@@ -221,7 +221,7 @@ export async function openSession(platform: Platform, settings: ClientSettings):
     const release = follow(controller, options.signal, closing.signal);
     return exchangeWithRetries(request, options, controller, consume).finally(() => {
       release();
-      // A reply that was not read to its end would keep its turn in the pool.
+      // A reply that was not read to its end would keep its place in the pool.
       controller.abort("the call has ended");
     });
   }

@@ -1,4 +1,4 @@
-// Makes the requests that the machine asks for, and tells what comes of them.
+// Lists and watches a collection: makes each request that machine.ts asks for, and reports the outcome back to it.
 import { DecodeError, isRecord, type Fields } from "kubewire/runtime";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { checkCount } from "../../core/input/options.js";
@@ -15,7 +15,7 @@ import { collectionPath } from "../transport/request.js";
 import type { OpenReply } from "../transport/session.js";
 import {
   initialState,
-  isFromTheFuture,
+  isVersionTooLarge,
   transition,
   type Outcome,
   type Policy,
@@ -36,11 +36,11 @@ export interface FollowOptions extends SyncOptions, Pick<WatchOptions, "resource
 /** A streaming list cannot resume, so its connection is given time to finish. */
 const streamingList = { sendInitialEvents: true, resourceVersionMatch: "NotOlderThan", timeoutSeconds: 1800 };
 
-/** Short enough that a connection is never silent for 30 seconds, which is a common balancer's idle limit. */
+/** Short enough that a connection is never silent for 30 seconds, which is a common load balancer's idle limit. */
 const defaultRenewSeconds = (): number => 20 + Math.floor(Math.random() * 6);
 
 /** How long a resumed watch may be silent before its version is checked. */
-const doubtMs = 1000;
+const versionCheckDelayMs = 1000;
 
 /** Whether an event is the bookmark that ends the existing objects of a streaming list. */
 export function isInitialEventsEnd({ type, object }: Event): boolean {
@@ -74,7 +74,7 @@ async function* list(target: Target, options: FollowOptions): Attempt {
   return { version };
 }
 
-/** Moves a chunk's events into `events` one by one, so that those before a fault still count. */
+/** Moves a chunk's events into `events` one by one, so that those before an error are not lost. */
 function decodeInto(events: Event[], decoded: Iterable<WatchEvent<object>>, label: string): Error | undefined {
   try {
     for (const event of decoded) {
@@ -90,8 +90,9 @@ function decodeInto(events: Event[], decoded: Iterable<WatchEvent<object>>, labe
 }
 
 /**
- * A watch from a version that the server has not reached gets 200 and then silence, so a list has to ask. It closes the
- * watch if so. It is repeated while the server is in trouble; any other refusal means that we cannot know.
+ * A watch from a version that the server has not reached gets 200 and then silence, so a list of one item checks
+ * the version, and the watch is closed if it is ahead. The list is retried after transient errors. Any other error leaves
+ * the watch alone.
  */
 async function closeIfAhead(
   target: Target,
@@ -107,14 +108,14 @@ async function closeIfAhead(
     resourceVersion,
     resourceVersionMatch: "NotOlderThan",
   };
-  for (let delayMs = doubtMs, attempt = 1; !signal.aborted; attempt++) {
+  for (let delayMs = versionCheckDelayMs, attempt = 1; !signal.aborted; attempt++) {
     try {
       await sleep(delayMs, signal);
       return (
         await target.session.open({ method: "GET", path, query, accept: target.view.acceptList }, { signal }, 0)
       ).close();
     } catch (error) {
-      if (isFromTheFuture(error)) return reply.close(error as Error);
+      if (isVersionTooLarge(error)) return reply.close(error as Error);
       if (!isTransient(error)) return;
       delayMs = delayAfter(error, attempt);
     }
@@ -133,24 +134,25 @@ async function* connect(target: Target, options: FollowOptions, state: State & {
   const start = version === undefined ? streamingList : { resourceVersion: version, timeoutSeconds: renewSeconds };
   const query = { ...selectorQuery(options), watch: true, allowWatchBookmarks: true, resourceVersion, ...start };
   const outcome: Omit<Outcome, "now"> = { version };
-  const doubt = new AbortController();
+  const versionCheck = new AbortController();
   let reply: OpenReply | undefined;
   try {
     // A connection from the pool may be as dead as the last one.
     const limits = { signal, timeoutMs: timeoutMs ?? silentSeconds * 1000 };
     reply = await session.open({ method: "GET", path, query, accept: view.accept, lane: "watch" }, limits, 0);
     outcome.connectedAt = outcome.heardAt = performance.now();
-    const settle = (): void => void (outcome.isChecked ||= !doubt.signal.aborted);
-    if (version && state.mayBeAhead) void closeIfAhead(target, options, version, reply, doubt.signal).then(settle);
+    const recordCheck = (): void => void (outcome.isChecked ||= !versionCheck.signal.aborted);
+    if (version && state.mayBeAhead)
+      void closeIfAhead(target, options, version, reply, versionCheck.signal).then(recordCheck);
     if (version === undefined) yield { type: "begin" };
     yield { type: "connected" };
     const decoder = createWatchDecoder(view.object, isProtobuf(reply.contentType) ? "protobuf" : "json");
-    // An event that the end cuts off is not lost: the next connection starts before it.
+    // An event that is cut off by the connection's end is not lost: the next connection starts before it.
     for (let chunk; !outcome.error && (chunk = await readWithin(reply, silentSeconds, label));) {
       const events: Event[] = [];
       outcome.error = decodeInto(events, decoder.push(chunk), label);
       outcome.hasEvents ||= events.length > 0;
-      // Existing objects come in no order of version, so there is none to resume from until they are through.
+      // Existing objects come in no order of version, so there is none to resume from until all have arrived.
       const end = outcome.version === undefined ? events.find(isInitialEventsEnd) : undefined;
       if (end) {
         outcome.version = end.object.metadata.resourceVersion;
@@ -163,18 +165,18 @@ async function* connect(target: Target, options: FollowOptions, state: State & {
       else if (options.restart && events.some(({ type }) => type === "BOOKMARK")) break;
       yield { type: "events", events };
       outcome.heardAt = performance.now();
-      if (outcome.version !== version && state.mayBeAhead && !doubt.signal.aborted) doubt.abort();
+      if (outcome.version !== version && state.mayBeAhead && !versionCheck.signal.aborted) versionCheck.abort();
     }
   } catch (error) {
     outcome.error = error as Error;
   } finally {
-    doubt.abort();
+    versionCheck.abort();
     reply?.close();
   }
   return outcome;
 }
 
-/** Ends only by throwing: the signal's reason, or an error that waiting did not mend. */
+/** Ends only by throwing: the signal's reason, or an error that retrying did not fix. */
 export async function* followCollection(
   target: Target,
   options: FollowOptions,

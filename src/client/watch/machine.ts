@@ -5,9 +5,9 @@ import { ConfigError } from "../../core/input/urls.js";
 import { ApiError, ConnectionError, errorFromStatus, isExpired, isTooManyRequests, isTransient } from "../errors.js";
 
 export interface Policy {
-  /** The step that reads the objects anew once track is lost. Without it, losing track ends the watch. */
+  /** The step that reads all objects again after changes were missed. Without it, missing changes ends the watch. */
   restart?: "stream" | "list" | undefined;
-  /** How long refusals such as 403 are outlasted, once a watch has been accepted. */
+  /** How long refusals such as 403 are retried, once a watch has been accepted. */
   graceMs: number;
   /** The longest that the server is asked to keep a connection. */
   renewSeconds: number;
@@ -21,19 +21,20 @@ export type Step =
 
 export interface State {
   step: Step;
-  /** Attempts in a row that brought nothing. */
+  /** How many attempts in a row have failed. */
   failures: number;
-  /** Those among them that the server accepted and closed at once. */
+  /** The failures in which the server accepted the watch and closed it at once. */
   emptyConnections: number;
-  /** How often in a row track was lost soon after it was found. */
+  /** How many times in a row all objects had to be read again, without a healthy watch in between. */
   restarts: number;
   hasConnected: boolean;
-  /** Shorter than the policy's while something on the way cuts silent connections. */
+  /** Shorter than the policy's while a load balancer cuts silent connections. */
   renewSeconds?: number | undefined;
   /** A connection was lost, so the server may since have been restored to a time before the version. */
   mayBeAhead?: boolean;
   /** When the server first accepted a watch on what was last listed. */
   followingSince?: number | undefined;
+  /** When the current run of refusals, such as 403, began. */
   refusedSince?: number | undefined;
 }
 
@@ -70,7 +71,7 @@ const maxFailuresAtOneVersion = 5;
 /** A connection that breaks after a silence this long was most likely cut for being idle. */
 const shortestIdleMs = 2000;
 
-/** A watch that lasted this long ends the run of restarts. */
+/** A watch that lasted this long resets the count of restarts. */
 const healthyMs = 10_000;
 
 export const initialState = (step: Step): State => ({
@@ -85,12 +86,12 @@ const isRequestFailure = (error: unknown): boolean =>
   [ApiError, ConnectionError, ConfigError, DecodeError].some((type) => error instanceof type);
 
 /** After a restore from backup, the server has not reached the version yet. */
-export const isFromTheFuture = (error: unknown): boolean =>
+export const isVersionTooLarge = (error: unknown): boolean =>
   error instanceof ApiError &&
   (error.status.details?.causes?.some(({ reason }) => reason === "ResourceVersionTooLarge") ?? false);
 
-/** A source that gave credentials before may do so again. */
-const mayPass = (error: unknown, { hasConnected }: State): boolean =>
+/** Whether a retry may help. A source of credentials that worked before may work again. */
+const mayRecover = (error: unknown, { hasConnected }: State): boolean =>
   isTransient(error) || (hasConnected && error instanceof ConfigError);
 
 const expired = (message: string, { label }: Policy): ApiError =>
@@ -99,7 +100,7 @@ const expired = (message: string, { label }: Policy): ApiError =>
 function startOver(state: State, error: Error, now: number, { restart, graceMs }: Policy): Transition {
   if (!restart) return { end: error };
   // A server that is starting refuses everyone until it has read its roles.
-  const refusedSince = isExpired(error) || mayPass(error, state) ? undefined : (state.refusedSince ?? now);
+  const refusedSince = isExpired(error) || mayRecover(error, state) ? undefined : (state.refusedSince ?? now);
   if (refusedSince !== undefined && (!state.hasConnected || now - refusedSince >= graceMs)) return { end: error };
   const restarts = now - (state.followingSince ?? now) >= healthyMs ? 1 : state.restarts + 1;
   return {
@@ -114,7 +115,7 @@ function repeat(state: State, error: Error | undefined, now: number, policy: Pol
   if (emptyConnections >= maxFailuresAtOneVersion) {
     return startOver(state, expired("the server keeps closing the watch", policy), now, policy);
   }
-  if (isFromTheFuture(error))
+  if (isVersionTooLarge(error))
     return startOver(state, expired("the server has gone back to an earlier state", policy), now, policy);
   if (error instanceof ApiError && error.code !== 429 && policy.restart && failures >= maxFailuresAtOneVersion) {
     return startOver(state, error, now, policy);
@@ -133,7 +134,7 @@ function afterBrokenStream(state: State, { hasEvents, now, error }: Outcome, pol
     return mustWait ? repeat(state, error, now, policy) : { state: { ...state, step: { name: "list" } } };
   }
   // 500 is how a server says that it cannot stream lists.
-  if (error && (!mayPass(error, state) || (error as ApiError).code === 500)) return { end: error };
+  if (error && (!mayRecover(error, state) || (error as ApiError).code === 500)) return { end: error };
   return hasEvents
     ? { end: expired("the streaming list was cut off before its end", policy) }
     : repeat(state, error, now, policy);
@@ -175,7 +176,7 @@ export function transition(before: State, outcome: Outcome, policy: Policy): Tra
       refusedSince: undefined,
     }),
   };
-  if (error && !mayPass(error, state)) return startOver(state, error, now, policy);
+  if (error && !mayRecover(error, state)) return startOver(state, error, now, policy);
   // Without a version, a new connection would not tell what was deleted meanwhile.
   if (!version && connectedAt !== undefined)
     return startOver(state, expired("the API gives no version to resume from", policy), now, policy);

@@ -4,21 +4,22 @@ import { unlessAborted } from "../../core/async/abort.js";
 import { joinKey } from "../../core/objects/names.js";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { withDeadline } from "../../core/async/timing.js";
-import { WaitTimeoutError } from "../errors.js";
+import { RolloutError, WaitTimeoutError } from "../errors.js";
 import type { Waiter } from "../resources/handle-types.js";
 import type { WaitOptions } from "../resources/options.js";
 import { objectPath, type Target } from "../resources/target.js";
 import { followCollection } from "./follow.js";
+import { hasStaleDeadline } from "./stale-deadline.js";
 
 /** Longer than a Deployment's default progress deadline, whose error says more. */
 const defaultTimeoutMs = 900_000;
 
 /** What is known of the object. */
-interface Sighting {
+interface LastSeen {
   object?: StoredObject | undefined;
   /** Why there is no object. */
   absence: string;
-  /** Why the server cannot be followed at the moment. */
+  /** Why the watch is failing at the moment. */
   error?: Error | undefined;
 }
 
@@ -54,25 +55,25 @@ function summaryOf(object: StoredObject): string {
 async function* statesOf(
   target: Target,
   name: string,
-  sighting: Sighting,
+  lastSeen: LastSeen,
   signal: AbortSignal,
 ): AsyncGenerator<StoredObject | undefined, void> {
   const fieldSelector = { "metadata.name": name };
   const options = { fieldSelector, first: { name: "list" }, restart: "list", graceMs: 30_000, signal } as const;
   let isListEmpty = true;
   for await (const progress of followCollection(target, options)) {
-    sighting.error = progress.type === "retry" ? progress.error : undefined;
+    lastSeen.error = progress.type === "retry" ? progress.error : undefined;
     if (progress.type === "begin") isListEmpty = true;
     if (progress.type === "synced" && isListEmpty) {
-      sighting.absence = sighting.object ? "it was deleted" : "it does not exist";
-      yield (sighting.object = undefined);
+      lastSeen.absence = lastSeen.object ? "it was deleted" : "it does not exist";
+      yield (lastSeen.object = undefined);
     }
     for (const event of progress.type === "events" ? progress.events : []) {
       // An aggregated API may ignore the selector.
       if (event.type === "BOOKMARK" || event.object.metadata.name !== name) continue;
       isListEmpty = false;
-      sighting.absence = "it was deleted";
-      yield (sighting.object = event.type === "DELETED" ? undefined : event.object);
+      lastSeen.absence = "it was deleted";
+      yield (lastSeen.object = event.type === "DELETED" ? undefined : event.object);
     }
   }
 }
@@ -86,16 +87,22 @@ async function waitUntil(
 ): Promise<StoredObject | undefined> {
   // Refuses a bad name, and a handle on all namespaces.
   objectPath(target, name);
-  const sighting: Sighting = { absence: "nothing yet" };
-  function late(): Error {
-    const { object, absence, error } = sighting;
+  const lastSeen: LastSeen = { absence: "nothing yet" };
+  function timeoutError(): Error {
+    const { object, absence, error } = lastSeen;
     const label = `${target.resource.kind} ${joinKey(name, target.namespace)}`;
     const seen = `last seen: ${object ? summaryOf(object) : absence}${error ? `; since then: ${error.message}` : ""}`;
     return new WaitTimeoutError(`${label} did not ${goal} within ${timeoutMs} ms; ${seen}`, object);
   }
-  return withDeadline(timeoutMs, late, signal, async (limited) => {
-    for await (const object of statesOf(target, name, sighting, limited)) {
-      if (await unlessAborted(Promise.resolve(isReached(object)), limited, target.session.closed)) return object;
+  return withDeadline(timeoutMs, timeoutError, signal, async (limited) => {
+    for await (const object of statesOf(target, name, lastSeen, limited)) {
+      try {
+        if (await unlessAborted(Promise.resolve(isReached(object)), limited, target.session.closed)) return object;
+      } catch (error) {
+        const isStale =
+          error instanceof RolloutError && object && (await hasStaleDeadline(target.session, object, limited));
+        if (!isStale) throw error;
+      }
     }
   });
 }

@@ -7,7 +7,7 @@ import type { Target } from "../resources/target.js";
 import { followCollection, type Event } from "./follow.js";
 import type { Step } from "./machine.js";
 
-/** Follows a collection until track is lost, and yields the events one by one. */
+/** Yields a collection's events one by one. Unlike `sync`, it throws when it has missed changes. */
 function watch(target: Target, options: WatchOptions): Watch<Event> {
   const { sendInitialEvents, resourceVersion, renewSeconds } = options;
   if (renewSeconds !== undefined) checkCount("renewSeconds", renewSeconds);

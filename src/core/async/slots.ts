@@ -1,7 +1,7 @@
 /** Waits for a turn, and gives the function that ends it. Throws the signal's reason. */
 export type TakeSlot = (signal: AbortSignal) => Promise<() => void>;
 
-/** Lets `count` callers in at a time, in the order of their coming. */
+/** Lets `count` callers in at a time, first come, first served. */
 export function createSlots(count: number): TakeSlot {
   const waiting = new Set<() => void>();
   let taken = 0;

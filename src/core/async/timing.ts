@@ -14,7 +14,7 @@ export async function sleep(ms: number, ...signals: (AbortSignal | undefined)[])
   }
 }
 
-/** Doubles with each attempt from 1, up to 30 seconds. Jitter keeps clients from returning in step. */
+/** Doubles with each attempt from 1, up to 30 seconds. Jitter keeps clients from retrying at the same moment. */
 export function backoffMs(attempt: number, firstMs = 200): number {
   return Math.round(Math.min(firstMs * 2 ** (attempt - 1), 30_000) * (0.6 + 0.4 * Math.random()));
 }
@@ -28,16 +28,16 @@ export function retryAfterSeconds(header: string | null): number | undefined {
   return Number.isNaN(seconds) ? undefined : Math.max(seconds, 0);
 }
 
-/** Runs `work` with a signal that follows `signal`, and that aborts with `late()` after `ms`. 0 is no limit. */
+/** Runs `work` with a signal that follows `signal`, and that aborts with `timeoutError()` after `ms`. 0 is no limit. */
 export async function withDeadline<T>(
   ms: number,
-  late: () => Error,
+  timeoutError: () => Error,
   signal: AbortSignal | undefined,
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   checkDuration("timeoutMs", ms);
   const controller = linkedController(signal);
-  const timer = startTimer(ms || Infinity, () => controller.abort(late()));
+  const timer = startTimer(ms || Infinity, () => controller.abort(timeoutError()));
   try {
     return await work(controller.signal);
   } finally {

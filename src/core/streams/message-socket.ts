@@ -8,9 +8,14 @@ export interface MessageSocket {
   read: ReadChunk;
   /** Resolves when there is room for more. Never rejects: `read` tells of a lost connection. */
   send(message: Uint8Array<ArrayBuffer>): Promise<void>;
+  /** Starts to track what the peer reads. The result tells how many sent bytes it is not yet known to have read. */
+  trackUnconfirmedBytes?(): () => number;
   /** Says goodbye, after whatever has been sent. */
   end(): void;
 }
+
+/** A peer that has read everything leaves no more than this unconfirmed, since it confirms only now and then. */
+export const maxUnconfirmedBytes: number = 2 ** 18;
 
 export const connectionLost = (): Error => Object.assign(new Error("the connection was lost"), { code: "ECONNRESET" });
 

@@ -14,8 +14,8 @@ import type { PodRoute } from "../route.js";
 const channels = { data: 0, error: 1 };
 
 /**
- * The protocol cannot pass on that a client has finished sending, and such a client may still read. So the pod is
- * listened to until it has been silent for this long.
+ * The protocol cannot tell the pod that a client has finished sending, and such a client may still be reading. So the
+ * connection stays open until the pod has been silent for this long. Only then does the pod see the end of the input.
  */
 const lingerMs = 2000;
 
@@ -24,12 +24,16 @@ function checkPort(name: string, port: number, lowest: number): void {
     throw new KubewireError(`${name} must be a whole number from ${lowest} to 65535, got ${port}`);
 }
 
+/** The API server asks with 400, and a gateway may with 426. Other refusals quote names, which can hold the word too. */
+const asksForUpgrade = ({ code, status }: ApiError): boolean =>
+  code === 426 || (code === 400 && /(^|\s)upgrade (request|header|required)/i.test(status.message ?? ""));
+
 /** Without the upgrade, the server checks the permission and finds the pod, but connects to nothing. */
 async function checkAccess({ session, request }: PodRoute, options: CallOptions): Promise<void> {
   try {
     await session.send(request, options, () => {});
   } catch (error) {
-    if (!(error instanceof ApiError && /upgrade/i.test(error.status.message ?? ""))) throw error;
+    if (!(error instanceof ApiError && asksForUpgrade(error))) throw error;
   }
 }
 
@@ -42,22 +46,27 @@ function write(local: Socket, bytes: Uint8Array): Promise<void> {
   return new Promise((resolve) => local.write(bytes, () => resolve()) && resolve());
 }
 
-/** Resolves when the pod has finished sending. */
-async function relay(local: Socket, remote: OpenSocket, label: string): Promise<void> {
+/** Carries bytes both ways. Gives true if the pod ended the connection, and false if we stopped waiting for it. */
+async function relay(local: Socket, remote: OpenSocket, label: string): Promise<boolean> {
   let isWriting = false;
+  let hasGivenUp = false;
   let linger: NodeJS.Timeout | undefined;
+  function giveUp(): void {
+    hasGivenUp = true;
+    remote.end();
+  }
   async function upload(): Promise<void> {
     for await (const chunk of local.iterator({ destroyOnReturn: false })) await sendOn(remote, channels.data, chunk);
-    linger = setTimeout(() => (isWriting ? linger!.refresh() : remote.end()), lingerMs).unref();
+    linger = setTimeout(() => (isWriting ? linger!.refresh() : giveUp()), lingerMs).unref();
   }
   // A fault of the local connection also closes it, which ends the remote one.
   upload().catch(() => {});
-  const greeted = new Set<number>();
+  const startedChannels = new Set<number>();
   for (let message; (message = await remote.read());) {
     const channel = message[0]!;
     // Each channel starts with the port's number.
-    const content = message.subarray(greeted.has(channel) ? 1 : 3);
-    greeted.add(channel);
+    const content = message.subarray(startedChannels.has(channel) ? 1 : 3);
+    startedChannels.add(channel);
     if (content.length === 0) continue;
     if (channel === channels.error) throw new ConnectionError(`${new TextDecoder().decode(content)} (${label})`);
     isWriting = true;
@@ -65,6 +74,8 @@ async function relay(local: Socket, remote: OpenSocket, label: string): Promise<
     isWriting = false;
     linger?.refresh();
   }
+  clearTimeout(linger);
+  return !hasGivenUp;
 }
 
 export async function portForward(route: PodRoute, port: number, options: PortForwardOptions): Promise<Tunnel> {
@@ -84,8 +95,10 @@ export async function portForward(route: PodRoute, port: number, options: PortFo
     local.on("error", () => {}).on("close", () => connection.abort());
     try {
       const request = { ...route.request, query: { ports: port }, protocols: [v4] };
-      await relay(local, await session.upgrade(request, { signal, timeoutMs }), label);
-      local.destroySoon();
+      const isWhole = await relay(local, await session.upgrade(request, { signal, timeoutMs }), label);
+      // Nothing is reported, since a client that has closed for good looks like one that still reads.
+      if (isWhole) local.destroySoon();
+      else connection.abort();
     } catch (error) {
       if (!signal.aborted) report(error as Error);
       connection.abort();

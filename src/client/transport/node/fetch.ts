@@ -12,7 +12,7 @@ export interface NodeTransport {
   fetch: Fetch;
   upgrade: Fetch;
   /** Sets the authority and the client certificate of new requests. Must be called before the first. */
-  identify(identity: NonNullable<Route["identity"]>): void;
+  setIdentity(identity: NonNullable<Route["identity"]>): void;
   close(): void;
 }
 
@@ -27,7 +27,7 @@ function connectionsOn(route: Route, mayUseHttp2: boolean): Connections {
 }
 
 /** Node hands over each event by itself; letting it finish a socket read first makes a busy watch cheaper. */
-async function* gathered(body: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array, void> {
+async function* inBatches(body: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array, void> {
   for await (const chunk of body) {
     yield chunk;
     await setImmediate();
@@ -61,7 +61,7 @@ export function createTransport(server: URL, config: Config): NodeTransport {
   let current: { connections: Connections; certificates: string } | undefined;
 
   return {
-    identify(identity) {
+    setIdentity(identity) {
       const certificates = `${identity.ca} ${identity.cert}`;
       if (current?.certificates === certificates) return;
       // Requests under way finish on the old connections, which then idle out.
@@ -77,7 +77,7 @@ export function createTransport(server: URL, config: Config): NodeTransport {
       return {
         status: reply.statusCode,
         headers: headersOf(reply.headers),
-        body: init.lane === "watch" ? gathered(body) : body,
+        body: init.lane === "watch" ? inBatches(body) : body,
       };
     },
     async upgrade(url, { protocols = [], ...init }) {

@@ -26,7 +26,7 @@ async function loadIdentity(
   return { ...rest, authorization: token && bearer(token) };
 }
 
-/** Going round the user's transport would go round its proxy and its TLS settings. */
+/** A WebSocket of our own would bypass the proxy and the TLS settings of the user's `fetch`. */
 async function refuseUpgrade(): Promise<never> {
   throw new ConfigError("the option fetch cannot open a WebSocket; use wrapFetch");
 }
@@ -43,7 +43,7 @@ export async function nodePlatform(config: Config): Promise<Platform> {
       const ca = await readPem("the certificate authority", config.tls?.ca, config.tls?.caFile);
       const { cert, key, ...credentials } = await loadIdentity(config, ca, signal, warn);
       if (cert && !transport) throw new ConfigError("the option fetch cannot present a client certificate");
-      transport?.identify({ ca, cert, key });
+      transport?.setIdentity({ ca, cert, key });
       return { ...credentials, certificates: `${ca} ${cert}` };
     },
     close: async () => transport?.close(),
