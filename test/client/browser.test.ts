@@ -9,10 +9,10 @@ import { build } from "esbuild";
 import { chromium, type Browser } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { tools } from "../../scripts/tools.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
-import { nodeArgs, startNode } from "../support/node.js";
+import { startNode } from "../support/node.js";
 import { has } from "../support/requirements.js";
-import { listen } from "./support.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
+import { createNamespace, listen } from "./support.js";
 
 /** Bundles a program against the package's own `exports`, pointed at the sources. */
 async function bundle(contents: string) {
@@ -35,13 +35,15 @@ test("bundles for a browser without Node's modules or undici", async () => {
 });
 
 describe.runIf(has("cluster", "chromium"))("in a browser, behind a proxy", () => {
-  let cluster: Cluster;
+  let cluster: SharedCluster;
+  let namespace: string;
   let browser: Browser;
   beforeAll(async () => {
-    cluster = await startCluster({ apiServerArgs: nodeArgs, tokens: ["nobody-token,nobody,nobody"] });
+    cluster = await sharedCluster();
+    namespace = await createNamespace(cluster);
     browser = await chromium.launch({ executablePath: tools.chromium() });
   });
-  afterAll(() => Promise.all([browser?.close(), cluster?.stop()]));
+  afterAll(() => browser?.close());
 
   /** Runs the body of an async function in a page. `/cluster` adds the administrator's token, and `/bare` adds none. */
   async function inPage(program: string) {
@@ -82,7 +84,7 @@ describe.runIf(has("cluster", "chromium"))("in a browser, behind a proxy", () =>
 
   test("writes, watches and applies", async () => {
     const seen = await inPage(`
-      const client = await connect({ server: "/cluster" });
+      const client = await connect({ server: "/cluster", namespace: "${namespace}" });
       const maps = client.resource(ConfigMap);
       await maps.create({ metadata: { name: "a" }, data: { text: "żółw" } });
       const seen = [];
@@ -94,9 +96,9 @@ describe.runIf(has("cluster", "chromium"))("in a browser, behind a proxy", () =>
   });
 
   test.runIf(has("goPrograms"))("runs commands and attaches, and is told why it may not", async () => {
-    onTestFinished((await startNode(cluster, "box")).stop);
+    onTestFinished((await startNode(cluster, "box", namespace)).stop);
     const results = await inPage(`
-      const podsAs = async (options) => (await connect({ server: "/bare", ...options })).resource(Pod);
+      const podsAs = async (options) => (await connect({ server: "/bare", namespace: "${namespace}", ...options })).resource(Pod);
       const pods = await podsAs({ server: "/cluster" });
       const why = (work) => work.then(() => "worked", (error) => error.message);
       const shell = await pods.exec("box", ["sh"], { stdin: true, tty: true });

@@ -22,7 +22,7 @@ import {
   skipMinutes,
   useScratchHome,
 } from "./home.js";
-import { failure, listen, makeCertificate, serve } from "./support.js";
+import { controlTimeouts, failure, listen, makeCertificate, serve } from "./support.js";
 
 useScratchHome();
 
@@ -181,10 +181,12 @@ describe.runIf(has("openssl"))("over time", () => {
 
   test("a handshake that stalls is given up and repeated, even for a write", async () => {
     const { cluster, port } = await secureServer();
+    const skip = controlTimeouts();
     let connections = 0;
-    const stalling = createTcpServer(
-      (socket) => connections++ && pipeline(socket, dial(port, "127.0.0.1"), socket, () => {}),
-    );
+    const stalling = createTcpServer((socket) => {
+      if (connections++ === 0) socket.once("data", () => skip(10));
+      else pipeline(socket, dial(port, "127.0.0.1"), socket, () => {});
+    });
     const client = await clientFor(
       kubeconfigOf({ ...cluster, server: `https://127.0.0.1:${await listen(stalling)}` }, user),
     );

@@ -1,6 +1,8 @@
+import "./short-backoffs.js";
 import { constants, createSecureServer, type SecureServerOptions, type ServerHttp2Stream } from "node:http2";
 import { tmpdir } from "node:os";
 import { connect, ConnectionError, type ClientSettings } from "kubewire/client";
+import { Lease } from "kubewire/coordination/v1";
 import { ConfigMap, Pod } from "kubewire/core/v1";
 import { createInformer } from "kubewire/informer";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -123,6 +125,48 @@ describe.runIf(has("openssl"))("HTTP/2 on a loopback server", () => {
     await expect.poll(() => seen.streams).toBe(200);
     expect(await client.request("/apis/coordination.k8s.io/v1/namespaces/a/leases/b")).toBe("ok");
     expect(seen.streams).toBe(201);
+  });
+
+  test("every call on one Lease has the lane of Leases, and so does not wait either", async () => {
+    const lease = Lease.toJson({ metadata: { name: "b" } });
+    const answer: Step = (stream) => (
+      stream.respond({ ":status": 200, "content-type": "application/json" }),
+      stream.end(lease)
+    );
+    const { client, seen } = await scripted([...times(200, () => hang), answer]);
+    for (const request of times(250, () => client.request("/"))) request.catch(() => {});
+    await expect.poll(() => seen.streams, patiently).toBe(200);
+    const leases = client.resource(Lease);
+    await leases.update("b", () => {});
+    await leases.patch("b", { merge: {} });
+    await leases.delete("b");
+    expect(seen.streams).toBe(204);
+  });
+
+  test("connections that end after GOAWAY with many streams open print no warning", async () => {
+    const warn = vi.spyOn(process, "emitWarning");
+    onTestFinished(() => warn.mockRestore());
+    let last: ServerHttp2Stream;
+    const { client, proxy, seen } = await scripted([(stream) => partly((last = stream))]);
+    for (let round = 1; round <= 3; round++) {
+      const logs = times(40, () => client.resource(Pod).logs("a"));
+      await Promise.all(logs.map((log) => log.next()));
+      last!.session!.goaway(0, last!.id);
+      proxy.cut();
+      await Promise.all(logs.map((log) => failure(log.next())));
+      expect(seen.streams).toBe(40 * round);
+    }
+    expect(warn.mock.calls).toEqual([]);
+  });
+
+  test("a stream that is refused after a GOAWAY that includes it is retried only as often as any other", async () => {
+    const refuse: Step = (stream) => (
+      stream.session!.goaway(0, stream.id),
+      stream.close(constants.NGHTTP2_REFUSED_STREAM)
+    );
+    const { client, seen } = await scripted([refuse], { retries: 1, timeoutMs: 20_000 });
+    expect((await failure(client.request("/", post))).code).toBe("ERR_HTTP2_REFUSED_STREAM");
+    expect(seen.streams).toBe(2);
   });
 
   test("a write is repeated after REFUSED_STREAM, and after a GOAWAY that leaves it out", async () => {

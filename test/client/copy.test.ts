@@ -100,6 +100,75 @@ describe.runIf(has("cluster", "goPrograms"))("copying", () => {
     expect([fs.readdirSync(target), warnings]).toEqual([["big", "file"], [expect.stringContaining("pipe")]]);
   });
 
+  test.each(["copyTo", "copyFrom"] as const)("%s keeps modes whatever the umask, and folders' times", async (copy) => {
+    const source = folderWith({ "open/all": "a", "locked/inner/file": "a" });
+    fs.symlinkSync("all", join(source, "open/link"));
+    const modes = { "open/all": "666", "locked/inner/file": "400", "locked/inner": "555", open: "1777", ".": "775" };
+    for (const [path, mode] of Object.entries(modes)) {
+      fs.chmodSync(join(source, path), mode);
+      fs.utimesSync(join(source, path), 1e9, 1e9);
+    }
+    const target = join(newFolder(), "new");
+    onTestFinished(() => [source, target].forEach((root) => fs.chmodSync(join(root, "locked/inner"), 0o755)));
+    await (await podsAs()).pods[copy]("box", source, target);
+    for (const [path, mode] of Object.entries(modes)) {
+      expect(modeOf(join(target, path)), path).toBe(mode);
+      expect(fs.statSync(join(target, path)).mtimeMs, path).toBe(1e12);
+    }
+  });
+
+  test.each(["file", "folder"])("copyFrom gives a log that is being written, with a warning: %s", async (what) => {
+    const [source, target] = [folderWith({ log: Buffer.alloc(20_000_000, "a") }), newFolder()];
+    const log = join(source, "log");
+    // tar cannot finish before we have read, so the log grows while tar is in the middle of it.
+    const { pods, warnings } = await podsAs({
+      wrapFetch: (next: Fetch) => async (url, init) => {
+        const reply = await next(url, init);
+        const read = () => reply.socket!.read().finally(() => fs.appendFileSync(log, "a"));
+        return { ...reply, socket: { ...reply.socket!, read } };
+      },
+    });
+    await pods.copyFrom("box", what === "file" ? log : source, target);
+    const copied = fs.readFileSync(join(target, "log"));
+    expect(copied.length).toBeGreaterThanOrEqual(20_000_000);
+    expect(copied.equals(Buffer.alloc(copied.length, "a"))).toBe(true);
+    expect(warnings).toEqual([expect.stringContaining("file changed as we read it")]);
+  });
+
+  // The first states a size of 0, and the second one of 4096.
+  for (const path of ["/proc/version", "/sys/devices/system/cpu/online"]) {
+    test.runIf(fs.existsSync(path)).each(["copyTo", "copyFrom"] as const)(
+      `%s gives the content of ${path}`,
+      async (copy) => {
+        const [{ pods, warnings }, target] = [await podsAs(), join(newFolder(), "copy")];
+        await pods[copy]("box", path, target);
+        expect(fs.readFileSync(target, "utf8")).toBe(fs.readFileSync(path, "utf8"));
+        expect(warnings).toEqual([]);
+      },
+    );
+  }
+
+  test.runIf(process.platform === "linux")(
+    "copyFrom refuses a folder of /proc, whose files would all be empty",
+    async () => {
+      await expect((await podsAs()).pods.copyFrom("box", "/proc/sys/fs/inotify", newFolder())).rejects.toThrow(
+        "copy each by itself",
+      );
+    },
+  );
+
+  test.runIf(process.platform === "linux")("names that are not UTF-8 never cost a file", async () => {
+    const [{ pods, warnings }, source, target] = [await podsAs(), newFolder(), newFolder()];
+    const add = (name: string) => fs.writeFileSync(Buffer.from(join(source, name), "latin1"), name);
+    add("caf\xe9");
+    await expect(pods.copyTo("box", source, newFolder())).rejects.toThrow("is not UTF-8");
+    await pods.copyFrom("box", source, newFolder());
+    expect(warnings).toEqual([expect.stringContaining("not UTF-8")]);
+    add("caf\xe8");
+    await expect(pods.copyFrom("box", source, target)).rejects.toThrow("two files would both be called");
+    expect(fs.readdirSync(target)).toEqual([]);
+  });
+
   test("a copy that is cut off leaves the target as it was", async () => {
     const proxy = await startProxy(cluster.port);
     onTestFinished(() => proxy.stop());

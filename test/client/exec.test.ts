@@ -1,13 +1,13 @@
 import { createHash, randomBytes } from "node:crypto";
-import { existsSync, writeFileSync } from "node:fs";
+import { createReadStream, existsSync, writeFileSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
-import { connect as dial } from "node:net";
+import { connect as dial, createServer } from "node:net";
 import { join } from "node:path";
-import { pipeline } from "node:stream";
+import { PassThrough, pipeline } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ApiError, connect, ConnectionError, type RemoteProcess } from "kubewire/client";
-import { Pod } from "kubewire/core/v1";
+import { Node, Pod } from "kubewire/core/v1";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { WebSocketServer } from "ws";
 import { startNode } from "../support/node.js";
@@ -16,8 +16,8 @@ import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
 import { runSource } from "../support/run.js";
 import { shown } from "./home.js";
-import { cluster, kubectl, podsAs, usePod } from "./pod.js";
-import { controlHeartbeats, failure, listen, recordRequests, serve } from "./support.js";
+import { addPod, cluster, kubectl, namespace, node, podsAs, usePod } from "./pod.js";
+import { collect, controlHeartbeats, failure, listen, recordRequests, serve } from "./support.js";
 
 const sh = (script: string, ...args: string[]) => ["sh", "-c", script, "sh", ...args];
 
@@ -77,6 +77,97 @@ describe.runIf(has("cluster", "goPrograms"))("commands in a pod", () => {
       expect(await pods.run("box", sh("head -c 2; exit 4"), { input })).toMatchObject({ exitCode: 4, stdout: "aa" });
   });
 
+  test("an input that fails at any moment rejects the call, and never the process", async () => {
+    const { pods } = await podsAs();
+    const absent = () => createReadStream(join(cluster.folder, "absent"));
+    expect(await failure(pods.run("box", ["cat"], { input: absent() }))).toMatchObject({ code: "ENOENT" });
+    await expect(pods.run("a/b", ["cat"], { input: absent() })).rejects.toThrow("the name");
+
+    const marker = join(cluster.folder, "started");
+    const broken = new PassThrough().destroy(new Error("broken"));
+    await expect(pods.run("box", ["touch", marker], { input: broken })).rejects.toThrow("broken");
+    const late = new PassThrough();
+    expect((await failure(pods.run("absent", ["cat"], { input: late }))).code).toBe(404);
+    late.destroy(new Error("late"));
+    const locked = new Blob(["a"]).stream();
+    locked.getReader();
+    await expect(pods.run("box", ["cat"], { input: locked })).rejects.toThrow("being read elsewhere");
+    expect(existsSync(marker)).toBe(false);
+  });
+
+  test("the exit code 0 is not believed if much input is unread, since a relay before the node can lose the true one", async () => {
+    const { pods, client } = await podsAs();
+    const relay = createServer((socket) => pipeline(socket, dial(node.port, "127.0.0.1"), socket, () => {}));
+    const status = {
+      addresses: [{ type: "InternalIP", address: "127.0.0.1" }],
+      daemonEndpoints: { kubeletEndpoint: { Port: await listen(relay) } },
+    };
+    const nodeName = `${namespace}-relayed`;
+    await client.resource(Node).create({ metadata: { name: nodeName }, status });
+    await addPod({ name: "relayed" }, { nodeName, containers: [{ name: "app", image: "none" }] });
+    const input = new Uint8Array(8_000_000);
+    for (let round = 0; round < 10; round++) {
+      const outcome = await pods.run("relayed", sh("exit 4"), { input }).then(
+        ({ exitCode }) => exitCode,
+        ({ name }) => name,
+      );
+      expect([4, "ConnectionError", "ApiError"]).toContain(outcome);
+    }
+    await expect(pods.run("box", ["true"], { input })).rejects.toThrow("the exit code is unknown");
+    expect((await pods.run("box", ["true"], { input: input.subarray(0, 200_000) })).exitCode).toBe(0);
+    for (const size of [2 ** 18, 3_000_000]) {
+      const result = await pods.run("relayed", sh(`head -c ${size} >/dev/null`), { input: input.subarray(0, size) });
+      expect(result.exitCode).toBe(0);
+    }
+  });
+
+  test("a pod's default container is the one that kubectl picks", async () => {
+    const containers = ["proxy", "app"].map((name) => ({ name, image: "none" }));
+    const defaultIs = (name: string) => ({ "kubectl.kubernetes.io/default-container": name });
+    await addPod({ name: "pair", annotations: defaultIs("app") }, { containers });
+    await addPod({ name: "misnamed", annotations: defaultIs("gone") }, { containers });
+    await addPod({ name: "unmarked" }, { containers });
+    const { requests, wrapFetch } = recordRequests();
+    const { pods } = await podsAs({ wrapFetch });
+    const lastContainer = () => requests.at(-1)!.url.searchParams.get("container");
+    const file = join(cluster.folder, "copied");
+    writeFileSync(file, "a");
+    for (const call of [
+      () => pods.run("pair", ["cat"], { input: "a" }),
+      async () => (await pods.attach("pair")).exited,
+      () => pods.copyTo("pair", file, `${file}-to`),
+      () => pods.copyFrom("pair", file, `${file}-from`),
+      // The test node has no logs.
+      async () => expect((await failure(collect(pods.logLines("pair")))).code).toBe(404),
+    ]) {
+      await call();
+      expect(lastContainer()).toBe("app");
+    }
+    expect((await kubectl(["exec", "-v=7", "pair", "--", "true"])).stderr).toContain("container=app");
+    await pods.run("pair", ["true"], { container: "proxy" });
+    expect(lastContainer()).toBe("proxy");
+    for (const name of ["misnamed", "unmarked"])
+      await expect(pods.run(name, ["true"])).rejects.toThrow("a container name must be specified");
+  });
+
+  test("attach has a terminal if the container has one, as with kubectl", async () => {
+    await addPod({ name: "console" }, { containers: [{ name: "app", image: "none", stdin: true, tty: true }] });
+    const { requests, wrapFetch } = recordRequests();
+    const { pods, warnings } = await podsAs({ wrapFetch });
+    const lastQuery = () => Object.fromEntries(requests.at(-1)!.url.searchParams);
+    const main = await pods.attach("console", { stdin: true });
+    expect(lastQuery()).toMatchObject({ tty: "true", stderr: "false" });
+    main.resize({ columns: 80, rows: 24 });
+    await main.stdin.getWriter().write("hello\n\x04");
+    expect(await text(main.stdout)).toContain("hello\r\n");
+
+    const plain = await pods.attach("box", { tty: true });
+    expect(lastQuery()).toMatchObject({ tty: "false", stderr: "true" });
+    plain.resize({ columns: 80, rows: 24 });
+    expect(await plain.exited).toBe(0);
+    expect(warnings).toEqual([expect.stringContaining("has no terminal")]);
+  });
+
   test("a refusal is an ApiError with the server's message, and holds no credential", async () => {
     const [{ pods }, nobody] = [await podsAs(), await podsAs({ token: "nobody-token" })];
     await pods.create({ metadata: { name: "homeless" }, spec: { containers: [{ name: "a", image: "none" }] } });
@@ -124,7 +215,7 @@ describe.runIf(has("cluster", "goPrograms"))("commands in a pod", () => {
 
   test.each([false, true])("a dropped connection or a lost node is an error (stdin: %s)", async (stdin) => {
     const { proxy, pods } = await behindProxy();
-    const node = await startNode(cluster, `doomed-${stdin}`);
+    const node = await startNode(cluster, `doomed-${stdin}`, namespace);
     onTestFinished(node.stop);
     for (const drop of [proxy.cut, node.stop]) {
       const process = await pods.exec(`doomed-${stdin}`, sh("while echo going; do sleep 0.1; done"), { stdin });
@@ -185,7 +276,7 @@ describe.runIf(has("cluster", "goPrograms"))("commands in a pod", () => {
       for (; written < size; written += 2 ** 20) yield new Uint8Array(2 ** 20);
     }
     const writing = (ReadableStream as any).from(megabytes()).pipeTo(sink.stdin);
-    for (let before = -1; before !== written; await sleep(700)) before = written;
+    for (let before = -1; before !== written; await sleep(300)) before = written;
     // Neither kind of waiting is taken for a dead connection.
     await pass(90);
     expect([existsSync(done), written < size]).toEqual([false, true]);
@@ -234,7 +325,7 @@ describe.runIf(has("cluster", "goPrograms"))("commands in a pod", () => {
       program,
       `import { connect } from "kubewire/client";
       import { Pod } from "kubewire/core/v1";
-      const pods = (await connect({ kubeconfig: ${JSON.stringify(cluster.kubeconfig)} })).resource(Pod);
+      const pods = (await connect({ kubeconfig: ${JSON.stringify(cluster.kubeconfig)}, namespace: "${namespace}" })).resource(Pod);
       await pods.get("box");
       await pods.run("absent", ["true"]).catch(() => {});
       await (await pods.exec("box", ["echo", "unread"], { stdin: true })).exited;

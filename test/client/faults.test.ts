@@ -1,4 +1,5 @@
 // What a healthy API server cannot be made to do, played by a loopback server.
+import "./short-backoffs.js";
 import type { ServerResponse } from "node:http";
 import { createServer } from "node:net";
 import { inspect } from "node:util";

@@ -1,3 +1,4 @@
+import "./short-backoffs.js";
 import { createSign, generateKeyPairSync, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";

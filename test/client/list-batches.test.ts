@@ -1,3 +1,4 @@
+import "./short-backoffs.js";
 import fc from "fast-check";
 import { DecodeError } from "kubewire";
 import { connect } from "kubewire/client";

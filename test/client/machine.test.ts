@@ -54,7 +54,7 @@ describe("a watch", () => {
     ["expires on 410", watch, [{ connected, error: status(410) }], ["end 410"]],
     ["expires if closed at once five times", watch, times(5, { connected }), [...waits("watch 1", 4), "end 410"]],
     ["ends on a refusal", watch, [{ error: status(403) }], ["end 403"]],
-    ["ends on bytes that it cannot read", watch, [{ connected, error: new DecodeError("") }], ["end DecodeError"]],
+    ["ends on bytes that it cannot read", watch, [{ connected, error: new DecodeError("") }], ["end malformed"]],
     ["ends on credentials that never worked", watch, [{ error: new ConfigError() }], ["end ConfigError"]],
     [
       "outlasts credentials that worked before",

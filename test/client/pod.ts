@@ -3,28 +3,35 @@ import { connect, type ConnectOptions } from "kubewire/client";
 import { Pod } from "kubewire/core/v1";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { tools } from "../../scripts/tools.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
-import { nodeArgs, startNode } from "../support/node.js";
+import { startNode } from "../support/node.js";
 import { run } from "../support/run.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
+import { createNamespace } from "./support.js";
 
-export let cluster: Cluster;
+export let cluster: SharedCluster;
+export let namespace: string;
+export let node: Awaited<ReturnType<typeof startNode>>;
 
-/** Gives the suite a cluster with the running pod `box`, whose commands, files and ports are this machine's. */
+/** Gives the suite a namespace with the running pod `box`, whose commands, files and ports are this machine's. */
 export function usePod() {
-  let node: { stop(): void };
   beforeAll(async () => {
-    cluster = await startCluster({ apiServerArgs: nodeArgs, tokens: ["nobody-token,nobody,nobody"] });
-    node = await startNode(cluster, "box");
+    cluster = await sharedCluster();
+    namespace = await createNamespace(cluster);
+    node = await startNode(cluster, "box", namespace);
   });
-  afterAll(async () => {
-    node?.stop();
-    await cluster?.stop();
-  });
+  afterAll(() => node?.stop());
+}
+
+/** Creates another running pod, by default on the node of `box`. */
+export async function addPod(metadata: Pod["metadata"], spec: NonNullable<Pod["spec"]>) {
+  const { pods } = await podsAs();
+  const { name } = (await pods.create({ metadata, spec: { nodeName: `${namespace}-box`, ...spec } })).metadata;
+  await pods.status.patch(name, { merge: { status: { phase: "Running" } } });
 }
 
 export async function podsAs(options: Partial<ConnectOptions> = {}) {
   const warnings: string[] = [];
-  const endpoint = { server: cluster.url, token: cluster.token, tls: { caFile: cluster.caFile } };
+  const endpoint = { server: cluster.url, namespace, token: cluster.token, tls: { caFile: cluster.caFile } };
   const client = await connect({ ...endpoint, onWarning: (text) => warnings.push(text), ...options } as ConnectOptions);
   onTestFinished(() => client.close());
   return { client, pods: client.resource(Pod), warnings };
@@ -33,6 +40,11 @@ export async function podsAs(options: Partial<ConnectOptions> = {}) {
 export const kubectl = (args: string[], input?: string | Uint8Array) =>
   run(
     tools.kubectl()!,
-    [`--kubeconfig=${cluster.kubeconfig}`, `--cache-dir=${join(cluster.folder, "kubectl")}`, ...args],
+    [
+      `--kubeconfig=${cluster.kubeconfig}`,
+      `--cache-dir=${join(cluster.folder, "kubectl")}`,
+      `--namespace=${namespace}`,
+      ...args,
+    ],
     { input },
   );

@@ -11,8 +11,8 @@ import { freePort } from "../support/cluster.js";
 import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
-import { cluster, podsAs, usePod } from "./pod.js";
-import { failure, listen, serve } from "./support.js";
+import { cluster, namespace, podsAs, usePod } from "./pod.js";
+import { controlTimeouts, failure, listen, serve } from "./support.js";
 
 const open = (port: number) => dial(port, "127.0.0.1");
 
@@ -53,6 +53,7 @@ describe.runIf(has("cluster", "goPrograms"))("port-forward", () => {
     const flags = [
       `--kubeconfig=${cluster.kubeconfig}`,
       `--cache-dir=${cluster.folder}/kubectl`,
+      `--namespace=${namespace}`,
       "--address=127.0.0.1",
     ];
     const kubectl = spawn(tools.kubectl()!, [...flags, "port-forward", "box", `:${port}`]);
@@ -65,18 +66,33 @@ describe.runIf(has("cluster", "goPrograms"))("port-forward", () => {
     }
   });
 
+  /** Skips the wait for the pod's answer, which starts at a moment that a test cannot see. */
+  async function skippingSilence<T>(skip: (seconds: number) => void, work: Promise<T>) {
+    const timer = setInterval(skip, 20, 2);
+    return work.finally(() => clearInterval(timer));
+  }
+
   test("the pod gets all of an upload, and then its end", async () => {
-    let received: Promise<Buffer> | undefined;
-    const port = await service((socket) => (received = buffer(socket)));
+    const skip = controlTimeouts();
+    const [sent, chunks] = [randomBytes(5_000_000), [] as Buffer[]];
+    let podSide: Socket;
+    const port = await service((socket) => (podSide = socket).on("data", (chunk) => chunks.push(chunk)));
     const { pods, warnings } = await podsAs();
-    const sent = randomBytes(5_000_000);
-    await once(
-      open((await pods.portForward("box", port)).port)
-        .end(sent)
-        .resume(),
-      "close",
-    );
-    expect([(await received!).equals(sent), warnings]).toEqual([true, []]);
+    open((await pods.portForward("box", port)).port)
+      .on("error", () => {})
+      .end(sent);
+    while (chunks.reduce((size, chunk) => size + chunk.length, 0) < sent.length) await sleep(10);
+    await skippingSilence(skip, once(podSide!, "close"));
+    expect(Buffer.concat(chunks).equals(sent)).toBe(true);
+    expect(warnings).toEqual([]);
+  });
+
+  test("a client that has ended its side is reset if the pod's answer is late, and never gets a clean end", async () => {
+    const skip = controlTimeouts();
+    const port = await listen(createServer({ allowHalfOpen: true }, (socket) => socket.resume().write("a")));
+    const socket = open((await (await podsAs()).pods.portForward("box", port)).port).end("?");
+    await once(socket, "readable");
+    expect(await skippingSilence(skip, failure(text(socket)))).toMatchObject({ code: "ECONNRESET" });
   });
 
   test("a connection that fails is reset and reported, and the next one works", async () => {
@@ -112,7 +128,7 @@ describe.runIf(has("cluster", "goPrograms"))("port-forward", () => {
     const socket = open((await (await podsAs()).pods.portForward("box", port)).port).on("error", () => {});
     Readable.from(megabytes("up"), { objectMode: false }).pipe(socket);
     await expect.poll(() => Math.min(sent.up, sent.down), patiently).toBeGreaterThan(0);
-    for (let before = -1; before !== sent.up + sent.down; await sleep(700)) before = sent.up + sent.down;
+    for (let before = -1; before !== sent.up + sent.down; await sleep(300)) before = sent.up + sent.down;
     expect(Math.max(sent.up, sent.down)).toBeLessThan(size);
     socket.destroy();
   });
@@ -121,6 +137,10 @@ describe.runIf(has("cluster", "goPrograms"))("port-forward", () => {
     const [{ pods, client }, nobody] = [await podsAs(), await podsAs({ token: "nobody-token" })];
     expect(await failure(pods.portForward("absent", 80))).toMatchObject({ name: "ApiError", code: 404 });
     expect(await failure(nobody.pods.portForward("box", 80))).toMatchObject({ name: "ApiError", code: 403 });
+    expect(await failure(pods.portForward("db-upgrade-0", 80))).toMatchObject({ code: 404 });
+    expect(await failure(nobody.pods.portForward("db-upgrade-0", 80))).toMatchObject({ code: 403 });
+    await pods.create({ metadata: { name: "upgrade" }, spec: { containers: [{ name: "a", image: "none" }] } });
+    await expect(pods.portForward("upgrade", 80)).rejects.toThrow("does not have a host");
     const controller = new AbortController();
     const tunnels = [await pods.portForward("box", 1, controller), await pods.portForward("box", 1)];
     for (const [index, stop] of [() => controller.abort(), () => client.close()].entries()) {

@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect, type ClientSettings, type Fetch } from "kubewire/client";
 import { Namespace } from "kubewire/core/v1";
 import { onTestFinished, vi } from "vitest";
-import type { Cluster } from "../support/cluster.js";
+import type { SharedCluster } from "../support/shared-cluster.js";
 
 /** Listens on loopback until the test ends, and gives the port. */
 export async function listen(server: Server) {
@@ -50,9 +50,18 @@ export function recordRequests() {
   return { requests, wrapFetch };
 }
 
+const newNamespaceName = () => `test-${randomUUID().slice(0, 8)}`;
+
+export async function createNamespace(cluster: SharedCluster) {
+  const name = newNamespaceName();
+  const [headers, body] = [{ "content-type": "application/json" }, JSON.stringify({ metadata: { name } })];
+  await cluster.request("/api/v1/namespaces", { method: "POST", headers, body });
+  return name;
+}
+
 /** An administrator's client whose default namespace is new, and the requests that it makes from then on. */
-export async function freshClient(cluster: Cluster, settings: ClientSettings & { server?: string } = {}) {
-  const namespace = `test-${randomUUID().slice(0, 8)}`;
+export async function freshClient(cluster: SharedCluster, settings: ClientSettings & { server?: string } = {}) {
+  const namespace = newNamespaceName();
   const { requests, wrapFetch } = recordRequests();
   const endpoint = { server: cluster.url, token: cluster.token, tls: { caFile: cluster.caFile } };
   const client = await connect({ ...endpoint, namespace, wrapFetch, ...settings });
@@ -82,6 +91,13 @@ export function makeCertificate(folder: string, name: string, issuer?: { certFil
   const files = ["-subj", `/CN=${name}`, "-out", certFile, "-keyout", keyFile];
   execFileSync("openssl", [...command.split(" "), ...files, ...signing], { stdio: "pipe" });
   return { certFile, keyFile, cert: readFileSync(certFile, "utf8"), key: readFileSync(keyFile, "utf8") };
+}
+
+/** Takes over the timeouts that start from now on. They still run in real time, and the result skips ahead. */
+export function controlTimeouts() {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true, advanceTimeDelta: 5 });
+  onTestFinished(() => void vi.useRealTimers());
+  return (seconds: number) => void vi.advanceTimersByTime(seconds * 1000);
 }
 
 /** Takes over the intervals that start from now on. The result lets that many seconds pass, with real I/O in between. */

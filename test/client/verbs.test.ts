@@ -14,13 +14,12 @@ import { Lease } from "kubewire/coordination/v1";
 import { ConfigMap, Endpoints, Namespace, Node, Pod, ServiceAccount } from "kubewire/core/v1";
 import { NetworkPolicy } from "kubewire/networking/v1";
 import { PodDisruptionBudget } from "kubewire/policy/v1";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { getInt64, setInt64 } from "kubewire";
 import { checkTypeMeta, close, enter, jsonKind, leave, open, protobufKind } from "kubewire/runtime";
 import { decodeObjectMeta, encodeObjectMeta } from "../../out/meta/v1.wire.js";
-import { tools } from "../../scripts/tools.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import { collect, failure, freshClient, listen, makeCertificate } from "./support.js";
 
 const protobuf = "application/vnd.kubernetes.protobuf";
@@ -58,14 +57,8 @@ spec:
 `;
 
 describe.runIf(has("cluster"))("against the API server", () => {
-  let cluster: Cluster;
-  beforeAll(async () => {
-    cluster = await startCluster({
-      etcd: tools.legacyEtcd(),
-      apiServerArgs: ["--kubelet-preferred-address-types=InternalIP"],
-    });
-  });
-  afterAll(() => cluster?.stop());
+  let cluster: SharedCluster;
+  beforeAll(async () => void (cluster = await sharedCluster()));
   const seenByKubectl = async (namespace: string, ...what: string[]) =>
     JSON.parse(await cluster.kubectl("get", "-n", namespace, "-o", "json", "--show-managed-fields", ...what));
 
@@ -102,14 +95,6 @@ describe.runIf(has("cluster"))("against the API server", () => {
       expect(await collect(maps.watch(), 1)).toEqual([{ type: "ADDED", object: got }]);
     },
   );
-
-  test.runIf(has("legacyEtcd"))("a streaming list fails at once where etcd is too old for it", async () => {
-    const maps = (await freshClient(cluster)).client.resource(ConfigMap);
-    expect(await failure(collect(maps.watch({ sendInitialEvents: true })))).toMatchObject({
-      name: "ApiError",
-      code: 500,
-    });
-  });
 
   test("errors carry the Status", async () => {
     const { client } = await freshClient(cluster);
@@ -354,9 +339,9 @@ describe.runIf(has("cluster"))("against the API server", () => {
       addresses: [{ type: "InternalIP", address: "127.0.0.1" }],
       daemonEndpoints: { kubeletEndpoint: { Port: await listen(kubelet) } },
     };
-    await client.resource(Node).create({ metadata: { name: "local" }, status });
+    await client.resource(Node).create({ metadata: { name: namespace }, status });
     const pods = client.resource(Pod);
-    await pods.create({ metadata: { name: "a" }, spec: { containers, nodeName: "local" } });
+    await pods.create({ metadata: { name: "a" }, spec: { containers, nodeName: namespace } });
     expect((await collect(pods.logs("a", { tailLines: 0 }))).join("")).toBe(text.toString());
     expect(asked).toEqual([`/containerLogs/${namespace}/a/app?tailLines=0`]);
     expect(await collect(pods.logLines("a"))).toEqual(["one", "", "two 🐢", "last"]);
@@ -418,10 +403,10 @@ describe.runIf(has("cluster"))("against the API server", () => {
 
   test("applies a manifest with a new CRD, which then works untyped and as a generated kind", async () => {
     const { client, namespace, requests } = await freshClient(cluster);
-    await expect(client.resolve("wd")).rejects.toThrow('the server has no resource "wd"');
+    await expect(client.resolve("spr")).rejects.toThrow('the server has no resource "spr"');
     const manifest = `\ufeff---
-apiVersion: example.com/v1
-kind: Widget
+apiVersion: verbs.example.com/v1
+kind: Sprocket
 metadata: { name: a }
 spec: { size: 1, serial: 9223372036854775807 }
 ---
@@ -432,36 +417,36 @@ kind: List
 items:
   - { apiVersion: v1, kind: ConfigMap, metadata: { name: a, namespace: made-later }, data: { k: v } }
   - { apiVersion: v1, kind: Namespace, metadata: { name: made-later } }
----${definition("example.com", "Widget", "wd")}`.replaceAll("\n", "\r\n");
+---${definition("verbs.example.com", "Sprocket", "spr")}`.replaceAll("\n", "\r\n");
     const applied = await client.applyManifest(manifest, { fieldManager: "me" });
-    expect(applied.map(({ kind }) => kind)).toEqual(["Widget", "ConfigMap", "Namespace", "CustomResourceDefinition"]);
+    expect(applied.map(({ kind }) => kind)).toEqual(["Sprocket", "ConfigMap", "Namespace", "CustomResourceDefinition"]);
     expect((await seenByKubectl("made-later", "configmap/a")).data).toEqual({ k: "v" });
 
-    const found = await client.resolve("wd");
+    const found = await client.resolve("spr");
     expect(await client.resource(found).get("a")).toEqual(applied[0]);
     expect(getInt64(applied[0]["spec"] as any, "serial")).toBe(9223372036854775807n);
 
     const { fromJson: _a, toJson: _b, is: _c, ...facts } = found;
-    const widgets: any = client.resource(jsonKind(facts) as any);
-    const { resourceVersion } = (await widgets.list()).metadata;
+    const sprockets: any = client.resource(jsonKind(facts) as any);
+    const { resourceVersion } = (await sprockets.list()).metadata;
     requests.length = 0;
     const spec = { size: 1, serial: 0 };
     setInt64(spec, "serial", 2n ** 60n + 1n);
-    const created = await widgets.create({ metadata: { name: "b" }, spec });
-    expect(await collect(widgets.watch({ resourceVersion }), 1)).toEqual([{ type: "ADDED", object: created }]);
-    expect((await widgets.list({ pageSize: 1 })).items).toEqual([applied[0], created]);
-    await widgets.status.update("b", (widget: any) => void (widget.status = { size: 1 }));
-    await widgets.scale.update("b", (scale: any) => void (scale.spec.replicas = 3));
-    await widgets.update("b", (widget: any) => void widget.spec.size++);
-    const shown = await cluster.kubectl("get", "-n", namespace, "wd/b", "-o", "jsonpath={.spec}{.status}");
+    const created = await sprockets.create({ metadata: { name: "b" }, spec });
+    expect(await collect(sprockets.watch({ resourceVersion }), 1)).toEqual([{ type: "ADDED", object: created }]);
+    expect((await sprockets.list({ pageSize: 1 })).items).toEqual([applied[0], created]);
+    await sprockets.status.update("b", (sprocket: any) => void (sprocket.status = { size: 1 }));
+    await sprockets.scale.update("b", (scale: any) => void (scale.spec.replicas = 3));
+    await sprockets.update("b", (sprocket: any) => void sprocket.spec.size++);
+    const shown = await cluster.kubectl("get", "-n", namespace, "spr/b", "-o", "jsonpath={.spec}{.status}");
     expect(shown).toBe('{"serial":1152921504606846977,"size":4}{"size":1}');
-    await expect(widgets.create({ metadata: { name: "c" }, spec: { sise: 1 } })).rejects.toThrow(
+    await expect(sprockets.create({ metadata: { name: "c" }, spec: { sise: 1 } })).rejects.toThrow(
       /unknown field "spec.sise"/,
     );
     expect(requests.filter(({ headers }) => JSON.stringify(headers).includes("protobuf"))).toEqual([]);
-    expect(namesOf((await widgets.metadataOnly().list()).items)).toEqual(["a", "b"]);
-    expect(await widgets.delete("a")).toMatchObject({ kind: "Status" });
-    expect(namesOf(await widgets.deleteCollection({ all: true }))).toEqual(["b"]);
+    expect(namesOf((await sprockets.metadataOnly().list()).items)).toEqual(["a", "b"]);
+    expect(await sprockets.delete("a")).toMatchObject({ kind: "Status" });
+    expect(namesOf(await sprockets.deleteCollection({ all: true }))).toEqual(["b"]);
   });
 
   test("resolves names as kubectl does, and refuses an ambiguous one", async () => {

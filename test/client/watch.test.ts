@@ -1,3 +1,4 @@
+import "./short-backoffs.js";
 import { execFile } from "node:child_process";
 import { writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
@@ -18,19 +19,14 @@ import { startCluster, type Cluster } from "../support/cluster.js";
 import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
-import { collect, failure, freshClient } from "./support.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
+import { collect, controlTimeouts, failure, freshClient } from "./support.js";
 
 const summary = ({ type, object }: any) => `${type} ${object.metadata.name}`;
 
 describe.runIf(has("cluster"))("watches on the API server", () => {
-  let cluster: Cluster;
-  beforeAll(async () => {
-    cluster = await startCluster({
-      etcd: tools.streamingEtcd(),
-      tokens: ["nobody-token,nobody,nobody"],
-    });
-  });
-  afterAll(() => cluster?.stop());
+  let cluster: SharedCluster;
+  beforeAll(async () => void (cluster = await sharedCluster()));
 
   /** `direct` writes; `faulty` reads the same namespace through the proxy. */
   async function setUp(settings: ClientSettings = {}) {
@@ -73,6 +69,7 @@ describe.runIf(has("cluster"))("watches on the API server", () => {
   });
 
   test("leaves a quiet watch alone, advances by bookmarks, and notices silence", async () => {
+    const skip = controlTimeouts();
     const { proxy, add, faulty, direct } = await setUp();
     const { resourceVersion } = (await faulty.list()).metadata;
     const retries: WatchRetry[] = [];
@@ -99,6 +96,7 @@ describe.runIf(has("cluster"))("watches on the API server", () => {
 
     proxy.stall();
     await add("a");
+    skip(6);
     expect(summary((await next).value)).toBe("ADDED a");
     expect(retries[0].error).toMatchObject({ name: "ConnectionError", code: "ETIMEDOUT" });
     watch.stop();
@@ -169,21 +167,27 @@ describe.runIf(has("cluster"))("watches on the API server", () => {
     const { stdout } = await promisify(execFile)(process.execPath, ["--import=tsx", file], { timeout: 25_000 });
     expect(stdout).toBe("ADDED\n0\n");
   });
+});
 
-  test("expires on a version from before a restart", async () => {
-    const { direct, add } = await setUp();
-    const old = (await direct.list()).metadata.resourceVersion;
-    await add("a");
-    await add("b");
-    await cluster.restartApiServer();
-    const error = await failure(collect(direct.watch({ resourceVersion: old })));
-    expect(error).toBeInstanceOf(ExpiredError);
-    expect(error).toMatchObject({ code: 410, reason: "Expired" });
-    expect((await collect(direct.watch(), 2)).map(summary)).toEqual(["ADDED a", "ADDED b"]);
+describe.runIf(has("cluster"))("watches on a server of their own, with an old etcd", () => {
+  let cluster: Cluster;
+  beforeAll(async () => void (cluster = await startCluster({ etcd: tools.legacyEtcd() })));
+  afterAll(() => cluster?.stop());
+
+  test.runIf(has("legacyEtcd"))("a streaming list fails at once where etcd is too old for it", async () => {
+    const maps = (await freshClient(cluster)).client.resource(ConfigMap);
+    expect(await failure(collect(maps.watch({ sendInitialEvents: true })))).toMatchObject({
+      name: "ApiError",
+      code: 500,
+    });
   });
 
-  test("an expired continue token ends pages, while list starts over and misses no deletion", async () => {
-    const { direct, add, namespace } = await setUp();
+  // Both cases need a restart, which takes seconds, so they share one.
+  test("a restart expires a watch's version and a continue token, while list starts over and misses no deletion", async () => {
+    const { client: writer, namespace } = await freshClient(cluster);
+    const direct = writer.resource(ConfigMap);
+    const add = (name: string) => direct.create({ metadata: { name } });
+    const resourceVersion = (await direct.list()).metadata.resourceVersion;
     for (const name of "abc") await add(name);
     const [first] = await collect(direct.pages({ pageSize: 1 }), 1);
     const { client } = await freshClient(cluster, {
@@ -202,5 +206,10 @@ describe.runIf(has("cluster"))("watches on the API server", () => {
     const { items } = await client.resource(ConfigMap, { namespace }).list({ pageSize: 1 });
     expect(items.map(({ metadata }) => metadata.name)).toEqual(["b", "c", "d"]);
     expect(await failure(collect(direct.pages({ continue: first.metadata.continue })))).toBeInstanceOf(ExpiredError);
+
+    const error = await failure(collect(direct.watch({ resourceVersion })));
+    expect(error).toBeInstanceOf(ExpiredError);
+    expect(error).toMatchObject({ code: 410, reason: "Expired" });
+    expect((await collect(direct.watch(), 3)).map(summary)).toEqual(["ADDED b", "ADDED c", "ADDED d"]);
   });
 });

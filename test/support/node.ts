@@ -7,10 +7,11 @@ import type { Cluster } from "./cluster.js";
 export const nodeArgs = ["--kubelet-preferred-address-types=InternalIP"];
 
 /**
- * Starts a node whose containers are local processes, with one running pod of the same name in the namespace `default`.
+ * Starts a node whose containers are local processes, with one running pod in `namespace`.
  * The node ends with this process.
  */
-export async function startNode(cluster: Cluster, name: string) {
+export async function startNode(cluster: Cluster, name: string, namespace = "default") {
+  const nodeName = `${namespace}-${name}`;
   const child = spawn(tools.testNode()!, { stdio: ["pipe", "pipe", "ignore"], cwd: cluster.folder });
   const port = Number(`${(await once(child.stdout, "data"))[0]}`);
   async function send(method: string, path: string, object: object) {
@@ -19,14 +20,14 @@ export async function startNode(cluster: Cluster, name: string) {
     if (reply.status >= 300) throw new Error(`${reply.body}`);
   }
   await send("POST", "nodes", {
-    metadata: { name },
+    metadata: { name: nodeName },
     status: {
       addresses: [{ type: "InternalIP", address: "127.0.0.1" }],
       daemonEndpoints: { kubeletEndpoint: { Port: port } },
     },
   });
-  const spec = { nodeName: name, containers: [{ name: "app", image: "none", stdin: true }] };
-  await send("POST", "namespaces/default/pods", { metadata: { name }, spec });
-  await send("PATCH", `namespaces/default/pods/${name}/status`, { status: { phase: "Running" } });
-  return { stop: () => void child.kill("SIGKILL") };
+  const spec = { nodeName, containers: [{ name: "app", image: "none", stdin: true }] };
+  await send("POST", `namespaces/${namespace}/pods`, { metadata: { name }, spec });
+  await send("PATCH", `namespaces/${namespace}/pods/${name}/status`, { status: { phase: "Running" } });
+  return { port, stop: () => void child.kill("SIGKILL") };
 }
