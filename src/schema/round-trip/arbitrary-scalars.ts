@@ -2,7 +2,7 @@ import fc from "fast-check";
 import type { Rule, Schema } from "../../definitions/schema.js";
 import { stringFormatOf, type StringFormat } from "../formats/strings.js";
 
-export const dnsLabels = (): fc.Arbitrary<string> => fc.stringMatching(/^[a-z][a-z0-9]{0,8}$/);
+export const dnsLabels: fc.Arbitrary<string> = fc.stringMatching(/^[a-z][a-z0-9]{0,8}$/);
 
 const times = (): fc.Arbitrary<string> =>
   fc.integer({ min: 0, max: 2 ** 32 }).map((seconds) => new Date(seconds * 1000).toISOString().replace(".000", ""));
@@ -25,7 +25,7 @@ const formatted: Record<StringFormat, () => fc.Arbitrary<string>> = {
   isbn10: () => fc.stringMatching(/^\d{10}$/),
   isbn13: () => fc.stringMatching(/^\d{13}$/),
   k8slongname: () => fc.domain(),
-  k8sshortname: dnsLabels,
+  k8sshortname: () => dnsLabels,
   mac: () => fc.stringMatching(/^([0-9a-f]{2}:){5}[0-9a-f]{2}$/),
   password: () => fc.string(),
   rgbcolor: () => fc.tuple(fc.nat(255), fc.nat(255), fc.nat(255)).map((channels) => `rgb(${channels.join()})`),
@@ -64,8 +64,7 @@ function approximate(pattern: string): RegExp {
   return new RegExp(source);
 }
 
-/** Candidates for a string; the caller keeps those that are valid. */
-export function strings(schema: Schema): fc.Arbitrary<string> {
+function buildStrings(schema: Schema): fc.Arbitrary<string> {
   const { pattern, minLength = 0, maxLength } = schema;
   const format = stringFormatOf(schema);
   const plain = format
@@ -83,6 +82,15 @@ export function strings(schema: Schema): fc.Arbitrary<string> {
     // Some syntax has no counterpart. If no plain string matches either, the caller says so.
     return plain;
   }
+}
+
+/** fast-check takes milliseconds to read a pattern, and a large CRD repeats the same few thousands of times. */
+const builtStrings = new Map<string, fc.Arbitrary<string>>();
+
+/** Candidates for a string; the caller keeps those that are valid. */
+export function strings(schema: Schema): fc.Arbitrary<string> {
+  const key = JSON.stringify([schema.pattern, schema.minLength, schema.maxLength, stringFormatOf(schema)]);
+  return builtStrings.get(key) ?? builtStrings.set(key, buildStrings(schema)).get(key)!;
 }
 
 /** Candidates for a number; the caller keeps those that are valid. */

@@ -28,7 +28,7 @@ function anyJson(depth = 2): Arbitrary {
   const leaves = [fc.constant(null), fc.boolean(), fc.integer(), fc.string()];
   if (depth === 0) return either(...leaves);
   const inner = anyJson(depth - 1);
-  return either(...leaves, fc.array(inner, { maxLength: 2 }), fc.dictionary(dnsLabels(), inner, { maxKeys: 2 }));
+  return either(...leaves, fc.array(inner, { maxLength: 2 }), fc.dictionary(dnsLabels, inner, { maxKeys: 2 }));
 }
 
 const recordOf = (entries: [string, Arbitrary][]): fc.Arbitrary<Fields> =>
@@ -137,7 +137,7 @@ class Builder {
     const named = new Set(fields.map(([key]) => key));
     fields.push(...[...required].filter((key) => !named.has(key)).map((key): [string, Arbitrary] => [key, rest]));
     const otherKeys = fc
-      .oneof(dnsLabels(), ...stringsForRules(schema["x-kubernetes-validations"] ?? []))
+      .oneof(dnsLabels, ...stringsForRules(schema["x-kubernetes-validations"] ?? []))
       .filter((key) => !named.has(key));
     const others = fc.dictionary(otherKeys, rest, { minKeys: minProperties, maxKeys: minProperties + 2 });
     return fc.tuple(others, recordOf(fields)).map(([extra, known]) => ({ ...extra, ...known }));
@@ -149,7 +149,7 @@ class Builder {
   ): [string, Arbitrary][] {
     const text = (key: string, pattern: string, own: Schema | undefined): Arbitrary =>
       this.values({ type: "string", pattern, ...own }, below(key));
-    const textMap = sometimes(undefined, 2, fc.dictionary(dnsLabels(), dnsLabels(), { minKeys: 1, maxKeys: 2 }), 1);
+    const textMap = sometimes(undefined, 2, fc.dictionary(dnsLabels, dnsLabels, { minKeys: 1, maxKeys: 2 }), 1);
     const name = text("metadata.name", "^[a-z][a-z0-9]*$", metadata?.properties?.["name"]);
     return [
       ["apiVersion", text("apiVersion", "^v[1-9]$", apiVersion)],

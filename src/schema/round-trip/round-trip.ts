@@ -3,6 +3,7 @@ import { differencesOf, type Difference } from "../../core/objects/values.js";
 import type { CustomKind } from "../../definitions/schema.js";
 import { applyDefaults, prune } from "../validate/operations.js";
 
+/** Options of `assertRoundTrip`. */
 export interface RoundTripOptions<T> {
   /** How many objects to try. The default is 200. */
   runs?: number | undefined;
@@ -14,10 +15,15 @@ export interface RoundTripOptions<T> {
   samples?: Record<string, readonly unknown[]> | undefined;
 }
 
+/** What became of one object on its way to the other version and back. */
 interface Trip {
+  /** The object that was made. */
   original: unknown;
+  /** The object in the other version. */
   converted?: unknown | undefined;
+  /** What came back. */
   returned?: unknown | undefined;
+  /** Where `returned` differs from `original`. */
   differences: Difference[];
   /** Set if a converter threw. */
   failure?: { cause: unknown } | undefined;
@@ -28,11 +34,13 @@ const show = (value: unknown): string => (value === undefined ? "absent" : exact
 /** An object did not survive conversion. It is the smallest such object that was found. */
 export class RoundTripError extends KubewireError {
   override name = "RoundTripError";
+  /** The object that did not survive. */
   readonly original: unknown;
   /** The object in the other version, pruned and defaulted; undefined if the first converter threw. */
   readonly converted: unknown;
   /** What came back; undefined if a converter threw, whose error is then the `cause`. */
   readonly returned: unknown;
+  /** Where `returned` differs from `original`. Empty if a converter threw. */
   readonly differences: Difference[];
 
   constructor(route: string, { original, converted, returned, differences, failure }: Trip) {
