@@ -45,6 +45,20 @@ function hintOn(...texts: unknown[]): string {
   return space ? `; the text holds ${space}` : "";
 }
 
+/** A document without `apiVersion` or `kind` is another tool's, unless it looks like a manifest with a slip in it. */
+function judgeWithoutKind(manifest: Manifest): Judgement {
+  const { value } = manifest;
+  const { apiVersion, kind, metadata } = fieldsOf(value);
+  const keys = Object.keys(fieldsOf(value));
+  // With a false space after each colon, a whole manifest reads as one string.
+  const text = typeof value === "string" ? value : keys.join();
+  const hint = text.includes("apiVersion") ? hintOn(text) : "";
+  const isMiscased = ["apiversion", "kind", "metadata"].every((name) => keys.some((key) => key.toLowerCase() === name));
+  const isManifest = hint || isMiscased || ((apiVersion || kind) && metadata);
+  const remarks = [remarkOn(manifest, [], "error", `expected an object with apiVersion and kind${hint}`)];
+  return { outcome: isManifest ? "unreadable" : "foreign", remarks };
+}
+
 /** Judges the manifests of one run of `kubewire validate`. */
 export class Judge {
   readonly #options: JudgeOptions;
@@ -81,6 +95,8 @@ export class Judge {
     });
     const placeholder = placeholderIn(fieldsOf(manifest.value), [apiVersion, kind]);
     if (placeholder) return judgement("skipped", this.#levelOf(placeholder), `the kind ${whyNotChecked[placeholder]}`);
+    if (/^\s|\s$/.test(apiVersion) || /^\s|\s$/.test(kind))
+      return judgement("unreadable", "error", "apiVersion and kind must not start or end with a space");
     const { group } = splitApiVersion(apiVersion);
     const advice = this.#builtIn.adviceOn(apiVersion, kind, kubernetes);
     const isBuiltIn = /v\d/.test(apiVersion) && this.#builtIn.hasGroup(group);
@@ -150,14 +166,9 @@ export class Judge {
 
   /** Finds the manifest's kind, and validates the manifest by it. */
   judge(manifest: Manifest): Judgement {
-    const { value } = manifest;
-    const { apiVersion, kind, metadata } = fieldsOf(value);
+    const { apiVersion, kind, metadata } = fieldsOf(manifest.value);
     if (!apiVersion || !kind || typeof apiVersion !== "string" || typeof kind !== "string") {
-      // With a false space after each colon, a whole manifest reads as one string.
-      const text = typeof value === "string" ? value : Object.keys(fieldsOf(value)).join();
-      const hint = text.includes("apiVersion") ? hintOn(text) : "";
-      const remarks = [remarkOn(manifest, [], "error", `expected an object with apiVersion and kind${hint}`)];
-      return { outcome: hint || ((apiVersion || kind) && metadata) ? "unreadable" : "foreign", remarks };
+      return judgeWithoutKind(manifest);
     }
     if (valueAt(metadata, ["annotations", "config.kubernetes.io/local-config"]) === "true") {
       const remarks = [

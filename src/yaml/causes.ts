@@ -20,6 +20,15 @@ function findFence(lines: string[]): ParseFault | undefined {
   return new ParseFault("syntax", line, "this is a Markdown code fence; keep only the YAML between the fences");
 }
 
+/** Editors allow such comments in JSON. A YAML parser takes them for text, and stops on that line or soon after. */
+function findSlashComment(lines: string[], faultLine: number): ParseFault | undefined {
+  const isComment = (text: string): boolean => /^\s*\/[/*]/.test(text);
+  const line = lines.slice(0, faultLine + 1).findIndex(isComment);
+  if (line < 0 || !parsesPast(lines.map((text) => (isComment(text) ? "" : text)).join("\n"), faultLine))
+    return undefined;
+  return new ParseFault("syntax", line, 'JSON has no comments, and those of YAML start with "#"');
+}
+
 /** Whether the parser gets past a line. */
 function parsesPast(text: string, line: number): boolean {
   try {
@@ -45,5 +54,11 @@ function findFalseSpace(lines: string[], faultLine: number): ParseFault | undefi
 export function causeOf(fault: ParseFault, text: string): ParseFault {
   if (fault.code !== "syntax") return fault;
   const lines = text.split(/\r\n?|\n/);
-  return findFence(lines) ?? findTemplate(lines, fault.line) ?? findFalseSpace(lines, fault.line) ?? fault;
+  return (
+    findFence(lines) ??
+    findTemplate(lines, fault.line) ??
+    findFalseSpace(lines, fault.line) ??
+    findSlashComment(lines, fault.line) ??
+    fault
+  );
 }

@@ -205,3 +205,10 @@ test.each([
 ])("a no-break space that parses is named (case %#)", async (text, place) => {
   expect(await errorsIn({ "a.yaml": text })).toEqual([expect.stringMatching(`^${place}: .*no-break space`)]);
 });
+
+test.each([
+  ["ApiVersion: v1\nKind: ConfigMap\nMetadata: { name: a }\n", "expected an object with apiVersion and kind"],
+  [manifest('" v1"', '"ConfigMap "'), "must not start or end with a space"],
+])("a manifest with a slip in its kind is not passed over (case %#)", async (text, message) => {
+  expect(await errorsIn({ "a.yaml": text })).toEqual([expect.stringContaining(message)]);
+});

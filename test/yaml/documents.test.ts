@@ -124,6 +124,7 @@ describe("a slip is named on its own line", () => {
     ["a: |\n  mot\u00a0: x\nb: [\n", 3, "syntax", "invalid YAML"],
     [`${body}token: {{TOKEN}}\n`, 6, "template", "unrendered template"],
     [`${body}token: {{ .Values.token }}\n`, 6, "template", "unrendered Helm template"],
+    ['// A pod\n{\n  "kind": "Pod",\n  "apiVersion": "v1"\n}\n', 1, "syntax", "JSON has no comments"],
     ["[".repeat(300), 1, "limit", "nested deeper"],
   ])("case %#", (input, line, code, reason) => {
     const error = { file: "in.yaml", line, code, reason: expect.stringContaining(reason) };
