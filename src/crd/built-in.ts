@@ -6,6 +6,8 @@ import { mapValues } from "../core/objects/values.js";
 import { catalogOf, type Declared } from "../definitions/catalog.js";
 import type { Schema } from "../definitions/schema.js";
 import { listTypeFault } from "../definitions/structural.js";
+import { refusing } from "./limits.js";
+import { recordValuesOf } from "./objects.js";
 
 type Short<Module extends string> = {
   [Name in keyof BuiltInTypes as Name extends `${Module}.${infer Rest}` ? Rest : never]: BuiltInTypes[Name];
@@ -38,6 +40,31 @@ const quantity: Schema = {
   "x-kubernetes-int-or-string": true,
   pattern: "^[+-]?(\\d+(\\.\\d*)?|\\.\\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\\d+)?$",
 };
+
+/**
+ * A built-in kind takes a quantity such as `cpu: 0.5`. In a CRD, only a field without a type takes both a fraction and a
+ * string, and CEL cannot read such a field. So this copy has no type on the quantities that no rule may read.
+ */
+export function allowingFractions(schema: Schema, rulesAbove = "", isRead = false): Schema {
+  const { items, properties, pattern, "x-kubernetes-validations": own = [] } = schema;
+  const isReadHere = isRead || own.length > 0;
+  if (pattern === quantity.pattern && schema["x-kubernetes-int-or-string"] && !isReadHere) {
+    const untyped = { "x-kubernetes-int-or-string": undefined, "x-kubernetes-preserve-unknown-fields": true };
+    return { ...schema, ...untyped, ...refusing.boolean, ...refusing.array, ...refusing.object };
+  }
+  const rules = [rulesAbove, ...own.flatMap(({ rule, messageExpression = "" }) => [rule, messageExpression])].join(" ");
+  // In CEL, `a-b` is spelt `a__dash__b`.
+  const isNamed = (key: string): boolean => key.split(/\W/).every((part) => rules.includes(part));
+  const values = recordValuesOf(schema);
+  return {
+    ...schema,
+    ...(items && { items: allowingFractions(items, rules, isReadHere) }),
+    ...(values && { additionalProperties: allowingFractions(values, rules, isReadHere) }),
+    ...(properties && {
+      properties: mapValues(properties, (field, key) => allowingFractions(field, rules, isNamed(key))),
+    }),
+  };
+}
 
 const scalars: Record<string, Schema> = {
   Quantity: quantity,

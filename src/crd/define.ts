@@ -1,36 +1,15 @@
 import type { CustomResourceDefinitionVersion } from "kubewire/apiextensions/v1";
-import { isRecord, jsonKind, KubewireError, parseJson, stringifyJson, type Fields } from "kubewire/runtime";
+import { jsonKind, KubewireError, parseJson, stringifyJson, type Fields } from "kubewire/runtime";
 import { Position } from "../core/input/errors.js";
 import { readDefinitions } from "../definitions/read-crds.js";
 import { factsOf, listFactsOf, namingFactsOf } from "../definitions/facts.js";
 import type { Schema } from "../definitions/schema.js";
+import { shapeDifference } from "../definitions/shape.js";
+import { allowingFractions } from "./built-in.js";
+import { checkVersion } from "./installable.js";
+import { isOptional, structuralOf } from "./libraries/index.js";
 import { markers } from "./markers.js";
-import { toStructural } from "./structural.js";
-import type { CrdOptions, DefinedCrd, StandardJsonSchema, VersionOptions } from "./types.js";
-
-function structuralOf(schema: StandardJsonSchema, path: string): Schema {
-  const convert = schema?.["~standard"]?.jsonSchema?.input;
-  if (!convert)
-    throw new KubewireError(
-      `${path}: expected a schema of a library that implements Standard JSON Schema, such as zod 4.2 or later`,
-    );
-  let json: Fields;
-  try {
-    json = convert({ target: "draft-2020-12" });
-  } catch (cause) {
-    throw new KubewireError(
-      `${path}: ${(cause as Error).message}; use only types that JSON has, such as a string for a date`,
-      { cause },
-    );
-  }
-  return toStructural(json, path);
-}
-
-/** JSON Schema does not say whether the whole value may be absent, but the library's own check does. */
-function isOptional(schema: StandardJsonSchema): boolean {
-  const result = schema["~standard"].validate?.(undefined);
-  return isRecord(result) && !result["issues"];
-}
+import type { CrdOptions, DefinedCrd, VersionOptions } from "./types.js";
 
 function versionOf(name: string, options: VersionOptions, isStorage: boolean): CustomResourceDefinitionVersion {
   const { spec, status, description, rules, scale, deprecated, served = true } = options;
@@ -52,11 +31,24 @@ function versionOf(name: string, options: VersionOptions, isStorage: boolean): C
     served,
     storage: isStorage,
     ...(deprecated && { deprecated: true, deprecationWarning: deprecated === true ? undefined : deprecated }),
-    schema: { openAPIV3Schema: root as object },
+    schema: { openAPIV3Schema: allowingFractions(root) as object },
     subresources: (status || scale) && { status: status && {}, scale },
     additionalPrinterColumns: options.printerColumns?.slice(),
     selectableFields: options.selectableFields?.map((jsonPath) => ({ jsonPath })),
   };
+}
+
+/** Without a webhook, the server converts by changing `apiVersion`, and then drops the fields that do not fit. */
+function refuseIfLossy([first, ...others]: CustomResourceDefinitionVersion[]): void {
+  const schemaOf = (version: CustomResourceDefinitionVersion): Schema => version.schema!.openAPIV3Schema as Schema;
+  for (const other of others) {
+    const difference = shapeDifference(schemaOf(first!), schemaOf(other), "");
+    if (difference) {
+      throw new KubewireError(
+        `${first!.name} and ${other.name} differ in ${difference}, so objects would lose data between them; set conversion to the address of a conversion webhook, or to "None" if this is meant`,
+      );
+    }
+  }
 }
 
 function manifestOf(options: CrdOptions): Fields {
@@ -65,6 +57,10 @@ function manifestOf(options: CrdOptions): Fields {
   const { storage = names.length === 1 ? names[0]! : "" } = options;
   if (!names.includes(storage))
     throw new KubewireError(`storage must name the version that the server stores: one of ${names.join(", ")}`);
+  const defined = names.map((name) => versionOf(name, versions[name]!, name === storage));
+  if (!conversion) refuseIfLossy(defined);
+  else if (conversion !== "None" && typeof conversion !== "object")
+    throw new KubewireError('conversion must be { service, caBundle }, { url, caBundle } or "None"');
   const webhook = { clientConfig: conversion, conversionReviewVersions: ["v1"] };
   return {
     apiVersion: "apiextensions.k8s.io/v1",
@@ -74,15 +70,15 @@ function manifestOf(options: CrdOptions): Fields {
       group,
       scope,
       names: { kind, plural, singular, shortNames, categories },
-      conversion: conversion && { strategy: "Webhook", webhook },
-      versions: names.map((name) => versionOf(name, versions[name]!, name === storage)),
+      conversion: conversion === "None" ? { strategy: "None" } : conversion && { strategy: "Webhook", webhook },
+      versions: defined,
     },
   };
 }
 
 /**
  * Gives a CRD to install and a kind for each of its versions, from schemas of zod or a like library. Throws a
- * `KubewireError` that names the field, for a schema that Kubernetes has no form for.
+ * `KubewireError` that names the field, if no CRD can mean the same as the schema.
  */
 export function defineCrd<const O extends CrdOptions>(options: O): DefinedCrd<O> {
   // Through JSON, so that it holds no `undefined` and shares nothing.
@@ -92,6 +88,7 @@ export function defineCrd<const O extends CrdOptions>(options: O): DefinedCrd<O>
   const definition = readDefinitions([
     { value: { ...crd, spec }, locate: () => new Position(`the CRD ${crd.metadata.name}`) },
   ])[0]!;
+  for (const { name, schema } of definition.versions) checkVersion(schema, name);
   const kinds = definition.versions.map((version) => {
     const facts = { ...factsOf(definition, version), ...namingFactsOf(definition, version) };
     return [version.name, jsonKind({ ...facts, list: jsonKind(listFactsOf(definition, version)) })];

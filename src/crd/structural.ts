@@ -1,78 +1,80 @@
-// From JSON Schema 2020-12 to the structural schema of a CRD.
-import { isRecord, KubewireError, type Fields } from "kubewire/runtime";
-import { mapValues } from "../core/objects/values.js";
-import { compilePattern } from "../definitions/pattern.js";
+// From JSON Schema 2020-12 to the structural schema of a CRD, which accepts the same values.
+import { isRecord, type Fields } from "kubewire/runtime";
+import { mapValues, withoutUndefined } from "../core/objects/values.js";
 import { mapSchema, type Schema } from "../definitions/schema.js";
 import { listTypeFault } from "../definitions/structural.js";
 import { builtInSchema } from "./built-in.js";
-import { intersectionOf, unionOf, type Fail } from "./unions.js";
-
-type JsonSchema = Fields | boolean;
-
-const anything: Schema = { "x-kubernetes-preserve-unknown-fields": true, nullable: true };
+import { checkField } from "./installable.js";
+import { intersectionOf } from "./intersections.js";
+import { failAt, type Fail, type JsonSchema, type JsonSchemaNode, type Position } from "./json-schema.js";
+import { anything, isAnything, isEmpty, limitsOf } from "./limits.js";
+import { numberLimits } from "./numbers.js";
+import { isStrict } from "./objects.js";
+import { stringLimits } from "./strings.js";
+import { unionOf } from "./unions.js";
 
 const useRule = "use a CEL rule";
 
 const unsupported: Record<string, string> = {
   prefixItems: "a tuple has no form in Kubernetes; use an object, or a list of one type",
   patternProperties: `use a record, and for its keys ${useRule}`,
+  unevaluatedProperties: "write it as one object",
+  unevaluatedItems: "use a list of one type",
+  contentMediaType: "the server cannot look into a string; use a plain string, or an object",
   not: `leave the field out, or ${useRule}`,
   if: useRule,
   contains: useRule,
   dependentRequired: useRule,
   dependentSchemas: useRule,
+  $dynamicRef: "write the schema in place",
 };
 
-/** The formats that mean the same to the server. A library's others come with a pattern. */
-const sharedFormats = /^(date|date-time|email|hostname|ipv4|ipv6|uri|uuid|int32|int64|float|double)$/;
+/** The keywords that limit values of one type only. */
+const typedKeyword = /^(pattern|regexes|m(in|ax)[A-Za-z]+|exclusive\w+|multipleOf|properties|required|items)$/;
 
 const pick = (node: Fields, keywords: RegExp): Schema =>
-  Object.fromEntries(Object.entries(node).filter(([keyword]) => keywords.test(keyword)));
+  Object.fromEntries(Object.entries(node).filter(([keyword, value]) => keywords.test(keyword) && value !== undefined));
 
-const typeOf = (value: unknown): string =>
-  Number.isInteger(value) ? "integer" : Array.isArray(value) ? "array" : value === null ? "null" : typeof value;
+const membersOf = (node: JsonSchemaNode): unknown[] | undefined =>
+  "const" in node ? [node["const"]] : (node["enum"] as unknown[] | undefined);
 
-function stringSchema(node: Fields, fail: Fail): Schema {
-  const format = sharedFormats.test(`${node["format"]}`) ? (node["format"] as string) : undefined;
-  let pattern = (node["pattern"] as string | undefined)?.replace(
-    /\\(?:u\{(\w+)\}|u(\w{4})|.)/g,
-    (escape, long, short) => ((long ?? short) ? `\\x{${long ?? short}}` : escape),
-  );
-  try {
-    if (pattern) compilePattern(pattern);
-  } catch {
-    if (!format) fail(`the pattern is not RE2, which has no lookaround or backreference; rewrite it, or ${useRule}`);
-    pattern = undefined;
-  }
-  return { ...pick(node, /^m(in|ax)Length$/), format, pattern };
+/** A schema, or `null` for the schema that only null fits. */
+type OrNull = Schema | null;
+
+function constantOf(member: unknown, fail: Fail): OrNull {
+  if (member === null) return null;
+  if (typeof member === "object") fail("a constant must be a string, a number or a boolean");
+  const type = Number.isInteger(member) ? "integer" : typeof member;
+  return builtInSchema(member, fail) ?? ({ type, enum: [member] } as Schema);
 }
 
-function numberSchema(node: Fields, isInteger: boolean): Schema {
-  const schema: Schema = pick(node, /^multipleOf$/);
-  for (const [bound, exclusive, sign] of [
-    ["minimum", "exclusiveMinimum", 1],
-    ["maximum", "exclusiveMaximum", -1],
-  ] as const) {
-    const [closed = -sign * Infinity, open = -sign * Infinity] = [node[bound], node[exclusive]] as (
-      | number
-      | undefined
-    )[];
-    const isOpen = sign * open >= sign * closed;
-    const value = isOpen ? open : closed;
-    // Libraries bound every integer by what JavaScript can hold.
-    if (Math.abs(value) >= Number.MAX_SAFE_INTEGER) continue;
-    // The server cuts an integer's bounds to whole numbers.
-    schema[bound] = isInteger && !Number.isInteger(value) ? sign * Math.ceil(sign * value) : value;
-    if (isOpen && schema[bound] === value) schema[exclusive] = true;
-  }
-  return schema;
+function eitherOf(all: OrNull[], fail: Fail, isExclusive = false): OrNull {
+  const alternatives = all.filter((each) => each !== null);
+  if (all.length === 0) fail("no value fits this schema; leave the field out");
+  if (alternatives.length === 0) return null;
+  const takingNull = all.filter((each) => each === null || each.nullable).length;
+  const isNullable = isExclusive ? takingNull === 1 : takingNull > 0;
+  return { ...unionOf(alternatives, fail, isExclusive), nullable: isNullable || undefined };
 }
+
+/** The last steps, after which schemas can no longer be combined. */
+const finished = (schema: Schema): Schema =>
+  mapSchema(schema, (node) => ({
+    ...node,
+    ...(isStrict(node) && { additionalProperties: undefined }),
+    // To the server, null fits no `enum`; but it does not look into `allOf` for null.
+    ...(node.nullable && node.enum && { enum: undefined, allOf: [...(node.allOf ?? []), { enum: node.enum }] }),
+  }));
+
+/** Puts right a node of a library's JSON Schema, before it is converted. */
+export type Correction = (node: JsonSchemaNode) => JsonSchemaNode;
 
 /** Converts one library schema. `path` names it in errors. */
-export function toStructural(root: Fields, path: string): Schema {
+export function toStructural(root: JsonSchemaNode, path: string, correct: Correction): Schema {
   const following = new Set<string>();
 
-  function follow(reference: string, at: string, fail: Fail): Schema {
+  function follow({ $ref, ...siblings }: JsonSchemaNode, position: Position): OrNull {
+    const [reference, fail] = [$ref as string, failAt(position.path)];
     if (following.has(reference) || reference === "#") {
       fail("a CRD's schema cannot be recursive; unroll it to a fixed depth, or take a value of any type here");
     }
@@ -85,93 +87,147 @@ export function toStructural(root: Fields, path: string): Schema {
       : undefined;
     if (target === undefined) fail(`cannot follow the reference ${reference}; write the schema in place`);
     following.add(reference);
-    const schema = convert(target as JsonSchema, at);
+    // Beside a reference, a library writes the keywords in which a derived schema differs.
+    const schema = convertOrNull(isRecord(target) ? { ...target, ...siblings } : (target as boolean), position);
     following.delete(reference);
     return schema;
   }
 
-  function objectSchema(node: Fields, at: string, fail: Fail): Schema {
-    const {
-      additionalProperties: rest = false,
-      propertyNames: names = {},
-      required = [],
-    } = node as Record<string, JsonSchema> & { required?: string[] };
-    const { enum: keys, type: _type, ...keyLimits } = names as Fields & { enum?: string[] };
-    if (Object.keys(keyLimits).length > 0) fail(`a record's keys cannot be limited; take any string, and ${useRule}`);
+  /** The items of a list or the values of a record, of which there are at most `count`. */
+  function elementOf(node: JsonSchema, { path, repeats, isInUnion }: Position, count: unknown = Infinity): Schema {
+    const element = convert(node, { path: `${path}[]`, repeats: repeats * (count as number), isInUnion });
+    // An element is never absent, so the server would use its default only in place of null.
+    return isRecord(node) && node.defaultReplacesNull ? element : { ...element, default: undefined };
+  }
+
+  /** A record's fixed set of keys; undefined if it takes any string. */
+  function keysOf({ propertyNames = true }: JsonSchemaNode, position: Position): string[] | undefined {
+    const names = convert(propertyNames, position);
+    const { enum: keys, ...others } = limitsOf(names);
+    if (!isEmpty(others) || names["x-kubernetes-validations"])
+      failAt(position.path)(`a record's keys cannot be limited; take any string, and ${useRule}`);
+    return keys?.map(String);
+  }
+
+  function objectSchema(node: JsonSchemaNode, position: Position): Schema {
+    const { additionalProperties: rest = true, required = [] } = node;
+    const keys = keysOf(node, position);
     // A record with a fixed set of keys is an object.
-    const fields = keys
-      ? Object.fromEntries(keys.map((key) => [key, rest]))
-      : ((node["properties"] ?? {}) as Record<string, JsonSchema>);
-    const properties = mapValues(fields, (field, key) => convert(field, `${at}.${key}`));
-    const values = keys || rest === false ? undefined : convert(rest, `${at}[]`);
-    const isOpen = values !== undefined && !values.type && !values["x-kubernetes-int-or-string"];
+    const fields = keys ? Object.fromEntries(keys.map((key) => [key, rest])) : (node.properties ?? {});
+    const properties = mapValues(fields, (field, key) =>
+      convert(field, { ...position, path: `${position.path}.${key}` }),
+    );
     const hasFields = Object.keys(properties).length > 0;
-    if (values && !isOpen && hasFields)
-      fail("an object cannot have both fields and a record's values; move the record into a field");
-    return {
+    const declared: Schema = {
       ...pick(node, /^m(in|ax)Properties$/),
       ...(hasFields && { properties }),
       ...(required.length > 0 && { required }),
-      ...(isOpen ? { "x-kubernetes-preserve-unknown-fields": true } : values && { additionalProperties: values }),
     };
+    if (node.dropsUnknown) return declared;
+    if (keys || rest === false) return { ...declared, additionalProperties: false };
+    const values = elementOf(rest, position, node["maxProperties"]);
+    if (isAnything(values)) return { ...declared, "x-kubernetes-preserve-unknown-fields": true };
+    if (hasFields)
+      failAt(position.path)("an object cannot have both fields and a record's values; move the record into a field");
+    return { ...declared, additionalProperties: values };
   }
 
-  function typed(node: Fields, type: string, at: string, fail: Fail): Schema {
-    if (type === "object") return objectSchema(node, at, fail);
-    if (type === "string") return stringSchema(node, fail);
-    if (type !== "array") return type === "boolean" ? {} : numberSchema(node, type === "integer");
-    const items = convert((node["items"] ?? true) as JsonSchema, `${at}[]`);
-    return {
-      ...pick(node, /^m(in|ax)Items$/),
-      items,
-      ...(node["uniqueItems"] === true && { "x-kubernetes-list-type": "set" }),
-    };
-  }
-
-  /** Each form that the value can take. `null` is one. */
-  function alternativesOf(node: Fields, at: string, fail: Fail): (Schema | null)[] {
-    const members = "const" in node ? [node["const"]] : (node["enum"] as unknown[] | undefined);
-    if (members) {
-      return members.map((member) => {
-        if (typeof member === "object" && member) fail("a constant must be a string, a number or a boolean");
-        return member === null
-          ? null
-          : (builtInSchema(member, fail) ?? ({ type: typeOf(member), enum: [member] } as Schema));
-      });
+  function typed(node: JsonSchemaNode, type: string, position: Position): OrNull {
+    switch (type) {
+      case "null":
+        return null;
+      case "boolean":
+        return { type };
+      case "string":
+        return { type, ...stringLimits(node, position) };
+      case "integer":
+      case "number":
+        return { type, ...numberLimits(node, type === "integer", failAt(position.path)) };
+      case "object":
+        return { type, ...objectSchema(node, position) };
+      case "array":
+        return {
+          type,
+          ...pick(node, /^m(in|ax)Items$/),
+          items: elementOf(node.items ?? true, position, node["maxItems"]),
+          ...(node["uniqueItems"] === true && { "x-kubernetes-list-type": "set" }),
+        };
+      default:
+        return failAt(position.path)(`JSON has no type ${type}; use a string for it`);
     }
-    const branches = (node["anyOf"] ?? node["oneOf"]) as JsonSchema[] | undefined;
-    const isNull = (branch: JsonSchema): boolean =>
-      isRecord(branch) && (branch["type"] === "null" || branch["const"] === null);
-    if (branches) return branches.map((branch) => (isNull(branch) ? null : convert(branch, at)));
-    if (typeof node["$ref"] === "string") return [follow(node["$ref"], at, fail)];
-    const types = [node["type"] ?? []].flat() as string[];
-    const own = types.map((type) => (type === "null" ? null : ({ type, ...typed(node, type, at, fail) } as Schema)));
-    const parts = ((node["allOf"] ?? []) as Fields[]).map((part) => convert({ type: node["type"], ...part }, at));
-    if (parts.length === 0) return types.length > 0 ? own : [anything];
-    // Further patterns stay side by side.
-    if (own[0]?.type === "string") return [{ ...own[0], allOf: parts.map(({ pattern }) => ({ pattern })) }];
-    return [intersectionOf([...own.filter((each) => each !== null), ...parts], fail)];
   }
 
-  function convert(node: JsonSchema, at: string): Schema {
-    const fail: Fail = (problem) => {
-      throw new KubewireError(`${at}: ${problem}`);
-    };
-    if (typeof node === "boolean") return node ? anything : fail("no value fits this schema; leave the field out");
+  /** The schemas that a value must all fit: those of a node's type, its constants and its logical keywords. */
+  function partsOf(node: JsonSchemaNode, position: Position): OrNull[] {
+    const fail = failAt(position.path);
+    const [types, members] = [[node.type ?? []].flat(), membersOf(node)];
+    const hasTypedKeywords = !isEmpty(pick(node, typedKeyword));
+    if (hasTypedKeywords && types.length === 0)
+      fail("a limit needs a type; put it on each alternative, or on each part");
+    const parts: OrNull[] = [];
+    if (members)
+      parts.push(
+        eitherOf(
+          members.map((member) => constantOf(member, fail)),
+          fail,
+        ),
+      );
+    if (types.length > 0 && (hasTypedKeywords || !members))
+      parts.push(
+        eitherOf(
+          types.map((type) => typed(node, type, position)),
+          fail,
+        ),
+      );
+    for (const branches of [node.anyOf, node.oneOf]) {
+      if (!branches) continue;
+      const areSeveral = branches.filter((branch) => !isRecord(branch) || branch.type !== "null").length > 1;
+      const inner = { ...position, isInUnion: position.isInUnion || areSeveral };
+      parts.push(
+        eitherOf(
+          branches.map((branch) => convertOrNull(branch, inner)),
+          fail,
+          branches === node.oneOf,
+        ),
+      );
+    }
+    return [...parts, ...(node.allOf ?? []).map((part) => convertOrNull({ type: node.type, ...part }, position))];
+  }
+
+  function convertOrNull(written: JsonSchema, position: Position): OrNull {
+    const fail: Fail = failAt(position.path);
+    if (typeof written === "boolean")
+      return written ? anything : fail("no value fits this schema; leave the field out");
+    if (typeof written["$ref"] === "string") return follow(written, position);
+    const node = correct(written);
+    if (node.refusal) fail(node.refusal);
     for (const [keyword, remedy] of Object.entries(unsupported))
       if (keyword in node) fail(`a CRD's schema has no ${keyword}: ${remedy}`);
-    const all = alternativesOf(node, at, fail);
-    const alternatives = all.filter((each) => each !== null);
-    if (alternatives.length === 0) fail("a field cannot be only null; give it a type, and make that nullable");
-    const schema: Schema = { ...unionOf(alternatives, fail), ...pick(node, /^(description|default|x-kubernetes-.*)$/) };
+    const parts = partsOf(node, position);
+    if (parts.includes(null)) {
+      return parts.every((part) => part === null || part.nullable)
+        ? null
+        : fail("no value fits this schema; leave the field out");
+    }
+    const own = parts.length > 0 ? intersectionOf(parts as Schema[], fail) : anything;
+    const marks = pick(node, /^(description|default|x-kubernetes-.*)$/);
+    const rules = [own, marks].flatMap((each) => each["x-kubernetes-validations"] ?? []);
+    const schema = { ...own, ...marks, ...(rules.length > 0 && { "x-kubernetes-validations": rules }) };
+    // A CRD has no way to say that the default is null.
     if (schema.default === null) delete schema.default;
-    if (all.includes(null)) schema.nullable = true;
     const fault = listTypeFault(schema);
-    return fault ? fail(fault) : schema;
+    if (fault) fail(fault);
+    // The server checks no default within a record, and none against one alternative of a union.
+    if (schema.default !== undefined) checkField(finished(schema), position.path);
+    return withoutUndefined(schema);
   }
 
-  // To the server, null fits no `enum`; but it does not look into `allOf` for null.
-  return mapSchema(convert(root, path), (node) =>
-    node.nullable && node.enum ? { ...node, enum: undefined, allOf: [{ enum: node.enum }] } : node,
-  );
+  function convert(node: JsonSchema, position: Position): Schema {
+    return (
+      convertOrNull(node, position) ??
+      failAt(position.path)("a field cannot be only null; give it a type, and make that nullable")
+    );
+  }
+
+  return finished(convert(root, { path, repeats: 1, isInUnion: false }));
 }

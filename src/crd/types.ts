@@ -11,21 +11,31 @@ import type { WithBuiltIns } from "./built-in.js";
 /** A schema of any library that implements Standard JSON Schema (https://standardschema.dev/json-schema). */
 export interface StandardJsonSchema<Input = unknown, Output = Input> {
   readonly "~standard": {
+    readonly vendor?: string | undefined;
     readonly types?: { readonly input: Input; readonly output: Output } | undefined;
-    readonly jsonSchema: { readonly input: (options: { target: "draft-2020-12" }) => Record<string, unknown> };
+    readonly jsonSchema: {
+      readonly input: (options: {
+        target: "draft-2020-12";
+        libraryOptions?: Record<string, unknown> | undefined;
+      }) => Record<string, unknown>;
+    };
     readonly validate?: (value: unknown) => unknown;
   };
 }
 
+/** One version of a CRD. */
 export interface VersionOptions {
+  /** The schema of `spec`. Objects must have a spec, unless the schema is optional. */
   spec: StandardJsonSchema;
-  /** Gives the version a `status` subresource. */
+  /** The schema of `status`. It gives the version a `status` subresource. */
   status?: StandardJsonSchema | undefined;
+  /** What `kubectl explain` says of the kind. */
   description?: string | undefined;
   /** CEL rules, in which `self` is the whole object. */
   rules?: readonly (string | Rule)[] | undefined;
   /** Gives the version a `scale` subresource. */
   scale?: ScalePaths | undefined;
+  /** The columns that `kubectl get` shows. */
   printerColumns?: readonly CustomResourceColumnDefinition[] | undefined;
   /** Paths such as `.spec.colour`, for field selectors. */
   selectableFields?: readonly string[] | undefined;
@@ -35,19 +45,31 @@ export interface VersionOptions {
   served?: boolean | undefined;
 }
 
+/** The argument of `defineCrd`. */
 export interface CrdOptions {
+  /** A domain that you own, such as `example.com`. */
   group: string;
+  /** Such as `Site`. */
   kind: string;
+  /** The name in URLs and roles, such as `sites`. */
   plural: string;
+  /** Whether objects live in a namespace. */
   scope: Scope;
+  /** Each version by its name, such as `v1`. */
   versions: Record<string, VersionOptions>;
   /** The version that the server stores; needed if there are several. */
   storage?: string | undefined;
+  /** The default is the kind in lower case. */
   singular?: string | undefined;
+  /** Abbreviations for kubectl, as `po` is for pods. */
   shortNames?: readonly string[] | undefined;
+  /** Groups of kinds that kubectl lists together, such as `all`. */
   categories?: readonly string[] | undefined;
-  /** Where the server finds the conversion webhook. */
-  conversion?: NonNullable<WebhookConversion["clientConfig"]> | undefined;
+  /**
+   * Where the server finds the conversion webhook; needed if the versions differ in their fields or types. With `"None"`,
+   * the server only changes `apiVersion`, and drops the fields that the other version lacks.
+   */
+  conversion?: NonNullable<WebhookConversion["clientConfig"]> | "None" | undefined;
   /** Labels and annotations of the CRD itself. */
   metadata?: Pick<ObjectMeta, "labels" | "annotations"> | undefined;
 }
@@ -99,7 +121,7 @@ export interface DefinedKind<
   readonly scope: In;
   readonly subresources: Subresources;
   readonly list: Kind<{ metadata?: ListMeta | undefined; items: T[] }>;
-  /** For types only. */
+  /** The type of a stored object, which has its defaults. There is no such property at run time. */
   readonly "~stored"?: Filled;
 }
 
@@ -109,6 +131,7 @@ type SubresourcesOf<O extends CrdOptions, Name extends keyof O["versions"]> = {
     : SubresourceOf<"autoscaling/v1", "Scale">;
 };
 
+/** The result of `defineCrd`. */
 export interface DefinedCrd<O extends CrdOptions> {
   /** For `client.applyManifest([crd], …)`, or `toYaml(crd)`. */
   readonly crd: CustomResourceDefinition & {
@@ -116,6 +139,7 @@ export interface DefinedCrd<O extends CrdOptions> {
     kind: "CustomResourceDefinition";
     metadata: { name: string };
   };
+  /** A kind for each version, for the client, informers, controllers, webhooks and `validate`. */
   readonly versions: {
     readonly [Name in keyof O["versions"]]: DefinedKind<
       ApiVersion<O, Name>,

@@ -1,0 +1,227 @@
+// A CRD means what its schema means: the server and the library give one verdict, and what they accept is stored whole.
+import { inspect } from "node:util";
+import { type } from "arktype";
+import fc from "fast-check";
+import { builtIn, defineCrd, markers } from "kubewire/crd";
+import { validate } from "kubewire/schema";
+import * as v from "valibot";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import * as z from "zod";
+import { seeded } from "../support/awkward.js";
+import { startCluster, type Cluster } from "../support/cluster.js";
+import { has } from "../support/requirements.js";
+import { kits, parse, randomSchemas, samples } from "./define-schemas.js";
+import { crd, install, object } from "./support.js";
+
+const names = { group: "example.com", kind: "Site", plural: "sites", scope: "Namespaced" } as const;
+const define = (spec: any) => defineCrd({ ...names, versions: { v1: { spec } } });
+const specOf = (spec: any) => (define(spec).versions.v1.schema as any).properties.spec;
+const { standard } = kits.valibot;
+
+/** Compares the library with `validate`, which is quick enough to try every value. */
+function disagreements(spec: any, values: unknown[]) {
+  const { v1 } = define(spec).versions;
+  const isValid = (it: unknown) => validate(v1, { metadata: { name: "a" }, spec: { it } }).issues.length === 0;
+  return values.filter((it) => isValid(it) !== !!parse(spec, { it }));
+}
+
+describe.each(Object.entries(kits))("each plain type of %s", (_, kit) => {
+  test.each(Object.keys(samples) as (keyof typeof samples)[])("gives the library's verdict on each %s", (group) => {
+    for (const [index, schema] of kit.leaves[group].entries()) {
+      const spec = kit.standard(kit.object({ it: { schema } }, "strip"));
+      expect(disagreements(spec, [...samples[group], [], {}, true]), `${group}[${index}]`).toEqual([]);
+    }
+  });
+});
+
+test("a random pattern matches the same strings, or is refused", () => {
+  // prettier-ignore
+  const atom = fc.constantFrom(
+    "a", "k", "S", "é", ".", "\\s", "\\S", "\\w", "\\W", "\\d", "[^a]", "[a-k]", "[\\s,]", "[^\\S\\n]", "[^]", "[\\w-.]", "[[:a]", "\\u00e9",
+    "\\x41", "\\cJ", "\\-", "\\/", "\\z", "{", "😀", "\\p{Lu}", "(a|\\S)", "(?<name>a.)", "(?:a|)",
+  );
+  const term = fc.tuple(atom, fc.constantFrom("", "", "", "*", "+", "?", "{2}", "+?")).map((parts) => parts.join(""));
+  const pattern = fc.tuple(
+    fc.constantFrom("", "^", "^", "^(?!a)", "^(?=.*k)", "a|"),
+    fc.array(term, { minLength: 1, maxLength: 3 }).map((terms) => terms.join("")),
+    fc.constantFrom("", "$", "$", "(?<!a)$"),
+  );
+  const characters = [..."aAkK\u212aSséÉ1 \u00a0\n\r\v-,/z{😀"];
+  const short = ["", ...characters, ...[..."ak \n😀"].flatMap((first) => characters.map((second) => first + second))];
+  const texts = [...short, "a😀a", "😀a😀", "aaa", "a\na", "a😀😀", "aka😀"];
+  let translated = 0;
+  const { seed, numRuns } = seeded(150);
+  const flags = fc.constantFrom("", "", "u", "i", "iu", "s", "m", "y");
+  for (const [parts, flag] of fc.sample(fc.tuple(pattern, flags), { seed, numRuns })) {
+    let spec;
+    try {
+      spec = z.object({ it: z.string().regex(new RegExp(parts.join(""), flag)) });
+      define(spec);
+    } catch (error) {
+      expect((error as Error).name).toMatch(/SyntaxError|KubewireError/);
+      continue;
+    }
+    expect(disagreements(spec, texts), `/${parts.join("")}/${flag}`).toEqual([]);
+    translated++;
+  }
+  expect(translated).toBeGreaterThan(numRuns / 2);
+});
+
+/** Whether `whole` has everything that `part` has. */
+function contains(whole: any, part: any): boolean {
+  if (typeof part !== "object" || part === null) return whole === part;
+  return (
+    typeof whole === "object" && whole !== null && Object.keys(part).every((key) => contains(whole[key], part[key]))
+  );
+}
+
+describe.runIf(has("cluster"))("on the API server", () => {
+  let cluster: Cluster;
+  beforeAll(async () => void (cluster = await startCluster()));
+  afterAll(() => cluster?.stop());
+  let installed = 0;
+
+  /** Installs the schemas as fields of one CRD. Gives a function that tells what is stored for a value of one of them. */
+  async function serve(specs: object[]) {
+    const kind = `Case${installed++}`;
+    await install(cluster, [
+      crd(object(Object.fromEntries(specs.map((spec, index) => [`f${index}`, spec]))), { kind }),
+    ]);
+    const path = `/apis/example.com/v1/namespaces/default/${kind.toLowerCase()}s/a?fieldManager=test`;
+    async function send(method: string, query: string, contentType: string, body: object) {
+      const headers = { "content-type": contentType };
+      const reply = await cluster.request(path + query, { method, headers, body: JSON.stringify(body) });
+      return JSON.parse(reply.body.toString());
+    }
+    // The server delays each create of a new kind by two seconds, so the values are tried as updates.
+    const empty = { apiVersion: "example.com/v1", kind, metadata: { name: "a" } };
+    const { resourceVersion } = (await send("PATCH", "", "application/apply-patch+yaml", empty)).metadata;
+    return async (index: number, value: unknown): Promise<{ stored?: any; refusal?: string }> => {
+      const body = { ...empty, metadata: { name: "a", resourceVersion }, spec: { [`f${index}`]: value } };
+      const reply = await send("PUT", "&dryRun=All", "application/json", body);
+      if (reply.kind !== "Status") return { stored: reply.spec[`f${index}`] };
+      expect(reply.code, reply.message).toBe(422);
+      return { refusal: reply.message };
+    };
+  }
+
+  test.each(Object.entries(kits))(
+    "random schemas of %s give the library's verdict, and store a value whole",
+    async (name, kit) => {
+      const { seed, numRuns: rounds } = seeded(1);
+      const next = randomSchemas(kit, seed);
+      const counts = { schemas: 0, refusedSchemas: 0, accepted: 0, refused: 0, pruned: 0 };
+      const faults: string[] = [];
+      for (let round = 0; round < rounds; round++) {
+        const cases = Array.from({ length: 60 }, next).flatMap((drawn) => {
+          counts.schemas++;
+          try {
+            return { ...drawn, spec: specOf(kit.standard(drawn.schema)) };
+          } catch (error) {
+            // A refusal names the field, and says what to write instead.
+            expect((error as Error).message, drawn.text).toMatch(/^v1\.spec\.it.*: .*(; \w| must be)/);
+            counts.refusedSchemas++;
+            return [];
+          }
+        });
+        const write = await serve(cases.map(({ spec }) => spec));
+        for (const [index, { schema, text, value: nextValue }] of cases.entries()) {
+          const values = new Map(Array.from({ length: 8 }, nextValue).map((value) => [JSON.stringify(value), value]));
+          await Promise.all(
+            [...values.values()].map(async (value) => {
+              const output = parse(schema, value);
+              const { stored, refusal } = await write(index, value);
+              // The server drops a null or an unknown field that the schema has no room for, and judges the rest.
+              const isPruned = !output && stored && !contains(stored, value) && parse(schema, stored);
+              counts[isPruned ? "pruned" : output ? "accepted" : "refused"]++;
+              if (isPruned || (output ? contains(stored, output.value) : refusal)) return;
+              faults.push(inspect({ text, value, output, stored, refusal }, { depth: 9, breakLength: 200 }));
+            }),
+          );
+        }
+      }
+      if (rounds > 1) console.log(name, counts);
+      expect(faults.slice(0, 8)).toEqual([]);
+      expect(counts.refusedSchemas / counts.schemas).toBeLessThan(0.3);
+      expect(counts.accepted / counts.schemas).toBeGreaterThan(1);
+      expect(counts.refused / counts.schemas).toBeGreaterThan(1);
+      expect(counts.pruned / counts.accepted).toBeLessThan(0.3);
+    },
+    60_000 * seeded(1).numRuns,
+  );
+
+  test("the schemas in which Go and JavaScript differ give the library's verdict", async () => {
+    const small = z.object({
+      type: z.literal("small"),
+      size: z.int().max(3),
+      disk: z.object({ a: z.int().optional() }),
+    });
+    const large = z.object({ type: z.literal("large"), size: z.int().min(3), disk: z.object({ a: z.int() }) });
+    const open = { k: "a", extra: { deep: [1] } };
+    const cases: [schema: any, accepted: unknown[], refused: unknown[]][] = [
+      [type("object"), [open], ["a"]],
+      [type({ k: "string" }), [open], [{}]],
+      [standard(v.looseObject({ k: v.string() })), [open], [{}]],
+      [z.looseObject({}).and(z.object({ extra: z.object({}) })), [open], [{}]],
+      [z.string().regex(/^[a-z]+$/i), ["Abc"], ["\u212a"]],
+      [z.hostname(), ["my-svc"], ["-a"]],
+      [z.url(), ["https://a.io#x"], ["/path"]],
+      [type("string.date.iso"), ["2024-01-01"], ["today"]],
+      [z.iso.datetime(), ["2024-01-01T10:00:00Z"], [[]]],
+      [z.number().multipleOf(0.5), [2, -1.5], [0.75]],
+      [z.number().lt(1.5), [1], [1.5]],
+      [z.number().min(0.5), [0.5], [0]],
+      [z.float32(), [1, -1, 1e30], [1e39]],
+      [z.int(), [2 ** 53 - 1], [1e16]],
+      [z.literal([1, 2.5]), [1, 2.5], [1.5]],
+      [z.literal([1, "a"]), [1, "a"], [97]],
+      [z.union([z.literal("auto"), z.int().min(1)]), ["auto", 1], ["other", 0]],
+      [z.xor([z.object({ a: z.int() }), z.object({ b: z.int() })]), [{ a: 1 }], [{ a: 1, b: 1 }]],
+      [
+        z.discriminatedUnion("type", [small, large]),
+        [{ type: "small", size: 1, disk: {} }],
+        [
+          { type: "small", size: 9, disk: {} },
+          { type: "large", size: 9, disk: {} },
+        ],
+      ],
+      [type("string <= 253"), ["😀".repeat(126)], ["😀".repeat(127)]],
+      [type("(string <= 253)[]"), [["😀".repeat(126)]], [["😀".repeat(127)]]],
+      [type("(string <= 4096)[] <= 100"), [["😀".repeat(2048)]], [["😀".repeat(2049)]]],
+    ];
+    const write = await serve(cases.map(([schema]) => specOf(schema)));
+    for (const [index, [schema, accepted, refused]] of cases.entries()) {
+      for (const value of accepted) {
+        expect(parse(schema, value), `case ${index}`).toEqual({ value });
+        expect(await write(index, value), `case ${index}`).toEqual({ stored: value });
+      }
+      for (const value of refused) {
+        expect(parse(schema, value), `case ${index}`).toBeUndefined();
+        expect(await write(index, value), `case ${index}`).toHaveProperty("refusal");
+      }
+    }
+  });
+
+  test("a default takes the place of null where it does so in the library", async () => {
+    const spec = standard(v.object({ a: v.nullish(v.number(), 1), list: v.array(v.nullish(v.number(), 2)) }));
+    const write = await serve([specOf(spec), specOf(z.array(z.int().default(1)))]);
+    expect(await write(0, { a: null, list: [null] })).toEqual({ stored: { a: 1, list: [2] } });
+    expect(await write(1, [null])).toHaveProperty("refusal");
+  });
+
+  test("a quantity may be a fraction, and stays readable where a rule names it", async () => {
+    const resources = z.literal(builtIn("ResourceRequirements"));
+    const ruled = (rule: string) =>
+      specOf(z.object({ resources, disk: z.literal(builtIn("Quantity")) }).meta(markers({ rules: [rule] })));
+    const write = await serve([
+      specOf(resources),
+      ruled("quantity(string(self.disk)).isLessThan(quantity('2Gi'))"),
+      ruled("self == oldSelf"),
+    ]);
+    const limits = { cpu: 0.5, memory: "1Gi", pods: 3 };
+    expect(await write(0, { limits })).toEqual({ stored: { limits } });
+    for (const cpu of ["half", true, [], {}]) expect(await write(0, { limits: { cpu } })).toHaveProperty("refusal");
+    expect(await write(1, { resources: { limits }, disk: "1Gi" })).toHaveProperty("stored");
+    expect(await write(1, { resources: {}, disk: "3Gi" })).toHaveProperty("refusal");
+  });
+});
