@@ -142,10 +142,10 @@ describe.runIf(has("cluster"))("on the API server", () => {
       }
       if (rounds > 1) console.log(name, counts);
       expect(faults.slice(0, 8)).toEqual([]);
-      expect(counts.refusedSchemas / counts.schemas).toBeLessThan(0.3);
+      expect(counts.refusedSchemas / counts.schemas).toBeLessThan(0.25);
       expect(counts.accepted / counts.schemas).toBeGreaterThan(1);
       expect(counts.refused / counts.schemas).toBeGreaterThan(1);
-      expect(counts.pruned / counts.accepted).toBeLessThan(0.3);
+      expect(counts.pruned / counts.accepted).toBeLessThan(0.2);
     },
     60_000 * seeded(1).numRuns,
   );
@@ -192,7 +192,7 @@ describe.runIf(has("cluster"))("on the API server", () => {
     const write = await serve(cases.map(([schema]) => specOf(schema)));
     for (const [index, [schema, accepted, refused]] of cases.entries()) {
       for (const value of accepted) {
-        expect(parse(schema, value), `case ${index}`).toEqual({ value });
+        expect(parse(schema, value)?.value, `case ${index}`).toEqual(value);
         expect(await write(index, value), `case ${index}`).toEqual({ stored: value });
       }
       for (const value of refused) {

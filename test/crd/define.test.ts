@@ -1,8 +1,12 @@
+import { randomUUID } from "node:crypto";
+import { toStandardJsonSchema } from "@valibot/to-json-schema";
+import { type } from "arktype";
 import fc from "fast-check";
 import { builtIn, defineCrd, markers } from "kubewire/crd";
 import { validate } from "kubewire/schema";
 import { schemas } from "kubewire/schemas";
 import { parseYaml, toYaml } from "kubewire/yaml";
+import * as v from "valibot";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import * as z from "zod";
 import { failure, freshClient } from "../client/support.js";
@@ -26,11 +30,15 @@ test.each<[z.ZodType, object]>([
   [z.enum(["a", "b"]).nullable(), { type: "string", nullable: true, allOf: [{ enum: ["a", "b"] }] }],
   [z.union([z.literal(1), z.literal(2)]), { type: "integer", enum: [1, 2] }],
   [
-    z.union([z.int().min(1), z.string().regex(/%$/)]),
-    { "x-kubernetes-int-or-string": true, minimum: 1, pattern: "%$" },
+    z.union([z.int().min(1).max(9), z.string().regex(/%$/)]),
+    { "x-kubernetes-int-or-string": true, minimum: 1, maximum: 9, pattern: "%$" },
   ],
-  [z.email(), { type: "string", format: "email", pattern: expect.stringContaining("@") }],
-  [z.string().regex(/^\u00e9$/), { type: "string", pattern: "^\\x{00e9}$" }],
+  [z.email(), { type: "string", pattern: expect.stringContaining("@") }],
+  [z.string().regex(/^\u00e9$/), { type: "string", pattern: "^\\x{e9}$" }],
+  [z.string().regex(/^[a-z]([-a-z0-9]*\.)?\d{2}$/), { type: "string", pattern: "^[a-z]([-a-z0-9]*\\.)?\\d{2}$" }],
+  [z.string().regex(/^[a-z]+$/i), { type: "string", pattern: "^[A-Za-z]+$" }],
+  [z.string().refine((text) => text > "a"), { type: "string" }],
+  [z.array(z.boolean()).default(() => []), { type: "array", items: { type: "boolean" }, default: [] }],
   [z.unknown(), { "x-kubernetes-preserve-unknown-fields": true, nullable: true }],
   [z.record(z.string(), z.boolean()), { type: "object", additionalProperties: { type: "boolean" } }],
   [z.looseObject({}), { type: "object", "x-kubernetes-preserve-unknown-fields": true }],
@@ -43,7 +51,11 @@ test.each<[z.ZodType, object]>([
     {
       type: "object",
       required: ["type"],
-      properties: { type: { type: "string", enum: ["a", "b"] }, size: { type: "integer" }, url: { type: "string" } },
+      properties: {
+        type: { type: "string", enum: ["a", "b"] },
+        size: expect.objectContaining({ type: "integer" }),
+        url: { type: "string" },
+      },
       anyOf: [
         { required: ["type", "size"], properties: { type: { enum: ["a"] } } },
         { required: ["type", "url"], properties: { type: { enum: ["b"] } } },
@@ -63,13 +75,106 @@ test.each<[z.ZodType, RegExp]>([
   [z.tuple([z.string()]), /^v1\.spec\.it: .*tuple.*use an object/],
   [z.union([z.string(), z.array(z.string())]), /^v1\.spec\.it: .*array or string.*optional field for each/],
   [z.union([z.string(), z.number()]), /use an integer, or builtIn/],
-  [z.string().regex(/^(?!a)/), /^v1\.spec\.it: the pattern is not RE2/],
+  [z.string().regex(/a(?!b)/), /^v1\.spec\.it: the pattern is not RE2/],
   [z.date(), /^v1\.spec: .*a string for a date/],
   [z.record(z.string().min(2), z.string()), /keys cannot be limited/],
   [z.array(a.partial()).meta(markers({ listKeys: ["type"] })), /^v1\.spec\.it: the list key type must be/],
   [z.union([a, b.extend({ port: z.int().default(80) })]), /port has a default in only some/],
   [z.literal("kubewire:Pud"), /no built-in type Pud/],
+  [z.string().regex(/(a)\1/), /no backreference/],
+  [z.string().regex(/^.{3}$/), /half of an emoji.*add the flag u/],
+  [z.string().regex(/^a{1001}$/), /more than 1,000 times/],
+  [z.number().multipleOf(0.01), /use an integer of a smaller unit/],
+  [z.jwt(), /cannot check the format jwt/],
+  [z.creditCard(), /cannot check the format credit_card/],
+  [z.url({ hostname: /^a/ }), /cannot check a URL's protocol or hostname/],
+  [z.file(), /^v1\.spec\.it: .*use a string/],
+  [z.int().catch(1), /use a default instead/],
+  [z.coerce.number(), /use z\.number\(\)/],
+  [z.string().pipe(z.email()), /a pipe of two schemas/],
+  [z.union([a.strict(), b]), /make all strict, or none/],
+  [z.partialRecord(z.enum(["a"]), z.int().default(1)), /partial record's defaults/],
+  [z.string().default(() => randomUUID()), /^v1\.spec\.it: the default changes each time/],
+  [z.object({ ids: z.array(z.string()).default(() => [randomUUID()]) }), /^v1\.spec\.it\.ids: the default changes/],
+  [z.string().default(() => new Date().toISOString().slice(0, 10)), /the default changes/],
+  [z.int().default(() => Math.floor(Date.now() / 1000)), /the default changes/],
+  [z.int().min(1).default(0), /^v1\.spec\.it: the default .*; give a default that fits/],
+  [z.record(z.string(), z.object({ n: z.int().min(1).default(0) })), /^v1\.spec\.it\[\]\.n: the default/],
+  [
+    z.union([a.extend({ size: z.int().min(1).default(0) }), b.extend({ size: z.int().default(0) })]),
+    /size: the default/,
+  ],
+  [a.meta(markers({ rules: ["self.size <= "] })), /^v1\.spec\.it: the rule "self.size <= " .*; correct the rule/],
+  [a.meta(markers({ rules: ["self.typo > 0"] })), /^v1\.spec\.it: the rule "self.typo > 0" .*typo/],
 ])("refuses with the path and a remedy: %#", (it, message) => expect(() => withField(it)).toThrow(message));
+
+const withSpec = (spec: any) => defineCrd({ ...names, versions: { v1: { spec } } });
+const valibotField = (it: any) => toStandardJsonSchema(v.object({ it }));
+
+test.each<[unknown, RegExp]>([
+  [valibotField(v.optional(v.string(), () => randomUUID())), /the default changes/],
+  [valibotField(v.nullable(v.string(), "a")), /use nullish/],
+  [valibotField(v.fallback(v.pipe(v.string(), v.email()), "a")), /use a default instead/],
+  [valibotField(v.pipe(v.unknown(), v.string())), /a pipe of two schemas/],
+  [valibotField(v.pipe(v.string(), v.creditCard())), /"credit_card" action/],
+  [valibotField(v.array(v.pipe(v.string(), v.maxLength(1000)))), /limit the size of each list/],
+  [valibotField(v.tuple([v.string()])), /a tuple/],
+  [valibotField(v.date()), /scalars that JSON has/],
+  [type({ it: type("string").default(() => randomUUID()) }), /the default changes/],
+  [type({ it: "string.date" }), /use string\.date\.iso/],
+  [type({ it: "string.creditCard" }), /cannot check string\.creditCard/],
+  [type({ it: "string.json" }), /use a plain string/],
+  [type({ it: "Date" }), /a string for a date/],
+  [type({ it: "bigint" }), /only types that JSON has/],
+  [type({ it: { "[/^a/]": "string" } }), /for its keys use a CEL rule/],
+])("refuses in valibot and arktype too: %#", (spec, message) => {
+  expect(() => withSpec(spec)).toThrow(message);
+  expect(() => withSpec(spec)).toThrow(/^v1\.spec\.it(\[\])?: /);
+});
+
+test.each<unknown>([
+  valibotField(
+    v.pipe(
+      v.string(),
+      v.trim(),
+      v.check((text) => text > "a"),
+      v.brand("Name"),
+    ),
+  ),
+  type({ it: type("string").narrow((text) => text > "a") }),
+])("leaves out a refinement: %#", (spec) => {
+  expect((withSpec(spec).versions.v1.schema as any).properties.spec.properties.it).toEqual({ type: "string" });
+});
+
+test("refuses a rule on the whole object that names no such field", () => {
+  const versions = { v1: { spec: a, rules: ["self.spec.typo > 0"] } };
+  expect(() => defineCrd({ ...names, versions })).toThrow(/^v1: the rule "self.spec.typo > 0"/);
+});
+
+describe("versions without a conversion webhook", () => {
+  const count = z.object({ count: z.int() });
+  const withOld = (v1beta1: any, more = {}) =>
+    defineCrd({ ...names, storage: "v1", versions: { v1: { spec: count }, v1beta1 }, ...more });
+
+  test.each([
+    [{ spec: z.object({ size: z.int() }) }, "spec.count"],
+    [{ spec: z.object({ count: z.string() }) }, "spec.count"],
+    [{ spec: count.extend({ more: z.int().optional() }), served: false }, "spec.more"],
+    [{ spec: count.loose() }, "spec"],
+    [{ spec: count, status: count }, "status"],
+  ])("are refused if they store different data: %#", (old, path) => {
+    expect(() => withOld(old)).toThrow(`v1 and v1beta1 differ in ${path}, so`);
+    expect(withOld(old, { conversion: "None" }).crd.spec.conversion).toEqual({ strategy: "None" });
+    expect(withOld(old, { conversion: { url: "https://a.example.com" } }).crd.spec.conversion?.strategy).toBe(
+      "Webhook",
+    );
+  });
+
+  test("may differ in limits and descriptions", () => {
+    const old = { spec: z.object({ count: z.int().max(3).describe("Text").optional() }) };
+    expect(withOld(old).crd.spec.versions).toHaveLength(2);
+  });
+});
 
 test("refuses bad names, and several versions without a storage one", () => {
   const version = { spec: z.object({}) };
@@ -217,7 +322,7 @@ describe.runIf(has("cluster"))("on the API server", () => {
           printerColumns: [{ name: "Tier", type: "string", jsonPath: ".spec.tier" }],
           selectableFields: [".spec.tier"],
         },
-        v1beta1: { spec: spec.optional(), deprecated: "use v1" },
+        v1beta1: { spec: spec.optional(), status, deprecated: "use v1" },
       },
     });
     await expectAccepted(

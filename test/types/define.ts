@@ -1,3 +1,5 @@
+import { toStandardJsonSchema } from "@valibot/to-json-schema";
+import { type } from "arktype";
 import type { ObjectOf, Quantity } from "kubewire";
 import type { Client } from "kubewire/client";
 import type { PodTemplateSpec } from "kubewire/core/v1";
@@ -6,6 +8,7 @@ import { createInformer } from "kubewire/informer";
 import type { Condition } from "kubewire/meta/v1";
 import { applyDefaults, validate } from "kubewire/schema";
 import { allow, createConversionWebhook, createMutatingWebhook, createValidatingWebhook } from "kubewire/webhook";
+import * as v from "valibot";
 import * as z from "zod";
 
 declare const client: Client;
@@ -19,6 +22,7 @@ const {
   plural: "sites",
   scope: "Namespaced",
   storage: "v1",
+  conversion: { service: { name: "sites", namespace: "shop" } },
   versions: {
     v1: {
       spec: z.object({
@@ -84,3 +88,18 @@ createConversionWebhook({
   },
 });
 validate(Site, applyDefaults(Site, {}) satisfies ObjectOf<typeof Site>);
+
+const names = { group: "example.com", kind: "Box", plural: "boxes", scope: "Cluster" } as const;
+const { versions } = defineCrd({
+  ...names,
+  storage: "v1",
+  conversion: "None",
+  versions: {
+    v1: { spec: toStandardJsonSchema(v.object({ size: v.optional(v.number(), 1) })) },
+    v2: { spec: type({ size: "number", "name?": "string" }) },
+  },
+});
+(await client.resource(versions.v1).create({ spec: {} })).spec.size satisfies number;
+(await client.resource(versions.v2).create({ spec: { size: 1 } })).spec.name satisfies string | undefined;
+// @ts-expect-error the size is required
+await client.resource(versions.v2).create({ spec: {} });

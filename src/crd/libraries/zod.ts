@@ -105,6 +105,7 @@ function override({ zodSchema, jsonSchema: node }: { zodSchema: Zod; jsonSchema:
   // The tag already tells the alternatives apart, and the server explains a failed anyOf better.
   if (discriminator && node.oneOf) Object.assign(node, { anyOf: node.oneOf, oneOf: undefined });
   if (coerce) node.refusal = `the server does not coerce values; use z.${type}()`;
+  if (type === "file") node.refusal = "JSON has no files; use a string, such as z.base64()";
   if (type === "catch") node.refusal = replacesBadValues;
   if (type === "pipe" && !transforms(zodSchema)) node.refusal = pipesSchemas;
 }
