@@ -1,5 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { select } from "kubewire";
+import { validate } from "kubewire/schema";
 import { describe, expect, it } from "vitest";
 import { emit } from "../../src/generator/emit/index.js";
 import { goModuleModel, type ModuleOptions } from "../../src/generator/model/go-module.js";
@@ -265,6 +267,17 @@ describe("an obstacle", () => {
 
   it("leaves output that compiles", () => expectToCompile(outputs));
 
+  it("leaves a kind that select and validate can check", async () => {
+    const out = newFolder();
+    writeOutput(out, generate(withPart("float32", "float")).emitted);
+    const { Toy } = await import(join(out, "toys.example.com/v1.ts"));
+    expect(() => (select as any)(Toy, { prt: true })).toThrow("prt");
+    expect((select as any)(Toy, { part: true }).fromJson('{"part":1.5,"metadata":{}}')).toEqual({ part: 1.5 });
+    expect(validate(Toy, { metadata: { name: "a" }, part: "1" }).issues).toMatchObject([
+      { path: "part", code: "type" },
+    ]);
+  });
+
   it("in a list kind alone keeps the client to JSON", () => {
     const { kinds, facts } = generate({ types: ["func (l *ToyList) Marshal() {}"] });
     expect(kinds.Toy.protobuf).toBe(true);
@@ -407,7 +420,7 @@ describe("a module", () => {
       ...withPart("corev1.Container", ".k8s.io.api.core.v1.Container"),
       files: { "v1/doc.go": 'package v1\nconst GroupName = "core"' },
     };
-    expect(generate(module).emitted.files.get("packages/example.com.toys.v1.ts")).toContain('from "kubewire/core/v1"');
+    expect(generate(module).emitted.files.get("packages/example-com-toys-v1.ts")).toContain('from "kubewire/core/v1"');
   });
 
   it("keeps its text as text", async () => {

@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { select } from "kubewire";
 import { parseJson, stringifyJson, toExact } from "kubewire/runtime";
+import { validate } from "kubewire/schema";
 import { beforeAll, describe, expect, it } from "vitest";
 import { emit } from "../../src/generator/emit/index.js";
 import { goModuleModel } from "../../src/generator/model/go-module.js";
@@ -34,9 +35,9 @@ it("has nothing to warn of", () => expect(model.warnings).toEqual([]));
 
 it("names modules after groups, and imports the built-in types without repeating them", () => {
   const files = snapshot(out);
-  expect(Object.keys(files).filter((path) => /(?<!\.wire)\.ts$/.test(path))).toEqual([
+  expect(Object.keys(files).filter((path) => /(?<!\.wire|\.messages)\.ts$/.test(path))).toEqual([
     "apps.example.com/v1.ts",
-    "packages/example.com.zoo.apis.shared.ts",
+    "packages/example-com-zoo-apis-shared.ts",
     "scheme.ts",
     "zoo.example.com/v1.ts",
   ]);
@@ -52,6 +53,11 @@ describe.each(fixtures)("$name", ({ input, json, protobuf }) => {
   it("encodes to Go's bytes", () => {
     const bytes = scheme.toProtobuf(scheme.fromJson(stringifyJson(input)));
     expect(Buffer.from(bytes).toString("hex")).toBe(protobuf.toString("hex"));
+  });
+
+  it("has only types that validate takes", () => {
+    const { issues } = validate(scheme.findKind(json.apiVersion, json.kind), json, { unknownFields: "report" });
+    expect(issues.filter(({ code }) => code !== "required")).toEqual([]);
   });
 
   it("gives the same value for each field that is selected", () => {
@@ -104,4 +110,29 @@ it("refuses a runtime.Unknown that JSON cannot show", () => {
 
 it("refuses to select a field that the kind lacks", () => {
   expect(() => (select as any)(Wolf, { spec: { container: { imag: true } } })).toThrow("imag");
+});
+
+describe("validate", () => {
+  const issuesOf = (spec: object, name = "sha256:a") =>
+    validate(Wolf, { metadata: { name }, spec: { diet: "Meat", ...spec } }, { unknownFields: "report" }).issues;
+
+  it("holds neither a name nor a built-in type to Kubernetes' own rules", () => {
+    expect(issuesOf({ container: { name: "No Label" } })).toEqual([]);
+  });
+
+  it("refuses a name that is no part of a URL", () =>
+    expect(issuesOf({}, "a/b")).toMatchObject([{ path: "metadata.name" }]));
+
+  it.each([
+    [{ diet: undefined }, "spec.diet", "required"],
+    [{ diet: "Grass" }, "spec.diet", "enum"],
+    [{ home: { nme: "a" } }, "spec.home.nme", "unknown-field"],
+    [{ container: { ports: [{ containerPort: "80" }] } }, "spec.container.ports[0].containerPort", "type"],
+    [{ named: { meals: [{ food: 1 }] } }, "spec.named.meals[0].food", "type"],
+    [{ pack: [{ diet: "Fish", inlined: { key: 1 } }] }, "spec.pack[0].inlined.key", "type"],
+  ])("finds the fault in %j", (spec, path, code) => expect(issuesOf(spec)).toMatchObject([{ path, code }]));
+
+  it.each([{ small: -1 }, { large: -1 }, { large: 1.5 }])("refuses the unsigned integer in %j", (numbers) => {
+    expect(issuesOf({ numbers })).toHaveLength(1);
+  });
 });

@@ -16,6 +16,7 @@ const folder = scratchFolders()();
 
 it("every TypeScript sample in the docs compiles under strict", async () => {
   expect((await runCli(["crd", "docs/widget.crd.yaml", "--out", join(folder, "generated")])).code).toBe(0);
+  expect((await runCli(["api", "test/generator/zoo", "--out", join(folder, "zoo")])).code).toBe(0);
   const samples = pages.flatMap(samplesOf);
   expect(new Set(samples.map(({ name }) => name)).size).toBe(samples.length);
   expect(samples.length).toBeGreaterThan(10);

@@ -14,7 +14,7 @@ export const scalarSchemas: Record<Scalar, Declared> = {
   int32: { type: "integer", format: "int32" },
   int64: { type: "integer", format: "int64" },
   uint32: { type: "integer", format: "int64", minimum: 0, maximum: 2 ** 32 - 1 },
-  uint64: { type: "number", minimum: 0 },
+  uint64: { type: "integer", format: "uint64" },
   double: { type: "number" },
   bytes: text("byte"),
   time: text("date-time"),

@@ -53,7 +53,7 @@ function modulePaths(packages: PackageFacts[], builtIn: DeclaredApi): Map<Packag
   return new Map(
     packages.map((owner) => {
       const usual = owner.group ? `${owner.group}/${owner.version}` : undefined;
-      const path = usual && !taken.has(usual) ? usual : `packages/${owner.package}`;
+      const path = usual && !taken.has(usual) ? usual : `packages/${owner.package.replaceAll(".", "-")}`;
       taken.add(path);
       return [owner, path];
     }),

@@ -13,6 +13,9 @@ const zeros = { string: "", integer: 0, number: 0, boolean: false, object: {}, a
 
 const isBase64 = (text: string): boolean => text.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(text);
 
+/** The largest uint64 values round up to 2^64. */
+const isUint64 = (value: number): boolean => Number.isInteger(value) && value >= 0 && value <= 2 ** 64;
+
 /** The types that Go reads by code of their own. */
 const goForms: Record<string, CheckedSchema> = {
   quantity: {
@@ -24,6 +27,10 @@ const goForms: Record<string, CheckedSchema> = {
   "date-time": {
     type: "string",
     checks: [satisfying((text) => canonicalTime(text) !== undefined, "must be an RFC 3339 time", "format")],
+  },
+  uint64: {
+    type: "number",
+    checks: [satisfying((value) => isUint64(Number(value)), "must be an unsigned 64-bit integer", "format")],
   },
   byte: {
     checks: [

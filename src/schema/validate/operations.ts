@@ -12,6 +12,7 @@ import { schemas } from "kubewire/schemas";
 import type { BuiltInSchemas } from "../../definitions/catalog.js";
 import type { CustomKind, Schema, SchemaFacts } from "../../definitions/schema.js";
 import { builtInKinds } from "../built-in/kinds.js";
+import { judgeByCatalog, type CatalogFacts } from "../built-in/other-apis.js";
 import { checkRules } from "../cel/rules.js";
 import { checkCrd } from "../crd-faults.js";
 import { Findings, type Verdict } from "../findings.js";
@@ -159,6 +160,7 @@ export function validate(kind: SchemaFacts | TypeMeta, object: unknown, options?
   const findings = new Findings(options?.unknownFields === "report" ? (isCustom ? () => true : isUsersKey) : undefined);
   if (!isRecord(object)) findings.add("type", `must be of type object, not ${typeName(object)}`);
   else if (isCustom) judgeCustom(kind, completed(kind, object, findings), findings, options);
+  else if ("catalog" in kind) judgeByCatalog(kind as CatalogFacts, completed(kind, object, findings), findings);
   else judgeBuiltIn(kind, completed(kind, object, findings), findings, options);
   return findings.verdict;
 }
