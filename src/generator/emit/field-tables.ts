@@ -2,8 +2,9 @@
 import type { Presence } from "kubewire/runtime";
 import { withoutNull } from "../model/queries.js";
 import type { Scalar, Struct, Type } from "../model/types.js";
-import { codecName, layoutsOf, printRead, shapeOf, type Layout } from "./codecs.js";
 import { wirePath, type Context } from "./imports.js";
+import { codecName, layoutsOf, shapeOf, type Layout } from "./layout.js";
+import { printRead } from "./read-field.js";
 import { quote } from "./syntax.js";
 
 export const fieldTableLegend: string[] = [
