@@ -2,12 +2,12 @@ import { KubewireError, type Resource } from "kubewire/runtime";
 import { podVerbs, type NodeModules } from "./pods/verbs.js";
 import type { Handle } from "./resources/handle-types.js";
 import { proxyVerb } from "./resources/raw.js";
-import { selectedView } from "./resources/selected.js";
+import { selectedTarget } from "./resources/selected.js";
 import { subresourceActions, subresourceTarget } from "./resources/subresources.js";
 import { tableVerb } from "./resources/table.js";
 import type { Target } from "./resources/target.js";
 import { getVerbs, lifecycleVerbs, listVerbs, objectVerbs, type ObjectVerbs } from "./resources/verbs.js";
-import { metadataOnly, wholeObjects, type View } from "./resources/view.js";
+import { metadataOnly, wholeObjects } from "./resources/view.js";
 import { protobuf, segment } from "./transport/request.js";
 import type { Session } from "./transport/session.js";
 import { waitVerb } from "./watch/wait.js";
@@ -67,8 +67,7 @@ export function createHandle(context: HandleContext, resource: Resource, options
     const refuse = async (): Promise<never> => subresource(name) as never;
     return { get: refuse, getIfExists: refuse, replace: refuse, update: refuse, patch: refuse, apply: refuse };
   }
-  function readOnly(partView: View): Handle {
-    const partial = { ...target, view: partView };
+  function readOnly(partial: Target): Handle {
     return { kind: resource, namespace, ...getVerbs(partial), ...listVerbs(partial), ...watchVerbs(partial) };
   }
   const methods = {
@@ -88,10 +87,10 @@ export function createHandle(context: HandleContext, resource: Resource, options
       segment("the namespace", other);
       return createHandle(context, resource, { namespace: other, encoding });
     },
-    metadataOnly: (): Handle => readOnly(metadataOnly(resource, encoding !== "json")),
+    metadataOnly: (): Handle => readOnly({ ...target, view: metadataOnly(resource, encoding !== "json") }),
     select(selection: unknown): Handle {
-      const selected = selectedView(resource, view, selection);
-      return { ...readOnly(selected), ...(!selected.hasLabels && { lacksLabels: true }) };
+      const selected = selectedTarget(target, selection);
+      return { ...readOnly(selected.target), ...(!selected.hasLabels && { lacksLabels: true }) };
     },
   };
   return { kind: resource, namespace, ...methods };

@@ -1,17 +1,14 @@
-// Turns what the server says into changes of the store, and tells which changes those were.
-import { KubewireError } from "kubewire/runtime";
-import { keyOf } from "../core/objects/names.js";
+// Turns what the server says into changes of the store, and returns those changes.
 import type { StoredObject } from "../core/objects/object-types.js";
 import type { Change } from "./listeners.js";
 import { frozenLike } from "./share.js";
 import type { Store } from "./store.js";
+import { applyTransform } from "./transform.js";
 
-type Identity = Pick<StoredObject["metadata"], "uid" | "resourceVersion">;
-
-const isSameVersion = (object: StoredObject | undefined, { uid, resourceVersion }: Identity): boolean =>
-  object?.metadata?.resourceVersion === resourceVersion && object?.metadata?.uid === uid;
-
-/** The object as it is cached. An unchanged one is not held twice during a relist. `neighbour` is often a replica. */
+/**
+ * The object as it is cached: transformed and frozen. An unchanged object is not held twice during a relist. A new one
+ * shares its equal parts with `neighbour`, the object before it in the list, which is often a replica.
+ */
 export function prepare<T extends StoredObject, Kept extends StoredObject>(
   object: T,
   cached: Kept | undefined,
@@ -19,15 +16,9 @@ export function prepare<T extends StoredObject, Kept extends StoredObject>(
   transform: ((object: T) => Kept | void) | undefined,
 ): Kept {
   const { uid, resourceVersion } = object.metadata;
-  if (cached && resourceVersion && isSameVersion(cached, object.metadata)) return cached;
-  let kept = object as StoredObject as Kept;
-  if (transform) {
-    const key = keyOf(object);
-    kept = transform(object) ?? kept;
-    if (!isSameVersion(kept, { uid, resourceVersion }) || keyOf(kept) !== key) {
-      throw new KubewireError(`the transform must keep the name, namespace, uid and resourceVersion of ${key}`);
-    }
-  }
+  if (resourceVersion && cached?.metadata.resourceVersion === resourceVersion && cached.metadata.uid === uid)
+    return cached;
+  const kept = transform ? applyTransform(object, transform) : (object as StoredObject as Kept);
   return frozenLike(kept, cached ?? neighbour);
 }
 

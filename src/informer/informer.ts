@@ -16,7 +16,7 @@ export interface InformerOptions<T, Kept = T, Index extends string = never> exte
   transform?(object: T): Kept | void;
   /** The functions behind `byIndex`. */
   indexes?: Record<Index, IndexFunction<NoInfer<Kept>>> | undefined;
-  /** How often every cached object is told to the handlers again, as an update. By default never. */
+  /** How often every cached object is passed to the handlers again, as an update. By default never. */
   resyncMs?: number | undefined;
   /** Gets the errors that the informer outlives: a handler's, with its object, and failed requests. */
   onError?(error: unknown, object?: NoInfer<Kept>): void;
@@ -53,7 +53,7 @@ export interface Informer<T, Index extends string = never> {
 /** After its list, `start` waits this long to hear whether the watch is allowed. A proxy may hold the answer back. */
 const watchAnswerMs = 1000;
 
-const changesAtOnce = 5000;
+const changesPerBatch = 5000;
 
 function deferred(): { promise: Promise<void>; resolve(): void; reject(error: unknown): void } {
   let settlers!: { resolve(): void; reject(error: unknown): void };
@@ -82,7 +82,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
   let answerTimer: ReturnType<typeof setTimeout> | undefined;
   let hasSynced = false;
   let hasStarted = false;
-  let isTelling = false;
+  let isNotifying = false;
   let failure: ErrorOptions | undefined;
 
   function printError(error: unknown, object?: Kept): void {
@@ -94,20 +94,20 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     if (!resyncMs) return;
     resyncTimer = startTimer(resyncMs, () => {
       scheduleResync();
-      if (isTelling) return;
-      listeners.tell([...store.objects.values()].map((object) => ({ type: "update", object, previous: object })));
+      if (isNotifying) return;
+      listeners.notify([...store.objects.values()].map((object) => ({ type: "update", object, previous: object })));
     });
   }
 
-  /** Timers run in between, or a large list would hold up a leader's renewal. */
-  async function tellInParts(changes: Change<Kept>[]): Promise<void> {
-    const tell = listeners.present();
-    isTelling = true;
-    for (let start = 0; start < changes.length; start += changesAtOnce) {
-      if (changes.length > changesAtOnce) await sleep(0, controller.signal);
-      tell(changes.slice(start, start + changesAtOnce));
+  /** Lets timers run between batches, or a large list would delay the renewal of a leader's Lease. */
+  async function notifyInBatches(changes: Change<Kept>[]): Promise<void> {
+    const notify = listeners.notifierForCurrent();
+    isNotifying = true;
+    for (let start = 0; start < changes.length; start += changesPerBatch) {
+      if (changes.length > changesPerBatch) await sleep(0, controller.signal);
+      notify(changes.slice(start, start + changesPerBatch));
     }
-    isTelling = false;
+    isNotifying = false;
   }
 
   function markStarted(): void {
@@ -118,7 +118,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     synced.resolve();
   }
 
-  async function mirror(): Promise<void> {
+  async function followServer(): Promise<void> {
     let snapshot: Snapshot<Kept> | undefined;
     let last: Kept | undefined;
     let isConnected = false;
@@ -130,7 +130,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
       } else if (progress.type === "synced") {
         const changes = snapshot!.commit();
         [snapshot, hasSynced] = [undefined, true];
-        await tellInParts(changes);
+        await notifyInBatches(changes);
         if (!hasStarted) answerTimer ??= startTimer(watchAnswerMs, markStarted);
       } else {
         for (const { type, object } of progress.events) {
@@ -138,7 +138,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
           const key = keyOf(object);
           const kept = prepare(object, store.objects.get(key), last, transform);
           last = type === "DELETED" ? undefined : kept;
-          if (!snapshot) listeners.tell((type === "DELETED" ? remove : put)(store, key, kept));
+          if (!snapshot) listeners.notify((type === "DELETED" ? remove : put)(store, key, kept));
           else snapshot.note(key, type === "DELETED" ? undefined : kept);
         }
       }
@@ -147,18 +147,18 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
   }
 
   async function run(): Promise<void> {
-    const error = await mirror().catch((error: unknown) => error);
+    const error = await followServer().catch((error: unknown) => error);
     for (const timer of [resyncTimer, answerTimer]) clearTimeout(timer);
     synced.reject(error);
     if (controller.signal.aborted) return done.resolve();
     controller.abort(error);
     [hasSynced, failure] = [false, { cause: error }];
-    // The caller of `start` hears of it there.
+    // `start` has rejected with this error, so `done` must not also end the process.
     if (!hasStarted) done.promise.catch(() => {});
     done.reject(error);
   }
 
-  /** An empty or abandoned cache would pass for the truth, and so would silence on another namespace. */
+  /** Throws where "not found" could be false: before the first sync, after a failure, and for another namespace. */
   function storeFor(namespace?: string): Store<Kept> {
     if (failure) throw new KubewireError(`${name} has failed, so its cache is out of date`, failure);
     if (!hasSynced) throw new KubewireError(`${name} has not synced; await start() first`);

@@ -21,16 +21,17 @@ export interface Change<T> {
 }
 
 export interface Listeners<T> {
-  /** `existing` is told to this handler alone, as additions. Returns a function that removes the handler. */
+  /** This handler alone first gets `existing`, as additions. Returns a function that removes the handler. */
   add(event: keyof Handlers<T>, handler: Handlers<T>[keyof Handlers<T>], existing: Iterable<T>): () => void;
-  tell(changes: Change<T>[]): void;
-  /** A `tell` for only the handlers there are now. One that is added later starts from the cache. */
-  present(): (changes: Change<T>[]) => void;
+  /** Calls every handler with each change. */
+  notify(changes: Change<T>[]): void;
+  /** A `notify` for only the current handlers. A handler that is added later gets the objects from the cache. */
+  notifierForCurrent(): (changes: Change<T>[]) => void;
 }
 
 export function createListeners<T>(signal: AbortSignal, onError: (error: unknown, object: T) => void): Listeners<T> {
   const listeners = new Set<(change: Change<T>) => void>();
-  function present(): (changes: Change<T>[]) => void {
+  function notifierForCurrent(): (changes: Change<T>[]) => void {
     const all = [...listeners];
     return (changes) => {
       for (const change of changes) for (const listener of all) listener(change);
@@ -53,7 +54,7 @@ export function createListeners<T>(signal: AbortSignal, onError: (error: unknown
       for (const object of existing) listener({ type: "add", object });
       return () => void listeners.delete(listener);
     },
-    tell: (changes) => present()(changes),
-    present,
+    notify: (changes) => notifierForCurrent()(changes),
+    notifierForCurrent,
   };
 }

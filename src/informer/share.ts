@@ -1,12 +1,12 @@
-// Frozen objects can share their equal parts. Each is compared with one that is like it, so there is no table to keep
-// or to clear: a part goes when the last object that has it goes.
+// Frozen objects can share their equal parts. Each new object is compared with a similar one, called the model. So
+// there is no table to keep or to clear: a part is freed with the last object that has it.
 import { deepFreeze, unparsedFields, type Fields } from "kubewire/runtime";
 
-function swap(holder: object, key: string | number, shared: unknown): void {
+function replaceWithShared(holder: object, key: string | number, shared: unknown): void {
   try {
     (holder as Fields)[key] = shared;
   } catch {
-    // A transform has added something frozen, which keeps its own equal part.
+    // A transform has added a frozen value. Its parts cannot be replaced, so it keeps its own.
     deepFreeze(holder);
   }
 }
@@ -17,7 +17,7 @@ function sharedItems(items: unknown[], model: unknown[]): object {
     const item = items[index];
     const other = index < model.length ? model[index] : undefined;
     if (typeof item !== "object" || item === null) isEqual &&= item === other;
-    else if (frozenLike(item, other) === other) swap(items, index, other);
+    else if (frozenLike(item, other) === other) replaceWithShared(items, index, other);
     else isEqual = false;
   }
   return isEqual ? model : Object.freeze(items);
@@ -30,16 +30,16 @@ function sharedFields(object: Fields, model: Fields): object {
   let isEqual = true;
   for (const key in object) {
     const value = object[key];
-    const isInStep = keys[count++] === key;
-    if (!isInStep) isEqual = false;
+    const isSameKey = keys[count++] === key;
+    if (!isSameKey) isEqual = false;
     if (typeof value !== "object" || value === null) isEqual &&= value === model[key];
     else if (key === "managedFields" && Array.isArray(value) && value.some((entry) => entry && unparsedFields(entry))) {
       // Comparing them would parse them.
       deepFreeze(value, true);
       isEqual = false;
     } else {
-      const other = isInStep || Object.hasOwn(model, key) ? model[key] : undefined;
-      if (frozenLike(value, other) === other) swap(object, key, other);
+      const other = isSameKey || Object.hasOwn(model, key) ? model[key] : undefined;
+      if (frozenLike(value, other) === other) replaceWithShared(object, key, other);
       else isEqual = false;
     }
   }

@@ -17,7 +17,7 @@ export interface Store<T> {
   readonly objects: ReadonlyMap<string, T>;
   /** Without an object, removes the key. */
   set(key: string, object: T | undefined): void;
-  /** Makes an empty store of this map, which is quicker than to set each key. */
+  /** Fills an empty store by taking over this map, which is quicker than setting each key. */
   adopt(objects: Map<string, T>): void;
   list(query: Query): T[];
   byIndex(name: string, value: string): T[];
@@ -37,11 +37,11 @@ const nothing: ReadonlySet<never> = /* @__PURE__ */ new Set();
 function createMultimap<T>(valuesOf: (object: T) => readonly string[], objects: Iterable<T> = []): Multimap<T> {
   const groups = new Map<string, Set<T>>();
   // Remembered, since a function that reads the clock or other state may answer differently later.
-  const filed = new Map<T, readonly string[]>();
+  const valuesByObject = new Map<T, readonly string[]>();
 
   function add(object: T): void {
     const values = valuesOf(object);
-    filed.set(object, values);
+    valuesByObject.set(object, values);
     for (const value of values) {
       const group = groups.get(value);
       if (group) group.add(object);
@@ -50,11 +50,11 @@ function createMultimap<T>(valuesOf: (object: T) => readonly string[], objects: 
   }
 
   function remove(object: T): void {
-    for (const value of filed.get(object) ?? []) {
+    for (const value of valuesByObject.get(object) ?? []) {
       const group = groups.get(value);
       if (group?.delete(object) && group.size === 0) groups.delete(value);
     }
-    filed.delete(object);
+    valuesByObject.delete(object);
   }
 
   for (const object of objects) add(object);

@@ -1,11 +1,13 @@
 // Mirrors `ParseQuantity` and `CanonicalizeBytes` in apimachinery's pkg/api/resource/quantity.go.
 
+/** The family of a quantity's suffix: `k` and `M`, `Ki` and `Mi`, or an exponent such as `e3`. */
 export type AmountFormat = "DecimalSI" | "BinarySI" | "DecimalExponent";
 
 /** A Quantity's exact value, and the family of suffixes that it prints with. */
 export interface Amount {
   /** The value in billionths, the finest that Kubernetes keeps. */
   nanos: bigint;
+  /** The family of suffixes that it prints with. */
   format: AmountFormat;
   /** The input, where Go prints it back as it came. */
   verbatim?: string | undefined;

@@ -35,6 +35,7 @@ function copyLazyEntry(entry: Fields, text: string, depth: number): Fields {
   return result;
 }
 
+/** `T` without `readonly`, at every depth. */
 export type Writable<T> = JsonValue extends T
   ? T
   : T extends string | number | boolean | Uint8Array | Date | ((...args: never[]) => unknown)

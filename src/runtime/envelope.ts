@@ -8,6 +8,7 @@ import { withRawStrings, type Write } from "./wire/write.js";
 
 const magic = "k8s\0";
 
+/** Whether bytes begin as Kubernetes' protobuf envelope does. */
 export const hasMagic = (input: Uint8Array): boolean =>
   input[0] === 0x6b && input[1] === 0x38 && input[2] === 0x73 && input[3] === 0;
 

@@ -26,11 +26,13 @@ export class DecodeError extends KubewireError {
   }
 }
 
+/** `unknown-field` is a key that the kind does not have, and `invalid-value` is any other fault. */
 export type EncodeErrorCode = "invalid-value" | "unknown-field";
 
 /** An object holds something that its kind cannot carry. */
 export class EncodeError extends KubewireError {
   override name = "EncodeError";
+  /** What sort of fault it is. */
   declare readonly code: EncodeErrorCode;
   /** The field at fault, such as `spec.containers[0].name`; empty for the object itself. */
   declare readonly path: string;
@@ -62,4 +64,5 @@ export function formatPath(keys: readonly Key[]): string {
 /** How deep messages, objects and arrays may nest. A level of a CRD's schema takes two. */
 export const maxDepth = 500;
 
+/** The reason in an error about a value that is nested past `maxDepth`. */
 export const tooDeep: string = "nested deeper than 500 levels";

@@ -12,6 +12,7 @@ interface Holder {
   $exact?: Digits;
 }
 
+/** Whether a value is a number of 2^53 or more in size, where a number cannot hold every integer. */
 export const isLarge = (value: unknown): value is number => typeof value === "number" && Math.abs(value) >= 2 ** 53;
 
 /**
@@ -24,9 +25,10 @@ export const looksRounded = (value: unknown): value is number =>
 /** For a number that was read as a float. If it looks rounded, gives it the digits that it prints with, to be written with. */
 export const withPrintedDigits = (value: number): number | bigint => (looksRounded(value) ? BigInt(`${value}`) : value);
 
+/** A type guard for `filter` and the like. */
 export const isBigint = (value: unknown): value is bigint => typeof value === "bigint";
 
-/** For a message that is being read, which has no keys of the user's. */
+/** Records a large integer's digits, and gives the nearest number. `holder` must have no keys of the user's. */
 export function keepExact(holder: object, key: string, digits: string): number {
   const record = ((holder as Holder).$exact ??= {});
   if (Object.hasOwn(record, key)) record[key]!.push(digits);
@@ -37,7 +39,7 @@ export function keepExact(holder: object, key: string, digits: string): number {
 const isDigitList = (list: unknown): list is string[] =>
   Array.isArray(list) && list.every((text) => typeof text === "string" && /^-?\d{16,}$/.test(text)) && list.length > 0;
 
-/** For a message that is being written. */
+/** The digits that a protobuf message has recorded for one of its fields. */
 export function exactDigits(holder: object, key: string): string[] | undefined {
   return (holder as Holder).$exact?.[key];
 }
@@ -63,13 +65,16 @@ export const mayKeepDigits = (holder: object): boolean => "$exact" in holder;
 export const throughArrays = (value: unknown, change: (value: unknown) => unknown): unknown =>
   Array.isArray(value) ? value.map((item) => throughArrays(item, change)) : change(value);
 
-export type Dealer = [take: (value: unknown) => string | undefined, finish: () => void];
+/** Finds the original text of values that lost something when they were read. */
+export interface Originals {
+  /** The next original that reads as this value, if there is one. */
+  take(value: unknown): string | undefined;
+  /** Throws if values that read alike were added or removed, since only their order tells which original is whose. */
+  finish(): void;
+}
 
-/**
- * Hands out the kept originals of values that read alike, in order. Where several differ, only their order tells which
- * is which, so `finish` refuses if one has been added or removed.
- */
-export function dealer(kept: string[], read: (original: string) => unknown): Dealer {
+/** `read` gives the value that an original is shown as. Several originals can give the same value. */
+export function originalsOf(kept: string[], read: (original: string) => unknown): Originals {
   const groups = new Map<unknown, [originals: string[], taken: number]>();
   for (const original of kept) {
     const value = read(original);
@@ -86,14 +91,14 @@ export function dealer(kept: string[], read: (original: string) => unknown): Dea
       }
     }
   }
-  return [take, finish];
+  return { take, finish };
 }
 
 /** The value with a bigint for each number that has not been changed since its digits were kept. */
 export function withDigits(value: unknown, kept: string[] | undefined): unknown {
   if (!isDigitList(kept)) return value;
-  // Format 1 could list a number's own rounded digits after its real ones.
-  const [take, finish] = dealer(
+  // Objects that an earlier release saved can list a number's rounded digits after its real ones.
+  const { take, finish } = originalsOf(
     Array.isArray(value) ? kept : kept.filter((text, at) => !at || `${+text}` !== text),
     Number,
   );
@@ -132,7 +137,10 @@ export function toExact(
   return value;
 }
 
-/** `JSON.stringify` prints a record beside the rounded numbers. A server's JSON has the digits themselves. */
+/**
+ * Restores the large integers of an object that was saved with `JSON.stringify`, which prints our record beside the
+ * rounded numbers. If the numbers are not rounded, the key is the user's own, and nothing changes.
+ */
 function reopenSaved(holder: Fields): void {
   const recordKey = recordKeyOf(holder);
   if (!recordKey) return;
@@ -148,7 +156,7 @@ function reopenSaved(holder: Fields): void {
   )
     return;
   for (const [key, kept] of present) {
-    const [take] = dealer(kept, Number);
+    const { take } = originalsOf(kept, Number);
     setOwn(
       holder,
       key,

@@ -7,21 +7,23 @@ import { withErrorPath } from "./trace.js";
 /** A string holds at most about 512 MiB. */
 export const maxJsonBytes = 524288000;
 
-/**
- * Where a walk is on its way to a resource's own `metadata.managedFields[].fieldsV1`, which is large, holds no numbers,
- * and is passed over: 3 in a resource, a list or an event, 2 in its metadata, 1 in the entries, 0 elsewhere.
- */
-const stepInto = (level: number, key: string): number =>
-  level === 3
-    ? key === "metadata"
-      ? 2
-      : key === "items" || key === "object"
-        ? 3
-        : 0
-    : +(level === 2 && key === "managedFields");
+// A resource's own `metadata.managedFields[].fieldsV1` is large and holds no numbers, so the walks below skip it. To
+// tell it from a user's key of that name, they track which level they are at.
+const elsewhere = 0;
+const inManagedFields = 1;
+const inMetadata = 2;
+/** Also in a list of resources, and in a watch event. */
+const inResource = 3;
+
+function levelBelow(level: number, key: string): number {
+  if (level === inMetadata) return key === "managedFields" ? inManagedFields : elsewhere;
+  if (level !== inResource) return elsewhere;
+  if (key === "metadata") return inMetadata;
+  return key === "items" || key === "object" ? inResource : elsewhere;
+}
 
 /** Whether a parsed value has a rounded integer or a key like ours. Also enforces the nesting limit. */
-export function mayBeInexact(value: unknown, level = 3, depth = 1): boolean {
+export function mayBeInexact(value: unknown, level: number = inResource, depth = 1): boolean {
   if (typeof value !== "object") return isLarge(value);
   if (depth > maxDepth) throw new DecodeError(tooDeep);
   let found = false;
@@ -31,19 +33,19 @@ export function mayBeInexact(value: unknown, level = 3, depth = 1): boolean {
   }
   for (const key in value) {
     const child = (value as Fields)[key];
-    if (typeof child === "string" || (level === 1 && key === "fieldsV1")) continue;
-    found = mayBeInexact(child, level && stepInto(level, key), depth + 1) || key[0] === "$" || found;
+    if (typeof child === "string" || (level === inManagedFields && key === "fieldsV1")) continue;
+    found = mayBeInexact(child, level && levelBelow(level, key), depth + 1) || key[0] === "$" || found;
   }
   return found;
 }
 
-/** Large integers cross the built-ins as strings that start with this; no input can guess it. */
+/** Large integers pass through `JSON.parse` and `JSON.stringify` as strings that start with this random text. */
 export const newMarker = (): string => `#${Math.random()}#`;
 
 /** Matches each string and each number in JSON text. */
 export const jsonTokens: RegExp = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
-/** A schema's bounds are Go's only doubles: their digits are a rounding already. */
+/** A schema's bounds are the only doubles in Kubernetes' types, so they have no exact digits to keep. */
 const isBound = (key: string): boolean => /^(m(ax|in)imum|multipleOf)$/.test(key);
 
 function parseExactly(text: string): unknown {
@@ -59,6 +61,7 @@ function parseExactly(text: string): unknown {
   });
 }
 
+/** JSON as a string without a BOM. Throws a `DecodeError` if it is neither text nor bytes, or is too long. */
 export function jsonText(json: string | Uint8Array): string {
   if (typeof json !== "string" && !ArrayBuffer.isView(json)) throw new DecodeError("expected text or a Uint8Array");
   if (json.length > maxJsonBytes) throw new DecodeError("the JSON is longer than 500 MiB");
@@ -78,8 +81,8 @@ export function parseJson(json: string | Uint8Array, mayBeSaved?: boolean, holde
     if (text.startsWith("k8s\0")) throw new DecodeError("expected JSON, got protobuf");
     throw new DecodeError(`invalid JSON: ${cause}`, undefined, "invalid-json");
   }
-  // The second look is at the nesting of what the first passed over.
-  return mayBeInexact(value, holder ? 0 : 3) && mayBeInexact(value, 0)
+  // The second call checks the nesting limit in `fieldsV1`, which the first skipped and `fromExact` does not.
+  return mayBeInexact(value, holder ? elsewhere : inResource) && mayBeInexact(value, elsewhere)
     ? fromExact(parseExactly(text), mayBeSaved, holder, key)
     : value;
 }
@@ -106,10 +109,10 @@ function checkJson(value: unknown, level: number, depth: number): boolean {
     checkPlain(value);
   }
   for (const key in value) {
-    if (level === 1 && key === "fieldsV1") continue;
+    if (level === inManagedFields && key === "fieldsV1") continue;
     const child = (value as Fields)[key];
     if (typeof child === "string" || child === undefined) continue;
-    found = checkJson(child, level && stepInto(level, key), depth + 1) || key[0] === "$" || found;
+    found = checkJson(child, level && levelBelow(level, key), depth + 1) || key[0] === "$" || found;
   }
   return found;
 }
@@ -123,7 +126,7 @@ export function exactJson(root: unknown, indent?: number): string {
 
 /** `stringifyJson` without the error's path. */
 export function printJson(root: unknown, indent?: number): string {
-  const isInexact = checkJson(root, 3, 1);
+  const isInexact = checkJson(root, inResource, 1);
   try {
     if (!isInexact) return JSON.stringify(root, null, indent);
     const known = new Set<unknown>();
@@ -142,5 +145,6 @@ export function printJson(root: unknown, indent?: number): string {
 export const stringifyJson = (root: unknown, indent?: number): string =>
   withErrorPath(root, (value) => printJson(value, indent));
 
+/** Replaces some characters in JSON text with their `\u` escapes. `characters` needs the flag `g`. */
 export const escapeInJson = (text: string, characters: RegExp): string =>
   text.replace(characters, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);

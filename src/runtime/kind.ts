@@ -17,6 +17,7 @@ type PrepareJson = (object: object) => object;
 export interface EmbeddedJson {
   /** `text` is what `value` was parsed from, or holds it under the key `under`. */
   keep(value: object, text: string, under?: string): void;
+  /** The object's JSON, with the kept bytes in place of the values that have not changed. */
   print(object: object): string;
 }
 
@@ -46,6 +47,7 @@ function asObject(value: unknown): Fields {
   return value;
 }
 
+/** Makes a kind that has only the JSON codec. Generated modules and discovery call it. */
 export function jsonKind<T extends object, F extends KindFacts>(
   facts: F,
   prepareJson?: PrepareJson,

@@ -42,7 +42,7 @@ function split(bytes: Uint8Array): { batch: Uint8Array; rest: Uint8Array[] } | u
 
 /**
  * Cuts a protobuf list into shorter lists as it arrives, so that decoding overlaps the transfer and the whole reply is
- * never held. Whatever cannot be cut ends up in the last one, for the codec to judge.
+ * never held. Whatever cannot be cut ends up in the last one, where the codec reports any fault.
  */
 export async function* listBatches(read: () => Promise<Uint8Array | undefined>): AsyncGenerator<Uint8Array, void> {
   let pending: Uint8Array[] = [];

@@ -1,5 +1,6 @@
 import { EncodeError } from "./errors.js";
 
+/** An object whose keys and values are not known. */
 export type Fields = Record<string, unknown>;
 
 /** Names a value's type. Strings are never quoted, since they may be secrets. */
@@ -16,6 +17,7 @@ export function isRecord(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && (value.constructor === Object || typeName(value) === "object");
 }
 
+/** Throws an `EncodeError` that names what was expected, and the type of the value. */
 export function refuse(expected: string, value: unknown): never {
   throw new EncodeError(`expected ${expected}, got ${typeName(value)}`);
 }
@@ -26,6 +28,7 @@ export function setOwn(object: Fields, key: string, value: unknown): void {
   else Object.defineProperty(object, key, { value, writable: true, enumerable: true, configurable: true });
 }
 
+/** Whether an object's prototype is that of an object literal. */
 export const isPlain = (value: object): boolean => Object.getPrototypeOf(value) === Object.prototype;
 
 /** An instance of a class may stand for an object if all its data is its own: JSON would drop a getter's. */
@@ -40,6 +43,7 @@ export function checkPlain(value: unknown): asserts value is Fields {
   }
 }
 
+/** What an error says was expected in place of a large integer that has lost its digits. */
 export const exactInteger = "an integer within 2^53, or one from setInt64";
 
 /** In a message, a key under which we keep digits or bytes. */

@@ -32,6 +32,7 @@ export function encodeUtf8(text: string, bytes: Uint8Array, start: number): numb
     : encoder.encodeInto(text, bytes.subarray(start)).written;
 }
 
+/** The padded base64 of a range of bytes. */
 export function toBase64(bytes: Uint8Array, start: number, end: number): string {
   if (native.base64Slice) return native.base64Slice.call(bytes, start, end);
   let binary = "";
@@ -46,6 +47,7 @@ export function encodeBinary(text: string, bytes: Uint8Array, start: number): vo
   else for (let index = 0; index < text.length; index++) bytes[start + index] = text.charCodeAt(index);
 }
 
+/** Joins chunks into one array. A single chunk is not copied. */
 export function concatenate(chunks: Uint8Array[]): Uint8Array {
   if (chunks.length === 1) return chunks[0]!;
   const whole = new Uint8Array(chunks.reduce((length, chunk) => length + chunk.length, 0));
@@ -67,4 +69,5 @@ export function binaryOf(base64: unknown): string {
   return refuse("padded base64", base64);
 }
 
+/** The bytes in base64 text. Throws an `EncodeError` if it is not base64. */
 export const fromBase64 = (text: string): Uint8Array => Uint8Array.from(binaryOf(text), (byte) => byte.charCodeAt(0));

@@ -10,13 +10,16 @@ export type Duration = string;
 /** An amount such as `"250m"` or `"1.5Gi"`. Built-in kinds always read as a string; a number is accepted on input. */
 export type Quantity = string | number;
 
+/** A number or text, such as the port `8080` or `"http"`, or the share `"25%"`. */
 export type IntOrString = number | string;
 
 /** Bytes as padded base64. */
 export type Base64 = string;
 
+/** Anything that JSON can hold. */
 export type JsonValue = null | boolean | number | string | JsonValue[] | JsonObject;
 
+/** A JSON object. A key whose value is `undefined` counts as absent. */
 export interface JsonObject {
   [key: string]: JsonValue | undefined;
 }
@@ -24,13 +27,18 @@ export interface JsonObject {
 /** A verb, in the words of API discovery. */
 export type Verb = "create" | "delete" | "deletecollection" | "get" | "list" | "patch" | "update" | "watch";
 
+/** Whether a kind's objects live in a namespace. */
 export type Scope = "Namespaced" | "Cluster";
 
 /** What names a kind. */
 export interface KindFacts {
+  /** The group and version, such as `apps/v1`. For the core group it is the version alone. */
   readonly apiVersion: string;
+  /** The API group, such as `apps`. It is empty for the core group. */
   readonly group: string;
+  /** The version, such as `v1`. */
   readonly version: string;
+  /** The kind's name, such as `Deployment`. */
   readonly kind: string;
   /** Set on Status, the option kinds and the like, which the server sends and takes under any `apiVersion`. */
   readonly unversioned?: true;
@@ -42,21 +50,29 @@ export interface KindFacts {
   readonly release?: string;
 }
 
+/** A path below an object's own, such as `status` or `scale`. */
 export interface Subresource {
+  /** The group and version of the objects that it takes and gives. */
   readonly apiVersion: string;
+  /** The kind of the objects that it takes and gives, which may differ from its parent's. */
   readonly kind: string;
+  /** What the server can do with it. */
   readonly verbs: readonly Verb[];
 }
 
 /** What the API server does with a kind that has a REST path. */
 export interface ResourceFacts extends KindFacts {
+  /** The name in URLs and RBAC rules, such as `deployments`. */
   readonly plural: string;
+  /** Whether its objects live in a namespace. */
   readonly scope: Scope;
+  /** What the server can do with it. */
   readonly verbs: readonly Verb[];
   /** The verbs of a namespaced resource that also work across all namespaces. */
   readonly allNamespacesVerbs: readonly Verb[];
   /** The media types in which the server can answer. */
   readonly contentTypes: readonly string[];
+  /** Its subresources, such as `status`, by name. */
   readonly subresources: { readonly [name: string]: Subresource };
   /** The list kind's name; absent where the resource cannot be listed. */
   readonly listKind?: string;
@@ -73,6 +89,7 @@ export type Typed<T, F extends KindFacts> = F extends { anonymous: true }
       ? T
       : T & { apiVersion: F["apiVersion"]; kind: F["kind"] };
 
+/** The JSON codec of a kind. */
 export interface JsonCodec<T, Read = T> {
   /** Reads JSON text or its UTF-8 bytes. Throws a `DecodeError` on bad JSON or another kind. */
   fromJson(json: string | Uint8Array): Read;
@@ -109,6 +126,7 @@ export interface MessageCodec<T> {
   toProtobuf(message: T): Uint8Array<ArrayBuffer>;
 }
 
+/** The type guard of a kind. */
 export interface KindGuard<Read> {
   /** Whether a value's `apiVersion` and `kind` name this kind. */
   is(value: unknown): value is Read;
@@ -129,7 +147,10 @@ export type Resource<T extends object = object, F extends ResourceFacts = Resour
 /** The object type of a kind: `ObjectOf<typeof Pod>` is `Pod`. */
 export type ObjectOf<K extends { toJson(object: never): string }> = Parameters<K["toJson"]>[0];
 
+/** An object of the kind `K` that has its `apiVersion` and `kind`, as `tagged` gives. */
 export type Tagged<K extends KindFacts & { toJson(object: never): string }> = ObjectOf<K> & {
+  /** The kind's group and version. */
   apiVersion: K["apiVersion"];
+  /** The kind's name. */
   kind: K["kind"];
 };

@@ -14,6 +14,7 @@ export function readWatchFrame(frame: Uint8Array): { type: string; object: Uint8
   });
 }
 
+/** One frame of a protobuf watch stream. `object` has its envelope. */
 export function writeWatchFrame(type: string, object: Uint8Array): Uint8Array {
   const frame = encode(() => {
     putBinary("\0\0\0\0");

@@ -1,4 +1,5 @@
 import {
+  isRecord,
   KubewireError,
   protobufReader,
   type Fields,
@@ -8,6 +9,7 @@ import {
   type ProtobufOptions,
 } from "kubewire/runtime";
 import { fieldsOfKind, fieldTableOf } from "../core/objects/fields.js";
+import { markAsPartial } from "../core/objects/partial.js";
 import { messageReader } from "./reader.js";
 import { checkFields, projectionOf, treeOf, type Tree } from "./tree.js";
 import type { Known, Selected, Selection } from "./types.js";
@@ -16,8 +18,11 @@ type Decode = (bytes: Uint8Array, options?: ProtobufOptions) => object;
 
 /** Any kind: built-in, generated or discovered. */
 export interface Selectable extends KindFacts {
+  /** Gives a selection the type of the kind's objects. */
   toJson(object: never): string;
+  /** Reads a whole object from JSON. */
   fromJson(json: string | Uint8Array): object;
+  /** Reads a whole object from protobuf, if the kind has that codec. */
   fromProtobuf?: Decode | undefined;
 }
 
@@ -26,11 +31,6 @@ export type SelectedCodec<K, T> = {
   /** Parses the whole JSON, and keeps the selected fields. */
   fromJson(json: string | Uint8Array): T;
 } & (K extends { fromProtobuf: unknown } ? Pick<ProtobufCodec<T>, "fromProtobuf"> : unknown);
-
-/** Undefined, so that JSON leaves it out, and a key, so that copies keep it. */
-function mark(object: unknown): void {
-  if (typeof object === "object" && object) (object as Fields)["$selected"] = undefined;
-}
 
 /** A selection, made ready for one kind. */
 export interface Selector {
@@ -51,8 +51,9 @@ export function selectorOf(kind: Selectable, tree: Tree): Selector {
   const projection = projectionOf(tree) as (object: object) => object;
   const marksItems = kind.isList && typeof tree.fields.get("items") === "object";
   function marked(object: object): object {
-    if (marksItems) ((object as Fields)["items"] as unknown[]).forEach(mark);
-    else if (!kind.isList) mark(object);
+    if (!kind.isList) markAsPartial(object);
+    else if (marksItems)
+      for (const item of (object as { items: unknown[] }).items) if (isRecord(item)) markAsPartial(item);
     return object;
   }
   const decode = protobufDecoder(kind, tree, projection);

@@ -12,6 +12,7 @@ import {
 } from "kubewire/runtime";
 import { plainValue, type KnownFields } from "../core/objects/fields.js";
 
+/** A selection that has been checked for its form. */
 export interface Tree {
   /** `true` takes the field whole, and `false` leaves it out. */
   fields: Map<string, Tree | boolean>;
@@ -23,6 +24,7 @@ function refuseField(keys: string[], problem: string): never {
   throw new KubewireError(`cannot select ${formatPath(keys) || "that"}: ${problem}`);
 }
 
+/** Throws a `KubewireError` unless the selection is made of objects and booleans. */
 export function treeOf(selection: unknown, keys: string[] = []): Tree {
   if (!isRecord(selection))
     refuseField(keys, `expected ${keys.length > 0 ? "true, false or " : ""}an object, got ${typeName(selection)}`);
@@ -57,7 +59,7 @@ export const takes = (tree: Tree | boolean, [key, ...below]: string[]): boolean 
 
 type Projection = (value: unknown) => unknown;
 
-/** The result shares with the value whatever is taken whole. */
+/** A function that cuts a value down to the selected fields. Its result shares the fields that are taken whole. */
 export function projectionOf({ fields, keepsRest }: Tree): Projection {
   const parts = new Map([...fields].map(([key, part]) => [key, typeof part === "object" ? projectionOf(part) : part]));
   const named = [...parts.keys()].filter((key) => parts.get(key));
@@ -70,7 +72,7 @@ export function projectionOf({ fields, keepsRest }: Tree): Projection {
       const key = keys[index]!;
       const part = keepsRest ? (parts.get(key) ?? true) : ofNamed[index];
       const value = part ? object[key] : undefined;
-      // What an object inherits is a function, or its prototype.
+      // A selected key such as `toString` or `__proto__` must not find what every object inherits.
       if (value === undefined || typeof value === "function" || value === Object.prototype) continue;
       setOwn(result, key, typeof part === "function" ? part(value) : value);
     }
@@ -81,7 +83,7 @@ export function projectionOf({ fields, keepsRest }: Tree): Projection {
     if (typeof value !== "object" || value === null) return value;
     if (Array.isArray(value)) return value.map(project);
     if (!mayKeepDigits(value)) return projectFields(value as Fields);
-    // The digits of a large integer go where it goes.
+    // A large integer's digits must be kept or dropped together with it.
     return fromExact(projectFields(toExact(value) as Fields));
   };
 }

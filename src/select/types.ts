@@ -17,7 +17,7 @@ export interface AnySelection {
 /** `true` takes a field, an object takes some of its fields, and `false` takes all but it. A list stands for its items. */
 export type Selection<T> = { readonly [Key in keyof T]?: boolean | Inner<Element<T[Key]>> };
 
-/** A constraint lets extra keys pass, so this makes each an error. */
+/** `S`, with `never` for each key that `T` lacks. A constraint alone would let a misspelt key compile. */
 export type Known<S, T> = unknown extends T
   ? S
   : string extends keyof T
@@ -64,11 +64,13 @@ export type Picked<T, S> = string extends keyof T
 
 /** Marks an object of which only some fields were read. */
 export interface IsSelected {
-  readonly $selected?: true;
+  /** The mark by which writes know that fields are missing. */
+  readonly $selected?: string;
 }
 
 /** What a write that replaces everything asks for. */
 export interface IsWhole {
+  /** Only an object from `select` has this key. */
   readonly $selected?: never;
 }
 

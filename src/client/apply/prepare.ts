@@ -1,6 +1,7 @@
 // What is sent for an object that is to be applied.
 import { isRecord, toBase64, type Kind } from "kubewire/runtime";
 import type { UntypedObject } from "../../core/objects/object-types.js";
+import { refuseIfPartial } from "../../core/objects/partial.js";
 import { mapValues } from "../../core/objects/values.js";
 
 /** Whether the object is a Secret with `stringData`. */
@@ -24,6 +25,7 @@ function withStringDataAsData(kind: Kind, secret: UntypedObject): UntypedObject 
 
 /** The object as the server should get it. */
 export function prepareForApply(kind: Kind, object: UntypedObject): UntypedObject {
+  refuseIfPartial(object);
   const prepared = hasStringData(kind, object) ? withStringDataAsData(kind, object) : object;
   // The server refuses `managedFields` here, and an object that was read has them.
   if (!prepared.metadata?.managedFields) return prepared;

@@ -2,6 +2,7 @@ import { isRecord, KubewireError } from "kubewire/runtime";
 import { Position } from "../../core/input/errors.js";
 import { unwrapLists, type Manifest } from "../../core/input/manifests.js";
 import type { Stored, TaggedObject, UntypedObject, UntypedResource } from "../../core/objects/object-types.js";
+import { refuseIfPartial } from "../../core/objects/partial.js";
 import { backoffMs, sleep } from "../../core/async/timing.js";
 import { kubectlApply } from "../apply/ownership.js";
 import { segment } from "../transport/request.js";
@@ -103,6 +104,7 @@ export async function applyManifest(
     return handleFor(await resolve(entry), namespace).apply(entry.object, { ...options, takeOver });
   }
 
+  for (const entry of entries) await at(entry, async () => refuseIfPartial(entry.object));
   for (const entry of entries) if (!isDefinedHere(entry)) await at(entry, () => resolve(entry));
   const results = new Map<Entry, Stored<UntypedResource>>();
   for (const entry of new Set([...first, ...entries])) results.set(entry, await at(entry, () => apply(entry)));

@@ -15,6 +15,7 @@ import {
   type ProtobufKind,
 } from "kubewire/runtime";
 import type { JsonPatchOperation, Patch } from "../../core/objects/object-types.js";
+import { isPartial, refuseIfPartial, withoutMark } from "../../core/objects/partial.js";
 import { needsProtobuf, refuseIfNeedsProtobuf } from "../../core/objects/values.js";
 import { ApiError } from "../errors.js";
 import { json, protobuf, type Body } from "../transport/request.js";
@@ -57,6 +58,7 @@ function namesOnlyZeros(refusal: unknown, kind: ProtobufKind, content: string): 
  * where JSON cannot carry the object. Its encoder checks every value's type either way.
  */
 export function objectBody({ kind, useProtobuf }: Target, object: object): Body {
+  refuseIfPartial(object);
   if (!useProtobuf) return checkedBody(kind, kind.toJson(object));
   let bytes: Uint8Array<ArrayBuffer>;
   try {
@@ -103,12 +105,20 @@ function prepareOperation(kind: Kind, operation: JsonPatchOperation): JsonPatchO
   }) as JsonPatchOperation;
 }
 
+const hasListOfObjects = (value: unknown): boolean =>
+  Array.isArray(value) ? value.some(isRecord) : isRecord(value) && Object.values(value).some(hasListOfObjects);
+
+function mergeBody(kind: Kind, patch: object, contentType: string): Body {
+  // A patch keeps the fields that it lacks, but it can replace a list, whose items may have been cut down.
+  if (isPartial(patch) && hasListOfObjects(patch)) refuseIfPartial(patch);
+  return checkedBody(kind, kind.toJson(withoutMark(patch)), contentType);
+}
+
 export function patchBody(kind: Kind, patch: Patch<object>): Body {
   const [given, ...others] = Object.entries(isRecord(patch) ? patch : {}).filter(([, value]) => value !== undefined);
   const [form, content] = given && others.length === 0 ? given : [];
-  if (form === "merge") return checkedBody(kind, kind.toJson(content as object), "application/merge-patch+json");
-  if (form === "strategic")
-    return checkedBody(kind, kind.toJson(content as object), "application/strategic-merge-patch+json");
+  if (form === "merge") return mergeBody(kind, content as object, "application/merge-patch+json");
+  if (form === "strategic") return mergeBody(kind, content as object, "application/strategic-merge-patch+json");
   if (form !== "json") throw new KubewireError("a patch must have exactly one of the keys json, merge and strategic");
   if (!Array.isArray(content)) refuse("an array of JSON Patch operations", content);
   const operations = content.map((operation) => prepareOperation(kind, operation));

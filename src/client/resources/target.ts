@@ -4,6 +4,7 @@ import type { Lane } from "../../core/async/lanes.js";
 import { decodeObject, type Reply } from "../transport/replies.js";
 import { collectionPath, json, segment, type ApiRequest, type Body, type Query } from "../transport/request.js";
 import type { Session } from "../transport/session.js";
+import { mayChangeBytes, refuseIfBytesAreHidden } from "./hidden-bytes.js";
 import type { WriteOptions } from "./options.js";
 import type { View } from "./view.js";
 
@@ -57,6 +58,7 @@ export async function write<T>(
 ): Promise<T> {
   const { dryRun, fieldManager, fieldValidation = "Strict" } = options;
   const { content } = request.body;
+  if (mayChangeBytes(request)) await refuseIfBytesAreHidden(target.session, request.path, options);
   const query = {
     dryRun: dryRun ? "All" : undefined,
     fieldManager,

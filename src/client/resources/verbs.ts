@@ -1,11 +1,12 @@
-import { EncodeError, jsonText, KubewireError, stringifyJson } from "kubewire/runtime";
+import { KubewireError, stringifyJson } from "kubewire/runtime";
 import type { JsonPatchOperation, StoredObject, UntypedObject } from "../../core/objects/object-types.js";
+import { withoutMark } from "../../core/objects/partial.js";
 import { selectorQuery, selectsEverything } from "../../core/objects/selectors.js";
 import { backoffMs, sleep } from "../../core/async/timing.js";
 import { rememberDigits } from "../../core/objects/values.js";
 import { applyObject, type ApplyRequests } from "../apply/apply.js";
 import { isConflict, isNotFound } from "../errors.js";
-import { decodeObject, decodeOr, isJson, type Reply } from "../transport/replies.js";
+import { decodeObject, decodeOr } from "../transport/replies.js";
 import type { ApiRequest } from "../transport/request.js";
 import { waitUntilGone } from "../watch/wait.js";
 import { applyBody, deleteOptions, jsonBody, objectBody, patchBody } from "./bodies.js";
@@ -17,22 +18,17 @@ import type * as handles from "./handle-types.js";
 type In = Pick<UntypedObject, "metadata">;
 type Out = StoredObject;
 
-function read<T>(target: Target, name: string, options: GetOptions, decode: (reply: Reply) => T): Promise<T> {
+function read(target: Target, name: string, options: GetOptions): Promise<Out> {
   const query = { resourceVersion: options.resourceVersion };
   return target.session.send(
     { method: "GET", path: objectPath(target, name), query, accept: target.view.accept, lane: objectLane(target) },
     options,
-    decode,
+    (reply) => decodeObject(target.view.object, reply) as Out,
   );
 }
 
-/** Go's JSON shows a byte that is not UTF-8 as an escaped U+FFFD, and a real U+FFFD as itself. */
-const hidesBytes = ({ contentType, bytes }: Reply): boolean =>
-  isJson(contentType) && /(?<!\\)(?:\\\\)*\\ufffd/.test(jsonText(bytes));
-
 export function getVerbs(target: Target): handles.Getter<Out> {
-  const get: handles.Getter<Out>["get"] = async (name, options = {}) =>
-    read(target, name, options, (reply) => decodeObject(target.view.object, reply) as Out);
+  const get: handles.Getter<Out>["get"] = async (name, options = {}) => read(target, name, options);
   return {
     get,
     getIfExists: (name, options) =>
@@ -79,10 +75,6 @@ export function objectVerbs(target: Target): ObjectVerbs {
   const verbs: ObjectVerbs = {
     ...getVerbs(target),
     async replace(object, options = {}) {
-      if (object && Object.hasOwn(object, "$selected"))
-        throw new KubewireError(
-          "the object has only selected fields, so a replace would erase the rest; use update or patch",
-        );
       const body = objectBody(target, object);
       return write(target, { method: "PUT", body, path: pathOf(object) }, options);
     },
@@ -96,20 +88,10 @@ export function objectVerbs(target: Target): ObjectVerbs {
     async update(name, change, options = {}) {
       for (let attempt = 1; ; attempt++) {
         const { signal, timeoutMs } = options;
-        const [current, isLossy] = await read(
-          target,
-          name,
-          { signal, timeoutMs },
-          (reply) => [decodeObject(target.view.object, reply) as Out, hidesBytes(reply)] as const,
-        );
+        const current = await read(target, name, { signal, timeoutMs });
         const { resourceVersion } = current.metadata;
         const restoreDigits = rememberDigits(current);
         const changed = restoreDigits((await change(current)) ?? current);
-        if (isLossy && kind.toJson(changed).includes("\ufffd")) {
-          throw new EncodeError(
-            "the stored object holds bytes that are not UTF-8, which a write as JSON would replace",
-          );
-        }
         if (changed.metadata?.name !== name) {
           throw new KubewireError(`the change must return nothing, or the whole object named ${JSON.stringify(name)}`);
         }
@@ -135,7 +117,11 @@ export function lifecycleVerbs(
   };
   return {
     async create(object, options = {}) {
-      const request = { method: "POST", body: objectBody(target, object), path: homePath(target, object.metadata) };
+      const request = {
+        method: "POST",
+        body: objectBody(target, withoutMark(object)),
+        path: homePath(target, object.metadata),
+      };
       // A Binding is not stored, and is answered by a Status.
       return write(target, request, options, (reply) =>
         decodeOr(view.object, reply, () => target.kind.fromJson(target.kind.toJson(object))),

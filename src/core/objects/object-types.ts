@@ -3,8 +3,11 @@ import type { JsonValue, KindFacts, ObjectOf, Resource, ResourceFacts, Scope, Ve
 
 /** Any kind: built-in, generated from a CRD, or discovered. */
 export type AnyKind = KindFacts & {
+  /** Whether a value's `apiVersion` and `kind` name this kind. */
   is(value: unknown): boolean;
+  /** Writes an object of this kind as JSON text. */
   toJson(object: object): string;
+  /** Reads an object of this kind from JSON text or its UTF-8 bytes. */
   fromJson(json: string | Uint8Array): object;
 };
 
@@ -13,22 +16,30 @@ export type AnyResource = AnyKind & ResourceFacts;
 
 /** A list of verbs that has at least these. */
 export interface HasVerbs<Verbs extends Verb> {
+  /** Whether the list has a verb. */
   readonly includes: (verb: Verbs) => boolean;
 }
 
 /** Any kind with these verbs, for generic code: `<K extends ResourceWith<"get" | "list">>`. */
 export interface ResourceWith<Verbs extends Verb = never, In extends Scope = Scope>
   extends AnyKind, Omit<ResourceFacts, "verbs" | "allNamespacesVerbs" | "subresources"> {
+  /** Whether its objects live in a namespace. */
   readonly scope: In;
+  /** What the server can do with it. */
   readonly verbs: HasVerbs<Verbs>;
+  /** The verbs that also work across all namespaces. */
   readonly allNamespacesVerbs: HasVerbs<[In] extends ["Namespaced"] ? Verbs & ("list" | "watch") : never>;
+  /** Its subresources, of which generic code can rely on none. */
   readonly subresources: {};
 }
 
 /** What every object that the server keeps has. */
 export interface StoredObject {
+  /** The group and version, such as `apps/v1`. */
   apiVersion: string;
+  /** The name of its kind, such as `Deployment`. */
   kind: string;
+  /** Its metadata, in which the server has filled in `uid` and `resourceVersion`. */
   metadata: ObjectMeta & { name: string; uid: string; resourceVersion: string };
 }
 
@@ -41,6 +52,7 @@ export type Stored<K extends ResourceWith> = WithDefaults<K> &
   ObjectOf<K> &
   StoredObject & { apiVersion: K["apiVersion"]; kind: K["kind"] } & InScope<K>;
 
+/** An object of the kind `K` as `metadataOnly` returns it. */
 export type StoredMetadata<K extends ResourceWith> = PartialObjectMetadata &
   StoredObject & { apiVersion: "meta.k8s.io/v1"; kind: "PartialObjectMetadata" } & InScope<K>;
 
@@ -49,16 +61,25 @@ export type TaggedObject =
   | { apiVersion: string; kind: string }
   | { apiVersion: string; kind: string; [key: string]: unknown };
 
+/** What `list` returns, or one page of it. */
 export interface ObjectList<T> {
+  /** The group and version of the list. */
   apiVersion: string;
+  /** The kind of the list, such as `PodList`. */
   kind: string;
+  /** Has the `resourceVersion` to watch from, and `continue` if more pages follow. */
   metadata: ListMeta & { resourceVersion: string };
+  /** The objects, each with its `apiVersion` and `kind`. */
   items: T[];
 }
 
+/** An object of a kind that has no bindings. */
 export interface UntypedObject {
+  /** The group and version, such as `apps/v1`. */
   apiVersion?: string | undefined;
+  /** The name of its kind, such as `Deployment`. */
   kind?: string | undefined;
+  /** Its name, namespace, labels and so on. */
   metadata?: ObjectMeta | undefined;
   [key: string]: unknown;
 }
@@ -96,6 +117,7 @@ export type StrategicPatch<T> = JsonValue extends T
         : { [Key in keyof T]?: StrategicPatch<T[Key]> | null | undefined } & { [directive: `$${string}`]: unknown }
       : T;
 
+/** One step of a JSON Patch (RFC 6902). `path` and `from` are JSON Pointers, such as `/spec/replicas`. */
 export type JsonPatchOperation =
   | { op: "add" | "replace" | "test"; path: string; value: unknown }
   | { op: "remove"; path: string }

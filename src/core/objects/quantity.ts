@@ -1,5 +1,6 @@
 import { formatAmount, KubewireError, parseAmount, type Amount, type Quantity } from "kubewire/runtime";
 
+/** Text or a number is not a quantity that the server would take. */
 export class QuantityError extends KubewireError {
   override name = "QuantityError";
 }
@@ -19,6 +20,7 @@ export function formatQuantity(quantity: Quantity | ParsedQuantity): string {
   return formatAmount(typeof quantity === "object" ? quantity : parseQuantity(quantity));
 }
 
+/** -1 if `a` is less than `b`, 1 if it is more, and 0 if they are equal, as `1e3` and `1k` are. */
 export function compareQuantities(a: Quantity, b: Quantity): -1 | 0 | 1 {
   const difference = parseQuantity(a).nanos - parseQuantity(b).nanos;
   return difference < 0n ? -1 : difference > 0n ? 1 : 0;
@@ -27,10 +29,12 @@ export function compareQuantities(a: Quantity, b: Quantity): -1 | 0 | 1 {
 /** As in Go, a sum keeps the suffix family of its first term that is not zero. */
 const plus = (a: Amount, b: Amount): Amount => ({ nanos: a.nanos + b.nanos, format: a.nanos ? a.format : b.format });
 
+/** The exact sum, in canonical form: `1.5Gi` and `512Mi` give `2Gi`. */
 export function addQuantities(...terms: Quantity[]): string {
   return formatAmount(terms.map(parseQuantity).reduce(plus, parseQuantity(0)));
 }
 
+/** `a` minus `b`, exact and in canonical form. */
 export function subtractQuantities(a: Quantity, b: Quantity): string {
   const { nanos, format } = parseQuantity(b);
   return formatAmount(plus(parseQuantity(a), { nanos: -nanos, format }));

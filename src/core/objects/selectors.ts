@@ -3,6 +3,7 @@ import type { LabelSelector, LabelSelectorRequirement, ObjectMeta } from "kubewi
 import { isRecord, KubewireError, typeName } from "kubewire/runtime";
 import { isLabelValue, isQualifiedName } from "./names.js";
 
+/** The options that choose which objects of a collection a request is about. */
 export interface Selectors {
   /** Selector text, labels that must all match, or a selector such as a Deployment's. */
   labelSelector?: string | Record<string, string> | LabelSelector | undefined;

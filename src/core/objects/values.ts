@@ -19,7 +19,9 @@ export interface Located {
 
 /** A value that changed. `undefined` stands for an absent one, which differs from `null` and from `[]`. */
 export interface Difference extends Located {
+  /** The value that was there. */
   before: unknown;
+  /** The value that is there now. */
   after: unknown;
 }
 

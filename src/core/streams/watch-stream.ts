@@ -1,18 +1,24 @@
 import { Status, type ObjectMeta } from "kubewire/meta/v1";
 import { DecodeError, isRecord, jsonText, parseJson, readWatchFrame, stringifyJson } from "kubewire/runtime";
 
+/** One event of a watch: an object that changed, a bookmark, or an error that ends the watch. */
 export type WatchEvent<T> =
   | { type: "ADDED" | "MODIFIED" | "DELETED"; object: T }
   | {
+      /** A bookmark only tells how far the watch has come. */
       type: "BOOKMARK";
+      /** Has nothing but the `resourceVersion` to resume from, and perhaps annotations. */
       object: { apiVersion: string; kind: string; metadata: ObjectMeta & { resourceVersion: string } };
     }
   | { type: "ERROR"; object: Status };
 
 /** A kind, or a whole scheme. */
 export interface WatchedKind<T> {
+  /** Reads an event's object from JSON. */
   fromJson(json: string | Uint8Array): T;
+  /** Reads an event's object from protobuf. */
   fromProtobuf?(bytes: Uint8Array): T;
+  /** For kubewire's own layers: checks an object that is parsed already, which saves a second parse. */
   adopt?(value: unknown, text?: string, under?: string): T;
   /** Reads bookmarks, where this reads only selected fields. */
   whole?: WatchedKind<unknown>;
@@ -21,6 +27,7 @@ export interface WatchedKind<T> {
 /** The client's readers take parsed JSON. */
 type Source<T> = WatchedKind<T> | (Omit<WatchedKind<T>, "fromJson"> & Required<Pick<WatchedKind<T>, "adopt">>);
 
+/** Turns the bytes of a watch reply into events. */
 export interface WatchDecoder<T> {
   /** Takes the stream's next bytes, cut anywhere, and yields the events that they complete. Iterate to the end. */
   push(chunk: Uint8Array): Generator<WatchEvent<T>, void>;
@@ -71,58 +78,59 @@ export function createWatchDecoder<T>(kind: Source<T>, contentType: string): Wat
   const isProtobuf = contentType.includes("protobuf");
   const decodeEvent = isProtobuf ? decodeFrame : decodeLine;
   /** A copy of the start of an event that the last chunk cut off. */
-  let held = new Uint8Array(0);
-  let heldLength = 0;
+  let pending = new Uint8Array(0);
+  let pendingLength = 0;
 
   function checkSize(size: number): void {
     if (size > maxWatchEventBytes) throw new DecodeError(`a watch event is longer than ${maxWatchEventBytes} bytes`);
   }
 
-  function hold(part: Uint8Array): void {
-    const length = heldLength + part.length;
+  function addPending(part: Uint8Array): void {
+    const length = pendingLength + part.length;
     checkSize(length);
-    if (length > held.length) {
+    if (length > pending.length) {
       const larger = new Uint8Array(2 * length);
-      larger.set(held.subarray(0, heldLength));
-      held = larger;
+      larger.set(pending.subarray(0, pendingLength));
+      pending = larger;
     }
-    held.set(part, heldLength);
-    heldLength = length;
+    pending.set(part, pendingLength);
+    pendingLength = length;
   }
 
-  function release(): Uint8Array {
-    const event = held.subarray(0, heldLength);
-    heldLength = 0;
-    if (held.length > 65536) held = new Uint8Array(0);
+  function takePending(): Uint8Array {
+    const event = pending.subarray(0, pendingLength);
+    pendingLength = 0;
+    if (pending.length > 65536) pending = new Uint8Array(0);
     return event;
   }
 
   /** Where the current event ends in the chunk; past its length if it does not. */
   function eventEnd(chunk: Uint8Array, start: number): number {
     if (!isProtobuf) return chunk.indexOf(10, start) + 1 || Infinity;
-    if (heldLength + chunk.length - start < 4) return Infinity;
+    if (pendingLength + chunk.length - start < 4) return Infinity;
     let size = 0;
-    for (let at = 0; at < 4; at++) size = size * 256 + (at < heldLength ? held[at]! : chunk[start + at - heldLength]!);
+    for (let at = 0; at < 4; at++)
+      size = size * 256 + (at < pendingLength ? pending[at]! : chunk[start + at - pendingLength]!);
     checkSize(size);
-    return start + 4 + size - heldLength;
+    return start + 4 + size - pendingLength;
   }
 
   return {
     *push(chunk) {
       for (let start = 0; start < chunk.length;) {
         const stop = eventEnd(chunk, start);
-        if (stop > chunk.length) return hold(chunk.subarray(start));
+        if (stop > chunk.length) return addPending(chunk.subarray(start));
         const part = chunk.subarray(start, stop);
         start = stop;
-        if (heldLength > 0) hold(part);
-        const event = decodeEvent(kind, heldLength > 0 ? release() : part);
+        if (pendingLength > 0) addPending(part);
+        const event = decodeEvent(kind, pendingLength > 0 ? takePending() : part);
         if (event) yield event;
       }
     },
     *end() {
-      if (isProtobuf && heldLength > 0)
+      if (isProtobuf && pendingLength > 0)
         throw new DecodeError("truncated input: the stream ends inside a watch event", undefined, "truncated");
-      const event = decodeLine(kind, release());
+      const event = decodeLine(kind, takePending());
       if (event) yield event;
     },
   };

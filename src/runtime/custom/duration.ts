@@ -21,6 +21,7 @@ function format(nanos: bigint): string {
   return `${minutes >= 60n ? `${minutes / 60n}h` : ""}${minutes ? `${minutes % 60n}m` : ""}${seconds}`;
 }
 
+/** The nanoseconds in Go's duration text. Throws an `EncodeError` on anything else. */
 export function parseDuration(text: unknown): bigint {
   if (typeof text !== "string") refuse("a duration string", text);
   const unsigned = text.replace(/^[+-]/, "");
@@ -36,6 +37,7 @@ export function parseDuration(text: unknown): bigint {
   return text[0] === "-" ? -nanos : nanos;
 }
 
+/** Reads a Duration as Go's text, such as `1m30s`. */
 export function readDuration(expected: number): string {
   enter(expected, "v");
   let nanos = 0n;
@@ -47,6 +49,7 @@ export function readDuration(expected: number): string {
   return format(nanos);
 }
 
+/** Writes Go's duration text as a Duration. */
 export function writeDuration(field: number, value: unknown): number {
   begin(field);
   putBigInt(1, value === undefined ? 0n : parseDuration(value));

@@ -30,6 +30,7 @@ export function readRaw<T>(expected: number, convert: (input: Uint8Array, start:
   return value;
 }
 
+/** Reads the `JSON` message of apiextensions. `holder` keeps the digits of a large integer under `key`. */
 export function readJson(expected: number, holder?: object, key?: string): JsonValue {
   return readRaw(expected, (input, start, stop) => {
     const json = stringAt(input, view, start, stop);
@@ -70,6 +71,7 @@ function putJson(value: unknown, depth: number): boolean {
 export const embeddedText = (value: unknown, kept?: string[]): string =>
   printJson({ "": value, $exact: kept?.length ? { "": kept } : undefined }).slice(4, -1);
 
+/** Writes any JSON value as the `JSON` message of apiextensions. */
 export function writeJson(field: number, value: unknown, kept?: string[]): number {
   begin(field);
   if (value != null) {

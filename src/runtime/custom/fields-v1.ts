@@ -5,12 +5,12 @@ import { stringAt } from "../wire/strings.js";
 import { writeOptional } from "../wire/write.js";
 import { parseEmbedded, readRaw, writeJson } from "./embedded-json.js";
 
-/** Longer texts are checked on each sight, so that the cache stays within 4 MB. */
+/** Longer texts are not cached, so that the cache stays within 4 MB. */
 const longestShared = 16384;
 const recentTexts: string[] = /* @__PURE__ */ Array<string>(256);
 let fieldSet: RegExp | undefined;
 
-/** Matches what servers write: compact objects of objects. Such text can wait, since parsing it cannot fail. */
+/** Matches what servers write: compact objects of objects. Parsing such text cannot fail, so it can be put off. */
 function fieldSetPattern(): RegExp {
   const plain = '[^"\\\\\\0-\\x1f]*';
   const key = `"${plain}(?:\\\\(?:["\\\\]|u[\\da-f]{4})${plain})*":`;
@@ -29,6 +29,7 @@ function checkedText(text: string): string | undefined {
   return text;
 }
 
+/** Sets `fieldsV1` on an entry of `managedFields`. It is parsed when it is first read. */
 export function readFieldsV1(expected: number, entry: { fieldsV1?: unknown }): void {
   const found = readRaw(expected, (input, start, stop) => {
     const text = stringAt(input, view, start, stop);
@@ -40,6 +41,7 @@ export function readFieldsV1(expected: number, entry: { fieldsV1?: unknown }): v
   if (!found) entry.fieldsV1 = null;
 }
 
+/** Writes an entry's `fieldsV1`, without parsing it if it is still text. */
 export function writeFieldsV1(field: number, entry: { fieldsV1?: unknown }): number {
   const text = unparsedFields(entry);
   if (!text) return writeOptional(field, entry.fieldsV1, writeJson);

@@ -17,6 +17,7 @@ function reprint(text: string): string | undefined {
   return amount && (amount.verbatim ?? formatAmount(amount, true));
 }
 
+/** Reads a Quantity as the text that Go prints for it. */
 export function readQuantity(expected: number): string {
   enter(expected, "s");
   const text = tag === 10 ? (reprint(readString(10)) ?? fail("invalid quantity")) : "0";
@@ -24,6 +25,7 @@ export function readQuantity(expected: number): string {
   return text;
 }
 
+/** Writes text or a number as a Quantity, in Go's spelling. */
 export function writeQuantity(field: number, value: unknown, kept?: string[]): number {
   const amount = (isLarge(value) ? withDigits(value, kept) : value) ?? 0;
   if (typeof amount !== "string" && typeof amount !== "bigint" && !Number.isFinite(amount)) refuse("a quantity", value);

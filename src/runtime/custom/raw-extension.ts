@@ -30,18 +30,19 @@ function reprint(raw: Uint8Array): string {
   return withGoEscapes(exactJson(toExact(withDigits(parseRaw(raw, holder, "value"), exactDigits(holder, "value")))));
 }
 
-function keepUnlessUsual(holder: Fields, key: string, raw: Uint8Array): void {
-  const [came, usual] = [raw, utf8(reprint(raw))].map((bytes) => toBase64(bytes, 0, bytes.length));
-  if (came !== usual) ((holder[`$raw:${key}`] ??= []) as unknown[]).push(came);
+function keepIfReprintDiffers(holder: Fields, key: string, raw: Uint8Array): void {
+  const [original, reprinted] = [raw, utf8(reprint(raw))].map((bytes) => toBase64(bytes, 0, bytes.length));
+  if (original !== reprinted) ((holder[`$raw:${key}`] ??= []) as unknown[]).push(original);
 }
 
 /** The value of embedded bytes. `holder` keeps the bytes too, if we would print the value otherwise. */
 export function adoptRaw(raw: Uint8Array, holder: object, key: string): JsonValue {
   const value = parseRaw(raw, holder, key);
-  keepUnlessUsual(holder as Fields, key, raw);
+  keepIfReprintDiffers(holder as Fields, key, raw);
   return value as JsonValue;
 }
 
+/** Reads a RawExtension that holds JSON or CBOR. `holder` keeps the original bytes where they are needed. */
 export function readRawExtension(expected: number, holder: object = {}, key = ""): JsonValue {
   return readRaw(expected, (input, start, stop) => adoptRaw(input.subarray(start, stop), holder, key));
 }
@@ -83,28 +84,28 @@ function joinTokens(tokens: unknown): string {
     .join()}}`;
 }
 
-function keepAlong(paths: Paths, value: unknown, tokensOf: () => unknown): void {
+function keepBytesAt(paths: Paths, value: unknown, tokensOf: () => unknown): void {
   if (Array.isArray(value))
-    value.forEach((item, index) => keepAlong(paths, item, () => (tokensOf() as unknown[])[index]));
+    value.forEach((item, index) => keepBytesAt(paths, item, () => (tokensOf() as unknown[])[index]));
   if (!isRecord(value)) return;
   for (const [key, below] of Object.entries(paths)) {
     const tokens = (): unknown => (tokensOf() as Fields | undefined)?.[`"${key}"`];
-    if (typeof below === "object") keepAlong(below, value[key], tokens);
+    if (typeof below === "object") keepBytesAt(below, value[key], tokens);
     else if (value[key] != null && !value[`$raw:${key}`] && tokens()) {
       for (const each of below === "list" && Array.isArray(tokens()) ? (tokens() as unknown[]) : [tokens()])
-        keepUnlessUsual(value, key, utf8(joinTokens(each)));
+        keepIfReprintDiffers(value, key, utf8(joinTokens(each)));
     }
   }
 }
 
 /** A copy in which `hold` has replaced each value that has bytes of its own, unless JSON cannot carry them. */
-function holdAlong(paths: Paths, value: unknown, hold: (text: string) => string): unknown {
+function withPlaceholders(paths: Paths, value: unknown, hold: (text: string) => string): unknown {
   return throughArrays(value, (item) => {
     if (!isRecord(item)) return item;
     const copy = { ...item };
     for (const [key, below] of Object.entries(paths)) {
       if (item[key] == null) continue;
-      if (typeof below === "object") copy[key] = holdAlong(below, item[key], hold);
+      if (typeof below === "object") copy[key] = withPlaceholders(below, item[key], hold);
       else if (item[`$raw:${key}`] && rawList(item[`$raw:${key}`]).map(fromBase64).every(fitsJson)) {
         const bytesOf = bytesIn(item, key);
         const held = (each: unknown): string => hold(new TextDecoder().decode(bytesOf(exactJson(toExact(each)))));
@@ -124,11 +125,13 @@ export function rawExtensionsAt(paths: Paths): EmbeddedJson {
       let tokens: unknown;
       const tokensOf = (): unknown =>
         (tokens ??= JSON.parse(text.replace(jsonTokens, (token) => JSON.stringify(token))));
-      keepAlong(paths, value, under ? () => (tokensOf() as Fields)[`"${under}"`] : tokensOf);
+      keepBytesAt(paths, value, under ? () => (tokensOf() as Fields)[`"${under}"`] : tokensOf);
     },
     print(object) {
       const [marker, texts] = [newMarker(), [] as string[]];
-      const text = withGoEscapes(stringifyJson(holdAlong(paths, object, (raw) => marker + (texts.push(raw) - 1))));
+      const text = withGoEscapes(
+        stringifyJson(withPlaceholders(paths, object, (raw) => marker + (texts.push(raw) - 1))),
+      );
       return text.replace(new RegExp(`"${marker}(\\d+)"`, "g"), (_, index) => texts[index]!);
     },
   };

@@ -18,6 +18,7 @@ function readSpan(): Uint8Array {
   return content;
 }
 
+/** Reads the JSON in a runtime.Unknown. `holder` keeps the original bytes where they are needed. */
 export function readRuntimeUnknown(expected: number, holder: object = {}, key = ""): JsonValue {
   enter(expected, "ssss");
   // The type and the content encoding, which JSON does not show.

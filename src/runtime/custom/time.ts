@@ -40,6 +40,7 @@ function formatOutlier(seconds: number): string {
   return text.replace(/^\+?(-?)0*(\d{4,}.*)\.000/, "$1$2");
 }
 
+/** Reads a Time as RFC 3339 text, or `null` for Go's zero. */
 export function readTime(expected: number): string | null {
   const at = position;
   // Go's bytes for any time from 1978 to 3058: a length of 8, a five-byte varint, and nanos of zero.
@@ -67,6 +68,7 @@ export function readTime(expected: number): string | null {
   return text;
 }
 
+/** Reads a MicroTime as RFC 3339 text with six fraction digits, or `null` for Go's zero. */
 export function readMicroTime(expected: number): string | null {
   enter(expected, "vv");
   const seconds = tag ? readInt64(8) : zeroSeconds;
@@ -141,8 +143,10 @@ function putTime(field: number, value: unknown, microsOf?: (text: string) => num
   return counted(value);
 }
 
+/** Writes RFC 3339 text as a Time, in whole seconds. */
 export const writeTime = (field: number, value: unknown): number => putTime(field, value);
 
+/** Writes RFC 3339 text as a MicroTime, in whole microseconds. */
 export const writeMicroTime = (field: number, value: unknown): number => putTime(field, value, parseMicros);
 
 function withSixDigits(value: unknown, paths: Paths[string]): unknown {

@@ -15,6 +15,7 @@ import {
 
 // Messages that JSON shows as one of their fields.
 
+/** Reads an IntOrString as a number or a string. */
 export function readIntOrString(expected: number): number | string {
   enter(expected, "vvs");
   const type = readInt64(8);
@@ -25,6 +26,7 @@ export function readIntOrString(expected: number): number | string {
   return type ? text : integer;
 }
 
+/** Writes a 32-bit integer or a string as an IntOrString. */
 export function writeIntOrString(field: number, value: unknown): number {
   const isText = typeof value === "string";
   if (!isText && value != null && typeof value !== "number") refuse("an integer or a string", value);
@@ -44,6 +46,7 @@ export function readWrappedList<T>(expected: number, read: Read<T>): T[] {
   return items;
 }
 
+/** Writes what `readWrappedList` reads. */
 export function writeWrappedList(field: number, value: unknown, write: Write): number {
   begin(field);
   writeList(1, value, write);
@@ -51,8 +54,10 @@ export function writeWrappedList(field: number, value: unknown, write: Write): n
   return counted(value);
 }
 
+/** Reads a list of strings that protobuf wraps in a message, such as `Verbs`. */
 export const readStringList = (expected: number): string[] => readWrappedList(expected, readString);
 
+/** Writes what `readStringList` reads. */
 export const writeStringList = (field: number, value: unknown): number => writeWrappedList(field, value, writeString);
 
 /** A Go map that protobuf wraps in a message, so that nil differs from empty. */
@@ -63,6 +68,7 @@ export function readWrappedMap<T>(expected: number, read: Read<T>): Record<strin
   return entries;
 }
 
+/** Writes what `readWrappedMap` reads. */
 export function writeWrappedMap(field: number, value: unknown, write: Write): number {
   begin(field);
   writeMap(1, value, write);
@@ -70,6 +76,7 @@ export function writeWrappedMap(field: number, value: unknown, write: Write): nu
   return counted(value);
 }
 
+/** Reads a message that holds either one value or a list, as a schema's `items` does. */
 export function readOneOrList<One, Item>(
   expected: number,
   readOne: Read<One>,
@@ -82,6 +89,7 @@ export function readOneOrList<One, Item>(
   return value;
 }
 
+/** Writes what `readOneOrList` reads. */
 export function writeOneOrList(field: number, value: unknown, writeOne: Write, writeItem: Write): number {
   begin(field);
   if (Array.isArray(value)) writeList(2, value, writeItem);
@@ -90,6 +98,7 @@ export function writeOneOrList(field: number, value: unknown, writeOne: Write, w
   return counted(value);
 }
 
+/** Reads a message that holds a boolean or an object, as a schema's `additionalProperties` does. */
 export function readBooleanOr<T>(expected: number, read: Read<T>): boolean | T {
   enter(expected, "vm");
   const allows = readBoolean(8);
@@ -98,6 +107,7 @@ export function readBooleanOr<T>(expected: number, read: Read<T>): boolean | T {
   return value;
 }
 
+/** Writes what `readBooleanOr` reads. */
 export function writeBooleanOr(field: number, value: unknown, write: Write): number {
   if (typeof value !== "boolean" && !isRecord(value)) refuse("a boolean or an object", value);
   begin(field);

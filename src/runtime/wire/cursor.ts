@@ -2,8 +2,8 @@ import { DecodeError, maxDepth, tooDeep, type DecodeErrorCode } from "../errors.
 import type { Fields } from "../records.js";
 import { decodeGoString, toBase64 } from "../text.js";
 
-// Generated readers expect fields as Go writes them: once each, by ascending number. Any other valid order sends
-// the decoding round again "by plan", where each message is scanned first and its fields are served in that order.
+// Generated readers expect fields as Go writes them: once each, by ascending number. If the input has any other
+// valid order, decoding starts again with a plan: each message is scanned first, and its fields are served in Go's order.
 
 /**
  * One letter per field number: `v` varint, `d` double, `s` length-delimited, `m` message (repeats merge),
@@ -17,7 +17,7 @@ const wireTypeOf = (letter: string): number => ("vp".includes(letter) ? 0 : lett
 export const tagsOf = (shape: Shape): number[] =>
   shape.split("").flatMap((letter, index) => (letter === "." ? [] : [(index + 1) * 8 + wireTypeOf(letter)]));
 
-/** `values` says where its value is; a message that came in parts has several. */
+/** A field that a scan has found. `values` has the position of its value, or of each part of a message that was split. */
 type PlannedField = [tag: number, order: number, start: number, values: number[]];
 
 const noBytes = /* @__PURE__ */ new Uint8Array(0);
@@ -38,9 +38,10 @@ const frames = /* @__PURE__ */ new Int32Array(1024);
 /** Per open message, the fields still to be read, last first. */
 export let plans: PlannedField[][] | undefined;
 
-/** The strings with U+FFFD that no object has taken yet. */
-let doubtful: [depth: number, raw: string, isInvalid: boolean][] = [];
+/** The strings that were read with a U+FFFD in them, until the message that holds them is closed. */
+let replacedStrings: [depth: number, raw: string, isInvalid: boolean][] = [];
 
+/** Thrown to start the decoding again with a plan. */
 const outOfOrder = {};
 
 /** How many bytes at the start of `bytes` are not the caller's, and so do not count in an error's offset. */
@@ -211,7 +212,7 @@ export function enter(expected: number, shape: Shape): void {
   }
 }
 
-/** What the reader left: fields of a newer release, as base64. */
+/** The fields that the decoder did not read, as base64. They come from a newer release. */
 function unknownFields(): string {
   const kept: number[] = [];
   while (tag) {
@@ -224,25 +225,25 @@ function unknownFields(): string {
 }
 
 /** A string reads as JSON shows it, so its object keeps the bytes under `$raw` if they are not UTF-8. */
-export function readDoubtful(raw: Uint8Array): string {
+export function readWithReplacements(raw: Uint8Array): string {
   const text = decodeGoString(raw);
   // Each bad byte has grown to three.
-  doubtful.push([depth, toBase64(raw, 0, raw.length), new TextEncoder().encode(text).length > raw.length]);
+  replacedStrings.push([depth, toBase64(raw, 0, raw.length), new TextEncoder().encode(text).length > raw.length]);
   return text;
 }
 
-function keepRaw(object: { $raw?: string[] } | undefined): void {
-  let first = doubtful.length;
-  // Those of a map's entry pass to the message around it.
-  while (doubtful[first - 1]?.[0] === depth) doubtful[--first]![0]--;
-  const own = object ? doubtful.splice(first) : [];
+function keepOriginalStrings(object: { $raw?: string[] } | undefined): void {
+  let first = replacedStrings.length;
+  // A map entry has no object to hold `$raw`, so its invalid strings are recorded on the enclosing message.
+  while (replacedStrings[first - 1]?.[0] === depth) replacedStrings[--first]![0]--;
+  const own = object ? replacedStrings.splice(first) : [];
   if (own.some((each) => each[2])) object!.$raw = [...(object!.$raw ?? []), ...own.map((each) => each[1])];
 }
 
 /** Closes a message, and keeps its unknown fields in the object that it was read into. */
 export function leave<T>(object?: T, unknownKey = "$unknown"): T {
   if (tag) ((object ?? {}) as Fields)[unknownKey] = unknownFields();
-  if (doubtful.length > 0) keepRaw(object as object);
+  if (replacedStrings.length > 0) keepOriginalStrings(object as object);
   const end = limit;
   limit = frames[depth-- * 2]!;
   advance(end);
@@ -264,7 +265,7 @@ export function decode<T>(input: Uint8Array, shape: Shape, read: () => T, added 
   view = new DataView(input.buffer, input.byteOffset, input.length);
   limit = input.length;
   position = 4;
-  if (doubtful.length > 0) doubtful = [];
+  if (replacedStrings.length > 0) replacedStrings = [];
   depth = 0;
   frames[1] = shape.length;
   try {

@@ -10,6 +10,7 @@ export type Read<T> = (expected: number) => T;
 /** `holder` and `key` say where the value goes, since its exact digits may have to be kept there. */
 export type ReadExact<T> = (expected: number, holder?: object, key?: string) => T;
 
+/** Reads a string. Like each reader here, it gives zero if the next field does not have the tag `expected`. */
 export function readString(expected: number): string {
   if (tag !== expected) return "";
   const end = span();
@@ -18,6 +19,7 @@ export function readString(expected: number): string {
   return text;
 }
 
+/** Reads bytes as base64. */
 export function readBytes(expected: number): string {
   if (tag !== expected) return "";
   const end = span();
@@ -26,6 +28,7 @@ export function readBytes(expected: number): string {
   return text;
 }
 
+/** Reads a signed 32-bit integer. */
 export function readInt32(expected: number): number {
   if (tag !== expected) return 0;
   const value = varint();
@@ -33,6 +36,7 @@ export function readInt32(expected: number): number {
   return value;
 }
 
+/** Reads a boolean. */
 export function readBoolean(expected: number): boolean {
   if (tag !== expected) return false;
   const value = (varint() | high) !== 0;
@@ -42,6 +46,7 @@ export function readBoolean(expected: number): boolean {
 
 export const joinHalves = (low: number): bigint => (BigInt(high) << 32n) | BigInt(low >>> 0);
 
+/** Reads a signed 64-bit integer as the nearest number. Past 2^53, `holder` keeps its digits under `key`. */
 export function readInt64(expected: number, holder?: object, key?: string): number {
   if (tag !== expected) return 0;
   const low = varint();
@@ -51,6 +56,7 @@ export function readInt64(expected: number, holder?: object, key?: string): numb
   return value;
 }
 
+/** Reads a double. JSON cannot show NaN or an infinity, so those are refused. */
 export function readDouble(expected: number): number {
   if (tag !== expected) return 0;
   const end = valueEnd(1);

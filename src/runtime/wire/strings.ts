@@ -1,5 +1,5 @@
 import { decodeUtf8 } from "../text.js";
-import { readDoubtful } from "./cursor.js";
+import { readWithReplacements } from "./cursor.js";
 
 // Most strings in a reply recur. Finding one by its bytes is quicker than making it, and saves its memory.
 const cachedText: string[] = /* @__PURE__ */ Array<string>(4096);
@@ -8,14 +8,14 @@ const hashes = /* @__PURE__ */ new Int32Array(4096 * 2);
 /** Per slot: the cached string's bytes, up to 256. */
 const cachedWords = /* @__PURE__ */ new Int32Array(4096 * 65);
 
-function decodeNoting(bytes: Uint8Array, start: number, end: number): string {
+function decodeString(bytes: Uint8Array, start: number, end: number): string {
   const text = decodeUtf8(bytes, start, end);
-  return text.includes("\ufffd") ? readDoubtful(bytes.subarray(start, end)) : text;
+  return text.includes("\ufffd") ? readWithReplacements(bytes.subarray(start, end)) : text;
 }
 
 export function stringAt(bytes: Uint8Array, view: DataView, start: number, end: number): string {
   const length = end - start;
-  if (length > 256) return decodeNoting(bytes, start, end);
+  if (length > 256) return decodeString(bytes, start, end);
   const lastAt = end - 4;
   // Before a shorter string lie its tag, its length and the magic; they are shifted out.
   const last = view.getInt32(lastAt, true) >> (length < 4 ? 32 - 8 * length : 0);
@@ -34,7 +34,7 @@ export function stringAt(bytes: Uint8Array, view: DataView, start: number, end: 
     for (; at < lastAt && words[word] === view.getInt32(at, true); at += 4) word++;
     if (at >= lastAt) return cachedText[slot]!;
   }
-  const text = decodeNoting(bytes, start, end);
+  const text = decodeString(bytes, start, end);
   // Only a second sighting gets in, so that names and UIDs neither pay for caching nor evict what recurs.
   if (hashes[slot * 2] === hash && !text.includes("\ufffd")) {
     hashes[slot * 2 + 1] = hash;

@@ -7,8 +7,10 @@ import { putBigInt, counted } from "./write.js";
 import { putVarint } from "./output.js";
 import { joinHalves, readInt32 } from "./read.js";
 
+/** Reads an unsigned 32-bit integer. */
 export const readUint32 = (expected: number): number => readInt32(expected) >>> 0;
 
+/** Writes an unsigned 32-bit integer. */
 export function writeUint32(field: number, value: unknown): number {
   const integer = value ?? 0;
   if (typeof integer !== "number" || integer >>> 0 !== integer) refuse("an unsigned 32-bit integer", value);
@@ -16,6 +18,7 @@ export function writeUint32(field: number, value: unknown): number {
   return counted(value);
 }
 
+/** Reads an unsigned 64-bit integer as the nearest number. Past 2^53, `holder` keeps its digits under `key`. */
 export function readUint64(expected: number, holder?: object, key?: string): number {
   if (tag !== expected) return 0;
   const integer = BigInt.asUintN(64, joinHalves(varint()));
@@ -24,6 +27,7 @@ export function readUint64(expected: number, holder?: object, key?: string): num
   return Number(integer);
 }
 
+/** Writes an unsigned 64-bit integer. Past 2^53 it needs its digits in `kept`. */
 export function writeUint64(field: number, value: unknown, kept?: string[]): number {
   const integer = Number.isSafeInteger(value ?? 0) ? BigInt((value ?? 0) as number) : kept && withDigits(value, kept);
   if (!isBigint(integer)) refuse(exactInteger, value);

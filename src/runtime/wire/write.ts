@@ -1,5 +1,5 @@
 import { EncodeError, maxDepth } from "../errors.js";
-import { dealer, exactEntries, isBigint, withDigits, type Dealer } from "../exact.js";
+import { exactEntries, isBigint, originalsOf, withDigits, type Originals } from "../exact.js";
 import { checkPlain, exactInteger, isOurKey, refuse, type Fields } from "../records.js";
 import { binaryOf, decodeGoString, fromBase64 } from "../text.js";
 import { begin, end, putBinary, putDouble, putString, putVarint } from "./output.js";
@@ -10,14 +10,15 @@ import { begin, end, putBinary, putDouble, putString, putVarint } from "./output
  */
 export type Write = (field: number, value: unknown, kept?: string[]) => number;
 
-/** Per open message, the strings that it keeps under `$raw`. Only the second run over such an object has it. */
-let restoring: [object: object, ...Dealer][] | undefined;
+/** Per open message, the original bytes of its strings that are not UTF-8. Set only once an object has shown `$raw`. */
+let restoring: { object: object; originals: Originals }[] | undefined;
 
 const asRead = (raw: string): string => decodeGoString(fromBase64(raw));
 
+/** Thrown to start the encoding again. */
 const hasRawStrings = {};
 
-/** Looking for `$raw` in every message would slow all encoding, so the first one that shows starts the work anew. */
+/** Looking for `$raw` in every message would slow all encoding. So `write` runs without that, and again if it meets one. */
 export function withRawStrings<T>(write: () => T, list?: typeof restoring): T {
   const outer = restoring;
   try {
@@ -34,20 +35,24 @@ export function withRawStrings<T>(write: () => T, list?: typeof restoring): T {
 /** The base64 that a message keeps under one of our keys. */
 export const rawList = (kept: unknown): string[] => (Array.isArray(kept) ? kept : []);
 
+/** How many of the parent's keys a value accounts for. */
 export const counted = (value: unknown): number => (value === undefined ? 0 : 1);
 
+/** Writes a string, or the original bytes of one that was not UTF-8. */
 export function writeString(field: number, value: unknown): number {
-  const raw = restoring?.at(-1)?.[1](value);
+  const raw = restoring?.at(-1)?.originals.take(value);
   if (raw) writeBytes(field, raw);
   else putString(field, typeof value === "string" ? value : value == null ? "" : refuse("a string", value));
   return counted(value);
 }
 
+/** Writes a boolean. */
 export function writeBoolean(field: number, value: unknown): number {
   putVarint(field, value === true ? 1 : value === false || value == null ? 0 : refuse("a boolean", value), 0);
   return counted(value);
 }
 
+/** Writes a signed 32-bit integer. */
 export function writeInt32(field: number, value: unknown): number {
   const integer = value ?? 0;
   if (typeof integer !== "number" || (integer | 0) !== integer) refuse("a 32-bit integer", value);
@@ -60,6 +65,7 @@ export function putBigInt(field: number, value: bigint): void {
   putVarint(field, Number(value & 0xffffffffn) | 0, Number(value >> 32n));
 }
 
+/** Writes a signed 64-bit integer. Past 2^53 it needs its digits in `kept`. */
 export function writeInt64(field: number, value: unknown, kept?: string[]): number {
   const integer = (value ?? 0) as number;
   if (Number.isSafeInteger(integer)) putVarint(field, integer | 0, Math.floor(integer / 2 ** 32));
@@ -70,6 +76,7 @@ export function writeInt64(field: number, value: unknown, kept?: string[]): numb
   return counted(value);
 }
 
+/** Writes a finite number as a double. */
 export function writeDouble(field: number, value: unknown): number {
   putDouble(field, Number.isFinite(value ?? 0) ? ((value ?? 0) as number) : refuse("a finite number", value));
   return counted(value);
@@ -128,6 +135,7 @@ function putEntry(field: number, key: string, item: unknown, write: Write, nulla
   end();
 }
 
+/** Writes a map's entries in Go's order. `nullable` is for values that JSON can show as `null`. */
 export function writeMap(field: number, value: unknown, write: Write, nullable?: boolean): number {
   if (value == null) return counted(value);
   checkPlain(value);
@@ -146,6 +154,7 @@ export function writeMap(field: number, value: unknown, write: Write, nullable?:
   return 1;
 }
 
+// Empty objects that stand in for `undefined` and `null`, since only `null` counts as a key of the parent.
 const absent = {};
 const nil = {};
 
@@ -156,12 +165,14 @@ export function open<T>(field: number, value: unknown): T {
   checkPlain(object);
   // An inlined message goes on with its parent's strings.
   restoring?.push(
-    restoring.at(-1)?.[0] === object ? restoring.at(-1)! : [object, ...dealer(rawList(object["$raw"]), asRead)],
+    restoring.at(-1)?.object === object
+      ? restoring.at(-1)!
+      : { object, originals: originalsOf(rawList(object["$raw"]), asRead) },
   );
   return object as T;
 }
 
-/** A bit for each key, which several keys may share. Looking up a key that an object lacks costs more than this. */
+/** A hash of an object's keys, with one bit for each. Testing a bit is quicker than looking up a key that is absent. */
 export function keyBits(object: object): number {
   let bits = 0;
   for (const key in object) bits |= 1 << (key.length + key.charCodeAt(0));
@@ -192,7 +203,7 @@ export function close(object: object, known: number, unknownKey?: string): numbe
     for (const _ in object) keys++;
     if (keys !== known) checkKeys(object as Fields, known);
     known = object === absent ? 0 : 1;
-    restoring?.at(-1)![2]();
+    restoring?.at(-1)!.originals.finish();
   }
   restoring?.pop();
   end();
