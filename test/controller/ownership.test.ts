@@ -1,4 +1,5 @@
 // Whose an object is, and whose a field is.
+import { select } from "kubewire";
 import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import { connect } from "kubewire/client";
 import { NameTakenError, type Manager } from "kubewire/controller";
@@ -218,6 +219,12 @@ describe.runIf(has("cluster"))("a controller's ownership", () => {
       const stored = await apply(ConfigMap, child({ a: "1" }));
       expect(stored.data).toEqual({ a: "1", theirs: "x" });
       expect(stored.metadata.finalizers).toEqual(finalizers);
+    });
+
+    test("is not taken by applying a selected object", async () => {
+      const { apply } = await inReconcile();
+      const selected = select(ConfigMap, { metadata: { name: true } }).fromJson('{"metadata":{"name":"child"}}');
+      await expect(apply(ConfigMap, selected)).rejects.toThrow("would erase the rest");
     });
 
     test("covers an empty list, but not another writer's", async () => {

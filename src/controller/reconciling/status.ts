@@ -12,7 +12,6 @@ import type { ResourceClient } from "../../client/resources/handle-types.js";
 import { checkKeys } from "../../core/input/options.js";
 import { hasField } from "../../core/objects/fields.js";
 import type { StoredObject, UntypedResource } from "../../core/objects/object-types.js";
-import { isPartial } from "../../core/objects/partial.js";
 import { differencesOf } from "../../core/objects/values.js";
 import { amongRemembered, lastEmptyLists, rememberEmptyLists, removing } from "./empty-lists.js";
 import { withOwnWrites, type OnWrite } from "./own-writes.js";
@@ -50,15 +49,6 @@ async function writeStatus(turn: Turn, object: WithStatus, send: Send): Promise<
       base = live;
     }
   }
-}
-
-/** The same version of an object that `select` or a `transform` has cut down. Undefined if the object is gone. */
-async function readWhole({ running }: Turn, { metadata }: WithStatus): Promise<WithStatus | undefined> {
-  const handle = handleFor(running, running.definition.primary.kind, metadata.namespace);
-  const live = await handle.getIfExists(metadata.name, { signal: running.signal });
-  if (live?.metadata.uid !== metadata.uid) return undefined;
-  if (live.metadata.resourceVersion === metadata.resourceVersion) return live as WithStatus;
-  throw new KubewireError("the object has changed since the reconcile began, so its status was not written");
 }
 
 /** The three ways in which a status is written. */
@@ -115,11 +105,6 @@ async function applyStatus(turn: Turn, object: WithStatus, wanted: Fields): Prom
   if (ownsAll && isDeepStrictEqual(expected, live)) return object;
 
   async function replaceThenApply(): Promise<WithStatus | undefined> {
-    // An update sends the whole object, and the cache may hold only part of it.
-    if (isPartial(object)) {
-      const whole = await readWhole(turn, object);
-      return whole && applyStatus(turn, whole, wanted);
-    }
     const replaced = await writeStatus(turn, object, replace(expected));
     return replaced && writeStatus(turn, replaced, apply(wanted));
   }
