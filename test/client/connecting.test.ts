@@ -190,7 +190,8 @@ describe.runIf(has("openssl"))("over time", () => {
     const client = await clientFor(
       kubeconfigOf({ ...cluster, server: `https://127.0.0.1:${await listen(stalling)}` }, user),
     );
-    expect([await client.request("/it", { method: "POST" }), connections]).toEqual([asUser, 2]);
+    expect(await client.request("/it", { method: "POST" })).toBe(asUser);
+    expect(connections).toBe(2);
   });
 
   test("a socket has TCP keep-alive", async () => {

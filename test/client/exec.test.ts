@@ -105,8 +105,9 @@ describe.runIf(has("cluster", "goPrograms"))("commands in a pod", () => {
     const nodeName = `${namespace}-relayed`;
     await client.resource(Node).create({ metadata: { name: nodeName }, status });
     await addPod({ name: "relayed" }, { nodeName, containers: [{ name: "app", image: "none" }] });
-    const input = new Uint8Array(8_000_000);
-    for (let round = 0; round < 10; round++) {
+    // More than the buffers on the way to the node can hold, which is what lets the client see that it is unread.
+    const input = new Uint8Array(100_000_000);
+    for (let round = 0; round < 5; round++) {
       const outcome = await pods.run("relayed", sh("exit 4"), { input }).then(
         ({ exitCode }) => exitCode,
         ({ name }) => name,
