@@ -1,23 +1,22 @@
 // Mirrors `keyList.Less` in go-yaml v2's sorter.go, through which kubectl prints YAML.
 
-const isLetter = (character: string): boolean => /\p{L}/u.test(character);
+const isLetter = (codePoint: number): boolean => /\p{L}/u.test(String.fromCodePoint(codePoint));
 
 /** The digits that start at an index; empty if there are none. */
-const digitsAt = (characters: string[], index: number): string => /^\d*/.exec(characters.slice(index).join(""))![0];
+const digitsAt = (text: string, index: number): string => /^\d*/.exec(text.slice(index))![0];
 
 /** Orders keys as kubectl does: other characters come before letters, and `a2` comes before `a10`. */
 export function compareKeys(one: string, other: string): number {
-  const [left, right] = [Array.from(one), Array.from(other)];
-  const index = left.findIndex((character, at) => character !== right[at]);
-  const [a, b] = [left[index], right[index]];
-  if (a === undefined || b === undefined) return left.length - right.length;
-  const byCharacter = a.codePointAt(0)! - b.codePointAt(0)!;
-  if (isLetter(a) || isLetter(b)) return Number(isLetter(a)) - Number(isLetter(b)) || byCharacter;
+  let index = 0;
+  while (index < one.length && one.codePointAt(index) === other.codePointAt(index)) index++;
+  const [a, b] = [one.codePointAt(index), other.codePointAt(index)];
+  if (a === undefined || b === undefined) return one.length - other.length;
+  const [isALetter, isBLetter] = [isLetter(a), isLetter(b)];
+  if (isALetter || isBLetter) return Number(isALetter) - Number(isBLetter) || a - b;
   // In the middle of a number, as in 105 against 17, a zero is not a leading one.
-  const isInNumber = (a === "0" || b === "0") && /[1-9]0*$/.test(left.slice(0, index).join(""));
-  const lead = isInNumber ? "1" : "0";
-  const [digitsOfA, digitsOfB] = [digitsAt(left, index), digitsAt(right, index)];
+  const isInNumber = (one[index] === "0" || other[index] === "0") && /[1-9]0*$/.test(one.slice(0, index));
+  const [digitsOfA, digitsOfB] = [digitsAt(one, index), digitsAt(other, index)];
   // Go's int64 wraps around.
-  const numberOf = (digits: string): bigint => BigInt.asIntN(64, BigInt(lead + digits));
-  return Number(numberOf(digitsOfA) - numberOf(digitsOfB)) || digitsOfA.length - digitsOfB.length || byCharacter;
+  const numberOf = (digits: string): bigint => BigInt.asIntN(64, BigInt((isInNumber ? "1" : "0") + digits));
+  return Number(numberOf(digitsOfA) - numberOf(digitsOfB)) || digitsOfA.length - digitsOfB.length || a - b;
 }

@@ -76,11 +76,7 @@ function sizeChecks<T>(
 }
 
 /** A character past U+FFFF takes two of a string's units. */
-function characterCount(text: string): number {
-  let count = 0;
-  for (let index = 0; index < text.length; index += text.codePointAt(index)! > 0xffff ? 2 : 1) count++;
-  return count;
-}
+const characterCount = (text: string): number => (/[\ud800-\udbff]/.test(text) ? Array.from(text).length : text.length);
 
 const formatSpellings: Record<string, string> = {
   datetime: "date-time",
@@ -190,6 +186,8 @@ function combine<T>(checks: Check<T>[]): Check<T> | undefined {
 export class Keywords {
   /** Whether the schema is just `type: string`, as most are. */
   readonly takesAnyString: boolean;
+  /** Whether the schema is `type: object` and asks nothing of the object itself. */
+  readonly takesAnyObject: boolean;
   readonly #type: ExpectedType;
   readonly #takesNull: boolean;
   readonly #required: string[] | undefined;
@@ -210,6 +208,7 @@ export class Keywords {
     this.#ofNumber = combine(numberChecks(schema));
     this.#ofArray = combine(arrayChecks(schema));
     this.#ofObject = combine(objectChecks(schema));
+    this.takesAnyObject = this.#type === "object" && !(this.#enum || this.#logic || this.#ofObject || this.#required);
     this.takesAnyString = this.#type === "string" && !(this.#enum || this.#logic || this.#ofString);
   }
 

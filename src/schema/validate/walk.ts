@@ -123,7 +123,7 @@ export class Walk {
       }
     }
     if (!this.#checks) return result;
-    node.keywords.check(result, this.#findings);
+    if (!node.keywords.takesAnyObject) node.keywords.check(result, this.#findings);
     if (node.isResource && !this.#scopeAt(0)) checkEmbeddedTypeMeta(result, this.#findings);
     return result;
   }
