@@ -16,10 +16,27 @@ async function modelOfGoModule(folder: string, options: SourceOptions): Promise<
   return goModuleModel(facts, { served, groups: options.groups });
 }
 
+/** From a document, or without one from the cluster's own. */
+async function modelOfOpenApi(source: string | undefined, options: SourceOptions): Promise<Model> {
+  const [{ clusterModel, documentModel, groupFilter }, { readClusterOpenApi, readOpenApi }, { discoverResources }] =
+    await Promise.all([
+      import("../generator/openapi/model.js"),
+      import("../inputs/openapi.js"),
+      import("../inputs/discovery.js"),
+    ]);
+  const { groups, fromCluster } = options;
+  if (source === undefined) {
+    const { published, served } = await readClusterOpenApi(options, groupFilter(groups));
+    return clusterModel(published, { groups, served });
+  }
+  const document = await readOpenApi(source);
+  return documentModel(document, { groups, served: fromCluster ? await discoverResources(options) : undefined });
+}
+
 /** Picks the reader that suits the source. */
 async function modelOf(source: string | undefined, options: SourceOptions): Promise<Model> {
   if (source && statSync(source, { throwIfNoEntry: false })?.isDirectory()) return modelOfGoModule(source, options);
-  throw new KubewireError(`cannot generate from ${source ?? options.context ?? "a cluster"}`);
+  return modelOfOpenApi(source, options);
 }
 
 async function generate(source: string | undefined, options: SourceOptions & OutputOptions): Promise<void> {
@@ -38,7 +55,7 @@ export function addApiCommand(program: Command): void {
     .description("generate bindings for any Kubernetes-style API")
     .argument("[source]", "a Go module's folder, or an OpenAPI 2 or 3 document as a file or a URL")
     .option("-g, --groups <names...>", "only these groups, such as route.openshift.io", addNames)
-    .option("--from-cluster", "read a cluster's OpenAPI and discovery; with a Go module, only its discovery")
+    .option("--from-cluster", "read a cluster's OpenAPI and discovery; with a source, only its discovery")
     .option("--kubeconfig <file>", "with --from-cluster (default: $KUBECONFIG, then ~/.kube/config)")
     .option("--context <name>", "with --from-cluster (default: the current context)");
   withOutputOptions(command).action(generate);

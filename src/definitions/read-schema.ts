@@ -89,7 +89,7 @@ const crdKeywords = {
   definitions: unsupported,
   dependencies: unsupported,
   patternProperties: unsupported,
-} satisfies Record<keyof Schema, Read> & Record<string, Read>;
+} satisfies Record<Exclude<keyof Schema, "x-kubewire-any-name">, Read> & Record<string, Read>;
 
 /**
  * Makes a reader that checks each keyword's type, and gives one form to all spellings of a schema. It knows a CRD's

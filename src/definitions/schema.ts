@@ -36,6 +36,8 @@ export interface Schema {
   "x-kubernetes-list-map-keys"?: string[];
   "x-kubernetes-map-type"?: "atomic" | "granular";
   "x-kubernetes-validations"?: Rule[];
+  /** Never in a CRD. At the top of an aggregated API's kind: its server has a rule of its own for objects' names. */
+  "x-kubewire-any-name"?: boolean;
 }
 
 /** A schema from an OpenAPI document, where it may refer to the document's definitions. */

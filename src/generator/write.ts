@@ -37,7 +37,7 @@ const inTheWay = (path: string): GeneratorError =>
   new GeneratorError(`${path} is in the way, and this command did not generate it; move it or choose another folder`);
 
 /** Fails if a file that the generator does not own is in the way. */
-export function findChanges(folder: string, { files, binaries = new Map(), signature }: Emitted): Changes {
+export function findChanges(folder: string, { files, binaries = new Map(), kept = [], signature }: Emitted): Changes {
   const owned = new Map<string, string>();
   for (const path of filesIn(folder).filter((each) => /\.(ts|json)$/.test(each))) {
     const text = readText(join(folder, path));
@@ -63,7 +63,7 @@ export function findChanges(folder: string, { files, binaries = new Map(), signa
   }
   return {
     written: [...[...files.keys()].filter((path) => owned.get(path) !== files.get(path)), ...staleBinaries],
-    removed: [...owned.keys()].filter((path) => !files.has(path)),
+    removed: [...owned.keys()].filter((path) => !files.has(path) && !kept.includes(path)),
   };
 }
 

@@ -3,10 +3,10 @@ import { rankOf, type Definition, type Version } from "../../definitions/read-cr
 import { factsOf, listFactsOf, namingFactsOf } from "../../definitions/facts.js";
 import { GeneratorError } from "../error.js";
 import type { Model, Module } from "../model/types.js";
-import { metaType } from "./built-in-types.js";
-import { Declarations } from "./declarations.js";
-import { SchemaTypes } from "./schema-types.js";
-import { addStoredTypes } from "./stored.js";
+import { Declarations } from "../shapes/declarations.js";
+import { addListKind } from "../shapes/lists.js";
+import { SchemaTypes } from "../shapes/schema-types.js";
+import { addStoredTypes } from "../shapes/stored.js";
 import { shareAcrossVersions } from "./versions.js";
 
 interface Served {
@@ -24,15 +24,7 @@ function addKinds(declarations: Declarations, { definition, version }: Served, n
   }
   const extraFacts = { ...namingFactsOf(definition, version), ...(scalePaths && { scalePaths }) };
   struct.kind = { facts, list: listName, extraFacts, schema };
-  declarations.add({
-    form: "struct",
-    name: listName,
-    fields: [
-      { name: "metadata", type: metaType("ListMeta"), required: false },
-      { name: "items", type: { form: "list", item: declarations.reference(name) }, required: true },
-    ],
-    kind: { facts: listFactsOf(definition, version) },
-  });
+  addListKind(declarations, listName, name, listFactsOf(definition, version));
 }
 
 function moduleOf(path: string, served: Served[]): Module {

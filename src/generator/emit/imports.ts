@@ -48,7 +48,12 @@ export class Imports {
    * goes with the module, such as its codecs.
    */
   module(path: string, typeOnly: boolean, file: string = path): string {
-    return this.isOwn(path) ? this.generated(file, typeOnly) : this.#namespace(`kubewire/${file}`, file, typeOnly);
+    return this.isOwn(path) ? this.generated(file, typeOnly) : this.builtIn(file, typeOnly);
+  }
+
+  /** The alias of one of kubewire's own files. */
+  builtIn(file: string, typeOnly: boolean): string {
+    return this.#namespace(`kubewire/${file}`, file, typeOnly);
   }
 
   #namespace(specifier: string, name: string, typeOnly: boolean): string {

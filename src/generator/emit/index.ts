@@ -25,6 +25,8 @@ export interface Emitted {
   files: Map<string, string>;
   /** Files that are not text, by path. They cannot begin with a signature, so `isOurs` recognises an earlier one. */
   binaries?: Map<string, { bytes: Uint8Array; isOurs(existing: Uint8Array): boolean }> | undefined;
+  /** Paths whose files stay as they are, although they were not emitted. */
+  kept?: string[] | undefined;
   /** How a file that this command generated at a path begins. A copy elsewhere, or another command's file, differs. */
   signature(path: string): string;
 }
@@ -66,5 +68,5 @@ export function emit(model: Model, { importExtension = "js", isPackage }: EmitOp
   if (isPackage) addFile("built-in-types", (imports) => printTypeTable(model, imports));
   if (isPackage) addFile("built-in-fields", () => printFieldTypes(model, resolve));
   if (isPackage) addFile("json-forms", (imports) => printJsonForms(model, resolve, imports));
-  return { files, signature };
+  return { files, kept: model.unavailable?.map((path) => `${path}.ts`), signature };
 }

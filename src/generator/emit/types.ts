@@ -35,6 +35,7 @@ function printType(type: Type, context: Context): string {
       return /^[A-Z]/.test(name) ? imports.runtimeType(name) : name;
     }
     case "reference":
+      if (type.isBuiltIn) return `${imports.builtIn(type.module, true)}.${type.name}`;
       if (type.module === module.path) return type.name;
       return `${imports.module(type.module, true)}.${type.name}`;
     case "list": {

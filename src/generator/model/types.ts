@@ -17,6 +17,8 @@ export interface Model {
   imported?: Module[];
   /** What the bindings lack, and why. The command prints each on a line. */
   warnings?: string[];
+  /** The paths of modules whose source could not be read this time. An earlier run's files for them are kept. */
+  unavailable?: string[];
 }
 
 /** One group and version. */
@@ -139,6 +141,8 @@ export interface Reference {
   /** A module's path; one that is not among the model's `modules` is imported from kubewire itself. */
   module: string;
   name: string;
+  /** It is imported from kubewire itself, even if the model has a module with the same path. */
+  isBuiltIn?: true;
 }
 
 export type Type =

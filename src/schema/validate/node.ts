@@ -1,7 +1,7 @@
 import { exactValue, toExact } from "kubewire/runtime";
 import type { Schema } from "../../definitions/schema.js";
 import type { Check } from "../findings.js";
-import { subdomain, type TextRule } from "../metadata/names.js";
+import { pathSegment, subdomain, type TextRule } from "../metadata/names.js";
 import { Keywords } from "./keywords.js";
 
 /** A hand-written check of a built-in type. It runs only on a value whose types, all the way down, are right. */
@@ -66,7 +66,7 @@ export class SchemaNode {
     this.rules = schema["x-kubernetes-validations"];
     this.zero = schema.zero;
     this.checks = schema.checks?.length ? schema.checks : undefined;
-    this.nameRule = schema.nameRule ?? subdomain;
+    this.nameRule = schema.nameRule ?? (schema["x-kubewire-any-name"] ? pathSegment : subdomain);
     this.defaulted = Object.keys(properties).filter((key) => properties[key]!.default != null);
     this.default = this.hasDefault ? toExact(exactValue(schema, "default")) : undefined;
     this.keywords = new Keywords(schema);

@@ -107,8 +107,10 @@ function completed({ apiVersion, kind }: TypeMeta, object: Fields, findings: Fin
 
 function judgeCustom(kind: SchemaFacts, fields: Fields, findings: Findings, options?: ValidateOptions): void {
   const { whole, withoutStatus } = rootsOf(kind, options?.kubernetes);
+  // An aggregated API may have kinds that are only answered, as reviews are. Their objects need no name.
+  const isStored = (kind as { verbs?: readonly string[] }).verbs?.includes("get") ?? true;
   const walk = (object: unknown, root: SchemaNode, into: Findings, steps = allSteps): Fields =>
-    new Walk(steps, into, kind.scope).visit(object, root) as Fields;
+    new Walk(steps, into, isStored ? kind.scope : undefined).visit(object, root) as Fields;
   const ofOld = new Findings();
   const old = options?.oldObject && walk(completed(kind, recordOf(options.oldObject), ofOld), whole, ofOld);
   let root = whole;

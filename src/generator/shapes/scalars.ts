@@ -34,6 +34,9 @@ export function membersOf(schema: Schema): JsonValue[] | undefined {
 
 /** The type of a schema that is neither an object nor an array. */
 export function scalarType(schema: Schema): Type {
+  // Only an OpenAPI document can allow other mixtures than an integer or a string.
+  if (scalarOf(schema) === "json" && schema.anyOf?.every(({ type }) => type))
+    return { form: "union", members: schema.anyOf.map(scalarType) };
   const members = membersOf(schema)?.filter((member) => member !== null);
   if (!members?.every((member) => typeof member !== "object")) return scalar(scalarOf(schema));
   const type = schema["x-kubernetes-int-or-string"] ? undefined : schema.type?.replace("integer", "number");

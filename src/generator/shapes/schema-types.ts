@@ -1,8 +1,9 @@
 // From a schema to the model's types.
 import { isDeepStrictEqual } from "node:util";
 import type { LinkedSchema } from "../../definitions/schema.js";
+import { nullable } from "../model/fields.js";
 import { scalar, withoutNull } from "../model/queries.js";
-import type { Field, Struct, Type } from "../model/types.js";
+import type { Alias, Field, Struct, Type } from "../model/types.js";
 import { builtInStruct, metaType } from "./built-in-types.js";
 import { findOriginal, isEmptiedMetadata, isSameScalar, mayBeCopy, type Original } from "./copies.js";
 import type { Declarations, Path } from "./declarations.js";
@@ -15,7 +16,7 @@ interface Expected {
   isCertain: boolean;
 }
 
-const nullable = (type: Type): Type => (type.form === "nullable" ? type : { form: "nullable", type });
+const openEnumeration = (type: Type): Alias => ({ form: "alias", name: "", type, enumeration: { closed: false } });
 
 /** `pick` finds the part of the expected type that goes with a list's items or a map's values. */
 function within(expected: Expected | undefined, pick: (type: Type) => Type | false): Expected | undefined {
@@ -91,12 +92,15 @@ export class SchemaTypes {
     return struct;
   }
 
-  /** Declares the type of an OpenAPI document's definition, under a name that has been claimed. */
+  /** Declares the type of an OpenAPI document's definition, under a name that has been claimed. It is never null. */
   declareDefinition(name: string, schema: LinkedSchema): void {
-    const { description, properties, additionalProperties } = schema;
-    if (properties && typeof additionalProperties !== "object" && !schema["x-kubernetes-embedded-resource"])
+    const { description, properties } = schema;
+    if (properties && !schema["x-kubernetes-embedded-resource"]) {
       this.#declarations.add({ ...this.#structOf(schema, [name], {}), name, variants: variantsOf(schema) });
-    else this.#declarations.add({ form: "alias", name, description, type: this.#typeOf(schema, [name, "value"]) });
+    } else if (schema.hasOtherMembers) {
+      this.#declarations.add({ ...openEnumeration(scalarType(schema)), name, description });
+    } else
+      this.#declarations.add({ form: "alias", name, description, type: this.#nonNullType(schema, [name, "value"]) });
   }
 
   #structOf(
@@ -155,7 +159,7 @@ export class SchemaTypes {
     return schema.nullable || expected?.type.form === "nullable" ? nullable(type) : type;
   }
 
-  #nonNullType(schema: LinkedSchema, path: Path, expected: Expected | undefined): Type {
+  #nonNullType(schema: LinkedSchema, path: Path, expected?: Expected): Type {
     if (schema.$ref !== undefined) return this.#typeOfDefinition!(schema.$ref);
     const builtIn = expected?.isCertain && withoutNull(expected.type);
     if (builtIn && isSameScalar(schema, builtIn)) return builtIn;
@@ -172,6 +176,6 @@ export class SchemaTypes {
     }
     const type = scalarType(schema);
     if (!schema.hasOtherMembers) return type;
-    return this.#declarations.addNested({ form: "alias", name: "", type, enumeration: { closed: false } }, path);
+    return this.#declarations.addNested(openEnumeration(type), path);
   }
 }

@@ -1,4 +1,5 @@
 import { builtInFields } from "kubewire/built-in-fields";
+import { leavesOf } from "../model/queries.js";
 import type { Field, Reference } from "../model/types.js";
 
 /** A struct that the package exports, such as `Container` in kubewire/core/v1. */
@@ -15,7 +16,11 @@ function readTable(): Map<string, BuiltInStruct> {
   return new Map(
     rows.map(([fullName, fields]) => {
       const [module, name] = fullName.split(".") as [string, string];
-      const reference: Reference = { form: "reference", module, name };
+      const reference: Reference = { form: "reference", module, name, isBuiltIn: true };
+      for (const leaf of fields.flatMap(({ type }) => leavesOf(type))) {
+        const target = leaf.form === "scalar" ? leaf.enumeration : leaf;
+        if (target?.form === "reference") target.isBuiltIn = true;
+      }
       return [fullName, { reference, fields: new Map(fields.map((field) => [field.name, field])) }];
     }),
   );
@@ -27,4 +32,4 @@ export const builtInStructs = (): Map<string, BuiltInStruct> => (byName ??= read
 export const builtInStruct = ({ module, name }: Reference): BuiltInStruct | undefined =>
   builtInStructs().get(`${module}.${name}`);
 
-export const metaType = (name: string): Reference => ({ form: "reference", module: "meta/v1", name });
+export const metaType = (name: string): Reference => ({ form: "reference", module: "meta/v1", name, isBuiltIn: true });

@@ -1,0 +1,134 @@
+// Finds a document's kinds. Up to three things say what they are: the definitions' marks, the paths, and discovery.
+import { apiVersionOf, isDnsSubdomain, isKindName, isLetterLabel } from "../../core/objects/names.js";
+import { groupBy } from "../../core/objects/values.js";
+import { GeneratorError } from "../error.js";
+import { kindKeyword, type GroupVersionKind, type OpenApiDocument } from "./document.js";
+import { isFromMachinery, packageOf, typeNameOf } from "./names.js";
+import { readGroupVersionKind, resourcesOf, type PathResource, type RestResource } from "./paths.js";
+
+export interface FoundKind extends GroupVersionKind {
+  /** The name of its definition; undefined if the document has none. */
+  definition: string | undefined;
+  /** Undefined for a kind that has no paths. */
+  resource?: RestResource | undefined;
+  /** The kind that its list operation returns. */
+  listKind?: string | undefined;
+}
+
+export interface KindSearch {
+  isWanted(group: string, version?: string): boolean;
+  /** A cluster's discovery, which overrides the paths. */
+  served?: RestResource[] | undefined;
+  /** Whether a served resource is a kind even where the document does not describe it. */
+  trustsDiscovery?: boolean;
+  /** Groups that definitions may belong to, where neither marks nor paths say so. */
+  groups?: string[] | undefined;
+}
+
+export const labelOf = ({ group, version, kind }: GroupVersionKind): string =>
+  `${apiVersionOf(group, version)} ${kind}`;
+
+function markedKinds(document: OpenApiDocument): FoundKind[] {
+  return document.definitionNames
+    .filter((name) => !isFromMachinery(name))
+    .flatMap((definition) => {
+      const mark = document.placeOf(definition).at(kindKeyword);
+      const marks = Array.isArray(mark.value) ? mark.items() : mark.isSet ? [mark] : [];
+      return marks.map((each) => ({ ...readGroupVersionKind(each), definition }));
+    });
+}
+
+/** A definition with the fields of an object belongs to `route.openshift.io` if its Go package is `…/route/v1`. */
+function unmarkedKinds(document: OpenApiDocument, groups: string[]): FoundKind[] {
+  return document.definitionNames.flatMap((definition) => {
+    const fields = document.placeOf(definition).at("properties");
+    if (!["apiVersion", "kind", "metadata"].every((key) => fields.at(key).isSet)) return [];
+    const [folder, version = ""] = packageOf(definition).slice(-2);
+    const matches = /^(io\.k8s|k8s\.io)\b/.test(definition)
+      ? []
+      : groups.filter((group) => group.split(".")[0] === folder);
+    // Several groups may start with one word, and a guess between them could be wrong.
+    return matches.length === 1 ? [{ group: matches[0]!, version, kind: typeNameOf(definition), definition }] : [];
+  });
+}
+
+/** Of a kind's resources, the one with the most verbs. The others are actions that take the kind. */
+function fullest<T>(resources: T[], factsOf: (resource: T) => RestResource, warnings: Set<string>): T[] {
+  return groupBy(resources, (each) => labelOf(factsOf(each))).map(([label, its]) => {
+    const [first, ...others] = its.sort((a, b) => factsOf(b).verbs.length - factsOf(a).verbs.length);
+    for (const other of others)
+      warnings.add(
+        `${label} is bound to ${factsOf(first!).plural}, and not to ${factsOf(other).plural}, which also takes it`,
+      );
+    return first!;
+  });
+}
+
+/** These become file names and parts of URLs. */
+function checkNames(document: OpenApiDocument, { group, version, kind, resource }: FoundKind): void {
+  const names: [what: string, text: string, isValid: boolean][] = [
+    ["group", group, group === "" || isDnsSubdomain(group)],
+    ["version", version, isLetterLabel(version)],
+    ["kind", kind, isKindName(kind)],
+    ...[resource?.plural ?? [], Object.keys(resource?.subresources ?? {})]
+      .flat()
+      .map((name): [string, string, boolean] => ["resource", name, /^\w[\w.-]*$/.test(name)]),
+  ];
+  const [what, text] = names.find(([, , isValid]) => !isValid) ?? [];
+  if (what)
+    throw new GeneratorError(`${document.name}: ${JSON.stringify(text!.slice(0, 80))} cannot be the name of a ${what}`);
+}
+
+function warnOfUnmarked(document: OpenApiDocument, resources: PathResource[]): void {
+  const groups = new Set(resources.filter(({ isMarked }) => !isMarked).map(({ facts }) => facts.group));
+  if (groups.size === 0) return;
+  document.warnings.add(
+    `the paths of ${[...groups].join(", ")} lack ${kindKeyword}, so Kubernetes did not generate them, and their ` +
+      "plurals and scopes may not be the server's; add --from-cluster to take them from discovery",
+  );
+}
+
+/** The kinds of the wanted groups, list kinds included, in the order of their labels. */
+export function findKinds(document: OpenApiDocument, search: KindSearch): FoundKind[] {
+  const { isWanted, served, trustsDiscovery, groups } = search;
+  const { warnings } = document;
+  const isKept = ({ group, version }: GroupVersionKind): boolean => isWanted(group, version);
+  const kinds = new Map<string, FoundKind>();
+  /** The first definition that is found for a kind counts. */
+  function add({ group, version, kind }: GroupVersionKind, definition: string | undefined): FoundKind {
+    const label = labelOf({ group, version, kind });
+    const found = kinds.get(label) ?? kinds.set(label, { group, version, kind, definition }).get(label)!;
+    found.definition ??= definition;
+    return found;
+  }
+
+  const fromPaths = resourcesOf(document, isWanted).filter(({ facts }) => isKept(facts));
+  const marked = markedKinds(document);
+  for (const { facts, definition, listDefinition } of fullest(fromPaths, (each) => each.facts, warnings)) {
+    const markOf = (label: string): string | undefined => marked.find((each) => labelOf(each) === label)?.definition;
+    const found = add(facts, markOf(labelOf(facts)) ?? definition);
+    found.resource = facts;
+    if (listDefinition === undefined) continue;
+    found.listKind = marked.find((each) => each.definition === listDefinition)?.kind ?? typeNameOf(listDefinition);
+    add({ ...facts, kind: found.listKind }, listDefinition);
+  }
+  const isSilent = marked.length === 0 && fromPaths.length === 0;
+  const knownGroups = groups ?? [...new Set(served?.map(({ group }) => group))];
+  for (const each of (isSilent ? unmarkedKinds(document, knownGroups) : marked).filter(isKept))
+    add(each, each.definition);
+
+  const discovered = (served ?? []).filter((each) => isKept(each) && (trustsDiscovery || kinds.has(labelOf(each))));
+  for (const facts of fullest(discovered, (each) => each, warnings)) {
+    const found = add(facts, undefined);
+    // Discovery does not say which encodings a resource has.
+    found.resource = { ...facts, contentTypes: found.resource?.contentTypes ?? facts.contentTypes };
+  }
+  if (!served) warnOfUnmarked(document, fromPaths);
+  for (const found of kinds.values()) {
+    const label = labelOf(found);
+    if (!served || !found.resource || discovered.some((each) => labelOf(each) === label)) continue;
+    warnings.add(`${label} is not served by the cluster, so its REST facts come from its paths`);
+  }
+  for (const found of kinds.values()) checkNames(document, found);
+  return [...kinds].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, found]) => found);
+}
