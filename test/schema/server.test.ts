@@ -73,7 +73,9 @@ describe.runIf(has("cluster"))("the API server", () => {
 
     test.each(Object.keys(keywordCases))("%s", async (name) => {
       const [, valid, invalid] = keywordCases[name];
-      for (const value of [...valid, ...invalid]) await expectAgreement(kind, { ...base, spec: { [name]: value } });
+      // Through text, so that integers past 2^53 get the digits that the codec asks for.
+      for (const value of [...valid, ...invalid])
+        await expectAgreement(kind, { ...base, spec: parseJson(JSON.stringify({ [name]: value })) });
     });
 
     test("metadata", async () => {

@@ -12,6 +12,7 @@ export class Position {
     this.line = line;
   }
 
+  /** The file, and the line after a colon if there is one. */
   toString(): string {
     return this.line === undefined ? this.file : `${this.file}:${this.line}`;
   }
