@@ -29,6 +29,7 @@ import { validate } from "kubewire/schema";
 import { fromProtobuf } from "kubewire/scheme";
 import * as webhook from "kubewire/webhook";
 import { Ball } from "./generated/toys/v1.js";
+import { Wolf } from "./zoo/zoo.example.com/v1.js";
 
 const deployment: Deployment = { spec: { replicas: 0, selector: {}, template: {} } };
 const bytes = Deployment.toProtobuf(clone(deployment));
@@ -46,6 +47,7 @@ console.log(JSON.stringify({
   plural,
   replicas: Deployment.is(object) && object.spec?.replicas,
   colour: Ball.fromProtobuf(Ball.toProtobuf({ colour: "red", layers: null })).colour,
+  wolf: Wolf.fromProtobuf(Wolf.toProtobuf({ metadata: { name: "a" }, spec: {} })).metadata?.name,
   sum: addQuantities("1Gi", "512Mi"),
   isOurError,
   loaded: [connect, createInformer, validate, webhook].every(Boolean),
@@ -63,6 +65,7 @@ describe.each([
     await kubewire(["generate", "--kubernetes", "1.33.1", "--out", "generated"], {
       env: { KUBEWIRE_UPSTREAM: writeSampleRelease(newFolder(), "1.33.1") },
     });
+    await kubewire(["api", resolve("test/generator/zoo"), "--out", "zoo"]);
     writeFileSync(join(cwd, "program.ts"), program);
     await succeed(tsc, [], { cwd });
     const { stdout } = await succeed(process.execPath, ["program.js"], { cwd });
@@ -70,6 +73,7 @@ describe.each([
       plural: "deployments",
       replicas: 0,
       colour: "red",
+      wolf: "a",
       sum: "1536Mi",
       isOurError: true,
       loaded: true,
