@@ -101,18 +101,21 @@ describe("the package", () => {
       tarball,
       "--profile",
       "esm-only",
+      // The descriptor set is data, and has no types.
+      "--exclude-entrypoints",
+      "./kubernetes.binpb",
       "--include-entrypoints",
       ...wildcardSamples,
     ]);
     expect(stdout).toContain("kubewire/core/v1");
   }, 280_000);
 
-  it("installs in under 25 MB", () => {
+  it("installs in under 30 MB", () => {
     const modules = join(fromTarball, "node_modules");
     const sizes = (readdirSync(modules, { recursive: true }) as string[])
       .map((path) => statSync(join(modules, path)))
       .filter((stats) => stats.isFile());
-    expect(sizes.reduce((sum, { size }) => sum + size, 0)).toBeLessThan(25e6);
+    expect(sizes.reduce((sum, { size }) => sum + size, 0)).toBeLessThan(30e6);
   });
 
   it("loads no third-party code and no Node built-in for the bindings", async () => {
