@@ -1,11 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "kubewire/client";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { startCluster, type Cluster } from "../support/cluster.js";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { has } from "../support/requirements.js";
 import { notStructural } from "./not-structural.js";
 import { scratchFolders } from "../support/scratch.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import {
   compilerErrors,
   crd,
@@ -13,7 +13,6 @@ import {
   emitted,
   filesIn,
   generateInto,
-  install,
   integer,
   kubewire,
   object,
@@ -29,42 +28,54 @@ const root = object({
   status: object({ size: integer }),
 });
 const subresources = { status: {}, scale: { specReplicasPath: ".spec.size", statusReplicasPath: ".status.size" } };
+// Other tests have CRDs on the same server.
+const groups = ["crd.example.com", "other.crd.example.com"];
 const widget = crd(
   {},
   {
+    group: groups[0],
     names: { kind: "Widget", plural: "widgets", shortNames: ["wg"] },
     versions: [version("v1", root, { subresources }), version("v2", root)],
   },
 );
-const crds = [widget, crd(string, { kind: "Gadget", group: "other.example.com", scope: "Cluster" })];
+const crds = [widget, crd(string, { kind: "Gadget", group: groups[1], scope: "Cluster" })];
 
 describe.runIf(has("cluster"))("with the API server", () => {
-  let cluster: Cluster;
+  let cluster: SharedCluster;
   beforeAll(async () => {
-    cluster = await startCluster();
-    await install(cluster, crds);
+    cluster = await sharedCluster({ crds });
   });
-  afterAll(() => cluster?.stop());
 
   test("--from-cluster and kubectl's List give what the files give", async () => {
     const expected = emitted(JSON.stringify(crds)).files;
     const out = scratch();
-    expect(await kubewire(["crd", "--from-cluster", "--kubeconfig", cluster.kubeconfig, "--out", out])).toMatchObject({
+    expect(
+      await kubewire([
+        "crd",
+        "--from-cluster",
+        "--kubeconfig",
+        cluster.kubeconfig,
+        "--out",
+        out,
+        "--groups",
+        ...groups,
+      ]),
+    ).toMatchObject({
       code: 0,
     });
     expect(filesIn(out)).toEqual(Object.fromEntries(expected));
-    expect(emitted(await cluster.kubectl("get", "crd", "-o", "yaml")).files).toEqual(expected);
+    expect(
+      emitted(await cluster.kubectl("get", "crd", ...crds.map(({ metadata }) => metadata.name), "-o", "yaml")).files,
+    ).toEqual(expected);
   });
 
   test("validate --from-cluster", async () => {
-    const manifest = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\nspec: {size: one}";
-    const { code, stdout } = await kubewire(["validate", "-", "--from-cluster"], manifest, {
+    const manifest = "apiVersion: crd.example.com/v1\nkind: Widget\nmetadata: {name: a}\nspec: {size: one}";
+    const { code, stdout } = await kubewire(["validate", "-", "--from-cluster", "--groups", ...groups], manifest, {
       KUBECONFIG: cluster.kubeconfig,
     });
-    expect([code, stdout.split("\n")[0]]).toEqual([
-      1,
-      "<stdin>:4: error: Widget/a: spec.size: must be of type integer, not string",
-    ]);
+    expect(code).toBe(1);
+    expect(stdout.split("\n")[0]).toBe("<stdin>:4: error: Widget/a: spec.size: must be of type integer, not string");
   });
 
   test("the facts are those of discovery", async () => {
@@ -90,8 +101,8 @@ describe.runIf(has("cluster"))("with the API server", () => {
     const folder = generateInto(scratch(), ...crds);
     const program = `
       import type { Client } from "kubewire/client";
-      import { Widget } from "./example.com/v1.js";
-      import { Gadget } from "./other.example.com/v1.js";
+      import { Widget } from "./crd.example.com/v1.js";
+      import { Gadget } from "./other.crd.example.com/v1.js";
 
       export async function run(client: Client) {
         const widgets = client.resource(Widget, { namespace: "default" });
@@ -119,7 +130,7 @@ describe.runIf(has("cluster"))("with the API server", () => {
     const { status } = await post(
       cluster,
       `${crdsPath}?dryRun=All`,
-      crd({}, { kind: "Refused", versions: [version("v1", schema)] }),
+      crd({}, { group: groups[0], kind: "Refused", versions: [version("v1", schema)] }),
     );
     expect(status).toBe(422);
   });
@@ -128,7 +139,7 @@ describe.runIf(has("cluster"))("with the API server", () => {
     const file = join(scratch(), "crd.yaml");
     const values =
       "[yes, N, oFF, 0644, 0o17, 0x1F, 089, 1_000, 1e3, .5, 12:30, 2026-01-02, ~, =, {on: 1, 010: 2}, {p: 0, <<: [{p: 1}, {p: 2, q: 2}], q: 3}]";
-    const text = `# YAML\n${JSON.stringify(crd({ "x-kubernetes-preserve-unknown-fields": true, default: "VALUES" }, { kind: "Scalar" })).replace('"VALUES"', values)}`;
+    const text = `# YAML\n${JSON.stringify(crd({ "x-kubernetes-preserve-unknown-fields": true, default: "VALUES" }, { group: groups[0], kind: "Scalar" })).replace('"VALUES"', values)}`;
     writeFileSync(file, text);
     expect(emitted(text).files).toEqual(
       emitted(await cluster.kubectl("create", "--dry-run=server", "-o", "json", "-f", file)).files,

@@ -21,6 +21,7 @@ import {
   string,
   version,
 } from "../crd/support.js";
+import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { scratchFolders } from "../support/scratch.js";
 import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
@@ -142,7 +143,7 @@ describe.runIf(has("cluster"))("kubewire api --from-cluster", () => {
     const running = manager.run({ signal: stopping.signal });
     onTestFinished(() => (stopping.abort(), running));
     await expect
-      .poll(async () => (await handle.get("first")).status, { timeout: 60_000 })
+      .poll(async () => (await handle.get("first")).status, patiently)
       .toEqual({ total: 7, observedGeneration: 1 });
   });
 
