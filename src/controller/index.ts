@@ -2,12 +2,16 @@ export { electLeader, LeadershipLostError, type ElectionOptions } from "./electi
 export type { LeaseOptions } from "./election/settings.js";
 export type { EventType } from "./events.js";
 export type { Selection, SharedInformer, SharedInformerOptions, Watchable } from "./informers.js";
-export type { LogFields, Logger } from "./logger.js";
+export type { LogFields, Logger, LogLevel } from "./logger.js";
 export { createManager } from "./manager.js";
 export type * from "./manager-types.js";
+export { offlineClient, type OfflineOptions } from "./manifests/offline.js";
+export type * from "./manifests/types.js";
+export { migrateStorage, type Migration, type MigrationOptions } from "./migration/migrate.js";
 export type { RbacManifest, RbacOptions } from "./rbac.js";
 export { NameTakenError } from "./reconciling/children.js";
 export { generationChanged } from "./reconciling/triggers.js";
 export type * from "./reconciling/types.js";
 export type { Address } from "./serving/listen.js";
+export type { RouteOptions } from "./serving/routes.js";
 export type { WebhookServerOptions } from "./serving/webhooks.js";

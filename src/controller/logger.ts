@@ -4,7 +4,10 @@ import { callSafely } from "../core/input/options.js";
 /** The details of a log message, by name. */
 export type LogFields = Record<string, unknown>;
 
-type Level = "debug" | "info" | "warn" | "error";
+const levels = ["debug", "info", "warn", "error"] as const;
+
+/** How important a log message is. */
+export type LogLevel = (typeof levels)[number];
 
 /** Where a manager logs; `console` fits. An error is passed as it is, in the field `error`. */
 export interface Logger {
@@ -18,7 +21,7 @@ export interface Logger {
   error(message: string, fields?: LogFields): void;
 }
 
-const loggerOf = (write: (level: Level, message: string, fields?: LogFields) => void): Logger => ({
+const loggerOf = (write: (level: LogLevel, message: string, fields?: LogFields) => void): Logger => ({
   debug: (message, fields) => write("debug", message, fields),
   info: (message, fields) => write("info", message, fields),
   warn: (message, fields) => write("warn", message, fields),
@@ -36,9 +39,8 @@ function describeError(error: Error, depth = 0): string {
 const printable = (_: string, value: unknown): unknown =>
   value instanceof Error ? describeError(value) : typeof value === "bigint" ? String(value) : value;
 
-/** One line of JSON on standard error for each message above `debug`. */
-export const jsonLogger: Logger = /* @__PURE__ */ loggerOf((level, message, fields) => {
-  if (level === "debug") return;
+/** One line of JSON on standard error for each message. */
+const jsonLogger: Logger = /* @__PURE__ */ loggerOf((level, message, fields) => {
   const head = { time: new Date().toISOString(), level, message };
   try {
     console.error(JSON.stringify({ ...head, ...fields, ...head }, printable));
@@ -51,8 +53,16 @@ export const jsonLogger: Logger = /* @__PURE__ */ loggerOf((level, message, fiel
 export const withFields = (logger: Logger, common: LogFields): Logger =>
   loggerOf((level, message, fields) => callSafely(() => logger[level](message, { ...common, ...fields })));
 
-export function checkLogger(logger: Logger): void {
-  if (Object.keys(jsonLogger).some((level) => typeof logger?.[level as Level] !== "function")) {
+/** The manager's log, from its options. A logger of the user's gets every message unless a level is given. */
+export function createLog(logger: Logger | undefined, lowest: LogLevel = logger ? "debug" : "info"): Logger {
+  if (logger && levels.some((level) => typeof logger[level] !== "function")) {
     throw new KubewireError("a logger needs the functions debug, info, warn and error");
   }
+  if (!levels.includes(lowest)) {
+    throw new KubewireError(`logLevel must be one of ${levels.join(", ")}, got ${JSON.stringify(lowest)}`);
+  }
+  const log = withFields(logger ?? jsonLogger, {});
+  return loggerOf((level, message, fields) => {
+    if (levels.indexOf(level) >= levels.indexOf(lowest)) log[level](message, fields);
+  });
 }

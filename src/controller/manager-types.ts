@@ -3,11 +3,13 @@ import type { Registry } from "prom-client";
 import type { ResourceWith, Stored, StoredMetadata } from "../core/objects/object-types.js";
 import type { LeaseOptions } from "./election/settings.js";
 import type { SharedInformer, SharedInformerOptions, Watchable } from "./informers.js";
-import type { Logger } from "./logger.js";
+import type { Logger, LogLevel } from "./logger.js";
+import type { ManifestsOptions, OperatorManifest } from "./manifests/types.js";
 import type { RbacManifest, RbacOptions, Right } from "./rbac.js";
 import type { Controller, ControllerOptions } from "./reconciling/types.js";
 import type { Address } from "./serving/listen.js";
-import type { Handler, WebhookServerOptions } from "./serving/webhooks.js";
+import type { Handler, RouteOptions } from "./serving/routes.js";
+import type { WebhookServerOptions } from "./serving/webhooks.js";
 
 /** Where Prometheus metrics are kept and served. */
 export interface MetricsOptions {
@@ -34,10 +36,12 @@ export interface ManagerOptions {
   health?: Address | undefined;
   /** Serves `/metrics`, with the names that controller-runtime uses. */
   metrics?: MetricsOptions | undefined;
-  /** Serves what `manager.webhook` is given, over HTTPS. */
-  webhooks?: WebhookServerOptions | undefined;
+  /** Serves what `manager.webhook` is given, over HTTPS. `false` runs without serving them, as in development. */
+  webhooks?: WebhookServerOptions | false | undefined;
   /** Gets the manager's log; by default it is lines of JSON on standard error. */
   logger?: Logger | undefined;
+  /** The least important messages that are logged; by default `info`, or all of them if `logger` is given. */
+  logLevel?: LogLevel | undefined;
   /** How long running reconciles may take to finish; 20 seconds by default. */
   shutdownMs?: number | undefined;
 }
@@ -81,14 +85,18 @@ export interface Manager {
     kind: K,
     options?: SharedInformerOptions<Stored<K>> & { metadataOnly?: false | undefined },
   ): SharedInformer<Stored<K>>;
-  /** Serves a webhook on every replica. */
-  webhook(path: `/${string}`, handler: Handler): void;
+  /** Serves a webhook on every replica. `manifests` registers it for the handler's kinds. */
+  webhook(path: `/${string}`, handler: Handler, options?: RouteOptions): void;
+  /** Makes the leader run `migrateStorage` for the kind whenever its CRD changes, and adds the rights for that. */
+  migrateStorage(kind: ResourceWith<"get" | "list" | "patch">): void;
   /** Runs a function of your own beside the controllers. */
   add(task: Task, options?: TaskOptions): void;
   /** Adds to `rbac()` what the program does through the client itself; by default in the manager's namespace. */
   needs(kind: ResourceWith, verbs: readonly Verb[], options?: NeedsOptions): void;
   /** A service account, with the roles and bindings for everything declared so far. It makes no request. */
   rbac(options?: RbacOptions): RbacManifest[];
+  /** All the objects that install the operator, in the order in which to apply them. It makes no request. */
+  manifests(options: ManifestsOptions): OperatorManifest[];
   /** Resolves after a clean stop. Rejects if the Lease is lost or a part fails. */
   run(options?: RunOptions): Promise<void>;
   /** What `/readyz` answers. */

@@ -4,15 +4,20 @@ import { KubewireError } from "kubewire/runtime";
 import type { Client } from "../client/client.js";
 import { isDnsLabel, isDnsSubdomain } from "../core/objects/names.js";
 import { checkDuration, checkKeys } from "../core/input/options.js";
+import { certificateRights } from "./certificates/keeper.js";
 import { leaseOptionNames, leaseSettings } from "./election/settings.js";
 import { createInformers } from "./informers.js";
-import { checkLogger, jsonLogger, withFields } from "./logger.js";
+import { createLog } from "./logger.js";
 import type { Manager, ManagerOptions } from "./manager-types.js";
+import { operatorManifests } from "./manifests/manifests.js";
+import { keepMigrated, migrationRights } from "./migration/task.js";
 import { rbacManifests, type Right } from "./rbac.js";
 import { createController } from "./reconciling/controller.js";
 import { checkFunction, define, rightsOf, type Definition } from "./reconciling/definition.js";
 import { runManager, type Plan, type State } from "./run.js";
+import { checkCertificateOptions, hasFiles } from "./serving/certificate.js";
 import { checkAddress } from "./serving/listen.js";
+import { createRoute } from "./serving/routes.js";
 
 const optionNames: (keyof ManagerOptions)[] = [
   "name",
@@ -22,16 +27,24 @@ const optionNames: (keyof ManagerOptions)[] = [
   "metrics",
   "webhooks",
   "logger",
+  "logLevel",
   "shutdownMs",
 ];
 
 function checkOptions(options: ManagerOptions): void {
   checkKeys("a manager's options", options, optionNames);
-  const { name, namespace, leaderElection, health, metrics, webhooks, logger, shutdownMs = 0 } = options;
+  const { name, namespace, leaderElection, health, metrics, webhooks, shutdownMs = 0 } = options;
   if (typeof leaderElection !== "boolean") checkKeys("leaderElection", leaderElection, leaseOptionNames);
   checkKeys("health", health || undefined, ["port", "host"]);
   checkKeys("metrics", metrics || undefined, ["port", "host", "registry"]);
-  checkKeys("webhooks", webhooks || undefined, ["port", "host", "certFile", "keyFile", "clientCaFile"]);
+  checkKeys("webhooks", webhooks || undefined, [
+    "port",
+    "host",
+    "certFile",
+    "keyFile",
+    "certificateLifetimeMs",
+    "clientCaFile",
+  ]);
   if (typeof name !== "string" || !isDnsSubdomain(name) || name.length > 63) {
     throw new KubewireError(
       `a manager's name must be a short DNS name such as "site-operator", got ${JSON.stringify(name)}`,
@@ -43,9 +56,14 @@ function checkOptions(options: ManagerOptions): void {
   if (health) checkAddress("health", health);
   if (webhooks) checkAddress("webhooks", webhooks);
   if (metrics && (metrics.port !== undefined || !metrics.registry)) checkAddress("metrics", metrics);
-  if (logger) checkLogger(logger);
+  if (webhooks) checkCertificateOptions(webhooks);
   checkDuration("shutdownMs", shutdownMs);
 }
+
+const plans = new WeakMap<Manager, Plan>();
+
+/** For `kubewire/testing`, which moves a manager's servers to loopback before it runs. */
+export const planOf = (manager: Manager): Plan | undefined => plans.get(manager);
 
 /** Shares informers between controllers, runs those on the leader, and serves webhooks, probes and metrics. */
 export function createManager(client: Client, options: ManagerOptions): Manager {
@@ -54,9 +72,9 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
   const { name, namespace, leaderElection } = options;
   const election = typeof leaderElection === "object" ? leaderElection : {};
   const lease = leaseSettings({ ...election, name: election.name ?? name }, client.namespace);
-  const log = withFields(options.logger ?? jsonLogger, {});
+  const log = createLog(options.logger, options.logLevel);
   const informers = createInformers(client, namespace, log);
-  const plan: Plan = { client, options, log, informers, controllers: [], tasks: [], routes: new Map() };
+  const plan: Plan = { client, options, log, informers, controllers: [], tasks: [], routes: [] };
   const state: State = { ports: {}, isReady: () => false, isLeader: () => false };
   const definitions: Definition[] = [];
   const declaredRights: Right[] = [];
@@ -66,9 +84,19 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
     if (hasRun) throw new KubewireError(`${what} must be declared before run()`);
   }
 
-  /** By default there is an election if anything runs only on the leader. */
-  const hasElection = (): boolean =>
-    Boolean(leaderElection ?? (definitions.length > 0 || plan.tasks.some(({ everyReplica }) => !everyReplica)));
+  const hasLeaderWork = (): boolean => definitions.length > 0 || plan.tasks.some(({ everyReplica }) => !everyReplica);
+  const hasElection = (): boolean => Boolean(leaderElection ?? hasLeaderWork());
+
+  function checkWebhooksOption(): void {
+    if (plan.routes.length > 0 && plan.options.webhooks === undefined) {
+      throw new KubewireError("the manager has webhooks, so it needs the option webhooks: { port }, or false");
+    }
+  }
+
+  function webhookRights(home: string): Right[] {
+    const { webhooks } = plan.options;
+    return webhooks && !hasFiles(webhooks) ? certificateRights(plan.routes, { name, namespace: home }) : [];
+  }
 
   function leaseRights(home: string): Right[] {
     if (!hasElection()) return [];
@@ -80,7 +108,7 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
     ];
   }
 
-  return {
+  const manager: Manager = {
     controller(kind, controllerOptions) {
       checkNotRunning("a controller");
       const definition = define(kind, { ...controllerOptions } as never, informers, name, definitions);
@@ -90,13 +118,17 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
       return handle;
     },
     informer: ((kind, informerOptions) => informers.of(kind, informerOptions).informer) as Manager["informer"],
-    webhook(path, handler) {
+    webhook(path, handler, routeOptions) {
       checkNotRunning("a webhook");
       checkFunction("a webhook", handler);
-      if (!/^\/[^?#\s]*$/.test(path))
-        throw new KubewireError(`a webhook's path must be like "/validate", got "${path}"`);
-      if (plan.routes.has(path)) throw new KubewireError(`there is already a webhook at ${path}`);
-      plan.routes.set(path, handler);
+      if (plan.routes.some((route) => route.path === path))
+        throw new KubewireError(`there is already a webhook at ${path}`);
+      plan.routes.push(createRoute(path, handler, routeOptions));
+    },
+    migrateStorage(kind) {
+      if (!kind?.plural) throw new KubewireError("migrateStorage takes a custom kind");
+      manager.add((signal) => keepMigrated(client, kind, log, signal));
+      declaredRights.push(...migrationRights(kind));
     },
     add(task, taskOptions = {}) {
       checkKeys("a task's options", taskOptions, ["everyReplica"]);
@@ -122,19 +154,25 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
         verbs: ["get", "list", "watch"],
       }));
       return rbacManifests(
-        [...reads, ...definitions.flatMap(rightsOf), ...leaseRights(home), ...declaredRights],
+        [...reads, ...definitions.flatMap(rightsOf), ...leaseRights(home), ...webhookRights(home), ...declaredRights],
         serviceAccount,
         home,
       );
     },
+    manifests(manifestsOptions) {
+      checkWebhooksOption();
+      const declared = {
+        rbac: manager.rbac,
+        watched: namespace === undefined ? undefined : [namespace],
+        lease: { name: lease.name, namespace: election.namespace },
+        isExclusive: hasLeaderWork() && !hasElection(),
+      };
+      return operatorManifests(plan, declared, manifestsOptions);
+    },
     async run(runOptions = {}) {
       if (hasRun) throw new KubewireError("a manager runs only once; create another");
       checkKeys("the options of run", runOptions, ["signal", "stopOn"]);
-      if (plan.routes.size > 0 && !options.webhooks) {
-        throw new KubewireError(
-          "the manager has webhooks, so it needs the option webhooks: { port, certFile, keyFile }",
-        );
-      }
+      checkWebhooksOption();
       hasRun = true;
       await runManager({ ...plan, lease: hasElection() ? lease : undefined }, state, runOptions);
     },
@@ -146,4 +184,6 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
     },
     ports: state.ports,
   };
+  plans.set(manager, plan);
+  return manager;
 }

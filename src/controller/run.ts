@@ -4,6 +4,7 @@ import type { Client } from "../client/client.js";
 import { linkedController } from "../core/async/abort.js";
 import { startTimer } from "../core/async/timing.js";
 import { isAbortOf } from "../informer/reconcile/aborts.js";
+import { certificateKeeper } from "./certificates/keeper.js";
 import { LeadershipLostError } from "./election/elect.js";
 import { electionPart } from "./election/part.js";
 import type { LeaseSettings } from "./election/settings.js";
@@ -14,9 +15,11 @@ import type { ManagerOptions, Ports, RunOptions, Task } from "./manager-types.js
 import type { Metrics } from "./metrics.js";
 import { abandonedAfter, runStages, type Part } from "./parts.js";
 import type { ManagerServices } from "./reconciling/controller.js";
+import { hasFiles } from "./serving/certificate.js";
 import type { Address } from "./serving/listen.js";
-import { healthEndpoint, metricsEndpoint, probeServers } from "./serving/probes.js";
-import { hasConversion, webhookServer, type Handler } from "./serving/webhooks.js";
+import { healthEndpoint, healthFromEnvironment, metricsEndpoint, probeServers } from "./serving/probes.js";
+import type { Route } from "./serving/routes.js";
+import { hasConversion, webhookServer } from "./serving/webhooks.js";
 import { checkedOnRead } from "./signals.js";
 
 /** All that was declared. */
@@ -29,7 +32,7 @@ export interface Plan {
   informers: Informers;
   controllers: ((services: ManagerServices) => Part)[];
   tasks: { task: Task; everyReplica: boolean }[];
-  routes: Map<string, Handler>;
+  routes: Route[];
 }
 
 /** What a running manager shows of itself. */
@@ -40,7 +43,7 @@ export interface State {
 }
 
 /** Within the 30 seconds that a pod has by default, with time left to release the Lease. */
-const defaultShutdownMs = 20_000;
+export const defaultShutdownMs = 20_000;
 
 /** Marks that the stages before it are ready. */
 const milestone = (reach: () => unknown): Part => ({ name: "a milestone", run: async () => void reach() });
@@ -87,7 +90,11 @@ function stagesOf(
     tasks.flatMap((each) =>
       each.everyReplica === everyReplica ? abandonedAfter(limit, taskPart(each.task, limit)) : [],
     );
-  const { health, webhooks } = options;
+  const { name, health = healthFromEnvironment(), webhooks } = options;
+  const keeper =
+    webhooks && !hasFiles(webhooks)
+      ? certificateKeeper({ client, name, routes, lifetimeMs: webhooks.certificateLifetimeMs, log })
+      : undefined;
   const endpoints = [
     ...(health ? [healthEndpoint(health, () => state.isReady())] : []),
     ...(options.metrics?.port === undefined ? [] : [metricsEndpoint(options.metrics as Address, metrics!.registry)]),
@@ -95,18 +102,20 @@ function stagesOf(
 
   return [
     probeServers(endpoints, onListening),
+    keeper ? [keeper] : [],
     webhooks
       ? [
           webhookServer(webhooks, routes, {
             log,
             metrics,
             synced,
+            ownPair: () => keeper?.current(),
             onListening: (port) => onListening("webhooks", port),
           }),
         ]
       : [],
     // A list may need our conversion webhook, and a Service sends nothing to a pod that is not ready.
-    hasConversion(routes) ? [milestone(markReady)] : [],
+    webhooks && hasConversion(routes) ? [milestone(markReady)] : [],
     [...informers.parts(), recorder],
     [milestone(markSynced), milestone(markReady), ...tasksOn(true, hurrying.signal)],
     // Only now, so that a replica that cannot fill its caches never holds the Lease.

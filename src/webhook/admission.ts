@@ -126,6 +126,7 @@ async function mutate(
 }
 
 function serveAdmission(
+  type: "validating" | "mutating",
   kinds: AdmittedKinds,
   decide: (admission: Admission<Fields>) => Promise<AdmissionResponse>,
   options: WebhookOptions,
@@ -135,6 +136,7 @@ function serveAdmission(
   }
   return serveReviews(
     {
+      purpose: { type, kinds: kinds === "*" ? kinds : [kinds].flat() },
       apiVersion: AdmissionReview.apiVersion,
       kind: AdmissionReview.kind,
       // Two objects of 3 MiB, which JSON can make larger.
@@ -152,7 +154,7 @@ export function createValidatingWebhook<const Kinds extends AdmittedKinds>(
   handle: AdmissionHandler<Admitted<Kinds>>,
   options: WebhookOptions = {},
 ): Webhook {
-  return serveAdmission(kinds, (admission) => validate(handle as AnyHandler, admission), options);
+  return serveAdmission("validating", kinds, (admission) => validate(handle as AnyHandler, admission), options);
 }
 
 /** The handler edits `object` and returns `allow()`, or returns `allow({ object })`. The difference is sent as a patch. */
@@ -161,5 +163,5 @@ export function createMutatingWebhook<const Kinds extends AdmittedKinds>(
   handle: AdmissionHandler<Unvalidated<Kinds>, NoInfer<Returned<Each<Kinds>>>, Admitted<Kinds>>,
   options: WebhookOptions = {},
 ): Webhook {
-  return serveAdmission(kinds, (admission) => mutate(handle as AnyHandler, admission, kinds), options);
+  return serveAdmission("mutating", kinds, (admission) => mutate(handle as AnyHandler, admission, kinds), options);
 }

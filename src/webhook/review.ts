@@ -25,7 +25,14 @@ export class Refusal extends KubewireError {
   }
 }
 
+/** What a webhook is for, from which a manager registers it. */
+export interface Purpose {
+  type: "validating" | "mutating" | "conversion";
+  kinds: readonly AnyKind[] | "*";
+}
+
 export interface Protocol {
+  purpose?: Purpose;
   apiVersion: string;
   kind: string;
   defaultMaxBytes: number;
@@ -66,10 +73,10 @@ function parseRequest(text: string, { apiVersion, kind }: Protocol): Fields & { 
 
 const printError = (error: unknown): void => console.error("kubewire: a webhook failed:", error);
 
-const reviewKinds = /* @__PURE__ */ new WeakMap<object, string>();
+const purposes = /* @__PURE__ */ new WeakMap<object, Purpose>();
 
-/** `AdmissionReview` or `ConversionReview`; undefined for a function that kubewire did not make. */
-export const reviewKindOf = (webhook: object): string | undefined => reviewKinds.get(webhook);
+/** Undefined for a function that kubewire did not make. */
+export const purposeOf = (webhook: object): Purpose | undefined => purposes.get(webhook);
 
 export function serveReviews(protocol: Protocol, options: WebhookOptions): Webhook {
   const { apiVersion, kind } = protocol;
@@ -102,7 +109,7 @@ export function serveReviews(protocol: Protocol, options: WebhookOptions): Webho
       return uid ? answer(uid, protocol.refuse(message, code)) : new Response(message, { status: code });
     }
   };
-  reviewKinds.set(webhook, kind);
+  purposes.set(webhook, protocol.purpose ?? { type: "conversion", kinds: [] });
   return webhook;
 }
 

@@ -288,9 +288,9 @@ describe.runIf(has("cluster"))("a manager", () => {
     expect(await start(managerOn(client, { health }).manager).ended).toMatchObject({ code: "EADDRINUSE" });
 
     const { certFile, key } = makeCertificate(newFolder(), "a");
-    const { message } = await start(managerOn(client, { webhooks: { ...local, certFile, keyFile: key } }).manager)
-      .ended;
-    expect(message).toBe("webhooks.certFile and webhooks.keyFile must be the paths of PEM files");
+    expect(() => managerOn(client, { webhooks: { ...local, certFile, keyFile: key } })).toThrow(
+      /^webhooks.certFile and webhooks.keyFile must be the paths of PEM files$/,
+    );
   });
 
   test("picks up a renewed certificate, but not half of one, and can demand the caller's", async () => {

@@ -14,7 +14,7 @@ export interface Address {
 }
 
 /** How long a server that is stopping waits for the requests that it is answering. */
-const drainMs = 5000;
+export const drainMs = 5000;
 
 /** Node would take a missing port for any, and text for the path of a socket. */
 export function checkAddress(option: string, address: Partial<Address> | undefined): void {

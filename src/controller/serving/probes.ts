@@ -5,13 +5,23 @@ import { groupBy } from "../../core/objects/values.js";
 import { toNodeListener } from "../../webhook/node.js";
 import { routeWebhooks } from "../../webhook/review.js";
 import type { Part } from "../parts.js";
-import { listen, type Address } from "./listen.js";
-import type { Handler } from "./webhooks.js";
+import { checkAddress, listen, type Address } from "./listen.js";
+import type { Handler } from "./routes.js";
 
 export interface Endpoint {
   name: "health" | "metrics";
   address: Address;
   routes: Record<`/${string}`, Handler>;
+}
+
+/** How the Deployment from `manifests` asks for probes from a manager that has no `health` option. */
+export const healthPortVariable = "KUBEWIRE_HEALTH_PORT";
+
+export function healthFromEnvironment(): Address | undefined {
+  const port = process.env[healthPortVariable];
+  if (!port) return undefined;
+  checkAddress(`${healthPortVariable}: health`, { port: Number(port) });
+  return { port: Number(port) };
 }
 
 export const healthEndpoint = (address: Address, isReady: () => boolean): Endpoint => ({
