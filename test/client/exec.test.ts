@@ -115,8 +115,8 @@ describe.runIf(has("cluster", "goPrograms"))("commands in a pod", () => {
       expect([4, "ConnectionError", "ApiError"]).toContain(outcome);
     }
     await expect(pods.run("box", ["true"], { input })).rejects.toThrow("the exit code is unknown");
-    expect((await pods.run("box", ["true"], { input: input.subarray(0, 200_000) })).exitCode).toBe(0);
-    for (const size of [2 ** 18, 3_000_000]) {
+    expect((await pods.run("box", ["true"], { input: input.subarray(0, 1_000_000) })).exitCode).toBe(0);
+    for (const size of [2 ** 20, 3_000_000]) {
       const result = await pods.run("relayed", sh(`head -c ${size} >/dev/null`), { input: input.subarray(0, size) });
       expect(result.exitCode).toBe(0);
     }

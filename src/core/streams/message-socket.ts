@@ -15,7 +15,7 @@ export interface MessageSocket {
 }
 
 /** A peer that has read everything leaves no more than this unconfirmed, since it confirms only now and then. */
-export const maxUnconfirmedBytes: number = 2 ** 18;
+export const maxUnconfirmedBytes: number = 2 ** 20;
 
 export const connectionLost = (): Error => Object.assign(new Error("the connection was lost"), { code: "ECONNRESET" });
 
