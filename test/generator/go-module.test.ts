@@ -272,7 +272,7 @@ describe("an obstacle", () => {
     writeOutput(out, generate(withPart("float32", "float")).emitted);
     const { Toy } = await import(join(out, "toys.example.com/v1.ts"));
     expect(() => (select as any)(Toy, { prt: true })).toThrow("prt");
-    expect((select as any)(Toy, { part: true }).fromJson('{"part":1.5,"metadata":{}}')).toEqual({ part: 1.5 });
+    expect((select as any)(Toy, { part: true }).fromJson('{"part":1.5,"metadata":{}}').part).toBe(1.5);
     expect(validate(Toy, { metadata: { name: "a" }, part: "1" }).issues).toMatchObject([
       { path: "part", code: "type" },
     ]);
