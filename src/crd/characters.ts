@@ -60,6 +60,8 @@ function complementOf(ranges: Range[]): Range[] {
 function spell(code: number): string {
   const character = String.fromCodePoint(code);
   if (/[\w ]/.test(character)) return character;
+  const escape = { "\t": "\\t", "\n": "\\n", "\r": "\\r" }[character];
+  if (escape) return escape;
   return /[!-~]/.test(character) ? `\\${character}` : `\\x{${code.toString(16)}}`;
 }
 

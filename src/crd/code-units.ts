@@ -66,13 +66,15 @@ function quantifierOf({ parent }: AST.Node): AST.Quantifier | undefined {
  * For a character that can match half of an emoji: whether its translation should match a whole one. It is undefined
  * where neither choice means the same, as in `^.{3}$`, and in `^..$`, which one emoji matches.
  */
-export function takesWholeEmoji(character: AST.Element): boolean | undefined {
+export function takesWholeEmoji(character: AST.Element, flags: string): boolean | undefined {
   if (/[\ud800-\udfff]|\\ud[89a-f]/i.test(character.raw)) return undefined;
   const quantifier = quantifierOf(character);
   const { min = 1, max = 1 } = quantifier ?? {};
   if (min > 1 || (max > 1 && max < Infinity)) return undefined;
   if (min === 0 && max === Infinity) return true;
-  const around = [...neighboursOf(quantifier ?? character, 1), ...neighboursOf(quantifier ?? character, -1)];
+  // The flag `y` anchors the start.
+  const before = neighboursOf(quantifier ?? character, -1).filter((each) => each !== "free" || !flags.includes("y"));
+  const around = [...before, ...neighboursOf(quantifier ?? character, 1)];
   if (around.includes("half")) return undefined;
   return max === Infinity || around.includes("free") || around.includes("run");
 }

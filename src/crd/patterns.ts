@@ -59,7 +59,7 @@ function translateAlternative(alternative: AST.Alternative, flags: string, fail:
 
   function character(element: AST.Element): string {
     if (flags.includes("v") && /\\q|\\p\{(RGI|Basic)_|Sequence\}/.test(element.raw)) refuse("classes of strings");
-    const takesAstral = mayMatchHalves && matchesAstral(element.raw, flags) ? takesWholeEmoji(element) : true;
+    const takesAstral = mayMatchHalves && matchesAstral(element.raw, flags) ? takesWholeEmoji(element, flags) : true;
     if (takesAstral === undefined)
       fail(
         `in the pattern, ${element.raw} matches half of an emoji, and the server matches whole characters; add the flag u`,

@@ -10,6 +10,7 @@ import { failAt, type Fail, type JsonSchema, type JsonSchemaNode, type Position 
 import { anything, isAnything, isEmpty, limitsOf } from "./limits.js";
 import { numberLimits } from "./numbers.js";
 import { isStrict } from "./objects.js";
+import { keyRule } from "./record-keys.js";
 import { stringLimits } from "./strings.js";
 import { unionOf } from "./unions.js";
 
@@ -100,18 +101,12 @@ export function toStructural(root: JsonSchemaNode, path: string, correct: Correc
     return isRecord(node) && node.defaultReplacesNull ? element : { ...element, default: undefined };
   }
 
-  /** A record's fixed set of keys; undefined if it takes any string. */
-  function keysOf({ propertyNames = true }: JsonSchemaNode, position: Position): string[] | undefined {
-    const names = convert(propertyNames, position);
-    const { enum: keys, ...others } = limitsOf(names);
-    if (!isEmpty(others) || names["x-kubernetes-validations"])
-      failAt(position.path)(`a record's keys cannot be limited; take any string, and ${useRule}`);
-    return keys?.map(String);
-  }
-
   function objectSchema(node: JsonSchemaNode, position: Position): Schema {
     const { additionalProperties: rest = true, required = [] } = node;
-    const keys = keysOf(node, position);
+    const fail = failAt(position.path);
+    // No rule can stand on a key, so one is never affordable there.
+    const keyLimits = limitsOf(convert(node.propertyNames ?? true, { ...position, repeats: Infinity }));
+    const keys = Object.keys(keyLimits).join() === "enum" ? keyLimits.enum!.map(String) : undefined;
     // A record with a fixed set of keys is an object.
     const fields = keys ? Object.fromEntries(keys.map((key) => [key, rest])) : (node.properties ?? {});
     const properties = mapValues(fields, (field, key) =>
@@ -126,10 +121,14 @@ export function toStructural(root: JsonSchemaNode, path: string, correct: Correc
     if (node.dropsUnknown) return declared;
     if (keys || rest === false) return { ...declared, additionalProperties: false };
     const values = elementOf(rest, position, node["maxProperties"]);
-    if (isAnything(values)) return { ...declared, "x-kubernetes-preserve-unknown-fields": true };
-    if (hasFields)
-      failAt(position.path)("an object cannot have both fields and a record's values; move the record into a field");
-    return { ...declared, additionalProperties: values };
+    if (isAnything(values)) {
+      if (!isEmpty(keyLimits))
+        fail("CEL cannot read the keys of a record of any values; give the values a type, or take any key");
+      return { ...declared, "x-kubernetes-preserve-unknown-fields": true };
+    }
+    if (hasFields) fail("an object cannot have both fields and a record's values; move the record into a field");
+    const rules = isEmpty(keyLimits) ? undefined : [keyRule(keyLimits, declared.maxProperties, position)];
+    return { ...declared, additionalProperties: values, "x-kubernetes-validations": rules };
   }
 
   function typed(node: JsonSchemaNode, type: string, position: Position): OrNull {

@@ -1,4 +1,5 @@
 // The shape of a schema is what decides which data the server keeps: its fields and their types, without their limits.
+import type { Fields } from "kubewire/runtime";
 import type { Schema } from "./schema.js";
 
 const shapeKeywords = [
@@ -25,4 +26,16 @@ export function shapeDifference(one: Schema | undefined, other: Schema | undefin
     if (difference) return difference;
   }
   return shapeDifference(valuesOf(one), valuesOf(other), `${path}[]`);
+}
+
+/**
+ * An object's fields beside `spec`, such as `status`, that have one shape in two versions and so need no converter.
+ * Where a version's schema is not known, only `status` is taken to be such a field.
+ */
+export function sharedFields(object: Fields, from: Schema | undefined, to: Schema | undefined): Fields {
+  const isShared = (key: string): boolean =>
+    from && to ? !shapeDifference(fieldOf(from, key), fieldOf(to, key), key) : key === "status";
+  return Object.fromEntries(
+    Object.entries(object).filter(([key]) => !/^(apiVersion|kind|metadata|spec|\$.*)$/.test(key) && isShared(key)),
+  );
 }

@@ -3,7 +3,7 @@ import { clone, isRecord, KubewireError, type Fields, type ObjectOf } from "kube
 import type { AnyKind } from "../core/objects/object-types.js";
 import { rememberDigits } from "../core/objects/values.js";
 import type { Schema } from "../definitions/schema.js";
-import { fieldOf, shapeDifference } from "../definitions/shape.js";
+import { sharedFields } from "../definitions/shape.js";
 import { kindOf, Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
 
 /** Thrown by a converter to tell the user why an object cannot be converted. No other error's message is sent. */
@@ -45,19 +45,11 @@ function withIdentity(result: Fields, { apiVersion, kind }: AnyKind, original: O
   return { ...result, apiVersion, kind, metadata: { ...original, labels, annotations } };
 }
 
-/** The fields beside `spec`, such as `status`, that have one shape in both versions and so need no converter. */
-function sharedFields(object: Fields, from: AnyKind, to: AnyKind): Fields {
-  const [source, target] = [from, to].map((kind) => (kind as { schema?: Schema }).schema);
-  const isShared = (key: string): boolean =>
-    source && target ? !shapeDifference(fieldOf(source, key), fieldOf(target, key), key) : key === "status";
-  return Object.fromEntries(
-    Object.entries(object).filter(([key]) => !/^(apiVersion|kind|metadata|spec|\$.*)$/.test(key) && isShared(key)),
-  );
-}
+const schemaOf = (kind: AnyKind): Schema | undefined => (kind as { schema?: Schema }).schema;
 
 async function runConverter(step: Step, object: Fields, from: AnyKind, to: AnyKind): Promise<Fields> {
   // The converter may change its argument.
-  const shared = clone(sharedFields(object, from, to));
+  const shared = clone(sharedFields(object, schemaOf(from), schemaOf(to)));
   const hasStatus = object["status"] !== undefined;
   const metadata: ObjectMeta = { ...(object["metadata"] as ObjectMeta) };
   const restoreDigits = rememberDigits(object);

@@ -44,7 +44,7 @@ export interface Kit {
   literal(value: string): any;
   nullable(schema: any): any;
   list(schema: any, maxItems?: number): any;
-  record(schema: any): any;
+  record(schema: any, keys?: any): any;
   object(fields: Record<string, Field>, mode: Mode): any;
   union(one: any, other: any): any;
   /** A union of objects by their field `type`. */
@@ -92,7 +92,7 @@ const zod: Kit = {
   literal: z.literal,
   nullable: z.nullable,
   list: (schema, maxItems) => (maxItems ? z.array(schema).max(maxItems) : z.array(schema)),
-  record: (schema) => z.record(z.string(), schema),
+  record: (schema, keys = z.string()) => z.record(keys, schema),
   object: (fields, mode) =>
     ({ strip: z.object, strict: z.strictObject, loose: z.looseObject })[mode](
       mapFields(fields, ({ schema, isOptional, fallback }) =>
@@ -133,7 +133,7 @@ const valibot: Kit = {
   literal: v.literal,
   nullable: v.nullable,
   list: (schema, maxItems) => (maxItems ? v.pipe(v.array(schema), v.maxLength(maxItems)) : v.array(schema)),
-  record: (schema) => v.record(v.string(), schema),
+  record: (schema, keys = v.string()) => v.record(keys, schema),
   object: (fields, mode) =>
     ({ strip: v.object, strict: v.strictObject, loose: v.looseObject })[mode](
       mapFields(fields, ({ schema, isOptional, fallback }) =>
@@ -251,8 +251,15 @@ export function randomSchemas(kit: Kit, seed: number): () => Drawn {
     if ("fields" in shape) return object(shape.fields, chance(90) ? shape.mode : pick(modes));
     const item = draw("list" in shape ? shape.list : shape.record);
     const items = () => Array.from({ length: below(3) }, item.value);
-    if ("record" in shape)
-      return { schema: kit.record(item.schema), text: `record(${item.text})`, value: () => ({ ...items() }) };
+    if ("record" in shape) {
+      const index = chance(40) ? below(kit.leaves.text.length) : 0;
+      const value = () => Object.fromEntries(items().map((each) => [pick(samples.text), each]));
+      return {
+        schema: kit.record(item.schema, kit.leaves.text[index]),
+        text: `record(text[${index}], ${item.text})`,
+        value,
+      };
+    }
     const maxItems = pick([undefined, 1, 5]);
     return { schema: kit.list(item.schema, maxItems), text: `list(${item.text}, ${maxItems})`, value: items };
   }

@@ -3,7 +3,7 @@ import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import { type } from "arktype";
 import fc from "fast-check";
 import { builtIn, defineCrd, markers } from "kubewire/crd";
-import { validate } from "kubewire/schema";
+import { assertRoundTrip, validate } from "kubewire/schema";
 import { schemas } from "kubewire/schemas";
 import { parseYaml, toYaml } from "kubewire/yaml";
 import * as v from "valibot";
@@ -77,7 +77,8 @@ test.each<[z.ZodType, RegExp]>([
   [z.union([z.string(), z.number()]), /use an integer, or builtIn/],
   [z.string().regex(/a(?!b)/), /^v1\.spec\.it: the pattern is not RE2/],
   [z.date(), /^v1\.spec: .*a string for a date/],
-  [z.record(z.string().min(2), z.string()), /keys cannot be limited/],
+  [z.array(z.record(z.string().min(2), z.string())), /keys would cost too much; take any string/],
+  [z.record(z.string().min(2), z.unknown()), /give the values a type/],
   [z.array(a.partial()).meta(markers({ listKeys: ["type"] })), /^v1\.spec\.it: the list key type must be/],
   [z.union([a, b.extend({ port: z.int().default(80) })]), /port has a default in only some/],
   [z.literal("kubewire:Pud"), /no built-in type Pud/],
@@ -174,6 +175,18 @@ describe("versions without a conversion webhook", () => {
     const old = { spec: z.object({ count: z.int().max(3).describe("Text").optional() }) };
     expect(withOld(old).crd.spec.versions).toHaveLength(2);
   });
+});
+
+test("assertRoundTrip makes objects of a defined kind, and carries over a status as the webhook does", async () => {
+  const size = z.union([z.literal("auto"), z.int().min(1)]);
+  const spec = z.object({ size, disk: z.literal(builtIn("Quantity")), url: z.url() });
+  const { v1 } = defineCrd({ ...names, versions: { v1: { spec, status: a } } }).versions;
+  const seen: any[] = [];
+  const convert = ({ metadata, spec, status }: any) => (seen.push({ ...spec, status }), { metadata, spec });
+  await assertRoundTrip(v1, v1, convert, convert, { runs: 30 });
+  expect(new Set(seen.map(({ size }) => typeof size))).toEqual(new Set(["number", "string"]));
+  expect(new Set(seen.map(({ disk }) => typeof disk))).toEqual(new Set(["number", "string"]));
+  expect(seen.some(({ status }) => status)).toBe(true);
 });
 
 test("refuses bad names, and several versions without a storage one", () => {

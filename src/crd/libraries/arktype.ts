@@ -30,9 +30,12 @@ const withRegex = (node: JsonSchemaNode, source: string, flags: string): JsonSch
 
 export function arktype(schema: object): Library {
   const nodes = (schema as { internal?: { references?: ArkNode[] } }).internal?.references ?? [];
-  const flagsOf = (source: string): string =>
-    nodes.find(({ kind, rule, flags = "" }) => kind === "pattern" && rule === source && /^[dgu]*$/.test(flags))
-      ?.flags ?? "";
+
+  /** arktype 2 writes a pattern without its flags. arktype 3 does so for `u`, and passes the others to a hook. */
+  function flagsOf(source: string): string {
+    const all = nodes.filter(({ kind, rule }) => kind === "pattern" && rule === source).map(({ flags = "" }) => flags);
+    return all.find((flags) => /^[dgu]*$/.test(flags)) ?? all[0] ?? "";
+  }
 
   /** An object keeps unknown fields unless it says `"+": "delete"`. Where two have the same keys, keeping loses nothing. */
   function dropsUnknown({ properties = {} }: JsonSchemaNode): boolean {
@@ -63,7 +66,7 @@ export function arktype(schema: object): Library {
       const keyword = nodes.find((node) => node.kind === "predicate" && node.predicate === predicate)?.meta?.keyword;
       return keyword?.startsWith("string.") ? { refusal: checkedByCode(keyword) } : base;
     },
-    indexKey: () => ({ refusal: "a record's keys cannot be limited; take any string, and use a CEL rule" }),
+    indexKey: () => ({ refusal: "JSON Schema cannot hold these keys; take any string, and use a CEL rule" }),
     arrayPostfix: () => ({ refusal: "a tuple has no form in Kubernetes; use an object, or a list of one type" }),
     ...Object.fromEntries(
       ["arrayObject", "date", "domain", "proto", "symbolKey", "unit"].map((code) => [code, notJson]),

@@ -20,8 +20,10 @@ const ipv6 = ipv6Source();
 const padding = String.raw`[\x00- ]*`;
 const port = String.raw`(?::0*(?:\d{0,4}|[1-5]\d{4}|6[0-4]\d{3}|65[0-4]\d\d|655[0-2]\d|6553[0-5]))?`;
 const notInDomain = String.raw`\x00- #%/:<>?@[\\\]^|\x7f`;
+/** The last number of an IPv4 address may stand for several octets. */
+const ipv4 = String.raw`(?:(?:${octet}\.){3}${octet}|(?:${octet}\.){0,2}(?:0|[1-9]\d{0,3}))`;
 /** A last label of digits makes the host an IPv4 address. */
-const domain = String.raw`(?:[^${notInDomain}]*[^${notInDomain}.\d]\d*\.?|(?:${octet}\.){0,3}${octet}\.?)`;
+const host = String.raw`(?:[^${notInDomain}]*[^${notInDomain}.\d]\d*\.?|${ipv4}\.?|\[${ipv6}\])`;
 const opaqueHost = String.raw`[^\x00 #/:<>?@[\\\]^|]+`;
 const userInfo = String.raw`(?:[^/\\?#]*@)?`;
 const afterHost = String.raw`(?:[/\\?#]|${padding}$)`;
@@ -30,8 +32,8 @@ const webScheme = `(?:${anyCase("https?|wss?|ftp")}):`;
 const fileScheme = `${anyCase("file")}:`;
 
 const url = [
-  String.raw`^${padding}${webScheme}[/\\]*${userInfo}(?:${domain}|\[${ipv6}\])${port}${afterHost}`,
-  String.raw`^${padding}${fileScheme}(?:[/\\]{2}(?:${domain}|[A-Za-z][:|])?${afterHost}|[/\\]?(?:[^/\\]|$))`,
+  String.raw`^${padding}${webScheme}[/\\]*${userInfo}${host}${port}${afterHost}`,
+  String.raw`^${padding}${fileScheme}(?:[/\\]{2}(?:${host}|[A-Za-z][:|])?${afterHost}|[/\\]?(?:[^/\\]|$))`,
   String.raw`^(?!${padding}(?:${webScheme}|${fileScheme}))${padding}[A-Za-z][A-Za-z\d+.-]*:` +
     String.raw`(?://(?:(?:[^/?#]*@)?(?:${opaqueHost}|\[${ipv6}\])${port})?(?:[/?#]|${padding}$)|/?(?:[^/]|$))`,
 ].join("|");

@@ -15,6 +15,7 @@ interface Definition {
   coerce?: boolean;
   format?: string;
   pattern?: RegExp;
+  keyType?: Zod;
   protocol?: RegExp;
   hostname?: RegExp;
   minimum?: number;
@@ -86,13 +87,14 @@ function transforms({ _zod: { def } }: Zod): boolean {
   );
 }
 
-function correctRecord({ partial, mode }: Definition, node: JsonSchemaNode): void {
+function correctRecord({ partial, mode, keyType }: Definition, node: JsonSchemaNode): void {
   const { additionalProperties: values, propertyNames: names } = node;
   // A partial record does not fill in the keys that are missing.
   if (partial && typeof values === "object" && "default" in values)
     node.refusal = "the server would fill in a partial record's defaults; leave the default out, or use an object";
-  if (mode === "loose" && typeof names === "object" && ("enum" in names || "const" in names))
-    node.refusal = "a loose record cannot have a fixed set of keys; use a loose object";
+  if (mode === "loose" && typeof names === "object" && Object.keys(names).some((keyword) => keyword !== "type"))
+    node.refusal = "the server cannot skip the keys that a loose record skips; use a record, or a loose object";
+  if (keyType!._zod.def.type === "number") node.refusal = "JSON's keys are strings; use a string with a pattern";
 }
 
 function override({ zodSchema, jsonSchema: node }: { zodSchema: Zod; jsonSchema: JsonSchemaNode }): void {
@@ -100,8 +102,8 @@ function override({ zodSchema, jsonSchema: node }: { zodSchema: Zod; jsonSchema:
   const { type, coerce, catchall, discriminator } = definition;
   if (type === "string") correctString(zodSchema, node);
   if (type === "record") correctRecord(definition, node);
-  // Beside a reference, `false` undoes what the referenced schema says.
-  if (type === "object" && (!catchall || "$ref" in node)) node.dropsUnknown = !catchall;
+  // zod merges the plain objects of an intersection, and forgets that one was loose. An unknown keyword prevents that.
+  if (type === "object" && catchall && node.additionalProperties !== false) node["isLoose"] = true;
   // The tag already tells the alternatives apart, and the server explains a failed anyOf better.
   if (discriminator && node.oneOf) Object.assign(node, { anyOf: node.oneOf, oneOf: undefined });
   if (coerce) node.refusal = `the server does not coerce values; use z.${type}()`;
@@ -110,4 +112,8 @@ function override({ zodSchema, jsonSchema: node }: { zodSchema: Zod; jsonSchema:
   if (type === "pipe" && !transforms(zodSchema)) node.refusal = pipesSchemas;
 }
 
-export const zod = (): Library => ({ libraryOptions: { override } });
+/** zod writes `additionalProperties` for every object that keeps or refuses unknown fields. */
+const correct = (node: JsonSchemaNode): JsonSchemaNode =>
+  node.type === "object" && node.additionalProperties === undefined ? { ...node, dropsUnknown: true } : node;
+
+export const zod = (): Library => ({ libraryOptions: { override }, correct });

@@ -84,8 +84,13 @@ class Builder {
       case "object":
         return this.#objects(schema, path, rules);
       default:
-        if (schema["x-kubernetes-int-or-string"])
-          return either(numbers({ ...schema, type: "integer" }), strings(schema));
+        // Without a type, a pattern marks a quantity. Lengths that no string has mark an alternative for integers.
+        if (schema["x-kubernetes-int-or-string"] || schema.pattern) {
+          const integers = numbers({ ...schema, type: "integer" });
+          return (schema.minLength ?? 0) > (schema.maxLength ?? Infinity)
+            ? integers
+            : either(integers, strings(schema));
+        }
         return schema.properties ? this.#objects(schema, path, rules) : anyJson();
     }
   }

@@ -1,6 +1,7 @@
-import { clone, exactJson, KubewireError, parseJson, toExact } from "kubewire/runtime";
+import { clone, exactJson, KubewireError, parseJson, toExact, type Fields } from "kubewire/runtime";
 import { differencesOf, type Difference } from "../../core/objects/values.js";
-import type { CustomKind } from "../../definitions/schema.js";
+import type { CustomKind, SchemaFacts } from "../../definitions/schema.js";
+import { sharedFields } from "../../definitions/shape.js";
 import { applyDefaults, prune } from "../validate/operations.js";
 
 /** Options of `assertRoundTrip`. */
@@ -57,9 +58,13 @@ export class RoundTripError extends KubewireError {
 }
 
 /** What the server keeps of a converter's result. */
-function stored<T>(kind: CustomKind<T>, object: T): T {
+function stored<T>(kind: CustomKind<T>, object: T, from: SchemaFacts, original: unknown): T {
+  // A conversion webhook carries these over.
+  const shared = sharedFields(original as Fields, from.schema, kind.schema);
   const typed =
-    object && typeof object === "object" ? { ...object, apiVersion: kind.apiVersion, kind: kind.kind } : object;
+    object && typeof object === "object"
+      ? { ...shared, ...object, apiVersion: kind.apiVersion, kind: kind.kind }
+      : object;
   return applyDefaults(kind, prune(kind, parseJson(kind.toJson(typed)) as object) as object);
 }
 
@@ -81,8 +86,8 @@ export async function assertRoundTrip<From, To>(
   async function travel(original: From): Promise<Trip> {
     let converted: To | undefined;
     try {
-      converted = stored(to, await there(clone(original)));
-      const returned = stored(from, await back(clone(converted)));
+      converted = stored(to, await there(clone(original)), from, original);
+      const returned = stored(from, await back(clone(converted)), to, converted);
       return { original, converted, returned, differences: differencesOf(toExact(original), toExact(returned)) };
     } catch (cause) {
       return { original, converted, differences: [], failure: { cause } };
