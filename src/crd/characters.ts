@@ -13,7 +13,10 @@ export const isUnicode = (flags: string): boolean => /[uv]/.test(flags);
 
 function textOf([first, last]: Range): string {
   let text = "";
-  for (let code = first; code <= last; code++) text += String.fromCodePoint(code);
+  for (let start = first; start <= last; start += 4096) {
+    const length = Math.min(4096, last + 1 - start);
+    text += String.fromCodePoint(...Array.from({ length }, (_, index) => start + index));
+  }
   return text;
 }
 
@@ -33,19 +36,21 @@ function search(text: string, source: string, flags: string): Range[] {
   return ranges;
 }
 
-/** Whether the character may match beyond ASCII in a way that depends on the code point. */
-const namesUnicode = (source: string): boolean => /[^ -~]|\\[pPu]/.test(source);
+/** Whether it has an astral character, or half of one, as text or as an escape. */
+export const spellsAstral = (source: string): boolean => /[\ud800-\udfff]|\\ud[89a-f]/i.test(source);
+
+/** Whether it may match some astral characters and not others. Any other class matches all of them, or none. */
+const selectsAstral = (source: string): boolean => spellsAstral(source) || /\\[pP]|\\u\{/.test(source);
 
 /** Whether it can match an astral character or, without the flag `u`, half of one. */
 export function matchesAstral(source: string, flags: string): boolean {
-  if (!isUnicode(flags))
-    return /[\ud800-\udfff]|\\ud[89a-f]/i.test(source) || search("\ud83d", source, flags).length > 0;
-  return namesUnicode(source) || search("😀", source, flags).length > 0;
+  if (!isUnicode(flags)) return spellsAstral(source) || search("\ud83d", source, flags).length > 0;
+  return selectsAstral(source) || search("😀", source, flags).length > 0;
 }
 
 function rangesOf(source: string, flags: string, takesAstral: boolean): Range[] {
   basicText ??= textOf([0, 0xd7ff]) + textOf([0xe000, 0xffff]);
-  if (isUnicode(flags) && namesUnicode(source)) return search(basicText + textOf(astral), source, flags);
+  if (isUnicode(flags) && selectsAstral(source)) return search(basicText + textOf(astral), source, flags);
   const ranges = search(basicText, source, flags);
   if (!takesAstral || !matchesAstral(source, flags)) return ranges;
   const start = ranges.at(-1)?.[1] === 0xffff ? ranges.pop()![0] : astral[0];

@@ -1,7 +1,7 @@
 // Without the flag `u`, JavaScript matches UTF-16 code units, so `.` takes half of an emoji. The server matches whole
 // characters. Whether the two agree depends on what stands beside the `.`, or beside any other class that takes halves.
 import type { AST } from "@eslint-community/regexpp";
-import { matchesAstral } from "./characters.js";
+import { matchesAstral, spellsAstral } from "./characters.js";
 
 /**
  * What can come next to a character: the `free` end of a pattern without an anchor, a `run` such as `.*`, a `half` such
@@ -67,7 +67,7 @@ function quantifierOf({ parent }: AST.Node): AST.Quantifier | undefined {
  * where neither choice means the same, as in `^.{3}$`, and in `^..$`, which one emoji matches.
  */
 export function takesWholeEmoji(character: AST.Element, flags: string): boolean | undefined {
-  if (/[\ud800-\udfff]|\\ud[89a-f]/i.test(character.raw)) return undefined;
+  if (spellsAstral(character.raw)) return undefined;
   const quantifier = quantifierOf(character);
   const { min = 1, max = 1 } = quantifier ?? {};
   if (min > 1 || (max > 1 && max < Infinity)) return undefined;

@@ -25,6 +25,9 @@ function fieldsOfBoth(one: Schema, other: Schema, fail: Fail): Schema {
     !(parts.every(isStrict) && parts.every((part) => keys.every((key) => fieldOf(part, key))))
   )
     fail(`a strict part of an intersection refuses the other part's fields; ${asOne}`);
+  // In zod, a key need only fit one of the records.
+  if (values && !isSame(one["x-kubernetes-validations"], other["x-kubernetes-validations"]))
+    fail(`the records of an intersection differ in their keys or rules; ${asOne}`);
   const properties = keys.map((key) => {
     const [field, otherField] = parts.map((part) => fieldOf(part, key));
     if (field && otherField) return [key, both(field, otherField, (problem) => fail(`in ${key}, ${problem}`))];

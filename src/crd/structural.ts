@@ -17,7 +17,7 @@ import { unionOf } from "./unions.js";
 const useRule = "use a CEL rule";
 
 const unsupported: Record<string, string> = {
-  prefixItems: "a tuple has no form in Kubernetes; use an object, or a list of one type",
+  prefixItems: "for a tuple, use an object, or a list of one type",
   patternProperties: `use a record, and for its keys ${useRule}`,
   unevaluatedProperties: "write it as one object",
   unevaluatedItems: "use a list of one type",
@@ -201,7 +201,7 @@ export function toStructural(root: JsonSchemaNode, path: string, correct: Correc
     const node = correct(written);
     if (node.refusal) fail(node.refusal);
     for (const [keyword, remedy] of Object.entries(unsupported))
-      if (keyword in node) fail(`a CRD's schema has no ${keyword}: ${remedy}`);
+      if (keyword in node) fail(`a CRD's schema has no keyword ${keyword}; ${remedy}`);
     const parts = partsOf(node, position);
     if (parts.includes(null)) {
       return parts.every((part) => part === null || part.nullable)

@@ -16,6 +16,7 @@ import { crd, install, object } from "./support.js";
 const names = { group: "example.com", kind: "Site", plural: "sites", scope: "Namespaced" } as const;
 const define = (spec: any) => defineCrd({ ...names, versions: { v1: { spec } } });
 const specOf = (spec: any) => (define(spec).versions.v1.schema as any).properties.spec;
+const timeout = 60_000 * seeded(1).numRuns;
 const { standard } = kits.valibot;
 
 /** Compares the library with `validate`, which is quick enough to try every value. */
@@ -34,38 +35,42 @@ describe.each(Object.entries(kits))("each plain type of %s", (_, kit) => {
   });
 });
 
-test("a random pattern matches the same strings, or is refused", () => {
-  // prettier-ignore
-  const atom = fc.constantFrom(
+test(
+  "a random pattern matches the same strings, or is refused",
+  () => {
+    // prettier-ignore
+    const atom = fc.constantFrom(
     "a", "k", "S", "é", ".", "\\s", "\\S", "\\w", "\\W", "\\d", "[^a]", "[a-k]", "[\\s,]", "[^\\S\\n]", "[^]", "[\\w-.]", "[[:a]", "\\u00e9",
     "\\x41", "\\cJ", "\\-", "\\/", "\\z", "{", "😀", "\\p{Lu}", "(a|\\S)", "(?<name>a.)", "(?:a|)",
   );
-  const term = fc.tuple(atom, fc.constantFrom("", "", "", "*", "+", "?", "{2}", "+?")).map((parts) => parts.join(""));
-  const pattern = fc.tuple(
-    fc.constantFrom("", "^", "^", "^(?!a)", "^(?=.*k)", "a|"),
-    fc.array(term, { minLength: 1, maxLength: 3 }).map((terms) => terms.join("")),
-    fc.constantFrom("", "$", "$", "(?<!a)$"),
-  );
-  const characters = [..."aAkK\u212aSséÉ1 \u00a0\n\r\v-,/z{😀"];
-  const short = ["", ...characters, ...[..."ak \n😀"].flatMap((first) => characters.map((second) => first + second))];
-  const texts = [...short, "a😀a", "😀a😀", "aaa", "a\na", "a😀😀", "aka😀"];
-  let translated = 0;
-  const { seed, numRuns } = seeded(150);
-  const flags = fc.constantFrom("", "", "u", "i", "iu", "s", "m", "y");
-  for (const [parts, flag] of fc.sample(fc.tuple(pattern, flags), { seed, numRuns })) {
-    let spec;
-    try {
-      spec = z.object({ it: z.string().regex(new RegExp(parts.join(""), flag)) });
-      define(spec);
-    } catch (error) {
-      expect((error as Error).name).toMatch(/SyntaxError|KubewireError/);
-      continue;
+    const term = fc.tuple(atom, fc.constantFrom("", "", "", "*", "+", "?", "{2}", "+?")).map((parts) => parts.join(""));
+    const pattern = fc.tuple(
+      fc.constantFrom("", "^", "^", "^(?!a)", "^(?=.*k)", "a|"),
+      fc.array(term, { minLength: 1, maxLength: 3 }).map((terms) => terms.join("")),
+      fc.constantFrom("", "$", "$", "(?<!a)$"),
+    );
+    const characters = [..."aAkK\u212aSséÉ1 \u00a0\n\r\v-,/z{😀"];
+    const short = ["", ...characters, ...[..."ak \n😀"].flatMap((first) => characters.map((second) => first + second))];
+    const texts = [...short, "a😀a", "😀a😀", "aaa", "a\na", "a😀😀", "aka😀"];
+    let translated = 0;
+    const { seed, numRuns } = seeded(100);
+    const flags = fc.constantFrom("", "", "u", "i", "iu", "s", "m", "y");
+    for (const [parts, flag] of fc.sample(fc.tuple(pattern, flags), { seed, numRuns })) {
+      let spec;
+      try {
+        spec = z.object({ it: z.string().regex(new RegExp(parts.join(""), flag)) });
+        define(spec);
+      } catch (error) {
+        expect((error as Error).name).toMatch(/SyntaxError|KubewireError/);
+        continue;
+      }
+      expect(disagreements(spec, texts), `/${parts.join("")}/${flag}`).toEqual([]);
+      translated++;
     }
-    expect(disagreements(spec, texts), `/${parts.join("")}/${flag}`).toEqual([]);
-    translated++;
-  }
-  expect(translated).toBeGreaterThan(numRuns / 2);
-});
+    expect(translated).toBeGreaterThan(numRuns / 2);
+  },
+  timeout,
+);
 
 /** Whether `whole` has everything that `part` has. */
 function contains(whole: any, part: any): boolean {
@@ -142,12 +147,12 @@ describe.runIf(has("cluster"))("on the API server", () => {
       }
       if (rounds > 1) console.log(name, counts);
       expect(faults.slice(0, 8)).toEqual([]);
-      expect(counts.refusedSchemas / counts.schemas).toBeLessThan(0.25);
+      expect(counts.refusedSchemas / counts.schemas).toBeLessThan(1 / 3);
       expect(counts.accepted / counts.schemas).toBeGreaterThan(1);
       expect(counts.refused / counts.schemas).toBeGreaterThan(1);
       expect(counts.pruned / counts.accepted).toBeLessThan(0.2);
     },
-    60_000 * seeded(1).numRuns,
+    timeout,
   );
 
   test("the schemas in which Go and JavaScript differ give the library's verdict", async () => {

@@ -31,10 +31,16 @@ const withRegex = (node: JsonSchemaNode, source: string, flags: string): JsonSch
 export function arktype(schema: object): Library {
   const nodes = (schema as { internal?: { references?: ArkNode[] } }).internal?.references ?? [];
 
-  /** arktype 2 writes a pattern without its flags. arktype 3 does so for `u`, and passes the others to a hook. */
-  function flagsOf(source: string): string {
+  /** The patterns that came to the hook with their flags, each as `source/flags`. */
+  const hooked = new Set<string>();
+
+  /** arktype writes any other pattern without its flags. */
+  function withFlags(node: JsonSchemaNode, source: string): JsonSchemaNode {
     const all = nodes.filter(({ kind, rule }) => kind === "pattern" && rule === source).map(({ flags = "" }) => flags);
-    return all.find((flags) => /^[dgu]*$/.test(flags)) ?? all[0] ?? "";
+    const [flags = "", other] = new Set(all.filter((each) => !hooked.has(`${source}/${each}`)));
+    return other === undefined
+      ? withRegex(node, source, flags)
+      : { refusal: `the schema has /${source}/ twice, with different flags; give both the same flags` };
   }
 
   /** An object keeps unknown fields unless it says `"+": "delete"`. Where two have the same keys, keeping loses nothing. */
@@ -52,15 +58,22 @@ export function arktype(schema: object): Library {
       return { ...node, dropsUnknown: node.additionalProperties === undefined && dropsUnknown(node) };
     if (type !== "string") return node;
     const text = { ...node, countsCodeUnits: true, pattern: undefined, format: undefined };
-    const matched = pattern === undefined ? text : withRegex(text, pattern, flagsOf(pattern));
+    const matched = pattern === undefined ? text : withFlags(text, pattern);
     if (format === "uri") return withRegex(matched, formats.url.source, formats.url.flags);
-    const isUnchecked = format === "date-time" && !matched.regexes;
-    return isUnchecked ? { refusal: "the server cannot read dates as JavaScript does; use string.date.iso" } : matched;
+    if (matched.regexes || matched.refusal) return matched;
+    if (format === "regex") return { refusal: checkedByCode("string.regex") };
+    if (format === "date-time")
+      return { refusal: "the server cannot read dates as JavaScript does; use string.date.iso" };
+    // Any other format without a pattern is the user's own metadata.
+    return { ...matched, format };
   }
 
   const fallback = {
-    patternFlags: ({ base, pattern, flags }: Unwritable) => withRegex(base, pattern, flags),
-    patternIntersection: ({ base, pattern }: Unwritable) => withRegex(base, pattern, flagsOf(pattern)),
+    patternFlags({ base, pattern, flags }: Unwritable): JsonSchemaNode {
+      hooked.add(`${pattern}/${flags}`);
+      return withRegex(base, pattern, flags);
+    },
+    patternIntersection: ({ base, pattern }: Unwritable) => ({ ...base, allOf: [...(base.allOf ?? []), { pattern }] }),
     // A predicate of the user's own is a refinement, which stays out of the CRD.
     predicate({ base, predicate }: Unwritable): JsonSchemaNode {
       const keyword = nodes.find((node) => node.kind === "predicate" && node.predicate === predicate)?.meta?.keyword;

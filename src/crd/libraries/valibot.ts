@@ -52,7 +52,8 @@ function overrideAction({ valibotAction, jsonSchema, errors }: Context & { valib
     });
   }
   if (kind === "transformation" || refinement.test(type) || type === "finite") return jsonSchema;
-  if (errors) return { ...node, refusal: `${errors[0]} Leave it out, and use a CEL rule` };
+  if (errors)
+    return { ...node, refusal: `valibot cannot write the action ${type} as JSON Schema here; use a CEL rule` };
   return /^(m(in|ax)_)?length$/.test(type) ? { ...jsonSchema, countsCodeUnits: true } : jsonSchema;
 }
 
@@ -81,7 +82,11 @@ function correctObject({ type, entries = {} }: Valibot, node: JsonSchemaNode): J
 
 function overrideSchema({ valibotSchema, jsonSchema, errors }: Context & { valibotSchema: Valibot }): JsonSchemaNode {
   const { type, item, value, rest, wrapped, options = [] } = valibotSchema;
-  if (errors) return { refusal: `${errors[0]} Use only objects, lists and the scalars that JSON has` };
+  if (errors) {
+    const remedy =
+      type === "record" ? "an object with optional fields" : "objects, lists and the scalars that JSON has";
+    return { refusal: `valibot cannot write this ${type} as JSON Schema; use ${remedy}` };
+  }
   const held = [item, value, rest, wrapped, ...options].filter((each) => typeof each === "object") as Valibot[];
   const node = { ...jsonSchema, refusal: jsonSchema.refusal ?? held.map(refusalOf).find(Boolean) };
   if (valibotSchema.entries) return correctObject(valibotSchema, node);
