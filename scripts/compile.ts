@@ -1,4 +1,4 @@
-import { chmodSync, copyFileSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import { build, type BuildOptions, type Plugin } from "esbuild";
 import { $, glob } from "zx";
@@ -20,6 +20,14 @@ const coreAsOneFile = (root: string): Plugin => ({
     );
   },
 });
+
+/** Node takes longer to resolve a package's name than a path, and importing a group resolves the runtime three times. */
+async function importRuntimeByPath(dist: string): Promise<void> {
+  for (const file of await glob("out/*/*.js", { cwd: dist, absolute: true })) {
+    const code = readFileSync(file, "utf8");
+    writeFileSync(file, code.replace(/(from ?)"kubewire\/runtime"/, `$1"../../${runtimeEntry}.js"`));
+  }
+}
 
 /**
  * Compiles a copy of the project into its `dist/`. Each file costs import time, so the runtime becomes one file,
@@ -66,6 +74,7 @@ export async function compile(root: string): Promise<void> {
     }),
     $({ preferLocal: true, stdio: "inherit" })`tsc -p ${join(root, "tsconfig.build.json")}`,
   ]);
+  await importRuntimeByPath(dist);
   copyFileSync(join(root, "out/kubernetes.binpb"), join(dist, "kubernetes.binpb"));
   chmodSync(join(root, manifest.bin["kubewire"] as string), 0o755);
 }

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeAdmissionReview, encodeAdmissionReview, tableOfAdmissionReview } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as admissionV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as authenticationV1 from "../authentication/v1.js";
 
@@ -57,4 +57,4 @@ const factsOfAdmissionReview = {
 export interface AdmissionReviewKind extends kubewire.ProtobufKind<AdmissionReview, typeof factsOfAdmissionReview> {}
 /** @since Kubernetes 1.19 */
 export const AdmissionReview: AdmissionReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfAdmissionReview, admissionV1Wire.decodeAdmissionReview, admissionV1Wire.encodeAdmissionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { object: true, oldObject: true, options: true } }), admissionV1Wire.tableOfAdmissionReview);
+  /* @__PURE__ */ protobufKind(factsOfAdmissionReview, decodeAdmissionReview, encodeAdmissionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { object: true, oldObject: true, options: true } }), tableOfAdmissionReview);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeAdmissionReview, encodeAdmissionReview, tableOfAdmissionReview } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as admissionV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as authenticationV1 from "../authentication/v1.js";
 
@@ -63,4 +63,4 @@ export interface AdmissionReviewKind extends kubewire.ProtobufKind<AdmissionRevi
  * @deprecated Since 1.19, and not served from 1.22 on. Use admission.k8s.io/v1 AdmissionReview.
  */
 export const AdmissionReview: AdmissionReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfAdmissionReview, admissionV1beta1Wire.decodeAdmissionReview, admissionV1beta1Wire.encodeAdmissionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { object: true, oldObject: true, options: true } }), admissionV1beta1Wire.tableOfAdmissionReview);
+  /* @__PURE__ */ protobufKind(factsOfAdmissionReview, decodeAdmissionReview, encodeAdmissionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { object: true, oldObject: true, options: true } }), tableOfAdmissionReview);

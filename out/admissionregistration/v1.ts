@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeMutatingAdmissionPolicy, decodeMutatingAdmissionPolicyBinding, decodeMutatingAdmissionPolicyBindingList, decodeMutatingAdmissionPolicyList, decodeMutatingWebhookConfiguration, decodeMutatingWebhookConfigurationList, decodeValidatingAdmissionPolicy, decodeValidatingAdmissionPolicyBinding, decodeValidatingAdmissionPolicyBindingList, decodeValidatingAdmissionPolicyList, decodeValidatingWebhookConfiguration, decodeValidatingWebhookConfigurationList, encodeMutatingAdmissionPolicy, encodeMutatingAdmissionPolicyBinding, encodeMutatingAdmissionPolicyBindingList, encodeMutatingAdmissionPolicyList, encodeMutatingWebhookConfiguration, encodeMutatingWebhookConfigurationList, encodeValidatingAdmissionPolicy, encodeValidatingAdmissionPolicyBinding, encodeValidatingAdmissionPolicyBindingList, encodeValidatingAdmissionPolicyList, encodeValidatingWebhookConfiguration, encodeValidatingWebhookConfigurationList, tableOfMutatingAdmissionPolicy, tableOfMutatingAdmissionPolicyBinding, tableOfMutatingAdmissionPolicyBindingList, tableOfMutatingAdmissionPolicyList, tableOfMutatingWebhookConfiguration, tableOfMutatingWebhookConfigurationList, tableOfValidatingAdmissionPolicy, tableOfValidatingAdmissionPolicyBinding, tableOfValidatingAdmissionPolicyBindingList, tableOfValidatingAdmissionPolicyList, tableOfValidatingWebhookConfiguration, tableOfValidatingWebhookConfigurationList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as admissionregistrationV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ApplyConfiguration = {
@@ -302,7 +302,7 @@ const factsOfMutatingAdmissionPolicyBindingList = {
 export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
 /** @since Kubernetes 1.36 */
 export const MutatingAdmissionPolicyBindingList: MutatingAdmissionPolicyBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, admissionregistrationV1Wire.decodeMutatingAdmissionPolicyBindingList, admissionregistrationV1Wire.encodeMutatingAdmissionPolicyBindingList, undefined, undefined, admissionregistrationV1Wire.tableOfMutatingAdmissionPolicyBindingList);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, decodeMutatingAdmissionPolicyBindingList, encodeMutatingAdmissionPolicyBindingList, undefined, undefined, tableOfMutatingAdmissionPolicyBindingList);
 
 const factsOfMutatingAdmissionPolicyList = {
   apiVersion: "admissionregistration.k8s.io/v1",
@@ -315,7 +315,7 @@ const factsOfMutatingAdmissionPolicyList = {
 export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
 /** @since Kubernetes 1.36 */
 export const MutatingAdmissionPolicyList: MutatingAdmissionPolicyListKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, admissionregistrationV1Wire.decodeMutatingAdmissionPolicyList, admissionregistrationV1Wire.encodeMutatingAdmissionPolicyList, undefined, undefined, admissionregistrationV1Wire.tableOfMutatingAdmissionPolicyList);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, decodeMutatingAdmissionPolicyList, encodeMutatingAdmissionPolicyList, undefined, undefined, tableOfMutatingAdmissionPolicyList);
 
 const factsOfMutatingWebhookConfigurationList = {
   apiVersion: "admissionregistration.k8s.io/v1",
@@ -328,7 +328,7 @@ const factsOfMutatingWebhookConfigurationList = {
 export interface MutatingWebhookConfigurationListKind extends kubewire.ProtobufKind<MutatingWebhookConfigurationList, typeof factsOfMutatingWebhookConfigurationList> {}
 /** @since Kubernetes 1.16 */
 export const MutatingWebhookConfigurationList: MutatingWebhookConfigurationListKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfigurationList, admissionregistrationV1Wire.decodeMutatingWebhookConfigurationList, admissionregistrationV1Wire.encodeMutatingWebhookConfigurationList, undefined, undefined, admissionregistrationV1Wire.tableOfMutatingWebhookConfigurationList);
+  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfigurationList, decodeMutatingWebhookConfigurationList, encodeMutatingWebhookConfigurationList, undefined, undefined, tableOfMutatingWebhookConfigurationList);
 
 const factsOfValidatingAdmissionPolicyBindingList = {
   apiVersion: "admissionregistration.k8s.io/v1",
@@ -341,7 +341,7 @@ const factsOfValidatingAdmissionPolicyBindingList = {
 export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBindingList, typeof factsOfValidatingAdmissionPolicyBindingList> {}
 /** @since Kubernetes 1.30 */
 export const ValidatingAdmissionPolicyBindingList: ValidatingAdmissionPolicyBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, admissionregistrationV1Wire.decodeValidatingAdmissionPolicyBindingList, admissionregistrationV1Wire.encodeValidatingAdmissionPolicyBindingList, undefined, undefined, admissionregistrationV1Wire.tableOfValidatingAdmissionPolicyBindingList);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, decodeValidatingAdmissionPolicyBindingList, encodeValidatingAdmissionPolicyBindingList, undefined, undefined, tableOfValidatingAdmissionPolicyBindingList);
 
 const factsOfValidatingAdmissionPolicyList = {
   apiVersion: "admissionregistration.k8s.io/v1",
@@ -354,7 +354,7 @@ const factsOfValidatingAdmissionPolicyList = {
 export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyList, typeof factsOfValidatingAdmissionPolicyList> {}
 /** @since Kubernetes 1.30 */
 export const ValidatingAdmissionPolicyList: ValidatingAdmissionPolicyListKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, admissionregistrationV1Wire.decodeValidatingAdmissionPolicyList, admissionregistrationV1Wire.encodeValidatingAdmissionPolicyList, undefined, undefined, admissionregistrationV1Wire.tableOfValidatingAdmissionPolicyList);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, decodeValidatingAdmissionPolicyList, encodeValidatingAdmissionPolicyList, undefined, undefined, tableOfValidatingAdmissionPolicyList);
 
 const factsOfValidatingWebhookConfigurationList = {
   apiVersion: "admissionregistration.k8s.io/v1",
@@ -367,7 +367,7 @@ const factsOfValidatingWebhookConfigurationList = {
 export interface ValidatingWebhookConfigurationListKind extends kubewire.ProtobufKind<ValidatingWebhookConfigurationList, typeof factsOfValidatingWebhookConfigurationList> {}
 /** @since Kubernetes 1.16 */
 export const ValidatingWebhookConfigurationList: ValidatingWebhookConfigurationListKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfigurationList, admissionregistrationV1Wire.decodeValidatingWebhookConfigurationList, admissionregistrationV1Wire.encodeValidatingWebhookConfigurationList, undefined, undefined, admissionregistrationV1Wire.tableOfValidatingWebhookConfigurationList);
+  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfigurationList, decodeValidatingWebhookConfigurationList, encodeValidatingWebhookConfigurationList, undefined, undefined, tableOfValidatingWebhookConfigurationList);
 
 const factsOfMutatingAdmissionPolicy = {
   apiVersion: "admissionregistration.k8s.io/v1",
@@ -387,7 +387,7 @@ const factsOfMutatingAdmissionPolicy = {
 export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
 /** @since Kubernetes 1.36 */
 export const MutatingAdmissionPolicy: MutatingAdmissionPolicyKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, admissionregistrationV1Wire.decodeMutatingAdmissionPolicy, admissionregistrationV1Wire.encodeMutatingAdmissionPolicy, undefined, undefined, admissionregistrationV1Wire.tableOfMutatingAdmissionPolicy);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, decodeMutatingAdmissionPolicy, encodeMutatingAdmissionPolicy, undefined, undefined, tableOfMutatingAdmissionPolicy);
 
 const factsOfMutatingAdmissionPolicyBinding = {
   apiVersion: "admissionregistration.k8s.io/v1",
@@ -407,7 +407,7 @@ const factsOfMutatingAdmissionPolicyBinding = {
 export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}
 /** @since Kubernetes 1.36 */
 export const MutatingAdmissionPolicyBinding: MutatingAdmissionPolicyBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, admissionregistrationV1Wire.decodeMutatingAdmissionPolicyBinding, admissionregistrationV1Wire.encodeMutatingAdmissionPolicyBinding, undefined, undefined, admissionregistrationV1Wire.tableOfMutatingAdmissionPolicyBinding);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, decodeMutatingAdmissionPolicyBinding, encodeMutatingAdmissionPolicyBinding, undefined, undefined, tableOfMutatingAdmissionPolicyBinding);
 
 const factsOfMutatingWebhookConfiguration = {
   apiVersion: "admissionregistration.k8s.io/v1",
@@ -427,7 +427,7 @@ const factsOfMutatingWebhookConfiguration = {
 export interface MutatingWebhookConfigurationKind extends kubewire.ProtobufKind<MutatingWebhookConfiguration, typeof factsOfMutatingWebhookConfiguration> {}
 /** @since Kubernetes 1.16 */
 export const MutatingWebhookConfiguration: MutatingWebhookConfigurationKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfiguration, admissionregistrationV1Wire.decodeMutatingWebhookConfiguration, admissionregistrationV1Wire.encodeMutatingWebhookConfiguration, undefined, undefined, admissionregistrationV1Wire.tableOfMutatingWebhookConfiguration);
+  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfiguration, decodeMutatingWebhookConfiguration, encodeMutatingWebhookConfiguration, undefined, undefined, tableOfMutatingWebhookConfiguration);
 
 const factsOfValidatingAdmissionPolicy = {
   apiVersion: "admissionregistration.k8s.io/v1",
@@ -447,7 +447,7 @@ const factsOfValidatingAdmissionPolicy = {
 export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicy, typeof factsOfValidatingAdmissionPolicy> {}
 /** @since Kubernetes 1.30 */
 export const ValidatingAdmissionPolicy: ValidatingAdmissionPolicyKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, admissionregistrationV1Wire.decodeValidatingAdmissionPolicy, admissionregistrationV1Wire.encodeValidatingAdmissionPolicy, undefined, undefined, admissionregistrationV1Wire.tableOfValidatingAdmissionPolicy);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, decodeValidatingAdmissionPolicy, encodeValidatingAdmissionPolicy, undefined, undefined, tableOfValidatingAdmissionPolicy);
 
 const factsOfValidatingAdmissionPolicyBinding = {
   apiVersion: "admissionregistration.k8s.io/v1",
@@ -467,7 +467,7 @@ const factsOfValidatingAdmissionPolicyBinding = {
 export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<ValidatingAdmissionPolicyBinding, typeof factsOfValidatingAdmissionPolicyBinding> {}
 /** @since Kubernetes 1.30 */
 export const ValidatingAdmissionPolicyBinding: ValidatingAdmissionPolicyBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, admissionregistrationV1Wire.decodeValidatingAdmissionPolicyBinding, admissionregistrationV1Wire.encodeValidatingAdmissionPolicyBinding, undefined, undefined, admissionregistrationV1Wire.tableOfValidatingAdmissionPolicyBinding);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, decodeValidatingAdmissionPolicyBinding, encodeValidatingAdmissionPolicyBinding, undefined, undefined, tableOfValidatingAdmissionPolicyBinding);
 
 const factsOfValidatingWebhookConfiguration = {
   apiVersion: "admissionregistration.k8s.io/v1",
@@ -487,4 +487,4 @@ const factsOfValidatingWebhookConfiguration = {
 export interface ValidatingWebhookConfigurationKind extends kubewire.ProtobufKind<ValidatingWebhookConfiguration, typeof factsOfValidatingWebhookConfiguration> {}
 /** @since Kubernetes 1.16 */
 export const ValidatingWebhookConfiguration: ValidatingWebhookConfigurationKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfiguration, admissionregistrationV1Wire.decodeValidatingWebhookConfiguration, admissionregistrationV1Wire.encodeValidatingWebhookConfiguration, undefined, undefined, admissionregistrationV1Wire.tableOfValidatingWebhookConfiguration);
+  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfiguration, decodeValidatingWebhookConfiguration, encodeValidatingWebhookConfiguration, undefined, undefined, tableOfValidatingWebhookConfiguration);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeMutatingAdmissionPolicy, decodeMutatingAdmissionPolicyBinding, decodeMutatingAdmissionPolicyBindingList, decodeMutatingAdmissionPolicyList, decodeValidatingAdmissionPolicy, decodeValidatingAdmissionPolicyBinding, decodeValidatingAdmissionPolicyBindingList, decodeValidatingAdmissionPolicyList, encodeMutatingAdmissionPolicy, encodeMutatingAdmissionPolicyBinding, encodeMutatingAdmissionPolicyBindingList, encodeMutatingAdmissionPolicyList, encodeValidatingAdmissionPolicy, encodeValidatingAdmissionPolicyBinding, encodeValidatingAdmissionPolicyBindingList, encodeValidatingAdmissionPolicyList, tableOfMutatingAdmissionPolicy, tableOfMutatingAdmissionPolicyBinding, tableOfMutatingAdmissionPolicyBindingList, tableOfMutatingAdmissionPolicyList, tableOfValidatingAdmissionPolicy, tableOfValidatingAdmissionPolicyBinding, tableOfValidatingAdmissionPolicyBindingList, tableOfValidatingAdmissionPolicyList } from "./v1alpha1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as admissionregistrationV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as admissionregistrationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
@@ -233,7 +233,7 @@ export interface MutatingAdmissionPolicyBindingListKind extends kubewire.Protobu
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const MutatingAdmissionPolicyBindingList: MutatingAdmissionPolicyBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicyBindingList, undefined, undefined, admissionregistrationV1alpha1Wire.tableOfMutatingAdmissionPolicyBindingList);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, decodeMutatingAdmissionPolicyBindingList, encodeMutatingAdmissionPolicyBindingList, undefined, undefined, tableOfMutatingAdmissionPolicyBindingList);
 
 const factsOfMutatingAdmissionPolicyList = {
   apiVersion: "admissionregistration.k8s.io/v1alpha1",
@@ -249,7 +249,7 @@ export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<M
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const MutatingAdmissionPolicyList: MutatingAdmissionPolicyListKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicyList, undefined, undefined, admissionregistrationV1alpha1Wire.tableOfMutatingAdmissionPolicyList);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, decodeMutatingAdmissionPolicyList, encodeMutatingAdmissionPolicyList, undefined, undefined, tableOfMutatingAdmissionPolicyList);
 
 const factsOfValidatingAdmissionPolicy = {
   apiVersion: "admissionregistration.k8s.io/v1alpha1",
@@ -264,7 +264,7 @@ export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<Val
  * @deprecated Since 1.29, and not served from 1.32 on.
  */
 export const ValidatingAdmissionPolicy: ValidatingAdmissionPolicyKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicy, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicy, undefined, undefined, admissionregistrationV1alpha1Wire.tableOfValidatingAdmissionPolicy);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, decodeValidatingAdmissionPolicy, encodeValidatingAdmissionPolicy, undefined, undefined, tableOfValidatingAdmissionPolicy);
 
 const factsOfValidatingAdmissionPolicyBinding = {
   apiVersion: "admissionregistration.k8s.io/v1alpha1",
@@ -279,7 +279,7 @@ export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufK
  * @deprecated Since 1.29, and not served from 1.32 on.
  */
 export const ValidatingAdmissionPolicyBinding: ValidatingAdmissionPolicyBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicyBinding, undefined, undefined, admissionregistrationV1alpha1Wire.tableOfValidatingAdmissionPolicyBinding);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, decodeValidatingAdmissionPolicyBinding, encodeValidatingAdmissionPolicyBinding, undefined, undefined, tableOfValidatingAdmissionPolicyBinding);
 
 const factsOfValidatingAdmissionPolicyBindingList = {
   apiVersion: "admissionregistration.k8s.io/v1alpha1",
@@ -295,7 +295,7 @@ export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.Proto
  * @deprecated Since 1.29, and not served from 1.32 on.
  */
 export const ValidatingAdmissionPolicyBindingList: ValidatingAdmissionPolicyBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicyBindingList, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicyBindingList, undefined, undefined, admissionregistrationV1alpha1Wire.tableOfValidatingAdmissionPolicyBindingList);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, decodeValidatingAdmissionPolicyBindingList, encodeValidatingAdmissionPolicyBindingList, undefined, undefined, tableOfValidatingAdmissionPolicyBindingList);
 
 const factsOfValidatingAdmissionPolicyList = {
   apiVersion: "admissionregistration.k8s.io/v1alpha1",
@@ -311,7 +311,7 @@ export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind
  * @deprecated Since 1.29, and not served from 1.32 on.
  */
 export const ValidatingAdmissionPolicyList: ValidatingAdmissionPolicyListKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.decodeValidatingAdmissionPolicyList, admissionregistrationV1alpha1Wire.encodeValidatingAdmissionPolicyList, undefined, undefined, admissionregistrationV1alpha1Wire.tableOfValidatingAdmissionPolicyList);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, decodeValidatingAdmissionPolicyList, encodeValidatingAdmissionPolicyList, undefined, undefined, tableOfValidatingAdmissionPolicyList);
 
 const factsOfMutatingAdmissionPolicy = {
   apiVersion: "admissionregistration.k8s.io/v1alpha1",
@@ -334,7 +334,7 @@ export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<Mutat
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const MutatingAdmissionPolicy: MutatingAdmissionPolicyKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicy, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicy, undefined, undefined, admissionregistrationV1alpha1Wire.tableOfMutatingAdmissionPolicy);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, decodeMutatingAdmissionPolicy, encodeMutatingAdmissionPolicy, undefined, undefined, tableOfMutatingAdmissionPolicy);
 
 const factsOfMutatingAdmissionPolicyBinding = {
   apiVersion: "admissionregistration.k8s.io/v1alpha1",
@@ -357,4 +357,4 @@ export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKin
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const MutatingAdmissionPolicyBinding: MutatingAdmissionPolicyBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.decodeMutatingAdmissionPolicyBinding, admissionregistrationV1alpha1Wire.encodeMutatingAdmissionPolicyBinding, undefined, undefined, admissionregistrationV1alpha1Wire.tableOfMutatingAdmissionPolicyBinding);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, decodeMutatingAdmissionPolicyBinding, encodeMutatingAdmissionPolicyBinding, undefined, undefined, tableOfMutatingAdmissionPolicyBinding);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeMutatingAdmissionPolicy, decodeMutatingAdmissionPolicyBinding, decodeMutatingAdmissionPolicyBindingList, decodeMutatingAdmissionPolicyList, decodeMutatingWebhookConfiguration, decodeMutatingWebhookConfigurationList, decodeValidatingAdmissionPolicy, decodeValidatingAdmissionPolicyBinding, decodeValidatingAdmissionPolicyBindingList, decodeValidatingAdmissionPolicyList, decodeValidatingWebhookConfiguration, decodeValidatingWebhookConfigurationList, encodeMutatingAdmissionPolicy, encodeMutatingAdmissionPolicyBinding, encodeMutatingAdmissionPolicyBindingList, encodeMutatingAdmissionPolicyList, encodeMutatingWebhookConfiguration, encodeMutatingWebhookConfigurationList, encodeValidatingAdmissionPolicy, encodeValidatingAdmissionPolicyBinding, encodeValidatingAdmissionPolicyBindingList, encodeValidatingAdmissionPolicyList, encodeValidatingWebhookConfiguration, encodeValidatingWebhookConfigurationList, tableOfMutatingAdmissionPolicy, tableOfMutatingAdmissionPolicyBinding, tableOfMutatingAdmissionPolicyBindingList, tableOfMutatingAdmissionPolicyList, tableOfMutatingWebhookConfiguration, tableOfMutatingWebhookConfigurationList, tableOfValidatingAdmissionPolicy, tableOfValidatingAdmissionPolicyBinding, tableOfValidatingAdmissionPolicyBindingList, tableOfValidatingAdmissionPolicyList, tableOfValidatingWebhookConfiguration, tableOfValidatingWebhookConfigurationList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as admissionregistrationV1beta1Wire from "./v1beta1.wire.js";
 import type * as admissionregistrationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
@@ -308,7 +308,7 @@ const factsOfMutatingAdmissionPolicyBindingList = {
 export interface MutatingAdmissionPolicyBindingListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBindingList, typeof factsOfMutatingAdmissionPolicyBindingList> {}
 /** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicyBindingList: MutatingAdmissionPolicyBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyBindingList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingAdmissionPolicyBindingList);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBindingList, decodeMutatingAdmissionPolicyBindingList, encodeMutatingAdmissionPolicyBindingList, undefined, undefined, tableOfMutatingAdmissionPolicyBindingList);
 
 const factsOfMutatingAdmissionPolicyList = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -321,7 +321,7 @@ const factsOfMutatingAdmissionPolicyList = {
 export interface MutatingAdmissionPolicyListKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyList, typeof factsOfMutatingAdmissionPolicyList> {}
 /** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicyList: MutatingAdmissionPolicyListKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyList, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingAdmissionPolicyList);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyList, decodeMutatingAdmissionPolicyList, encodeMutatingAdmissionPolicyList, undefined, undefined, tableOfMutatingAdmissionPolicyList);
 
 const factsOfMutatingWebhookConfiguration = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -336,7 +336,7 @@ export interface MutatingWebhookConfigurationKind extends kubewire.ProtobufKind<
  * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 MutatingWebhookConfiguration.
  */
 export const MutatingWebhookConfiguration: MutatingWebhookConfigurationKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfiguration, admissionregistrationV1beta1Wire.decodeMutatingWebhookConfiguration, admissionregistrationV1beta1Wire.encodeMutatingWebhookConfiguration, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingWebhookConfiguration);
+  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfiguration, decodeMutatingWebhookConfiguration, encodeMutatingWebhookConfiguration, undefined, undefined, tableOfMutatingWebhookConfiguration);
 
 const factsOfMutatingWebhookConfigurationList = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -352,7 +352,7 @@ export interface MutatingWebhookConfigurationListKind extends kubewire.ProtobufK
  * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 MutatingWebhookConfigurationList.
  */
 export const MutatingWebhookConfigurationList: MutatingWebhookConfigurationListKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfigurationList, admissionregistrationV1beta1Wire.decodeMutatingWebhookConfigurationList, admissionregistrationV1beta1Wire.encodeMutatingWebhookConfigurationList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingWebhookConfigurationList);
+  /* @__PURE__ */ protobufKind(factsOfMutatingWebhookConfigurationList, decodeMutatingWebhookConfigurationList, encodeMutatingWebhookConfigurationList, undefined, undefined, tableOfMutatingWebhookConfigurationList);
 
 const factsOfValidatingAdmissionPolicy = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -367,7 +367,7 @@ export interface ValidatingAdmissionPolicyKind extends kubewire.ProtobufKind<Val
  * @deprecated Since 1.31, and not served from 1.34 on.
  */
 export const ValidatingAdmissionPolicy: ValidatingAdmissionPolicyKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicy, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicy, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingAdmissionPolicy);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicy, decodeValidatingAdmissionPolicy, encodeValidatingAdmissionPolicy, undefined, undefined, tableOfValidatingAdmissionPolicy);
 
 const factsOfValidatingAdmissionPolicyBinding = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -382,7 +382,7 @@ export interface ValidatingAdmissionPolicyBindingKind extends kubewire.ProtobufK
  * @deprecated Since 1.31, and not served from 1.34 on.
  */
 export const ValidatingAdmissionPolicyBinding: ValidatingAdmissionPolicyBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyBinding, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingAdmissionPolicyBinding);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBinding, decodeValidatingAdmissionPolicyBinding, encodeValidatingAdmissionPolicyBinding, undefined, undefined, tableOfValidatingAdmissionPolicyBinding);
 
 const factsOfValidatingAdmissionPolicyBindingList = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -398,7 +398,7 @@ export interface ValidatingAdmissionPolicyBindingListKind extends kubewire.Proto
  * @deprecated Since 1.31, and not served from 1.34 on.
  */
 export const ValidatingAdmissionPolicyBindingList: ValidatingAdmissionPolicyBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyBindingList, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyBindingList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingAdmissionPolicyBindingList);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyBindingList, decodeValidatingAdmissionPolicyBindingList, encodeValidatingAdmissionPolicyBindingList, undefined, undefined, tableOfValidatingAdmissionPolicyBindingList);
 
 const factsOfValidatingAdmissionPolicyList = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -414,7 +414,7 @@ export interface ValidatingAdmissionPolicyListKind extends kubewire.ProtobufKind
  * @deprecated Since 1.31, and not served from 1.34 on.
  */
 export const ValidatingAdmissionPolicyList: ValidatingAdmissionPolicyListKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, admissionregistrationV1beta1Wire.decodeValidatingAdmissionPolicyList, admissionregistrationV1beta1Wire.encodeValidatingAdmissionPolicyList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingAdmissionPolicyList);
+  /* @__PURE__ */ protobufKind(factsOfValidatingAdmissionPolicyList, decodeValidatingAdmissionPolicyList, encodeValidatingAdmissionPolicyList, undefined, undefined, tableOfValidatingAdmissionPolicyList);
 
 const factsOfValidatingWebhookConfiguration = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -429,7 +429,7 @@ export interface ValidatingWebhookConfigurationKind extends kubewire.ProtobufKin
  * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration.
  */
 export const ValidatingWebhookConfiguration: ValidatingWebhookConfigurationKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfiguration, admissionregistrationV1beta1Wire.decodeValidatingWebhookConfiguration, admissionregistrationV1beta1Wire.encodeValidatingWebhookConfiguration, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingWebhookConfiguration);
+  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfiguration, decodeValidatingWebhookConfiguration, encodeValidatingWebhookConfiguration, undefined, undefined, tableOfValidatingWebhookConfiguration);
 
 const factsOfValidatingWebhookConfigurationList = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -445,7 +445,7 @@ export interface ValidatingWebhookConfigurationListKind extends kubewire.Protobu
  * @deprecated Since 1.16, and not served from 1.22 on. Use admissionregistration.k8s.io/v1 ValidatingWebhookConfigurationList.
  */
 export const ValidatingWebhookConfigurationList: ValidatingWebhookConfigurationListKind =
-  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfigurationList, admissionregistrationV1beta1Wire.decodeValidatingWebhookConfigurationList, admissionregistrationV1beta1Wire.encodeValidatingWebhookConfigurationList, undefined, undefined, admissionregistrationV1beta1Wire.tableOfValidatingWebhookConfigurationList);
+  /* @__PURE__ */ protobufKind(factsOfValidatingWebhookConfigurationList, decodeValidatingWebhookConfigurationList, encodeValidatingWebhookConfigurationList, undefined, undefined, tableOfValidatingWebhookConfigurationList);
 
 const factsOfMutatingAdmissionPolicy = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -465,7 +465,7 @@ const factsOfMutatingAdmissionPolicy = {
 export interface MutatingAdmissionPolicyKind extends kubewire.ProtobufKind<MutatingAdmissionPolicy, typeof factsOfMutatingAdmissionPolicy> {}
 /** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicy: MutatingAdmissionPolicyKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicy, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicy, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingAdmissionPolicy);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicy, decodeMutatingAdmissionPolicy, encodeMutatingAdmissionPolicy, undefined, undefined, tableOfMutatingAdmissionPolicy);
 
 const factsOfMutatingAdmissionPolicyBinding = {
   apiVersion: "admissionregistration.k8s.io/v1beta1",
@@ -485,4 +485,4 @@ const factsOfMutatingAdmissionPolicyBinding = {
 export interface MutatingAdmissionPolicyBindingKind extends kubewire.ProtobufKind<MutatingAdmissionPolicyBinding, typeof factsOfMutatingAdmissionPolicyBinding> {}
 /** @since Kubernetes 1.34 */
 export const MutatingAdmissionPolicyBinding: MutatingAdmissionPolicyBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.decodeMutatingAdmissionPolicyBinding, admissionregistrationV1beta1Wire.encodeMutatingAdmissionPolicyBinding, undefined, undefined, admissionregistrationV1beta1Wire.tableOfMutatingAdmissionPolicyBinding);
+  /* @__PURE__ */ protobufKind(factsOfMutatingAdmissionPolicyBinding, decodeMutatingAdmissionPolicyBinding, encodeMutatingAdmissionPolicyBinding, undefined, undefined, tableOfMutatingAdmissionPolicyBinding);

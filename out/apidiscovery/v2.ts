@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeAPIGroupDiscovery, decodeAPIGroupDiscoveryList, encodeAPIGroupDiscovery, encodeAPIGroupDiscoveryList, tableOfAPIGroupDiscovery, tableOfAPIGroupDiscoveryList } from "./v2.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as apidiscoveryV2Wire from "./v2.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 /** @since Kubernetes 1.30 */
@@ -60,7 +60,7 @@ const factsOfAPIGroupDiscovery = {
 export interface APIGroupDiscoveryKind extends kubewire.ProtobufKind<APIGroupDiscovery, typeof factsOfAPIGroupDiscovery> {}
 /** @since Kubernetes 1.30 */
 export const APIGroupDiscovery: APIGroupDiscoveryKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscovery, apidiscoveryV2Wire.decodeAPIGroupDiscovery, apidiscoveryV2Wire.encodeAPIGroupDiscovery, undefined, undefined, apidiscoveryV2Wire.tableOfAPIGroupDiscovery);
+  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscovery, decodeAPIGroupDiscovery, encodeAPIGroupDiscovery, undefined, undefined, tableOfAPIGroupDiscovery);
 
 const factsOfAPIGroupDiscoveryList = {
   apiVersion: "apidiscovery.k8s.io/v2",
@@ -73,4 +73,4 @@ const factsOfAPIGroupDiscoveryList = {
 export interface APIGroupDiscoveryListKind extends kubewire.ProtobufKind<APIGroupDiscoveryList, typeof factsOfAPIGroupDiscoveryList> {}
 /** @since Kubernetes 1.30 */
 export const APIGroupDiscoveryList: APIGroupDiscoveryListKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscoveryList, apidiscoveryV2Wire.decodeAPIGroupDiscoveryList, apidiscoveryV2Wire.encodeAPIGroupDiscoveryList, undefined, undefined, apidiscoveryV2Wire.tableOfAPIGroupDiscoveryList);
+  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscoveryList, decodeAPIGroupDiscoveryList, encodeAPIGroupDiscoveryList, undefined, undefined, tableOfAPIGroupDiscoveryList);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeAPIGroupDiscovery, decodeAPIGroupDiscoveryList, encodeAPIGroupDiscovery, encodeAPIGroupDiscoveryList, tableOfAPIGroupDiscovery, tableOfAPIGroupDiscoveryList } from "./v2beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as apidiscoveryV2beta1Wire from "./v2beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 /**
@@ -69,7 +69,7 @@ export interface APIGroupDiscoveryKind extends kubewire.ProtobufKind<APIGroupDis
  * @deprecated Since 1.32, and not served from 1.35 on.
  */
 export const APIGroupDiscovery: APIGroupDiscoveryKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscovery, apidiscoveryV2beta1Wire.decodeAPIGroupDiscovery, apidiscoveryV2beta1Wire.encodeAPIGroupDiscovery, undefined, undefined, apidiscoveryV2beta1Wire.tableOfAPIGroupDiscovery);
+  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscovery, decodeAPIGroupDiscovery, encodeAPIGroupDiscovery, undefined, undefined, tableOfAPIGroupDiscovery);
 
 const factsOfAPIGroupDiscoveryList = {
   apiVersion: "apidiscovery.k8s.io/v2beta1",
@@ -85,4 +85,4 @@ export interface APIGroupDiscoveryListKind extends kubewire.ProtobufKind<APIGrou
  * @deprecated Since 1.32, and not served from 1.35 on.
  */
 export const APIGroupDiscoveryList: APIGroupDiscoveryListKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscoveryList, apidiscoveryV2beta1Wire.decodeAPIGroupDiscoveryList, apidiscoveryV2beta1Wire.encodeAPIGroupDiscoveryList, undefined, undefined, apidiscoveryV2beta1Wire.tableOfAPIGroupDiscoveryList);
+  /* @__PURE__ */ protobufKind(factsOfAPIGroupDiscoveryList, decodeAPIGroupDiscoveryList, encodeAPIGroupDiscoveryList, undefined, undefined, tableOfAPIGroupDiscoveryList);

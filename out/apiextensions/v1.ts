@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeConversionReview, decodeCustomResourceDefinition, decodeCustomResourceDefinitionList, encodeConversionReview, encodeCustomResourceDefinition, encodeCustomResourceDefinitionList, tableOfConversionReview, tableOfCustomResourceDefinition, tableOfCustomResourceDefinitionList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as apiextensionsV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ConversionRequest = {
@@ -235,7 +235,7 @@ const factsOfConversionReview = {
 export interface ConversionReviewKind extends kubewire.ProtobufKind<ConversionReview, typeof factsOfConversionReview> {}
 /** @since Kubernetes 1.16 */
 export const ConversionReview: ConversionReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfConversionReview, apiextensionsV1Wire.decodeConversionReview, apiextensionsV1Wire.encodeConversionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { objects: "list" }, response: { convertedObjects: "list" } }), apiextensionsV1Wire.tableOfConversionReview);
+  /* @__PURE__ */ protobufKind(factsOfConversionReview, decodeConversionReview, encodeConversionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { objects: "list" }, response: { convertedObjects: "list" } }), tableOfConversionReview);
 
 const factsOfCustomResourceDefinitionList = {
   apiVersion: "apiextensions.k8s.io/v1",
@@ -248,7 +248,7 @@ const factsOfCustomResourceDefinitionList = {
 export interface CustomResourceDefinitionListKind extends kubewire.ProtobufKind<CustomResourceDefinitionList, typeof factsOfCustomResourceDefinitionList> {}
 /** @since Kubernetes 1.16 */
 export const CustomResourceDefinitionList: CustomResourceDefinitionListKind =
-  /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinitionList, apiextensionsV1Wire.decodeCustomResourceDefinitionList, apiextensionsV1Wire.encodeCustomResourceDefinitionList, undefined, undefined, apiextensionsV1Wire.tableOfCustomResourceDefinitionList);
+  /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinitionList, decodeCustomResourceDefinitionList, encodeCustomResourceDefinitionList, undefined, undefined, tableOfCustomResourceDefinitionList);
 
 const factsOfCustomResourceDefinition = {
   apiVersion: "apiextensions.k8s.io/v1",
@@ -268,4 +268,4 @@ const factsOfCustomResourceDefinition = {
 export interface CustomResourceDefinitionKind extends kubewire.ProtobufKind<CustomResourceDefinition, typeof factsOfCustomResourceDefinition> {}
 /** @since Kubernetes 1.16 */
 export const CustomResourceDefinition: CustomResourceDefinitionKind =
-  /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinition, apiextensionsV1Wire.decodeCustomResourceDefinition, apiextensionsV1Wire.encodeCustomResourceDefinition, undefined, undefined, apiextensionsV1Wire.tableOfCustomResourceDefinition);
+  /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinition, decodeCustomResourceDefinition, encodeCustomResourceDefinition, undefined, undefined, tableOfCustomResourceDefinition);

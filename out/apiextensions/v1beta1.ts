@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeConversionReview, decodeCustomResourceDefinition, decodeCustomResourceDefinitionList, encodeConversionReview, encodeCustomResourceDefinition, encodeCustomResourceDefinitionList, tableOfConversionReview, tableOfCustomResourceDefinition, tableOfCustomResourceDefinitionList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as apiextensionsV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ConversionRequest = {
@@ -251,7 +251,7 @@ export interface ConversionReviewKind extends kubewire.ProtobufKind<ConversionRe
  * @deprecated Since 1.19, and not served from 1.22 on. Use apiextensions.k8s.io/v1 ConversionReview.
  */
 export const ConversionReview: ConversionReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfConversionReview, apiextensionsV1beta1Wire.decodeConversionReview, apiextensionsV1beta1Wire.encodeConversionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { objects: "list" }, response: { convertedObjects: "list" } }), apiextensionsV1beta1Wire.tableOfConversionReview);
+  /* @__PURE__ */ protobufKind(factsOfConversionReview, decodeConversionReview, encodeConversionReview, undefined, /* @__PURE__ */ rawExtensionsAt({ request: { objects: "list" }, response: { convertedObjects: "list" } }), tableOfConversionReview);
 
 const factsOfCustomResourceDefinition = {
   apiVersion: "apiextensions.k8s.io/v1beta1",
@@ -266,7 +266,7 @@ export interface CustomResourceDefinitionKind extends kubewire.ProtobufKind<Cust
  * @deprecated Since 1.16, and not served from 1.22 on. Use apiextensions.k8s.io/v1 CustomResourceDefinition.
  */
 export const CustomResourceDefinition: CustomResourceDefinitionKind =
-  /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinition, apiextensionsV1beta1Wire.decodeCustomResourceDefinition, apiextensionsV1beta1Wire.encodeCustomResourceDefinition, undefined, undefined, apiextensionsV1beta1Wire.tableOfCustomResourceDefinition);
+  /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinition, decodeCustomResourceDefinition, encodeCustomResourceDefinition, undefined, undefined, tableOfCustomResourceDefinition);
 
 const factsOfCustomResourceDefinitionList = {
   apiVersion: "apiextensions.k8s.io/v1beta1",
@@ -282,4 +282,4 @@ export interface CustomResourceDefinitionListKind extends kubewire.ProtobufKind<
  * @deprecated Since 1.16, and not served from 1.22 on. Use apiextensions.k8s.io/v1 CustomResourceDefinitionList.
  */
 export const CustomResourceDefinitionList: CustomResourceDefinitionListKind =
-  /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinitionList, apiextensionsV1beta1Wire.decodeCustomResourceDefinitionList, apiextensionsV1beta1Wire.encodeCustomResourceDefinitionList, undefined, undefined, apiextensionsV1beta1Wire.tableOfCustomResourceDefinitionList);
+  /* @__PURE__ */ protobufKind(factsOfCustomResourceDefinitionList, decodeCustomResourceDefinitionList, encodeCustomResourceDefinitionList, undefined, undefined, tableOfCustomResourceDefinitionList);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeAPIService, decodeAPIServiceList, encodeAPIService, encodeAPIServiceList, tableOfAPIService, tableOfAPIServiceList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as apiregistrationV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 /** @since Kubernetes 1.10 */
@@ -66,7 +66,7 @@ const factsOfAPIServiceList = {
 export interface APIServiceListKind extends kubewire.ProtobufKind<APIServiceList, typeof factsOfAPIServiceList> {}
 /** @since Kubernetes 1.10 */
 export const APIServiceList: APIServiceListKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIServiceList, apiregistrationV1Wire.decodeAPIServiceList, apiregistrationV1Wire.encodeAPIServiceList, undefined, undefined, apiregistrationV1Wire.tableOfAPIServiceList);
+  /* @__PURE__ */ protobufKind(factsOfAPIServiceList, decodeAPIServiceList, encodeAPIServiceList, undefined, undefined, tableOfAPIServiceList);
 
 const factsOfAPIService = {
   apiVersion: "apiregistration.k8s.io/v1",
@@ -86,4 +86,4 @@ const factsOfAPIService = {
 export interface APIServiceKind extends kubewire.ProtobufKind<APIService, typeof factsOfAPIService> {}
 /** @since Kubernetes 1.10 */
 export const APIService: APIServiceKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIService, apiregistrationV1Wire.decodeAPIService, apiregistrationV1Wire.encodeAPIService, undefined, undefined, apiregistrationV1Wire.tableOfAPIService);
+  /* @__PURE__ */ protobufKind(factsOfAPIService, decodeAPIService, encodeAPIService, undefined, undefined, tableOfAPIService);

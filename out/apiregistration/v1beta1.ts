@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeAPIService, decodeAPIServiceList, encodeAPIService, encodeAPIServiceList, tableOfAPIService, tableOfAPIServiceList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as apiregistrationV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 /**
@@ -74,7 +74,7 @@ export interface APIServiceKind extends kubewire.ProtobufKind<APIService, typeof
  * @deprecated Since 1.19, and not served from 1.22 on. Use apiregistration.k8s.io/v1 APIService.
  */
 export const APIService: APIServiceKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIService, apiregistrationV1beta1Wire.decodeAPIService, apiregistrationV1beta1Wire.encodeAPIService, undefined, undefined, apiregistrationV1beta1Wire.tableOfAPIService);
+  /* @__PURE__ */ protobufKind(factsOfAPIService, decodeAPIService, encodeAPIService, undefined, undefined, tableOfAPIService);
 
 const factsOfAPIServiceList = {
   apiVersion: "apiregistration.k8s.io/v1beta1",
@@ -90,4 +90,4 @@ export interface APIServiceListKind extends kubewire.ProtobufKind<APIServiceList
  * @deprecated Since 1.19, and not served from 1.22 on. Use apiregistration.k8s.io/v1 APIServiceList.
  */
 export const APIServiceList: APIServiceListKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIServiceList, apiregistrationV1beta1Wire.decodeAPIServiceList, apiregistrationV1beta1Wire.encodeAPIServiceList, undefined, undefined, apiregistrationV1beta1Wire.tableOfAPIServiceList);
+  /* @__PURE__ */ protobufKind(factsOfAPIServiceList, decodeAPIServiceList, encodeAPIServiceList, undefined, undefined, tableOfAPIServiceList);

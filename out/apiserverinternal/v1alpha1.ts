@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeStorageVersion, decodeStorageVersionList, encodeStorageVersion, encodeStorageVersionList, tableOfStorageVersion, tableOfStorageVersionList } from "./v1alpha1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as apiserverinternalV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ServerStorageVersion = {
@@ -59,7 +59,7 @@ const factsOfStorageVersionList = {
 } as const;
 export interface StorageVersionListKind extends kubewire.ProtobufKind<StorageVersionList, typeof factsOfStorageVersionList> {}
 export const StorageVersionList: StorageVersionListKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageVersionList, apiserverinternalV1alpha1Wire.decodeStorageVersionList, apiserverinternalV1alpha1Wire.encodeStorageVersionList, undefined, undefined, apiserverinternalV1alpha1Wire.tableOfStorageVersionList);
+  /* @__PURE__ */ protobufKind(factsOfStorageVersionList, decodeStorageVersionList, encodeStorageVersionList, undefined, undefined, tableOfStorageVersionList);
 
 const factsOfStorageVersion = {
   apiVersion: "internal.apiserver.k8s.io/v1alpha1",
@@ -78,4 +78,4 @@ const factsOfStorageVersion = {
 } as const;
 export interface StorageVersionKind extends kubewire.ProtobufKind<StorageVersion, typeof factsOfStorageVersion> {}
 export const StorageVersion: StorageVersionKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageVersion, apiserverinternalV1alpha1Wire.decodeStorageVersion, apiserverinternalV1alpha1Wire.encodeStorageVersion, undefined, undefined, apiserverinternalV1alpha1Wire.tableOfStorageVersion);
+  /* @__PURE__ */ protobufKind(factsOfStorageVersion, decodeStorageVersion, encodeStorageVersion, undefined, undefined, tableOfStorageVersion);

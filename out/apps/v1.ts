@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeControllerRevision, decodeControllerRevisionList, decodeDaemonSet, decodeDaemonSetList, decodeDeployment, decodeDeploymentList, decodeReplicaSet, decodeReplicaSetList, decodeStatefulSet, decodeStatefulSetList, encodeControllerRevision, encodeControllerRevisionList, encodeDaemonSet, encodeDaemonSetList, encodeDeployment, encodeDeploymentList, encodeReplicaSet, encodeReplicaSetList, encodeStatefulSet, encodeStatefulSetList, tableOfControllerRevision, tableOfControllerRevisionList, tableOfDaemonSet, tableOfDaemonSetList, tableOfDeployment, tableOfDeploymentList, tableOfReplicaSet, tableOfReplicaSetList, tableOfStatefulSet, tableOfStatefulSetList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as appsV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -278,7 +278,7 @@ const factsOfControllerRevisionList = {
 export interface ControllerRevisionListKind extends kubewire.ProtobufKind<ControllerRevisionList, typeof factsOfControllerRevisionList> {}
 /** @since Kubernetes 1.9 */
 export const ControllerRevisionList: ControllerRevisionListKind =
-  /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, appsV1Wire.decodeControllerRevisionList, appsV1Wire.encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }), appsV1Wire.tableOfControllerRevisionList);
+  /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, decodeControllerRevisionList, encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }), tableOfControllerRevisionList);
 
 const factsOfDaemonSetList = {
   apiVersion: "apps/v1",
@@ -291,7 +291,7 @@ const factsOfDaemonSetList = {
 export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, typeof factsOfDaemonSetList> {}
 /** @since Kubernetes 1.9 */
 export const DaemonSetList: DaemonSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfDaemonSetList, appsV1Wire.decodeDaemonSetList, appsV1Wire.encodeDaemonSetList, undefined, undefined, appsV1Wire.tableOfDaemonSetList);
+  /* @__PURE__ */ protobufKind(factsOfDaemonSetList, decodeDaemonSetList, encodeDaemonSetList, undefined, undefined, tableOfDaemonSetList);
 
 const factsOfDeploymentList = {
   apiVersion: "apps/v1",
@@ -304,7 +304,7 @@ const factsOfDeploymentList = {
 export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList, typeof factsOfDeploymentList> {}
 /** @since Kubernetes 1.9 */
 export const DeploymentList: DeploymentListKind =
-  /* @__PURE__ */ protobufKind(factsOfDeploymentList, appsV1Wire.decodeDeploymentList, appsV1Wire.encodeDeploymentList, undefined, undefined, appsV1Wire.tableOfDeploymentList);
+  /* @__PURE__ */ protobufKind(factsOfDeploymentList, decodeDeploymentList, encodeDeploymentList, undefined, undefined, tableOfDeploymentList);
 
 const factsOfReplicaSetList = {
   apiVersion: "apps/v1",
@@ -317,7 +317,7 @@ const factsOfReplicaSetList = {
 export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList, typeof factsOfReplicaSetList> {}
 /** @since Kubernetes 1.9 */
 export const ReplicaSetList: ReplicaSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfReplicaSetList, appsV1Wire.decodeReplicaSetList, appsV1Wire.encodeReplicaSetList, undefined, undefined, appsV1Wire.tableOfReplicaSetList);
+  /* @__PURE__ */ protobufKind(factsOfReplicaSetList, decodeReplicaSetList, encodeReplicaSetList, undefined, undefined, tableOfReplicaSetList);
 
 const factsOfStatefulSetList = {
   apiVersion: "apps/v1",
@@ -330,7 +330,7 @@ const factsOfStatefulSetList = {
 export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetList, typeof factsOfStatefulSetList> {}
 /** @since Kubernetes 1.9 */
 export const StatefulSetList: StatefulSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfStatefulSetList, appsV1Wire.decodeStatefulSetList, appsV1Wire.encodeStatefulSetList, undefined, undefined, appsV1Wire.tableOfStatefulSetList);
+  /* @__PURE__ */ protobufKind(factsOfStatefulSetList, decodeStatefulSetList, encodeStatefulSetList, undefined, undefined, tableOfStatefulSetList);
 
 const factsOfControllerRevision = {
   apiVersion: "apps/v1",
@@ -350,7 +350,7 @@ const factsOfControllerRevision = {
 export interface ControllerRevisionKind extends kubewire.ProtobufKind<ControllerRevision, typeof factsOfControllerRevision> {}
 /** @since Kubernetes 1.9 */
 export const ControllerRevision: ControllerRevisionKind =
-  /* @__PURE__ */ protobufKind(factsOfControllerRevision, appsV1Wire.decodeControllerRevision, appsV1Wire.encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }), appsV1Wire.tableOfControllerRevision);
+  /* @__PURE__ */ protobufKind(factsOfControllerRevision, decodeControllerRevision, encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }), tableOfControllerRevision);
 
 const factsOfDaemonSet = {
   apiVersion: "apps/v1",
@@ -370,7 +370,7 @@ const factsOfDaemonSet = {
 export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof factsOfDaemonSet> {}
 /** @since Kubernetes 1.9 */
 export const DaemonSet: DaemonSetKind =
-  /* @__PURE__ */ protobufKind(factsOfDaemonSet, appsV1Wire.decodeDaemonSet, appsV1Wire.encodeDaemonSet, undefined, undefined, appsV1Wire.tableOfDaemonSet);
+  /* @__PURE__ */ protobufKind(factsOfDaemonSet, decodeDaemonSet, encodeDaemonSet, undefined, undefined, tableOfDaemonSet);
 
 const factsOfDeployment = {
   apiVersion: "apps/v1",
@@ -390,7 +390,7 @@ const factsOfDeployment = {
 export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof factsOfDeployment> {}
 /** @since Kubernetes 1.9 */
 export const Deployment: DeploymentKind =
-  /* @__PURE__ */ protobufKind(factsOfDeployment, appsV1Wire.decodeDeployment, appsV1Wire.encodeDeployment, undefined, undefined, appsV1Wire.tableOfDeployment);
+  /* @__PURE__ */ protobufKind(factsOfDeployment, decodeDeployment, encodeDeployment, undefined, undefined, tableOfDeployment);
 
 const factsOfReplicaSet = {
   apiVersion: "apps/v1",
@@ -410,7 +410,7 @@ const factsOfReplicaSet = {
 export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof factsOfReplicaSet> {}
 /** @since Kubernetes 1.9 */
 export const ReplicaSet: ReplicaSetKind =
-  /* @__PURE__ */ protobufKind(factsOfReplicaSet, appsV1Wire.decodeReplicaSet, appsV1Wire.encodeReplicaSet, undefined, undefined, appsV1Wire.tableOfReplicaSet);
+  /* @__PURE__ */ protobufKind(factsOfReplicaSet, decodeReplicaSet, encodeReplicaSet, undefined, undefined, tableOfReplicaSet);
 
 const factsOfStatefulSet = {
   apiVersion: "apps/v1",
@@ -430,4 +430,4 @@ const factsOfStatefulSet = {
 export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, typeof factsOfStatefulSet> {}
 /** @since Kubernetes 1.9 */
 export const StatefulSet: StatefulSetKind =
-  /* @__PURE__ */ protobufKind(factsOfStatefulSet, appsV1Wire.decodeStatefulSet, appsV1Wire.encodeStatefulSet, undefined, undefined, appsV1Wire.tableOfStatefulSet);
+  /* @__PURE__ */ protobufKind(factsOfStatefulSet, decodeStatefulSet, encodeStatefulSet, undefined, undefined, tableOfStatefulSet);

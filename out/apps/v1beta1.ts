@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeControllerRevision, decodeControllerRevisionList, decodeDeployment, decodeDeploymentList, decodeDeploymentRollback, decodeScale, decodeStatefulSet, decodeStatefulSetList, encodeControllerRevision, encodeControllerRevisionList, encodeDeployment, encodeDeploymentList, encodeDeploymentRollback, encodeScale, encodeStatefulSet, encodeStatefulSetList, tableOfControllerRevision, tableOfControllerRevisionList, tableOfDeployment, tableOfDeploymentList, tableOfDeploymentRollback, tableOfScale, tableOfStatefulSet, tableOfStatefulSetList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as appsV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -238,7 +238,7 @@ export interface ControllerRevisionKind extends kubewire.ProtobufKind<Controller
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ControllerRevision.
  */
 export const ControllerRevision: ControllerRevisionKind =
-  /* @__PURE__ */ protobufKind(factsOfControllerRevision, appsV1beta1Wire.decodeControllerRevision, appsV1beta1Wire.encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }), appsV1beta1Wire.tableOfControllerRevision);
+  /* @__PURE__ */ protobufKind(factsOfControllerRevision, decodeControllerRevision, encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }), tableOfControllerRevision);
 
 const factsOfControllerRevisionList = {
   apiVersion: "apps/v1beta1",
@@ -254,7 +254,7 @@ export interface ControllerRevisionListKind extends kubewire.ProtobufKind<Contro
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ControllerRevisionList.
  */
 export const ControllerRevisionList: ControllerRevisionListKind =
-  /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, appsV1beta1Wire.decodeControllerRevisionList, appsV1beta1Wire.encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }), appsV1beta1Wire.tableOfControllerRevisionList);
+  /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, decodeControllerRevisionList, encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }), tableOfControllerRevisionList);
 
 const factsOfDeployment = {
   apiVersion: "apps/v1beta1",
@@ -269,7 +269,7 @@ export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 Deployment.
  */
 export const Deployment: DeploymentKind =
-  /* @__PURE__ */ protobufKind(factsOfDeployment, appsV1beta1Wire.decodeDeployment, appsV1beta1Wire.encodeDeployment, undefined, undefined, appsV1beta1Wire.tableOfDeployment);
+  /* @__PURE__ */ protobufKind(factsOfDeployment, decodeDeployment, encodeDeployment, undefined, undefined, tableOfDeployment);
 
 const factsOfDeploymentList = {
   apiVersion: "apps/v1beta1",
@@ -285,7 +285,7 @@ export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DeploymentList.
  */
 export const DeploymentList: DeploymentListKind =
-  /* @__PURE__ */ protobufKind(factsOfDeploymentList, appsV1beta1Wire.decodeDeploymentList, appsV1beta1Wire.encodeDeploymentList, undefined, undefined, appsV1beta1Wire.tableOfDeploymentList);
+  /* @__PURE__ */ protobufKind(factsOfDeploymentList, decodeDeploymentList, encodeDeploymentList, undefined, undefined, tableOfDeploymentList);
 
 const factsOfDeploymentRollback = {
   apiVersion: "apps/v1beta1",
@@ -300,7 +300,7 @@ export interface DeploymentRollbackKind extends kubewire.ProtobufKind<Deployment
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DeploymentRollback.
  */
 export const DeploymentRollback: DeploymentRollbackKind =
-  /* @__PURE__ */ protobufKind(factsOfDeploymentRollback, appsV1beta1Wire.decodeDeploymentRollback, appsV1beta1Wire.encodeDeploymentRollback, undefined, undefined, appsV1beta1Wire.tableOfDeploymentRollback);
+  /* @__PURE__ */ protobufKind(factsOfDeploymentRollback, decodeDeploymentRollback, encodeDeploymentRollback, undefined, undefined, tableOfDeploymentRollback);
 
 const factsOfScale = {
   apiVersion: "apps/v1beta1",
@@ -315,7 +315,7 @@ export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfSc
  * @deprecated Since 1.8, and not served from 1.16 on. Use autoscaling/v1 Scale.
  */
 export const Scale: ScaleKind =
-  /* @__PURE__ */ protobufKind(factsOfScale, appsV1beta1Wire.decodeScale, appsV1beta1Wire.encodeScale, undefined, undefined, appsV1beta1Wire.tableOfScale);
+  /* @__PURE__ */ protobufKind(factsOfScale, decodeScale, encodeScale, undefined, undefined, tableOfScale);
 
 const factsOfStatefulSet = {
   apiVersion: "apps/v1beta1",
@@ -330,7 +330,7 @@ export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, type
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 StatefulSet.
  */
 export const StatefulSet: StatefulSetKind =
-  /* @__PURE__ */ protobufKind(factsOfStatefulSet, appsV1beta1Wire.decodeStatefulSet, appsV1beta1Wire.encodeStatefulSet, undefined, undefined, appsV1beta1Wire.tableOfStatefulSet);
+  /* @__PURE__ */ protobufKind(factsOfStatefulSet, decodeStatefulSet, encodeStatefulSet, undefined, undefined, tableOfStatefulSet);
 
 const factsOfStatefulSetList = {
   apiVersion: "apps/v1beta1",
@@ -346,4 +346,4 @@ export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetLi
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 StatefulSetList.
  */
 export const StatefulSetList: StatefulSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfStatefulSetList, appsV1beta1Wire.decodeStatefulSetList, appsV1beta1Wire.encodeStatefulSetList, undefined, undefined, appsV1beta1Wire.tableOfStatefulSetList);
+  /* @__PURE__ */ protobufKind(factsOfStatefulSetList, decodeStatefulSetList, encodeStatefulSetList, undefined, undefined, tableOfStatefulSetList);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeControllerRevision, decodeControllerRevisionList, decodeDaemonSet, decodeDaemonSetList, decodeDeployment, decodeDeploymentList, decodeReplicaSet, decodeReplicaSetList, decodeScale, decodeStatefulSet, decodeStatefulSetList, encodeControllerRevision, encodeControllerRevisionList, encodeDaemonSet, encodeDaemonSetList, encodeDeployment, encodeDeploymentList, encodeReplicaSet, encodeReplicaSetList, encodeScale, encodeStatefulSet, encodeStatefulSetList, tableOfControllerRevision, tableOfControllerRevisionList, tableOfDaemonSet, tableOfDaemonSetList, tableOfDeployment, tableOfDeploymentList, tableOfReplicaSet, tableOfReplicaSetList, tableOfScale, tableOfStatefulSet, tableOfStatefulSetList } from "./v1beta2.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as appsV1beta2Wire from "./v1beta2.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -333,7 +333,7 @@ export interface ControllerRevisionKind extends kubewire.ProtobufKind<Controller
  * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ControllerRevision.
  */
 export const ControllerRevision: ControllerRevisionKind =
-  /* @__PURE__ */ protobufKind(factsOfControllerRevision, appsV1beta2Wire.decodeControllerRevision, appsV1beta2Wire.encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }), appsV1beta2Wire.tableOfControllerRevision);
+  /* @__PURE__ */ protobufKind(factsOfControllerRevision, decodeControllerRevision, encodeControllerRevision, undefined, /* @__PURE__ */ rawExtensionsAt({ data: true }), tableOfControllerRevision);
 
 const factsOfControllerRevisionList = {
   apiVersion: "apps/v1beta2",
@@ -349,7 +349,7 @@ export interface ControllerRevisionListKind extends kubewire.ProtobufKind<Contro
  * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ControllerRevisionList.
  */
 export const ControllerRevisionList: ControllerRevisionListKind =
-  /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, appsV1beta2Wire.decodeControllerRevisionList, appsV1beta2Wire.encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }), appsV1beta2Wire.tableOfControllerRevisionList);
+  /* @__PURE__ */ protobufKind(factsOfControllerRevisionList, decodeControllerRevisionList, encodeControllerRevisionList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { data: true } }), tableOfControllerRevisionList);
 
 const factsOfDaemonSet = {
   apiVersion: "apps/v1beta2",
@@ -364,7 +364,7 @@ export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof f
  * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 DaemonSet.
  */
 export const DaemonSet: DaemonSetKind =
-  /* @__PURE__ */ protobufKind(factsOfDaemonSet, appsV1beta2Wire.decodeDaemonSet, appsV1beta2Wire.encodeDaemonSet, undefined, undefined, appsV1beta2Wire.tableOfDaemonSet);
+  /* @__PURE__ */ protobufKind(factsOfDaemonSet, decodeDaemonSet, encodeDaemonSet, undefined, undefined, tableOfDaemonSet);
 
 const factsOfDaemonSetList = {
   apiVersion: "apps/v1beta2",
@@ -380,7 +380,7 @@ export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, 
  * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 DaemonSetList.
  */
 export const DaemonSetList: DaemonSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfDaemonSetList, appsV1beta2Wire.decodeDaemonSetList, appsV1beta2Wire.encodeDaemonSetList, undefined, undefined, appsV1beta2Wire.tableOfDaemonSetList);
+  /* @__PURE__ */ protobufKind(factsOfDaemonSetList, decodeDaemonSetList, encodeDaemonSetList, undefined, undefined, tableOfDaemonSetList);
 
 const factsOfDeployment = {
   apiVersion: "apps/v1beta2",
@@ -395,7 +395,7 @@ export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof
  * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 Deployment.
  */
 export const Deployment: DeploymentKind =
-  /* @__PURE__ */ protobufKind(factsOfDeployment, appsV1beta2Wire.decodeDeployment, appsV1beta2Wire.encodeDeployment, undefined, undefined, appsV1beta2Wire.tableOfDeployment);
+  /* @__PURE__ */ protobufKind(factsOfDeployment, decodeDeployment, encodeDeployment, undefined, undefined, tableOfDeployment);
 
 const factsOfDeploymentList = {
   apiVersion: "apps/v1beta2",
@@ -411,7 +411,7 @@ export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList
  * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 DeploymentList.
  */
 export const DeploymentList: DeploymentListKind =
-  /* @__PURE__ */ protobufKind(factsOfDeploymentList, appsV1beta2Wire.decodeDeploymentList, appsV1beta2Wire.encodeDeploymentList, undefined, undefined, appsV1beta2Wire.tableOfDeploymentList);
+  /* @__PURE__ */ protobufKind(factsOfDeploymentList, decodeDeploymentList, encodeDeploymentList, undefined, undefined, tableOfDeploymentList);
 
 const factsOfReplicaSet = {
   apiVersion: "apps/v1beta2",
@@ -426,7 +426,7 @@ export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof
  * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ReplicaSet.
  */
 export const ReplicaSet: ReplicaSetKind =
-  /* @__PURE__ */ protobufKind(factsOfReplicaSet, appsV1beta2Wire.decodeReplicaSet, appsV1beta2Wire.encodeReplicaSet, undefined, undefined, appsV1beta2Wire.tableOfReplicaSet);
+  /* @__PURE__ */ protobufKind(factsOfReplicaSet, decodeReplicaSet, encodeReplicaSet, undefined, undefined, tableOfReplicaSet);
 
 const factsOfReplicaSetList = {
   apiVersion: "apps/v1beta2",
@@ -442,7 +442,7 @@ export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList
  * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 ReplicaSetList.
  */
 export const ReplicaSetList: ReplicaSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfReplicaSetList, appsV1beta2Wire.decodeReplicaSetList, appsV1beta2Wire.encodeReplicaSetList, undefined, undefined, appsV1beta2Wire.tableOfReplicaSetList);
+  /* @__PURE__ */ protobufKind(factsOfReplicaSetList, decodeReplicaSetList, encodeReplicaSetList, undefined, undefined, tableOfReplicaSetList);
 
 const factsOfScale = {
   apiVersion: "apps/v1beta2",
@@ -457,7 +457,7 @@ export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfSc
  * @deprecated Since 1.9, and not served from 1.16 on. Use autoscaling/v1 Scale.
  */
 export const Scale: ScaleKind =
-  /* @__PURE__ */ protobufKind(factsOfScale, appsV1beta2Wire.decodeScale, appsV1beta2Wire.encodeScale, undefined, undefined, appsV1beta2Wire.tableOfScale);
+  /* @__PURE__ */ protobufKind(factsOfScale, decodeScale, encodeScale, undefined, undefined, tableOfScale);
 
 const factsOfStatefulSet = {
   apiVersion: "apps/v1beta2",
@@ -472,7 +472,7 @@ export interface StatefulSetKind extends kubewire.ProtobufKind<StatefulSet, type
  * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 StatefulSet.
  */
 export const StatefulSet: StatefulSetKind =
-  /* @__PURE__ */ protobufKind(factsOfStatefulSet, appsV1beta2Wire.decodeStatefulSet, appsV1beta2Wire.encodeStatefulSet, undefined, undefined, appsV1beta2Wire.tableOfStatefulSet);
+  /* @__PURE__ */ protobufKind(factsOfStatefulSet, decodeStatefulSet, encodeStatefulSet, undefined, undefined, tableOfStatefulSet);
 
 const factsOfStatefulSetList = {
   apiVersion: "apps/v1beta2",
@@ -488,4 +488,4 @@ export interface StatefulSetListKind extends kubewire.ProtobufKind<StatefulSetLi
  * @deprecated Since 1.9, and not served from 1.16 on. Use apps/v1 StatefulSetList.
  */
 export const StatefulSetList: StatefulSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfStatefulSetList, appsV1beta2Wire.decodeStatefulSetList, appsV1beta2Wire.encodeStatefulSetList, undefined, undefined, appsV1beta2Wire.tableOfStatefulSetList);
+  /* @__PURE__ */ protobufKind(factsOfStatefulSetList, decodeStatefulSetList, encodeStatefulSetList, undefined, undefined, tableOfStatefulSetList);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeSelfSubjectReview, decodeTokenRequest, decodeTokenReview, encodeSelfSubjectReview, encodeTokenRequest, encodeTokenReview, tableOfSelfSubjectReview, tableOfTokenRequest, tableOfTokenReview } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as authenticationV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type BoundObjectReference = {
@@ -91,7 +91,7 @@ const factsOfSelfSubjectReview = {
 export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubjectReview, typeof factsOfSelfSubjectReview> {}
 /** @since Kubernetes 1.28 */
 export const SelfSubjectReview: SelfSubjectReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1Wire.decodeSelfSubjectReview, authenticationV1Wire.encodeSelfSubjectReview, undefined, undefined, authenticationV1Wire.tableOfSelfSubjectReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, decodeSelfSubjectReview, encodeSelfSubjectReview, undefined, undefined, tableOfSelfSubjectReview);
 
 const factsOfTokenRequest = {
   apiVersion: "authentication.k8s.io/v1",
@@ -103,7 +103,7 @@ const factsOfTokenRequest = {
 export interface TokenRequestKind extends kubewire.ProtobufKind<TokenRequest, typeof factsOfTokenRequest> {}
 /** @since Kubernetes 1.10 */
 export const TokenRequest: TokenRequestKind =
-  /* @__PURE__ */ protobufKind(factsOfTokenRequest, authenticationV1Wire.decodeTokenRequest, authenticationV1Wire.encodeTokenRequest, undefined, undefined, authenticationV1Wire.tableOfTokenRequest);
+  /* @__PURE__ */ protobufKind(factsOfTokenRequest, decodeTokenRequest, encodeTokenRequest, undefined, undefined, tableOfTokenRequest);
 
 const factsOfTokenReview = {
   apiVersion: "authentication.k8s.io/v1",
@@ -121,4 +121,4 @@ const factsOfTokenReview = {
 export interface TokenReviewKind extends kubewire.ProtobufKind<TokenReview, typeof factsOfTokenReview> {}
 /** @since Kubernetes 1.6 */
 export const TokenReview: TokenReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfTokenReview, authenticationV1Wire.decodeTokenReview, authenticationV1Wire.encodeTokenReview, undefined, undefined, authenticationV1Wire.tableOfTokenReview);
+  /* @__PURE__ */ protobufKind(factsOfTokenReview, decodeTokenReview, encodeTokenReview, undefined, undefined, tableOfTokenReview);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeSelfSubjectReview, encodeSelfSubjectReview, tableOfSelfSubjectReview } from "./v1alpha1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as authenticationV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as authenticationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
@@ -35,4 +35,4 @@ export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubject
  * @deprecated Since 1.29, and not served from 1.32 on.
  */
 export const SelfSubjectReview: SelfSubjectReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1alpha1Wire.decodeSelfSubjectReview, authenticationV1alpha1Wire.encodeSelfSubjectReview, undefined, undefined, authenticationV1alpha1Wire.tableOfSelfSubjectReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, decodeSelfSubjectReview, encodeSelfSubjectReview, undefined, undefined, tableOfSelfSubjectReview);

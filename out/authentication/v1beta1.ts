@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeSelfSubjectReview, decodeTokenReview, encodeSelfSubjectReview, encodeTokenReview, tableOfSelfSubjectReview, tableOfTokenReview } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as authenticationV1beta1Wire from "./v1beta1.wire.js";
 import type * as authenticationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
@@ -68,7 +68,7 @@ export interface SelfSubjectReviewKind extends kubewire.ProtobufKind<SelfSubject
  * @deprecated Since 1.30, and not served from 1.33 on.
  */
 export const SelfSubjectReview: SelfSubjectReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, authenticationV1beta1Wire.decodeSelfSubjectReview, authenticationV1beta1Wire.encodeSelfSubjectReview, undefined, undefined, authenticationV1beta1Wire.tableOfSelfSubjectReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectReview, decodeSelfSubjectReview, encodeSelfSubjectReview, undefined, undefined, tableOfSelfSubjectReview);
 
 const factsOfTokenReview = {
   apiVersion: "authentication.k8s.io/v1beta1",
@@ -83,4 +83,4 @@ export interface TokenReviewKind extends kubewire.ProtobufKind<TokenReview, type
  * @deprecated Since 1.19, and not served from 1.22 on. Use authentication.k8s.io/v1 TokenReview.
  */
 export const TokenReview: TokenReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfTokenReview, authenticationV1beta1Wire.decodeTokenReview, authenticationV1beta1Wire.encodeTokenReview, undefined, undefined, authenticationV1beta1Wire.tableOfTokenReview);
+  /* @__PURE__ */ protobufKind(factsOfTokenReview, decodeTokenReview, encodeTokenReview, undefined, undefined, tableOfTokenReview);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeLocalSubjectAccessReview, decodeSelfSubjectAccessReview, decodeSelfSubjectRulesReview, decodeSubjectAccessReview, encodeLocalSubjectAccessReview, encodeSelfSubjectAccessReview, encodeSelfSubjectRulesReview, encodeSubjectAccessReview, tableOfLocalSubjectAccessReview, tableOfSelfSubjectAccessReview, tableOfSelfSubjectRulesReview, tableOfSubjectAccessReview } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as authorizationV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ExtraValue = string[];
@@ -131,7 +131,7 @@ const factsOfLocalSubjectAccessReview = {
 export interface LocalSubjectAccessReviewKind extends kubewire.ProtobufKind<LocalSubjectAccessReview, typeof factsOfLocalSubjectAccessReview> {}
 /** @since Kubernetes 1.19 */
 export const LocalSubjectAccessReview: LocalSubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfLocalSubjectAccessReview, authorizationV1Wire.decodeLocalSubjectAccessReview, authorizationV1Wire.encodeLocalSubjectAccessReview, undefined, undefined, authorizationV1Wire.tableOfLocalSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfLocalSubjectAccessReview, decodeLocalSubjectAccessReview, encodeLocalSubjectAccessReview, undefined, undefined, tableOfLocalSubjectAccessReview);
 
 const factsOfSelfSubjectAccessReview = {
   apiVersion: "authorization.k8s.io/v1",
@@ -149,7 +149,7 @@ const factsOfSelfSubjectAccessReview = {
 export interface SelfSubjectAccessReviewKind extends kubewire.ProtobufKind<SelfSubjectAccessReview, typeof factsOfSelfSubjectAccessReview> {}
 /** @since Kubernetes 1.19 */
 export const SelfSubjectAccessReview: SelfSubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectAccessReview, authorizationV1Wire.decodeSelfSubjectAccessReview, authorizationV1Wire.encodeSelfSubjectAccessReview, undefined, undefined, authorizationV1Wire.tableOfSelfSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectAccessReview, decodeSelfSubjectAccessReview, encodeSelfSubjectAccessReview, undefined, undefined, tableOfSelfSubjectAccessReview);
 
 const factsOfSelfSubjectRulesReview = {
   apiVersion: "authorization.k8s.io/v1",
@@ -167,7 +167,7 @@ const factsOfSelfSubjectRulesReview = {
 export interface SelfSubjectRulesReviewKind extends kubewire.ProtobufKind<SelfSubjectRulesReview, typeof factsOfSelfSubjectRulesReview> {}
 /** @since Kubernetes 1.19 */
 export const SelfSubjectRulesReview: SelfSubjectRulesReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectRulesReview, authorizationV1Wire.decodeSelfSubjectRulesReview, authorizationV1Wire.encodeSelfSubjectRulesReview, undefined, undefined, authorizationV1Wire.tableOfSelfSubjectRulesReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectRulesReview, decodeSelfSubjectRulesReview, encodeSelfSubjectRulesReview, undefined, undefined, tableOfSelfSubjectRulesReview);
 
 const factsOfSubjectAccessReview = {
   apiVersion: "authorization.k8s.io/v1",
@@ -185,4 +185,4 @@ const factsOfSubjectAccessReview = {
 export interface SubjectAccessReviewKind extends kubewire.ProtobufKind<SubjectAccessReview, typeof factsOfSubjectAccessReview> {}
 /** @since Kubernetes 1.6 */
 export const SubjectAccessReview: SubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSubjectAccessReview, authorizationV1Wire.decodeSubjectAccessReview, authorizationV1Wire.encodeSubjectAccessReview, undefined, undefined, authorizationV1Wire.tableOfSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfSubjectAccessReview, decodeSubjectAccessReview, encodeSubjectAccessReview, undefined, undefined, tableOfSubjectAccessReview);

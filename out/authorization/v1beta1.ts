@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeLocalSubjectAccessReview, decodeSelfSubjectAccessReview, decodeSelfSubjectRulesReview, decodeSubjectAccessReview, encodeLocalSubjectAccessReview, encodeSelfSubjectAccessReview, encodeSelfSubjectRulesReview, encodeSubjectAccessReview, tableOfLocalSubjectAccessReview, tableOfSelfSubjectAccessReview, tableOfSelfSubjectRulesReview, tableOfSubjectAccessReview } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as authorizationV1beta1Wire from "./v1beta1.wire.js";
 import type * as authorizationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
@@ -131,7 +131,7 @@ export interface LocalSubjectAccessReviewKind extends kubewire.ProtobufKind<Loca
  * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 LocalSubjectAccessReview.
  */
 export const LocalSubjectAccessReview: LocalSubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfLocalSubjectAccessReview, authorizationV1beta1Wire.decodeLocalSubjectAccessReview, authorizationV1beta1Wire.encodeLocalSubjectAccessReview, undefined, undefined, authorizationV1beta1Wire.tableOfLocalSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfLocalSubjectAccessReview, decodeLocalSubjectAccessReview, encodeLocalSubjectAccessReview, undefined, undefined, tableOfLocalSubjectAccessReview);
 
 const factsOfSelfSubjectAccessReview = {
   apiVersion: "authorization.k8s.io/v1beta1",
@@ -146,7 +146,7 @@ export interface SelfSubjectAccessReviewKind extends kubewire.ProtobufKind<SelfS
  * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SelfSubjectAccessReview.
  */
 export const SelfSubjectAccessReview: SelfSubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectAccessReview, authorizationV1beta1Wire.decodeSelfSubjectAccessReview, authorizationV1beta1Wire.encodeSelfSubjectAccessReview, undefined, undefined, authorizationV1beta1Wire.tableOfSelfSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectAccessReview, decodeSelfSubjectAccessReview, encodeSelfSubjectAccessReview, undefined, undefined, tableOfSelfSubjectAccessReview);
 
 const factsOfSelfSubjectRulesReview = {
   apiVersion: "authorization.k8s.io/v1beta1",
@@ -161,7 +161,7 @@ export interface SelfSubjectRulesReviewKind extends kubewire.ProtobufKind<SelfSu
  * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SelfSubjectRulesReview.
  */
 export const SelfSubjectRulesReview: SelfSubjectRulesReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSelfSubjectRulesReview, authorizationV1beta1Wire.decodeSelfSubjectRulesReview, authorizationV1beta1Wire.encodeSelfSubjectRulesReview, undefined, undefined, authorizationV1beta1Wire.tableOfSelfSubjectRulesReview);
+  /* @__PURE__ */ protobufKind(factsOfSelfSubjectRulesReview, decodeSelfSubjectRulesReview, encodeSelfSubjectRulesReview, undefined, undefined, tableOfSelfSubjectRulesReview);
 
 const factsOfSubjectAccessReview = {
   apiVersion: "authorization.k8s.io/v1beta1",
@@ -176,4 +176,4 @@ export interface SubjectAccessReviewKind extends kubewire.ProtobufKind<SubjectAc
  * @deprecated Since 1.19, and not served from 1.22 on. Use authorization.k8s.io/v1 SubjectAccessReview.
  */
 export const SubjectAccessReview: SubjectAccessReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfSubjectAccessReview, authorizationV1beta1Wire.decodeSubjectAccessReview, authorizationV1beta1Wire.encodeSubjectAccessReview, undefined, undefined, authorizationV1beta1Wire.tableOfSubjectAccessReview);
+  /* @__PURE__ */ protobufKind(factsOfSubjectAccessReview, decodeSubjectAccessReview, encodeSubjectAccessReview, undefined, undefined, tableOfSubjectAccessReview);

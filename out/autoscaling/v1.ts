@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeHorizontalPodAutoscaler, decodeHorizontalPodAutoscalerList, decodeScale, encodeHorizontalPodAutoscaler, encodeHorizontalPodAutoscalerList, encodeScale, tableOfHorizontalPodAutoscaler, tableOfHorizontalPodAutoscalerList, tableOfScale } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as autoscalingV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -173,7 +173,7 @@ const factsOfHorizontalPodAutoscalerList = {
 export interface HorizontalPodAutoscalerListKind extends kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> {}
 /** @since Kubernetes 1.2 */
 export const HorizontalPodAutoscalerList: HorizontalPodAutoscalerListKind =
-  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, autoscalingV1Wire.decodeHorizontalPodAutoscalerList, autoscalingV1Wire.encodeHorizontalPodAutoscalerList, undefined, undefined, autoscalingV1Wire.tableOfHorizontalPodAutoscalerList);
+  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, decodeHorizontalPodAutoscalerList, encodeHorizontalPodAutoscalerList, undefined, undefined, tableOfHorizontalPodAutoscalerList);
 
 const factsOfScale = {
   apiVersion: "autoscaling/v1",
@@ -185,7 +185,7 @@ const factsOfScale = {
 export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfScale> {}
 /** @since Kubernetes 1.2 */
 export const Scale: ScaleKind =
-  /* @__PURE__ */ protobufKind(factsOfScale, autoscalingV1Wire.decodeScale, autoscalingV1Wire.encodeScale, undefined, undefined, autoscalingV1Wire.tableOfScale);
+  /* @__PURE__ */ protobufKind(factsOfScale, decodeScale, encodeScale, undefined, undefined, tableOfScale);
 
 const factsOfHorizontalPodAutoscaler = {
   apiVersion: "autoscaling/v1",
@@ -205,4 +205,4 @@ const factsOfHorizontalPodAutoscaler = {
 export interface HorizontalPodAutoscalerKind extends kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> {}
 /** @since Kubernetes 1.2 */
 export const HorizontalPodAutoscaler: HorizontalPodAutoscalerKind =
-  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, autoscalingV1Wire.decodeHorizontalPodAutoscaler, autoscalingV1Wire.encodeHorizontalPodAutoscaler, undefined, undefined, autoscalingV1Wire.tableOfHorizontalPodAutoscaler);
+  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, decodeHorizontalPodAutoscaler, encodeHorizontalPodAutoscaler, undefined, undefined, tableOfHorizontalPodAutoscaler);

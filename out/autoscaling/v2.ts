@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeHorizontalPodAutoscaler, decodeHorizontalPodAutoscalerList, encodeHorizontalPodAutoscaler, encodeHorizontalPodAutoscalerList, tableOfHorizontalPodAutoscaler, tableOfHorizontalPodAutoscalerList } from "./v2.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as autoscalingV2Wire from "./v2.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -185,7 +185,7 @@ const factsOfHorizontalPodAutoscalerList = {
 export interface HorizontalPodAutoscalerListKind extends kubewire.ProtobufKind<HorizontalPodAutoscalerList, typeof factsOfHorizontalPodAutoscalerList> {}
 /** @since Kubernetes 1.23 */
 export const HorizontalPodAutoscalerList: HorizontalPodAutoscalerListKind =
-  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, autoscalingV2Wire.decodeHorizontalPodAutoscalerList, autoscalingV2Wire.encodeHorizontalPodAutoscalerList, undefined, undefined, autoscalingV2Wire.tableOfHorizontalPodAutoscalerList);
+  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscalerList, decodeHorizontalPodAutoscalerList, encodeHorizontalPodAutoscalerList, undefined, undefined, tableOfHorizontalPodAutoscalerList);
 
 const factsOfHorizontalPodAutoscaler = {
   apiVersion: "autoscaling/v2",
@@ -205,4 +205,4 @@ const factsOfHorizontalPodAutoscaler = {
 export interface HorizontalPodAutoscalerKind extends kubewire.ProtobufKind<HorizontalPodAutoscaler, typeof factsOfHorizontalPodAutoscaler> {}
 /** @since Kubernetes 1.23 */
 export const HorizontalPodAutoscaler: HorizontalPodAutoscalerKind =
-  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, autoscalingV2Wire.decodeHorizontalPodAutoscaler, autoscalingV2Wire.encodeHorizontalPodAutoscaler, undefined, undefined, autoscalingV2Wire.tableOfHorizontalPodAutoscaler);
+  /* @__PURE__ */ protobufKind(factsOfHorizontalPodAutoscaler, decodeHorizontalPodAutoscaler, encodeHorizontalPodAutoscaler, undefined, undefined, tableOfHorizontalPodAutoscaler);

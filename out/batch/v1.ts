@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeCronJob, decodeCronJobList, decodeJob, decodeJobList, encodeCronJob, encodeCronJobList, encodeJob, encodeJobList, tableOfCronJob, tableOfCronJobList, tableOfJob, tableOfJobList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as batchV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -163,7 +163,7 @@ const factsOfCronJobList = {
 export interface CronJobListKind extends kubewire.ProtobufKind<CronJobList, typeof factsOfCronJobList> {}
 /** @since Kubernetes 1.21 */
 export const CronJobList: CronJobListKind =
-  /* @__PURE__ */ protobufKind(factsOfCronJobList, batchV1Wire.decodeCronJobList, batchV1Wire.encodeCronJobList, undefined, undefined, batchV1Wire.tableOfCronJobList);
+  /* @__PURE__ */ protobufKind(factsOfCronJobList, decodeCronJobList, encodeCronJobList, undefined, undefined, tableOfCronJobList);
 
 const factsOfJobList = {
   apiVersion: "batch/v1",
@@ -176,7 +176,7 @@ const factsOfJobList = {
 export interface JobListKind extends kubewire.ProtobufKind<JobList, typeof factsOfJobList> {}
 /** @since Kubernetes 1.2 */
 export const JobList: JobListKind =
-  /* @__PURE__ */ protobufKind(factsOfJobList, batchV1Wire.decodeJobList, batchV1Wire.encodeJobList, undefined, undefined, batchV1Wire.tableOfJobList);
+  /* @__PURE__ */ protobufKind(factsOfJobList, decodeJobList, encodeJobList, undefined, undefined, tableOfJobList);
 
 const factsOfCronJob = {
   apiVersion: "batch/v1",
@@ -196,7 +196,7 @@ const factsOfCronJob = {
 export interface CronJobKind extends kubewire.ProtobufKind<CronJob, typeof factsOfCronJob> {}
 /** @since Kubernetes 1.21 */
 export const CronJob: CronJobKind =
-  /* @__PURE__ */ protobufKind(factsOfCronJob, batchV1Wire.decodeCronJob, batchV1Wire.encodeCronJob, undefined, undefined, batchV1Wire.tableOfCronJob);
+  /* @__PURE__ */ protobufKind(factsOfCronJob, decodeCronJob, encodeCronJob, undefined, undefined, tableOfCronJob);
 
 const factsOfJob = {
   apiVersion: "batch/v1",
@@ -216,4 +216,4 @@ const factsOfJob = {
 export interface JobKind extends kubewire.ProtobufKind<Job, typeof factsOfJob> {}
 /** @since Kubernetes 1.2 */
 export const Job: JobKind =
-  /* @__PURE__ */ protobufKind(factsOfJob, batchV1Wire.decodeJob, batchV1Wire.encodeJob, undefined, undefined, batchV1Wire.tableOfJob);
+  /* @__PURE__ */ protobufKind(factsOfJob, decodeJob, encodeJob, undefined, undefined, tableOfJob);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeCronJob, decodeCronJobList, encodeCronJob, encodeCronJobList, tableOfCronJob, tableOfCronJobList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as batchV1beta1Wire from "./v1beta1.wire.js";
 import type * as batchV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
@@ -68,7 +68,7 @@ export interface CronJobKind extends kubewire.ProtobufKind<CronJob, typeof facts
  * @deprecated Since 1.21, and not served from 1.25 on. Use batch/v1 CronJob.
  */
 export const CronJob: CronJobKind =
-  /* @__PURE__ */ protobufKind(factsOfCronJob, batchV1beta1Wire.decodeCronJob, batchV1beta1Wire.encodeCronJob, undefined, undefined, batchV1beta1Wire.tableOfCronJob);
+  /* @__PURE__ */ protobufKind(factsOfCronJob, decodeCronJob, encodeCronJob, undefined, undefined, tableOfCronJob);
 
 const factsOfCronJobList = {
   apiVersion: "batch/v1beta1",
@@ -84,4 +84,4 @@ export interface CronJobListKind extends kubewire.ProtobufKind<CronJobList, type
  * @deprecated Since 1.21, and not served from 1.25 on. Use batch/v1 CronJobList.
  */
 export const CronJobList: CronJobListKind =
-  /* @__PURE__ */ protobufKind(factsOfCronJobList, batchV1beta1Wire.decodeCronJobList, batchV1beta1Wire.encodeCronJobList, undefined, undefined, batchV1beta1Wire.tableOfCronJobList);
+  /* @__PURE__ */ protobufKind(factsOfCronJobList, decodeCronJobList, encodeCronJobList, undefined, undefined, tableOfCronJobList);

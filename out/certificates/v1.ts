@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeCertificateSigningRequest, decodeCertificateSigningRequestList, encodeCertificateSigningRequest, encodeCertificateSigningRequestList, tableOfCertificateSigningRequest, tableOfCertificateSigningRequestList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as certificatesV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -66,7 +66,7 @@ const factsOfCertificateSigningRequestList = {
 export interface CertificateSigningRequestListKind extends kubewire.ProtobufKind<CertificateSigningRequestList, typeof factsOfCertificateSigningRequestList> {}
 /** @since Kubernetes 1.19 */
 export const CertificateSigningRequestList: CertificateSigningRequestListKind =
-  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequestList, certificatesV1Wire.decodeCertificateSigningRequestList, certificatesV1Wire.encodeCertificateSigningRequestList, undefined, undefined, certificatesV1Wire.tableOfCertificateSigningRequestList);
+  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequestList, decodeCertificateSigningRequestList, encodeCertificateSigningRequestList, undefined, undefined, tableOfCertificateSigningRequestList);
 
 const factsOfCertificateSigningRequest = {
   apiVersion: "certificates.k8s.io/v1",
@@ -86,4 +86,4 @@ const factsOfCertificateSigningRequest = {
 export interface CertificateSigningRequestKind extends kubewire.ProtobufKind<CertificateSigningRequest, typeof factsOfCertificateSigningRequest> {}
 /** @since Kubernetes 1.19 */
 export const CertificateSigningRequest: CertificateSigningRequestKind =
-  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequest, certificatesV1Wire.decodeCertificateSigningRequest, certificatesV1Wire.encodeCertificateSigningRequest, undefined, undefined, certificatesV1Wire.tableOfCertificateSigningRequest);
+  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequest, decodeCertificateSigningRequest, encodeCertificateSigningRequest, undefined, undefined, tableOfCertificateSigningRequest);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeClusterTrustBundle, decodeClusterTrustBundleList, encodeClusterTrustBundle, encodeClusterTrustBundleList, tableOfClusterTrustBundle, tableOfClusterTrustBundleList } from "./v1alpha1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as certificatesV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 /**
@@ -47,7 +47,7 @@ export interface ClusterTrustBundleListKind extends kubewire.ProtobufKind<Cluste
  * @deprecated Since 1.34, and not served from 1.37 on.
  */
 export const ClusterTrustBundleList: ClusterTrustBundleListKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterTrustBundleList, certificatesV1alpha1Wire.decodeClusterTrustBundleList, certificatesV1alpha1Wire.encodeClusterTrustBundleList, undefined, undefined, certificatesV1alpha1Wire.tableOfClusterTrustBundleList);
+  /* @__PURE__ */ protobufKind(factsOfClusterTrustBundleList, decodeClusterTrustBundleList, encodeClusterTrustBundleList, undefined, undefined, tableOfClusterTrustBundleList);
 
 const factsOfClusterTrustBundle = {
   apiVersion: "certificates.k8s.io/v1alpha1",
@@ -70,4 +70,4 @@ export interface ClusterTrustBundleKind extends kubewire.ProtobufKind<ClusterTru
  * @deprecated Since 1.34, and not served from 1.37 on.
  */
 export const ClusterTrustBundle: ClusterTrustBundleKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterTrustBundle, certificatesV1alpha1Wire.decodeClusterTrustBundle, certificatesV1alpha1Wire.encodeClusterTrustBundle, undefined, undefined, certificatesV1alpha1Wire.tableOfClusterTrustBundle);
+  /* @__PURE__ */ protobufKind(factsOfClusterTrustBundle, decodeClusterTrustBundle, encodeClusterTrustBundle, undefined, undefined, tableOfClusterTrustBundle);

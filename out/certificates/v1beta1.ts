@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeCertificateSigningRequest, decodeCertificateSigningRequestList, decodeClusterTrustBundle, decodeClusterTrustBundleList, decodePodCertificateRequest, decodePodCertificateRequestList, encodeCertificateSigningRequest, encodeCertificateSigningRequestList, encodeClusterTrustBundle, encodeClusterTrustBundleList, encodePodCertificateRequest, encodePodCertificateRequestList, tableOfCertificateSigningRequest, tableOfCertificateSigningRequestList, tableOfClusterTrustBundle, tableOfClusterTrustBundleList, tableOfPodCertificateRequest, tableOfPodCertificateRequestList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as certificatesV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -138,7 +138,7 @@ export interface CertificateSigningRequestKind extends kubewire.ProtobufKind<Cer
  * @deprecated Since 1.19, and not served from 1.22 on. Use certificates.k8s.io/v1 CertificateSigningRequest.
  */
 export const CertificateSigningRequest: CertificateSigningRequestKind =
-  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequest, certificatesV1beta1Wire.decodeCertificateSigningRequest, certificatesV1beta1Wire.encodeCertificateSigningRequest, undefined, undefined, certificatesV1beta1Wire.tableOfCertificateSigningRequest);
+  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequest, decodeCertificateSigningRequest, encodeCertificateSigningRequest, undefined, undefined, tableOfCertificateSigningRequest);
 
 const factsOfCertificateSigningRequestList = {
   apiVersion: "certificates.k8s.io/v1beta1",
@@ -154,7 +154,7 @@ export interface CertificateSigningRequestListKind extends kubewire.ProtobufKind
  * @deprecated Since 1.19, and not served from 1.22 on. Use certificates.k8s.io/v1 CertificateSigningRequestList.
  */
 export const CertificateSigningRequestList: CertificateSigningRequestListKind =
-  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequestList, certificatesV1beta1Wire.decodeCertificateSigningRequestList, certificatesV1beta1Wire.encodeCertificateSigningRequestList, undefined, undefined, certificatesV1beta1Wire.tableOfCertificateSigningRequestList);
+  /* @__PURE__ */ protobufKind(factsOfCertificateSigningRequestList, decodeCertificateSigningRequestList, encodeCertificateSigningRequestList, undefined, undefined, tableOfCertificateSigningRequestList);
 
 const factsOfClusterTrustBundleList = {
   apiVersion: "certificates.k8s.io/v1beta1",
@@ -167,7 +167,7 @@ const factsOfClusterTrustBundleList = {
 export interface ClusterTrustBundleListKind extends kubewire.ProtobufKind<ClusterTrustBundleList, typeof factsOfClusterTrustBundleList> {}
 /** @since Kubernetes 1.33 */
 export const ClusterTrustBundleList: ClusterTrustBundleListKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterTrustBundleList, certificatesV1beta1Wire.decodeClusterTrustBundleList, certificatesV1beta1Wire.encodeClusterTrustBundleList, undefined, undefined, certificatesV1beta1Wire.tableOfClusterTrustBundleList);
+  /* @__PURE__ */ protobufKind(factsOfClusterTrustBundleList, decodeClusterTrustBundleList, encodeClusterTrustBundleList, undefined, undefined, tableOfClusterTrustBundleList);
 
 const factsOfPodCertificateRequestList = {
   apiVersion: "certificates.k8s.io/v1beta1",
@@ -180,7 +180,7 @@ const factsOfPodCertificateRequestList = {
 export interface PodCertificateRequestListKind extends kubewire.ProtobufKind<PodCertificateRequestList, typeof factsOfPodCertificateRequestList> {}
 /** @since Kubernetes 1.35 */
 export const PodCertificateRequestList: PodCertificateRequestListKind =
-  /* @__PURE__ */ protobufKind(factsOfPodCertificateRequestList, certificatesV1beta1Wire.decodePodCertificateRequestList, certificatesV1beta1Wire.encodePodCertificateRequestList, undefined, undefined, certificatesV1beta1Wire.tableOfPodCertificateRequestList);
+  /* @__PURE__ */ protobufKind(factsOfPodCertificateRequestList, decodePodCertificateRequestList, encodePodCertificateRequestList, undefined, undefined, tableOfPodCertificateRequestList);
 
 const factsOfClusterTrustBundle = {
   apiVersion: "certificates.k8s.io/v1beta1",
@@ -200,7 +200,7 @@ const factsOfClusterTrustBundle = {
 export interface ClusterTrustBundleKind extends kubewire.ProtobufKind<ClusterTrustBundle, typeof factsOfClusterTrustBundle> {}
 /** @since Kubernetes 1.33 */
 export const ClusterTrustBundle: ClusterTrustBundleKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterTrustBundle, certificatesV1beta1Wire.decodeClusterTrustBundle, certificatesV1beta1Wire.encodeClusterTrustBundle, undefined, undefined, certificatesV1beta1Wire.tableOfClusterTrustBundle);
+  /* @__PURE__ */ protobufKind(factsOfClusterTrustBundle, decodeClusterTrustBundle, encodeClusterTrustBundle, undefined, undefined, tableOfClusterTrustBundle);
 
 const factsOfPodCertificateRequest = {
   apiVersion: "certificates.k8s.io/v1beta1",
@@ -220,4 +220,4 @@ const factsOfPodCertificateRequest = {
 export interface PodCertificateRequestKind extends kubewire.ProtobufKind<PodCertificateRequest, typeof factsOfPodCertificateRequest> {}
 /** @since Kubernetes 1.35 */
 export const PodCertificateRequest: PodCertificateRequestKind =
-  /* @__PURE__ */ protobufKind(factsOfPodCertificateRequest, certificatesV1beta1Wire.decodePodCertificateRequest, certificatesV1beta1Wire.encodePodCertificateRequest, undefined, undefined, certificatesV1beta1Wire.tableOfPodCertificateRequest);
+  /* @__PURE__ */ protobufKind(factsOfPodCertificateRequest, decodePodCertificateRequest, encodePodCertificateRequest, undefined, undefined, tableOfPodCertificateRequest);

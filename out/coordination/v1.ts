@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { microTimesAt, protobufKind } from "kubewire/runtime";
+import { decodeLease, decodeLeaseList, encodeLease, encodeLeaseList, tableOfLease, tableOfLeaseList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as coordinationV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 /** @since Kubernetes 1.14 */
@@ -47,7 +47,7 @@ const factsOfLeaseList = {
 export interface LeaseListKind extends kubewire.ProtobufKind<LeaseList, typeof factsOfLeaseList> {}
 /** @since Kubernetes 1.19 */
 export const LeaseList: LeaseListKind =
-  /* @__PURE__ */ protobufKind(factsOfLeaseList, coordinationV1Wire.decodeLeaseList, coordinationV1Wire.encodeLeaseList, /* @__PURE__ */ microTimesAt({ items: { spec: { acquireTime: true, renewTime: true } } }), undefined, coordinationV1Wire.tableOfLeaseList);
+  /* @__PURE__ */ protobufKind(factsOfLeaseList, decodeLeaseList, encodeLeaseList, /* @__PURE__ */ microTimesAt({ items: { spec: { acquireTime: true, renewTime: true } } }), undefined, tableOfLeaseList);
 
 const factsOfLease = {
   apiVersion: "coordination.k8s.io/v1",
@@ -67,4 +67,4 @@ const factsOfLease = {
 export interface LeaseKind extends kubewire.ProtobufKind<Lease, typeof factsOfLease> {}
 /** @since Kubernetes 1.14 */
 export const Lease: LeaseKind =
-  /* @__PURE__ */ protobufKind(factsOfLease, coordinationV1Wire.decodeLease, coordinationV1Wire.encodeLease, /* @__PURE__ */ microTimesAt({ spec: { acquireTime: true, renewTime: true } }), undefined, coordinationV1Wire.tableOfLease);
+  /* @__PURE__ */ protobufKind(factsOfLease, decodeLease, encodeLease, /* @__PURE__ */ microTimesAt({ spec: { acquireTime: true, renewTime: true } }), undefined, tableOfLease);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { microTimesAt, protobufKind } from "kubewire/runtime";
+import { decodeLeaseCandidate, decodeLeaseCandidateList, encodeLeaseCandidate, encodeLeaseCandidateList, tableOfLeaseCandidate, tableOfLeaseCandidateList } from "./v1alpha2.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as coordinationV1alpha2Wire from "./v1alpha2.wire.js";
 import type * as coordinationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
@@ -52,7 +52,7 @@ export interface LeaseCandidateListKind extends kubewire.ProtobufKind<LeaseCandi
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const LeaseCandidateList: LeaseCandidateListKind =
-  /* @__PURE__ */ protobufKind(factsOfLeaseCandidateList, coordinationV1alpha2Wire.decodeLeaseCandidateList, coordinationV1alpha2Wire.encodeLeaseCandidateList, /* @__PURE__ */ microTimesAt({ items: { spec: { pingTime: true, renewTime: true } } }), undefined, coordinationV1alpha2Wire.tableOfLeaseCandidateList);
+  /* @__PURE__ */ protobufKind(factsOfLeaseCandidateList, decodeLeaseCandidateList, encodeLeaseCandidateList, /* @__PURE__ */ microTimesAt({ items: { spec: { pingTime: true, renewTime: true } } }), undefined, tableOfLeaseCandidateList);
 
 const factsOfLeaseCandidate = {
   apiVersion: "coordination.k8s.io/v1alpha2",
@@ -75,4 +75,4 @@ export interface LeaseCandidateKind extends kubewire.ProtobufKind<LeaseCandidate
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const LeaseCandidate: LeaseCandidateKind =
-  /* @__PURE__ */ protobufKind(factsOfLeaseCandidate, coordinationV1alpha2Wire.decodeLeaseCandidate, coordinationV1alpha2Wire.encodeLeaseCandidate, /* @__PURE__ */ microTimesAt({ spec: { pingTime: true, renewTime: true } }), undefined, coordinationV1alpha2Wire.tableOfLeaseCandidate);
+  /* @__PURE__ */ protobufKind(factsOfLeaseCandidate, decodeLeaseCandidate, encodeLeaseCandidate, /* @__PURE__ */ microTimesAt({ spec: { pingTime: true, renewTime: true } }), undefined, tableOfLeaseCandidate);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { microTimesAt, protobufKind } from "kubewire/runtime";
+import { decodeLease, decodeLeaseCandidate, decodeLeaseCandidateList, decodeLeaseList, encodeLease, encodeLeaseCandidate, encodeLeaseCandidateList, encodeLeaseList, tableOfLease, tableOfLeaseCandidate, tableOfLeaseCandidateList, tableOfLeaseList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as coordinationV1beta1Wire from "./v1beta1.wire.js";
 import type * as coordinationV1 from "./v1.js";
 import type * as metaV1 from "../meta/v1.js";
 
@@ -85,7 +85,7 @@ export interface LeaseKind extends kubewire.ProtobufKind<Lease, typeof factsOfLe
  * @deprecated Since 1.19, and not served from 1.22 on. Use coordination.k8s.io/v1 Lease.
  */
 export const Lease: LeaseKind =
-  /* @__PURE__ */ protobufKind(factsOfLease, coordinationV1beta1Wire.decodeLease, coordinationV1beta1Wire.encodeLease, /* @__PURE__ */ microTimesAt({ spec: { acquireTime: true, renewTime: true } }), undefined, coordinationV1beta1Wire.tableOfLease);
+  /* @__PURE__ */ protobufKind(factsOfLease, decodeLease, encodeLease, /* @__PURE__ */ microTimesAt({ spec: { acquireTime: true, renewTime: true } }), undefined, tableOfLease);
 
 const factsOfLeaseCandidateList = {
   apiVersion: "coordination.k8s.io/v1beta1",
@@ -101,7 +101,7 @@ export interface LeaseCandidateListKind extends kubewire.ProtobufKind<LeaseCandi
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const LeaseCandidateList: LeaseCandidateListKind =
-  /* @__PURE__ */ protobufKind(factsOfLeaseCandidateList, coordinationV1beta1Wire.decodeLeaseCandidateList, coordinationV1beta1Wire.encodeLeaseCandidateList, /* @__PURE__ */ microTimesAt({ items: { spec: { pingTime: true, renewTime: true } } }), undefined, coordinationV1beta1Wire.tableOfLeaseCandidateList);
+  /* @__PURE__ */ protobufKind(factsOfLeaseCandidateList, decodeLeaseCandidateList, encodeLeaseCandidateList, /* @__PURE__ */ microTimesAt({ items: { spec: { pingTime: true, renewTime: true } } }), undefined, tableOfLeaseCandidateList);
 
 const factsOfLeaseList = {
   apiVersion: "coordination.k8s.io/v1beta1",
@@ -117,7 +117,7 @@ export interface LeaseListKind extends kubewire.ProtobufKind<LeaseList, typeof f
  * @deprecated Since 1.19, and not served from 1.22 on. Use coordination.k8s.io/v1 LeaseList.
  */
 export const LeaseList: LeaseListKind =
-  /* @__PURE__ */ protobufKind(factsOfLeaseList, coordinationV1beta1Wire.decodeLeaseList, coordinationV1beta1Wire.encodeLeaseList, /* @__PURE__ */ microTimesAt({ items: { spec: { acquireTime: true, renewTime: true } } }), undefined, coordinationV1beta1Wire.tableOfLeaseList);
+  /* @__PURE__ */ protobufKind(factsOfLeaseList, decodeLeaseList, encodeLeaseList, /* @__PURE__ */ microTimesAt({ items: { spec: { acquireTime: true, renewTime: true } } }), undefined, tableOfLeaseList);
 
 const factsOfLeaseCandidate = {
   apiVersion: "coordination.k8s.io/v1beta1",
@@ -140,4 +140,4 @@ export interface LeaseCandidateKind extends kubewire.ProtobufKind<LeaseCandidate
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const LeaseCandidate: LeaseCandidateKind =
-  /* @__PURE__ */ protobufKind(factsOfLeaseCandidate, coordinationV1beta1Wire.decodeLeaseCandidate, coordinationV1beta1Wire.encodeLeaseCandidate, /* @__PURE__ */ microTimesAt({ spec: { pingTime: true, renewTime: true } }), undefined, coordinationV1beta1Wire.tableOfLeaseCandidate);
+  /* @__PURE__ */ protobufKind(factsOfLeaseCandidate, decodeLeaseCandidate, encodeLeaseCandidate, /* @__PURE__ */ microTimesAt({ spec: { pingTime: true, renewTime: true } }), undefined, tableOfLeaseCandidate);

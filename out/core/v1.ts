@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { microTimesAt, protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeBinding, decodeComponentStatus, decodeComponentStatusList, decodeConfigMap, decodeConfigMapList, decodeEndpoints, decodeEndpointsList, decodeEvent, decodeEventList, decodeLimitRange, decodeLimitRangeList, decodeList, decodeNamespace, decodeNamespaceList, decodeNode, decodeNodeList, decodeNodeProxyOptions, decodePersistentVolume, decodePersistentVolumeClaim, decodePersistentVolumeClaimList, decodePersistentVolumeList, decodePod, decodePodAttachOptions, decodePodExecOptions, decodePodList, decodePodLogOptions, decodePodPortForwardOptions, decodePodProxyOptions, decodePodStatusResult, decodePodTemplate, decodePodTemplateList, decodeRangeAllocation, decodeReplicationController, decodeReplicationControllerList, decodeResourceQuota, decodeResourceQuotaList, decodeSecret, decodeSecretList, decodeSerializedReference, decodeService, decodeServiceAccount, decodeServiceAccountList, decodeServiceList, decodeServiceProxyOptions, encodeBinding, encodeComponentStatus, encodeComponentStatusList, encodeConfigMap, encodeConfigMapList, encodeEndpoints, encodeEndpointsList, encodeEvent, encodeEventList, encodeLimitRange, encodeLimitRangeList, encodeList, encodeNamespace, encodeNamespaceList, encodeNode, encodeNodeList, encodeNodeProxyOptions, encodePersistentVolume, encodePersistentVolumeClaim, encodePersistentVolumeClaimList, encodePersistentVolumeList, encodePod, encodePodAttachOptions, encodePodExecOptions, encodePodList, encodePodLogOptions, encodePodPortForwardOptions, encodePodProxyOptions, encodePodStatusResult, encodePodTemplate, encodePodTemplateList, encodeRangeAllocation, encodeReplicationController, encodeReplicationControllerList, encodeResourceQuota, encodeResourceQuotaList, encodeSecret, encodeSecretList, encodeSerializedReference, encodeService, encodeServiceAccount, encodeServiceAccountList, encodeServiceList, encodeServiceProxyOptions, tableOfBinding, tableOfComponentStatus, tableOfComponentStatusList, tableOfConfigMap, tableOfConfigMapList, tableOfEndpoints, tableOfEndpointsList, tableOfEvent, tableOfEventList, tableOfLimitRange, tableOfLimitRangeList, tableOfList, tableOfNamespace, tableOfNamespaceList, tableOfNode, tableOfNodeList, tableOfNodeProxyOptions, tableOfPersistentVolume, tableOfPersistentVolumeClaim, tableOfPersistentVolumeClaimList, tableOfPersistentVolumeList, tableOfPod, tableOfPodAttachOptions, tableOfPodExecOptions, tableOfPodList, tableOfPodLogOptions, tableOfPodPortForwardOptions, tableOfPodProxyOptions, tableOfPodStatusResult, tableOfPodTemplate, tableOfPodTemplateList, tableOfRangeAllocation, tableOfReplicationController, tableOfReplicationControllerList, tableOfResourceQuota, tableOfResourceQuotaList, tableOfSecret, tableOfSecretList, tableOfSerializedReference, tableOfService, tableOfServiceAccount, tableOfServiceAccountList, tableOfServiceList, tableOfServiceProxyOptions } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as coreV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type AWSElasticBlockStoreVolumeSource = {
@@ -2239,7 +2239,7 @@ const factsOfBinding = {
 export interface BindingKind extends kubewire.ProtobufKind<Binding, typeof factsOfBinding> {}
 /** @since Kubernetes 1.0 */
 export const Binding: BindingKind =
-  /* @__PURE__ */ protobufKind(factsOfBinding, coreV1Wire.decodeBinding, coreV1Wire.encodeBinding, undefined, undefined, coreV1Wire.tableOfBinding);
+  /* @__PURE__ */ protobufKind(factsOfBinding, decodeBinding, encodeBinding, undefined, undefined, tableOfBinding);
 
 const factsOfComponentStatusList = {
   apiVersion: "v1",
@@ -2255,7 +2255,7 @@ export interface ComponentStatusListKind extends kubewire.ProtobufKind<Component
  * @deprecated
  */
 export const ComponentStatusList: ComponentStatusListKind =
-  /* @__PURE__ */ protobufKind(factsOfComponentStatusList, coreV1Wire.decodeComponentStatusList, coreV1Wire.encodeComponentStatusList, undefined, undefined, coreV1Wire.tableOfComponentStatusList);
+  /* @__PURE__ */ protobufKind(factsOfComponentStatusList, decodeComponentStatusList, encodeComponentStatusList, undefined, undefined, tableOfComponentStatusList);
 
 const factsOfConfigMapList = {
   apiVersion: "v1",
@@ -2268,7 +2268,7 @@ const factsOfConfigMapList = {
 export interface ConfigMapListKind extends kubewire.ProtobufKind<ConfigMapList, typeof factsOfConfigMapList> {}
 /** @since Kubernetes 1.2 */
 export const ConfigMapList: ConfigMapListKind =
-  /* @__PURE__ */ protobufKind(factsOfConfigMapList, coreV1Wire.decodeConfigMapList, coreV1Wire.encodeConfigMapList, undefined, undefined, coreV1Wire.tableOfConfigMapList);
+  /* @__PURE__ */ protobufKind(factsOfConfigMapList, decodeConfigMapList, encodeConfigMapList, undefined, undefined, tableOfConfigMapList);
 
 const factsOfEndpointsList = {
   apiVersion: "v1",
@@ -2284,7 +2284,7 @@ export interface EndpointsListKind extends kubewire.ProtobufKind<EndpointsList, 
  * @deprecated
  */
 export const EndpointsList: EndpointsListKind =
-  /* @__PURE__ */ protobufKind(factsOfEndpointsList, coreV1Wire.decodeEndpointsList, coreV1Wire.encodeEndpointsList, undefined, undefined, coreV1Wire.tableOfEndpointsList);
+  /* @__PURE__ */ protobufKind(factsOfEndpointsList, decodeEndpointsList, encodeEndpointsList, undefined, undefined, tableOfEndpointsList);
 
 const factsOfEventList = {
   apiVersion: "v1",
@@ -2297,7 +2297,7 @@ const factsOfEventList = {
 export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof factsOfEventList> {}
 /** @since Kubernetes 1.0 */
 export const EventList: EventListKind =
-  /* @__PURE__ */ protobufKind(factsOfEventList, coreV1Wire.decodeEventList, coreV1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }), undefined, coreV1Wire.tableOfEventList);
+  /* @__PURE__ */ protobufKind(factsOfEventList, decodeEventList, encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }), undefined, tableOfEventList);
 
 const factsOfLimitRangeList = {
   apiVersion: "v1",
@@ -2310,7 +2310,7 @@ const factsOfLimitRangeList = {
 export interface LimitRangeListKind extends kubewire.ProtobufKind<LimitRangeList, typeof factsOfLimitRangeList> {}
 /** @since Kubernetes 1.0 */
 export const LimitRangeList: LimitRangeListKind =
-  /* @__PURE__ */ protobufKind(factsOfLimitRangeList, coreV1Wire.decodeLimitRangeList, coreV1Wire.encodeLimitRangeList, undefined, undefined, coreV1Wire.tableOfLimitRangeList);
+  /* @__PURE__ */ protobufKind(factsOfLimitRangeList, decodeLimitRangeList, encodeLimitRangeList, undefined, undefined, tableOfLimitRangeList);
 
 const factsOfList = {
   apiVersion: "v1",
@@ -2323,7 +2323,7 @@ const factsOfList = {
 export interface ListKind extends kubewire.ProtobufKind<List, typeof factsOfList> {}
 /** @since Kubernetes 1.0 */
 export const List: ListKind =
-  /* @__PURE__ */ protobufKind(factsOfList, coreV1Wire.decodeList, coreV1Wire.encodeList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: "list" }), coreV1Wire.tableOfList);
+  /* @__PURE__ */ protobufKind(factsOfList, decodeList, encodeList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: "list" }), tableOfList);
 
 const factsOfNamespaceList = {
   apiVersion: "v1",
@@ -2336,7 +2336,7 @@ const factsOfNamespaceList = {
 export interface NamespaceListKind extends kubewire.ProtobufKind<NamespaceList, typeof factsOfNamespaceList> {}
 /** @since Kubernetes 1.0 */
 export const NamespaceList: NamespaceListKind =
-  /* @__PURE__ */ protobufKind(factsOfNamespaceList, coreV1Wire.decodeNamespaceList, coreV1Wire.encodeNamespaceList, undefined, undefined, coreV1Wire.tableOfNamespaceList);
+  /* @__PURE__ */ protobufKind(factsOfNamespaceList, decodeNamespaceList, encodeNamespaceList, undefined, undefined, tableOfNamespaceList);
 
 const factsOfNodeList = {
   apiVersion: "v1",
@@ -2349,7 +2349,7 @@ const factsOfNodeList = {
 export interface NodeListKind extends kubewire.ProtobufKind<NodeList, typeof factsOfNodeList> {}
 /** @since Kubernetes 1.0 */
 export const NodeList: NodeListKind =
-  /* @__PURE__ */ protobufKind(factsOfNodeList, coreV1Wire.decodeNodeList, coreV1Wire.encodeNodeList, undefined, undefined, coreV1Wire.tableOfNodeList);
+  /* @__PURE__ */ protobufKind(factsOfNodeList, decodeNodeList, encodeNodeList, undefined, undefined, tableOfNodeList);
 
 const factsOfNodeProxyOptions = {
   apiVersion: "v1",
@@ -2361,7 +2361,7 @@ const factsOfNodeProxyOptions = {
 export interface NodeProxyOptionsKind extends kubewire.ProtobufKind<NodeProxyOptions, typeof factsOfNodeProxyOptions> {}
 /** @since Kubernetes 1.2 */
 export const NodeProxyOptions: NodeProxyOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfNodeProxyOptions, coreV1Wire.decodeNodeProxyOptions, coreV1Wire.encodeNodeProxyOptions, undefined, undefined, coreV1Wire.tableOfNodeProxyOptions);
+  /* @__PURE__ */ protobufKind(factsOfNodeProxyOptions, decodeNodeProxyOptions, encodeNodeProxyOptions, undefined, undefined, tableOfNodeProxyOptions);
 
 const factsOfPersistentVolumeClaimList = {
   apiVersion: "v1",
@@ -2374,7 +2374,7 @@ const factsOfPersistentVolumeClaimList = {
 export interface PersistentVolumeClaimListKind extends kubewire.ProtobufKind<PersistentVolumeClaimList, typeof factsOfPersistentVolumeClaimList> {}
 /** @since Kubernetes 1.0 */
 export const PersistentVolumeClaimList: PersistentVolumeClaimListKind =
-  /* @__PURE__ */ protobufKind(factsOfPersistentVolumeClaimList, coreV1Wire.decodePersistentVolumeClaimList, coreV1Wire.encodePersistentVolumeClaimList, undefined, undefined, coreV1Wire.tableOfPersistentVolumeClaimList);
+  /* @__PURE__ */ protobufKind(factsOfPersistentVolumeClaimList, decodePersistentVolumeClaimList, encodePersistentVolumeClaimList, undefined, undefined, tableOfPersistentVolumeClaimList);
 
 const factsOfPersistentVolumeList = {
   apiVersion: "v1",
@@ -2387,7 +2387,7 @@ const factsOfPersistentVolumeList = {
 export interface PersistentVolumeListKind extends kubewire.ProtobufKind<PersistentVolumeList, typeof factsOfPersistentVolumeList> {}
 /** @since Kubernetes 1.0 */
 export const PersistentVolumeList: PersistentVolumeListKind =
-  /* @__PURE__ */ protobufKind(factsOfPersistentVolumeList, coreV1Wire.decodePersistentVolumeList, coreV1Wire.encodePersistentVolumeList, undefined, undefined, coreV1Wire.tableOfPersistentVolumeList);
+  /* @__PURE__ */ protobufKind(factsOfPersistentVolumeList, decodePersistentVolumeList, encodePersistentVolumeList, undefined, undefined, tableOfPersistentVolumeList);
 
 const factsOfPodAttachOptions = {
   apiVersion: "v1",
@@ -2399,7 +2399,7 @@ const factsOfPodAttachOptions = {
 export interface PodAttachOptionsKind extends kubewire.ProtobufKind<PodAttachOptions, typeof factsOfPodAttachOptions> {}
 /** @since Kubernetes 1.1 */
 export const PodAttachOptions: PodAttachOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfPodAttachOptions, coreV1Wire.decodePodAttachOptions, coreV1Wire.encodePodAttachOptions, undefined, undefined, coreV1Wire.tableOfPodAttachOptions);
+  /* @__PURE__ */ protobufKind(factsOfPodAttachOptions, decodePodAttachOptions, encodePodAttachOptions, undefined, undefined, tableOfPodAttachOptions);
 
 const factsOfPodExecOptions = {
   apiVersion: "v1",
@@ -2411,7 +2411,7 @@ const factsOfPodExecOptions = {
 export interface PodExecOptionsKind extends kubewire.ProtobufKind<PodExecOptions, typeof factsOfPodExecOptions> {}
 /** @since Kubernetes 1.0 */
 export const PodExecOptions: PodExecOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfPodExecOptions, coreV1Wire.decodePodExecOptions, coreV1Wire.encodePodExecOptions, undefined, undefined, coreV1Wire.tableOfPodExecOptions);
+  /* @__PURE__ */ protobufKind(factsOfPodExecOptions, decodePodExecOptions, encodePodExecOptions, undefined, undefined, tableOfPodExecOptions);
 
 const factsOfPodList = {
   apiVersion: "v1",
@@ -2424,7 +2424,7 @@ const factsOfPodList = {
 export interface PodListKind extends kubewire.ProtobufKind<PodList, typeof factsOfPodList> {}
 /** @since Kubernetes 1.0 */
 export const PodList: PodListKind =
-  /* @__PURE__ */ protobufKind(factsOfPodList, coreV1Wire.decodePodList, coreV1Wire.encodePodList, undefined, undefined, coreV1Wire.tableOfPodList);
+  /* @__PURE__ */ protobufKind(factsOfPodList, decodePodList, encodePodList, undefined, undefined, tableOfPodList);
 
 const factsOfPodLogOptions = {
   apiVersion: "v1",
@@ -2436,7 +2436,7 @@ const factsOfPodLogOptions = {
 export interface PodLogOptionsKind extends kubewire.ProtobufKind<PodLogOptions, typeof factsOfPodLogOptions> {}
 /** @since Kubernetes 1.0 */
 export const PodLogOptions: PodLogOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfPodLogOptions, coreV1Wire.decodePodLogOptions, coreV1Wire.encodePodLogOptions, undefined, undefined, coreV1Wire.tableOfPodLogOptions);
+  /* @__PURE__ */ protobufKind(factsOfPodLogOptions, decodePodLogOptions, encodePodLogOptions, undefined, undefined, tableOfPodLogOptions);
 
 const factsOfPodPortForwardOptions = {
   apiVersion: "v1",
@@ -2448,7 +2448,7 @@ const factsOfPodPortForwardOptions = {
 export interface PodPortForwardOptionsKind extends kubewire.ProtobufKind<PodPortForwardOptions, typeof factsOfPodPortForwardOptions> {}
 /** @since Kubernetes 1.6 */
 export const PodPortForwardOptions: PodPortForwardOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfPodPortForwardOptions, coreV1Wire.decodePodPortForwardOptions, coreV1Wire.encodePodPortForwardOptions, undefined, undefined, coreV1Wire.tableOfPodPortForwardOptions);
+  /* @__PURE__ */ protobufKind(factsOfPodPortForwardOptions, decodePodPortForwardOptions, encodePodPortForwardOptions, undefined, undefined, tableOfPodPortForwardOptions);
 
 const factsOfPodProxyOptions = {
   apiVersion: "v1",
@@ -2460,7 +2460,7 @@ const factsOfPodProxyOptions = {
 export interface PodProxyOptionsKind extends kubewire.ProtobufKind<PodProxyOptions, typeof factsOfPodProxyOptions> {}
 /** @since Kubernetes 1.0 */
 export const PodProxyOptions: PodProxyOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfPodProxyOptions, coreV1Wire.decodePodProxyOptions, coreV1Wire.encodePodProxyOptions, undefined, undefined, coreV1Wire.tableOfPodProxyOptions);
+  /* @__PURE__ */ protobufKind(factsOfPodProxyOptions, decodePodProxyOptions, encodePodProxyOptions, undefined, undefined, tableOfPodProxyOptions);
 
 const factsOfPodStatusResult = {
   apiVersion: "v1",
@@ -2472,7 +2472,7 @@ const factsOfPodStatusResult = {
 export interface PodStatusResultKind extends kubewire.ProtobufKind<PodStatusResult, typeof factsOfPodStatusResult> {}
 /** @since Kubernetes 1.0 */
 export const PodStatusResult: PodStatusResultKind =
-  /* @__PURE__ */ protobufKind(factsOfPodStatusResult, coreV1Wire.decodePodStatusResult, coreV1Wire.encodePodStatusResult, undefined, undefined, coreV1Wire.tableOfPodStatusResult);
+  /* @__PURE__ */ protobufKind(factsOfPodStatusResult, decodePodStatusResult, encodePodStatusResult, undefined, undefined, tableOfPodStatusResult);
 
 const factsOfPodTemplateList = {
   apiVersion: "v1",
@@ -2485,7 +2485,7 @@ const factsOfPodTemplateList = {
 export interface PodTemplateListKind extends kubewire.ProtobufKind<PodTemplateList, typeof factsOfPodTemplateList> {}
 /** @since Kubernetes 1.0 */
 export const PodTemplateList: PodTemplateListKind =
-  /* @__PURE__ */ protobufKind(factsOfPodTemplateList, coreV1Wire.decodePodTemplateList, coreV1Wire.encodePodTemplateList, undefined, undefined, coreV1Wire.tableOfPodTemplateList);
+  /* @__PURE__ */ protobufKind(factsOfPodTemplateList, decodePodTemplateList, encodePodTemplateList, undefined, undefined, tableOfPodTemplateList);
 
 const factsOfRangeAllocation = {
   apiVersion: "v1",
@@ -2497,7 +2497,7 @@ const factsOfRangeAllocation = {
 export interface RangeAllocationKind extends kubewire.ProtobufKind<RangeAllocation, typeof factsOfRangeAllocation> {}
 /** @since Kubernetes 1.0 */
 export const RangeAllocation: RangeAllocationKind =
-  /* @__PURE__ */ protobufKind(factsOfRangeAllocation, coreV1Wire.decodeRangeAllocation, coreV1Wire.encodeRangeAllocation, undefined, undefined, coreV1Wire.tableOfRangeAllocation);
+  /* @__PURE__ */ protobufKind(factsOfRangeAllocation, decodeRangeAllocation, encodeRangeAllocation, undefined, undefined, tableOfRangeAllocation);
 
 const factsOfReplicationControllerList = {
   apiVersion: "v1",
@@ -2510,7 +2510,7 @@ const factsOfReplicationControllerList = {
 export interface ReplicationControllerListKind extends kubewire.ProtobufKind<ReplicationControllerList, typeof factsOfReplicationControllerList> {}
 /** @since Kubernetes 1.0 */
 export const ReplicationControllerList: ReplicationControllerListKind =
-  /* @__PURE__ */ protobufKind(factsOfReplicationControllerList, coreV1Wire.decodeReplicationControllerList, coreV1Wire.encodeReplicationControllerList, undefined, undefined, coreV1Wire.tableOfReplicationControllerList);
+  /* @__PURE__ */ protobufKind(factsOfReplicationControllerList, decodeReplicationControllerList, encodeReplicationControllerList, undefined, undefined, tableOfReplicationControllerList);
 
 const factsOfResourceQuotaList = {
   apiVersion: "v1",
@@ -2523,7 +2523,7 @@ const factsOfResourceQuotaList = {
 export interface ResourceQuotaListKind extends kubewire.ProtobufKind<ResourceQuotaList, typeof factsOfResourceQuotaList> {}
 /** @since Kubernetes 1.0 */
 export const ResourceQuotaList: ResourceQuotaListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceQuotaList, coreV1Wire.decodeResourceQuotaList, coreV1Wire.encodeResourceQuotaList, undefined, undefined, coreV1Wire.tableOfResourceQuotaList);
+  /* @__PURE__ */ protobufKind(factsOfResourceQuotaList, decodeResourceQuotaList, encodeResourceQuotaList, undefined, undefined, tableOfResourceQuotaList);
 
 const factsOfSecretList = {
   apiVersion: "v1",
@@ -2536,7 +2536,7 @@ const factsOfSecretList = {
 export interface SecretListKind extends kubewire.ProtobufKind<SecretList, typeof factsOfSecretList> {}
 /** @since Kubernetes 1.0 */
 export const SecretList: SecretListKind =
-  /* @__PURE__ */ protobufKind(factsOfSecretList, coreV1Wire.decodeSecretList, coreV1Wire.encodeSecretList, undefined, undefined, coreV1Wire.tableOfSecretList);
+  /* @__PURE__ */ protobufKind(factsOfSecretList, decodeSecretList, encodeSecretList, undefined, undefined, tableOfSecretList);
 
 const factsOfSerializedReference = {
   apiVersion: "v1",
@@ -2548,7 +2548,7 @@ const factsOfSerializedReference = {
 export interface SerializedReferenceKind extends kubewire.ProtobufKind<SerializedReference, typeof factsOfSerializedReference> {}
 /** @since Kubernetes 1.0 */
 export const SerializedReference: SerializedReferenceKind =
-  /* @__PURE__ */ protobufKind(factsOfSerializedReference, coreV1Wire.decodeSerializedReference, coreV1Wire.encodeSerializedReference, undefined, undefined, coreV1Wire.tableOfSerializedReference);
+  /* @__PURE__ */ protobufKind(factsOfSerializedReference, decodeSerializedReference, encodeSerializedReference, undefined, undefined, tableOfSerializedReference);
 
 const factsOfServiceAccountList = {
   apiVersion: "v1",
@@ -2561,7 +2561,7 @@ const factsOfServiceAccountList = {
 export interface ServiceAccountListKind extends kubewire.ProtobufKind<ServiceAccountList, typeof factsOfServiceAccountList> {}
 /** @since Kubernetes 1.0 */
 export const ServiceAccountList: ServiceAccountListKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceAccountList, coreV1Wire.decodeServiceAccountList, coreV1Wire.encodeServiceAccountList, undefined, undefined, coreV1Wire.tableOfServiceAccountList);
+  /* @__PURE__ */ protobufKind(factsOfServiceAccountList, decodeServiceAccountList, encodeServiceAccountList, undefined, undefined, tableOfServiceAccountList);
 
 const factsOfServiceList = {
   apiVersion: "v1",
@@ -2574,7 +2574,7 @@ const factsOfServiceList = {
 export interface ServiceListKind extends kubewire.ProtobufKind<ServiceList, typeof factsOfServiceList> {}
 /** @since Kubernetes 1.0 */
 export const ServiceList: ServiceListKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceList, coreV1Wire.decodeServiceList, coreV1Wire.encodeServiceList, undefined, undefined, coreV1Wire.tableOfServiceList);
+  /* @__PURE__ */ protobufKind(factsOfServiceList, decodeServiceList, encodeServiceList, undefined, undefined, tableOfServiceList);
 
 const factsOfServiceProxyOptions = {
   apiVersion: "v1",
@@ -2586,7 +2586,7 @@ const factsOfServiceProxyOptions = {
 export interface ServiceProxyOptionsKind extends kubewire.ProtobufKind<ServiceProxyOptions, typeof factsOfServiceProxyOptions> {}
 /** @since Kubernetes 1.2 */
 export const ServiceProxyOptions: ServiceProxyOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceProxyOptions, coreV1Wire.decodeServiceProxyOptions, coreV1Wire.encodeServiceProxyOptions, undefined, undefined, coreV1Wire.tableOfServiceProxyOptions);
+  /* @__PURE__ */ protobufKind(factsOfServiceProxyOptions, decodeServiceProxyOptions, encodeServiceProxyOptions, undefined, undefined, tableOfServiceProxyOptions);
 
 const factsOfComponentStatus = {
   apiVersion: "v1",
@@ -2609,7 +2609,7 @@ export interface ComponentStatusKind extends kubewire.ProtobufKind<ComponentStat
  * @deprecated
  */
 export const ComponentStatus: ComponentStatusKind =
-  /* @__PURE__ */ protobufKind(factsOfComponentStatus, coreV1Wire.decodeComponentStatus, coreV1Wire.encodeComponentStatus, undefined, undefined, coreV1Wire.tableOfComponentStatus);
+  /* @__PURE__ */ protobufKind(factsOfComponentStatus, decodeComponentStatus, encodeComponentStatus, undefined, undefined, tableOfComponentStatus);
 
 const factsOfConfigMap = {
   apiVersion: "v1",
@@ -2629,7 +2629,7 @@ const factsOfConfigMap = {
 export interface ConfigMapKind extends kubewire.ProtobufKind<ConfigMap, typeof factsOfConfigMap> {}
 /** @since Kubernetes 1.2 */
 export const ConfigMap: ConfigMapKind =
-  /* @__PURE__ */ protobufKind(factsOfConfigMap, coreV1Wire.decodeConfigMap, coreV1Wire.encodeConfigMap, undefined, undefined, coreV1Wire.tableOfConfigMap);
+  /* @__PURE__ */ protobufKind(factsOfConfigMap, decodeConfigMap, encodeConfigMap, undefined, undefined, tableOfConfigMap);
 
 const factsOfEndpoints = {
   apiVersion: "v1",
@@ -2652,7 +2652,7 @@ export interface EndpointsKind extends kubewire.ProtobufKind<Endpoints, typeof f
  * @deprecated
  */
 export const Endpoints: EndpointsKind =
-  /* @__PURE__ */ protobufKind(factsOfEndpoints, coreV1Wire.decodeEndpoints, coreV1Wire.encodeEndpoints, undefined, undefined, coreV1Wire.tableOfEndpoints);
+  /* @__PURE__ */ protobufKind(factsOfEndpoints, decodeEndpoints, encodeEndpoints, undefined, undefined, tableOfEndpoints);
 
 const factsOfEvent = {
   apiVersion: "v1",
@@ -2672,7 +2672,7 @@ const factsOfEvent = {
 export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEvent> {}
 /** @since Kubernetes 1.0 */
 export const Event: EventKind =
-  /* @__PURE__ */ protobufKind(factsOfEvent, coreV1Wire.decodeEvent, coreV1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }), undefined, coreV1Wire.tableOfEvent);
+  /* @__PURE__ */ protobufKind(factsOfEvent, decodeEvent, encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }), undefined, tableOfEvent);
 
 const factsOfLimitRange = {
   apiVersion: "v1",
@@ -2692,7 +2692,7 @@ const factsOfLimitRange = {
 export interface LimitRangeKind extends kubewire.ProtobufKind<LimitRange, typeof factsOfLimitRange> {}
 /** @since Kubernetes 1.0 */
 export const LimitRange: LimitRangeKind =
-  /* @__PURE__ */ protobufKind(factsOfLimitRange, coreV1Wire.decodeLimitRange, coreV1Wire.encodeLimitRange, undefined, undefined, coreV1Wire.tableOfLimitRange);
+  /* @__PURE__ */ protobufKind(factsOfLimitRange, decodeLimitRange, encodeLimitRange, undefined, undefined, tableOfLimitRange);
 
 const factsOfNamespace = {
   apiVersion: "v1",
@@ -2712,7 +2712,7 @@ const factsOfNamespace = {
 export interface NamespaceKind extends kubewire.ProtobufKind<Namespace, typeof factsOfNamespace> {}
 /** @since Kubernetes 1.0 */
 export const Namespace: NamespaceKind =
-  /* @__PURE__ */ protobufKind(factsOfNamespace, coreV1Wire.decodeNamespace, coreV1Wire.encodeNamespace, undefined, undefined, coreV1Wire.tableOfNamespace);
+  /* @__PURE__ */ protobufKind(factsOfNamespace, decodeNamespace, encodeNamespace, undefined, undefined, tableOfNamespace);
 
 const factsOfNode = {
   apiVersion: "v1",
@@ -2732,7 +2732,7 @@ const factsOfNode = {
 export interface NodeKind extends kubewire.ProtobufKind<Node, typeof factsOfNode> {}
 /** @since Kubernetes 1.0 */
 export const Node: NodeKind =
-  /* @__PURE__ */ protobufKind(factsOfNode, coreV1Wire.decodeNode, coreV1Wire.encodeNode, undefined, undefined, coreV1Wire.tableOfNode);
+  /* @__PURE__ */ protobufKind(factsOfNode, decodeNode, encodeNode, undefined, undefined, tableOfNode);
 
 const factsOfPersistentVolume = {
   apiVersion: "v1",
@@ -2752,7 +2752,7 @@ const factsOfPersistentVolume = {
 export interface PersistentVolumeKind extends kubewire.ProtobufKind<PersistentVolume, typeof factsOfPersistentVolume> {}
 /** @since Kubernetes 1.0 */
 export const PersistentVolume: PersistentVolumeKind =
-  /* @__PURE__ */ protobufKind(factsOfPersistentVolume, coreV1Wire.decodePersistentVolume, coreV1Wire.encodePersistentVolume, undefined, undefined, coreV1Wire.tableOfPersistentVolume);
+  /* @__PURE__ */ protobufKind(factsOfPersistentVolume, decodePersistentVolume, encodePersistentVolume, undefined, undefined, tableOfPersistentVolume);
 
 const factsOfPersistentVolumeClaim = {
   apiVersion: "v1",
@@ -2772,7 +2772,7 @@ const factsOfPersistentVolumeClaim = {
 export interface PersistentVolumeClaimKind extends kubewire.ProtobufKind<PersistentVolumeClaim, typeof factsOfPersistentVolumeClaim> {}
 /** @since Kubernetes 1.0 */
 export const PersistentVolumeClaim: PersistentVolumeClaimKind =
-  /* @__PURE__ */ protobufKind(factsOfPersistentVolumeClaim, coreV1Wire.decodePersistentVolumeClaim, coreV1Wire.encodePersistentVolumeClaim, undefined, undefined, coreV1Wire.tableOfPersistentVolumeClaim);
+  /* @__PURE__ */ protobufKind(factsOfPersistentVolumeClaim, decodePersistentVolumeClaim, encodePersistentVolumeClaim, undefined, undefined, tableOfPersistentVolumeClaim);
 
 const factsOfPod = {
   apiVersion: "v1",
@@ -2792,7 +2792,7 @@ const factsOfPod = {
 export interface PodKind extends kubewire.ProtobufKind<Pod, typeof factsOfPod> {}
 /** @since Kubernetes 1.0 */
 export const Pod: PodKind =
-  /* @__PURE__ */ protobufKind(factsOfPod, coreV1Wire.decodePod, coreV1Wire.encodePod, undefined, undefined, coreV1Wire.tableOfPod);
+  /* @__PURE__ */ protobufKind(factsOfPod, decodePod, encodePod, undefined, undefined, tableOfPod);
 
 const factsOfPodTemplate = {
   apiVersion: "v1",
@@ -2812,7 +2812,7 @@ const factsOfPodTemplate = {
 export interface PodTemplateKind extends kubewire.ProtobufKind<PodTemplate, typeof factsOfPodTemplate> {}
 /** @since Kubernetes 1.0 */
 export const PodTemplate: PodTemplateKind =
-  /* @__PURE__ */ protobufKind(factsOfPodTemplate, coreV1Wire.decodePodTemplate, coreV1Wire.encodePodTemplate, undefined, undefined, coreV1Wire.tableOfPodTemplate);
+  /* @__PURE__ */ protobufKind(factsOfPodTemplate, decodePodTemplate, encodePodTemplate, undefined, undefined, tableOfPodTemplate);
 
 const factsOfReplicationController = {
   apiVersion: "v1",
@@ -2832,7 +2832,7 @@ const factsOfReplicationController = {
 export interface ReplicationControllerKind extends kubewire.ProtobufKind<ReplicationController, typeof factsOfReplicationController> {}
 /** @since Kubernetes 1.0 */
 export const ReplicationController: ReplicationControllerKind =
-  /* @__PURE__ */ protobufKind(factsOfReplicationController, coreV1Wire.decodeReplicationController, coreV1Wire.encodeReplicationController, undefined, undefined, coreV1Wire.tableOfReplicationController);
+  /* @__PURE__ */ protobufKind(factsOfReplicationController, decodeReplicationController, encodeReplicationController, undefined, undefined, tableOfReplicationController);
 
 const factsOfResourceQuota = {
   apiVersion: "v1",
@@ -2852,7 +2852,7 @@ const factsOfResourceQuota = {
 export interface ResourceQuotaKind extends kubewire.ProtobufKind<ResourceQuota, typeof factsOfResourceQuota> {}
 /** @since Kubernetes 1.0 */
 export const ResourceQuota: ResourceQuotaKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceQuota, coreV1Wire.decodeResourceQuota, coreV1Wire.encodeResourceQuota, undefined, undefined, coreV1Wire.tableOfResourceQuota);
+  /* @__PURE__ */ protobufKind(factsOfResourceQuota, decodeResourceQuota, encodeResourceQuota, undefined, undefined, tableOfResourceQuota);
 
 const factsOfSecret = {
   apiVersion: "v1",
@@ -2872,7 +2872,7 @@ const factsOfSecret = {
 export interface SecretKind extends kubewire.ProtobufKind<Secret, typeof factsOfSecret> {}
 /** @since Kubernetes 1.0 */
 export const Secret: SecretKind =
-  /* @__PURE__ */ protobufKind(factsOfSecret, coreV1Wire.decodeSecret, coreV1Wire.encodeSecret, undefined, undefined, coreV1Wire.tableOfSecret);
+  /* @__PURE__ */ protobufKind(factsOfSecret, decodeSecret, encodeSecret, undefined, undefined, tableOfSecret);
 
 const factsOfService = {
   apiVersion: "v1",
@@ -2892,7 +2892,7 @@ const factsOfService = {
 export interface ServiceKind extends kubewire.ProtobufKind<Service, typeof factsOfService> {}
 /** @since Kubernetes 1.0 */
 export const Service: ServiceKind =
-  /* @__PURE__ */ protobufKind(factsOfService, coreV1Wire.decodeService, coreV1Wire.encodeService, undefined, undefined, coreV1Wire.tableOfService);
+  /* @__PURE__ */ protobufKind(factsOfService, decodeService, encodeService, undefined, undefined, tableOfService);
 
 const factsOfServiceAccount = {
   apiVersion: "v1",
@@ -2912,4 +2912,4 @@ const factsOfServiceAccount = {
 export interface ServiceAccountKind extends kubewire.ProtobufKind<ServiceAccount, typeof factsOfServiceAccount> {}
 /** @since Kubernetes 1.0 */
 export const ServiceAccount: ServiceAccountKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceAccount, coreV1Wire.decodeServiceAccount, coreV1Wire.encodeServiceAccount, undefined, undefined, coreV1Wire.tableOfServiceAccount);
+  /* @__PURE__ */ protobufKind(factsOfServiceAccount, decodeServiceAccount, encodeServiceAccount, undefined, undefined, tableOfServiceAccount);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeMetricListOptions, decodeMetricValue, decodeMetricValueList, encodeMetricListOptions, encodeMetricValue, encodeMetricValueList, tableOfMetricListOptions, tableOfMetricValue, tableOfMetricValueList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as customMetricsV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -41,7 +41,7 @@ const factsOfMetricListOptions = {
 } as const;
 export interface MetricListOptionsKind extends kubewire.ProtobufKind<MetricListOptions, typeof factsOfMetricListOptions> {}
 export const MetricListOptions: MetricListOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricListOptions, customMetricsV1beta1Wire.decodeMetricListOptions, customMetricsV1beta1Wire.encodeMetricListOptions, undefined, undefined, customMetricsV1beta1Wire.tableOfMetricListOptions);
+  /* @__PURE__ */ protobufKind(factsOfMetricListOptions, decodeMetricListOptions, encodeMetricListOptions, undefined, undefined, tableOfMetricListOptions);
 
 const factsOfMetricValue = {
   apiVersion: "custom.metrics.k8s.io/v1beta1",
@@ -52,7 +52,7 @@ const factsOfMetricValue = {
 } as const;
 export interface MetricValueKind extends kubewire.ProtobufKind<MetricValue, typeof factsOfMetricValue> {}
 export const MetricValue: MetricValueKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricValue, customMetricsV1beta1Wire.decodeMetricValue, customMetricsV1beta1Wire.encodeMetricValue, undefined, undefined, customMetricsV1beta1Wire.tableOfMetricValue);
+  /* @__PURE__ */ protobufKind(factsOfMetricValue, decodeMetricValue, encodeMetricValue, undefined, undefined, tableOfMetricValue);
 
 const factsOfMetricValueList = {
   apiVersion: "custom.metrics.k8s.io/v1beta1",
@@ -64,4 +64,4 @@ const factsOfMetricValueList = {
 } as const;
 export interface MetricValueListKind extends kubewire.ProtobufKind<MetricValueList, typeof factsOfMetricValueList> {}
 export const MetricValueList: MetricValueListKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricValueList, customMetricsV1beta1Wire.decodeMetricValueList, customMetricsV1beta1Wire.encodeMetricValueList, undefined, undefined, customMetricsV1beta1Wire.tableOfMetricValueList);
+  /* @__PURE__ */ protobufKind(factsOfMetricValueList, decodeMetricValueList, encodeMetricValueList, undefined, undefined, tableOfMetricValueList);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeMetricListOptions, decodeMetricValue, decodeMetricValueList, encodeMetricListOptions, encodeMetricValue, encodeMetricValueList, tableOfMetricListOptions, tableOfMetricValue, tableOfMetricValueList } from "./v1beta2.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as customMetricsV1beta2Wire from "./v1beta2.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -45,7 +45,7 @@ const factsOfMetricListOptions = {
 } as const;
 export interface MetricListOptionsKind extends kubewire.ProtobufKind<MetricListOptions, typeof factsOfMetricListOptions> {}
 export const MetricListOptions: MetricListOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricListOptions, customMetricsV1beta2Wire.decodeMetricListOptions, customMetricsV1beta2Wire.encodeMetricListOptions, undefined, undefined, customMetricsV1beta2Wire.tableOfMetricListOptions);
+  /* @__PURE__ */ protobufKind(factsOfMetricListOptions, decodeMetricListOptions, encodeMetricListOptions, undefined, undefined, tableOfMetricListOptions);
 
 const factsOfMetricValue = {
   apiVersion: "custom.metrics.k8s.io/v1beta2",
@@ -56,7 +56,7 @@ const factsOfMetricValue = {
 } as const;
 export interface MetricValueKind extends kubewire.ProtobufKind<MetricValue, typeof factsOfMetricValue> {}
 export const MetricValue: MetricValueKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricValue, customMetricsV1beta2Wire.decodeMetricValue, customMetricsV1beta2Wire.encodeMetricValue, undefined, undefined, customMetricsV1beta2Wire.tableOfMetricValue);
+  /* @__PURE__ */ protobufKind(factsOfMetricValue, decodeMetricValue, encodeMetricValue, undefined, undefined, tableOfMetricValue);
 
 const factsOfMetricValueList = {
   apiVersion: "custom.metrics.k8s.io/v1beta2",
@@ -68,4 +68,4 @@ const factsOfMetricValueList = {
 } as const;
 export interface MetricValueListKind extends kubewire.ProtobufKind<MetricValueList, typeof factsOfMetricValueList> {}
 export const MetricValueList: MetricValueListKind =
-  /* @__PURE__ */ protobufKind(factsOfMetricValueList, customMetricsV1beta2Wire.decodeMetricValueList, customMetricsV1beta2Wire.encodeMetricValueList, undefined, undefined, customMetricsV1beta2Wire.tableOfMetricValueList);
+  /* @__PURE__ */ protobufKind(factsOfMetricValueList, decodeMetricValueList, encodeMetricValueList, undefined, undefined, tableOfMetricValueList);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeEndpointSlice, decodeEndpointSliceList, encodeEndpointSlice, encodeEndpointSliceList, tableOfEndpointSlice, tableOfEndpointSliceList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as discoveryV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -75,7 +75,7 @@ const factsOfEndpointSliceList = {
 export interface EndpointSliceListKind extends kubewire.ProtobufKind<EndpointSliceList, typeof factsOfEndpointSliceList> {}
 /** @since Kubernetes 1.21 */
 export const EndpointSliceList: EndpointSliceListKind =
-  /* @__PURE__ */ protobufKind(factsOfEndpointSliceList, discoveryV1Wire.decodeEndpointSliceList, discoveryV1Wire.encodeEndpointSliceList, undefined, undefined, discoveryV1Wire.tableOfEndpointSliceList);
+  /* @__PURE__ */ protobufKind(factsOfEndpointSliceList, decodeEndpointSliceList, encodeEndpointSliceList, undefined, undefined, tableOfEndpointSliceList);
 
 const factsOfEndpointSlice = {
   apiVersion: "discovery.k8s.io/v1",
@@ -95,4 +95,4 @@ const factsOfEndpointSlice = {
 export interface EndpointSliceKind extends kubewire.ProtobufKind<EndpointSlice, typeof factsOfEndpointSlice> {}
 /** @since Kubernetes 1.21 */
 export const EndpointSlice: EndpointSliceKind =
-  /* @__PURE__ */ protobufKind(factsOfEndpointSlice, discoveryV1Wire.decodeEndpointSlice, discoveryV1Wire.encodeEndpointSlice, undefined, undefined, discoveryV1Wire.tableOfEndpointSlice);
+  /* @__PURE__ */ protobufKind(factsOfEndpointSlice, decodeEndpointSlice, encodeEndpointSlice, undefined, undefined, tableOfEndpointSlice);

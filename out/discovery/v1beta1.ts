@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeEndpointSlice, decodeEndpointSliceList, encodeEndpointSlice, encodeEndpointSliceList, tableOfEndpointSlice, tableOfEndpointSliceList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as discoveryV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -83,7 +83,7 @@ export interface EndpointSliceKind extends kubewire.ProtobufKind<EndpointSlice, 
  * @deprecated Since 1.21, and not served from 1.25 on. Use discovery.k8s.io/v1 EndpointSlice.
  */
 export const EndpointSlice: EndpointSliceKind =
-  /* @__PURE__ */ protobufKind(factsOfEndpointSlice, discoveryV1beta1Wire.decodeEndpointSlice, discoveryV1beta1Wire.encodeEndpointSlice, undefined, undefined, discoveryV1beta1Wire.tableOfEndpointSlice);
+  /* @__PURE__ */ protobufKind(factsOfEndpointSlice, decodeEndpointSlice, encodeEndpointSlice, undefined, undefined, tableOfEndpointSlice);
 
 const factsOfEndpointSliceList = {
   apiVersion: "discovery.k8s.io/v1beta1",
@@ -99,4 +99,4 @@ export interface EndpointSliceListKind extends kubewire.ProtobufKind<EndpointSli
  * @deprecated Since 1.21, and not served from 1.25 on. Use discovery.k8s.io/v1 EndpointSlice.
  */
 export const EndpointSliceList: EndpointSliceListKind =
-  /* @__PURE__ */ protobufKind(factsOfEndpointSliceList, discoveryV1beta1Wire.decodeEndpointSliceList, discoveryV1beta1Wire.encodeEndpointSliceList, undefined, undefined, discoveryV1beta1Wire.tableOfEndpointSliceList);
+  /* @__PURE__ */ protobufKind(factsOfEndpointSliceList, decodeEndpointSliceList, encodeEndpointSliceList, undefined, undefined, tableOfEndpointSliceList);

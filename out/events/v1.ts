@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { microTimesAt, protobufKind } from "kubewire/runtime";
+import { decodeEvent, decodeEventList, encodeEvent, encodeEventList, tableOfEvent, tableOfEventList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as eventsV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -52,7 +52,7 @@ const factsOfEventList = {
 export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof factsOfEventList> {}
 /** @since Kubernetes 1.19 */
 export const EventList: EventListKind =
-  /* @__PURE__ */ protobufKind(factsOfEventList, eventsV1Wire.decodeEventList, eventsV1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }), undefined, eventsV1Wire.tableOfEventList);
+  /* @__PURE__ */ protobufKind(factsOfEventList, decodeEventList, encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }), undefined, tableOfEventList);
 
 const factsOfEvent = {
   apiVersion: "events.k8s.io/v1",
@@ -72,4 +72,4 @@ const factsOfEvent = {
 export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEvent> {}
 /** @since Kubernetes 1.19 */
 export const Event: EventKind =
-  /* @__PURE__ */ protobufKind(factsOfEvent, eventsV1Wire.decodeEvent, eventsV1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }), undefined, eventsV1Wire.tableOfEvent);
+  /* @__PURE__ */ protobufKind(factsOfEvent, decodeEvent, encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }), undefined, tableOfEvent);

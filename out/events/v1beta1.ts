@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { microTimesAt, protobufKind } from "kubewire/runtime";
+import { decodeEvent, decodeEventList, encodeEvent, encodeEventList, tableOfEvent, tableOfEventList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as eventsV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -60,7 +60,7 @@ export interface EventKind extends kubewire.ProtobufKind<Event, typeof factsOfEv
  * @deprecated Since 1.22, and not served from 1.25 on.
  */
 export const Event: EventKind =
-  /* @__PURE__ */ protobufKind(factsOfEvent, eventsV1beta1Wire.decodeEvent, eventsV1beta1Wire.encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }), undefined, eventsV1beta1Wire.tableOfEvent);
+  /* @__PURE__ */ protobufKind(factsOfEvent, decodeEvent, encodeEvent, /* @__PURE__ */ microTimesAt({ eventTime: true, series: { lastObservedTime: true } }), undefined, tableOfEvent);
 
 const factsOfEventList = {
   apiVersion: "events.k8s.io/v1beta1",
@@ -76,4 +76,4 @@ export interface EventListKind extends kubewire.ProtobufKind<EventList, typeof f
  * @deprecated Since 1.22, and not served from 1.25 on.
  */
 export const EventList: EventListKind =
-  /* @__PURE__ */ protobufKind(factsOfEventList, eventsV1beta1Wire.decodeEventList, eventsV1beta1Wire.encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }), undefined, eventsV1beta1Wire.tableOfEventList);
+  /* @__PURE__ */ protobufKind(factsOfEventList, decodeEventList, encodeEventList, /* @__PURE__ */ microTimesAt({ items: { eventTime: true, series: { lastObservedTime: true } } }), undefined, tableOfEventList);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeDaemonSet, decodeDaemonSetList, decodeDeployment, decodeDeploymentList, decodeDeploymentRollback, decodeIngress, decodeIngressList, decodeNetworkPolicy, decodeNetworkPolicyList, decodeReplicaSet, decodeReplicaSetList, decodeScale, encodeDaemonSet, encodeDaemonSetList, encodeDeployment, encodeDeploymentList, encodeDeploymentRollback, encodeIngress, encodeIngressList, encodeNetworkPolicy, encodeNetworkPolicyList, encodeReplicaSet, encodeReplicaSetList, encodeScale, tableOfDaemonSet, tableOfDaemonSetList, tableOfDeployment, tableOfDeploymentList, tableOfDeploymentRollback, tableOfIngress, tableOfIngressList, tableOfNetworkPolicy, tableOfNetworkPolicyList, tableOfReplicaSet, tableOfReplicaSetList, tableOfScale } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as extensionsV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -393,7 +393,7 @@ export interface DaemonSetKind extends kubewire.ProtobufKind<DaemonSet, typeof f
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DaemonSet.
  */
 export const DaemonSet: DaemonSetKind =
-  /* @__PURE__ */ protobufKind(factsOfDaemonSet, extensionsV1beta1Wire.decodeDaemonSet, extensionsV1beta1Wire.encodeDaemonSet, undefined, undefined, extensionsV1beta1Wire.tableOfDaemonSet);
+  /* @__PURE__ */ protobufKind(factsOfDaemonSet, decodeDaemonSet, encodeDaemonSet, undefined, undefined, tableOfDaemonSet);
 
 const factsOfDaemonSetList = {
   apiVersion: "extensions/v1beta1",
@@ -409,7 +409,7 @@ export interface DaemonSetListKind extends kubewire.ProtobufKind<DaemonSetList, 
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DaemonSetList.
  */
 export const DaemonSetList: DaemonSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfDaemonSetList, extensionsV1beta1Wire.decodeDaemonSetList, extensionsV1beta1Wire.encodeDaemonSetList, undefined, undefined, extensionsV1beta1Wire.tableOfDaemonSetList);
+  /* @__PURE__ */ protobufKind(factsOfDaemonSetList, decodeDaemonSetList, encodeDaemonSetList, undefined, undefined, tableOfDaemonSetList);
 
 const factsOfDeployment = {
   apiVersion: "extensions/v1beta1",
@@ -424,7 +424,7 @@ export interface DeploymentKind extends kubewire.ProtobufKind<Deployment, typeof
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 Deployment.
  */
 export const Deployment: DeploymentKind =
-  /* @__PURE__ */ protobufKind(factsOfDeployment, extensionsV1beta1Wire.decodeDeployment, extensionsV1beta1Wire.encodeDeployment, undefined, undefined, extensionsV1beta1Wire.tableOfDeployment);
+  /* @__PURE__ */ protobufKind(factsOfDeployment, decodeDeployment, encodeDeployment, undefined, undefined, tableOfDeployment);
 
 const factsOfDeploymentList = {
   apiVersion: "extensions/v1beta1",
@@ -440,7 +440,7 @@ export interface DeploymentListKind extends kubewire.ProtobufKind<DeploymentList
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 DeploymentList.
  */
 export const DeploymentList: DeploymentListKind =
-  /* @__PURE__ */ protobufKind(factsOfDeploymentList, extensionsV1beta1Wire.decodeDeploymentList, extensionsV1beta1Wire.encodeDeploymentList, undefined, undefined, extensionsV1beta1Wire.tableOfDeploymentList);
+  /* @__PURE__ */ protobufKind(factsOfDeploymentList, decodeDeploymentList, encodeDeploymentList, undefined, undefined, tableOfDeploymentList);
 
 const factsOfDeploymentRollback = {
   apiVersion: "extensions/v1beta1",
@@ -455,7 +455,7 @@ export interface DeploymentRollbackKind extends kubewire.ProtobufKind<Deployment
  * @deprecated Since 1.8, and not served from 1.16 on.
  */
 export const DeploymentRollback: DeploymentRollbackKind =
-  /* @__PURE__ */ protobufKind(factsOfDeploymentRollback, extensionsV1beta1Wire.decodeDeploymentRollback, extensionsV1beta1Wire.encodeDeploymentRollback, undefined, undefined, extensionsV1beta1Wire.tableOfDeploymentRollback);
+  /* @__PURE__ */ protobufKind(factsOfDeploymentRollback, decodeDeploymentRollback, encodeDeploymentRollback, undefined, undefined, tableOfDeploymentRollback);
 
 const factsOfIngress = {
   apiVersion: "extensions/v1beta1",
@@ -470,7 +470,7 @@ export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof facts
  * @deprecated Since 1.14, and not served from 1.22 on. Use networking.k8s.io/v1 Ingress.
  */
 export const Ingress: IngressKind =
-  /* @__PURE__ */ protobufKind(factsOfIngress, extensionsV1beta1Wire.decodeIngress, extensionsV1beta1Wire.encodeIngress, undefined, undefined, extensionsV1beta1Wire.tableOfIngress);
+  /* @__PURE__ */ protobufKind(factsOfIngress, decodeIngress, encodeIngress, undefined, undefined, tableOfIngress);
 
 const factsOfIngressList = {
   apiVersion: "extensions/v1beta1",
@@ -486,7 +486,7 @@ export interface IngressListKind extends kubewire.ProtobufKind<IngressList, type
  * @deprecated Since 1.14, and not served from 1.22 on. Use networking.k8s.io/v1 IngressList.
  */
 export const IngressList: IngressListKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressList, extensionsV1beta1Wire.decodeIngressList, extensionsV1beta1Wire.encodeIngressList, undefined, undefined, extensionsV1beta1Wire.tableOfIngressList);
+  /* @__PURE__ */ protobufKind(factsOfIngressList, decodeIngressList, encodeIngressList, undefined, undefined, tableOfIngressList);
 
 const factsOfNetworkPolicy = {
   apiVersion: "extensions/v1beta1",
@@ -501,7 +501,7 @@ export interface NetworkPolicyKind extends kubewire.ProtobufKind<NetworkPolicy, 
  * @deprecated Since 1.9, and not served from 1.16 on. Use networking.k8s.io/v1 NetworkPolicy.
  */
 export const NetworkPolicy: NetworkPolicyKind =
-  /* @__PURE__ */ protobufKind(factsOfNetworkPolicy, extensionsV1beta1Wire.decodeNetworkPolicy, extensionsV1beta1Wire.encodeNetworkPolicy, undefined, undefined, extensionsV1beta1Wire.tableOfNetworkPolicy);
+  /* @__PURE__ */ protobufKind(factsOfNetworkPolicy, decodeNetworkPolicy, encodeNetworkPolicy, undefined, undefined, tableOfNetworkPolicy);
 
 const factsOfNetworkPolicyList = {
   apiVersion: "extensions/v1beta1",
@@ -517,7 +517,7 @@ export interface NetworkPolicyListKind extends kubewire.ProtobufKind<NetworkPoli
  * @deprecated Since 1.9, and not served from 1.16 on. Use networking.k8s.io/v1 NetworkPolicyList.
  */
 export const NetworkPolicyList: NetworkPolicyListKind =
-  /* @__PURE__ */ protobufKind(factsOfNetworkPolicyList, extensionsV1beta1Wire.decodeNetworkPolicyList, extensionsV1beta1Wire.encodeNetworkPolicyList, undefined, undefined, extensionsV1beta1Wire.tableOfNetworkPolicyList);
+  /* @__PURE__ */ protobufKind(factsOfNetworkPolicyList, decodeNetworkPolicyList, encodeNetworkPolicyList, undefined, undefined, tableOfNetworkPolicyList);
 
 const factsOfReplicaSet = {
   apiVersion: "extensions/v1beta1",
@@ -532,7 +532,7 @@ export interface ReplicaSetKind extends kubewire.ProtobufKind<ReplicaSet, typeof
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ReplicaSet.
  */
 export const ReplicaSet: ReplicaSetKind =
-  /* @__PURE__ */ protobufKind(factsOfReplicaSet, extensionsV1beta1Wire.decodeReplicaSet, extensionsV1beta1Wire.encodeReplicaSet, undefined, undefined, extensionsV1beta1Wire.tableOfReplicaSet);
+  /* @__PURE__ */ protobufKind(factsOfReplicaSet, decodeReplicaSet, encodeReplicaSet, undefined, undefined, tableOfReplicaSet);
 
 const factsOfReplicaSetList = {
   apiVersion: "extensions/v1beta1",
@@ -548,7 +548,7 @@ export interface ReplicaSetListKind extends kubewire.ProtobufKind<ReplicaSetList
  * @deprecated Since 1.8, and not served from 1.16 on. Use apps/v1 ReplicaSetList.
  */
 export const ReplicaSetList: ReplicaSetListKind =
-  /* @__PURE__ */ protobufKind(factsOfReplicaSetList, extensionsV1beta1Wire.decodeReplicaSetList, extensionsV1beta1Wire.encodeReplicaSetList, undefined, undefined, extensionsV1beta1Wire.tableOfReplicaSetList);
+  /* @__PURE__ */ protobufKind(factsOfReplicaSetList, decodeReplicaSetList, encodeReplicaSetList, undefined, undefined, tableOfReplicaSetList);
 
 const factsOfScale = {
   apiVersion: "extensions/v1beta1",
@@ -563,4 +563,4 @@ export interface ScaleKind extends kubewire.ProtobufKind<Scale, typeof factsOfSc
  * @deprecated Since 1.2, and not served from 1.16 on.
  */
 export const Scale: ScaleKind =
-  /* @__PURE__ */ protobufKind(factsOfScale, extensionsV1beta1Wire.decodeScale, extensionsV1beta1Wire.encodeScale, undefined, undefined, extensionsV1beta1Wire.tableOfScale);
+  /* @__PURE__ */ protobufKind(factsOfScale, decodeScale, encodeScale, undefined, undefined, tableOfScale);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeExternalMetricValue, decodeExternalMetricValueList, encodeExternalMetricValue, encodeExternalMetricValueList, tableOfExternalMetricValue, tableOfExternalMetricValueList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as externalMetricsV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ExternalMetricValue = {
@@ -32,7 +32,7 @@ const factsOfExternalMetricValue = {
 } as const;
 export interface ExternalMetricValueKind extends kubewire.ProtobufKind<ExternalMetricValue, typeof factsOfExternalMetricValue> {}
 export const ExternalMetricValue: ExternalMetricValueKind =
-  /* @__PURE__ */ protobufKind(factsOfExternalMetricValue, externalMetricsV1beta1Wire.decodeExternalMetricValue, externalMetricsV1beta1Wire.encodeExternalMetricValue, undefined, undefined, externalMetricsV1beta1Wire.tableOfExternalMetricValue);
+  /* @__PURE__ */ protobufKind(factsOfExternalMetricValue, decodeExternalMetricValue, encodeExternalMetricValue, undefined, undefined, tableOfExternalMetricValue);
 
 const factsOfExternalMetricValueList = {
   apiVersion: "external.metrics.k8s.io/v1beta1",
@@ -44,4 +44,4 @@ const factsOfExternalMetricValueList = {
 } as const;
 export interface ExternalMetricValueListKind extends kubewire.ProtobufKind<ExternalMetricValueList, typeof factsOfExternalMetricValueList> {}
 export const ExternalMetricValueList: ExternalMetricValueListKind =
-  /* @__PURE__ */ protobufKind(factsOfExternalMetricValueList, externalMetricsV1beta1Wire.decodeExternalMetricValueList, externalMetricsV1beta1Wire.encodeExternalMetricValueList, undefined, undefined, externalMetricsV1beta1Wire.tableOfExternalMetricValueList);
+  /* @__PURE__ */ protobufKind(factsOfExternalMetricValueList, decodeExternalMetricValueList, encodeExternalMetricValueList, undefined, undefined, tableOfExternalMetricValueList);

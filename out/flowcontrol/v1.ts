@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeFlowSchema, decodeFlowSchemaList, decodePriorityLevelConfiguration, decodePriorityLevelConfigurationList, encodeFlowSchema, encodeFlowSchemaList, encodePriorityLevelConfiguration, encodePriorityLevelConfigurationList, tableOfFlowSchema, tableOfFlowSchemaList, tableOfPriorityLevelConfiguration, tableOfPriorityLevelConfigurationList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as flowcontrolV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ExemptPriorityLevelConfiguration = {
@@ -168,7 +168,7 @@ const factsOfFlowSchemaList = {
 export interface FlowSchemaListKind extends kubewire.ProtobufKind<FlowSchemaList, typeof factsOfFlowSchemaList> {}
 /** @since Kubernetes 1.29 */
 export const FlowSchemaList: FlowSchemaListKind =
-  /* @__PURE__ */ protobufKind(factsOfFlowSchemaList, flowcontrolV1Wire.decodeFlowSchemaList, flowcontrolV1Wire.encodeFlowSchemaList, undefined, undefined, flowcontrolV1Wire.tableOfFlowSchemaList);
+  /* @__PURE__ */ protobufKind(factsOfFlowSchemaList, decodeFlowSchemaList, encodeFlowSchemaList, undefined, undefined, tableOfFlowSchemaList);
 
 const factsOfPriorityLevelConfigurationList = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1",
@@ -181,7 +181,7 @@ const factsOfPriorityLevelConfigurationList = {
 export interface PriorityLevelConfigurationListKind extends kubewire.ProtobufKind<PriorityLevelConfigurationList, typeof factsOfPriorityLevelConfigurationList> {}
 /** @since Kubernetes 1.29 */
 export const PriorityLevelConfigurationList: PriorityLevelConfigurationListKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfigurationList, flowcontrolV1Wire.decodePriorityLevelConfigurationList, flowcontrolV1Wire.encodePriorityLevelConfigurationList, undefined, undefined, flowcontrolV1Wire.tableOfPriorityLevelConfigurationList);
+  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfigurationList, decodePriorityLevelConfigurationList, encodePriorityLevelConfigurationList, undefined, undefined, tableOfPriorityLevelConfigurationList);
 
 const factsOfFlowSchema = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1",
@@ -201,7 +201,7 @@ const factsOfFlowSchema = {
 export interface FlowSchemaKind extends kubewire.ProtobufKind<FlowSchema, typeof factsOfFlowSchema> {}
 /** @since Kubernetes 1.29 */
 export const FlowSchema: FlowSchemaKind =
-  /* @__PURE__ */ protobufKind(factsOfFlowSchema, flowcontrolV1Wire.decodeFlowSchema, flowcontrolV1Wire.encodeFlowSchema, undefined, undefined, flowcontrolV1Wire.tableOfFlowSchema);
+  /* @__PURE__ */ protobufKind(factsOfFlowSchema, decodeFlowSchema, encodeFlowSchema, undefined, undefined, tableOfFlowSchema);
 
 const factsOfPriorityLevelConfiguration = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1",
@@ -221,4 +221,4 @@ const factsOfPriorityLevelConfiguration = {
 export interface PriorityLevelConfigurationKind extends kubewire.ProtobufKind<PriorityLevelConfiguration, typeof factsOfPriorityLevelConfiguration> {}
 /** @since Kubernetes 1.29 */
 export const PriorityLevelConfiguration: PriorityLevelConfigurationKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfiguration, flowcontrolV1Wire.decodePriorityLevelConfiguration, flowcontrolV1Wire.encodePriorityLevelConfiguration, undefined, undefined, flowcontrolV1Wire.tableOfPriorityLevelConfiguration);
+  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfiguration, decodePriorityLevelConfiguration, encodePriorityLevelConfiguration, undefined, undefined, tableOfPriorityLevelConfiguration);

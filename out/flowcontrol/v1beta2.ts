@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeFlowSchema, decodeFlowSchemaList, decodePriorityLevelConfiguration, decodePriorityLevelConfigurationList, encodeFlowSchema, encodeFlowSchemaList, encodePriorityLevelConfiguration, encodePriorityLevelConfigurationList, tableOfFlowSchema, tableOfFlowSchemaList, tableOfPriorityLevelConfiguration, tableOfPriorityLevelConfigurationList } from "./v1beta2.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as flowcontrolV1beta2Wire from "./v1beta2.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ExemptPriorityLevelConfiguration = {
@@ -182,7 +182,7 @@ export interface FlowSchemaKind extends kubewire.ProtobufKind<FlowSchema, typeof
  * @deprecated Since 1.26, and not served from 1.29 on. Use flowcontrol.apiserver.k8s.io/v1beta3 FlowSchema.
  */
 export const FlowSchema: FlowSchemaKind =
-  /* @__PURE__ */ protobufKind(factsOfFlowSchema, flowcontrolV1beta2Wire.decodeFlowSchema, flowcontrolV1beta2Wire.encodeFlowSchema, undefined, undefined, flowcontrolV1beta2Wire.tableOfFlowSchema);
+  /* @__PURE__ */ protobufKind(factsOfFlowSchema, decodeFlowSchema, encodeFlowSchema, undefined, undefined, tableOfFlowSchema);
 
 const factsOfFlowSchemaList = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1beta2",
@@ -198,7 +198,7 @@ export interface FlowSchemaListKind extends kubewire.ProtobufKind<FlowSchemaList
  * @deprecated Since 1.26, and not served from 1.29 on. Use flowcontrol.apiserver.k8s.io/v1beta3 FlowSchemaList.
  */
 export const FlowSchemaList: FlowSchemaListKind =
-  /* @__PURE__ */ protobufKind(factsOfFlowSchemaList, flowcontrolV1beta2Wire.decodeFlowSchemaList, flowcontrolV1beta2Wire.encodeFlowSchemaList, undefined, undefined, flowcontrolV1beta2Wire.tableOfFlowSchemaList);
+  /* @__PURE__ */ protobufKind(factsOfFlowSchemaList, decodeFlowSchemaList, encodeFlowSchemaList, undefined, undefined, tableOfFlowSchemaList);
 
 const factsOfPriorityLevelConfiguration = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1beta2",
@@ -213,7 +213,7 @@ export interface PriorityLevelConfigurationKind extends kubewire.ProtobufKind<Pr
  * @deprecated Since 1.26, and not served from 1.29 on. Use flowcontrol.apiserver.k8s.io/v1beta3 PriorityLevelConfiguration.
  */
 export const PriorityLevelConfiguration: PriorityLevelConfigurationKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfiguration, flowcontrolV1beta2Wire.decodePriorityLevelConfiguration, flowcontrolV1beta2Wire.encodePriorityLevelConfiguration, undefined, undefined, flowcontrolV1beta2Wire.tableOfPriorityLevelConfiguration);
+  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfiguration, decodePriorityLevelConfiguration, encodePriorityLevelConfiguration, undefined, undefined, tableOfPriorityLevelConfiguration);
 
 const factsOfPriorityLevelConfigurationList = {
   apiVersion: "flowcontrol.apiserver.k8s.io/v1beta2",
@@ -229,4 +229,4 @@ export interface PriorityLevelConfigurationListKind extends kubewire.ProtobufKin
  * @deprecated Since 1.26, and not served from 1.29 on. Use flowcontrol.apiserver.k8s.io/v1beta3 PriorityLevelConfigurationList.
  */
 export const PriorityLevelConfigurationList: PriorityLevelConfigurationListKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfigurationList, flowcontrolV1beta2Wire.decodePriorityLevelConfigurationList, flowcontrolV1beta2Wire.encodePriorityLevelConfigurationList, undefined, undefined, flowcontrolV1beta2Wire.tableOfPriorityLevelConfigurationList);
+  /* @__PURE__ */ protobufKind(factsOfPriorityLevelConfigurationList, decodePriorityLevelConfigurationList, encodePriorityLevelConfigurationList, undefined, undefined, tableOfPriorityLevelConfigurationList);

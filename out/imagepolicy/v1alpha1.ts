@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeImageReview, encodeImageReview, tableOfImageReview } from "./v1alpha1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as imagepolicyV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ImageReview = {
@@ -39,4 +39,4 @@ const factsOfImageReview = {
 } as const;
 export interface ImageReviewKind extends kubewire.ProtobufKind<ImageReview, typeof factsOfImageReview> {}
 export const ImageReview: ImageReviewKind =
-  /* @__PURE__ */ protobufKind(factsOfImageReview, imagepolicyV1alpha1Wire.decodeImageReview, imagepolicyV1alpha1Wire.encodeImageReview, undefined, undefined, imagepolicyV1alpha1Wire.tableOfImageReview);
+  /* @__PURE__ */ protobufKind(factsOfImageReview, decodeImageReview, encodeImageReview, undefined, undefined, tableOfImageReview);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeAPIGroup, decodeAPIGroupList, decodeAPIResourceList, decodeAPIVersions, decodeApplyOptions, decodeCreateOptions, decodeDeleteOptions, decodeGetOptions, decodeList, decodeListOptions, decodePartialObjectMetadata, decodePartialObjectMetadataList, decodePatchOptions, decodeStatus, decodeTableOptions, decodeUpdateOptions, decodeWatchEvent, encodeAPIGroup, encodeAPIGroupList, encodeAPIResourceList, encodeAPIVersions, encodeApplyOptions, encodeCreateOptions, encodeDeleteOptions, encodeGetOptions, encodeList, encodeListOptions, encodePartialObjectMetadata, encodePartialObjectMetadataList, encodePatchOptions, encodeStatus, encodeTableOptions, encodeUpdateOptions, encodeWatchEvent, tableOfAPIGroup, tableOfAPIGroupList, tableOfAPIResourceList, tableOfAPIVersions, tableOfApplyOptions, tableOfCreateOptions, tableOfDeleteOptions, tableOfGetOptions, tableOfList, tableOfListOptions, tableOfPartialObjectMetadata, tableOfPartialObjectMetadataList, tableOfPatchOptions, tableOfStatus, tableOfTableOptions, tableOfUpdateOptions, tableOfWatchEvent } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as metaV1Wire from "./v1.wire.js";
 
 export type APIGroup = {
   apiVersion?: string | undefined;
@@ -345,7 +345,7 @@ const factsOfAPIGroup = {
 } as const;
 export interface APIGroupKind extends kubewire.ProtobufKind<APIGroup, typeof factsOfAPIGroup> {}
 export const APIGroup: APIGroupKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIGroup, metaV1Wire.decodeAPIGroup, metaV1Wire.encodeAPIGroup, undefined, undefined, metaV1Wire.tableOfAPIGroup);
+  /* @__PURE__ */ protobufKind(factsOfAPIGroup, decodeAPIGroup, encodeAPIGroup, undefined, undefined, tableOfAPIGroup);
 
 const factsOfAPIGroupList = {
   apiVersion: "v1",
@@ -357,7 +357,7 @@ const factsOfAPIGroupList = {
 } as const;
 export interface APIGroupListKind extends kubewire.ProtobufKind<APIGroupList, typeof factsOfAPIGroupList> {}
 export const APIGroupList: APIGroupListKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIGroupList, metaV1Wire.decodeAPIGroupList, metaV1Wire.encodeAPIGroupList, undefined, undefined, metaV1Wire.tableOfAPIGroupList);
+  /* @__PURE__ */ protobufKind(factsOfAPIGroupList, decodeAPIGroupList, encodeAPIGroupList, undefined, undefined, tableOfAPIGroupList);
 
 const factsOfAPIResourceList = {
   apiVersion: "v1",
@@ -369,7 +369,7 @@ const factsOfAPIResourceList = {
 } as const;
 export interface APIResourceListKind extends kubewire.ProtobufKind<APIResourceList, typeof factsOfAPIResourceList> {}
 export const APIResourceList: APIResourceListKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIResourceList, metaV1Wire.decodeAPIResourceList, metaV1Wire.encodeAPIResourceList, undefined, undefined, metaV1Wire.tableOfAPIResourceList);
+  /* @__PURE__ */ protobufKind(factsOfAPIResourceList, decodeAPIResourceList, encodeAPIResourceList, undefined, undefined, tableOfAPIResourceList);
 
 const factsOfAPIVersions = {
   apiVersion: "v1",
@@ -381,7 +381,7 @@ const factsOfAPIVersions = {
 } as const;
 export interface APIVersionsKind extends kubewire.ProtobufKind<APIVersions, typeof factsOfAPIVersions> {}
 export const APIVersions: APIVersionsKind =
-  /* @__PURE__ */ protobufKind(factsOfAPIVersions, metaV1Wire.decodeAPIVersions, metaV1Wire.encodeAPIVersions, undefined, undefined, metaV1Wire.tableOfAPIVersions);
+  /* @__PURE__ */ protobufKind(factsOfAPIVersions, decodeAPIVersions, encodeAPIVersions, undefined, undefined, tableOfAPIVersions);
 
 const factsOfApplyOptions = {
   apiVersion: "v1",
@@ -393,7 +393,7 @@ const factsOfApplyOptions = {
 } as const;
 export interface ApplyOptionsKind extends kubewire.ProtobufKind<ApplyOptions, typeof factsOfApplyOptions> {}
 export const ApplyOptions: ApplyOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfApplyOptions, metaV1Wire.decodeApplyOptions, metaV1Wire.encodeApplyOptions, undefined, undefined, metaV1Wire.tableOfApplyOptions);
+  /* @__PURE__ */ protobufKind(factsOfApplyOptions, decodeApplyOptions, encodeApplyOptions, undefined, undefined, tableOfApplyOptions);
 
 const factsOfCreateOptions = {
   apiVersion: "v1",
@@ -405,7 +405,7 @@ const factsOfCreateOptions = {
 } as const;
 export interface CreateOptionsKind extends kubewire.ProtobufKind<CreateOptions, typeof factsOfCreateOptions> {}
 export const CreateOptions: CreateOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfCreateOptions, metaV1Wire.decodeCreateOptions, metaV1Wire.encodeCreateOptions, undefined, undefined, metaV1Wire.tableOfCreateOptions);
+  /* @__PURE__ */ protobufKind(factsOfCreateOptions, decodeCreateOptions, encodeCreateOptions, undefined, undefined, tableOfCreateOptions);
 
 const factsOfDeleteOptions = {
   apiVersion: "v1",
@@ -417,7 +417,7 @@ const factsOfDeleteOptions = {
 } as const;
 export interface DeleteOptionsKind extends kubewire.ProtobufKind<DeleteOptions, typeof factsOfDeleteOptions> {}
 export const DeleteOptions: DeleteOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfDeleteOptions, metaV1Wire.decodeDeleteOptions, metaV1Wire.encodeDeleteOptions, undefined, undefined, metaV1Wire.tableOfDeleteOptions);
+  /* @__PURE__ */ protobufKind(factsOfDeleteOptions, decodeDeleteOptions, encodeDeleteOptions, undefined, undefined, tableOfDeleteOptions);
 
 const factsOfGetOptions = {
   apiVersion: "v1",
@@ -429,7 +429,7 @@ const factsOfGetOptions = {
 } as const;
 export interface GetOptionsKind extends kubewire.ProtobufKind<GetOptions, typeof factsOfGetOptions> {}
 export const GetOptions: GetOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfGetOptions, metaV1Wire.decodeGetOptions, metaV1Wire.encodeGetOptions, undefined, undefined, metaV1Wire.tableOfGetOptions);
+  /* @__PURE__ */ protobufKind(factsOfGetOptions, decodeGetOptions, encodeGetOptions, undefined, undefined, tableOfGetOptions);
 
 const factsOfList = {
   apiVersion: "meta.k8s.io/v1",
@@ -441,7 +441,7 @@ const factsOfList = {
 } as const;
 export interface ListKind extends kubewire.ProtobufKind<List, typeof factsOfList> {}
 export const List: ListKind =
-  /* @__PURE__ */ protobufKind(factsOfList, metaV1Wire.decodeList, metaV1Wire.encodeList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: "list" }), metaV1Wire.tableOfList);
+  /* @__PURE__ */ protobufKind(factsOfList, decodeList, encodeList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: "list" }), tableOfList);
 
 const factsOfListOptions = {
   apiVersion: "v1",
@@ -453,7 +453,7 @@ const factsOfListOptions = {
 } as const;
 export interface ListOptionsKind extends kubewire.ProtobufKind<ListOptions, typeof factsOfListOptions> {}
 export const ListOptions: ListOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfListOptions, metaV1Wire.decodeListOptions, metaV1Wire.encodeListOptions, undefined, undefined, metaV1Wire.tableOfListOptions);
+  /* @__PURE__ */ protobufKind(factsOfListOptions, decodeListOptions, encodeListOptions, undefined, undefined, tableOfListOptions);
 
 const factsOfPartialObjectMetadata = {
   apiVersion: "meta.k8s.io/v1",
@@ -464,7 +464,7 @@ const factsOfPartialObjectMetadata = {
 } as const;
 export interface PartialObjectMetadataKind extends kubewire.ProtobufKind<PartialObjectMetadata, typeof factsOfPartialObjectMetadata> {}
 export const PartialObjectMetadata: PartialObjectMetadataKind =
-  /* @__PURE__ */ protobufKind(factsOfPartialObjectMetadata, metaV1Wire.decodePartialObjectMetadata, metaV1Wire.encodePartialObjectMetadata, undefined, undefined, metaV1Wire.tableOfPartialObjectMetadata);
+  /* @__PURE__ */ protobufKind(factsOfPartialObjectMetadata, decodePartialObjectMetadata, encodePartialObjectMetadata, undefined, undefined, tableOfPartialObjectMetadata);
 
 const factsOfPartialObjectMetadataList = {
   apiVersion: "meta.k8s.io/v1",
@@ -476,7 +476,7 @@ const factsOfPartialObjectMetadataList = {
 } as const;
 export interface PartialObjectMetadataListKind extends kubewire.ProtobufKind<PartialObjectMetadataList, typeof factsOfPartialObjectMetadataList> {}
 export const PartialObjectMetadataList: PartialObjectMetadataListKind =
-  /* @__PURE__ */ protobufKind(factsOfPartialObjectMetadataList, metaV1Wire.decodePartialObjectMetadataList, metaV1Wire.encodePartialObjectMetadataList, undefined, undefined, metaV1Wire.tableOfPartialObjectMetadataList);
+  /* @__PURE__ */ protobufKind(factsOfPartialObjectMetadataList, decodePartialObjectMetadataList, encodePartialObjectMetadataList, undefined, undefined, tableOfPartialObjectMetadataList);
 
 const factsOfPatchOptions = {
   apiVersion: "v1",
@@ -488,7 +488,7 @@ const factsOfPatchOptions = {
 } as const;
 export interface PatchOptionsKind extends kubewire.ProtobufKind<PatchOptions, typeof factsOfPatchOptions> {}
 export const PatchOptions: PatchOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfPatchOptions, metaV1Wire.decodePatchOptions, metaV1Wire.encodePatchOptions, undefined, undefined, metaV1Wire.tableOfPatchOptions);
+  /* @__PURE__ */ protobufKind(factsOfPatchOptions, decodePatchOptions, encodePatchOptions, undefined, undefined, tableOfPatchOptions);
 
 const factsOfStatus = {
   apiVersion: "v1",
@@ -500,7 +500,7 @@ const factsOfStatus = {
 } as const;
 export interface StatusKind extends kubewire.ProtobufKind<Status, typeof factsOfStatus> {}
 export const Status: StatusKind =
-  /* @__PURE__ */ protobufKind(factsOfStatus, metaV1Wire.decodeStatus, metaV1Wire.encodeStatus, undefined, undefined, metaV1Wire.tableOfStatus);
+  /* @__PURE__ */ protobufKind(factsOfStatus, decodeStatus, encodeStatus, undefined, undefined, tableOfStatus);
 
 const factsOfTableOptions = {
   apiVersion: "meta.k8s.io/v1",
@@ -511,7 +511,7 @@ const factsOfTableOptions = {
 } as const;
 export interface TableOptionsKind extends kubewire.ProtobufKind<TableOptions, typeof factsOfTableOptions> {}
 export const TableOptions: TableOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfTableOptions, metaV1Wire.decodeTableOptions, metaV1Wire.encodeTableOptions, undefined, undefined, metaV1Wire.tableOfTableOptions);
+  /* @__PURE__ */ protobufKind(factsOfTableOptions, decodeTableOptions, encodeTableOptions, undefined, undefined, tableOfTableOptions);
 
 const factsOfUpdateOptions = {
   apiVersion: "v1",
@@ -523,7 +523,7 @@ const factsOfUpdateOptions = {
 } as const;
 export interface UpdateOptionsKind extends kubewire.ProtobufKind<UpdateOptions, typeof factsOfUpdateOptions> {}
 export const UpdateOptions: UpdateOptionsKind =
-  /* @__PURE__ */ protobufKind(factsOfUpdateOptions, metaV1Wire.decodeUpdateOptions, metaV1Wire.encodeUpdateOptions, undefined, undefined, metaV1Wire.tableOfUpdateOptions);
+  /* @__PURE__ */ protobufKind(factsOfUpdateOptions, decodeUpdateOptions, encodeUpdateOptions, undefined, undefined, tableOfUpdateOptions);
 
 const factsOfWatchEvent = {
   apiVersion: "v1",
@@ -536,4 +536,4 @@ const factsOfWatchEvent = {
 } as const;
 export interface WatchEventKind extends kubewire.ProtobufKind<WatchEvent, typeof factsOfWatchEvent> {}
 export const WatchEvent: WatchEventKind =
-  /* @__PURE__ */ protobufKind(factsOfWatchEvent, metaV1Wire.decodeWatchEvent, metaV1Wire.encodeWatchEvent, undefined, /* @__PURE__ */ rawExtensionsAt({ object: true }), metaV1Wire.tableOfWatchEvent);
+  /* @__PURE__ */ protobufKind(factsOfWatchEvent, decodeWatchEvent, encodeWatchEvent, undefined, /* @__PURE__ */ rawExtensionsAt({ object: true }), tableOfWatchEvent);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodePartialObjectMetadataList, encodePartialObjectMetadataList, tableOfPartialObjectMetadataList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as metaV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "./v1.js";
 
 export type PartialObjectMetadataList = {
@@ -23,4 +23,4 @@ const factsOfPartialObjectMetadataList = {
 } as const;
 export interface PartialObjectMetadataListKind extends kubewire.ProtobufKind<PartialObjectMetadataList, typeof factsOfPartialObjectMetadataList> {}
 export const PartialObjectMetadataList: PartialObjectMetadataListKind =
-  /* @__PURE__ */ protobufKind(factsOfPartialObjectMetadataList, metaV1beta1Wire.decodePartialObjectMetadataList, metaV1beta1Wire.encodePartialObjectMetadataList, undefined, undefined, metaV1beta1Wire.tableOfPartialObjectMetadataList);
+  /* @__PURE__ */ protobufKind(factsOfPartialObjectMetadataList, decodePartialObjectMetadataList, encodePartialObjectMetadataList, undefined, undefined, tableOfPartialObjectMetadataList);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeNodeMetrics, decodeNodeMetricsList, decodePodMetrics, decodePodMetricsList, encodeNodeMetrics, encodeNodeMetricsList, encodePodMetrics, encodePodMetricsList, tableOfNodeMetrics, tableOfNodeMetricsList, tableOfPodMetrics, tableOfPodMetricsList } from "./v1alpha1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as metricsV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ContainerMetrics = {
@@ -52,7 +52,7 @@ const factsOfNodeMetrics = {
 } as const;
 export interface NodeMetricsKind extends kubewire.ProtobufKind<NodeMetrics, typeof factsOfNodeMetrics> {}
 export const NodeMetrics: NodeMetricsKind =
-  /* @__PURE__ */ protobufKind(factsOfNodeMetrics, metricsV1alpha1Wire.decodeNodeMetrics, metricsV1alpha1Wire.encodeNodeMetrics, undefined, undefined, metricsV1alpha1Wire.tableOfNodeMetrics);
+  /* @__PURE__ */ protobufKind(factsOfNodeMetrics, decodeNodeMetrics, encodeNodeMetrics, undefined, undefined, tableOfNodeMetrics);
 
 const factsOfNodeMetricsList = {
   apiVersion: "metrics.k8s.io/v1alpha1",
@@ -64,7 +64,7 @@ const factsOfNodeMetricsList = {
 } as const;
 export interface NodeMetricsListKind extends kubewire.ProtobufKind<NodeMetricsList, typeof factsOfNodeMetricsList> {}
 export const NodeMetricsList: NodeMetricsListKind =
-  /* @__PURE__ */ protobufKind(factsOfNodeMetricsList, metricsV1alpha1Wire.decodeNodeMetricsList, metricsV1alpha1Wire.encodeNodeMetricsList, undefined, undefined, metricsV1alpha1Wire.tableOfNodeMetricsList);
+  /* @__PURE__ */ protobufKind(factsOfNodeMetricsList, decodeNodeMetricsList, encodeNodeMetricsList, undefined, undefined, tableOfNodeMetricsList);
 
 const factsOfPodMetrics = {
   apiVersion: "metrics.k8s.io/v1alpha1",
@@ -75,7 +75,7 @@ const factsOfPodMetrics = {
 } as const;
 export interface PodMetricsKind extends kubewire.ProtobufKind<PodMetrics, typeof factsOfPodMetrics> {}
 export const PodMetrics: PodMetricsKind =
-  /* @__PURE__ */ protobufKind(factsOfPodMetrics, metricsV1alpha1Wire.decodePodMetrics, metricsV1alpha1Wire.encodePodMetrics, undefined, undefined, metricsV1alpha1Wire.tableOfPodMetrics);
+  /* @__PURE__ */ protobufKind(factsOfPodMetrics, decodePodMetrics, encodePodMetrics, undefined, undefined, tableOfPodMetrics);
 
 const factsOfPodMetricsList = {
   apiVersion: "metrics.k8s.io/v1alpha1",
@@ -87,4 +87,4 @@ const factsOfPodMetricsList = {
 } as const;
 export interface PodMetricsListKind extends kubewire.ProtobufKind<PodMetricsList, typeof factsOfPodMetricsList> {}
 export const PodMetricsList: PodMetricsListKind =
-  /* @__PURE__ */ protobufKind(factsOfPodMetricsList, metricsV1alpha1Wire.decodePodMetricsList, metricsV1alpha1Wire.encodePodMetricsList, undefined, undefined, metricsV1alpha1Wire.tableOfPodMetricsList);
+  /* @__PURE__ */ protobufKind(factsOfPodMetricsList, decodePodMetricsList, encodePodMetricsList, undefined, undefined, tableOfPodMetricsList);

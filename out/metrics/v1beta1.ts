@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeNodeMetrics, decodeNodeMetricsList, decodePodMetrics, decodePodMetricsList, encodeNodeMetrics, encodeNodeMetricsList, encodePodMetrics, encodePodMetricsList, tableOfNodeMetrics, tableOfNodeMetricsList, tableOfPodMetrics, tableOfPodMetricsList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as metricsV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type ContainerMetrics = {
@@ -53,7 +53,7 @@ const factsOfNodeMetricsList = {
 } as const;
 export interface NodeMetricsListKind extends kubewire.ProtobufKind<NodeMetricsList, typeof factsOfNodeMetricsList> {}
 export const NodeMetricsList: NodeMetricsListKind =
-  /* @__PURE__ */ protobufKind(factsOfNodeMetricsList, metricsV1beta1Wire.decodeNodeMetricsList, metricsV1beta1Wire.encodeNodeMetricsList, undefined, undefined, metricsV1beta1Wire.tableOfNodeMetricsList);
+  /* @__PURE__ */ protobufKind(factsOfNodeMetricsList, decodeNodeMetricsList, encodeNodeMetricsList, undefined, undefined, tableOfNodeMetricsList);
 
 const factsOfPodMetricsList = {
   apiVersion: "metrics.k8s.io/v1beta1",
@@ -65,7 +65,7 @@ const factsOfPodMetricsList = {
 } as const;
 export interface PodMetricsListKind extends kubewire.ProtobufKind<PodMetricsList, typeof factsOfPodMetricsList> {}
 export const PodMetricsList: PodMetricsListKind =
-  /* @__PURE__ */ protobufKind(factsOfPodMetricsList, metricsV1beta1Wire.decodePodMetricsList, metricsV1beta1Wire.encodePodMetricsList, undefined, undefined, metricsV1beta1Wire.tableOfPodMetricsList);
+  /* @__PURE__ */ protobufKind(factsOfPodMetricsList, decodePodMetricsList, encodePodMetricsList, undefined, undefined, tableOfPodMetricsList);
 
 const factsOfNodeMetrics = {
   apiVersion: "metrics.k8s.io/v1beta1",
@@ -84,7 +84,7 @@ const factsOfNodeMetrics = {
 } as const;
 export interface NodeMetricsKind extends kubewire.ProtobufKind<NodeMetrics, typeof factsOfNodeMetrics> {}
 export const NodeMetrics: NodeMetricsKind =
-  /* @__PURE__ */ protobufKind(factsOfNodeMetrics, metricsV1beta1Wire.decodeNodeMetrics, metricsV1beta1Wire.encodeNodeMetrics, undefined, undefined, metricsV1beta1Wire.tableOfNodeMetrics);
+  /* @__PURE__ */ protobufKind(factsOfNodeMetrics, decodeNodeMetrics, encodeNodeMetrics, undefined, undefined, tableOfNodeMetrics);
 
 const factsOfPodMetrics = {
   apiVersion: "metrics.k8s.io/v1beta1",
@@ -103,4 +103,4 @@ const factsOfPodMetrics = {
 } as const;
 export interface PodMetricsKind extends kubewire.ProtobufKind<PodMetrics, typeof factsOfPodMetrics> {}
 export const PodMetrics: PodMetricsKind =
-  /* @__PURE__ */ protobufKind(factsOfPodMetrics, metricsV1beta1Wire.decodePodMetrics, metricsV1beta1Wire.encodePodMetrics, undefined, undefined, metricsV1beta1Wire.tableOfPodMetrics);
+  /* @__PURE__ */ protobufKind(factsOfPodMetrics, decodePodMetrics, encodePodMetrics, undefined, undefined, tableOfPodMetrics);

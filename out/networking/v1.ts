@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeIPAddress, decodeIPAddressList, decodeIngress, decodeIngressClass, decodeIngressClassList, decodeIngressList, decodeNetworkPolicy, decodeNetworkPolicyList, decodeServiceCIDR, decodeServiceCIDRList, encodeIPAddress, encodeIPAddressList, encodeIngress, encodeIngressClass, encodeIngressClassList, encodeIngressList, encodeNetworkPolicy, encodeNetworkPolicyList, encodeServiceCIDR, encodeServiceCIDRList, tableOfIPAddress, tableOfIPAddressList, tableOfIngress, tableOfIngressClass, tableOfIngressClassList, tableOfIngressList, tableOfNetworkPolicy, tableOfNetworkPolicyList, tableOfServiceCIDR, tableOfServiceCIDRList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as networkingV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -236,7 +236,7 @@ const factsOfIPAddressList = {
 export interface IPAddressListKind extends kubewire.ProtobufKind<IPAddressList, typeof factsOfIPAddressList> {}
 /** @since Kubernetes 1.33 */
 export const IPAddressList: IPAddressListKind =
-  /* @__PURE__ */ protobufKind(factsOfIPAddressList, networkingV1Wire.decodeIPAddressList, networkingV1Wire.encodeIPAddressList, undefined, undefined, networkingV1Wire.tableOfIPAddressList);
+  /* @__PURE__ */ protobufKind(factsOfIPAddressList, decodeIPAddressList, encodeIPAddressList, undefined, undefined, tableOfIPAddressList);
 
 const factsOfIngressClassList = {
   apiVersion: "networking.k8s.io/v1",
@@ -249,7 +249,7 @@ const factsOfIngressClassList = {
 export interface IngressClassListKind extends kubewire.ProtobufKind<IngressClassList, typeof factsOfIngressClassList> {}
 /** @since Kubernetes 1.19 */
 export const IngressClassList: IngressClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressClassList, networkingV1Wire.decodeIngressClassList, networkingV1Wire.encodeIngressClassList, undefined, undefined, networkingV1Wire.tableOfIngressClassList);
+  /* @__PURE__ */ protobufKind(factsOfIngressClassList, decodeIngressClassList, encodeIngressClassList, undefined, undefined, tableOfIngressClassList);
 
 const factsOfIngressList = {
   apiVersion: "networking.k8s.io/v1",
@@ -262,7 +262,7 @@ const factsOfIngressList = {
 export interface IngressListKind extends kubewire.ProtobufKind<IngressList, typeof factsOfIngressList> {}
 /** @since Kubernetes 1.19 */
 export const IngressList: IngressListKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressList, networkingV1Wire.decodeIngressList, networkingV1Wire.encodeIngressList, undefined, undefined, networkingV1Wire.tableOfIngressList);
+  /* @__PURE__ */ protobufKind(factsOfIngressList, decodeIngressList, encodeIngressList, undefined, undefined, tableOfIngressList);
 
 const factsOfNetworkPolicyList = {
   apiVersion: "networking.k8s.io/v1",
@@ -275,7 +275,7 @@ const factsOfNetworkPolicyList = {
 export interface NetworkPolicyListKind extends kubewire.ProtobufKind<NetworkPolicyList, typeof factsOfNetworkPolicyList> {}
 /** @since Kubernetes 1.19 */
 export const NetworkPolicyList: NetworkPolicyListKind =
-  /* @__PURE__ */ protobufKind(factsOfNetworkPolicyList, networkingV1Wire.decodeNetworkPolicyList, networkingV1Wire.encodeNetworkPolicyList, undefined, undefined, networkingV1Wire.tableOfNetworkPolicyList);
+  /* @__PURE__ */ protobufKind(factsOfNetworkPolicyList, decodeNetworkPolicyList, encodeNetworkPolicyList, undefined, undefined, tableOfNetworkPolicyList);
 
 const factsOfServiceCIDRList = {
   apiVersion: "networking.k8s.io/v1",
@@ -288,7 +288,7 @@ const factsOfServiceCIDRList = {
 export interface ServiceCIDRListKind extends kubewire.ProtobufKind<ServiceCIDRList, typeof factsOfServiceCIDRList> {}
 /** @since Kubernetes 1.33 */
 export const ServiceCIDRList: ServiceCIDRListKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, networkingV1Wire.decodeServiceCIDRList, networkingV1Wire.encodeServiceCIDRList, undefined, undefined, networkingV1Wire.tableOfServiceCIDRList);
+  /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, decodeServiceCIDRList, encodeServiceCIDRList, undefined, undefined, tableOfServiceCIDRList);
 
 const factsOfIPAddress = {
   apiVersion: "networking.k8s.io/v1",
@@ -308,7 +308,7 @@ const factsOfIPAddress = {
 export interface IPAddressKind extends kubewire.ProtobufKind<IPAddress, typeof factsOfIPAddress> {}
 /** @since Kubernetes 1.33 */
 export const IPAddress: IPAddressKind =
-  /* @__PURE__ */ protobufKind(factsOfIPAddress, networkingV1Wire.decodeIPAddress, networkingV1Wire.encodeIPAddress, undefined, undefined, networkingV1Wire.tableOfIPAddress);
+  /* @__PURE__ */ protobufKind(factsOfIPAddress, decodeIPAddress, encodeIPAddress, undefined, undefined, tableOfIPAddress);
 
 const factsOfIngress = {
   apiVersion: "networking.k8s.io/v1",
@@ -328,7 +328,7 @@ const factsOfIngress = {
 export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof factsOfIngress> {}
 /** @since Kubernetes 1.19 */
 export const Ingress: IngressKind =
-  /* @__PURE__ */ protobufKind(factsOfIngress, networkingV1Wire.decodeIngress, networkingV1Wire.encodeIngress, undefined, undefined, networkingV1Wire.tableOfIngress);
+  /* @__PURE__ */ protobufKind(factsOfIngress, decodeIngress, encodeIngress, undefined, undefined, tableOfIngress);
 
 const factsOfIngressClass = {
   apiVersion: "networking.k8s.io/v1",
@@ -348,7 +348,7 @@ const factsOfIngressClass = {
 export interface IngressClassKind extends kubewire.ProtobufKind<IngressClass, typeof factsOfIngressClass> {}
 /** @since Kubernetes 1.19 */
 export const IngressClass: IngressClassKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressClass, networkingV1Wire.decodeIngressClass, networkingV1Wire.encodeIngressClass, undefined, undefined, networkingV1Wire.tableOfIngressClass);
+  /* @__PURE__ */ protobufKind(factsOfIngressClass, decodeIngressClass, encodeIngressClass, undefined, undefined, tableOfIngressClass);
 
 const factsOfNetworkPolicy = {
   apiVersion: "networking.k8s.io/v1",
@@ -368,7 +368,7 @@ const factsOfNetworkPolicy = {
 export interface NetworkPolicyKind extends kubewire.ProtobufKind<NetworkPolicy, typeof factsOfNetworkPolicy> {}
 /** @since Kubernetes 1.7 */
 export const NetworkPolicy: NetworkPolicyKind =
-  /* @__PURE__ */ protobufKind(factsOfNetworkPolicy, networkingV1Wire.decodeNetworkPolicy, networkingV1Wire.encodeNetworkPolicy, undefined, undefined, networkingV1Wire.tableOfNetworkPolicy);
+  /* @__PURE__ */ protobufKind(factsOfNetworkPolicy, decodeNetworkPolicy, encodeNetworkPolicy, undefined, undefined, tableOfNetworkPolicy);
 
 const factsOfServiceCIDR = {
   apiVersion: "networking.k8s.io/v1",
@@ -388,4 +388,4 @@ const factsOfServiceCIDR = {
 export interface ServiceCIDRKind extends kubewire.ProtobufKind<ServiceCIDR, typeof factsOfServiceCIDR> {}
 /** @since Kubernetes 1.33 */
 export const ServiceCIDR: ServiceCIDRKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceCIDR, networkingV1Wire.decodeServiceCIDR, networkingV1Wire.encodeServiceCIDR, undefined, undefined, networkingV1Wire.tableOfServiceCIDR);
+  /* @__PURE__ */ protobufKind(factsOfServiceCIDR, decodeServiceCIDR, encodeServiceCIDR, undefined, undefined, tableOfServiceCIDR);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeIPAddress, decodeIPAddressList, decodeIngress, decodeIngressClass, decodeIngressClassList, decodeIngressList, decodeServiceCIDR, decodeServiceCIDRList, encodeIPAddress, encodeIPAddressList, encodeIngress, encodeIngressClass, encodeIngressClassList, encodeIngressList, encodeServiceCIDR, encodeServiceCIDRList, tableOfIPAddress, tableOfIPAddressList, tableOfIngress, tableOfIngressClass, tableOfIngressClassList, tableOfIngressList, tableOfServiceCIDR, tableOfServiceCIDRList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as networkingV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -202,7 +202,7 @@ export interface IPAddressListKind extends kubewire.ProtobufKind<IPAddressList, 
  * @deprecated Since 1.34, and not served from 1.37 on.
  */
 export const IPAddressList: IPAddressListKind =
-  /* @__PURE__ */ protobufKind(factsOfIPAddressList, networkingV1beta1Wire.decodeIPAddressList, networkingV1beta1Wire.encodeIPAddressList, undefined, undefined, networkingV1beta1Wire.tableOfIPAddressList);
+  /* @__PURE__ */ protobufKind(factsOfIPAddressList, decodeIPAddressList, encodeIPAddressList, undefined, undefined, tableOfIPAddressList);
 
 const factsOfIngress = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -217,7 +217,7 @@ export interface IngressKind extends kubewire.ProtobufKind<Ingress, typeof facts
  * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 Ingress.
  */
 export const Ingress: IngressKind =
-  /* @__PURE__ */ protobufKind(factsOfIngress, networkingV1beta1Wire.decodeIngress, networkingV1beta1Wire.encodeIngress, undefined, undefined, networkingV1beta1Wire.tableOfIngress);
+  /* @__PURE__ */ protobufKind(factsOfIngress, decodeIngress, encodeIngress, undefined, undefined, tableOfIngress);
 
 const factsOfIngressClass = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -232,7 +232,7 @@ export interface IngressClassKind extends kubewire.ProtobufKind<IngressClass, ty
  * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressClassList.
  */
 export const IngressClass: IngressClassKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressClass, networkingV1beta1Wire.decodeIngressClass, networkingV1beta1Wire.encodeIngressClass, undefined, undefined, networkingV1beta1Wire.tableOfIngressClass);
+  /* @__PURE__ */ protobufKind(factsOfIngressClass, decodeIngressClass, encodeIngressClass, undefined, undefined, tableOfIngressClass);
 
 const factsOfIngressClassList = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -248,7 +248,7 @@ export interface IngressClassListKind extends kubewire.ProtobufKind<IngressClass
  * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressClassList.
  */
 export const IngressClassList: IngressClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressClassList, networkingV1beta1Wire.decodeIngressClassList, networkingV1beta1Wire.encodeIngressClassList, undefined, undefined, networkingV1beta1Wire.tableOfIngressClassList);
+  /* @__PURE__ */ protobufKind(factsOfIngressClassList, decodeIngressClassList, encodeIngressClassList, undefined, undefined, tableOfIngressClassList);
 
 const factsOfIngressList = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -264,7 +264,7 @@ export interface IngressListKind extends kubewire.ProtobufKind<IngressList, type
  * @deprecated Since 1.19, and not served from 1.22 on. Use networking.k8s.io/v1 IngressList.
  */
 export const IngressList: IngressListKind =
-  /* @__PURE__ */ protobufKind(factsOfIngressList, networkingV1beta1Wire.decodeIngressList, networkingV1beta1Wire.encodeIngressList, undefined, undefined, networkingV1beta1Wire.tableOfIngressList);
+  /* @__PURE__ */ protobufKind(factsOfIngressList, decodeIngressList, encodeIngressList, undefined, undefined, tableOfIngressList);
 
 const factsOfServiceCIDRList = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -280,7 +280,7 @@ export interface ServiceCIDRListKind extends kubewire.ProtobufKind<ServiceCIDRLi
  * @deprecated Since 1.34, and not served from 1.37 on.
  */
 export const ServiceCIDRList: ServiceCIDRListKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, networkingV1beta1Wire.decodeServiceCIDRList, networkingV1beta1Wire.encodeServiceCIDRList, undefined, undefined, networkingV1beta1Wire.tableOfServiceCIDRList);
+  /* @__PURE__ */ protobufKind(factsOfServiceCIDRList, decodeServiceCIDRList, encodeServiceCIDRList, undefined, undefined, tableOfServiceCIDRList);
 
 const factsOfIPAddress = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -303,7 +303,7 @@ export interface IPAddressKind extends kubewire.ProtobufKind<IPAddress, typeof f
  * @deprecated Since 1.34, and not served from 1.37 on.
  */
 export const IPAddress: IPAddressKind =
-  /* @__PURE__ */ protobufKind(factsOfIPAddress, networkingV1beta1Wire.decodeIPAddress, networkingV1beta1Wire.encodeIPAddress, undefined, undefined, networkingV1beta1Wire.tableOfIPAddress);
+  /* @__PURE__ */ protobufKind(factsOfIPAddress, decodeIPAddress, encodeIPAddress, undefined, undefined, tableOfIPAddress);
 
 const factsOfServiceCIDR = {
   apiVersion: "networking.k8s.io/v1beta1",
@@ -326,4 +326,4 @@ export interface ServiceCIDRKind extends kubewire.ProtobufKind<ServiceCIDR, type
  * @deprecated Since 1.34, and not served from 1.37 on.
  */
 export const ServiceCIDR: ServiceCIDRKind =
-  /* @__PURE__ */ protobufKind(factsOfServiceCIDR, networkingV1beta1Wire.decodeServiceCIDR, networkingV1beta1Wire.encodeServiceCIDR, undefined, undefined, networkingV1beta1Wire.tableOfServiceCIDR);
+  /* @__PURE__ */ protobufKind(factsOfServiceCIDR, decodeServiceCIDR, encodeServiceCIDR, undefined, undefined, tableOfServiceCIDR);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeRuntimeClass, decodeRuntimeClassList, encodeRuntimeClass, encodeRuntimeClassList, tableOfRuntimeClass, tableOfRuntimeClassList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as nodeV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -45,7 +45,7 @@ const factsOfRuntimeClassList = {
 export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClassList, typeof factsOfRuntimeClassList> {}
 /** @since Kubernetes 1.20 */
 export const RuntimeClassList: RuntimeClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1Wire.decodeRuntimeClassList, nodeV1Wire.encodeRuntimeClassList, undefined, undefined, nodeV1Wire.tableOfRuntimeClassList);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, decodeRuntimeClassList, encodeRuntimeClassList, undefined, undefined, tableOfRuntimeClassList);
 
 const factsOfRuntimeClass = {
   apiVersion: "node.k8s.io/v1",
@@ -65,4 +65,4 @@ const factsOfRuntimeClass = {
 export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, typeof factsOfRuntimeClass> {}
 /** @since Kubernetes 1.20 */
 export const RuntimeClass: RuntimeClassKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1Wire.decodeRuntimeClass, nodeV1Wire.encodeRuntimeClass, undefined, undefined, nodeV1Wire.tableOfRuntimeClass);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, decodeRuntimeClass, encodeRuntimeClass, undefined, undefined, tableOfRuntimeClass);

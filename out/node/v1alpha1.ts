@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeRuntimeClass, decodeRuntimeClassList, encodeRuntimeClass, encodeRuntimeClassList, tableOfRuntimeClass, tableOfRuntimeClassList } from "./v1alpha1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as nodeV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -45,7 +45,7 @@ const factsOfRuntimeClass = {
 } as const;
 export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, typeof factsOfRuntimeClass> {}
 export const RuntimeClass: RuntimeClassKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1alpha1Wire.decodeRuntimeClass, nodeV1alpha1Wire.encodeRuntimeClass, undefined, undefined, nodeV1alpha1Wire.tableOfRuntimeClass);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, decodeRuntimeClass, encodeRuntimeClass, undefined, undefined, tableOfRuntimeClass);
 
 const factsOfRuntimeClassList = {
   apiVersion: "node.k8s.io/v1alpha1",
@@ -57,4 +57,4 @@ const factsOfRuntimeClassList = {
 } as const;
 export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClassList, typeof factsOfRuntimeClassList> {}
 export const RuntimeClassList: RuntimeClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1alpha1Wire.decodeRuntimeClassList, nodeV1alpha1Wire.encodeRuntimeClassList, undefined, undefined, nodeV1alpha1Wire.tableOfRuntimeClassList);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, decodeRuntimeClassList, encodeRuntimeClassList, undefined, undefined, tableOfRuntimeClassList);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeRuntimeClass, decodeRuntimeClassList, encodeRuntimeClass, encodeRuntimeClassList, tableOfRuntimeClass, tableOfRuntimeClassList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as nodeV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -53,7 +53,7 @@ export interface RuntimeClassKind extends kubewire.ProtobufKind<RuntimeClass, ty
  * @deprecated Since 1.22, and not served from 1.25 on.
  */
 export const RuntimeClass: RuntimeClassKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, nodeV1beta1Wire.decodeRuntimeClass, nodeV1beta1Wire.encodeRuntimeClass, undefined, undefined, nodeV1beta1Wire.tableOfRuntimeClass);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClass, decodeRuntimeClass, encodeRuntimeClass, undefined, undefined, tableOfRuntimeClass);
 
 const factsOfRuntimeClassList = {
   apiVersion: "node.k8s.io/v1beta1",
@@ -69,4 +69,4 @@ export interface RuntimeClassListKind extends kubewire.ProtobufKind<RuntimeClass
  * @deprecated Since 1.22, and not served from 1.25 on.
  */
 export const RuntimeClassList: RuntimeClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, nodeV1beta1Wire.decodeRuntimeClassList, nodeV1beta1Wire.encodeRuntimeClassList, undefined, undefined, nodeV1beta1Wire.tableOfRuntimeClassList);
+  /* @__PURE__ */ protobufKind(factsOfRuntimeClassList, decodeRuntimeClassList, encodeRuntimeClassList, undefined, undefined, tableOfRuntimeClassList);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeEviction, decodePodDisruptionBudget, decodePodDisruptionBudgetList, encodeEviction, encodePodDisruptionBudget, encodePodDisruptionBudgetList, tableOfEviction, tableOfPodDisruptionBudget, tableOfPodDisruptionBudgetList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as policyV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 /** @since Kubernetes 1.22 */
@@ -60,7 +60,7 @@ const factsOfEviction = {
 export interface EvictionKind extends kubewire.ProtobufKind<Eviction, typeof factsOfEviction> {}
 /** @since Kubernetes 1.22 */
 export const Eviction: EvictionKind =
-  /* @__PURE__ */ protobufKind(factsOfEviction, policyV1Wire.decodeEviction, policyV1Wire.encodeEviction, undefined, undefined, policyV1Wire.tableOfEviction);
+  /* @__PURE__ */ protobufKind(factsOfEviction, decodeEviction, encodeEviction, undefined, undefined, tableOfEviction);
 
 const factsOfPodDisruptionBudgetList = {
   apiVersion: "policy/v1",
@@ -73,7 +73,7 @@ const factsOfPodDisruptionBudgetList = {
 export interface PodDisruptionBudgetListKind extends kubewire.ProtobufKind<PodDisruptionBudgetList, typeof factsOfPodDisruptionBudgetList> {}
 /** @since Kubernetes 1.21 */
 export const PodDisruptionBudgetList: PodDisruptionBudgetListKind =
-  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudgetList, policyV1Wire.decodePodDisruptionBudgetList, policyV1Wire.encodePodDisruptionBudgetList, undefined, undefined, policyV1Wire.tableOfPodDisruptionBudgetList);
+  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudgetList, decodePodDisruptionBudgetList, encodePodDisruptionBudgetList, undefined, undefined, tableOfPodDisruptionBudgetList);
 
 const factsOfPodDisruptionBudget = {
   apiVersion: "policy/v1",
@@ -93,4 +93,4 @@ const factsOfPodDisruptionBudget = {
 export interface PodDisruptionBudgetKind extends kubewire.ProtobufKind<PodDisruptionBudget, typeof factsOfPodDisruptionBudget> {}
 /** @since Kubernetes 1.21 */
 export const PodDisruptionBudget: PodDisruptionBudgetKind =
-  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudget, policyV1Wire.decodePodDisruptionBudget, policyV1Wire.encodePodDisruptionBudget, undefined, undefined, policyV1Wire.tableOfPodDisruptionBudget);
+  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudget, decodePodDisruptionBudget, encodePodDisruptionBudget, undefined, undefined, tableOfPodDisruptionBudget);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeEviction, decodePodDisruptionBudget, decodePodDisruptionBudgetList, encodeEviction, encodePodDisruptionBudget, encodePodDisruptionBudgetList, tableOfEviction, tableOfPodDisruptionBudget, tableOfPodDisruptionBudgetList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as policyV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 /**
@@ -72,7 +72,7 @@ export interface EvictionKind extends kubewire.ProtobufKind<Eviction, typeof fac
  * @deprecated Since 1.22, and not served from 1.25 on.
  */
 export const Eviction: EvictionKind =
-  /* @__PURE__ */ protobufKind(factsOfEviction, policyV1beta1Wire.decodeEviction, policyV1beta1Wire.encodeEviction, undefined, undefined, policyV1beta1Wire.tableOfEviction);
+  /* @__PURE__ */ protobufKind(factsOfEviction, decodeEviction, encodeEviction, undefined, undefined, tableOfEviction);
 
 const factsOfPodDisruptionBudget = {
   apiVersion: "policy/v1beta1",
@@ -87,7 +87,7 @@ export interface PodDisruptionBudgetKind extends kubewire.ProtobufKind<PodDisrup
  * @deprecated Since 1.21, and not served from 1.25 on. Use policy/v1 PodDisruptionBudget.
  */
 export const PodDisruptionBudget: PodDisruptionBudgetKind =
-  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudget, policyV1beta1Wire.decodePodDisruptionBudget, policyV1beta1Wire.encodePodDisruptionBudget, undefined, undefined, policyV1beta1Wire.tableOfPodDisruptionBudget);
+  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudget, decodePodDisruptionBudget, encodePodDisruptionBudget, undefined, undefined, tableOfPodDisruptionBudget);
 
 const factsOfPodDisruptionBudgetList = {
   apiVersion: "policy/v1beta1",
@@ -103,4 +103,4 @@ export interface PodDisruptionBudgetListKind extends kubewire.ProtobufKind<PodDi
  * @deprecated Since 1.21, and not served from 1.25 on. Use policy/v1 PodDisruptionBudgetList.
  */
 export const PodDisruptionBudgetList: PodDisruptionBudgetListKind =
-  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudgetList, policyV1beta1Wire.decodePodDisruptionBudgetList, policyV1beta1Wire.encodePodDisruptionBudgetList, undefined, undefined, policyV1beta1Wire.tableOfPodDisruptionBudgetList);
+  /* @__PURE__ */ protobufKind(factsOfPodDisruptionBudgetList, decodePodDisruptionBudgetList, encodePodDisruptionBudgetList, undefined, undefined, tableOfPodDisruptionBudgetList);

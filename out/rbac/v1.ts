@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeClusterRole, decodeClusterRoleBinding, decodeClusterRoleBindingList, decodeClusterRoleList, decodeRole, decodeRoleBinding, decodeRoleBindingList, decodeRoleList, encodeClusterRole, encodeClusterRoleBinding, encodeClusterRoleBindingList, encodeClusterRoleList, encodeRole, encodeRoleBinding, encodeRoleBindingList, encodeRoleList, tableOfClusterRole, tableOfClusterRoleBinding, tableOfClusterRoleBindingList, tableOfClusterRoleList, tableOfRole, tableOfRoleBinding, tableOfRoleBindingList, tableOfRoleList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as rbacV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type AggregationRule = {
@@ -109,7 +109,7 @@ const factsOfClusterRoleBindingList = {
 export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> {}
 /** @since Kubernetes 1.8 */
 export const ClusterRoleBindingList: ClusterRoleBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, rbacV1Wire.decodeClusterRoleBindingList, rbacV1Wire.encodeClusterRoleBindingList, undefined, undefined, rbacV1Wire.tableOfClusterRoleBindingList);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, decodeClusterRoleBindingList, encodeClusterRoleBindingList, undefined, undefined, tableOfClusterRoleBindingList);
 
 const factsOfClusterRoleList = {
   apiVersion: "rbac.authorization.k8s.io/v1",
@@ -122,7 +122,7 @@ const factsOfClusterRoleList = {
 export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> {}
 /** @since Kubernetes 1.8 */
 export const ClusterRoleList: ClusterRoleListKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleList, rbacV1Wire.decodeClusterRoleList, rbacV1Wire.encodeClusterRoleList, undefined, undefined, rbacV1Wire.tableOfClusterRoleList);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleList, decodeClusterRoleList, encodeClusterRoleList, undefined, undefined, tableOfClusterRoleList);
 
 const factsOfRoleBindingList = {
   apiVersion: "rbac.authorization.k8s.io/v1",
@@ -135,7 +135,7 @@ const factsOfRoleBindingList = {
 export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> {}
 /** @since Kubernetes 1.8 */
 export const RoleBindingList: RoleBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleBindingList, rbacV1Wire.decodeRoleBindingList, rbacV1Wire.encodeRoleBindingList, undefined, undefined, rbacV1Wire.tableOfRoleBindingList);
+  /* @__PURE__ */ protobufKind(factsOfRoleBindingList, decodeRoleBindingList, encodeRoleBindingList, undefined, undefined, tableOfRoleBindingList);
 
 const factsOfRoleList = {
   apiVersion: "rbac.authorization.k8s.io/v1",
@@ -148,7 +148,7 @@ const factsOfRoleList = {
 export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> {}
 /** @since Kubernetes 1.8 */
 export const RoleList: RoleListKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleList, rbacV1Wire.decodeRoleList, rbacV1Wire.encodeRoleList, undefined, undefined, rbacV1Wire.tableOfRoleList);
+  /* @__PURE__ */ protobufKind(factsOfRoleList, decodeRoleList, encodeRoleList, undefined, undefined, tableOfRoleList);
 
 const factsOfClusterRole = {
   apiVersion: "rbac.authorization.k8s.io/v1",
@@ -168,7 +168,7 @@ const factsOfClusterRole = {
 export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> {}
 /** @since Kubernetes 1.8 */
 export const ClusterRole: ClusterRoleKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRole, rbacV1Wire.decodeClusterRole, rbacV1Wire.encodeClusterRole, undefined, undefined, rbacV1Wire.tableOfClusterRole);
+  /* @__PURE__ */ protobufKind(factsOfClusterRole, decodeClusterRole, encodeClusterRole, undefined, undefined, tableOfClusterRole);
 
 const factsOfClusterRoleBinding = {
   apiVersion: "rbac.authorization.k8s.io/v1",
@@ -188,7 +188,7 @@ const factsOfClusterRoleBinding = {
 export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> {}
 /** @since Kubernetes 1.8 */
 export const ClusterRoleBinding: ClusterRoleBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, rbacV1Wire.decodeClusterRoleBinding, rbacV1Wire.encodeClusterRoleBinding, undefined, undefined, rbacV1Wire.tableOfClusterRoleBinding);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, decodeClusterRoleBinding, encodeClusterRoleBinding, undefined, undefined, tableOfClusterRoleBinding);
 
 const factsOfRole = {
   apiVersion: "rbac.authorization.k8s.io/v1",
@@ -208,7 +208,7 @@ const factsOfRole = {
 export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole> {}
 /** @since Kubernetes 1.8 */
 export const Role: RoleKind =
-  /* @__PURE__ */ protobufKind(factsOfRole, rbacV1Wire.decodeRole, rbacV1Wire.encodeRole, undefined, undefined, rbacV1Wire.tableOfRole);
+  /* @__PURE__ */ protobufKind(factsOfRole, decodeRole, encodeRole, undefined, undefined, tableOfRole);
 
 const factsOfRoleBinding = {
   apiVersion: "rbac.authorization.k8s.io/v1",
@@ -228,4 +228,4 @@ const factsOfRoleBinding = {
 export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> {}
 /** @since Kubernetes 1.8 */
 export const RoleBinding: RoleBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleBinding, rbacV1Wire.decodeRoleBinding, rbacV1Wire.encodeRoleBinding, undefined, undefined, rbacV1Wire.tableOfRoleBinding);
+  /* @__PURE__ */ protobufKind(factsOfRoleBinding, decodeRoleBinding, encodeRoleBinding, undefined, undefined, tableOfRoleBinding);

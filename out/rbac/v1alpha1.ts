@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeClusterRole, decodeClusterRoleBinding, decodeClusterRoleBindingList, decodeClusterRoleList, decodeRole, decodeRoleBinding, decodeRoleBindingList, decodeRoleList, encodeClusterRole, encodeClusterRoleBinding, encodeClusterRoleBindingList, encodeClusterRoleList, encodeRole, encodeRoleBinding, encodeRoleBindingList, encodeRoleList, tableOfClusterRole, tableOfClusterRoleBinding, tableOfClusterRoleBindingList, tableOfClusterRoleList, tableOfRole, tableOfRoleBinding, tableOfRoleBindingList, tableOfRoleList } from "./v1alpha1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as rbacV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type AggregationRule = {
@@ -108,7 +108,7 @@ const factsOfClusterRole = {
 export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, typeof factsOfClusterRole> {}
 /** @deprecated */
 export const ClusterRole: ClusterRoleKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRole, rbacV1alpha1Wire.decodeClusterRole, rbacV1alpha1Wire.encodeClusterRole, undefined, undefined, rbacV1alpha1Wire.tableOfClusterRole);
+  /* @__PURE__ */ protobufKind(factsOfClusterRole, decodeClusterRole, encodeClusterRole, undefined, undefined, tableOfClusterRole);
 
 const factsOfClusterRoleBinding = {
   apiVersion: "rbac.authorization.k8s.io/v1alpha1",
@@ -120,7 +120,7 @@ const factsOfClusterRoleBinding = {
 export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRoleBinding, typeof factsOfClusterRoleBinding> {}
 /** @deprecated */
 export const ClusterRoleBinding: ClusterRoleBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, rbacV1alpha1Wire.decodeClusterRoleBinding, rbacV1alpha1Wire.encodeClusterRoleBinding, undefined, undefined, rbacV1alpha1Wire.tableOfClusterRoleBinding);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, decodeClusterRoleBinding, encodeClusterRoleBinding, undefined, undefined, tableOfClusterRoleBinding);
 
 const factsOfClusterRoleBindingList = {
   apiVersion: "rbac.authorization.k8s.io/v1alpha1",
@@ -133,7 +133,7 @@ const factsOfClusterRoleBindingList = {
 export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<ClusterRoleBindingList, typeof factsOfClusterRoleBindingList> {}
 /** @deprecated */
 export const ClusterRoleBindingList: ClusterRoleBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, rbacV1alpha1Wire.decodeClusterRoleBindingList, rbacV1alpha1Wire.encodeClusterRoleBindingList, undefined, undefined, rbacV1alpha1Wire.tableOfClusterRoleBindingList);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, decodeClusterRoleBindingList, encodeClusterRoleBindingList, undefined, undefined, tableOfClusterRoleBindingList);
 
 const factsOfClusterRoleList = {
   apiVersion: "rbac.authorization.k8s.io/v1alpha1",
@@ -146,7 +146,7 @@ const factsOfClusterRoleList = {
 export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleList, typeof factsOfClusterRoleList> {}
 /** @deprecated */
 export const ClusterRoleList: ClusterRoleListKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleList, rbacV1alpha1Wire.decodeClusterRoleList, rbacV1alpha1Wire.encodeClusterRoleList, undefined, undefined, rbacV1alpha1Wire.tableOfClusterRoleList);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleList, decodeClusterRoleList, encodeClusterRoleList, undefined, undefined, tableOfClusterRoleList);
 
 const factsOfRole = {
   apiVersion: "rbac.authorization.k8s.io/v1alpha1",
@@ -158,7 +158,7 @@ const factsOfRole = {
 export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole> {}
 /** @deprecated */
 export const Role: RoleKind =
-  /* @__PURE__ */ protobufKind(factsOfRole, rbacV1alpha1Wire.decodeRole, rbacV1alpha1Wire.encodeRole, undefined, undefined, rbacV1alpha1Wire.tableOfRole);
+  /* @__PURE__ */ protobufKind(factsOfRole, decodeRole, encodeRole, undefined, undefined, tableOfRole);
 
 const factsOfRoleBinding = {
   apiVersion: "rbac.authorization.k8s.io/v1alpha1",
@@ -170,7 +170,7 @@ const factsOfRoleBinding = {
 export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, typeof factsOfRoleBinding> {}
 /** @deprecated */
 export const RoleBinding: RoleBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleBinding, rbacV1alpha1Wire.decodeRoleBinding, rbacV1alpha1Wire.encodeRoleBinding, undefined, undefined, rbacV1alpha1Wire.tableOfRoleBinding);
+  /* @__PURE__ */ protobufKind(factsOfRoleBinding, decodeRoleBinding, encodeRoleBinding, undefined, undefined, tableOfRoleBinding);
 
 const factsOfRoleBindingList = {
   apiVersion: "rbac.authorization.k8s.io/v1alpha1",
@@ -183,7 +183,7 @@ const factsOfRoleBindingList = {
 export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingList, typeof factsOfRoleBindingList> {}
 /** @deprecated */
 export const RoleBindingList: RoleBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleBindingList, rbacV1alpha1Wire.decodeRoleBindingList, rbacV1alpha1Wire.encodeRoleBindingList, undefined, undefined, rbacV1alpha1Wire.tableOfRoleBindingList);
+  /* @__PURE__ */ protobufKind(factsOfRoleBindingList, decodeRoleBindingList, encodeRoleBindingList, undefined, undefined, tableOfRoleBindingList);
 
 const factsOfRoleList = {
   apiVersion: "rbac.authorization.k8s.io/v1alpha1",
@@ -196,4 +196,4 @@ const factsOfRoleList = {
 export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof factsOfRoleList> {}
 /** @deprecated */
 export const RoleList: RoleListKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleList, rbacV1alpha1Wire.decodeRoleList, rbacV1alpha1Wire.encodeRoleList, undefined, undefined, rbacV1alpha1Wire.tableOfRoleList);
+  /* @__PURE__ */ protobufKind(factsOfRoleList, decodeRoleList, encodeRoleList, undefined, undefined, tableOfRoleList);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeClusterRole, decodeClusterRoleBinding, decodeClusterRoleBindingList, decodeClusterRoleList, decodeRole, decodeRoleBinding, decodeRoleBindingList, decodeRoleList, encodeClusterRole, encodeClusterRoleBinding, encodeClusterRoleBindingList, encodeClusterRoleList, encodeRole, encodeRoleBinding, encodeRoleBindingList, encodeRoleList, tableOfClusterRole, tableOfClusterRoleBinding, tableOfClusterRoleBindingList, tableOfClusterRoleList, tableOfRole, tableOfRoleBinding, tableOfRoleBindingList, tableOfRoleList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as rbacV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type AggregationRule = {
@@ -135,7 +135,7 @@ export interface ClusterRoleKind extends kubewire.ProtobufKind<ClusterRole, type
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRole.
  */
 export const ClusterRole: ClusterRoleKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRole, rbacV1beta1Wire.decodeClusterRole, rbacV1beta1Wire.encodeClusterRole, undefined, undefined, rbacV1beta1Wire.tableOfClusterRole);
+  /* @__PURE__ */ protobufKind(factsOfClusterRole, decodeClusterRole, encodeClusterRole, undefined, undefined, tableOfClusterRole);
 
 const factsOfClusterRoleBinding = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -150,7 +150,7 @@ export interface ClusterRoleBindingKind extends kubewire.ProtobufKind<ClusterRol
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleBinding.
  */
 export const ClusterRoleBinding: ClusterRoleBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, rbacV1beta1Wire.decodeClusterRoleBinding, rbacV1beta1Wire.encodeClusterRoleBinding, undefined, undefined, rbacV1beta1Wire.tableOfClusterRoleBinding);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleBinding, decodeClusterRoleBinding, encodeClusterRoleBinding, undefined, undefined, tableOfClusterRoleBinding);
 
 const factsOfClusterRoleBindingList = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -166,7 +166,7 @@ export interface ClusterRoleBindingListKind extends kubewire.ProtobufKind<Cluste
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleBindingList.
  */
 export const ClusterRoleBindingList: ClusterRoleBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, rbacV1beta1Wire.decodeClusterRoleBindingList, rbacV1beta1Wire.encodeClusterRoleBindingList, undefined, undefined, rbacV1beta1Wire.tableOfClusterRoleBindingList);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleBindingList, decodeClusterRoleBindingList, encodeClusterRoleBindingList, undefined, undefined, tableOfClusterRoleBindingList);
 
 const factsOfClusterRoleList = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -182,7 +182,7 @@ export interface ClusterRoleListKind extends kubewire.ProtobufKind<ClusterRoleLi
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 ClusterRoleList.
  */
 export const ClusterRoleList: ClusterRoleListKind =
-  /* @__PURE__ */ protobufKind(factsOfClusterRoleList, rbacV1beta1Wire.decodeClusterRoleList, rbacV1beta1Wire.encodeClusterRoleList, undefined, undefined, rbacV1beta1Wire.tableOfClusterRoleList);
+  /* @__PURE__ */ protobufKind(factsOfClusterRoleList, decodeClusterRoleList, encodeClusterRoleList, undefined, undefined, tableOfClusterRoleList);
 
 const factsOfRole = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -197,7 +197,7 @@ export interface RoleKind extends kubewire.ProtobufKind<Role, typeof factsOfRole
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 Role.
  */
 export const Role: RoleKind =
-  /* @__PURE__ */ protobufKind(factsOfRole, rbacV1beta1Wire.decodeRole, rbacV1beta1Wire.encodeRole, undefined, undefined, rbacV1beta1Wire.tableOfRole);
+  /* @__PURE__ */ protobufKind(factsOfRole, decodeRole, encodeRole, undefined, undefined, tableOfRole);
 
 const factsOfRoleBinding = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -212,7 +212,7 @@ export interface RoleBindingKind extends kubewire.ProtobufKind<RoleBinding, type
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleBinding.
  */
 export const RoleBinding: RoleBindingKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleBinding, rbacV1beta1Wire.decodeRoleBinding, rbacV1beta1Wire.encodeRoleBinding, undefined, undefined, rbacV1beta1Wire.tableOfRoleBinding);
+  /* @__PURE__ */ protobufKind(factsOfRoleBinding, decodeRoleBinding, encodeRoleBinding, undefined, undefined, tableOfRoleBinding);
 
 const factsOfRoleBindingList = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -228,7 +228,7 @@ export interface RoleBindingListKind extends kubewire.ProtobufKind<RoleBindingLi
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleBindingList.
  */
 export const RoleBindingList: RoleBindingListKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleBindingList, rbacV1beta1Wire.decodeRoleBindingList, rbacV1beta1Wire.encodeRoleBindingList, undefined, undefined, rbacV1beta1Wire.tableOfRoleBindingList);
+  /* @__PURE__ */ protobufKind(factsOfRoleBindingList, decodeRoleBindingList, encodeRoleBindingList, undefined, undefined, tableOfRoleBindingList);
 
 const factsOfRoleList = {
   apiVersion: "rbac.authorization.k8s.io/v1beta1",
@@ -244,4 +244,4 @@ export interface RoleListKind extends kubewire.ProtobufKind<RoleList, typeof fac
  * @deprecated Since 1.17, and not served from 1.22 on. Use rbac.authorization.k8s.io/v1 RoleList.
  */
 export const RoleList: RoleListKind =
-  /* @__PURE__ */ protobufKind(factsOfRoleList, rbacV1beta1Wire.decodeRoleList, rbacV1beta1Wire.encodeRoleList, undefined, undefined, rbacV1beta1Wire.tableOfRoleList);
+  /* @__PURE__ */ protobufKind(factsOfRoleList, decodeRoleList, encodeRoleList, undefined, undefined, tableOfRoleList);

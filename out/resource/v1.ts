@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeDeviceClass, decodeDeviceClassList, decodeResourceClaim, decodeResourceClaimList, decodeResourceClaimTemplate, decodeResourceClaimTemplateList, decodeResourceSlice, decodeResourceSliceList, encodeDeviceClass, encodeDeviceClassList, encodeResourceClaim, encodeResourceClaimList, encodeResourceClaimTemplate, encodeResourceClaimTemplateList, encodeResourceSlice, encodeResourceSliceList, tableOfDeviceClass, tableOfDeviceClassList, tableOfResourceClaim, tableOfResourceClaimList, tableOfResourceClaimTemplate, tableOfResourceClaimTemplateList, tableOfResourceSlice, tableOfResourceSliceList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as resourceV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -363,7 +363,7 @@ const factsOfDeviceClassList = {
 export interface DeviceClassListKind extends kubewire.ProtobufKind<DeviceClassList, typeof factsOfDeviceClassList> {}
 /** @since Kubernetes 1.34 */
 export const DeviceClassList: DeviceClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceClassList, resourceV1Wire.decodeDeviceClassList, resourceV1Wire.encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }), resourceV1Wire.tableOfDeviceClassList);
+  /* @__PURE__ */ protobufKind(factsOfDeviceClassList, decodeDeviceClassList, encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }), tableOfDeviceClassList);
 
 const factsOfResourceClaimList = {
   apiVersion: "resource.k8s.io/v1",
@@ -376,7 +376,7 @@ const factsOfResourceClaimList = {
 export interface ResourceClaimListKind extends kubewire.ProtobufKind<ResourceClaimList, typeof factsOfResourceClaimList> {}
 /** @since Kubernetes 1.34 */
 export const ResourceClaimList: ResourceClaimListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimList, resourceV1Wire.decodeResourceClaimList, resourceV1Wire.encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }), resourceV1Wire.tableOfResourceClaimList);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimList, decodeResourceClaimList, encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }), tableOfResourceClaimList);
 
 const factsOfResourceClaimTemplateList = {
   apiVersion: "resource.k8s.io/v1",
@@ -389,7 +389,7 @@ const factsOfResourceClaimTemplateList = {
 export interface ResourceClaimTemplateListKind extends kubewire.ProtobufKind<ResourceClaimTemplateList, typeof factsOfResourceClaimTemplateList> {}
 /** @since Kubernetes 1.34 */
 export const ResourceClaimTemplateList: ResourceClaimTemplateListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, resourceV1Wire.decodeResourceClaimTemplateList, resourceV1Wire.encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }), resourceV1Wire.tableOfResourceClaimTemplateList);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, decodeResourceClaimTemplateList, encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }), tableOfResourceClaimTemplateList);
 
 const factsOfResourceSliceList = {
   apiVersion: "resource.k8s.io/v1",
@@ -402,7 +402,7 @@ const factsOfResourceSliceList = {
 export interface ResourceSliceListKind extends kubewire.ProtobufKind<ResourceSliceList, typeof factsOfResourceSliceList> {}
 /** @since Kubernetes 1.34 */
 export const ResourceSliceList: ResourceSliceListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceSliceList, resourceV1Wire.decodeResourceSliceList, resourceV1Wire.encodeResourceSliceList, undefined, undefined, resourceV1Wire.tableOfResourceSliceList);
+  /* @__PURE__ */ protobufKind(factsOfResourceSliceList, decodeResourceSliceList, encodeResourceSliceList, undefined, undefined, tableOfResourceSliceList);
 
 const factsOfDeviceClass = {
   apiVersion: "resource.k8s.io/v1",
@@ -422,7 +422,7 @@ const factsOfDeviceClass = {
 export interface DeviceClassKind extends kubewire.ProtobufKind<DeviceClass, typeof factsOfDeviceClass> {}
 /** @since Kubernetes 1.34 */
 export const DeviceClass: DeviceClassKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceClass, resourceV1Wire.decodeDeviceClass, resourceV1Wire.encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }), resourceV1Wire.tableOfDeviceClass);
+  /* @__PURE__ */ protobufKind(factsOfDeviceClass, decodeDeviceClass, encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }), tableOfDeviceClass);
 
 const factsOfResourceClaim = {
   apiVersion: "resource.k8s.io/v1",
@@ -442,7 +442,7 @@ const factsOfResourceClaim = {
 export interface ResourceClaimKind extends kubewire.ProtobufKind<ResourceClaim, typeof factsOfResourceClaim> {}
 /** @since Kubernetes 1.34 */
 export const ResourceClaim: ResourceClaimKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaim, resourceV1Wire.decodeResourceClaim, resourceV1Wire.encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }), resourceV1Wire.tableOfResourceClaim);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaim, decodeResourceClaim, encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }), tableOfResourceClaim);
 
 const factsOfResourceClaimTemplate = {
   apiVersion: "resource.k8s.io/v1",
@@ -462,7 +462,7 @@ const factsOfResourceClaimTemplate = {
 export interface ResourceClaimTemplateKind extends kubewire.ProtobufKind<ResourceClaimTemplate, typeof factsOfResourceClaimTemplate> {}
 /** @since Kubernetes 1.34 */
 export const ResourceClaimTemplate: ResourceClaimTemplateKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, resourceV1Wire.decodeResourceClaimTemplate, resourceV1Wire.encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }), resourceV1Wire.tableOfResourceClaimTemplate);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, decodeResourceClaimTemplate, encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }), tableOfResourceClaimTemplate);
 
 const factsOfResourceSlice = {
   apiVersion: "resource.k8s.io/v1",
@@ -482,4 +482,4 @@ const factsOfResourceSlice = {
 export interface ResourceSliceKind extends kubewire.ProtobufKind<ResourceSlice, typeof factsOfResourceSlice> {}
 /** @since Kubernetes 1.34 */
 export const ResourceSlice: ResourceSliceKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceSlice, resourceV1Wire.decodeResourceSlice, resourceV1Wire.encodeResourceSlice, undefined, undefined, resourceV1Wire.tableOfResourceSlice);
+  /* @__PURE__ */ protobufKind(factsOfResourceSlice, decodeResourceSlice, encodeResourceSlice, undefined, undefined, tableOfResourceSlice);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeDeviceTaintRule, decodeDeviceTaintRuleList, decodeResourcePoolStatusRequest, decodeResourcePoolStatusRequestList, encodeDeviceTaintRule, encodeDeviceTaintRuleList, encodeResourcePoolStatusRequest, encodeResourcePoolStatusRequestList, tableOfDeviceTaintRule, tableOfDeviceTaintRuleList, tableOfResourcePoolStatusRequest, tableOfResourcePoolStatusRequestList } from "./v1alpha3.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as resourceV1alpha3Wire from "./v1alpha3.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type CELDeviceSelector = {
@@ -118,7 +118,7 @@ export interface DeviceTaintRuleListKind extends kubewire.ProtobufKind<DeviceTai
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const DeviceTaintRuleList: DeviceTaintRuleListKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceTaintRuleList, resourceV1alpha3Wire.decodeDeviceTaintRuleList, resourceV1alpha3Wire.encodeDeviceTaintRuleList, undefined, undefined, resourceV1alpha3Wire.tableOfDeviceTaintRuleList);
+  /* @__PURE__ */ protobufKind(factsOfDeviceTaintRuleList, decodeDeviceTaintRuleList, encodeDeviceTaintRuleList, undefined, undefined, tableOfDeviceTaintRuleList);
 
 const factsOfResourcePoolStatusRequestList = {
   apiVersion: "resource.k8s.io/v1alpha3",
@@ -131,7 +131,7 @@ const factsOfResourcePoolStatusRequestList = {
 export interface ResourcePoolStatusRequestListKind extends kubewire.ProtobufKind<ResourcePoolStatusRequestList, typeof factsOfResourcePoolStatusRequestList> {}
 /** @since Kubernetes 1.36 */
 export const ResourcePoolStatusRequestList: ResourcePoolStatusRequestListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourcePoolStatusRequestList, resourceV1alpha3Wire.decodeResourcePoolStatusRequestList, resourceV1alpha3Wire.encodeResourcePoolStatusRequestList, undefined, undefined, resourceV1alpha3Wire.tableOfResourcePoolStatusRequestList);
+  /* @__PURE__ */ protobufKind(factsOfResourcePoolStatusRequestList, decodeResourcePoolStatusRequestList, encodeResourcePoolStatusRequestList, undefined, undefined, tableOfResourcePoolStatusRequestList);
 
 const factsOfDeviceTaintRule = {
   apiVersion: "resource.k8s.io/v1alpha3",
@@ -154,7 +154,7 @@ export interface DeviceTaintRuleKind extends kubewire.ProtobufKind<DeviceTaintRu
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const DeviceTaintRule: DeviceTaintRuleKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceTaintRule, resourceV1alpha3Wire.decodeDeviceTaintRule, resourceV1alpha3Wire.encodeDeviceTaintRule, undefined, undefined, resourceV1alpha3Wire.tableOfDeviceTaintRule);
+  /* @__PURE__ */ protobufKind(factsOfDeviceTaintRule, decodeDeviceTaintRule, encodeDeviceTaintRule, undefined, undefined, tableOfDeviceTaintRule);
 
 const factsOfResourcePoolStatusRequest = {
   apiVersion: "resource.k8s.io/v1alpha3",
@@ -174,4 +174,4 @@ const factsOfResourcePoolStatusRequest = {
 export interface ResourcePoolStatusRequestKind extends kubewire.ProtobufKind<ResourcePoolStatusRequest, typeof factsOfResourcePoolStatusRequest> {}
 /** @since Kubernetes 1.36 */
 export const ResourcePoolStatusRequest: ResourcePoolStatusRequestKind =
-  /* @__PURE__ */ protobufKind(factsOfResourcePoolStatusRequest, resourceV1alpha3Wire.decodeResourcePoolStatusRequest, resourceV1alpha3Wire.encodeResourcePoolStatusRequest, undefined, undefined, resourceV1alpha3Wire.tableOfResourcePoolStatusRequest);
+  /* @__PURE__ */ protobufKind(factsOfResourcePoolStatusRequest, decodeResourcePoolStatusRequest, encodeResourcePoolStatusRequest, undefined, undefined, tableOfResourcePoolStatusRequest);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeDeviceClass, decodeDeviceClassList, decodeResourceClaim, decodeResourceClaimList, decodeResourceClaimTemplate, decodeResourceClaimTemplateList, decodeResourceSlice, decodeResourceSliceList, encodeDeviceClass, encodeDeviceClassList, encodeResourceClaim, encodeResourceClaimList, encodeResourceClaimTemplate, encodeResourceClaimTemplateList, encodeResourceSlice, encodeResourceSliceList, tableOfDeviceClass, tableOfDeviceClassList, tableOfResourceClaim, tableOfResourceClaimList, tableOfResourceClaimTemplate, tableOfResourceClaimTemplateList, tableOfResourceSlice, tableOfResourceSliceList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as resourceV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -389,7 +389,7 @@ export interface DeviceClassListKind extends kubewire.ProtobufKind<DeviceClassLi
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const DeviceClassList: DeviceClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceClassList, resourceV1beta1Wire.decodeDeviceClassList, resourceV1beta1Wire.encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }), resourceV1beta1Wire.tableOfDeviceClassList);
+  /* @__PURE__ */ protobufKind(factsOfDeviceClassList, decodeDeviceClassList, encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }), tableOfDeviceClassList);
 
 const factsOfResourceClaimList = {
   apiVersion: "resource.k8s.io/v1beta1",
@@ -405,7 +405,7 @@ export interface ResourceClaimListKind extends kubewire.ProtobufKind<ResourceCla
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const ResourceClaimList: ResourceClaimListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimList, resourceV1beta1Wire.decodeResourceClaimList, resourceV1beta1Wire.encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }), resourceV1beta1Wire.tableOfResourceClaimList);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimList, decodeResourceClaimList, encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }), tableOfResourceClaimList);
 
 const factsOfResourceClaimTemplateList = {
   apiVersion: "resource.k8s.io/v1beta1",
@@ -421,7 +421,7 @@ export interface ResourceClaimTemplateListKind extends kubewire.ProtobufKind<Res
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const ResourceClaimTemplateList: ResourceClaimTemplateListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, resourceV1beta1Wire.decodeResourceClaimTemplateList, resourceV1beta1Wire.encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }), resourceV1beta1Wire.tableOfResourceClaimTemplateList);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, decodeResourceClaimTemplateList, encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }), tableOfResourceClaimTemplateList);
 
 const factsOfResourceSliceList = {
   apiVersion: "resource.k8s.io/v1beta1",
@@ -437,7 +437,7 @@ export interface ResourceSliceListKind extends kubewire.ProtobufKind<ResourceSli
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const ResourceSliceList: ResourceSliceListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceSliceList, resourceV1beta1Wire.decodeResourceSliceList, resourceV1beta1Wire.encodeResourceSliceList, undefined, undefined, resourceV1beta1Wire.tableOfResourceSliceList);
+  /* @__PURE__ */ protobufKind(factsOfResourceSliceList, decodeResourceSliceList, encodeResourceSliceList, undefined, undefined, tableOfResourceSliceList);
 
 const factsOfDeviceClass = {
   apiVersion: "resource.k8s.io/v1beta1",
@@ -460,7 +460,7 @@ export interface DeviceClassKind extends kubewire.ProtobufKind<DeviceClass, type
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const DeviceClass: DeviceClassKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceClass, resourceV1beta1Wire.decodeDeviceClass, resourceV1beta1Wire.encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }), resourceV1beta1Wire.tableOfDeviceClass);
+  /* @__PURE__ */ protobufKind(factsOfDeviceClass, decodeDeviceClass, encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }), tableOfDeviceClass);
 
 const factsOfResourceClaim = {
   apiVersion: "resource.k8s.io/v1beta1",
@@ -483,7 +483,7 @@ export interface ResourceClaimKind extends kubewire.ProtobufKind<ResourceClaim, 
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const ResourceClaim: ResourceClaimKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaim, resourceV1beta1Wire.decodeResourceClaim, resourceV1beta1Wire.encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }), resourceV1beta1Wire.tableOfResourceClaim);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaim, decodeResourceClaim, encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }), tableOfResourceClaim);
 
 const factsOfResourceClaimTemplate = {
   apiVersion: "resource.k8s.io/v1beta1",
@@ -506,7 +506,7 @@ export interface ResourceClaimTemplateKind extends kubewire.ProtobufKind<Resourc
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const ResourceClaimTemplate: ResourceClaimTemplateKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, resourceV1beta1Wire.decodeResourceClaimTemplate, resourceV1beta1Wire.encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }), resourceV1beta1Wire.tableOfResourceClaimTemplate);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, decodeResourceClaimTemplate, encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }), tableOfResourceClaimTemplate);
 
 const factsOfResourceSlice = {
   apiVersion: "resource.k8s.io/v1beta1",
@@ -529,4 +529,4 @@ export interface ResourceSliceKind extends kubewire.ProtobufKind<ResourceSlice, 
  * @deprecated Since 1.35, and not served from 1.38 on.
  */
 export const ResourceSlice: ResourceSliceKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceSlice, resourceV1beta1Wire.decodeResourceSlice, resourceV1beta1Wire.encodeResourceSlice, undefined, undefined, resourceV1beta1Wire.tableOfResourceSlice);
+  /* @__PURE__ */ protobufKind(factsOfResourceSlice, decodeResourceSlice, encodeResourceSlice, undefined, undefined, tableOfResourceSlice);

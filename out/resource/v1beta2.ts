@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind, rawExtensionsAt } from "kubewire/runtime";
+import { decodeDeviceClass, decodeDeviceClassList, decodeDeviceTaintRule, decodeDeviceTaintRuleList, decodeResourceClaim, decodeResourceClaimList, decodeResourceClaimTemplate, decodeResourceClaimTemplateList, decodeResourceSlice, decodeResourceSliceList, encodeDeviceClass, encodeDeviceClassList, encodeDeviceTaintRule, encodeDeviceTaintRuleList, encodeResourceClaim, encodeResourceClaimList, encodeResourceClaimTemplate, encodeResourceClaimTemplateList, encodeResourceSlice, encodeResourceSliceList, tableOfDeviceClass, tableOfDeviceClassList, tableOfDeviceTaintRule, tableOfDeviceTaintRuleList, tableOfResourceClaim, tableOfResourceClaimList, tableOfResourceClaimTemplate, tableOfResourceClaimTemplateList, tableOfResourceSlice, tableOfResourceSliceList } from "./v1beta2.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as resourceV1beta2Wire from "./v1beta2.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -422,7 +422,7 @@ export interface DeviceClassListKind extends kubewire.ProtobufKind<DeviceClassLi
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const DeviceClassList: DeviceClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceClassList, resourceV1beta2Wire.decodeDeviceClassList, resourceV1beta2Wire.encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }), resourceV1beta2Wire.tableOfDeviceClassList);
+  /* @__PURE__ */ protobufKind(factsOfDeviceClassList, decodeDeviceClassList, encodeDeviceClassList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { config: { opaque: { parameters: true } } } } }), tableOfDeviceClassList);
 
 const factsOfDeviceTaintRuleList = {
   apiVersion: "resource.k8s.io/v1beta2",
@@ -435,7 +435,7 @@ const factsOfDeviceTaintRuleList = {
 export interface DeviceTaintRuleListKind extends kubewire.ProtobufKind<DeviceTaintRuleList, typeof factsOfDeviceTaintRuleList> {}
 /** @since Kubernetes 1.36 */
 export const DeviceTaintRuleList: DeviceTaintRuleListKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceTaintRuleList, resourceV1beta2Wire.decodeDeviceTaintRuleList, resourceV1beta2Wire.encodeDeviceTaintRuleList, undefined, undefined, resourceV1beta2Wire.tableOfDeviceTaintRuleList);
+  /* @__PURE__ */ protobufKind(factsOfDeviceTaintRuleList, decodeDeviceTaintRuleList, encodeDeviceTaintRuleList, undefined, undefined, tableOfDeviceTaintRuleList);
 
 const factsOfResourceClaimList = {
   apiVersion: "resource.k8s.io/v1beta2",
@@ -451,7 +451,7 @@ export interface ResourceClaimListKind extends kubewire.ProtobufKind<ResourceCla
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const ResourceClaimList: ResourceClaimListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimList, resourceV1beta2Wire.decodeResourceClaimList, resourceV1beta2Wire.encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }), resourceV1beta2Wire.tableOfResourceClaimList);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimList, decodeResourceClaimList, encodeResourceClaimList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } } }), tableOfResourceClaimList);
 
 const factsOfResourceClaimTemplateList = {
   apiVersion: "resource.k8s.io/v1beta2",
@@ -467,7 +467,7 @@ export interface ResourceClaimTemplateListKind extends kubewire.ProtobufKind<Res
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const ResourceClaimTemplateList: ResourceClaimTemplateListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, resourceV1beta2Wire.decodeResourceClaimTemplateList, resourceV1beta2Wire.encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }), resourceV1beta2Wire.tableOfResourceClaimTemplateList);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplateList, decodeResourceClaimTemplateList, encodeResourceClaimTemplateList, undefined, /* @__PURE__ */ rawExtensionsAt({ items: { spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } } }), tableOfResourceClaimTemplateList);
 
 const factsOfResourceSliceList = {
   apiVersion: "resource.k8s.io/v1beta2",
@@ -483,7 +483,7 @@ export interface ResourceSliceListKind extends kubewire.ProtobufKind<ResourceSli
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const ResourceSliceList: ResourceSliceListKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceSliceList, resourceV1beta2Wire.decodeResourceSliceList, resourceV1beta2Wire.encodeResourceSliceList, undefined, undefined, resourceV1beta2Wire.tableOfResourceSliceList);
+  /* @__PURE__ */ protobufKind(factsOfResourceSliceList, decodeResourceSliceList, encodeResourceSliceList, undefined, undefined, tableOfResourceSliceList);
 
 const factsOfDeviceClass = {
   apiVersion: "resource.k8s.io/v1beta2",
@@ -506,7 +506,7 @@ export interface DeviceClassKind extends kubewire.ProtobufKind<DeviceClass, type
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const DeviceClass: DeviceClassKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceClass, resourceV1beta2Wire.decodeDeviceClass, resourceV1beta2Wire.encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }), resourceV1beta2Wire.tableOfDeviceClass);
+  /* @__PURE__ */ protobufKind(factsOfDeviceClass, decodeDeviceClass, encodeDeviceClass, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { config: { opaque: { parameters: true } } } }), tableOfDeviceClass);
 
 const factsOfDeviceTaintRule = {
   apiVersion: "resource.k8s.io/v1beta2",
@@ -526,7 +526,7 @@ const factsOfDeviceTaintRule = {
 export interface DeviceTaintRuleKind extends kubewire.ProtobufKind<DeviceTaintRule, typeof factsOfDeviceTaintRule> {}
 /** @since Kubernetes 1.36 */
 export const DeviceTaintRule: DeviceTaintRuleKind =
-  /* @__PURE__ */ protobufKind(factsOfDeviceTaintRule, resourceV1beta2Wire.decodeDeviceTaintRule, resourceV1beta2Wire.encodeDeviceTaintRule, undefined, undefined, resourceV1beta2Wire.tableOfDeviceTaintRule);
+  /* @__PURE__ */ protobufKind(factsOfDeviceTaintRule, decodeDeviceTaintRule, encodeDeviceTaintRule, undefined, undefined, tableOfDeviceTaintRule);
 
 const factsOfResourceClaim = {
   apiVersion: "resource.k8s.io/v1beta2",
@@ -549,7 +549,7 @@ export interface ResourceClaimKind extends kubewire.ProtobufKind<ResourceClaim, 
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const ResourceClaim: ResourceClaimKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaim, resourceV1beta2Wire.decodeResourceClaim, resourceV1beta2Wire.encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }), resourceV1beta2Wire.tableOfResourceClaim);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaim, decodeResourceClaim, encodeResourceClaim, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { devices: { config: { opaque: { parameters: true } } } }, status: { allocation: { devices: { config: { opaque: { parameters: true } } } }, devices: { data: true } } }), tableOfResourceClaim);
 
 const factsOfResourceClaimTemplate = {
   apiVersion: "resource.k8s.io/v1beta2",
@@ -572,7 +572,7 @@ export interface ResourceClaimTemplateKind extends kubewire.ProtobufKind<Resourc
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const ResourceClaimTemplate: ResourceClaimTemplateKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, resourceV1beta2Wire.decodeResourceClaimTemplate, resourceV1beta2Wire.encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }), resourceV1beta2Wire.tableOfResourceClaimTemplate);
+  /* @__PURE__ */ protobufKind(factsOfResourceClaimTemplate, decodeResourceClaimTemplate, encodeResourceClaimTemplate, undefined, /* @__PURE__ */ rawExtensionsAt({ spec: { spec: { devices: { config: { opaque: { parameters: true } } } } } }), tableOfResourceClaimTemplate);
 
 const factsOfResourceSlice = {
   apiVersion: "resource.k8s.io/v1beta2",
@@ -595,4 +595,4 @@ export interface ResourceSliceKind extends kubewire.ProtobufKind<ResourceSlice, 
  * @deprecated Since 1.36, and not served from 1.39 on.
  */
 export const ResourceSlice: ResourceSliceKind =
-  /* @__PURE__ */ protobufKind(factsOfResourceSlice, resourceV1beta2Wire.decodeResourceSlice, resourceV1beta2Wire.encodeResourceSlice, undefined, undefined, resourceV1beta2Wire.tableOfResourceSlice);
+  /* @__PURE__ */ protobufKind(factsOfResourceSlice, decodeResourceSlice, encodeResourceSlice, undefined, undefined, tableOfResourceSlice);

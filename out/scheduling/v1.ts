@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodePriorityClass, decodePriorityClassList, encodePriorityClass, encodePriorityClassList, tableOfPriorityClass, tableOfPriorityClassList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as schedulingV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -37,7 +37,7 @@ const factsOfPriorityClassList = {
 export interface PriorityClassListKind extends kubewire.ProtobufKind<PriorityClassList, typeof factsOfPriorityClassList> {}
 /** @since Kubernetes 1.14 */
 export const PriorityClassList: PriorityClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityClassList, schedulingV1Wire.decodePriorityClassList, schedulingV1Wire.encodePriorityClassList, undefined, undefined, schedulingV1Wire.tableOfPriorityClassList);
+  /* @__PURE__ */ protobufKind(factsOfPriorityClassList, decodePriorityClassList, encodePriorityClassList, undefined, undefined, tableOfPriorityClassList);
 
 const factsOfPriorityClass = {
   apiVersion: "scheduling.k8s.io/v1",
@@ -57,4 +57,4 @@ const factsOfPriorityClass = {
 export interface PriorityClassKind extends kubewire.ProtobufKind<PriorityClass, typeof factsOfPriorityClass> {}
 /** @since Kubernetes 1.14 */
 export const PriorityClass: PriorityClassKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityClass, schedulingV1Wire.decodePriorityClass, schedulingV1Wire.encodePriorityClass, undefined, undefined, schedulingV1Wire.tableOfPriorityClass);
+  /* @__PURE__ */ protobufKind(factsOfPriorityClass, decodePriorityClass, encodePriorityClass, undefined, undefined, tableOfPriorityClass);

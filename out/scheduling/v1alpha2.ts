@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodePodGroup, decodePodGroupList, decodeWorkload, decodeWorkloadList, encodePodGroup, encodePodGroupList, encodeWorkload, encodeWorkloadList, tableOfPodGroup, tableOfPodGroupList, tableOfWorkload, tableOfWorkloadList } from "./v1alpha2.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as schedulingV1alpha2Wire from "./v1alpha2.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 export type BasicSchedulingPolicy = { [key: string]: never };
@@ -136,7 +136,7 @@ const factsOfPodGroupList = {
 } as const;
 export interface PodGroupListKind extends kubewire.ProtobufKind<PodGroupList, typeof factsOfPodGroupList> {}
 export const PodGroupList: PodGroupListKind =
-  /* @__PURE__ */ protobufKind(factsOfPodGroupList, schedulingV1alpha2Wire.decodePodGroupList, schedulingV1alpha2Wire.encodePodGroupList, undefined, undefined, schedulingV1alpha2Wire.tableOfPodGroupList);
+  /* @__PURE__ */ protobufKind(factsOfPodGroupList, decodePodGroupList, encodePodGroupList, undefined, undefined, tableOfPodGroupList);
 
 const factsOfWorkloadList = {
   apiVersion: "scheduling.k8s.io/v1alpha2",
@@ -148,7 +148,7 @@ const factsOfWorkloadList = {
 } as const;
 export interface WorkloadListKind extends kubewire.ProtobufKind<WorkloadList, typeof factsOfWorkloadList> {}
 export const WorkloadList: WorkloadListKind =
-  /* @__PURE__ */ protobufKind(factsOfWorkloadList, schedulingV1alpha2Wire.decodeWorkloadList, schedulingV1alpha2Wire.encodeWorkloadList, undefined, undefined, schedulingV1alpha2Wire.tableOfWorkloadList);
+  /* @__PURE__ */ protobufKind(factsOfWorkloadList, decodeWorkloadList, encodeWorkloadList, undefined, undefined, tableOfWorkloadList);
 
 const factsOfPodGroup = {
   apiVersion: "scheduling.k8s.io/v1alpha2",
@@ -167,7 +167,7 @@ const factsOfPodGroup = {
 } as const;
 export interface PodGroupKind extends kubewire.ProtobufKind<PodGroup, typeof factsOfPodGroup> {}
 export const PodGroup: PodGroupKind =
-  /* @__PURE__ */ protobufKind(factsOfPodGroup, schedulingV1alpha2Wire.decodePodGroup, schedulingV1alpha2Wire.encodePodGroup, undefined, undefined, schedulingV1alpha2Wire.tableOfPodGroup);
+  /* @__PURE__ */ protobufKind(factsOfPodGroup, decodePodGroup, encodePodGroup, undefined, undefined, tableOfPodGroup);
 
 const factsOfWorkload = {
   apiVersion: "scheduling.k8s.io/v1alpha2",
@@ -186,4 +186,4 @@ const factsOfWorkload = {
 } as const;
 export interface WorkloadKind extends kubewire.ProtobufKind<Workload, typeof factsOfWorkload> {}
 export const Workload: WorkloadKind =
-  /* @__PURE__ */ protobufKind(factsOfWorkload, schedulingV1alpha2Wire.decodeWorkload, schedulingV1alpha2Wire.encodeWorkload, undefined, undefined, schedulingV1alpha2Wire.tableOfWorkload);
+  /* @__PURE__ */ protobufKind(factsOfWorkload, decodeWorkload, encodeWorkload, undefined, undefined, tableOfWorkload);

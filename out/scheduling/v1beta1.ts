@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodePriorityClass, decodePriorityClassList, encodePriorityClass, encodePriorityClassList, tableOfPriorityClass, tableOfPriorityClassList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as schedulingV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -45,7 +45,7 @@ export interface PriorityClassKind extends kubewire.ProtobufKind<PriorityClass, 
  * @deprecated Since 1.14, and not served from 1.22 on. Use scheduling.k8s.io/v1 PriorityClass.
  */
 export const PriorityClass: PriorityClassKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityClass, schedulingV1beta1Wire.decodePriorityClass, schedulingV1beta1Wire.encodePriorityClass, undefined, undefined, schedulingV1beta1Wire.tableOfPriorityClass);
+  /* @__PURE__ */ protobufKind(factsOfPriorityClass, decodePriorityClass, encodePriorityClass, undefined, undefined, tableOfPriorityClass);
 
 const factsOfPriorityClassList = {
   apiVersion: "scheduling.k8s.io/v1beta1",
@@ -61,4 +61,4 @@ export interface PriorityClassListKind extends kubewire.ProtobufKind<PriorityCla
  * @deprecated Since 1.14, and not served from 1.22 on. Use scheduling.k8s.io/v1 PriorityClassList.
  */
 export const PriorityClassList: PriorityClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfPriorityClassList, schedulingV1beta1Wire.decodePriorityClassList, schedulingV1beta1Wire.encodePriorityClassList, undefined, undefined, schedulingV1beta1Wire.tableOfPriorityClassList);
+  /* @__PURE__ */ protobufKind(factsOfPriorityClassList, decodePriorityClassList, encodePriorityClassList, undefined, undefined, tableOfPriorityClassList);

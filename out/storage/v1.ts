@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeCSIDriver, decodeCSIDriverList, decodeCSINode, decodeCSINodeList, decodeCSIStorageCapacity, decodeCSIStorageCapacityList, decodeStorageClass, decodeStorageClassList, decodeVolumeAttachment, decodeVolumeAttachmentList, decodeVolumeAttributesClass, decodeVolumeAttributesClassList, encodeCSIDriver, encodeCSIDriverList, encodeCSINode, encodeCSINodeList, encodeCSIStorageCapacity, encodeCSIStorageCapacityList, encodeStorageClass, encodeStorageClassList, encodeVolumeAttachment, encodeVolumeAttachmentList, encodeVolumeAttributesClass, encodeVolumeAttributesClassList, tableOfCSIDriver, tableOfCSIDriverList, tableOfCSINode, tableOfCSINodeList, tableOfCSIStorageCapacity, tableOfCSIStorageCapacityList, tableOfStorageClass, tableOfStorageClassList, tableOfVolumeAttachment, tableOfVolumeAttachmentList, tableOfVolumeAttributesClass, tableOfVolumeAttributesClassList } from "./v1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as storageV1Wire from "./v1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -195,7 +195,7 @@ const factsOfCSIDriverList = {
 export interface CSIDriverListKind extends kubewire.ProtobufKind<CSIDriverList, typeof factsOfCSIDriverList> {}
 /** @since Kubernetes 1.18 */
 export const CSIDriverList: CSIDriverListKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIDriverList, storageV1Wire.decodeCSIDriverList, storageV1Wire.encodeCSIDriverList, undefined, undefined, storageV1Wire.tableOfCSIDriverList);
+  /* @__PURE__ */ protobufKind(factsOfCSIDriverList, decodeCSIDriverList, encodeCSIDriverList, undefined, undefined, tableOfCSIDriverList);
 
 const factsOfCSINodeList = {
   apiVersion: "storage.k8s.io/v1",
@@ -208,7 +208,7 @@ const factsOfCSINodeList = {
 export interface CSINodeListKind extends kubewire.ProtobufKind<CSINodeList, typeof factsOfCSINodeList> {}
 /** @since Kubernetes 1.17 */
 export const CSINodeList: CSINodeListKind =
-  /* @__PURE__ */ protobufKind(factsOfCSINodeList, storageV1Wire.decodeCSINodeList, storageV1Wire.encodeCSINodeList, undefined, undefined, storageV1Wire.tableOfCSINodeList);
+  /* @__PURE__ */ protobufKind(factsOfCSINodeList, decodeCSINodeList, encodeCSINodeList, undefined, undefined, tableOfCSINodeList);
 
 const factsOfCSIStorageCapacityList = {
   apiVersion: "storage.k8s.io/v1",
@@ -221,7 +221,7 @@ const factsOfCSIStorageCapacityList = {
 export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSIStorageCapacityList, typeof factsOfCSIStorageCapacityList> {}
 /** @since Kubernetes 1.24 */
 export const CSIStorageCapacityList: CSIStorageCapacityListKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, storageV1Wire.decodeCSIStorageCapacityList, storageV1Wire.encodeCSIStorageCapacityList, undefined, undefined, storageV1Wire.tableOfCSIStorageCapacityList);
+  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, decodeCSIStorageCapacityList, encodeCSIStorageCapacityList, undefined, undefined, tableOfCSIStorageCapacityList);
 
 const factsOfStorageClassList = {
   apiVersion: "storage.k8s.io/v1",
@@ -234,7 +234,7 @@ const factsOfStorageClassList = {
 export interface StorageClassListKind extends kubewire.ProtobufKind<StorageClassList, typeof factsOfStorageClassList> {}
 /** @since Kubernetes 1.6 */
 export const StorageClassList: StorageClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageClassList, storageV1Wire.decodeStorageClassList, storageV1Wire.encodeStorageClassList, undefined, undefined, storageV1Wire.tableOfStorageClassList);
+  /* @__PURE__ */ protobufKind(factsOfStorageClassList, decodeStorageClassList, encodeStorageClassList, undefined, undefined, tableOfStorageClassList);
 
 const factsOfVolumeAttachmentList = {
   apiVersion: "storage.k8s.io/v1",
@@ -247,7 +247,7 @@ const factsOfVolumeAttachmentList = {
 export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAttachmentList, typeof factsOfVolumeAttachmentList> {}
 /** @since Kubernetes 1.13 */
 export const VolumeAttachmentList: VolumeAttachmentListKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, storageV1Wire.decodeVolumeAttachmentList, storageV1Wire.encodeVolumeAttachmentList, undefined, undefined, storageV1Wire.tableOfVolumeAttachmentList);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, decodeVolumeAttachmentList, encodeVolumeAttachmentList, undefined, undefined, tableOfVolumeAttachmentList);
 
 const factsOfVolumeAttributesClassList = {
   apiVersion: "storage.k8s.io/v1",
@@ -260,7 +260,7 @@ const factsOfVolumeAttributesClassList = {
 export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<VolumeAttributesClassList, typeof factsOfVolumeAttributesClassList> {}
 /** @since Kubernetes 1.34 */
 export const VolumeAttributesClassList: VolumeAttributesClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, storageV1Wire.decodeVolumeAttributesClassList, storageV1Wire.encodeVolumeAttributesClassList, undefined, undefined, storageV1Wire.tableOfVolumeAttributesClassList);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, decodeVolumeAttributesClassList, encodeVolumeAttributesClassList, undefined, undefined, tableOfVolumeAttributesClassList);
 
 const factsOfCSIDriver = {
   apiVersion: "storage.k8s.io/v1",
@@ -280,7 +280,7 @@ const factsOfCSIDriver = {
 export interface CSIDriverKind extends kubewire.ProtobufKind<CSIDriver, typeof factsOfCSIDriver> {}
 /** @since Kubernetes 1.18 */
 export const CSIDriver: CSIDriverKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIDriver, storageV1Wire.decodeCSIDriver, storageV1Wire.encodeCSIDriver, undefined, undefined, storageV1Wire.tableOfCSIDriver);
+  /* @__PURE__ */ protobufKind(factsOfCSIDriver, decodeCSIDriver, encodeCSIDriver, undefined, undefined, tableOfCSIDriver);
 
 const factsOfCSINode = {
   apiVersion: "storage.k8s.io/v1",
@@ -300,7 +300,7 @@ const factsOfCSINode = {
 export interface CSINodeKind extends kubewire.ProtobufKind<CSINode, typeof factsOfCSINode> {}
 /** @since Kubernetes 1.17 */
 export const CSINode: CSINodeKind =
-  /* @__PURE__ */ protobufKind(factsOfCSINode, storageV1Wire.decodeCSINode, storageV1Wire.encodeCSINode, undefined, undefined, storageV1Wire.tableOfCSINode);
+  /* @__PURE__ */ protobufKind(factsOfCSINode, decodeCSINode, encodeCSINode, undefined, undefined, tableOfCSINode);
 
 const factsOfCSIStorageCapacity = {
   apiVersion: "storage.k8s.io/v1",
@@ -320,7 +320,7 @@ const factsOfCSIStorageCapacity = {
 export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorageCapacity, typeof factsOfCSIStorageCapacity> {}
 /** @since Kubernetes 1.24 */
 export const CSIStorageCapacity: CSIStorageCapacityKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, storageV1Wire.decodeCSIStorageCapacity, storageV1Wire.encodeCSIStorageCapacity, undefined, undefined, storageV1Wire.tableOfCSIStorageCapacity);
+  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, decodeCSIStorageCapacity, encodeCSIStorageCapacity, undefined, undefined, tableOfCSIStorageCapacity);
 
 const factsOfStorageClass = {
   apiVersion: "storage.k8s.io/v1",
@@ -340,7 +340,7 @@ const factsOfStorageClass = {
 export interface StorageClassKind extends kubewire.ProtobufKind<StorageClass, typeof factsOfStorageClass> {}
 /** @since Kubernetes 1.6 */
 export const StorageClass: StorageClassKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageClass, storageV1Wire.decodeStorageClass, storageV1Wire.encodeStorageClass, undefined, undefined, storageV1Wire.tableOfStorageClass);
+  /* @__PURE__ */ protobufKind(factsOfStorageClass, decodeStorageClass, encodeStorageClass, undefined, undefined, tableOfStorageClass);
 
 const factsOfVolumeAttachment = {
   apiVersion: "storage.k8s.io/v1",
@@ -360,7 +360,7 @@ const factsOfVolumeAttachment = {
 export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttachment, typeof factsOfVolumeAttachment> {}
 /** @since Kubernetes 1.13 */
 export const VolumeAttachment: VolumeAttachmentKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, storageV1Wire.decodeVolumeAttachment, storageV1Wire.encodeVolumeAttachment, undefined, undefined, storageV1Wire.tableOfVolumeAttachment);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, decodeVolumeAttachment, encodeVolumeAttachment, undefined, undefined, tableOfVolumeAttachment);
 
 const factsOfVolumeAttributesClass = {
   apiVersion: "storage.k8s.io/v1",
@@ -380,4 +380,4 @@ const factsOfVolumeAttributesClass = {
 export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeAttributesClass, typeof factsOfVolumeAttributesClass> {}
 /** @since Kubernetes 1.34 */
 export const VolumeAttributesClass: VolumeAttributesClassKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, storageV1Wire.decodeVolumeAttributesClass, storageV1Wire.encodeVolumeAttributesClass, undefined, undefined, storageV1Wire.tableOfVolumeAttributesClass);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, decodeVolumeAttributesClass, encodeVolumeAttributesClass, undefined, undefined, tableOfVolumeAttributesClass);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeCSIStorageCapacity, decodeCSIStorageCapacityList, decodeVolumeAttachment, decodeVolumeAttachmentList, decodeVolumeAttributesClass, decodeVolumeAttributesClassList, encodeCSIStorageCapacity, encodeCSIStorageCapacityList, encodeVolumeAttachment, encodeVolumeAttachmentList, encodeVolumeAttributesClass, encodeVolumeAttributesClassList, tableOfCSIStorageCapacity, tableOfCSIStorageCapacityList, tableOfVolumeAttachment, tableOfVolumeAttachmentList, tableOfVolumeAttributesClass, tableOfVolumeAttributesClassList } from "./v1alpha1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as storageV1alpha1Wire from "./v1alpha1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -116,7 +116,7 @@ export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorage
  * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1beta1 CSIStorageCapacity.
  */
 export const CSIStorageCapacity: CSIStorageCapacityKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, storageV1alpha1Wire.decodeCSIStorageCapacity, storageV1alpha1Wire.encodeCSIStorageCapacity, undefined, undefined, storageV1alpha1Wire.tableOfCSIStorageCapacity);
+  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, decodeCSIStorageCapacity, encodeCSIStorageCapacity, undefined, undefined, tableOfCSIStorageCapacity);
 
 const factsOfCSIStorageCapacityList = {
   apiVersion: "storage.k8s.io/v1alpha1",
@@ -132,7 +132,7 @@ export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSISto
  * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1beta1 CSIStorageCapacityList.
  */
 export const CSIStorageCapacityList: CSIStorageCapacityListKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, storageV1alpha1Wire.decodeCSIStorageCapacityList, storageV1alpha1Wire.encodeCSIStorageCapacityList, undefined, undefined, storageV1alpha1Wire.tableOfCSIStorageCapacityList);
+  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, decodeCSIStorageCapacityList, encodeCSIStorageCapacityList, undefined, undefined, tableOfCSIStorageCapacityList);
 
 const factsOfVolumeAttachment = {
   apiVersion: "storage.k8s.io/v1alpha1",
@@ -147,7 +147,7 @@ export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttach
  * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1 VolumeAttachment.
  */
 export const VolumeAttachment: VolumeAttachmentKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, storageV1alpha1Wire.decodeVolumeAttachment, storageV1alpha1Wire.encodeVolumeAttachment, undefined, undefined, storageV1alpha1Wire.tableOfVolumeAttachment);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, decodeVolumeAttachment, encodeVolumeAttachment, undefined, undefined, tableOfVolumeAttachment);
 
 const factsOfVolumeAttachmentList = {
   apiVersion: "storage.k8s.io/v1alpha1",
@@ -163,7 +163,7 @@ export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAt
  * @deprecated Since 1.21, and not served from 1.24 on. Use storage.k8s.io/v1 VolumeAttachmentList.
  */
 export const VolumeAttachmentList: VolumeAttachmentListKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, storageV1alpha1Wire.decodeVolumeAttachmentList, storageV1alpha1Wire.encodeVolumeAttachmentList, undefined, undefined, storageV1alpha1Wire.tableOfVolumeAttachmentList);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, decodeVolumeAttachmentList, encodeVolumeAttachmentList, undefined, undefined, tableOfVolumeAttachmentList);
 
 const factsOfVolumeAttributesClass = {
   apiVersion: "storage.k8s.io/v1alpha1",
@@ -178,7 +178,7 @@ export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeA
  * @deprecated Since 1.32, and not served from 1.35 on. Use storage.k8s.io/v1 VolumeAttributesClass.
  */
 export const VolumeAttributesClass: VolumeAttributesClassKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, storageV1alpha1Wire.decodeVolumeAttributesClass, storageV1alpha1Wire.encodeVolumeAttributesClass, undefined, undefined, storageV1alpha1Wire.tableOfVolumeAttributesClass);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, decodeVolumeAttributesClass, encodeVolumeAttributesClass, undefined, undefined, tableOfVolumeAttributesClass);
 
 const factsOfVolumeAttributesClassList = {
   apiVersion: "storage.k8s.io/v1alpha1",
@@ -194,4 +194,4 @@ export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<Vol
  * @deprecated Since 1.32, and not served from 1.35 on. Use storage.k8s.io/v1 VolumeAttributesClassList.
  */
 export const VolumeAttributesClassList: VolumeAttributesClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, storageV1alpha1Wire.decodeVolumeAttributesClassList, storageV1alpha1Wire.encodeVolumeAttributesClassList, undefined, undefined, storageV1alpha1Wire.tableOfVolumeAttributesClassList);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, decodeVolumeAttributesClassList, encodeVolumeAttributesClassList, undefined, undefined, tableOfVolumeAttributesClassList);

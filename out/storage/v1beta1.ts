@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeCSIDriver, decodeCSIDriverList, decodeCSINode, decodeCSINodeList, decodeCSIStorageCapacity, decodeCSIStorageCapacityList, decodeStorageClass, decodeStorageClassList, decodeVolumeAttachment, decodeVolumeAttachmentList, decodeVolumeAttributesClass, decodeVolumeAttributesClassList, encodeCSIDriver, encodeCSIDriverList, encodeCSINode, encodeCSINodeList, encodeCSIStorageCapacity, encodeCSIStorageCapacityList, encodeStorageClass, encodeStorageClassList, encodeVolumeAttachment, encodeVolumeAttachmentList, encodeVolumeAttributesClass, encodeVolumeAttributesClassList, tableOfCSIDriver, tableOfCSIDriverList, tableOfCSINode, tableOfCSINodeList, tableOfCSIStorageCapacity, tableOfCSIStorageCapacityList, tableOfStorageClass, tableOfStorageClassList, tableOfVolumeAttachment, tableOfVolumeAttachmentList, tableOfVolumeAttributesClass, tableOfVolumeAttributesClassList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as storageV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 import type * as coreV1 from "../core/v1.js";
 
@@ -232,7 +232,7 @@ export interface CSIDriverKind extends kubewire.ProtobufKind<CSIDriver, typeof f
  * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 CSIDriver.
  */
 export const CSIDriver: CSIDriverKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIDriver, storageV1beta1Wire.decodeCSIDriver, storageV1beta1Wire.encodeCSIDriver, undefined, undefined, storageV1beta1Wire.tableOfCSIDriver);
+  /* @__PURE__ */ protobufKind(factsOfCSIDriver, decodeCSIDriver, encodeCSIDriver, undefined, undefined, tableOfCSIDriver);
 
 const factsOfCSIDriverList = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -248,7 +248,7 @@ export interface CSIDriverListKind extends kubewire.ProtobufKind<CSIDriverList, 
  * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 CSIDriverList.
  */
 export const CSIDriverList: CSIDriverListKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIDriverList, storageV1beta1Wire.decodeCSIDriverList, storageV1beta1Wire.encodeCSIDriverList, undefined, undefined, storageV1beta1Wire.tableOfCSIDriverList);
+  /* @__PURE__ */ protobufKind(factsOfCSIDriverList, decodeCSIDriverList, encodeCSIDriverList, undefined, undefined, tableOfCSIDriverList);
 
 const factsOfCSINode = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -263,7 +263,7 @@ export interface CSINodeKind extends kubewire.ProtobufKind<CSINode, typeof facts
  * @deprecated Since 1.17, and not served from 1.22 on. Use storage.k8s.io/v1 CSINode.
  */
 export const CSINode: CSINodeKind =
-  /* @__PURE__ */ protobufKind(factsOfCSINode, storageV1beta1Wire.decodeCSINode, storageV1beta1Wire.encodeCSINode, undefined, undefined, storageV1beta1Wire.tableOfCSINode);
+  /* @__PURE__ */ protobufKind(factsOfCSINode, decodeCSINode, encodeCSINode, undefined, undefined, tableOfCSINode);
 
 const factsOfCSINodeList = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -279,7 +279,7 @@ export interface CSINodeListKind extends kubewire.ProtobufKind<CSINodeList, type
  * @deprecated Since 1.17, and not served from 1.22 on. Use storage.k8s.io/v1 CSINode.
  */
 export const CSINodeList: CSINodeListKind =
-  /* @__PURE__ */ protobufKind(factsOfCSINodeList, storageV1beta1Wire.decodeCSINodeList, storageV1beta1Wire.encodeCSINodeList, undefined, undefined, storageV1beta1Wire.tableOfCSINodeList);
+  /* @__PURE__ */ protobufKind(factsOfCSINodeList, decodeCSINodeList, encodeCSINodeList, undefined, undefined, tableOfCSINodeList);
 
 const factsOfCSIStorageCapacity = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -294,7 +294,7 @@ export interface CSIStorageCapacityKind extends kubewire.ProtobufKind<CSIStorage
  * @deprecated Since 1.24, and not served from 1.27 on. Use storage.k8s.io/v1 CSIStorageCapacity.
  */
 export const CSIStorageCapacity: CSIStorageCapacityKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, storageV1beta1Wire.decodeCSIStorageCapacity, storageV1beta1Wire.encodeCSIStorageCapacity, undefined, undefined, storageV1beta1Wire.tableOfCSIStorageCapacity);
+  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacity, decodeCSIStorageCapacity, encodeCSIStorageCapacity, undefined, undefined, tableOfCSIStorageCapacity);
 
 const factsOfCSIStorageCapacityList = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -310,7 +310,7 @@ export interface CSIStorageCapacityListKind extends kubewire.ProtobufKind<CSISto
  * @deprecated Since 1.24, and not served from 1.27 on. Use storage.k8s.io/v1 CSIStorageCapacityList.
  */
 export const CSIStorageCapacityList: CSIStorageCapacityListKind =
-  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, storageV1beta1Wire.decodeCSIStorageCapacityList, storageV1beta1Wire.encodeCSIStorageCapacityList, undefined, undefined, storageV1beta1Wire.tableOfCSIStorageCapacityList);
+  /* @__PURE__ */ protobufKind(factsOfCSIStorageCapacityList, decodeCSIStorageCapacityList, encodeCSIStorageCapacityList, undefined, undefined, tableOfCSIStorageCapacityList);
 
 const factsOfStorageClass = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -325,7 +325,7 @@ export interface StorageClassKind extends kubewire.ProtobufKind<StorageClass, ty
  * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 StorageClass.
  */
 export const StorageClass: StorageClassKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageClass, storageV1beta1Wire.decodeStorageClass, storageV1beta1Wire.encodeStorageClass, undefined, undefined, storageV1beta1Wire.tableOfStorageClass);
+  /* @__PURE__ */ protobufKind(factsOfStorageClass, decodeStorageClass, encodeStorageClass, undefined, undefined, tableOfStorageClass);
 
 const factsOfStorageClassList = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -341,7 +341,7 @@ export interface StorageClassListKind extends kubewire.ProtobufKind<StorageClass
  * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 StorageClassList.
  */
 export const StorageClassList: StorageClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageClassList, storageV1beta1Wire.decodeStorageClassList, storageV1beta1Wire.encodeStorageClassList, undefined, undefined, storageV1beta1Wire.tableOfStorageClassList);
+  /* @__PURE__ */ protobufKind(factsOfStorageClassList, decodeStorageClassList, encodeStorageClassList, undefined, undefined, tableOfStorageClassList);
 
 const factsOfVolumeAttachment = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -356,7 +356,7 @@ export interface VolumeAttachmentKind extends kubewire.ProtobufKind<VolumeAttach
  * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 VolumeAttachment.
  */
 export const VolumeAttachment: VolumeAttachmentKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, storageV1beta1Wire.decodeVolumeAttachment, storageV1beta1Wire.encodeVolumeAttachment, undefined, undefined, storageV1beta1Wire.tableOfVolumeAttachment);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttachment, decodeVolumeAttachment, encodeVolumeAttachment, undefined, undefined, tableOfVolumeAttachment);
 
 const factsOfVolumeAttachmentList = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -372,7 +372,7 @@ export interface VolumeAttachmentListKind extends kubewire.ProtobufKind<VolumeAt
  * @deprecated Since 1.19, and not served from 1.22 on. Use storage.k8s.io/v1 VolumeAttachmentList.
  */
 export const VolumeAttachmentList: VolumeAttachmentListKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, storageV1beta1Wire.decodeVolumeAttachmentList, storageV1beta1Wire.encodeVolumeAttachmentList, undefined, undefined, storageV1beta1Wire.tableOfVolumeAttachmentList);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttachmentList, decodeVolumeAttachmentList, encodeVolumeAttachmentList, undefined, undefined, tableOfVolumeAttachmentList);
 
 const factsOfVolumeAttributesClassList = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -388,7 +388,7 @@ export interface VolumeAttributesClassListKind extends kubewire.ProtobufKind<Vol
  * @deprecated Since 1.34, and not served from 1.37 on. Use storage.k8s.io/v1 VolumeAttributesClassList.
  */
 export const VolumeAttributesClassList: VolumeAttributesClassListKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, storageV1beta1Wire.decodeVolumeAttributesClassList, storageV1beta1Wire.encodeVolumeAttributesClassList, undefined, undefined, storageV1beta1Wire.tableOfVolumeAttributesClassList);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClassList, decodeVolumeAttributesClassList, encodeVolumeAttributesClassList, undefined, undefined, tableOfVolumeAttributesClassList);
 
 const factsOfVolumeAttributesClass = {
   apiVersion: "storage.k8s.io/v1beta1",
@@ -411,4 +411,4 @@ export interface VolumeAttributesClassKind extends kubewire.ProtobufKind<VolumeA
  * @deprecated Since 1.34, and not served from 1.37 on. Use storage.k8s.io/v1 VolumeAttributesClass.
  */
 export const VolumeAttributesClass: VolumeAttributesClassKind =
-  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, storageV1beta1Wire.decodeVolumeAttributesClass, storageV1beta1Wire.encodeVolumeAttributesClass, undefined, undefined, storageV1beta1Wire.tableOfVolumeAttributesClass);
+  /* @__PURE__ */ protobufKind(factsOfVolumeAttributesClass, decodeVolumeAttributesClass, encodeVolumeAttributesClass, undefined, undefined, tableOfVolumeAttributesClass);

@@ -2,8 +2,8 @@
 // Source: Kubernetes 1.36.0.
 
 import { protobufKind } from "kubewire/runtime";
+import { decodeStorageVersionMigration, decodeStorageVersionMigrationList, encodeStorageVersionMigration, encodeStorageVersionMigrationList, tableOfStorageVersionMigration, tableOfStorageVersionMigrationList } from "./v1beta1.wire.js";
 import type * as kubewire from "kubewire/runtime";
-import * as storagemigrationV1beta1Wire from "./v1beta1.wire.js";
 import type * as metaV1 from "../meta/v1.js";
 
 /** @since Kubernetes 1.35 */
@@ -45,7 +45,7 @@ const factsOfStorageVersionMigrationList = {
 export interface StorageVersionMigrationListKind extends kubewire.ProtobufKind<StorageVersionMigrationList, typeof factsOfStorageVersionMigrationList> {}
 /** @since Kubernetes 1.35 */
 export const StorageVersionMigrationList: StorageVersionMigrationListKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageVersionMigrationList, storagemigrationV1beta1Wire.decodeStorageVersionMigrationList, storagemigrationV1beta1Wire.encodeStorageVersionMigrationList, undefined, undefined, storagemigrationV1beta1Wire.tableOfStorageVersionMigrationList);
+  /* @__PURE__ */ protobufKind(factsOfStorageVersionMigrationList, decodeStorageVersionMigrationList, encodeStorageVersionMigrationList, undefined, undefined, tableOfStorageVersionMigrationList);
 
 const factsOfStorageVersionMigration = {
   apiVersion: "storagemigration.k8s.io/v1beta1",
@@ -65,4 +65,4 @@ const factsOfStorageVersionMigration = {
 export interface StorageVersionMigrationKind extends kubewire.ProtobufKind<StorageVersionMigration, typeof factsOfStorageVersionMigration> {}
 /** @since Kubernetes 1.35 */
 export const StorageVersionMigration: StorageVersionMigrationKind =
-  /* @__PURE__ */ protobufKind(factsOfStorageVersionMigration, storagemigrationV1beta1Wire.decodeStorageVersionMigration, storagemigrationV1beta1Wire.encodeStorageVersionMigration, undefined, undefined, storagemigrationV1beta1Wire.tableOfStorageVersionMigration);
+  /* @__PURE__ */ protobufKind(factsOfStorageVersionMigration, decodeStorageVersionMigration, encodeStorageVersionMigration, undefined, undefined, tableOfStorageVersionMigration);

@@ -15,6 +15,9 @@ const names = has("upstream")
       .map((file) => file.slice(0, -3))
   : [];
 
+/** `toEqual` is slow on bytes. */
+const hex = (bytes: Uint8Array) => Buffer.from(bytes).toString("hex");
+
 describe.runIf(has("upstream"))("upstream's fixtures", () => {
   it("are all here", () => expect(names).toHaveLength(189));
 
@@ -23,8 +26,8 @@ describe.runIf(has("upstream"))("upstream's fixtures", () => {
     const json = readShared(`${folder}/${name}.json`);
     const expected = JSON.parse(json.toString());
     const codec: any = name.endsWith(".WatchEvent") ? WatchEvent : scheme;
-    expect(Buffer.from(codec.toProtobuf(codec.fromProtobuf(bytes)))).toEqual(bytes);
-    expect(Buffer.from(codec.toProtobuf(expected))).toEqual(bytes);
+    expect(hex(codec.toProtobuf(codec.fromProtobuf(bytes)))).toBe(hex(bytes));
+    expect(hex(codec.toProtobuf(expected))).toBe(hex(bytes));
     assert.deepEqual(codec.fromProtobuf(bytes), expected);
     assert.deepEqual(codec.fromJson(json), expected);
     assert.deepEqual(JSON.parse(codec.toJson(codec.fromProtobuf(bytes))), expected);

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fromBinary, toBinary } from "@bufbuild/protobuf";
+import { buildSync } from "esbuild";
 import fc from "fast-check";
 import { clone, DecodeError } from "kubewire";
 import { findKind, kinds } from "kubewire/scheme";
@@ -66,12 +68,21 @@ describe("codecs generated from our descriptor set", () => {
   beforeAll(() => {
     expect(generateProtobufEs(join(folder, "es"))).toBe(packages.length);
     expect(generateTsProto(join(folder, "ts"), ",forceLong=string,noDefaultsForOptionals=true")).toBe(packages.length);
+    buildSync({
+      entryPoints: [join(folder, "ts/**/*.ts")],
+      outdir: folder,
+      outbase: folder,
+      format: "esm",
+      tsconfigRaw: {},
+    });
   }, 300_000);
+  // Node loads these megabytes of code far sooner than vitest, which would transform them first.
+  const load = createRequire(import.meta.url);
 
   // They write in their own field order, and so also test the decoder on that.
-  it.each(cases)("read and rewrite $name without loss", async ({ kind, objects, owner }) => {
-    const schema = (await import(join(folder, "es", owner.importPath, "generated_pb.js")))[`${kind.kind}Schema`];
-    const tsProto = (await import(join(folder, "ts", owner.importPath, "generated.ts")))[kind.kind];
+  it.each(cases)("read and rewrite $name without loss", ({ kind, objects, owner }) => {
+    const schema = load(join(folder, "es", owner.importPath, "generated_pb.js"))[`${kind.kind}Schema`];
+    const tsProto = load(join(folder, "ts", owner.importPath, "generated.js"))[kind.kind];
     const reflected = root.lookupType(`.${owner.package}.${kind.kind}`);
     const rewriters = {
       "protobuf-es": (bytes: Uint8Array) => toBinary(schema, fromBinary(schema, bytes, { readUnknownFields: false })),

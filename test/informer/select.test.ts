@@ -3,13 +3,12 @@ import { ConfigMap, Pod } from "kubewire/core/v1";
 import { createInformer } from "kubewire/informer";
 import { unparsedFields } from "kubewire/runtime";
 import { parseYaml, toYaml } from "kubewire/yaml";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { tools } from "../../scripts/tools.js";
+import { beforeAll, describe, expect, test } from "vitest";
 import { frozenLike } from "../../src/informer/share.js";
 import { freshClient } from "../client/support.js";
 import { crd, install, integer, kindsOf, object, open } from "../crd/support.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import { envelope, field } from "../support/wire.js";
 
 test("sharing keeps every value, the order of keys included", () => {
@@ -39,15 +38,13 @@ test("managed fields are shared if they came as JSON, and stay unparsed if they 
   };
   const [one, other] = twice(() => Pod.fromJson(Pod.toJson(pod)));
   expect(other).toBe(one);
-  expect(twice(() => Pod.fromProtobuf(Pod.toProtobuf(pod))).map(unparsedFields)).toEqual(
-    Array(2).fill('{"f:spec":{}}'),
-  );
+  for (const entry of twice(() => Pod.fromProtobuf(Pod.toProtobuf(pod))))
+    expect(unparsedFields(entry)).toBe('{"f:spec":{}}');
 });
 
 describe.runIf(has("cluster"))("on the API server", () => {
-  let cluster: Cluster;
-  beforeAll(async () => void (cluster = await startCluster({ etcd: tools.streamingEtcd() })));
-  afterAll(() => cluster?.stop());
+  let cluster: SharedCluster;
+  beforeAll(async () => void (cluster = await sharedCluster()));
 
   const podNamed = (name: string) => ({
     metadata: { name, labels: { app: "shop" } },
@@ -105,7 +102,7 @@ describe.runIf(has("cluster"))("on the API server", () => {
   });
 
   test("a custom kind is selected alike", async () => {
-    const definition = crd(object({ a: integer, b: integer }));
+    const definition = crd(object({ a: integer, b: integer }), { group: "select.example.com" });
     await install(cluster, [definition]);
     const { client } = await freshClient(cluster);
     const widgets: any = client.resource({ ...kindsOf(definition)[0] } as any);
@@ -236,7 +233,7 @@ describe.runIf(has("cluster"))("on the API server", () => {
   });
 
   test("a user's own key $selected is written like any other", async () => {
-    const definition = crd(open, { kind: "Freeform" });
+    const definition = crd(open, { group: "select.example.com", kind: "Freeform" });
     definition.spec.versions[0].schema.openAPIV3Schema = { type: "object", ...open };
     await install(cluster, [definition]);
     const handle: any = (await freshClient(cluster)).client.resource({ ...kindsOf(definition)[0] } as any);
@@ -265,7 +262,7 @@ describe.runIf(has("cluster"))("on the API server", () => {
       await expect
         .poll(async () => (await cluster.request("/openapi/v3/apis/checked.example.com/v1")).status)
         .toBe(200);
-      const { handle, warnings } = await discovered("gadgets");
+      const { handle, warnings } = await discovered("gadgets.checked.example.com");
       await handle.select({ spec: { size: true } }).list();
       await handle.select({ spec: { sise: true } }).list();
       expect(warnings).toEqual(["Gadget: cannot select spec.sise: there is no such field"]);

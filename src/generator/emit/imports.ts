@@ -8,7 +8,8 @@ export class Imports {
   readonly #from: string;
   readonly #extension: string;
   readonly #ownModules: Set<string>;
-  readonly #runtimeNames = new Set<string>();
+  /** The names that are imported one by one, by specifier. */
+  readonly #names = new Map<string, Set<string>>();
   readonly #namespaces = new Map<string, { alias: string; typeOnly: boolean }>();
 
   /** `from` is the importing file's path in the output. `ownModules` has the paths of the modules in the output. */
@@ -19,7 +20,12 @@ export class Imports {
   }
 
   runtime(name: string): string {
-    this.#runtimeNames.add(name);
+    return this.named("kubewire/runtime", name);
+  }
+
+  /** Imports one name. For a file with hundreds of exports, that loads sooner than a namespace. */
+  named(specifier: string, name: string): string {
+    this.#names.set(specifier, (this.#names.get(specifier) ?? new Set<string>()).add(name));
     return name;
   }
 
@@ -67,14 +73,16 @@ export class Imports {
   }
 
   toString(): string {
-    const names = [...this.#runtimeNames].sort().join(", ");
+    const named = [...this.#names]
+      .sort(([a], [b]) => (a < b ? 1 : -1))
+      .map(([specifier, names]) => `import { ${[...names].sort().join(", ")} } from ${quote(specifier)};`);
     const lines = [...this.#namespaces]
       .sort(([a], [b]) => (a < b ? 1 : -1))
       .map(
         ([specifier, { alias, typeOnly }]) =>
           `import ${typeOnly ? "type " : ""}* as ${alias} from ${quote(specifier)};`,
       );
-    return [...(names ? [`import { ${names} } from "kubewire/runtime";`] : []), ...lines].join("\n");
+    return [...named, ...lines].join("\n");
   }
 }
 

@@ -27,15 +27,15 @@ function printKind(struct: Struct, kind: KindInfo, schemaName: string | undefine
   const { imports, module, resolve } = context;
   const { name, protobuf } = struct;
   const facts = `factsOf${name}`;
-  const wire = protobuf && imports.generated(wirePath(module.path), false);
+  const fromWire = (name: string): string => imports.named(imports.specifier(wirePath(module.path)), name);
   const { microTimes, rawExtensions } = protobuf || kind.hasCatalog ? jsonFormsOf(struct, resolve) : {};
   const at = (name: string, paths: Paths): string => `${pure} ${imports.runtime(name)}(${literal(paths)})`;
   const args = [
     facts,
-    ...(wire ? [`${wire}.decode${name}`, `${wire}.encode${name}`] : []),
+    ...(protobuf ? [fromWire(`decode${name}`), fromWire(`encode${name}`)] : []),
     microTimes && at("microTimesAt", microTimes),
     rawExtensions && at("rawExtensionsAt", rawExtensions),
-    wire && `${wire}.${tableName(name)}`,
+    protobuf && fromWire(tableName(name)),
   ];
   while (!args.at(-1)) args.pop();
   const type = `${imports.runtimeType(protobuf ? "ProtobufKind" : "Kind")}<${name}, typeof ${facts}>`;
