@@ -45,13 +45,8 @@ const skew = {
   changedResources: ["resource/v1alpha3.DeviceTaintRule", "storage/v1alpha1.VolumeAttributesClass"],
 };
 
-/** Pointers that the server never leaves nil, since it gives them a default or requires them. */
-const neverNil = [
-  "admissionregistration/v1.MutatingWebhook.sideEffects",
-  "admissionregistration/v1.ValidatingWebhook.sideEffects",
-  "core/v1.GRPCAction.service",
-  "networking/v1.HTTPIngressPath.pathType",
-];
+/** A pointer that the server never leaves nil, since it has a default. */
+const neverNil = ["core/v1.GRPCAction.service"];
 
 const scratch = scratchFolders();
 

@@ -19,6 +19,8 @@ const everything = swagger(
       count: { ...integer, default: 0 },
       currency: { ...string, default: "EUR" },
       note: { ...string, description: "Ends */ here; globalThis.escaped = true; /*" },
+      limit: integer,
+      carrier: { ...string, enum: ["Post"] },
       tags: list({ ...string, default: "" }),
       prices: { type: "object", additionalProperties: ref("io.k8s.apimachinery.pkg.api.resource.Quantity") },
       payer: ref(shop("Party")),
@@ -39,7 +41,7 @@ const everything = swagger(
       size: { type: ["string", "number", "null"] },
       awkward: object(Object.fromEntries(awkward.map((key) => [key, { ...string, enum: [key] }]))),
     },
-    { required: ["item", "count", "tags", "payer", "seller"] },
+    { required: ["item", "count", "limit", "tags", "payer", "seller"] },
   ),
   {
     [shop("Party")]: object({ name: { ...string, default: "" } }, { required: ["name"] }),
@@ -59,7 +61,7 @@ const model = modelOf(everything);
 const folder = scratch();
 const { Order, OrderList, ...otherExports } = await written(folder, model)();
 
-const least = { item: "tea", count: 1, tags: ["a"], payer: { name: "a" }, seller: { name: "b" } };
+const least = { item: "tea", count: 1, limit: 2, tags: ["a"], payer: { name: "a" }, seller: { name: "b" } };
 const faultsIn = (spec: object, name = "a") =>
   validate(Order, { metadata: { name }, spec: { ...least, ...spec } }, { unknownFields: "report" }).issues.map(
     ({ path }) => path,
@@ -82,6 +84,7 @@ describe("types", () => {
       type Checks = [
         Check<Same<Spec["item"], string>>,
         Check<Same<Spec["count"], number>>,
+        Check<Same<Spec["limit"], number | null>>,
         Check<Same<Spec["currency"], string | undefined>>,
         Check<Same<Spec["note"], string | null | undefined>>,
         Check<Same<Spec["tags"], string[] | null>>,
@@ -97,7 +100,7 @@ describe("types", () => {
         Check<Same<Set<"retired">, shop.RetiredSource>>,
         Check<Same<Set<"account">, shop.BillingV2Party>>,
         Check<Same<Set<"digit">, shop.Model>>,
-        Check<Same<Set<"gift">, { name: string; message: string }>>,
+        Check<Same<Set<"gift">, { name: string; message: string | null }>>,
         Check<Same<NonNullable<shop.Part["parts"]>, shop.Part[]>>,
         Check<Same<shop.Order["spec"], Spec | undefined>>,
         Check<Same<shop.Order["metadata"], ObjectMeta | undefined>>,
@@ -119,6 +122,20 @@ describe("types", () => {
 
   test("mention real defaults, and not Go's zeros", () => {
     expect(moduleText(everything).match(/@default .*\*/g)).toEqual(['@default "EUR" *']);
+  });
+
+  test("take required fields to be set in a document that lists no zeros", () => {
+    const withoutZeros = JSON.parse(
+      JSON.stringify(everything, (key, value) => (key === "default" ? undefined : value)),
+    );
+    expect(moduleText(withoutZeros)).toContain("  limit: number;");
+    expect(moduleText(withoutZeros)).toContain("  payer: Party;");
+    expect(moduleText(withoutZeros)).toContain("  spec?: OrderSpec | undefined;");
+  });
+
+  test("allow null for a spec that is a pointer", () => {
+    const pointer = { [shop("Order")]: goKind({ spec: ref(shop("OrderSpec")) }, { required: ["spec"] }) };
+    expect(moduleText(swagger(object({ a: string }), pointer))).toContain("  spec: OrderSpec | null;");
   });
 
   test("are the same from OpenAPI 2 and 3", () => {
@@ -148,7 +165,7 @@ describe("types", () => {
 describe("validate", () => {
   test.each([
     ["the least", {}],
-    ["Go's nulls", { tags: null, payer: null, note: null, placed: null }],
+    ["Go's nulls", { limit: null, carrier: null, tags: null, payer: null, note: null, placed: null }],
     ["an enum's zero", { phase: "" }],
     ["quantities", { prices: { a: "1Gi", b: 0.5, c: 2 } }],
     ["any fields in an object that lists none", { manifest: { a: { b: 1 } } }],
@@ -204,8 +221,8 @@ describe("validate", () => {
 
 test("select takes a kind's fields, and refuses others", () => {
   const text = Order.toJson({ metadata: { name: "a" }, spec: least });
-  expect(select(Order, { spec: { payer: { name: true } } } as never).fromJson(text)).toEqual({
-    spec: { payer: { name: "a" } },
+  expect(select(Order, { spec: { payer: { name: true } } } as never).fromJson(text)).toHaveProperty("spec", {
+    payer: { name: "a" },
   });
   expect(() => select(Order, { spec: { nothing: true } } as never)).toThrow("spec.nothing");
 });
@@ -270,8 +287,14 @@ describe("kinds", () => {
       expect((await generated(bare, { served })).Order).toMatchObject({ plural: "purchases", listKind: "OrderList" });
     });
 
+    test("are left out, with a warning, if no served group has them", () => {
+      const wider = { ...bare, definitions: { ...bare.definitions, [billing("Invoice")]: goKind({}) } };
+      expect(modelOf(wider, { served }).warnings).toEqual([expect.stringMatching(/left out.*acme.api.billing.v2$/)]);
+    });
+
     test("are not guessed between two groups that start alike", () => {
       const rival = { ...served[0]!, group: "shop.other.org" };
+      expect(modelOf(bare, { served: [...served, { ...rival, kind: "Till" }] }).modules).toHaveLength(1);
       expect(() => modelOf(bare, { served: [...served, rival] })).toThrow("found no kind");
     });
   });
@@ -299,6 +322,11 @@ test.each([
   ["a reference to another file", swagger({ $ref: "other.json#/definitions/A" }), /in the same document/],
   ["a circle of references", swagger(ref("A"), { A: ref("B"), B: ref("A") }), /is defined as itself/],
   ["a circle of bases", swagger(ref("A"), { A: { allOf: [ref("A"), object({ a: string })] } }), /is defined as itself/],
+  [
+    "a kind with two names",
+    swagger({}, { [shop("Order")]: goKind({}, mark("Odd")) }),
+    /says Odd, but its paths say "Order"/,
+  ],
   ["a keyword of the wrong type", swagger({ required: "a" }), /required: must be a list/],
   [
     "a group that leaves the folder",

@@ -6,11 +6,11 @@
 // - An enum lists only the constants that were known, and the field may hold "".
 //
 // This file puts both sorts into the form that a CRD would have, so that the rest of the generator can trust them.
-import { isRecord, type JsonValue } from "kubewire/runtime";
 import { mapValues, withoutUndefined } from "../../core/objects/values.js";
 import type { LinkedSchema } from "../../definitions/schema.js";
 import type { GroupVersionKind, OpenApiDocument, WrittenSchema } from "./document.js";
-import { builtInScalarOf, isFromMachinery, typeNameOf } from "./names.js";
+import { goElement, GoFields } from "./go-fields.js";
+import { isFromMachinery } from "./names.js";
 
 export type Dialect = "crd" | "go";
 
@@ -46,24 +46,23 @@ export function dialectOf(
   return isCrd ? "crd" : "go";
 }
 
-const isZero = (value: JsonValue | undefined): boolean =>
-  value === "" || value === 0 || value === false || (isRecord(value) && Object.keys(value).length === 0);
-
 /** Whether a branch of `oneOf` or the like says what type the value has, and not only which values are allowed. */
 const givesShape = (branch: WrittenSchema): boolean => branch.type !== undefined || linksIn(branch).length > 0;
 
 /** The definitions of one document in one dialect. */
 export class Schemas {
+  readonly dialect: Dialect;
   readonly #document: OpenApiDocument;
-  readonly #dialect: Dialect;
   readonly #known = new Map<string, LinkedSchema>();
   /** The definitions that others inherit from, with their own bases merged in. */
   readonly #bases = new Map<string, WrittenSchema>();
-  #listsZeroStructs: boolean | undefined;
+  /** Undefined for CRDs, whose fields are as they are written. */
+  readonly #goFields: GoFields | undefined;
 
   constructor(document: OpenApiDocument, dialect: Dialect) {
+    this.dialect = dialect;
     this.#document = document;
-    this.#dialect = dialect;
+    this.#goFields = dialect === "go" ? new GoFields(document) : undefined;
   }
 
   get(name: string): LinkedSchema {
@@ -71,16 +70,9 @@ export class Schemas {
     return this.#known.get(name)!;
   }
 
-  /** A kind's definition. The conventions make its `metadata`, `spec` and `status` structs, and a list's `items` an array. */
+  /** A kind's definition, which may be only a reference to another. */
   getKind(name: string): LinkedSchema {
-    const schema = this.#resolved(this.get(name));
-    if (this.#dialect === "crd") return schema;
-    const properties = mapValues(schema.properties ?? {}, (field, key) =>
-      /^(apiVersion|kind|metadata|spec|status)$/.test(key) && field.type !== "array" && !field.additionalProperties
-        ? withoutUndefined({ ...field, nullable: undefined })
-        : field,
-    );
-    return { ...schema, properties };
+    return this.#resolved(this.get(name));
   }
 
   /** Follows `$ref` until it reaches a schema that has none. */
@@ -142,20 +134,24 @@ export class Schemas {
   #convert(written: WrittenSchema, owner: string): LinkedSchema {
     const schema = this.#withOneType(this.#flattened(written, []), owner);
     const below = (child: LinkedSchema): LinkedSchema => this.#convert(child as WrittenSchema, owner);
-    const element = (child: LinkedSchema): LinkedSchema => this.#asElement(below(child));
+    const element = (child: LinkedSchema): LinkedSchema => (this.#goFields ? goElement(below(child)) : below(child));
     if (schema.type === "array") schema.items = element(schema.items ?? {});
     if (typeof schema.additionalProperties === "object")
       schema.additionalProperties = element(schema.additionalProperties);
     if (schema.properties) {
-      const isRequired = (key: string): boolean => Boolean(schema.required?.includes(key));
-      schema.properties = mapValues(schema.properties, (child, key) => this.#asField(below(child), isRequired(key)));
+      const { properties, required = [] } = schema;
+      const isKind = "apiVersion" in properties && "kind" in properties && "metadata" in properties;
+      schema.properties = mapValues(
+        properties,
+        (child, key) => this.#goFields?.convert(key, below(child), required.includes(key), isKind) ?? below(child),
+      );
     }
     // Only in OpenAPI 3 does a CRD's schema say exactly what the server prunes.
-    const isExact = this.#dialect === "crd" && this.#document.version === 3;
+    const isExact = this.dialect === "crd" && this.#document.version === 3;
     const isEmptyObject = schema.type === "object" && !schema.properties && schema.additionalProperties === undefined;
     const isUntyped = !schema.type && schema.$ref === undefined && !schema["x-kubernetes-int-or-string"];
     if (isUntyped || (isEmptyObject && !isExact)) Object.assign(schema, anyValue);
-    if (this.#dialect === "go" && schema.enum && schema.type === "string") schema.hasOtherMembers = true;
+    if (this.dialect === "go" && schema.enum && schema.type === "string") schema.hasOtherMembers = true;
     return schema;
   }
 
@@ -191,45 +187,4 @@ export class Schemas {
       type: schema.$ref === undefined ? (type as LinkedSchema["type"]) : undefined,
     });
   }
-
-  /** A list's item or a map's value. */
-  #asElement(schema: LinkedSchema): LinkedSchema {
-    if (this.#dialect === "crd") return schema;
-    const { default: fallback, ...rest } = schema;
-    return { ...(isZero(fallback) ? rest : schema), ...(isTime(schema) && { nullable: true }) };
-  }
-
-  #asField(schema: LinkedSchema, isRequired: boolean): LinkedSchema {
-    if (this.#dialect === "crd") return schema;
-    const field = this.#asElement(schema);
-    if (schema.default === "" && schema.enum) field.enum = [...new Set([...schema.enum, ""])];
-    return this.#mayBeNil(schema, isRequired) ? { ...field, nullable: true } : field;
-  }
-
-  /**
-   * A document does not say which fields have `omitempty`, and Go writes null for any nil field that lacks it. But a
-   * field with a default is never nil: either the server fills it in, or the default is the zero of a plain value.
-   */
-  #mayBeNil(schema: LinkedSchema, isRequired: boolean): boolean {
-    if (schema.default !== undefined) return false;
-    if (!isRequired) return true;
-    if (schema.$ref === undefined)
-      return schema.type === "array" || schema.format === "byte" || (schema.type === "object" && !schema.properties);
-    if (builtInScalarOf(schema.$ref)) return false;
-    const target = this.#document.schemaOf(schema.$ref);
-    if (target.type?.[0] === "array" || target.additionalProperties) return true;
-    // Where a document lists no zeros, as a server's OpenAPI 2 does not, a required struct is taken to be there.
-    this.#listsZeroStructs ??= listsZeroStructs(this.#document);
-    return this.#listsZeroStructs && target.properties !== undefined;
-  }
 }
-
-/** Go's zero time is null, whatever the field's tags. */
-const isTime = ({ $ref }: LinkedSchema): boolean => $ref !== undefined && /^(Micro)?Time$/.test(typeNameOf($ref));
-
-const listsZeroStructs = (document: OpenApiDocument): boolean =>
-  document.definitionNames.some((name) =>
-    Object.values(document.placeOf(name).at("properties").fields()).some(
-      (field) => isRecord(field) && isRecord(field["default"]),
-    ),
-  );

@@ -46,8 +46,10 @@ export class Expander {
   #expand(linked: LinkedSchema): Schema {
     const { $ref, description: _description, hasOtherMembers: _hasOtherMembers, ...own } = linked;
     this.#nodes++;
-    if ($ref !== undefined) return { ...this.#definition($ref), ...own };
-    const schema: Schema = own;
+    const schema: Schema = $ref === undefined ? own : { ...this.#definition($ref), ...own };
+    // As in a CRD, `nullable` alone does not get null past an enum.
+    if (this.#schemas.dialect === "go" && schema.nullable && schema.enum?.includes(null) === false)
+      schema.enum = [...schema.enum, null];
     if (own.items) schema.items = this.#expand(own.items);
     if (own.properties) schema.properties = mapValues(own.properties, (child) => this.#expand(child));
     if (typeof own.additionalProperties === "object")

@@ -3,7 +3,7 @@ import { apiVersionOf, isDnsSubdomain, isKindName, isLetterLabel } from "../../c
 import { groupBy } from "../../core/objects/values.js";
 import { GeneratorError } from "../error.js";
 import { kindKeyword, type GroupVersionKind, type OpenApiDocument } from "./document.js";
-import { isFromMachinery, packageOf, typeNameOf } from "./names.js";
+import { isBuiltInName, isFromMachinery, packageOf, typeNameOf } from "./names.js";
 import { readGroupVersionKind, resourcesOf, type PathResource, type RestResource } from "./paths.js";
 
 export interface FoundKind extends GroupVersionKind {
@@ -38,18 +38,31 @@ function markedKinds(document: OpenApiDocument): FoundKind[] {
     });
 }
 
-/** A definition with the fields of an object belongs to `route.openshift.io` if its Go package is `…/route/v1`. */
-function unmarkedKinds(document: OpenApiDocument, groups: string[]): FoundKind[] {
-  return document.definitionNames.flatMap((definition) => {
-    const fields = document.placeOf(definition).at("properties");
-    if (!["apiVersion", "kind", "metadata"].every((key) => fields.at(key).isSet)) return [];
-    const [folder, version = ""] = packageOf(definition).slice(-2);
-    const matches = /^(io\.k8s|k8s\.io)\b/.test(definition)
-      ? []
-      : groups.filter((group) => group.split(".")[0] === folder);
-    // Several groups may start with one word, and a guess between them could be wrong.
-    return matches.length === 1 ? [{ group: matches[0]!, version, kind: typeNameOf(definition), definition }] : [];
+/**
+ * For a document with neither marks nor paths. The definitions that have an object's fields belong to
+ * `route.openshift.io` if their Go package is `…/route/v1`, and the group is named or serves one of them.
+ */
+function unmarkedKinds(document: OpenApiDocument, { groups, served = [] }: KindSearch): FoundKind[] {
+  const hasObjectFields = (name: string): boolean =>
+    ["apiVersion", "kind", "metadata"].every((key) => document.placeOf(name).at("properties").at(key).isSet);
+  const definitions = document.definitionNames.filter((name) => !isBuiltInName(name) && hasObjectFields(name));
+  const unplaced: string[] = [];
+  const found = groupBy(definitions, (name) => packageOf(name).join(".")).flatMap(([goPackage, names]) => {
+    const [folder, version = ""] = packageOf(names[0]!).slice(-2);
+    const kinds = names.map(typeNameOf);
+    const serving = served.filter((each) => each.version === version && kinds.includes(each.kind));
+    const candidates = groups ?? serving.map(({ group }) => group);
+    const [group, rival] = new Set(candidates.filter((each) => each.split(".")[0] === folder));
+    if (group && !rival)
+      return names.map((definition) => ({ group, version, kind: typeNameOf(definition), definition }));
+    if (rival || !groups) unplaced.push(goPackage);
+    return [];
   });
+  if (unplaced.length > 0)
+    document.warnings.add(
+      `the kinds of these Go packages are left out, since their group is not known: ${unplaced.join(", ")}`,
+    );
+  return found;
 }
 
 /** Of a kind's resources, the one with the most verbs. The others are actions that take the kind. */
@@ -90,7 +103,7 @@ function warnOfUnmarked(document: OpenApiDocument, resources: PathResource[]): v
 
 /** The kinds of the wanted groups, list kinds included, in the order of their labels. */
 export function findKinds(document: OpenApiDocument, search: KindSearch): FoundKind[] {
-  const { isWanted, served, trustsDiscovery, groups } = search;
+  const { isWanted, served, trustsDiscovery } = search;
   const { warnings } = document;
   const isKept = ({ group, version }: GroupVersionKind): boolean => isWanted(group, version);
   const kinds = new Map<string, FoundKind>();
@@ -108,14 +121,18 @@ export function findKinds(document: OpenApiDocument, search: KindSearch): FoundK
     const markOf = (label: string): string | undefined => marked.find((each) => labelOf(each) === label)?.definition;
     const found = add(facts, markOf(labelOf(facts)) ?? definition);
     found.resource = facts;
+    const marks = marked.filter((each) => each.definition === found.definition);
+    if (marks.length > 0 && !marks.some(({ kind }) => kind === facts.kind))
+      document
+        .placeOf(found.definition!)
+        .at(kindKeyword)
+        .fail(`says ${marks[0]!.kind}, but its paths say ${JSON.stringify(facts.kind.slice(0, 80))}`);
     if (listDefinition === undefined) continue;
     found.listKind = marked.find((each) => each.definition === listDefinition)?.kind ?? typeNameOf(listDefinition);
     add({ ...facts, kind: found.listKind }, listDefinition);
   }
   const isSilent = marked.length === 0 && fromPaths.length === 0;
-  const knownGroups = groups ?? [...new Set(served?.map(({ group }) => group))];
-  for (const each of (isSilent ? unmarkedKinds(document, knownGroups) : marked).filter(isKept))
-    add(each, each.definition);
+  for (const each of (isSilent ? unmarkedKinds(document, search) : marked).filter(isKept)) add(each, each.definition);
 
   const discovered = (served ?? []).filter((each) => isKept(each) && (trustsDiscovery || kinds.has(labelOf(each))));
   for (const facts of fullest(discovered, (each) => each, warnings)) {
