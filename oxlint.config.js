@@ -26,7 +26,7 @@ export const layers = {
   // kubewire/webhook: admission and conversion reviews
   webhook: { uses: ["definitions"], node: true },
   // kubewire/controller: the manager
-  controller: { uses: ["client", "informer", "webhook"], node: true },
+  controller: { uses: ["select", "client", "informer", "webhook"], node: true },
   // From upstream's files or CRDs to TypeScript modules
   generator: { uses: ["net", "definitions"], node: true },
   // Reading users' files, URLs and a cluster's CRDs

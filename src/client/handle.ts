@@ -88,9 +88,11 @@ export function createHandle(context: HandleContext, resource: Resource, options
       return createHandle(context, resource, { namespace: other, encoding });
     },
     metadataOnly: (): Handle => readOnly({ ...target, view: metadataOnly(resource, encoding !== "json") }),
-    select(selection: unknown): Handle {
-      const selected = selectedTarget(target, selection);
-      return { ...readOnly(selected.target), ...(!selected.hasLabels && { lacksLabels: true }) };
+    // `alsoPaths` and `project` are for a manager's informers, and are not in the handle's type.
+    select(selection: unknown, alsoPaths: string[] = []): Handle {
+      const selected = selectedTarget(target, selection, alsoPaths);
+      const extras = { project: selected.target.view.object.adopt, ...(!selected.hasLabels && { lacksLabels: true }) };
+      return { ...readOnly(selected.target), ...extras };
     },
   };
   return { kind: resource, namespace, ...methods };

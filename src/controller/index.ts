@@ -1,7 +1,7 @@
 export { electLeader, LeadershipLostError, type ElectionOptions } from "./election/elect.js";
 export type { LeaseOptions } from "./election/settings.js";
 export type { EventType } from "./events.js";
-export type { Selection, SharedInformer, SharedInformerOptions, Watchable } from "./informers.js";
+export type * from "./caches/types.js";
 export type { LogFields, Logger, LogLevel } from "./logger.js";
 export { createManager } from "./manager.js";
 export type * from "./manager-types.js";

@@ -1,8 +1,9 @@
-import type { Verb } from "kubewire/runtime";
+import type { ObjectOf, Verb } from "kubewire/runtime";
 import type { Registry } from "prom-client";
-import type { ResourceWith, Stored, StoredMetadata } from "../core/objects/object-types.js";
+import type { ResourceWith } from "../core/objects/object-types.js";
 import type { LeaseOptions } from "./election/settings.js";
-import type { SharedInformer, SharedInformerOptions, Watchable } from "./informers.js";
+import type { Selection as FieldSelection } from "../select/types.js";
+import type { CachedAs, Narrowing, SharedInformer, SharedInformerOptions, Watchable } from "./caches/types.js";
 import type { Logger, LogLevel } from "./logger.js";
 import type { ManifestsOptions, OperatorManifest } from "./manifests/types.js";
 import type { RbacManifest, RbacOptions, Right } from "./rbac.js";
@@ -27,6 +28,13 @@ export interface ManagerOptions {
   name: string;
   /** Watch only this namespace; by default all. */
   namespace?: string | undefined;
+  /** Watch only these namespaces, with a Role in each. Losing one of them, or the rights in it, stops no other. */
+  namespaces?: readonly string[] | undefined;
+  /**
+   * Divides the objects into this many shards, so that every replica works, each on its share. Choose a few times the
+   * most replicas that you will run. By default one replica does all the work.
+   */
+  shards?: number | undefined;
   /**
    * Only the replica that holds a Lease runs the controllers. It is on by default, since even one replica is two during
    * a rolling update. Give the Lease's options, or `false` to turn it off.
@@ -72,26 +80,34 @@ export type Ports = { [Server in "health" | "metrics" | "webhooks"]?: number };
 /** Declare everything first, then call `run` once. */
 export interface Manager {
   /** Declares a controller, which calls `reconcile` whenever an object of the kind needs attention. */
-  controller<K extends Watchable, Owns extends readonly unknown[] = [], Watches extends readonly unknown[] = []>(
+  controller<
+    K extends Watchable,
+    Owns extends readonly unknown[] = [],
+    Watches extends readonly unknown[] = [],
+    const S extends FieldSelection<ObjectOf<K>> | undefined = undefined,
+    M extends boolean = false,
+    R = void,
+  >(
     kind: K,
-    options: ControllerOptions<K, Owns, Watches>,
+    options: ControllerOptions<K, Owns, Watches, S, M, R>,
   ): Controller;
   /** The one informer for this kind and these options. */
-  informer<K extends Watchable>(
+  informer<
+    K extends Watchable,
+    const S extends FieldSelection<ObjectOf<K>> | undefined = undefined,
+    M extends boolean = false,
+    R = void,
+  >(
     kind: K,
-    options: SharedInformerOptions<StoredMetadata<K>> & { metadataOnly: true },
-  ): SharedInformer<StoredMetadata<K>>;
-  informer<K extends Watchable>(
-    kind: K,
-    options?: SharedInformerOptions<Stored<K>> & { metadataOnly?: false | undefined },
-  ): SharedInformer<Stored<K>>;
+    options?: Omit<SharedInformerOptions<never>, "transform"> & Narrowing<K, S, M, R>,
+  ): SharedInformer<CachedAs<K, S, M, R>>;
   /** Serves a webhook on every replica. `manifests` registers it for the handler's kinds. */
   webhook(path: `/${string}`, handler: Handler, options?: RouteOptions): void;
   /** Makes the leader run `migrateStorage` for the kind whenever its CRD changes, and adds the rights for that. */
   migrateStorage(kind: ResourceWith<"get" | "list" | "patch">): void;
   /** Runs a function of your own beside the controllers. */
   add(task: Task, options?: TaskOptions): void;
-  /** Adds to `rbac()` what the program does through the client itself; by default in the manager's namespace. */
+  /** Adds to `rbac()` what the program does through the client itself; by default in the manager's namespaces. */
   needs(kind: ResourceWith, verbs: readonly Verb[], options?: NeedsOptions): void;
   /** A service account, with the roles and bindings for everything declared so far. It makes no request. */
   rbac(options?: RbacOptions): RbacManifest[];

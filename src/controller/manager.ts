@@ -2,26 +2,29 @@
 import { Lease } from "kubewire/coordination/v1";
 import { KubewireError } from "kubewire/runtime";
 import type { Client } from "../client/client.js";
-import { isDnsLabel, isDnsSubdomain } from "../core/objects/names.js";
-import { checkDuration, checkKeys } from "../core/input/options.js";
+import { isDnsSubdomain } from "../core/objects/names.js";
+import { checkCount, checkDuration, checkKeys } from "../core/input/options.js";
 import { certificateRights } from "./certificates/keeper.js";
 import { leaseOptionNames, leaseSettings } from "./election/settings.js";
-import { createInformers } from "./informers.js";
+import { createInformers, namespacesIn } from "./caches/informers.js";
 import { createLog } from "./logger.js";
 import type { Manager, ManagerOptions } from "./manager-types.js";
 import { operatorManifests } from "./manifests/manifests.js";
 import { keepMigrated, migrationRights } from "./migration/task.js";
 import { rbacManifests, type Right } from "./rbac.js";
 import { createController } from "./reconciling/controller.js";
-import { checkFunction, define, rightsOf, type Definition } from "./reconciling/definition.js";
+import { checkFunction, define, inNamespacesOf, rightsOf, type Definition } from "./reconciling/definition.js";
 import { runManager, type Plan, type State } from "./run.js";
 import { checkCertificateOptions, hasFiles } from "./serving/certificate.js";
 import { checkAddress } from "./serving/listen.js";
 import { createRoute } from "./serving/routes.js";
+import { shardLeaseName, tasksLeaseName } from "./sharding/part.js";
 
 const optionNames: (keyof ManagerOptions)[] = [
   "name",
   "namespace",
+  "namespaces",
+  "shards",
   "leaderElection",
   "health",
   "metrics",
@@ -31,9 +34,12 @@ const optionNames: (keyof ManagerOptions)[] = [
   "shutdownMs",
 ];
 
+/** Each shard is a Lease that is renewed every few seconds. */
+const maxShards = 1024;
+
 function checkOptions(options: ManagerOptions): void {
   checkKeys("a manager's options", options, optionNames);
-  const { name, namespace, leaderElection, health, metrics, webhooks, shutdownMs = 0 } = options;
+  const { name, shards, leaderElection, health, metrics, webhooks, shutdownMs = 0 } = options;
   if (typeof leaderElection !== "boolean") checkKeys("leaderElection", leaderElection, leaseOptionNames);
   checkKeys("health", health || undefined, ["port", "host"]);
   checkKeys("metrics", metrics || undefined, ["port", "host", "registry"]);
@@ -50,9 +56,9 @@ function checkOptions(options: ManagerOptions): void {
       `a manager's name must be a short DNS name such as "site-operator", got ${JSON.stringify(name)}`,
     );
   }
-  if (namespace !== undefined && !isDnsLabel(namespace)) {
-    throw new KubewireError(`${JSON.stringify(namespace)} is not the name of a namespace`);
-  }
+  if (shards !== undefined) checkCount("shards", shards);
+  if (shards && shards > maxShards) throw new KubewireError(`shards must be at most ${maxShards}, got ${shards}`);
+  if (shards && leaderElection === false) throw new KubewireError("shards are Leases, so they need leaderElection");
   if (health) checkAddress("health", health);
   if (webhooks) checkAddress("webhooks", webhooks);
   if (metrics && (metrics.port !== undefined || !metrics.registry)) checkAddress("metrics", metrics);
@@ -69,11 +75,12 @@ export const planOf = (manager: Manager): Plan | undefined => plans.get(manager)
 export function createManager(client: Client, options: ManagerOptions): Manager {
   if (typeof client?.resource !== "function") throw new KubewireError("expected a client, as `await connect()` gives");
   checkOptions({ ...options });
-  const { name, namespace, leaderElection } = options;
+  const { name, shards, leaderElection } = options;
+  const namespaces = namespacesIn(options);
   const election = typeof leaderElection === "object" ? leaderElection : {};
   const lease = leaseSettings({ ...election, name: election.name ?? name }, client.namespace);
   const log = createLog(options.logger, options.logLevel);
-  const informers = createInformers(client, namespace, log);
+  const informers = createInformers(client, namespaces, log);
   const plan: Plan = { client, options, log, informers, controllers: [], tasks: [], routes: [] };
   const state: State = { ports: {}, isReady: () => false, isLeader: () => false };
   const definitions: Definition[] = [];
@@ -84,8 +91,15 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
     if (hasRun) throw new KubewireError(`${what} must be declared before run()`);
   }
 
-  const hasLeaderWork = (): boolean => definitions.length > 0 || plan.tasks.some(({ everyReplica }) => !everyReplica);
+  const hasLeaderTask = (): boolean => plan.tasks.some(({ everyReplica }) => !everyReplica);
+  const hasLeaderWork = (): boolean => definitions.length > 0 || hasLeaderTask();
   const hasElection = (): boolean => Boolean(leaderElection ?? hasLeaderWork());
+
+  const leaseNames = (): string[] => [
+    lease.name,
+    ...Array.from({ length: shards ?? 0 }, (_, shard) => shardLeaseName(lease.name, shard)),
+    ...(shards && hasLeaderTask() ? [tasksLeaseName(lease.name)] : []),
+  ];
 
   function checkWebhooksOption(): void {
     if (plan.routes.length > 0 && plan.options.webhooks === undefined) {
@@ -104,7 +118,7 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
     // A rule cannot limit a creation by name.
     return [
       { ...where, verbs: ["create"] },
-      { ...where, verbs: ["get", "update"], names: [lease.name] },
+      { ...where, verbs: ["get", "update"], names: leaseNames() },
     ];
   }
 
@@ -143,16 +157,15 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
       checkKeys("the options of needs", where, ["subresource", "namespace", "names"]);
       // In a rule, no names means every name.
       if (where.names?.length === 0) throw new KubewireError("names must not be empty");
-      declaredRights.push({ ...where, kind, verbs, namespace: where.namespace ?? namespace });
+      const right = { ...where, kind, verbs };
+      declaredRights.push(...(where.namespace === undefined ? inNamespacesOf({ namespaces }, right) : [right]));
     },
     rbac(rbacOptions = {}) {
       checkKeys("the options of rbac", rbacOptions, ["namespace", "serviceAccount"]);
       const { namespace: home = client.namespace, serviceAccount = name } = rbacOptions;
-      const reads = informers.sources.map(({ kind, namespace }): Right => ({
-        kind,
-        namespace,
-        verbs: ["get", "list", "watch"],
-      }));
+      const reads = informers.sources.flatMap((source) =>
+        inNamespacesOf(source, { kind: source.kind, verbs: ["get", "list", "watch"] }),
+      );
       return rbacManifests(
         [...reads, ...definitions.flatMap(rightsOf), ...leaseRights(home), ...webhookRights(home), ...declaredRights],
         serviceAccount,
@@ -163,8 +176,8 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
       checkWebhooksOption();
       const declared = {
         rbac: manager.rbac,
-        watched: namespace === undefined ? undefined : [namespace],
-        lease: { name: lease.name, namespace: election.namespace },
+        watched: namespaces,
+        lease: { names: leaseNames(), namespace: election.namespace },
         isExclusive: hasLeaderWork() && !hasElection(),
       };
       return operatorManifests(plan, declared, manifestsOptions);

@@ -7,6 +7,8 @@ export type ReconcileResult = "success" | "error" | "requeue_after";
 export interface ControllerMetrics {
   added(key: string): void;
   started(key: string): void;
+  /** The key left the queue without a reconcile. */
+  skipped(key: string): void;
   finished(key: string, result: ReconcileResult): void;
   stopped(): void;
 }
@@ -17,6 +19,7 @@ export interface Metrics {
   /** Gives a function that measures one request to that path. */
   webhook(path: string): (answer: () => Promise<Response>) => Promise<Response>;
   leading(lease: string, isLeader: boolean): void;
+  holdsShard(lease: string, isHeld: boolean): void;
   certificateRead(hasFailed: boolean): void;
 }
 
@@ -78,6 +81,7 @@ function register(registry: Registry): Metrics {
     Math.max(0, ...agesOf(activity)),
   );
   const leader = gauge("leader_election_master_status", "1 while this replica holds the Lease.", ["name"]);
+  const shards = gauge("kubewire_shards_held", "How many shards this replica works on.", []);
   const requests = counter("controller_runtime_webhook_requests_total", "Webhook calls, by HTTP status.", [
     "webhook",
     "code",
@@ -109,6 +113,7 @@ function register(registry: Registry): Metrics {
         waiting.delete(key);
         running.set(key, performance.now());
       },
+      skipped: (key) => void waiting.delete(key),
       finished(key, result) {
         const seconds = secondsSince(running.get(key)!);
         running.delete(key);
@@ -142,6 +147,10 @@ function register(registry: Registry): Metrics {
       };
     },
     leading: (name, isLeader) => leader.set({ name }, Number(isLeader)),
+    holdsShard(name, isHeld) {
+      leader.set({ name }, Number(isHeld));
+      shards.inc(isHeld ? 1 : -1);
+    },
     certificateRead(hasFailed) {
       reads.inc();
       if (hasFailed) failedReads.inc();

@@ -9,7 +9,7 @@ import { LeadershipLostError } from "./election/elect.js";
 import { electionPart } from "./election/part.js";
 import type { LeaseSettings } from "./election/settings.js";
 import { createRecorder } from "./events.js";
-import type { Informers } from "./informers.js";
+import type { Informers } from "./caches/informers.js";
 import type { Logger } from "./logger.js";
 import type { ManagerOptions, Ports, RunOptions, Task } from "./manager-types.js";
 import type { Metrics } from "./metrics.js";
@@ -20,6 +20,8 @@ import type { Address } from "./serving/listen.js";
 import { healthEndpoint, healthFromEnvironment, metricsEndpoint, probeServers } from "./serving/probes.js";
 import type { Route } from "./serving/routes.js";
 import { hasConversion, webhookServer } from "./serving/webhooks.js";
+import { shardingParts, tasksLeaseName } from "./sharding/part.js";
+import { createShards } from "./sharding/shards.js";
 import { checkedOnRead } from "./signals.js";
 
 /** All that was declared. */
@@ -69,15 +71,21 @@ function stagesOf(
   /** Aborts when there is no more time to wait for anything: at the deadline, or on the loss of the Lease. */
   hurrying: AbortController,
 ): Part[][] {
-  let leadership: AbortSignal | undefined;
+  const leaderships = new Set<AbortSignal>();
   const halting = linkedController(hurrying.signal);
-  const halt = checkedOnRead(halting.signal, () => leadership?.aborted);
-  function onElected(signal: AbortSignal): void {
-    leadership = signal;
-    signal.addEventListener("abort", () => {
-      (signal.reason instanceof LeadershipLostError ? hurrying : halting).abort(signal.reason);
+  const halt = checkedOnRead(halting.signal, () => leaderships.forEach(({ aborted }) => aborted));
+  /** The loss of any Lease ends all work. So does the release of the main one, but not that of a shard's. */
+  function onLease(leadership: AbortSignal, isMain: boolean): void {
+    leaderships.add(leadership);
+    leadership.addEventListener("abort", () => {
+      leaderships.delete(leadership);
+      if (leadership.reason instanceof LeadershipLostError) hurrying.abort(leadership.reason);
+      else if (isMain) halting.abort(leadership.reason);
     });
   }
+  const shards = lease && options.shards ? createShards(options.shards, informers.sources) : undefined;
+  const election = (settings: LeaseSettings, isMain: boolean): Part =>
+    electionPart(settings, { client, log, metrics, onElected: (leadership) => onLease(leadership, isMain) });
   function onListening(server: keyof Ports, port: number): void {
     state.ports[server] = port;
     log.info("listening", { server, port });
@@ -99,6 +107,12 @@ function stagesOf(
     ...(health ? [healthEndpoint(health, () => state.isReady())] : []),
     ...(options.metrics?.port === undefined ? [] : [metricsEndpoint(options.metrics as Address, metrics!.registry)]),
   ];
+  const services = { client, informers, shards, log, recorder, metrics, halt, stopping };
+  const working = [
+    milestone(() => (state.isLeader = () => !halt.aborted)),
+    ...controllers.map((part) => abandonedAfter(halt, part(services))),
+  ];
+  const leaderTasks = tasksOn(false, halt);
 
   return [
     probeServers(endpoints, onListening),
@@ -118,15 +132,15 @@ function stagesOf(
     webhooks && hasConversion(routes) ? [milestone(markReady)] : [],
     [...informers.parts(), recorder],
     [milestone(markSynced), milestone(markReady), ...tasksOn(true, hurrying.signal)],
-    // Only now, so that a replica that cannot fill its caches never holds the Lease.
-    lease ? [electionPart(lease, { client, log, metrics, onElected })] : [],
-    [
-      milestone(() => (state.isLeader = () => !halt.aborted)),
-      ...controllers.map((part) =>
-        abandonedAfter(halt, part({ client, sources: informers.sources, log, recorder, metrics, halt, stopping })),
-      ),
-      ...tasksOn(false, halt),
-    ],
+    // Only now, so that a replica that cannot fill its caches never holds a Lease.
+    !lease
+      ? []
+      : shards
+        ? shardingParts(lease, { client, log, metrics, shards, stopping, onLease })
+        : [election(lease, true)],
+    ...(shards && leaderTasks.length > 0
+      ? [working, [election({ ...lease!, name: tasksLeaseName(lease!.name) }, false)], leaderTasks]
+      : [[...working, ...leaderTasks]]),
   ];
 }
 

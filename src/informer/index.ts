@@ -11,6 +11,12 @@ export { keyOf, splitKey } from "../core/objects/names.js";
 export type { Frozen } from "../core/objects/object-types.js";
 export type { Handlers } from "./listeners.js";
 export { controllerKey, controllerOf, isOwnedBy, withOwner, type OwnerOptions } from "./reconcile/owners.js";
-export { createWorkQueue, type Reconcile, type WorkQueue, type WorkQueueOptions } from "./reconcile/queue.js";
+export {
+  createWorkQueue,
+  type Reconcile,
+  type ReconcileContext,
+  type WorkQueue,
+  type WorkQueueOptions,
+} from "./reconcile/queue.js";
 export { matchesLabels } from "../core/objects/selectors.js";
 export type { IndexFunction, Query } from "./store.js";

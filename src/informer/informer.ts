@@ -1,5 +1,5 @@
 import { KubewireError } from "kubewire/runtime";
-import type { ListWatcher } from "../client/resources/handle-types.js";
+import type { BookmarkEvent, ChangeEvent, ListWatcher } from "../client/resources/handle-types.js";
 import type { SyncOptions } from "../client/resources/options.js";
 import { linkedController } from "../core/async/abort.js";
 import { joinKey, keyOf, splitKey } from "../core/objects/names.js";
@@ -66,6 +66,18 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
   source: ListWatcher<T>,
   options: InformerOptions<T, Kept, Index> = {},
 ): Informer<Kept, Index> {
+  return createInformerWithInlet(source, options).informer;
+}
+
+/** An informer, and a way to put events into its cache that do not come from its own watch. */
+export function createInformerWithInlet<
+  T extends StoredObject,
+  Kept extends StoredObject = T,
+  Index extends string = never,
+>(
+  source: ListWatcher<T>,
+  options: InformerOptions<T, Kept, Index>,
+): { informer: Informer<Kept, Index>; applyEvents(events: ChangeEvent<T>[]): void } {
   if (typeof source?.sync !== "function") throw new KubewireError("expected a handle, such as client.resource(Pod)");
   const { transform, resyncMs = 0, graceMs = 0 } = options;
   checkDuration("resyncMs", resyncMs);
@@ -80,6 +92,10 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
   let running: Promise<void> | undefined;
   let resyncTimer: ReturnType<typeof setTimeout> | undefined;
   let answerTimer: ReturnType<typeof setTimeout> | undefined;
+  /** Set while a list is arriving. */
+  let snapshot: Snapshot<Kept> | undefined;
+  /** The object that came before, with which the next one may share parts. */
+  let last: Kept | undefined;
   let hasSynced = false;
   let hasStarted = false;
   let isNotifying = false;
@@ -118,9 +134,18 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     synced.resolve();
   }
 
+  function applyEvents(events: (ChangeEvent<T> | BookmarkEvent)[]): void {
+    for (const { type, object } of events) {
+      if (type === "BOOKMARK" || controller.signal.aborted) continue;
+      const key = keyOf(object);
+      const kept = prepare(object, store.objects.get(key), last, transform);
+      last = type === "DELETED" ? undefined : kept;
+      if (!snapshot) listeners.notify((type === "DELETED" ? remove : put)(store, key, kept));
+      else snapshot.note(key, type === "DELETED" ? undefined : kept);
+    }
+  }
+
   async function followServer(): Promise<void> {
-    let snapshot: Snapshot<Kept> | undefined;
-    let last: Kept | undefined;
     let isConnected = false;
     for await (const progress of source.sync(options, controller.signal)) {
       if (progress.type === "begin") [snapshot, last, isConnected] = [createSnapshot(store), undefined, false];
@@ -132,16 +157,7 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
         [snapshot, hasSynced] = [undefined, true];
         await notifyInBatches(changes);
         if (!hasStarted) answerTimer ??= startTimer(watchAnswerMs, markStarted);
-      } else {
-        for (const { type, object } of progress.events) {
-          if (type === "BOOKMARK" || controller.signal.aborted) continue;
-          const key = keyOf(object);
-          const kept = prepare(object, store.objects.get(key), last, transform);
-          last = type === "DELETED" ? undefined : kept;
-          if (!snapshot) listeners.notify((type === "DELETED" ? remove : put)(store, key, kept));
-          else snapshot.note(key, type === "DELETED" ? undefined : kept);
-        }
-      }
+      } else applyEvents(progress.events);
       if (isConnected && !snapshot) markStarted();
     }
   }
@@ -212,5 +228,5 @@ export function createInformer<T extends StoredObject, Kept extends StoredObject
     },
   };
   // The store holds what `prepare` has frozen.
-  return informer as Informer<Kept, Index>;
+  return { informer: informer as Informer<Kept, Index>, applyEvents };
 }

@@ -9,20 +9,10 @@ import { withOwner } from "kubewire/informer";
 import { beforeAll, describe, expect, test } from "vitest";
 import { z } from "zod";
 import { failure, freshClient } from "../client/support.js";
+import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
-import {
-  crds,
-  Db,
-  firstContext,
-  inReconcileOfSite,
-  managerOn,
-  patiently,
-  setUpSite,
-  Site,
-  start,
-  until,
-} from "./support.js";
+import { crds, Db, firstContext, inReconcileOfSite, managerOn, setUpSite, Site, start, until } from "./support.js";
 
 describe.runIf(has("cluster"))("a controller's ownership", () => {
   let cluster: SharedCluster;
@@ -76,7 +66,7 @@ describe.runIf(has("cluster"))("a controller's ownership", () => {
       await maps.delete("child");
       for (const name of ["child", "new"]) {
         const theirs = await maps.create(child({ a: "theirs" }, name));
-        expect(await failure(apply(ConfigMap, child({ a: "ours" }, name)))).toBeInstanceOf(NameTakenError);
+        expect(await failure(apply(ConfigMap, child({ a: "changed" }, name)))).toBeInstanceOf(NameTakenError);
         expect(await maps.get(name)).toEqual(theirs);
       }
       lag.events.open();

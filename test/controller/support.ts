@@ -12,6 +12,7 @@ import { ConfigMap } from "kubewire/core/v1";
 import { defineCrd, markers } from "kubewire/crd";
 import { expect, onTestFinished } from "vitest";
 import { z } from "zod";
+import { unlessAborted } from "../../src/core/async/abort.js";
 import { freshClient } from "../client/support.js";
 import type { SharedCluster } from "../support/shared-cluster.js";
 import { patiently } from "../support/patiently.js";
@@ -118,7 +119,7 @@ export function laggingTransport() {
       }
       async function* held() {
         for await (const chunk of reply.body as AsyncIterable<Uint8Array>)
-          yield await events.passed().then(() => chunk);
+          yield await unlessAborted(events.passed(), init.signal).then(() => chunk);
       }
       return searchParams.has("watch") ? { ...reply, body: held() } : reply;
     };

@@ -4,9 +4,10 @@ import { ConfigMap } from "kubewire/core/v1";
 import { keyOf } from "kubewire/informer";
 import { NetworkPolicy } from "kubewire/networking/v1";
 import { beforeAll, describe, expect, test } from "vitest";
+import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
-import { aWhile, crds, createGate, Db, patiently, setUpSite, Site, start, until } from "./support.js";
+import { aWhile, crds, createGate, Db, setUpSite, Site, start, until } from "./support.js";
 
 describe.runIf(has("cluster"))("a controller", () => {
   let cluster: SharedCluster;

@@ -71,3 +71,30 @@ export function logChanges<K extends ResourceWith<"list" | "watch">>(on: Manager
 
 await client.applyManifest(manager.rbac(), { fieldManager: "a" });
 await electLeader(client, { name: "a", namespace: undefined }, async (signal) => signal.throwIfAborted());
+
+manager.controller(Secret, {
+  select: { metadata: { annotations: true } },
+  owns: [{ source: Deployment, optional: true }],
+  prune: true,
+  filter: ({ metadata }) => metadata.annotations !== undefined,
+  // @ts-expect-error the data is not selected
+  finalizer: { name: "example.com/a", cleanUp: ({ data }) => void data },
+  reconcile(secret) {
+    secret.metadata.annotations?.["a"] satisfies string | undefined;
+    secret.metadata.namespace satisfies string;
+    // @ts-expect-error the data is not selected
+    void secret.data;
+  },
+});
+// @ts-expect-error a misspelt field
+manager.controller(Secret, { select: { dta: true }, reconcile() {} });
+// @ts-expect-error only the metadata is cached
+manager.controller(Deployment, { metadataOnly: true, reconcile: ({ spec }) => void spec });
+manager.controller(Deployment, {
+  transform: ({ apiVersion, kind, metadata, spec }) => ({ apiVersion, kind, metadata, size: spec?.replicas ?? 1 }),
+  reconcile: ({ size }, { setStatus }) => setStatus({ replicas: size }),
+});
+const replicas = manager.informer(Deployment, { select: { spec: { replicas: true } }, optional: true });
+replicas.get("a")?.spec?.replicas satisfies number | undefined;
+// @ts-expect-error the template is not selected
+void replicas.get("a")?.spec?.template;

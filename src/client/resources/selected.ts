@@ -61,9 +61,16 @@ function checkingOnce(session: Session, check: (options: CallOptions) => Promise
 }
 
 /** The target of a handle that reads only the selected fields. */
-export function selectedTarget(whole: Target, selection: unknown): { target: Target; hasLabels: boolean } {
+export function selectedTarget(
+  whole: Target,
+  selection: unknown,
+  alsoPaths: string[],
+): { target: Target; hasLabels: boolean } {
   const { resource } = whole;
-  const tree = identity.reduce((all, path) => including(all, path.split(".")) as Tree, treeOf(selection));
+  const tree = [...identity, ...alsoPaths].reduce(
+    (all, path) => including(all, path.split(".")) as Tree,
+    treeOf(selection),
+  );
   const view = selectedView(resource, whole.view, tree);
   // Making the view has checked the fields that every object has, and all of them if the kind describes its own.
   const namesOwnFields = [...tree.fields.keys()].some((key) => !["apiVersion", "kind", "metadata"].includes(key));

@@ -24,12 +24,19 @@ export class LeadershipLostError extends KubewireError {
   override name = "LeadershipLostError";
 }
 
-interface Election {
-  lock: Lock;
+/** How a lock is won and kept. */
+export interface HoldOptions extends Pick<ElectionOptions, "signal" | "onOtherLeader"> {
+  /** Names the Lease in errors. */
   label: string;
+  /** The time between renewals. */
   retryMs: number;
-  signal: AbortSignal | undefined;
-  report(error: unknown): void;
+  /** The time between attempts to take the lock; by default `retryMs`. */
+  campaignMs?: number;
+  onError(error: unknown): void;
+}
+
+interface Election extends HoldOptions {
+  lock: Lock;
 }
 
 /** Ends early, and quietly, on the signal. */
@@ -37,14 +44,12 @@ const sleepUntil = (time: number, signal: AbortSignal | undefined): Promise<void
   sleep(Math.max(0, Math.ceil(time - performance.now())), signal).catch(() => {});
 
 /** Gives undefined if the signal aborts first. */
-async function campaign(
-  { lock, retryMs, signal, report }: Election,
-  onOtherLeader: ElectionOptions["onOtherLeader"],
-): Promise<Term | undefined> {
+async function campaign(election: Election): Promise<Term | undefined> {
+  const { lock, retryMs, campaignMs = retryMs, signal, onError, onOtherLeader } = election;
   let leader: string | undefined;
   for (let attempt = 1; !signal?.aborted; attempt++) {
-    // The jitter only shortens the wait, so that a released Lease is taken within `retryMs`.
-    let nextAt = performance.now() + retryMs * (0.8 + 0.2 * Math.random());
+    // The jitter only shortens the wait, so that a released Lease is taken within `campaignMs`.
+    let nextAt = performance.now() + campaignMs * (0.8 + 0.2 * Math.random());
     try {
       const outcome = await lock.acquire(signal);
       if ("freeAt" in outcome) {
@@ -56,7 +61,7 @@ async function campaign(
       if (signal?.aborted) break;
       // A refusal at the start is a mistake in the set-up. Later it may come from a server that is restarting.
       if (attempt === 1 && !isTransient(error)) throw error;
-      report(error);
+      onError(error);
     }
     await sleepUntil(nextAt, signal);
   }
@@ -65,7 +70,7 @@ async function campaign(
 
 /** Runs the function while renewing the Lease. Throws a `LeadershipLostError`, or else what the function threw. */
 async function hold(election: Election, term: Term, lead: (signal: AbortSignal) => unknown): Promise<void> {
-  const { lock, label, retryMs, report } = election;
+  const { lock, label, retryMs, onError } = election;
   const leading = linkedController(election.signal);
   const renewing = new AbortController();
   let loss: LeadershipLostError | undefined;
@@ -103,7 +108,7 @@ async function hold(election: Election, term: Term, lead: (signal: AbortSignal) 
       } catch (error) {
         if (renewing.signal.aborted) return;
         lastFailure = { cause: error };
-        report(error);
+        onError(error);
       }
     }
   }
@@ -128,6 +133,24 @@ async function hold(election: Election, term: Term, lead: (signal: AbortSignal) 
   if (failure) throw failure.error;
 }
 
+/** What `electLeader` does, for any lock. */
+export async function holdLock(
+  lock: Lock,
+  options: HoldOptions,
+  lead: (signal: AbortSignal) => unknown,
+): Promise<void> {
+  const election = { ...options, lock };
+  const term = await campaign(election);
+  try {
+    if (term) await hold(election, term, lead);
+  } catch (error) {
+    if (!(error instanceof LeadershipLostError)) await lock.release().catch(options.onError);
+    throw error;
+  }
+  // Even without a term: the signal may have cut off a write that succeeded.
+  await lock.release().catch(options.onError);
+}
+
 /**
  * Waits for the Lease, calls `lead` once, and releases the Lease when that has returned. The function's signal aborts
  * when leadership ends. Rejects with a `LeadershipLostError` if the Lease is lost.
@@ -145,16 +168,13 @@ export async function electLeader(
     console.error(`kubewire: a request for the Lease ${label} failed: ${(error as Error).message}`);
   const { signal, onError = printError } = options;
   const report = (error: unknown): void => callSafely(() => onError(error));
-  const lock = createLock(client, settings);
-  const election: Election = { lock, label, retryMs: settings.retryMs, signal, report };
-
-  const term = await campaign(election, options.onOtherLeader);
-  try {
-    if (term) await hold(election, term, lead);
-  } catch (error) {
-    if (!(error instanceof LeadershipLostError)) await lock.release().catch(report);
-    throw error;
-  }
-  // Even without a term: the signal may have cut off a write that succeeded.
-  await lock.release().catch(report);
+  const { onOtherLeader } = options;
+  const holding = {
+    label,
+    retryMs: settings.retryMs,
+    signal,
+    onError: report,
+    ...(onOtherLeader && { onOtherLeader }),
+  };
+  await holdLock(createLock(client, settings), holding, lead);
 }

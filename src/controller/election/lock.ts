@@ -30,62 +30,85 @@ export interface Lock {
 /** The least time between our deadline and anyone else's start. */
 const marginMs = 100;
 
-export function createLock(client: Client, settings: LeaseSettings): Lock {
-  const { name, namespace, identity, leaseMs, renewDeadlineMs } = settings;
+/** With one second, client-go could take the Lease between two renewals; see `termFromNow`. */
+export const leaseSecondsOf = ({ leaseMs }: LeaseSettings): number => Math.max(2, Math.ceil(leaseMs / 1000));
+
+/** What a write that is sent now grants if it succeeds, and the `renewTime` for it. */
+export function termFromNow(settings: LeaseSettings): { term: Term; renewTime: string } {
+  const [sentAt, now] = [performance.now(), new Date()];
+  // client-go compares records with their times cut to seconds, so it may count from an earlier write in this second.
+  const expiresAt = sentAt - now.getUTCMilliseconds() + leaseSecondsOf(settings) * 1000;
+  const deadline = Math.min(sentAt + settings.renewDeadlineMs, expiresAt - marginMs);
+  return { term: { deadline, expiresAt }, renewTime: now.toISOString() };
+}
+
+/** The Lease's record with a claim written into it. */
+export const claimedSpec = (lease: Lease | undefined, isRenewal: boolean, claim: LeaseSpec): LeaseSpec => ({
+  ...lease?.spec,
+  ...claim,
+  leaseTransitions: (lease?.spec?.leaseTransitions ?? 0) + (lease && !isRenewal ? 1 : 0),
+});
+
+/** The Lease's record with no holder. */
+export function releasedSpec({ spec }: Lease): LeaseSpec {
+  const now = new Date().toISOString();
+  return { ...spec, holderIdentity: "", leaseDurationSeconds: 1, acquireTime: now, renewTime: now };
+}
+
+/**
+ * Gives a function that takes each reading of a Lease, and tells when the Lease is free. Only a change of the record
+ * counts, never the times in it. Deleting a Lease does not stop its holder.
+ */
+export function createHolderWatch(defaultSeconds: number): (lease: Lease | undefined) => Taken {
+  let seen: Taken & { record?: string | undefined; heldMs: number } = { holder: undefined, freeAt: 0, heldMs: 0 };
+  return (lease) => {
+    const record = JSON.stringify(lease?.spec);
+    if (record === seen.record) return seen;
+    const holder = lease?.spec?.holderIdentity || undefined;
+    const heldMs = !lease ? seen.heldMs : holder ? (lease.spec?.leaseDurationSeconds ?? defaultSeconds) * 1000 : 0;
+    return (seen = { record, holder, heldMs, freeAt: performance.now() + heldMs });
+  };
+}
+
+/** `hasStopped` may know that a holder has stopped, so that its Lease need not be waited out. */
+export function createLock(client: Client, settings: LeaseSettings, hasStopped?: (holder: string) => boolean): Lock {
+  const { name, namespace, identity, renewDeadlineMs } = settings;
   const leases = client.resource(Lease, { namespace });
-  // With one second, client-go could take the Lease between two renewals; see `write`.
-  const leaseDurationSeconds = Math.max(2, Math.ceil(leaseMs / 1000));
+  const leaseDurationSeconds = leaseSecondsOf(settings);
   // One dead connection must not use up the whole deadline.
   const timeoutMs = Math.ceil(renewDeadlineMs / 2);
+  const watchHolder = createHolderWatch(leaseDurationSeconds);
   /** Tells our claim from that of another process that was given the same identity. */
   let acquireTime: string | undefined;
   let written: Lease | undefined;
-  let seen: Taken & { record?: string | undefined; heldMs: number } = { holder: undefined, freeAt: 0, heldMs: 0 };
 
   const isOurs = (lease: Lease | undefined): boolean =>
     lease?.spec?.holderIdentity === identity &&
     Date.parse(lease.spec.acquireTime ?? "") === Date.parse(acquireTime ?? "");
 
-  /** Only a change of the record counts, never the times in it. Deleting a Lease does not stop its holder. */
-  function observe(lease: Lease | undefined): void {
-    const record = JSON.stringify(lease?.spec);
-    if (record === seen.record) return;
-    const holder = lease?.spec?.holderIdentity || undefined;
-    const heldMs = !lease
-      ? seen.heldMs
-      : holder
-        ? (lease.spec?.leaseDurationSeconds ?? leaseDurationSeconds) * 1000
-        : 0;
-    seen = { record, holder, heldMs, freeAt: performance.now() + heldMs };
-  }
-
   /** The write carries the version that was read, so only one candidate's succeeds. */
   async function write(lease: Lease | undefined, signal: AbortSignal | undefined): Promise<Term> {
-    const [sentAt, now] = [performance.now(), new Date()];
-    const spec: LeaseSpec = {
-      ...lease?.spec,
+    const { term, renewTime } = termFromNow(settings);
+    const spec = claimedSpec(lease, isOurs(lease), {
       holderIdentity: identity,
       leaseDurationSeconds,
       acquireTime,
-      renewTime: now.toISOString(),
-      leaseTransitions: (lease?.spec?.leaseTransitions ?? 0) + (lease && !isOurs(lease) ? 1 : 0),
-    };
+      renewTime,
+    });
     const options = { signal, timeoutMs };
     written = await (lease
       ? leases.replace({ ...lease, spec }, options)
       : leases.create({ metadata: { name }, spec }, options));
-    // client-go compares records with their times cut to seconds, so it may count from an earlier write in this second.
-    const expiresAt = sentAt - now.getUTCMilliseconds() + leaseDurationSeconds * 1000;
-    return { deadline: Math.min(sentAt + renewDeadlineMs, expiresAt - marginMs), expiresAt };
+    return term;
   }
 
   return {
     async acquire(signal) {
       const lease = await leases.getIfExists(name, { signal, timeoutMs });
-      observe(lease);
+      const taken = watchHolder(lease);
       // It can be ours already if the reply to the last attempt was lost.
       if (!isOurs(lease)) {
-        if (performance.now() < seen.freeAt) return seen;
+        if (performance.now() < taken.freeAt && !(taken.holder && hasStopped?.(taken.holder))) return taken;
         acquireTime = new Date().toISOString();
       }
       try {
@@ -110,8 +133,7 @@ export function createLock(client: Client, settings: LeaseSettings): Lock {
       const notOurs = Symbol();
       const clear = (lease: Lease): void => {
         if (!isOurs(lease)) throw notOurs;
-        const now = new Date().toISOString();
-        lease.spec = { ...lease.spec, holderIdentity: "", leaseDurationSeconds: 1, acquireTime: now, renewTime: now };
+        lease.spec = releasedSpec(lease);
       };
       await leases.update(name, clear, { signal: AbortSignal.timeout(timeoutMs) }).catch((error: unknown) => {
         if (error !== notOurs && !isNotFound(error)) throw error;

@@ -15,6 +15,12 @@ interface ElectionServices {
   onElected(leadership: AbortSignal): void;
 }
 
+/** Throws the error again, with advice if it says that the rights on Leases are missing. */
+export function adviseOnRights(error: unknown): never {
+  if (isForbidden(error)) error.message += "; apply the roles from manager.rbac(), or set leaderElection: false";
+  throw error;
+}
+
 /** Ready once elected. The parts after it stop before it does, so the Lease is renewed until they have. */
 export function electionPart(settings: LeaseSettings, { client, log, metrics, onElected }: ElectionServices): Part {
   const { name, namespace, identity } = settings;
@@ -33,10 +39,7 @@ export function electionPart(settings: LeaseSettings, { client, log, metrics, on
         ready();
         await untilAborted(leadership);
         metrics?.leading(name, false);
-      }).catch((error: unknown) => {
-        if (isForbidden(error)) error.message += "; apply the roles from manager.rbac(), or set leaderElection: false";
-        throw error;
-      });
+      }).catch(adviseOnRights);
     },
   };
 }

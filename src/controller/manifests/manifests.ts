@@ -22,8 +22,8 @@ export interface Declared {
   rbac(options: RbacOptions): RbacManifest[];
   /** The namespaces that the manager watches; undefined for all. */
   watched: readonly string[] | undefined;
-  /** The Lease, whose namespace is undefined if it is the operator's. */
-  lease: { name: string; namespace: string | undefined };
+  /** The Leases, whose namespace is undefined if it is the operator's. */
+  lease: { names: string[]; namespace: string | undefined };
   /** Whether work for one replica runs without an election. */
   isExclusive: boolean;
 }
@@ -120,7 +120,12 @@ export function operatorManifests(plan: Plan, declared: Declared, options: Manif
   const rbac = declared.rbac({ namespace, serviceAccount });
   const needed = [
     ...[...crds, ...rbac].map(asNeeded),
-    { group: "coordination.k8s.io", plural: "leases", name: lease.name, namespace: lease.namespace ?? namespace },
+    ...lease.names.map((name) => ({
+      group: "coordination.k8s.io",
+      plural: "leases",
+      name,
+      namespace: lease.namespace ?? namespace,
+    })),
   ];
   const ports = { health: health?.port, metrics: metrics?.port, webhooks: webhooks?.port };
   // Deleting the manifests deletes their namespace, so one that is sure to hold other things is left out.

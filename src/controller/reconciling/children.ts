@@ -1,20 +1,21 @@
 // A reconcile's `apply`. Each write requires the version of the object that was judged to be ours, so an object that
 // someone replaces or orphans in between is judged again instead of being overwritten.
-import { KubewireError } from "kubewire/runtime";
+import { clone, KubewireError, type Kind } from "kubewire/runtime";
 import type { TrackedApplyOptions } from "../../client/apply/apply.js";
 import { fieldsOf } from "../../client/apply/field-sets.js";
 import { kubectlApply } from "../../client/apply/ownership.js";
 import { predictApply } from "../../client/apply/predict.js";
-import { isConflict, isForbidden } from "../../client/errors.js";
+import { isConflict, isForbidden, isNotFound } from "../../client/errors.js";
 import { checkKeys } from "../../core/input/options.js";
 import { joinKey, keyOf } from "../../core/objects/names.js";
 import type { ApplyConfiguration, ResourceWith, StoredObject, UntypedObject } from "../../core/objects/object-types.js";
 import { withoutUndefined } from "../../core/objects/values.js";
 import { withOwner } from "../../informer/reconcile/owners.js";
-import { cachesWhole, covers } from "../informers.js";
+import { cachesWhole, covers, followerOf, isSameKind } from "../caches/source.js";
 import { amongRemembered, lastEmptyLists, rememberEmptyLists, removing } from "./empty-lists.js";
 import { withOwnWrites, type OnWrite } from "./own-writes.js";
 import { guestManagerOf, isControlledBy, isOurWork, ourManagers, whyNotOurs } from "./ownership.js";
+import { isNeedless, rememberOutcome } from "./skipping.js";
 import { handleFor, idOf, type Turn } from "./turn.js";
 import type { ChildOptions } from "./types.js";
 import { checkWatched } from "./watched.js";
@@ -52,6 +53,12 @@ interface Child {
 /** What is known of an object: the object, that there is none, or nothing because we may not read it. */
 type Existing = StoredObject | "absent" | "unknown";
 
+interface Found {
+  existing: Existing;
+  /** Whether `existing` is whole, and either was just read or wakes its owner if it turns out to be outdated. */
+  maySkip: boolean;
+}
+
 /** An apply that requires this version creates the object, or gets a conflict if there already is one. */
 const noVersion = "1";
 
@@ -81,20 +88,24 @@ function checkedChild(owner: StoredObject, kind: ResourceWith, given: Child["obj
 }
 
 /** What the caches say of the child. Undefined where only the server's word is enough to decide by. */
-function fromCache({ turn, object: owner }: Owner, { kind, key, object, owned }: Child): Existing | undefined {
-  const sources = turn.running.sources.filter((source) => covers(source, kind, object.metadata.namespace));
-  if (sources.length === 0 || object.metadata.resourceVersion) return undefined;
+function fromCache({ turn, object: owner }: Owner, { kind, key, object, owned }: Child): Found | undefined {
+  const { namespace, resourceVersion } = object.metadata;
+  const { sources: all, definition } = turn.running;
+  const sources = all.filter((source) => covers(source, kind, namespace) && !followerOf(source, namespace)!.outage);
+  if (sources.length === 0 || resourceVersion) return undefined;
   const holders = sources.filter(({ changes }) => changes.latest(key));
-  const source = holders.find((holder) => cachesWhole(holder, kind)) ?? holders[0];
-  if (!source) return "absent";
-  const cached = source.changes.latest(key)!;
-  return (owned ? isControlledBy(cached, owner) : !source.transform) ? cached : undefined;
+  if (holders.length === 0) return { existing: "absent", maySkip: false };
+  const whole = holders.filter((holder) => cachesWhole(holder, kind));
+  const owning = whole.find((holder) => definition.owns.some(({ source }) => source === holder));
+  const existing = (owning ?? whole[0] ?? holders[0]!).changes.latest(key)!;
+  if (owned ? !isControlledBy(existing, owner) : !existing.metadata.managedFields) return undefined;
+  return { existing, maySkip: owned && owning !== undefined };
 }
 
-async function fromServer({ running }: Turn, { kind, object, owned }: Child): Promise<Existing> {
+async function fromServer({ running, signal }: Turn, { kind, object, owned }: Child): Promise<Existing> {
   const { name, namespace } = object.metadata;
   try {
-    return (await handleFor(running, kind, namespace).getIfExists(name, { signal: running.signal })) ?? "absent";
+    return (await handleFor(running, kind, namespace).getIfExists(name, { signal })) ?? "absent";
   } catch (error) {
     if (owned || !isForbidden(error)) throw error;
     return "unknown";
@@ -103,7 +114,7 @@ async function fromServer({ running }: Turn, { kind, object, owned }: Child): Pr
 
 /** Whether the child may be given a reference to its owner. With a dead owner's, the garbage collector deletes it. */
 async function mayReferToOwner({ turn, object: owner, isCleaningUp }: Owner, existing: Existing): Promise<boolean> {
-  const { running } = turn;
+  const { running, signal } = turn;
   const { kind, changes } = running.definition.primary;
   const { name, namespace, uid } = owner.metadata;
   if (typeof existing === "object" && isControlledBy(existing, owner)) return true;
@@ -112,7 +123,7 @@ async function mayReferToOwner({ turn, object: owner, isCleaningUp }: Owner, exi
   const current =
     existing === "absent"
       ? changes.latest(turn.key)
-      : await handleFor(running, kind, namespace).metadataOnly().getIfExists(name, { signal: running.signal });
+      : await handleFor(running, kind, namespace).metadataOnly().getIfExists(name, { signal });
   if (current?.metadata.uid !== uid || current.metadata.deletionTimestamp) throw new OwnerGoneError(owner);
   return true;
 }
@@ -134,7 +145,7 @@ function managersFor(
 }
 
 async function withoutStaleEmptyLists(
-  { running, memory }: Turn,
+  { running, memory, signal }: Turn,
   { kind, key, object }: Child,
   stored: StoredObject,
   onWrite: OnWrite,
@@ -146,7 +157,7 @@ async function withoutStaleEmptyLists(
   const owners = { ours: managedFields.map(fieldsOf), others: managedFields.map(fieldsOf) };
   const stale = remembered.length > 0 ? amongRemembered(predictApply(stored, object, owners).hollow, remembered) : [];
   if (stale.length > 0) {
-    const options = { fieldManager: running.definition.fieldManager, signal: running.signal };
+    const options = { fieldManager: running.definition.fieldManager, signal };
     stored = await handleFor(running, kind, namespace).patch(name, { json: removing(stored, stale) }, options);
     onWrite(stored, resourceVersion);
   }
@@ -163,9 +174,18 @@ function preconditions(existing: Existing, isLastAttempt: boolean): { uid?: stri
   return isLastAttempt ? { uid } : { resourceVersion };
 }
 
-async function applyOver(owner: Owner, child: Child, existing: Existing, attempt: number): Promise<StoredObject> {
+async function applyOver(
+  owner: Owner,
+  child: Child,
+  { existing, maySkip }: Found,
+  attempt: number,
+): Promise<StoredObject> {
   const { turn } = owner;
-  const { definition, signal } = turn.running;
+  const {
+    running: { definition },
+    memory,
+    signal,
+  } = turn;
   const { kind, key, owned } = child;
   const before = typeof existing === "object" ? existing : undefined;
   const reason = owned && before && whyNotOurs(definition, owner.object, before, child.adopt);
@@ -174,22 +194,28 @@ async function applyOver(owner: Owner, child: Child, existing: Existing, attempt
   const object = hasReference
     ? (withOwner(child.object as UntypedObject, owner.object) as Child["object"])
     : child.object;
-  const metadata = { ...preconditions(existing, attempt === maxAttempts), ...withoutUndefined(object.metadata) };
-  // A transform may have dropped `managedFields` from the cached object.
-  const known = before?.metadata.managedFields ? before : before ? undefined : null;
+  const managers = managersFor(owner, child, existing);
+  const planned = { ...managers, kind: kind as unknown as Kind, id: idOf(kind, key), object: object as UntypedObject };
+  if (before && maySkip && !object.metadata.resourceVersion && isNeedless(memory, planned, before)) {
+    turn.written.push(planned.id);
+    turn.skipped.push(planned.id);
+    return withOwnWrites(turn, { kind, key }, (onWrite) => withoutStaleEmptyLists(turn, child, clone(before), onWrite));
+  }
 
+  const metadata = { ...preconditions(existing, attempt === maxAttempts), ...withoutUndefined(object.metadata) };
+  // A cache that holds part of each object may lack `managedFields`.
+  const known = before?.metadata.managedFields ? before : before ? undefined : null;
   return withOwnWrites(turn, { kind, key, before }, async (onWrite) => {
-    const options: TrackedApplyOptions = {
-      ...managersFor(owner, child, existing),
-      force: true,
-      signal,
-      known,
-      onWrite,
-    };
+    const options: TrackedApplyOptions = { ...managers, force: true, signal, known, onWrite };
     const stored = await handleFor(turn.running, kind, metadata.namespace).apply({ ...object, metadata }, options);
+    rememberOutcome(memory, planned, stored);
     return withoutStaleEmptyLists(turn, child, stored, onWrite);
   });
 }
+
+/** Whether the server has a kind, as far as the manager's informers know. */
+export const isServed = ({ running }: Turn, kind: ResourceWith): boolean =>
+  running.sources.every((source) => !isSameKind(source.kind, kind) || source.informer.isServed);
 
 /** Applies a child of the owner, and gives it as it is stored. */
 export async function applyChild(
@@ -198,22 +224,31 @@ export async function applyChild(
   given: Child["object"],
   options: ChildOptions = {},
 ): Promise<StoredObject> {
-  const { definition, signal } = owner.turn.running;
+  const { turn } = owner;
+  const {
+    running: { definition },
+    signal,
+  } = turn;
   signal.throwIfAborted();
   const child = checkedChild(owner.object, kind, given, options);
+  turn.applied.add(idOf(kind, child.key));
   if (child.owned) {
     // Before any request, this refuses an owner that the garbage collector could not find.
     withOwner(child.object as UntypedObject, owner.object);
     checkWatched(definition, kind, child.object as UntypedObject);
   }
   for (let attempt = 1; ; attempt++) {
-    const existing = (attempt === 1 && fromCache(owner, child)) || (await fromServer(owner.turn, child));
     try {
-      const stored = await applyOver(owner, child, existing, attempt);
+      const found = (attempt === 1 && fromCache(owner, child)) || {
+        existing: await fromServer(turn, child),
+        maySkip: true,
+      };
+      const stored = await applyOver(owner, child, found, attempt);
       // The server's defaults may have filled in a field that a selector looks at.
       if (child.owned) checkWatched(definition, kind, { ...stored });
       return stored;
     } catch (error) {
+      if (isNotFound(error) && !isServed(turn, kind)) error.message += "; its CRD is missing, which isServed tells";
       if (!isConflict(error) || attempt === maxAttempts || given.metadata.resourceVersion) throw error;
     }
   }

@@ -1,18 +1,23 @@
 // A controller as a part of the manager: a queue between the triggers and the reconcile.
+import { KubewireError } from "kubewire/runtime";
 import type { Client } from "../../client/client.js";
 import { isConflict } from "../../client/errors.js";
+import { follow, unlessAborted } from "../../core/async/abort.js";
+import { startTimer } from "../../core/async/timing.js";
 import { isAbortOf } from "../../informer/reconcile/aborts.js";
-import { createWorkQueue, type WorkQueue } from "../../informer/reconcile/queue.js";
+import { createWorkQueue, type ReconcileContext, type WorkQueue } from "../../informer/reconcile/queue.js";
+import type { Informers } from "../caches/informers.js";
 import type { Recorder } from "../events.js";
-import type { Source } from "../informers.js";
 import { withFields, type Logger } from "../logger.js";
 import type { Metrics, ReconcileResult } from "../metrics.js";
 import type { Part } from "../parts.js";
-import { untilAborted } from "../signals.js";
+import type { Shards } from "../sharding/shards.js";
+import { checkedOnRead, untilAborted } from "../signals.js";
 import { OwnerGoneError } from "./children.js";
 import type { Definition } from "./definition.js";
+import { createGate } from "./gate.js";
 import { reconcileKey } from "./reconcile.js";
-import { startSlowWarnings, type SlowWarnings } from "./slow.js";
+import { startSlowWarnings } from "./slow.js";
 import { keyFor, watchTriggers } from "./triggers.js";
 import { beginTurn, hasMissed, type RunningController } from "./turn.js";
 import type { Controller } from "./types.js";
@@ -20,7 +25,8 @@ import type { Controller } from "./types.js";
 /** What a running manager gives each of its controllers. */
 export interface ManagerServices {
   client: Client;
-  sources: readonly Source[];
+  informers: Informers;
+  shards: Shards | undefined;
   log: Logger;
   recorder: Recorder;
   metrics: Metrics | undefined;
@@ -33,71 +39,121 @@ export interface ManagerServices {
 /** So many conflicts in a row mean only that the cache was behind. */
 const routineConflicts = 3;
 
+/** Runs `work` with a signal that also aborts after `timeoutMs`. Rejects then, even if `work` goes on. */
+function withTimeout<T>(timeoutMs: number, halt: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const [controller, timedOut] = [new AbortController(), new AbortController()];
+  const release = follow(controller, halt, timedOut.signal);
+  const timer = startTimer(timeoutMs, () =>
+    timedOut.abort(new KubewireError(`the reconcile took longer than ${timeoutMs} ms`)),
+  );
+  return unlessAborted(
+    work(checkedOnRead(controller.signal, () => halt.aborted && controller.abort(halt.reason))),
+    timedOut.signal,
+  ).finally(() => {
+    clearTimeout(timer);
+    release();
+  });
+}
+
+/** Starts the queue and the triggers. Gives the queue, and a function that stops both. */
+function startController(definition: Definition, services: ManagerServices): [WorkQueue, () => Promise<void>] {
+  const { name, concurrency, backoffMs, warnAfterMs, timeoutMs } = definition;
+  const { client, informers, shards, recorder, halt, stopping } = services;
+  const log = withFields(services.log, { controller: name });
+  const metrics = services.metrics?.controller(name, concurrency);
+  const running: RunningController = { definition, client, sources: informers.sources, memories: new Map() };
+  const extras = { ...(backoffMs && { backoffMs }), ...(metrics && { onAdd: metrics.added }) };
+  const queue = createWorkQueue(work, { concurrency, onError, ...extras });
+  const { add, addAfter, cancelDelay } = queue;
+  const gate = createGate(definition, shards, add);
+  const slowWarnings = startSlowWarnings(log, warnAfterMs);
+
+  /** Gives the delay that the reconcile asked for. */
+  async function runTurn(key: string, attempt: number, signal: AbortSignal): Promise<number | undefined> {
+    const turn = beginTurn(running, key, signal);
+    const context = { signal, attempt, log: withFields(log, { key }) };
+    const leaveShard = shards?.enter(shards.of(key));
+    slowWarnings.started(key);
+    try {
+      const delayMs = await reconcileKey(turn, { context, recorder, cancelDelay });
+      turn.state = "succeeded";
+      if (turn.arrivedLate.some((id) => hasMissed(turn, id))) add(key);
+      return delayMs;
+    } catch (error) {
+      turn.state = "failed";
+      if (!(error instanceof OwnerGoneError)) throw error;
+      context.log.debug(error.message);
+      return undefined;
+    } finally {
+      slowWarnings.finished(key);
+      leaveShard?.();
+    }
+  }
+
+  async function work(key: string, { attempt, holdKey }: ReconcileContext): Promise<void> {
+    // Reading `halt` checks the clock, which no timer has done if the process has just been frozen.
+    if (halt.aborted || stopping.aborted) return;
+    const state = gate.check(key);
+    if (state === "elsewhere") {
+      cancelDelay(key);
+      running.memories.delete(key);
+    }
+    if (state !== "open") return metrics?.skipped(key);
+    let result: ReconcileResult = "error";
+    metrics?.started(key);
+    try {
+      const delayMs = await (timeoutMs === undefined
+        ? runTurn(key, attempt, halt)
+        : withTimeout(timeoutMs, halt, (signal) => holdKey(runTurn(key, attempt, signal))));
+      if (delayMs !== undefined) addAfter(key, delayMs);
+      result = delayMs === undefined ? "success" : "requeue_after";
+    } finally {
+      metrics?.finished(key, result);
+    }
+  }
+
+  function onError(error: unknown, key: string, attempt: number): void {
+    const isRoutine = isAbortOf(halt, error) || (isConflict(error) && attempt <= routineConflicts);
+    log[isRoutine ? "debug" : "error"]("a reconcile failed", { key, attempt, error });
+  }
+
+  halt.addEventListener("abort", () => {
+    slowWarnings.stop();
+    slowWarnings.warnOfAll("a reconcile is still running, and is told to stop");
+  });
+  const removers = [
+    watchTriggers(running, informers, add, log),
+    informers.onAvailability(gate.retry),
+    shards?.onChange(gate.retry),
+  ];
+  log.info("started a controller");
+
+  async function stop(): Promise<void> {
+    for (const remove of removers) remove?.();
+    // The reconciles have `halt`, not the queue's signal, so they may finish.
+    await queue.stop();
+    metrics?.stopped();
+  }
+  return [queue, stop];
+}
+
 export function createController(definition: Definition): {
   handle: Controller;
   part(services: ManagerServices): Part;
 } {
-  const { name, primary, concurrency, backoffMs, warnAfterMs } = definition;
+  const { name, primary } = definition;
   let queue: WorkQueue | undefined;
 
-  function part(services: ManagerServices): Part {
-    const { client, sources, recorder, halt, stopping } = services;
-    const log = withFields(services.log, { controller: name });
-    const metrics = services.metrics?.controller(name, concurrency);
-    const running: RunningController = { definition, client, sources, signal: halt, memories: new Map() };
-    let slowWarnings: SlowWarnings;
-
-    async function work(key: string, { attempt }: { attempt: number }): Promise<void> {
-      // Reading `halt` checks the clock, which no timer has done if the process has just been frozen.
-      if (halt.aborted || stopping.aborted) return;
-      const { add, addAfter, cancelDelay } = queue!;
-      const turn = beginTurn(running, key);
-      const context = { signal: halt, attempt, log: withFields(log, { key }) };
-      let result: ReconcileResult = "error";
-      metrics?.started(key);
-      slowWarnings.started(key);
-      try {
-        const delayMs = await reconcileKey(turn, { context, recorder, cancelDelay });
-        if (delayMs !== undefined) addAfter(key, delayMs);
-        result = delayMs === undefined ? "success" : "requeue_after";
-      } catch (error) {
-        if (!(error instanceof OwnerGoneError)) throw error;
-        context.log.debug(error.message);
-        result = "success";
-      } finally {
-        turn.state = result === "error" ? "failed" : "succeeded";
-        slowWarnings.finished(key);
-        metrics?.finished(key, result);
-      }
-      if (turn.arrivedLate.some((id) => hasMissed(turn, id))) add(key);
-    }
-
-    function onError(error: unknown, key: string, attempt: number): void {
-      const isRoutine = isAbortOf(halt, error) || (isConflict(error) && attempt <= routineConflicts);
-      log[isRoutine ? "debug" : "error"]("a reconcile failed", { key, attempt, error });
-    }
-
-    return {
-      name: `the controller "${name}"`,
-      async run(signal, ready) {
-        const extras = { ...(backoffMs && { backoffMs }), ...(metrics && { onAdd: metrics.added }) };
-        queue = createWorkQueue(work, { concurrency, onError, ...extras });
-        slowWarnings = startSlowWarnings(log, warnAfterMs);
-        halt.addEventListener("abort", () => {
-          slowWarnings.stop();
-          slowWarnings.warnOfAll("a reconcile is still running, and is told to stop");
-        });
-        const unwatch = watchTriggers(running, queue.add, log);
-        log.info("started a controller");
-        ready();
-        await untilAborted(signal);
-        unwatch();
-        // The reconciles have `halt`, not the queue's signal, so they may finish.
-        await queue.stop();
-        metrics?.stopped();
-      },
-    };
-  }
+  const part = (services: ManagerServices): Part => ({
+    name: `the controller "${name}"`,
+    async run(signal, ready) {
+      const [started, stop] = startController(definition, services);
+      queue = started;
+      ready();
+      await untilAborted(signal);
+      await stop();
+    },
+  });
 
   const enqueue: Controller["enqueue"] = (target) => {
     const key = keyFor(primary, target);

@@ -1,22 +1,26 @@
 // A controller's options, checked and tied to the manager's informers.
 import { Event } from "kubewire/core/v1";
 import { KubewireError } from "kubewire/runtime";
-import { isQualifiedName } from "../../core/objects/names.js";
+import { isQualifiedName, keyOf } from "../../core/objects/names.js";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { selectsEverything } from "../../core/objects/selectors.js";
 import { withoutUndefined } from "../../core/objects/values.js";
 import { checkCount, checkKeys } from "../../core/input/options.js";
-import { controllerKey } from "../../informer/reconcile/owners.js";
+import { controllerKey, controllerOf } from "../../informer/reconcile/owners.js";
 import { clusterEventsNamespace } from "../events.js";
-import { isSameKind, type Informers, type Source, type Watchable } from "../informers.js";
+import { sourceOptionNames, type Informers } from "../caches/informers.js";
+import { isSameKind, type Source } from "../caches/source.js";
+import type { Watchable } from "../caches/types.js";
 import type { Right } from "../rbac.js";
-import type { ControllerOptions, Filter, Target } from "./types.js";
+import type { ControllerOptions, Filter, Owned, Target } from "./types.js";
 
 /** Another kind whose changes wake the controller. */
 export interface Trigger {
   source: Source;
   filter: Filter<StoredObject> | undefined;
   keys(object: StoredObject, other: StoredObject | undefined): Target | undefined | readonly (Target | undefined)[];
+  /** For `prune`: the cached objects whose controller has this uid. */
+  childrenOf?: ((uid: string) => StoredObject[]) | undefined;
 }
 
 export interface Definition extends Omit<ControllerOptions<Watchable>, "owns" | "watches" | "filter"> {
@@ -28,6 +32,7 @@ export interface Definition extends Omit<ControllerOptions<Watchable>, "owns" | 
    */
   sharedFieldManager: string | undefined;
   isFirstOfKind: boolean;
+  isOnlyOfKind: boolean;
   concurrency: number;
   warnAfterMs: number;
   /** The reconciled kind. */
@@ -47,9 +52,10 @@ const optionNames: (keyof ControllerOptions<Watchable>)[] = [
   "filter",
   "finalizer",
   "onGone",
-  "namespace",
-  "labelSelector",
-  "fieldSelector",
+  ...sourceOptionNames,
+  "prune",
+  "setsStatus",
+  "timeoutMs",
   "concurrency",
   "backoffMs",
   "warnAfterMs",
@@ -72,10 +78,13 @@ function checkOptions(options: ControllerOptions<Watchable>): void {
   }
   checkCount("concurrency", concurrency);
   checkCount("warnAfterMs", warnAfterMs);
-  for (const entry of owns) if ("source" in Object(entry)) checkKeys("an entry of owns", entry, ["source", "filter"]);
+  if (options.timeoutMs !== undefined) checkCount("timeoutMs", options.timeoutMs);
+  if (options.prune && owns.length === 0) throw new KubewireError("prune needs the kinds of the children in owns");
+  for (const entry of owns)
+    if ("source" in Object(entry)) checkKeys("an entry of owns", entry, ["source", "filter", "optional"]);
   for (const watch of watches) {
     checkFunction("keys, in each of watches,", watch?.keys);
-    checkKeys("an entry of watches", watch, ["source", "keys", "filter"]);
+    checkKeys("an entry of watches", watch, ["source", "keys", "filter", "optional"]);
   }
   checkKeys("finalizer", finalizer, ["name", "cleanUp"]);
   if (finalizer === undefined) return;
@@ -91,6 +100,12 @@ function keepOnlyLifecycle(object: StoredObject): void {
   object.metadata = withoutUndefined({ name, namespace, uid, resourceVersion, deletionTimestamp, finalizers });
 }
 
+/** Notes that a controller depends on an informer. `shardKey` names the object whose shard each object goes with. */
+function use({ usage }: Source, isOptional = false, shardKey?: (object: StoredObject) => string | undefined): void {
+  usage[isOptional ? "isOptional" : "isRequired"] = true;
+  if (shardKey) usage.shardKeys.push(shardKey);
+}
+
 export function define(
   kind: Watchable,
   options: ControllerOptions<Watchable>,
@@ -99,8 +114,8 @@ export function define(
   others: readonly Definition[],
 ): Definition {
   checkOptions(options);
-  const { namespace, labelSelector, fieldSelector, owns = [], watches = [], concurrency = 1 } = options;
-  const primary = informers.of(kind, { namespace, labelSelector, fieldSelector });
+  const { namespace, namespaces, labelSelector, fieldSelector, owns = [], watches = [], concurrency = 1 } = options;
+  const primary = informers.of(kind, Object.fromEntries(sourceOptionNames.map((name) => [name, options[name]])));
   const { name = kind.kind.toLowerCase() } = options;
   if (others.some((other) => other.name === name)) {
     throw new KubewireError(`there is already a controller named "${name}"; give this one a name of its own`);
@@ -113,21 +128,28 @@ export function define(
   const hasSelector = !selectsEverything({ labelSelector, fieldSelector });
   const unselected =
     options.finalizer && hasSelector
-      ? informers.of(kind, { namespace, metadataOnly: true, transform: keepOnlyLifecycle })
+      ? informers.of(kind, { namespace, namespaces, metadataOnly: true, transform: keepOnlyLifecycle })
       : undefined;
 
+  const ownerKey = (child: StoredObject): string | undefined => controllerKey(child, kind);
+
   function triggerOf(entry: object, keys: Trigger["keys"]): Trigger {
-    const { source = entry, filter } = Object(entry) as { source?: object; filter?: Trigger["filter"] };
+    const { source: given = entry, filter, optional } = Object(entry) as Partial<Owned<object>>;
+    const isOwned = keys === ownerKey;
     // What an object owns is in its namespace, so no other needs watching.
-    const isNearby = keys === ownerKey && (source as Watchable | undefined)?.scope === "Namespaced";
-    return {
-      source: isNearby ? informers.of(source as Watchable, { namespace }) : informers.resolve(source),
-      filter,
-      keys,
-    };
+    const source = informers.find(given) ?? informers.of(given as Watchable, isOwned ? { namespace, namespaces } : {});
+    // An informer that was declared optional stays so, and an optional controller needs none of its kinds.
+    const isOptional = optional ?? (options.optional || (source.informer === given && source.usage.isOptional));
+    use(source, isOptional, isOwned ? ownerKey : undefined);
+    const childrenOf =
+      isOwned && options.prune ? source.informer.addIndex((child) => controllerOf(child)?.uid) : undefined;
+    return { source, filter: filter as Trigger["filter"], keys, childrenOf };
   }
-  const ownerKey: Trigger["keys"] = (child) => controllerKey(child, kind);
   const owned = owns.map((entry) => triggerOf(entry, ownerKey));
+  const watched = watches.map((entry) => triggerOf(entry, entry.keys as Trigger["keys"]));
+  for (const source of unselected ? [primary, unselected] : [primary]) use(source, options.optional, keyOf);
+  // Any object of a watched kind may concern any shard.
+  for (const { source } of watched) source.usage.needsAllShards = true;
   const stray = kind.scope === "Namespaced" && owned.find(({ source }) => source.kind.scope === "Cluster");
   if (stray) {
     throw new KubewireError(
@@ -143,6 +165,9 @@ export function define(
       const isInUse = others.some((other) => other.fieldManager === managerName);
       return options.fieldManager || isInUse ? undefined : managerName;
     },
+    get isOnlyOfKind() {
+      return others.filter((other) => isSameKind(other.primary.kind, kind)).length === 1;
+    },
     isFirstOfKind: !others.some((other) => isSameKind(other.primary.kind, kind)),
     concurrency,
     warnAfterMs: options.warnAfterMs ?? 30_000,
@@ -150,27 +175,29 @@ export function define(
     unselected,
     filter: options.filter as Definition["filter"],
     owns: owned,
-    watches: watches.map((entry) => triggerOf(entry, entry.keys as Trigger["keys"])),
+    watches: watched,
   };
 }
 
+/** A right in each namespace that a source watches. */
+export const inNamespacesOf = ({ namespaces }: Pick<Source, "namespaces">, right: Right): Right[] =>
+  namespaces?.map((namespace) => ({ ...right, namespace })) ?? [right];
+
 /** What the controller writes. Reading is the informers' right. */
-export function rightsOf({ primary: { kind, namespace }, owns, finalizer }: Definition): Right[] {
-  const rights: (Right | false | undefined)[] = [
-    {
-      kind: Event,
-      namespace: kind.scope === "Cluster" ? clusterEventsNamespace : namespace,
-      verbs: ["create", "patch"],
-    },
-    "status" in kind.subresources && { kind, namespace, subresource: "status", verbs: ["patch", "update"] },
-    finalizer && { kind, namespace, verbs: ["update"] },
+export function rightsOf({ primary, owns, finalizer, setsStatus = true }: Definition): Right[] {
+  const { kind } = primary;
+  const eventVerbs = ["create", "patch"] as const;
+  const onOwnKind: (Right | false | undefined)[] = [
+    { kind: Event, verbs: eventVerbs, ...(kind.scope === "Cluster" && { namespace: clusterEventsNamespace }) },
+    setsStatus && "status" in kind.subresources && { kind, subresource: "status", verbs: ["patch", "update"] },
+    finalizer && { kind, verbs: ["update"] },
     // Where OwnerReferencesPermissionEnforcement is on, as in OpenShift, `blockOwnerDeletion` needs this.
-    owns.length > 0 && { kind, namespace, subresource: "finalizers", verbs: ["update"] },
-    ...owns.map(({ source: { kind, namespace } }): Right => ({
-      kind,
-      namespace,
-      verbs: ["create", "delete", "patch", "update"],
-    })),
+    owns.length > 0 && { kind, subresource: "finalizers", verbs: ["update"] },
   ];
-  return rights.filter((right) => !!right);
+  return [
+    ...onOwnKind.flatMap((right) => (right ? inNamespacesOf(primary, right) : [])),
+    ...owns.flatMap(({ source }) =>
+      inNamespacesOf(source, { kind: source.kind, verbs: ["create", "delete", "patch", "update"] }),
+    ),
+  ];
 }

@@ -1,5 +1,4 @@
 // Adding and removing a controller's finalizer, as writes that do not wake it.
-import { deepFreeze } from "kubewire/runtime";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { addFinalizer, hasFinalizer, removeFinalizer, type Finalizable } from "../../informer/reconcile/finalizers.js";
 import { withOwnWrites } from "./own-writes.js";
@@ -27,16 +26,22 @@ function trackedHandle(turn: Turn, object: StoredObject, onSeen?: (newer: Stored
 
 /** The object once it has the finalizer; undefined if it is gone or being deleted. */
 export async function withFinalizer(turn: Turn, object: StoredObject): Promise<StoredObject | undefined> {
-  const { definition, signal } = turn.running;
+  const {
+    running: { definition },
+    signal,
+  } = turn;
   const { fieldManager, finalizer } = definition;
   if (hasFinalizer(object, finalizer!.name)) return object;
   let current = object;
-  const handle = trackedHandle(turn, object, (newer) => deepFreeze((current = newer)));
+  const handle = trackedHandle(turn, object, (newer) => (current = definition.primary.narrow(newer)));
   return (await addFinalizer(handle, object, finalizer!.name, { fieldManager, signal })) ? current : undefined;
 }
 
 export function dropFinalizer(turn: Turn, object: StoredObject): Promise<void> {
-  const { definition, signal } = turn.running;
+  const {
+    running: { definition },
+    signal,
+  } = turn;
   const { fieldManager, finalizer } = definition;
   return removeFinalizer(trackedHandle(turn, object), object, finalizer!.name, { fieldManager, signal });
 }

@@ -1,14 +1,13 @@
 // Tells the manager's informers of a controller's writes, so that their events do not wake the controller.
 import { isDeepStrictEqual } from "node:util";
-import { clone, deepFreeze } from "kubewire/runtime";
 import { splitKey } from "../../core/objects/names.js";
 import type { ResourceWith, StoredObject } from "../../core/objects/object-types.js";
 import { matchesLabels } from "../../core/objects/selectors.js";
-import { cachesWhole, covers } from "../informers.js";
+import { covers } from "../caches/source.js";
 import { idOf, type Turn } from "./turn.js";
 
 /** Takes the result of a write, and the version that the write required, if it required one. */
-export type OnWrite = (result: StoredObject, requiredVersion: string | undefined) => void;
+export type OnWrite = (result: StoredObject, requiredVersion: string | undefined, effect?: "deleted") => void;
 
 const contentOf = (object: StoredObject): object => ({
   ...object,
@@ -24,19 +23,27 @@ export async function withOwnWrites<T>(
   const author = { controller: turn.running.definition.name, key: turn.key };
   const sources = turn.running.sources.filter((source) => covers(source, kind, splitKey(key).namespace));
 
-  const onWrite: OnWrite = (stored, from) => {
+  const onWrite: OnWrite = (stored, from, effect) => {
     turn.written.push(idOf(kind, key));
     const { resourceVersion, deletionTimestamp } = stored.metadata;
+    const isDeletion = effect === "deleted";
     // The write that ends a deletion keeps the version, yet must hide the cached finalizer.
-    if (from === undefined || sources.length === 0 || (resourceVersion === from && !deletionTimestamp)) return;
+    const hasEvent = resourceVersion !== from || deletionTimestamp || isDeletion;
+    if (from === undefined || sources.length === 0 || !hasEvent) return;
     const changedNothing =
       before?.metadata.resourceVersion === from && isDeepStrictEqual(contentOf(before), contentOf(stored));
-    const result = clone(stored);
-    deepFreeze(result);
-    before = result;
-    for (const source of sources) {
-      if (!matchesLabels(result, source.selectors.labelSelector)) continue;
-      source.changes.record({ author, from, result, changedNothing, fitsCache: cachesWhole(source, kind) });
+    before = stored;
+    for (const { changes, selectors, narrow, kind: cachedKind } of sources) {
+      if (!isDeletion && !matchesLabels(stored, selectors.labelSelector)) continue;
+      const fitsCache = !isDeletion && cachedKind.apiVersion === kind.apiVersion;
+      changes.record({
+        author,
+        from,
+        result: fitsCache ? narrow(stored) : stored,
+        fitsCache,
+        isDeletion,
+        changedNothing,
+      });
     }
   };
 

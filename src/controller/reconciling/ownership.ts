@@ -34,6 +34,14 @@ export function isOurWork(definition: Definition, object: StoredObject): boolean
   return entries.some((entry) => isAppliedBy(entry, definition.sharedFieldManager ?? definition.fieldManager));
 }
 
+/** Whether a child is this controller's to delete. Another controller of the owner's kind may have children too. */
+export function isOurChild(definition: Definition, child: StoredObject): boolean {
+  const { fieldManager, isOnlyOfKind } = definition;
+  return isOnlyOfKind
+    ? isOurWork(definition, child)
+    : entriesOf(child).some((entry) => isAppliedBy(entry, fieldManager));
+}
+
 /** Why an existing object may not become a child of `owner`; undefined if it may. */
 export function whyNotOurs(
   definition: Definition,

@@ -7,7 +7,7 @@ import { fieldsOf, under } from "../../client/apply/field-sets.js";
 import { isHistory } from "../../client/apply/ownership.js";
 import { isHollow, ownedPart, predictApply, type Owners } from "../../client/apply/predict.js";
 import { isDroppedVersion } from "../../client/apply/refusals.js";
-import { isConflict, isNotFound } from "../../client/errors.js";
+import { errorFromStatus, isConflict, isNotFound } from "../../client/errors.js";
 import type { ResourceClient } from "../../client/resources/handle-types.js";
 import { checkKeys } from "../../core/input/options.js";
 import { hasField } from "../../core/objects/fields.js";
@@ -33,7 +33,7 @@ const maxAttempts = 5;
 
 /** Gives the object as it is afterwards, or undefined if it is gone. */
 async function writeStatus(turn: Turn, object: WithStatus, send: Send): Promise<WithStatus | undefined> {
-  const { running, key } = turn;
+  const { running, key, signal } = turn;
   const { kind } = running.definition.primary;
   const { name, namespace, uid } = object.metadata;
   const handle = handleFor(running, kind, namespace);
@@ -42,7 +42,7 @@ async function writeStatus(turn: Turn, object: WithStatus, send: Send): Promise<
       return await withOwnWrites(turn, { kind, key, before: base }, (onWrite) => send(base, handle.status, onWrite));
     } catch (error) {
       if (!isConflict(error) && !isNotFound(error)) throw error;
-      const live = (await handle.getIfExists(name, { signal: running.signal })) as WithStatus | undefined;
+      const live = (await handle.getIfExists(name, { signal })) as WithStatus | undefined;
       if (live?.metadata.uid !== uid) return undefined;
       // The new status may be made from the old, so it must not overwrite one that the reconcile has not seen.
       if (isNotFound(error) || attempt === maxAttempts || !isDeepStrictEqual(live.status, object.status)) throw error;
@@ -51,13 +51,26 @@ async function writeStatus(turn: Turn, object: WithStatus, send: Send): Promise<
   }
 }
 
+/** Reads all of an object that the cache holds only part of. Undefined if it is gone. */
+async function readWhole({ running, key, signal }: Turn, part: WithStatus): Promise<WithStatus | undefined> {
+  const { primary } = running.definition;
+  const { name, namespace, uid } = part.metadata;
+  const live = (await handleFor(running, primary.kind, namespace).getIfExists(name, { signal })) as
+    | WithStatus
+    | undefined;
+  if (live?.metadata.uid !== uid) return undefined;
+  if (isDeepStrictEqual((primary.narrow(live) as WithStatus).status, part.status)) return live;
+  const message = "the status has changed since the reconcile read it";
+  throw errorFromStatus({ code: 409, reason: "Conflict", message }, `setStatus of ${key}`);
+}
+
 /** The three ways in which a status is written. */
-function statusWrites({ running }: Turn): {
+function statusWrites({ running, signal }: Turn): {
   apply(status: Fields): Send;
   replace(status: unknown): Send;
   remove(paths: (string | number)[][]): Send;
 } {
-  const options = { fieldManager: running.definition.fieldManager, signal: running.signal };
+  const options = { fieldManager: running.definition.fieldManager, signal };
   const reported =
     (send: Send): Send =>
     async (base, handle, onWrite) => {
@@ -148,10 +161,13 @@ export function statusSetter(
   let lastCall: Promise<unknown> | undefined;
 
   async function set(given: unknown, options: StatusOptions | undefined): Promise<void> {
-    const { kind } = turn.running.definition.primary;
+    const { primary, setsStatus = true } = turn.running.definition;
+    const { kind } = primary;
+    if (!setsStatus) throw new KubewireError("the controller was declared with setsStatus: false");
     if (!("status" in kind.subresources)) throw new KubewireError(`${kind.kind} has no status subresource`);
     if (!isRecord(given)) throw new KubewireError(`setStatus takes an object, got ${typeName(given)}`);
     checkKeys("the options of setStatus", options, ["observedGeneration"]);
+    if (current === object && !primary.isWhole) current = await readWhole(turn, object);
     if (!current) return;
     // A kind from discovery has no schema, but its objects may show the field.
     const isFilled =

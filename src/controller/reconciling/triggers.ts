@@ -1,12 +1,15 @@
 // From changes in the caches to the keys that need a reconcile.
+import { isDeepStrictEqual } from "node:util";
 import { KubewireError } from "kubewire/runtime";
 import { joinKey, keyOf, splitKey } from "../../core/objects/names.js";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { hasFinalizer } from "../../informer/reconcile/finalizers.js";
-import type { Change } from "../changes.js";
-import type { Source } from "../informers.js";
+import type { Change } from "../caches/changes.js";
+import type { Informers } from "../caches/informers.js";
+import { followerOf, type Source } from "../caches/source.js";
 import type { Logger } from "../logger.js";
 import type { Trigger } from "./definition.js";
+import { appliedPart } from "./skipping.js";
 import { hasMissed, idOf, memoryOf, type RunningController } from "./turn.js";
 import type { Filter, Target } from "./types.js";
 
@@ -19,7 +22,8 @@ export const generationChanged = (
 ): boolean => generation === undefined || generation !== previous?.metadata.generation;
 
 /** The key of a target. Undefined for an object in a namespace that the controller does not watch. */
-export function keyFor({ kind, namespace: watched }: Source, target: Target): string | undefined {
+export function keyFor(primary: Source, target: Target): string | undefined {
+  const { kind } = primary;
   const { name, namespace } = typeof target === "string" ? splitKey(target) : (target?.metadata ?? {});
   // Two spellings of one key would be reconciled at the same time.
   if (!name || Boolean(namespace) !== (kind.scope === "Namespaced")) {
@@ -28,13 +32,18 @@ export function keyFor({ kind, namespace: watched }: Source, target: Target): st
       `the key of a ${kind.kind} is ${form}, got ${JSON.stringify(joinKey(name ?? "", namespace))}`,
     );
   }
-  return (watched ?? namespace) === namespace ? joinKey(name, namespace) : undefined;
+  return followerOf(primary, namespace) ? joinKey(name, namespace) : undefined;
 }
 
 const changedNothing = ({ ownWrites }: Change): boolean => ownWrites?.every((write) => write.changedNothing) ?? false;
 
 /** Adds the handlers, which first see what is cached. Gives a function that removes them. */
-export function watchTriggers(running: RunningController, add: (key: string) => void, log: Logger): () => void {
+export function watchTriggers(
+  running: RunningController,
+  informers: Informers,
+  add: (key: string) => void,
+  log: Logger,
+): () => void {
   const { definition, memories } = running;
   const { primary, unselected, filter, finalizer, owns, watches } = definition;
 
@@ -73,7 +82,7 @@ export function watchTriggers(running: RunningController, add: (key: string) => 
   function onUnselected(change: Change): void {
     const { object, isRemoval } = change;
     const key = keyOf(object);
-    if (isEcho(change, key) || primary.informer.getByKey(key)) return;
+    if (isEcho(change, key) || primary.changes.latest(key)) return;
     const isDue = !isRemoval && object.metadata.deletionTimestamp && hasFinalizer(object, finalizer!.name);
     if (isDue || lostFinalizer(change) || (isRemoval && memories.has(key))) add(key);
   }
@@ -87,19 +96,36 @@ export function watchTriggers(running: RunningController, add: (key: string) => 
     else if (hasMissed(turn, id)) add(key);
   }
 
-  function onOtherKind({ source, filter, keys }: Trigger, change: Change): void {
+  /** The cache may have been behind when the apply was skipped, so no filter may hide a change to the applied fields. */
+  function undoesSkippedApply(source: Source, { object, previous, isRemoval }: Change, key: string): boolean {
+    if (!memories.get(key)?.lastTurn?.skipped.includes(idOf(source.kind, keyOf(object)))) return false;
+    const { fieldManager } = definition;
+    if (isRemoval || !previous) return Boolean(isRemoval);
+    return !isDeepStrictEqual(appliedPart(object, fieldManager), appliedPart(previous, fieldManager));
+  }
+
+  function onOtherKind(trigger: Trigger, change: Change): void {
+    const { source, filter, keys } = trigger;
     const { object, previous } = change;
-    if (changedNothing(change) || !passes(filter, change)) return;
+    if (changedNothing(change)) return;
+    const isWanted = passes(filter, change);
+    if (!isWanted && !owns.includes(trigger)) return;
     for (const target of [keys(object, previous), previous && keys(previous, object)].flat()) {
       const key = target === undefined ? undefined : keyFor(primary, target);
       // `onOwnKind` decides for the object itself.
       if (!key || (source === primary && key === keyOf(object))) continue;
+      if (!isWanted && !undoesSkippedApply(source, change, key)) continue;
       if (isEcho(change, key)) onEcho(source, change, key);
       else add(key);
     }
   }
 
   const removers = [
+    // A kind that has appeared, or a namespace that is back, may let any reconcile do more than it could.
+    informers.onAvailability((changed, { outage }, outageBefore) => {
+      if (outage || !outageBefore || ![...owns, ...watches].some(({ source }) => source === changed)) return;
+      for (const key of memories.keys()) add(key);
+    }),
     primary.changes.subscribe(onOwnKind),
     ...(unselected ? [unselected.changes.subscribe(onUnselected)] : []),
     ...[...owns, ...watches].map((trigger) =>

@@ -2,7 +2,7 @@
 import type { Client } from "../../client/client.js";
 import type { ResourceClient } from "../../client/resources/handle-types.js";
 import type { ResourceWith, StoredObject, UntypedResource } from "../../core/objects/object-types.js";
-import type { Source } from "../informers.js";
+import type { Source } from "../caches/source.js";
 import type { Definition } from "./definition.js";
 
 /** What a controller remembers of one key. It is dropped when the object is gone, and lost in a restart. */
@@ -15,6 +15,8 @@ export interface Memory {
   toCleanUp?: StoredObject | undefined;
   /** For the status and for each child, the paths of the empty lists that were last written. */
   emptyLists?: Map<string, string[]> | undefined;
+  /** For each child whose applied values the server rewrites, a digest of the last apply and its outcome. */
+  rewritten?: Map<string, string> | undefined;
 }
 
 /** What all the turns of a running controller share. */
@@ -23,8 +25,6 @@ export interface RunningController {
   client: Client;
   /** All the manager's informers. */
   sources: readonly Source[];
-  /** Every write takes it, so none is sent once leadership has ended. */
-  signal: AbortSignal;
   memories: Map<string, Memory>;
 }
 
@@ -33,9 +33,15 @@ export interface Turn {
   running: RunningController;
   key: string;
   memory: Memory;
+  /** Every request takes it, so none is sent once leadership has ended or the turn's time is up. */
+  signal: AbortSignal;
   state: "running" | "succeeded" | "failed";
-  /** The objects that this turn has written, each by `idOf`. */
+  /** The objects that this turn has written, or found to need no write, each by `idOf`. */
   written: string[];
+  /** The objects that the reconcile has called `apply` for, whatever came of it. */
+  applied: Set<string>;
+  /** The children whose apply was skipped on the cache's word. */
+  skipped: string[];
   /** The objects that an earlier turn wrote, and that the caches came to show only during this turn. */
   arrivedLate: string[];
 }
@@ -48,9 +54,10 @@ export function memoryOf({ memories }: RunningController, key: string): Memory {
   return memories.get(key)!;
 }
 
-export function beginTurn(running: RunningController, key: string): Turn {
+export function beginTurn(running: RunningController, key: string, signal: AbortSignal): Turn {
   const memory = memoryOf(running, key);
-  return (memory.lastTurn = { running, key, memory, state: "running", written: [], arrivedLate: [] });
+  const traces = { written: [], applied: new Set<string>(), skipped: [], arrivedLate: [] };
+  return (memory.lastTurn = { running, key, memory, signal, state: "running", ...traces });
 }
 
 /**

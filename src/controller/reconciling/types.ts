@@ -7,7 +7,7 @@ import type {
   StoredObject,
 } from "../../core/objects/object-types.js";
 import type { EventType } from "../events.js";
-import type { Selection, SharedInformer, Watchable } from "../informers.js";
+import type { CachedAs, Narrowing, Selection, SharedInformer, Watchable } from "../caches/types.js";
 import type { Logger } from "../logger.js";
 
 /** Nothing, or when to be called again even if nothing changes. */
@@ -38,7 +38,7 @@ export type StatusOf<K extends ResourceWith> = "status" extends keyof K["subreso
 
 /** What `reconcile`, `cleanUp` and `onGone` all get as their second argument. */
 export interface KeyContext {
-  /** Aborts when leadership is lost, or at the deadline of a shutdown. */
+  /** Aborts when leadership is lost, at the deadline of a shutdown, or after `timeoutMs`. */
   readonly signal: AbortSignal;
   /** 1 plus the number of failures in a row. */
   readonly attempt: number;
@@ -58,11 +58,13 @@ export interface Context<K extends ResourceWith> extends KeyContext {
   setStatus(status: StatusOf<K>, options?: StatusOptions): Promise<void>;
   /** Records an Event in the background. `reason` is one word in CamelCase. */
   event(type: EventType, reason: string, message: string): void;
+  /** Whether the server has a kind that was declared `optional`. When the kind appears, every object is reconciled. */
+  isServed(kind: ResourceWith): boolean;
 }
 
 /** Makes the cluster match one object. The object is the cached one, and so is frozen. */
-export type Reconciler<K extends ResourceWith> = (
-  object: Frozen<Stored<K>>,
+export type Reconciler<K extends ResourceWith, T = Stored<K>> = (
+  object: Frozen<T>,
   context: Context<K>,
 ) => Outcome | Promise<Outcome>;
 
@@ -88,6 +90,8 @@ export interface Owned<S> {
   source: S;
   /** Which changes to these objects wake the controller; by default all. */
   filter?: Filter<CachedIn<S>> | undefined;
+  /** The kind's CRD may be missing, and may come and go. */
+  optional?: boolean | undefined;
 }
 
 /** An entry of `watches`. */
@@ -97,11 +101,11 @@ export interface Watched<S> extends Owned<S> {
 }
 
 /** A finalizer, which holds up a deletion until its clean-up is done. */
-export interface Finalizer<K extends ResourceWith> {
+export interface Finalizer<K extends ResourceWith, T = Stored<K>> {
   /** Such as `example.com/dns`. It is added before the first reconcile. */
   name: string;
   /** Runs in place of `reconcile` during deletion. The finalizer stays if it throws or asks to be called again. */
-  cleanUp: Reconciler<K>;
+  cleanUp: Reconciler<K, T>;
 }
 
 /** The options of `manager.controller`. */
@@ -109,9 +113,13 @@ export interface ControllerOptions<
   K extends ResourceWith,
   Owns extends readonly unknown[] = WatchSource[],
   Watches extends readonly unknown[] = WatchSource[],
-> extends Selection {
+  S = undefined,
+  M = false,
+  R = void,
+>
+  extends Selection, Narrowing<K, S, M, R> {
   /** Never runs twice at once for one object. Throw to be called again after a backoff. */
-  reconcile: Reconciler<K>;
+  reconcile: Reconciler<K, NoInfer<CachedAs<K, S, M, R>>>;
   /** For logs, metrics and the field manager; by default the kind's name in lower case. */
   name?: string | undefined;
   /** The kinds that `apply` makes. When someone else changes such an object, its owner is reconciled. */
@@ -119,15 +127,27 @@ export interface ControllerOptions<
   /** Other objects whose changes wake the controller. */
   watches?: { readonly [Index in keyof Watches]: Watched<Watches[Index]> } | undefined;
   /** Which changes to the object itself wake the controller. A deletion and a lost finalizer always do. */
-  filter?: Filter<Frozen<Stored<K>>> | undefined;
+  filter?: Filter<Frozen<NoInfer<CachedAs<K, S, M, R>>>> | undefined;
   /** Cleans up what the garbage collector cannot, such as things outside the cluster. */
-  finalizer?: Finalizer<K> | undefined;
+  finalizer?: Finalizer<K, NoInfer<CachedAs<K, S, M, R>>> | undefined;
   /** Runs in place of `reconcile` for a key that has no object. */
   onGone?: ((key: string, context: KeyContext) => Outcome | Promise<Outcome>) | undefined;
   /** How many different objects are reconciled at once; 1 by default. */
   concurrency?: number | undefined;
   /** The wait after the `attempt`th failure in a row. By default it doubles from 50 ms to 30 seconds. */
   backoffMs?: ((attempt: number) => number) | undefined;
+  /**
+   * After a reconcile that succeeded and asked for no retry, deletes this controller's children that the reconcile did
+   * not apply. It covers the kinds in `owns`. Off by default.
+   */
+  prune?: boolean | undefined;
+  /** `false` says that the controller never calls `setStatus`, so its role gets no rights on the status. */
+  setsStatus?: boolean | undefined;
+  /**
+   * After this long, a reconcile's signal aborts, the reconcile counts as failed, and its worker takes the next object.
+   * The object's retry waits until the reconcile has returned. By default there is no limit.
+   */
+  timeoutMs?: number | undefined;
   /** A reconcile that runs longer than this is named in a warning, again and again; 30 seconds by default. */
   warnAfterMs?: number | undefined;
   /** The name under which the server records this controller's fields; by default `<manager>-<controller>`. */
@@ -138,6 +158,6 @@ export interface ControllerOptions<
 export interface Controller {
   /** Its name in logs and metrics. */
   readonly name: string;
-  /** Asks for a reconcile, for a cause outside the cluster. It does nothing while the controller is not running. */
+  /** Asks for a reconcile, for a cause outside the cluster. It does nothing on a replica that does not reconcile the object. */
   enqueue(target: Target): void;
 }

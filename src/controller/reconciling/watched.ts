@@ -2,14 +2,14 @@
 import { KubewireError, type Fields } from "kubewire/runtime";
 import type { ResourceWith, UntypedObject } from "../../core/objects/object-types.js";
 import { fieldTerms, meetsAll, parseSelector } from "../../core/objects/selectors.js";
-import { covers, isSameKind, type Source } from "../informers.js";
+import { covers, isSameKind, type Source } from "../caches/source.js";
 import type { Definition } from "./definition.js";
 
 /** A field that the object does not show is taken to match, since the server may fill it in. */
 function whyUnwatched(source: Source, object: UntypedObject): string | undefined {
   const { labelSelector, fieldSelector } = source.selectors;
   if (!covers(source, source.kind, object.metadata?.namespace)) {
-    return `watches only the namespace "${source.namespace}"`;
+    return `does not watch the namespace "${object.metadata?.namespace}"`;
   }
   const unmet = parseSelector(labelSelector).find((requirement) => !meetsAll([requirement], object.metadata?.labels));
   if (unmet) return `selects "${labelSelector}", which its label "${unmet.key}" does not match`;

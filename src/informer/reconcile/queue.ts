@@ -5,10 +5,22 @@ import { backoffMs, startTimer } from "../../core/async/timing.js";
 import { isAbortOf } from "./aborts.js";
 
 /**
- * Does the work for one key. If it throws, it is called again after a backoff. `attempt` is 1 plus the number of
- * failures in a row, and `signal` aborts when the queue stops.
+ * Does the work for one key. If it throws, it is called again after a backoff.
  */
-export type Reconcile = (key: string, context: { attempt: number; signal: AbortSignal }) => unknown;
+export type Reconcile = (key: string, context: ReconcileContext) => unknown;
+
+/** The second argument of a work queue's function. */
+export interface ReconcileContext {
+  /** 1 plus the number of failures in a row. */
+  attempt: number;
+  /** Aborts when the queue stops. */
+  signal: AbortSignal;
+  /**
+   * Keeps the key from running again until `work` has settled, and gives `work` back. A function that stops waiting for
+   * slow work can then return, and free its worker.
+   */
+  holdKey<T>(work: Promise<T>): Promise<T>;
+}
 
 /** Options of `createWorkQueue`. */
 export interface WorkQueueOptions {
@@ -56,6 +68,8 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
   // A Set's iterator sees later additions. A new one would have to step over every removed key.
   const turns = waiting.values();
   const running = new Map<string, Promise<void>>();
+  /** How many of the running keys have returned, and are only held. */
+  let heldOnly = 0;
   const addedWhileRunning = new Set<string>();
   const delayed = new Map<string, { dueAt: number; timer: ReturnType<typeof setTimeout> }>();
   const failures = new Map<string, number>();
@@ -100,7 +114,7 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
   }
 
   function startWork(): void {
-    while (waiting.size > 0 && running.size < concurrency) {
+    while (waiting.size > 0 && running.size - heldOnly < concurrency) {
       if (busySince === undefined) {
         busySince = performance.now();
         nextTurn(() => {
@@ -117,11 +131,17 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
   async function work(key: string): Promise<void> {
     const attempt = (failures.get(key) ?? 0) + 1;
     const call = { isRunning: true };
+    let held: Promise<unknown> | undefined;
+    function holdKey<T>(work: Promise<T>): Promise<T> {
+      held = Promise.allSettled([held, work]);
+      return work;
+    }
+    const context = { attempt, signal, holdKey };
     try {
       // A leader election's signal aborts when it is read after the Lease ran out, even if its timer is late.
       options.signal?.throwIfAborted();
       signal.throwIfAborted();
-      await (caller ? caller.run(call, reconcile, key, { attempt, signal }) : reconcile(key, { attempt, signal }));
+      await (caller ? caller.run(call, reconcile, key, context) : reconcile(key, context));
       failures.delete(key);
     } catch (error) {
       if (isAbortOf(signal, error)) return;
@@ -129,6 +149,12 @@ export function createWorkQueue(reconcile: Reconcile, options: WorkQueueOptions 
       callSafely(() => onError(error, key, attempt));
       addAfter(key, delayAfter(attempt));
     } finally {
+      if (held) {
+        heldOnly++;
+        startWork();
+        await held;
+        heldOnly--;
+      }
       call.isRunning = false;
       running.delete(key);
       if (addedWhileRunning.delete(key)) waiting.add(key);

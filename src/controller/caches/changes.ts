@@ -1,9 +1,9 @@
 // The changes in one informer's cache, with the manager's own writes among them recognised. Each such write required
 // the version that it built on, so the step from that version to the next holds nobody else's change.
-import { callSafely } from "../core/input/options.js";
-import { keyOf } from "../core/objects/names.js";
-import type { StoredObject } from "../core/objects/object-types.js";
-import type { Informer } from "../informer/informer.js";
+import { callSafely } from "../../core/input/options.js";
+import { keyOf, splitKey } from "../../core/objects/names.js";
+import type { StoredObject } from "../../core/objects/object-types.js";
+import type { Follower } from "./follower.js";
 
 /** The reconcile that made a write. */
 export interface Author {
@@ -18,10 +18,12 @@ export interface OwnWrite {
   author: Author;
   /** The version that the write required. */
   from: string;
-  /** The object afterwards, frozen. */
+  /** The object afterwards, as the cache would hold it. */
   result: StoredObject;
-  /** Whether the cache would hold `result` just as it is, and so may give it out ahead of the watch. */
+  /** False if the cache holds another version of the kind, so that `result` cannot stand in for the cached object. */
   fitsCache: boolean;
+  /** The write deleted the object, and `result` is its last state. */
+  isDeletion: boolean;
   /** The server sometimes stores a new version though no value has changed. */
   changedNothing: boolean;
 }
@@ -62,10 +64,7 @@ function writesBetween(writes: OwnWrite[], from: string, last: number): OwnWrite
   return undefined;
 }
 
-export function createChanges(
-  informer: Informer<StoredObject>,
-  onError: (error: unknown, object: StoredObject) => void,
-): Changes {
+export function createChanges(followers: Follower[], onError: (error: unknown, object: StoredObject) => void): Changes {
   /** By key, the writes that the cache does not show yet. The key that was written longest ago comes first. */
   const unseen = new Map<string, { writes: OwnWrite[]; writtenAt: number }>();
   const held = new Map<string, { holders: number; changes: Change[] }>();
@@ -76,12 +75,12 @@ export function createChanges(
     const pending = unseen.get(keyOf(object));
     if (!pending) return undefined;
     const { writes } = pending;
-    const last = writes.findLastIndex(({ result }) =>
-      isRemoval ? result.metadata.uid === object.metadata.uid : versionOf(result) === versionOf(object),
+    const last = writes.findLastIndex(({ result, isDeletion }) =>
+      isRemoval ? result.metadata.uid === object.metadata.uid : !isDeletion && versionOf(result) === versionOf(object),
     );
     pending.writes = writes.slice(last + 1);
     if (pending.writes.length === 0) unseen.delete(keyOf(object));
-    if (last < 0 || isRemoval) return undefined;
+    if (last < 0 || (isRemoval && !writes[last]!.isDeletion)) return undefined;
     return previous ? writesBetween(writes, versionOf(previous), last) : [writes[last]!];
   }
 
@@ -98,16 +97,23 @@ export function createChanges(
     for (const handler of handlers) tell(handler, change);
   }
 
-  informer.on("add", (object) => publish({ object }));
-  informer.on("update", (object, previous) => publish({ object, previous }));
-  informer.on("delete", (object) => publish({ object, isRemoval: true }));
+  for (const { informer } of followers) {
+    informer.on("add", (object) => publish({ object }));
+    informer.on("update", (object, previous) => publish({ object, previous }));
+    informer.on("delete", (object) => publish({ object, isRemoval: true }));
+  }
 
   return {
     latest(key) {
-      const cached = informer.getByKey(key);
+      const follower =
+        followers.length === 1
+          ? followers[0]
+          : followers.find(({ namespace }) => namespace === splitKey(key).namespace);
+      const cached = follower?.informer.getByKey(key);
       const writes = unseen.get(key)?.writes;
-      if (!cached || !writes?.at(-1)!.fitsCache) return cached;
-      return writesBetween(writes, versionOf(cached), writes.length - 1)?.at(-1)!.result ?? cached;
+      const last = cached && writes && writesBetween(writes, versionOf(cached), writes.length - 1)?.at(-1);
+      if (last?.isDeletion) return undefined;
+      return last?.fitsCache ? last.result : cached;
     },
     hold(key) {
       const holding = held.get(key) ?? { holders: 0, changes: [] };
@@ -131,7 +137,7 @@ export function createChanges(
     },
     subscribe(handler) {
       handlers.add(handler);
-      for (const object of informer.list()) tell(handler, { object });
+      for (const { informer } of followers) for (const object of informer.list()) tell(handler, { object });
       return () => void handlers.delete(handler);
     },
   };
