@@ -280,6 +280,72 @@ export const celCases: Record<string, [schema: object, values: unknown[], expres
       dyn(self.a) == dyn(self.b)
       (dyn(self.a) + dyn(self.b)).map(x, x.?size.orValue(0))`,
   ],
+  keywordKeys: [
+    pair(
+      short(object({ name: text(), namespace: text() }, { required: ["name", "namespace"] }), {
+        "x-kubernetes-list-type": "map",
+        "x-kubernetes-list-map-keys": ["name", "namespace"],
+      }),
+    ),
+    [
+      ["x", "y"],
+      ["x", "x"],
+    ].map((names) => {
+      const items = names.map((name, index) => ({ name, namespace: `n${index}` }));
+      return { a: items, b: structuredClone(items) };
+    }),
+    ["dyn(self.a) == dyn(self.b)", "size(dyn(self.a) + dyn(self.b))"],
+  ],
+  times: [
+    text({ format: "date-time" }),
+    words(
+      "2024-03-10T02:30:00Z 2024-11-03T01:30:00.000001-04:00 1969-12-31T23:59:59.9995+05:45 0001-01-01T00:00:00Z 2024-01-01t00:00:00z",
+    ).slice(1),
+    lines`
+      [self.getHours(), self.getHours('UTC'), self.getHours('America/New_York'), self.getMinutes('-03:30')]
+      [self.getDayOfYear(), self.getDayOfYear('Asia/Tokyo'), self.getFullYear('-01:00'), self.getMilliseconds()]
+      [string(self), string(self + duration('1ns')), int(self)]
+      self - timestamp('2024-11-03T05:30:00Z')
+      self - duration('1s') < self`,
+  ],
+  emptyLists: [
+    object({ d: short(text({ format: "duration" })), f: short(double) }),
+    [
+      { d: [], f: [] },
+      { d: ["1m", "-1ns"], f: [1, 0.5] },
+    ],
+    lines`
+      [self.d.sum() <= duration('1m'), self.d.sum()]
+      self.f.sum() + .5
+      self.f.map(x, uint(x)).sum() + 1u
+      [optional.ofNonZeroValue(self.f).hasValue(), optional.ofNonZeroValue(self.f.map(x, x)).hasValue()]`,
+  ],
+  doubles: [
+    double,
+    [0, 2.5, 999999, 1e6, 1000000.5, -1234567.125, 0.0001, 0.00001, 1e22],
+    lines`
+      string(self)
+      self > .5
+      '%.0f %.2f %f %e'.format([self, self, -self, self])
+      string(self / 0.0)`,
+  ],
+  unicode: [
+    text(),
+    ["\u0085a\u3000", "\ufeffa", "\uffff", "😀", "\x01\x07\x7f"],
+    lines`
+      size(self.trim())
+      [self < '\U00010000', self > '\ue000', bytes(self) < b'é']
+      [self]
+      size(strings.quote(self))`,
+  ],
+  optionalEntries: [
+    object({ a: int }),
+    [{}, { a: 2 }],
+    lines`
+      [?self.?a, 1, ?optional.none()].map(x, x)
+      {'k': 1, ?'k': self.?a, ?'j': self.?a}.transformMap(k, v, v)
+      size([?has(self.a) ? optional.of('[?') : optional.none()][?0].orValue(''))`,
+  ],
   atomicLists: [
     pair(short(bool)),
     pairs([

@@ -80,9 +80,12 @@ const invalidRules = String.raw`
   self.one == self.other → the operator == for (object, object)
   self.items.all(x, x.name) → must be of type bool
   self.n in [1, 'a'] → cannot mix int and string
-  self.s.matches('(?=a)') → matches() cannot take
-  self.at + duration('1d') > self.at → duration() cannot take
-  self.at > timestamp('2020-01-01') → timestamp() cannot take
+  self.s.matches('(?=a)') → the argument of matches() is wrong
+  self.at + duration('1d') > self.at → the argument of duration() is wrong
+  self.at > timestamp('2020-01-01') → the argument of timestamp() is wrong
+  self.n > int(double('x')) → the argument of double() is wrong
+  '%d'.format([self.s]) != '' → %d cannot print a value of type string
+  '%s %s'.format([self.s]) != '' → it has 2 clauses for 1 values
   self.n → must give a bool, not int
   self.?n → must give a bool, not optional<int>
   self.port → must give a bool, not dyn`;

@@ -1,13 +1,15 @@
 import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import { validate } from "kubewire/schema";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { fromExact } from "../../src/runtime/exact.js";
+import { stringifyJson } from "../../src/runtime/json.js";
 import { crd, crdsPath, install, integer, kindsOf, list, object, objectsUnder, post, version } from "../crd/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
 import { sharedPath } from "../support/shared.js";
 import { celCases } from "./cel-cases.js";
 import { installable, uninstallable } from "./cel-crds.js";
+import { randomCel } from "./cel-random.js";
 import { pathOf, verdictsOnUpdates } from "./updates.js";
 
 const text = { type: "string", maxLength: 20 };
@@ -82,6 +84,55 @@ test.each([
   expect(issues.map(({ message }) => message)).toEqual([expect.stringMatching(/^costs too much/)]);
 });
 
+test("the budget stops a search that reads the text again for each match", () => {
+  const schema = ruled({ type: "string" }, "self.findAll('a*b|a').size() > 0");
+  expect(judge(schema, `${"a".repeat(500)}cb`).issues).toEqual([]);
+  expect(judge(schema, "a".repeat(20_000)).issues).toMatchObject([
+    { message: expect.stringMatching(/^costs too much/) },
+  ]);
+});
+
+test("the budget stops a short pattern that makes a large program", () => {
+  const schema = ruled({ type: "string" }, `self.matches('${"[ab]{0,999}".repeat(4)}c')`);
+  expect(judge(schema, "a".repeat(200_000)).issues).toMatchObject([
+    { message: expect.stringMatching(/^costs too much/) },
+  ]);
+});
+
+test("the budget allows many matches in a long text", () => {
+  const schema = ruled(
+    { type: "string" },
+    "self.findAll('[a-z]+').size() == 30000 && self.findAll('b ').size() == 30000",
+  );
+  expect(judge(schema, "ab ".repeat(30_000)).issues).toEqual([]);
+});
+
+describe("with optionalOldSelf", () => {
+  const optionally = (schema: object, rule: string) => ruled(schema, { rule, optionalOldSelf: true });
+  const rising = optionally(integer, "!oldSelf.hasValue() || self >= oldSelf.value()");
+  const risingField = optionally(object({ a: integer }), "!oldSelf.hasValue() || self.a >= oldSelf.value().a");
+  const accepted = { issues: [], unchecked: [] };
+
+  test("a new value is accepted", () => expect(judge(rising, 5)).toEqual(accepted));
+  test("a rise is accepted", () => expect(judge(rising, 6, 5)).toEqual(accepted));
+  test("a fall is refused", () => expect(judge(rising, 4, 5).issues[0].message).toMatch(/^failed rule/));
+  test("a field's rise is accepted", () => expect(judge(risingField, { a: 6 }, { a: 5 })).toEqual(accepted));
+  test("a field's fall is refused", () =>
+    expect(judge(risingField, { a: 4 }, { a: 5 }).issues[0].message).toMatch(/^failed rule/));
+});
+
+test("a rule on kind is not excused by an update that leaves the kind as it was", () => {
+  const [kind] = kindsOf(crd({}, { versions: [version("v1", object({ kind: ruled(text, "self == 'Gadget'") }))] }));
+  expect(validate(kind, widget(undefined), { oldObject: widget(undefined) }).issues).toMatchObject([{ path: "kind" }]);
+});
+
+test("a rule fails on an old value that has another type than the schema's", () => {
+  const schema = ruled(object({ a: integer }), "has(oldSelf.a)");
+  expect(judge(schema, { a: 1 }, { a: "one" }).issues).toMatchObject([
+    { message: expect.stringContaining("wrong type") },
+  ]);
+});
+
 test("many cheap rules share one budget", () => {
   const items = [...Array(20).keys()];
   const schema = list(ruled(integer, "lists.range(900000).size() > self"));
@@ -97,6 +148,13 @@ describe("a CRD", () => {
 
   test.each(uninstallable)("is refused with %s", (_, spec, fault) =>
     expect(faultsOf(crd(spec))).toEqual([expect.stringContaining(fault)]),
+  );
+
+  test.each([
+    [250, []],
+    [251, [expect.stringContaining("nested more than 250 deep")]],
+  ])("with a rule that is %d levels deep", (depth, faults) =>
+    expect(faultsOf(crd(ruled({ type: "boolean" }, `self${" == true".repeat(depth)}`)))).toEqual(faults),
   );
 
   test("has each fault placed in its version", () => {
@@ -129,8 +187,13 @@ describe.runIf(has("cluster"))("the API server", () => {
   beforeAll(async () => {
     cluster = await startCluster();
     await install(cluster, Object.keys(celCases).map(crdFor));
+    // No result may depend on the host's zone. The server has started, and keeps its own.
+    vi.stubEnv("TZ", "America/New_York");
   });
-  afterAll(() => cluster?.stop());
+  afterAll(() => {
+    vi.unstubAllEnvs();
+    return cluster?.stop();
+  });
 
   const dryRun = (spec: object) => post(cluster, `${crdsPath}?dryRun=All`, crd(spec, { group: "dry.example.com" }));
 
@@ -159,6 +222,72 @@ describe.runIf(has("cluster"))("the API server", () => {
       expected.forEach((message: string, index: number) => message.startsWith("error") || succeeded.add(index));
     }
     expect(expressions.filter((_, index) => !succeeded.has(index))).toEqual([]);
+  });
+
+  // To search further: KUBEWIRE_SEED=2 KUBEWIRE_EFFORT=10.
+  const seed = Number(process.env.KUBEWIRE_SEED ?? 1);
+  const rounds = Array.from({ length: Number(process.env.KUBEWIRE_EFFORT ?? 1) }, (_, round) => seed * 1000 + round);
+
+  test.each(rounds)("agrees on random rules and values, in another time zone: seed %d", async (roundSeed) => {
+    expect(new Date("2024-03-10T07:30:00Z").getHours()).toBe(3);
+
+    const random = randomCel(roundSeed);
+    const crdWith = (rules: object[]) => crd(ruled(random.schema, ...rules), { group: `r${roundSeed}.example.com` });
+    const ruleAt = (path: string) => Number(/validations\[(\d+)\]/.exec(path)?.[1]);
+
+    // Some rules have a wrong type on purpose, and the server finds others too costly. It names each.
+    let rules = random.rules(500);
+    for (let isFirst = true; ; isFirst = false) {
+      const { status, text } = await post(cluster, `${crdsPath}?dryRun=All`, crdWith(rules));
+      if (status === 201) break;
+      const causes: { field: string; reason: string }[] = JSON.parse(text).details.causes;
+      if (isFirst) {
+        const wrong = causes.filter(({ reason }) => reason !== "FieldValueForbidden").map(({ field }) => ruleAt(field));
+        const found = validate(CustomResourceDefinition, crdWith(rules)).issues.map(({ path }) => ruleAt(path));
+        const sourcesOf = (indexes: number[]) => [...new Set(indexes)].map(random.sourceOf);
+        expect(wrong).not.toEqual([]);
+        expect.soft(sourcesOf(found)).toEqual(sourcesOf(wrong));
+      }
+      const refused = new Set(causes.map(({ field }) => ruleAt(field)));
+      const kept = rules.filter((_, index) => !refused.has(index));
+      expect(kept.length, text).toBeLessThan(rules.length);
+      rules = kept;
+    }
+    expect(rules.length).toBeGreaterThan(300);
+
+    await install(cluster, [crdWith(rules)]);
+    const [kind] = kindsOf(crdWith(rules));
+    const objectOf = (name: string, on: boolean) =>
+      fromExact(widget({ ...random.value(), on }, { apiVersion: kind.apiVersion, metadata: { name } })) as any;
+    /** What each rule that did not pass gave, by the rule's text. */
+    const outcomesOf = (messages: string[]) =>
+      new Map(
+        messages.map((message) => {
+          const [, isError, id, result] = /(rule: )?#(\d+)#(.*)$/s.exec(message) ?? [];
+          return [random.sourceOf(+id) ?? message, isError ? "error" : result];
+        }),
+      );
+
+    for (let count = 0; count < 24; count++) {
+      const path = `${pathOf(kind)}/o${count}`;
+      const oldObject = count % 2 ? objectOf(`o${count}`, false) : undefined;
+      const sent = objectOf(`o${count}`, true);
+      if (oldObject) sent.metadata = JSON.parse((await post(cluster, pathOf(kind), oldObject)).text).metadata;
+      const reply = await cluster.request(oldObject ? path : pathOf(kind), {
+        method: oldObject ? "PUT" : "POST",
+        headers: { "content-type": "application/json" },
+        body: stringifyJson(sent),
+      });
+      const theirs = outcomesOf(JSON.parse(reply.body.toString()).details.causes.map(({ message }: any) => message));
+      const { issues, unchecked } = validate(kind, sent, { oldObject });
+      const ours = outcomesOf(issues.map(({ message }) => message));
+      const differences = [...new Set([...theirs.keys(), ...ours.keys()])]
+        .filter((source) => theirs.get(source) !== ours.get(source))
+        .map((source) => `${source} → ${ours.get(source)}, but on the server ${theirs.get(source)}`);
+      expect(theirs.size).toBeGreaterThan(200);
+      expect(unchecked).toEqual([]);
+      expect.soft(differences, stringifyJson({ self: sent.spec, oldSelf: oldObject?.spec })).toEqual([]);
+    }
   });
 
   test("agrees on updates, also of an object that a stricter schema has overtaken", async () => {

@@ -1,7 +1,7 @@
 // Kubernetes' URL, IP and CIDR libraries. They follow Go's net/url and net/netip, which are stricter than the formats.
 import { groupBy } from "../../core/objects/values.js";
 import { isIpv6, isRequestUri } from "../formats/addresses.js";
-import { scanned } from "./budget.js";
+import { readText } from "./budget.js";
 import { fail, Opaque, type Library } from "./values.js";
 
 type Url = Opaque<Record<"scheme" | "host" | "path" | "query", string>>;
@@ -10,11 +10,16 @@ type Url = Opaque<Record<"scheme" | "host" | "path" | "query", string>>;
 type Network = Opaque<{ value: bigint; bits: 32 | 128; prefix: number }>;
 
 function urlOf(text: string): Url {
-  if (!isRequestUri(scanned(text))) fail("not an absolute URL or path");
+  if (!isRequestUri(readText(text))) fail("not an absolute URL or path");
   const [, scheme = "", authority = "", path = "", query = ""] =
     /^(?:([a-z][-+.a-z\d]*):)?(?:\/\/([^/?#]*))?([^?#]*)(?:\?([^#]*))?/i.exec(text)!;
   const host = authority.slice(authority.lastIndexOf("@") + 1).replace("%25", "%");
-  return new Opaque(text, { scheme: scheme.toLowerCase(), host, path: scheme && path[0] !== "/" ? "" : path, query });
+  return new Opaque("kubernetes.URL", text, {
+    scheme: scheme.toLowerCase(),
+    host,
+    path: scheme && path[0] !== "/" ? "" : path,
+    query,
+  });
 }
 
 const hostAndPort = ({ parts }: Url): string[] => /^\[?(.*?)\]?(?::(\d*))?$/s.exec(parts.host)!.slice(1);
@@ -45,11 +50,12 @@ function networkOf(value: bigint, bits: 32 | 128, prefix?: number): Network {
           .map((byte) => parseInt(byte, 16))
           .join(".")
       : shortIpv6(digits.match(/.{4}/g)!.join(":"));
-  return new Opaque(prefix === undefined ? address : `${address}/${prefix}`, { value, bits, prefix: prefix ?? bits });
+  if (prefix === undefined) return new Opaque("net.IP", address, { value, bits, prefix: bits });
+  return new Opaque("net.CIDR", `${address}/${prefix}`, { value, bits, prefix });
 }
 
 function parseIp(text: string): Network | undefined {
-  if (/^(?:(?:25[0-5]|(?:2[0-4]|1\d|[1-9]?)\d)(?:\.(?!$)|$)){4}$/.test(scanned(text)))
+  if (/^(?:(?:25[0-5]|(?:2[0-4]|1\d|[1-9]?)\d)(?:\.(?!$)|$)){4}$/.test(readText(text)))
     return networkOf(
       text.split(".").reduce((value, byte) => value * 256n + BigInt(byte), 0n),
       32,
@@ -64,7 +70,7 @@ function parseIp(text: string): Network | undefined {
 }
 
 function parseCidr(text: string): Network | undefined {
-  const [, address = "", prefix = ""] = /^([^/]*)\/(0|[1-9]\d{0,2})$/.exec(scanned(text)) ?? [];
+  const [, address = "", prefix = ""] = /^([^/]*)\/(0|[1-9]\d{0,2})$/.exec(readText(text)) ?? [];
   const ip = parseIp(address)?.parts;
   return ip && +prefix <= ip.bits ? networkOf(ip.value, ip.bits, +prefix) : undefined;
 }
@@ -91,9 +97,10 @@ const isNotGlobal = within(
   "0.0.0.0/32 255.255.255.255/32 127.0.0.0/8 169.254.0.0/16 224.0.0.0/4 ::/127 fe80::/10 ff00::/8",
 );
 
+/** The functions of URLs, IP addresses and CIDR ranges. */
 export const addresses: Library = {
   url: urlOf,
-  isURL: (text) => isRequestUri(scanned(text)),
+  isURL: (text) => isRequestUri(readText(text)),
   getScheme: ({ parts }: Url) => parts.scheme,
   getHost: ({ parts }: Url) => parts.host,
   getHostname: (url) => hostAndPort(url)[0],

@@ -1,31 +1,42 @@
-// The limits are the server's. A step costs no more here than there, so what the server evaluates, we do.
+// Limits the work of rules. The limits are the server's, and a step here is priced at no more than it is there.
 
 const perRule = 1_000_000;
 const perObject = 10_000_000;
 
 /** One instance, because a loop that ignores errors meets it once for each item that is left. */
-export const overBudget: Error = new Error("over budget");
+const overBudget = new Error("over budget");
 
 let spent = 0;
 let limit = 0;
 
+/** Gives the next object a fresh budget. */
 export function startObject(): void {
   spent = 0;
 }
 
+/** Gives the next rule its share of what the object has left. */
 export function startRule(): void {
   limit = Math.min(spent + perRule, perObject);
 }
 
+/** Whether the current rule has used up its budget, even if it went on to ignore the error. */
 export const isOverBudget = (): boolean => spent > limit;
 
+/** Throws once the budget is used up. */
 export function charge(cost: number): void {
   if ((spent += cost) > limit) throw overBudget;
 }
 
-/** The value, which must be a string, once reading it is paid for. */
-export function scanned(text: unknown): string {
+/** Checks that a value is a string, and charges for reading it. */
+export function readText(text: unknown): string {
   if (typeof text !== "string") throw new Error("expected a string");
   charge(text.length / 10);
   return text;
+}
+
+/** Checks that a value is a list, and charges for reading it. */
+export function readList<T>(items: T[]): T[] {
+  if (!Array.isArray(items)) throw new Error("expected a list");
+  charge(items.length);
+  return items;
 }

@@ -9,8 +9,12 @@ export interface Checked {
   type: Type;
   /** Why the server would not compile it. */
   faults: string[];
-  /** The type of each call in it. */
-  calls: Map<Call, Type>;
+  /** The first fault that is an unknown variable or function. A rule with any other fault can still be evaluated. */
+  undeclared: string | undefined;
+  /** The type of each part of it. */
+  types: Map<Expression, Type>;
+  /** The parts that stand for a type, such as `string` or `google.protobuf.Duration`, with its name. */
+  typeNames: Map<Expression, string>;
   usesOldSelf: boolean;
 }
 
@@ -21,20 +25,23 @@ const isOpen = (given: Type): boolean => given === dyn || given === unknown;
 const hasUnknown = (given: Type): boolean => given === unknown || given.params.some(hasUnknown);
 
 /** Such as `a.b.c`, if the expression is only names and dots, and does not start with a variable. */
-function qualifiedName(node: Expression, isVariable: (name: string) => boolean): string | undefined {
-  if (node.kind === "name") return isVariable(node.name) ? undefined : node.name;
-  const start = node.kind === "select" && node.form === "." && qualifiedName(node.holder, isVariable);
+function qualifiedName(node: Expression, scope: Scope): string | undefined {
+  if (node.kind === "name") return scope.has(node.name) ? undefined : node.name;
+  const start = node.kind === "select" && node.form === "." && qualifiedName(node.holder, scope);
   return start ? `${start}.${node.field}` : undefined;
 }
 
-const typeNames =
+const knownTypeName =
   /^(bool|bytes|double|int|uint|string|list|map|null_type|optional_type|type|google\.protobuf\.\w+|net\.(IP|CIDR)|kubernetes\.\w+)$/;
 
-/** The name of the type that an expression such as `string` or `google.protobuf.Duration` stands for. */
-export function typeNamedBy(node: Expression, isVariable: (name: string) => boolean): string | undefined {
-  const name = qualifiedName(node, isVariable);
-  return name !== undefined && typeNames.test(name) ? name : undefined;
-}
+/** The server's parser allows this much nesting. */
+const maxDepth = 250;
+
+/** Whether the server's parser counts a node as a level of nesting. */
+const isLevel = (node: Expression): boolean =>
+  node.kind === "call"
+    ? node.isMethod || /^([-+*/%]|[<>=!]=|[<>]|in|\?:|\[\??\])$/.test(node.name)
+    : node.kind === "select" || node.kind === "loop";
 
 /** The result of a call with arguments of these types, or undefined if the signature does not take them. */
 function resultOf({ params, result }: Signature, args: Type[]): Type | undefined {
@@ -76,8 +83,11 @@ function adviceOn(field: string, fields: Map<string, Type>): string {
 
 class Checker {
   readonly faults: string[] = [];
-  readonly calls = new Map<Call, Type>();
+  readonly types = new Map<Expression, Type>();
+  readonly typeNames = new Map<Expression, string>();
+  undeclared: string | undefined;
   usesOldSelf = false;
+  #depth = 0;
   /** Only in the arguments of `format` may a list or a map mix types. */
   #formatDepth = 0;
 
@@ -86,14 +96,32 @@ class Checker {
     return unknown;
   }
 
+  #undeclared(message: string): Type {
+    this.undeclared ??= message;
+    return this.#fault(message);
+  }
+
   check(node: Expression, scope: Scope): Type {
-    if (typeNamedBy(node, (name) => scope.has(name))) return type("type");
+    const levels = isLevel(node) ? 1 : 0;
+    if ((this.#depth += levels) > maxDepth) this.#fault(`it is nested more than ${maxDepth} deep`);
+    const result = this.#typeOf(node, scope);
+    this.#depth -= levels;
+    this.types.set(node, result);
+    return result;
+  }
+
+  #typeOf(node: Expression, scope: Scope): Type {
+    const name = qualifiedName(node, scope);
+    if (name && knownTypeName.test(name)) {
+      this.typeNames.set(node, name);
+      return type("type");
+    }
     switch (node.kind) {
       case "literal":
         return type(literalTypeName(node.value));
       case "name":
         this.usesOldSelf ||= node.name === "oldSelf";
-        return scope.get(node.name) ?? this.#fault(`there is no variable ${node.name}`);
+        return scope.get(node.name) ?? this.#undeclared(`there is no variable ${node.name}`);
       case "select": {
         const holder = this.check(node.holder, scope);
         const isOptional = holder.name === "optional";
@@ -107,7 +135,7 @@ class Checker {
         return type("map", keys, this.#values(node.entries, scope));
       }
       case "call":
-        return this.calls.set(node, this.#call(node, scope)).get(node)!;
+        return this.#call(node, scope);
       case "loop":
         return this.#loop(node, scope);
     }
@@ -150,7 +178,7 @@ class Checker {
     if (node.name === "format") this.#formatDepth++;
     const args = node.args.map((arg) => this.check(arg, scope));
     if (node.name === "format") this.#formatDepth--;
-    if (!isFunction(node.name)) return this.#fault(`there is no function ${node.name}`);
+    if (!isFunction(node.name)) return this.#undeclared(`there is no function ${node.name}`);
     const [first, ...others] = signaturesOf(node.name)
       .filter(({ isMethod }) => isMethod === node.isMethod)
       .flatMap((signature) => resultOf(signature, args) ?? []);
@@ -206,5 +234,6 @@ export function check(expression: Expression, self: Type, optionalOldSelf = fals
   const checker = new Checker();
   const scope = new Map(Object.entries({ self, oldSelf: optionalOldSelf ? type("optional", self) : self }));
   const result = checker.check(expression, scope);
-  return { type: result, faults: checker.faults, calls: checker.calls, usesOldSelf: checker.usesOldSelf };
+  const { faults, undeclared, types, typeNames, usesOldSelf } = checker;
+  return { type: result, faults, undeclared, types, typeNames, usesOldSelf };
 }

@@ -1,7 +1,7 @@
 // Kubernetes' quantity and semver libraries, which share their comparisons.
 import { parseAmount } from "kubewire/runtime";
-import { scanned } from "./budget.js";
-import { compare } from "./collections.js";
+import { readText } from "./budget.js";
+import { compare } from "./compare.js";
 import { fail, Opaque, type Library } from "./values.js";
 
 /** `rank` is compared part by part. */
@@ -13,12 +13,12 @@ type Quantity = Ordered<{ rank: [nanos: bigint]; isWrittenWhole: boolean }>;
 const billion = 1_000_000_000n;
 
 const quantity = (nanos: bigint, isWrittenWhole: boolean): Quantity =>
-  new Opaque(`${nanos}`, { rank: [nanos], isWrittenWhole });
+  new Opaque("kubernetes.Quantity", `${nanos}`, { rank: [nanos], isWrittenWhole });
 
 function quantityOf(value: string | bigint | Quantity): Quantity {
   if (typeof value === "bigint") return quantity(value * billion, true);
   if (value instanceof Opaque) return value;
-  const { nanos } = parseAmount(scanned(value)) ?? fail("not a quantity");
+  const { nanos } = parseAmount(readText(value)) ?? fail("not a quantity");
   const [, whole = "", fraction = "", suffix = ""] = /^[+-]?0*(\d*)\.?(\d*)(.*)$/.exec(value)!;
   if (suffix.endsWith("i")) return quantity(nanos, !fraction && whole.length + 3 * " KMGTPE".indexOf(suffix[0]!) <= 14);
   const lastDigit = parseAmount(`0.${"1".padStart(fraction.length + 1, "0")}${suffix}`)!.nanos * 10n;
@@ -51,13 +51,13 @@ function normalized(text: string): string {
 function parseSemver(text: string, normalizes = false): Ordered | undefined {
   const [, core, labels] =
     /^(\d+\.\d+\.\d+)(?:-([-\da-z]+(?:\.[-\da-z]+)*))?(?:\+[-\da-z]+(?:\.[-\da-z]+)*)?$/i.exec(
-      normalizes ? normalized(scanned(text)) : scanned(text),
+      normalizes ? normalized(readText(text)) : readText(text),
     ) ?? [];
   const parts = [...(core?.split(".") ?? []), ...(labels?.split(".") ?? [])];
   if (!core || parts.some((part) => /^\d+$/.test(part) && (/^0./.test(part) || +part >= 2 ** 64))) return undefined;
   // A release comes after all its pre-releases.
   const rank = [...parts.map((part) => (/^\d+$/.test(part) ? BigInt(part) : part)), ...(labels ? [] : ["~"])];
-  return new Opaque(rank.join("."), { rank });
+  return new Opaque("kubernetes.Semver", rank.join("."), { rank });
 }
 
 function order({ parts: { rank: left } }: Ordered, { parts: { rank: right } }: Ordered): number {
@@ -66,9 +66,10 @@ function order({ parts: { rank: left } }: Ordered, { parts: { rank: right } }: O
   return compare(typeof left[at], typeof right[at]) || compare(left[at], right[at]);
 }
 
+/** The functions of quantities and semantic versions. */
 export const ordered: Library = {
   quantity: quantityOf,
-  isQuantity: (text) => parseAmount(scanned(text)) !== undefined,
+  isQuantity: (text) => parseAmount(readText(text)) !== undefined,
   sign: ({ parts }: Quantity) => BigInt(compare(parts.rank[0], 0n)),
   isInteger,
   asInteger: (value: Quantity) =>

@@ -1,11 +1,10 @@
 // Why the server would not install a CEL rule. Mirrors `ValidateCustomResourceDefinitionOpenAPISchema` in
 // apiextensions-apiserver's pkg/apis/apiextensions/validation, apart from its estimate of a rule's cost.
-import { canonicalTime, parseDuration } from "kubewire/runtime";
-import { compilePattern } from "../../definitions/pattern.js";
 import type { Rule, Schema } from "../../definitions/schema.js";
 import { check, type Checked } from "./check.js";
+import { constantFault } from "./constants.js";
 import { isFieldPath, stepsOf } from "./field-path.js";
-import { parse, summaryOf, type Call } from "./parse.js";
+import { parse, summaryOf } from "./parse.js";
 import { nameOf, unknown, type Type } from "./types.js";
 
 /** Where a rule stands. */
@@ -24,32 +23,19 @@ const reasons = ["FieldValueInvalid", "FieldValueForbidden", "FieldValueRequired
 
 const hasLineBreak = (text: string): boolean => /[\n\r]/.test(text.trim());
 
-/** The server compiles constant patterns, durations and times when it compiles the rule. */
-function constantFaults({ name, args }: Call): string[] {
-  const constant = args[/^(matches|find|findAll)$/.test(name) ? 1 : 0];
-  const text = constant?.kind === "literal" ? constant.value : undefined;
-  if (typeof text !== "string") return [];
-  try {
-    if (name === "duration") parseDuration(text);
-    else if (/^(matches|find|findAll)$/.test(name)) compilePattern(text);
-    else if (name === "timestamp" && !canonicalTime(text)) throw new Error("not an RFC 3339 time");
-    return [];
-  } catch (error) {
-    return [`${name}() cannot take ${JSON.stringify(text)}: ${summaryOf(error)}`];
-  }
-}
-
 function compile(source: string, rule: Rule, self: Type, expected: string): Pick<Checked, "faults" | "usesOldSelf"> {
   let checked: Checked;
   try {
     checked = check(parse(source), self, rule.optionalOldSelf);
   } catch (error) {
     // The server can build protobuf's well-known messages, as in `google.protobuf.Duration{seconds: 1}`. We cannot.
-    const faults = /google\.protobuf\.\w+\s*\{/.test(source) ? [] : [`does not parse: ${summaryOf(error)}`];
+    // Nor can we read a chain of thousands of `||` without running out of stack.
+    const isBeyondUs = error instanceof RangeError || /google\.protobuf\.\w+\s*\{/.test(source);
+    const faults = isBeyondUs ? [] : [`does not parse: ${summaryOf(error)}`];
     return { faults, usesOldSelf: faults.length === 0 && rule.optionalOldSelf === true };
   }
-  const { type, calls, usesOldSelf } = checked;
-  const [fault] = [...checked.faults, ...[...calls.keys()].flatMap(constantFaults)];
+  const { type, types, usesOldSelf } = checked;
+  const fault = checked.faults[0] ?? constantFault(types);
   if (fault) return { faults: [`does not compile: ${fault}`], usesOldSelf };
   const isExpected = type.name === expected || type === unknown;
   return { faults: isExpected ? [] : [`must give a ${expected}, not ${nameOf(type)}`], usesOldSelf };

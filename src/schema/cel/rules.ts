@@ -6,51 +6,63 @@ import type { Findings } from "../findings.js";
 import type { SchemaNode } from "../validate/node.js";
 import type { Change } from "../validate/update.js";
 import { isOverBudget, startObject, startRule } from "./budget.js";
-import { compile, summaryOf, type Program } from "./program.js";
-import { Typer } from "./values.js";
+import { stepsOf } from "./field-path.js";
+import { JsonConverter } from "./from-json.js";
+import { summaryOf } from "./parse.js";
+import { compile, type Program, type Variables } from "./program.js";
+import { trimSpace } from "./strings.js";
+import { dyn, typeOfSchema, type Type } from "./types.js";
 
+/** A rule with its programs. A string in place of a program says why it cannot be evaluated. */
 interface Compiled {
+  rule: Rule;
+  self: Type;
   program: Program | string;
+  /** Compiled when the rule first fails. */
   message?: Program | string;
 }
 
-type Variables = Parameters<Program["run"]>[0];
+const compiledRules = new WeakMap<SchemaNode, Compiled[]>();
 
-const compiled = new WeakMap<Rule, Compiled>();
+function rulesOf(node: SchemaNode): Compiled[] {
+  let rules = compiledRules.get(node);
+  if (rules) return rules;
+  const self = typeOfSchema(node.schema) ?? dyn;
+  rules = node.rules!.map((rule) => ({ rule, self, program: compile(rule.rule, self, rule.optionalOldSelf) }));
+  compiledRules.set(node, rules);
+  return rules;
+}
 
-const compiledOf = (rule: Rule): Compiled =>
-  compiled.get(rule) ?? compiled.set(rule, { program: compile(rule.rule) }).get(rule)!;
-
-/** Of a path such as `.limits['a.b']`. */
-const stepsOf = (fieldPath = ""): string[] =>
-  Array.from(
-    fieldPath.matchAll(/\.([^.[]+)|\['((?:\\.|[^'\\])*)'\]/g),
-    ([, name, quoted]) => name ?? quoted!.replace(/\\(.)/g, "$1"),
-  );
+const maxMessageBytes = 5120;
 
 /** A `messageExpression` that fails, or gives no single line, gives way to the `message`. */
-function messageOf(rule: Rule, variables: Variables): string {
-  const program = rule.messageExpression && (compiledOf(rule).message ??= compile(rule.messageExpression));
+function messageOf(compiled: Compiled, variables: Variables): string {
+  const { rule, message, messageExpression, optionalOldSelf } = compiled.rule;
+  const program =
+    messageExpression && (compiled.message ??= compile(messageExpression, compiled.self, optionalOldSelf));
   try {
-    const text = typeof program === "object" ? (program.run(variables) as string).trim() : "";
-    if (/^[^\n]{1,5120}$/.test(text)) return text;
+    const text = typeof program === "object" ? trimSpace(program.run(variables) as string) : "";
+    if (/^[^\n\r]+$/.test(text) && new TextEncoder().encode(text).length <= maxMessageBytes) return text;
   } catch {}
-  return rule.message?.trim() || `failed rule: ${rule.rule.trim()}`;
+  return message?.trim() || `failed rule: ${rule.trim()}`;
 }
 
 class RuleWalk {
   readonly #findings: Findings;
-  readonly #typer = new Typer();
+  readonly #converter = new JsonConverter();
   #isStopped = false;
 
   constructor(findings: Findings) {
     this.#findings = findings;
   }
 
-  /** `change` is absent where nothing in the old object corresponds; `nearest` is the closest one above. */
-  visit(value: unknown, node: SchemaNode, change?: Change, nearest = change): void {
+  /** `change` is absent where nothing in the old object corresponds; `nearest` is the closest one at or above it, which
+   * decides whether a failure is only a warning. */
+  visit(value: unknown, node: SchemaNode, change: Change | undefined, nearest: Change | undefined): void {
     if (value === null) return;
-    for (const rule of node.rules ?? []) if (!this.#isStopped) this.#evaluate(rule, value, node, change?.old, nearest);
+    if (node.rules)
+      for (const compiled of rulesOf(node))
+        if (!this.#isStopped) this.#evaluate(compiled, value, node, change?.old, nearest);
     if (typeof value !== "object") return;
     const { keys } = this.#findings;
     const isList = Array.isArray(value);
@@ -59,26 +71,39 @@ class RuleWalk {
       const child = isList ? node.items : node.child(key as string);
       if (!child?.hasRules || this.#isStopped) continue;
       const below = change?.at(key);
+      // The old object was converted to this version, so an equal apiVersion or kind says nothing.
+      const isTypeMeta = keys.length === 0 && (key === "apiVersion" || key === "kind");
       keys.push(key);
-      this.visit((value as Fields)[key], child, below, below ?? nearest);
+      this.visit((value as Fields)[key], child, below, isTypeMeta ? undefined : (below ?? nearest));
       keys.pop();
     }
   }
 
-  #evaluate(rule: Rule, value: unknown, node: SchemaNode, old: unknown, nearest: Change | undefined): void {
+  /**
+   * `oldSelf` under `optionalOldSelf`. The server forgets the schema of an object or a list that it reads through the
+   * optional. So within one, a time is a string, a whole double is an int, and a set is a plain list.
+   */
+  #optional(old: unknown, node: SchemaNode): Optional {
+    if (old == null) return Optional.none();
+    return Optional.of(this.#converter.convert(old, typeof old === "object" ? undefined : node));
+  }
+
+  #evaluate(compiled: Compiled, value: unknown, node: SchemaNode, old: unknown, nearest: Change | undefined): void {
     const findings = this.#findings;
-    const { program } = compiledOf(rule);
+    const { rule, program } = compiled;
     if (typeof program === "string") {
       if (old != null || rule.optionalOldSelf || !/\boldSelf\b/.test(rule.rule)) findings.addUnchecked(rule, program);
       return;
     }
     if (program.usesOldSelf && old == null && !rule.optionalOldSelf) return;
-    const self = this.#typer.convert(value, node);
-    const oldSelf = program.usesOldSelf ? this.#typer.convert(old ?? undefined, node) : undefined;
+    const self = this.#converter.convert(value, node);
+    const oldValue = (): unknown => (old == null ? undefined : this.#converter.convert(old, node));
+    let oldSelf: unknown;
+    if (program.usesOldSelf) oldSelf = rule.optionalOldSelf ? this.#optional(old, node) : oldValue();
     let outcome: unknown;
     startRule();
     try {
-      outcome = program.run({ self, oldSelf: rule.optionalOldSelf ? Optional.of(oldSelf) : oldSelf });
+      outcome = program.run({ self, oldSelf });
     } catch (error) {
       outcome = error;
     }
@@ -89,7 +114,13 @@ class RuleWalk {
       findings.addBroken(rule, `${summaryOf(outcome)}, in the rule: ${rule.message?.trim() || rule.rule.trim()}`);
     else if (outcome !== true) {
       const isRatcheted = !program.usesOldSelf && nearest?.isUnchanged;
-      findings.addBroken(rule, messageOf(rule, { self, oldSelf }), stepsOf(rule.fieldPath), isRatcheted);
+      // The server gives a messageExpression the plain old value, even with optionalOldSelf.
+      findings.addBroken(
+        rule,
+        messageOf(compiled, { self, oldSelf: oldValue() }),
+        stepsOf(rule.fieldPath),
+        isRatcheted,
+      );
     }
   }
 }
@@ -99,5 +130,5 @@ export function checkRules(value: unknown, node: SchemaNode, findings: Findings,
   // The server does not run rules on values that they were not compiled for.
   if (!node.hasRules || findings.issues.some(({ code }) => /^(type|required|enum|format)$/.test(code))) return;
   startObject();
-  new RuleWalk(findings).visit(value, node, change);
+  new RuleWalk(findings).visit(value, node, change, change);
 }

@@ -1,105 +1,103 @@
-// The CEL library cannot be given other operators, nor other versions of its functions. So a rule is printed again as
-// CEL in which those go through one macro, `own(name, [operands])`, and in which each loop pays for its steps.
-import type { ASTNode } from "@marcbachmann/cel-js";
+// The CEL library differs from Go's in its operators and functions, and has no way to replace them. So a rule is printed
+// again as CEL in which each of them is a call of one macro, `own(name, [operands])`, that runs our version. The library
+// is left with literals, variables, loops, `&&`, `||` and `?:`.
+import type { Checked } from "./check.js";
+import type { Call, Entry, Expression, Loop } from "./parse.js";
+import { unescapeKeyword } from "./types.js";
 
-/** A field with such a name is written `__name__`. */
-const reserved =
-  /^__(true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package|namespace|return|var|void|while)__$/;
+const list = (items: string[]): string => `[${items.join(", ")}]`;
 
-const own = (name: string, ...operands: string[]): string => `own("${name}", [${operands.join(", ")}])`;
+const own = (name: string, ...operands: string[]): string => `own("${name}", ${list(operands)})`;
 
-const fieldOf = (name: string): string => `"${name.replace(reserved, "$1")}"`;
+const selectors = { ".": "[]", ".?": "[?]", has: "has" };
 
-function loop(range: string, name: string, variable: string, bodies: string[]): string {
-  const [first, ...others] = bodies;
+/** One of the library's loops, which charges the budget for each step. */
+function libraryLoop(range: string, name: string, variable: string, [first, ...others]: string[]): string {
   return `${range}.${name}(${[variable, own("@step", first!), ...others].join(", ")})`;
 }
 
-/** A loop with two variables is one over entries. */
-function loopOverEntries(range: string, name: string, [key, value, ...bodies]: string[]): string {
-  if (name === "transformMap") bodies.push(`[${key}, ${bodies.pop()}]`);
-  const bound = bodies.map((body) => `cel.bind(${key}, entry__[0], cel.bind(${value}, entry__[1], ${body}))`);
-  const result = loop(
-    own("@entries", range),
-    name.startsWith("transform") ? "map" : name.replace("One", "_one"),
-    "entry__",
-    bound,
+/** The library has no loops with two variables, so such a loop runs over entries and binds the two itself. */
+function loopOverEntries(range: string, name: string, [key, value]: string[], bodies: string[]): string {
+  if (name === "transformMap") bodies.push(list([key!, bodies.pop()!]));
+  const bound = bodies.map(
+    (body) => `cel.bind(${key}, entry__[0], cel.bind(${value}, ${own("[]", "entry__", "1")}, ${body}))`,
   );
+  const libraryName = name.startsWith("transform") ? "map" : name.replace("One", "_one");
+  const result = libraryLoop(own("@entries", range), libraryName, "entry__", bound);
   return name === "transformMap" ? own("@map", result) : name === "transformMapEntry" ? own("@merged", result) : result;
 }
 
-/** Undefined if the method is no loop. */
-function comprehension(range: string, name: string, args: string[]): string | undefined {
-  const [variable = "", ...bodies] = args;
-  if (
-    /^transform(List|Map|MapEntry)$/.test(name) ||
-    (/^(all|exists|exists_one|existsOne)$/.test(name) && args.length === 3)
-  )
-    return loopOverEntries(range, name, args);
-  if (/^(all|exists|exists_one|map|filter)$/.test(name)) return loop(range, name, variable, bodies);
-  if (name === "sortBy") return own("@sorted", loop(range, "map", variable, [`[${bodies[0]}, ${variable}]`]));
-  if (name !== "optMap" && name !== "optFlatMap") return undefined;
-  const results = loop(own("@items", range), "map", variable, bodies);
-  return own("first", name === "optMap" ? results : own("unwrapOpt", results));
-}
+/** The server runs the version of these functions that it chose by the checked types, and fails on any other value. */
+const isChosenByType = (name: string): boolean =>
+  /^(bool|bytes|double|int|uint|string|duration|timestamp|isSorted|min|max|sum|sort)$/.test(name);
 
-/** `isOwn` tells our functions from the library's. `variables` gets each name that the rule reads. */
-export function translate(root: ASTNode, isOwn: (name: string) => boolean, variables: Set<string>): string {
-  const read = (node: ASTNode): string => (node.op === "value" ? print(node) : own("@read", print(node)));
-
-  function method(name: string, receiver: ASTNode, args: ASTNode[]): string {
-    const qualified = receiver.op === "id" ? `${receiver.args}.${name}` : "";
-    if (isOwn(qualified)) return own(qualified, ...args.map(print));
-    const [target, operands] = [print(receiver), args.map(print)];
-    if (isOwn(name)) return own(name, target, ...operands);
-    const scans = /^(size|contains|trim)$/.test(name);
-    return (
-      comprehension(target, name, operands) ??
-      `${scans ? own("@read", target) : target}.${name}(${operands.join(", ")})`
-    );
+/** Prints a checked rule in the form that `program.ts` evaluates. */
+export function translate(root: Expression, { types, typeNames }: Checked): string {
+  function printLoop({ name, variables, filter, body, ...loop }: Loop): string {
+    const range = print(loop.range);
+    const bodies = filter ? [print(filter), print(body)] : [print(body)];
+    if (variables.length === 2) return loopOverEntries(range, name, variables, bodies);
+    const variable = variables[0]!;
+    if (name === "sortBy") return own("@sorted", libraryLoop(range, "map", variable, [list([bodies[0]!, variable])]));
+    if (name !== "optMap" && name !== "optFlatMap") return libraryLoop(range, name, variable, bodies);
+    const results = libraryLoop(own("unwrapOpt", list([range])), "map", variable, bodies);
+    return own("first", name === "optMap" ? results : own("unwrapOpt", results));
   }
 
-  function call(name: string, args: ASTNode[]): string {
-    const [first] = args;
-    if (name === "has" && first?.op === ".") return own("@has", print(first.args[0]), fieldOf(first.args[1]));
-    return isOwn(name) ? own(name, ...args.map(print)) : `${name}(${args.map(read).join(", ")})`;
+  /** A value of these types is plain JSON if it came through an optional `oldSelf`. */
+  function printWithTypeTest(node: Expression): string {
+    const type = types.get(node)!;
+    const { name } = type.name === "list" ? type.params[0]! : type;
+    return /^(double|bytes|duration|timestamp)$/.test(name) ? own("@expect", print(node), `"${name}"`) : print(node);
   }
 
-  function print(node: ASTNode): string {
-    switch (node.op) {
-      case "value":
-        return `(${node.input.slice(node.start, node.end)})`;
-      case "id":
-        variables.add(node.args);
-        return node.args;
-      case ".":
-      case ".?":
-        return reserved.test(node.args[1])
-          ? `${print(node.args[0])}[${node.op.slice(1)}${fieldOf(node.args[1])}]`
-          : print(node.args[0]) + node.op + node.args[1];
-      case "[]":
-      case "[?]":
-        return `${print(node.args[0])}${node.op.slice(0, -1)}${print(node.args[1])}]`;
-      case "call":
-        return call(...node.args);
-      case "rcall":
-        return method(...node.args);
-      case "list":
-        return `[${node.args.map(print).join(", ")}]`;
-      case "map":
-        return own("@map", `[${node.args.map((pair) => `[${pair.map(print).join(", ")}]`).join(", ")}]`);
+  function printCall(node: Call): string {
+    const args = node.args.map(isChosenByType(node.name) ? printWithTypeTest : print);
+    switch (node.name) {
+      case "&&":
+      case "||":
+        return `(${args.join(node.name)})`;
       case "?:":
-        return `(${print(node.args[0])} ? ${print(node.args[1])} : ${print(node.args[2])})`;
-      case "!_":
-      case "-_":
-        return `(${node.op[0]}${print(node.args)})`;
-      case "==":
-      case "!=":
-      case "in":
-      case "+":
-        return own(`@${node.op}`, ...node.args.map(print));
+        return `(${args[0]} ? ${args[1]} : ${args[2]})`;
+      case "or":
+      case "orValue":
+        // The library evaluates the argument only if it is needed.
+        return `${own("@optional", args[0]!)}.${node.name}(${args.slice(1).join(", ")})`;
+      case "sum":
+        return own("sum", args[0]!, `"${types.get(node)!.name}"`);
       default:
-        return `(${print(node.args[0])} ${node.op} ${print(node.args[1])})`;
+        return own(node.name, ...args);
+    }
+  }
+
+  function printList(entries: Entry[]): string {
+    if (!entries.some(({ isOptional }) => isOptional)) return list(entries.map(({ value }) => print(value)));
+    const optionals = entries.map(({ value, isOptional }) =>
+      isOptional ? print(value) : own("optional.of", print(value)),
+    );
+    return own("unwrapOpt", list(optionals));
+  }
+
+  const printEntry = ({ key, value, isOptional }: Entry): string =>
+    list([print(key!), print(value), ...(isOptional ? ["true"] : [])]);
+
+  function print(node: Expression): string {
+    if (typeNames.has(node)) return own("@type", `"${typeNames.get(node)}"`);
+    switch (node.kind) {
+      case "literal":
+        return `(${node.text})`;
+      case "name":
+        return node.name;
+      case "select":
+        return own(selectors[node.form], print(node.holder), `"${unescapeKeyword(node.field)}"`);
+      case "list":
+        return printList(node.entries);
+      case "map":
+        return own("@map", list(node.entries.map(printEntry)));
+      case "call":
+        return printCall(node);
+      case "loop":
+        return printLoop(node);
     }
   }
 
