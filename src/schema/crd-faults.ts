@@ -56,7 +56,7 @@ function* sitesBelow(site: Site): Generator<Site> {
   }
   for (const [name, property] of Object.entries(properties)) {
     const isInMetadata = schema["x-kubernetes-embedded-resource"] ? name === "metadata" : site.isInMetadata;
-    const fieldType = self?.fields?.get(escapeName(name));
+    const fieldType = self?.fields?.().get(escapeName(name));
     yield { ...site, schema: property, self: fieldType, keys: [...keys, "properties", name], isInMetadata };
   }
 }

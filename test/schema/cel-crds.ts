@@ -41,6 +41,7 @@ const validRules = String.raw`
   self.inner.kind == 'Pod' && self.inner.metadata.name != ''
   [?self.?n, 1] == [1] && {?'a': self.?n} == {} && [].size() == 0
   r'\' == '\\' && br'\' == b'\\' && .self.n == -9223372036854775808
+  self.items.all(prototype, prototype.size > (self.n > 0 ? .self.n : 0))
   self.n == 1 in [true]
   '%s %d'.format([self.s, self.n]) != '' // a comment
   self.items.all(ip, ip.size > 0 && ip.isCanonical(self.s))

@@ -6,25 +6,26 @@ const perObject = 10_000_000;
 /** One instance, because a loop that ignores errors meets it once for each item that is left. */
 const overBudget = new Error("over budget");
 
-let spent = 0;
-let limit = 0;
+/** An object, because an engine allocates a new number for each change of a module's variable. */
+const budget = { spent: 0, limit: 0 };
 
 /** Gives the next object a fresh budget. */
 export function startObject(): void {
-  spent = 0;
+  budget.spent = 0;
 }
 
 /** Gives the next rule its share of what the object has left. */
 export function startRule(): void {
-  limit = Math.min(spent + perRule, perObject);
+  budget.limit = Math.min(budget.spent + perRule, perObject);
 }
 
 /** Whether the current rule has used up its budget, even if it went on to ignore the error. */
-export const isOverBudget = (): boolean => spent > limit;
+export const isOverBudget = (): boolean => budget.spent > budget.limit;
 
 /** Throws once the budget is used up. */
 export function charge(cost: number): void {
-  if ((spent += cost) > limit) throw overBudget;
+  budget.spent += cost;
+  if (isOverBudget()) throw overBudget;
 }
 
 /** Checks that a value is a string, and charges for reading it. */

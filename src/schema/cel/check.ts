@@ -142,7 +142,7 @@ class Checker {
   }
 
   #field(holder: Type, field: string): Type {
-    const { fields } = holder;
+    const fields = holder.fields?.();
     if (isOpen(holder)) return holder;
     if (holder.name === "map") return holder.params[1]!;
     if (!fields) return this.#fault(`a value of type ${nameOf(holder)} has no field ${field}`);

@@ -1,5 +1,6 @@
 // Reads a rule with the CEL library's parser, into a small tree that the type checker and the translator share.
 import { Environment, type ASTNode } from "@marcbachmann/cel-js";
+import { cachedByText } from "./cache.js";
 import { groupMarker, optionalMarker, respell } from "./respell.js";
 import { isFunction } from "./signatures.js";
 
@@ -138,8 +139,9 @@ export const libraryOptions = {
 let parser: Environment | undefined;
 
 /** Throws if the text is not CEL. */
-export const parse = (source: string): Expression =>
-  convert((parser ??= new Environment(libraryOptions)).parse(respell(source)).ast);
+export const parse: (source: string) => Expression = cachedByText((source) =>
+  convert((parser ??= new Environment(libraryOptions)).parse(respell(source)).ast),
+);
 
 /** The first line of an error. The library's messages go on to show the expression, which is no longer the user's. */
 export const summaryOf = (error: unknown): string => (error as Error).message.split("\n")[0]!;

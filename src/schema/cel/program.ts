@@ -2,6 +2,7 @@
 import { Environment, Optional, type ASTNode } from "@marcbachmann/cel-js";
 import { addresses } from "./addresses.js";
 import { charge } from "./budget.js";
+import { cachedByText } from "./cache.js";
 import { check } from "./check.js";
 import { collections } from "./collections.js";
 import { conversions } from "./conversions.js";
@@ -44,36 +45,53 @@ const functions: Library = {
   "@step": (value) => value,
 };
 
-/** One call of the macro `own(name, [operands])`. */
-interface OwnCall {
-  apply: Library[string];
-  operands: ASTNode[];
-  cost: number;
+/** The library's evaluator and checker, as far as a macro uses them. `context` holds the variables. */
+interface Evaluator {
+  run(node: ASTNode, context: unknown): unknown;
 }
 
-/** What the library asks of a macro. */
-const macroHooks = {
-  async: false,
-  typeCheck(
-    checker: { check(node: ASTNode, context: unknown): unknown; getType(name: string): unknown },
-    { operands }: OwnCall,
-    context: unknown,
-  ): unknown {
-    for (const operand of operands) checker.check(operand, context);
-    return checker.getType("dyn");
-  },
-  evaluate(
-    evaluator: { run(node: ASTNode, context: unknown): unknown },
-    { apply, operands, cost }: OwnCall,
-    context: unknown,
-  ): unknown {
+interface TypeChecker {
+  check(node: ASTNode, context: unknown): unknown;
+  getType(name: string): unknown;
+}
+
+type Evaluate = (evaluator: Evaluator, context: unknown) => unknown;
+
+/** The calls of `own` that have been parsed. One calls another directly, which is much quicker than through the library. */
+const ownCalls = new WeakMap<ASTNode, Evaluate>();
+
+function operandOf(node: ASTNode): Evaluate {
+  if (node.op === "value") return () => node.args;
+  return ownCalls.get(node) ?? ((evaluator, context) => evaluator.run(node, context));
+}
+
+function callOf(name: string, operands: Evaluate[]): Evaluate {
+  const apply = functions[name]!;
+  const cost = name === "@step" ? 1 : 0.1;
+  const [first, second] = operands;
+  return (evaluator, context) => {
     charge(cost);
     // Most calls have one or two operands, and need no array.
-    if (operands.length === 1) return apply(evaluator.run(operands[0]!, context));
-    if (operands.length === 2) return apply(evaluator.run(operands[0]!, context), evaluator.run(operands[1]!, context));
-    return apply(...operands.map((operand) => evaluator.run(operand, context)));
-  },
-};
+    if (operands.length === 1) return apply(first!(evaluator, context));
+    if (operands.length === 2) return apply(first!(evaluator, context), second!(evaluator, context));
+    return apply(...operands.map((operand) => operand(evaluator, context)));
+  };
+}
+
+/** The macro `own(name, [operands])`, in the form that the library asks for. */
+function ownMacro({ ast, args: [name, list] }: { ast: ASTNode; args: ASTNode[] }): object {
+  const operands = list!.args as ASTNode[];
+  const call = callOf(name!.args as string, operands.map(operandOf));
+  ownCalls.set(ast, call);
+  return {
+    async: false,
+    typeCheck(checker: TypeChecker, _macro: unknown, context: unknown): unknown {
+      for (const operand of operands) checker.check(operand, context);
+      return checker.getType("dyn");
+    },
+    evaluate: (evaluator: Evaluator, _macro: unknown, context: unknown) => call(evaluator, context),
+  };
+}
 
 let shared: Environment | undefined;
 
@@ -87,12 +105,14 @@ const environment = (): Environment =>
     .registerType("OwnError", Error)
     .registerVariable("self", "dyn")
     .registerVariable("oldSelf", "dyn")
-    .registerFunction("own(ast, ast): dyn", ({ args: [name, operands] }: { args: ASTNode[] }) => ({
-      ...macroHooks,
-      apply: functions[name!.args as string],
-      operands: operands!.args,
-      cost: name!.args === "@step" ? 1 : 0.1,
-    })));
+    .registerFunction("own(ast, ast): dyn", ownMacro));
+
+const load = cachedByText((translated): Program["run"] => {
+  const run = environment().parse(translated);
+  const { error } = run.check();
+  if (error) throw error;
+  return run;
+});
 
 /** Gives the reason instead, if the rule cannot be evaluated. Its text is only ever read as CEL. */
 export function compile(source: string, self: Type, optionalOldSelf?: boolean): Program | string {
@@ -100,10 +120,7 @@ export function compile(source: string, self: Type, optionalOldSelf?: boolean): 
     const expression = parse(source);
     const checked = check(expression, self, optionalOldSelf);
     if (checked.undeclared) return checked.undeclared;
-    const run = environment().parse(translate(expression, checked));
-    const { error } = run.check();
-    if (error) throw error;
-    return { run, usesOldSelf: checked.usesOldSelf };
+    return { run: load(translate(expression, checked)), usesOldSelf: checked.usesOldSelf };
   } catch (error) {
     return summaryOf(error);
   }

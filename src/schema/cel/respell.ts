@@ -39,7 +39,10 @@ export function respell(source: string): string {
     if (/^\.\d/.test(token)) return ` 0${token}`;
     if (token === "(" && !endsOperand(previous)) return ` ${groupMarker}(`;
     // `.self` is `self`, looked up from the root of all namespaces.
-    if (token === "." && !endsOperand(previous) && previous !== "." && previous !== "?") return " ";
+    if (token === "." && !endsOperand(previous) && previous !== ".") return " ";
+    // The library reserves these two names, which Go allows for a loop's variable.
+    if (/^(prototype|__proto__)$/.test(token) && previous !== "." && beforePrevious + previous !== ".?")
+      return `${token}__`;
     const startsEntry = previous === "," || previous === "{" || (previous === "[" && !endsOperand(beforePrevious));
     return token === "?" && startsEntry ? `${optionalMarker} ? 0 : ` : token;
   }

@@ -85,7 +85,7 @@ export function translate(root: Expression, { types, typeNames }: Checked): stri
     if (typeNames.has(node)) return own("@type", `"${typeNames.get(node)}"`);
     switch (node.kind) {
       case "literal":
-        return `(${node.text})`;
+        return node.text;
       case "name":
         return node.name;
       case "select":

@@ -7,7 +7,7 @@ export interface Type {
   /** Such as a list's items, or a map's keys and values. */
   params: Type[];
   /** Only an object has them. As on the server, objects at two places in a schema never have the same type. */
-  fields?: Map<string, Type>;
+  fields?: () => Map<string, Type>;
 }
 
 /** Makes a type of its name and parameters. */
@@ -63,13 +63,19 @@ function withTypeAndName(properties: Record<string, Schema>): Record<string, Sch
   return { ...properties, kind: text, apiVersion: text, metadata: names };
 }
 
-function objectType({ properties = {}, "x-kubernetes-embedded-resource": isResource }: Schema): Type {
+function fieldsOf({ properties = {}, "x-kubernetes-embedded-resource": isResource }: Schema): Map<string, Type> {
   const fields = new Map<string, Type>();
   for (const [name, schema] of Object.entries(isResource ? withTypeAndName(properties) : properties)) {
     const fieldType = typeOfSchema(schema);
     if (fieldType) fields.set(escapeName(name), fieldType);
   }
-  return { ...type("object"), fields };
+  return fields;
+}
+
+/** A schema can be large, so the fields are typed only when a rule reads one. */
+function objectType(schema: Schema): Type {
+  let fields: Map<string, Type> | undefined;
+  return { ...type("object"), fields: () => (fields ??= fieldsOf(schema)) };
 }
 
 /** Undefined where the schema gives no type, which hides the value from rules. */
