@@ -1,12 +1,14 @@
 // Why the server would not install a CRD whose schemas are structural: a rule or a default that is wrong.
 import { exactValue, formatPath, KubewireError, toExact, type Fields, type Key } from "kubewire/runtime";
 import { Place } from "../core/input/place.js";
+import { minorOf } from "../core/objects/names.js";
 import type { Located } from "../core/objects/values.js";
 import { readSchema } from "../definitions/read-schema.js";
 import type { Schema } from "../definitions/schema.js";
 import { checkStructural } from "../definitions/structural.js";
 import { ruleFaults, type RuleSite } from "./cel/rule-faults.js";
 import { checkRules } from "./cel/rules.js";
+import { describedMinor } from "./cel/signatures.js";
 import { escapeName, typeOfSchema } from "./cel/types.js";
 import { Findings, type Issue } from "./findings.js";
 import { formatsIgnoredBy, withoutFormats } from "./formats/releases.js";
@@ -18,6 +20,8 @@ import { Walk } from "./validate/walk.js";
 export interface CrdFault extends Located {
   /** Reads on from the path, as in `does not compile: there is no field typo`. */
   message: string;
+  /** A rule names a function or a variable that no release we know of has. A newer server might have it. */
+  isUndeclared?: true;
 }
 
 interface Site extends RuleSite {
@@ -79,9 +83,10 @@ export function crdFaults(root: Schema): CrdFault[] {
   const sites = allSites(top);
   const inRules = sites.flatMap((site) =>
     (site.schema["x-kubernetes-validations"] ?? []).flatMap((rule, index) =>
-      Array.from(ruleFaults(rule, site), ([key, message]) =>
-        faultAt([...site.keys, "x-kubernetes-validations", index, key], message),
-      ),
+      Array.from(ruleFaults(rule, site), ([key, message, isUndeclared]) => ({
+        ...faultAt([...site.keys, "x-kubernetes-validations", index, key], message),
+        ...(isUndeclared && { isUndeclared }),
+      })),
     ),
   );
   // Defaults are judged by the rules, so a wrong rule would be reported again.
@@ -111,14 +116,17 @@ function structuralSchemaOf(value: unknown): Schema | undefined {
 /** Adds the `crdFaults` of each version of a CustomResourceDefinition whose fields have the right types. */
 export function checkCrd(crd: Fields, findings: Findings, release: string | undefined): void {
   const { spec } = crd as { spec?: { versions?: ({ schema?: { openAPIV3Schema?: unknown } } | null)[] } };
+  const isNewerServer = release !== undefined && minorOf(release) > describedMinor;
   const reported = new Set(findings.issues.map(({ path }) => path));
   spec?.versions?.forEach((version, index) => {
     const schema = structuralSchemaOf(version?.schema?.openAPIV3Schema);
     if (!schema) return;
     const faults = crdFaults(release === undefined ? schema : withoutFormats(schema, formatsIgnoredBy(release)));
-    for (const { keys, message } of faults) {
+    for (const { keys, message, isUndeclared } of faults) {
       const steps = ["spec", "versions", index, "schema", "openAPIV3Schema", ...keys];
-      if (!reported.has(formatPath(steps))) findings.add("invalid", message, ...steps);
+      if (isUndeclared && isNewerServer)
+        findings.warn("invalid", `${message} in Kubernetes 1.${describedMinor}`, ...steps);
+      else if (!reported.has(formatPath(steps))) findings.add("invalid", message, ...steps);
     }
   });
 }

@@ -125,7 +125,7 @@ export const celCases: Record<string, [schema: object, values: unknown[], expres
   semvers: [
     text(),
     words(
-      "1.2.3 1.10.0 v1.2.3 1.2 01.02.03 1.2.3-a.2 1.2.3-a.10 1.2.3-a 1.2.3-a.b 1.2.3-01 1.2.3+x 1.2-a 1.2.0-0 v1.2.00-a",
+      "1.2.3 1.10.0 v1.2.3 1.2 01.02.03 1.2.3-a.2 1.2.3-a.10 1.2.3-a 1.2.3-a.b 1.2.3-01 1.2.3+x 1.2-a 1.2.0-0 v1.2.00-a 1.2.3-18446744073709551615 1.2.3-18446744073709551616",
     ),
     lines`
       [isSemver(self), isSemver(self, true)]

@@ -3,7 +3,19 @@ import { validate } from "kubewire/schema";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { fromExact } from "../../src/runtime/exact.js";
 import { stringifyJson } from "../../src/runtime/json.js";
-import { crd, crdsPath, install, integer, kindsOf, list, object, objectsUnder, post, version } from "../crd/support.js";
+import {
+  crd,
+  crdsPath,
+  install,
+  integer,
+  kindsOf,
+  kubewire,
+  list,
+  object,
+  objectsUnder,
+  post,
+  version,
+} from "../crd/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
 import { sharedPath } from "../support/shared.js";
@@ -156,6 +168,22 @@ describe("a CRD", () => {
   ])("with a rule that is %d levels deep", (depth, faults) =>
     expect(faultsOf(crd(ruled({ type: "boolean" }, `self${" == true".repeat(depth)}`)))).toEqual(faults),
   );
+
+  test("only gets a warning for an unknown function, if the server is newer than our table", () => {
+    const verdict = validate(CustomResourceDefinition, crd(ruled(integer, "novel(self)")), { kubernetes: "1.99" });
+    expect(verdict.issues).toEqual([]);
+    expect(verdict.warnings).toContainEqual(
+      expect.objectContaining({ message: expect.stringContaining("no function novel") }),
+    );
+  });
+
+  test("makes kubewire validate fail, and name the rule's line", async () => {
+    const source = JSON.stringify(crd(ruled(integer, "self.typo > 0")), null, 1);
+    const line = source.split("\n").findIndex((each) => each.includes("typo")) + 1;
+    const { code, stdout } = await kubewire(["validate", "-"], source);
+    expect(stdout).toMatch(new RegExp(`:${line}: error: .*rule: does not compile: .*no field typo`));
+    expect(code).toBe(1);
+  });
 
   test("has each fault placed in its version", () => {
     const versions = [version("v1", object({})), version("v2", ruled(object({}), "true", "self.metadata.uid != ''"))];

@@ -11,10 +11,12 @@ type Pair = [unknown, unknown];
 
 const includesAll = (items: unknown[], values: unknown[]): boolean => values.every((value) => includes(items, value));
 
-/** Kubernetes' list functions skip a pair of items that cannot be compared. */
+/** Kubernetes' list functions skip a pair of items of different types, if each type has an order. */
 function compareItems(left: unknown, right: unknown): number {
   const areNumbers = numberOf(left) !== undefined && numberOf(right) !== undefined;
-  return areNumbers || typeNameOf(left) === typeNameOf(right) ? compare(left, right) : NaN;
+  if (areNumbers || typeNameOf(left) === typeNameOf(right)) return compare(left, right);
+  for (const item of [left, right]) compare(item, item);
+  return NaN;
 }
 
 const extreme =

@@ -48,13 +48,17 @@ function normalized(text: string): string {
     .join(".");
 }
 
+/** A number in a version must fit in 64 bits, and have no leading zero. */
+const isBadNumber = (part: string): boolean =>
+  /^\d+$/.test(part) && (/^0./.test(part) || part.length > 20 || BigInt(part) >= 2n ** 64n);
+
 function parseSemver(text: string, normalizes = false): Ordered | undefined {
   const [, core, labels] =
     /^(\d+\.\d+\.\d+)(?:-([-\da-z]+(?:\.[-\da-z]+)*))?(?:\+[-\da-z]+(?:\.[-\da-z]+)*)?$/i.exec(
       normalizes ? normalized(readText(text)) : readText(text),
     ) ?? [];
   const parts = [...(core?.split(".") ?? []), ...(labels?.split(".") ?? [])];
-  if (!core || parts.some((part) => /^\d+$/.test(part) && (/^0./.test(part) || +part >= 2 ** 64))) return undefined;
+  if (!core || parts.some(isBadNumber)) return undefined;
   // A release comes after all its pre-releases.
   const rank = [...parts.map((part) => (/^\d+$/.test(part) ? BigInt(part) : part)), ...(labels ? [] : ["~"])];
   return new Opaque("kubernetes.Semver", rank.join("."), { rank });

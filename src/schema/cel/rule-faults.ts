@@ -16,29 +16,36 @@ export interface RuleSite {
   hasOldValue: boolean;
 }
 
-/** The key of the rule that is at fault, and what is wrong with it. */
-export type RuleFault = [key: keyof Rule, message: string];
+/** The key of the rule that is at fault, what is wrong with it, and whether that is an unknown function or variable. */
+export type RuleFault = [key: keyof Rule, message: string, isUndeclared?: boolean];
 
 const reasons = ["FieldValueInvalid", "FieldValueForbidden", "FieldValueRequired", "FieldValueDuplicate"];
 
 const hasLineBreak = (text: string): boolean => /[\n\r]/.test(text.trim());
 
-function compile(source: string, rule: Rule, self: Type, expected: string): Pick<Checked, "faults" | "usesOldSelf"> {
+interface Compilation {
+  fault?: RuleFault;
+  /** Undefined if the rule could not be read. */
+  usesOldSelf?: boolean;
+}
+
+/** Valid CEL that we cannot read: a message such as `google.protobuf.Duration{seconds: 1}`, or thousands of `||`. */
+const isBeyondOurParser = (source: string, error: unknown): boolean =>
+  error instanceof RangeError || /google\.protobuf\.\w+\s*\{/.test(source);
+
+function compile(rule: Rule, key: "rule" | "messageExpression", self: Type): Compilation {
   let checked: Checked;
   try {
-    checked = check(parse(source), self, rule.optionalOldSelf);
+    checked = check(parse(rule[key]!), self, rule.optionalOldSelf);
   } catch (error) {
-    // The server can build protobuf's well-known messages, as in `google.protobuf.Duration{seconds: 1}`. We cannot.
-    // Nor can we read a chain of thousands of `||` without running out of stack.
-    const isBeyondUs = error instanceof RangeError || /google\.protobuf\.\w+\s*\{/.test(source);
-    const faults = isBeyondUs ? [] : [`does not parse: ${summaryOf(error)}`];
-    return { faults, usesOldSelf: faults.length === 0 && rule.optionalOldSelf === true };
+    return isBeyondOurParser(rule[key]!, error) ? {} : { fault: [key, `does not parse: ${summaryOf(error)}`] };
   }
-  const { type, types, usesOldSelf } = checked;
-  const fault = checked.faults[0] ?? constantFault(types);
-  if (fault) return { faults: [`does not compile: ${fault}`], usesOldSelf };
-  const isExpected = type.name === expected || type === unknown;
-  return { faults: isExpected ? [] : [`must give a ${expected}, not ${nameOf(type)}`], usesOldSelf };
+  const { type, types, undeclared, usesOldSelf } = checked;
+  const problem = checked.faults[0] ?? constantFault(types);
+  if (problem) return { fault: [key, `does not compile: ${problem}`, problem === undeclared] };
+  const expected = key === "rule" ? "bool" : "string";
+  if (type.name === expected || type === unknown) return { usesOldSelf };
+  return { fault: [key, `must give a ${expected}, not ${nameOf(type)}`] };
 }
 
 function namesField(fieldPath: string, root: Schema): boolean {
@@ -64,11 +71,10 @@ function* textFaults({ rule, message, reason, fieldPath }: Rule, schema: Schema)
 export function* ruleFaults(rule: Rule, { schema, self, hasOldValue }: RuleSite): Generator<RuleFault> {
   yield* textFaults(rule, schema);
   if (!self) return yield ["rule", "needs a schema with a type, also for items and for the values of a map"];
-  const { faults, usesOldSelf } = compile(rule.rule, rule, self, "bool");
-  if (faults.length > 0) return yield ["rule", faults[0]!];
+  const { fault, usesOldSelf } = compile(rule, "rule", self);
+  if (fault) return yield fault;
   if (usesOldSelf && !hasOldValue) yield ["rule", "cannot use oldSelf below a list, unless its list type is map"];
-  if (!usesOldSelf && rule.optionalOldSelf) yield ["optionalOldSelf", "needs a rule that uses oldSelf"];
-  if (rule.messageExpression)
-    for (const fault of compile(rule.messageExpression, rule, self, "string").faults)
-      yield ["messageExpression", fault];
+  if (usesOldSelf === false && rule.optionalOldSelf) yield ["optionalOldSelf", "needs a rule that uses oldSelf"];
+  const inMessage = rule.messageExpression && compile(rule, "messageExpression", self).fault;
+  if (inMessage) yield inMessage;
 }

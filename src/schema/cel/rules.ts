@@ -56,8 +56,10 @@ class RuleWalk {
     this.#findings = findings;
   }
 
-  /** `change` is absent where nothing in the old object corresponds; `nearest` is the closest one at or above it, which
-   * decides whether a failure is only a warning. */
+  /**
+   * `change` is absent where nothing in the old object corresponds. `nearest` is the closest change at or above the
+   * value. If it left everything as it was, a failure is only a warning.
+   */
   visit(value: unknown, node: SchemaNode, change: Change | undefined, nearest: Change | undefined): void {
     if (value === null) return;
     if (node.rules)

@@ -1,6 +1,9 @@
 // The operators and functions that the API server gives to a CRD's rules, with their types.
 import { dyn, type, type Type } from "./types.js";
 
+/** The minor release of Kubernetes that the table below describes. A later one may have more functions. */
+export const describedMinor = 36;
+
 /** One way to call a function. A method's receiver is its first parameter. */
 export interface Signature {
   isMethod: boolean;
