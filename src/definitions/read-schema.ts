@@ -101,7 +101,7 @@ export function schemaReader(overrides: Record<string, Read> = {}): (place: Plac
     const fields = place.fields();
     const schema: Fields = {};
     for (const keyword of Object.keys(fields).sort()) {
-      const value = fields[keyword] === null ? undefined : readers.get(keyword)?.(place.at(keyword), read);
+      const value = fields[keyword] == null ? undefined : readers.get(keyword)?.(place.at(keyword), read);
       if (value !== undefined) schema[keyword] = value;
     }
     if ("default" in schema)

@@ -75,6 +75,7 @@ export const celCases: Record<string, [schema: object, values: unknown[], expres
       ...words(`https://example.com HTTP://u:p@Example.com:80/a%2Fb?x=1&x=2&y=a+b&z;=1#f https://[::1]:8080/ https://[::1]
         /path?a ../relative mailto:a@b.c https://a:b/ example.com/a https://example.com/é(1) //a/b https://a/%zz`),
       "https://a/b c",
+      "HTTPS://example.com",
     ],
     lines`
       isURL(self)

@@ -185,6 +185,9 @@ describe("a CRD", () => {
     expect(code).toBe(1);
   });
 
+  test("is checked even if a keyword is set to undefined", () =>
+    expect(faultsOf(crd(ruled({ ...integer, format: undefined }, "self")))).toHaveLength(1));
+
   test("has each fault placed in its version", () => {
     const versions = [version("v1", object({})), version("v2", ruled(object({}), "true", "self.metadata.uid != ''"))];
     expect(validate(CustomResourceDefinition, crd({}, { versions })).issues).toMatchObject([

@@ -14,7 +14,7 @@ function urlOf(text: string): Url {
   const [, scheme = "", authority = "", path = "", query = ""] =
     /^(?:([a-z][-+.a-z\d]*):)?(?:\/\/([^/?#]*))?([^?#]*)(?:\?([^#]*))?/i.exec(text)!;
   const host = authority.slice(authority.lastIndexOf("@") + 1).replace("%25", "%");
-  return new Opaque("kubernetes.URL", text, {
+  return new Opaque("kubernetes.URL", scheme.toLowerCase() + text.slice(scheme.length), {
     scheme: scheme.toLowerCase(),
     host,
     path: scheme && path[0] !== "/" ? "" : path,

@@ -47,7 +47,9 @@ class MeteredText extends String {
 
 function findAll(text: string, source: string, most = -1n): string[] {
   const pattern = prepare(text, source);
-  const matcher = pattern.matcher(most === 1n || text.length < 100 ? text : (new MeteredText(text) as string));
+  const matcher = pattern.matcher(
+    most === 1n || text.length < 100 ? text : (new MeteredText(text) as unknown as string),
+  );
   const found: string[] = [];
   for (let end = -1; (most < 0 || found.length < most) && matcher.find(); end = matcher.end()) {
     // Go skips an empty match right after another.
