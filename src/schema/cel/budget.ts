@@ -1,4 +1,5 @@
-// Limits the work of rules. The limits are the server's, and a step here is priced at no more than it is there.
+// Limits the work of rules. The limits are the server's. Most steps are priced lower than there, so that we evaluate
+// what it does. The exception is work that the server does not count, such as reading a long text many times.
 
 const perRule = 1_000_000;
 const perObject = 10_000_000;
