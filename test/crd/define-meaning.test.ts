@@ -4,17 +4,21 @@ import { type } from "arktype";
 import fc from "fast-check";
 import { builtIn, defineCrd, markers } from "kubewire/crd";
 import { validate } from "kubewire/schema";
+import { schemas } from "kubewire/schemas";
+import { parseYaml, toYaml } from "kubewire/yaml";
 import * as v from "valibot";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import * as z from "zod";
+import { failure, freshClient } from "../client/support.js";
 import { seeded } from "../support/awkward.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
-import { kits, parse, randomSchemas, samples } from "./define-schemas.js";
-import { crd, install, object } from "./support.js";
+import { kits, parse, randomSchemas, samples, zodSchemas } from "./define-schemas.js";
+import { crd, crdsPath, install, object, post } from "./support.js";
 
 const names = { group: "example.com", kind: "Site", plural: "sites", scope: "Namespaced" } as const;
 const define = (spec: any) => defineCrd({ ...names, versions: { v1: { spec } } });
+const withField = (it: z.ZodType) => define(z.object({ it }));
 const specOf = (spec: any) => (define(spec).versions.v1.schema as any).properties.spec;
 const timeout = 60_000 * seeded(1).numRuns;
 const { standard } = kits.valibot;
@@ -231,5 +235,93 @@ describe.runIf(has("cluster"))("on the API server", () => {
     for (const cpu of ["half", true, [], {}]) expect(await write(0, { limits: { cpu } })).toHaveProperty("refusal");
     expect(await write(1, { resources: { limits }, disk: "1Gi" })).toHaveProperty("stored");
     expect(await write(1, { resources: {}, disk: "3Gi" })).toHaveProperty("refusal");
+  });
+
+  async function expectAccepted(crd: object) {
+    const { status, text } = await post(cluster, `${crdsPath}?dryRun=All&fieldValidation=Strict`, crd);
+    expect(status, text.slice(0, 1500)).toBe(201);
+  }
+
+  test("every CRD that it gives is accepted", async () => {
+    let given = 0;
+    await fc.assert(
+      fc.asyncProperty(zodSchemas, async (it) => {
+        const outcome = await (async () => withField(it))().catch((error) => error);
+        if (outcome instanceof Error) return void expect(outcome.name).toBe("KubewireError");
+        given++;
+        await expectAccepted(outcome.crd);
+      }),
+      seeded(500),
+    );
+    expect(given).toBeGreaterThan(250);
+  });
+
+  test("every stable built-in type can be a field", async () => {
+    const types = Object.keys(JSON.parse(schemas.json).definitions).filter((name) => /\/v\d+\./.test(name));
+    for (let start = 0; start < types.length; start += 40) {
+      const fields = types.slice(start, start + 40).map((name) => [name, z.literal(builtIn(name as any)).optional()]);
+      await expectAccepted(withField(z.object(Object.fromEntries(fields))).crd);
+    }
+    expect(types.length).toBeGreaterThan(500);
+  });
+
+  test("a kind works with the client and with validate, as it was defined", async () => {
+    const spec = z
+      .object({
+        replicas: z.int().min(0).default(1),
+        colour: z.enum(["red", "green"]).nullable().optional(),
+        tier: z.string().optional(),
+        template: z.literal(builtIn("PodTemplateSpec")).optional(),
+      })
+      .meta(markers({ rules: [{ rule: "self.replicas < 9", message: "too many" }] }));
+    const status = z.object({
+      replicas: z.int().optional(),
+      conditions: z
+        .array(z.literal(builtIn("Condition")))
+        .meta(markers({ listKeys: ["type"] }))
+        .optional(),
+    });
+    const { crd, versions } = defineCrd({
+      ...names,
+      shortNames: ["si"],
+      storage: "v1",
+      versions: {
+        v1: {
+          spec,
+          status,
+          scale: { specReplicasPath: ".spec.replicas", statusReplicasPath: ".status.replicas" },
+          printerColumns: [{ name: "Tier", type: "string", jsonPath: ".spec.tier" }],
+          selectableFields: [".spec.tier"],
+        },
+        v1beta1: { spec: spec.optional(), status, deprecated: "use v1" },
+      },
+    });
+    await expectAccepted(
+      defineCrd({ ...names, conversion: { service: { name: "a", namespace: "b" } }, versions: { v1: { spec } } }).crd,
+    );
+    await install(cluster, parseYaml(toYaml(crd)));
+    const warnings: string[] = [];
+    const { client, namespace } = await freshClient(cluster, { onWarning: (warning) => warnings.push(warning) });
+    const sites = client.resource(versions.v1);
+    const template = {
+      metadata: { labels: { a: "b" } },
+      spec: { containers: [{ name: "a", resources: { limits: { cpu: "1" } } }] },
+    };
+    expect(
+      (await sites.create({ metadata: { name: "a" }, spec: { tier: "web", colour: null, template } })).spec,
+    ).toEqual({ replicas: 1, tier: "web", colour: null, template });
+    await sites.scale.patch("a", { merge: { spec: { replicas: 2 } } });
+    await sites.status.patch("a", { merge: { status: { replicas: 2 } } });
+    expect((await sites.list({ fieldSelector: { "spec.tier": "web" } })).items).toMatchObject([
+      { spec: { replicas: 2 }, status: { replicas: 2 } },
+    ]);
+    expect(await cluster.kubectl("get", "si", "-n", namespace)).toMatch(/TIER\na +web/);
+    await client.resource(versions.v1beta1).create({ metadata: { name: "old" } });
+    expect(warnings).toEqual(["use v1"]);
+    for (const wrong of [{ replicas: 9 }, { colour: "blue" }, { template: { spec: { containers: [{ name: 1 }] } } }]) {
+      const object = { metadata: { name: "b" }, spec: wrong as any };
+      expect((await failure(sites.create(object))).code).toBe(422);
+      expect(validate(versions.v1, object).issues).toHaveLength(1);
+    }
   });
 });

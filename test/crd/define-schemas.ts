@@ -2,6 +2,7 @@
 import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import { type } from "arktype";
 import fc from "fast-check";
+import { builtIn, markers } from "kubewire/crd";
 import * as v from "valibot";
 import * as z from "zod";
 
@@ -290,3 +291,64 @@ export function randomSchemas(kit: Kit, seed: number): () => Drawn {
 
   return () => object({ it: outline(2) }, "strip");
 }
+
+const [a, b] = [z.object({ type: z.literal("a"), size: z.int() }), z.object({ type: z.literal("b"), url: z.string() })];
+
+const leaves = [
+  z.string(),
+  z.string().min(1).max(9).startsWith("a").endsWith("z"),
+  z.email(),
+  z.url(),
+  z.uuid(),
+  z.ipv4(),
+  z.cidrv4(),
+  z.base64(),
+  z.iso.datetime(),
+  z.boolean(),
+  z.int(),
+  z.int32().positive(),
+  z.int().lt(2.5),
+  z.number().multipleOf(0.5),
+  z.int().default(1),
+  z.enum(["a", "b"]).default("a"),
+  z.literal([1, "a"]),
+  z.unknown(),
+  z.union([z.int(), z.string()]),
+  z.discriminatedUnion("type", [a, b]),
+  z.array(z.string()).meta(markers({ listType: "set" })),
+  z.array(a).meta(markers({ listKeys: ["type"] })),
+  z.looseObject({}).meta(markers({ embeddedResource: true })),
+  ...(["Quantity", "IntOrString", "Time", "Condition", "ResourceRequirements"] as const).map((name) =>
+    z.literal(builtIn(name)),
+  ),
+];
+
+/** zod schemas in any combination, with markers and built-in types. Many of them have no CRD. */
+export const zodSchemas = fc.letrec<{ schema: z.ZodType }>((tie) => {
+  const shape = fc.dictionary(fc.constantFrom("a", "b", "type", "metadata", "x-y"), tie("schema"), { maxKeys: 3 });
+  const pair = fc.tuple(tie("schema"), tie("schema"));
+  return {
+    schema: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom(...leaves),
+      tie("schema").chain((each) =>
+        fc.constantFrom(
+          each.optional(),
+          each.nullable(),
+          each.describe("Text"),
+          z.array(each).max(3),
+          z.record(z.string(), each),
+          z.record(z.enum(["a", "b"]), each),
+        ),
+      ),
+      shape.chain((fields) => fc.constantFrom(z.object(fields), z.strictObject(fields), z.looseObject(fields))),
+      pair.chain(([one, other]) =>
+        fc.constantFrom<z.ZodType>(
+          z.union([one, other]),
+          one.and(other),
+          z.union([z.object({ one }), z.object({ one: other, other })]),
+        ),
+      ),
+    ),
+  };
+}).schema;

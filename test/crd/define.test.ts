@@ -1,19 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { toStandardJsonSchema } from "@valibot/to-json-schema";
 import { type } from "arktype";
-import fc from "fast-check";
 import { builtIn, defineCrd, markers } from "kubewire/crd";
-import { assertRoundTrip, validate } from "kubewire/schema";
-import { schemas } from "kubewire/schemas";
+import { assertRoundTrip } from "kubewire/schema";
 import { parseYaml, toYaml } from "kubewire/yaml";
 import * as v from "valibot";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import * as z from "zod";
-import { failure, freshClient } from "../client/support.js";
-import { seeded } from "../support/awkward.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
-import { has } from "../support/requirements.js";
-import { crdsPath, install, post } from "./support.js";
 
 const names = { group: "example.com", kind: "Site", plural: "sites", scope: "Namespaced" } as const;
 const withField = (it: z.ZodType) => defineCrd({ ...names, versions: { v1: { spec: z.object({ it }) } } });
@@ -217,156 +210,4 @@ test("toYaml quotes what kubectl would misread, and parseYaml reads it back", ()
   expect(parseYaml(toYaml(...values))).toEqual(values);
   expect(() => toYaml({ a: NaN })).toThrow("a: expected a JSON value");
   expect(() => parseYaml("a: [", { fileName: "in.yaml" })).toThrow("in.yaml:1: invalid YAML");
-});
-
-const leaves = [
-  z.string(),
-  z.string().min(1).max(9).startsWith("a").endsWith("z"),
-  z.email(),
-  z.url(),
-  z.uuid(),
-  z.ipv4(),
-  z.cidrv4(),
-  z.base64(),
-  z.iso.datetime(),
-  z.boolean(),
-  z.int(),
-  z.int32().positive(),
-  z.int().lt(2.5),
-  z.number().multipleOf(0.5),
-  z.int().default(1),
-  z.enum(["a", "b"]).default("a"),
-  z.literal([1, "a"]),
-  z.unknown(),
-  z.union([z.int(), z.string()]),
-  z.discriminatedUnion("type", [a, b]),
-  z.array(z.string()).meta(markers({ listType: "set" })),
-  z.array(a).meta(markers({ listKeys: ["type"] })),
-  z.looseObject({}).meta(markers({ embeddedResource: true })),
-  ...(["Quantity", "IntOrString", "Time", "Condition", "ResourceRequirements"] as const).map((name) =>
-    z.literal(builtIn(name)),
-  ),
-];
-
-const zodSchemas = fc.letrec<{ schema: z.ZodType }>((tie) => {
-  const shape = fc.dictionary(fc.constantFrom("a", "b", "type", "metadata", "x-y"), tie("schema"), { maxKeys: 3 });
-  const pair = fc.tuple(tie("schema"), tie("schema"));
-  return {
-    schema: fc.oneof(
-      { maxDepth: 3 },
-      fc.constantFrom(...leaves),
-      tie("schema").chain((each) =>
-        fc.constantFrom(
-          each.optional(),
-          each.nullable(),
-          each.describe("Text"),
-          z.array(each).max(3),
-          z.record(z.string(), each),
-          z.record(z.enum(["a", "b"]), each),
-        ),
-      ),
-      shape.chain((fields) => fc.constantFrom(z.object(fields), z.strictObject(fields), z.looseObject(fields))),
-      pair.chain(([one, other]) =>
-        fc.constantFrom<z.ZodType>(
-          z.union([one, other]),
-          one.and(other),
-          z.union([z.object({ one }), z.object({ one: other, other })]),
-        ),
-      ),
-    ),
-  };
-}).schema;
-
-describe.runIf(has("cluster"))("on the API server", () => {
-  let cluster: Cluster;
-  beforeAll(async () => void (cluster = await startCluster()));
-  afterAll(() => cluster?.stop());
-
-  async function expectAccepted(crd: object) {
-    const { status, text } = await post(cluster, `${crdsPath}?dryRun=All&fieldValidation=Strict`, crd);
-    expect(status, text.slice(0, 1500)).toBe(201);
-  }
-
-  test("every CRD that it gives is accepted", async () => {
-    let given = 0;
-    await fc.assert(
-      fc.asyncProperty(zodSchemas, async (it) => {
-        const outcome = await (async () => withField(it))().catch((error) => error);
-        if (outcome instanceof Error) return void expect(outcome.name).toBe("KubewireError");
-        given++;
-        await expectAccepted(outcome.crd);
-      }),
-      seeded(500),
-    );
-    expect(given).toBeGreaterThan(250);
-  });
-
-  test("every stable built-in type can be a field", async () => {
-    const types = Object.keys(JSON.parse(schemas.json).definitions).filter((name) => /\/v\d+\./.test(name));
-    for (let start = 0; start < types.length; start += 40) {
-      const fields = types.slice(start, start + 40).map((name) => [name, z.literal(builtIn(name as any)).optional()]);
-      await expectAccepted(withField(z.object(Object.fromEntries(fields))).crd);
-    }
-    expect(types.length).toBeGreaterThan(500);
-  });
-
-  test("a kind works with the client and with validate, as it was defined", async () => {
-    const spec = z
-      .object({
-        replicas: z.int().min(0).default(1),
-        colour: z.enum(["red", "green"]).nullable().optional(),
-        tier: z.string().optional(),
-        template: z.literal(builtIn("PodTemplateSpec")).optional(),
-      })
-      .meta(markers({ rules: [{ rule: "self.replicas < 9", message: "too many" }] }));
-    const status = z.object({
-      replicas: z.int().optional(),
-      conditions: z
-        .array(z.literal(builtIn("Condition")))
-        .meta(markers({ listKeys: ["type"] }))
-        .optional(),
-    });
-    const { crd, versions } = defineCrd({
-      ...names,
-      shortNames: ["si"],
-      storage: "v1",
-      versions: {
-        v1: {
-          spec,
-          status,
-          scale: { specReplicasPath: ".spec.replicas", statusReplicasPath: ".status.replicas" },
-          printerColumns: [{ name: "Tier", type: "string", jsonPath: ".spec.tier" }],
-          selectableFields: [".spec.tier"],
-        },
-        v1beta1: { spec: spec.optional(), status, deprecated: "use v1" },
-      },
-    });
-    await expectAccepted(
-      defineCrd({ ...names, conversion: { service: { name: "a", namespace: "b" } }, versions: { v1: { spec } } }).crd,
-    );
-    await install(cluster, parseYaml(toYaml(crd)));
-    const warnings: string[] = [];
-    const { client, namespace } = await freshClient(cluster, { onWarning: (warning) => warnings.push(warning) });
-    const sites = client.resource(versions.v1);
-    const template = {
-      metadata: { labels: { a: "b" } },
-      spec: { containers: [{ name: "a", resources: { limits: { cpu: "1" } } }] },
-    };
-    expect(
-      (await sites.create({ metadata: { name: "a" }, spec: { tier: "web", colour: null, template } })).spec,
-    ).toEqual({ replicas: 1, tier: "web", colour: null, template });
-    await sites.scale.patch("a", { merge: { spec: { replicas: 2 } } });
-    await sites.status.patch("a", { merge: { status: { replicas: 2 } } });
-    expect((await sites.list({ fieldSelector: { "spec.tier": "web" } })).items).toMatchObject([
-      { spec: { replicas: 2 }, status: { replicas: 2 } },
-    ]);
-    expect(await cluster.kubectl("get", "si", "-n", namespace)).toMatch(/TIER\na +web/);
-    await client.resource(versions.v1beta1).create({ metadata: { name: "old" } });
-    expect(warnings).toEqual(["use v1"]);
-    for (const wrong of [{ replicas: 9 }, { colour: "blue" }, { template: { spec: { containers: [{ name: 1 }] } } }]) {
-      const object = { metadata: { name: "b" }, spec: wrong as any };
-      expect((await failure(sites.create(object))).code).toBe(422);
-      expect(validate(versions.v1, object).issues).toHaveLength(1);
-    }
-  });
 });

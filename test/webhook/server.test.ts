@@ -7,8 +7,10 @@ import fc from "fast-check";
 import { getInt64, setInt64 } from "kubewire";
 import { MutatingWebhookConfiguration, ValidatingWebhookConfiguration } from "kubewire/admissionregistration/v1";
 import { ConfigMap, Pod } from "kubewire/core/v1";
+import { defineCrd } from "kubewire/crd";
 import {
   allow,
+  createConversionWebhook,
   createMutatingWebhook,
   createValidatingWebhook,
   deny,
@@ -16,6 +18,7 @@ import {
   type Webhook,
 } from "kubewire/webhook";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import * as z from "zod";
 import { failure, freshClient, listen } from "../client/support.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
@@ -49,6 +52,48 @@ describe.runIf(has("cluster"))("called by the API server", () => {
     isCalled = true;
     return { client, namespace, warnings };
   }
+
+  test("a patch through an old version keeps the status, though the converters return only spec", async () => {
+    const { client } = await freshClient(cluster);
+    const tls = loopbackTls(cluster);
+    const server = createServer(tls);
+    const status = z.object({ phase: z.string() });
+    const { crd, versions } = defineCrd({
+      group: "example.com",
+      kind: "Box",
+      plural: "boxes",
+      scope: "Namespaced",
+      storage: "v2",
+      conversion: { url: `https://127.0.0.1:${await listen(server)}/`, caBundle: btoa(tls.cert) },
+      versions: {
+        v1: { spec: z.object({ count: z.int() }), status },
+        v2: { spec: z.object({ size: z.int() }), status },
+      },
+    });
+    const webhook = createConversionWebhook({
+      hub: versions.v2,
+      versions: [versions.v1, versions.v2],
+      converters: {
+        v1: {
+          toHub: ({ spec }) => ({ spec: { size: spec.count } }),
+          fromHub: ({ spec }) => ({ spec: { count: spec.size } }),
+        },
+      },
+    });
+    server.on("request", toNodeListener(webhook));
+    const options = { fieldManager: "test" };
+    await client.applyManifest([crd], options);
+    const boxes = client.resource(versions.v2);
+    const apply = () => boxes.apply({ metadata: { name: "a" }, spec: { size: 3 } }, options);
+    await expect.poll(apply, { timeout: 50_000 }).toHaveProperty("spec");
+    await boxes.status.patch("a", { merge: { status: { phase: "Ready" } } });
+    await client.resource(versions.v1).patch("a", { merge: { metadata: { labels: { a: "b" } } } });
+    expect(await boxes.get("a")).toMatchObject({
+      metadata: { labels: { a: "b" } },
+      spec: { size: 3 },
+      status: { phase: "Ready" },
+    });
+  });
 
   test("a validating webhook sees each operation, and its verdict and warnings reach the user", async () => {
     const seen: unknown[] = [];
