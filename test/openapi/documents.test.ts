@@ -179,6 +179,7 @@ describe("validate", () => {
     ["spec.item", { item: undefined }],
     ["spec.count", { count: "1" }],
     ["spec.phase", { phase: "Lost" }],
+    ["spec.carrier", { carrier: "Pigeon" }],
     ["spec.prices.a", { prices: { a: true } }],
     ["spec.port", { port: 0.5 }],
     ["spec.size", { size: true }],

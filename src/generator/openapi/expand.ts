@@ -47,9 +47,11 @@ export class Expander {
     const { $ref, description: _description, hasOtherMembers: _hasOtherMembers, ...own } = linked;
     this.#nodes++;
     const schema: Schema = $ref === undefined ? own : { ...this.#definition($ref), ...own };
-    // As in a CRD, `nullable` alone does not get null past an enum.
-    if (this.#schemas.dialect === "go" && schema.nullable && schema.enum?.includes(null) === false)
-      schema.enum = [...schema.enum, null];
+    // A CRD's enum refuses null even in a nullable field, but its `allOf` is not applied to null.
+    if (this.#schemas.dialect === "go" && schema.nullable && schema.enum) {
+      schema.allOf = [...(schema.allOf ?? []), { enum: schema.enum }];
+      delete schema.enum;
+    }
     if (own.items) schema.items = this.#expand(own.items);
     if (own.properties) schema.properties = mapValues(own.properties, (child) => this.#expand(child));
     if (typeof own.additionalProperties === "object")
