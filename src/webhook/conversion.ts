@@ -112,6 +112,7 @@ export function createConversionWebhook<Hub extends AnyKind, Version extends Any
 
   return serveReviews(
     {
+      purpose: { type: "conversion", kinds },
       apiVersion: "apiextensions.k8s.io/v1",
       kind: "ConversionReview",
       // A whole list comes in one review.

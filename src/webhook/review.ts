@@ -32,7 +32,7 @@ export interface Purpose {
 }
 
 export interface Protocol {
-  purpose?: Purpose;
+  purpose: Purpose;
   apiVersion: string;
   kind: string;
   defaultMaxBytes: number;
@@ -109,7 +109,7 @@ export function serveReviews(protocol: Protocol, options: WebhookOptions): Webho
       return uid ? answer(uid, protocol.refuse(message, code)) : new Response(message, { status: code });
     }
   };
-  purposes.set(webhook, protocol.purpose ?? { type: "conversion", kinds: [] });
+  purposes.set(webhook, protocol.purpose);
   return webhook;
 }
 
