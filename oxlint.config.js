@@ -31,8 +31,8 @@ export const layers = {
   generator: { uses: ["net", "definitions"], node: true },
   // Reading users' files, URLs and a cluster's CRDs
   inputs: { uses: ["yaml", "net", "definitions", "client"], node: true },
-  // kubewire/testing: a real etcd and kube-apiserver
-  testing: { uses: ["client", "informer", "inputs"], node: true },
+  // kubewire/testing: a real etcd and kube-apiserver, and an operator on them
+  testing: { uses: ["client", "informer", "webhook", "controller", "inputs"], node: true },
   // The command line: flags and printing
   cli: { uses: ["yaml", "definitions", "schema", "generator", "inputs"], node: true },
 };

@@ -23,6 +23,7 @@ await recipe(async () => {
   try {
     for (const path of [
       "src",
+      "examples/starter",
       "out/kubernetes.binpb",
       "protos",
       "swagger",

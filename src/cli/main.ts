@@ -22,6 +22,11 @@ addCrdCommand(program);
 addApiCommand(program);
 addValidateCommand(program);
 program
+  .command("init")
+  .description("write a small operator that builds, tests and ships; no file is overwritten")
+  .argument("<dir>", "the project's folder, which also names the operator")
+  .action(async (folder: string) => (await import("./init.js")).initProject(folder));
+program
   .command("decode")
   .description("print Kubernetes protobuf (an API reply, a watch stream or a value from etcd) as YAML or JSON")
   .argument("[file]", "the input, gzipped or not; - is standard input", "-")
