@@ -16,6 +16,7 @@ import {
   list,
   object,
   objectsUnder,
+  open,
   string,
   version,
 } from "./support.js";
@@ -140,6 +141,12 @@ describe("a copy of a built-in type", () => {
     nameless: copyOf("Container", (copy) => delete copy.required),
     template: copyOf("PodTemplateSpec", ({ properties }) => (properties.metadata = { type: "object" })),
     condition: copyOf("Condition", ({ properties }) => (properties.status.enum = ["True", "False", "Unknown"])),
+    ownDeployment: copyOf(
+      "apps/v1.DeploymentSpec",
+      ({ properties }) => (properties.template.properties.spec = object({ version: string })),
+    ),
+    partlyOpen: copyOf("PodSpec", ({ properties }) => (properties.affinity = open)),
+    ownProbe: copyOf("Probe", (copy) => (copy.oneOf = [{ required: ["exec"] }, { required: ["grpc"] }])),
     header: object({ name: { ...string, enum: ["a"] }, value: string }, { required: ["name", "value"] }),
     ownCondition: object(
       {
@@ -183,9 +190,14 @@ describe("a copy of a built-in type", () => {
       const pruned: Spec["older"] = { name: "a", resizePolicy: [] };
       // @ts-expect-error
       const prunedBelow: Spec["older"] = { name: "a", env: [{ name: "a", valueFrom: { fileKeyRef: undefined } }] };
+      const intoOpen = (value: core.PodSpec): Spec["partlyOpen"] => value;
       const intoNameless = (value: core.Container): Spec["nameless"] => value;
       // @ts-expect-error
       const fromNameless = (value: Spec["nameless"]): core.Container => value;
+      // @ts-expect-error
+      const ownSelector: Spec["ownDeployment"]["selector"] = null;
+      // @ts-expect-error
+      const ownProbe: Spec["ownProbe"] = {};
       // @ts-expect-error
       const header: Spec["header"] = { name: "b", value: "" };
       // @ts-expect-error

@@ -15,7 +15,7 @@ export interface Original extends BuiltInStruct {
 /** With this many fields in common, counted at every depth, a likeness to one built-in type is no longer chance. */
 const distinctive = 4;
 
-/** With this many, it does not matter that a few fields disagree, or that several built-in types are alike. */
+/** With this many, it does not matter that the two require other fields, or that several built-in types are alike. */
 const unmistakable = 8;
 
 const jsonTypes: Partial<Record<Scalar, string>> = {
@@ -69,27 +69,25 @@ function commonFields(schema: Schema, nullableType: Type): number | undefined {
   if (!struct || schema.type !== "object") return undefined;
   // Many types have metadata, so it says nothing about which one this is.
   if (isObjectMeta(struct)) return 0;
-  return mayBeCopy(schema, struct) ? compare(schema, struct).size : undefined;
+  return mayBeCopy(schema, struct) ? likenessOf(schema, struct) : undefined;
 }
 
-interface Likeness {
-  /** The number of common fields at every depth. */
-  size: number;
-  /** The number of the object's own fields that have the built-in field's name, but another type. */
-  conflicts: number;
-}
-
-function compare({ properties = {} }: Schema, struct: BuiltInStruct): Likeness {
-  const likeness = { size: 0, conflicts: 0 };
+/** How many fields an object and a struct have in common, at every depth. Undefined if one has another type in each. */
+function likenessOf({ properties = {} }: Schema, struct: BuiltInStruct): number | undefined {
+  let size = 0;
   for (const [key, child] of Object.entries(properties)) {
     const field = struct.fields.get(key);
-    if (!field) continue;
+    if (!field || isLeftOpen(child)) continue;
     const below = commonFields(child, field.type);
-    if (below === undefined) likeness.conflicts++;
-    else if (field.type.form !== "literal") likeness.size += 1 + below;
+    if (below === undefined) return undefined;
+    if (field.type.form !== "literal") size += 1 + below;
   }
-  return likeness;
+  return size;
 }
+
+/** CRDs leave parts of a copy open, to stay within the server's limit on their size. */
+const isLeftOpen = (schema: Schema): boolean =>
+  Boolean(schema["x-kubernetes-preserve-unknown-fields"] ?? schema.items?.["x-kubernetes-preserve-unknown-fields"]);
 
 /** Custom conditions have the fields of a DeploymentCondition and its many twins, but are not copies of them. */
 const isCommonlyImitated = ({ reference }: BuiltInStruct): boolean =>
@@ -147,10 +145,10 @@ function candidatesFor(keys: string[]): [struct: BuiltInStruct, common: number][
 /** The built-in struct that an object's schema is most like, if it is like any. */
 export function findOriginal(schema: Schema): Original | undefined {
   const matches = candidatesFor(Object.keys(schema.properties ?? {})).flatMap(([struct, common]) => {
-    const { size, conflicts } = compare(schema, struct);
+    const size = likenessOf(schema, struct);
     const isKind = struct.fields.get("kind")?.type.form === "literal";
-    const agrees = conflicts === 0 && requiresTheSame(schema, struct) && (!isKind || size >= unmistakable);
-    if (!agrees && common - conflicts < unmistakable) return [];
+    if (size === undefined || (isKind && size < unmistakable)) return [];
+    if (common < unmistakable && !requiresTheSame(schema, struct)) return [];
     return [{ struct, size, missing: struct.fields.size - common }];
   });
   const [best, next] = matches.sort(

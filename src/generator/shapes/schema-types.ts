@@ -142,9 +142,11 @@ export class SchemaTypes {
     if (!properties && (values || schema["x-kubernetes-preserve-unknown-fields"]))
       return { form: "map", value: scalar("json") };
 
-    const original = originalOf(schema, expected);
+    // No built-in type has alternatives, so an object that does is the CRD's own.
+    const variants = variantsOf(schema);
+    const original = variants ? undefined : originalOf(schema, expected);
     const struct = this.#structOf(schema, path, { original });
-    if (!original?.isCertain) return this.#declarations.addNested({ ...struct, variants: variantsOf(schema) }, path);
+    if (!original?.isCertain) return this.#declarations.addNested({ ...struct, variants }, path);
     // A struct of its own has room for the warning that the server drops its metadata.
     const dropsMetadata = properties?.["metadata"] && !properties["metadata"].properties;
     const isBuiltIn = isSameAs(struct, original) && !dropsMetadata;
