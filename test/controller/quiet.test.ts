@@ -10,6 +10,7 @@ import { Ingress, NetworkPolicy } from "kubewire/networking/v1";
 import { PodDisruptionBudget } from "kubewire/policy/v1";
 import { Role, RoleBinding } from "kubewire/rbac/v1";
 import { beforeAll, describe, expect, test } from "vitest";
+import { ownedPart } from "../../src/client/apply/predict.js";
 import { freshClient } from "../client/support.js";
 import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
@@ -204,9 +205,11 @@ function withoutOne(value: any, pick: number): any {
 
 /** An object without what differs between two namespaces. */
 function comparable({ metadata, spec, ...rest }: any) {
-  const owners = metadata.managedFields.map(({ manager, fieldsV1 }: any) => [manager, fieldsV1]).sort();
-  const shown = { ...rest, spec: spec && { ...spec, clusterIP: "", clusterIPs: [] }, labels: metadata.labels, owners };
-  return JSON.parse(JSON.stringify(shown).replaceAll(metadata.ownerReferences?.[0].uid ?? "owner", "owner"));
+  // What each manager owns is compared by value, since owning an empty list that is not stored has no effect.
+  const ownedBy = ({ manager, fieldsV1 }: any) => [manager, ownedPart({ metadata, spec, ...rest }, [fieldsV1])];
+  const owners = metadata.managedFields.map(ownedBy).sort();
+  const shown = { ...rest, spec, labels: metadata.labels, owners };
+  return JSON.parse(JSON.stringify(shown).replace(/"10\.[\d.]+"/g, '"cluster IP"').replaceAll(metadata.ownerReferences?.[0].uid ?? "owner", "owner"));
 }
 
 describe.runIf(has("cluster"))("a controller's apply", () => {
@@ -267,6 +270,16 @@ describe.runIf(has("cluster"))("a controller's apply", () => {
       await expect.poll(async () => (await maps.getIfExists("child"))?.data, patiently).toEqual({ a: "1" });
     },
   );
+
+  test("empties a list that a user has filled", async () => {
+    const { manager, client } = await setUp();
+    const { apply } = await firstContext(manager, { owns: [NetworkPolicy] });
+    const denyAll = { metadata: { name: "child" }, spec: { podSelector: {}, ingress: [] } };
+    await apply(NetworkPolicy, denyAll);
+    await client.resource(NetworkPolicy).patch("child", { merge: { spec: { ingress: [{}] } } });
+    await until(() => manager.informer(NetworkPolicy).get("child")?.spec?.ingress);
+    expect((await apply(NetworkPolicy, denyAll)).spec?.ingress).toBeUndefined();
+  });
 
   test(`leaves every object as always sending would (seed ${seed})`, { timeout: 60_000 * effort }, async () => {
     const kinds = samples.map(([kind]) => kind);

@@ -109,7 +109,10 @@ function matches(place: Place, isSame: ValueTest): boolean {
   const { wanted, spelt, live, ours, others } = place;
   if (wanted === undefined) return ours === undefined;
   if (unrecorded.has(place.path)) return true;
-  if (!ours && !isRecord(wanted)) return isHollow(wanted) && (spelt === undefined || live !== undefined);
+  // An empty keyed list has no owner, and leaves others' items alone. A list that someone owns whole would be emptied.
+  if (!ours && !isRecord(wanted)) {
+    return isHollow(wanted) && (others.length > 0 ? others.some(hasParts) : isDeepStrictEqual(spelt, live));
+  }
   if (ours && !hasParts(ours)) {
     // If others own parts of it, it is a map that we applied empty.
     return others.some(hasParts) ? isRecord(wanted) && Object.keys(wanted).length === 0 : isSame(place);

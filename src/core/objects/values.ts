@@ -70,12 +70,19 @@ export function mapScalars(value: unknown, change: (scalar: unknown, key: string
  */
 export function rememberDigits(...sources: (object | undefined)[]): <T extends object>(result: T) => T {
   const known = new Map<unknown, Set<unknown>>();
-  const note = (value: unknown): unknown =>
-    typeof value === "bigint" && known.set(Number(value), (known.get(Number(value)) ?? new Set()).add(value));
+  /** Each round number with its key. Such a number is exact as it is, even if another integer rounds to it. */
+  const round = new Set<string>();
+  function note(value: unknown, key: string): void {
+    const isRound = Number.isInteger(value) && !Number.isSafeInteger(value);
+    if (isRound) round.add(`${value} ${key}`);
+    if (isRound || typeof value === "bigint")
+      known.set(Number(value), (known.get(Number(value)) ?? new Set()).add(value));
+  }
   if (mayBeInexact(sources)) toExact(sources, note);
 
   function restore(value: unknown, key: string): unknown {
-    const [exact = value, rival] = known.get(value) ?? [];
+    if (!known.has(value) || round.has(`${value} ${key}`)) return value;
+    const [exact, rival] = known.get(value)!;
     if (rival) throw new KubewireError(`${key} may be ${exact} or ${rival}; copy it with getInt64 and setInt64`);
     return exact;
   }
