@@ -121,8 +121,14 @@ export function protobufKind<T extends object, F extends KindFacts>(
   } as unknown as ProtobufKind<T, F>;
 }
 
+type Taggable = KindFacts & { toJson(object: never): string };
+
+type Named = { metadata: { name: string } };
+
+/** The object with its kind's `apiVersion` and `kind`, as a manifest has them. A named object stays fit for `apply`. */
+export function tagged<K extends Taggable>(kind: K, object: NoInfer<ObjectOf<K>> & Named): Tagged<K> & Named;
 /** The object with its kind's `apiVersion` and `kind`, as a manifest has them. */
-export const tagged = <K extends KindFacts & { toJson(object: never): string }>(
-  { apiVersion, kind }: K,
-  object: NoInfer<ObjectOf<K>>,
-): Tagged<K> => Object.assign({ apiVersion, kind }, object, { apiVersion, kind }) as Tagged<K>;
+export function tagged<K extends Taggable>(kind: K, object: NoInfer<ObjectOf<K>>): Tagged<K>;
+export function tagged({ apiVersion, kind }: Taggable, object: unknown): unknown {
+  return Object.assign({ apiVersion, kind }, object, { apiVersion, kind });
+}

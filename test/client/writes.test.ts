@@ -169,6 +169,21 @@ describe.runIf(has("cluster"))("against the API server", () => {
     expect(kinds.size).toBeGreaterThan(10);
   });
 
+  test("update keeps a round number that another integer rounds to", async () => {
+    const { client, namespace } = await freshClient(cluster);
+    const spec = '{"a":1798871600000000000,"b":1798871600000000001}';
+    await put(
+      Widget,
+      namespace,
+      `{"apiVersion":"example.com/v1","kind":"Widget","metadata":{"name":"a"},"spec":${spec}}`,
+    );
+    const widgets: any = client.resource(Widget);
+    await widgets.update("a", label);
+    expect(await contentOf(Widget, namespace, "a")).toContain(spec);
+    const moving = widgets.update("a", (widget: any) => void (widget.spec.c = widget.spec.b));
+    expect((await failure(moving)).message).toContain("c may be 1798871600000000000 or 1798871600000000001");
+  });
+
   test("keys like ours harm no informer, and update keeps large integers exact or refuses", async () => {
     const { client, namespace } = await freshClient(cluster);
     const spec = '{"$exact":{"a":"x"},"a":1798871600000000077,"ids":[9007199254740992,9007199254740993]}';

@@ -209,7 +209,11 @@ function comparable({ metadata, spec, ...rest }: any) {
   const ownedBy = ({ manager, fieldsV1 }: any) => [manager, ownedPart({ metadata, spec, ...rest }, [fieldsV1])];
   const owners = metadata.managedFields.map(ownedBy).sort();
   const shown = { ...rest, spec, labels: metadata.labels, owners };
-  return JSON.parse(JSON.stringify(shown).replace(/"10\.[\d.]+"/g, '"cluster IP"').replaceAll(metadata.ownerReferences?.[0].uid ?? "owner", "owner"));
+  return JSON.parse(
+    JSON.stringify(shown)
+      .replace(/"10\.[\d.]+"/g, '"cluster IP"')
+      .replaceAll(metadata.ownerReferences?.[0].uid ?? "owner", "owner"),
+  );
 }
 
 describe.runIf(has("cluster"))("a controller's apply", () => {

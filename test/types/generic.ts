@@ -69,6 +69,11 @@ export async function manifests(untagged: ConfigMap) {
   await client.applyManifest([untagged], options);
   // @ts-expect-error a misspelt field
   tagged(ConfigMap, { dta: {} });
+  await client.resource(ConfigMap).apply(tagged(ConfigMap, { metadata: { name: "a", labels: { a: "b" } } }), options);
+  // @ts-expect-error an applied object has a name
+  await client.resource(ConfigMap).apply(tagged(ConfigMap, { metadata: {} }), options);
+  // @ts-expect-error a misspelt field
+  tagged(ConfigMap, { metadata: { name: "a", lables: {} } });
   return tagged(ConfigMap, {}).kind satisfies "ConfigMap";
 }
 
