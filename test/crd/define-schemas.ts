@@ -191,8 +191,15 @@ export interface Drawn {
   value(): unknown;
 }
 
-/** What the alternatives of one union have in common. */
-type Outline = Group | { list: Outline } | { record: Outline } | { fields: Record<string, Outline>; mode: Mode };
+/**
+ * What the alternatives of one union have in common. They declare the same fields, because the server, unlike a library,
+ * also checks a field that only another alternative declares.
+ */
+type Outline =
+  | Group
+  | { list: Outline }
+  | { record: Outline }
+  | { fields: Record<string, Outline>; mode: Mode; isTagged: boolean };
 
 /** Gives a function that draws a schema for a `spec`. */
 export function randomSchemas(kit: Kit, seed: number): () => Drawn {
@@ -207,7 +214,11 @@ export function randomSchemas(kit: Kit, seed: number): () => Drawn {
       return pick(["text", "text", "format", "number", "number", "intOrString", "boolean"]);
     if (chance(35)) return chance(60) ? { list: outline(depth - 1) } : { record: outline(depth - 1) };
     const keys = pick([["a"], ["a", "b"], ["x-y"]]);
-    return { fields: Object.fromEntries(keys.map((key) => [key, outline(depth - 1)])), mode: pick(modes) };
+    return {
+      fields: Object.fromEntries(keys.map((key) => [key, outline(depth - 1)])),
+      mode: pick(modes),
+      isTagged: chance(25),
+    };
   }
 
   function leaf(group: Group): Drawn {
@@ -270,8 +281,8 @@ export function randomSchemas(kit: Kit, seed: number): () => Drawn {
       const { schema, text, value } = draw(shape);
       return { schema: kit.nullable(schema), text: `nullable(${text})`, value: () => (chance(25) ? null : value()) };
     }
-    if (chance(68)) return single(shape);
-    const isTagged = typeof shape === "object" && "fields" in shape && chance(50);
+    const isTagged = typeof shape === "object" && "fields" in shape && shape.isTagged;
+    if (!isTagged && chance(68)) return single(shape);
     const name = isTagged ? "tagged" : pick(["union", "union", "and", kit.xor ? "xor" : "union"] as const);
     const [one, other] = ["left", "right"].map((tag) =>
       isTagged
