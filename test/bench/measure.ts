@@ -1,38 +1,52 @@
+import { appendFileSync } from "node:fs";
+
 /** A contestant gets the round's input and does the timed work. */
 export type Contestants<Input> = Record<string, (input: Input) => unknown>;
 
-export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
+export function median(values: number[]) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
 
 /** Results land here so that the compiler cannot drop the work. */
 export const sink: { value?: unknown } = {};
 
+/** A slow contestant stops once it has used its budget and run three times, or has used four times its budget. */
+function hasRunEnough(times: number[], budgetMs: number) {
+  const spent = times.reduce((sum, time) => sum + time, 0);
+  return spent >= (times.length >= 3 ? budgetMs : 4 * budgetMs);
+}
+
 /**
  * Times the contestants in turn, round after round, each round on a fresh input and in a rotated order.
- * Returns each one's median in milliseconds.
+ * `makeInput` is told who still takes part. Returns each one's median in milliseconds.
  */
 export async function race<Input>(
-  makeInput: (round: number) => Input | Promise<Input>,
+  makeInput: (round: number, names: string[]) => Input | Promise<Input>,
   contestants: Contestants<Input>,
-  { rounds = 15, warmups = 4 } = {},
+  { rounds = 15, warmups = 4, budgetMs = 4000 } = {},
 ) {
-  const names = Object.keys(contestants);
-  const times = names.map((): number[] => []);
+  const times = new Map(Object.keys(contestants).map((name): [string, number[]] => [name, []]));
   for (let round = 0; round < warmups + rounds; round++) {
-    const input = await makeInput(round);
+    const names = [...times.keys()].filter((name) => !hasRunEnough(times.get(name)!, budgetMs));
+    if (names.length === 0) break;
+    const input = await makeInput(round, names);
     for (let turn = 0; turn < names.length; turn++) {
-      const index = (turn + round) % names.length;
+      const name = names[(turn + round) % names.length];
       // Nobody pays for moving the previous contestant's result out of the young generation.
       sink.value = undefined;
       globalThis.gc?.({ type: "minor" });
       globalThis.gc?.({ type: "minor" });
       const start = performance.now();
-      const result = contestants[names[index]](input);
+      const result = contestants[name](input);
       sink.value = result instanceof Promise ? await result : result;
-      if (round >= warmups) times[index].push(performance.now() - start);
+      times.get(name)!.push(performance.now() - start);
     }
   }
   sink.value = undefined;
-  return Object.fromEntries(names.map((name, index) => [name, median(times[index])]));
+  // One who stopped early has the same share of its runs left out as warm-ups.
+  const afterWarmups = (all: number[]) => all.slice(Math.floor((all.length * warmups) / (warmups + rounds)));
+  return Object.fromEntries([...times].map(([name, all]) => [name, median(afterWarmups(all))]));
 }
 
 /** The megabytes of heap and buffers that the result of `make` keeps alive. */
@@ -55,9 +69,15 @@ export async function memoryKept(make: () => unknown) {
 
 const figure = (value: number) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
 
-/** Prints one line: the first entry's figure, then each other's with its ratio to the first. */
+/**
+ * Prints one line: the first entry's figure, then each other's with its ratio to the first. It also hands the figures
+ * to scripts/bench.ts, which stores them under the title and the first entry's name.
+ */
 export function report(title: string, figures: Record<string, number>, unit = "ms") {
   const [[ourName, ours], ...others] = Object.entries(figures);
-  const rest = others.map(([name, value]) => `${name} ${figure(value)} (${(value / ours).toFixed(2)}x)`);
+  const ratio = (value: number) => (ours > 0 ? ` (${(value / ours).toFixed(2)}x)` : "");
+  const rest = others.map(([name, value]) => `${name} ${figure(value)}${ratio(value)}`);
   console.log(`${title.padEnd(44)} ${[`${ourName} ${figure(ours)} ${unit}`, ...rest].join(" | ")}`);
+  const file = process.env["BENCH_ROWS"];
+  if (file) appendFileSync(file, `${JSON.stringify({ title, unit, figures })}\n`);
 }

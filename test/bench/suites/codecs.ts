@@ -98,11 +98,12 @@ for (const workload of workloads) {
   ) {
     if (!only.test(`${name}: ${title}`)) return;
     let count = 1;
-    const makeInput = () => {
+    const makeInput = (_round: number, names: string[]) => {
       const keys = Object.keys(entries);
       turn++;
       // Each gets another input than its neighbour, or the second to parse would find the first's hidden classes.
       return mapValues(entries, ([prepare], key) => {
+        if (!names.includes(key)) return [];
         const offset = Math.floor((keys.indexOf(key) * poolSize) / keys.length);
         const batch = (pool[(turn + offset) % poolSize] ??= replies(workload));
         count = batch.length;
@@ -114,7 +115,7 @@ for (const workload of workloads) {
       for (const input of inputs[key]) last = timed(input);
       return last;
     });
-    const medians = await race(makeInput, contestants, { rounds, warmups: rounds > 5 ? 5 : 1 });
+    const medians = await race(makeInput, contestants, { rounds, warmups: rounds > 5 ? 5 : 1, budgetMs: 600 });
     report(
       `${name}: ${title}`,
       mapValues(medians, (time) => (count > 1 ? (time * 1000) / count : time)),
