@@ -166,12 +166,18 @@ function typedFields(struct: Struct, resolve: Resolve): Field[] {
   ];
 }
 
-/** Every struct's fields, by which the generator recognises built-in types in CRDs and OpenAPI documents. */
+/**
+ * Every struct's fields, by which the generator recognises built-in types in CRDs and OpenAPI documents. A line has
+ * three columns, apart by tabs: the struct's name, its fields' names, and the fields as JSON.
+ */
 export function printFieldTypes({ modules }: Model, resolve: Resolve): string[] {
   const rows = modules.flatMap(({ path, declarations }) =>
     declarations
       .filter((each) => each.form === "struct")
-      .map((struct) => [nameOf(path, struct.name), typedFields(struct, resolve)]),
+      .map((struct) => {
+        const fields = typedFields(struct, resolve);
+        return [nameOf(path, struct.name), fields.map(({ name }) => name).join(" "), JSON.stringify(fields)].join("\t");
+      }),
   );
-  return [`export const builtInFields: string = ${template(`{\n${lines(Object.fromEntries(rows))}}`)};`];
+  return [`export const builtInFields: string = ${template(rows.join("\n"))};`];
 }

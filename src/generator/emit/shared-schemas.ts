@@ -46,7 +46,8 @@ class Parts {
       this.byContent.set(content, (part = { id: this.byContent.size, isArray, entries, uses: 0 }));
       for (const [, child] of entries) if (typeof child !== "string") child.uses++;
     }
-    this.#byObject.set(value, part);
+    // Most objects hold only scalars, and are quicker to read again than to remember.
+    if (entries.some(([, child]) => typeof child !== "string")) this.#byObject.set(value, part);
     return part;
   }
 }

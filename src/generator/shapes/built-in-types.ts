@@ -3,28 +3,38 @@ import { leavesOf } from "../model/queries.js";
 import type { Field, Reference } from "../model/types.js";
 
 /** A struct that the package exports, such as `Container` in kubewire/core/v1. */
-export interface BuiltInStruct {
-  reference: Reference;
-  /** By JSON name. A kind's `apiVersion` and `kind` are among them, with literal types. */
-  fields: Map<string, Field>;
+export class BuiltInStruct {
+  readonly reference: Reference;
+  /** The fields' JSON names. A kind's `apiVersion` and `kind` are among them. */
+  readonly keys: string[];
+  readonly #json: string;
+  #fields: Map<string, Field> | undefined;
+
+  /** Takes a line of the table that `printFieldTypes` in emit/schemas.ts writes. */
+  constructor(line: string) {
+    const [fullName = "", keys = "", json = ""] = line.split("\t");
+    const [module = "", name = ""] = fullName.split(".");
+    this.reference = { form: "reference", module, name, isBuiltIn: true };
+    this.keys = keys ? keys.split(" ") : [];
+    this.#json = json;
+  }
+
+  /** By JSON name. They are parsed on first use, since a run needs the fields of few structs. */
+  get fields(): Map<string, Field> {
+    if (this.#fields) return this.#fields;
+    const fields = JSON.parse(this.#json) as Field[];
+    for (const leaf of fields.flatMap(({ type }) => leavesOf(type))) {
+      const target = leaf.form === "scalar" ? leaf.enumeration : leaf;
+      if (target?.form === "reference") target.isBuiltIn = true;
+    }
+    return (this.#fields = new Map(fields.map((field) => [field.name, field])));
+  }
 }
 
 let byName: Map<string, BuiltInStruct> | undefined;
 
-function readTable(): Map<string, BuiltInStruct> {
-  const rows = Object.entries(JSON.parse(builtInFields) as Record<string, Field[]>);
-  return new Map(
-    rows.map(([fullName, fields]) => {
-      const [module, name] = fullName.split(".") as [string, string];
-      const reference: Reference = { form: "reference", module, name, isBuiltIn: true };
-      for (const leaf of fields.flatMap(({ type }) => leavesOf(type))) {
-        const target = leaf.form === "scalar" ? leaf.enumeration : leaf;
-        if (target?.form === "reference") target.isBuiltIn = true;
-      }
-      return [fullName, { reference, fields: new Map(fields.map((field) => [field.name, field])) }];
-    }),
-  );
-}
+const readTable = (): Map<string, BuiltInStruct> =>
+  new Map(builtInFields.split("\n").map((line) => [line.slice(0, line.indexOf("\t")), new BuiltInStruct(line)]));
 
 /** Every built-in struct, by a name such as `core/v1.Container`. */
 export const builtInStructs = (): Map<string, BuiltInStruct> => (byName ??= readTable());

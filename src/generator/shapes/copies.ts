@@ -2,12 +2,12 @@
 // from an older or a newer Kubernetes. This file recognises such copies by their fields.
 import type { Schema } from "../../definitions/schema.js";
 import { withoutNull } from "../model/queries.js";
-import type { Scalar, Type } from "../model/types.js";
+import type { Reference, Scalar, Type } from "../model/types.js";
 import { builtInStruct, builtInStructs, type BuiltInStruct } from "./built-in-types.js";
 import { scalarOf } from "./scalars.js";
 
 /** The built-in struct that an object's schema is a copy of. */
-export interface Original extends BuiltInStruct {
+export interface Original extends Pick<BuiltInStruct, "reference" | "fields"> {
   /** False where the likeness may be chance, as with `{ name, value }`. */
   isCertain: boolean;
 }
@@ -41,10 +41,10 @@ export function isSameScalar(schema: Schema, type: Type): boolean {
   return jsonTypes[scalarOf(schema)] === jsonTypes[type.scalar];
 }
 
-const isObjectMeta = ({ reference }: BuiltInStruct): boolean => reference.name === "ObjectMeta";
+const isObjectMeta = ({ reference }: { reference: Reference }): boolean => reference.name === "ObjectMeta";
 
 /** controller-gen leaves all fields out of embedded metadata, unless it is told otherwise. */
-export const isEmptiedMetadata = (schema: Schema, struct: BuiltInStruct): boolean =>
+export const isEmptiedMetadata = (schema: Schema, struct: { reference: Reference }): boolean =>
   isObjectMeta(struct) &&
   schema.type === "object" &&
   !(schema.properties || schema.additionalProperties || schema["x-kubernetes-preserve-unknown-fields"]);
@@ -93,21 +93,13 @@ const isLeftOpen = (schema: Schema): boolean =>
 const isCommonlyImitated = ({ reference }: BuiltInStruct): boolean =>
   /.Condition$/.test(reference.name) || reference.name.endsWith("List");
 
-let candidatesByField: Map<string, BuiltInStruct[]> | undefined;
+let candidates: BuiltInStruct[] | undefined;
 
-/** The structs of stable versions that have a field. */
-function candidatesWith(key: string): BuiltInStruct[] {
-  if (!candidatesByField) {
-    const candidates = [...builtInStructs().values()].filter(
-      (struct) => /\/v\d+$/.test(struct.reference.module) && !isCommonlyImitated(struct),
-    );
-    candidatesByField = new Map();
-    for (const struct of candidates)
-      for (const name of struct.fields.keys())
-        (candidatesByField.get(name) ?? candidatesByField.set(name, []).get(name)!).push(struct);
-  }
-  return candidatesByField.get(key) ?? [];
-}
+/** The structs that a CRD may hold a copy of: those of stable versions. */
+const allCandidates = (): BuiltInStruct[] =>
+  (candidates ??= [...builtInStructs().values()].filter(
+    (struct) => /\/v\d+$/.test(struct.reference.module) && !isCommonlyImitated(struct),
+  ));
 
 /** Whether the object requires the same fields as the struct. A field with a default is there either way. */
 function requiresTheSame({ properties = {}, required = [] }: Schema, { fields }: BuiltInStruct): boolean {
@@ -117,9 +109,9 @@ function requiresTheSame({ properties = {}, required = [] }: Schema, { fields }:
 }
 
 /** Releases add fields, so a copy has all of the struct's fields and no others, or else most of them. */
-function hasMostFields(keyCount: number, common: number, { fields }: BuiltInStruct): boolean {
-  if (common === keyCount && common === fields.size) return common >= 2;
-  return common >= distinctive && common >= keyCount * 0.7 && common >= fields.size * 0.6;
+function hasMostFields(keyCount: number, common: number, { keys }: BuiltInStruct): boolean {
+  if (common === keyCount && common === keys.length) return common >= 2;
+  return common >= distinctive && common >= keyCount * 0.7 && common >= keys.length * 0.6;
 }
 
 /** CRDs embed mostly from these two modules, so their structs win a tie. */
@@ -132,12 +124,14 @@ const candidatesByKeys = new Map<string, [struct: BuiltInStruct, common: number]
 function candidatesFor(keys: string[]): [struct: BuiltInStruct, common: number][] {
   const id = JSON.stringify(keys);
   if (!candidatesByKeys.has(id)) {
-    const counts = new Map<BuiltInStruct, number>();
-    for (const struct of keys.flatMap(candidatesWith)) counts.set(struct, (counts.get(struct) ?? 0) + 1);
-    candidatesByKeys.set(
-      id,
-      [...counts].filter(([struct, common]) => hasMostFields(keys.length, common, struct)),
-    );
+    const own = new Set(keys);
+    const found: [BuiltInStruct, number][] = [];
+    for (const struct of allCandidates()) {
+      let common = 0;
+      for (const key of struct.keys) if (own.has(key)) common++;
+      if (hasMostFields(keys.length, common, struct)) found.push([struct, common]);
+    }
+    candidatesByKeys.set(id, found);
   }
   return candidatesByKeys.get(id)!;
 }
@@ -157,5 +151,9 @@ export function findOriginal(schema: Schema): Original | undefined {
   if (!best) return undefined;
   const isTied =
     next?.size === best.size && next.missing === best.missing && rankOf(next.struct) === rankOf(best.struct);
-  return { ...best.struct, isCertain: best.size >= (isTied ? unmistakable : distinctive) };
+  return {
+    reference: best.struct.reference,
+    fields: best.struct.fields,
+    isCertain: best.size >= (isTied ? unmistakable : distinctive),
+  };
 }

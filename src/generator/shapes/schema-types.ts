@@ -29,7 +29,7 @@ function originalOf(schema: LinkedSchema, expected: Expected | undefined): Origi
   const type = expected && withoutNull(expected.type);
   const struct = type?.form === "reference" ? builtInStruct(type) : undefined;
   const fits = struct && (mayBeCopy(schema, struct) || isEmptiedMetadata(schema, struct));
-  if (fits && expected!.isCertain) return { ...struct, isCertain: true };
+  if (fits && expected!.isCertain) return { reference: struct.reference, fields: struct.fields, isCertain: true };
   return findOriginal(schema);
 }
 
