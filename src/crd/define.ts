@@ -45,7 +45,7 @@ function refuseIfLossy([first, ...others]: CustomResourceDefinitionVersion[]): v
     const difference = shapeDifference(schemaOf(first!), schemaOf(other), "");
     if (difference) {
       throw new KubewireError(
-        `${first!.name} and ${other.name} differ in ${difference}, so objects would lose data between them; set conversion to the address of a conversion webhook, or to "None" if this is meant`,
+        `${first!.name} and ${other.name} differ in ${difference}, so objects would lose data between them; set conversion to "Webhook" or to the address of a conversion webhook, or to "None" if this is meant`,
       );
     }
   }
@@ -59,9 +59,10 @@ function manifestOf(options: CrdOptions): Fields {
     throw new KubewireError(`storage must name the version that the server stores: one of ${names.join(", ")}`);
   const defined = names.map((name) => versionOf(name, versions[name]!, name === storage));
   if (!conversion) refuseIfLossy(defined);
-  else if (conversion !== "None" && typeof conversion !== "object")
-    throw new KubewireError('conversion must be { service, caBundle }, { url, caBundle } or "None"');
-  const webhook = { clientConfig: conversion, conversionReviewVersions: ["v1"] };
+  else if (conversion !== "None" && conversion !== "Webhook" && typeof conversion !== "object")
+    throw new KubewireError('conversion must be { service, caBundle }, { url, caBundle }, "Webhook" or "None"');
+  // The server refuses a webhook with no address, so a CRD that did not go through `manager.manifests` loses no data.
+  const webhook = { clientConfig: conversion === "Webhook" ? undefined : conversion, conversionReviewVersions: ["v1"] };
   return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",

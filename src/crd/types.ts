@@ -68,8 +68,9 @@ export interface CrdOptions {
   /**
    * Where the server finds the conversion webhook; needed if the versions differ in their fields or types. With `"None"`,
    * the server only changes `apiVersion`, and drops the fields that the other version lacks.
+   * `"Webhook"` leaves the address to `manager.manifests`.
    */
-  conversion?: NonNullable<WebhookConversion["clientConfig"]> | "None" | undefined;
+  conversion?: NonNullable<WebhookConversion["clientConfig"]> | "Webhook" | "None" | undefined;
   /** Labels and annotations of the CRD itself. */
   metadata?: Pick<ObjectMeta, "labels" | "annotations"> | undefined;
 }
