@@ -62,7 +62,9 @@ describe.runIf(has("cluster"))("a manager's own certificate", () => {
 
     /** Goes through all three webhooks. */
     async function call() {
-      const box = await client.resource(V2).create({ metadata: { name: "a" }, spec: { replicas: 1 } }, { dryRun: true });
+      const box = await client
+        .resource(V2)
+        .create({ metadata: { name: "a" }, spec: { replicas: 1 } }, { dryRun: true });
       expect(box.spec).toEqual({ replicas: 1, note: "mutated" });
     }
     const bundles = async () => [
@@ -171,7 +173,9 @@ describe.runIf(has("cluster"))("a manager's own certificate", () => {
   test("does not keep a server-side apply from removing the conversion", async () => {
     const { client, run, crd } = await setUp();
     await run();
-    await client.applyManifest([crd], { fieldManager: "installer" });
+    await client.applyManifest([{ ...crd, spec: { ...crd.spec, conversion: undefined } }], {
+      fieldManager: "installer",
+    });
     const { spec } = await client.resource(CustomResourceDefinition).get(crd.metadata.name);
     expect(spec.conversion).toEqual({ strategy: "None" });
   });

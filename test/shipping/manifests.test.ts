@@ -28,8 +28,16 @@ function boxer(options: Partial<ManagerOptions> = {}) {
   const manager = createManager(offline, { name: "boxer", webhooks: { port: 9443 }, ...options });
   manager.controller(V2, { reconcile() {} });
   manager.webhook("/convert", conversion);
-  manager.webhook("/mutate", createMutatingWebhook([V1, V2], () => allow()), { reinvocationPolicy: "IfNeeded" });
-  manager.webhook("/validate", createValidatingWebhook(V2, () => allow()), { operations: ["DELETE"], timeoutSeconds: 3 });
+  manager.webhook(
+    "/mutate",
+    createMutatingWebhook([V1, V2], () => allow()),
+    { reinvocationPolicy: "IfNeeded" },
+  );
+  manager.webhook(
+    "/validate",
+    createValidatingWebhook(V2, () => allow()),
+    { operations: ["DELETE"], timeoutSeconds: 3 },
+  );
   return manager;
 }
 
@@ -64,7 +72,12 @@ describe("manifests", () => {
       resources: ["boxes"],
       operations,
     });
-    const common = { admissionReviewVersions: ["v1"], failurePolicy: "Fail", matchPolicy: "Equivalent", sideEffects: "None" };
+    const common = {
+      admissionReviewVersions: ["v1"],
+      failurePolicy: "Fail",
+      matchPolicy: "Equivalent",
+      sideEffects: "None",
+    };
     expect(objects.find(MutatingWebhookConfiguration.is)!.webhooks).toEqual([
       {
         ...common,
@@ -83,7 +96,9 @@ describe("manifests", () => {
         timeoutSeconds: 3,
       },
     ]);
-    expect(objects.find(CustomResourceDefinition.is)!.spec.conversion!.webhook!.clientConfig).toEqual(service("/convert"));
+    expect(objects.find(CustomResourceDefinition.is)!.spec.conversion!.webhook!.clientConfig).toEqual(
+      service("/convert"),
+    );
     const { selector, ports } = objects.find(Service.is)!.spec!;
     expect(selector).toEqual(objects.find(Deployment.is)!.spec!.template.metadata!.labels);
     expect(podOf(objects).containers[0].ports).toContainEqual({
@@ -153,13 +168,17 @@ describe("manifests", () => {
       ],
     });
     expect(containers[0].volumeMounts![1]).toMatchObject({ name: volumes![1].name, mountPath: "/certs" });
-    const injected = objects.filter(({ metadata }) => metadata!.annotations?.["cert-manager.io/inject-ca-from"] === "home/boxer");
+    const injected = objects.filter(
+      ({ metadata }) => metadata!.annotations?.["cert-manager.io/inject-ca-from"] === "home/boxer",
+    );
     expect(injected).toHaveLength(3);
   });
 
   test.runIf(has("shared"))("ask cert-manager only for what its CRDs allow", async () => {
     const objects = manifestsOf({ webhooks: files }).filter(({ apiVersion }) => apiVersion === "cert-manager.io/v1");
-    const result = await runCli(["validate", "--crds", sharedPath("crds/cert-manager"), "-"], { input: toYaml(...objects) });
+    const result = await runCli(["validate", "-", "--strict", "--crd", sharedPath("crds/cert-manager")], {
+      input: toYaml(...objects),
+    });
     expect(result.code, result.stdout + result.stderr).toBe(0);
   });
 
@@ -182,6 +201,7 @@ describe("manifests", () => {
     [() => manifestsOf({}, { namespace: "A" }), "not the name of a namespace"],
     [() => manifestsOf({}, { namespace: "a' || true" }), "not the name of a namespace"],
     [() => manifestsOf({}, { crds: [] }), "so pass that CRD in crds"],
+    [() => manifestsOf({}, { crds: [crd, newKind().crd] }), "needs a conversion webhook"],
     [() => manifestsOf({}, { crds: [V1] }), "crds takes CustomResourceDefinitions"],
     [() => manifestsOf({}, { url: "http://127.0.0.1" }), "url must be like"],
     [() => manifestsOf({}, { replicas: 1.5 }), "whole number"],
@@ -221,7 +241,10 @@ describe.runIf(has("cluster"))("on a server", () => {
     await client.resource(Namespace).patch(namespace, { merge: { metadata: { labels } } });
     const manager = boxer({ name, webhooks, metrics: { port: 8080 } });
     for (const path of ["/a/b", "/a-b", "/", "/A_b/", `/${"x/".repeat(80)}`] as const) {
-      manager.webhook(path, createValidatingWebhook([Pod, Secret, Lease, Role], () => allow()));
+      manager.webhook(
+        path,
+        createValidatingWebhook([Pod, Secret, Lease, Role], () => allow()),
+      );
     }
     const objects = manager.manifests({ image, namespace, crds: [crd] });
     // A dry run, since the server must not dial a Service. A binding's role need not exist for the administrator.
@@ -237,53 +260,70 @@ describe.runIf(has("cluster"))("on a server", () => {
   test.each([
     ["mutating", createMutatingWebhook],
     ["validating", createValidatingWebhook],
-  ] as const)("a %s webhook for everything that is down lets the operator start, and nothing else", async (_, create) => {
-    const { client, namespace } = await freshClient(cluster);
-    const elsewhere = (await freshClient(cluster)).client;
-    // The server is shared, so the webhook sees only objects with this label.
-    const labels = { test: newName() };
-    const leaderElection = { name: "lock", namespace: elsewhere.namespace };
-    const manager = createManager(client, { name: "guard", webhooks: { port: 9443 }, leaderElection });
-    manager.webhook("/all", (create as typeof createValidatingWebhook)("*", () => allow()), {
-      rules: [{ apiGroups: ["*"], apiVersions: ["*"], resources: ["*/*"], operations: ["*"] }],
-      objectSelector: { matchLabels: labels },
-    });
-    const objects = manager.manifests({ image, crds: [newKind().crd], url: `https://${host}:${await freePort()}` });
-    const configuration = objects.at(-1)!;
-    await client.applyManifest([configuration], { fieldManager: "test" });
-    const configurations = client.resource(await client.resolve(configuration.kind));
-    onTestFinished(async () => void (await configurations.delete(configuration.metadata!.name!)));
+  ] as const)(
+    "a %s webhook for everything that is down lets the operator start, and nothing else",
+    async (_, create) => {
+      const { client, namespace } = await freshClient(cluster);
+      const elsewhere = (await freshClient(cluster)).client;
+      // The server is shared, so the webhook sees only objects with this label.
+      const labels = { test: newName() };
+      const leaderElection = { name: "lock", namespace: elsewhere.namespace };
+      const manager = createManager(client, { name: "guard", webhooks: { port: 9443 }, leaderElection });
+      manager.webhook(
+        "/all",
+        (create as typeof createValidatingWebhook)("*", () => allow()),
+        {
+          rules: [{ apiGroups: ["*"], apiVersions: ["*"], resources: ["*/*"], operations: ["*"] }],
+          objectSelector: { matchLabels: labels },
+        },
+      );
+      const objects = manager.manifests({
+        image,
+        crds: [newKind().onlyV2],
+        url: `https://${host}:${await freePort()}`,
+      });
+      const configuration = objects.at(-1)!;
+      await client.applyManifest([configuration], { fieldManager: "test" });
+      const configurations = client.resource(await client.resolve(configuration.kind));
+      onTestFinished(async () => void (await configurations.delete(configuration.metadata!.name!)));
 
-    const spec = podOf(objects);
-    const pod = (metadata: object, own = client) =>
-      own.resource(Pod).create({ metadata: { ...metadata, labels }, spec }, { dryRun: true });
-    const blocked = "failed calling webhook";
-    await expect.poll(() => pod({ name: "other" }).catch(String), patiently).toContain(blocked);
-    expect(await pod({ generateName: "guardian-" }).catch(String)).toContain(blocked);
-    expect(await pod({ name: "guard-1" }, elsewhere).catch(String)).toContain(blocked);
-    const map = (name: string) => client.resource(ConfigMap).create({ metadata: { name, labels } }).catch(String);
-    expect(await map("guard")).toContain(blocked);
+      const spec = podOf(objects);
+      const pod = (metadata: object, own = client) =>
+        own.resource(Pod).create({ metadata: { ...metadata, labels }, spec }, { dryRun: true });
+      const blocked = "failed calling webhook";
+      await expect.poll(() => pod({ name: "other" }).catch(String), patiently).toContain(blocked);
+      expect(await pod({ generateName: "guardian-" }).catch(String)).toContain(blocked);
+      expect(await pod({ name: "guard-1" }, elsewhere).catch(String)).toContain(blocked);
+      const map = (name: string) => client.resource(ConfigMap).create({ metadata: { name, labels } }).catch(String);
+      expect(await map("guard")).toContain(blocked);
 
-    for (const { metadata } of objects) metadata!.labels = { ...metadata!.labels, ...labels };
-    await client.applyManifest(objects, { fieldManager: "test" });
-    await client.applyManifest(objects, { fieldManager: "test" });
-    const { selector, template } = objects.find(Deployment.is)!.spec!;
-    await client.resource(ReplicaSet).create({ metadata: { name: "guard-5d8f", labels }, spec: { selector, template } });
-    await pod({ generateName: "guard-5d8f-" });
-    await client.resource(Pod).create({ metadata: { name: "guard-5d8f-x", labels }, spec });
-    await client.resource(Pod).status.patch("guard-5d8f-x", { merge: { status: { phase: "Running" } } });
-    await client.resource(Pod).delete("guard-5d8f-x");
-    await client.resource(Secret).create({ metadata: { name: "guard-webhook-certificate", labels } });
-    await elsewhere.resource(Lease).create({ metadata: { name: "lock", labels } });
-    expect(await map("kube-root-ca.crt")).toMatchObject({ metadata: { namespace } });
-    await client
-      .resource(Pod, { namespace: "kube-system" })
-      .create({ metadata: { name: "network", labels }, spec }, { dryRun: true });
-  });
+      for (const { metadata } of objects) metadata!.labels = { ...metadata!.labels, ...labels };
+      await client.applyManifest(objects, { fieldManager: "test" });
+      await client.applyManifest(objects, { fieldManager: "test" });
+      const { selector, template } = objects.find(Deployment.is)!.spec!;
+      await client
+        .resource(ReplicaSet)
+        .create({ metadata: { name: "guard-5d8f", labels }, spec: { selector, template } });
+      await pod({ generateName: "guard-5d8f-" });
+      await client.resource(Pod).create({ metadata: { name: "guard-5d8f-x", labels }, spec });
+      await client.resource(Pod).status.patch("guard-5d8f-x", { merge: { status: { phase: "Running" } } });
+      await client.resource(Pod).delete("guard-5d8f-x");
+      await client.resource(Secret).create({ metadata: { name: "guard-webhook-certificate", labels } });
+      await elsewhere.resource(Lease).create({ metadata: { name: "lock", labels } });
+      expect(await map("kube-root-ca.crt")).toMatchObject({ metadata: { namespace } });
+      await client
+        .resource(Pod, { namespace: "kube-system" })
+        .create({ metadata: { name: "network", labels }, spec }, { dryRun: true });
+    },
+  );
 
   test("a manager without the health option serves the probes that its Deployment names", async () => {
     const [{ name, value }] = podOf(manifestsOf()).containers[0].env!;
-    expect(podOf(manifestsOf()).containers[0].ports).toContainEqual({ name: "health", containerPort: Number(value), protocol: "TCP" });
+    expect(podOf(manifestsOf()).containers[0].ports).toContainEqual({
+      name: "health",
+      containerPort: Number(value),
+      protocol: "TCP",
+    });
     vi.stubEnv(name, `${await freePort()}`);
     onTestFinished(() => void vi.unstubAllEnvs());
     const manager = createManager((await freshClient(cluster)).client, { name: "a", logger: recordLog().logger });
@@ -295,7 +335,13 @@ describe.runIf(has("cluster"))("on a server", () => {
   test("with webhooks: false a manager runs without serving them, and logLevel holds messages back", async () => {
     const { client } = await freshClient(cluster);
     const { logger, lines } = recordLog();
-    const manager = createManager(client, { name: "a", namespace: client.namespace, webhooks: false, logger, logLevel: "warn" });
+    const manager = createManager(client, {
+      name: "a",
+      namespace: client.namespace,
+      webhooks: false,
+      logger,
+      logLevel: "warn",
+    });
     manager.webhook("/convert", conversion);
     manager.controller(ConfigMap, {
       reconcile(_, { log }) {

@@ -23,7 +23,10 @@ describe.runIf(has("cluster"))("storage migration", () => {
     function create(client: Client) {
       const manager = createManager(client, { name: "boxer", logger });
       manager.webhook("/convert", conversion);
-      manager.webhook("/validate", createValidatingWebhook(V2, ({ name }) => (refused.has(name!) ? deny("not now") : allow())));
+      manager.webhook(
+        "/validate",
+        createValidatingWebhook(V2, ({ name }) => (refused.has(name!) ? deny("not now") : allow())),
+      );
       if (inManager) manager.migrateStorage(V2);
       return manager;
     }
@@ -36,7 +39,8 @@ describe.runIf(has("cluster"))("storage migration", () => {
       await client.resource(V1, { namespace: namespaces[size % 2] }).apply(box, { fieldManager: "user" });
     }
     const crds = client.resource(CustomResourceDefinition);
-    const store = ({ spec: { versions } }: typeof crd) => crds.patch(crd.metadata.name, { merge: { spec: { versions } } });
+    const store = ({ spec: { versions } }: typeof crd) =>
+      crds.patch(crd.metadata.name, { merge: { spec: { versions } } });
     const storedVersions = async () => (await crds.get(crd.metadata.name)).status!.storedVersions;
     await store(storingV2);
 
@@ -83,11 +87,14 @@ describe.runIf(has("cluster"))("storage migration", () => {
     await client.applyManifest([onlyV2], { fieldManager: "kubewire-testing", force: true });
     expect((await boxes.get("box-6")).spec).toEqual({ replicas: 60, note: "old" });
     // Not through kubewire's client, which would repair the entries itself.
-    const reply = await cluster.request(`/apis/${V2.apiVersion}/namespaces/${client.namespace}/boxes/box-2?fieldManager=user`, {
-      method: "PATCH",
-      headers: { "content-type": "application/apply-patch+yaml" },
-      body: V2.toJson({ metadata: { name: "box-2" }, spec: { replicas: 2 } }),
-    });
+    const reply = await cluster.request(
+      `/apis/${V2.apiVersion}/namespaces/${client.namespace}/boxes/box-2?fieldManager=user`,
+      {
+        method: "PATCH",
+        headers: { "content-type": "application/apply-patch+yaml" },
+        body: V2.toJson({ metadata: { name: "box-2" }, spec: { replicas: 2 } }),
+      },
+    );
     expect(JSON.parse(`${reply.body}`).spec, `${reply.body}`).toEqual({ replicas: 2 });
   });
 

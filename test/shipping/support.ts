@@ -24,7 +24,7 @@ export function newKind() {
     v1: { spec: z.object({ size: z.int(), note }) },
     v2: { spec: z.object({ replicas: z.int(), note }) },
   };
-  const defined = defineCrd({ ...names, versions, storage: "v1" });
+  const defined = defineCrd({ ...names, versions, storage: "v1", conversion: "Webhook" });
   const { v1: V1, v2: V2 } = defined.versions;
   const conversion = createConversionWebhook({
     hub: V2,
@@ -36,7 +36,7 @@ export function newKind() {
       },
     },
   });
-  const storingV2 = defineCrd({ ...names, versions, storage: "v2" }).crd;
+  const storingV2 = defineCrd({ ...names, versions, storage: "v2", conversion: "Webhook" }).crd;
   const onlyV2 = defineCrd({ ...names, versions: { v2: versions.v2 } }).crd;
   return { V1, V2, conversion, crd: defined.crd, storingV2, onlyV2 };
 }
@@ -50,7 +50,12 @@ export function kubectlWith(cluster: SharedCluster, objects: object[], ...args: 
 /** A client with nothing but the token of a service account in the administrator's namespace. */
 export async function clientOfAccount(cluster: SharedCluster, admin: Client, account: string) {
   const { token } = (await admin.resource(ServiceAccount).createToken(account)).status;
-  const client = await connect({ server: cluster.url, tls: { caFile: cluster.caFile }, token, namespace: admin.namespace });
+  const client = await connect({
+    server: cluster.url,
+    tls: { caFile: cluster.caFile },
+    token,
+    namespace: admin.namespace,
+  });
   onTestFinished(() => client.close());
   return client;
 }

@@ -26,15 +26,26 @@ describe.runIf(has("cluster"))("startOperator", () => {
       const webhooks = { port: 9443, certFile: "/certs/tls.crt", keyFile: "/certs/tls.key" };
       const manager = createManager(client, { name: "boxer", namespace, webhooks, health: { port: 8081 }, logger });
       manager.webhook("/convert", conversion);
-      manager.webhook("/mutate", createMutatingWebhook(ConfigMap, ({ object }) => allow({ object: { ...object, data: { a: "b" } } })));
-      manager.webhook("/validate", createValidatingWebhook(V1, ({ object }) => (object?.spec.size ? allow() : deny("empty"))));
-      manager.controller(V2, { owns: [ConfigMap], reconcile: async (_, { apply }) => void (await apply(ConfigMap, { metadata: { name: "child" } })) });
+      manager.webhook(
+        "/mutate",
+        createMutatingWebhook(ConfigMap, ({ object }) => allow({ object: { ...object, data: { a: "b" } } })),
+      );
+      manager.webhook(
+        "/validate",
+        createValidatingWebhook(V1, ({ object }) => (object?.spec.size ? allow() : deny("empty"))),
+      );
+      manager.controller(V2, {
+        owns: [ConfigMap],
+        reconcile: async (_, { apply }) => void (await apply(ConfigMap, { metadata: { name: "child" } })),
+      });
       return manager;
     }
     const { client, manager, stop } = await startOperator(create, { server, namespace, crds: [crd] });
     onTestFinished(stop);
     const boxes = client.resource(V2);
-    expect((await failure(boxes.create({ metadata: { name: "a" }, spec: { replicas: 0 } }))).message).toContain("empty");
+    expect((await failure(boxes.create({ metadata: { name: "a" }, spec: { replicas: 0 } }))).message).toContain(
+      "empty",
+    );
     await boxes.create({ metadata: { name: "a" }, spec: { replicas: 1 } });
     expect((await client.resource(ConfigMap).waitFor("child", () => true)).data).toEqual({ a: "b" });
     expect(await failure(own.resource(Secret).list())).toSatisfy(isForbidden);
@@ -53,12 +64,20 @@ describe.runIf(has("cluster"))("startOperator", () => {
       manager.add(task);
       return manager;
     };
-    const atStart = await failure(startOperator(failing(() => {}, newKind().V1), { server, namespace }));
+    const atStart = await failure(
+      startOperator(
+        failing(() => {}, newKind().V1),
+        { server, namespace },
+      ),
+    );
     expect(atStart.message).toContain("boxes");
 
     let fail!: (error: Error) => void;
     const failed = new Promise((_, reject) => (fail = reject));
-    const { stop } = await startOperator(failing(() => failed, ConfigMap), { server, namespace });
+    const { stop } = await startOperator(
+      failing(() => failed, ConfigMap),
+      { server, namespace },
+    );
     fail(new Error("later"));
     expect((await failure(stop())).message).toBe("later");
   });
@@ -72,8 +91,14 @@ describe("without a server", () => {
     ["UPDATE", { object: pod, oldObject: pod }],
     ["DELETE", { oldObject: pod }],
   ])("admit sends %s for the objects given", async (expected, request) => {
-    const webhook = createValidatingWebhook(Pod, ({ operation, namespace, name }) => deny(`${operation} ${namespace}/${name}`));
-    expect(await admit(webhook, Pod, request)).toMatchObject({ allowed: false, code: 403, message: `${expected} default/a` });
+    const webhook = createValidatingWebhook(Pod, ({ operation, namespace, name }) =>
+      deny(`${operation} ${namespace}/${name}`),
+    );
+    expect(await admit(webhook, Pod, request)).toMatchObject({
+      allowed: false,
+      code: 403,
+      message: `${expected} default/a`,
+    });
   });
 
   test("admit gives the changed object and the warnings, and leaves the given one alone", async () => {

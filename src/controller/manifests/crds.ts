@@ -45,5 +45,16 @@ export function crdManifests(
     if (index < 0) throw new KubewireError(`the webhook at ${route.path} converts ${name}, so pass that CRD in crds`);
     crds[index] = withConversion(crds[index]!, route, reach);
   }
+  const hasRoute = (name: string | undefined): boolean =>
+    routes.some((route) => route.purpose?.type === "conversion" && convertedCrdName(route) === name);
+  for (const { metadata, spec } of crds) {
+    if (
+      spec.conversion?.strategy === "Webhook" &&
+      !spec.conversion.webhook?.clientConfig &&
+      !hasRoute(metadata!.name)
+    ) {
+      throw new KubewireError(`the CRD ${metadata!.name} needs a conversion webhook, and the manager has none for it`);
+    }
+  }
   return crds;
 }
