@@ -1,4 +1,4 @@
-# install.ts adds `conversion`, which depends on where the operator listens.
+# manager.manifests adds `conversion`, which depends on where the operator listens.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

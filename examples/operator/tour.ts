@@ -33,17 +33,10 @@ export async function tour(client: Client): Promise<void> {
   };
 
   console.log("Creating a v1alpha1 Playlist that names a missing Secret:");
-  // The server takes a moment to learn of a new webhook.
-  await until("the webhook refuses", () =>
-    alphaPlaylists.create(playlist, { dryRun: true }).then(
-      () => false,
-      (error: unknown) => {
-        if (!isForbidden(error)) throw error;
-        console.log(`  ${error.status.message}`);
-        return true;
-      },
-    ),
-  );
+  await alphaPlaylists.create(playlist).catch((error: unknown) => {
+    if (!isForbidden(error)) throw error;
+    console.log(`  ${error.status.message}`);
+  });
 
   console.log("Creating the Secret and the Playlist, and reading it as v1:");
   await client.resource(Secret).create({ metadata: { name: "licence" } });

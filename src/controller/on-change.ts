@@ -28,12 +28,13 @@ async function watchForEver(
 ): Promise<never> {
   const handle = client.resource(kind as UntypedResource).metadataOnly();
   for (let attempt = 1; ; attempt++) {
+    function onConnect(): void {
+      attempt = 1;
+      // A deletion before the watch connected gives no event.
+      wake();
+    }
     try {
-      // A deletion before the watch connects would give no event.
-      for await (const _ of handle.watch({ fieldSelector: { "metadata.name": name }, onConnect: wake, signal })) {
-        attempt = 1;
-        wake();
-      }
+      for await (const _ of handle.watch({ fieldSelector: { "metadata.name": name }, onConnect, signal })) wake();
     } catch (error) {
       signal.throwIfAborted();
       if (attempt > 1) onError(error);

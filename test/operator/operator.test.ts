@@ -9,12 +9,10 @@ import { createManager } from "kubewire/controller";
 import { Lease } from "kubewire/coordination/v1";
 import { ConfigMap, Event, Secret, ServiceAccount } from "kubewire/core/v1";
 import { allow, createValidatingWebhook, deny, toNodeListener } from "kubewire/webhook";
-import { parseYaml } from "kubewire/yaml";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { secretNames, validatePlaylists } from "../../examples/operator/admission.js";
 import { Playlist } from "../../examples/operator/generated/media.example.com/v1.js";
 import { Playlist as AlphaPlaylist } from "../../examples/operator/generated/media.example.com/v1alpha1.js";
-import { install } from "../../examples/operator/install.js";
 import { freePorts } from "../../src/testing/ports.js";
 import { failure, freshClient, listen } from "../client/support.js";
 import { recordLog } from "../controller/support.js";
@@ -38,8 +36,7 @@ describe.runIf(has("cluster", "controllerManager"))("the example operator", { ti
     (await (await fetch(`http://127.0.0.1:${probePort}/metrics`)).text()).includes('{name="playlist-operator"} 1');
 
   async function startOperator() {
-    const { certFile, keyFile } = loopbackTls(cluster);
-    const flags = [`--port=${port}`, `--probe-port=${probePort}`, `--cert=${certFile}`, `--key=${keyFile}`];
+    const flags = ["--host=127.0.0.1", `--port=${port}`, `--probe-port=${probePort}`, `--namespace=${home}`];
     const env = { ...process.env, KUBECONFIG: join(cluster.folder, "operator.kubeconfig") };
     operator = spawn(process.execPath, ["--import=tsx", "examples/operator/main.ts", ...flags], {
       env,
@@ -61,9 +58,9 @@ describe.runIf(has("cluster", "controllerManager"))("the example operator", { ti
     });
     [port, probePort] = await freePorts(2);
     const client = await connect({ kubeconfig: cluster.kubeconfig, namespace: home });
-    const env = { KUBECONFIG: cluster.kubeconfig };
-    const rbac: any = parseYaml((await runSource("examples/operator/main.ts", ["--print-rbac"], { env })).stdout);
-    await install(client, { url: `https://127.0.0.1:${port}`, ca: loopbackTls(cluster).cert, namespace: home, rbac });
+    const flags = ["--manifests-for=none", `--url=https://127.0.0.1:${port}`];
+    const { stdout } = await runSource("examples/operator/main.ts", flags);
+    await client.applyManifest(stdout, { fieldManager: "installer" });
     // The operator has nothing but its service account's token.
     const { token } = (await client.resource(ServiceAccount).createToken("playlist-operator")).status;
     const kubeconfig = readFileSync(cluster.kubeconfig, "utf8").replace(cluster.token, token);

@@ -71,6 +71,7 @@ describe("manifests", () => {
       apiVersions: [version],
       resources: ["boxes"],
       operations,
+      scope: "*",
     });
     const common = {
       admissionReviewVersions: ["v1"],
@@ -189,11 +190,13 @@ describe("manifests", () => {
     expect(objects.find(MutatingWebhookConfiguration.is)!.webhooks![0].clientConfig.caBundle).toBe(btoa("PEM"));
   });
 
-  const withWebhook = (handler: any, options?: any) => () => {
-    const manager = boxer();
-    manager.webhook("/more", handler, options);
-    return manager.manifests({ image, crds: [crd] });
-  };
+  const withWebhook =
+    (handler: any, options?: any, path: any = "/more") =>
+    () => {
+      const manager = boxer();
+      manager.webhook(path, handler, options);
+      return manager.manifests({ image, crds: [crd] });
+    };
   const anyKind = createValidatingWebhook("*", () => allow());
 
   test.each([
@@ -214,11 +217,19 @@ describe("manifests", () => {
     [() => manifestsOf({ webhooks: { port: 1, certFile: "/a/b" } }), "must be the paths of PEM files"],
     [() => manifestsOf({ webhooks: { port: 1, certificateLifetimeMs: 365 } }), "from 10 seconds"],
     [() => manifestsOf({ logLevel: "trace" as any }), "logLevel must be one of"],
+    [
+      withWebhook(
+        createValidatingWebhook(Pod, () => allow()),
+        {},
+        "/checkPods",
+      ),
+      "only lower-case names",
+    ],
     [withWebhook(anyKind), "give it the option rules"],
     [withWebhook(anyKind, { operations: [] }), "not empty"],
     [withWebhook(anyKind, { reinvocationPolicy: "Never" }), 'cannot have "reinvocationPolicy"'],
     [withWebhook(() => new Response()), "give it the option wraps"],
-  ])("refuse what cannot work (%#): %s", (make, message) => {
+  ])("refuse what cannot work (%#)", (make, message) => {
     expect(make).toThrow(message);
   });
 
@@ -240,7 +251,7 @@ describe.runIf(has("cluster"))("on a server", () => {
     const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
     await client.resource(Namespace).patch(namespace, { merge: { metadata: { labels } } });
     const manager = boxer({ name, webhooks, metrics: { port: 8080 } });
-    for (const path of ["/a/b", "/a-b", "/", "/A_b/", `/${"x/".repeat(80)}`] as const) {
+    for (const path of ["/a/b", "/a-b", "/", "/a.b/", `/${"x/".repeat(80)}`] as const) {
       manager.webhook(
         path,
         createValidatingWebhook([Pod, Secret, Lease, Role], () => allow()),

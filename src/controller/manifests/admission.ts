@@ -27,7 +27,9 @@ const hasPath = (kind: AnyKind): kind is AnyResource => "plural" in kind;
 
 function rulesOf({ path, purpose, options }: Route): RuleWithOperations[] {
   const { rules, operations = ["CREATE", "UPDATE"] } = options;
-  if (rules) return [...rules];
+  // The server fills in `scope`. The list has one owner as a whole, so an apply without it would conflict with others.
+  const scope = "*";
+  if (rules) return rules.map((rule) => ({ ...rule, scope: rule.scope ?? scope }));
   const { kinds } = purpose!;
   if (kinds === "*" || !kinds.every(hasPath)) {
     throw new KubewireError(
@@ -39,6 +41,7 @@ function rulesOf({ path, purpose, options }: Route): RuleWithOperations[] {
     apiVersions: [version],
     resources: [plural],
     operations: [...operations],
+    scope,
   }));
 }
 

@@ -3,7 +3,7 @@ import { isIP } from "node:net";
 import type { WebhookClientConfig } from "kubewire/admissionregistration/v1";
 import { KubewireError, parseJson, stringifyJson } from "kubewire/runtime";
 import { checkKeys } from "../../core/input/options.js";
-import { isDnsLabel, splitApiVersion } from "../../core/objects/names.js";
+import { isDnsLabel, isDnsSubdomain, splitApiVersion } from "../../core/objects/names.js";
 import type { RbacManifest, RbacOptions } from "../rbac.js";
 import { defaultShutdownMs, type Plan } from "../run.js";
 import { hasFiles } from "../serving/certificate.js";
@@ -70,6 +70,13 @@ function warnOfLoopback({ options, log }: Plan): void {
   }
 }
 
+function checkedForService(path: string): string {
+  if (path.replace(/\/$/, "").split("/").slice(1).every(isDnsSubdomain)) return path;
+  throw new KubewireError(
+    `Kubernetes takes only lower-case names like "/validate-pods" as a webhook's path, got "${path}"`,
+  );
+}
+
 /** How the API server reaches the webhooks and comes to trust them, with the objects and mounts that this takes. */
 function webhookAccess(
   webhooks: WebhookServerOptions | undefined,
@@ -78,7 +85,9 @@ function webhookAccess(
 ): { reach: Reach; objects: OperatorManifest[]; mounts: Mount[] } {
   const service = { name: serviceName(installation), namespace: installation.namespace };
   const clientConfig = (path: string): WebhookClientConfig => ({
-    ...(url ? { url: url.replace(/\/+$/, "") + path } : { service: { ...service, path, port: 443 } }),
+    ...(url
+      ? { url: url.replace(/\/+$/, "") + path }
+      : { service: { ...service, path: checkedForService(path), port: 443 } }),
     ...(tls?.ca && { caBundle: Buffer.from(tls.ca).toString("base64") }),
   });
   const objects = webhooks && !url ? [serviceManifest(installation)] : [];
