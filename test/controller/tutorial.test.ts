@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { parseYaml } from "kubewire/yaml";
 import { beforeAll, expect, test } from "vitest";
@@ -18,23 +18,19 @@ beforeAll(() => {
   writeFileSync(join(cwd, "tsconfig.json"), JSON.stringify(tsconfig));
 });
 
-test("the tutorial's operator has under 50 lines", () => {
-  expect(samples.map(({ name }) => name)).toEqual(["operator.ts", "operator.test.ts", "main.ts"]);
-  expect((samples[0].code + samples[2].code).split("\n").length).toBeLessThan(50);
+test("the tutorial shows the files that init writes", () => {
+  expect(samples.map(({ name }) => name)).toEqual(["site.ts", "operator.ts", "operator.test.ts", "main.ts", "manifests.ts"]);
+  for (const { name, code } of samples) expect(code).toBe(`// ${name}\n${readFileSync(`examples/starter/${name}`, "utf8")}`);
 });
 
-test.runIf(has("cluster"))("the tutorial's test passes", { timeout: 150_000 }, async () => {
+test.runIf(has("cluster"))("the tutorial's tests pass", { timeout: 150_000 }, async () => {
   const result = await tsx(["--test", "operator.test.ts"], { KUBEBUILDER_ASSETS: dirname(tools.apiServer()!) });
-  expect(result).toMatchObject({ code: 0, stdout: expect.stringMatching(/ pass 1\n/) });
+  expect(result).toMatchObject({ code: 0, stdout: expect.stringMatching(/ pass 2\n/) });
 });
 
-test("the tutorial's program prints its manifests", async () => {
-  const clusters = [{ name: "a", cluster: { server: "https://127.0.0.1" } }];
-  const kubeconfig = { "current-context": "a", clusters, contexts: [{ name: "a", context: { cluster: "a" } }] };
-  writeFileSync(join(cwd, "kubeconfig"), JSON.stringify(kubeconfig));
-  const { stdout, stderr } = await tsx(["main.ts", "manifests"], { KUBECONFIG: "kubeconfig" });
-  expect(
-    parseYaml(stdout).map(({ kind }: any) => kind),
-    stderr,
-  ).toEqual(["CustomResourceDefinition", "ServiceAccount", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"]);
+test("the tutorial's program prints its manifests without a kubeconfig", async () => {
+  const { stdout, stderr } = await tsx(["manifests.ts"], { KUBECONFIG: "missing" });
+  expect(parseYaml(stdout).map(({ kind }: any) => kind), stderr).toEqual(
+    expect.arrayContaining(["CustomResourceDefinition", "Service", "Deployment", "ValidatingWebhookConfiguration"]),
+  );
 });
