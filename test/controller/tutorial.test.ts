@@ -19,8 +19,15 @@ beforeAll(() => {
 });
 
 test("the tutorial shows the files that init writes", () => {
-  expect(samples.map(({ name }) => name)).toEqual(["site.ts", "operator.ts", "operator.test.ts", "main.ts", "manifests.ts"]);
-  for (const { name, code } of samples) expect(code).toBe(`// ${name}\n${readFileSync(`examples/starter/${name}`, "utf8")}`);
+  expect(samples.map(({ name }) => name)).toEqual([
+    "site.ts",
+    "operator.ts",
+    "operator.test.ts",
+    "main.ts",
+    "manifests.ts",
+  ]);
+  for (const { name, code } of samples)
+    expect(code).toBe(`// ${name}\n${readFileSync(`examples/starter/${name}`, "utf8")}`);
 });
 
 test.runIf(has("cluster"))("the tutorial's tests pass", { timeout: 150_000 }, async () => {
@@ -30,7 +37,10 @@ test.runIf(has("cluster"))("the tutorial's tests pass", { timeout: 150_000 }, as
 
 test("the tutorial's program prints its manifests without a kubeconfig", async () => {
   const { stdout, stderr } = await tsx(["manifests.ts"], { KUBECONFIG: "missing" });
-  expect(parseYaml(stdout).map(({ kind }: any) => kind), stderr).toEqual(
+  expect(
+    parseYaml(stdout).map(({ kind }: any) => kind),
+    stderr,
+  ).toEqual(
     expect.arrayContaining(["CustomResourceDefinition", "Service", "Deployment", "ValidatingWebhookConfiguration"]),
   );
 });

@@ -7,7 +7,7 @@ import { Secret } from "kubewire/core/v1";
 import { allow, createMutatingWebhook, createValidatingWebhook, type Webhook } from "kubewire/webhook";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { untilGranted } from "../../src/testing/in-effect.js";
-import { failure, freshClient } from "../client/support.js";
+import { failure, freshClient, makeCertificate } from "../client/support.js";
 import { recordLog, start, until } from "../controller/support.js";
 import { freePort } from "../support/cluster.js";
 import { patiently } from "../support/patiently.js";
@@ -23,7 +23,7 @@ describe.runIf(has("cluster"))("a manager's own certificate", () => {
   let cluster: SharedCluster;
   beforeAll(async () => void (cluster = await sharedCluster()));
 
-  async function setUp() {
+  async function setUp(files?: { certFile: string; keyFile: string; cert: string }) {
     const { client, namespace } = await freshClient(cluster);
     const { V1, V2, crd, conversion } = newKind();
     const port = await freePort();
@@ -37,7 +37,11 @@ describe.runIf(has("cluster"))("a manager's own certificate", () => {
       "/validate": createValidatingWebhook(V1, () => allow()),
     };
     function replica(own: Client, options = {}) {
-      const manager = createManager(own, { name: "boxer", logger: log.logger, webhooks: { host, port, ...options } });
+      const manager = createManager(own, {
+        name: "boxer",
+        logger: log.logger,
+        webhooks: { host, port, certFile: files?.certFile, keyFile: files?.keyFile, ...options },
+      });
       for (const [path, wraps] of Object.entries(webhooks)) {
         // The API server must then check the certificate on every call.
         const closing = async (request: Request) => {
@@ -49,7 +53,12 @@ describe.runIf(has("cluster"))("a manager's own certificate", () => {
       }
       return manager;
     }
-    const objects = replica(client).manifests({ image: "none", crds: [crd], url: `https://${host}:${port}` });
+    const objects = replica(client).manifests({
+      image: "none",
+      crds: [crd],
+      tls: files && { secretName: "mine", ca: files.cert },
+      url: `https://${host}:${port}`,
+    });
     await client.applyManifest(objects, { fieldManager: "installer" });
     await untilGranted(client, objects, `system:serviceaccount:${namespace}:boxer`, patiently.timeout);
     const own = await clientOfAccount(cluster, client, "boxer");
@@ -178,6 +187,13 @@ describe.runIf(has("cluster"))("a manager's own certificate", () => {
     });
     const { spec } = await client.resource(CustomResourceDefinition).get(crd.metadata.name);
     expect(spec.conversion).toEqual({ strategy: "None" });
+  });
+
+  test("is not made for a manager that has files, whose manifests bring the authority", async () => {
+    const { run, secrets, untilWorking } = await setUp(makeCertificate(cluster.folder, "mine"));
+    await run();
+    await untilWorking();
+    expect((await secrets.list()).items).toEqual([]);
   });
 
   test("stops a manager that may not read the Secret, with the server's reason", async () => {

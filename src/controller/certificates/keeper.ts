@@ -59,6 +59,8 @@ function createRenewal(
   let serving: StoredCertificate | undefined;
   /** When this replica first saw an authority in every bundle. */
   let published: { authority: string; at: number } | undefined;
+  /** The authority whose predecessors were removed. That is done once, so that nobody who shares a bundle is fought. */
+  let alone: string | undefined;
 
   async function read(object: NamedObject): Promise<Registration[]> {
     const registration = await readRegistration(context, object);
@@ -79,9 +81,10 @@ function createRenewal(
     const callers = registrations.flatMap(({ callers }) => callers);
     const newest = await newestCertificate(context, [...usualHosts, ...callers.map(({ host }) => host)]);
 
+    /** Negative until the newest authority is in every bundle. */
     const publishedForMs = (): number =>
       published?.authority === newest.authority ? performance.now() - published.at : -1;
-    const isRetiring = publishedForMs() >= retireAfterMs;
+    const isRetiring = alone !== newest.authority && publishedForMs() >= retireAfterMs;
     function wanted({ authorities }: Caller): string[] {
       if (authorities.includes(newest.authority)) return isRetiring ? [newest.authority] : authorities;
       return [...new Set([newest.authority, (serving ?? newest).authority, ...authorities])];
@@ -95,8 +98,10 @@ function createRenewal(
     const ageMs = publishedForMs();
     if (serving ? ageMs >= serveAfterMs || !isUsable(serving) : ageMs >= 0) serve((serving = newest));
     if (failures.length > 0) throw failures[0];
+    if (isRetiring) alone = newest.authority;
     if (ageMs < serveAfterMs) return serveAfterMs - ageMs;
-    return Math.min(isRetiring ? longestWaitMs : retireAfterMs - ageMs, msUntilRenewal(newest, lifetimeMs));
+    const untilRetiringMs = alone === newest.authority ? Infinity : retireAfterMs - ageMs;
+    return Math.min(untilRetiringMs, msUntilRenewal(newest, lifetimeMs), longestWaitMs);
   };
 }
 
