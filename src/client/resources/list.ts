@@ -1,40 +1,46 @@
-import { listBatches } from "kubewire/runtime";
 import type { ReadChunk } from "../../core/streams/chunks.js";
+import { listBatches } from "../../core/streams/list-batches.js";
 import type { ObjectList, StoredObject } from "../../core/objects/object-types.js";
 import { checkCount } from "../../core/input/options.js";
 import { selectorQuery } from "../../core/objects/selectors.js";
 import { isExpired } from "../errors.js";
-import { decodeObject, isProtobuf, limited, readReply } from "../transport/replies.js";
-import { collectionPath } from "../transport/request.js";
+import { decodeObject, isProtobuf, limited } from "../transport/replies.js";
+import { collectionPath, type ApiRequest } from "../transport/request.js";
 import type { ListOptions, PageOptions } from "./options.js";
 import type { Target } from "./target.js";
 import type { View } from "./view.js";
 
 type Page = ObjectList<StoredObject>;
 
-/** A protobuf list is decoded while it arrives. */
-async function readPage({ list }: View, read: ReadChunk, contentType: string): Promise<Page> {
-  if (!isProtobuf(contentType)) return decodeObject(list, await readReply(read, contentType)) as Page;
-  const lists: Page[] = [];
-  for await (const bytes of listBatches(limited(read, contentType)))
-    lists.push(decodeObject(list, { contentType, bytes }) as Page);
-  const metadata = Object.assign({}, ...lists.map((list) => list.metadata));
-  return { ...lists[0]!, metadata, items: lists.flatMap((list) => list.items) };
+/** Decodes one page in parts, while it arrives. */
+export async function* pageParts({ list }: View, read: ReadChunk, contentType: string): AsyncGenerator<Page, void> {
+  for await (const bytes of listBatches(limited(read, contentType), isProtobuf(contentType) ? "protobuf" : "json"))
+    yield decodeObject(list, { contentType, bytes }) as Page;
 }
 
-export async function* listPages(
-  { session, view, resource, namespace }: Target,
-  options: PageOptions,
-): AsyncGenerator<Page, void> {
+async function readPage(view: View, read: ReadChunk, contentType: string): Promise<Page> {
+  const parts: Page[] = [];
+  for await (const part of pageParts(view, read, contentType)) parts.push(part);
+  // The page's own fields come before the items or after them, so any part may have them.
+  const metadata = Object.assign({}, ...parts.map((part) => part.metadata));
+  return { ...parts[0]!, ...parts.at(-1), metadata, items: parts.flatMap((part) => part.items) };
+}
+
+/** The request for one page. `token` is the `continue` of the page before. */
+export function pageRequest({ view, resource, namespace }: Target, options: PageOptions, token?: string): ApiRequest {
   const { pageSize, resourceVersion, resourceVersionMatch } = options;
-  if (pageSize !== undefined) checkCount("pageSize", pageSize);
-  const path = collectionPath(resource, namespace);
+  // A continue token holds the version, and the server refuses a request that names one as well.
+  const position = token ? { continue: token } : { resourceVersion, resourceVersionMatch };
+  const query = { ...selectorQuery(options), limit: pageSize, ...position };
+  return { method: "GET", path: collectionPath(resource, namespace), query, accept: view.acceptList, lane: "list" };
+}
+
+export async function* listPages(target: Target, options: PageOptions): AsyncGenerator<Page, void> {
+  const { session, view } = target;
+  if (options.pageSize !== undefined) checkCount("pageSize", options.pageSize);
   let token = options.continue;
   do {
-    // A continue token holds the version, and the server refuses a request that names one as well.
-    const position = token ? { continue: token } : { resourceVersion, resourceVersionMatch };
-    const query = { ...selectorQuery(options), limit: pageSize, ...position };
-    const request = { method: "GET", path, query, accept: view.acceptList, lane: "list" } as const;
+    const request = pageRequest(target, options, token);
     const page = await session.receive(request, options, (read, contentType) => readPage(view, read, contentType));
     token = page.metadata?.continue;
     yield page;

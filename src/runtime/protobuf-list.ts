@@ -1,8 +1,6 @@
 import { hasMagic } from "./envelope.js";
 import { concatenate } from "./text.js";
 
-const batchBytes = 131_072;
-
 /** Every batch's length is padded to this many bytes, so that it can be written in place. */
 const lengthBytes = 5;
 
@@ -22,7 +20,7 @@ function paddedLength(length: number): Uint8Array {
 }
 
 /** Splits the start of a list into a whole list of the items that are complete, and the start of a list of the rest. */
-function split(bytes: Uint8Array): { batch: Uint8Array; rest: Uint8Array[] } | undefined {
+export function splitProtobufList(bytes: Uint8Array): { batch: Uint8Array; rest: Uint8Array[] } | undefined {
   const typeMeta = hasMagic(bytes) && bytes[4] === 10 ? fieldAt(bytes, 4) : undefined;
   const list = typeMeta && bytes[typeMeta.end] === 18 ? fieldAt(bytes, typeMeta.end) : undefined;
   if (!list) return undefined;
@@ -38,24 +36,4 @@ function split(bytes: Uint8Array): { batch: Uint8Array; rest: Uint8Array[] } | u
   }
   bytes.set(length, header.length);
   return { batch: bytes.subarray(0, cut), rest };
-}
-
-/**
- * Cuts a protobuf list into shorter lists as it arrives, so that decoding overlaps the transfer and the whole reply is
- * never held. Whatever cannot be cut ends up in the last one, where the codec reports any fault.
- */
-export async function* listBatches(read: () => Promise<Uint8Array | undefined>): AsyncGenerator<Uint8Array, void> {
-  let pending: Uint8Array[] = [];
-  let wanted = batchBytes;
-  for (let chunk; (chunk = await read());) {
-    pending.push(chunk);
-    if ((wanted -= chunk.length) > 0 || pending.length === 1) continue;
-    const bytes = concatenate(pending);
-    const parts = split(bytes);
-    pending = parts?.rest ?? [bytes];
-    // Waiting for twice as much keeps the copying linear when an item is huge.
-    wanted = parts ? batchBytes : bytes.length;
-    if (parts) yield parts.batch;
-  }
-  yield concatenate(pending);
 }
