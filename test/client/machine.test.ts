@@ -118,6 +118,21 @@ describe("an informer", () => {
   });
 });
 
+test.each<[string, Attempt[], string[]]>([
+  ["is followed by a watch", [{ version: "3" }], ["watch 3"]],
+  [
+    "falls back to a stream, and then to pages",
+    times(3, { error: status(504) }),
+    ["stream", "list", "bulk after wait 1"],
+  ],
+  ["gives way to a stream for a user who may only watch", [{ error: status(403) }], ["stream"]],
+  ["waits for a busy server", [{ error: status(429) }], ["bulk after routine wait 1"]],
+  ["follows an expiry", [{ version: "3" }, { error: status(410) }], ["watch 3", "bulk after routine wait 1"]],
+])("a bulk list %s", (_, attempts, expected) => {
+  const policy: Policy = { restart: "bulk", graceMs: 30_000, renewSeconds: 20, label: "watch" };
+  expect(play(policy, { name: "bulk" }, attempts)).toEqual(expected);
+});
+
 describe("after a connection ends", () => {
   const policy = { graceMs: 0, renewSeconds: 20, label: "watch" };
   const cut = network("ECONNRESET");

@@ -42,7 +42,7 @@ export function record(informer: Informer<any>) {
 }
 
 /** `direct` writes ConfigMaps. `faulty` reads them through a proxy, and `tamper.reply` may answer in the server's place. */
-export async function setUp(cluster: SharedCluster) {
+export async function setUp(cluster: SharedCluster, encoding?: "json") {
   const proxy = await startProxy(cluster.port);
   onTestFinished(() => proxy.stop());
   const { client, namespace } = await freshClient(cluster);
@@ -56,7 +56,7 @@ export async function setUp(cluster: SharedCluster) {
       queries.push(searchParams);
       return (await tamper.reply?.(searchParams)) ?? next(`${url.split("?")[0]}?${searchParams}`, init);
     };
-  const behind = await freshClient(cluster, { server: proxy.url, wrapFetch });
+  const behind = await freshClient(cluster, { server: proxy.url, wrapFetch, encoding });
   const direct = client.resource(ConfigMap);
   const add = (name: string, labels?: Record<string, string>, text = "") =>
     direct.create({ metadata: { name, labels }, data: { text } });
@@ -64,8 +64,10 @@ export async function setUp(cluster: SharedCluster) {
   return { proxy, client, namespace, direct, add, faulty, faultyClient: behind.client, queries, tamper };
 }
 
-export const purposeOf = (query: URLSearchParams) =>
-  query.has("sendInitialEvents") ? "stream" : query.has("watch") ? "watch" : query.has("limit") ? "page" : "list";
+export function purposeOf(query: URLSearchParams) {
+  if (query.has("watch")) return query.has("sendInitialEvents") ? "stream" : "watch";
+  return query.get("limit") === "10000" ? "bulk" : query.has("limit") ? "page" : "list";
+}
 
 const statusOf = (code: number, more = {}) => ({ apiVersion: "v1", kind: "Status", status: "Failure", code, ...more });
 

@@ -51,9 +51,9 @@ export interface WatchOptions extends CallOptions, Selectors {
 
 /** How an informer lists and watches. */
 export interface SyncOptions extends Selectors, Pick<WatchOptions, "renewSeconds"> {
-  /** `false` always lists in pages. By default a streaming list is tried first. */
+  /** `true` tries a streaming list first, and `false` always lists in pages. By default the quickest way is tried first. */
   streaming?: boolean | undefined;
-  /** The most objects in one page of a list; 500 by default. */
+  /** The most objects in one page of a list. By default 10,000 in the first attempt at a custom kind, and otherwise 500. */
   pageSize?: number | undefined;
   /** How long a running informer retries after a refusal such as 403; 30 seconds by default. */
   graceMs?: number | undefined;

@@ -1,13 +1,15 @@
 // Lists and watches a collection: makes each request that machine.ts asks for, and reports the outcome back to it.
+import type { ListMeta } from "kubewire/meta/v1";
 import { DecodeError, isRecord, type Fields } from "kubewire/runtime";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { checkCount } from "../../core/input/options.js";
 import { selectorQuery } from "../../core/objects/selectors.js";
 import { sleep, startTimer } from "../../core/async/timing.js";
+import type { ReadChunk } from "../../core/streams/chunks.js";
 import { createWatchDecoder, type WatchEvent } from "../../core/streams/watch-stream.js";
 import { ConnectionError, delayAfter, errorFromStatus, isTransient } from "../errors.js";
 import type { BookmarkEvent, ChangeEvent, Progress } from "../resources/handle-types.js";
-import { consistentPages } from "../resources/list.js";
+import { consistentPages, pageParts, pageRequest } from "../resources/list.js";
 import type { SyncOptions, WatchOptions } from "../resources/options.js";
 import type { Target } from "../resources/target.js";
 import { isProtobuf } from "../transport/replies.js";
@@ -36,8 +38,14 @@ export interface FollowOptions extends SyncOptions, Pick<WatchOptions, "resource
 /** A streaming list cannot resume, so its connection is given time to finish. */
 const streamingList = { sendInitialEvents: true, resourceVersionMatch: "NotOlderThan", timeoutSeconds: 1800 };
 
+/** The page size of the server's own cache: `storageWatchListPageSize` in apiserver's pkg/storage/cacher/cacher.go. */
+const bulkPageSize = 10_000;
+
 /** Short enough that a connection is never silent for 30 seconds, which is a common load balancer's idle limit. */
 const defaultRenewSeconds = (): number => 20 + Math.floor(Math.random() * 6);
+
+/** How long a connection may be silent before it counts as dead. */
+const silenceLimit = (renewSeconds: number): number => renewSeconds + 2 + Math.floor(renewSeconds / 10);
 
 /** How long a resumed watch may be silent before its version is checked. */
 const versionCheckDelayMs = 1000;
@@ -59,12 +67,46 @@ async function readWithin(reply: OpenReply, seconds: number, label: string): Pro
   }
 }
 
+const additions = (objects: StoredObject[]): Progress<StoredObject> => ({
+  type: "events",
+  events: objects.map((object) => ({ type: "ADDED", object })),
+});
+
+/** Hands over the objects while the server is still writing the page, so no page is ever held whole or retried. */
+async function* bulkList(target: Target, options: FollowOptions, silentSeconds: number): Attempt {
+  const limits = { signal: options.signal, timeoutMs: silentSeconds * 1000 };
+  let metadata: ListMeta = {};
+  try {
+    do {
+      const token = metadata.continue;
+      const request = pageRequest(target, { ...options, pageSize: bulkPageSize }, token);
+      const reply = await target.session.open(request, limits, 0);
+      const read: ReadChunk = () => readWithin(reply, silentSeconds, `list ${request.path}`);
+      metadata = {};
+      try {
+        if (!token) yield { type: "begin" };
+        for await (const part of pageParts(target.view, read, reply.contentType)) {
+          Object.assign(metadata, part.metadata);
+          yield additions(part.items.splice(0));
+        }
+      } finally {
+        reply.close();
+      }
+    } while (metadata.continue);
+  } catch (error) {
+    return { error: error as Error };
+  }
+  const version = metadata.resourceVersion ?? "";
+  yield { type: "synced", version };
+  return { version };
+}
+
 async function* list(target: Target, options: FollowOptions): Attempt {
   let version = "";
   try {
     for await (const { page, isFirst } of consistentPages(target, options)) {
       if (isFirst) yield { type: "begin" };
-      yield { type: "events", events: page.items.splice(0).map((object) => ({ type: "ADDED", object })) };
+      yield additions(page.items.splice(0));
       version = page.metadata?.resourceVersion ?? "";
     }
   } catch (error) {
@@ -130,7 +172,7 @@ async function* connect(target: Target, options: FollowOptions, state: State & {
   const { signal, timeoutMs, resourceVersion } = options;
   const path = collectionPath(target.resource, target.namespace);
   const label = `watch ${path}`;
-  const silentSeconds = renewSeconds + 2 + Math.floor(renewSeconds / 10);
+  const silentSeconds = silenceLimit(renewSeconds);
   const start = version === undefined ? streamingList : { resourceVersion: version, timeoutSeconds: renewSeconds };
   const query = { ...selectorQuery(options), watch: true, allowWatchBookmarks: true, resourceVersion, ...start };
   const outcome: Omit<Outcome, "now"> = { version };
@@ -189,11 +231,13 @@ export async function* followCollection(
     renewSeconds,
     label: `watch ${collectionPath(target.resource, target.namespace)}`,
   };
+  function attempt(state: State): Attempt {
+    if (state.step.name === "bulk") return bulkList(target, options, silenceLimit(renewSeconds));
+    if (state.step.name === "list") return list(target, options);
+    return connect(target, options, { ...state, renewSeconds: state.renewSeconds ?? renewSeconds });
+  }
   for (let state = initialState(options.first); ;) {
-    const { step } = state;
-    const outcome = yield* step.name === "list"
-      ? list(target, options)
-      : connect(target, options, { ...state, renewSeconds: state.renewSeconds ?? renewSeconds });
+    const outcome = yield* attempt(state);
     signal.throwIfAborted();
     const next = transition(state, { ...outcome, now: performance.now() }, policy);
     if ("end" in next) throw next.end;

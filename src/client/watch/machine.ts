@@ -6,7 +6,7 @@ import { ApiError, ConnectionError, errorFromStatus, isExpired, isTooManyRequest
 
 export interface Policy {
   /** The step that reads all objects again after changes were missed. Without it, missing changes ends the watch. */
-  restart?: "stream" | "list" | undefined;
+  restart?: "bulk" | "stream" | "list" | undefined;
   /** How long refusals such as 403 are retried, once a watch has been accepted. */
   graceMs: number;
   /** The longest that the server is asked to keep a connection. */
@@ -16,8 +16,13 @@ export interface Policy {
 }
 
 export type Step =
-  /** Reads the existing objects, and then the changes, over one connection. */
-  { name: "stream" } | { name: "list" } | { name: "watch"; version: string };
+  /** Lists in very large pages, and reads each while it arrives. If that fails, `stream` follows. */
+  | { name: "bulk" }
+  /** Reads the existing objects, and then the changes, over one connection. If that fails, `list` follows. */
+  | { name: "stream" }
+  /** Lists in pages of the usual size, and retries each. */
+  | { name: "list" }
+  | { name: "watch"; version: string };
 
 export interface State {
   step: Step;
@@ -126,13 +131,16 @@ function repeat(state: State, error: Error | undefined, now: number, policy: Pol
   return { state: { ...state, failures, emptyConnections }, wait: { error, attempt: failures, isRoutine } };
 }
 
-/** The streaming list stopped before its end, where it cannot be resumed. */
+/** Tries the next way to read all objects, after a bulk list or a streaming list has failed. */
+function fallBack(state: State, { now, error }: Outcome, policy: Policy): Transition {
+  // Another way would fare no better against a server that is busy or down.
+  if (isTooManyRequests(error) || (error as ConnectionError | undefined)?.code === "ECONNREFUSED")
+    return repeat(state, error, now, policy);
+  return { state: { ...state, step: { name: state.step.name === "bulk" ? "stream" : "list" } } };
+}
+
+/** The streaming list that a watch asked for stopped before its end, where it cannot be resumed. */
 function afterBrokenStream(state: State, { hasEvents, now, error }: Outcome, policy: Policy): Transition {
-  if (policy.restart) {
-    // A list would fare no better against a server that is busy or down.
-    const mustWait = isTooManyRequests(error) || (error as ConnectionError | undefined)?.code === "ECONNREFUSED";
-    return mustWait ? repeat(state, error, now, policy) : { state: { ...state, step: { name: "list" } } };
-  }
   // 500 is how a server says that it cannot stream lists.
   if (error && (!mayRecover(error, state) || (error as ApiError).code === 500)) return { end: error };
   return hasEvents
@@ -146,10 +154,11 @@ export function transition(before: State, outcome: Outcome, policy: Policy): Tra
   if (error !== undefined && !isRequestFailure(error)) return { end: error };
   if (version === undefined) {
     if (step.name === "list") return startOver(before, error!, now, policy);
-    const hasConnected = before.hasConnected || (!policy.restart && connectedAt !== undefined);
+    if (policy.restart) return fallBack(before, outcome, policy);
+    const hasConnected = before.hasConnected || connectedAt !== undefined;
     return afterBrokenStream({ ...before, hasConnected }, outcome, policy);
   }
-  if (step.name === "list")
+  if (step.name === "bulk" || step.name === "list")
     return { state: { ...before, step: { name: "watch", version }, failures: 0, emptyConnections: 0 } };
   const lastedMs = now - (connectedAt ?? now);
   const hasMoved = step.name === "stream" || version !== step.version;

@@ -2,8 +2,9 @@ import { createStream } from "../../core/async/abort.js";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { checkCount } from "../../core/input/options.js";
 import type { Watch, Watcher } from "../resources/handle-types.js";
-import type { WatchOptions } from "../resources/options.js";
+import type { SyncOptions, WatchOptions } from "../resources/options.js";
 import type { Target } from "../resources/target.js";
+import { isJson } from "../transport/replies.js";
 import { followCollection, type Event } from "./follow.js";
 import type { Step } from "./machine.js";
 
@@ -36,11 +37,18 @@ function watch(target: Target, options: WatchOptions): Watch<Event> {
   }) as Watch<Event>;
 }
 
+/** The server is done soonest with a streaming list in protobuf, and with a bulk list in JSON. */
+function firstWayToList({ view }: Target, { streaming, pageSize }: SyncOptions): "bulk" | "stream" | "list" {
+  if (streaming !== undefined) return streaming ? "stream" : "list";
+  // A bulk list would overrule the user's page size.
+  return isJson(view.acceptList) && pageSize === undefined ? "bulk" : "stream";
+}
+
 export const watchVerbs = (target: Target): Watcher<StoredObject> => ({
   watch: ((options: WatchOptions = {}) => watch(target, options)) as Watcher<StoredObject>["watch"],
-  sync({ labelSelector, fieldSelector, renewSeconds, streaming = true, pageSize = 500, graceMs = 30_000 }, signal) {
-    const restart = streaming ? "stream" : "list";
-    const options = { labelSelector, fieldSelector, renewSeconds, pageSize, graceMs, signal };
+  sync({ labelSelector, fieldSelector, renewSeconds, streaming, pageSize, graceMs = 30_000 }, signal) {
+    const restart = firstWayToList(target, { streaming, pageSize });
+    const options = { labelSelector, fieldSelector, renewSeconds, pageSize: pageSize ?? 500, graceMs, signal };
     return followCollection(target, { ...options, restart, first: { name: restart } });
   },
 });
