@@ -3,6 +3,9 @@ import { appendFileSync } from "node:fs";
 /** A contestant gets the round's input and does the timed work. */
 export type Contestants<Input> = Record<string, (input: Input) => unknown>;
 
+/** Whether `--only` selects the cases with this name. */
+export const wanted = (name: string) => new RegExp(process.env["BENCH_ONLY"] ?? "").test(name);
+
 export function median(values: number[]) {
   const sorted = values.toSorted((a, b) => a - b);
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;

@@ -15,3 +15,11 @@ export async function loadPeer(name: string): Promise<any> {
   if (status === 0) return import(url);
   console.log(`${name} does not load on Node ${process.versions.node}`);
 }
+
+/** @kubernetes/client-node, and its configuration for one cluster. Both are undefined where it does not load. */
+export async function loadClientNode(kubeconfig: string) {
+  const peer = await loadPeer("@kubernetes/client-node");
+  const peerConfig = peer && new peer.KubeConfig();
+  peerConfig?.loadFromFile(kubeconfig);
+  return { peer, peerConfig };
+}

@@ -1,16 +1,14 @@
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { Agent, get } from "node:https";
 import { pathToFileURL } from "node:url";
 import { connect } from "kubewire/client";
 import { ConfigMap, Namespace, Pod } from "kubewire/core/v1";
 import { tools } from "../../../scripts/tools.js";
 import { startCluster } from "../../support/cluster.js";
-import { median, race, report, sink } from "../measure.js";
-import { loadPeer, peerPath } from "../peers.js";
+import { median, race, report, sink, wanted } from "../measure.js";
+import { loadClientNode, peerPath } from "../peers.js";
+import { bareTransfer } from "../transfer.js";
 import { pods } from "../workloads.js";
 
-const wanted = (title: string) => new RegExp(process.env["BENCH_ONLY"] ?? "").test(title);
 const repeat = async (count: number, work: (index: number) => Promise<unknown>) => {
   for (let index = 0; index < count; index++) sink.value = await work(index);
 };
@@ -22,9 +20,7 @@ try {
   const gzipping = await connect({ kubeconfig: cluster.kubeconfig, compression: true });
   const overHttp1 = await connect({ kubeconfig: cluster.kubeconfig, http2: false });
   const ours = client.resource(Pod, { namespace });
-  const peer = await loadPeer("@kubernetes/client-node");
-  const peerConfig = peer && new peer.KubeConfig();
-  peerConfig?.loadFromFile(cluster.kubeconfig);
+  const { peer, peerConfig } = await loadClientNode(cluster.kubeconfig);
   const theirs = peerConfig?.makeApiClient(peer.CoreV1Api);
   const withPeer = <T>(contestant: T) => (peer ? { "client-node": contestant } : {});
 
@@ -42,22 +38,13 @@ try {
   }
 
   if (wanted("list")) {
-    const agent = new Agent({ keepAlive: true, ca: readFileSync(cluster.caFile) });
-    const headers = { authorization: `Bearer ${cluster.token}`, accept: "application/vnd.kubernetes.protobuf" };
-    const transfer = () =>
-      new Promise((resolve) =>
-        get(`${cluster.url}/api/v1/namespaces/${namespace}/pods`, { agent, headers }, (reply) =>
-          reply.resume().on("end", resolve),
-        ),
-      );
     const times = await race(() => {}, {
       kubewire: () => ours.list(),
       ...withPeer(() => theirs.listNamespacedPod({ namespace })),
       "kubewire with gzip": () => gzipping.resource(Pod, { namespace }).list(),
-      "transfer alone": transfer,
+      "transfer alone": bareTransfer(cluster, `/api/v1/namespaces/${namespace}/pods`, "protobuf"),
     });
     report("list 1,000 pods", times);
-    agent.destroy();
   }
 
   if (wanted("watch")) {

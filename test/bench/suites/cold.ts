@@ -13,10 +13,10 @@ import { tools } from "../../../scripts/tools.js";
 import { startCluster } from "../../support/cluster.js";
 import { concat, watchFrame } from "../../support/wire.js";
 import { loadPods } from "../load.js";
-import { median, report } from "../measure.js";
+import { median, report, wanted } from "../measure.js";
+import { bareTransfer } from "../transfer.js";
 import { pods } from "../workloads.js";
 
-const only = new RegExp(process.env.BENCH_ONLY ?? "");
 const child = ".cache/bench/cold-informer.js";
 buildSync({
   entryPoints: ["test/bench/cold-informer.ts"],
@@ -49,8 +49,14 @@ async function raceGo(title: string, mostReplicas: number) {
       ...(go && { Go: [go, "informer"] }),
     });
     const runs = Object.fromEntries(commands.map(([name]): [string, any[]] => [name, []]));
-    for (let round = 0; round < 9; round++)
+    const transfer = bareTransfer(cluster, "/api/v1/pods", "protobuf");
+    const transferTimes: number[] = [];
+    for (let round = 0; round < 9; round++) {
       for (const [name, command] of commands) runs[name].push(await measure(cluster.kubeconfig, 10_000, command));
+      const start = performance.now();
+      await transfer();
+      transferTimes.push(performance.now() - start);
+    }
     for (const form of ["whole", "selected"]) {
       for (const [key, unit] of [
         ["ms", "ms"],
@@ -60,6 +66,7 @@ async function raceGo(title: string, mostReplicas: number) {
           name,
           median(runs[name].map((each) => each[key])),
         ]);
+        if (key === "ms") figures.push(["transfer alone", median(transferTimes)]);
         report(`${title}: ${unit === "ms" ? "time" : "memory"}`, Object.fromEntries(figures), unit);
       }
     }
@@ -102,6 +109,6 @@ async function replay() {
   }
 }
 
-if (only.test("replicas")) await raceGo("10,000 pods, cold", 15);
-if (only.test("distinct")) await raceGo("10,000 distinct pods, cold", 1);
-if (only.test("replay")) await replay();
+if (wanted("replicas")) await raceGo("10,000 pods, cold", 15);
+if (wanted("distinct")) await raceGo("10,000 distinct pods, cold", 1);
+if (wanted("replay")) await replay();

@@ -8,11 +8,11 @@ import { toYaml } from "kubewire/yaml";
 import * as z from "zod";
 import { tools } from "../../../scripts/tools.js";
 import { startCluster } from "../../support/cluster.js";
-import { memoryKept, race, report } from "../measure.js";
-import { loadPeer } from "../peers.js";
+import { memoryKept, race, report, wanted } from "../measure.js";
+import { loadClientNode } from "../peers.js";
+import { bareTransfer } from "../transfer.js";
 import { pods } from "../workloads.js";
 
-const only = new RegExp(process.env.BENCH_ONLY ?? "");
 const names = { group: "example.com", plural: "workers" };
 const { crd, versions } = defineCrd({
   ...names,
@@ -32,15 +32,13 @@ const workers = (count: number, seed: number): any[] =>
 const cluster = await startCluster({ etcd: tools.streamingEtcd(), crds: [crd] });
 try {
   const client = await connect({ kubeconfig: cluster.kubeconfig });
-  const peer = await loadPeer("@kubernetes/client-node");
-  const peerConfig = peer && new peer.KubeConfig();
-  peerConfig?.loadFromFile(cluster.kubeconfig);
+  const { peer, peerConfig } = await loadClientNode(cluster.kubeconfig);
   const theirs = peerConfig?.makeApiClient(peer.CustomObjectsApi);
   let namespaces = 0;
   const newNamespace = async () =>
     (await client.resource(Namespace).create({ metadata: { name: `bench-${namespaces++}` } })).metadata.name;
 
-  for (const count of only.test("apply") ? [100, 1000] : []) {
+  for (const count of wanted("apply") ? [100, 1000] : []) {
     const file = `${cluster.folder}/manifest.yaml`;
     async function makeInput(round: number) {
       const text = toYaml(...workers(count, round));
@@ -58,7 +56,7 @@ try {
     report(`apply a manifest of ${count} objects`, times);
   }
 
-  for (const count of only.test("informer") ? [1000, 10_000] : []) {
+  for (const count of wanted("informer") ? [1000, 10_000] : []) {
     const namespace = await newNamespace();
     const handle = client.resource(versions.v1, { namespace });
     await Promise.all(workers(count, 1).map((worker) => handle.create(worker, { timeoutMs: 600_000 })));
@@ -73,13 +71,14 @@ try {
     const syncers = {
       kubewire: () => sync(createInformer(handle)),
       ...(peer && { "client-node": () => sync(peer.makeInformer(peerConfig, path, list)) }),
+      "kubewire streaming": () => sync(createInformer(handle, { streaming: true })),
       "kubewire in pages": () => sync(createInformer(handle, { streaming: false })),
     };
     const memory: Record<string, number> = {};
     for (const [name, run] of Object.entries(syncers)) memory[name] = await memoryKept(run);
     report(`memory kept by ${count} custom objects`, memory, "MB");
-    const contestants = { ...syncers, "transfer alone": () => cluster.request(path) };
-    report(`sync ${count} custom objects`, await race(() => {}, contestants, { rounds: 5, warmups: 1 }));
+    const contestants = { ...syncers, "transfer alone": bareTransfer(cluster, path, "json") };
+    report(`sync ${count} custom objects`, await race(() => {}, contestants, { rounds: 9, warmups: 1 }));
   }
   await client.close();
 } finally {

@@ -5,15 +5,14 @@ import { tools } from "../../../scripts/tools.js";
 import { startCluster } from "../../support/cluster.js";
 import { loadPods } from "../load.js";
 import { median, memoryKept, race, report, sink } from "../measure.js";
-import { loadPeer } from "../peers.js";
+import { loadClientNode } from "../peers.js";
+import { bareTransfer } from "../transfer.js";
 
 const cluster = await startCluster({ etcd: tools.streamingEtcd() });
 try {
   const client = await connect({ kubeconfig: cluster.kubeconfig, onWarning() {} });
   const everywhere = client.resource(Pod, { allNamespaces: true });
-  const peer = await loadPeer("@kubernetes/client-node");
-  const peerConfig = peer && new peer.KubeConfig();
-  peerConfig?.loadFromFile(cluster.kubeconfig);
+  const { peer, peerConfig } = await loadClientNode(cluster.kubeconfig);
 
   const loaded = await loadPods(client);
 
@@ -50,7 +49,11 @@ try {
       return informer;
     },
   ]);
-  report("sync 10,000 pods", await race(() => {}, Object.fromEntries(metered), { rounds: 7, warmups: 1 }));
+  const contestants = {
+    ...Object.fromEntries(metered),
+    "transfer alone": bareTransfer(cluster, "/api/v1/pods", "protobuf"),
+  };
+  report("sync 10,000 pods", await race(() => {}, contestants, { rounds: 7, warmups: 1 }));
   const cpuMedians = Object.entries(cpu).map(([name, values]) => [name, median(values.slice(1))]);
   report("sync 10,000 pods: client CPU", Object.fromEntries(cpuMedians));
 
