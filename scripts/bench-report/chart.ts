@@ -5,7 +5,7 @@ import type { Headline } from "./headlines.js";
 
 const [blue, grey] = ["#2b7de9", "#747d88"];
 const [panelWidth, panelHeight, columns] = [380, 78, 2];
-const [nameWidth, longestBar, barHeight] = [84, 200, 14];
+const [nameWidth, longestBar, barHeight] = [90, 200, 14];
 
 const text = (x: number, y: number, content: string, attributes = ""): string =>
   `<text x="${x}" y="${y}"${attributes}>${content.replaceAll("&", "&amp;").replaceAll("<", "&lt;")}</text>`;

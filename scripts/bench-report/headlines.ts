@@ -5,9 +5,9 @@ import type { Results } from "./results.js";
 const choices: [label: string, suite: string, title: string, ours: string, peer: string][] = [
   ["List 1,000 pods", "client", "list 1,000 pods", "kubewire", "client-node"],
   ["Import, connect and get one object", "client", "import, connect and get one object", "kubewire", "client-node"],
-  ["Decode 1,000 pods", "codecs", "1,000 Pods: decode", "kubewire", "JSON.parse"],
   ["Cache 10,000 pods: time", "cold", "10,000 pods, cold: time", "whole", "Go"],
   ["Cache 10,000 pods: memory", "cold", "10,000 pods, cold: memory", "whole", "Go"],
+  ["Decode 1,000 pods", "codecs", "1,000 Pods: decode", "kubewire", "JSON.parse"],
   ["Restart an operator with 10,000 objects", "operator", "restart with 10,000 objects: time", "kubewire", "Go"],
 ];
 

@@ -27,7 +27,25 @@ export async function putEntries(etcdUrl: string, entries: Entry[]) {
   await Promise.all(Array.from({ length: 16 }, work));
 }
 
-export async function getEntries(etcdUrl: string, prefix: string): Promise<Entry[]> {
+async function getEntries(etcdUrl: string, prefix: string): Promise<Entry[]> {
   const { kvs = [] } = await call(etcdUrl, "range", { key: base64(prefix), range_end: base64(`${prefix}\x7f`) });
   return kvs.map(({ key, value }: any) => [Buffer.from(key, "base64").toString(), Buffer.from(value, "base64")]);
+}
+
+/**
+ * Stores nine copies of the objects under a prefix, whose names must start with `set0-`. The copies get other names and
+ * UIDs of the same lengths, which keeps protobuf valid. Owner references change alike, so they still match.
+ */
+export async function growTenfold(etcdUrl: string, prefix: string, edit = (stored: string) => stored) {
+  const originals = await getEntries(etcdUrl, prefix);
+  const startOfUid = /[\da-f](?=[\da-f]{7}(-[\da-f]{4}){3}-[\da-f]{12})/g;
+  for (let set = 1; set < 10; set++) {
+    const shift = (digit: string) => ((parseInt(digit, 16) + set) % 16).toString(16);
+    const rename = (text: string) => text.replaceAll("set0-", `set${set}-`).replace(startOfUid, shift);
+    const copy = ([key, value]: Entry): Entry => [
+      rename(key),
+      Buffer.from(edit(rename(Buffer.from(value).toString("latin1"))), "latin1"),
+    ];
+    await putEntries(etcdUrl, originals.map(copy));
+  }
 }

@@ -70,7 +70,7 @@ export async function memoryKept(make: () => unknown) {
   return (after - before) / 1e6;
 }
 
-const figure = (value: number) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
+const figure = (value: number) => (value >= 100 || Number.isInteger(value) ? value.toFixed(0) : value.toPrecision(3));
 
 /**
  * Prints one line: the first entry's figure, then each other's with its ratio to the first. It also hands the figures

@@ -29,13 +29,18 @@ function randomSource(seed: number) {
 
 type Random = ReturnType<typeof randomSource>;
 
+/** The server records a manager's fields before admission adds a pod's token, so they never name its volume. */
+const isToken = ({ name }: { name?: string }) => name?.startsWith("kube-api-access");
+
 /** What the server records as a manager's fields. */
 function fieldSet(value: any): object {
   if (Array.isArray(value)) {
     const key = ["uid", "containerPort", "mountPath", "name", "type", "ip"].find((name) => value[0]?.[name]);
     if (!key) return {};
     return Object.fromEntries(
-      value.map((item) => [`k:${JSON.stringify({ [key]: item[key] })}`, { ".": {}, ...fieldSet(item) }]),
+      value
+        .filter((item) => !isToken(item))
+        .map((item) => [`k:${JSON.stringify({ [key]: item[key] })}`, { ".": {}, ...fieldSet(item) }]),
     );
   }
   if (typeof value !== "object" || value === null) return {};
@@ -61,7 +66,7 @@ function withMetadata(random: Random, metadata: any, body: any, apiVersion = "v1
     apiVersion,
     time: random.time(),
     fieldsType: "FieldsV1",
-    fieldsV1: withoutToken(fieldSet(fields)),
+    fieldsV1: fieldSet(fields),
   });
   const owned = JSON.parse(JSON.stringify({ metadata: labels && { labels, annotations, ownerReferences }, ...rest }));
   const managedFields = [

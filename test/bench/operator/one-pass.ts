@@ -33,8 +33,8 @@ await new Promise<void>((resolve, reject) => {
 });
 const ms = performance.now() - start;
 
-// Requests that the last events set off still count.
-await sleep(300);
+// Requests that later events set off still count, so wait until there are no more.
+for (let counted = 0; counted < requests; await sleep(300)) counted = requests;
 const residentMegabytes = process.memoryUsage.rss() / 1e6;
 console.log(JSON.stringify({ ms, requests, writes, megabytes: heapMegabytes() - before, residentMegabytes }));
 process.exit();

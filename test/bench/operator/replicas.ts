@@ -1,5 +1,6 @@
 import { fork, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { pollUntil } from "../../../src/core/async/retry.js";
 import type { Reconciled } from "./replica.js";
 import { shardCount } from "./site.js";
@@ -33,6 +34,8 @@ export function createReplicas(program: string, kubeconfig: string, args: string
     async settle() {
       if (!(await pollUntil(async () => isSettled(), { intervalMs: 100, timeoutMs: 120_000 })))
         throw new Error("the replicas did not come to fair shares");
+      // A replica that has just taken shards is still on its first pass over their objects.
+      await sleep(1000);
     },
     cacheSizes: () => running.map((replica) => log.findLast((entry) => entry.replica === replica)!.cached),
     /** The longest gaps between two reconciles of one shard that ended after `since`, in milliseconds. */

@@ -7,6 +7,7 @@ import { Registry } from "prom-client";
 import { z } from "zod";
 import { tools } from "../../../scripts/tools.js";
 import { startCluster } from "../../support/cluster.js";
+import { growTenfold } from "../etcd.js";
 import { median, race, report } from "../measure.js";
 
 const { crd, versions } = defineCrd({
@@ -30,14 +31,16 @@ try {
   const sites = client.resource(Site);
   let created = 0;
   const load = async () => {
-    while (created < 10_000) {
-      const [name, labels] = [`site-${created}`, { few: `${created++ < 1000}` }];
+    while (created < 1000) {
+      const [name, labels] = [`set0-site-${created++}`, { few: "true" }];
       await sites.create({ metadata: { name, labels }, spec: { host: name } });
       const status = { url: `https://${name}`, observedGeneration: 1 };
       await sites.status.apply({ metadata: { name }, status }, { fieldManager: "bench" });
     }
   };
   await Promise.all(Array.from({ length: 8 }, load));
+  const notAmongTheFew = (stored: string) => stored.replace('"few":"true"', '"few":"false"');
+  await growTenfold(cluster.etcdUrl, "/registry/example.com/sites/", notAmongTheFew);
 
   /** A leading manager whose reconciles find nothing to do. */
   async function startManager(labelSelector: string, setsStatus: boolean, options: Partial<ManagerOptions>) {
@@ -56,6 +59,7 @@ try {
     const cache = manager.informer(Site, { labelSelector });
     while (!manager.isLeader || -left < cache.size) await sleep(10);
     const keys = cache.list().map(keyOf);
+    if (keys.length !== (labelSelector ? 1000 : 10_000)) throw new Error(`the cache has ${keys.length} objects`);
     return {
       async round() {
         for (let done = 0; done < perRound; done += keys.length) {

@@ -7,7 +7,7 @@ import { connect } from "kubewire/client";
 import { Namespace } from "kubewire/core/v1";
 import { tools } from "../../../scripts/tools.js";
 import { startCluster } from "../../support/cluster.js";
-import { getEntries, putEntries, type Entry } from "../etcd.js";
+import { growTenfold } from "../etcd.js";
 import { median, report } from "../measure.js";
 import { createReplicas } from "../operator/replicas.js";
 import { Site, siteCrd } from "../operator/site.js";
@@ -44,22 +44,6 @@ async function createSites(namespace: string) {
       .create({ metadata: { name }, spec: { host: `${name}.example.com`, image: "nginx:1.29", replicas: 2 } });
   for (let batch = 0; batch < 20; batch++)
     await Promise.all(Array.from({ length: 50 }, (_, index) => create(`set0-site-${batch * 50 + index}`)));
-}
-
-/** Stores nine copies of the settled objects and their children, under other names and UIDs of the same lengths. */
-async function growTenfold() {
-  const folders = ["example.com/sites", "configmaps", "deployments"];
-  const found = await Promise.all(folders.map((each) => getEntries(cluster.etcdUrl, `/registry/${each}/${settled}/`)));
-  const startOfUid = /[\da-f](?=[\da-f]{7}(-[\da-f]{4}){3}-[\da-f]{12})/g;
-  for (let set = 1; set < 10; set++) {
-    const shift = (digit: string) => ((parseInt(digit, 16) + set) % 16).toString(16);
-    const rename = (text: string) => text.replaceAll("set0-", `set${set}-`).replace(startOfUid, shift);
-    const copy = ([key, value]: Entry): Entry => [
-      rename(key),
-      Buffer.from(rename(Buffer.from(value).toString("latin1")), "latin1"),
-    ];
-    await putEntries(cluster.etcdUrl, found.flat().map(copy));
-  }
 }
 
 async function runOnePass(operator: string, namespace: string, count: number): Promise<Record<string, number>> {
@@ -145,7 +129,8 @@ try {
   if (only.test("shards")) await compareRates();
   if (only.test("handover")) await timeHandovers();
   if (only.test("large restart")) {
-    await growTenfold();
+    const folders = ["example.com/sites", "configmaps", "deployments"];
+    for (const folder of folders) await growTenfold(cluster.etcdUrl, `/registry/${folder}/${settled}/`);
     await raceOperators("restart with 10,000 objects", 10_000, 3, () => settled);
   }
 } finally {

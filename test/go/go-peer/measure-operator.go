@@ -14,7 +14,9 @@ import (
 
 type roundTripper func(*http.Request) (*http.Response, error)
 
-func (send roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return send(request) }
+func (send roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
+	return send(request)
+}
 
 func residentMegabytes() float64 {
 	var size, pages int
@@ -56,8 +58,10 @@ func measureOperator(namespace string, count int) {
 	<-finished
 	ms := since(start)
 
-	// Requests that the last events set off still count.
-	time.Sleep(300 * time.Millisecond)
+	// Requests that later events set off still count, so wait until there are no more.
+	for counted := int64(0); counted < requests.Load(); time.Sleep(300 * time.Millisecond) {
+		counted = requests.Load()
+	}
 	resident := residentMegabytes()
 	report(map[string]any{
 		"ms": ms, "requests": requests.Load(), "writes": writes.Load(),

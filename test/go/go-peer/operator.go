@@ -108,13 +108,17 @@ func (o *operator) reconcile(ctx context.Context, key string) error {
 		return nil
 	}
 	err = ensure(ctx, site, o.configMaps, o.client.CoreV1().ConfigMaps(site.Namespace), configMapFor(site),
-		func(wanted, current *core.ConfigMap) bool { return equality.Semantic.DeepEqual(wanted.Data, current.Data) })
+		func(wanted, current *core.ConfigMap) bool {
+			return equality.Semantic.DeepEqual(wanted.Data, current.Data)
+		})
 	if err != nil {
 		return err
 	}
 	// DeepDerivative passes over the fields that we leave unset and the server fills in.
 	err = ensure(ctx, site, o.deployments, o.client.AppsV1().Deployments(site.Namespace), deploymentFor(site),
-		func(wanted, current *apps.Deployment) bool { return equality.Semantic.DeepDerivative(wanted.Spec, current.Spec) })
+		func(wanted, current *apps.Deployment) bool {
+			return equality.Semantic.DeepDerivative(wanted.Spec, current.Spec)
+		})
 	if err != nil {
 		return err
 	}
