@@ -2,8 +2,9 @@ import type { Resource } from "kubewire/runtime";
 import type { ResourceWith, Stored, UntypedResource } from "../core/objects/object-types.js";
 import type { ClientSettings } from "./config/settings.js";
 import { createHandle, type HandleOptions } from "./handle.js";
+import type { ManifestContext } from "./manifests/run.js";
+import type { Manifest, ManifestChange, ManifestOptions } from "./manifests/types.js";
 import type { NodeModules } from "./pods/verbs.js";
-import { applyManifest, type HandleFor, type ManifestInput, type ManifestOptions } from "./resources/apply-manifest.js";
 import { createDiscovery, type ResourceName } from "./resources/discovery.js";
 import type { AllNamespacesClient, Handle, ResourceClient } from "./resources/handle-types.js";
 import type { RequestOptions } from "./resources/options.js";
@@ -32,8 +33,13 @@ export interface Client {
   resolve(name: ResourceName, options?: CallOptions): Promise<UntypedResource>;
   /** Every kind that the server has, in each of its versions. */
   discover(options?: CallOptions): Promise<UntypedResource[]>;
-  /** Applies each object of a manifest on the server side, and gives the results in the manifest's order. */
-  applyManifest(manifest: ManifestInput, options: ManifestOptions): Promise<Stored<UntypedResource>[]>;
+  /**
+   * Applies each object of a manifest on the server side, and gives the results in the manifest's order. It can also
+   * `wait` until they are ready, and `prune` the objects that the manifest no longer has.
+   */
+  applyManifest(manifest: Manifest, options: ManifestOptions): Promise<Stored<UntypedResource>[]>;
+  /** Gives what `applyManifest` would create, update and delete, and changes nothing. `formatPlan` prints the result. */
+  diffManifest(manifest: Manifest, options: ManifestOptions): Promise<ManifestChange[]>;
   /** Calls any other path, and gives the reply's body as it came. */
   request(path: string, options: RequestOptions & { as: "bytes" }): Promise<Uint8Array>;
   /** Calls any other path, such as `/version`. Gives a JSON reply parsed and any other as text. */
@@ -53,7 +59,8 @@ export async function createClient(
   const context = { session, defaultNamespace: namespace, nodeModules };
   const resource = (kind: Resource, options: HandleOptions = {}): Handle =>
     createHandle(context, kind, { ...options, encoding: options.encoding ?? settings.encoding });
-  const handleFor = ((kind, namespace) => resource(kind, { namespace })) as HandleFor;
+  const handleFor = ((kind, namespace) => resource(kind, { namespace })) as ManifestContext["handleFor"];
+  const manifestContext = { discovery, namespace, handleFor, warn: session.warn };
 
   return {
     server: session.server,
@@ -63,7 +70,12 @@ export async function createClient(
       return (await discovery.find(name, options)) ?? discovery.refuse(name);
     },
     discover: (options = {}) => discovery.resources(options),
-    applyManifest: (manifest, options) => applyManifest(discovery, handleFor, manifest, { ...options }),
+    async applyManifest(manifest, { ...options } = {} as ManifestOptions) {
+      return (await import("./manifests/apply.js")).applyManifest(manifestContext, manifest, options);
+    },
+    async diffManifest(manifest, { ...options } = {} as ManifestOptions) {
+      return (await import("./manifests/diff.js")).diffManifest(manifestContext, manifest, options);
+    },
     request: ((path: string, options: RequestOptions = {}) => requestPath(session, path, options)) as Client["request"],
     close: session.close,
   };

@@ -42,19 +42,36 @@ export class ConnectionError extends KubewireError {
   }
 }
 
+/** An object of a manifest that did not become ready in time. */
+export interface NotReady {
+  /** The group and version, such as `apps/v1`. */
+  apiVersion: string;
+  /** The name of its kind, such as `Deployment`. */
+  kind: string;
+  /** The object's name. */
+  name: string;
+  /** Undefined for a cluster-scoped object. */
+  namespace: string | undefined;
+  /** What it was waiting for, such as "1 of 3 pods are available". */
+  reason: string;
+}
+
 /** The time passed before an object met a condition, or before it was gone. */
 export class WaitTimeoutError extends KubewireError {
   override name = "WaitTimeoutError";
   /** The object as it was last seen, if it existed then. Logging the error leaves it out, since it may be a Secret. */
   declare readonly lastSeen: StoredObject | undefined;
+  /** From `applyManifest`, every object that was not ready; `lastSeen` is the first. Empty for other waits. */
+  readonly notReady: NotReady[];
 
-  constructor(message: string, lastSeen: StoredObject | undefined) {
+  constructor(message: string, lastSeen: StoredObject | undefined, notReady: NotReady[] = []) {
     super(message);
+    this.notReady = notReady;
     Object.defineProperty(this, "lastSeen", { value: lastSeen });
   }
 }
 
-/** A rollout will not finish by itself. */
+/** A rollout will not finish by itself, or an object will not become ready. */
 export class RolloutError extends KubewireError {
   override name = "RolloutError";
 }

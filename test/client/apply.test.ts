@@ -54,10 +54,31 @@ describe.runIf(has("cluster"))("an apply", () => {
     },
   });
 
-  const applies: Record<string, (client: Client, object: any, more?: object) => Promise<any>> = {
-    "a handle": async (client, object, more) =>
+  type Apply = (client: Client, object: any, more?: object) => Promise<any>;
+
+  /** Every apply comes after a dry run, which must give the same content or the same refusal. */
+  const afterDryRun =
+    (apply: Apply): Apply =>
+    async (client, object, more) => {
+      const outcomeOf = (work: Promise<any>) =>
+        work.then(
+          ({ metadata, ...content }) => ({ ...content, annotations: metadata.annotations }),
+          (error) => error.code ?? error.message,
+        );
+      const foreseen = await outcomeOf(apply(client, object, { ...more, dryRun: true }));
+      const applying = apply(client, object, more);
+      expect(foreseen).toEqual(await outcomeOf(applying));
+      return applying;
+    };
+
+  const applyManifest = afterDryRun(
+    async (client, object, more) => (await client.applyManifest([object], { ...options, ...more }))[0],
+  );
+  const applies: Record<string, Apply> = {
+    "a handle": afterDryRun(async (client, object, more) =>
       client.resource(await client.resolve(object)).apply(object, { ...options, ...more }),
-    "a manifest": async (client, object, more) => (await client.applyManifest([object], { ...options, ...more }))[0],
+    ),
+    "a manifest": applyManifest,
   };
 
   async function kubectlApply({ namespace }: Client, object: object) {
@@ -103,7 +124,7 @@ describe.runIf(has("cluster"))("an apply", () => {
       await apply(client, both);
       requests.length = 0;
       expect((await apply(client, map({ a: "1" }))).data).toEqual({ a: "1", theirs: "x" });
-      expect(requests.length).toBe(1);
+      expect(requests.filter(({ url }) => !url.searchParams.has("dryRun"))).toHaveLength(1);
     });
 
     test("leaves the rest alone when it only adds to, or patches, what kubectl applied", async () => {
@@ -157,7 +178,7 @@ describe.runIf(has("cluster"))("an apply", () => {
   test("of a manifest replaces kubectl's, as kubectl's own server-side apply does", async () => {
     const { client } = await freshClient(cluster);
     await kubectlApply(client, deployment({ env: [{ name: "A", value: "1" }] }));
-    const [stored]: any[] = await client.applyManifest([deployment({})], options);
+    const stored = await applyManifest(client, deployment({}));
     expect(stored.spec.template.spec.containers[0].env).toBeUndefined();
     expect(stored.metadata.managedFields).toMatchObject([{ manager: "me", operation: "Apply" }]);
   });
@@ -166,10 +187,10 @@ describe.runIf(has("cluster"))("an apply", () => {
     const { client } = await freshClient(cluster);
     const withEnv = (source: object) => deployment({ env: [{ name: "A", ...source }] });
     const created = await client.resource(Deployment).create(withEnv({ value: "1" }) as {}, options);
-    expect(await failure(client.applyManifest([withEnv({ valueFrom: {} })], options))).toSatisfy(isInvalid);
+    expect(await failure(applyManifest(client, withEnv({ valueFrom: {} })))).toSatisfy(isInvalid);
     expect((await client.resource(Deployment).get("a")).metadata.managedFields).toEqual(created.metadata.managedFields);
     const valueFrom = { secretKeyRef: { name: "a", key: "a" } };
-    const [stored]: any[] = await client.applyManifest([withEnv({ valueFrom })], options);
+    const stored = await applyManifest(client, withEnv({ valueFrom }));
     expect(stored.spec.template.spec.containers[0].env).toEqual([{ name: "A", valueFrom }]);
   });
 

@@ -4,11 +4,11 @@ import { gzipSync } from "node:zlib";
 import { DaemonSet, Deployment, StatefulSet } from "kubewire/apps/v1";
 import { connect, isRolledOut, RolloutError, WaitTimeoutError, type Table } from "kubewire/client";
 import { ConfigMap, Namespace, Node, Pod, Secret, Service } from "kubewire/core/v1";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { startCluster, type Cluster } from "../support/cluster.js";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import { shown } from "./home.js";
 import { failure, freshClient, serve } from "./support.js";
 
@@ -19,11 +19,8 @@ const workload = {
 };
 
 describe.runIf(has("cluster"))("on the API server", () => {
-  let cluster: Cluster;
-  beforeAll(async () => {
-    cluster = await startCluster({ tokens: ["nobody-token,nobody,nobody"] });
-  });
-  afterAll(() => cluster?.stop());
+  let cluster: SharedCluster;
+  beforeAll(async () => void (cluster = await sharedCluster()));
 
   async function setUp(settings = {}) {
     const { client, namespace, requests } = await freshClient(cluster, settings);
@@ -185,22 +182,22 @@ describe.runIf(has("cluster"))("on the API server", () => {
       additionalPrinterColumns: [{ name: "Size", type: "integer", jsonPath: ".size" }],
     };
     const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
-    const labels = { shown: "yes" };
+    const labels = { shown: namespace };
     const manifest = [
-      { apiVersion: "v1", kind: "Namespace", metadata: { name: "shop", labels } },
+      { apiVersion: "v1", kind: "Namespace", metadata: { name: `${namespace}-shop`, labels } },
       {
         apiVersion: "apiextensions.k8s.io/v1",
         kind: "CustomResourceDefinition",
-        metadata: { name: "boxes.example.com", labels },
+        metadata: { name: "boxes.deploying.example.com", labels },
         spec: {
-          group: "example.com",
+          group: "deploying.example.com",
           scope: "Namespaced",
           names: { plural: "boxes", kind: "Box" },
           versions: [{ ...version, schema }],
         },
       },
       ...[1, 2, 3].map((size) => ({
-        apiVersion: "example.com/v1",
+        apiVersion: "deploying.example.com/v1",
         kind: "Box",
         metadata: { name: `box-${size}`, labels },
         size,
@@ -216,7 +213,8 @@ describe.runIf(has("cluster"))("on the API server", () => {
     for (const object of manifest) {
       const handle = client.resource(await client.resolve(object), { namespace });
       const table = await handle.table({ labelSelector: labels, pageSize: 2 });
-      const theirs = (await cluster.kubectl("get", handle.kind.plural, "-l", "shown", "-n", namespace))
+      const name = `${handle.kind.plural}.${handle.kind.group}`;
+      const theirs = (await cluster.kubectl("get", name, "-l", `shown=${namespace}`, "-n", namespace))
         .trim()
         .split("\n");
       expect(withoutAges(linesOf(table))).toEqual(withoutAges(theirs.map((line) => line.split(/ {2,}/))));

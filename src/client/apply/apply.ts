@@ -1,28 +1,16 @@
 // Server-side apply, as handles, manifests and controllers all do it. The usual case is one request. The rest of this
 // file makes "what I leave out is removed" hold where the server alone does not manage that.
 import type { ManagedFieldsEntry } from "kubewire/meta/v1";
-import { refuse, type Kind } from "kubewire/runtime";
+import { refuse } from "kubewire/runtime";
 import type { JsonPatchOperation, StoredObject, UntypedObject } from "../../core/objects/object-types.js";
 import { pointerTo } from "../../core/objects/values.js";
 import { isConflict, isForbidden, isInvalid } from "../errors.js";
 import type { ApplyOptions } from "../resources/options.js";
-import { fieldsOf } from "./field-sets.js";
-import { inVersion, stringDataAsData, takeOver, takeOverFirst, type Takeover } from "./ownership.js";
-import { predictApply } from "./predict.js";
+import { entriesOf, inVersion, stringDataAsData, takeOver, takeOverFirst, type Takeover } from "./ownership.js";
+import { ownersFor, predictApply } from "./predict.js";
 import { hasStringData, prepareForApply } from "./prepare.js";
 import { conflictsOnlyWith, hasLostEmptied, isDroppedVersion, isOnlyAboutEmptied } from "./refusals.js";
-
-/** The requests that an apply may make, all on one object. */
-export interface ApplyRequests {
-  kind: Kind;
-  /** Where `apply` and `patch` go, if not to the object itself. */
-  subresource: string | undefined;
-  apply(object: UntypedObject, force: boolean | undefined): Promise<StoredObject>;
-  patch(operations: JsonPatchOperation[]): Promise<StoredObject>;
-  /** Always goes to the object itself, since a subresource ignores changes to `managedFields`. */
-  patchObject(operations: JsonPatchOperation[]): Promise<StoredObject>;
-  getIfExists(): Promise<StoredObject | undefined>;
-}
+import type { ApplyRequests } from "./requests.js";
 
 /** What a controller adds to the options. */
 export interface TrackedApplyOptions extends ApplyOptions {
@@ -42,11 +30,18 @@ export const requireVersion = (value: string): JsonPatchOperation => ({
   value,
 });
 
-const entriesOf = (object: StoredObject | null | undefined): ManagedFieldsEntry[] =>
-  object?.metadata.managedFields ?? [];
-
-/** Applies one object, and gives it as it is stored. */
+/** Applies one object, and gives it as it is stored. A dry run gives what the same apply would store. */
 export async function applyObject(
+  requests: ApplyRequests,
+  object: UntypedObject,
+  options: TrackedApplyOptions,
+): Promise<StoredObject> {
+  if (!options.dryRun) return applyInSteps(requests, object, options);
+  const { rehearse } = await import("./rehearse.js");
+  return applyInSteps(rehearse(requests, options.fieldManager, options.known), object, options);
+}
+
+async function applyInSteps(
   requests: ApplyRequests,
   given: UntypedObject,
   options: TrackedApplyOptions,
@@ -75,16 +70,12 @@ export async function applyObject(
 
   async function setEntries(base: StoredObject, value: ManagedFieldsEntry[]): Promise<StoredObject> {
     const version = requiredVersion ?? base.metadata.resourceVersion;
-    const operation = { op: "replace", path: "/metadata/managedFields", value } as const;
-    return written(await requests.patchObject([requireVersion(version), operation]), version);
+    return written(await requests.setEntries(value, version), version);
   }
 
   async function emptyByPatch(live: StoredObject, refusal: unknown): Promise<boolean> {
-    const isOurs = (entry: ManagedFieldsEntry): boolean =>
-      entry.manager === fieldManager && entry.operation === "Apply" && entry.subresource === subresource;
-    const ours = entriesOf(live).filter(isOurs).map(fieldsOf);
-    const others = entriesOf(live).flatMap((entry) => (isOurs(entry) ? [] : fieldsOf(entry)));
-    const { emptied } = predictApply(live, kind.fromJson(kind.toJson(object)), { ours, others });
+    const owners = ownersFor(entriesOf(live), fieldManager, subresource);
+    const { emptied } = predictApply(live, kind.fromJson(kind.toJson(object)), owners);
     if (
       !isOnlyAboutEmptied(
         refusal,
@@ -119,7 +110,7 @@ export async function applyObject(
   /** Removes a cause of the refusal that lies in the stored object. Gives false if there is none. */
   async function repair(refusal: unknown): Promise<boolean> {
     // A subresource of another kind, such as Scale, has no `managedFields` of its own.
-    if (options.dryRun || (subresource && subresource !== "status")) return false;
+    if (subresource && subresource !== "status") return false;
     const mayHelp = isDroppedVersion(refusal) || (isInvalid(refusal) && (isCustom || predecessors.length > 0));
     const live = mayHelp && (await requests.getIfExists());
     if (!live) return false;
@@ -130,11 +121,12 @@ export async function applyObject(
     return entries !== undefined;
   }
 
-  async function sendAndRepair(uid?: string): Promise<StoredObject> {
+  /** `restoresEmptied` applies once more if the server has dropped a map that the apply emptied. */
+  async function sendAndRepair(uid?: string, restoresEmptied = isCustom): Promise<StoredObject> {
     for (let attempt = 1; ; attempt++) {
       try {
         const stored = await send(uid);
-        return isCustom && !options.dryRun && hasLostEmptied(object, stored) ? await send(uid) : stored;
+        return restoresEmptied && hasLostEmptied(object, stored) ? await send(uid) : stored;
       } catch (refusal) {
         if (attempt === maxAttempts) throw refusal;
         if (!force && conflictsOnlyWith(refusal, fieldManager)) force = true;
@@ -160,7 +152,7 @@ export async function applyObject(
     const stored = await setEntries(applied, entries);
     if (!hasLeftovers) return stored;
     try {
-      return await sendAndRepair(stored.metadata.uid);
+      return await sendAndRepair(stored.metadata.uid, true);
     } catch (error) {
       if (!isInvalid(error)) throw error;
       // The object is not valid without the earlier writer's fields, so that writer keeps them.
@@ -168,7 +160,7 @@ export async function applyObject(
     }
   }
 
-  if (options.dryRun || subresource) return sendAndRepair();
+  if (subresource) return sendAndRepair();
   if (hasStringData(kind, given)) await claimStringData().catch(isWorthAnotherTry);
   for (let attempt = 1, uid: string | undefined; ; attempt++) {
     const applied = await sendAndRepair(uid);

@@ -3,7 +3,7 @@
 // itself in the set.
 import type { ManagedFieldsEntry } from "kubewire/meta/v1";
 import { isRecord, type Fields } from "kubewire/runtime";
-import { differencesOf } from "../../core/objects/values.js";
+import { differencesOf, own } from "../../core/objects/values.js";
 
 /** A tree of steps. */
 export interface FieldSet {
@@ -57,6 +57,13 @@ export function setOf(paths: string[][]): FieldSet {
 export function hasPath(set: FieldSet, path: string[]): boolean {
   const node = path.reduce<FieldSet | undefined>((outer, step) => outer?.[step], set);
   return node !== undefined && ("." in node || !hasParts(node));
+}
+
+/** Whether `value` has something at the path. */
+export function isSetIn(value: unknown, [step, ...rest]: string[]): boolean {
+  if (step === undefined || value === undefined) return value !== undefined;
+  if (step.startsWith("f:")) return isRecord(value) && isSetIn(own(value, step.slice(2)), rest);
+  return Array.isArray(value) && isSetIn(value.find(stepFinder([{ [step]: {} }])), rest);
 }
 
 /** Whether `value` sets any value that one of the sets holds. */

@@ -2,6 +2,7 @@
 // it, so the entries of earlier writers have to give up their fields. Each function here gives new entries, or
 // undefined if nothing needs to change.
 import type { ManagedFieldsEntry } from "kubewire/meta/v1";
+import type { StoredObject } from "../../core/objects/object-types.js";
 import { groupBy } from "../../core/objects/values.js";
 import { fieldsOf, hasPath, keysIn, pathsOf, setOf, type FieldSet } from "./field-sets.js";
 
@@ -15,9 +16,13 @@ const unknownWriter = "before-first-apply";
 export const isHistory = ({ manager }: ManagedFieldsEntry): boolean =>
   manager === kubectlApply || manager === unknownWriter;
 
-/** Whether an entry is the one that an apply to the object itself, as `fieldManager`, writes. */
-export const isAppliedBy = (entry: ManagedFieldsEntry, fieldManager: string): boolean =>
-  entry.manager === fieldManager && entry.operation === "Apply" && !entry.subresource;
+/** The `managedFields` of an object that may not exist. */
+export const entriesOf = (object: StoredObject | null | undefined): ManagedFieldsEntry[] =>
+  object?.metadata.managedFields ?? [];
+
+/** Whether an entry is the one that an apply as `fieldManager` writes: to a subresource, or by default to the object. */
+export const isAppliedBy = (entry: ManagedFieldsEntry, fieldManager: string, subresource = ""): boolean =>
+  entry.manager === fieldManager && entry.operation === "Apply" && (entry.subresource ?? "") === subresource;
 
 const withPaths = (entry: ManagedFieldsEntry, paths: string[][]): ManagedFieldsEntry[] =>
   paths.length > 0 ? [{ ...entry, fieldsV1: setOf(paths) }] : [];

@@ -1,8 +1,10 @@
 // What a server-side apply makes of a value, worked out from `managedFields` alone, with no schema. The rules are
 // those of `Apply` in structured-merge-diff's merge/update.go.
+import type { ManagedFieldsEntry } from "kubewire/meta/v1";
 import { isRecord, type Fields, type Key } from "kubewire/runtime";
 import { own } from "../../core/objects/values.js";
-import { hasParts, keysIn, stepFinder, under, type FieldSet } from "./field-sets.js";
+import { fieldsOf, hasParts, hasPath, keysIn, stepFinder, under, type FieldSet } from "./field-sets.js";
+import { isAppliedBy } from "./ownership.js";
 
 /** Who owns the parts of a value. */
 export interface Owners {
@@ -19,6 +21,15 @@ export interface Prediction {
   emptied: { path: Key[]; value: Fields | unknown[] }[];
   /** The hollow values that the apply leaves out, and that stay only because nobody owns them. */
   hollow: Key[][];
+}
+
+/** Who owns an object's fields, as an apply by `fieldManager` sees it. */
+export function ownersFor(entries: ManagedFieldsEntry[], fieldManager: string, subresource?: string): Owners {
+  const isOurs = (entry: ManagedFieldsEntry): boolean => isAppliedBy(entry, fieldManager, subresource);
+  return {
+    ours: entries.filter(isOurs).map(fieldsOf),
+    others: entries.filter((entry) => !isOurs(entry)).map(fieldsOf),
+  };
 }
 
 const ownersUnder = ({ ours, others }: Owners, step: string): Owners => ({
@@ -77,6 +88,9 @@ export function predictApply(live: unknown, wanted: unknown, owners: Owners): Pr
       const step = stepOf(item);
       if (step === undefined) return [item];
       const at = wantedSteps.indexOf(step);
+      // Owning a field of an item, as after `kubectl set image`, does not keep the item.
+      const hasItem = (set: FieldSet): boolean => hasPath(set, [step]);
+      if (at < 0 && owners.ours.some(hasItem) && !owners.others.some(hasItem)) return [];
       const result = merge(item, wanted[at], ownersUnder(owners, step), [...path, index]);
       // An item that stays keeps its keys, whoever set them.
       const withKeys = isRecord(result) ? { ...keysIn(step), ...result } : result;

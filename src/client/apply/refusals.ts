@@ -7,6 +7,11 @@ import { holdsNothing } from "./predict.js";
 export const isDroppedVersion = (error: unknown): error is ApiError =>
   error instanceof ApiError && error.code === 500 && error.message.includes("to an invalid group/version: ");
 
+/** Whether another schema might accept the object. The server answers an apply of an unknown field with 500. */
+export const mayBeAboutSchema = (error: unknown): boolean =>
+  isInvalid(error) ||
+  (error instanceof ApiError && /failed to create typed patch object|unknown field/.test(error.message));
+
 /** Whether all of an apply's conflicts are with this manager. */
 export function conflictsOnlyWith(error: unknown, manager: string): boolean {
   const causes = (isConflict(error) && error.status.details?.causes) || [];

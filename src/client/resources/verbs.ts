@@ -4,7 +4,8 @@ import { withoutMark } from "../../core/objects/partial.js";
 import { selectorQuery, selectsEverything } from "../../core/objects/selectors.js";
 import { backoffMs, sleep } from "../../core/async/timing.js";
 import { rememberDigits } from "../../core/objects/values.js";
-import { applyObject, type ApplyRequests } from "../apply/apply.js";
+import { applyObject, requireVersion } from "../apply/apply.js";
+import type { ApplyRequests } from "../apply/requests.js";
 import { isConflict, isNotFound } from "../errors.js";
 import { decodeObject, decodeOr } from "../transport/replies.js";
 import type { ApiRequest } from "../transport/request.js";
@@ -63,7 +64,11 @@ function applyRequests(target: Target, object: In, options: ApplyOptions): Apply
     apply: (prepared, force) =>
       write(target, { method: "PATCH", body: applyBody(kind, prepared), path, query: { force } }, options),
     patch: (operations) => patchAt(path, operations),
-    patchObject: (operations) => patchAt(objectPath(itself, metadata?.name), operations),
+    setEntries: (value, version) =>
+      patchAt(objectPath(itself, metadata?.name), [
+        requireVersion(version),
+        { op: "replace", path: "/metadata/managedFields", value },
+      ]),
     getIfExists: () => getVerbs(itself).getIfExists(metadata!.name!, options),
   };
 }

@@ -12,7 +12,7 @@ import { followCollection } from "./follow.js";
 import { hasStaleDeadline } from "./stale-deadline.js";
 
 /** Longer than a Deployment's default progress deadline, whose error says more. */
-const defaultTimeoutMs = 900_000;
+export const defaultTimeoutMs = 900_000;
 
 /** What is known of the object. */
 interface LastSeen {
@@ -23,9 +23,11 @@ interface LastSeen {
   error?: Error | undefined;
 }
 
-const recordsIn = (list: unknown): Fields[] => (Array.isArray(list) ? list.filter(isRecord) : []);
+/** The maps in what may be a list. */
+export const recordsIn = (list: unknown): Fields[] => (Array.isArray(list) ? list.filter(isRecord) : []);
 
-function withReason(text: string, { reason, message }: Fields): string {
+/** Adds the `reason` and the `message` of a condition, or of a container's state, to a text. */
+export function withReason(text: string, { reason, message }: Fields): string {
   const detail = [reason, message].filter(Boolean).join(": ").slice(0, 300);
   return detail ? `${text} (${detail})` : text;
 }
