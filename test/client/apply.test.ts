@@ -194,6 +194,13 @@ describe.runIf(has("cluster"))("an apply", () => {
     expect(stored.spec.template.spec.containers[0].env).toEqual([{ name: "A", valueFrom }]);
   });
 
+  test("of a manifest removes an empty keyed list that it takes over and leaves out", async () => {
+    const { client } = await freshClient(cluster);
+    const bag = (spec: object) => ({ apiVersion: `${group}/v1`, kind: "Bag", metadata: { name: "a" }, spec });
+    await client.resource(await client.resolve(bag({}))).create(bag({ names: [], size: 1 }), options);
+    expect((await applyManifest(client, bag({ size: 1 }))).spec).toEqual({ size: 1 });
+  });
+
   test("through a handle takes all of another manager's fields only when told to", async () => {
     const { client } = await freshClient(cluster);
     const maps = client.resource(ConfigMap);

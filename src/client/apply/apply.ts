@@ -3,11 +3,11 @@
 import type { ManagedFieldsEntry } from "kubewire/meta/v1";
 import { refuse } from "kubewire/runtime";
 import type { JsonPatchOperation, StoredObject, UntypedObject } from "../../core/objects/object-types.js";
-import { pointerTo } from "../../core/objects/values.js";
+import { differencesOf, pointerTo } from "../../core/objects/values.js";
 import { isConflict, isForbidden, isInvalid } from "../errors.js";
 import type { ApplyOptions } from "../resources/options.js";
 import { entriesOf, inVersion, stringDataAsData, takeOver, takeOverFirst, type Takeover } from "./ownership.js";
-import { ownersFor, predictApply } from "./predict.js";
+import { isHollow, ownersFor, predictApply } from "./predict.js";
 import { hasStringData, prepareForApply } from "./prepare.js";
 import { conflictsOnlyWith, hasLostEmptied, isDroppedVersion, isOnlyAboutEmptied } from "./refusals.js";
 import type { ApplyRequests } from "./requests.js";
@@ -148,11 +148,22 @@ async function applyInSteps(
     if (entries) await setEntries(live!, entries);
   }
 
+  /** No apply removes an empty keyed list, even one that `taken` has made ours. Built-in kinds store no such list. */
+  async function removeEmptyLists(stored: StoredObject, taken: ManagedFieldsEntry[]): Promise<StoredObject> {
+    if (!isCustom) return stored;
+    const { value } = predictApply(stored, kind.fromJson(kind.toJson(object)), ownersFor(taken, fieldManager));
+    const left = differencesOf(stored, value).filter(({ before, after }) => after === undefined && isHollow(before));
+    if (left.length === 0) return stored;
+    const version = stored.metadata.resourceVersion;
+    const removals = left.map(({ keys }) => ({ op: "remove", path: pointerTo(keys) }) as const);
+    return written(await requests.patch([requireVersion(version), ...removals]), version);
+  }
+
   async function takeOverFields(applied: StoredObject, { entries, hasLeftovers }: Takeover): Promise<StoredObject> {
     const stored = await setEntries(applied, entries);
     if (!hasLeftovers) return stored;
     try {
-      return await sendAndRepair(stored.metadata.uid, true);
+      return await removeEmptyLists(await sendAndRepair(stored.metadata.uid, true), entries);
     } catch (error) {
       if (!isInvalid(error)) throw error;
       // The object is not valid without the earlier writer's fields, so that writer keeps them.

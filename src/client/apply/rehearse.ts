@@ -96,7 +96,7 @@ export function rehearse(
     subresource,
     apply,
     getIfExists,
-    // The only such patch empties maps and lists, which `predictApply` does as well.
+    // Such a patch only empties or removes maps and lists, which `predictApply` does as well.
     patch: async () => (pretended = (await getIfExists())!),
     setEntries: async (entries) => (pretended = withEntries((await getIfExists())!, entries)),
   };

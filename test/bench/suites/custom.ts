@@ -1,6 +1,6 @@
 // Custom objects and manifests, at a usual size and at ten times that.
 import { writeFileSync } from "node:fs";
-import { connect } from "kubewire/client";
+import { connect, formatPlan } from "kubewire/client";
 import { Namespace } from "kubewire/core/v1";
 import { builtIn, defineCrd } from "kubewire/crd";
 import { createInformer } from "kubewire/informer";
@@ -54,6 +54,28 @@ try {
       { rounds: 3, warmups: 1 },
     );
     report(`apply a manifest of ${count} objects`, times);
+  }
+
+  for (const count of wanted("diff") ? [100, 1000] : []) {
+    const file = `${cluster.folder}/manifest.yaml`;
+    const options = { fieldManager: "bench", namespace: await newNamespace() };
+    const objects = workers(count, 1);
+    await client.applyManifest(objects, options);
+    // A release in which a tenth of the objects change.
+    objects.forEach(({ spec }, index) => index % 10 === 0 && (spec.container.image = "changed"));
+    const text = toYaml(...objects);
+    writeFileSync(file, text);
+    function check(changes: number) {
+      if (changes !== count / 10) throw new Error(`the diff has ${changes} changes`);
+    }
+    const flags = ["--server-side", "--field-manager=bench", "-n", options.namespace, "-f", file];
+    const contestants = {
+      kubewire: async () => check(formatPlan(await client.diffManifest(text, options)).split("~ update").length - 1),
+      // kubectl exits with 1 when it finds differences.
+      kubectl: async () =>
+        check((await cluster.kubectl("diff", ...flags).catch((error) => error.stdout)).split("\n+++ ").length - 1),
+    };
+    report(`diff a manifest of ${count} objects`, await race(() => {}, contestants, { rounds: 3, warmups: 1 }));
   }
 
   for (const count of wanted("informer") ? [1000, 10_000] : []) {
