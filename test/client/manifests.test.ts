@@ -124,6 +124,14 @@ describe.runIf(has("cluster"))("a manifest", () => {
       }
     });
 
+    test("without verifying what follows a changed admission rule", async () => {
+      const { client } = await setUp();
+      const spec = { limits: [{ type: "Container", default: { cpu: "1" } }] };
+      const limits = { apiVersion: "v1", kind: "LimitRange", metadata: { name: "limits" }, spec };
+      const plan = await client.diffManifest([pod("before"), limits, pod("after")], plain);
+      expect(plan.filter(({ isVerified }) => !isVerified)).toMatchObject([{ object: { metadata: { name: "after" } } }]);
+    });
+
     test("when admission needs an object that it brings", async () => {
       const { client, namespace } = await setUp();
       const priority = {
@@ -267,6 +275,25 @@ describe.runIf(has("cluster"))("a manifest", () => {
       expect(await client.resource(Deployment).getIfExists("b")).toBeUndefined();
     });
 
+    test("as planned, even if someone has deleted the record", async () => {
+      const { client, mapNames } = await setUp();
+      await client.applyManifest([configMap("a"), configMap("old")], options);
+      await client.resource(Secret).delete("set");
+      expect(summaryOf(await client.diffManifest([configMap("a")], options))).toEqual(["delete ConfigMap old"]);
+      await client.applyManifest([configMap("a")], options);
+      expect(await mapNames()).toEqual(["a"]);
+    });
+
+    test("without waiting for finalizers, and warns if the object comes back while they hold it", async () => {
+      const { client, warnings } = await setUp();
+      const held = configMap("held", { metadata: { finalizers: ["example.com/hold"] } });
+      await client.applyManifest([held], options);
+      await client.applyManifest([configMap("a")], options);
+      expect(await client.diffManifest([configMap("a")], options)).toEqual([]);
+      await client.applyManifest([held], options);
+      expect(warnings).toEqual([expect.stringContaining("held is being deleted")]);
+    });
+
     test("neither after an error nor in a dry run", async () => {
       const { client, mapNames } = await setUp();
       await client.applyManifest([configMap("old")], options);
@@ -351,7 +378,10 @@ describe.runIf(has("cluster"))("a manifest", () => {
   describe("is waited for", () => {
     const available = {
       observedGeneration: 1,
-      ...{ replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 },
+      replicas: 1,
+      updatedReplicas: 1,
+      readyReplicas: 1,
+      availableReplicas: 1,
       conditions: [
         { type: "Available", status: "True" },
         { type: "Progressing", status: "True", reason: "NewReplicaSetAvailable" },

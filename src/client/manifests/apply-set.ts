@@ -58,8 +58,8 @@ export const extentOf = (members: { groupKind: string; namespace: string | undef
 });
 
 export const unionOf = (one: Extent, other: Extent): Extent => ({
-  groupKinds: [...one.groupKinds, ...other.groupKinds],
-  namespaces: [...one.namespaces, ...other.namespaces],
+  groupKinds: [...new Set([...one.groupKinds, ...other.groupKinds])].sort(),
+  namespaces: [...new Set([...one.namespaces, ...other.namespaces])].sort(),
 });
 
 /** Reads the parent again. Throws if a Secret of that name is anything but this set's parent. */

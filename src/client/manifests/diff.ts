@@ -10,7 +10,7 @@ import { mayBeAboutSchema } from "../apply/refusals.js";
 import { isForbidden, isNotFound } from "../errors.js";
 import { openApplySet } from "./apply-set.js";
 import { definitionKind, identityOf, lastOfEach, locatingErrors, readEntries, type Entry } from "./entries.js";
-import { inApplyOrder, mustApplyAfter, namesUsedBy } from "./order.js";
+import { inApplyOrder, isBarrier, mustApplyAfter, namesUsedBy } from "./order.js";
 import { findDropped, type Dropped } from "./prune.js";
 import { startRun, type ManifestContext, type Run } from "./run.js";
 import { mapConcurrently } from "./schedule.js";
@@ -34,6 +34,8 @@ function changeTo(object: object, before: StoredObject | undefined, isVerified: 
   const differences = differencesBetween(before, object);
   return { action: before ? "update" : "create", object: object as ManifestObject, before, differences, isVerified };
 }
+
+const isWrite = ({ action, differences }: ManifestChange): boolean => action === "create" || differences.length > 0;
 
 /** The change as far as it can be told without the server. */
 function unverifiedChange(run: Run, entry: Entry, resource?: UntypedResource, before?: StoredObject): ManifestChange {
@@ -116,11 +118,16 @@ export async function diffManifest(
   const resources = await run.discovery.resources(run.call);
   const distinct = lastOfEach(entries);
   const planned = new Map<string, ManifestChange>();
+  const changedBarriers: Entry[] = [];
   await mapConcurrently(inApplyOrder(distinct), { concurrency, mustWait: mustApplyAfter }, async (entry) => {
-    planned.set(entry.identity, await locatingErrors(entry.document, () => planEntry(run, entry, resources, planned)));
+    const change = await locatingErrors(entry.document, () => planEntry(run, entry, resources, planned));
+    // The dry run met the webhooks, policies and limits as they are now.
+    if (changedBarriers.some(({ namespace }) => !namespace || namespace === entry.namespace)) change.isVerified = false;
+    if (isBarrier(entry) && isWrite(change)) changedBarriers.push(entry);
+    planned.set(entry.identity, change);
   });
   const compared = distinct.map(({ identity }) => planned.get(identity)!);
-  const writes = compared.filter(({ action, differences }) => action === "create" || differences.length > 0);
+  const writes = compared.filter(isWrite);
   if (!set) return writes;
 
   const liveUids = new Set(compared.flatMap(({ before }) => before?.metadata.uid ?? []));

@@ -48,6 +48,9 @@ export const lastOfEach = (entries: Entry[]): Entry[] => [
   ...new Map(entries.map((entry) => [entry.identity, entry])).values(),
 ];
 
+/** The errors whose message has a position already. */
+const located = new WeakSet<Error>();
+
 /** Runs `work`, and puts the document's file and line in front of an error's message. */
 export async function locatingErrors<T>(document: Document, work: () => T | Promise<T>): Promise<T> {
   try {
@@ -61,8 +64,6 @@ export async function locatingErrors<T>(document: Document, work: () => T | Prom
     throw error;
   }
 }
-
-const located = new WeakSet<Error>();
 
 function checkedObject({ value }: Document): ManifestObject {
   if (!isRecord(value)) throw new KubewireError("expected an object with apiVersion, kind and metadata.name");
@@ -117,6 +118,7 @@ export async function readEntries(run: Run, manifest: Manifest): Promise<Entry[]
     const definition = definitions.get(groupKind);
     const hasNamespace = await locatingErrors(document, () => isNamespaced(run, object, definition));
     const namespace = hasNamespace ? object.metadata.namespace || run.namespace : undefined;
+    if (hasNamespace) await locatingErrors(document, () => segment("the namespace", namespace));
     const identity = identityOf(groupKind, namespace, object.metadata.name);
     entries.push({ object, groupKind, namespace, identity, definition, document });
   }

@@ -39,6 +39,9 @@ const barriers = new Set([
   ),
 ]);
 
+/** Whether an entry changes how the server treats later requests. */
+export const isBarrier = ({ groupKind }: Entry): boolean => barriers.has(groupKind);
+
 /** Adds the text under every key such as `name` or `secretName`, which is how objects refer to each other. */
 function collectNames(value: unknown, names: Set<string>): void {
   if (Array.isArray(value)) for (const item of value) collectNames(item, names);
@@ -92,7 +95,7 @@ export function inApplyOrder(entries: Entry[]): Entry[] {
   const sections: Entry[][] = [[]];
   for (const entry of entries) {
     if (tierOf(entry.groupKind) === 0) first.push(entry);
-    else if (barriers.has(entry.groupKind)) sections.push([entry], []);
+    else if (isBarrier(entry)) sections.push([entry], []);
     else sections.at(-1)!.push(entry);
   }
   return [...first, ...sections.flatMap(withNeededFirst)];
@@ -101,7 +104,7 @@ export function inApplyOrder(entries: Entry[]): Entry[] {
 /** Whether `later` may be applied only when `earlier` is stored. */
 export function mustApplyAfter(earlier: Entry, later: Entry): boolean {
   if (earlier.identity === later.identity) return true;
-  if (barriers.has(earlier.groupKind) || barriers.has(later.groupKind)) return true;
+  if (isBarrier(earlier) || isBarrier(later)) return true;
   return tierOf(earlier.groupKind) < tierOf(later.groupKind) || namesUsedBy(later).has(earlier.object.metadata.name);
 }
 

@@ -67,8 +67,9 @@ export async function findDropped(
   entries: Entry[],
   liveUids: Set<string>,
 ): Promise<{ dropped: Dropped[]; unlisted: Extent }> {
-  const { groupKinds, namespaces } = recordedExtent(set);
-  const resources = groupKinds.length > 0 ? await run.discovery.resources(run.call) : [];
+  // A plan has not widened the record, and must look in the same places as the run.
+  const { groupKinds, namespaces } = unionOf(recordedExtent(set), extentOf(entries));
+  const resources = await run.discovery.resources(run.call);
   const wanted = new Set(entries.map(({ identity }) => identity));
   const unlistedKinds: string[] = [];
   const handles = groupKinds.flatMap((groupKind) => {

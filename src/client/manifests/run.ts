@@ -6,7 +6,6 @@ import { kubectlApply } from "../apply/ownership.js";
 import type { Discovery } from "../resources/discovery.js";
 import type { ResourceClient } from "../resources/handle-types.js";
 import type { ApplyOptions } from "../resources/options.js";
-import { segment } from "../transport/request.js";
 import type { CallOptions } from "../transport/session.js";
 import type { ManifestOptions, ManifestProgress } from "./types.js";
 
@@ -37,7 +36,6 @@ export function startRun(context: ManifestContext, options: ManifestOptions): Ru
   const { fieldManager, fieldValidation, force, dryRun, signal, timeoutMs, concurrency = 32, alsoPrune = [] } = options;
   const { namespace = context.namespace, takeOver = [kubectlApply, fieldManager] } = options;
   if (!fieldManager) throw new KubewireError("apply needs a fieldManager");
-  segment("the namespace", namespace);
   checkCount("concurrency", concurrency);
   if (timeoutMs !== undefined) checkDuration("timeoutMs", timeoutMs);
   if (!Array.isArray(alsoPrune)) refuse("an array of kinds for alsoPrune", alsoPrune);

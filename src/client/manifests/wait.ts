@@ -38,7 +38,7 @@ export async function waitUntilReady(run: Run, all: AwaitedObject[]): Promise<Ap
   }: AwaitedObject): Promise<{ object?: Applied; notReady?: NotReady }> {
     const { apiVersion, kind } = applied;
     const { name, namespace } = applied.metadata;
-    let reason = "it has not been seen since it was applied";
+    let reason = "";
     let wasSeen = false;
 
     function check(object: Applied): boolean {
