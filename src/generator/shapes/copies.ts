@@ -93,13 +93,20 @@ const isLeftOpen = (schema: Schema): boolean =>
 const isCommonlyImitated = ({ reference }: BuiltInStruct): boolean =>
   /.Condition$/.test(reference.name) || reference.name.endsWith("List");
 
-let candidates: BuiltInStruct[] | undefined;
+let candidatesByField: Map<string, BuiltInStruct[]> | undefined;
 
-/** The structs that a CRD may hold a copy of: those of stable versions. */
-const allCandidates = (): BuiltInStruct[] =>
-  (candidates ??= [...builtInStructs().values()].filter(
-    (struct) => /\/v\d+$/.test(struct.reference.module) && !isCommonlyImitated(struct),
-  ));
+/** The structs of stable versions that have a field. */
+function candidatesWith(key: string): BuiltInStruct[] {
+  if (!candidatesByField) {
+    candidatesByField = new Map();
+    for (const struct of builtInStructs().values()) {
+      if (!/\/v\d+$/.test(struct.reference.module) || isCommonlyImitated(struct)) continue;
+      for (const name of struct.keys)
+        (candidatesByField.get(name) ?? candidatesByField.set(name, []).get(name)!).push(struct);
+    }
+  }
+  return candidatesByField.get(key) ?? [];
+}
 
 /** Whether the object requires the same fields as the struct. A field with a default is there either way. */
 function requiresTheSame({ properties = {}, required = [] }: Schema, { fields }: BuiltInStruct): boolean {
@@ -124,14 +131,16 @@ const candidatesByKeys = new Map<string, [struct: BuiltInStruct, common: number]
 function candidatesFor(keys: string[]): [struct: BuiltInStruct, common: number][] {
   const id = JSON.stringify(keys);
   if (!candidatesByKeys.has(id)) {
-    const own = new Set(keys);
-    const found: [BuiltInStruct, number][] = [];
-    for (const struct of allCandidates()) {
-      let common = 0;
-      for (const key of struct.keys) if (own.has(key)) common++;
-      if (hasMostFields(keys.length, common, struct)) found.push([struct, common]);
+    const counts = new Map<BuiltInStruct, number>();
+    const found = new Map<BuiltInStruct, number>();
+    for (const key of keys) {
+      for (const struct of candidatesWith(key)) {
+        const common = (counts.get(struct) ?? 0) + 1;
+        counts.set(struct, common);
+        if (hasMostFields(keys.length, common, struct)) found.set(struct, common);
+      }
     }
-    candidatesByKeys.set(id, found);
+    candidatesByKeys.set(id, [...found]);
   }
   return candidatesByKeys.get(id)!;
 }
