@@ -1,11 +1,11 @@
 import type { JsonObject, JsonValue, KindFacts, ResourceFacts, Verb } from "kubewire/runtime";
 import type { Definition, Version } from "./read-crds.js";
-import { withoutDescriptions, type SchemaFacts } from "./schema.js";
+import { mapSchema, type SchemaFacts } from "./schema.js";
 
 const subresourceVerbs: Verb[] = ["get", "patch", "update"];
 
 /** What the API server does with one version of a CRD. */
-export function factsOf(definition: Definition, version: Version): Omit<ResourceFacts, "list"> & SchemaFacts {
+export function restFactsOf(definition: Definition, version: Version): Omit<ResourceFacts, "list"> {
   const { group, kind, listKind, plural, scope } = definition;
   const apiVersion = `${group}/${version.name}`;
   return {
@@ -23,8 +23,15 @@ export function factsOf(definition: Definition, version: Version): Omit<Resource
       ...(version.scalePaths && { scale: { apiVersion: "autoscaling/v1", kind: "Scale", verbs: subresourceVerbs } }),
       ...(version.hasStatus && { status: { apiVersion, kind, verbs: subresourceVerbs } }),
     },
+  };
+}
+
+/** The facts of a kind from one version of a CRD, as `validate` takes them. */
+export function factsOf(definition: Definition, version: Version): Omit<ResourceFacts, "list"> & SchemaFacts {
+  return {
+    ...restFactsOf(definition, version),
     scalePaths: version.scalePaths,
-    schema: withoutDescriptions(version.schema) as JsonObject,
+    schema: mapSchema(version.schema, ({ description: _description, ...node }) => node) as JsonObject,
   };
 }
 

@@ -1,4 +1,4 @@
-import { setOwn, type Fields, type JsonObject, type JsonValue, type Scope } from "kubewire/runtime";
+import type { JsonObject, JsonValue, Scope } from "kubewire/runtime";
 import { mapValues } from "../core/objects/values.js";
 
 /** The keywords that a CRD's OpenAPI schema may use. */
@@ -93,20 +93,4 @@ export function mapSchema(root: Schema, change: (node: Schema) => Schema): Schem
   for (const key of ["allOf", "anyOf", "oneOf"] as const) if (node[key]) node[key] = node[key].map(below);
   if (node.properties) node.properties = mapValues(node.properties, below);
   return node;
-}
-
-/** A copy without descriptions. A structural schema has none inside `allOf`, `anyOf`, `oneOf` or `not`. */
-export function withoutDescriptions(schema: Schema): Schema {
-  const copy: Fields = {};
-  for (const keyword in schema) {
-    const value = schema[keyword as keyof Schema];
-    if (keyword === "description") continue;
-    if (keyword === "properties") {
-      const properties: Fields = (copy[keyword] = {});
-      for (const key in schema.properties) setOwn(properties, key, withoutDescriptions(schema.properties[key]!));
-    } else if ((keyword === "items" || keyword === "additionalProperties") && typeof value === "object") {
-      copy[keyword] = withoutDescriptions(value as Schema);
-    } else copy[keyword] = value;
-  }
-  return copy;
 }

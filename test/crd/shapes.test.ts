@@ -80,7 +80,13 @@ describe("a shape that occurs several times", () => {
 
   test("has its schema printed once, and the kind's schema is whole", async () => {
     const part = object({ ["__proto__"]: { ...string, pattern: "^a-long-pattern-that-is-worth-sharing$" } });
-    const twice = crd(object({ a: part, b: list(part) }));
+    const twice = crd(
+      object({
+        a: part,
+        b: list(part),
+        description: { type: "object", ...open, description: "Gone.", default: { description: "Kept." } },
+      }),
+    );
     expect(moduleOf(twice).split("worth-sharing")).toHaveLength(2);
     const { Widget } = await import(join(generateInto(scratch(), twice), "example.com/v1.ts"));
     expect(JSON.stringify(Widget.schema)).toBe(JSON.stringify(kindsOf(twice)[0]!.schema));

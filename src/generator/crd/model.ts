@@ -1,6 +1,7 @@
+import type { JsonObject } from "kubewire/runtime";
 import { groupBy } from "../../core/objects/values.js";
 import { rankOf, type Definition, type Version } from "../../definitions/read-crds.js";
-import { factsOf, listFactsOf, namingFactsOf } from "../../definitions/facts.js";
+import { listFactsOf, namingFactsOf, restFactsOf } from "../../definitions/facts.js";
 import { GeneratorError } from "../error.js";
 import type { Model, Module } from "../model/types.js";
 import { Declarations } from "../shapes/declarations.js";
@@ -15,15 +16,16 @@ interface Served {
 }
 
 function addKinds(declarations: Declarations, { definition, version }: Served, name: string, listName: string): void {
-  const { schema, scalePaths, ...facts } = factsOf(definition, version);
-  const root = { ...version.schema, properties: { metadata: {}, ...version.schema.properties } };
+  const facts = restFactsOf(definition, version);
+  const { schema, scalePaths } = version;
+  const root = { ...schema, properties: { metadata: {}, ...schema.properties } };
   const struct = new SchemaTypes(declarations).declareKind(name, root);
   if (version.deprecation !== undefined) {
     const notice = `Deprecated: ${version.deprecation || `${facts.apiVersion} ${facts.kind} is deprecated.`}`;
     struct.description = `${struct.description ?? ""}\n\n${notice}`;
   }
   const extraFacts = { ...namingFactsOf(definition, version), ...(scalePaths && { scalePaths }) };
-  struct.kind = { facts, list: listName, extraFacts, schema };
+  struct.kind = { facts, list: listName, extraFacts, schema: schema as JsonObject };
   addListKind(declarations, listName, name, listFactsOf(definition, version));
 }
 

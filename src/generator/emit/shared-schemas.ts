@@ -20,6 +20,15 @@ interface Part {
 /** A part with no more text than this is clearer in place than behind a name. */
 const longestRepeated = 60;
 
+/** `description` is a keyword only in a schema, and not as a property's name or in a default. */
+type Role = "schema" | "properties" | "value";
+
+function roleOf(key: string, parent: Role): Role {
+  if (parent !== "schema") return parent === "properties" ? "schema" : "value";
+  if (key === "properties") return "properties";
+  return key === "items" || key === "additionalProperties" ? "schema" : "value";
+}
+
 /** Finds the distinct parts. A scalar is given as its code. */
 class Parts {
   /** Each comes after the parts that it holds. */
@@ -27,7 +36,8 @@ class Parts {
   /** An OpenAPI document's definition is one object, however often it is used, and is read only once. */
   readonly #byObject = new Map<object, Part>();
 
-  add(value: unknown): Part | string {
+  /** A schema is added without its descriptions. */
+  add(value: unknown, role: Role): Part | string {
     if (typeof value !== "object" || value === null) return JSON.stringify(value);
     const known = this.#byObject.get(value);
     if (known) return known;
@@ -36,8 +46,8 @@ class Parts {
     let content = isArray ? "[" : "{";
     for (const key of Object.keys(value)) {
       const child = (value as Fields)[key];
-      if (child === undefined) continue;
-      const added = this.add(child);
+      if (child === undefined || (role === "schema" && key === "description")) continue;
+      const added = this.add(child, roleOf(key, role));
       entries.push([key, added]);
       content += `${key.length}:${key}${typeof added === "string" ? added : `#${added.id}`},`;
     }
@@ -85,7 +95,7 @@ export interface PrintedSchemas {
 export function printSharedSchemas({ module, imports }: Context): PrintedSchemas {
   const parts = new Parts();
   const kinds = kindsIn(module.declarations).filter(({ kind }) => kind!.schema);
-  const roots = new Map(kinds.map((struct) => [struct, parts.add(struct.kind!.schema) as Part]));
+  const roots = new Map(kinds.map((struct) => [struct, parts.add(struct.kind!.schema, "schema") as Part]));
   const rootParts = new Set(roots.values());
   const labels = labelsOf([...roots].map(([{ name }, root]) => [name, root]));
   const names = new Set<string>();

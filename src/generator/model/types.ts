@@ -80,7 +80,7 @@ export interface KindInfo {
   hasCatalog?: true;
   /** More facts, emitted with literal types. */
   extraFacts?: Record<string, JsonValue>;
-  /** An OpenAPI schema, emitted as the fact `schema` with the type `JsonObject`. */
+  /** An OpenAPI schema, emitted without its descriptions as the fact `schema`, with the type `JsonObject`. */
   schema?: JsonValue;
 }
 
