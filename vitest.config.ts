@@ -6,7 +6,15 @@ import { BaseSequencer, type TestSpecification } from "vitest/node";
 const local = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
 /** Short files that take long. Until it has timed a run, vitest goes by size and would leave them for the end. */
-const slowFiles = ["informer/chaos", "controller/contest", "package/install", "package/types", "package/runtimes"];
+const slowFiles = [
+  "shipping/from-init",
+  "shipping/certificates",
+  "informer/chaos",
+  "controller/contest",
+  "package/install",
+  "package/types",
+  "package/runtimes",
+];
 
 class SlowFilesFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

@@ -4,6 +4,7 @@ import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import { connect, isForbidden, type Client } from "kubewire/client";
 import { createManager } from "kubewire/controller";
 import { Secret } from "kubewire/core/v1";
+import { RoleBinding } from "kubewire/rbac/v1";
 import { allow, createMutatingWebhook, createValidatingWebhook, type Webhook } from "kubewire/webhook";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { untilGranted } from "../../src/testing/in-effect.js";
@@ -165,18 +166,35 @@ describe.runIf(has("cluster"))("a manager's own certificate", () => {
   });
 
   test("is replaced without a failed call when the Secret is deleted or damaged", async () => {
-    const { run, call, secrets, stored, untilRenewed, untilWorking, port } = await setUp();
+    const { run, call, secrets, stored, bundles, untilWorking } = await setUp();
     await run();
     await untilWorking();
-    const { "tls.crt": first } = await stored();
     const stopCalling = keepCalling(call);
     await secrets.delete(secretName);
-    await until(async () => (await secrets.getIfExists(secretName))?.data);
+    await expect.poll(async () => (await bundles()).map(authoritiesIn), patiently).toEqual([2, 2, 2]);
     await secrets.patch(secretName, { merge: { data: { "tls.key": btoa("damaged") } } });
-    await untilRenewed(first);
-    await expect.poll(async () => (await servedAt(port)) === (await stored())["tls.crt"], patiently).toBe(true);
+    await expect.poll(async () => (await bundles()).map(authoritiesIn), patiently).toEqual([3, 3, 3]);
+    expect(atob((await stored())["tls.key"])).toContain("PRIVATE KEY");
     await call();
     expect(await stopCalling()).toEqual([]);
+  });
+
+  test("is still served while the manager has lost its right to the Secret", async () => {
+    const { client, own, run, call, secrets, objects, problems, untilWorking } = await setUp();
+    await run();
+    await untilWorking();
+    await client.resource(RoleBinding).delete(`${client.namespace}:boxer`);
+    await until(() =>
+      own
+        .resource(Secret)
+        .get(secretName)
+        .then(() => false, isForbidden),
+    );
+    await secrets.delete(secretName);
+    await until(() => problems().some(({ error }) => isForbidden(error)));
+    await call();
+    await client.applyManifest(objects.filter(RoleBinding.is), { fieldManager: "installer" });
+    await expect.poll(async () => (await secrets.getIfExists(secretName))?.data, patiently).toBeDefined();
   });
 
   test("does not keep a server-side apply from removing the conversion", async () => {
