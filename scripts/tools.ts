@@ -50,5 +50,5 @@ export const tools = {
 /** Where `npm run fixtures` puts the part of the reference material that can be downloaded. */
 export const downloadedFolder: string = resolve(".cache/reference");
 
-/** All of the reference material, which docs/testing.md lists. Most checkouts do not have it. */
+/** All of the reference material, which CONTRIBUTING.md lists. Most checkouts do not have it. */
 export const sharedFolder: string = resolve(process.env["KUBEWIRE_SHARED"] ?? "../shared");

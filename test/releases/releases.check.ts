@@ -15,7 +15,7 @@ import { expectNewerFieldToSurvive } from "../support/skew.js";
 // Runs every release in the KUBEWIRE_UPSTREAM folder against the fixtures in its own archives.
 
 const upstream = process.env.KUBEWIRE_UPSTREAM;
-if (!upstream) throw new Error("set KUBEWIRE_UPSTREAM to a folder of releases; see docs/testing.md");
+if (!upstream) throw new Error("set KUBEWIRE_UPSTREAM to a folder of releases; see CONTRIBUTING.md");
 const newFolder = scratchFolders();
 
 describe.each(readdirSync(upstream))("Kubernetes %s", (release) => {

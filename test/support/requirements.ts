@@ -39,7 +39,7 @@ export const requirements = {
   shared: {
     met: () => existsSync(`${sharedFolder}/upstream`),
     suites: "tests on captured replies, real CRDs and the other reference material",
-    remedy: "set KUBEWIRE_SHARED to the reference folder that docs/testing.md describes",
+    remedy: "set KUBEWIRE_SHARED to the reference folder that CONTRIBUTING.md describes",
   },
   denoAndBun: {
     met: () => Boolean(tools.deno() && tools.bun()),

@@ -11,7 +11,7 @@ import { race, report } from "../measure.js";
 import { loadPeer } from "../peers.js";
 
 if (!has("goPrograms")) {
-  console.log("skipped: test-node is not built; see docs/testing.md");
+  console.log("skipped: test-node is not built; see CONTRIBUTING.md");
   process.exit();
 }
 
