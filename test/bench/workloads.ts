@@ -51,12 +51,6 @@ function fieldSet(value: any): object {
   );
 }
 
-/** The server records a manager's fields before admission adds a pod's token, so they never name its volume. */
-export const withoutToken = <T>(fields: T): T =>
-  JSON.parse(JSON.stringify(fields), (key, value) =>
-    /kube-api-access|\/var\/run\/secrets/.test(key) ? undefined : value,
-  );
-
 function withMetadata(random: Random, metadata: any, body: any, apiVersion = "v1") {
   const { status, ...rest } = body;
   const { labels, annotations, ownerReferences } = metadata;

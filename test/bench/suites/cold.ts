@@ -6,7 +6,6 @@ import type { AddressInfo } from "node:net";
 import { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { buildSync } from "esbuild";
-import { connect } from "kubewire/client";
 import { Pod } from "kubewire/core/v1";
 import { Status } from "kubewire/meta/v1";
 import { tools } from "../../../scripts/tools.js";
@@ -40,8 +39,7 @@ const ours = (...args: string[]) => [process.execPath, "--expose-gc", child, ...
 async function raceGo(title: string, mostReplicas: number) {
   const cluster = await startCluster({ etcd: tools.streamingEtcd() });
   try {
-    const client = await connect({ kubeconfig: cluster.kubeconfig, onWarning() {} });
-    await loadPods(client, mostReplicas).finally(client.close);
+    await loadPods(cluster, mostReplicas);
     const go = tools.goPeer();
     const commands = Object.entries({
       whole: ours("whole"),
@@ -51,7 +49,7 @@ async function raceGo(title: string, mostReplicas: number) {
     const runs = Object.fromEntries(commands.map(([name]): [string, any[]] => [name, []]));
     const transfer = bareTransfer(cluster, "/api/v1/pods", "protobuf");
     const transferTimes: number[] = [];
-    for (let round = 0; round < 9; round++) {
+    for (let round = 0; round < 5; round++) {
       for (const [name, command] of commands) runs[name].push(await measure(cluster.kubeconfig, 10_000, command));
       const start = performance.now();
       await transfer();
@@ -77,8 +75,12 @@ async function raceGo(title: string, mostReplicas: number) {
 
 /** Streams 150,000 pods, says that the watch has expired, and streams them again with a fifteenth replaced. */
 async function replay() {
-  const parts = Array.from({ length: 160 }, (_, seed) =>
-    concat(...pods(1000, seed, `bench-${seed}`).map((pod) => watchFrame("ADDED", Pod.toProtobuf(pod)))),
+  // Making pods takes far longer than reading them, so 20,000 are made, and each is sent in eight namespaces.
+  const sets = Array.from({ length: 20 }, (_, seed) => pods(1000, seed));
+  const frameOf = (pod: any, namespace: string) =>
+    watchFrame("ADDED", Pod.toProtobuf({ ...pod, metadata: { ...pod.metadata, namespace } }));
+  const parts = Array.from({ length: 160 }, (_, index) =>
+    concat(...sets[index % sets.length].map((pod) => frameOf(pod, `bench-${index}`))),
   );
   const metadata = { resourceVersion: "100000000", annotations: { "k8s.io/initial-events-end": "true" } };
   const end = watchFrame("BOOKMARK", Pod.toProtobuf({ metadata }));

@@ -29,6 +29,9 @@ const workers = (count: number, seed: number): any[] =>
     spec: { container: spec.containers[0] },
   }));
 
+/** A large manifest takes seconds, and the small one before it has warmed the process up. */
+const manifestRounds = { rounds: 3, warmups: 1, budgetMs: 2000 };
+
 const cluster = await startCluster({ etcd: tools.streamingEtcd(), crds: [crd] });
 try {
   const client = await connect({ kubeconfig: cluster.kubeconfig });
@@ -51,7 +54,7 @@ try {
         kubewire: ({ text, ours }) => client.applyManifest(text, { fieldManager: "bench", namespace: ours }),
         kubectl: (input) => cluster.kubectl("apply", "--server-side", "-n", input.theirs, "-f", file),
       },
-      { rounds: 3, warmups: 1 },
+      manifestRounds,
     );
     report(`apply a manifest of ${count} objects`, times);
   }
@@ -75,7 +78,7 @@ try {
       kubectl: async () =>
         check((await cluster.kubectl("diff", ...flags).catch((error) => error.stdout)).split("\n+++ ").length - 1),
     };
-    report(`diff a manifest of ${count} objects`, await race(() => {}, contestants, { rounds: 3, warmups: 1 }));
+    report(`diff a manifest of ${count} objects`, await race(() => {}, contestants, manifestRounds));
   }
 
   for (const count of wanted("informer") ? [1000, 10_000] : []) {

@@ -14,7 +14,7 @@ try {
   const everywhere = client.resource(Pod, { allNamespaces: true });
   const { peer, peerConfig } = await loadClientNode(cluster.kubeconfig);
 
-  const loaded = await loadPods(client);
+  const loaded = await loadPods(cluster);
 
   /** Each informer has one handler, and counts as synced when that has seen every pod. */
   async function sync(informer: any) {

@@ -8,11 +8,10 @@ import { Namespace } from "kubewire/core/v1";
 import { tools } from "../../../scripts/tools.js";
 import { startCluster } from "../../support/cluster.js";
 import { growTenfold } from "../etcd.js";
-import { median, report } from "../measure.js";
+import { median, report, wanted } from "../measure.js";
 import { createReplicas } from "../operator/replicas.js";
 import { Site, siteCrd } from "../operator/site.js";
 
-const only = new RegExp(process.env.BENCH_ONLY ?? "");
 const programs = ".cache/bench/operator-programs";
 buildSync({
   entryPoints: ["test/bench/operator/one-pass.ts", "test/bench/operator/replica.ts"],
@@ -118,17 +117,17 @@ async function timeHandovers() {
 }
 
 try {
-  if (only.test("new")) {
+  if (wanted("new")) {
     for (const name of Object.keys(operators)) await createSites(name.toLowerCase());
     await raceOperators("1,000 new objects", 1000, 1, (name) => name.toLowerCase());
   } else {
     await createSites(settled);
     await runOnePass("kubewire", settled, 1000);
   }
-  if (only.test("restart")) await raceOperators("restart with 1,000 objects", 1000, 3, () => settled);
-  if (only.test("shards")) await compareRates();
-  if (only.test("handover")) await timeHandovers();
-  if (only.test("large restart")) {
+  if (wanted("restart")) await raceOperators("restart with 1,000 objects", 1000, 3, () => settled);
+  if (wanted("shards")) await compareRates();
+  if (wanted("handover")) await timeHandovers();
+  if (wanted("large restart")) {
     const folders = ["example.com/sites", "configmaps", "deployments"];
     for (const folder of folders) await growTenfold(cluster.etcdUrl, `/registry/${folder}/${settled}/`);
     await raceOperators("restart with 10,000 objects", 10_000, 3, () => settled);
