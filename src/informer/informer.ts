@@ -12,13 +12,20 @@ import { createStore, type IndexFunction, type Query, type Store } from "./store
 
 /** Options of `createInformer`. */
 export interface InformerOptions<T, Kept = T, Index extends string = never> extends SyncOptions {
-  /** Edits each object, or returns another, before it is cached. */
+  /**
+   * Edits each object, or returns another, before it is cached. The result must keep the `name`, `namespace`, `uid` and
+   * `resourceVersion`. If it drops or changes a value other than `managedFields`, it is marked with `$selected`. If
+   * this function or an index throws, the informer fails.
+   */
   transform?(object: T): Kept | void;
   /** The functions behind `byIndex`. */
   indexes?: Record<Index, IndexFunction<NoInfer<Kept>>> | undefined;
   /** How often every cached object is passed to the handlers again, as an update. By default never. */
   resyncMs?: number | undefined;
-  /** Gets the errors that the informer outlives: a handler's, with its object, and failed requests. */
+  /**
+   * Gets the errors that do not stop the informer: a handler's, with its object, and those of requests that will be
+   * retried. By default they are printed.
+   */
   onError?(error: unknown, object?: NoInfer<Kept>): void;
   /** Aborting does what `stop` does. */
   signal?: AbortSignal | undefined;
@@ -26,9 +33,12 @@ export interface InformerOptions<T, Kept = T, Index extends string = never> exte
 
 /** A cache that follows the server. Its objects are shared and frozen: `clone` one to change it. */
 export interface Informer<T, Index extends string = never> {
-  /** Resolves once the cache is full and the handlers have seen it. Rejects on a permanent error, or if stopped. */
+  /**
+   * Resolves once the cache is full and the handlers have seen it. Rejects on a permanent error, or if stopped. After
+   * its list, it waits up to one second to hear whether the watch is allowed.
+   */
   start(): Promise<void>;
-  /** Resolves once no request or timer is left. No handler is called after the call. */
+  /** Resolves once no request or timer is left. No handler is called after the call. The cache stays readable. */
   stop(): Promise<void>;
   /** Resolves after `stop`. Rejects with a permanent error, which ends the process if nobody handles it. */
   readonly done: Promise<void>;
@@ -40,7 +50,11 @@ export interface Informer<T, Index extends string = never> {
   get(name: string, namespace?: string): Frozen<T> | undefined;
   /** Takes what `keyOf` gives. */
   getByKey(key: string): Frozen<T> | undefined;
-  /** The matching objects, in no particular order. */
+  /**
+   * The matching objects, in no particular order. It looks only at the objects that the narrowest part of the query
+   * matches, using indexes that are built on first use. A selector with only `!=`, `notin` and `!key` has to scan the
+   * cache.
+   */
   list(query?: Query): Frozen<T>[];
   /** The objects for which the named function in the `indexes` option gave `value`. */
   byIndex(index: Index, value: string): Frozen<T>[];

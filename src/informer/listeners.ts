@@ -7,7 +7,10 @@ export interface Handlers<T> {
   add(object: T): unknown;
   /** On a resync, both are the same object. */
   update(object: T, previous: T): unknown;
-  /** `wasMissed` means that it went while the informer was not watching, so this may not be its final state. */
+  /**
+   * An object left the cache. `wasMissed` means that the informer was not watching at the time, so this may not be the
+   * object's final state. An object that was deleted and created again meanwhile gives a `delete` and an `add`.
+   */
   delete(object: T, wasMissed: boolean): unknown;
   /** Any of the three. Only an update has `previous`. */
   change(object: T, previous: T | undefined): unknown;

@@ -65,7 +65,12 @@ export function selectorOf(kind: Selectable, tree: Tree): Selector {
 
 /**
  * Decoders for only some fields of a kind: `select(PodList, { items: { spec: { nodeName: true } } })`. With protobuf,
- * the other fields are skipped. Throws a `KubewireError` for a field that the kind does not have.
+ * the other fields are skipped. Throws a `KubewireError` for a field that the kind does not have. That check covers
+ * only the `metadata` of a discovered kind, and nothing in a custom kind's list. The result also works with
+ * `decodeWatch`.
+ *
+ * A skipped protobuf field is only checked to lie within the input. A map or embedded JSON is read whole, even if only
+ * some of its keys are selected. JSON input is parsed whole and then cut down.
  */
 export function select<K extends Selectable, const S extends Selection<ObjectOf<K>>>(
   kind: K,

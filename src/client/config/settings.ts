@@ -79,7 +79,10 @@ export interface ExecPlugin {
 
 /** Certificates and keys are PEM, given as text or by the name of a file. */
 export interface TlsConfig {
-  /** The certificate authority to trust. By default, the system's and Node's. */
+  /**
+   * The certificate authority to trust: a root, an intermediate or the server's own certificate. By default, the
+   * system's and Node's authorities are trusted.
+   */
   ca?: string | undefined;
   /** A file that holds the certificate authority. It is read again after a minute. */
   caFile?: string | undefined;
@@ -127,17 +130,43 @@ export interface ClientSettings {
   encoding?: "json" | undefined;
   /** Whether to ask for large replies gzipped; by default, unless the server is on this machine. */
   compression?: boolean | undefined;
-  /** `false` uses only HTTP/1.1, as `DISABLE_HTTP2` in the environment does. */
+  /**
+   * `false` uses only HTTP/1.1, as `DISABLE_HTTP2` in the environment does.
+   *
+   * By default, lists use HTTP/1.1, over which the server sends a large list sooner, and other requests use HTTP/2.
+   * Without HTTP/2, requests share 32 connections, and each watch or log has a further one of its own.
+   *
+   * A quiet HTTP/2 connection is pinged every 10 seconds, and is replaced after 15 seconds without an answer. When the
+   * server sends GOAWAY, running requests finish and new ones use a new connection. An unused connection is closed
+   * after 25 seconds.
+   */
   http2?: boolean | undefined;
-  /** The time allowed for a request and its retries; 90 seconds by default, 0 for no limit. */
+  /**
+   * The time allowed for a request and its retries; 90 seconds by default, 0 for no limit. Within that time, connecting
+   * may take 30 seconds and a TLS handshake 10.
+   */
   timeoutMs?: number | undefined;
-  /** How many times a failed request is retried, if that is safe; 5 by default. */
+  /**
+   * How many times a failed request is retried, if that is safe; 5 by default.
+   *
+   * A read is retried after a network fault, a reply that is cut short, 429, a status above 501, or 500 with
+   * `Retry-After`. A write is retried only if it certainly did not happen: no connection was made, HTTP/2 reports that
+   * the server did not take it, or the server answered 429 or 503 with `Retry-After`.
+   *
+   * The wait is never shorter than the server asks. If it would pass the timeout, the error is thrown at once.
+   */
   retries?: number | undefined;
   /** Gets the server's warnings. By default each is printed once. */
   onWarning?(warning: string): void;
-  /** Replaces the transport, and with it all handling of TLS and proxies. */
+  /**
+   * Replaces the transport, and with it all handling of TLS and proxies. In Node, commands in pods, copying and
+   * port-forwarding then do not work.
+   */
   fetch?: Fetch | undefined;
-  /** Wraps the transport, for tracing or metrics. */
+  /**
+   * Wraps the transport, for tracing or metrics. The wrapper sees the credentials, and also WebSocket handshakes. It
+   * must pass on all of `init` and all of the reply.
+   */
   wrapFetch?(next: Fetch): Fetch;
 }
 
@@ -146,7 +175,14 @@ export type KubeconfigSource = string | Uint8Array | object;
 
 /** Where `connect` looks for a cluster when it is given no `server`. */
 export interface ConfigSearch {
-  /** One or more kubeconfigs, in place of `KUBECONFIG` and the default. */
+  /**
+   * One or more kubeconfigs, in place of `KUBECONFIG` and `~/.kube/config`. If several define the same name, the first
+   * one wins.
+   *
+   * A string is taken as the kubeconfig's content if it has several lines or starts with `{`. Paths in a kubeconfig are
+   * relative to its file, or to the working folder if it has no file. A kubeconfig can read files and run programs, so
+   * load only one that you trust.
+   */
   kubeconfig?: KubeconfigSource | readonly KubeconfigSource[] | undefined;
   /** A context other than the current one. */
   context?: string | undefined;

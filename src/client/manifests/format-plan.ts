@@ -61,7 +61,10 @@ function describeChange({ action, object, differences, isVerified }: ManifestCha
 const escapeControls = (line: string): string =>
   line.replace(/(?!\t)\p{Cc}/gu, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-/** Writes the changes that `diffManifest` gives as a readable diff. A Secret's values and annotations are hidden. */
+/**
+ * Writes the changes that `diffManifest` gives as a readable diff. A Secret's values are hidden. So are its
+ * annotations, where kubectl keeps a copy of the values.
+ */
 export function formatPlan(changes: readonly ManifestChange[]): string {
   if (changes.length === 0) return "No changes.";
   const counts = Object.keys(signs).map(

@@ -158,8 +158,24 @@ export function whyNotReady(object: StoredObject): Reason {
 }
 
 /**
- * Whether an object of any kind is ready, by the conventions of kstatus: a workload is rolled out and available, a Job
- * is complete, and a custom object's controller has seen its generation and reports no unmet condition.
- * Throws a `RolloutError` for a failure that will not mend by itself, such as a failed Job.
+ * Whether an object of any kind is ready. Throws a `RolloutError` for a failure that will not mend by itself.
+ *
+ * - A Deployment is ready when it is rolled out and available, and its old pods are gone. It fails when its progress
+ *   deadline has passed.
+ * - A StatefulSet, DaemonSet or ReplicaSet is ready when all its pods are updated and ready. A StatefulSet with the
+ *   strategy `OnDelete` is always ready.
+ * - A Job is ready when it is complete or suspended. It fails with the condition `Failed`.
+ * - A Pod is ready when it is `Ready` or has succeeded. It fails in the phase `Failed`, in a crash loop, or when it is
+ *   seen to be unschedulable 15 seconds or more after its creation.
+ * - A PersistentVolumeClaim is ready when it is bound.
+ * - A Service is ready at once, except that a load balancer must have a cluster IP.
+ * - A CRD is ready when it is established. It fails when its names are refused.
+ * - Any other object is ready when its condition `Ready` is true, or when it has no such condition.
+ *
+ * No object is ready while it is being deleted, while its `observedGeneration` is behind, or while its condition
+ * `Reconciling` is true. Any object fails when its condition `Stalled` is true.
+ *
+ * These are the conventions of kstatus, with three differences. kstatus accepts a running Job, accepts a failed Pod,
+ * and ignores the `observedGeneration` of a single condition.
  */
 export const isReady = (object: StoredObject): boolean => whyNotReady(object) === undefined;

@@ -66,7 +66,12 @@ export function whyNotRolledOut(workload: Workload): string | undefined {
 
 /**
  * Whether a Deployment, a StatefulSet or a DaemonSet runs its latest template, as `kubectl rollout status` judges it.
- * Throws a `RolloutError` once a Deployment's progress deadline has passed.
+ * Throws a `RolloutError` once a Deployment's progress deadline has passed. It also throws one for the update strategy
+ * `OnDelete`.
+ *
+ * Just after a rollback, a Deployment still shows the passed deadline of the abandoned rollout. `waitFor` then reads
+ * the ReplicaSet that the condition names, and keeps waiting if its template differs from the Deployment's. Without the
+ * permission to get ReplicaSets, `waitFor` gives the controller two seconds to clear the condition.
  */
 export function isRolledOut(object: StoredObject): boolean {
   if (!object.apiVersion.startsWith("apps/") || !["Deployment", "StatefulSet", "DaemonSet"].includes(object.kind))

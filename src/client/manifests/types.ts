@@ -24,13 +24,33 @@ export interface ManifestOptions extends ApplyOptions {
   /**
    * Names the set of objects, and deletes those that the set held before and the manifest no longer has. A Secret of
    * this name records the set's kinds and namespaces.
+   *
+   * An object that only has a copy of the set's label is not deleted. Nor is one that is replaced, or leaves the set,
+   * just before its deletion. An object that moves to another version of its API counts as the same object. What a
+   * deleted object owns is deleted in the background, and the run does not wait for finalizers.
+   *
+   * The record grows before the first apply and shrinks after the last deletion, so an interrupted run forgets nothing.
+   * A kind that the server does not serve at the moment stays in the record. An existing Secret that is not kubewire's
+   * record of this set is refused. A run that sees another run change the record prunes nothing and throws. Two runs
+   * with the same kinds and namespaces cannot detect each other.
    */
   prune?: string | undefined;
-  /** Lets `prune` delete objects of these kinds, which take other objects with them. By default they are kept. */
+  /**
+   * Lets `prune` delete objects of these kinds, which take other objects with them. By default they are kept. A kept
+   * object stays in the set, so a later run can prune it. A Namespace or a CRD is always kept while the manifest has
+   * objects in it or of it. The namespace of the set's record is always kept too.
+   */
   alsoPrune?: readonly ("Namespace" | "CustomResourceDefinition")[] | undefined;
-  /** Resolve only when every object `isReady`. `timeoutMs` then also limits the wait, by default to 15 minutes. */
+  /**
+   * Resolve only when every object `isReady`. `timeoutMs` then also limits the wait, by default to 15 minutes. The
+   * results are the objects as they were when they became ready.
+   */
   wait?: boolean | undefined;
-  /** The most objects to work on at a time; 32 by default. With 1, nothing is applied after the first error. */
+  /**
+   * The most objects to work on at a time; 32 by default. With 1, nothing is applied after the first error. Otherwise,
+   * later objects that were already under way are applied too. To keep their number low, a run starts with one object
+   * at a time, and adds one more after every four successes.
+   */
   concurrency?: number | undefined;
   /** Called as `applyManifest` applies, waits for and prunes each object. */
   onProgress?(progress: ManifestProgress): void;
@@ -57,8 +77,9 @@ export interface ManifestChange {
   /** The fields that would change, without the server's bookkeeping, such as `managedFields` and `generation`. */
   differences: Difference[];
   /**
-   * False if the server could not try the change, because it depends on another change of the same plan, such as a new
-   * namespace. The object may then lack the server's defaults, and may still be refused.
+   * False if the server could not try the change, because it depends on another change of the same plan. Examples are a
+   * new namespace, service account, class or role, and a new or changed CRD, webhook, policy or limit. The object may
+   * then lack the server's defaults, and may still be refused.
    */
   isVerified: boolean;
 }

@@ -88,7 +88,12 @@ export interface Lister<Out> {
 export interface Watcher<Out> {
   /**
    * Yields each existing object as `ADDED`, and then the changes. It reconnects by itself, until it is stopped or meets
-   * an error that a retry cannot fix.
+   * an error that a retry cannot fix. It backs off for up to 30 seconds between attempts. `stop()` ends it quietly, and
+   * an aborted `signal` throws its reason.
+   *
+   * It throws an `ExpiredError` when it may have missed changes: on 410, after five connections in a row that the
+   * server closed at once, when a streaming list is cut off, and when etcd was restored to a time before the watch's
+   * version. To detect a restore, a watch that stays silent after a lost connection lists one item.
    */
   watch(options?: options.WatchOptions & { bookmarks?: false; sendInitialEvents?: false }): Watch<ChangeEvent<Out>>;
   /** Yields the existing objects and the changes, and also `BOOKMARK` events. */
@@ -106,8 +111,8 @@ export interface ListWatcher<T extends StoredObject> extends Handle<ResourceWith
 /** The method of a handle that waits for one object. */
 export interface Waiter<Out> {
   /**
-   * Watches an object, which need not exist yet, and gives it once `condition` holds. Throws what `condition` throws, or
-   * a `WaitTimeoutError`.
+   * Watches an object, which need not exist yet, and gives it once `condition` holds. Throws what `condition` throws,
+   * or a `WaitTimeoutError`. It keeps waiting through lost connections and deletions.
    */
   waitFor(name: string, condition: (object: Out) => unknown, options?: options.WaitOptions): Promise<Out>;
 }
@@ -152,7 +157,11 @@ export interface TableReader {
 
 /** The method of a handle on pods, services or nodes that reaches their own HTTP servers. */
 export interface Proxier {
-  /** Sends a request to a pod, a service or a node through the API server, and gives its reply, whatever the status. */
+  /**
+   * Sends a request to a pod, a service or a node through the API server, and gives its reply, whatever the status. The
+   * `Response` holds the whole body. Only the API server's own refusal is an `ApiError`. The path may not have a `.` or
+   * `..` segment. A text body is sent as `text/plain` by default.
+   */
   proxy(name: string, path: string, options?: options.ProxyOptions): Promise<Response>;
 }
 
@@ -166,7 +175,16 @@ export interface Creator<In, Out> {
 
 /** The method of a handle whose kind has the verb `update`. */
 export interface Replacer<In, Out> {
-  /** Overwrites the whole object. Fails with a conflict if the object has a `resourceVersion` that is out of date. */
+  /**
+   * Overwrites the whole object. Fails with a conflict if the object has a `resourceVersion` that is out of date.
+   *
+   * The object is sent as protobuf if it has `$unknown` or bytes under `$raw`, or if its JSON exceeds the server's
+   * limit of 3 MiB. The server then checks no field names. `create` and `update` do the same.
+   *
+   * JSON shows bytes that are not UTF-8 as U+FFFD. So if an object that was read as JSON contains U+FFFD, the client
+   * first gets the stored object. If the write would destroy such bytes, it throws an `EncodeError`. `update` and
+   * `apply` make the same check.
+   */
   replace(object: In & IsWhole, options?: options.WriteOptions): Promise<Out>;
 }
 
@@ -187,6 +205,15 @@ export interface Patcher<In, Out, Strategic = objects.StrategicPatch<In>> {
   /**
    * Server-side apply: creates the object or sets the given fields. Fields that this `fieldManager` applied before and
    * now leaves out are removed.
+   *
+   * In a few cases the server alone would keep such a field or refuse the apply, so the client adds these rules:
+   *
+   * - A Secret's `stringData` is sent as `data`, because the server tracks only `data`.
+   * - An applied field becomes yours alone if `kubectl apply`, or a plain write of the same field manager, also set it.
+   * - An emptied map or list of a custom kind is stored empty, where the server would refuse it as `null`.
+   * - An apply still works after the CRD has dropped a version that `managedFields` names.
+   *
+   * Only these cases can take further requests. A dry run gives the same result as the real apply.
    */
   apply(object: objects.ApplyConfiguration<In>, options: options.ApplyOptions): Promise<Out>;
 }
@@ -228,7 +255,7 @@ export interface TokenIssuer {
 export interface LogReader {
   /** A container's log, as pieces of text. */
   logs(name: string, options?: options.LogOptions): Stream<string>;
-  /** A container's log, line by line, without the line breaks. */
+  /** A container's log, line by line, without the line breaks. A line of over 16 million characters is split. */
   logLines(name: string, options?: options.LogOptions): Stream<string>;
 }
 
@@ -287,7 +314,16 @@ export type SelectedClient<K extends ResourceWith, S> = Handle<K> &
 
 /** The method of a handle that reads only some fields. */
 export interface Selecter<K extends ResourceWith, CanGet extends boolean> {
-  /** A read-only handle for some fields: `{ status: { phase: true } }`, or `{ metadata: { managedFields: false } }`. */
+  /**
+   * A read-only handle for some fields: `{ status: { phase: true } }`, or `{ metadata: { managedFields: false } }`.
+   *
+   * In a map, a selection names keys. A level that holds only exclusions keeps all its other fields. The objects always
+   * have `apiVersion`, `kind`, and the `name`, `namespace`, `uid` and `resourceVersion` in `metadata`. They are marked
+   * with `$selected`, so `replace` and `apply` refuse them. `create` accepts them.
+   *
+   * A misspelt field does not compile, and throws a `KubewireError` at run time. A discovered kind does not know its
+   * fields, so the handle fetches the server's schema on its first read, and reports a misspelt field to `onWarning`.
+   */
   select<const S extends Selection<ObjectOf<K>>>(
     selection: S & Known<S, ObjectOf<K>>,
   ): SelectedClient<K, S> & (CanGet extends true ? IfVerbs<K, "get", Getter<StoredSelection<K, S>>> : unknown);
@@ -348,7 +384,10 @@ type Relocatable<K extends ResourceWith> = IfNamespaced<
 >;
 
 interface MetadataReader<Reader> {
-  /** A read-only handle that gets only the metadata of each object from the server. */
+  /**
+   * A read-only handle that gets only the metadata of each object from the server. `replace` and `apply` refuse its
+   * objects.
+   */
   metadataOnly(): Reader;
 }
 

@@ -13,7 +13,7 @@ export interface GetOptions extends CallOptions {
 export interface ListOptions extends GetOptions, Selectors {
   /** Whether the list is to be at exactly `resourceVersion`, or at that version or a later one. */
   resourceVersionMatch?: "Exact" | "NotOlderThan" | undefined;
-  /** The most items to fetch in one request. */
+  /** The most items to fetch in one request. By default, `list` and `table` fetch everything at once. */
   pageSize?: number | undefined;
 }
 
@@ -39,9 +39,15 @@ export interface WatchOptions extends CallOptions, Selectors {
   resourceVersion?: string | undefined;
   /** Also yield `BOOKMARK` events. */
   bookmarks?: boolean | undefined;
-  /** Ask for a streaming list: the existing objects, then a bookmark that `isInitialEventsEnd` recognises. */
+  /**
+   * Ask for a streaming list: the existing objects, then a bookmark that `isInitialEventsEnd` recognises. A server that
+   * cannot stream a list gives an `ApiError`.
+   */
   sendInitialEvents?: boolean | undefined;
-  /** How long the server keeps each connection; 20 to 25 by default. One that is silent for longer is replaced. */
+  /**
+   * How long the server keeps each connection. The default is 20 to 25 seconds, or less behind a load balancer that
+   * cuts idle connections. A connection counts as dead when it is silent for this long, plus a tenth, plus two seconds.
+   */
   renewSeconds?: number | undefined;
   /** Called whenever the server accepts a connection. */
   onConnect?(): void;
@@ -51,9 +57,19 @@ export interface WatchOptions extends CallOptions, Selectors {
 
 /** How an informer lists and watches. */
 export interface SyncOptions extends Selectors, Pick<WatchOptions, "renewSeconds"> {
-  /** `true` tries a streaming list first, and `false` always lists in pages. By default the quickest way is tried first. */
+  /**
+   * How to read the existing objects. `true` tries a streaming list first, and `false` always lists in pages.
+   *
+   * By default the informer starts with the way that the server finishes soonest, and takes the next if that fails.
+   * Kinds that come as JSON, such as custom kinds, start with a bulk list: pages of 10,000 objects, each decoded while
+   * it arrives. Kinds that come as protobuf start with a streaming list, which is a watch that begins with the existing
+   * objects. The last resort is small pages, each retried by itself. Every way is a consistent read.
+   */
   streaming?: boolean | undefined;
-  /** The most objects in one page of a list. By default 10,000 in the first attempt at a custom kind, and otherwise 500. */
+  /**
+   * The most objects in one page of a list; 500 by default. Setting it turns off the bulk list, which has pages of
+   * 10,000.
+   */
   pageSize?: number | undefined;
   /** How long a running informer retries after a refusal such as 403; 30 seconds by default. */
   graceMs?: number | undefined;
@@ -76,8 +92,9 @@ export interface ApplyOptions extends WriteOptions {
   /** Take over fields that other managers own. */
   force?: boolean | undefined;
   /**
-   * Earlier field managers of the object, such as `helm`. All their fields become this manager's, so the ones that
-   * the applied object leaves out are removed. Their finalizers and owner references stay. By default there are none.
+   * Earlier field managers of the object, such as `helm`. All their fields become this manager's, so the ones that the
+   * applied object leaves out are removed. Their finalizers and owner references stay. By default there are none. If
+   * the object would be invalid without their fields, they keep those fields.
    */
   takeOver?: readonly string[] | undefined;
 }

@@ -20,7 +20,10 @@ export interface HasVerbs<Verbs extends Verb> {
   readonly includes: (verb: Verbs) => boolean;
 }
 
-/** Any kind with these verbs, for generic code: `<K extends ResourceWith<"get" | "list">>`. */
+/**
+ * Any kind with these verbs, and optionally this scope. Generic code uses it to say what it needs:
+ * `<K extends ResourceWith<"get" | "list", "Namespaced">>(kind: K) => client.resource(kind).list()`.
+ */
 export interface ResourceWith<Verbs extends Verb = never, In extends Scope = Scope>
   extends AnyKind, Omit<ResourceFacts, "verbs" | "allNamespacesVerbs" | "subresources"> {
   /** Whether its objects live in a namespace. */
@@ -47,7 +50,12 @@ type InScope<K> = K extends { scope: "Namespaced" } ? { metadata: { namespace: s
 
 type WithDefaults<K> = K extends { "~stored"?: infer T } ? T : unknown;
 
-/** An object of the kind `K` as the server returns it, with its defaults: `Stored<typeof Pod>`. */
+/**
+ * An object of the kind `K` as the server returns it, with its defaults: `Stored<typeof Pod>`.
+ *
+ * The type promises a `uid` and a `resourceVersion`, but the server leaves them out for what it does not store. A
+ * dry-run create has no `resourceVersion`, and computed kinds such as metrics have neither.
+ */
 export type Stored<K extends ResourceWith> = WithDefaults<K> &
   ObjectOf<K> &
   StoredObject & { apiVersion: K["apiVersion"]; kind: K["kind"] } & InScope<K>;

@@ -43,7 +43,11 @@ type WithOwner<T, Wanted> = [Wanted] extends [unknown]
   ? T & { metadata: { ownerReferences: OwnerReference[] } }
   : Wanted;
 
-/** A copy of the object that is garbage-collected with `owner`. Without a namespace, it gets the owner's. */
+/**
+ * A copy of the object that is garbage-collected with `owner`. Without a namespace, it gets the owner's. Throws if the
+ * object is in another namespace, or if it would get a second controller. A handle refuses to write a cluster-scoped
+ * object with a namespaced owner.
+ */
 export function withOwner<T extends Owned, Wanted = never>(
   object: Given<T, Wanted>,
   owner: StoredObject,

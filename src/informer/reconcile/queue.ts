@@ -38,7 +38,10 @@ export interface WorkQueueOptions {
 
 /** Keys that wait to be reconciled. `createWorkQueue` makes one. */
 export interface WorkQueue {
-  /** Queues the key, unless it is already waiting. A key that is being worked on runs once more afterwards. */
+  /**
+   * Queues the key, unless it is already waiting. A key that is being worked on runs once more afterwards. A key in
+   * backoff runs at once.
+   */
   add(key: string): void;
   /** Adds the key later. Of several delays for one key, the one that ends first counts. */
   addAfter(key: string, delayMs: number): void;
@@ -48,7 +51,8 @@ export interface WorkQueue {
   readonly size: number;
   /**
    * Drops the waiting keys, aborts the reconciles' signal, and resolves once the running reconciles have returned.
-   * Called from inside a reconcile, it resolves at once.
+   * Called from inside a reconcile, it resolves at once. A browser cannot tell that case, so there a reconcile must not
+   * await it.
    */
   stop(): Promise<void>;
 }
