@@ -9,7 +9,7 @@ export { offlineClient, type OfflineOptions } from "./manifests/offline.js";
 export type * from "./manifests/types.js";
 export { migrateStorage, type Migration, type MigrationOptions } from "./migration/migrate.js";
 export type { RbacManifest, RbacOptions } from "./rbac.js";
-export { NameTakenError } from "./reconciling/children.js";
+export { NameTakenError } from "./reconciling/apply-child.js";
 export { generationChanged } from "./reconciling/triggers.js";
 export type * from "./reconciling/types.js";
 export type { Address } from "./serving/listen.js";

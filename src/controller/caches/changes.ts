@@ -46,8 +46,10 @@ export interface Changes {
   hold(key: string): () => void;
   /** Call it while the key is held. */
   record(write: OwnWrite): void;
-  /** Adds a handler, which first gets each cached object. Gives a function that removes the handler. */
+  /** Adds a handler. Gives a function that removes it. */
   subscribe(handler: (change: Change) => void): () => void;
+  /** Passes each cached object to the handler, as if it had just been added. */
+  replay(handler: (change: Change) => void): void;
 }
 
 /** A watch that was down may never show a write, so a write is remembered only this long. */
@@ -62,6 +64,15 @@ function writesBetween(writes: OwnWrite[], from: string, last: number): OwnWrite
     if (first > 0 && writes[first]!.from !== versionOf(writes[first - 1]!.result)) break;
   }
   return undefined;
+}
+
+/** The last of the writes, if the cached object is older than it. */
+function writeAheadOf(cached: StoredObject, writes: OwnWrite[]): OwnWrite | undefined {
+  const last = writes.at(-1)!;
+  if (writesBetween(writes, versionOf(cached), writes.length - 1)) return last;
+  // The cache also lacks someone else's change. Versions are numbers, except perhaps on an aggregated server.
+  const isOlder = Number(versionOf(cached)) < Number(last.from);
+  return isOlder && cached.metadata.uid === last.result.metadata.uid ? last : undefined;
 }
 
 export function createChanges(followers: Follower[], onError: (error: unknown, object: StoredObject) => void): Changes {
@@ -111,7 +122,7 @@ export function createChanges(followers: Follower[], onError: (error: unknown, o
           : followers.find(({ namespace }) => namespace === splitKey(key).namespace);
       const cached = follower?.informer.getByKey(key);
       const writes = unseen.get(key)?.writes;
-      const last = cached && writes && writesBetween(writes, versionOf(cached), writes.length - 1)?.at(-1);
+      const last = cached && writes && writeAheadOf(cached, writes);
       if (last?.isDeletion) return undefined;
       return last?.fitsCache ? last.result : cached;
     },
@@ -137,8 +148,10 @@ export function createChanges(followers: Follower[], onError: (error: unknown, o
     },
     subscribe(handler) {
       handlers.add(handler);
-      for (const { informer } of followers) for (const object of informer.list()) tell(handler, { object });
       return () => void handlers.delete(handler);
+    },
+    replay(handler) {
+      for (const { informer } of followers) for (const object of informer.list()) tell(handler, { object });
     },
   };
 }

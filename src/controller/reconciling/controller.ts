@@ -1,9 +1,6 @@
 // A controller as a part of the manager: a queue between the triggers and the reconcile.
-import { KubewireError } from "kubewire/runtime";
 import type { Client } from "../../client/client.js";
 import { isConflict } from "../../client/errors.js";
-import { follow, unlessAborted } from "../../core/async/abort.js";
-import { startTimer } from "../../core/async/timing.js";
 import { isAbortOf } from "../../informer/reconcile/aborts.js";
 import { createWorkQueue, type ReconcileContext, type WorkQueue } from "../../informer/reconcile/queue.js";
 import type { Informers } from "../caches/informers.js";
@@ -12,14 +9,16 @@ import { withFields, type Logger } from "../logger.js";
 import type { Metrics, ReconcileResult } from "../metrics.js";
 import type { Part } from "../parts.js";
 import type { Shards } from "../sharding/shards.js";
-import { checkedOnRead, untilAborted } from "../signals.js";
-import { OwnerGoneError } from "./children.js";
+import { untilAborted } from "../signals.js";
+import { OwnerGoneError } from "./apply-child.js";
+import { retryOf } from "./call.js";
 import type { Definition } from "./definition.js";
 import { createGate } from "./gate.js";
 import { reconcileKey } from "./reconcile.js";
 import { startSlowWarnings } from "./slow.js";
+import { withTimeout } from "./timeout.js";
 import { keyFor, watchTriggers } from "./triggers.js";
-import { beginTurn, hasMissed, type RunningController } from "./turn.js";
+import { beginTurn, hasMissed, logOf, markSucceeded, type RunningController } from "./turn.js";
 import type { Controller } from "./types.js";
 
 /** What a running manager gives each of its controllers. */
@@ -36,24 +35,8 @@ export interface ManagerServices {
   stopping: AbortSignal;
 }
 
-/** So many conflicts in a row mean only that the cache was behind. */
+/** Up to this many conflicts in a row mean only that the cache was behind. */
 const routineConflicts = 3;
-
-/** Runs `work` with a signal that also aborts after `timeoutMs`. Rejects then, even if `work` goes on. */
-function withTimeout<T>(timeoutMs: number, halt: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const [controller, timedOut] = [new AbortController(), new AbortController()];
-  const release = follow(controller, halt, timedOut.signal);
-  const timer = startTimer(timeoutMs, () =>
-    timedOut.abort(new KubewireError(`the reconcile took longer than ${timeoutMs} ms`)),
-  );
-  return unlessAborted(
-    work(checkedOnRead(controller.signal, () => halt.aborted && controller.abort(halt.reason))),
-    timedOut.signal,
-  ).finally(() => {
-    clearTimeout(timer);
-    release();
-  });
-}
 
 /** Starts the queue and the triggers. Gives the queue, and a function that stops both. */
 function startController(definition: Definition, services: ManagerServices): [WorkQueue, () => Promise<void>] {
@@ -61,28 +44,28 @@ function startController(definition: Definition, services: ManagerServices): [Wo
   const { client, informers, shards, recorder, halt, stopping } = services;
   const log = withFields(services.log, { controller: name });
   const metrics = services.metrics?.controller(name, concurrency);
-  const running: RunningController = { definition, client, sources: informers.sources, memories: new Map() };
   const extras = { ...(backoffMs && { backoffMs }), ...(metrics && { onAdd: metrics.added }) };
   const queue = createWorkQueue(work, { concurrency, onError, ...extras });
   const { add, addAfter, cancelDelay } = queue;
+  const { sources } = informers;
+  const running: RunningController = { definition, client, sources, memories: new Map(), recorder, log, cancelDelay };
   const gate = createGate(definition, shards, add);
   const slowWarnings = startSlowWarnings(log, warnAfterMs);
 
   /** Gives the delay that the reconcile asked for. */
   async function runTurn(key: string, attempt: number, signal: AbortSignal): Promise<number | undefined> {
-    const turn = beginTurn(running, key, signal);
-    const context = { signal, attempt, log: withFields(log, { key }) };
+    const turn = beginTurn(running, key, attempt, signal);
     const leaveShard = shards?.enter(shards.of(key));
     slowWarnings.started(key);
     try {
-      const delayMs = await reconcileKey(turn, { context, recorder, cancelDelay });
-      turn.state = "succeeded";
+      const delayMs = retryOf(await reconcileKey(turn))?.requeueAfterMs;
+      markSucceeded(turn);
       if (turn.arrivedLate.some((id) => hasMissed(turn, id))) add(key);
       return delayMs;
     } catch (error) {
       turn.state = "failed";
       if (!(error instanceof OwnerGoneError)) throw error;
-      context.log.debug(error.message);
+      logOf(turn).debug(error.message);
       return undefined;
     } finally {
       slowWarnings.finished(key);
@@ -122,7 +105,7 @@ function startController(definition: Definition, services: ManagerServices): [Wo
     slowWarnings.warnOfAll("a reconcile is still running, and is told to stop");
   });
   const removers = [
-    watchTriggers(running, informers, add, log),
+    watchTriggers(running, services, add, log),
     informers.onAvailability(gate.retry),
     shards?.onChange(gate.retry),
   ];

@@ -1,6 +1,7 @@
 // A controller's options, checked and tied to the manager's informers.
 import { Event } from "kubewire/core/v1";
 import { KubewireError } from "kubewire/runtime";
+import { hasField } from "../../core/objects/fields.js";
 import { isQualifiedName, keyOf } from "../../core/objects/names.js";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { selectsEverything } from "../../core/objects/selectors.js";
@@ -31,8 +32,14 @@ export interface Definition extends Omit<ControllerOptions<Watchable>, "owns" | 
    * kubewire 0.2, and from operators that this one has replaced. Undefined if `fieldManager` was given.
    */
   sharedFieldManager: string | undefined;
+  /** No controller of the same kind was declared before this one. */
   isFirstOfKind: boolean;
+  /** The manager has no other controller of the same kind. */
   isOnlyOfKind: boolean;
+  /** No controller of the same kind, with a finalizer of the same name, was declared before this one. */
+  isFirstWithFinalizer: boolean;
+  /** The kind declares `status.observedGeneration`. */
+  hasObservedGeneration: boolean;
   concurrency: number;
   warnAfterMs: number;
   /** The reconciled kind. */
@@ -156,6 +163,7 @@ export function define(
       `${kind.kind} has a namespace, so it cannot own the cluster-scoped ${stray.source.kind.kind}`,
     );
   }
+  const earlierOfKind = others.filter((other) => isSameKind(other.primary.kind, kind));
   return {
     ...options,
     name,
@@ -168,7 +176,9 @@ export function define(
     get isOnlyOfKind() {
       return others.filter((other) => isSameKind(other.primary.kind, kind)).length === 1;
     },
-    isFirstOfKind: !others.some((other) => isSameKind(other.primary.kind, kind)),
+    isFirstOfKind: earlierOfKind.length === 0,
+    isFirstWithFinalizer: !earlierOfKind.some((other) => other.finalizer?.name === options.finalizer?.name),
+    hasObservedGeneration: hasField(kind, ["status", "observedGeneration"]),
     concurrency,
     warnAfterMs: options.warnAfterMs ?? 30_000,
     primary,

@@ -1,6 +1,6 @@
 // `managedFields` cannot record an empty keyed list, so the server keeps one that a later apply leaves out. The
 // controller therefore remembers where it wrote such lists, and removes them itself.
-import { isRecord, type Key } from "kubewire/runtime";
+import { isRecord, type Fields, type Key } from "kubewire/runtime";
 import { requireVersion } from "../../client/apply/apply.js";
 import { isHollow } from "../../client/apply/predict.js";
 import type { JsonPatchOperation, StoredObject } from "../../core/objects/object-types.js";
@@ -10,8 +10,14 @@ import type { Memory } from "./turn.js";
 /** A path without its list indexes, which shift as items come and go. */
 const nameOf = (path: Key[]): string => pointerTo(path.filter((key) => typeof key === "string"));
 
+function hasEmptyList(value: unknown): value is Fields | unknown[] {
+  if (Array.isArray(value)) return value.length === 0 || value.some(hasEmptyList);
+  return isRecord(value) && Object.values(value).some(hasEmptyList);
+}
+
+/** The places in a value that hold nothing but empty lists. */
 function hollowNames(value: unknown, path: Key[] = []): string[] {
-  if (!Array.isArray(value) && !isRecord(value)) return [];
+  if (!hasEmptyList(value)) return [];
   const inside = Array.isArray(value)
     ? value.flatMap((item) => hollowNames(item, path))
     : Object.keys(value).flatMap((key) => hollowNames(value[key], [...path, key]));

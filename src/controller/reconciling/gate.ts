@@ -19,6 +19,7 @@ export function createGate(definition: Definition, shards: Shards | undefined, a
 
   /** During an outage, a cache can be trusted only about what it saw deleted before its kind went away. */
   function isUnsure(source: Source, key: string): boolean {
+    if (source.followers.every(({ outage }) => !outage)) return false;
     const outage = followerOf(source, splitKey(key).namespace)?.outage;
     return outage !== undefined && (outage.reason === "forbidden" || source.changes.latest(key) !== undefined);
   }

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { splitKey } from "../../core/objects/names.js";
 import type { ResourceWith, StoredObject } from "../../core/objects/object-types.js";
 import { matchesLabels } from "../../core/objects/selectors.js";
-import { covers } from "../caches/source.js";
+import { covers, isSameKind } from "../caches/source.js";
 import { idOf, type Turn } from "./turn.js";
 
 /** Takes the result of a write, and the version that the write required, if it required one. */
@@ -26,6 +26,9 @@ export async function withOwnWrites<T>(
   const onWrite: OnWrite = (stored, from, effect) => {
     turn.written.push(idOf(kind, key));
     const { resourceVersion, deletionTimestamp } = stored.metadata;
+    if (from === turn.ownerVersion && key === turn.key && isSameKind(kind, turn.running.definition.primary.kind)) {
+      turn.ownerVersion = resourceVersion;
+    }
     const isDeletion = effect === "deleted";
     // The write that ends a deletion keeps the version, yet must hide the cached finalizer.
     const hasEvent = resourceVersion !== from || deletionTimestamp || isDeletion;

@@ -97,9 +97,12 @@ export function ourManagers(
 export function hasOurFinalizer(definition: Definition, object: StoredObject): boolean {
   const { name } = definition.finalizer!;
   const path = ["f:metadata", "f:finalizers", `v:${JSON.stringify(name)}`];
+  // What stands under the manager's own name can be only one controller's, or two would clean up after one object.
+  const isOurs = (entry: ManagedFieldsEntry): boolean =>
+    definition.isFirstWithFinalizer ? isOurName(definition, entry) : entry.manager === definition.fieldManager;
   // A person or a restored backup writes more than finalizers, or goes by the name of a general-purpose client.
   const isAnotherController = (entry: ManagedFieldsEntry): boolean =>
-    !isOurName(definition, entry) &&
+    !isOurs(entry) &&
     !/^(kubectl|kubewire$)/.test(entry.manager ?? "") &&
     pathsOf(fieldsOf(entry)).every(([, field]) => field === "f:finalizers");
   const setters = entriesOf(object).filter((entry) => hasPath(fieldsOf(entry), path));

@@ -1,4 +1,5 @@
 // Deletes the children that a whole, successful reconcile did not apply.
+import { isDeepStrictEqual } from "node:util";
 import { isNotFound } from "../../client/errors.js";
 import { keyOf } from "../../core/objects/names.js";
 import type { ResourceWith, StoredObject } from "../../core/objects/object-types.js";
@@ -7,14 +8,19 @@ import { isControlledBy, isOurChild } from "./ownership.js";
 import { handleFor, idOf, type Turn } from "./turn.js";
 
 /** A reconcile of an outdated owner must not delete what the present one wants, nor what is being orphaned. */
-async function isCurrent({ running, signal }: Turn, { metadata }: StoredObject): Promise<boolean> {
+async function isCurrent({ running, ownerVersion, signal }: Turn, { metadata }: StoredObject): Promise<boolean> {
   const { primary } = running.definition;
   const handle = handleFor(running, primary.kind, metadata.namespace).metadataOnly();
   const live = (await handle.getIfExists(metadata.name, { signal }))?.metadata;
   if (live?.uid !== metadata.uid || live.deletionTimestamp) return false;
-  if (live.generation !== undefined) return live.generation === metadata.generation;
-  // A kind without generations changes its version with the controller's own writes, too.
-  return live.resourceVersion === primary.changes.latest(keyOf({ metadata }))?.metadata.resourceVersion;
+  if (live.resourceVersion === ownerVersion) return true;
+  // Others may write the status all the time. A generation tells such a write from an edit, though not of metadata.
+  return (
+    live.generation !== undefined &&
+    live.generation === metadata.generation &&
+    isDeepStrictEqual(live.labels, metadata.labels) &&
+    isDeepStrictEqual(live.annotations, metadata.annotations)
+  );
 }
 
 async function deleteChild(turn: Turn, kind: ResourceWith, child: StoredObject): Promise<void> {
@@ -32,22 +38,26 @@ async function deleteChild(turn: Turn, kind: ResourceWith, child: StoredObject):
   }).catch((error: unknown) => (isNotFound(error) ? undefined : Promise.reject(error)));
 }
 
+/** A cache that holds part of each object may lack `managedFields`, which say who made the object. */
+async function withManagedFields(
+  { running, signal }: Turn,
+  kind: ResourceWith,
+  cached: StoredObject | undefined,
+): Promise<StoredObject | undefined> {
+  if (!cached || cached.metadata.managedFields || cached.metadata.deletionTimestamp) return cached;
+  return handleFor(running, kind, cached.metadata.namespace).getIfExists(cached.metadata.name, { signal });
+}
+
 /** Gives false if the owner has changed, so that it must be reconciled again before anything is deleted. */
 export async function pruneChildren(turn: Turn, owner: StoredObject): Promise<boolean> {
   const { running } = turn;
+  const applied = new Set(turn.applied);
   const stale = new Map<string, [ResourceWith, StoredObject]>();
   for (const { source, childrenOf } of running.definition.owns) {
     for (const cached of childrenOf!(owner.metadata.uid)) {
       const id = idOf(source.kind, keyOf(cached));
-      if (turn.applied.has(id)) continue;
-      const latest = source.changes.latest(keyOf(cached));
-      // A cache that holds part of each object may lack `managedFields`, which say who made the object.
-      const child =
-        latest && !latest.metadata.managedFields && !latest.metadata.deletionTimestamp
-          ? await handleFor(running, source.kind, latest.metadata.namespace).getIfExists(latest.metadata.name, {
-              signal: turn.signal,
-            })
-          : latest;
+      if (applied.has(id)) continue;
+      const child = await withManagedFields(turn, source.kind, source.changes.latest(keyOf(cached)));
       if (!child || child.metadata.deletionTimestamp || !isControlledBy(child, owner)) continue;
       if (isOurChild(running.definition, child)) stale.set(id, [source.kind, child]);
     }

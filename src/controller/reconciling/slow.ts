@@ -1,4 +1,4 @@
-// A reconcile that never returns takes up a worker without a sound. This names it in the log.
+// A reconcile that never returns takes up a worker and reports nothing. This names it in the log.
 import type { Logger } from "../logger.js";
 
 export interface SlowWarnings {

@@ -10,7 +10,6 @@ import { isDroppedVersion } from "../../client/apply/refusals.js";
 import { errorFromStatus, isConflict, isNotFound } from "../../client/errors.js";
 import type { ResourceClient } from "../../client/resources/handle-types.js";
 import { checkKeys } from "../../core/input/options.js";
-import { hasField } from "../../core/objects/fields.js";
 import type { StoredObject, UntypedResource } from "../../core/objects/object-types.js";
 import { differencesOf } from "../../core/objects/values.js";
 import { amongRemembered, lastEmptyLists, rememberEmptyLists, removing } from "./empty-lists.js";
@@ -161,7 +160,7 @@ export function statusSetter(
   let lastCall: Promise<unknown> | undefined;
 
   async function set(given: unknown, options: StatusOptions | undefined): Promise<void> {
-    const { primary, setsStatus = true } = turn.running.definition;
+    const { primary, hasObservedGeneration, setsStatus = true } = turn.running.definition;
     const { kind } = primary;
     if (!setsStatus) throw new KubewireError("the controller was declared with setsStatus: false");
     if (!("status" in kind.subresources)) throw new KubewireError(`${kind.kind} has no status subresource`);
@@ -171,8 +170,7 @@ export function statusSetter(
     if (!current) return;
     // A kind from discovery has no schema, but its objects may show the field.
     const isFilled =
-      options?.observedGeneration ??
-      ("observedGeneration" in (current.status ?? {}) || hasField(kind, ["status", "observedGeneration"]));
+      options?.observedGeneration ?? ("observedGeneration" in (current.status ?? {}) || hasObservedGeneration);
     const { generation } = object.metadata;
     const status = isFilled && generation !== undefined ? { ...given, observedGeneration: generation } : given;
     current = await setStatus(turn, current, status);

@@ -8,9 +8,10 @@ import type { Change } from "../caches/changes.js";
 import type { Informers } from "../caches/informers.js";
 import { followerOf, type Source } from "../caches/source.js";
 import type { Logger } from "../logger.js";
+import type { Shards } from "../sharding/shards.js";
 import type { Trigger } from "./definition.js";
 import { appliedPart } from "./skipping.js";
-import { hasMissed, idOf, memoryOf, type RunningController } from "./turn.js";
+import { forgetChild, hasMissed, idOf, memoryOf, type RunningController } from "./turn.js";
 import type { Filter, Target } from "./types.js";
 
 type Generational = { metadata: { generation?: number | undefined } };
@@ -35,12 +36,19 @@ export function keyFor(primary: Source, target: Target): string | undefined {
   return followerOf(primary, namespace) ? joinKey(name, namespace) : undefined;
 }
 
-const changedNothing = ({ ownWrites }: Change): boolean => ownWrites?.every((write) => write.changedNothing) ?? false;
+/** An object that is new to the cache is news, whatever the write did that brought it there. */
+const changedNothing = ({ previous, ownWrites }: Change): boolean =>
+  previous !== undefined && ownWrites !== undefined && ownWrites.every((write) => write.changedNothing);
 
-/** Adds the handlers, which first see what is cached. Gives a function that removes them. */
+/** Which keys a handler may queue. */
+type KeyTest = (key: string) => boolean;
+
+const anyKey: KeyTest = () => true;
+
+/** Queues the keys that the caches call for, now and after each change. Gives a function that ends this. */
 export function watchTriggers(
   running: RunningController,
-  informers: Informers,
+  { informers, shards }: { informers: Informers; shards: Shards | undefined },
   add: (key: string) => void,
   log: Logger,
 ): () => void {
@@ -68,9 +76,10 @@ export function watchTriggers(
     return Boolean(memory?.toCleanUp ?? (previous && hasFinalizer(previous, finalizer.name) && memory?.acceptedUid));
   }
 
-  function onOwnKind(change: Change): void {
+  function onOwnKind(change: Change, mayQueue: KeyTest): void {
     const { object } = change;
     const key = keyOf(object);
+    if (!mayQueue(key)) return;
     if (change.isRemoval) return add(key);
     if (isEcho(change, key) || changedNothing(change)) return;
     const isAccepted = passes(filter, change);
@@ -79,21 +88,20 @@ export function watchTriggers(
     if (isAccepted || object.metadata.deletionTimestamp || lostFinalizer(change)) add(key);
   }
 
-  function onUnselected(change: Change): void {
+  function onUnselected(change: Change, mayQueue: KeyTest): void {
     const { object, isRemoval } = change;
     const key = keyOf(object);
-    if (isEcho(change, key) || primary.changes.latest(key)) return;
+    if (!mayQueue(key) || isEcho(change, key) || primary.changes.latest(key)) return;
     const isDue = !isRemoval && object.metadata.deletionTimestamp && hasFinalizer(object, finalizer!.name);
     if (isDue || lostFinalizer(change) || (isRemoval && memories.has(key))) add(key);
   }
 
-  /** An echo wakes nobody, unless a later turn has already read the cache without it. */
-  function onEcho(source: Source, { object, ownWrites }: Change, key: string): void {
+  /** The event of our own write, its echo, wakes nobody, unless a later turn has already read the cache without it. */
+  function onEcho(source: Source, { object }: Change, key: string): void {
     const turn = memories.get(key)?.lastTurn;
     const id = idOf(source.kind, keyOf(object));
-    if (!turn || !ownWrites) return;
-    if (turn.state === "running") turn.arrivedLate.push(id);
-    else if (hasMissed(turn, id)) add(key);
+    if (turn?.state === "running") turn.arrivedLate.push(id);
+    else if (turn ? hasMissed(turn, id) : memories.has(key)) add(key);
   }
 
   /** The cache may have been behind when the apply was skipped, so no filter may hide a change to the applied fields. */
@@ -104,7 +112,7 @@ export function watchTriggers(
     return !isDeepStrictEqual(appliedPart(object, fieldManager), appliedPart(previous, fieldManager));
   }
 
-  function onOtherKind(trigger: Trigger, change: Change): void {
+  function onOtherKind(trigger: Trigger, change: Change, mayQueue: KeyTest): void {
     const { source, filter, keys } = trigger;
     const { object, previous } = change;
     if (changedNothing(change)) return;
@@ -113,24 +121,37 @@ export function watchTriggers(
     for (const target of [keys(object, previous), previous && keys(previous, object)].flat()) {
       const key = target === undefined ? undefined : keyFor(primary, target);
       // `onOwnKind` decides for the object itself.
-      if (!key || (source === primary && key === keyOf(object))) continue;
+      if (!key || !mayQueue(key) || (source === primary && key === keyOf(object))) continue;
+      if (change.isRemoval) forgetChild(memories.get(key), idOf(source.kind, keyOf(object)));
       if (!isWanted && !undoesSkippedApply(source, change, key)) continue;
       if (isEcho(change, key)) onEcho(source, change, key);
       else add(key);
     }
   }
 
+  const handlers = [
+    { source: primary, handle: onOwnKind },
+    ...(unselected ? [{ source: unselected, handle: onUnselected }] : []),
+    ...[...owns, ...watches].map((trigger) => ({
+      source: trigger.source,
+      handle: (change: Change, mayQueue: KeyTest) => onOtherKind(trigger, change, mayQueue),
+    })),
+  ];
+
+  function replayCaches(mayQueue: KeyTest): void {
+    for (const { source, handle } of handlers) source.changes.replay((change) => handle(change, mayQueue));
+  }
+
   const removers = [
+    ...handlers.map(({ source, handle }) => source.changes.subscribe((change) => handle(change, anyKey))),
     // A kind that has appeared, or a namespace that is back, may let any reconcile do more than it could.
     informers.onAvailability((changed, { outage }, outageBefore) => {
       if (outage || !outageBefore || ![...owns, ...watches].some(({ source }) => source === changed)) return;
       for (const key of memories.keys()) add(key);
     }),
-    primary.changes.subscribe(onOwnKind),
-    ...(unselected ? [unselected.changes.subscribe(onUnselected)] : []),
-    ...[...owns, ...watches].map((trigger) =>
-      trigger.source.changes.subscribe((change) => onOtherKind(trigger, change)),
-    ),
+    // A new shard's objects give no event if they were cached already, for a webhook or for another controller.
+    shards?.onChange((arrived) => arrived.size > 0 && replayCaches((key) => arrived.has(shards.of(key)))),
   ];
-  return () => removers.forEach((remove) => remove());
+  replayCaches(anyKey);
+  return () => removers.forEach((remove) => remove?.());
 }

@@ -4,6 +4,7 @@ import type { ChangeEvent, Progress } from "../../client/resources/handle-types.
 import { keyOf } from "../../core/objects/names.js";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import type { Informer } from "../../informer/informer.js";
+import { listOnTheSide, versionOf } from "./side-list.js";
 
 type Event = ChangeEvent<StoredObject>;
 
@@ -34,9 +35,6 @@ export interface ShardFilterOptions {
   onLoaded(): void;
 }
 
-/** Throws for a server whose versions are not numbers, as only an aggregated one's may be. */
-const versionOf = ({ metadata }: StoredObject): bigint => BigInt(metadata.resourceVersion);
-
 export function createShardFilter(options: ShardFilterOptions): ShardFilter {
   const { informer, applyEvents, shardsOf } = options;
   let wanted: ReadonlySet<number> = new Set();
@@ -44,8 +42,9 @@ export function createShardFilter(options: ShardFilterOptions): ShardFilter {
   let kept = new Set<number>();
   /** The shards whose objects are all in the cache. */
   let loaded = new Set<number>();
+  /** The keys of the objects that exist, but are left out of the cache. */
   let elsewhere = new Set<string>();
-  /** Set unless the watch is running. It collects the next `elsewhere`. */
+  /** Set until the informer's own list has ended. It collects the next `elsewhere`. */
   let listing: Set<string> | undefined = new Set();
   /** The list on the side, with the events that have come since it began. */
   let loading: { controller: AbortController; events: Event[] } | undefined;
@@ -66,36 +65,22 @@ export function createShardFilter(options: ShardFilterOptions): ShardFilter {
     const isKept = isIn(kept, event.object);
     const cached = listing ? undefined : informer.getByKey(key);
     loading?.events.push(event);
-    if (!listing && isOutdated(event.object, cached)) return;
+    // Even an outdated event counts here, since a list on the side does not tell what was deleted before it.
     if (isKept || event.type === "DELETED") (listing ?? elsewhere).delete(key);
-    else (listing ?? elsewhere).add(key);
+    if (!listing && isOutdated(event.object, cached)) return;
+    if (!isKept && event.type !== "DELETED") (listing ?? elsewhere).add(key);
     if (isKept) applyEvents([event]);
     // A child whose owner has changed leaves as it was, so that its earlier owner is woken.
     else if (cached) applyEvents([{ type: "DELETED", object: cached }]);
   }
 
-  async function listOnTheSide(shards: Set<number>, signal: AbortSignal): Promise<[Map<string, StoredObject>, bigint]> {
-    const objects = new Map<string, StoredObject>();
-    for await (const progress of options.sync(signal)) {
-      if (progress.type === "synced") return [objects, BigInt(progress.version)];
-      if (progress.type === "begin") objects.clear();
-      if (progress.type === "events")
-        for (const event of progress.events) if (event.type !== "BOOKMARK") fold(objects, shards, event);
-    }
-    throw signal.reason;
-  }
-
-  function fold(objects: Map<string, StoredObject>, shards: Set<number>, { type, object }: Event): void {
-    if (type !== "DELETED" && isIn(shards, object)) objects.set(keyOf(object), object);
-    else objects.delete(keyOf(object));
-  }
-
   async function load(shards: Set<number>): Promise<void> {
     const { controller, events } = (loading = { controller: new AbortController(), events: [] as Event[] });
     try {
-      const [objects, version] = await listOnTheSide(shards, controller.signal);
+      const list = await listOnTheSide(options.sync(controller.signal), (object) => isIn(shards, object));
       controller.signal.throwIfAborted();
-      for (const event of events) if (versionOf(event.object) > version) fold(objects, shards, event);
+      list.catchUpWith(events);
+      const { objects, version } = list;
       for (const key of objects.keys()) elsewhere.delete(key);
       const missing = [...objects].filter(([key]) => !informer.getByKey(key));
       applyEvents(missing.map(([, object]) => ({ type: "ADDED", object })));

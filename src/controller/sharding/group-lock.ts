@@ -63,6 +63,8 @@ export function createGroupLock(
     const [members, now] = [membersOf(lease), performance.now()];
     for (const other of seen.keys()) if (!(other in members) && seen.delete(other)) departed.add(other);
     for (const [other, { renewTime }] of Object.entries(members)) {
+      // A replica that was dropped before it began to work joins again under the same identity.
+      departed.delete(other);
       if (seen.get(other)?.renewTime !== renewTime) seen.set(other, { renewTime, at: now });
     }
     const live = Object.entries(members).filter(

@@ -40,7 +40,7 @@ export function shardingParts(given: LeaseSettings, services: ShardingServices):
   const settings = { ...given, identity: `${given.identity}_${randomBytes(3).toString("hex")}` };
   const { namespace, identity } = settings;
   const fastMs = Math.min(pollMs, settings.retryMs);
-  /** For each shard that is wanted or held, what ends that. */
+  /** The shards that this replica holds or waits for. Aborting `giveUp` hands one over, and `run` then resolves. */
   const assigned = new Map<number, { giveUp: AbortController; run: Promise<void> }>();
   const failed = new AbortController();
   /** Aborts once the controllers have stopped, or have been given up on. */
@@ -72,7 +72,7 @@ export function shardingParts(given: LeaseSettings, services: ShardingServices):
   function onAssigned(wanted: number[]): void {
     for (const [shard, { giveUp }] of assigned) if (!wanted.includes(shard)) giveUp.abort();
     for (const shard of wanted) {
-      // A shard that comes back during its handover is taken up at a later look.
+      // A shard that comes back during its handover is taken up when the group's Lease is next read.
       if (assigned.has(shard) || stopping.aborted) continue;
       const lock = createLock(client, { ...settings, name: shardLeaseName(settings.name, shard) }, group.hasLeft);
       const giveUp = linkedController(stopping);
@@ -102,7 +102,7 @@ export function shardingParts(given: LeaseSettings, services: ShardingServices):
         onLease(leadership, true);
         ready();
         await untilAborted(leadership);
-        // After a loss the manager must stop first, which this function's end brings about.
+        // After a loss this function must return at once, since its return is what stops the manager.
         if (signal.aborted) await Promise.all([...assigned.values()].map(({ run }) => run));
       }).catch(adviseOnRights);
     },

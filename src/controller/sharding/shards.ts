@@ -14,8 +14,8 @@ export interface Shards {
   isOpen(shard: number): boolean;
   /** Keeps the shard here until the returned function is called. */
   enter(shard: number): () => void;
-  /** Calls the listener whenever a shard opens or goes. */
-  onChange(listener: () => void): () => void;
+  /** Calls the listener whenever a shard opens or goes, with the shards that have come here since the last call. */
+  onChange(listener: (arrived: ReadonlySet<number>) => void): () => void;
   /** Works on a shard until `giveUp` aborts, and resolves once none of its reconciles is running. */
   serve(shard: number, giveUp: AbortSignal): Promise<void>;
 }
@@ -28,7 +28,8 @@ const gatherMs = 50;
 
 export function createShards(count: number, sources: readonly Source[]): Shards {
   const held = new Map<number, { isOpen: boolean; running: Set<Promise<void>> }>();
-  const listeners = new Set<() => void>();
+  const listeners = new Set<(arrived: ReadonlySet<number>) => void>();
+  let announced = new Set<number>();
   const sharded = sources.filter(({ usage }) => usage.shardKeys.length > 0 && !usage.needsAllShards);
   for (const { followers, usage } of sharded) {
     for (const follower of followers) {
@@ -40,8 +41,10 @@ export function createShards(count: number, sources: readonly Source[]): Shards 
   }
 
   function announce(): void {
-    for (const { followers } of sharded) for (const { shards } of followers) shards!.want(new Set(held.keys()));
-    for (const listener of listeners) listener();
+    const arrived = new Set([...held.keys()].filter((shard) => !announced.has(shard)));
+    announced = new Set(held.keys());
+    for (const { followers } of sharded) for (const { shards } of followers) shards!.want(announced);
+    for (const listener of listeners) listener(arrived);
   }
 
   async function serve(shard: number, giveUp: AbortSignal): Promise<void> {

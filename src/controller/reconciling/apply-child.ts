@@ -5,14 +5,15 @@ import type { TrackedApplyOptions } from "../../client/apply/apply.js";
 import { fieldsOf } from "../../client/apply/field-sets.js";
 import { kubectlApply } from "../../client/apply/ownership.js";
 import { predictApply } from "../../client/apply/predict.js";
-import { isConflict, isForbidden, isNotFound } from "../../client/errors.js";
-import { checkKeys } from "../../core/input/options.js";
-import { joinKey, keyOf } from "../../core/objects/names.js";
-import type { ApplyConfiguration, ResourceWith, StoredObject, UntypedObject } from "../../core/objects/object-types.js";
+import { isConflict, isNotFound } from "../../client/errors.js";
+import { keyOf } from "../../core/objects/names.js";
+import type { ResourceWith, StoredObject, UntypedObject } from "../../core/objects/object-types.js";
 import { withoutUndefined } from "../../core/objects/values.js";
 import { withOwner } from "../../informer/reconcile/owners.js";
-import { cachesWhole, covers, followerOf, isSameKind } from "../caches/source.js";
+import { isSameKind } from "../caches/source.js";
+import { checkedChild, type Child, type Owner } from "./child.js";
 import { amongRemembered, lastEmptyLists, rememberEmptyLists, removing } from "./empty-lists.js";
+import { fromCache, fromServer, type Existing, type Found } from "./existing.js";
 import { withOwnWrites, type OnWrite } from "./own-writes.js";
 import { guestManagerOf, isControlledBy, isOurWork, ourManagers, whyNotOurs } from "./ownership.js";
 import { isNeedless, rememberOutcome } from "./skipping.js";
@@ -34,83 +35,11 @@ export class OwnerGoneError extends KubewireError {
   }
 }
 
-/** The object that is being reconciled or cleaned up. */
-export interface Owner {
-  turn: Turn;
-  object: StoredObject;
-  isCleaningUp: boolean;
-}
-
-interface Child {
-  kind: ResourceWith;
-  key: string;
-  /** With its namespace, but without the reference to its owner. */
-  object: ApplyConfiguration<UntypedObject>;
-  owned: boolean;
-  adopt: boolean;
-}
-
-/** What is known of an object: the object, that there is none, or nothing because we may not read it. */
-type Existing = StoredObject | "absent" | "unknown";
-
-interface Found {
-  existing: Existing;
-  /** Whether `existing` is whole, and either was just read or wakes its owner if it turns out to be outdated. */
-  maySkip: boolean;
-}
-
 /** An apply that requires this version creates the object, or gets a conflict if there already is one. */
 const noVersion = "1";
 
 /** How often to judge an object that others keep changing. */
 const maxAttempts = 5;
-
-function checkedChild(owner: StoredObject, kind: ResourceWith, given: Child["object"], options: ChildOptions): Child {
-  if (!kind?.plural || !given?.metadata?.name) {
-    throw new KubewireError("apply takes a kind, and an object with metadata.name");
-  }
-  checkKeys("the options of apply", options, ["owned", "adopt"]);
-  const { owned = true, adopt = false } = options;
-  const { name } = given.metadata;
-  const namespace = kind.scope === "Cluster" ? undefined : given.metadata.namespace || owner.metadata.namespace;
-  if (kind.scope === "Namespaced" && !namespace) {
-    throw new KubewireError(
-      `${owner.kind} ${owner.metadata.name} is cluster-scoped, so ${kind.kind} ${name} needs metadata.namespace`,
-    );
-  }
-  if (owned && kind.scope === "Cluster" && owner.metadata.namespace) {
-    throw new KubewireError(
-      `${owner.kind} ${keyOf(owner)} cannot own the cluster-scoped ${kind.kind} ${name}; pass owned: false`,
-    );
-  }
-  const object = { ...given, metadata: { ...given.metadata, namespace } };
-  return { kind, key: joinKey(name, namespace), object, owned, adopt };
-}
-
-/** What the caches say of the child. Undefined where only the server's word is enough to decide by. */
-function fromCache({ turn, object: owner }: Owner, { kind, key, object, owned }: Child): Found | undefined {
-  const { namespace, resourceVersion } = object.metadata;
-  const { sources: all, definition } = turn.running;
-  const sources = all.filter((source) => covers(source, kind, namespace) && !followerOf(source, namespace)!.outage);
-  if (sources.length === 0 || resourceVersion) return undefined;
-  const holders = sources.filter(({ changes }) => changes.latest(key));
-  if (holders.length === 0) return { existing: "absent", maySkip: false };
-  const whole = holders.filter((holder) => cachesWhole(holder, kind));
-  const owning = whole.find((holder) => definition.owns.some(({ source }) => source === holder));
-  const existing = (owning ?? whole[0] ?? holders[0]!).changes.latest(key)!;
-  if (owned ? !isControlledBy(existing, owner) : !existing.metadata.managedFields) return undefined;
-  return { existing, maySkip: owned && owning !== undefined };
-}
-
-async function fromServer({ running, signal }: Turn, { kind, object, owned }: Child): Promise<Existing> {
-  const { name, namespace } = object.metadata;
-  try {
-    return (await handleFor(running, kind, namespace).getIfExists(name, { signal })) ?? "absent";
-  } catch (error) {
-    if (owned || !isForbidden(error)) throw error;
-    return "unknown";
-  }
-}
 
 /** Whether the child may be given a reference to its owner. With a dead owner's, the garbage collector deletes it. */
 async function mayReferToOwner({ turn, object: owner, isCleaningUp }: Owner, existing: Existing): Promise<boolean> {
@@ -144,6 +73,7 @@ function managersFor(
   return { fieldManager, takeOver: owned ? [...ours, kubectlApply] : ours };
 }
 
+/** Removes the empty lists that an earlier apply wrote, and that this one leaves out. */
 async function withoutStaleEmptyLists(
   { running, memory, signal }: Turn,
   { kind, key, object }: Child,
@@ -174,6 +104,7 @@ function preconditions(existing: Existing, isLastAttempt: boolean): { uid?: stri
   return isLastAttempt ? { uid } : { resourceVersion };
 }
 
+/** One attempt: judges what was found, and applies over it unless that would change nothing. */
 async function applyOver(
   owner: Owner,
   child: Child,
@@ -231,7 +162,7 @@ export async function applyChild(
   } = turn;
   signal.throwIfAborted();
   const child = checkedChild(owner.object, kind, given, options);
-  turn.applied.add(idOf(kind, child.key));
+  turn.applied.push(idOf(kind, child.key));
   if (child.owned) {
     // Before any request, this refuses an owner that the garbage collector could not find.
     withOwner(child.object as UntypedObject, owner.object);
