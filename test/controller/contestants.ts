@@ -6,22 +6,27 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { tools } from "../../scripts/tools.js";
-import type { Cluster } from "../support/cluster.js";
 import { startProxy } from "../support/proxy.js";
+import type { SharedCluster } from "../support/shared-cluster.js";
 
 export type Contestant = Awaited<ReturnType<typeof startContestant>>;
 
 /** Both sorts lead at most once, and end when their standard input does. */
-export async function startContestant(cluster: Cluster, sort: "go" | "replica", lease: string) {
+export async function startContestant(
+  cluster: SharedCluster,
+  sort: "go" | "replica",
+  lease: string,
+  namespace = "default",
+) {
   const identity = `${sort}-${randomUUID().slice(0, 8)}`;
   const proxy = await startProxy(cluster.port);
   const kubeconfig = join(cluster.folder, identity);
   writeFileSync(kubeconfig, readFileSync(cluster.kubeconfig, "utf8").replace(cluster.url, proxy.url));
   const [program, ...args] =
-    sort === "go"
-      ? [tools.goPeer()!, "lead", "default"]
-      : [process.execPath, "--import=tsx", "test/controller/replica.ts"];
-  const child = spawn(program, [...args, lease, identity], { env: { ...process.env, KUBECONFIG: kubeconfig } });
+    sort === "go" ? [tools.goPeer()!, "lead"] : [process.execPath, "test/controller/replica.js"];
+  const child = spawn(program, [...args, namespace, lease, identity], {
+    env: { ...process.env, KUBECONFIG: kubeconfig },
+  });
   child.stdin.on("error", () => {});
   const ended = once(child, "close").finally(() => {
     contestant.hasEnded = true;

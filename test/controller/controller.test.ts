@@ -75,7 +75,8 @@ describe.runIf(has("cluster"))("a controller", () => {
       lag.events.open();
       second.open();
       await expectStatus({ url: "new", observedGeneration: 2 });
-      expect([seen, problems()]).toEqual([["", "new"], []]);
+      expect(seen).toEqual(["", "new"]);
+      expect(problems()).toEqual([]);
     });
 
     test("a reconcile sees the controller's own writes while the cache is behind", async () => {
@@ -98,11 +99,9 @@ describe.runIf(has("cluster"))("a controller", () => {
       await until(() => seen.length === 3);
       lag.events.open();
       await aWhile();
-      expect([seen, (await statusOf())?.url, lag.writes]).toEqual([
-        [undefined, "old", "new"],
-        "old",
-        Array(3).fill("PATCH a/status 200"),
-      ]);
+      expect(seen).toEqual([undefined, "old", "new"]);
+      expect((await statusOf())?.url).toBe("old");
+      expect(lag.writes).toEqual(Array(3).fill("PATCH a/status 200"));
     });
 
     test("is written only if it changes, removes what is left out, and keeps others' fields", async () => {
@@ -150,7 +149,8 @@ describe.runIf(has("cluster"))("a controller", () => {
         await setStatus(status);
         const writes = lag.writes.length;
         await setStatus(status);
-        expect([await statusOf(), lag.writes.length]).toEqual([{ ...status, observedGeneration: 1 }, writes]);
+        expect(await statusOf()).toEqual({ ...status, observedGeneration: 1 });
+        expect(lag.writes.length).toBe(writes);
       }
     });
 
@@ -190,7 +190,8 @@ describe.runIf(has("cluster"))("a controller", () => {
         observedGeneration: 1,
         conditions: [{ type: "Theirs" }, { type: "Ours" }],
       });
-      expect([lag.writes.sort(), problems()]).toEqual([["PATCH d/status 200", "PATCH s/status 200"], []]);
+      expect(lag.writes.sort()).toEqual(["PATCH d/status 200", "PATCH s/status 200"]);
+      expect(problems()).toEqual([]);
     });
 
     test("two controllers of one kind keep each other's fields", async () => {
@@ -381,7 +382,9 @@ describe.runIf(has("cluster"))("a controller", () => {
     start(manager);
     await until(() => attempts.length === 5);
     await aWhile();
-    expect([attempts, waits, most]).toEqual([[1, 2, 3, 1, 1], [1, 2], 2]);
+    expect(attempts).toEqual([1, 2, 3, 1, 1]);
+    expect(waits).toEqual([1, 2]);
+    expect(most).toBe(2);
     expect(problems()).toMatchObject([
       { level: "error", controller: "site", key: keyOf(site), attempt: 1, error: { message: "no" } },
       { error: { message: "requeueAfterMs must be 0 or more, got NaN" } },
@@ -411,7 +414,8 @@ describe.runIf(has("cluster"))("a controller", () => {
       event("Warning", "Slow", "again");
       await stop();
       await expect.poll(counts, patiently).toEqual(["Slow 102"]);
-      expect([lag.writes.length, problems()]).toEqual([5, []]);
+      expect(lag.writes.length).toBe(5);
+      expect(problems()).toEqual([]);
     });
 
     test("a flood is cut short, and hides no other reason", async () => {
@@ -420,7 +424,8 @@ describe.runIf(has("cluster"))("a controller", () => {
       event("Normal", "Other", "");
       const countOf = async (reason: string) =>
         (await client.resource(Event).list({ fieldSelector: { reason } })).items.length;
-      await expect.poll(async () => [await countOf("Other"), await countOf("Tick")], patiently).toEqual([1, 25]);
+      await expect.poll(() => countOf("Other"), patiently).toBe(1);
+      await expect.poll(() => countOf("Tick"), patiently).toBe(25);
     });
 
     test("one that is refused or malformed is only logged", async () => {

@@ -1,15 +1,17 @@
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect, isForbidden, isNotFound, type Client, type ClientSettings, type Fetch } from "kubewire/client";
 import { electLeader, LeadershipLostError, type ElectionOptions } from "kubewire/controller";
 import { Lease } from "kubewire/coordination/v1";
+import { Namespace } from "kubewire/core/v1";
 import { createWorkQueue } from "kubewire/informer";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { failure } from "../client/support.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
 import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import { startContestant } from "./contestants.js";
 
 /** `expect.poll` needs each test's own `expect` when tests run side by side. */
@@ -18,18 +20,20 @@ const until = (condition: () => unknown) => vi.waitUntil(condition, patiently);
 const block = (ms: number) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
 describe.runIf(has("cluster"))("electLeader", () => {
-  let cluster: Cluster;
+  let cluster: SharedCluster;
+  let namespace: string;
   let client: Client;
   const cleanUps: (() => unknown)[] = [];
   const connectTo = (settings: ClientSettings & { server?: string; token?: string } = {}) =>
-    connect({ server: cluster.url, token: cluster.token, tls: { caFile: cluster.caFile }, ...settings });
+    connect({ server: cluster.url, token: cluster.token, tls: { caFile: cluster.caFile }, namespace, ...settings });
   beforeAll(async () => {
-    cluster = await startCluster({ tokens: ["guest-token,guest,guest"] });
+    cluster = await sharedCluster();
+    namespace = `election-${randomUUID()}`;
     client = await connectTo();
+    await client.resource(Namespace).create({ metadata: { name: namespace } });
   });
   afterAll(async () => {
     await Promise.all(cleanUps.map((cleanUp) => cleanUp()));
-    await cluster?.stop();
   });
 
   const leases = () => client.resource(Lease);
@@ -82,7 +86,9 @@ describe.runIf(has("cluster"))("electLeader", () => {
       expect(await stopped).toBeUndefined();
       await second.leads();
       expect(await specOf("handover")).toMatchObject({ holderIdentity: "b", leaseTransitions: 1 });
-      expect([first.errors, second.errors, second.others]).toEqual([[], [], ["a"]]);
+      expect(first.errors).toEqual([]);
+      expect(second.errors).toEqual([]);
+      expect(second.others).toEqual(["a"]);
     });
 
     test("releases the Lease when the function returns or throws", async () => {
@@ -95,17 +101,17 @@ describe.runIf(has("cluster"))("electLeader", () => {
         stopping.abort();
         return sleep(60_000, undefined, { signal });
       });
-      expect([signals[0].aborted, await specOf("once")]).toMatchObject([
-        true,
-        { holderIdentity: "", leaseTransitions: 2 },
-      ]);
+      expect(signals[0].aborted).toBe(true);
+      expect(await specOf("once")).toMatchObject({ holderIdentity: "", leaseTransitions: 2 });
     });
 
     test("a candidate that stops waiting leaves the Lease alone", async () => {
       await leases().create({ metadata: { name: "held" }, spec: { holderIdentity: "x", leaseDurationSeconds: 600 } });
       const waiting = candidate({ name: "held" });
       await until(() => waiting.others.length);
-      expect([await waiting.stop(), waiting.from, (await specOf("held")).holderIdentity]).toEqual([undefined, 0, "x"]);
+      expect(await waiting.stop()).toBeUndefined();
+      expect(waiting.from).toBe(0);
+      expect((await specOf("held")).holderIdentity).toBe("x");
     });
 
     test.for(["2001", "2101"])(
@@ -134,7 +140,8 @@ describe.runIf(has("cluster"))("electLeader", () => {
       await until(() => second.others.length);
       await leases().delete("deleted");
       await until(() => leases().getIfExists("deleted"));
-      expect([first.to, second.from]).toEqual([0, 0]);
+      expect(first.to).toBe(0);
+      expect(second.from).toBe(0);
       proxy.refuse();
       await leases().delete("deleted");
       await second.leads();
@@ -160,7 +167,8 @@ describe.runIf(has("cluster"))("electLeader", () => {
       await leases().patch("bumpy", { merge: { metadata: { labels: { edited: "yes" } } } });
       proxy.stall();
       await sleep(6500);
-      expect([leader.to, leader.errors.length >= 3]).toEqual([0, true]);
+      expect(leader.to).toBe(0);
+      expect(leader.errors.length).toBeGreaterThanOrEqual(3);
       expect(await leader.stop()).toBeUndefined();
     });
 
@@ -168,7 +176,7 @@ describe.runIf(has("cluster"))("electLeader", () => {
       const leader = candidate({ name: "stolen", leaseMs: 600_000, renewDeadlineMs: 500_000 });
       await leader.leads();
       await leases().patch("stolen", { merge: { spec: { holderIdentity: "thief" } } });
-      expect((await leader.ended).message).toBe("lost the Lease default/stolen: someone else has it");
+      expect((await leader.ended).message).toBe(`lost the Lease ${namespace}/stolen: someone else has it`);
       expect((await specOf("stolen")).holderIdentity).toBe("thief");
     });
 
@@ -185,12 +193,13 @@ describe.runIf(has("cluster"))("electLeader", () => {
       // With so little room, client-go's comparing of whole seconds matters.
       const leader = candidate({ name: "go", renewDeadlineMs: 3950 }, proxied);
       await leader.leads();
-      const go = await startContestant(cluster, "go", "go");
+      const go = await startContestant(cluster, "go", "go", namespace);
       cleanUps.push(() => go.end("by force"));
       await sleep(5000);
       await sleep(1950 - (Date.now() % 1000));
       proxy.refuse();
-      expect([leader.to, go.from]).toEqual([0, undefined]);
+      expect(leader.to).toBe(0);
+      expect(go.from).toBeUndefined();
       const secondBegan = Date.parse((await specOf("go")).renewTime!.slice(0, 19) + "Z");
       await until(() => go.from);
       // Counting from the renewal itself would end near 4,700. The rest is room for a late timer.
@@ -225,7 +234,8 @@ describe.runIf(has("cluster"))("electLeader", () => {
       queue.add("a");
       await once(signal, "abort");
     });
-    expect([(await failure(ended)).name, started]).toEqual(["LeadershipLostError", []]);
+    expect((await failure(ended)).name).toBe("LeadershipLostError");
+    expect(started).toEqual([]);
   });
 
   test("after a blocked event loop, the signal shows the loss before any timer has run", async () => {
@@ -238,6 +248,8 @@ describe.runIf(has("cluster"))("electLeader", () => {
     });
     const error = await failure(ended);
     expect(error).toBeInstanceOf(LeadershipLostError);
-    expect([...seen, await leases().getIfExists("too-late")]).toEqual([true, error, undefined]);
+    expect(seen[0]).toBe(true);
+    expect(seen[1]).toBe(error);
+    expect(await leases().getIfExists("too-late")).toBeUndefined();
   });
 });

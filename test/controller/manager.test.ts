@@ -88,7 +88,9 @@ describe.runIf(has("cluster"))("a manager", () => {
     const lists = requests.filter(
       ({ url }) => url.pathname.endsWith("/configmaps") && url.searchParams.has("sendInitialEvents"),
     );
-    expect([lists.length, listening(), manager.ports]).toEqual([3, before, {}]);
+    expect(lists.length).toBe(3);
+    expect(listening()).toEqual(before);
+    expect(manager.ports).toEqual({});
 
     const byName = manager.informer(ConfigMap).addIndex(({ metadata }) => metadata.name[0]);
     await client.resource(ConfigMap).create({ metadata: { name: "ab" } });
@@ -114,19 +116,15 @@ describe.runIf(has("cluster"))("a manager", () => {
     await until(() => manager.informer(ConfigMap).hasSynced);
     const reviewed = review(manager, "/check", { ca: tls.cert });
     await aWhile();
-    expect([await probe(manager, "/healthz"), await probe(manager, "/readyz"), await holder(), seen]).toEqual([
-      200,
-      503,
-      undefined,
-      [],
-    ]);
+    expect(await probe(manager, "/healthz")).toBe(200);
+    expect(await probe(manager, "/readyz")).toBe(503);
+    expect(await holder()).toBeUndefined();
+    expect(seen).toEqual([]);
     gate.open();
     await until(() => seen.length);
-    expect([
-      await probe(manager, "/readyz"),
-      await probe(manager, "/metrics"),
-      (await reviewed).response.allowed,
-    ]).toEqual([200, 404, true]);
+    expect(await probe(manager, "/readyz")).toBe(200);
+    expect(await probe(manager, "/metrics")).toBe(404);
+    expect((await reviewed).response.allowed).toBe(true);
   });
 
   test("with a conversion webhook, is ready before its caches, which may depend on it", async () => {
@@ -139,7 +137,8 @@ describe.runIf(has("cluster"))("a manager", () => {
     manager.webhook("/convert", createConversionWebhook({ hub: Site, versions: [Site], converters: {} }));
     const { stop } = start(manager);
     await until(() => manager.isReady);
-    expect([await probe(manager, "/readyz"), secrets.hasSynced]).toEqual([200, false]);
+    expect(await probe(manager, "/readyz")).toBe(200);
+    expect(secrets.hasSynced).toBe(false);
     const stopped = stop();
     gate.open();
     expect(await stopped).toBeUndefined();
@@ -183,7 +182,9 @@ describe.runIf(has("cluster"))("a manager", () => {
       async ({ manager }) => (await review(manager, "/check", { ca: tls.cert })).response.status.message,
     );
     expect(await Promise.all(answers)).toEqual(["one", "two"]);
-    expect([await holder(), one.manager.isReady, two.manager.isLeader]).toEqual(["one", false, false]);
+    expect(await holder()).toBe("one");
+    expect(one.manager.isReady).toBe(false);
+    expect(two.manager.isLeader).toBe(false);
     expect(calls.splice(0).sort()).toEqual(["one everywhere", "one leads", "one starts a", "two everywhere"]);
     gate.open();
     expect(await stopped).toBeUndefined();
@@ -195,8 +196,8 @@ describe.runIf(has("cluster"))("a manager", () => {
 
   test.each([
     ["heeds", undefined],
-    ["ignores", { message: 'the controller "configmap" did not stop in time, and may still be running' }],
-  ])("at the deadline, aborts a reconcile that %s its signal, and releases the Lease", async (manner, result) => {
+    ["ignores", 'the controller "configmap" did not stop in time, and may still be running'],
+  ])("at the deadline, aborts a reconcile that %s its signal, and releases the Lease", async (manner, message) => {
     const { client, holder } = await setUp();
     const { manager } = managerOn(client, { leaderElection, shutdownMs: 50 });
     let write: (() => Promise<unknown>) | undefined;
@@ -208,7 +209,8 @@ describe.runIf(has("cluster"))("a manager", () => {
     });
     const { stop } = start(manager);
     await until(() => write);
-    expect([await stop(), await holder()]).toMatchObject([result, ""]);
+    expect((await stop())?.message).toBe(message);
+    expect(await holder()).toBe("");
     expect((await failure(write!())).message).toContain("shutdown took longer than 50 ms");
   });
 
@@ -229,16 +231,17 @@ describe.runIf(has("cluster"))("a manager", () => {
   test("a task on every replica stops after the Lease is released, and has until the deadline", async () => {
     const { client, holder } = await setUp();
     const { manager } = managerOn(client, { leaderElection });
-    const seen: unknown[] = [];
+    let seen: object | undefined;
     async function slowToStop(signal: AbortSignal) {
       await once(signal, "abort");
-      seen.push(await holder(), manager.isLeader);
+      seen = { holder: await holder(), isLeader: manager.isLeader };
       await sleep(1200);
     }
     manager.add(slowToStop, { everyReplica: true });
     const { stop } = start(manager);
     await until(() => manager.isLeader);
-    expect([await stop(), seen]).toEqual([undefined, ["", false]]);
+    expect(await stop()).toBeUndefined();
+    expect(seen).toEqual({ holder: "", isLeader: false });
   });
 
   test("stops with an error when it loses the Lease", async () => {
@@ -253,12 +256,10 @@ describe.runIf(has("cluster"))("a manager", () => {
     await client.resource(Lease).patch("test", { merge: { spec: { holderIdentity: "thief" } } });
     const error = await ended;
     expect(error).toBeInstanceOf(LeadershipLostError);
-    expect([...signals.map(({ reason }) => reason), manager.isLeader, await holder()]).toEqual([
-      error,
-      error,
-      false,
-      "thief",
-    ]);
+    expect(signals[0].reason).toBe(error);
+    expect(signals[1].reason).toBe(error);
+    expect(manager.isLeader).toBe(false);
+    expect(await holder()).toBe("thief");
   });
 
   test("stops on a process signal, and leaves no handler behind", async () => {
@@ -277,7 +278,8 @@ describe.runIf(has("cluster"))("a manager", () => {
     const { client, holder } = await setUp();
     const withTask = managerOn(client, { leaderElection }).manager;
     withTask.add(() => Promise.reject(new Error("no")));
-    expect([await start(withTask).ended, await holder()]).toMatchObject([{ message: "no" }, ""]);
+    expect(await start(withTask).ended).toMatchObject({ message: "no" });
+    expect(await holder()).toBe("");
 
     const withMissingKind = managerOn(client, { health: local }).manager;
     withMissingKind.controller({ ...Site, plural: "missing" }, { reconcile });
@@ -373,7 +375,8 @@ describe.runIf(has("cluster"))("a manager", () => {
       manager.controller(ConfigMap, { reconcile: () => void own.inc() });
       const { stop } = start(manager);
       await until(async () => (await registry.metrics()).includes(`result="success"} ${count}`));
-      expect([await stop(), manager.ports]).toEqual([undefined, {}]);
+      expect(await stop()).toBeUndefined();
+      expect(manager.ports).toEqual({});
     }
     expect(await registry.metrics()).toContain("own_total 2");
   });
@@ -430,7 +433,9 @@ describe.runIf(has("cluster"))("a manager", () => {
     await until(async () => (await sites.get("a")).status);
     await sites.delete("a");
     await until(async () => !(await sites.getIfExists("a")));
-    expect([await stop(), await holder(), problems()]).toEqual([undefined, "", []]);
+    expect(await stop()).toBeUndefined();
+    expect(await holder()).toBe("");
+    expect(problems()).toEqual([]);
     for (const forbidden of [
       () => client.resource(Secret).get("other"),
       () => client.resource(Lease).get("other"),

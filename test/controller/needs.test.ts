@@ -6,7 +6,7 @@ import { ConfigMap, Event, Secret } from "kubewire/core/v1";
 import { defineCrd } from "kubewire/crd";
 import { keyOf, withOwner } from "kubewire/informer";
 import { RoleBinding } from "kubewire/rbac/v1";
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { failure } from "../client/support.js";
 import { patiently } from "../support/patiently.js";
@@ -254,6 +254,33 @@ describe.runIf(has("cluster"))("a controller", () => {
         lag.events.open();
       },
     );
+
+    test.each([
+      { name: "Secret", kind: Secret as unknown as typeof Site, fields: {} },
+      { name: "Site", kind: Site, fields: { spec: {} } },
+    ])("deletes nothing that a $name came to want again during its reconcile", async ({ kind, fields }) => {
+      const { manager, client, maps } = await setUp();
+      const owners = client.resource(kind);
+      const want = (child: string) => owners.patch("owner", { merge: { metadata: { annotations: { child } } } });
+      await owners.create({ ...fields, metadata: { name: "owner", annotations: { child: "kept" } } } as never);
+      const wanted: string[] = [];
+      manager.controller(kind, {
+        prune: true,
+        owns: [ConfigMap],
+        fieldSelector: { "metadata.name": "owner" },
+        async reconcile({ metadata: { annotations } }, { apply }) {
+          const name = annotations!["child"];
+          await apply(ConfigMap, { metadata: { name } });
+          if (name === "passing") await want("kept").then(aWhile);
+          wanted.push(name);
+        },
+      });
+      start(manager);
+      const { metadata } = await vi.waitUntil(() => maps.getIfExists("kept"), patiently);
+      await want("passing");
+      await until(async () => wanted.includes("passing") && !(await maps.getIfExists("passing")));
+      expect((await maps.get("kept")).metadata.uid).toBe(metadata.uid);
+    });
 
     test("finds a child that the cache did not show yet", async () => {
       const { manager, lag, plan, names, reconcileWith } = await setUpPruning();

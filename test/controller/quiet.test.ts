@@ -275,6 +275,37 @@ describe.runIf(has("cluster"))("a controller's apply", () => {
     },
   );
 
+  test.each(["child", "status"])(
+    "is sent for a %s that goes back to its cached value, after a change that a filter hides",
+    async (target) => {
+      const { manager, maps, sites, lag, site, statusOf } = await setUp();
+      let [runs, url] = [0, "first"];
+      const controller = manager.controller(Site, {
+        filter: generationChanged,
+        owns: [{ source: ConfigMap, filter: () => false }],
+        async reconcile(_, { apply, setStatus }) {
+          await (target === "child"
+            ? apply(ConfigMap, { metadata: { name: "a" }, data: { url } })
+            : setStatus({ url }));
+          runs++;
+        },
+      });
+      start(manager);
+      await until(() => runs && (manager.informer(ConfigMap).size || manager.informer(Site).get("a")?.status));
+      lag.events.close();
+      const labelled = { merge: { metadata: { labels: { edited: "yes" } } } };
+      await (target === "child" ? maps.patch("a", labelled) : sites.patch("a", labelled));
+      for (url of ["second", "first"]) {
+        const before = runs;
+        controller.enqueue(site);
+        await until(() => runs > before);
+      }
+      lag.events.open();
+      const stored = async () => (target === "child" ? (await maps.get("a")).data : await statusOf());
+      await expect.poll(stored, patiently).toMatchObject({ url: "first" });
+    },
+  );
+
   test("empties a list that a user has filled", async () => {
     const { manager, client } = await setUp();
     const { apply } = await firstContext(manager, { owns: [NetworkPolicy] });

@@ -1,18 +1,20 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { connect, ConnectionError, type Fetch } from "kubewire/client";
-import { LeadershipLostError, type ManagerOptions } from "kubewire/controller";
+import { generationChanged, LeadershipLostError, type ManagerOptions } from "kubewire/controller";
 import { Lease } from "kubewire/coordination/v1";
 import { ConfigMap } from "kubewire/core/v1";
-import { keyOf } from "kubewire/informer";
+import { keyOf, withOwner } from "kubewire/informer";
 import { Registry } from "prom-client";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { leaseSettings } from "../../src/controller/election/settings.js";
 import { rebalanced, shardOf, type Members } from "../../src/controller/sharding/assignment.js";
+import { createGroupLock } from "../../src/controller/sharding/group-lock.js";
 import { freshClient } from "../client/support.js";
 import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
-import { aWhile, crds, createGate, managerOn, Site, start, until } from "./support.js";
+import { aWhile, crds, createGate, Db, managerOn, Site, start, until } from "./support.js";
 
 test("a key's shard never changes between releases", () => {
   expect(shardOf("123456789", 2 ** 32)).toBe(0xcbf43926);
@@ -189,6 +191,61 @@ describe.runIf(has("cluster"))("replicas with shards", () => {
     slow.gate.open();
     await expectWorkers("one", "two");
     expect(faults).toEqual([]);
+  });
+
+  test.each(["allShards", "watches", "owns"])(
+    "take up a shard's objects that were cached already, because of %s",
+    async (cause) => {
+      const { client, namespace } = await freshClient(cluster);
+      const keys: string[] = [];
+      const candidates = Array.from({ length: 200 }, (_, at) => `n${at}`);
+      const nameIn = (shard: number) => candidates.find((name) => shardOf(`${namespace}/${name}`, 6) === shard)!;
+      // With two replicas, each Db is cached on one for its owner's sake, and reconciled on the other.
+      for (const shard of [0, 1, 2, 3, 4, 5]) {
+        const site = await client.resource(Site).create({ metadata: { name: nameIn((shard + 3) % 6) }, spec: {} });
+        const db = withOwner({ metadata: { name: nameIn(shard) }, spec: {} }, site);
+        keys.push(keyOf(await client.resource(Db).create(db)));
+      }
+      keys.sort();
+      function replica() {
+        const { manager, lines } = managerOn(client, { shards: 6, leaderElection: { leaseMs: 600_000, retryMs: 300 } });
+        const reconciled: string[] = [];
+        if (cause === "allShards") manager.informer(Db, { allShards: true });
+        const sources = { watches: [{ source: Db, keys: () => undefined }], owns: [Db] };
+        if (cause !== "allShards") manager.controller(Site, { [cause]: sources[cause as "owns"], reconcile() {} });
+        manager.controller(Db, {
+          filter: generationChanged,
+          finalizer: { name: "example.com/db", cleanUp() {} },
+          reconcile: (db) => void reconciled.push(keyOf(db)),
+        });
+        const shardsTaken = () => lines.filter(({ message }) => message === "took a shard").length;
+        return { reconciled, shardsTaken, ...start(manager) };
+      }
+      const first = replica();
+      await expect.poll(() => first.reconciled.toSorted(), patiently).toEqual(keys);
+      const second = replica();
+      await until(() => second.shardsTaken() === 3);
+      await aWhile();
+      await first.stop();
+      // Once each, so the shards that it had already were left in peace.
+      await expect.poll(() => second.reconciled.toSorted(), patiently).toEqual(keys);
+    },
+  );
+
+  test("wait for the Leases of a member that was dropped and has come back", async () => {
+    const { client, namespace } = await freshClient(cluster);
+    const [stayer, returner] = ["stayer", "returner"].map((identity) =>
+      createGroupLock(client, leaseSettings({ name: "group", identity }, namespace), 2, () => {}),
+    );
+    const { signal } = new AbortController();
+    await returner.acquire(signal);
+    await stayer.acquire(signal);
+    await returner.release();
+    await stayer.renew(signal);
+    expect(stayer.hasLeft("returner")).toBe(true);
+    await returner.acquire(signal);
+    await stayer.renew(signal);
+    expect(stayer.hasLeft("returner")).toBe(false);
   });
 
   test("run a leader's task on one of them, with the rights from rbac()", async () => {

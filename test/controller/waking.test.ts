@@ -3,7 +3,7 @@ import { generationChanged, type Manager } from "kubewire/controller";
 import { ConfigMap } from "kubewire/core/v1";
 import { keyOf } from "kubewire/informer";
 import { NetworkPolicy } from "kubewire/networking/v1";
-import { beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test, vi } from "vitest";
 import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
@@ -156,6 +156,42 @@ describe.runIf(has("cluster"))("a controller", () => {
       await sites.create({ metadata: { name: "a" }, spec: {} });
       lag.events.open();
       await expect.poll(() => calls, patiently).toEqual(["reconcile a", "clean a", "reconcile a"]);
+    });
+
+    test("cleans up late, however often the reconcile had failed before", async () => {
+      const { manager, sites, replace } = await setUpFinalized();
+      let cleanUps = 0;
+      manager.controller(Site, {
+        backoffMs: () => 0,
+        finalizer: { name, cleanUp: () => Promise.reject(new Error(`clean-up ${++cleanUps}`)) },
+        async reconcile(_, { attempt }) {
+          if (attempt === 12) {
+            await replace();
+            await sites.delete("a");
+            await vi.waitUntil(() => manager.informer(Site).size === 0, patiently);
+          }
+          throw new Error("no");
+        },
+      });
+      start(manager);
+      await expect.poll(() => cleanUps, patiently).toBe(10);
+      await aWhile();
+      expect(cleanUps).toBe(10);
+    });
+
+    test("leaves the clean-up to the kind's first controller, if the manager's own name set it", async () => {
+      const { manager, sites, untilGone } = await setUpFinalized();
+      await sites.patch("a", { merge: { metadata: { finalizers: [name] } } }, { fieldManager: "test" });
+      await sites.delete("a");
+      const cleaners: string[] = [];
+      for (const label of ["mine", "other"]) {
+        const cleanUp = () => aWhile().then(() => void cleaners.push(label));
+        manager.controller(Site, { name: label, labelSelector: label, finalizer: { name, cleanUp }, reconcile() {} });
+      }
+      start(manager);
+      await untilGone();
+      await aWhile();
+      expect(cleaners).toEqual(["mine"]);
     });
 
     test("leaves alone an object that its filter never let through", async () => {

@@ -1,13 +1,13 @@
-// A manager that always has work, and prints when each reconcile starts. Usage: replica LEASE IDENTITY
+// A manager that always has work, and prints when each reconcile starts. Usage: replica NAMESPACE LEASE IDENTITY
 import { connect } from "kubewire/client";
 import { createManager } from "kubewire/controller";
 import { Namespace } from "kubewire/core/v1";
 
-const [name, identity] = process.argv.slice(2);
+const [namespace, name, identity] = process.argv.slice(2);
 let mustFreeze = false;
 process.stdin.on("data", () => (mustFreeze = true)).on("end", () => process.exit(2));
 
-const leaderElection = { identity, leaseMs: 4000, renewDeadlineMs: 3000, retryMs: 500 };
+const leaderElection = { namespace, identity, leaseMs: 4000, renewDeadlineMs: 3000, retryMs: 500 };
 const manager = createManager(await connect(), { name, leaderElection });
 const controller = manager.controller(Namespace, {
   reconcile() {
