@@ -2,69 +2,25 @@
 import { Lease } from "kubewire/coordination/v1";
 import { KubewireError } from "kubewire/runtime";
 import type { Client } from "../client/client.js";
-import { isDnsSubdomain } from "../core/objects/names.js";
-import { checkCount, checkDuration, checkKeys } from "../core/input/options.js";
+import { checkKeys } from "../core/input/options.js";
 import { certificateRights } from "./certificates/keeper.js";
-import { leaseOptionNames, leaseSettings } from "./election/settings.js";
+import { leaseSettings } from "./election/settings.js";
 import { createInformers, namespacesIn } from "./caches/informers.js";
 import { createLog } from "./logger.js";
+import { checkManagerOptions } from "./manager-options.js";
 import type { Manager, ManagerOptions } from "./manager-types.js";
 import { operatorManifests } from "./manifests/manifests.js";
 import { keepMigrated, migrationRights } from "./migration/task.js";
 import { rbacManifests, type Right } from "./rbac.js";
 import { createController } from "./reconciling/controller.js";
-import { checkFunction, define, inNamespacesOf, rightsOf, type Definition } from "./reconciling/definition.js";
-import { runManager, type Plan, type State } from "./run.js";
-import { checkCertificateOptions, hasFiles } from "./serving/certificate.js";
-import { checkAddress } from "./serving/listen.js";
+import { define, type Definition } from "./reconciling/definition.js";
+import { checkFunction } from "./reconciling/options.js";
+import { inNamespacesOf, rightsOf } from "./reconciling/rights.js";
+import { runManager } from "./run.js";
+import { hasFiles } from "./serving/certificate.js";
 import { createRoute } from "./serving/routes.js";
 import { shardLeaseName, tasksLeaseName } from "./sharding/part.js";
-
-const optionNames: (keyof ManagerOptions)[] = [
-  "name",
-  "namespace",
-  "namespaces",
-  "shards",
-  "leaderElection",
-  "health",
-  "metrics",
-  "webhooks",
-  "logger",
-  "logLevel",
-  "shutdownMs",
-];
-
-/** Each shard is a Lease that is renewed every few seconds. */
-const maxShards = 1024;
-
-function checkOptions(options: ManagerOptions): void {
-  checkKeys("a manager's options", options, optionNames);
-  const { name, shards, leaderElection, health, metrics, webhooks, shutdownMs = 0 } = options;
-  if (typeof leaderElection !== "boolean") checkKeys("leaderElection", leaderElection, leaseOptionNames);
-  checkKeys("health", health || undefined, ["port", "host"]);
-  checkKeys("metrics", metrics || undefined, ["port", "host", "registry"]);
-  checkKeys("webhooks", webhooks || undefined, [
-    "port",
-    "host",
-    "certFile",
-    "keyFile",
-    "certificateLifetimeMs",
-    "clientCaFile",
-  ]);
-  if (typeof name !== "string" || !isDnsSubdomain(name) || name.length > 63) {
-    throw new KubewireError(
-      `a manager's name must be a short DNS name such as "site-operator", got ${JSON.stringify(name)}`,
-    );
-  }
-  if (shards !== undefined) checkCount("shards", shards);
-  if (shards && shards > maxShards) throw new KubewireError(`shards must be at most ${maxShards}, got ${shards}`);
-  if (shards && leaderElection === false) throw new KubewireError("shards are Leases, so they need leaderElection");
-  if (health) checkAddress("health", health);
-  if (webhooks) checkAddress("webhooks", webhooks);
-  if (metrics && (metrics.port !== undefined || !metrics.registry)) checkAddress("metrics", metrics);
-  if (webhooks) checkCertificateOptions(webhooks);
-  checkDuration("shutdownMs", shutdownMs);
-}
+import type { Plan, State } from "./stages.js";
 
 const plans = new WeakMap<Manager, Plan>();
 
@@ -74,7 +30,7 @@ export const planOf = (manager: Manager): Plan | undefined => plans.get(manager)
 /** Shares informers between controllers, runs those on the leader, and serves webhooks, probes and metrics. */
 export function createManager(client: Client, options: ManagerOptions): Manager {
   if (typeof client?.resource !== "function") throw new KubewireError("expected a client, as `await connect()` gives");
-  checkOptions({ ...options });
+  checkManagerOptions({ ...options });
   const { name, shards, leaderElection } = options;
   const namespaces = namespacesIn(options);
   const election = typeof leaderElection === "object" ? leaderElection : {};

@@ -264,13 +264,14 @@ describe.runIf(has("cluster"))("a controller's ownership", () => {
         await admin.resource(CustomResourceDefinition).update(crd.metadata!.name!, ({ spec }) => {
           spec.versions = spec.versions!.filter(({ name }) => name === "v2");
         });
-        const probe = { metadata: { name: "a" }, status: {} };
-        await until(() =>
-          pages.status.apply(probe, { fieldManager: "probe", dryRun: true }).then(
-            () => false,
-            ({ code }) => code === 500,
-          ),
-        );
+        // The client's own apply would repair the object, even in a dry run.
+        const path = `/apis/${group}/v2/namespaces/${namespace}/pages/a/status?fieldManager=probe&dryRun=All`;
+        const probe = {
+          method: "PATCH",
+          headers: { "content-type": "application/apply-patch+yaml" },
+          body: JSON.stringify({ apiVersion: `${group}/v2`, kind: "Page", metadata: { name: "a" }, status: {} }),
+        };
+        await until(async () => (await cluster.request(path, probe)).status === 500);
 
         const impersonate = rights === "only its own" ? { user: `system:serviceaccount:${namespace}:test` } : undefined;
         const client = await connect({ kubeconfig: cluster.kubeconfig, namespace, impersonate });

@@ -14,8 +14,8 @@ const tsx = (args: string[], env: Record<string, string>) => run(resolve("node_m
 
 beforeAll(() => {
   for (const { name, code } of samples) writeFileSync(join(cwd, name), code);
-  const tsconfig = { extends: resolve("tsconfig.json"), include: [".", resolve("src"), resolve("out")] };
-  writeFileSync(join(cwd, "tsconfig.json"), JSON.stringify(tsconfig));
+  // Without the project's `paths`, "kubewire" is the built package, as it is for a reader, and tsx need not compile it.
+  writeFileSync(join(cwd, "tsconfig.json"), "{}");
 });
 
 test("the tutorial shows the files that init writes", () => {

@@ -6,12 +6,12 @@ import { createWorkQueue, type ReconcileContext, type WorkQueue } from "../../in
 import type { Informers } from "../caches/informers.js";
 import type { Recorder } from "../events.js";
 import { withFields, type Logger } from "../logger.js";
-import type { Metrics, ReconcileResult } from "../metrics.js";
+import type { Metrics } from "../metrics.js";
 import type { Part } from "../parts.js";
 import type { Shards } from "../sharding/shards.js";
 import { untilAborted } from "../signals.js";
 import { OwnerGoneError } from "./apply-child.js";
-import { retryOf } from "./call.js";
+import { retryOf, type Retry } from "./call.js";
 import type { Definition } from "./definition.js";
 import { createGate } from "./gate.js";
 import { reconcileKey } from "./reconcile.js";
@@ -52,28 +52,30 @@ function startController(definition: Definition, services: ManagerServices): [Wo
   const gate = createGate(definition, shards, add);
   const slowWarnings = startSlowWarnings(log, warnAfterMs);
 
-  /** Gives the delay that the reconcile asked for. */
-  async function runTurn(key: string, attempt: number, signal: AbortSignal): Promise<number | undefined> {
+  async function runTurn(key: string, attempt: number, signal: AbortSignal): Promise<void> {
     const turn = beginTurn(running, key, attempt, signal);
     const leaveShard = shards?.enter(shards.of(key));
-    slowWarnings.started(key);
+    const stopWarning = slowWarnings.watch(key);
+    let retry: Retry;
     try {
-      const delayMs = retryOf(await reconcileKey(turn))?.requeueAfterMs;
+      retry = retryOf(await reconcileKey(turn));
       markSucceeded(turn);
-      if (turn.arrivedLate.some((id) => hasMissed(turn, id))) add(key);
-      return delayMs;
     } catch (error) {
       turn.state = "failed";
       if (!(error instanceof OwnerGoneError)) throw error;
       logOf(turn).debug(error.message);
-      return undefined;
     } finally {
-      slowWarnings.finished(key);
+      stopWarning();
       leaveShard?.();
     }
+    // A turn that ran out of time has already counted as failed, and its backoff repeats it.
+    if (timeoutMs !== undefined) signal.throwIfAborted();
+    if (turn.arrivedLate.some((id) => hasMissed(turn, id))) add(key);
+    if (retry) addAfter(key, retry.requeueAfterMs);
+    metrics?.finished(key, retry ? "requeue_after" : "success");
   }
 
-  async function work(key: string, { attempt, holdKey }: ReconcileContext): Promise<void> {
+  function work(key: string, { attempt, holdKey }: ReconcileContext): Promise<void> | void {
     // Reading `halt` checks the clock, which no timer has done if the process has just been frozen.
     if (halt.aborted || stopping.aborted) return;
     const state = gate.check(key);
@@ -82,20 +84,13 @@ function startController(definition: Definition, services: ManagerServices): [Wo
       running.memories.delete(key);
     }
     if (state !== "open") return metrics?.skipped(key);
-    let result: ReconcileResult = "error";
     metrics?.started(key);
-    try {
-      const delayMs = await (timeoutMs === undefined
-        ? runTurn(key, attempt, halt)
-        : withTimeout(timeoutMs, halt, (signal) => holdKey(runTurn(key, attempt, signal))));
-      if (delayMs !== undefined) addAfter(key, delayMs);
-      result = delayMs === undefined ? "success" : "requeue_after";
-    } finally {
-      metrics?.finished(key, result);
-    }
+    if (timeoutMs === undefined) return runTurn(key, attempt, halt);
+    return withTimeout(timeoutMs, halt, (signal) => holdKey(runTurn(key, attempt, signal)));
   }
 
   function onError(error: unknown, key: string, attempt: number): void {
+    metrics?.finished(key, "error");
     const isRoutine = isAbortOf(halt, error) || (isConflict(error) && attempt <= routineConflicts);
     log[isRoutine ? "debug" : "error"]("a reconcile failed", { key, attempt, error });
   }

@@ -1,18 +1,15 @@
-// A controller's options, checked and tied to the manager's informers.
-import { Event } from "kubewire/core/v1";
+// A controller's options, tied to the manager's informers.
 import { KubewireError } from "kubewire/runtime";
 import { hasField } from "../../core/objects/fields.js";
-import { isQualifiedName, keyOf } from "../../core/objects/names.js";
+import { keyOf } from "../../core/objects/names.js";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { selectsEverything } from "../../core/objects/selectors.js";
 import { withoutUndefined } from "../../core/objects/values.js";
-import { checkCount, checkKeys } from "../../core/input/options.js";
 import { controllerKey, controllerOf } from "../../informer/reconcile/owners.js";
-import { clusterEventsNamespace } from "../events.js";
 import { sourceOptionNames, type Informers } from "../caches/informers.js";
 import { isSameKind, type Source } from "../caches/source.js";
 import type { Watchable } from "../caches/types.js";
-import type { Right } from "../rbac.js";
+import { checkControllerOptions } from "./options.js";
 import type { ControllerOptions, Filter, Owned, Target } from "./types.js";
 
 /** Another kind whose changes wake the controller. */
@@ -51,55 +48,8 @@ export interface Definition extends Omit<ControllerOptions<Watchable>, "owns" | 
   watches: Trigger[];
 }
 
-const optionNames: (keyof ControllerOptions<Watchable>)[] = [
-  "reconcile",
-  "name",
-  "owns",
-  "watches",
-  "filter",
-  "finalizer",
-  "onGone",
-  ...sourceOptionNames,
-  "prune",
-  "setsStatus",
-  "timeoutMs",
-  "concurrency",
-  "backoffMs",
-  "warnAfterMs",
-  "fieldManager",
-];
-
 /** The server takes 128 characters, and `guestManagerOf` adds six. */
 const maxFieldManagerLength = 122;
-
-export function checkFunction(name: string, value: unknown): void {
-  if (typeof value !== "function") throw new KubewireError(`${name} must be a function`);
-}
-
-function checkOptions(options: ControllerOptions<Watchable>): void {
-  checkKeys("a controller's options", options, optionNames);
-  const { reconcile, finalizer, owns = [], watches = [], concurrency = 1, warnAfterMs = 1 } = options;
-  checkFunction("reconcile", reconcile);
-  for (const name of ["filter", "onGone", "backoffMs"] as const) {
-    if (options[name] !== undefined) checkFunction(name, options[name]);
-  }
-  checkCount("concurrency", concurrency);
-  checkCount("warnAfterMs", warnAfterMs);
-  if (options.timeoutMs !== undefined) checkCount("timeoutMs", options.timeoutMs);
-  if (options.prune && owns.length === 0) throw new KubewireError("prune needs the kinds of the children in owns");
-  for (const entry of owns)
-    if ("source" in Object(entry)) checkKeys("an entry of owns", entry, ["source", "filter", "optional"]);
-  for (const watch of watches) {
-    checkFunction("keys, in each of watches,", watch?.keys);
-    checkKeys("an entry of watches", watch, ["source", "keys", "filter", "optional"]);
-  }
-  checkKeys("finalizer", finalizer, ["name", "cleanUp"]);
-  if (finalizer === undefined) return;
-  if (typeof finalizer.name !== "string" || !finalizer.name.includes("/") || !isQualifiedName(finalizer.name)) {
-    throw new KubewireError(`finalizer.name must be like "example.com/dns", got ${JSON.stringify(finalizer.name)}`);
-  }
-  checkFunction("finalizer.cleanUp", finalizer.cleanUp);
-}
 
 /** Keeps the cache of unselected objects small. */
 function keepOnlyLifecycle(object: StoredObject): void {
@@ -120,7 +70,7 @@ export function define(
   managerName: string,
   others: readonly Definition[],
 ): Definition {
-  checkOptions(options);
+  checkControllerOptions(options);
   const { namespace, namespaces, labelSelector, fieldSelector, owns = [], watches = [], concurrency = 1 } = options;
   const primary = informers.of(kind, Object.fromEntries(sourceOptionNames.map((name) => [name, options[name]])));
   const { name = kind.kind.toLowerCase() } = options;
@@ -187,27 +137,4 @@ export function define(
     owns: owned,
     watches: watched,
   };
-}
-
-/** A right in each namespace that a source watches. */
-export const inNamespacesOf = ({ namespaces }: Pick<Source, "namespaces">, right: Right): Right[] =>
-  namespaces?.map((namespace) => ({ ...right, namespace })) ?? [right];
-
-/** What the controller writes. Reading is the informers' right. */
-export function rightsOf({ primary, owns, finalizer, setsStatus = true }: Definition): Right[] {
-  const { kind } = primary;
-  const eventVerbs = ["create", "patch"] as const;
-  const onOwnKind: (Right | false | undefined)[] = [
-    { kind: Event, verbs: eventVerbs, ...(kind.scope === "Cluster" && { namespace: clusterEventsNamespace }) },
-    setsStatus && "status" in kind.subresources && { kind, subresource: "status", verbs: ["patch", "update"] },
-    finalizer && { kind, verbs: ["update"] },
-    // Where OwnerReferencesPermissionEnforcement is on, as in OpenShift, `blockOwnerDeletion` needs this.
-    owns.length > 0 && { kind, subresource: "finalizers", verbs: ["update"] },
-  ];
-  return [
-    ...onOwnKind.flatMap((right) => (right ? inNamespacesOf(primary, right) : [])),
-    ...owns.flatMap(({ source }) =>
-      inNamespacesOf(source, { kind: source.kind, verbs: ["create", "delete", "patch", "update"] }),
-    ),
-  ];
 }

@@ -2,8 +2,8 @@
 import type { Logger } from "../logger.js";
 
 export interface SlowWarnings {
-  started(key: string): void;
-  finished(key: string): void;
+  /** Call it when a reconcile starts, and the returned function when that reconcile ends. */
+  watch(key: string): () => void;
   /** Warns of every reconcile that is running, however briefly. */
   warnOfAll(message: string): void;
   stop(): void;
@@ -11,24 +11,27 @@ export interface SlowWarnings {
 
 /** Warns of each reconcile that has run for `afterMs`, and again each time that long has passed. */
 export function startSlowWarnings(log: Logger, afterMs: number): SlowWarnings {
-  const running = new Map<string, { startedAt: number; warnings: number }>();
+  const running: { key: string; startedAt: number; warnings: number }[] = [];
 
   function warnOfOverdue(): void {
-    for (const [key, reconcile] of running) {
+    for (const reconcile of running) {
       const runningMs = Math.round(performance.now() - reconcile.startedAt);
       if (runningMs < (reconcile.warnings + 1) * afterMs) continue;
       reconcile.warnings = Math.floor(runningMs / afterMs);
-      log.warn("a reconcile has not returned", { key, runningMs });
+      log.warn("a reconcile has not returned", { key: reconcile.key, runningMs });
     }
   }
   // One timer for all, since a timer for each would cost more than a reconcile that finds nothing to do.
   const timer = setInterval(warnOfOverdue, Math.min(afterMs, 1000)).unref();
 
   return {
-    started: (key) => void running.set(key, { startedAt: performance.now(), warnings: 0 }),
-    finished: (key) => void running.delete(key),
+    watch(key) {
+      const reconcile = { key, startedAt: performance.now(), warnings: 0 };
+      running.push(reconcile);
+      return () => void running.splice(running.indexOf(reconcile), 1);
+    },
     warnOfAll(message) {
-      for (const [key, { startedAt }] of running) {
+      for (const { key, startedAt } of running) {
         log.warn(message, { key, runningMs: Math.round(performance.now() - startedAt) });
       }
     },

@@ -138,17 +138,11 @@ async function withoutStaleEmptyLists(turn: Turn, object: WithStatus, wanted: Fi
   return stale.length > 0 ? writeStatus(turn, object, statusWrites(turn).remove(stale)) : object;
 }
 
-async function setStatus(turn: Turn, object: WithStatus, status: Fields): Promise<WithStatus | undefined> {
-  const { kind } = turn.running.definition.primary;
-  // Through the codec, so that it is what would be sent: without `undefined`.
-  const wanted = (kind.fromJson(kind.toJson({ status })) as WithStatus).status!;
-  let current: WithStatus | undefined = object;
-  if (!isDeepStrictEqual(wanted, object.status ?? {})) {
-    current = await applyStatus(turn, object, wanted);
-    if (current && !("toProtobuf" in kind)) current = await withoutStaleEmptyLists(turn, current, wanted);
-  }
-  rememberEmptyLists(turn.memory, "status", wanted);
-  return current;
+async function changeStatus(turn: Turn, object: WithStatus, wanted: Fields): Promise<WithStatus | undefined> {
+  const applied = await applyStatus(turn, object, wanted);
+  // A built-in kind does not store an empty list.
+  const isBuiltIn = "toProtobuf" in turn.running.definition.primary.kind;
+  return applied && !isBuiltIn ? withoutStaleEmptyLists(turn, applied, wanted) : applied;
 }
 
 /** The `setStatus` of one reconcile. */
@@ -173,7 +167,10 @@ export function statusSetter(
       options?.observedGeneration ?? ("observedGeneration" in (current.status ?? {}) || hasObservedGeneration);
     const { generation } = object.metadata;
     const status = isFilled && generation !== undefined ? { ...given, observedGeneration: generation } : given;
-    current = await setStatus(turn, current, status);
+    // Through the codec, so that it is what would be sent: without `undefined`.
+    const wanted = (kind.fromJson(kind.toJson({ status })) as WithStatus).status!;
+    if (!isDeepStrictEqual(wanted, current.status ?? {})) current = await changeStatus(turn, current, wanted);
+    rememberEmptyLists(turn.memory, "status", wanted);
   }
 
   // One after another, since each builds on the version that the last one made.
