@@ -1,51 +1,27 @@
 // Lists and watches a collection: makes each request that machine.ts asks for, and reports the outcome back to it.
-import type { ListMeta } from "kubewire/meta/v1";
 import { DecodeError, isRecord, type Fields } from "kubewire/runtime";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { checkCount } from "../../core/input/options.js";
 import { selectorQuery } from "../../core/objects/selectors.js";
-import { sleep, startTimer } from "../../core/async/timing.js";
-import type { ReadChunk } from "../../core/streams/chunks.js";
+import { sleep } from "../../core/async/timing.js";
 import { createWatchDecoder, type WatchEvent } from "../../core/streams/watch-stream.js";
-import { ConnectionError, delayAfter, errorFromStatus, isTransient } from "../errors.js";
+import { delayAfter, errorFromStatus, isTransient } from "../errors.js";
 import type { BookmarkEvent, ChangeEvent, Progress } from "../resources/handle-types.js";
-import { consistentPages, pageParts, pageRequest } from "../resources/list.js";
-import type { SyncOptions, WatchOptions } from "../resources/options.js";
 import type { Target } from "../resources/target.js";
 import { isProtobuf } from "../transport/replies.js";
 import { collectionPath } from "../transport/request.js";
 import type { OpenReply } from "../transport/session.js";
-import {
-  initialState,
-  isVersionTooLarge,
-  transition,
-  type Outcome,
-  type Policy,
-  type State,
-  type Step,
-} from "./machine.js";
+import { readWithin, silenceLimit, type Attempt, type FollowOptions } from "./attempt.js";
+import { bulkList, pagedList } from "./lists.js";
+import { initialState, isVersionTooLarge, transition, type Outcome, type State } from "./machine.js";
 
 export type Event = ChangeEvent<StoredObject> | BookmarkEvent;
-
-type Attempt = AsyncGenerator<Progress<StoredObject>, Omit<Outcome, "now">>;
-
-export interface FollowOptions extends SyncOptions, Pick<WatchOptions, "resourceVersion" | "timeoutMs"> {
-  first: Step;
-  restart?: Policy["restart"];
-  signal: AbortSignal;
-}
 
 /** A streaming list cannot resume, so its connection is given time to finish. */
 const streamingList = { sendInitialEvents: true, resourceVersionMatch: "NotOlderThan", timeoutSeconds: 1800 };
 
-/** The page size of the server's own cache: `storageWatchListPageSize` in apiserver's pkg/storage/cacher/cacher.go. */
-const bulkPageSize = 10_000;
-
 /** Short enough that a connection is never silent for 30 seconds, which is a common load balancer's idle limit. */
 const defaultRenewSeconds = (): number => 20 + Math.floor(Math.random() * 6);
-
-/** How long a connection may be silent before it counts as dead. */
-const silenceLimit = (renewSeconds: number): number => renewSeconds + 2 + Math.floor(renewSeconds / 10);
 
 /** How long a resumed watch may be silent before its version is checked. */
 const versionCheckDelayMs = 1000;
@@ -53,67 +29,6 @@ const versionCheckDelayMs = 1000;
 /** Whether an event is the bookmark that ends the existing objects of a streaming list. */
 export function isInitialEventsEnd({ type, object }: Event): boolean {
   return type === "BOOKMARK" && object.metadata.annotations?.["k8s.io/initial-events-end"] === "true";
-}
-
-/** The clock runs only while the network is awaited, so a slow consumer is not taken for a dead server. */
-async function readWithin(reply: OpenReply, seconds: number, label: string): Promise<Uint8Array | undefined> {
-  const timer = startTimer(seconds * 1000, () => {
-    reply.close(new ConnectionError(`the connection was silent for ${seconds} seconds (${label})`, "ETIMEDOUT"));
-  });
-  try {
-    return await reply.read();
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
-const additions = (objects: StoredObject[]): Progress<StoredObject> => ({
-  type: "events",
-  events: objects.map((object) => ({ type: "ADDED", object })),
-});
-
-/** Hands over the objects while the server is still writing the page, so no page is ever held whole or retried. */
-async function* bulkList(target: Target, options: FollowOptions, silentSeconds: number): Attempt {
-  const limits = { signal: options.signal, timeoutMs: silentSeconds * 1000 };
-  let metadata: ListMeta = {};
-  try {
-    do {
-      const token = metadata.continue;
-      const request = pageRequest(target, { ...options, pageSize: bulkPageSize }, token);
-      const reply = await target.session.open(request, limits, 0);
-      const read: ReadChunk = () => readWithin(reply, silentSeconds, `list ${request.path}`);
-      metadata = {};
-      try {
-        if (!token) yield { type: "begin" };
-        for await (const part of pageParts(target.view, read, reply.contentType)) {
-          Object.assign(metadata, part.metadata);
-          yield additions(part.items.splice(0));
-        }
-      } finally {
-        reply.close();
-      }
-    } while (metadata.continue);
-  } catch (error) {
-    return { error: error as Error };
-  }
-  const version = metadata.resourceVersion ?? "";
-  yield { type: "synced", version };
-  return { version };
-}
-
-async function* list(target: Target, options: FollowOptions): Attempt {
-  let version = "";
-  try {
-    for await (const { page, isFirst } of consistentPages(target, options)) {
-      if (isFirst) yield { type: "begin" };
-      yield additions(page.items.splice(0));
-      version = page.metadata?.resourceVersion ?? "";
-    }
-  } catch (error) {
-    return { error: error as Error };
-  }
-  yield { type: "synced", version };
-  return { version };
 }
 
 /** Moves a chunk's events into `events` one by one, so that those before an error are not lost. */
@@ -233,7 +148,7 @@ export async function* followCollection(
   };
   function attempt(state: State): Attempt {
     if (state.step.name === "bulk") return bulkList(target, options, silenceLimit(renewSeconds));
-    if (state.step.name === "list") return list(target, options);
+    if (state.step.name === "list") return pagedList(target, options);
     return connect(target, options, { ...state, renewSeconds: state.renewSeconds ?? renewSeconds });
   }
   for (let state = initialState(options.first); ;) {
