@@ -2,7 +2,7 @@ import type { Resource } from "kubewire/runtime";
 import type { ResourceWith, Stored, UntypedResource } from "../core/objects/object-types.js";
 import type { ClientSettings } from "./config/settings.js";
 import { createHandle, type HandleOptions } from "./handle.js";
-import type { ManifestContext } from "./manifests/run.js";
+import { whyNotReady } from "./manifests/readiness.js";
 import type { Manifest, ManifestChange, ManifestOptions } from "./manifests/types.js";
 import type { NodeModules } from "./pods/verbs.js";
 import { createDiscovery, type ResourceName } from "./resources/discovery.js";
@@ -59,8 +59,7 @@ export async function createClient(
   const context = { session, defaultNamespace: namespace, nodeModules };
   const resource = (kind: Resource, options: HandleOptions = {}): Handle =>
     createHandle(context, kind, { ...options, encoding: options.encoding ?? settings.encoding });
-  const handleFor = ((kind, namespace) => resource(kind, { namespace })) as ManifestContext["handleFor"];
-  const manifestContext = { discovery, namespace, handleFor, warn: session.warn };
+  const manifestContext = { ...context, discovery, encoding: settings.encoding, whyNotReady };
 
   return {
     server: session.server,
@@ -71,10 +70,10 @@ export async function createClient(
     },
     discover: (options = {}) => discovery.resources(options),
     async applyManifest(manifest, { ...options } = {} as ManifestOptions) {
-      return (await import("./manifests/apply.js")).applyManifest(manifestContext, manifest, options);
+      return (await import("./manifests/index.js")).applyManifest(manifestContext, manifest, options);
     },
     async diffManifest(manifest, { ...options } = {} as ManifestOptions) {
-      return (await import("./manifests/diff.js")).diffManifest(manifestContext, manifest, options);
+      return (await import("./manifests/index.js")).diffManifest(manifestContext, manifest, options);
     },
     request: ((path: string, options: RequestOptions = {}) => requestPath(session, path, options)) as Client["request"],
     close: session.close,

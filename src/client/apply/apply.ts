@@ -10,6 +10,7 @@ import { entriesOf, inVersion, stringDataAsData, takeOver, takeOverFirst, type T
 import { isHollow, ownersFor, predictApply } from "./predict.js";
 import { hasStringData, prepareForApply } from "./prepare.js";
 import { conflictsOnlyWith, hasLostEmptied, isDroppedVersion, isOnlyAboutEmptied } from "./refusals.js";
+import { rehearse } from "./rehearse.js";
 import type { ApplyRequests } from "./requests.js";
 
 /** What a controller adds to the options. */
@@ -37,7 +38,6 @@ export async function applyObject(
   options: TrackedApplyOptions,
 ): Promise<StoredObject> {
   if (!options.dryRun) return applyInSteps(requests, object, options);
-  const { rehearse } = await import("./rehearse.js");
   return applyInSteps(rehearse(requests, options.fieldManager, options.known), object, options);
 }
 

@@ -4,7 +4,6 @@ import { joinKey } from "../../core/objects/names.js";
 import type { Stored, UntypedResource } from "../../core/objects/object-types.js";
 import { RolloutError, WaitTimeoutError, type NotReady } from "../errors.js";
 import { defaultTimeoutMs } from "../watch/wait.js";
-import { whyNotReady } from "./readiness.js";
 import type { Run, UntypedHandle } from "./run.js";
 
 type Applied = Stored<UntypedResource>;
@@ -42,7 +41,7 @@ export async function waitUntilReady(run: Run, all: AwaitedObject[]): Promise<Ap
     let wasSeen = false;
 
     function check(object: Applied): boolean {
-      const latest = whyNotReady(object);
+      const latest = run.whyNotReady(object);
       if (latest === undefined) run.report({ type: "ready", object });
       else if (latest !== reason) run.report({ type: "waiting", object, reason: (reason = latest) });
       return latest === undefined;
