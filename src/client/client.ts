@@ -24,21 +24,53 @@ export interface Client {
     kind: K,
     options: { allNamespaces: IfNamespaced<K, true>; namespace?: never; encoding?: "json" },
   ): AllNamespacesClient<K>;
-  /** A handle on a kind: in one namespace, if the kind has them. */
+  /**
+   * A handle on a kind: in one namespace, if the kind has namespaces. Without `namespace`, the handle uses the
+   * client's, and writes an object that names its own namespace there. A discovered kind that turns out to be
+   * cluster-scoped ignores `namespace`, except that `deleteCollection` then throws.
+   *
+   * A handle refuses a name that is empty, `.` or `..`, or that contains `/` or `%`, before it makes a request.
+   */
   resource<K extends ResourceWith>(
     kind: K,
     options?: { namespace?: IfNamespaced<K, string> | undefined; allNamespaces?: never; encoding?: "json" },
   ): ResourceClient<K>;
-  /** Finds a kind on the server by its name, plural or short name, as kubectl does. Throws if there is none. */
+  /**
+   * Finds a kind on the server by its name, plural or short name, as kubectl does. Throws if there is none.
+   *
+   * The group may be shortened, as in `ingress.networking`. A name that several groups share means the core group's
+   * kind, or else is an error that lists them. An unknown name makes the client ask the server again, so a new CRD is
+   * found. If the kind's API is down, this throws an `ApiError` with code 503. Needs Kubernetes 1.30 or later.
+   */
   resolve(name: ResourceName, options?: CallOptions): Promise<UntypedResource>;
-  /** Every kind that the server has, in each of its versions. */
+  /** Every kind that the server has, in each of its versions. Needs Kubernetes 1.30 or later. */
   discover(options?: CallOptions): Promise<UntypedResource[]>;
   /**
    * Applies each object of a manifest on the server side, and gives the results in the manifest's order. It can also
    * `wait` until they are ready, and `prune` the objects that the manifest no longer has.
+   *
+   * Before the first write, it checks that every object has a name, and a kind that the server or the manifest defines.
+   * A List stands for its items. Independent objects are applied in parallel, under these rules:
+   *
+   * - Namespaces and CRDs come first.
+   * - A service account, role, class, ConfigMap, Secret or claim comes before the objects that name it.
+   * - A workload or a custom object waits for the RBAC, configuration, Services and network policies that are listed
+   *   before it. It also waits for any earlier object that it names.
+   * - A webhook configuration, admission policy, APIService, ResourceQuota or LimitRange keeps its exact place, because
+   *   it changes how the server treats later requests.
+   * - An object that is listed twice is applied twice, in order.
+   *
+   * The first error stops the run. Every object that these rules put before the faulty one has then been applied.
    */
   applyManifest(manifest: Manifest, options: ManifestOptions): Promise<Stored<UntypedResource>[]>;
-  /** Gives what `applyManifest` would create, update and delete, and changes nothing. `formatPlan` prints the result. */
+  /**
+   * Gives what `applyManifest` would create, update and delete, and changes nothing. `formatPlan` prints the result.
+   *
+   * Creates and updates come in the manifest's order, followed by deletions. Unchanged objects are left out, and so is
+   * the Secret that `prune` keeps. The plan comes from the server's dry run, so defaults and other managers' fields are
+   * not differences. A conflict or an invalid object throws, as it would in the apply. A value that the server picks,
+   * such as a new Service's cluster IP, may differ in the real run.
+   */
   diffManifest(manifest: Manifest, options: ManifestOptions): Promise<ManifestChange[]>;
   /** Calls any other path, and gives the reply's body as it came. */
   request(path: string, options: RequestOptions & { as: "bytes" }): Promise<Uint8Array>;
