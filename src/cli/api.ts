@@ -1,3 +1,28 @@
+// `kubewire api`. docs/generating.md is its guide. These are the rare cases.
+//
+// From a Go module:
+// - Nested modules are read too. A package without generated.proto is skipped, with a warning if it has `+genclient`.
+// - A kind is a struct that embeds TypeMeta. Its group and version come from `SchemeGroupVersion` or `GroupVersion`, or
+//   else from `GroupName` or `+groupName` and the folder's name.
+// - A package with no group, or with the same group and version as another, is written to `packages/`.
+// - The plural comes from `+resourceName` or `+kubebuilder:resource:path`, or else from the kind's name.
+// - Each case below costs the kinds that use the type their protobuf codec.
+//   - Typed as JsonValue: a type with `MarshalJSON` or `MarshalText`, an interface, or a type that cannot be found. If
+//     a kind has its own JSON form, it keeps `metadata` and takes any other key.
+//   - Typed as in JSON: a field that only one encoding has, or whose type in generated.proto is not Go's; two fields
+//     with one JSON name; an inlined kind.
+//   - Typed exactly: a hand-written `Marshal` or `Unmarshal`; `omitzero` on a type with `IsZero`; the JSON option
+//     `string`; `float32`; a list or map of floats; a map of pointers, or with keys that are not strings; a pointer to a
+//     list or a map.
+//
+// From OpenAPI:
+// - A document's built-in groups are left out, unless `--groups` names them or the document has no others.
+// - Built-in types are imported from kubewire, with a warning for the fields that only the document has.
+// - `oneOf` or `anyOf` of objects is JsonValue, with a warning.
+// - A resource that a server lists but does not describe takes any field, with a warning.
+// - A type has its Go name. If two packages have that name, the one outside the kinds' package gets a prefix, as in
+//   `PolicyV1Target`. Each module declares all the types that its kinds use.
+// - Where only the paths name the kinds, a warning says that they may not be the server's. KubeVirt's are not.
 import { statSync } from "node:fs";
 import type { Command } from "commander";
 import { KubewireError } from "kubewire/runtime";

@@ -1,3 +1,13 @@
+// `kubewire validate`. docs/validating.md is its guide. These are the rare cases.
+//
+// - A document that does not parse is an error, and the other documents are still checked.
+// - If two copies of a CRD differ, the first counts, with a warning.
+// - An unknown kind in a built-in group is an error, unless `--kubernetes` names a release that may have it.
+// - Outside a Helm chart, a `{{` that breaks the YAML is an error.
+// - In `${APP:=shop}`, a default that does not fit the field is an error.
+// - `${APP}` is an ordinary value in an object that turns Flux's substitution off.
+// - A name or namespace counts as replaced if it is set by `namespace`, `namePrefix`, `nameSuffix`, an inline JSON
+//   patch, `replacements`, or Flux's `targetNamespace`.
 import { Option, type Command } from "commander";
 import { KubewireError } from "kubewire/runtime";
 import type { SourceOptions } from "../inputs/crds.js";

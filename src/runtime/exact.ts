@@ -198,7 +198,15 @@ export function getInt64<T extends object>(object: T, key: NumberKey<T>): bigint
   return BigInt(withDigits(value, record?.[key]) as number | bigint);
 }
 
-/** Sets an integer field so that both codecs write it exactly, even past 2^53. */
+/**
+ * Sets an integer field so that both codecs write it exactly, even past 2^53. The value must fit a signed 64-bit
+ * integer, even for a `uint64` field.
+ *
+ * The digits of a large integer stay with the object that holds it. So use this to copy one to another object. A
+ * handle's `update` and a webhook do that for you. Both codecs refuse a large integer without digits, although `toJson`
+ * takes one with at most 13 significant digits, such as `1e16`, and one past 2^64. If integers in one array round to the
+ * same number, only their order tells them apart, so adding or removing one of them is refused.
+ */
 export function setInt64<T extends object>(object: T, key: NumberKey<T>, value: bigint): void {
   if (BigInt.asIntN(64, value) !== value)
     throw new EncodeError(`${value} does not fit 64 bits`, "invalid-value", [key]);

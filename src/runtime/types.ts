@@ -1,16 +1,19 @@
 /** RFC 3339 text. The server keeps whole seconds, in UTC. */
 export type Time = string;
 
-/** RFC 3339 text. The server keeps microseconds, in UTC. */
+/** RFC 3339 text. The server keeps microseconds, in UTC. Both codecs cut a longer fraction to six digits. */
 export type MicroTime = string;
 
 /** Go's duration text, such as `1m30s`. */
 export type Duration = string;
 
-/** An amount such as `"250m"` or `"1.5Gi"`. Built-in kinds always read as a string; a number is accepted on input. */
+/**
+ * An amount such as `"250m"` or `"1.5Gi"`. Built-in kinds always read as a string; a number is accepted on input.
+ * `toProtobuf` writes Go's canonical form, so `0.5` becomes `"500m"`.
+ */
 export type Quantity = string | number;
 
-/** A number or text, such as the port `8080` or `"http"`, or the share `"25%"`. */
+/** A number or text, such as the port `8080` or `"http"`, or the share `"25%"`. `80` and `"80"` stay distinct. */
 export type IntOrString = number | string;
 
 /** Bytes as padded base64. */
@@ -91,11 +94,19 @@ export type Typed<T, F extends KindFacts> = F extends { anonymous: true }
 
 /** The JSON codec of a kind. */
 export interface JsonCodec<T, Read = T> {
-  /** Reads JSON text or its UTF-8 bytes. Throws a `DecodeError` on bad JSON or another kind. */
+  /**
+   * Reads JSON text or its UTF-8 bytes. Throws a `DecodeError` on bad JSON or another kind. It does not check the types
+   * of fields. A list's `items: null` becomes `[]`. An object that was saved with `JSON.stringify` gets the digits of
+   * its large integers back.
+   */
   fromJson(json: string | Uint8Array): Read;
   /** For kubewire's own layers: checks a parsed value, which came from `text` or from its key `under`. */
   adopt(value: unknown, text?: string, under?: string): Read;
-  /** Writes JSON text, with `apiVersion` and `kind`. Values are left for the server to judge. */
+  /**
+   * Writes JSON text, with `apiVersion` and `kind`. Values are left for the server to judge, and `$unknown` stays in
+   * place for `fromJson` to read. Throws an `EncodeError` on what JSON would silently change: `NaN`, a `Map`, an invalid
+   * `Date`, `undefined` in an array, a class's getter, or a large integer that has lost its digits.
+   */
   toJson(object: T): string;
 }
 
@@ -110,7 +121,10 @@ export interface ProtobufCodec<T, Read = T> {
   // Each method has two signatures, so that it can also be passed to an array's `map`, which adds an index.
   /** Reads bytes with or without the envelope. Without it, nothing in them says which kind they are. */
   fromProtobuf(bytes: Uint8Array, options: ProtobufOptions | undefined): Read;
-  /** Reads bytes as the API server sends them, envelope included. Throws a `DecodeError` on anything else. */
+  /**
+   * Reads bytes as the API server sends them, envelope included. Throws a `DecodeError` on anything else. As in the
+   * server's JSON, a byte that is not UTF-8 reads as U+FFFD, and CBOR in a `RawExtension` reads as JSON.
+   */
   fromProtobuf(bytes: Uint8Array): Read;
   /** Writes the bytes that Go writes, with or without the envelope. */
   toProtobuf(object: T, options: ProtobufOptions | undefined): Uint8Array<ArrayBuffer>;

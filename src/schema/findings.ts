@@ -2,7 +2,19 @@ import { formatPath, type Key } from "kubewire/runtime";
 import type { Located } from "../core/objects/values.js";
 import type { Rule } from "../definitions/schema.js";
 
-/** What sort of fault an issue is. Most codes are the schema keyword that the value breaks. */
+/**
+ * What sort of fault an issue is.
+ *
+ * - `type`, `required`, `enum`, `format`, `pattern`: the value breaks that keyword of the schema.
+ * - `bounds`: it breaks a minimum, a maximum or `multipleOf`.
+ * - `logic`: it breaks `anyOf`, `oneOf` or `not`.
+ * - `duplicate`: a list of type `set` repeats an item, or a list of type `map` repeats a key.
+ * - `invalid`: a name, a label or other metadata is wrong, the `kind` is wrong, or fields contradict each other.
+ * - `rule`: a CEL rule fails. The issue is placed by the rule's `fieldPath`.
+ * - `unknown-field`: the server would drop the field. It is an issue only with `unknownFields: "report"`.
+ * - `version`: the release does not serve this API version. As a warning, the version is deprecated, or the release's
+ *   fields are not known.
+ */
 export type IssueCode =
   | "type"
   | "required"
@@ -29,7 +41,11 @@ export interface Issue extends Located {
   reason?: string;
 }
 
-/** A CEL rule that applies to the value at the path, and that kubewire cannot evaluate. */
+/**
+ * A CEL rule that applies to the value at the path, and that kubewire cannot evaluate. Either it does not parse, or it
+ * names an unknown function or variable. Valid CEL is unchecked only if it builds a protobuf message, such as
+ * `google.protobuf.Duration{seconds: 1}`, or has thousands of terms.
+ */
 export interface UncheckedRule extends Located {
   /** The rule's text. */
   rule: string;

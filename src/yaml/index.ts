@@ -12,7 +12,8 @@ export interface ParseOptions {
 
 /**
  * Reads each document of YAML or JSON as kubectl does, so `on` is a boolean and `0644` is octal. Empty documents are
- * left out. Throws an `InputError`, which has the line and the cause.
+ * left out. Throws an `InputError`, which has the line and the cause. The input may have 32 MiB and 200 levels of
+ * nesting, and its aliases may expand to 1,000,000 values.
  */
 export const parseYaml = (input: string | Uint8Array, { fileName = "<input>" }: ParseOptions = {}): JsonValue[] =>
   parseDocuments(input, fileName).map(({ value }) => value);

@@ -15,7 +15,7 @@ export const plainValue: KnownFields = { field: () => undefined, others: () => u
 
 const anyValue: KnownFields = { field: () => undefined, others: () => anyValue };
 
-/** A kind that has only JSON has no table, and neither has one that kubewire 0.1 generated. */
+/** A kind that has only JSON has no table, and neither has one that kubewire 0.2 or earlier generated. */
 export const fieldTableOf = (kind: object): FieldTable | undefined =>
   (kind as { fieldTable?: () => FieldTable }).fieldTable?.();
 

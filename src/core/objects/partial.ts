@@ -9,7 +9,7 @@ export function markAsPartial(object: object): void {
   (object as Fields)["$selected"] = mark;
 }
 
-/** kubewire 0.1 marked with `undefined`, which an object that was stored as a structured clone still has. */
+/** kubewire 0.2 marked with `undefined`, which an object that was stored as a structured clone still has. */
 export const isPartial = (object: unknown): boolean =>
   isRecord(object) && Object.hasOwn(object, "$selected") && [mark, undefined].includes(object["$selected"] as string);
 

@@ -71,6 +71,9 @@ function stored<T>(kind: CustomKind<T>, object: T, from: SchemaFacts, original: 
 /**
  * Makes valid objects of `from`, converts each to `to` and back, and rejects with a `RoundTripError` if one changes.
  * Each result is pruned and defaulted, as the server does. Call it once for each direction.
+ *
+ * A status that a converter leaves out is carried over, as a conversion webhook does. An absent field, `null` and `[]`
+ * all count as different. If a converter throws, its error is the `cause`.
  */
 export async function assertRoundTrip<From, To>(
   from: CustomKind<From>,

@@ -24,13 +24,21 @@ import { allSteps, Walk, type Steps } from "./walk.js";
 
 /** Options of `validate`. */
 export interface ValidateOptions {
-  /** For a custom kind: the stored object, to judge an update of it instead of a create. */
+  /**
+   * For a custom kind: the stored object, to judge an update of it instead of a create. Rules that use `oldSelf` then
+   * run wherever the old object has a corresponding value. In lists, only the items of a list of type `map` correspond.
+   * A fault in an unchanged value becomes a warning, which the server calls ratcheting.
+   */
   oldObject?: object | null | undefined;
   /** `report` makes an issue of each field that is pruned, as `kubectl apply` does. The default is `prune`. */
   unknownFields?: "prune" | "report" | undefined;
   /** Where there is a `status` subresource, a write of the object ignores `status`. `check` checks it all the same. */
   status?: "ignore" | "check" | undefined;
-  /** The server's release, such as `1.34`, which decides the versions, fields and formats. The default is the kind's. */
+  /**
+   * The server's release, such as `1.34`, which decides the versions, fields and formats. The default is the kind's.
+   * In custom kinds, the formats `k8s-short-name` and `k8s-long-name` are checked from 1.35 on, and the ranges of
+   * `int32` and `float` from 1.36 on.
+   */
   kubernetes?: string | undefined;
   /** For built-in kinds from `kubewire generate`: the export of their `schemas` module. */
   schemas?: BuiltInSchemas | undefined;
@@ -155,6 +163,39 @@ const isUsersKey = (key: string): boolean => !/^\$(unknown|raw)/.test(key);
 /**
  * Judges an object as the API server judges a write: after pruning and defaulting, and without changing it. The
  * server refuses it if there are `issues`. It has more rules for built-in kinds than are checked here.
+ *
+ * Schemas of custom kinds follow the server where it departs from JSON Schema:
+ * - `null` fails every `enum`, even in a nullable field whose enum lists it.
+ * - For a whole number, bounds are cut to whole numbers. So 0 passes `minimum: 0.5`, and 2 fails `multipleOf: 0.1`.
+ * - A string field with a known `format` also takes an array. Unknown formats are ignored.
+ * - Formats are Go's: `email` takes `Name <a@example.com>`, `ipv4` takes leading zeros, and `duration` takes `3 days`.
+ * - Patterns are RE2. Integers past 2^53 are rounded for bounds, `multipleOf` and enums.
+ *
+ * CEL rules run once the object has no `type`, `required`, `enum` or `format` issue:
+ * - They have the libraries of Kubernetes 1.36: strings, lists, sets, optionals, two-variable loops, regex, URL, IP,
+ *   CIDR, quantity, semver and format. The messages from `format.dns1123Label().validate(name)` and the other formats
+ *   are kubewire's own, and there is at most one.
+ * - A rule may take 1,000,000 steps, and an object 10,000,000. Past that, the rule is an issue and no later rule runs.
+ *   The server counts most steps more strictly, so it may refuse a costly rule that passes here. Regular expressions
+ *   cost more here, so the budget stops a `findAll` or a large counted repeat that reads a long text many times.
+ * - The host's time zone plays no part. Named zones come from `Intl`, and the zone `Local` is UTC.
+ * - With `optionalOldSelf`, an object or a list in `oldSelf` is plain JSON, as on the server. A time in it is a string,
+ *   a whole number is an `int`, and a field keeps its unescaped name. To compare a time with its old value, put the
+ *   rule on the field itself.
+ * - When lists of type `map` are compared or joined, a key whose name needs escaping, such as `namespace`, is ignored.
+ *
+ * A CustomResourceDefinition gets an `invalid` issue for each of these:
+ * - A `rule` or `messageExpression` that does not parse, has the wrong types, names something unknown, or has a wrong
+ *   constant pattern, time or format. If `kubernetes` is later than 1.36, an unknown function is only a warning.
+ * - `oldSelf` below a list that is not of type `map`, or `optionalOldSelf` on a rule that does not use `oldSelf`.
+ * - A `message` with line breaks, or a `fieldPath` that names no field.
+ * - A `default` that has an unknown field, or breaks its schema or a rule. Defaults below it are not filled in first.
+ *
+ * In a built-in kind, a repeat that only server-side apply refuses, such as two variables of one name, is a warning.
+ *
+ * A kind from a Go module is checked for types, unknown fields, metadata, `+required`, `+enum` and `+k8s:` limits, but
+ * not for `+kubebuilder:validation` limits. Inside a built-in type such as `PodSpec`, only types and unknown fields are
+ * checked. In a kind from OpenAPI, a type that holds itself is checked only at its outer level.
  */
 export function validate(kind: SchemaFacts | TypeMeta, object: unknown, options?: ValidateOptions): Verdict {
   if (typeof kind?.kind !== "string") throw new KubewireError(`expected a kind, got ${typeName(kind)}`);
