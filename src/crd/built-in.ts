@@ -24,7 +24,13 @@ export type BuiltInName = keyof Types;
 
 const prefix = "kubewire:";
 
-/** Stands for a built-in type, as in `z.literal(builtIn("PodTemplateSpec"))`. */
+/**
+ * Stands for a built-in type, as in `z.literal(builtIn("PodTemplateSpec"))`. It takes `Quantity`, `IntOrString`,
+ * `Time`, a type of core/v1 or meta/v1 by its name, and any other stable type as in `apps/v1.DeploymentSpec`.
+ *
+ * A quantity takes a string or a number, such as `cpu: 0.5`. A CRD can allow both only in a field without a type, which
+ * CEL cannot read. So a quantity that a CEL rule names takes only strings and integers.
+ */
 export const builtIn = <Name extends BuiltInName>(name: Name): `kubewire:${Name}` => `${prefix}${name}`;
 
 /** A schema library's type, with the built-in types in place of what stands for them. */

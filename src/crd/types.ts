@@ -8,7 +8,51 @@ import type { JsonCodec, Kind, KindGuard, ResourceFacts, Scope } from "kubewire/
 import type { Rule, ScalePaths, SchemaFacts } from "../definitions/schema.js";
 import type { WithBuiltIns } from "./built-in.js";
 
-/** A schema of any library that implements Standard JSON Schema (https://standardschema.dev/json-schema). */
+/**
+ * A schema of any library that implements Standard JSON Schema (https://standardschema.dev/json-schema).
+ *
+ * Schemas of zod, arktype and valibot are translated as below. For any other library, the CRD means what the library's
+ * JSON Schema says.
+ *
+ * - A nullable value becomes `nullable: true`, and a union of literals becomes an `enum`.
+ * - A union of integers and strings becomes `x-kubernetes-int-or-string`.
+ * - A union of objects becomes one object with all their fields, and `anyOf` or `oneOf` with each alternative's
+ *   conditions.
+ * - Any value, or a loose object, becomes `x-kubernetes-preserve-unknown-fields`.
+ * - Limits on a record's keys become a CEL rule, in zod and valibot.
+ * - A regular expression becomes a `pattern` in RE2 that matches the same strings, with the flags applied.
+ * - A format, such as an email address, becomes the library's pattern, because the server's formats accept other
+ *   strings. zod's `iso.datetime()` and `iso.date()` also keep their `format`, so that CEL sees timestamps.
+ * - valibot and arktype count an emoji as two characters. A string's length becomes a CEL rule or an `anyOf` that
+ *   counts the same way.
+ *
+ * These schemas are refused:
+ *
+ * - Recursion, tuples, and unions of other types.
+ * - A default, a rule or strictness in only some alternatives of a union.
+ * - Limits on a record's keys whose CEL rule would cost too much. Set `maxProperties`, and limit each list around the
+ *   record.
+ * - A backreference, and lookaround that is not directly after `^` or before `$`.
+ * - A pattern that counts halves of emoji, such as `/^.{3}$/`. Add the flag `u`.
+ * - A format that needs code, such as a JWT or a card number.
+ * - `multipleOf(0.01)`, which the server rounds wrongly. Halves, quarters and so on work.
+ * - A default that changes or breaks its schema, and a CEL rule that does not compile.
+ * - `catch`, `fallback`, `coerce`, and a pipe of two schemas.
+ *
+ * The server still differs from the library in these ways:
+ *
+ * - It runs no refinement or transform. Limits after a transform such as `trim` apply to the value as it was written.
+ * - Before it validates, it drops unknown fields, and a `null` in a field that is not nullable.
+ * - In a union of objects, a field that only another alternative declares must still fit that alternative's schema.
+ * - It never takes a list for an object. valibot and arktype do, if the object has no required fields.
+ * - It checks a URL by a pattern, which ignores the Unicode rules for host names. The pattern refuses a host with `%`
+ *   escapes, a tab, or an IPv4 address in hexadecimal.
+ * - Integers have 64 bits. A fraction passes `multipleOf` if it is within a billionth of a multiple.
+ * - It does not fill in a default of `null`.
+ *
+ * zod 4.2 hides a pattern's flags and a format's details if you use both a schema and one derived from it. zod 4.3 does
+ * not.
+ */
 export interface StandardJsonSchema<Input = unknown, Output = Input> {
   readonly "~standard": {
     readonly vendor?: string | undefined;

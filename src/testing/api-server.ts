@@ -117,7 +117,10 @@ async function startIn(sandbox: Sandbox, options: ApiServerOptions & { binaries:
   };
 }
 
-/** Starts a real etcd and kube-apiserver on loopback. They end with `stop`, or else with this process. */
+/**
+ * Starts a real etcd and kube-apiserver on loopback. They end with `stop`, or else with this process, even if it is
+ * killed.
+ */
 export async function startApiServer(options: ApiServerOptions = {}): Promise<ApiServer> {
   const { timeoutMs = defaultTimeoutMs } = options;
   checkCount("timeoutMs", timeoutMs);

@@ -18,7 +18,10 @@ import { freePorts } from "./ports.js";
 
 /** The options of `startOperator`. Those of `startApiServer` apply to the server that it starts. */
 export interface OperatorOptions extends ApiServerOptions {
-  /** A server from `startApiServer` to share. By default one is started, and stopped again by `stop`. */
+  /**
+   * A server from `startApiServer` to share. The CRDs stay on it after `stop`. By default a server is started, and
+   * `stop` ends it.
+   */
   server?: Pick<ApiServer, "url" | "token" | "certFile"> | undefined;
   /** Where the operator runs, and the namespace of both clients; `default` by default. It is created if need be. */
   namespace?: string | undefined;
@@ -82,6 +85,9 @@ async function runAll(steps: (() => unknown)[]): Promise<void> {
 /**
  * Runs an operator against a real API server, with its CRDs and webhooks installed and with only the rights that its
  * manifests grant. `create` gets the client that the manager must use. Resolves once the webhooks are in effect.
+ *
+ * The manager runs in the test's process. Its servers are moved to free ports on loopback, with a certificate of its
+ * own.
  */
 export async function startOperator(
   create: (client: Client) => Manager | Promise<Manager>,

@@ -17,7 +17,10 @@ import { jsonPatch } from "./json-patch.js";
 import { kindOf, Refusal, serveReviews, type Webhook, type WebhookOptions } from "./review.js";
 import { deny, type Allowed, type Denied } from "./verdicts.js";
 
-/** One kind, several, or `"*"` for any. */
+/**
+ * One kind, several, or `"*"` for untyped objects of any kind. An object of another kind or version is denied. A
+ * subresource may have its own kind, as `scale` has `Scale`.
+ */
 export type AdmittedKinds = AnyKind | readonly AnyKind[] | "*";
 
 type Each<Kinds> = Kinds extends readonly (infer K)[] ? K : Kinds;
@@ -38,10 +41,18 @@ type Returned<K> = K extends AnyKind ? BeforeValidation<K, ObjectOf<K>> : Untype
 /** An object under review. It may have no name yet. */
 export type Admitted<Kinds extends AdmittedKinds> = Received<Each<Kinds>>;
 
-/** An object in a mutating webhook. The server has not validated it yet, so any field of a custom kind may be missing. */
+/**
+ * An object in a mutating webhook. The server has not validated it yet, so any field of a custom kind may be missing.
+ *
+ * A built-in kind keeps its type, because the server fills in its required fields with zeros. The zero of a list is
+ * `null`, as in a Pod without containers, which the server refuses afterwards.
+ */
 export type Unvalidated<Kinds extends AdmittedKinds> = ReceivedDraft<Each<Kinds>>;
 
-/** The server's request. `operation` tells which objects it has. */
+/**
+ * The server's request. `operation` tells which objects it has. For `CONNECT`, `object` holds the options, such as
+ * `PodExecOptions`.
+ */
 export type Admission<T, Old = T> = Omit<AdmissionRequest, "operation" | "object" | "oldObject"> &
   Required<Pick<AdmissionRequest, "uid" | "userInfo" | "dryRun">> & {
     /** Aborts when the server has stopped waiting. */
@@ -157,7 +168,12 @@ export function createValidatingWebhook<const Kinds extends AdmittedKinds>(
   return serveAdmission("validating", kinds, (admission) => validate(handle as AnyHandler, admission), options);
 }
 
-/** The handler edits `object` and returns `allow()`, or returns `allow({ object })`. The difference is sent as a patch. */
+/**
+ * The handler edits `object` and returns `allow()`, or returns `allow({ object })`. The difference is sent as a patch.
+ *
+ * An integer past 2^53 passes through unrounded, even if the handler moves it to another field. If two such integers in
+ * one object round to the same number, moving one fails the review. Copy it with `getInt64` and `setInt64` instead.
+ */
 export function createMutatingWebhook<const Kinds extends AdmittedKinds>(
   kinds: Kinds,
   handle: AdmissionHandler<Unvalidated<Kinds>, NoInfer<Returned<Each<Kinds>>>, Admitted<Kinds>>,

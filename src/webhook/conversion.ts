@@ -12,8 +12,14 @@ export class ConversionError extends KubewireError {
 }
 
 /**
- * Converts one version to the hub and back. Each function may change its argument. The result's `apiVersion`, `kind`
- * and `metadata` are filled in. So is `status`, if it has the same fields in both versions; otherwise return one.
+ * Converts one version to the hub and back. Each function may change its argument.
+ *
+ * The result's `apiVersion`, `kind` and `metadata` are filled in. If a function returns `metadata`, only the labels and
+ * annotations count, since the server allows no other change.
+ *
+ * A `status` that the function leaves out is copied, if it has the same fields and types in both versions. So is any
+ * other field beside `spec`. If the statuses differ, the function must return one, because a write through the other
+ * version would otherwise erase the stored status. To drop it on purpose, return `status: undefined`.
  */
 export interface Converter<Spoke, Hub> {
   /** Converts an object of this version to the hub's. */

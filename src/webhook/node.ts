@@ -20,7 +20,13 @@ function outlastApiServer({ socket }: IncomingMessage): void {
   }
 }
 
-/** A listener for `https.createServer`. */
+/**
+ * A listener for `https.createServer`. It raises the server's `keepAliveTimeout` and `headersTimeout` to two minutes,
+ * because the API server keeps idle connections for 90 seconds.
+ *
+ * To renew the certificate, call `server.setSecureContext`. If only the API server may call, set the server's
+ * `requestCert` and `ca`.
+ */
 export function toNodeListener(webhook: Webhook): (request: IncomingMessage, response: ServerResponse) => void {
   return async (incoming, outgoing) => {
     outlastApiServer(incoming);

@@ -4,12 +4,23 @@ import { chunkReader } from "../core/streams/chunks.js";
 import type { AnyKind } from "../core/objects/object-types.js";
 import { callSafely } from "../core/input/options.js";
 
-/** Answers the API server's HTTP request. It never rejects: whatever goes wrong becomes a refusal. */
+/**
+ * Answers the API server's HTTP request, which must be a `v1` review. It needs no Node built-in.
+ *
+ * It never rejects. If a handler throws, or a review is malformed, too long or nested deeper than 500 levels, the
+ * answer is a refusal. A refusal is a proper review, so it holds even under `failurePolicy: Ignore`.
+ *
+ * If no uid can be read from a bad review, the answer is HTTP 400 or 413. Anything but a POST gets 405, and anything
+ * but JSON gets 415.
+ */
 export type Webhook = (request: Request) => Promise<Response>;
 
 /** The last argument of each `create…Webhook`. */
 export interface WebhookOptions {
-  /** A longer review is refused. The default is 16 MiB for admission, and 128 MiB for conversion. */
+  /**
+   * A longer review is refused. The default is 16 MiB for admission. It is 128 MiB for conversion, where one review
+   * holds a whole list.
+   */
   maxBytes?: number | undefined;
   /** Gets what a handler threw, which the reply does not show. By default it is printed. */
   onError?(error: unknown): void;

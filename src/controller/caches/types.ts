@@ -21,7 +21,10 @@ export interface Selection extends Selectors {
   namespace?: string | undefined;
   /** The namespaces to watch, in place of `namespace`. */
   namespaces?: readonly string[] | undefined;
-  /** The kind's CRD may be missing, and may come and go. The objects are watched while it is there. */
+  /**
+   * The kind's CRD may be missing, and may come and go. While it is missing, the informer is empty. A new CRD is
+   * noticed within five seconds. Without this option, a missing CRD stops the manager.
+   */
   optional?: boolean | undefined;
 }
 

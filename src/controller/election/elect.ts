@@ -152,8 +152,17 @@ export async function holdLock(
 }
 
 /**
- * Waits for the Lease, calls `lead` once, and releases the Lease when that has returned. The function's signal aborts
- * when leadership ends. Rejects with a `LeadershipLostError` if the Lease is lost.
+ * Waits for the Lease, calls `lead` once, and releases the Lease when `lead` has returned. The Lease can be shared with
+ * client-go.
+ *
+ * The function's signal aborts when `options.signal` does, or when the Lease is lost. Reading `signal.aborted` checks
+ * the clock, so it is right even just after SIGSTOP or a blocked event loop.
+ *
+ * If the Lease is lost, this rejects with a `LeadershipLostError`. It does so before anyone else can lead, even if
+ * `lead` has not returned. It also rejects if the first attempt is refused, such as with 403.
+ *
+ * @example
+ * await electLeader(client, { name: "reporter" }, (signal) => reportUntilAborted(signal));
  */
 export async function electLeader(
   client: Client,

@@ -4,19 +4,31 @@ import { KubewireError } from "kubewire/runtime";
 import { isDnsSubdomain } from "../../core/objects/names.js";
 import { checkCount } from "../../core/input/options.js";
 
-/** Which Lease an election uses, and its timing. */
+/**
+ * Which Lease an election uses, and its timing. Each process measures with its own monotonic clock, so clocks need not
+ * agree. A suspended machine stops that clock.
+ */
 export interface LeaseOptions {
   /** The Lease's name. */
   name: string;
   /** The Lease's namespace; by default the client's. */
   namespace?: string | undefined;
-  /** What the Lease shows as its holder; by default the host's name and a UUID. */
+  /**
+   * What the Lease shows as its holder; by default the host's name and a UUID. A process that restarts with the same
+   * identity still waits for the Lease.
+   */
   identity?: string | undefined;
-  /** How long others wait after the last renewal that they saw; 15 seconds by default. */
+  /**
+   * How long others wait after the last renewal that they saw; 15 seconds by default. It is rounded up to whole
+   * seconds, and is at least two.
+   */
   leaseMs?: number | undefined;
   /** How long the leader goes on without a renewal; by default two thirds of `leaseMs`. */
   renewDeadlineMs?: number | undefined;
-  /** The time between attempts to take or renew; by default a fifth of `renewDeadlineMs`. */
+  /**
+   * The time between attempts to take or renew the Lease, and so the longest wait after a release. By default it is a
+   * fifth of `renewDeadlineMs`.
+   */
   retryMs?: number | undefined;
 }
 

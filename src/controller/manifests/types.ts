@@ -20,11 +20,16 @@ export interface ManifestsOptions extends RbacOptions {
   image: string;
   /** The CRDs to install. One that has a conversion webhook in this manager gets its `conversion`. */
   crds?: readonly CustomResourceDefinition[] | undefined;
-  /** 2 by default, or 1 if controllers run without an election. */
+  /**
+   * 2 by default. It is 1 if controllers run without an election, and the old pod then ends before a new one starts.
+   */
   replicas?: number | undefined;
   /** Where the API server reaches the webhooks, such as `https://127.0.0.1:9443`. By default it uses a Service. */
   url?: string | undefined;
-  /** Where the files in `webhooks.certFile` and `keyFile` come from. By default cert-manager is asked for them. */
+  /**
+   * Where the files in `webhooks.certFile` and `keyFile` come from. Those paths must be absolute. By default the
+   * manifests include a self-signed Issuer and a Certificate for cert-manager, which also fills in each `caBundle`.
+   */
   tls?: TlsSecret | undefined;
 }
 

@@ -108,6 +108,13 @@ const isGone = (error: unknown, key: string): boolean =>
 /**
  * Stores every object of a custom kind again, in the version that its CRD now stores, and then removes the other
  * versions from `storedVersions`. They can then be dropped from the CRD. It is safe to interrupt and to call again.
+ *
+ * Give the kind in any served version. If the server refuses an object, as an admission webhook may, the others are
+ * still migrated. The error then names that object, and `storedVersions` is left alone.
+ *
+ * A server-side apply fails on an object whose `managedFields` name a version that is gone. So entries of formerly
+ * stored and of unserved versions are moved to the stored version. Their owners keep the fields that have the same path
+ * in both versions. A renamed field has no owner until it is next written.
  */
 export async function migrateStorage(
   client: Client,

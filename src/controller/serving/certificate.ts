@@ -3,7 +3,25 @@ import { readFile } from "node:fs/promises";
 import { createSecureContext } from "node:tls";
 import { KubewireError } from "kubewire/runtime";
 
-/** Where the webhook server's certificate comes from. */
+/**
+ * Where the webhook server's certificate comes from.
+ *
+ * Without files, the manager makes its own authority and certificate, for the hosts that the registrations call. All
+ * replicas share them through a Secret. The authority's key is never stored. A renewal goes in steps, so that no call
+ * fails:
+ *
+ * 1. One replica writes a new certificate, with a new authority, to the Secret.
+ * 2. The new authority is added to each `caBundle`.
+ * 3. Five seconds later, each replica serves the new certificate.
+ * 4. Ten minutes later, the old authority is removed.
+ *
+ * A deleted or damaged Secret starts a renewal. If `kubectl replace` removes a `caBundle`, calls fail for a moment,
+ * until the manager puts it back. A deleted webhook configuration only causes a warning, since deleting it is how an
+ * administrator turns a webhook off.
+ *
+ * If the manager may not write one of these objects at the start, `run` rejects. Later, it logs a warning, keeps
+ * serving and retries.
+ */
 export interface CertificateOptions {
   /**
    * The path of a certificate in PEM. The files are read again every second, so a renewed pair needs no restart.
@@ -14,7 +32,10 @@ export interface CertificateOptions {
   keyFile?: string | undefined;
   /** How long a certificate that the manager makes is valid; a year by default. It is renewed when a third is left. */
   certificateLifetimeMs?: number | undefined;
-  /** If given, callers must present a certificate that this authority signed. */
+  /**
+   * If given, callers must present a certificate that this authority signed. `manifests` does not mount this file, so
+   * add a volume for it to the Deployment.
+   */
   clientCaFile?: string | undefined;
 }
 

@@ -20,13 +20,32 @@ export type RegistrationFields = Pick<
   | "timeoutSeconds"
 >;
 
-/** The options of `manager.webhook`. They say what `manager.manifests` cannot tell from the handler. */
+/**
+ * The options of `manager.webhook`. They say what `manager.manifests` cannot tell from the handler.
+ *
+ * `failurePolicy` is `Fail` by default. `sideEffects` is `None`, so give `NoneOnDryRun` if the handler writes anything.
+ * `namespaceSelector` selects the namespaces that the manager watches.
+ *
+ * So that a stopped operator can start again, its webhooks never see these objects:
+ *
+ * - In its own namespace, the Deployments, ReplicaSets, Pods, Services, endpoints, Secrets, service accounts, Leases
+ *   and cert-manager objects named `<manager>` or `<manager>-…`. Also the ConfigMap `kube-root-ca.crt`.
+ * - Its own Namespace, CRDs, roles, bindings and Leases.
+ * - Anything in `kube-system` and `kube-node-lease`, if the webhook is for one of the kinds in the first item. A
+ *   `namespaceSelector` of your own replaces this exemption.
+ *
+ * Nodes are not exempt.
+ */
 export interface RouteOptions extends RegistrationFields {
   /** The requests that an admission webhook sees; by default `CREATE` and `UPDATE`. */
   operations?: readonly ("CREATE" | "UPDATE" | "DELETE" | "CONNECT")[] | undefined;
   /** Replaces the rules made from the handler's kinds. A subresource needs it, and so does a handler of `"*"`. */
   rules?: readonly RuleWithOperations[] | undefined;
-  /** The result of `create…Webhook` that the handler calls, if the handler is a function of your own around it. */
+  /**
+   * The result of `create…Webhook` that the handler calls, if the handler is a function of your own around it.
+   *
+   * The manager needs it to register the handler, and to know whether calls must wait until the informers have synced.
+   */
   wraps?: Webhook | undefined;
   /** `false` serves the handler, but leaves its registration and its `caBundle` to you. */
   register?: boolean | undefined;
