@@ -76,12 +76,15 @@ async function raceGo(title: string, mostReplicas: number) {
 /** Streams 150,000 pods, says that the watch has expired, and streams them again with a fifteenth replaced. */
 async function replay() {
   // Making pods takes far longer than reading them, so 20,000 are made, and each is sent in eight namespaces.
-  const sets = Array.from({ length: 20 }, (_, seed) => pods(1000, seed));
-  const frameOf = (pod: any, namespace: string) =>
-    watchFrame("ADDED", Pod.toProtobuf({ ...pod, metadata: { ...pod.metadata, namespace } }));
-  const parts = Array.from({ length: 160 }, (_, index) =>
-    concat(...sets[index % sets.length].map((pod) => frameOf(pod, `bench-${index}`))),
+  const namespaceOf = (index: number) => `bench-${String(index).padStart(3, "0")}`;
+  const sets = Array.from({ length: 20 }, (_, seed) =>
+    concat(...pods(1000, seed, namespaceOf(0)).map((pod) => watchFrame("ADDED", Pod.toProtobuf(pod)))),
   );
+  const parts = Array.from({ length: 160 }, (_, index) => {
+    // The names have one length, so the frames stay valid.
+    const frames = sets[index % sets.length].toString("latin1");
+    return Buffer.from(frames.replaceAll(namespaceOf(0), namespaceOf(index)), "latin1");
+  });
   const metadata = { resourceVersion: "100000000", annotations: { "k8s.io/initial-events-end": "true" } };
   const end = watchFrame("BOOKMARK", Pod.toProtobuf({ metadata }));
   const expired = watchFrame("ERROR", Status.toProtobuf({ status: "Failure", reason: "Expired", code: 410 }));
