@@ -195,13 +195,13 @@ describe.runIf(has("cluster"))("a controller", () => {
   });
 
   describe("with prune", () => {
-    async function setUpPruning(isCachedWhole = true) {
+    async function setUpPruning(isCachedWhole = true, filter = () => true) {
       const parts = await setUp();
       const { manager, site, maps } = parts;
       const plan = { names: ["a", "b"], outcome: (): any => undefined, runs: 0 };
       const controller = manager.controller(Site, {
         prune: true,
-        owns: [isCachedWhole ? ConfigMap : manager.informer(ConfigMap, { select: {} })],
+        owns: [{ source: isCachedWhole ? ConfigMap : manager.informer(ConfigMap, { select: {} }), filter }],
         backoffMs: () => 600_000,
         async reconcile(_, { apply }) {
           for (const name of plan.names) await apply(ConfigMap, { metadata: { name } });
@@ -282,8 +282,8 @@ describe.runIf(has("cluster"))("a controller", () => {
       expect((await maps.get("kept")).metadata.uid).toBe(metadata.uid);
     });
 
-    test("finds a child that the cache did not show yet", async () => {
-      const { manager, lag, plan, names, reconcileWith } = await setUpPruning();
+    test.each([true, false])("finds a child that the cache did not show yet (filter: %s)", async (passes) => {
+      const { manager, lag, plan, names, reconcileWith } = await setUpPruning(true, () => passes);
       start(manager);
       await until(() => plan.runs);
       lag.events.close();

@@ -123,8 +123,10 @@ export function watchTriggers(
       // `onOwnKind` decides for the object itself.
       if (!key || !mayQueue(key) || (source === primary && key === keyOf(object))) continue;
       if (change.isRemoval) forgetChild(memories.get(key), idOf(source.kind, keyOf(object)));
-      if (!isWanted && !undoesSkippedApply(source, change, key)) continue;
-      if (isEcho(change, key)) onEcho(source, change, key);
+      const isOwn = isEcho(change, key);
+      // No filter may hide a child of ours that `prune` has not seen yet.
+      if (!isWanted && !(isOwn && definition.prune) && !undoesSkippedApply(source, change, key)) continue;
+      if (isOwn) onEcho(source, change, key);
       else add(key);
     }
   }
