@@ -192,8 +192,8 @@ export interface ControllerOptions<
   /** The wait after the `attempt`th failure in a row. By default it doubles from 50 ms to 30 seconds. */
   backoffMs?: ((attempt: number) => number) | undefined;
   /**
-   * After a reconcile that succeeded and asked for no retry, deletes this controller's children that the reconcile did
-   * not apply. It covers the kinds in `owns`. Off by default.
+   * After a reconcile that succeeded and returned no `requeueAfterMs`, deletes this controller's children that the
+   * reconcile did not apply. It covers the kinds in `owns`. Off by default.
    *
    * If the owner was edited during the reconcile, it is reconciled again before anything is deleted.
    */
