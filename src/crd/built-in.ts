@@ -14,8 +14,11 @@ type Short<Module extends string> = {
 };
 
 interface Types extends BuiltInTypes, Short<"meta/v1">, Omit<Short<"core/v1">, keyof Short<"meta/v1">> {
+  /** An amount such as `500m` or `1Gi`. */
   Quantity: Quantity;
+  /** An integer or a string, such as a port number or its name. */
   IntOrString: IntOrString;
+  /** A time in RFC 3339. */
   Time: Time;
 }
 

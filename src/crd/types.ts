@@ -54,15 +54,23 @@ import type { WithBuiltIns } from "./built-in.js";
  * not.
  */
 export interface StandardJsonSchema<Input = unknown, Output = Input> {
+  /** What the standard asks every schema to provide. */
   readonly "~standard": {
+    /** The name of the schema library, such as `zod`. */
     readonly vendor?: string | undefined;
+    /** The types that the schema takes and gives. They exist only for the compiler. */
     readonly types?: { readonly input: Input; readonly output: Output } | undefined;
+    /** Converts the schema to JSON Schema. */
     readonly jsonSchema: {
+      /** Gives the JSON Schema of the values that the schema takes. */
       readonly input: (options: {
+        /** The version of JSON Schema to write. */
         target: "draft-2020-12";
+        /** Options that only one library understands. */
         libraryOptions?: Record<string, unknown> | undefined;
       }) => Record<string, unknown>;
     };
+    /** Checks a value against the schema. */
     readonly validate?: (value: unknown) => unknown;
   };
 }
@@ -135,14 +143,20 @@ type ApiVersion<O extends CrdOptions, Name> = `${O["group"]}/${Name & string}`;
 
 /** An object of one version, as it is written. */
 export type DefinedObject<O extends CrdOptions, Name extends keyof O["versions"]> = {
+  /** The kind's group and version. The client fills it in. */
   apiVersion?: ApiVersion<O, Name> | undefined;
+  /** The kind's name. The client fills it in. */
   kind?: O["kind"] | undefined;
+  /** The object's name, namespace, labels and so on. */
   metadata?: ObjectMeta | undefined;
 } & Parts<O["versions"][Name], "input">;
 
 interface SubresourceOf<ApiVersion, KindName> {
+  /** The group and version of what the subresource reads and writes. */
   readonly apiVersion: ApiVersion;
+  /** The kind that the subresource reads and writes. */
   readonly kind: KindName;
+  /** What can be done with the subresource. */
   readonly verbs: readonly ("get" | "patch" | "update")[];
 }
 
@@ -180,8 +194,11 @@ type SubresourcesOf<O extends CrdOptions, Name extends keyof O["versions"]> = {
 export interface DefinedCrd<O extends CrdOptions> {
   /** For `client.applyManifest([crd], …)`, or `toYaml(crd)`. */
   readonly crd: CustomResourceDefinition & {
+    /** The group and version that every CRD has. */
     apiVersion: "apiextensions.k8s.io/v1";
+    /** The kind that every CRD has. */
     kind: "CustomResourceDefinition";
+    /** The CRD's name is the plural and the group, such as `sites.example.com`. */
     metadata: { name: string };
   };
   /** A kind for each version, for the client, informers, controllers, webhooks and `validate`. */

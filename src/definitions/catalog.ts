@@ -44,6 +44,7 @@ export interface CatalogText {
 
 /** The schemas of one release's built-in kinds, as `kubewire generate` writes them to `schemas.ts`. */
 export interface BuiltInSchemas extends CatalogText {
+  /** The Kubernetes release that the schemas describe, such as `1.36.0`. */
   readonly release: string;
 }
 

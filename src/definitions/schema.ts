@@ -56,28 +56,43 @@ export interface LinkedSchema extends Schema {
 
 /** A CEL rule. */
 export interface Rule {
+  /** A CEL expression that must be true, such as `self.min <= self.max`. */
   rule: string;
+  /** The error text when the rule fails. */
   message?: string;
+  /** A CEL expression that gives the error text, in place of `message`. */
   messageExpression?: string;
+  /** The error's reason, such as `FieldValueForbidden`; by default `FieldValueInvalid`. */
   reason?: string;
+  /** The field that the error names, such as `.max`; by default the one that has the rule. */
   fieldPath?: string;
+  /** Runs a rule with `oldSelf` on creation too. `oldSelf` is then an optional value. */
   optionalOldSelf?: boolean;
 }
 
 /** Where the `scale` subresource finds its values, such as `.spec.replicas`. */
 export type ScalePaths = {
+  /** Where the wanted number of replicas is, such as `.spec.replicas`. */
   readonly specReplicasPath: string;
+  /** Where the actual number of replicas is, such as `.status.replicas`. */
   readonly statusReplicasPath: string;
+  /** Where the pods' label selector is, as text. A HorizontalPodAutoscaler needs it. */
   readonly labelSelectorPath?: string;
 };
 
 /** What `kubewire/schema` needs of a kind. Every kind from `kubewire crd` has it. */
 export interface SchemaFacts {
+  /** The kind's group and version. */
   readonly apiVersion: string;
+  /** The kind's name. */
   readonly kind: string;
+  /** Whether objects live in a namespace. */
   readonly scope: Scope;
+  /** The kind's subresources by name, such as `status`. */
   readonly subresources: { readonly [name: string]: unknown };
+  /** Set if the kind has the `scale` subresource. */
   readonly scalePaths?: ScalePaths;
+  /** This version's OpenAPI schema, from the CRD. */
   readonly schema: JsonObject;
 }
 

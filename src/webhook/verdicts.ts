@@ -10,6 +10,7 @@ export interface Remarks {
 
 /** The result of `allow`. */
 export interface Allowed<T = never> extends Remarks {
+  /** True, which tells this result from that of `deny`. */
   allowed: true;
   /** In a mutating webhook, the object to store in place of the request's. */
   object?: T | undefined;
@@ -17,6 +18,7 @@ export interface Allowed<T = never> extends Remarks {
 
 /** The result of `deny`. */
 export interface Denied extends Remarks {
+  /** False, which tells this result from that of `allow`. */
   allowed: false;
   /** The error that the client gets. */
   status: Status;

@@ -35,9 +35,13 @@ export interface ManifestsOptions extends RbacOptions {
 
 /** An Issuer or a Certificate of cert-manager. */
 export type CertManagerManifest = {
+  /** cert-manager's group and version. */
   apiVersion: "cert-manager.io/v1";
+  /** Which of cert-manager's kinds this is. */
   kind: "Issuer" | "Certificate";
+  /** Its name and the operator's namespace. */
   metadata: ObjectMeta;
+  /** The settings, as cert-manager documents them. */
   spec: Record<string, JsonValue>;
 };
 
