@@ -28,7 +28,7 @@ import type { Command } from "commander";
 import { KubewireError } from "kubewire/runtime";
 import type { Model } from "../generator/model/types.js";
 import type { SourceOptions } from "../inputs/crds.js";
-import { addNames, deliver, withOutputOptions, type OutputOptions } from "./flags.js";
+import { addNames, deliver, missingInput, withOutputOptions, type OutputOptions } from "./flags.js";
 
 async function modelOfGoModule(folder: string, options: SourceOptions): Promise<Model> {
   const [{ goModuleModel }, { moduleFacts }, { discoverResources }] = await Promise.all([
@@ -66,7 +66,9 @@ async function modelOf(source: string | undefined, options: SourceOptions): Prom
 
 async function generate(source: string | undefined, options: SourceOptions & OutputOptions): Promise<void> {
   if (source === undefined && !options.fromCluster) {
-    throw new KubewireError("name a Go module's folder or an OpenAPI document, or pass --from-cluster");
+    throw missingInput("name a Go module's folder or an OpenAPI document, or pass --from-cluster", {
+      groups: options.groups,
+    });
   }
   if (!options.fromCluster && (options.kubeconfig ?? options.context) !== undefined) {
     throw new KubewireError("--kubeconfig and --context need --from-cluster");

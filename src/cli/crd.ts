@@ -10,13 +10,14 @@
 //   one. Argo's `container` may have no `name`.
 // - Inside an imported built-in type, a field with a default stays optional in what the server returns.
 import type { Command } from "commander";
-import { KubewireError } from "kubewire/runtime";
 import type { SourceOptions } from "../inputs/crds.js";
-import { deliver, withOutputOptions, withSourceOptions, type OutputOptions } from "./flags.js";
+import { deliver, missingInput, withOutputOptions, withSourceOptions, type OutputOptions } from "./flags.js";
 
 async function generate(sources: string[], options: SourceOptions & OutputOptions): Promise<void> {
   if (sources.length === 0 && !options.fromCluster) {
-    throw new KubewireError("name a file, a folder, a URL or - for standard input, or pass --from-cluster");
+    throw missingInput("name a file, a folder, a URL or - for standard input, or pass --from-cluster", {
+      groups: options.groups,
+    });
   }
   const { crdModel } = await import("../generator/crd/model.js");
   const { loadCrds } = await import("../inputs/crds.js");

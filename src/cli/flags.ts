@@ -1,4 +1,5 @@
 import { Option, type Command } from "commander";
+import { KubewireError } from "kubewire/runtime";
 import type { Emitted } from "../generator/emit/index.js";
 import { GeneratorError } from "../generator/error.js";
 import type { Model } from "../generator/model/types.js";
@@ -24,6 +25,8 @@ export function withOutputOptions(command: Command): Command {
     );
 }
 
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
 export async function deliver(
   model: Model,
   { out, check, importExtension }: OutputOptions,
@@ -42,8 +45,9 @@ export async function deliver(
   if (check && changed.length > 0) {
     throw new GeneratorError(`${out} is out of date; run without --check to update:\n  ${changed.join("\n  ")}`);
   }
-  const outcome = changed.length > 0 ? `${written.length} files written, ${removed.length} removed` : "up to date";
-  console.error(`${out}: ${model.modules.length} modules, ${outcome}`);
+  const outcome =
+    changed.length > 0 ? `${counted(written.length, "file")} written, ${removed.length} removed` : "up to date";
+  console.error(`${out}: ${counted(model.modules.length, "module")}, ${outcome}`);
 }
 
 /** For a flag that takes several names, apart or joined by commas. */
@@ -51,6 +55,13 @@ export const addNames = (text: string, earlier: string[] = []): string[] => [
   ...earlier,
   ...(text.match(/[^\s,]+/g) ?? []),
 ];
+
+/** The error for a command without input. A flag that takes several values may have taken the input as one of them. */
+export function missingInput(request: string, listFlags: Record<string, string[] | undefined>): KubewireError {
+  const greedy = Object.keys(listFlags).find((flag) => (listFlags[flag]?.length ?? 0) > 1);
+  const hint = greedy ? `; --${greedy} takes all the values after it, so put the input first` : "";
+  return new KubewireError(request + hint);
+}
 
 /** The flags of every command that reads CRDs. */
 export function withSourceOptions(command: Command): Command {

@@ -3,6 +3,7 @@ import { KubewireError } from "kubewire/runtime";
 import type { InputFile } from "../inputs/repository.js";
 import type { Judge } from "../schema/manifests.js";
 import type { Remark } from "../schema/remarks.js";
+import { counted } from "./flags.js";
 
 export interface ReportOptions {
   output: "text" | "json";
@@ -46,8 +47,6 @@ function reportOn(files: InputFile[], judge: Judge, showPassedOver: boolean): Re
     findings,
   };
 }
-
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 function printText({ summary, findings }: Report, showUnchecked = false): void {
   const shownRules = new Set<string>();

@@ -12,13 +12,16 @@ import { Option, type Command } from "commander";
 import { KubewireError } from "kubewire/runtime";
 import type { SourceOptions } from "../inputs/crds.js";
 import type { JudgeOptions } from "../schema/manifests.js";
-import { withSourceOptions } from "./flags.js";
+import { missingInput, withSourceOptions } from "./flags.js";
 import type { ReportOptions } from "./validate-report.js";
 
 type ValidateOptions = SourceOptions & JudgeOptions & ReportOptions & { crd?: string[]; exclude?: string[] };
 
 async function validate(sources: string[], options: ValidateOptions): Promise<void> {
-  const { crd = [], fromCluster, kubeconfig, context } = options;
+  const { crd = [], exclude, groups, fromCluster, kubeconfig, context } = options;
+  if (sources.length === 0) {
+    throw missingInput("name a file, a folder, a URL or - for standard input", { crd, exclude, groups });
+  }
   if (sources.includes("-") && crd.includes("-")) {
     throw new KubewireError("standard input can hold the manifests or the CRDs, not both");
   }
@@ -30,7 +33,7 @@ async function validate(sources: string[], options: ValidateOptions): Promise<vo
   ]);
   const given =
     crd.length > 0 || fromCluster || kubeconfig || context ? await loadCrds(crd, options, false) : undefined;
-  const files = await readRepository(sources, options.exclude);
+  const files = await readRepository(sources, exclude);
   const manifests = files.flatMap((file) => file.manifests);
   const judge = new Judge(given?.definitions ?? [], manifests, { kubernetes: given?.release, ...options });
   process.exitCode = report(files, judge, options);
@@ -40,7 +43,7 @@ export function addValidateCommand(program: Command): void {
   const command = program
     .command("validate")
     .description("check manifests as the API server would")
-    .argument("<sources...>", "YAML or JSON files, folders, URLs, or - for standard input")
+    .argument("[sources...]", "YAML or JSON files, folders, URLs, or - for standard input")
     .option("--crd <sources...>", "where CRDs are, besides among the manifests: files, folders, URLs or -")
     .option("--exclude <globs...>", "files and folders to leave out, such as vendor or '*.test.yaml'")
     .option(

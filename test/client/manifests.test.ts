@@ -41,6 +41,14 @@ describe.runIf(has("cluster"))("a manifest", () => {
     return cluster.kubectl("apply", "--validate=false", "-n", namespace, "-f", file, ...flags);
   }
 
+  test.each([
+    ["a path", "deploy/app.yaml"],
+    ["an array of texts", [toYaml(configMap("a"))]],
+  ])("that is %s is refused with advice", async (_, manifest: any) => {
+    const { client } = await freshClient(cluster);
+    await expect(client.diffManifest(manifest, plain)).rejects.toThrow("pass a file's content, not its path");
+  });
+
   /** `hooks.before` runs before each request, and `log` has the start and the end of each apply. */
   async function setUp() {
     const hooks = { before: async (_method: string, _path: string): Promise<unknown> => undefined };

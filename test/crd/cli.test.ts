@@ -76,3 +76,19 @@ describe("kubewire crd", () => {
     expect(existsSync(at("out"))).toBe(false);
   });
 });
+
+test.each([
+  ["crd", "--groups", ["--out", "unused"]],
+  ["api", "--groups", ["--out", "unused"]],
+  ["validate", "--crd", []],
+  ["validate", "--exclude", []],
+])("kubewire %s says that %s has taken its input", async (command, flag, rest) => {
+  const { code, stderr } = await kubewire([command, flag, "value", "input", ...rest]);
+  expect(code).toBe(1);
+  expect(stderr).toContain(`${flag} takes all the values after it`);
+});
+
+test("one module is counted in the singular", async () => {
+  const at = folderWith({ "a.yaml": widget });
+  expect((await kubewire(["crd", at("a.yaml"), "--out", at("out")])).stderr).toContain("1 module, 2 files written");
+});

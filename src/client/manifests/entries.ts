@@ -66,7 +66,14 @@ export async function locatingErrors<T>(document: Document, work: () => T | Prom
 }
 
 function checkedObject({ value }: Document): ManifestObject {
-  if (!isRecord(value)) throw new KubewireError("expected an object with apiVersion, kind and metadata.name");
+  if (!isRecord(value)) {
+    // A file's path is valid YAML too, and reads as a string.
+    const hint =
+      typeof value === "string"
+        ? ', got a string; pass a file\'s content, not its path, and join several files with "\\n---\\n"'
+        : "";
+    throw new KubewireError(`expected an object with apiVersion, kind and metadata.name${hint}`);
+  }
   const { apiVersion, kind, metadata } = value as UntypedObject;
   if (metadata?.generateName && !metadata.name) {
     throw new KubewireError(
