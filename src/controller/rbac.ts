@@ -2,6 +2,7 @@
 import { ServiceAccount } from "kubewire/core/v1";
 import { ClusterRole, ClusterRoleBinding, Role, RoleBinding, type PolicyRule } from "kubewire/rbac/v1";
 import { tagged, type Tagged, type Verb } from "kubewire/runtime";
+import { isForbidden } from "../client/errors.js";
 import type { ResourceWith } from "../core/objects/object-types.js";
 import { groupBy } from "../core/objects/values.js";
 
@@ -74,4 +75,11 @@ export function rbacManifests(rights: Right[], serviceAccount: string, home: str
           ],
     ),
   ];
+}
+
+/** Throws the error again. A 403 gets the advice to apply the roles, and `otherRemedy` if there is one. */
+export function adviseOnRights(error: unknown, otherRemedy?: string): never {
+  const alternative = otherRemedy ? `, or ${otherRemedy}` : "";
+  if (isForbidden(error)) error.message += `; apply the roles from manager.rbac()${alternative}`;
+  throw error;
 }

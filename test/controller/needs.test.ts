@@ -48,7 +48,9 @@ describe.runIf(has("cluster"))("a controller", () => {
       });
       return { ...parts, controller };
     }
-    expect(await start(operator().manager).ended).toSatisfy(isForbidden);
+    const refusal = await start(operator().manager).ended;
+    expect(refusal).toSatisfy(isForbidden);
+    expect(refusal.message).toMatch(/\); apply the roles from manager.rbac\(\)$/);
 
     const { manager, controller, lines } = operator();
     const rbac = manager.rbac();

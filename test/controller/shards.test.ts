@@ -248,6 +248,15 @@ describe.runIf(has("cluster"))("replicas with shards", () => {
     expect(stayer.hasLeft("returner")).toBe(false);
   });
 
+  test("without rights on Leases, are not told to turn off the election that they need", async () => {
+    const { namespace } = await freshClient(cluster);
+    const client = await connect({ kubeconfig: cluster.kubeconfig, namespace, impersonate: { user: "nobody" } });
+    onTestFinished(() => client.close());
+    const { manager } = managerOn(client, { shards: 2, leaderElection: true });
+    manager.add(() => {});
+    expect((await start(manager).ended).message).toMatch(/leases.*\); apply the roles from manager.rbac\(\)$/);
+  });
+
   test("run a leader's task on one of them, with the rights from rbac()", async () => {
     const { client: admin, namespace } = await freshClient(cluster);
     const impersonate = { user: `system:serviceaccount:${namespace}:test` };

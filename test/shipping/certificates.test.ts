@@ -223,6 +223,8 @@ describe.runIf(has("cluster"))("a manager's own certificate", () => {
       namespace: client.namespace,
     });
     onTestFinished(() => nobody.close());
-    expect(await start(replica(nobody)).ended).toSatisfy(isForbidden);
+    const refusal = await start(replica(nobody)).ended;
+    expect(refusal).toSatisfy(isForbidden);
+    expect(refusal.message).toMatch(/rbac\(\), or connect with the namespace where the operator is installed$/);
   });
 });

@@ -9,6 +9,7 @@ import { selectorQuery } from "../../core/objects/selectors.js";
 import { withSortedKeys } from "../../core/objects/values.js";
 import type { Logger } from "../logger.js";
 import type { Part } from "../parts.js";
+import { adviseOnRights } from "../rbac.js";
 import { createChanges } from "./changes.js";
 import { createFollower, type Follower, type Outage } from "./follower.js";
 import { narrowerOf, readerOf, transformOf, type NarrowingOptions } from "./narrowing.js";
@@ -83,7 +84,7 @@ const partOf = ({ followers, kind }: Source): Part => ({
       const advice = "install its CRD, or declare it with optional: true";
       if (isNotFound(error))
         error.message = `the server has no ${kind.apiVersion} ${kind.kind}; ${advice}: ${error.message}`;
-      throw error;
+      adviseOnRights(error);
     }
   },
 });
@@ -95,7 +96,7 @@ export function createInformers(client: Client, managerNamespaces: string[] | un
 
   function logOutage({ kind }: Source, { namespace, outage }: Follower): void {
     const fields = { kind: kind.kind, namespace };
-    if (!outage) log.info("watching again", fields);
+    if (!outage) log.info("the kind can now be watched", fields);
     else if (outage.reason === "unserved") log.info("waiting for the CRD of an optional kind", fields);
     else log.warn("waiting for rights in a namespace", { ...fields, error: outage.error });
   }

@@ -12,7 +12,7 @@ import { isTransient } from "../../client/errors.js";
 import type { Logger } from "../logger.js";
 import { runOnChange, type NamedObject } from "../on-change.js";
 import type { Part } from "../parts.js";
-import type { Right } from "../rbac.js";
+import { adviseOnRights, type Right } from "../rbac.js";
 import type { KeyPair } from "../serving/certificate.js";
 import { certificateSecretName, serviceHost, serviceName, type Installation } from "../serving/names.js";
 import type { Route } from "../serving/routes.js";
@@ -121,7 +121,8 @@ export function certificateKeeper(options: KeeperOptions): Part & { current(): K
   let current: KeyPair | undefined;
 
   function onError(error: unknown): void {
-    if (!current && !isTransient(error)) throw error;
+    if (!current && !isTransient(error))
+      adviseOnRights(error, "connect with the namespace where the operator is installed");
     log.warn("cannot keep the certificate up to date, and will try again", { error });
   }
 

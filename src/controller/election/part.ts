@@ -1,8 +1,8 @@
 import type { Client } from "../../client/client.js";
-import { isForbidden } from "../../client/errors.js";
 import type { Logger } from "../logger.js";
 import type { Metrics } from "../metrics.js";
 import type { Part } from "../parts.js";
+import { adviseOnRights } from "../rbac.js";
 import { untilAborted } from "../signals.js";
 import { electLeader } from "./elect.js";
 import type { LeaseSettings } from "./settings.js";
@@ -13,12 +13,6 @@ interface ElectionServices {
   metrics: Metrics | undefined;
   /** Gets the signal that aborts when leadership ends. */
   onElected(leadership: AbortSignal): void;
-}
-
-/** Throws the error again, with advice if it says that the rights on Leases are missing. */
-export function adviseOnRights(error: unknown): never {
-  if (isForbidden(error)) error.message += "; apply the roles from manager.rbac(), or set leaderElection: false";
-  throw error;
 }
 
 /** Ready once elected. The parts after it stop before it does, so the Lease is renewed until they have. */
@@ -39,7 +33,7 @@ export function electionPart(settings: LeaseSettings, { client, log, metrics, on
         ready();
         await untilAborted(leadership);
         metrics?.leading(name, false);
-      }).catch(adviseOnRights);
+      }).catch((error) => adviseOnRights(error, "set leaderElection: false"));
     },
   };
 }
