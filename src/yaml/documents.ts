@@ -12,6 +12,8 @@ export interface Document {
   value: JsonValue;
   /** The line, from 1, of the key or item at a path, or of its nearest ancestor that is there. */
   lineOf(path: Key[]): number;
+  /** The line of a second `kind` at the top level, as two objects have if the `---` between them is missing. */
+  secondKindLine(): number | undefined;
 }
 
 /** A stretch of the input that is parsed by itself. */
@@ -102,6 +104,10 @@ function lineFinder({ text: input, firstLine }: Piece): (document: number, path:
 function documentsIn(piece: Piece, left: Allowance): Document[] {
   const findLine = lineFinder(piece);
   const values = piece.json ? [piece.json] : parseYamlText(piece.text).values;
+  function secondKindLine(): number | undefined {
+    const [, second] = values.length === 1 ? piece.text.matchAll(/^["']?kind["']?[ \t]*:/gm) : [];
+    return second && piece.firstLine + lineAt(piece.text, second.index);
+  }
   return values.flatMap((parsed, index) => {
     if (parsed === null) return [];
     const lineOf = (path: Key[]): number => findLine(index, path);
@@ -110,7 +116,7 @@ function documentsIn(piece: Piece, left: Allowance): Document[] {
       expand(parsed, left, (code, keys, reason) => {
         throw new ParseFault(code, lineOf(keys) - piece.firstLine, reason);
       });
-    return { value: value as JsonValue, lineOf };
+    return { value: value as JsonValue, lineOf, secondKindLine };
   });
 }
 

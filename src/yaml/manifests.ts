@@ -8,9 +8,23 @@ export const manifestsIn = (documents: Document[], fileName: string): Manifest[]
     unwrapLists({ value, locate: (keys) => new Position(fileName, lineOf(keys)) }),
   );
 
-/** The objects in a YAML or JSON file. With `ifEmpty`, a file without any document is refused with that reason. */
-export function parseManifests(input: string | Uint8Array, fileName: string, ifEmpty?: string): Manifest[] {
+function documentsIn(input: string | Uint8Array, fileName: string, ifEmpty: string | undefined): Document[] {
   const documents = parseDocuments(input, fileName);
   if (ifEmpty && documents.length === 0) throw new InputError("invalid", new Position(fileName), ifEmpty);
+  return documents;
+}
+
+/** The objects in a YAML or JSON file. With `ifEmpty`, a file without any document is refused with that reason. */
+export const parseManifests = (input: string | Uint8Array, fileName: string, ifEmpty?: string): Manifest[] =>
+  manifestsIn(documentsIn(input, fileName, ifEmpty), fileName);
+
+/** As `parseManifests`, but refuses two objects that ran together. kubectl reads those as one, and loses the first. */
+export function parseSeparatedManifests(input: string | Uint8Array, fileName: string, ifEmpty: string): Manifest[] {
+  const documents = documentsIn(input, fileName, ifEmpty);
+  for (const document of documents) {
+    const line = document.secondKindLine();
+    if (line === undefined) continue;
+    throw new InputError("invalid", new Position(fileName, line), 'the object has a second kind; is a "---" missing?');
+  }
   return manifestsIn(documents, fileName);
 }

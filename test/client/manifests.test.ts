@@ -221,6 +221,11 @@ describe.runIf(has("cluster"))("a manifest", () => {
       ],
       [[], {}, "the manifest is empty"],
       [[{ apiVersion: "v1", kind: "List", items: [] }], {}, "the manifest is empty"],
+      [
+        ["a", "b"].map((name) => `apiVersion: v1\r\nkind: ConfigMap\r\nmetadata: { name: ${name} }\r\n`).join(""),
+        {},
+        'manifest:5: the object has a second kind; is a "---" missing?',
+      ],
       [[configMap("a")], { prune: true }, "prune must be a name"],
       [[configMap("a")], { prune: "" }, "prune must be a name"],
       [[configMap("a")], { alsoPrune: ["Pod"] }, "alsoPrune takes"],

@@ -90,11 +90,13 @@ function checkedObject({ value }: Document): ManifestObject {
   return value as ManifestObject;
 }
 
-async function readDocuments(manifest: Manifest, fileName: string): Promise<Document[]> {
+async function readDocuments(manifest: Manifest, fileName: string, willPrune: boolean): Promise<Document[]> {
   if (Array.isArray(manifest))
     return unwrapLists({ value: manifest, locate: ([index]) => new Position(`${fileName}[${index}]`) });
-  const { parseManifests } = await import("../../yaml/manifests.js");
-  return parseManifests(manifest as string | Uint8Array, fileName, "there is nothing to apply");
+  const { parseManifests, parseSeparatedManifests } = await import("../../yaml/manifests.js");
+  // An object that is lost in the reading would be pruned.
+  const parse = willPrune ? parseSeparatedManifests : parseManifests;
+  return parse(manifest as string | Uint8Array, fileName, "there is nothing to apply");
 }
 
 const specOf = (definition: ManifestObject | undefined): DefinitionSpec => definition?.["spec"] ?? {};
@@ -110,7 +112,7 @@ async function isNamespaced(run: Run, object: ManifestObject, definition?: Manif
 
 /** Gives the manifest's objects in its order. Throws if one has no name, or a kind that will not exist. */
 export async function readEntries(run: Run, manifest: Manifest): Promise<Entry[]> {
-  const documents = await readDocuments(manifest, run.options.fileName ?? "manifest");
+  const documents = await readDocuments(manifest, run.options.fileName ?? "manifest", run.options.prune !== undefined);
   const objects: ManifestObject[] = [];
   for (const document of documents) objects.push(await locatingErrors(document, () => checkedObject(document)));
   const definitions = new Map(
