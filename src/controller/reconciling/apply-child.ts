@@ -139,7 +139,8 @@ async function applyOver(
   return withOwnWrites(turn, { kind, key, before }, async (onWrite) => {
     const options: TrackedApplyOptions = { ...managers, force: true, signal, known, onWrite };
     const stored = await handleFor(turn.running, kind, metadata.namespace).apply({ ...object, metadata }, options);
-    rememberOutcome(memory, planned, stored);
+    // Only a repeated apply hints that the server rewrites values, so a creation is spared the comparison.
+    if (before && maySkip) rememberOutcome(memory, planned, stored);
     return withoutStaleEmptyLists(turn, child, stored, onWrite);
   });
 }
