@@ -134,6 +134,7 @@ export function createManager(client: Client, options: ManagerOptions): Manager 
         rbac: manager.rbac,
         watched: namespaces,
         lease: { names: leaseNames(), namespace: election.namespace },
+        finalized: definitions.flatMap(({ finalizer, primary }) => (finalizer ? primary.kind : [])),
         isExclusive: hasLeaderWork() && !hasElection(),
       };
       return operatorManifests(plan, declared, manifestsOptions);

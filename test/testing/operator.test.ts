@@ -56,6 +56,28 @@ describe.runIf(has("cluster"))("startOperator", () => {
     await expect.poll(() => maps.create({ metadata: { name: "later" } }).catch(String)).not.toBeTypeOf("string");
   });
 
+  test("lets the operator finalize an object that its own webhook would deny", async () => {
+    const { cluster, server, namespace, logger } = await setUp();
+    const maps = (await freshClient(cluster)).client.resource(ConfigMap, { namespace });
+    await maps.create({ metadata: { name: "old" } });
+    let isCleanedUp = false;
+    function create(client: Client) {
+      const manager = createManager(client, { name: "a", namespace, logger, webhooks: { port: 9443 } });
+      manager.webhook(
+        "/validate",
+        createValidatingWebhook(ConfigMap, () => deny("never")),
+      );
+      const finalizer = { name: "example.com/a", cleanUp: () => void (isCleanedUp = true) };
+      manager.controller(ConfigMap, { finalizer, reconcile() {} });
+      return manager;
+    }
+    onTestFinished((await startOperator(create, { server, namespace })).stop);
+    await maps.waitFor("old", ({ metadata }) => metadata.finalizers);
+    expect((await failure(maps.patch("old", { merge: { metadata: { finalizers: [] } } }))).message).toContain("never");
+    await maps.delete("old", { wait: true });
+    expect(isCleanedUp).toBe(true);
+  });
+
   test("rejects with the error of a manager that fails, at the start or later", async () => {
     const { server, namespace, logger } = await setUp();
     const failing = (task: () => unknown, kind: any) => (client: Client) => {

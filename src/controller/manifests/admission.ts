@@ -5,7 +5,13 @@ import type { AnyKind, AnyResource } from "../../core/objects/object-types.js";
 import { withoutUndefined } from "../../core/objects/values.js";
 import { configurationName, type Installation } from "../serving/names.js";
 import { registered, type Route } from "../serving/routes.js";
-import { defaultNamespaceSelector, exemptions, type NeededObject } from "./exemptions.js";
+import {
+  defaultNamespaceSelector,
+  exemptions,
+  finalizerExemptions,
+  type Finalizing,
+  type NeededObject,
+} from "./exemptions.js";
 import type { OperatorManifest } from "./types.js";
 
 /** How the API server reaches the webhooks. */
@@ -21,6 +27,7 @@ interface AdmissionContext {
   /** The namespaces that the manager watches; undefined for all. */
   watched: readonly string[] | undefined;
   needed: readonly NeededObject[];
+  finalizing: Finalizing;
 }
 
 const hasPath = (kind: AnyKind): kind is AnyResource => "plural" in kind;
@@ -56,10 +63,14 @@ function namesOf(routes: Route[], installation: Installation): string[] {
 }
 
 function webhookOf(route: Route, name: string, context: AdmissionContext): MutatingWebhook {
-  const { installation, reach, watched, needed } = context;
+  const { installation, reach, watched, needed, finalizing } = context;
   const { options } = route;
   const rules = rulesOf(route);
-  const matchConditions = [...exemptions(rules, installation, needed), ...(options.matchConditions ?? [])];
+  const matchConditions = [
+    ...exemptions(rules, installation, needed),
+    ...finalizerExemptions(rules, finalizing),
+    ...(options.matchConditions ?? []),
+  ];
   return withoutUndefined({
     name,
     clientConfig: reach.clientConfig(route.path),

@@ -3,7 +3,7 @@ import type { MatchCondition, RuleWithOperations } from "kubewire/admissionregis
 import type { LabelSelector } from "kubewire/meta/v1";
 import { serviceName, type Installation } from "../serving/names.js";
 
-interface GroupResource {
+export interface GroupResource {
   group: string;
   plural: string;
 }
@@ -82,6 +82,26 @@ export function exemptions(
     ...(kinds.length > 0 ? [notWorkload(kinds, installation)] : []),
     ...(objects.length > 0 ? [notAmong(objects)] : []),
   ];
+}
+
+/** The kinds on which the operator keeps a finalizer, and the user that it acts as. */
+export interface Finalizing {
+  kinds: readonly GroupResource[];
+  username: string;
+}
+
+/** An object from before a rule may break that rule. If our finalizer could not be removed, it would never be deleted. */
+export function finalizerExemptions(
+  rules: readonly RuleWithOperations[],
+  { kinds, username }: Finalizing,
+): MatchCondition[] {
+  if (!kinds.some((kind) => isMatched(rules, kind))) return [];
+  const tests = [
+    "request.operation == 'UPDATE'",
+    `request.userInfo.username == ${JSON.stringify(username)}`,
+    "object.metadata.?finalizers.orValue([]) != oldObject.metadata.?finalizers.orValue([])",
+  ];
+  return [{ name: "not-the-operators-finalizer", expression: `!(${tests.join(" && ")})` }];
 }
 
 /** Selects the namespaces that the manager watches, or else all that a webhook with these rules can safely guard. */

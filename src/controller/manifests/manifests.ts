@@ -14,7 +14,7 @@ import type { WebhookServerOptions } from "../serving/webhooks.js";
 import { admissionManifests, type Reach } from "./admission.js";
 import { certificateMounts, fromCertManager, type Mount } from "./certificate-files.js";
 import { crdManifests } from "./crds.js";
-import type { NeededObject } from "./exemptions.js";
+import type { GroupResource, NeededObject } from "./exemptions.js";
 import type { ManifestsOptions, OperatorManifest } from "./types.js";
 import { deploymentManifest, serviceManifest } from "./workload.js";
 
@@ -25,6 +25,8 @@ export interface Declared {
   watched: readonly string[] | undefined;
   /** The Leases, whose namespace is undefined if it is the operator's. */
   lease: { names: string[]; namespace: string | undefined };
+  /** The kinds whose controllers have a finalizer. */
+  finalized: readonly GroupResource[];
   /** Whether work for one replica runs without an election. */
   isExclusive: boolean;
 }
@@ -137,6 +139,7 @@ export function operatorManifests(plan: Plan, declared: Declared, options: Manif
       namespace: lease.namespace ?? namespace,
     })),
   ];
+  const finalizing = { kinds: declared.finalized, username: `system:serviceaccount:${namespace}:${serviceAccount}` };
   const ports = { health: health?.port, metrics: metrics?.port, webhooks: webhooks?.port };
   // Deleting the manifests deletes their namespace, so one that is sure to hold other things is left out.
   const isShared = namespace === "default" || namespace.startsWith("kube-") || watched?.includes(namespace);
@@ -146,7 +149,7 @@ export function operatorManifests(plan: Plan, declared: Declared, options: Manif
     ...rbac,
     ...objects,
     deploymentManifest({ installation, image, serviceAccount, replicas, isExclusive, ports, shutdownMs, mounts }),
-    ...admissionManifests(routes, { installation, reach, watched, needed }),
+    ...admissionManifests(routes, { installation, reach, watched, needed, finalizing }),
   ];
   // A copy through JSON shares no part, so the user can change one object without changing another.
   return manifests.map((manifest) => parseJson(stringifyJson(manifest)) as OperatorManifest);
