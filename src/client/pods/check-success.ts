@@ -31,10 +31,14 @@ async function checkNodeIsThere(
 }
 
 /** Call this before any input is sent. The result throws a `ConnectionError` if the exit code 0 cannot be believed. */
-export function successCheckFor(route: PodRoute, socket: OpenSocket, options: ContainerOptions): () => Promise<void> {
+export function successCheckFor(
+  route: PodRoute,
+  socket: OpenSocket,
+  options: ContainerOptions,
+): (unsentBytes: number) => Promise<void> {
   const unconfirmedBytes = socket.trackUnconfirmedBytes?.();
-  return async () => {
-    checkInputWasRead(route, unconfirmedBytes?.() ?? 0);
+  return async (unsentBytes) => {
+    checkInputWasRead(route, unsentBytes + (unconfirmedBytes?.() ?? 0));
     await checkNodeIsThere(route, options);
   };
 }

@@ -20,7 +20,7 @@ export interface ProcessOptions {
   /** Names the process in errors. */
   label: string;
   /** Throws if the success that the server has reported cannot be believed. */
-  confirmSuccess: (() => Promise<void>) | undefined;
+  confirmSuccess: ((unsentBytes: number) => Promise<void>) | undefined;
 }
 
 /** Mirrors `errorDecoderV4.decode`. */
@@ -58,13 +58,17 @@ function bytesOf(chunk: unknown): Uint8Array {
   throw new KubewireError(`standard input takes text or a Uint8Array, got ${typeName(chunk)}`);
 }
 
-function writable(socket: OpenSocket, { stdin, tty, label }: ProcessOptions): RemoteProcess["stdin"] {
+function writable(
+  socket: OpenSocket,
+  { stdin, tty, label }: ProcessOptions,
+  onLeft: (count: number) => void,
+): RemoteProcess["stdin"] {
   return new WritableStream({
     async write(chunk) {
       if (!stdin) throw new KubewireError("standard input is not open; pass the option stdin");
       try {
         socket.closed.throwIfAborted();
-        await sendOn(socket, channels.stdin, bytesOf(chunk));
+        await sendOn(socket, channels.stdin, bytesOf(chunk), onLeft);
       } catch (error) {
         // The stream is now broken, so the process would wait for the end of its input for ever.
         socket.close(error);
@@ -84,6 +88,7 @@ function writable(socket: OpenSocket, { stdin, tty, label }: ProcessOptions): Re
 
 export function processOn(socket: OpenSocket, options: ProcessOptions): RemoteProcess {
   const { label, tty } = options;
+  let unsentBytes = 0;
   let onRoom = (): void => {};
   const [stdout, stderr] = [createChunkQueue(() => onRoom()), createChunkQueue(() => onRoom())];
   const outputs = { [channels.stdout]: stdout, [channels.stderr]: stderr };
@@ -102,7 +107,7 @@ export function processOn(socket: OpenSocket, options: ProcessOptions): RemotePr
     try {
       const exitCode = await receive();
       socket.close(new KubewireError(`the command has ended (${label})`));
-      if (exitCode === 0) await options.confirmSuccess?.();
+      if (exitCode === 0) await options.confirmSuccess?.(unsentBytes);
       for (const queue of [stdout, stderr]) queue.end();
       return exitCode;
     } catch (error) {
@@ -116,7 +121,7 @@ export function processOn(socket: OpenSocket, options: ProcessOptions): RemotePr
   // The streams fail too, and a program may look only at them.
   exited.catch(() => {});
   return {
-    stdin: writable(socket, options),
+    stdin: writable(socket, options, (count) => (unsentBytes = count)),
     stdout: readable(stdout),
     stderr: readable(stderr),
     exited,
