@@ -25,15 +25,21 @@ class SlowFilesFirst extends BaseSequencer {
   }
 }
 
+// The servers and the compiler that tests start are Go programs. With more memory, they spend less time collecting.
+process.env["GOGC"] ??= "400";
+
 export default defineConfig(({ mode }) => ({
   resolve: {
     alias: [
       { find: /^kubewire$/, replacement: local("src/index.ts") },
+      // The runtime and the bindings come from dist/, which the global setup keeps fresh. Node loads them several times
+      // as fast as vitest does, and almost every test file needs them.
+      { find: /^kubewire\/runtime$/, replacement: local("dist/src/runtime/index.js") },
       {
-        find: /^kubewire\/(runtime|client|informer|webhook|schema|controller|testing|crd|yaml)$/,
+        find: /^kubewire\/(client|informer|webhook|schema|controller|testing|crd|yaml)$/,
         replacement: `${local("src")}/$1/index.ts`,
       },
-      { find: /^kubewire\/(.+)$/, replacement: `${local("out")}/$1.ts` },
+      { find: /^kubewire\/(.+)$/, replacement: `${local("dist/out")}/$1.js` },
     ],
   },
   test: {
@@ -43,6 +49,7 @@ export default defineConfig(({ mode }) => ({
     // Most tests spend their time waiting for a server, so there are more workers than cores.
     maxWorkers: Math.min(2 * availableParallelism(), 12),
     sequence: { sequencer: SlowFilesFirst },
+    server: { deps: { external: [new RegExp(`^${local("dist")}/`.replaceAll(".", "\\."))] } },
     testTimeout: 60_000,
     hookTimeout: 120_000,
   },

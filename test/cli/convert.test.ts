@@ -6,7 +6,7 @@ import { ConfigMap, Pod } from "kubewire/core/v1";
 import { describe, expect, it } from "vitest";
 import { parseDocuments } from "../../src/yaml/documents.js";
 import { printYaml } from "../../src/yaml/print.js";
-import { startCluster } from "../support/cluster.js";
+import { sharedCluster } from "../support/shared-cluster.js";
 import { has } from "../support/requirements.js";
 import { cliPath, runCli } from "../support/run.js";
 import { concat, envelope, field, varint, watchFrame } from "../support/wire.js";
@@ -87,9 +87,8 @@ it("printed YAML reads back as the same value", () => {
   fc.assert(readsBack, { seed: 1, numRuns: 3000 });
 });
 
-it.runIf(has("cluster"))("decode reads what the API server put in etcd", async ({ onTestFinished }) => {
-  const cluster = await startCluster();
-  onTestFinished(cluster.stop);
+it.runIf(has("cluster"))("decode reads what the API server put in etcd", async () => {
+  const cluster = await sharedCluster();
   const reply = await fetch(`${cluster.etcdUrl}/v3/kv/range`, {
     method: "POST",
     body: JSON.stringify({ key: btoa("/registry/namespaces/default") }),

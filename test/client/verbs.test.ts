@@ -17,7 +17,7 @@ import { PodDisruptionBudget } from "kubewire/policy/v1";
 import { beforeAll, describe, expect, test } from "vitest";
 import { getInt64, setInt64 } from "kubewire";
 import { checkTypeMeta, close, enter, jsonKind, leave, open, protobufKind } from "kubewire/runtime";
-import { decodeObjectMeta, encodeObjectMeta } from "../../out/meta/v1.wire.js";
+import { decodeObjectMeta, encodeObjectMeta } from "kubewire/meta/v1.wire";
 import { has } from "../support/requirements.js";
 import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import { collect, failure, freshClient, listen, makeCertificate } from "./support.js";

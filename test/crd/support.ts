@@ -9,8 +9,7 @@ import { parseManifests } from "../../src/yaml/manifests.js";
 import { crdModel } from "../../src/generator/crd/model.js";
 import { emit } from "../../src/generator/emit/index.js";
 import { writeOutput } from "../../src/generator/write.js";
-import { jsonKind } from "../../src/runtime/kind.js";
-import { stringifyJson } from "../../src/runtime/json.js";
+import { jsonKind, stringifyJson } from "kubewire/runtime";
 import type { SharedCluster } from "../support/shared-cluster.js";
 import { run, runCli } from "../support/run.js";
 

@@ -7,7 +7,7 @@ import { ConfigMap, Namespace } from "kubewire/core/v1";
 import { addFinalizer, createInformer, matchesLabels, removeFinalizer, withOwner } from "kubewire/informer";
 import { Role, RoleBinding } from "kubewire/rbac/v1";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { unparsedFields } from "../../src/runtime/lazy-fields.js";
+import { unparsedFields } from "kubewire/runtime";
 import { failure, freshClient } from "../client/support.js";
 import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";

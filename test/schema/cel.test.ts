@@ -1,8 +1,7 @@
 import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import { validate } from "kubewire/schema";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { fromExact } from "../../src/runtime/exact.js";
-import { stringifyJson } from "../../src/runtime/json.js";
+import { fromExact, stringifyJson } from "kubewire/runtime";
 import {
   crd,
   crdsPath,

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { applyDefaults, prune, validate } from "kubewire/schema";
 import { beforeAll, describe, expect, test } from "vitest";
-import { parseJson } from "../../src/runtime/json.js";
+import { parseJson } from "kubewire/runtime";
 import { objectsOf } from "../../src/schema/round-trip/arbitrary.js";
 import { crd, crdsPath, install, kindsOf, object, objectsUnder, post, string } from "../crd/support.js";
 import { has } from "../support/requirements.js";

@@ -1,6 +1,6 @@
 import { validate } from "kubewire/schema";
 import { expect } from "vitest";
-import { parseJson, stringifyJson } from "../../src/runtime/json.js";
+import { parseJson, stringifyJson } from "kubewire/runtime";
 import { post, type kindsOf } from "../crd/support.js";
 import type { SharedCluster } from "../support/shared-cluster.js";
 

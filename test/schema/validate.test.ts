@@ -2,7 +2,7 @@ import { clone, KubewireError } from "kubewire";
 import { Pod } from "kubewire/core/v1";
 import { applyDefaults, prune, validate } from "kubewire/schema";
 import { describe, expect, test } from "vitest";
-import { parseJson } from "../../src/runtime/json.js";
+import { parseJson } from "kubewire/runtime";
 import { crd, integer, kindsOf, list, object, string } from "../crd/support.js";
 import { keywordCases, keywordsCrd } from "./keywords.js";
 

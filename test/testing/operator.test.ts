@@ -57,8 +57,9 @@ describe.runIf(has("cluster"))("startOperator", () => {
   });
 
   test("lets the operator finalize an object that its own webhook would deny", async () => {
-    const { cluster, server, namespace, logger } = await setUp();
-    const maps = (await freshClient(cluster)).client.resource(ConfigMap, { namespace });
+    const { cluster, server, logger } = await setUp();
+    const { client: admin, namespace } = await freshClient(cluster);
+    const maps = admin.resource(ConfigMap);
     await maps.create({ metadata: { name: "old" } });
     let isCleanedUp = false;
     function create(client: Client) {

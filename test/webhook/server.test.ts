@@ -17,17 +17,16 @@ import {
   toNodeListener,
   type Webhook,
 } from "kubewire/webhook";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import * as z from "zod";
 import { failure, freshClient, listen } from "../client/support.js";
-import { startCluster, type Cluster } from "../support/cluster.js";
+import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import { has } from "../support/requirements.js";
 import { loopbackTls, registration } from "./support.js";
 
 describe.runIf(has("cluster"))("called by the API server", () => {
-  let cluster: Cluster;
-  beforeAll(async () => void (cluster = await startCluster()));
-  afterAll(() => cluster?.stop());
+  let cluster: SharedCluster;
+  beforeAll(async () => void (cluster = await sharedCluster()));
 
   /** Registers the webhook for a new namespace, where an unanswered review admits, and waits until it is called. */
   async function register(configuration: any, resource: string, webhook: Webhook) {
@@ -59,7 +58,7 @@ describe.runIf(has("cluster"))("called by the API server", () => {
     const server = createServer(tls);
     const status = z.object({ phase: z.string() });
     const { crd, versions } = defineCrd({
-      group: "example.com",
+      group: "converting.example.com",
       kind: "Box",
       plural: "boxes",
       scope: "Namespaced",
@@ -156,9 +155,9 @@ describe.runIf(has("cluster"))("called by the API server", () => {
     const definition = {
       apiVersion: "apiextensions.k8s.io/v1",
       kind: "CustomResourceDefinition",
-      metadata: { name: "blobs.example.com" },
+      metadata: { name: "blobs.patching.example.com" },
       spec: {
-        group: "example.com",
+        group: "patching.example.com",
         scope: "Namespaced",
         names: { kind: "Blob", plural: "blobs" },
         versions: [{ name: "v1", served: true, storage: true, schema }],

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Webhook } from "kubewire/webhook";
 import type { Cluster } from "../support/cluster.js";
 
@@ -14,8 +14,8 @@ export const post = (webhook: Webhook, body: BodyInit, init: RequestInit = {}) =
   );
 
 /** The API server's own certificate is good for any server on 127.0.0.1. */
-export function loopbackTls({ caFile: certFile, folder }: Cluster) {
-  const keyFile = join(folder, "apiserver.key");
+export function loopbackTls({ caFile: certFile }: Pick<Cluster, "caFile">) {
+  const keyFile = join(dirname(certFile), "apiserver.key");
   return { certFile, keyFile, cert: readFileSync(certFile, "utf8"), key: readFileSync(keyFile, "utf8") };
 }
 

@@ -1,6 +1,6 @@
 import { KubewireError } from "kubewire";
 import { describe, expect, test } from "vitest";
-import { stringifyJson } from "../../src/runtime/json.js";
+import { stringifyJson } from "kubewire/runtime";
 import { parseDocuments } from "../../src/yaml/documents.js";
 
 const values = (input: string | Uint8Array): any[] => parseDocuments(input, "in.yaml").map(({ value }) => value);
