@@ -3,7 +3,17 @@ import { apiVersionOf } from "../../core/objects/names.js";
 import { GeneratorError } from "../error.js";
 import type { DefinitionFacts, Descriptions, PackageFacts, SwaggerFacts } from "../read/facts.js";
 import { isListKind, isRequiredByTags, type DeclaredApi, type GoApi, type Message } from "./api.js";
-import * as choices from "./choices.js";
+import {
+  aggregatedResources,
+  anonymousKinds,
+  definitionsThatMayDisagree,
+  definitionsWithoutMessage,
+  neverEmptyFields,
+  omittedMessages,
+  scalarMessages,
+  unionMessages,
+  unversionedKinds,
+} from "./choices.js";
 import { declareApi } from "./declare.js";
 import { jsonFields, kindsIn, resolver } from "./queries.js";
 import type { Field, KindInfo, Model, Struct } from "./types.js";
@@ -23,15 +33,15 @@ function unaccounted(name: string, reason: string): never {
 
 function kindOf(message: Message, { resources, definitions }: SwaggerFacts): KindInfo | undefined {
   const { name: kind, fullName, owner } = message;
-  const anonymous = choices.anonymousKinds.test(fullName);
+  const anonymous = anonymousKinds.test(fullName);
   if (!message.typeMeta && !anonymous) return undefined;
-  const unversioned = choices.unversionedKinds.test(fullName);
+  const unversioned = unversionedKinds.test(fullName);
   const [group, version] = [unversioned ? "" : owner.group!, owner.version!];
   const apiVersion = apiVersionOf(group, version);
   const declared = definitions[definitionName(fullName)]?.kinds;
   if (declared && !declared.includes(`${apiVersion} ${kind}`))
     unaccounted(fullName, `swagger.json calls it ${declared}`);
-  const row = [...resources, ...choices.aggregatedResources].find(
+  const row = [...resources, ...aggregatedResources].find(
     (each) => each.group === group && each.version === version && each.kind === kind,
   );
   return {
@@ -52,7 +62,7 @@ function kindOf(message: Message, { resources, definitions }: SwaggerFacts): Kin
 
 const kubernetesApi = ({ packages, swagger, descriptions }: ReleaseFacts): GoApi => ({
   packages,
-  choices,
+  choices: { scalarMessages, unionMessages, omittedMessages, neverEmptyFields },
   descriptions,
   // Upstream's folder, such as `rbac/v1`, is shorter than the group's name.
   pathOf: ({ importPath, group }) => (group === undefined ? undefined : importPath.split("/").slice(-2).join("/")),
@@ -73,7 +83,7 @@ function checkProperties(name: string, struct: Struct, fields: Field[], { proper
     ...ours.filter((key) => !properties.includes(key)),
     ...properties.filter((key) => !ours.includes(key)),
   ];
-  if (differing.length > 0 && !choices.definitionsThatMayDisagree.test(name))
+  if (differing.length > 0 && !definitionsThatMayDisagree.test(name))
     unaccounted(name, `swagger.json and the protos disagree on ${differing.join(", ")}`);
 }
 
@@ -88,7 +98,7 @@ function checkSwagger(
   );
   const messageNames = new Set([...messages.keys()].map(definitionName));
   for (const [name, definition] of Object.entries(definitions)) {
-    if (!messageNames.has(name) && !choices.definitionsWithoutMessage.test(name))
+    if (!messageNames.has(name) && !definitionsWithoutMessage.test(name))
       unaccounted(name, "no message matches this definition");
     const declaration = byDefinition.get(name);
     if (declaration?.form === "struct")

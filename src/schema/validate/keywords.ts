@@ -188,6 +188,8 @@ export class Keywords {
   readonly takesAnyString: boolean;
   /** Whether the schema is `type: object` and asks nothing of the object itself. */
   readonly takesAnyObject: boolean;
+  /** Whether the schema is `type: array` and asks nothing of the list itself. */
+  readonly takesAnyArray: boolean;
   readonly #type: ExpectedType;
   readonly #takesNull: boolean;
   readonly #required: string[] | undefined;
@@ -209,6 +211,7 @@ export class Keywords {
     this.#ofArray = combine(arrayChecks(schema));
     this.#ofObject = combine(objectChecks(schema));
     this.takesAnyObject = this.#type === "object" && !(this.#enum || this.#logic || this.#ofObject || this.#required);
+    this.takesAnyArray = this.#type === "array" && !(this.#enum || this.#logic || this.#ofArray);
     this.takesAnyString = this.#type === "string" && !(this.#enum || this.#logic || this.#ofString);
   }
 

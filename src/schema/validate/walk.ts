@@ -79,7 +79,7 @@ export class Walk {
       result[index] = item;
     }
     if (!this.#checks) return result;
-    node.keywords.check(result, this.#findings);
+    if (!node.keywords.takesAnyArray) node.keywords.check(result, this.#findings);
     if (node.isUniqueList && items.length > 1) checkUnique(result, node.schema, this.#findings);
     return result;
   }
