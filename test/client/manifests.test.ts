@@ -12,6 +12,7 @@ import { has } from "../support/requirements.js";
 import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import {
   bagDefinition,
+  clusterRole,
   configMap,
   custom,
   deployment,
@@ -47,6 +48,22 @@ describe.runIf(has("cluster"))("a manifest", () => {
   ])("that is %s is refused with advice", async (_, manifest: any) => {
     const { client } = await freshClient(cluster);
     await expect(client.diffManifest(manifest, plain)).rejects.toThrow("pass a file's content, not its path");
+  });
+
+  test.each([
+    "stringData: { pin: 4711 }",
+    "stringData: { config: { password: HUSH } }",
+    "stringData: password=HUSH",
+    "data: { pin: 4711 }",
+    "data: [HUSH]",
+    "data: { password: HUSH! }",
+    "data: { pin: [HUSH] }\nstringData: { a: b }",
+    "data: HUSH\nstringData: { a: b }",
+    "stringData:\n  password: *HUSH",
+  ])("with a faulty Secret is refused without its values: %j", async (content) => {
+    const { client } = await freshClient(cluster);
+    const manifest = `apiVersion: v1\nkind: Secret\nmetadata: { name: a }\n${content}\n`;
+    expect((await failure(client.applyManifest(manifest, plain))).message).not.toMatch(/HUSH|4711\b/);
   });
 
   /** `hooks.before` runs before each request, and `log` has the start and the end of each apply. */
@@ -366,6 +383,42 @@ describe.runIf(has("cluster"))("a manifest", () => {
       await client.applyManifest([configMap("c")], allowed);
       expect((await client.resource(Namespace).get(spare)).status?.phase).toBe("Terminating");
       expect((await client.resource(Namespace).get(home)).status?.phase).toBe("Active");
+    });
+
+    test("not of the owner of an object that stays, which would go with it", async () => {
+      const { client, namespace, warnings } = await setUp();
+      const group = `${namespace}.example.com`;
+      const allowed = { ...options, alsoPrune: ["CustomResourceDefinition"] as const };
+      const before = [custom(`${group}/v1`, "top", {}), configMap("middle"), secret("wanted"), bagDefinition(group)];
+      const [top, middle] = await client.applyManifest([...before, configMap("other")], allowed);
+      const ownedBy = (...owners: any[]) => {
+        const ownerReferences = owners.map(({ apiVersion, kind, metadata: { name, uid } }) => {
+          return { apiVersion, kind, name, uid };
+        });
+        return { merge: { metadata: { ownerReferences } } };
+      };
+      await client.resource(ConfigMap).patch("middle", ownedBy(top));
+      await client.resource(Secret).patch("wanted", ownedBy(middle));
+      const after = [secret("wanted")];
+      expect(summaryOf(await client.diffManifest(after, allowed))).toEqual(["delete ConfigMap other"]);
+      await client.applyManifest(after, allowed);
+      expect(warnings).toContainEqual(expect.stringMatching("middle is not pruned: .* Secret .*/wanted"));
+      await client.resource(Secret).patch("wanted", ownedBy());
+      expect(summaryOf(await client.diffManifest(after, allowed))).toEqual([
+        "delete Bag top",
+        "delete ConfigMap middle",
+        `delete CustomResourceDefinition bags.${group}`,
+      ]);
+    });
+
+    test("not of the owner of a Namespace that is kept", async () => {
+      const { client, namespace } = await setUp();
+      const role = clusterRole(namespace);
+      const [{ metadata }] = await client.applyManifest([role], options);
+      const ownerReferences = [{ apiVersion: role.apiVersion, kind: role.kind, name: namespace, uid: metadata.uid }];
+      const owned = namespaceOf(`${namespace}-owned`, { metadata: { ownerReferences } });
+      await client.applyManifest([role, owned], options);
+      expect(summaryOf(await client.diffManifest([configMap("a")], options))).toEqual(["create ConfigMap a"]);
     });
 
     test("later, of a kind that is not served for now", async () => {

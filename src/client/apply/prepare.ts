@@ -1,12 +1,26 @@
 // What is sent for an object that is to be applied.
-import { isRecord, toBase64, type Kind } from "kubewire/runtime";
+import { isRecord, KubewireError, toBase64, type Kind } from "kubewire/runtime";
 import type { UntypedObject } from "../../core/objects/object-types.js";
 import { refuseIfPartial } from "../../core/objects/partial.js";
 import { mapValues } from "../../core/objects/values.js";
 
+const isSecret = ({ apiVersion, kind }: Kind): boolean => kind === "Secret" && apiVersion === "v1";
+
 /** Whether the object is a Secret with `stringData`. */
-export const hasStringData = ({ apiVersion, kind }: Kind, object: UntypedObject): boolean =>
-  kind === "Secret" && apiVersion === "v1" && isRecord(object["stringData"]);
+export const hasStringData = (kind: Kind, object: UntypedObject): boolean =>
+  isSecret(kind) && isRecord(object["stringData"]);
+
+/** The server would refuse these too, but its message quotes the value. */
+function checkSecretValues(secret: UntypedObject): void {
+  for (const field of ["data", "stringData"]) {
+    const values = secret[field] ?? {};
+    if (!isRecord(values)) throw new KubewireError(`a Secret's ${field} must be a map`);
+    for (const [key, value] of Object.entries(values)) {
+      if (typeof (value ?? "") === "string") continue;
+      throw new KubewireError(`a Secret's ${field}[${JSON.stringify(key)}] must be a string`);
+    }
+  }
+}
 
 function base64Of(text: string): string {
   const bytes = new TextEncoder().encode(text);
@@ -17,8 +31,6 @@ function base64Of(text: string): string {
 function withStringDataAsData(kind: Kind, secret: UntypedObject): UntypedObject {
   // Through the codec, which refuses what JSON cannot hold.
   const { stringData, data } = kind.fromJson(kind.toJson(secret)) as Record<string, Record<string, string | null>>;
-  // The server's refusal names a value that is not text.
-  if (Object.values(stringData!).some((text) => typeof (text ?? "") !== "string")) return secret;
   const encoded = mapValues(stringData!, (text) => base64Of(text ?? ""));
   return { ...secret, stringData: undefined, data: { ...data, ...encoded } };
 }
@@ -26,6 +38,7 @@ function withStringDataAsData(kind: Kind, secret: UntypedObject): UntypedObject 
 /** The object as the server should get it. */
 export function prepareForApply(kind: Kind, object: UntypedObject): UntypedObject {
   refuseIfPartial(object);
+  if (isSecret(kind)) checkSecretValues(object);
   const prepared = hasStringData(kind, object) ? withStringDataAsData(kind, object) : object;
   // The server refuses `managedFields` here, and an object that was read has them.
   if (!prepared.metadata?.managedFields) return prepared;

@@ -130,8 +130,8 @@ export async function diffManifest(
   const writes = compared.filter(isWrite);
   if (!set) return writes;
 
-  const liveUids = new Set(compared.flatMap(({ before }) => before?.metadata.uid ?? []));
-  const { dropped } = await findDropped(run, set, entries, liveUids);
+  const applied = compared.map(({ object }) => object);
+  const { dropped } = await findDropped(run, set, entries, applied);
   const toDelete = dropped.filter(({ keptBecause }) => !keptBecause);
   return [...writes, ...(await mapConcurrently(toDelete, { concurrency }, (each) => planDeletion(run, each))).flat()];
 }

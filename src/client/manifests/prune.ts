@@ -1,7 +1,7 @@
 // Finds and deletes the members of a set that its manifest no longer has.
 import { KubewireError } from "kubewire/runtime";
 import { joinKey } from "../../core/objects/names.js";
-import type { StoredObject, UntypedResource } from "../../core/objects/object-types.js";
+import type { StoredObject, UntypedObject, UntypedResource } from "../../core/objects/object-types.js";
 import { isConflict, isNotFound } from "../errors.js";
 import {
   extentOf,
@@ -56,21 +56,48 @@ function reasonToKeep(
     : `deleting it deletes other objects too; pass alsoPrune: ["${object.kind}"] to allow that`;
 }
 
+/** The garbage collector deletes an object that has lost all its owners. So this keeps the owners of what must stay. */
+function keepOwners(dropped: Dropped[], applied: UntypedObject[]): void {
+  const byUid = new Map(dropped.map((each) => [each.object.metadata.uid, each]));
+  const staying = [...applied, ...dropped.filter(({ keptBecause }) => keptBecause).map(({ object }) => object)];
+  function keep(member: Dropped, reason: string): void {
+    if (member.keptBecause) return;
+    member.keptBecause = reason;
+    staying.push(member.object);
+    const { plural, group } = member.handle.kind;
+    const definition = dropped.find(
+      ({ groupKind, object }) => groupKind === definitionKind && object.metadata.name === `${plural}.${group}`,
+    );
+    if (definition) keep(definition, "an object of its kind is kept");
+  }
+  // The loop also reaches what `keep` adds, and so the owners of owners.
+  for (const { kind, metadata } of staying) {
+    const owners = (metadata?.ownerReferences ?? []).map(({ uid }) => byUid.get(uid!));
+    if (owners.some((owner) => !owner || owner.keptBecause)) continue;
+    for (const owner of owners) {
+      const dependent = `${kind} ${joinKey(metadata!.name!, metadata!.namespace)}`;
+      keep(owner!, `it owns ${dependent}, which would be deleted too; remove that ownerReference first`);
+    }
+  }
+}
+
 /**
  * Lists the set's members, and gives those that are not among the entries, in the order in which to delete them.
- * `liveUids` are those of the entries' objects, since a few kinds are served in two groups. `unlisted` is where members
- * may be that cannot be listed now, as when an aggregated API is down.
+ * `applied` has the entries' objects as they are stored after the apply. `unlisted` is where members may be that cannot
+ * be listed now, as when an aggregated API is down.
  */
 export async function findDropped(
   run: Run,
   set: ApplySet,
   entries: Entry[],
-  liveUids: Set<string>,
+  applied: UntypedObject[],
 ): Promise<{ dropped: Dropped[]; unlisted: Extent }> {
   // A plan has not widened the record, and must look in the same places as the run.
   const { groupKinds, namespaces } = unionOf(recordedExtent(set), extentOf(entries));
   const resources = await run.discovery.resources(run.call);
   const wanted = new Set(entries.map(({ identity }) => identity));
+  // A few kinds are served in two groups, and so have two identities.
+  const liveUids = new Set(applied.map(({ metadata }) => metadata?.uid));
   const unlistedKinds: string[] = [];
   const handles = groupKinds.flatMap((groupKind) => {
     const resource = resources.find((each) => groupKindOf(each) === groupKind && each.verbs.includes("list"));
@@ -102,6 +129,7 @@ export async function findDropped(
 
   const found = (await mapConcurrently(handles, { concurrency: run.concurrency }, droppedIn)).flat();
   const dropped = [...new Map(found.map((each) => [each.object.metadata.uid, each])).values()];
+  keepOwners(dropped, applied);
   dropped.sort((one, other) => deletionRankOf(one.groupKind) - deletionRankOf(other.groupKind));
   return { dropped, unlisted: { groupKinds: unlistedKinds, namespaces: unlistedKinds.length > 0 ? namespaces : [] } };
 }
@@ -135,9 +163,8 @@ async function refuseIfOvertaken(run: Run, set: ApplySet, entries: Entry[]): Pro
 }
 
 /** Deletes the dropped members. Only then does the parent stop listing their kinds and namespaces. */
-export async function prune(run: Run, set: ApplySet, entries: Entry[], applied: StoredObject[]): Promise<void> {
-  const liveUids = new Set(applied.map(({ metadata }) => metadata.uid));
-  const { dropped, unlisted } = await findDropped(run, set, entries, liveUids);
+export async function prune(run: Run, set: ApplySet, entries: Entry[], applied: UntypedObject[]): Promise<void> {
+  const { dropped, unlisted } = await findDropped(run, set, entries, applied);
   if (!run.options.dryRun) await refuseIfOvertaken(run, set, entries);
   const kept = dropped.filter(({ keptBecause }) => keptBecause);
   for (const { object, namespace, keptBecause: reason } of kept) {

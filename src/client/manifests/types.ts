@@ -27,7 +27,8 @@ export interface ManifestOptions extends ApplyOptions {
    *
    * An object that only has a copy of the set's label is not deleted. Nor is one that is replaced, or leaves the set,
    * just before its deletion. An object that moves to another version of its API counts as the same object. What a
-   * deleted object owns is deleted in the background, and the run does not wait for finalizers.
+   * deleted object owns is deleted in the background, and the run does not wait for finalizers. An owner is kept
+   * if its deletion would take with it a member of the set that must stay.
    *
    * The record grows before the first apply and shrinks after the last deletion, so an interrupted run forgets nothing.
    * A kind that the server does not serve at the moment stays in the record. An existing Secret that is not kubewire's
