@@ -12,6 +12,7 @@ import {
 import { dirname, join } from "node:path";
 import type { Emitted } from "./emit/index.js";
 import { GeneratorError } from "./error.js";
+import { readText } from "./read-text.js";
 
 /** Paths in the output folder that differ from what was emitted. */
 export interface Changes {
@@ -20,9 +21,6 @@ export interface Changes {
 }
 
 const statOf = (path: string): ReturnType<typeof lstatSync> => lstatSync(path, { throwIfNoEntry: false });
-
-/** A checkout may have changed the line ends, or an editor added a BOM; it is the same file. */
-const readText = (path: string): string => new TextDecoder().decode(readFileSync(path)).replaceAll("\r\n", "\n");
 
 /** Plain files in the folder and one level below, where the generator's go. */
 function filesIn(folder: string, prefix = ""): string[] {

@@ -1,7 +1,8 @@
 // Finds the packages in a Go module's folder.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { dirname, join, posix, relative, resolve, sep } from "node:path";
 import { GeneratorError } from "../error.js";
+import { readText } from "../read-text.js";
 import type { PackageFacts } from "./facts.js";
 import { protoFileName, type GoSource } from "./go-packages.js";
 
@@ -13,9 +14,6 @@ export interface GoModule extends GoSource {
   /** The minor release of Kubernetes whose types it is built with, if its go.mod tells. */
   kubernetesMinor: number | undefined;
 }
-
-/** Without a BOM, and with Unix line ends. */
-const readText = (path: string): string => new TextDecoder().decode(readFileSync(path)).replaceAll("\r\n", "\n");
 
 /** The module's name, if a module starts in this folder. */
 function moduleAt(folder: string): string | undefined {
@@ -57,9 +55,9 @@ function addFolders(folder: string, importPath: string, folders: Map<string, str
   }
 }
 
-/** Generated files are large, and parsing is slow. Few of them declare a type or change how one is encoded. */
+/** Generated files are large, and parsing is slow. Few of them declare a type, register one, or change how one is encoded. */
 const isWorthParsing = (name: string, text: string): boolean =>
-  !name.includes("generated") || /^type |\) (Marshal\w*|Unmarshal|IsZero)\(/m.test(text);
+  !name.includes("generated") || /^type |\.AddKnownType|\) (Marshal\w*|Unmarshal|IsZero)\(/m.test(text);
 
 /** The .pb.go file only repeats the .proto, and its marshallers would pass for hand-written ones. */
 function filesIn(folder: string): Map<string, string> {
