@@ -1,11 +1,12 @@
 import type { CustomResourceDefinitionVersion } from "kubewire/apiextensions/v1";
-import { jsonKind, KubewireError, parseJson, stringifyJson, type Fields } from "kubewire/runtime";
+import { floatsAt, jsonKind, KubewireError, parseJson, stringifyJson, type Fields } from "kubewire/runtime";
 import { Position } from "../core/input/errors.js";
 import { readDefinitions } from "../definitions/read-crds.js";
 import { factsOf, listFactsOf, namingFactsOf } from "../definitions/facts.js";
 import type { Schema } from "../definitions/schema.js";
 import { shapeDifference } from "../definitions/shape.js";
 import { allowingFractions } from "./built-in.js";
+import { floatPathsIn } from "./floats.js";
 import { checkVersion } from "./installable.js";
 import { isOptional, structuralOf } from "./libraries/index.js";
 import { markers } from "./markers.js";
@@ -92,7 +93,9 @@ export function defineCrd<const O extends CrdOptions>(options: O): DefinedCrd<O>
   for (const { name, schema } of definition.versions) checkVersion(schema, name);
   const kinds = definition.versions.map((version) => {
     const facts = { ...factsOf(definition, version), ...namingFactsOf(definition, version) };
-    return [version.name, jsonKind({ ...facts, list: jsonKind(listFactsOf(definition, version)) })];
+    const floats = floatPathsIn(version.schema);
+    const list = jsonKind(listFactsOf(definition, version), floatsAt({ items: floats }));
+    return [version.name, jsonKind({ ...facts, list }, floatsAt(floats))];
   });
   return { crd, versions: Object.fromEntries(kinds) };
 }

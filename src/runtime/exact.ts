@@ -25,6 +25,9 @@ export const looksRounded = (value: unknown): value is number =>
 /** For a number that was read as a float. If it looks rounded, gives it the digits that it prints with, to be written with. */
 export const withPrintedDigits = (value: number): number | bigint => (looksRounded(value) ? BigInt(`${value}`) : value);
 
+/** A schema's bounds are the only doubles in Kubernetes' types, so they have no exact digits to keep. */
+export const isBound = (key: string): boolean => /^(m(ax|in)imum|multipleOf)$/.test(key);
+
 /** A type guard for `filter` and the like. */
 export const isBigint = (value: unknown): value is bigint => typeof value === "bigint";
 
@@ -206,6 +209,9 @@ export function getInt64<T extends object>(object: T, key: NumberKey<T>): bigint
  * handle's `update` and a webhook do that for you. Both codecs refuse a large integer without digits, although `toJson`
  * takes one with at most 13 significant digits, such as `1e16`, and one past 2^64. If integers in one array round to the
  * same number, only their order tells them apart, so adding or removing one of them is refused.
+ *
+ * The `toJson` of a generated or defined kind takes any number in a floating-point field, except where a type is nested
+ * in itself. There, and in code that has no schema, such as `toYaml`, set a large floating-point number with this too.
  */
 export function setInt64<T extends object>(object: T, key: NumberKey<T>, value: bigint): void {
   if (BigInt.asIntN(64, value) !== value)

@@ -5,6 +5,7 @@ export { readJson, writeJson } from "./custom/embedded-json.js";
 export { rawExtensionsAt, rawExtensionWriter, readRawExtension } from "./custom/raw-extension.js";
 export * from "./custom/runtime-unknown.js";
 export { readFieldsV1, writeFieldsV1 } from "./custom/fields-v1.js";
+export { floatsAt } from "./custom/floats.js";
 export { readQuantity, writeQuantity } from "./custom/quantity.js";
 export { canonicalTime, microTimesAt, readMicroTime, readTime, writeMicroTime, writeTime } from "./custom/time.js";
 export * from "./custom/wrappers.js";

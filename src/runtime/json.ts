@@ -1,5 +1,5 @@
 import { DecodeError, EncodeError, maxDepth, tooDeep } from "./errors.js";
-import { fromExact, isBigint, isLarge, looksRounded, toExact } from "./exact.js";
+import { fromExact, isBigint, isBound, isLarge, looksRounded, toExact } from "./exact.js";
 import { checkPlain, exactInteger, isPlain, refuse, type Fields } from "./records.js";
 import { decodeUtf8 } from "./text.js";
 import { withErrorPath } from "./trace.js";
@@ -44,9 +44,6 @@ export const newMarker = (): string => `#${Math.random()}#`;
 
 /** Matches each string and each number in JSON text. */
 export const jsonTokens: RegExp = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
-
-/** A schema's bounds are the only doubles in Kubernetes' types, so they have no exact digits to keep. */
-const isBound = (key: string): boolean => /^(m(ax|in)imum|multipleOf)$/.test(key);
 
 function parseExactly(text: string): unknown {
   const marker = newMarker();

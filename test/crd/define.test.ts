@@ -211,3 +211,10 @@ test("toYaml quotes what kubectl would misread, and parseYaml reads it back", ()
   expect(() => toYaml({ a: NaN })).toThrow("a: expected a JSON value");
   expect(() => parseYaml("a: [", { fileName: "in.yaml" })).toThrow("in.yaml:1: invalid YAML");
 });
+
+test("a number field takes any large number, although an integer field does not", () => {
+  const { v1 } = withField(z.object({ floats: z.record(z.string(), z.array(z.number())), size: z.int() })).versions;
+  const withValue = (it: object): any => ({ spec: { it } });
+  expect(v1.toJson(withValue({ floats: { a: [2 ** 60] } }))).toContain(`[${2 ** 60}]`);
+  expect(() => v1.toJson(withValue({ size: 2 ** 60 }))).toThrow("spec.it.size: expected an integer");
+});

@@ -177,3 +177,18 @@ test("the types say what the schema says", async () => {
   `;
   expect(await compilerErrors(folder, program)).toBe("");
 });
+
+test("a number field takes any large number, although an integer field does not", async () => {
+  const number = { type: "number" };
+  const weights = { type: "object", additionalProperties: object({ all: list(number) }) };
+  const out = generateInto(scratch(), crd(object({ ratio: number, weights, size: integer })));
+  const { Widget, WidgetList } = await import(join(out, "example.com/v1.ts"));
+  const large = { ratio: 2 ** 60, weights: { a: { all: [0.5, -(2 ** 63)] } } };
+  const json = Widget.toJson({ spec: Object.freeze(large) });
+  expect(JSON.parse(json).spec).toEqual(large);
+  expect(Widget.toJson(Widget.fromJson(json))).toBe(json);
+  expect(Widget.toJson(Widget.fromJson('{"spec":{"ratio":1.152921504606847e18}}'))).toContain(`:${2 ** 60}}`);
+  expect(WidgetList.toJson({ items: [{ spec: large }] })).toContain(JSON.stringify(large));
+  expect(() => Widget.toJson({ spec: { ratio: 2 ** 60, size: 2 ** 61 } })).toThrow("spec.size: expected an integer");
+  expect(await compilerErrors(out)).toBe("");
+});

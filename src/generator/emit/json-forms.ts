@@ -1,7 +1,7 @@
 // The fields whose JSON needs more than the built-in parser and printer.
-import type { Paths } from "kubewire/runtime";
+import { isBound, type Paths } from "kubewire/runtime";
 import { jsonFields, kindsIn, leavesOf, withoutNull, type Resolve } from "../model/queries.js";
-import type { Model, Scalar, Struct } from "../model/types.js";
+import type { Declaration, Model, Scalar, Struct, Type } from "../model/types.js";
 import type { Imports } from "./imports.js";
 import { literal, quote } from "./syntax.js";
 
@@ -24,6 +24,32 @@ function pathsTo(
   });
   if (entries.length > 0) known.set(struct, Object.fromEntries(entries));
   return known.get(struct);
+}
+
+/** The argument of `floatsAt`. The paths do not follow a type into itself. */
+export function floatPathsOf(root: Struct, resolve: Resolve): Paths | undefined {
+  const known = new Map<Declaration, Paths[string] | undefined>();
+  function inType(type: Type): Paths[string] | undefined {
+    const bare = withoutNull(type);
+    if (bare.form === "list") return inType(bare.item);
+    if (bare.form === "map") return inFields([{ name: "*", type: bare.value }]);
+    if (bare.form === "union") return bare.members.map(inType).find(Boolean);
+    if (bare.form !== "reference") return (bare.form === "scalar" && bare.scalar === "double") || undefined;
+    const target = resolve(bare);
+    if (target && !known.has(target)) {
+      known.set(target, undefined);
+      known.set(target, target.form === "alias" ? inType(target.type) : inFields(jsonFields(target, resolve)));
+    }
+    return target && known.get(target);
+  }
+  function inFields(fields: { name: string; type: Type }[]): Paths | undefined {
+    const entries = fields.flatMap(({ name, type }): [string, Paths[string]][] => {
+      const paths = inType(type);
+      return !paths || (paths === true && isBound(name)) ? [] : [[name, paths]];
+    });
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  }
+  return inFields(jsonFields(root, resolve));
 }
 
 export function jsonFormsOf(struct: Struct, resolve: Resolve): { microTimes?: Paths; rawExtensions?: Paths } {

@@ -4,7 +4,7 @@ import type { KindInfo, Struct } from "../model/types.js";
 import { declarationDoc } from "./docs.js";
 import { tableName } from "./field-tables.js";
 import { wirePath, type Context } from "./imports.js";
-import { jsonFormsOf } from "./json-forms.js";
+import { floatPathsOf, jsonFormsOf } from "./json-forms.js";
 import { catalogName, printModuleCatalog } from "./module-catalog.js";
 import { printSharedSchemas } from "./shared-schemas.js";
 import { literal, literalKey, pure } from "./syntax.js";
@@ -29,11 +29,14 @@ function printKind(struct: Struct, kind: KindInfo, schemaName: string | undefine
   const facts = `factsOf${name}`;
   const fromWire = (name: string): string => imports.named(imports.specifier(wirePath(module.path)), name);
   const { microTimes, rawExtensions } = protobuf || kind.hasCatalog ? jsonFormsOf(struct, resolve) : {};
-  const at = (name: string, paths: Paths): string => `${pure} ${imports.runtime(name)}(${literal(paths)})`;
+  const at = (name: string, paths: Paths, next?: string): string =>
+    `${pure} ${imports.runtime(name)}(${literal(paths)}${next ? `, ${next}` : ""})`;
+  const floats = floatPathsOf(struct, resolve);
+  const prepareTimes = microTimes && at("microTimesAt", microTimes);
   const args = [
     facts,
     ...(protobuf ? [fromWire(`decode${name}`), fromWire(`encode${name}`)] : []),
-    microTimes && at("microTimesAt", microTimes),
+    floats ? at("floatsAt", floats, prepareTimes) : prepareTimes,
     rawExtensions && at("rawExtensionsAt", rawExtensions),
     protobuf && fromWire(tableName(name)),
   ];

@@ -1,4 +1,5 @@
 // The statement that reads one field, so that the object shows what Go's JSON shows.
+import { isBound } from "kubewire/runtime";
 import type { Type } from "../model/types.js";
 import type { Context } from "./imports.js";
 import { printInlinedRead } from "./inlined.js";
@@ -9,7 +10,8 @@ import { member, quote } from "./syntax.js";
 function printValue({ name, collection, element, scalar }: Layout, tag: string | number, context: Context): string {
   const read = codecName("read", element, context);
   const holder = `, object, ${quote(name)}`;
-  if (!collection) return `${read}(${tag}${scalar?.exact ? holder : ""})`;
+  const keepsDigits = scalar?.exact || (scalar === scalarCodecs.double && !isBound(name));
+  if (!collection) return `${read}(${tag}${keepsDigits ? holder : ""})`;
   const rest = collection === "ValueMap" ? `, ${16 + scalar!.wireType}${holder}` : scalar?.exact ? holder : "";
   return `${context.imports.runtime(`read${collection}`)}(${read}${rest})`;
 }

@@ -3,6 +3,7 @@ import { EncodeError } from "../errors.js";
 import { isLarge, withDigits } from "../exact.js";
 import { refuse } from "../records.js";
 import { enter, fail, leave, tag } from "../wire/cursor.js";
+import { noteNonZero } from "../wire/non-zero.js";
 import { begin, end, putString } from "../wire/output.js";
 import { readString } from "../wire/read.js";
 import { counted } from "../wire/write.js";
@@ -20,6 +21,7 @@ function reprint(text: string): string | undefined {
 /** Reads a Quantity as the text that Go prints for it. */
 export function readQuantity(expected: number): string {
   enter(expected, "s");
+  if (tag === 10) noteNonZero();
   const text = tag === 10 ? (reprint(readString(10)) ?? fail("invalid quantity")) : "0";
   leave();
   return text;

@@ -1,5 +1,6 @@
 import { isRecord, refuse } from "../records.js";
 import { enter, fail, leave, tag } from "../wire/cursor.js";
+import { noteNonZero } from "../wire/non-zero.js";
 import { begin, end } from "../wire/output.js";
 import { readBoolean, readInt32, readInt64, readList, readMap, readString, type Read } from "../wire/read.js";
 import {
@@ -40,6 +41,7 @@ export function writeIntOrString(field: number, value: unknown): number {
 
 /** A Go slice that protobuf wraps in a message, so that nil differs from empty. */
 export function readWrappedList<T>(expected: number, read: Read<T>): T[] {
+  if (tag === expected) noteNonZero();
   enter(expected, "r");
   const items = tag === 10 ? readList(read) : [];
   leave();
@@ -62,6 +64,7 @@ export const writeStringList = (field: number, value: unknown): number => writeW
 
 /** A Go map that protobuf wraps in a message, so that nil differs from empty. */
 export function readWrappedMap<T>(expected: number, read: Read<T>): Record<string, T> {
+  if (tag === expected) noteNonZero();
   enter(expected, "r");
   const entries = tag === 10 ? readMap(read) : {};
   leave();

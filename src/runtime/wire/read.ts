@@ -1,7 +1,8 @@
-import { keepExact } from "../exact.js";
+import { isBound, isLarge, keepExact } from "../exact.js";
 import { setOwn } from "../records.js";
 import { toBase64 } from "../text.js";
 import { advance, bytes, enter, fail, high, leave, position, span, tag, valueEnd, varint, view } from "./cursor.js";
+import { noteNonZero } from "./non-zero.js";
 import { stringAt } from "./strings.js";
 
 /** Reads the field under the tag `expected`, or gives Go's zero if another field is next. */
@@ -24,6 +25,7 @@ export function readBytes(expected: number): string {
   if (tag !== expected) return "";
   const end = span();
   const text = toBase64(bytes, position, end);
+  if (!text) noteNonZero();
   advance(end);
   return text;
 }
@@ -56,12 +58,16 @@ export function readInt64(expected: number, holder?: object, key?: string): numb
   return value;
 }
 
-/** Reads a double. JSON cannot show NaN or an infinity, so those are refused. */
-export function readDouble(expected: number): number {
+/**
+ * Reads a double. JSON cannot show NaN or an infinity, so those are refused.
+ * Go's JSON prints a double below 1e21 as an integer, so past 2^53 `holder` keeps those digits, as it does from JSON.
+ */
+export function readDouble(expected: number, holder?: object, key?: string): number {
   if (tag !== expected) return 0;
   const end = valueEnd(1);
   const value = view.getFloat64(end - 8, true);
   if (!Number.isFinite(value)) fail("a number that JSON cannot show");
+  if (holder && isLarge(value) && Math.abs(value) < 1e21 && !isBound(key!)) keepExact(holder, key!, `${value}`);
   advance(end);
   return value;
 }
