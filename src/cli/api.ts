@@ -4,6 +4,7 @@
 // - Nested modules are read too. A package without generated.proto is skipped, with a warning if it has `+genclient`.
 // - A kind is a struct that embeds TypeMeta. Its group and version come from `SchemeGroupVersion` or `GroupVersion`, or
 //   else from `GroupName` or `+groupName` and the folder's name.
+// - A kind has its struct's name, or the one name that its own package gives it with `AddKnownTypeWithName`.
 // - A package with no group, or with the same group and version as another, is written to `packages/`.
 // - The plural comes from `+resourceName` or `+kubebuilder:resource:path`, or else from the kind's name.
 // - Each case below costs the kinds that use the type their protobuf codec.

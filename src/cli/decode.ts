@@ -4,6 +4,7 @@ import { printYaml } from "../yaml/print.js";
 import { loadScheme } from "../inputs/bindings.js";
 import { nameOf, openInput } from "../inputs/files.js";
 import { valuesIn } from "../inputs/protobuf.js";
+import { withBindingsHint } from "./bindings.js";
 
 export async function decodeFile(file: string, format: "yaml" | "json", bindings?: string[]): Promise<void> {
   const scheme = await loadScheme(bindings);
@@ -18,6 +19,8 @@ export async function decodeFile(file: string, format: "yaml" | "json", bindings
   } catch (error) {
     const isGzipFault = (error as NodeJS.ErrnoException).code?.startsWith("Z_");
     if (!(error instanceof DecodeError) && !isGzipFault) throw error;
-    throw new KubewireError(`${nameOf(file)}: ${isGzipFault ? "bad gzip data: " : ""}${(error as Error).message}`);
+    throw new KubewireError(
+      `${nameOf(file)}: ${isGzipFault ? "bad gzip data: " : ""}${withBindingsHint((error as Error).message)}`,
+    );
   }
 }

@@ -4,6 +4,7 @@ import { isWatchEventType } from "../core/streams/watch-stream.js";
 import { parseDocuments, type Document } from "../yaml/documents.js";
 import { loadScheme } from "../inputs/bindings.js";
 import { nameOf, readTextInput } from "../inputs/files.js";
+import { withBindingsHint } from "./bindings.js";
 
 type WrittenEvent = { type: string; object: unknown };
 
@@ -18,7 +19,7 @@ function encodeDocument({ value, lineOf }: Document, name: string, scheme: Schem
   } catch (error) {
     if (!(error instanceof EncodeError)) throw error;
     const line = lineOf([...(isEvent(value) ? ["object"] : []), ...error.keys]);
-    throw new InputError("invalid", new Position(name, line), error.message);
+    throw new InputError("invalid", new Position(name, line), withBindingsHint(error.message));
   }
 }
 

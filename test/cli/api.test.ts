@@ -28,6 +28,10 @@ describe.concurrent("kubewire api on a Go module", () => {
     });
   });
 
+  it("decode suggests --bindings for a kind that it lacks", async () => {
+    expect((await runCli(["decode"], { input: wolf })).stderr).toMatch(/unknown kind ".* Wolf"; .*--bindings/);
+  });
+
   it("--groups keeps a group and what it needs", async () => {
     const some = newFolder();
     await runCli(["api", zoo, "--out", some, "--groups", "zoo.example.com"]);
@@ -94,8 +98,10 @@ describe.runIf(has("cluster"))("kubewire api on a Go module, with --from-cluster
     expect(Object.keys(Wolf.subresources)).toEqual(["status"]);
   });
 
-  it("warns of each kind that the cluster lacks", () => {
-    expect(warnings.match(/\w+(?= is not served by the cluster)/g)).toEqual(["Deployment", "Cub"]);
+  it("warns once of the kinds that the cluster lacks", () => {
+    expect(warnings.match(/(?<=does not serve these kinds.*: ).*/g)).toEqual([
+      "apps.example.com/v1 Deployment, zoo.example.com/v1 Cub",
+    ]);
   });
 
   it("gives kinds that work with the client, an informer and a controller", async () => {

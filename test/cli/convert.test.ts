@@ -60,7 +60,11 @@ describe.concurrent("decode and encode", () => {
     [["encode"], "---\n# nothing\n", "holds no object"],
     [["encode"], `${asYaml}---\n${asYaml}`, "holds 2 documents"],
     [["encode"], `${asYaml}  a.b: 5\n`, '<stdin>:7: data["a.b"]: expected a string, got 5'],
-    [["encode"], "apiVersion: example.com/v1\nkind: Widget\n", "unknown kind"],
+    [
+      ["encode"],
+      "apiVersion: example.com/v1\nkind: Widget\n",
+      'unknown kind "example.com/v1 Widget"; name its generated folder with --bindings',
+    ],
   ])("%j refuses input %#", async (args, input, message) => {
     const { code, stdout, stderr } = await runCli(args, { input });
     expect({ code, stdout }).toEqual({ code: 1, stdout: "" });

@@ -1,8 +1,9 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { select } from "kubewire";
+import { stringifyJson } from "kubewire/runtime";
 import { validate } from "kubewire/schema";
-import { describe, expect, it } from "vitest";
+import { beforeAll, describe, expect, it } from "vitest";
 import { emit } from "../../src/generator/emit/index.js";
 import { goModuleModel, type ModuleOptions } from "../../src/generator/model/go-module.js";
 import { kindsIn } from "../../src/generator/model/queries.js";
@@ -11,6 +12,7 @@ import { moduleFacts } from "../../src/generator/pipeline.js";
 import { writeOutput } from "../../src/generator/write.js";
 import { pinnedFacts } from "../support/model.js";
 import { scratchFolders } from "../support/scratch.js";
+import { envelope, field } from "../support/wire.js";
 import { expectToCompile } from "./compile.js";
 import { kindFields, metadataField, tag, writeTinyModule, type TinyModule } from "./tiny-module.js";
 
@@ -342,6 +344,7 @@ describe("REST facts", () => {
       `message Bricks { ${metadataField} }`,
     ];
     expect(generate({ types }).warnings).toContain('Bricks gets the plural "brickses"');
+    expect(generate({ types }, { served: [] }).warnings).not.toContain("--from-cluster");
   });
 
   it.each(
@@ -375,6 +378,100 @@ describe("REST facts", () => {
     // Binding has no marker, and the markers of ComponentStatus and Service do not tell what the server does.
     expect(differing.map(({ kind }) => kind).sort()).toEqual(["Binding", "ComponentStatus", "Service"]);
   });
+});
+
+async function load(module: TinyModule) {
+  const out = newFolder();
+  writeOutput(out, generate(module).emitted);
+  return import(join(out, "toys.example.com/v1.ts"));
+}
+
+describe("AddKnownTypeWithName", () => {
+  const registering = (body: string, file = "register.go"): TinyModule => ({
+    files: {
+      [`v1/${file}`]: `package v1
+const name = "Game"
+var legacy = schema.GroupVersion{Group: "", Version: "v1"}
+var SchemeGroupVersion = schema.GroupVersion{Group: "toys.example.com", Version: "v1"}
+func add(s *runtime.Scheme) {\n${body}\n}`,
+    },
+  });
+  const add = (kind: string, object = "&Toy{}", groupVersion = "SchemeGroupVersion") =>
+    `s.AddKnownTypeWithName(${groupVersion}.WithKind(${kind}), ${object})\n`;
+
+  it.each<[string, string, string?]>([
+    [add('"Game"'), "Game"],
+    [add("name", "new(Toy)"), "Game", "zz_generated.register.go"],
+    ['s.AddKnownTypeWithName(schema.GroupVersionKind{Group: "toys.example.com", Kind: name}, &Toy{})', "Game"],
+    [add('"Toy"'), "Toy"],
+    [add('"Game"', "&Toy{}", "legacy"), "Toy"],
+  ])("in %s gives the kind %s", (body, kind, file) => {
+    const { facts, warnings } = generate(registering(body, file));
+    expect(facts).toMatchObject({ kind, plural: "toys" });
+    expect(warnings).toBe("");
+  });
+
+  it.each([
+    [`s.AddKnownTypes(SchemeGroupVersion, &Toy{})\n${add("name")}`, '"Toy" and as "Game"'],
+    [add("compute()"), "a name that cannot be read"],
+    [add('"Plain"'), '"Plain"'],
+    [add('"../a`"'), '"../a`"'],
+  ])("in %s is named in a warning", (body, names) => {
+    const { facts, warnings } = generate(registering(body));
+    expect(facts!.kind).toBe("Toy");
+    expect(warnings).toContain(`v1.Toy is registered with AddKnownTypeWithName as ${names}, but`);
+  });
+
+  it("gives a kind that the codecs and validate know by that name", async () => {
+    const { Toy } = await load(registering(add("name") + add('"GameList"', "&ToyList{}")));
+    expect(Toy.fromProtobuf(Toy.toProtobuf({ kind: "Game" })).kind).toBe("Game");
+    expect(Toy.listKind).toBe("GameList");
+    expect(Toy.list.kind).toBe("GameList");
+    const toy = { kind: "Game", metadata: { name: "a" }, odd: 1 };
+    expect(validate(Toy, toy, { unknownFields: "report" }).issues).toMatchObject([{ path: "odd" }]);
+  });
+});
+
+describe("omitzero on a struct", () => {
+  const holding = (goType: string, protoType: string, json: string, [go, proto] = ["", ""]) => {
+    const types: TinyModule["types"] = [
+      `type Part struct { A ${goType} ${tag(json, 1)} }\n${go}`,
+      `message Part { optional ${protoType} a = 1; }\n${proto}`,
+    ];
+    return load(withPart("Part", "Part", types, "part,omitzero"));
+  };
+  const toyWith = (...part: Uint8Array[]) => envelope("toys.example.com/v1", "Toy", field(2, ...part));
+
+  it.each<[string, string, [string, string]?]>([
+    ["[]byte", "bytes"],
+    ["Words", "Words", ["type Words []string", "message Words { repeated string items = 1; }"]],
+    ["Pairs", "Pairs", ["type Pairs map[string]string", "message Pairs { map<string, string> items = 1; }"]],
+  ])("shows one whose %s is empty, but not one whose is nil", async (goType, protoType, types) => {
+    const { Toy } = await holding(goType, protoType, "a,omitempty", types);
+    expect(Toy.fromProtobuf(toyWith(field(1))).part).toEqual({});
+    expect((select as any)(Toy, { part: true }).fromProtobuf(toyWith(field(1))).part).toEqual({});
+    expect(Toy.fromProtobuf(toyWith())).not.toHaveProperty("part");
+  });
+
+  it("shows one whose Quantity was parsed from 0", async () => {
+    const { Toy } = await holding("resource.Quantity", ".k8s.io.apimachinery.pkg.api.resource.Quantity", "a");
+    expect(Toy.fromProtobuf(toyWith(field(1, field(1, "0")))).part).toEqual({ a: "0" });
+  });
+});
+
+describe.each([2 ** 53, 2 ** 60, -(2 ** 63), 2 ** 64, 1e18, 1e21])("the float64 %d", (part) => {
+  let Toy: any;
+  beforeAll(async () => void ({ Toy } = await load(withPart("float64", "double"))));
+
+  it("round-trips from protobuf, also without its kind's help", () => {
+    const bytes = Toy.toProtobuf({ part });
+    const toy = Toy.fromProtobuf(bytes);
+    expect(stringifyJson(toy)).toContain(`"part":${part}`);
+    expect(Toy.toProtobuf(toy)).toEqual(bytes);
+    expect(Toy.fromJson(Toy.toJson(toy))).toEqual(toy);
+  });
+
+  it("can be written by a user", () => expect(Toy.toJson({ part })).toContain(`"part":${part}`));
 });
 
 describe("a module", () => {

@@ -262,7 +262,9 @@ describe("kinds", () => {
   });
 
   test("that the cluster does not serve keep the facts of their paths, with a warning", () => {
-    expect(modelOf(unmarked, { served: [] }).warnings).toEqual([expect.stringMatching(/Order is not served/)]);
+    expect(modelOf(unmarked, { served: [] }).warnings).toEqual([
+      expect.stringMatching(/does not serve these kinds.* Order/),
+    ]);
   });
 
   test("have no REST facts in a document without paths, with a warning, and still validate", async () => {

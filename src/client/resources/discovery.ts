@@ -3,6 +3,7 @@ import type * as jsonFormsModule from "kubewire/json-forms";
 import { jsonKind, KubewireError, microTimesAt, rawExtensionsAt, type Subresource, type Verb } from "kubewire/runtime";
 import { apiVersionOf } from "../../core/objects/names.js";
 import type { UntypedResource } from "../../core/objects/object-types.js";
+import { withMostVerbs } from "../../core/objects/resources.js";
 import { errorFromStatus } from "../errors.js";
 import { decodeObject } from "../transport/replies.js";
 import { json } from "../transport/request.js";
@@ -94,16 +95,6 @@ async function fetchResources(session: Session, path: string, options: CallOptio
       .filter(({ freshness }) => freshness === "Stale")
       .map((each) => apiVersionOf(each.group, each.version)),
   };
-}
-
-/** Of a kind's resources in one version, the one with the most verbs. The others are actions that take the kind. */
-function withMostVerbs(matches: UntypedResource[]): UntypedResource[] {
-  const hasFewerVerbs = (one: UntypedResource): boolean =>
-    matches.some(
-      (other) =>
-        other.apiVersion === one.apiVersion && other.kind === one.kind && other.verbs.length > one.verbs.length,
-    );
-  return matches.filter((each) => !hasFewerVerbs(each));
 }
 
 function match(resources: UntypedResource[], name: ResourceName): UntypedResource | undefined {

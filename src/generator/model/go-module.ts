@@ -30,6 +30,8 @@ export interface ModuleOptions {
 interface Remark {
   path: string;
   text: string;
+  /** `text` is then a kind that the cluster lacks. All of those share one warning. */
+  isUnserved?: true;
 }
 
 function checkPackages({ name, packages }: ModuleFacts): void {
@@ -75,6 +77,8 @@ function moduleApi(facts: ModuleFacts, imported: DeclaredApi, served: Served[] |
         packages: allPackages,
         served,
         warn: (problem) => remarks.push({ path: paths.get(message.owner)!, text: `${goNameOf(message)} ${problem}` }),
+        noteUnserved: ({ apiVersion, kind }) =>
+          remarks.push({ path: paths.get(message.owner)!, text: `${apiVersion} ${kind}`, isUnserved: true }),
       }),
     // An aggregated server does not enforce what tags merely imply, so `validate` insists only on what is marked.
     requirementsOf: (_, field) => ({
@@ -82,6 +86,14 @@ function moduleApi(facts: ModuleFacts, imported: DeclaredApi, served: Served[] |
       mustBeGiven: Boolean(field.required || field.tags?.includes("required")),
     }),
   };
+}
+
+function warningsOf(remarks: Remark[]): string[] {
+  const warnings = remarks.flatMap(({ text, isUnserved }) => (isUnserved ? [] : text));
+  const kinds = remarks.flatMap(({ text, isUnserved }) => (isUnserved ? text : [])).join(", ");
+  if (kinds)
+    warnings.push(`the cluster does not serve these kinds, so their REST facts come from their markers: ${kinds}`);
+  return warnings;
 }
 
 function skippedPackagesWarning({ name, withoutProtos }: ModuleFacts): string[] {
@@ -113,7 +125,7 @@ export function goModuleModel(facts: ModuleFacts, { served, groups }: ModuleOpti
   };
   const model = groups ? withGroups(whole, groups) : whole;
   const warnings = [
-    ...remarks.filter(({ path }) => model.modules.some((module) => module.path === path)).map(({ text }) => text),
+    ...warningsOf(remarks.filter(({ path }) => model.modules.some((module) => module.path === path))),
     ...applyLosses(model, losses),
     ...releaseWarning(facts),
     ...(groups ? [] : skippedPackagesWarning(facts)),

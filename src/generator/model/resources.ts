@@ -54,13 +54,14 @@ const distinct = (verbs: Verb[]): Verb[] => [...new Set(verbs)].sort();
 
 /**
  * Undefined if the markers give the kind no request. `kindNamed` finds the kind of a Go type that a marker names, and
- * `warn` is told of what cannot be used.
+ * `warn` is told of what cannot be used. client-gen makes the plural from `typeName`, the name of the Go type.
  */
 export function restFactsOf(
   own: TypeMeta,
   client: ClientFacts,
   kindNamed: (goName: string) => TypeMeta | undefined,
   warn: (problem: string) => void,
+  typeName: string = own.kind,
 ): RestFacts | undefined {
   const { markers, hasStatus } = client;
   if (markers.includes("genclient:noVerbs")) return undefined;
@@ -84,7 +85,7 @@ export function restFactsOf(
     } else warn(`has a marker that cannot be used: +genclient:method=${method}`);
   }
 
-  const plural = statedPlural(client) ?? pluralOf(own.kind);
+  const plural = statedPlural(client) ?? pluralOf(typeName);
   if (!isLetterLabel(plural))
     return void warn(`has no REST path, because ${JSON.stringify(plural)} is not a valid plural`);
   if (verbs.length === 0 && subresources.size === 0) return undefined;

@@ -1,5 +1,6 @@
 // Finds a document's kinds. Up to three things say what they are: the definitions' marks, the paths, and discovery.
 import { apiVersionOf, isDnsSubdomain, isKindName, isLetterLabel } from "../../core/objects/names.js";
+import { withMostVerbs } from "../../core/objects/resources.js";
 import { groupBy } from "../../core/objects/values.js";
 import { GeneratorError } from "../error.js";
 import { kindKeyword, type GroupVersionKind, type OpenApiDocument } from "./document.js";
@@ -65,15 +66,14 @@ function unmarkedKinds(document: OpenApiDocument, { groups, served = [] }: KindS
   return found;
 }
 
-/** Of a kind's resources, the one with the most verbs. The others are actions that take the kind. */
-function fullest<T>(resources: T[], factsOf: (resource: T) => RestResource, warnings: Set<string>): T[] {
+/** One resource for each kind, with a warning for each of the others. */
+function onePerKind<T>(resources: T[], factsOf: (resource: T) => RestResource, warnings: Set<string>): T[] {
   return groupBy(resources, (each) => labelOf(factsOf(each))).map(([label, its]) => {
-    const [first, ...others] = its.sort((a, b) => factsOf(b).verbs.length - factsOf(a).verbs.length);
-    for (const other of others)
-      warnings.add(
-        `${label} is bound to ${factsOf(first!).plural}, and not to ${factsOf(other).plural}, which also takes it`,
-      );
-    return first!;
+    const all = its.map(factsOf);
+    const chosen = withMostVerbs(all)[0]!;
+    for (const other of all.filter((each) => each !== chosen))
+      warnings.add(`${label} is bound to ${chosen.plural}, and not to ${other.plural}, which also takes it`);
+    return its[all.indexOf(chosen)]!;
   });
 }
 
@@ -117,7 +117,7 @@ export function findKinds(document: OpenApiDocument, search: KindSearch): FoundK
 
   const fromPaths = resourcesOf(document, isWanted).filter(({ facts }) => isKept(facts));
   const marked = markedKinds(document);
-  for (const { facts, definition, listDefinition } of fullest(fromPaths, (each) => each.facts, warnings)) {
+  for (const { facts, definition, listDefinition } of onePerKind(fromPaths, (each) => each.facts, warnings)) {
     const markOf = (label: string): string | undefined => marked.find((each) => labelOf(each) === label)?.definition;
     const found = add(facts, markOf(labelOf(facts)) ?? definition);
     found.resource = facts;
@@ -135,17 +135,19 @@ export function findKinds(document: OpenApiDocument, search: KindSearch): FoundK
   for (const each of (isSilent ? unmarkedKinds(document, search) : marked).filter(isKept)) add(each, each.definition);
 
   const discovered = (served ?? []).filter((each) => isKept(each) && (trustsDiscovery || kinds.has(labelOf(each))));
-  for (const facts of fullest(discovered, (each) => each, warnings)) {
+  for (const facts of onePerKind(discovered, (each) => each, warnings)) {
     const found = add(facts, undefined);
     // Discovery does not say which encodings a resource has.
     found.resource = { ...facts, contentTypes: found.resource?.contentTypes ?? facts.contentTypes };
   }
   if (!served) warnOfUnmarked(document, fromPaths);
-  for (const found of kinds.values()) {
-    const label = labelOf(found);
-    if (!served || !found.resource || discovered.some((each) => labelOf(each) === label)) continue;
-    warnings.add(`${label} is not served by the cluster, so its REST facts come from its paths`);
-  }
+  const unserved = [...kinds].flatMap(([label, { resource }]) =>
+    served && resource && !discovered.some((each) => labelOf(each) === label) ? label : [],
+  );
+  if (unserved.length > 0)
+    warnings.add(
+      `the cluster does not serve these kinds, so their REST facts come from their paths: ${unserved.join(", ")}`,
+    );
   for (const found of kinds.values()) checkNames(document, found);
   return [...kinds].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, found]) => found);
 }

@@ -43,14 +43,14 @@ export interface DocumentOptions {
   served?: RestResource[] | undefined;
 }
 
-function warnOfMissingPaths({ warnings }: OpenApiDocument, kinds: FoundKind[]): void {
+function warnOfMissingPaths({ warnings }: OpenApiDocument, kinds: FoundKind[], hasCluster: boolean): void {
   const pathless = groupBy(kinds, ({ group, version }) => apiVersionOf(group, version))
     .filter(([, its]) => its.every(({ resource }) => !resource))
     .map(([apiVersion]) => apiVersion);
   if (pathless.length === 0) return;
   warnings.add(
     `there are no paths for ${pathless.join(", ")}, so their kinds have types and JSON codecs, but the client cannot ` +
-      "use them; add --from-cluster with a cluster that serves them",
+      `use them; ${hasCluster ? "the cluster does not serve them either" : "add --from-cluster with a cluster that serves them"}`,
   );
 }
 
@@ -67,10 +67,10 @@ export function documentModel(manifest: Manifest, { groups, served }: DocumentOp
   if (kinds.length === 0) {
     throw new GeneratorError(
       `found no kind in ${document.name}: it has neither ${kindKeyword} nor paths such as /apis/GROUP/VERSION/PLURAL. ` +
-        "Name its groups with --groups, add --from-cluster, or generate from the API's Go module",
+        `Name its groups with --groups, ${served ? "" : "add --from-cluster, "}or generate from the API's Go module`,
     );
   }
-  warnOfMissingPaths(document, kinds);
+  warnOfMissingPaths(document, kinds, served !== undefined);
   const modules = modulesOf(document, kinds);
   return { command: "api", source: "an OpenAPI document", modules, warnings: [...document.warnings] };
 }

@@ -65,6 +65,8 @@ export interface ClientFacts {
 export interface MessageFacts {
   /** Inlines TypeMeta, and so is a kind. */
   typeMeta?: true;
+  /** Only if `AddKnownTypeWithName` gives it a name besides its own: all its names. One that cannot be read is empty. */
+  kindNames?: string[];
   /** A Go slice or map that protobuf wraps in a message. */
   wrapper?: true;
   /** Has its own MarshalJSON or MarshalText. */

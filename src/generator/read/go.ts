@@ -39,12 +39,20 @@ export interface GoDeclaration {
 /** The value of a constant or a variable: a string, another name, or a struct literal. Undefined for any other. */
 export type GoValue = string | GoName | { form: "literal"; fields: Map<string, GoValue> } | undefined;
 
+/** A type that a package adds to a scheme. */
+export interface GoRegistration {
+  type: GoName;
+  /** The arguments of `AddKnownTypeWithName`. Absent where the type is added under its own name. */
+  named?: { groupVersion: GoValue; kind: GoValue };
+}
+
 export interface GoPackage {
   types: Map<string, GoDeclaration>;
   constants: Map<string, { typeName: string | undefined; value: GoValue }>;
   variables: Map<string, GoValue>;
   /** Each as `<type>.<method>`. */
   methods: Set<string>;
+  registrations: GoRegistration[];
   /** The comment lines above the package clauses. */
   comments: string[];
 }
@@ -62,6 +70,8 @@ function unquote(literal: string): string | undefined {
 /** A declaration holds its specs directly, or in a parenthesised list. */
 const specsOf = (declaration: Node, type: string): Node[] =>
   (declaration.getChild("SpecList") ?? declaration).getChildren(type);
+
+const argumentsOf = (call: Node): Node[] => call.getChild("Arguments")?.getChildren("Expr") ?? [];
 
 /** Reads the parts of one file's syntax tree. */
 class GoFile {
@@ -156,11 +166,47 @@ class GoFile {
         return undefined;
     }
   }
+
+  /** The type in `&T{}` or `new(T)`. */
+  #typeMadeBy(node: Node | undefined): GoName | undefined {
+    const [isNew, argument] = [this.text(node?.firstChild) === "new", node && argumentsOf(node)[0]];
+    if (isNew && argument) return this.#nameOf(argument);
+    const type = this.typeOf(node?.getChild("TypedLiteral")?.firstChild ?? null);
+    return type.form === "name" ? type : undefined;
+  }
+
+  /** Of `groupVersion.WithKind(kind)`, or of a GroupVersionKind as a literal. */
+  #kindIn(node: Node | undefined): NonNullable<GoRegistration["named"]> {
+    const method = node?.getChild("SelectorExpr");
+    if (this.text(method?.lastChild) === "WithKind")
+      return { groupVersion: this.valueOf(method!.firstChild), kind: this.valueOf(argumentsOf(node!)[0]) };
+    const value = this.valueOf(node);
+    return {
+      groupVersion: value,
+      kind: typeof value === "object" && value.form === "literal" ? value.fields.get("Kind") : undefined,
+    };
+  }
+
+  /** Types often reach `AddKnownTypes` through a variable, so every type that such a file makes counts as added. */
+  registrations(): GoRegistration[] {
+    const found: GoRegistration[] = [];
+    if (!/\.(AddKnownType|Register\()/.test(this.#source)) return found;
+    this.root.cursor().iterate(({ name, node }) => {
+      if (name !== "CallExpr" && name !== "UnaryExp") return true;
+      const isNamed = this.text(node.getChild("SelectorExpr")?.lastChild) === "AddKnownTypeWithName";
+      const [kind, object] = argumentsOf(node);
+      const type = this.#typeMadeBy(isNamed ? object : node);
+      if (type) found.push({ type, ...(isNamed && { named: this.#kindIn(kind) }) });
+      return !isNamed;
+    });
+    return found;
+  }
 }
 
 function readFile(file: GoFile, into: GoPackage): void {
   const clause = file.root.getChild("PackageClause");
   if (clause) into.comments.push(...file.commentsAbove(clause));
+  into.registrations.push(...file.registrations());
 
   for (const spec of file.specs("Type")) {
     const name = file.text(spec.getChild("DefName"));
@@ -201,6 +247,7 @@ export function readGoPackage(importPath: string, sources: string[]): GoPackage 
     constants: new Map(),
     variables: new Map(),
     methods: new Set(),
+    registrations: [],
     comments: [],
   };
   for (const source of sources) readFile(new GoFile(importPath, source), result);

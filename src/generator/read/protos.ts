@@ -5,7 +5,7 @@ import { goName, goNameOf, GoPackages, withoutPointer, type GoSource } from "./g
 import { tagParts, type GoField, type GoName, type GoType } from "./go.js";
 import { clientMarkers, flag, isDeprecated, lifecycleOf } from "./markers.js";
 import type { ProtoMessage } from "./proto-file.js";
-import { groupVersionOf } from "./registration.js";
+import { groupVersionOf, kindNamesOf } from "./registration.js";
 
 /** The part of a message's facts that comes from its fields. */
 type Members = Pick<MessageFacts, "typeMeta" | "wrapper" | "opaque" | "jsonOnly" | "fields">;
@@ -131,10 +131,12 @@ export function readProtos(source: GoSource): { packages: PackageFacts[]; descri
   for (const importPath of importPaths) {
     const { proto, enumerations } = packages.get(importPath);
     const registered = groupVersionOf(importPath, source.importPaths, packages);
-    const messages = [...proto!.messages].map(([name, message]) => [
-      name,
-      messageFacts(goName(importPath, name), message, registered?.version ?? "", packages),
-    ]);
+    const messages = [...proto!.messages].map(([name, message]) => {
+      const type = goName(importPath, name);
+      const facts = messageFacts(type, message, registered?.version ?? "", packages);
+      const kindNames = facts.typeMeta && registered && kindNamesOf(type, registered, packages);
+      return [name, kindNames ? { ...facts, kindNames } : facts];
+    });
     found.push({
       package: proto!.package,
       importPath,
