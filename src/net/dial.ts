@@ -12,8 +12,9 @@ import {
 } from "node:tls";
 import { unlessAborted } from "../core/async/abort.js";
 import { startTimer } from "../core/async/timing.js";
+import { hostOf } from "../core/input/urls.js";
 import { refuseOnBun, http } from "./node-http.js";
-import { hostOf, portOf } from "./proxy.js";
+import { portOf } from "./proxy.js";
 import { systemAuthorities } from "./trust.js";
 
 export interface Route {

@@ -2,9 +2,10 @@ import type { ClientRequestArgs, IncomingMessage } from "node:http";
 import type { Duplex, Readable } from "node:stream";
 import { isLongRunning, type Lane } from "../core/async/lanes.js";
 import { createSlots } from "../core/async/slots.js";
+import { hostOf } from "../core/input/urls.js";
 import { basicAuthorization, createDialer, isForwarded, type Dial, type Route } from "./dial.js";
 import { refuseOnBun, http } from "./node-http.js";
-import { hostOf, portOf } from "./proxy.js";
+import { portOf } from "./proxy.js";
 
 export interface PoolRequest {
   method: string;

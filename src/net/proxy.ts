@@ -1,9 +1,6 @@
 // Which proxy serves a URL. Mirrors `Config.ProxyFunc` in golang.org/x/net/http/httpproxy.
 import { BlockList, isIP } from "node:net";
-import { isLoopback, parseUrl } from "../core/input/urls.js";
-
-/** Without the brackets of an IPv6 address. */
-export const hostOf = ({ hostname }: URL): string => hostname.replace(/^\[|\]$/g, "");
+import { hostOf, isLoopback, parseUrl } from "../core/input/urls.js";
 
 export const portOf = ({ port, protocol }: URL): number =>
   Number(port || { "http:": 80, "https:": 443 }[protocol] || 1080);

@@ -6,9 +6,11 @@ import {
 } from "kubewire/admissionregistration/v1";
 import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import { requireVersion } from "../../client/apply/apply.js";
+import { entriesOf } from "../../client/apply/ownership.js";
+import { hostOf } from "../../core/input/urls.js";
 import type { JsonPatchOperation, StoredObject, UntypedResource } from "../../core/objects/object-types.js";
 import type { NamedObject } from "../on-change.js";
-import { configurationName, hostOf, serviceHost, type Installation } from "../serving/names.js";
+import { configurationName, serviceHost, type Installation } from "../serving/names.js";
 import { convertedCrdName, registered, type Route } from "../serving/routes.js";
 import type { CertificateContext } from "./secret.js";
 
@@ -51,7 +53,7 @@ function clientConfigsIn(stored: object): [string, WebhookClientConfig | undefin
 const certificatePattern = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
 function callerOf(path: string, { service, url, caBundle = "" }: WebhookClientConfig): Caller {
-  const host = service ? serviceHost(service) : hostOf(url!);
+  const host = service ? serviceHost(service) : hostOf(new URL(url!));
   const certificates = Buffer.from(caBundle, "base64").toString().match(certificatePattern) ?? [];
   return { path, host, authorities: certificates.map((pem) => `${pem}\n`) };
 }
@@ -94,7 +96,7 @@ export async function writeBundles(
   if (changes.length > 0) log.info("filled in a caBundle", { kind: kind.kind, name });
 
   // A bundle with an owner would outlive an apply that removes the CRD's conversion, and make that apply invalid.
-  const { managedFields = [] } = written.metadata;
+  const managedFields = entriesOf(written);
   const others = managedFields.filter(({ manager }) => manager !== fieldManager);
   if (others.length > 0 && others.length < managedFields.length) {
     await patch(written, [{ op: "replace", path: "/metadata/managedFields", value: others }]);

@@ -33,6 +33,9 @@ const marginMs = 100;
 /** With one second, client-go could take the Lease between two renewals; see `termFromNow`. */
 export const leaseSecondsOf = ({ leaseMs }: LeaseSettings): number => Math.max(2, Math.ceil(leaseMs / 1000));
 
+/** One dead connection must not use up the whole deadline. */
+export const requestTimeoutOf = ({ renewDeadlineMs }: LeaseSettings): number => Math.ceil(renewDeadlineMs / 2);
+
 /** What a write that is sent now grants if it succeeds, and the `renewTime` for it. */
 export function termFromNow(settings: LeaseSettings): { term: Term; renewTime: string } {
   const [sentAt, now] = [performance.now(), new Date()];
@@ -72,11 +75,10 @@ export function createHolderWatch(defaultSeconds: number): (lease: Lease | undef
 
 /** `hasStopped` may know that a holder has stopped, so that its Lease need not be waited out. */
 export function createLock(client: Client, settings: LeaseSettings, hasStopped?: (holder: string) => boolean): Lock {
-  const { name, namespace, identity, renewDeadlineMs } = settings;
+  const { name, namespace, identity } = settings;
   const leases = client.resource(Lease, { namespace });
   const leaseDurationSeconds = leaseSecondsOf(settings);
-  // One dead connection must not use up the whole deadline.
-  const timeoutMs = Math.ceil(renewDeadlineMs / 2);
+  const timeoutMs = requestTimeoutOf(settings);
   const watchHolder = createHolderWatch(leaseDurationSeconds);
   /** Tells our claim from that of another process that was given the same identity. */
   let acquireTime: string | undefined;

@@ -3,12 +3,13 @@ import { isIP } from "node:net";
 import type { WebhookClientConfig } from "kubewire/admissionregistration/v1";
 import { KubewireError, parseJson, stringifyJson } from "kubewire/runtime";
 import { checkKeys } from "../../core/input/options.js";
+import { hostOf } from "../../core/input/urls.js";
 import { isDnsLabel, isDnsSubdomain, splitApiVersion } from "../../core/objects/names.js";
 import type { RbacManifest, RbacOptions } from "../rbac.js";
 import { defaultShutdownMs } from "../run.js";
 import type { Plan } from "../stages.js";
 import { hasFiles } from "../serving/certificate.js";
-import { hostOf, serviceHost, serviceName, type Installation } from "../serving/names.js";
+import { serviceHost, serviceName, type Installation } from "../serving/names.js";
 import { registered, type Route } from "../serving/routes.js";
 import type { WebhookServerOptions } from "../serving/webhooks.js";
 import { admissionManifests, type Reach } from "./admission.js";
@@ -100,7 +101,7 @@ function webhookAccess(
     return { reach: { clientConfig }, objects, mounts: [] };
   }
   if (tls) return { reach: { clientConfig }, objects, mounts: certificateMounts(webhooks, tls.secretName) };
-  const host = url ? hostOf(url) : serviceHost(service);
+  const host = url ? hostOf(new URL(url)) : serviceHost(service);
   const issued = fromCertManager(installation, isIP(host) ? { ipAddresses: [host] } : { dnsNames: [host] });
   return {
     reach: { clientConfig, annotations: issued.annotations },

@@ -2,7 +2,7 @@
 import { CustomResourceDefinition } from "kubewire/apiextensions/v1";
 import { KubewireError } from "kubewire/runtime";
 import { requireVersion } from "../../client/apply/apply.js";
-import { inVersion } from "../../client/apply/ownership.js";
+import { entriesOf, inVersion } from "../../client/apply/ownership.js";
 import type { Client } from "../../client/client.js";
 import { isConflict, isNotFound, isTransient } from "../../client/errors.js";
 import { retry } from "../../core/async/retry.js";
@@ -45,14 +45,14 @@ const oldStoredVersionsOf = (crd: Crd): string[] =>
  * The server converts each entry of `managedFields` on an apply, which fails once the entry's version is gone. This
  * gives the entries with those of outgoing versions moved to the stored one, or undefined if there are none.
  */
-function movedEntries({ metadata }: StoredObject, crd: Crd): ReturnType<typeof inVersion> {
+function movedEntries(object: StoredObject, crd: Crd): ReturnType<typeof inVersion> {
   const storage = storageVersionOf(crd);
   function isOutgoing(apiVersion: string): boolean {
     const { version } = splitApiVersion(apiVersion);
     const isServed = crd.spec.versions!.some(({ name, served }) => name === version && served);
     return version !== storage && (!isServed || oldStoredVersionsOf(crd).includes(version));
   }
-  return inVersion(metadata.managedFields ?? [], isOutgoing, `${crd.spec.group}/${storage}`);
+  return inVersion(entriesOf(object), isOutgoing, `${crd.spec.group}/${storage}`);
 }
 
 /** Gives the number of objects written. Throws, after trying them all, if the server refused any. */

@@ -3,7 +3,7 @@
 import { clone, KubewireError, type Kind } from "kubewire/runtime";
 import type { TrackedApplyOptions } from "../../client/apply/apply.js";
 import { fieldsOf } from "../../client/apply/field-sets.js";
-import { kubectlApply } from "../../client/apply/ownership.js";
+import { entriesOf, kubectlApply } from "../../client/apply/ownership.js";
 import { predictApply } from "../../client/apply/predict.js";
 import { isConflict, isNotFound } from "../../client/errors.js";
 import { keyOf } from "../../core/objects/names.js";
@@ -82,9 +82,10 @@ async function withoutStaleEmptyLists(
 ): Promise<StoredObject> {
   // A built-in kind does not store an empty list.
   if ("toProtobuf" in kind) return stored;
-  const { name, namespace, resourceVersion, managedFields = [] } = stored.metadata;
+  const { name, namespace, resourceVersion } = stored.metadata;
   const remembered = lastEmptyLists(memory, idOf(kind, key)) ?? [];
-  const owners = { ours: managedFields.map(fieldsOf), others: managedFields.map(fieldsOf) };
+  const sets = entriesOf(stored).map(fieldsOf);
+  const owners = { ours: sets, others: sets };
   const stale = remembered.length > 0 ? amongRemembered(predictApply(stored, object, owners).hollow, remembered) : [];
   if (stale.length > 0) {
     const options = { fieldManager: running.definition.fieldManager, signal };

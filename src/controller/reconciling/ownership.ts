@@ -2,14 +2,12 @@
 import type { ManagedFieldsEntry } from "kubewire/meta/v1";
 import type { Fields } from "kubewire/runtime";
 import { fieldsOf, hasPath, overlaps, pathsOf, under, type FieldSet } from "../../client/apply/field-sets.js";
-import { isAppliedBy } from "../../client/apply/ownership.js";
+import { entriesOf, isAppliedBy } from "../../client/apply/ownership.js";
 import { keyOf } from "../../core/objects/names.js";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { hasFinalizer } from "../../informer/reconcile/finalizers.js";
 import { controllerKey, controllerOf } from "../../informer/reconcile/owners.js";
 import type { Definition } from "./definition.js";
-
-const entriesOf = ({ metadata }: StoredObject): ManagedFieldsEntry[] => metadata.managedFields ?? [];
 
 const isOurName = ({ fieldManager, sharedFieldManager }: Definition, { manager }: ManagedFieldsEntry): boolean =>
   manager === fieldManager || manager === sharedFieldManager;

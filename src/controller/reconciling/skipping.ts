@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { stringifyJson, type Kind } from "kubewire/runtime";
 import { fieldsOf } from "../../client/apply/field-sets.js";
-import { isAppliedBy, takeOver } from "../../client/apply/ownership.js";
+import { entriesOf, isAppliedBy, takeOver } from "../../client/apply/ownership.js";
 import { ownedPart } from "../../client/apply/predict.js";
 import { prepareForApply } from "../../client/apply/prepare.js";
 import type { ApplyOptions } from "../../client/resources/options.js";
@@ -21,7 +21,7 @@ export interface PlannedApply extends Pick<ApplyOptions, "fieldManager" | "takeO
 
 /** The values that a field manager has applied to an object. */
 export function appliedPart(stored: StoredObject, fieldManager: string): unknown {
-  const entries = stored.metadata.managedFields?.filter((entry) => isAppliedBy(entry, fieldManager)) ?? [];
+  const entries = entriesOf(stored).filter((entry) => isAppliedBy(entry, fieldManager));
   return ownedPart(stored, entries.map(fieldsOf));
 }
 
@@ -34,7 +34,7 @@ function digestOf({ kind, object, fieldManager }: PlannedApply, stored: StoredOb
 /** Whether the apply would leave the stored object, and who owns its fields, as they are. */
 export function isNeedless(memory: Memory, apply: PlannedApply, stored: StoredObject): boolean {
   const { kind, id, fieldManager } = apply;
-  if (takeOver(stored.metadata.managedFields ?? [], fieldManager, apply.takeOver ?? [])) return false;
+  if (takeOver(entriesOf(stored), fieldManager, apply.takeOver ?? [])) return false;
   const object = prepareForApply(kind, apply.object);
   if (changesNothing(kind, object, stored, fieldManager)) return true;
   const digest = memory.rewritten?.get(id);

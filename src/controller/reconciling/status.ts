@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { fromExact, isRecord, KubewireError, toExact, typeName, type Fields } from "kubewire/runtime";
 import type { TrackedApplyOptions } from "../../client/apply/apply.js";
 import { fieldsOf, under } from "../../client/apply/field-sets.js";
-import { isHistory } from "../../client/apply/ownership.js";
+import { entriesOf, isHistory } from "../../client/apply/ownership.js";
 import { isHollow, ownedPart, predictApply, type Owners } from "../../client/apply/predict.js";
 import { isDroppedVersion } from "../../client/apply/refusals.js";
 import { errorFromStatus, isConflict, isNotFound } from "../../client/errors.js";
@@ -95,7 +95,7 @@ function statusWrites({ running, signal }: Turn): {
 /** Who owns the status's fields: as we mean it, and as the server would see it in an apply. */
 function ownersOf({ running }: Turn, object: WithStatus, wanted: Fields): Record<"meant" | "recorded", Owners> {
   const { definition } = running;
-  const entries = object.metadata.managedFields ?? [];
+  const entries = entriesOf(object);
   const managers = ourManagers(definition, object, wanted, "status");
   const sets = (owning: typeof entries): Owners["ours"] => under(owning.map(fieldsOf), "f:status");
   const ours = entries.filter(({ manager }) => managers.includes(manager!));

@@ -6,7 +6,7 @@ import { isRecord, toExact, type Fields, type Kind, type ProtobufKind } from "ku
 import type { StoredObject, UntypedObject } from "../../core/objects/object-types.js";
 import { own } from "../../core/objects/values.js";
 import { fieldsOf, hasParts, stepFinder, under, type FieldSet } from "../../client/apply/field-sets.js";
-import { isAppliedBy } from "../../client/apply/ownership.js";
+import { entriesOf, isAppliedBy } from "../../client/apply/ownership.js";
 import { isHollow } from "../../client/apply/predict.js";
 
 /** One place in the object, in each of the trees that are walked together. */
@@ -134,7 +134,7 @@ export function changesNothing(
   fieldManager: string,
   areValuesSame = false,
 ): boolean {
-  const entries = stored.metadata.managedFields ?? [];
+  const entries = entriesOf(stored);
   const entry = entries.find((each) => isAppliedBy(each, fieldManager));
   if (entry?.apiVersion !== kind.apiVersion) return false;
   let [wanted, spelt]: object[] = [];

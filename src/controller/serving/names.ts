@@ -24,8 +24,5 @@ export const certificateSecretName = ({ name }: Installation): string => `${name
 /** The labels of the objects that make up an installation. */
 export const labelsOf = ({ name }: Installation): Record<string, string> => ({ "app.kubernetes.io/name": name });
 
-/** A URL's host as a certificate names it, which is without the brackets of an IPv6 address. */
-export const hostOf = (url: string): string => new URL(url).hostname.replace(/^\[|\]$/g, "");
-
 /** A CRD's name, from any version of its kind. */
 export const crdNameOf = ({ plural, group }: { plural: string; group: string }): string => `${plural}.${group}`;

@@ -11,6 +11,7 @@ import {
   createHolderWatch,
   leaseSecondsOf,
   releasedSpec,
+  requestTimeoutOf,
   termFromNow,
   type Lock,
   type Term,
@@ -44,11 +45,11 @@ export function createGroupLock(
   count: number,
   onAssigned: (shards: number[]) => void,
 ): GroupLock {
-  const { name, namespace, identity, renewDeadlineMs, retryMs } = settings;
+  const { name, namespace, identity, retryMs } = settings;
   const leases = client.resource(Lease, { namespace });
   const group = `${count} shards`;
   const leaseSeconds = leaseSecondsOf(settings);
-  const timeoutMs = Math.ceil(renewDeadlineMs / 2);
+  const timeoutMs = requestTimeoutOf(settings);
   const watchHolder = createHolderWatch(leaseSeconds);
   /** When each member's entry was last seen to change, by our own clock. */
   const seen = new Map<string, { renewTime: string; at: number }>();

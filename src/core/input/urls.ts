@@ -13,3 +13,6 @@ export function parseUrl(what: string, text: string, schemes: string[], base?: s
   if (url && schemes.includes(url.protocol.slice(0, -1))) return url;
   throw new ConfigError(`${what} must be a URL that starts with ${schemes.map((name) => `${name}://`).join(" or ")}`);
 }
+
+/** A URL's host, without the brackets of an IPv6 address. */
+export const hostOf = ({ hostname }: URL): string => hostname.replace(/^\[|\]$/g, "");
