@@ -16,7 +16,7 @@ export const host = "127.0.0.1";
 
 export const newName = () => `ship-${randomUUID().slice(0, 8)}`;
 
-/** A kind in a group of its own, whose field `size` became `replicas`. `crdWith` gives the CRD at other stages. */
+/** A kind in a group of its own, whose field `size` became `replicas`. It comes with its CRD at later stages too. */
 export function newKind() {
   const names = { group: `${newName()}.example.com`, kind: "Box", plural: "boxes", scope: "Namespaced" } as const;
   const note = z.string().optional();

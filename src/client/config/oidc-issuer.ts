@@ -76,7 +76,7 @@ async function send({ url, form, authorization }: IssuerRequest, ca: string | un
   }
 }
 
-/** Follows redirects as Go does: only 307 and 308 repeat a form, and the client's login stays with its server. */
+/** Follows redirects as Go does: 307 and 308 repeat the form anywhere, but `Authorization` stays with its origin. */
 async function sendFollowingRedirects(request: IssuerRequest, ca: string | undefined): Promise<IssuerReply> {
   for (let count = 0; count <= maxRedirects; count++) {
     const reply = await send(request, ca);

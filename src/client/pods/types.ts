@@ -104,8 +104,8 @@ export interface Executor {
    * set-user-ID bits. An existing folder keeps its own mode.
    *
    * If the source is a link, it is followed. Links inside a folder stay links. Sockets, pipes and devices are left out,
-   * with a warning. A growing file is copied up to the size that it had at the start. A name that is not UTF-8 is
-   * refused.
+   * with a warning. A growing file over 64 KiB is copied up to the size that it had at the start. A name that is not
+   * UTF-8 is refused.
    */
   copyTo(name: string, localPath: string, remotePath: string, options?: CopyOptions): Promise<void>;
   /**
