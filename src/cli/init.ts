@@ -3,6 +3,7 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, realpathSy
 import { createRequire } from "node:module";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import { KubewireError } from "kubewire/runtime";
+import { readText } from "../generator/read-text.js";
 
 const packageFolder = dirname(createRequire(import.meta.url).resolve("kubewire/package.json"));
 
@@ -27,7 +28,7 @@ function kubewireSource(project: string): string {
   const manifest = join(installer, "package.json");
   const isInstalled = basename(dirname(packageFolder)) === "node_modules" && existsSync(manifest);
   const { dependencies, devDependencies } = isInstalled
-    ? JSON.parse(new TextDecoder().decode(readFileSync(manifest)))
+    ? JSON.parse(readText(manifest))
     : ({} as Record<string, undefined>);
   const source: string | undefined = dependencies?.kubewire ?? devDependencies?.kubewire;
   if (source === undefined) return asPath(packageFolder);

@@ -1,7 +1,7 @@
 import { withoutUndefined } from "../core/objects/values.js";
 import type { Schema } from "../definitions/schema.js";
 import { fieldOf } from "../definitions/shape.js";
-import type { Fail } from "./json-schema.js";
+import { within, type Fail } from "./json-schema.js";
 import { allOf, isAnything, isEmpty, isIntOrString, isSame, limitsOf, withoutLimits } from "./limits.js";
 import { isLoose, isStrict, keepingUnknown, recordValuesOf } from "./objects.js";
 
@@ -30,7 +30,7 @@ function fieldsOfBoth(one: Schema, other: Schema, fail: Fail): Schema {
     fail(`the records of an intersection differ in their keys or rules; ${asOne}`);
   const properties = keys.map((key) => {
     const [field, otherField] = parts.map((part) => fieldOf(part, key));
-    if (field && otherField) return [key, both(field, otherField, (problem) => fail(`in ${key}, ${problem}`))];
+    if (field && otherField) return [key, both(field, otherField, within(key, fail))];
     // A loose part keeps all of a field that only the other part declares.
     return [key, isLoose(field ? other : one) ? keepingUnknown((field ?? otherField)!) : (field ?? otherField)];
   });

@@ -56,6 +56,12 @@ export const failAt =
     throw new KubewireError(`${path}: ${problem}`);
   };
 
+/** The same refusal, for one field of the schema. */
+export const within =
+  (key: string, fail: Fail): Fail =>
+  (problem) =>
+    fail(`in ${key}, ${problem}`);
+
 /** Splits keys into a CRD's schema, such as `properties.a.default`, into the path of a field and the keys within its schema. */
 export function fieldAt(path: string, keys: Key[]): { path: string; keys: Key[] } {
   const [keyword, ...rest] = keys;

@@ -1,6 +1,6 @@
 // From JSON Schema 2020-12 to the structural schema of a CRD, which accepts the same values.
 import { isRecord, type Fields } from "kubewire/runtime";
-import { mapValues, withoutUndefined } from "../core/objects/values.js";
+import { keyOfPointerStep, mapValues, withoutUndefined } from "../core/objects/values.js";
 import { mapSchema, type Schema } from "../definitions/schema.js";
 import { listTypeFault } from "../definitions/structural.js";
 import { builtInSchema } from "./built-in.js";
@@ -15,6 +15,7 @@ import { stringLimits } from "./strings.js";
 import { unionOf } from "./unions.js";
 
 const useRule = "use a CEL rule";
+const nothingFits = "no value fits this schema; leave the field out";
 
 const unsupported: Record<string, string> = {
   prefixItems: "for a tuple, use an object, or a list of one type",
@@ -51,7 +52,7 @@ function constantOf(member: unknown, fail: Fail): OrNull {
 
 function eitherOf(all: OrNull[], fail: Fail, isExclusive = false): OrNull {
   const alternatives = all.filter((each) => each !== null);
-  if (all.length === 0) fail("no value fits this schema; leave the field out");
+  if (all.length === 0) fail(nothingFits);
   if (alternatives.length === 0) return null;
   const takingNull = all.filter((each) => each === null || each.nullable).length;
   const isNullable = isExclusive ? takingNull === 1 : takingNull > 0;
@@ -82,7 +83,7 @@ export function toStructural(root: JsonSchemaNode, path: string, correct: Correc
     const steps = reference
       .split("/")
       .slice(1)
-      .map((step) => decodeURIComponent(step).replaceAll("~1", "/").replaceAll("~0", "~"));
+      .map((step) => keyOfPointerStep(decodeURIComponent(step)));
     const target = reference.startsWith("#/")
       ? steps.reduce<unknown>((node, step) => (node as Fields | undefined)?.[step], root)
       : undefined;
@@ -195,19 +196,14 @@ export function toStructural(root: JsonSchemaNode, path: string, correct: Correc
 
   function convertOrNull(written: JsonSchema, position: Position): OrNull {
     const fail: Fail = failAt(position.path);
-    if (typeof written === "boolean")
-      return written ? anything : fail("no value fits this schema; leave the field out");
+    if (typeof written === "boolean") return written ? anything : fail(nothingFits);
     if (typeof written["$ref"] === "string") return follow(written, position);
     const node = correct(written);
     if (node.refusal) fail(node.refusal);
     for (const [keyword, remedy] of Object.entries(unsupported))
       if (keyword in node) fail(`a CRD's schema has no keyword ${keyword}; ${remedy}`);
     const parts = partsOf(node, position);
-    if (parts.includes(null)) {
-      return parts.every((part) => part === null || part.nullable)
-        ? null
-        : fail("no value fits this schema; leave the field out");
-    }
+    if (parts.includes(null)) return parts.every((part) => part === null || part.nullable) ? null : fail(nothingFits);
     const own = parts.length > 0 ? intersectionOf(parts as Schema[], fail) : anything;
     const marks = pick(node, /^(description|default|x-kubernetes-.*)$/);
     const rules = [own, marks].flatMap((each) => each["x-kubernetes-validations"] ?? []);

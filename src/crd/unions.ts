@@ -3,7 +3,7 @@
 import { groupBy, mapValues, withoutUndefined } from "../core/objects/values.js";
 import type { Schema } from "../definitions/schema.js";
 import { fieldOf } from "../definitions/shape.js";
-import type { Fail } from "./json-schema.js";
+import { within, type Fail } from "./json-schema.js";
 import { allOf, anyOf, anything, isAnything, isEmpty, isIntOrString, isSame, limitsOf, refusing } from "./limits.js";
 import { isLoose, isStrict, keepingUnknown, recordValuesOf } from "./objects.js";
 
@@ -18,11 +18,6 @@ const sharedKeywords = {
 } as const;
 
 const sharedEntries = Object.entries(sharedKeywords) as [keyof typeof sharedKeywords, string][];
-
-const within =
-  (key: string, fail: Fail): Fail =>
-  (problem) =>
-    fail(`in ${key}, ${problem}`);
 
 function typesOf(schema: Schema): string[] {
   if (isAnything(schema)) return Object.keys(refusing);

@@ -2,6 +2,7 @@ import { KubewireError } from "kubewire/runtime";
 import { Position } from "../core/input/errors.js";
 import type { Manifest } from "../core/input/manifests.js";
 import { readDefinitions, type Definition } from "../definitions/read-crds.js";
+import { withCluster } from "./cluster.js";
 import { expandSources, readManifests } from "./files.js";
 
 export interface SourceOptions {
@@ -24,10 +25,8 @@ async function readCluster({
   kubeconfig,
   context,
 }: SourceOptions): Promise<{ manifests: Manifest[]; release: string }> {
-  const { connect } = await import("../client/index.js");
   const { CustomResourceDefinition } = await import("kubewire/apiextensions/v1");
-  const client = await connect({ kubeconfig, context, encoding: "json" });
-  try {
+  return withCluster({ kubeconfig, context, encoding: "json" }, async (client) => {
     const { items } = await client.resource(CustomResourceDefinition).list({ pageSize });
     const { gitVersion } = (await client.request("/version")) as { gitVersion: string };
     const manifests = items.map((value) => ({
@@ -35,9 +34,7 @@ async function readCluster({
       locate: () => new Position(`the cluster's CRD ${value.metadata.name}`),
     }));
     return { manifests, release: gitVersion };
-  } finally {
-    await client.close();
-  }
+  });
 }
 
 /** Reads the CRDs in the sources and in a cluster. Finding none is an error, except in a cluster when `needsSome` is false. */

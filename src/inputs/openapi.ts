@@ -5,6 +5,7 @@ import { Position } from "../core/input/errors.js";
 import type { Manifest } from "../core/input/manifests.js";
 import { apiVersionOf, isDnsSubdomain, isLetterLabel } from "../core/objects/names.js";
 import type { UntypedResource } from "../core/objects/object-types.js";
+import { withCluster } from "./cluster.js";
 import type { SourceOptions } from "./crds.js";
 import { expandSources, readManifests } from "./files.js";
 
@@ -70,9 +71,7 @@ export async function readClusterOpenApi(
   { kubeconfig, context }: SourceOptions,
   isWanted: (group: string, version: string) => boolean,
 ): Promise<ClusterOpenApi> {
-  const { connect } = await import("../client/index.js");
-  const client = await connect({ kubeconfig, context, encoding: "json", retries: 2 });
-  try {
+  return withCluster({ kubeconfig, context, encoding: "json", retries: 2 }, async (client) => {
     const served = await client.discover();
     const versions = (await listVersions(client))
       .filter(({ group, version }) => isWanted(group, version))
@@ -81,7 +80,5 @@ export async function readClusterOpenApi(
       versions.map(async (each) => ({ ...each, document: await readVersion(client, each, served) })),
     );
     return { served, published };
-  } finally {
-    await client.close();
-  }
+  });
 }

@@ -127,21 +127,22 @@ export class Judge {
     const object = typeof name === "string" ? `${kind.kind}/${name.slice(0, 253)}` : kind.kind;
     const faultOfDefault = defaultChecker(manifest.value, (value) => verdictOn(value).issues);
 
+    const about = ({ keys, path, code }: Issue, level: Remark["level"], text: string): Remark => ({
+      ...remarkOn(manifest, keys, level, text),
+      path,
+      code,
+    });
+
     const remarkOnIssue = (issue: Issue): Remark => {
-      const { keys, path, code, message } = issue;
-      const remark = (level: Remark["level"], text: string): Remark => ({
-        ...remarkOn(manifest, keys, level, text),
-        path,
-        code,
-      });
+      const { keys, code, message } = issue;
       const placeholder = placeholderBehind(issue, manifest);
       if (!placeholder) {
         const level = code === "unknown-field" && !strict ? "warning" : "error";
-        return remark(level, message + hintOn(keys.at(-1), valueAt(manifest.value, keys)));
+        return about(issue, level, message + hintOn(keys.at(-1), valueAt(manifest.value, keys)));
       }
       const fault = placeholder === "variable" && faultOfDefault(issue);
-      if (fault) return { ...remark("error", `the variable's default ${fault.message}`), code: fault.code };
-      return remark(this.#levelOf(placeholder), `${whyNotChecked[placeholder]}, so it is not checked`);
+      if (fault) return { ...about(issue, "error", `the variable's default ${fault.message}`), code: fault.code };
+      return about(issue, this.#levelOf(placeholder), `${whyNotChecked[placeholder]}, so it is not checked`);
     };
 
     const remarks: Remark[] = [
@@ -149,11 +150,7 @@ export class Judge {
       // `releaseNote` says once what `validate` says of each whole object.
       ...warnings
         .filter(({ code, path }) => code !== "version" || path !== "")
-        .map(({ keys, path, code, message }) => ({
-          ...remarkOn(manifest, keys, "warning", message),
-          path,
-          code,
-        })),
+        .map((warning) => about(warning, "warning", warning.message)),
       ...unchecked.map(({ keys, path, rule, reason }) => ({
         ...remarkOn(manifest, keys, "unchecked", `${rule} (${reason})`),
         path,

@@ -49,7 +49,7 @@ export interface ApiServer extends Endpoints {
   stop(): Promise<void>;
 }
 
-const defaultTimeoutMs = 100_000;
+export const defaultTimeoutMs = 100_000;
 
 /** Another program can take a port between our choosing it and the server's binding it. */
 const portAttempts = 3;

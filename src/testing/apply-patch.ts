@@ -1,6 +1,6 @@
 // A library would round the integers past 2^53, so this applies the three operations that webhooks send.
-import { exactJson, KubewireError, parseJson, toExact, type Fields } from "kubewire/runtime";
-import { own } from "../core/objects/values.js";
+import { exactJson, KubewireError, parseJson, setOwn, toExact, type Fields } from "kubewire/runtime";
+import { keyOfPointerStep, own } from "../core/objects/values.js";
 
 interface Operation {
   op: string;
@@ -9,10 +9,7 @@ interface Operation {
 }
 
 function applyOperation(root: unknown, { op, path, value }: Operation): void {
-  const keys = path
-    .split("/")
-    .slice(1)
-    .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+  const keys = path.split("/").slice(1).map(keyOfPointerStep);
   const last = keys.pop();
   const parent = keys.reduce<unknown>((holder, key) => holder && own(holder, key), root);
   if (!["add", "remove", "replace"].includes(op) || last === undefined || typeof parent !== "object" || !parent) {
@@ -27,8 +24,7 @@ function applyOperation(root: unknown, { op, path, value }: Operation): void {
   } else if (op === "remove") {
     delete (parent as Fields)[last];
   } else {
-    // Assignment would run the `__proto__` setter.
-    Object.defineProperty(parent, last, { value, enumerable: true, writable: true, configurable: true });
+    setOwn(parent as Fields, last, value);
   }
 }
 

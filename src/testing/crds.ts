@@ -5,6 +5,8 @@ import type { Client } from "../client/client.js";
 import { pollUntil } from "../core/async/retry.js";
 import { isConditionTrue } from "../informer/reconcile/conditions.js";
 
+export const fieldManager = "kubewire-testing";
+
 /** A CRD, or the path or `file:` URL of a file or a folder of manifests. */
 export type CrdSource = CustomResourceDefinition | string | URL;
 
@@ -42,7 +44,7 @@ async function isServed(client: Client, name: string): Promise<boolean> {
 /** Applies the CRDs, and resolves once the server serves each of them. */
 export async function installCrds(client: Client, crds: CustomResourceDefinition[], timeoutMs: number): Promise<void> {
   const manifest = crds.map((crd) => tagged(CustomResourceDefinition, crd));
-  const options = { fieldManager: "kubewire-testing", fileName: "crds" };
+  const options = { fieldManager, fileName: "crds" };
   for (const { metadata } of await client.applyManifest(manifest, options)) {
     if (!(await pollUntil(() => isServed(client, metadata.name), { intervalMs: 50, timeoutMs })))
       throw new KubewireError(`the CRD ${metadata.name} was not served within ${timeoutMs} ms`);

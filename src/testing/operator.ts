@@ -11,8 +11,8 @@ import type { OperatorManifest } from "../controller/manifests/types.js";
 import { unlessAborted } from "../core/async/abort.js";
 import { withDeadline } from "../core/async/timing.js";
 import { checkKeys } from "../core/input/options.js";
-import { startApiServer, type ApiServer, type ApiServerOptions } from "./api-server.js";
-import { installCrds, readCrds } from "./crds.js";
+import { defaultTimeoutMs, startApiServer, type ApiServer, type ApiServerOptions } from "./api-server.js";
+import { fieldManager, installCrds, readCrds } from "./crds.js";
 import { addMarkerWebhooks, untilGranted } from "./in-effect.js";
 import { freePorts } from "./ports.js";
 
@@ -38,8 +38,6 @@ export interface RunningOperator {
   /** Stops the manager and removes its admission webhooks. Rejects with the manager's error if it has failed. */
   stop(): Promise<void>;
 }
-
-const fieldManager = "kubewire-testing";
 
 const host = "127.0.0.1";
 
@@ -96,7 +94,7 @@ export async function startOperator(
   const { server: shared, namespace = "default", crds: sources = [], ...serverOptions } = options;
   const forNewServer = shared ? [] : ["apiServerArgs", "users", "binaries"];
   checkKeys("the options of startOperator", options, ["server", "namespace", "crds", "timeoutMs", ...forNewServer]);
-  const { timeoutMs = 100_000 } = options;
+  const { timeoutMs = defaultTimeoutMs } = options;
   const crds = await readCrds([sources].flat());
   const server = shared ? undefined : await startApiServer(serverOptions);
   /** In the order in which they run. */

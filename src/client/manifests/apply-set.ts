@@ -1,11 +1,13 @@
 // The record of a set of objects, by Kubernetes' ApplySet specification (KEP-3659). Each member has a label with the
 // set's id. A Secret, the parent, lists the kinds and namespaces in which members may be.
-import { isRecord, KubewireError, toBase64, typeName } from "kubewire/runtime";
+import { isRecord, KubewireError, typeName } from "kubewire/runtime";
 import { isDnsSubdomain, joinKey } from "../../core/objects/names.js";
 import type { StoredObject } from "../../core/objects/object-types.js";
 import { retry } from "../../core/async/retry.js";
 import { fieldsOf, hasPath } from "../apply/field-sets.js";
+import { entriesOf } from "../apply/ownership.js";
 import { isAlreadyExists, isConflict } from "../errors.js";
+import { toBase64Url } from "../transport/request.js";
 import { identityOf, locatingErrors, type Entry } from "./entries.js";
 import type { Run, UntypedHandle } from "./run.js";
 
@@ -36,8 +38,7 @@ export interface ApplySet {
 async function idOf(name: string, namespace: string): Promise<string> {
   const text = new TextEncoder().encode(`${name}.${namespace}.Secret.`);
   const hash = new Uint8Array(await crypto.subtle.digest("SHA-256", text));
-  const base64Url = toBase64(hash, 0, hash.length).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
-  return `applyset-${base64Url}-v1`;
+  return `applyset-${toBase64Url(hash)}-v1`;
 }
 
 function listIn({ parent }: ApplySet, annotation: string): string[] {
@@ -148,10 +149,11 @@ const managersOf = (run: Run, set: ApplySet): string[] => [
  * Whether an object has the set's label because it was applied with the set. Controllers copy labels, as from a Service
  * to its Endpoints, and so do people who copy an object.
  */
-export function isMember(run: Run, set: ApplySet, { metadata }: StoredObject): boolean {
+export function isMember(run: Run, set: ApplySet, object: StoredObject): boolean {
+  const { metadata } = object;
   if (metadata.labels?.[memberLabel] !== set.id) return false;
   const labelPath = ["f:metadata", "f:labels", `f:${memberLabel}`];
-  const writers = (metadata.managedFields ?? []).filter((entry) => hasPath(fieldsOf(entry), labelPath));
+  const writers = entriesOf(object).filter((entry) => hasPath(fieldsOf(entry), labelPath));
   // Someone has cleared `managedFields`.
   if (writers.length === 0) return !metadata.ownerReferences?.length;
   const managers = managersOf(run, set);

@@ -1,4 +1,4 @@
-import { joinKey } from "../../core/objects/names.js";
+import { keyOf } from "../../core/objects/names.js";
 import type { Stored, UntypedResource } from "../../core/objects/object-types.js";
 import { retry } from "../../core/async/retry.js";
 import { backoffMs, sleep } from "../../core/async/timing.js";
@@ -55,9 +55,8 @@ export async function applyManifest(
       signals: [options.signal],
     });
     results.set(entry, object);
-    const { name, namespace, deletionTimestamp } = object.metadata;
-    if (deletionTimestamp)
-      run.warn(`${object.kind} ${joinKey(name, namespace)} is being deleted; apply it again once it is gone`);
+    if (object.metadata.deletionTimestamp)
+      run.warn(`${object.kind} ${keyOf(object)} is being deleted; apply it again once it is gone`);
     run.report({ type: "applied", object });
   }
 

@@ -4,6 +4,7 @@ import { splitApiVersion } from "../../core/objects/names.js";
 import type { StoredObject, UntypedResource } from "../../core/objects/object-types.js";
 import { differencesOf, withoutUndefined, type Difference } from "../../core/objects/values.js";
 import type { TrackedApplyOptions } from "../apply/apply.js";
+import { entriesOf } from "../apply/ownership.js";
 import { predictApply, ownersFor } from "../apply/predict.js";
 import { prepareForApply } from "../apply/prepare.js";
 import { mayBeAboutSchema } from "../apply/refusals.js";
@@ -43,7 +44,7 @@ function unverifiedChange(run: Run, entry: Entry, resource?: UntypedResource, be
   const metadata = withoutUndefined({ ...prepared.metadata, namespace: entry.namespace });
   const wanted = withoutUndefined({ ...prepared, metadata });
   if (!before) return changeTo(wanted, undefined, false);
-  const owners = ownersFor(before.metadata.managedFields ?? [], run.options.fieldManager);
+  const owners = ownersFor(entriesOf(before), run.options.fieldManager);
   return changeTo(fromExact(predictApply(toExact(before), toExact(wanted), owners).value) as object, before, false);
 }
 

@@ -1,6 +1,6 @@
 // Prints what `diffManifest` gives.
 import { formatPath, isRecord, type Key } from "kubewire/runtime";
-import { joinKey } from "../../core/objects/names.js";
+import { keyOf } from "../../core/objects/names.js";
 import { differencesOf, type Difference } from "../../core/objects/values.js";
 import type { ManifestChange } from "./types.js";
 
@@ -48,9 +48,9 @@ function linesOf({ keys, before, after }: Difference, isSecret: boolean): string
 }
 
 function describeChange({ action, object, differences, isVerified }: ManifestChange): string[] {
-  const { apiVersion, kind, metadata } = object;
+  const { apiVersion, kind } = object;
   const note = isVerified ? "" : " (not verified by the server)";
-  const heading = `${signs[action]} ${action} ${kind} ${joinKey(metadata.name, metadata.namespace)}${note}`;
+  const heading = `${signs[action]} ${action} ${kind} ${keyOf(object)}${note}`;
   if (action === "delete") return [heading];
   const isSecret = apiVersion === "v1" && kind === "Secret";
   const lines = differences.flatMap(leavesOf).flatMap((leaf) => linesOf(leaf, isSecret));

@@ -1,10 +1,10 @@
 // A browser's WebSocket, in the shape of the transport.
-import { toBase64 } from "kubewire/runtime";
 import { createChunkQueue } from "../../core/streams/chunk-queue.js";
 import { abnormalClosure, connectionLost, type MessageSocket } from "../../core/streams/message-socket.js";
 import { pollUntil } from "../../core/async/retry.js";
 import { ConfigError } from "../../core/input/urls.js";
 import type { Fetch, FetchInit, FetchReply } from "../config/settings.js";
+import { toBase64Url } from "./request.js";
 
 const keepAliveMs = 5000;
 const maxUnsentBytes = 2 ** 20;
@@ -19,8 +19,7 @@ function credentialProtocols(headers: FetchInit["headers"]): string[] {
     const token = /^authorization Bearer (.+)/i.exec(`${name} ${value}`)?.[1];
     if (!token) throw new ConfigError("a browser's WebSocket can carry a token, but no password and no impersonation");
     const bytes = Uint8Array.from(token, (character) => character.charCodeAt(0));
-    const text = toBase64(bytes, 0, bytes.length).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
-    return [`base64url.bearer.authorization.k8s.io.${text}`];
+    return [`base64url.bearer.authorization.k8s.io.${toBase64Url(bytes)}`];
   });
 }
 

@@ -1,8 +1,12 @@
-import { KubewireError, typeName, type ResourceFacts } from "kubewire/runtime";
+import { KubewireError, toBase64, typeName, type ResourceFacts } from "kubewire/runtime";
 import type { Lane } from "../../core/async/lanes.js";
 
 export const json = "application/json";
 export const protobuf = "application/vnd.kubernetes.protobuf";
+
+/** Base64 in the alphabet for URLs, without padding. */
+export const toBase64Url = (bytes: Uint8Array): string =>
+  toBase64(bytes, 0, bytes.length).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 
 /** An array repeats its parameter. Any other value is left out if it is empty. */
 export type Query = Record<string, string | number | boolean | readonly string[] | null | undefined>;

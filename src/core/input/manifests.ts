@@ -1,4 +1,5 @@
 import { isRecord, type Fields, type Key } from "kubewire/runtime";
+import { own } from "../objects/values.js";
 import { InputError, type Position } from "./errors.js";
 import { Place } from "./place.js";
 
@@ -19,8 +20,7 @@ export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {
 
 /** The value at a path, or undefined if the path leads nowhere. */
 export function valueAt(value: unknown, keys: Key[]): unknown {
-  for (const key of keys)
-    value = typeof value === "object" && value && Object.hasOwn(value, key) ? (value as Fields)[key] : undefined;
+  for (const key of keys) value = typeof value === "object" && value ? own(value, key) : undefined;
   return value;
 }
 

@@ -29,6 +29,9 @@ export interface Difference extends Located {
 export const pointerTo = (path: Key[]): string =>
   path.map((key) => `/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 
+/** The key that one step of a JSON Pointer stands for. */
+export const keyOfPointerStep = (step: string): string => step.replaceAll("~1", "/").replaceAll("~0", "~");
+
 /** A property of the holder itself, and never of its prototype. */
 export const own = (holder: object, key: Key): unknown =>
   Object.hasOwn(holder, key) ? Reflect.get(holder, key) : undefined;

@@ -2,6 +2,7 @@
 import { withoutNull } from "../model/queries.js";
 import type { Alias, Reference, Struct } from "../model/types.js";
 import type { Usage } from "../model/usage.js";
+import { printFieldTable } from "./field-tables.js";
 import type { Context } from "./imports.js";
 import { copyName, inlinedBuiltIns } from "./inlined.js";
 import { codecName, layoutsOf, shapeOf, type Layout } from "./layout.js";
@@ -77,14 +78,10 @@ const printStructCodecs = (struct: Struct, type: string, isInlined: boolean, con
   [printDecoder, printEncoder].map((print) => print(struct, layoutsOf(struct), type, isInlined, context));
 
 /**
- * A decoder and an encoder per message: straight-line code in field order. `printTable` gives what follows a struct's
- * codecs, where the same field names compress best.
+ * A decoder and an encoder per message: straight-line code in field order. A struct's table follows its codecs, where
+ * the same field names compress best.
  */
-export function printCodecs(
-  context: Context,
-  { reached, inlined }: Usage,
-  printTable: (struct: Struct, context: Context) => string,
-): string[] {
+export function printCodecs(context: Context, { reached, inlined }: Usage): string[] {
   const { module, imports, resolve } = context;
   const typeOf = (path: string, name: string): string => `${imports.module(path, true)}.${name}`;
   const declarations = module.declarations.filter(
@@ -95,13 +92,11 @@ export function printCodecs(
     const functions =
       declaration.form === "alias"
         ? printAliasCodecs(declaration, type, context)
-        : printStructCodecs(declaration, type, inlined.has(declaration), context);
-    return {
-      shape: shapeOf(layoutsOf(declaration)),
-      functions: [...functions, ...(declaration.form === "struct" ? [printTable(declaration, context)] : [])].map(
-        (code) => `export ${code}`,
-      ),
-    };
+        : [
+            ...printStructCodecs(declaration, type, inlined.has(declaration), context),
+            printFieldTable(declaration, context),
+          ];
+    return { shape: shapeOf(layoutsOf(declaration)), functions: functions.map((code) => `export ${code}`) };
   });
   const structs = declarations.filter((each) => each.form === "struct");
   const copies = inlinedBuiltIns(structs, context).flatMap((each) =>

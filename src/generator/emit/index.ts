@@ -2,7 +2,7 @@ import { resolver } from "../model/queries.js";
 import type { Model } from "../model/types.js";
 import { usageOf } from "../model/usage.js";
 import { codecLegend, printCodecs } from "./codecs.js";
-import { fieldTableLegend, printFieldTable } from "./field-tables.js";
+import { fieldTableLegend } from "./field-tables.js";
 import { Imports, wirePath } from "./imports.js";
 import { printJsonForms } from "./json-forms.js";
 import { printKinds } from "./kinds.js";
@@ -59,7 +59,7 @@ export function emit(model: Model, { importExtension = "js", isPackage }: EmitOp
       return blocks.length > 0 ? blocks : ["export {};"];
     };
     addFile(module.path, printModule, model.credit ? [model.credit] : []);
-    const printWire = (imports: Imports): string[] => printCodecs({ module, imports, resolve }, usage, printFieldTable);
+    const printWire = (imports: Imports): string[] => printCodecs({ module, imports, resolve }, usage);
     addFile(wirePath(module.path), printWire, [...codecLegend, ...fieldTableLegend]);
     addFile(messagesPath(module.path), (imports) => printMessages({ module, imports, resolve }));
   }

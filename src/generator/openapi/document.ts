@@ -1,6 +1,7 @@
 // An OpenAPI 2 or 3 document, and the schemas in it as they are written.
 import { placeOf, type Manifest } from "../../core/input/manifests.js";
 import type { Place } from "../../core/input/place.js";
+import { keyOfPointerStep } from "../../core/objects/values.js";
 import { compilePattern } from "../../definitions/pattern.js";
 import { isCrd } from "../../definitions/read-crds.js";
 import { schemaReader } from "../../definitions/read-schema.js";
@@ -41,6 +42,7 @@ export class OpenApiDocument {
   /** What the bindings lack, and why. */
   readonly warnings: Set<string> = new Set();
   readonly #definitions: Place;
+  #definitionNames: string[] | undefined;
   readonly #schemas = new Map<string, WrittenSchema>();
   readonly #readSchema: (place: Place) => unknown;
   /** The definition that is being read, for warnings. */
@@ -87,8 +89,8 @@ export class OpenApiDocument {
     }
   }
 
-  get definitionNames(): string[] {
-    return Object.keys(this.#definitions.fields()).sort();
+  get definitionNames(): readonly string[] {
+    return (this.#definitionNames ??= Object.keys(this.#definitions.fields()).sort());
   }
 
   has(name: string): boolean {
@@ -105,7 +107,7 @@ export class OpenApiDocument {
     const prefix = this.version === 2 ? "#/definitions/" : "#/components/schemas/";
     const isLocal = (text: string): boolean => text.startsWith(prefix) && !text.includes("/", prefix.length);
     const pointer = reference.name(isLocal, `of the form ${prefix}NAME, in the same document`).slice(prefix.length);
-    const name = percentDecoded(pointer).replaceAll("~1", "/").replaceAll("~0", "~");
+    const name = keyOfPointerStep(percentDecoded(pointer));
     return this.has(name) || isBuiltInName(name) ? name : reference.fail("names a definition that is not there");
   }
 

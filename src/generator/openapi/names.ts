@@ -1,5 +1,6 @@
 // Definitions are named after Go's import paths, as in `com.github.openshift.api.route.v1.Route`.
 import { builtInStructs, type BuiltInStruct } from "../shapes/built-in-types.js";
+import { lookUp } from "../model/api.js";
 import { scalarMessages } from "../model/choices.js";
 import type { Scalar } from "../model/types.js";
 
@@ -28,7 +29,7 @@ export const isFromMachinery = (name: string): boolean =>
 /** The runtime's type for a definition such as Quantity or Time. */
 export function builtInScalarOf(name: string): Scalar | undefined {
   const fullName = [...packageOf(name), typeNameOf(name)].join(".");
-  return isFromKubernetes(name) ? scalarMessages.find(([pattern]) => pattern.test(fullName))?.[1] : undefined;
+  return isFromKubernetes(name) ? lookUp(scalarMessages, fullName) : undefined;
 }
 
 /** The struct that the package exports for a definition, if it does. */

@@ -9,7 +9,7 @@ import { allSteps, Walk } from "../validate/walk.js";
 import { ignoredInStatefulSet } from "./pods.js";
 import { catalogAsOf, nearestKnownMinor } from "./releases.js";
 import { nameRuleOf } from "./rules.js";
-import { schemaBuilder } from "./schemas.js";
+import { asResource, schemaBuilder } from "./schemas.js";
 
 export interface BuiltInKind extends CatalogKind {
   apiVersion: string;
@@ -39,9 +39,7 @@ function rootSchemaOf(
 ): CheckedSchema {
   // What an alpha or beta version asks of values changes from release to release.
   const schema = schemaOf($ref, scope && isStable(apiVersion) ? "all" : "types");
-  if (!scope) return schema;
-  const { metadata: _metadata, ...properties } = schema.properties!;
-  return { ...schema, properties, "x-kubernetes-embedded-resource": true, nameRule: nameRuleOf(kind) };
+  return scope ? asResource(schema, nameRuleOf(kind)) : schema;
 }
 
 /** One release's built-in kinds. Each kind's schema is built on first use. */

@@ -6,7 +6,7 @@ import type { Findings } from "../findings.js";
 import { pathSegment } from "../metadata/names.js";
 import { SchemaNode } from "../validate/node.js";
 import { allSteps, Walk } from "../validate/walk.js";
-import { schemaBuilder } from "./schemas.js";
+import { asResource, schemaBuilder } from "./schemas.js";
 
 /** A kind that carries the schemas of its module. */
 export interface CatalogFacts extends Pick<KindFacts, "apiVersion" | "kind"> {
@@ -20,10 +20,8 @@ function buildRoot({ apiVersion, kind, catalog }: CatalogFacts): SchemaNode {
   // Another server need not hold a PodSpec to Kubernetes' rules, so in a built-in type only the types are checked.
   const builtIn = schemaBuilder(catalogOf(schemas));
   const schema = schemaBuilder(catalogOf(catalog), (name) => builtIn(name, "types"))($ref, "all");
-  if (!scope) return new SchemaNode(schema);
-  const { metadata: _metadata, ...properties } = schema.properties!;
   // Each server has its own rule for names, such as `sha256:…` for an image. All of them must fit in a URL.
-  return new SchemaNode({ ...schema, properties, "x-kubernetes-embedded-resource": true, nameRule: pathSegment });
+  return new SchemaNode(scope ? asResource(schema, pathSegment) : schema);
 }
 
 /** Adds what the kind's Go types and their markers say is wrong with an object. */

@@ -1,6 +1,7 @@
 // Turns the catalog's Go types into schemas for the walk that custom kinds take, with Go's way of reading JSON.
 import { canonicalTime } from "kubewire/runtime";
 import type { Catalog, Declared } from "../../definitions/catalog.js";
+import type { TextRule } from "../metadata/names.js";
 import { checkUnique } from "../validate/lists.js";
 import type { TypeCheck, CheckedSchema } from "../validate/node.js";
 import { amountOf, satisfying } from "./checks.js";
@@ -53,6 +54,12 @@ function listChecks({ unique, ...declared }: Declared): TypeCheck[] {
   const identity = { "x-kubernetes-list-map-keys": keys.length > 0 ? keys : undefined };
   // Only an apply refuses what the server's own checks let through.
   return [(items: unknown[], findings) => checkUnique(items, identity, findings, unique ? "add" : "warn")];
+}
+
+/** A Go type's schema as that of a stored kind. The walk has checks of its own for such an object's metadata. */
+export function asResource(schema: CheckedSchema, nameRule: TextRule): CheckedSchema {
+  const { metadata: _metadata, ...properties } = schema.properties!;
+  return { ...schema, properties, "x-kubernetes-embedded-resource": true, nameRule };
 }
 
 /**

@@ -3,6 +3,7 @@ import { Optional } from "@marcbachmann/cel-js";
 import type { Fields } from "kubewire/runtime";
 import type { Rule } from "../../definitions/schema.js";
 import type { Findings } from "../findings.js";
+import { utf8Length } from "../formats/addresses.js";
 import type { SchemaNode } from "../validate/node.js";
 import type { Change } from "../validate/update.js";
 import { isOverBudget, startObject, startRule } from "./budget.js";
@@ -42,7 +43,7 @@ function messageOf(compiled: Compiled, variables: Variables): string {
     messageExpression && (compiled.message ??= compile(messageExpression, compiled.self, optionalOldSelf));
   try {
     const text = typeof program === "object" ? trimSpace(program.run(variables) as string) : "";
-    if (/^[^\n\r]+$/.test(text) && new TextEncoder().encode(text).length <= maxMessageBytes) return text;
+    if (/^[^\n\r]+$/.test(text) && utf8Length(text) <= maxMessageBytes) return text;
   } catch {}
   return message?.trim() || `failed rule: ${rule.trim()}`;
 }
