@@ -40,7 +40,16 @@ test("the tutorial's program prints its manifests without a kubeconfig", async (
   expect(
     parseYaml(stdout).map(({ kind }: any) => kind),
     stderr,
-  ).toEqual(
-    expect.arrayContaining(["CustomResourceDefinition", "Service", "Deployment", "ValidatingWebhookConfiguration"]),
-  );
+  ).toEqual([
+    "Namespace",
+    "CustomResourceDefinition",
+    "ServiceAccount",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "Role",
+    "RoleBinding",
+    "Service",
+    "Deployment",
+    "ValidatingWebhookConfiguration",
+  ]);
 });

@@ -1,9 +1,7 @@
-import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { dump } from "js-yaml";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
+import { serve } from "../client/support.js";
 import { filesIn, kubewire, object, string, withFiles } from "../crd/support.js";
 import { scratchFolders } from "../support/scratch.js";
 import { asVersion3, filesOf, modelOf, swagger } from "./support.js";
@@ -24,12 +22,9 @@ test("reads YAML as Windows saves it, and decode knows the kinds", async () => {
 });
 
 test("reads OpenAPI 3 from a URL", async () => {
-  const server = createServer((_, response) => response.end(JSON.stringify(asVersion3(document))));
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
+  const server = await serve((_, response) => response.end(JSON.stringify(asVersion3(document))));
   const out = scratch();
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/openapi`;
-  await kubewire(["api", url, "--out", out], "", { no_proxy: "*", NO_PROXY: "*" });
+  await kubewire(["api", `${server}/openapi`, "--out", out], "", { no_proxy: "*", NO_PROXY: "*" });
   expect(filesIn(out)).toEqual(expected);
 });
 

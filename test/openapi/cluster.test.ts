@@ -1,7 +1,4 @@
-import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "kubewire/client";
@@ -9,6 +6,7 @@ import { createManager } from "kubewire/controller";
 import { createInformer } from "kubewire/informer";
 import { validate } from "kubewire/schema";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { serve } from "../client/support.js";
 import {
   compilerErrors,
   crd,
@@ -62,7 +60,7 @@ describe.runIf(has("cluster"))("kubewire api --from-cluster", () => {
    * give a status and a body in place of the server's.
    */
   async function throughProxy(answer: (path: string) => [number, string] | false = () => false) {
-    const server = createServer(async ({ url = "", headers: { accept = "*/*" } }, response) => {
+    const server = await serve(async ({ url = "", headers: { accept = "*/*" } }, response) => {
       const own = answer(url);
       if (own) return void response.writeHead(own[0], { "content-type": "application/json" }).end(own[1]);
       const { status, headers, body } = await cluster.request(url, {
@@ -72,11 +70,9 @@ describe.runIf(has("cluster"))("kubewire api --from-cluster", () => {
       value.groups &&= value.groups.filter(({ name }: any) => [shop, depot, "apps"].includes(name));
       response.writeHead(status, { "content-type": headers["content-type"] }).end(JSON.stringify(value));
     });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    onTestFinished(() => void server.close());
     const path = join(scratch(), "kubeconfig");
     const config = {
-      clusters: [{ name: "a", cluster: { server: `http://127.0.0.1:${(server.address() as AddressInfo).port}` } }],
+      clusters: [{ name: "a", cluster: { server } }],
       contexts: [{ name: "a", context: { cluster: "a" } }],
       "current-context": "a",
     };
@@ -126,9 +122,10 @@ describe.runIf(has("cluster"))("kubewire api --from-cluster", () => {
     onTestFinished(() => client.close());
     const handle: any = client.resource(Order, { namespace: "default" });
     await handle.create({ metadata: { name: "first" }, spec: { item: "tea" } });
-    const informer = createInformer(handle, { select: { spec: { count: true } } } as never);
+    const informer = createInformer(handle.select({ spec: { count: true } }));
     await informer.start();
     expect(informer.list()).toMatchObject([{ spec: { count: 0 } }]);
+    expect((informer.list()[0] as any).spec).toEqual({ count: 0 });
     await informer.stop();
 
     const manager = createManager(client, {
