@@ -1,13 +1,11 @@
-import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect, isForbidden, isNotFound, type Client, type ClientSettings, type Fetch } from "kubewire/client";
 import { electLeader, LeadershipLostError, type ElectionOptions } from "kubewire/controller";
 import { Lease } from "kubewire/coordination/v1";
-import { Namespace } from "kubewire/core/v1";
 import { createWorkQueue } from "kubewire/informer";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { failure } from "../client/support.js";
+import { createNamespace, failure } from "../client/support.js";
 import { patiently } from "../support/patiently.js";
 import { startProxy } from "../support/proxy.js";
 import { has } from "../support/requirements.js";
@@ -28,9 +26,8 @@ describe.runIf(has("cluster"))("electLeader", () => {
     connect({ server: cluster.url, token: cluster.token, tls: { caFile: cluster.caFile }, namespace, ...settings });
   beforeAll(async () => {
     cluster = await sharedCluster();
-    namespace = `election-${randomUUID()}`;
+    namespace = await createNamespace(cluster);
     client = await connectTo();
-    await client.resource(Namespace).create({ metadata: { name: namespace } });
   });
   afterAll(async () => {
     await Promise.all(cleanUps.map((cleanUp) => cleanUp()));

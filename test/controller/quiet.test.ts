@@ -12,13 +12,13 @@ import { Role, RoleBinding } from "kubewire/rbac/v1";
 import { beforeAll, describe, expect, test } from "vitest";
 import { ownedPart } from "../../src/client/apply/predict.js";
 import { freshClient } from "../client/support.js";
+import { seeded } from "../support/awkward.js";
 import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { sharedCluster, type SharedCluster } from "../support/shared-cluster.js";
 import { crds, Db, firstContext, managerOn, setUpSite, Site, start, until } from "./support.js";
 
-const seed = Number(process.env["KUBEWIRE_SEED"] ?? 1);
-const effort = Number(process.env["KUBEWIRE_EFFORT"] ?? 1);
+const { seed, numRuns: effort } = seeded(1);
 
 const oneOf = fc.constantFrom;
 /** Any of the fields, always with the required ones. */

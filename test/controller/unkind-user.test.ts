@@ -7,13 +7,13 @@ import { ConfigMap } from "kubewire/core/v1";
 import { isOwnedBy } from "kubewire/informer";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { freshClient } from "../client/support.js";
+import { seeded } from "../support/awkward.js";
 import { startCluster, type Cluster } from "../support/cluster.js";
 import { patiently } from "../support/patiently.js";
 import { has } from "../support/requirements.js";
 import { crds, Db, managerOn, Site, start, until } from "./support.js";
 
-const seed = Number(process.env["KUBEWIRE_SEED"] ?? 1);
-const effort = Number(process.env["KUBEWIRE_EFFORT"] ?? 1);
+const { seed, numRuns: effort } = seeded(1);
 
 /** Each name has a life of its own, and all run at once. */
 const names = Array.from({ length: 12 }, (_, index) => `site-${index}`);

@@ -1,5 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { withFiles } from "../crd/support.js";
 
 export interface TinyModule {
   /** The Go fields of the kind Toy, after its metadata, and the same in its message. */
@@ -20,7 +19,7 @@ export const metadataField = "optional .k8s.io.apimachinery.pkg.apis.meta.v1.Obj
 
 /** Writes a Go module with the kinds Toy and ToyList, which a test varies, and the kind Plain, which it does not. */
 export function writeTinyModule(folder: string, { fields, types, markers = ["+genclient"], files }: TinyModule = {}) {
-  const all = {
+  withFiles(folder, {
     "go.mod": "module example.com/toys\n",
     "v1/doc.go": "// +groupName=toys.example.com\npackage v1\n",
     "v1/types.go": `package v1
@@ -60,10 +59,6 @@ message Plain { ${metadataField} }
 ${types?.[1] ?? ""}
 `,
     ...files,
-  };
-  for (const [path, text] of Object.entries(all)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), text);
-  }
+  });
   return folder;
 }

@@ -1,8 +1,9 @@
-import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, readdirSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { expect, test } from "vitest";
 import { layers } from "../../oxlint.config.js";
+import { withFiles } from "../crd/support.js";
 import { run } from "../support/run.js";
 import { scratchFolders } from "../support/scratch.js";
 
@@ -10,10 +11,7 @@ const newFolder = scratchFolders(tmpdir());
 
 function lint(files: Record<string, string>) {
   const cwd = newFolder();
-  for (const [file, code] of Object.entries(files)) {
-    mkdirSync(dirname(join(cwd, "src", file)), { recursive: true });
-    writeFileSync(join(cwd, "src", file), code);
-  }
+  withFiles(join(cwd, "src"), files);
   copyFileSync("oxlint.config.js", join(cwd, "oxlint.config.mjs"));
   return run(resolve("node_modules/.bin/oxlint"), ["-c", "oxlint.config.mjs"], { cwd });
 }

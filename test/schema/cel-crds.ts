@@ -4,9 +4,9 @@ import { integer, list, object, open } from "../crd/support.js";
 const text = { type: "string", maxLength: 20 };
 const short = (items: object, more: object = {}) => list(items, { maxItems: 5, ...more });
 const mapOf = (values: object) => ({ type: "object", maxProperties: 5, additionalProperties: values });
-const ruled = (schema: object, rule: string | object) => ({
+export const ruled = (schema: object, ...rules: (string | object)[]) => ({
   ...schema,
-  "x-kubernetes-validations": [typeof rule === "string" ? { rule } : rule],
+  "x-kubernetes-validations": rules.map((rule) => (typeof rule === "string" ? { rule } : rule)),
 });
 const resource = (properties: object = {}) => object(properties, { ...open, "x-kubernetes-embedded-resource": true });
 const item = object({ name: text, size: integer }, { required: ["name"] });

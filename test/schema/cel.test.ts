@@ -19,15 +19,11 @@ import { startCluster, type Cluster } from "../support/cluster.js";
 import { has } from "../support/requirements.js";
 import { sharedPath } from "../support/shared.js";
 import { celCases } from "./cel-cases.js";
-import { installable, uninstallable } from "./cel-crds.js";
+import { installable, ruled, uninstallable } from "./cel-crds.js";
 import { randomCel } from "./cel-random.js";
 import { pathOf, verdictsOnUpdates } from "./updates.js";
 
 const text = { type: "string", maxLength: 20 };
-const ruled = (schema: object, ...rules: (string | object)[]) => ({
-  ...schema,
-  "x-kubernetes-validations": rules.map((rule) => (typeof rule === "string" ? { rule } : rule)),
-});
 const widget = (spec: unknown, more: object = {}) => ({
   apiVersion: "example.com/v1",
   kind: "Widget",

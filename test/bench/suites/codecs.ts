@@ -8,10 +8,9 @@ import * as scheme from "kubewire/scheme";
 import { readShared, sharedPath } from "../../support/shared.js";
 import { bare, concat, watchFrame } from "../../support/wire.js";
 import { clientNodeSerializer, protobufPeers } from "../codec-peers.js";
-import { memoryKept, race, report, type Contestants } from "../measure.js";
+import { memoryKept, race, report, type Contestants, wanted } from "../measure.js";
 import * as make from "../workloads.js";
 
-const only = new RegExp(process.env.BENCH_ONLY ?? "");
 const list = (items: object[]) => [{ metadata: { resourceVersion: "1" }, items }];
 
 /** Swaps letters around in names and values, so that no cache knows a captured reply from the round before. */
@@ -96,7 +95,7 @@ for (const workload of workloads) {
     title: string,
     entries: Record<string, [prepare: (reply: Reply) => any, timed: (input: any) => unknown]>,
   ) {
-    if (!only.test(`${name}: ${title}`)) return;
+    if (!wanted(`${name}: ${title}`)) return;
     let count = 1;
     const makeInput = (_round: number, names: string[]) => {
       const keys = Object.keys(entries);
@@ -173,7 +172,7 @@ for (const workload of workloads) {
     structuredClone: [parse, (object) => structuredClone(object)],
   });
 
-  if (kind === PodList && only.test(`${name}: memory`)) {
+  if (kind === PodList && wanted(`${name}: memory`)) {
     // The reply is made inside the measurement, so that keeping any of it counts.
     const kept = (read: (reply: Reply) => unknown) => memoryKept(() => read(replies(workload)[0]));
     const seed = nextSeed;
@@ -187,7 +186,7 @@ for (const workload of workloads) {
   }
 }
 
-if (only.test("watch stream: decode")) {
+if (wanted("watch stream: decode")) {
   const chunked = (bytes: Buffer) =>
     Array.from({ length: Math.ceil(bytes.length / 16384) }, (_, at) => bytes.subarray(at * 16384, (at + 1) * 16384));
   const makeStreams = () => {

@@ -10,10 +10,9 @@ import { toYaml } from "kubewire/yaml";
 import { expandSources } from "../../../src/inputs/files.js";
 import { parseManifests } from "../../../src/yaml/manifests.js";
 import { sharedPath } from "../../support/shared.js";
-import { race, report } from "../measure.js";
+import { race, report, wanted } from "../measure.js";
 import { peerPath, peersFolder } from "../peers.js";
 
-const only = new RegExp(process.env.BENCH_ONLY ?? "");
 // Each output goes where its imports resolve.
 const ours = resolve(".cache/bench/crd");
 const theirs = join(peersFolder, "node_modules/.cache/crd");
@@ -114,10 +113,10 @@ if (existsSync(sharedPath("crds"))) {
   const files = expandSources([sharedPath("crds")]);
   const isExample = (file: string) => /[\\/]examples[\\/]/.test(file);
   const commands = generators(files.filter((file) => !isExample(file)));
-  if (only.test("generate"))
+  if (wanted("generate"))
     report("generate the shared CRDs", await race(() => undefined, commands, { rounds: 3, warmups: 0 }));
   else for (const command of Object.values(commands)) command();
-  if (only.test("validate")) {
+  if (wanted("validate")) {
     const examples = objectsIn(...files.filter(isExample)).filter(({ apiVersion, kind }) =>
       existsSync(join(theirs, apiVersion, `${kind}.ts`)),
     );

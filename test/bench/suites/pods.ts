@@ -7,7 +7,7 @@ import { Pod } from "kubewire/core/v1";
 import { startCluster } from "../../support/cluster.js";
 import { nodeArgs, startNode } from "../../support/node.js";
 import { has } from "../../support/requirements.js";
-import { race, report } from "../measure.js";
+import { race, report, wanted } from "../measure.js";
 import { loadPeer } from "../peers.js";
 
 if (!has("goPrograms")) {
@@ -15,7 +15,6 @@ if (!has("goPrograms")) {
   process.exit();
 }
 
-const wanted = (title: string) => new RegExp(process.env["BENCH_ONLY"] ?? "").test(title);
 const size = 200 * 2 ** 20;
 const rounds = { rounds: 7, warmups: 1 };
 const block = Buffer.alloc(2 ** 16);
